@@ -1,0 +1,99 @@
+package audit
+
+import (
+	"bufio"
+	"bytes"
+	"io"
+	"iter"
+	"math"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// maxLine is far above any entry, whose arguments are bounded.
+const maxLine = 64 << 20
+
+type chainFile struct {
+	path   string
+	number int
+	size   int64 // how much of it to read
+}
+
+// chainFiles lists the chain's files, oldest first.
+func chainFiles(dir string) []chainFile {
+	entries, _ := os.ReadDir(dir) // a folder that cannot be listed shows as missing files
+	var files []chainFile
+	for _, entry := range entries {
+		stem, isChain := strings.CutSuffix(entry.Name(), ".jsonl")
+		if number, err := strconv.Atoi(stem); isChain && err == nil {
+			file := chainFile{filepath.Join(dir, entry.Name()), number, math.MaxInt64}
+			if info, err := entry.Info(); err == nil {
+				file.size = info.Size()
+			}
+			files = append(files, file)
+		}
+	}
+	slices.SortFunc(files, func(a, b chainFile) int { return a.number - b.number })
+	return files
+}
+
+type line struct {
+	number int
+	text   []byte // valid until the next line
+	ended  bool
+}
+
+// lines skips what an editor or a copy to Windows may add: a BOM, CRs and blank lines.
+func (f chainFile) lines() iter.Seq2[line, error] {
+	return func(yield func(line, error) bool) {
+		file, err := os.Open(f.path)
+		if err != nil {
+			yield(line{}, err)
+			return
+		}
+		defer file.Close()
+		var current line
+		scanner := bufio.NewScanner(io.LimitReader(file, f.size))
+		scanner.Buffer(make([]byte, 64<<10), maxLine)
+		scanner.Split(func(data []byte, atEOF bool) (int, []byte, error) {
+			advance, text, err := bufio.ScanLines(data, atEOF)
+			current.ended = advance > 0 && data[advance-1] == '\n'
+			return advance, text, err
+		})
+		for scanner.Scan() {
+			current.number++
+			current.text = bytes.TrimPrefix(scanner.Bytes(), []byte("\uFEFF"))
+			if len(bytes.TrimSpace(current.text)) > 0 && !yield(current, nil) {
+				return
+			}
+		}
+		if err := scanner.Err(); err != nil {
+			yield(line{number: current.number + 1}, err)
+		}
+	}
+}
+
+// Latest gives the last limit entries that keep accepts, oldest first, and how
+// many lines it left out because they are damaged. It does not verify the chain.
+func Latest(dir string, limit int, keep func(Entry) bool) (entries []Entry, damaged int, err error) {
+	for _, file := range slices.Backward(chainFiles(dir)) {
+		var found []Entry
+		for line, err := range file.lines() {
+			if err != nil {
+				return nil, 0, err
+			}
+			if entry, err := parseLine(line.text); err != nil {
+				damaged++
+			} else if keep(entry) {
+				found = append(found, entry)
+			}
+		}
+		if entries = append(found, entries...); len(entries) >= limit {
+			break
+		}
+	}
+	return entries[max(len(entries)-limit, 0):], damaged, nil
+}

@@ -1,0 +1,18 @@
+//go:build unix
+
+package audit
+
+import (
+	"math"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+func uptime() time.Duration {
+	var since unix.Timespec
+	if unix.ClockGettime(bootClock, &since) != nil {
+		return math.MaxInt64
+	}
+	return time.Duration(since.Nano())
+}

@@ -1,0 +1,146 @@
+package audit
+
+import (
+	"bytes"
+	"errors"
+	"os"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/drawbridge-mcp/drawbridge/policy/statefile"
+)
+
+// A writer is the end of the chain, while the lock is held.
+type writer struct {
+	dir      string
+	headFile *os.File
+	file     *os.File
+	head     head
+	hasHead  bool
+}
+
+func (w *writer) close() {
+	w.headFile.Close()
+	if w.file != nil {
+		w.file.Close()
+	}
+}
+
+func (w *writer) saveHead() error {
+	_, err := w.headFile.WriteAt(w.head.bytes(), 0)
+	return err
+}
+
+func (w *writer) openFile() (err error) {
+	w.file, err = os.OpenFile(fileName(w.dir, w.head.file), os.O_WRONLY|os.O_APPEND|os.O_CREATE, statefile.FileMode)
+	return err
+}
+
+// append writes an entry, after lead, and moves the head.
+func (w *writer) append(lead, kind, tool string, data []byte) error {
+	now := time.Now().UTC()
+	entry := Entry{Version: version, Seq: w.head.seq + 1, Time: now.Format(timeFormat), Kind: kind, Tool: tool, Data: data, PrevHash: w.head.hash}
+	line, err := entry.seal()
+	if err != nil {
+		return err
+	}
+	if lead != "" {
+		line = append([]byte(lead), line...)
+	}
+	if _, err := w.file.Write(line); err != nil {
+		_ = os.Truncate(w.file.Name(), w.head.size) // if this fails too, the next append finds a torn line
+		return err
+	}
+	w.head.seq, w.head.hash, w.head.written = entry.Seq, entry.Hash, now.Unix()
+	w.head.size += int64(len(line))
+	return w.saveHead()
+}
+
+// rotate starts the next file. All of it is synced, so the head never names an older file than the newest.
+func (w *writer) rotate() error {
+	if w.file != nil {
+		if err := errors.Join(w.file.Sync(), w.file.Close()); err != nil {
+			return err
+		}
+	}
+	w.head.file, w.head.size, w.head.synced = w.head.file+1, 0, w.head.seq
+	if err := w.saveHead(); err != nil {
+		return err
+	}
+	if err := w.headFile.Sync(); err != nil {
+		return err
+	}
+	if err := w.openFile(); err != nil {
+		return err
+	}
+	return statefile.SyncFolder(w.dir)
+}
+
+// catchUp opens the newest file, and makes the head agree with it.
+func (w *writer) catchUp() error {
+	if !w.hasHead {
+		w.head = head{hash: genesis}
+		files := chainFiles(w.dir)
+		if len(files) == 0 {
+			return w.rotate()
+		}
+		w.head.file = files[len(files)-1].number
+	}
+	if err := w.openFile(); err != nil {
+		return err
+	}
+	info, err := w.file.Stat()
+	if err != nil || (w.hasHead && info.Size() == w.head.size) {
+		return err
+	}
+	return w.repair()
+}
+
+// repair goes on from what a crash left. After anything else it goes on from the
+// head, so that the break stays in the chain for Verify to name.
+func (w *writer) repair() error {
+	last, reachesHead := Entry{Hash: genesis}, w.head.seq == 0
+	for _, file := range chainFiles(w.dir) {
+		if file.number < w.head.file-1 {
+			continue
+		}
+		for line, err := range file.lines() {
+			if err != nil {
+				return err
+			}
+			if entry, err := parseLine(line.text); err == nil {
+				last, reachesHead = entry, reachesHead || entry.Hash == w.head.hash
+			}
+		}
+	}
+	content, err := os.ReadFile(w.file.Name())
+	if err != nil {
+		return err
+	}
+
+	found := repair{HeadMissing: !w.hasHead}
+	if last.Seq < w.head.seq && w.head.explainsLoss(last.Seq) {
+		found.Lost = w.head.seq - last.Seq
+	}
+	if reachesHead || found.Lost > 0 {
+		w.head.seq, w.head.hash = last.Seq, last.Hash
+	}
+	w.head.size = int64(len(content))
+
+	lead := ""
+	if tail := content[bytes.LastIndexByte(content, '\n')+1:]; len(tail) > 0 {
+		lead = "\n"
+		if _, err := parseLine(tail); err != nil {
+			found.Torn = new(DigestOf(tail))
+		}
+	}
+	if lead == "" && found == (repair{}) {
+		return nil
+	}
+	data, err := json.Marshal(found)
+	if err != nil {
+		return err
+	}
+	return w.append(lead, kindRepair, "", data)
+}

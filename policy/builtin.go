@@ -1,0 +1,100 @@
+package policy
+
+import "slices"
+
+const defaultHome = "~/.drawbridge"
+
+// Names of the built-in rules whose paths come from the settings or the environment.
+const (
+	rulePath     = "PATH"
+	ruleSkills   = "SKILLS_PATH"
+	ruleBinaries = "Drawbridge's binaries"
+	ruleRelay    = "RELAY_DIR"
+	ruleHome     = "DRAWBRIDGE_HOME"
+)
+
+// deniedPlaces hold credentials, or decide what an MCP client starts. Each is
+// listed for all systems, since WSL sees Windows' files.
+var deniedPlaces = []string{
+	"~/.ssh", "~/.aws", "~/.gnupg", "~/.azure", "~/.kube", "~/.oci", "~/.password-store", "~/.vault-token",
+	"~/.netrc", "~/_netrc", "~/.git-credentials", "~/.config/git/credentials", "~/.npmrc", "~/.pypirc", "~/.pgpass",
+	"~/.docker/config.json", "~/.cargo/credentials", "~/.cargo/credentials.toml", "~/.gem/credentials",
+	"~/.m2/settings.xml", "~/.gradle/gradle.properties", "~/.terraform.d/credentials.tfrc.json",
+	"~/.config/gcloud", "~/.config/gh", "~/.config/op", "~/.config/rclone", "~/.cache/huggingface/token",
+	"~/.local/share/keyrings", "~/.local/share/kwalletd", "~/.pki",
+	"~/Library/Keychains", "~/Library/Cookies",
+	"~/AppData/Roaming/gcloud", "~/AppData/Roaming/GitHub CLI", "~/AppData/Roaming/gnupg",
+	"~/AppData/Roaming/Microsoft/Credentials", "~/AppData/Local/Microsoft/Credentials", "~/AppData/Roaming/Microsoft/Protect",
+
+	"~/.mozilla", "~/.config/mozilla", "~/.thunderbird", "~/snap/firefox", "~/snap/chromium", "~/.var/app/org.mozilla.firefox",
+	"~/.config/google-chrome", "~/.config/chromium", "~/.config/microsoft-edge", "~/.config/BraveSoftware",
+	"~/.config/vivaldi", "~/.config/opera",
+	"~/Library/Safari", "~/Library/Containers/com.apple.Safari", "~/Library/Application Support/Firefox",
+	"~/Library/Application Support/Google/Chrome", "~/Library/Application Support/Chromium",
+	"~/Library/Application Support/Microsoft Edge", "~/Library/Application Support/BraveSoftware",
+	"~/Library/Application Support/Arc",
+	"~/AppData/Roaming/Mozilla", "~/AppData/Local/Google/Chrome", "~/AppData/Local/Chromium",
+	"~/AppData/Local/Microsoft/Edge", "~/AppData/Local/BraveSoftware", "~/AppData/Roaming/Opera Software",
+
+	"~/.config/Claude", "~/.config/Claude-3p",
+	"~/Library/Application Support/Claude", "~/Library/Application Support/Claude-3p",
+	"~/AppData/Roaming/Claude", "~/AppData/Roaming/Claude-3p", "~/AppData/Local/Claude-3p", "~/AppData/Local/Packages/Claude_*",
+	"~/.claude.json*", "~/.claude/.credentials.json", "~/.claude/backups", "~/.codex", "~/.gemini", "~/.mcp-auth",
+	"~/.cursor/mcp.json", "~/.codeium",
+	"~/.config/Code/User", "~/Library/Application Support/Code/User", "~/AppData/Roaming/Code/User",
+	"~/.config/Cursor/User", "~/Library/Application Support/Cursor/User", "~/AppData/Roaming/Cursor/User",
+
+	// These give the environment and memory of the person's other programs.
+	"/proc", "/sys",
+	// macOS shows every file a second time here, under names that no rule would match.
+	"/System/Volumes/Data", "/.vol", "/.nofollow", "/.resolve",
+}
+
+// protectedPlaces run code later, outside the fence.
+var protectedPlaces = []string{
+	"~/.gitconfig", "~/.config/git",
+	"~/.profile", "~/.bashrc", "~/.bashrc.d", "~/.bash_profile", "~/.bash_login", "~/.bash_logout", "~/.bash_aliases",
+	"~/.zshrc", "~/.zshenv", "~/.zprofile", "~/.zlogin", "~/.zlogout", "~/.oh-my-zsh", "~/.config/fish",
+	"~/.cshrc", "~/.tcshrc", "~/.kshrc", "~/.login",
+	"~/.xinitrc", "~/.xprofile", "~/.xsession", "~/.xsessionrc", "~/.pam_environment", "~/.config/environment.d",
+	"~/.config/powershell", "~/Documents/PowerShell", "~/Documents/WindowsPowerShell",
+	"~/.config/autostart", "~/.config/systemd", "~/.local/share/systemd", "~/.local/share/applications",
+	"~/Library/LaunchAgents", "~/AppData/Roaming/Microsoft/Windows/Start Menu/Programs/Startup",
+	"~/.claude/hooks", "~/.claude/plugins",
+	"/etc/profile", "/etc/profile.d", "/etc/cron.d", "/etc/systemd", "/etc/xdg/autostart",
+	"/Library/LaunchAgents", "/Library/LaunchDaemons",
+}
+
+// personalPrograms are on most people's PATH, though not on the thin one that Desktop gives a bridge.
+var personalPrograms = []string{"~/bin", "~/.local/bin", "~/go/bin", "~/.cargo/bin", "/usr/local/bin", "/opt/homebrew/bin"}
+
+// A projectRule protects paths that run code later, in any folder.
+type projectRule struct {
+	name  string
+	globs []string // each also covers what is below it
+}
+
+var projectRules = []projectRule{
+	{".git/hooks", []string{".git/hooks", ".git/modules/**/hooks"}},
+	{".git/config", []string{
+		".git/config", ".git/config.worktree", ".git/commondir",
+		".git/modules/**/config", ".git/worktrees/*/config.worktree", ".git/worktrees/*/commondir",
+	}},
+	{".mcp.json", []string{".mcp.json"}},
+	{".claude/settings*.json", []string{".claude/settings*.json"}},
+	{".vscode/tasks.json", []string{".vscode/tasks.json"}},
+	{".vscode/mcp.json", []string{".vscode/mcp.json"}},
+	{".cursor/mcp.json", []string{".cursor/mcp.json"}},
+}
+
+// mustBeFolders may not be files or links, which would lead the rules above elsewhere.
+var mustBeFolders = []string{".git", ".claude", ".vscode", ".cursor"}
+
+// liftableNames leaves out DRAWBRIDGE_HOME: a model that could write there could widen its own policy.
+func liftableNames() []string {
+	names := slices.Concat(deniedPlaces, protectedPlaces, mustBeFolders, []string{rulePath, ruleSkills, ruleBinaries, ruleRelay})
+	for _, rule := range projectRules {
+		names = append(names, rule.name)
+	}
+	return names
+}

@@ -1,0 +1,236 @@
+//go:build unix
+
+package nofollow
+
+import (
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+const (
+	dirFlags = unix.O_RDONLY | unix.O_DIRECTORY | unix.O_CLOEXEC
+	// O_NONBLOCK keeps the open of a FIFO from waiting for its other end.
+	fileFlags = unix.O_NONBLOCK | unix.O_NOCTTY | unix.O_CLOEXEC
+)
+
+// Dir is an open folder. Its methods are safe for concurrent use, except List.
+type Dir struct {
+	path string
+	fd   int
+	file *os.File // owns fd
+}
+
+// OpenDir opens the folder at a clean absolute path.
+func OpenDir(path string) (*Dir, error) {
+	fd, err := openPath(path, dirFlags)
+	return newDir(path, fd, err)
+}
+
+// Open opens the regular file at a clean absolute path.
+func Open(path string, flag int) (*os.File, Info, error) {
+	fd, err := openPath(path, flag|fileFlags)
+	return newFile(path, fd, err)
+}
+
+// Sub opens a folder in d.
+func (d *Dir) Sub(name string) (*Dir, error) {
+	fd, err := openAt(d.fd, name, dirFlags|unix.O_NOFOLLOW, 0)
+	return newDir(d.Join(name), fd, err)
+}
+
+// Open opens a regular file in d.
+func (d *Dir) Open(name string, flag int) (*os.File, Info, error) {
+	fd, err := openAt(d.fd, name, flag|fileFlags|unix.O_NOFOLLOW, 0)
+	return newFile(d.Join(name), fd, err)
+}
+
+// Create makes a file, and fails if the name is taken.
+func (d *Dir) Create(name string, perm fs.FileMode) (*os.File, error) {
+	fd, err := openAt(d.fd, name, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL|unix.O_CLOEXEC, uint32(perm.Perm()))
+	if err != nil {
+		return nil, pathError("create a file in", d.path, err)
+	}
+	return os.NewFile(uintptr(fd), d.Join(name)), nil
+}
+
+// List gives the names in d, in no order, without a stat for each.
+func (d *Dir) List() ([]Entry, error) {
+	if _, err := d.file.Seek(0, io.SeekStart); err != nil {
+		return nil, err
+	}
+	found, err := d.file.ReadDir(-1)
+	entries := make([]Entry, len(found))
+	for i, entry := range found {
+		entries[i] = Entry{entry.Name(), entry.Type()}
+	}
+	return entries, err
+}
+
+// Stat describes a name in d.
+func (d *Dir) Stat(name string) (Info, error) {
+	var stat unix.Stat_t
+	if err := retry(func() error { return unix.Fstatat(d.fd, name, &stat, unix.AT_SYMLINK_NOFOLLOW) }); err != nil {
+		return Info{}, pathError("stat", d.Join(name), err)
+	}
+	return infoOf(&stat), nil
+}
+
+// Mkdir makes a folder in d.
+func (d *Dir) Mkdir(name string, perm fs.FileMode) error {
+	return pathError("create a folder in", d.path, retry(func() error { return unix.Mkdirat(d.fd, name, uint32(perm.Perm())) }))
+}
+
+// Remove deletes a file or a link.
+func (d *Dir) Remove(name string) error {
+	return pathError("remove", d.Join(name), retry(func() error { return unix.Unlinkat(d.fd, name, 0) }))
+}
+
+// Rmdir deletes an empty folder.
+func (d *Dir) Rmdir(name string) error {
+	return pathError("remove", d.Join(name), retry(func() error { return unix.Unlinkat(d.fd, name, unix.AT_REMOVEDIR) }))
+}
+
+// Symlink makes a link in d.
+func (d *Dir) Symlink(target, name string) error {
+	return pathError("link", d.Join(name), retry(func() error { return unix.Symlinkat(target, d.fd, name) }))
+}
+
+// Readlink gives a link's target.
+func (d *Dir) Readlink(name string) (string, error) {
+	target := make([]byte, unix.PathMax)
+	n, err := unix.Readlinkat(d.fd, name, target)
+	if err != nil {
+		return "", pathError("read the link", d.Join(name), err)
+	}
+	return string(target[:n]), nil
+}
+
+// Replace renames over whatever has the new name.
+func (d *Dir) Replace(name, newName string) error {
+	return pathError("replace", d.Join(newName), retry(func() error { return unix.Renameat(d.fd, name, d.fd, newName) }))
+}
+
+// Move renames, and fails with fs.ErrExist if the new name is taken.
+func (d *Dir) Move(name string, to *Dir, newName string) error {
+	err := retry(func() error { return renameExclusive(d.fd, name, to.fd, newName) })
+	if errors.Is(err, unix.EINVAL) || errors.Is(err, unix.ENOTSUP) || errors.Is(err, unix.ENOSYS) {
+		// NFS and WSL's shared drives have no exclusive rename.
+		if _, err = to.Stat(newName); err == nil {
+			err = unix.EEXIST
+		} else {
+			err = unix.Renameat(d.fd, name, to.fd, newName)
+		}
+	}
+	return pathError("move", d.Join(name), err)
+}
+
+// SetModTime sets the modification time of a name in d.
+func (d *Dir) SetModTime(name string, at time.Time) error {
+	stamp := unix.NsecToTimespec(at.UnixNano())
+	return pathError("set the time of", d.Join(name), unix.UtimesNanoAt(d.fd, name, []unix.Timespec{stamp, stamp}, unix.AT_SYMLINK_NOFOLLOW))
+}
+
+// Chmod sets the mode of d itself.
+func (d *Dir) Chmod(mode fs.FileMode) error { return supported(d.file.Chmod(mode)) }
+
+// Sync puts the folder's entries on disk.
+func (d *Dir) Sync() error { return supported(d.file.Sync()) }
+
+// Close releases the handle.
+func (d *Dir) Close() error { return d.file.Close() }
+
+// Describe describes an open file.
+func Describe(file *os.File) (Info, error) {
+	var stat unix.Stat_t
+	if err := retry(func() error { return unix.Fstat(int(file.Fd()), &stat) }); err != nil {
+		return Info{}, pathError("stat", file.Name(), err)
+	}
+	return infoOf(&stat), nil
+}
+
+// Flush hands a file's data to the drive. On macOS that is far cheaper than
+// File.Sync, and one later Sync empties the drive's cache for all such files.
+func Flush(file *os.File) error {
+	return pathError("sync", file.Name(), retry(func() error { return unix.Fsync(int(file.Fd())) }))
+}
+
+// CrossesDevices reports whether Move failed because its ends are on different file systems.
+func CrossesDevices(err error) bool { return errors.Is(err, unix.EXDEV) }
+
+// supported drops the error of a file system that lacks the operation altogether.
+func supported(err error) error {
+	if errors.Is(err, errors.ErrUnsupported) || errors.Is(err, unix.EINVAL) {
+		return nil
+	}
+	return err
+}
+
+func openAt(dir int, name string, flags int, perm uint32) (fd int, err error) {
+	err = retry(func() (err error) {
+		fd, err = unix.Openat(dir, name, flags, perm)
+		return err
+	})
+	if errors.Is(err, unix.ELOOP) {
+		err = ErrLink
+	}
+	return fd, err
+}
+
+func newDir(path string, fd int, err error) (*Dir, error) {
+	if err != nil {
+		return nil, pathError("open", path, err)
+	}
+	return &Dir{path: path, fd: fd, file: os.NewFile(uintptr(fd), path)}, nil
+}
+
+func newFile(path string, fd int, err error) (*os.File, Info, error) {
+	if errors.Is(err, unix.EISDIR) {
+		err = ErrFolder
+	}
+	if err != nil {
+		return nil, Info{}, pathError("open", path, err)
+	}
+	return regularOnly(os.NewFile(uintptr(fd), path))
+}
+
+// retry repeats a call that a signal interrupted, as happens on network file systems.
+func retry(call func() error) error {
+	for {
+		if err := call(); !errors.Is(err, unix.EINTR) {
+			return err
+		}
+	}
+}
+
+//nolint:unconvert // the widths of these fields differ between systems
+func infoOf(stat *unix.Stat_t) Info {
+	mode := fs.FileMode(stat.Mode & 0o777)
+	switch stat.Mode & unix.S_IFMT {
+	case unix.S_IFREG:
+	case unix.S_IFDIR:
+		mode |= fs.ModeDir
+	case unix.S_IFLNK:
+		mode |= fs.ModeSymlink
+	default:
+		mode |= fs.ModeIrregular
+	}
+	if stat.Mode&unix.S_ISUID != 0 {
+		mode |= fs.ModeSetuid
+	}
+	if stat.Mode&unix.S_ISGID != 0 {
+		mode |= fs.ModeSetgid
+	}
+	if stat.Mode&unix.S_ISVTX != 0 {
+		mode |= fs.ModeSticky
+	}
+	return Info{
+		Mode: mode, Size: stat.Size, ModTime: time.Unix(stat.Mtim.Unix()),
+		Links: uint64(stat.Nlink), Device: uint64(stat.Dev), Inode: stat.Ino,
+		UID: int(stat.Uid), GID: int(stat.Gid),
+	}
+}

@@ -1,0 +1,201 @@
+package nofollow
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"strings"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/windows"
+)
+
+// Dir is an open folder. Windows has no open that refuses links, so each handle
+// is asked afterwards where it really is.
+type Dir struct {
+	path string
+	root *os.Root
+}
+
+// OpenDir opens the folder at a clean absolute path.
+func OpenDir(path string) (*Dir, error) {
+	root, err := os.OpenRoot(path)
+	return newDir(path, root, err)
+}
+
+// Open opens the regular file at a clean absolute path.
+func Open(path string, flag int) (file *os.File, info Info, err error) {
+	err = InParent(path, func(dir *Dir, name string) (err error) {
+		file, info, err = dir.Open(name, flag)
+		return err
+	})
+	return file, info, err
+}
+
+// Sub opens a folder in d.
+func (d *Dir) Sub(name string) (*Dir, error) {
+	root, err := d.root.OpenRoot(name)
+	return newDir(d.Join(name), root, err)
+}
+
+// Open opens a regular file in d.
+func (d *Dir) Open(name string, flag int) (*os.File, Info, error) {
+	file, err := d.root.OpenFile(name, flag, 0)
+	if errors.Is(err, syscall.EISDIR) {
+		err = pathError("open", d.Join(name), ErrFolder)
+	}
+	if err != nil {
+		return nil, Info{}, err
+	}
+	if err := isAt(file, d.Join(name)); err != nil {
+		file.Close()
+		return nil, Info{}, err
+	}
+	return regularOnly(file)
+}
+
+// Create makes a file, and fails if the name is taken.
+func (d *Dir) Create(name string, perm fs.FileMode) (*os.File, error) {
+	return d.root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, perm.Perm())
+}
+
+// List gives the names in d, in no order.
+func (d *Dir) List() ([]Entry, error) {
+	self, err := d.root.Open(".")
+	if err != nil {
+		return nil, err
+	}
+	defer self.Close()
+	found, err := self.ReadDir(-1)
+	entries := make([]Entry, 0, len(found))
+	for _, entry := range found {
+		if info, err := entry.Info(); err == nil {
+			entries = append(entries, Entry{entry.Name(), infoOf(info).Mode.Type()})
+		}
+	}
+	return entries, err
+}
+
+// Stat describes a name in d.
+func (d *Dir) Stat(name string) (Info, error) {
+	info, err := d.root.Lstat(name)
+	if err != nil {
+		return Info{}, err
+	}
+	return infoOf(info), nil
+}
+
+// Mkdir makes a folder in d.
+func (d *Dir) Mkdir(name string, perm fs.FileMode) error { return d.root.Mkdir(name, perm.Perm()) }
+
+// Remove deletes a file or a link.
+func (d *Dir) Remove(name string) error { return d.root.Remove(name) }
+
+// Rmdir deletes an empty folder.
+func (d *Dir) Rmdir(name string) error { return d.root.Remove(name) }
+
+// Symlink makes a link in d.
+func (d *Dir) Symlink(target, name string) error { return d.root.Symlink(target, name) }
+
+// Readlink gives a link's target.
+func (d *Dir) Readlink(name string) (string, error) { return d.root.Readlink(name) }
+
+// Replace renames over whatever has the new name.
+func (d *Dir) Replace(name, newName string) error { return d.root.Rename(name, newName) }
+
+// SetModTime sets the modification time of a name in d.
+func (d *Dir) SetModTime(name string, at time.Time) error { return d.root.Chtimes(name, at, at) }
+
+// Chmod does nothing: folders have no mode on Windows.
+func (d *Dir) Chmod(fs.FileMode) error { return nil }
+
+// Sync does nothing: NTFS journals its folders, and offers no way to flush one.
+func (d *Dir) Sync() error { return nil }
+
+// Close releases the handle.
+func (d *Dir) Close() error { return d.root.Close() }
+
+// Replaceable is false on Windows, where a rename loses the access list and the
+// streams, and fails while another program has the file open.
+func (d *Dir) Replaceable(*os.File, Info) bool { return false }
+
+// CopyOwner does nothing: a new file takes its access list from its folder.
+func CopyOwner(*os.File, Info) error { return nil }
+
+// CopyAttributes gives a new file the read-only flag of another.
+func CopyAttributes(to, _ *os.File, info Info) error { return to.Chmod(info.Mode) }
+
+// Describe describes an open file.
+func Describe(file *os.File) (Info, error) {
+	info, err := file.Stat()
+	if err != nil {
+		return Info{}, err
+	}
+	return infoOf(info), nil
+}
+
+// Flush hands a file's data to the drive.
+func Flush(file *os.File) error { return file.Sync() }
+
+// CrossesDevices reports whether Move failed because its ends are on different volumes.
+func CrossesDevices(err error) bool { return errors.Is(err, windows.ERROR_NOT_SAME_DEVICE) }
+
+// FinalPath gives where an open file really is: links, junctions, mapped drives
+// and short names resolved, in the letter case on disk.
+func FinalPath(file *os.File) (string, error) {
+	const volumeNameDOS = 0
+	buffer := make([]uint16, windows.MAX_PATH)
+	for {
+		n, err := windows.GetFinalPathNameByHandle(windows.Handle(file.Fd()), &buffer[0], uint32(len(buffer)), volumeNameDOS)
+		if err != nil {
+			return "", pathError("resolve", file.Name(), err)
+		}
+		if int(n) < len(buffer) {
+			break
+		}
+		buffer = make([]uint16, n+1)
+	}
+	path := windows.UTF16ToString(buffer)
+	if share, ok := strings.CutPrefix(path, `\\?\UNC\`); ok {
+		return `\\` + share, nil
+	}
+	return strings.TrimPrefix(path, `\\?\`), nil
+}
+
+func isAt(file *os.File, path string) error {
+	actual, err := FinalPath(file)
+	if err == nil && !strings.EqualFold(strings.TrimSuffix(actual, `\`), strings.TrimSuffix(path, `\`)) {
+		return pathError("open", path, ErrLink)
+	}
+	return err
+}
+
+func newDir(path string, root *os.Root, err error) (*Dir, error) {
+	if err != nil {
+		return nil, err
+	}
+	self, err := root.Open(".")
+	if err == nil {
+		err = isAt(self, path)
+		self.Close()
+	}
+	if err != nil {
+		root.Close()
+		return nil, err
+	}
+	return &Dir{path: path, root: root}, nil
+}
+
+// infoOf sorts out what Go calls irregular: a junction is a link, and a cloud placeholder is a file.
+func infoOf(info fs.FileInfo) Info {
+	mode := info.Mode()
+	if mode&fs.ModeIrregular != 0 {
+		mode &^= fs.ModeIrregular
+		data, ok := info.Sys().(*syscall.Win32FileAttributeData)
+		if ok && data.FileAttributes&syscall.FILE_ATTRIBUTE_DIRECTORY != 0 && !mode.IsDir() {
+			mode |= fs.ModeSymlink
+		}
+	}
+	return Info{Mode: mode, Size: info.Size(), ModTime: info.ModTime()}
+}

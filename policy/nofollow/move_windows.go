@@ -1,0 +1,64 @@
+package nofollow
+
+import (
+	"errors"
+	"unsafe"
+
+	"golang.org/x/sys/windows"
+)
+
+// renameInformation is FILE_RENAME_INFORMATION, with room for one name.
+type renameInformation struct {
+	replaceIfExists uint32
+	rootDirectory   windows.Handle
+	nameLength      uint32
+	name            [windows.MAX_PATH]uint16
+}
+
+// Move renames, and fails with fs.ErrExist if the new name is taken. It works on
+// handles because os.Root cannot rename from one root to another.
+func (d *Dir) Move(name string, to *Dir, newName string) error {
+	err := d.move(name, to, newName)
+	if status, ok := errors.AsType[windows.NTStatus](err); ok {
+		err = status.Errno()
+	}
+	return pathError("move", d.Join(name), err)
+}
+
+func (d *Dir) move(name string, to *Dir, newName string) error {
+	fromDir, err := d.root.Open(".")
+	if err != nil {
+		return err
+	}
+	defer fromDir.Close()
+	toDir, err := to.root.Open(".")
+	if err != nil {
+		return err
+	}
+	defer toDir.Close()
+
+	object := windows.OBJECT_ATTRIBUTES{RootDirectory: windows.Handle(fromDir.Fd()), Attributes: windows.OBJ_CASE_INSENSITIVE}
+	object.Length = uint32(unsafe.Sizeof(object))
+	if object.ObjectName, err = windows.NewNTUnicodeString(name); err != nil {
+		return err
+	}
+	var source windows.Handle
+	var status windows.IO_STATUS_BLOCK
+	err = windows.NtCreateFile(&source, windows.DELETE|windows.SYNCHRONIZE, &object, &status, nil, 0,
+		windows.FILE_SHARE_READ|windows.FILE_SHARE_WRITE|windows.FILE_SHARE_DELETE, windows.FILE_OPEN,
+		windows.FILE_OPEN_REPARSE_POINT|windows.FILE_OPEN_FOR_BACKUP_INTENT|windows.FILE_SYNCHRONOUS_IO_NONALERT, 0, 0)
+	if err != nil {
+		return err
+	}
+	defer windows.Close(source)
+
+	wide, err := windows.UTF16FromString(newName)
+	if err != nil {
+		return err
+	}
+	request := renameInformation{rootDirectory: windows.Handle(toDir.Fd()), nameLength: uint32(2 * (len(wide) - 1))}
+	if copy(request.name[:], wide) < len(wide) {
+		return windows.ERROR_FILENAME_EXCED_RANGE
+	}
+	return windows.NtSetInformationFile(source, &status, (*byte)(unsafe.Pointer(&request)), uint32(unsafe.Sizeof(request)), windows.FileRenameInformation)
+}

@@ -1,0 +1,116 @@
+// Package nofollow opens files and folders without following any link.
+//
+// The policy resolves a requested path to one that holds no links and checks
+// that. Opening it here closes the gap between the check and the use: if a
+// link is swapped in meanwhile, the open fails and goes nowhere else. os.Root
+// alone would follow such a link to a denied file inside the same root.
+//
+// A Dir is a handle on one folder. Its methods take a single name, never a path.
+package nofollow
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+)
+
+var (
+	// ErrLink reports a link where the checked path had none.
+	ErrLink = errors.New("a link is in the way, or the path changed during the call")
+	// ErrFolder reports a folder where a file is needed.
+	ErrFolder = errors.New("is a folder")
+	// ErrSpecial reports a FIFO, socket or device.
+	ErrSpecial = errors.New("is a pipe, socket or device, not a file")
+)
+
+// Info describes a file, or a link itself. Windows fills in the first three fields only.
+type Info struct {
+	Mode    fs.FileMode
+	Size    int64
+	ModTime time.Time
+
+	Links, Device, Inode uint64
+	UID, GID             int
+}
+
+// IsLink reports whether this is a symbolic link or a Windows junction.
+func (i Info) IsLink() bool { return i.Mode&fs.ModeSymlink != 0 }
+
+// Unchanged reports whether now shows the same file, with no write since i was taken.
+func (i Info) Unchanged(now Info) bool {
+	return i.Inode == now.Inode && i.Size == now.Size && i.ModTime.Equal(now.ModTime)
+}
+
+// Entry is one name in a folder, with the type bits of its mode.
+type Entry struct {
+	Name string
+	Type fs.FileMode
+}
+
+// Path is where the folder was when it was opened.
+func (d *Dir) Path() string { return d.path }
+
+// Join gives the path of a name in the folder.
+func (d *Dir) Join(name string) string {
+	if os.IsPathSeparator(d.path[len(d.path)-1]) {
+		return d.path + name
+	}
+	return d.path + string(filepath.Separator) + name
+}
+
+// OpenParent opens the folder that holds path, and gives the name in it.
+func OpenParent(path string) (dir *Dir, name string, err error) {
+	dir, err = OpenDir(filepath.Dir(path))
+	return dir, filepath.Base(path), err
+}
+
+// InParent runs do on the folder that holds path.
+func InParent(path string, do func(dir *Dir, name string) error) error {
+	dir, name, err := OpenParent(path)
+	if err != nil {
+		return err
+	}
+	defer dir.Close()
+	return do(dir, name)
+}
+
+// Stat describes what is at path.
+func Stat(path string) (info Info, err error) {
+	if filepath.Dir(path) == path {
+		root, err := os.Stat(path)
+		if err != nil {
+			return Info{}, err
+		}
+		return Info{Mode: root.Mode(), ModTime: root.ModTime()}, nil
+	}
+	err = InParent(path, func(dir *Dir, name string) (err error) {
+		info, err = dir.Stat(name)
+		return err
+	})
+	return info, err
+}
+
+// regularOnly passes a regular file through and closes anything else.
+func regularOnly(file *os.File) (*os.File, Info, error) {
+	info, err := Describe(file)
+	switch {
+	case err != nil:
+	case info.Mode.IsDir():
+		err = pathError("open", file.Name(), ErrFolder)
+	case !info.Mode.IsRegular():
+		err = pathError("open", file.Name(), ErrSpecial)
+	default:
+		return file, info, nil
+	}
+	file.Close()
+	return nil, Info{}, err
+}
+
+func pathError(op, path string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return &fs.PathError{Op: op, Path: path, Err: err}
+}

@@ -1,0 +1,201 @@
+// Package policy decides what every bridge may touch.
+//
+// Load reads the settings and New makes a Policy of them. Policy.Resolve turns a
+// path that a model supplied into a checked Place, which package nofollow opens.
+package policy
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/docker/go-units"
+)
+
+// A Refusal is the policy's no, as opposed to work that was tried and failed.
+type Refusal struct{ reason string }
+
+func (r *Refusal) Error() string { return r.reason }
+
+// Refuse makes a Refusal.
+func Refuse(format string, args ...any) error { return &Refusal{fmt.Sprintf(format, args...)} }
+
+// How the person changes the policy. No tool can.
+const (
+	HowToGrant = "the person can grant folders with `drawbridge install FOLDER...`, or with ALLOWED_PATHS in this server's entry, and then restart the client"
+	HowToWrite = "the person can turn writing on with `drawbridge install --write`, or with READ_ONLY=false in this server's entry, and then restart the client"
+)
+
+// ErrReadOnly refuses a change while READ_ONLY is on.
+var ErrReadOnly = Refuse("writing is off (READ_ONLY); %s", HowToWrite)
+
+// A Root is an allowed folder.
+type Root struct {
+	// Given is the folder as the settings name it, and Path is where that led at
+	// start-up. It is not resolved again, so a link made later cannot move the fence.
+	Given, Path string
+	// ReadOnly marks one of READ_ONLY_PATHS.
+	ReadOnly bool
+}
+
+// Policy applies one set of settings. It is safe for concurrent use.
+type Policy struct {
+	Settings
+	roots []Root
+	rules func() *rules
+}
+
+// New makes the policy for these settings.
+func New(settings Settings) *Policy {
+	p := &Policy{Settings: settings, rules: sync.OnceValue(func() *rules { return newRules(settings) })}
+	for i, folder := range slices.Concat(settings.AllowedPaths, settings.ReadOnlyPaths) {
+		p.roots = append(p.roots, Root{Given: folder, Path: RealPath(folder), ReadOnly: i >= len(settings.AllowedPaths)})
+	}
+	return p
+}
+
+// Roots gives the allowed folders, then the read-only ones.
+func (p *Policy) Roots() []Root { return slices.Clone(p.roots) }
+
+// Hides reports whether a path is denied. The folder that holds it must have passed already.
+func (p *Policy) Hides(path string) bool {
+	r := p.rules()
+	_, denied := r.find(&r.denied, key(path), false)
+	return denied
+}
+
+// HidesIn gives Hides for the names in one folder. It is free for a folder that no rule reaches into.
+func (p *Policy) HidesIn(folder string) func(name string) bool {
+	if !p.rules().deniesIn(strings.TrimSuffix(key(folder), "/")) {
+		return func(string) bool { return false }
+	}
+	return func(name string) bool { return p.Hides(filepath.Join(folder, name)) }
+}
+
+// CheckRead refuses a resolved path that may not be read.
+func (p *Policy) CheckRead(path string) error {
+	_, err := p.place(path, path)
+	return err
+}
+
+// CheckWrite refuses a resolved path at which a file, or a folder, may not be made, changed or removed.
+func (p *Policy) CheckWrite(path string, isFolder bool) error {
+	if p.ReadOnly {
+		return ErrReadOnly
+	}
+	if err := p.CheckRead(path); err != nil {
+		return err
+	}
+	place := key(path)
+	if folder := p.readOnlyRoot(place); folder != "" {
+		return Refuse("%q is read-only: it is in %s, one of READ_ONLY_PATHS", path, folder)
+	}
+	for _, root := range p.roots {
+		// Whoever could swap an allowed folder for a link would choose the fence for the next start.
+		for _, spelled := range []string{root.Path, root.Given} {
+			if _, holds := below(place, key(spelled), '/'); holds {
+				return Refuse("%q is an allowed folder, or holds one, and cannot itself be made, moved or removed", path)
+			}
+		}
+	}
+	return p.checkProtected(path, isFolder)
+}
+
+// readOnlyRoot gives the one of READ_ONLY_PATHS that holds a key, if any.
+func (p *Policy) readOnlyRoot(place string) string {
+	for _, root := range p.roots {
+		if _, inside := below(key(root.Path), place, '/'); inside && root.ReadOnly {
+			return root.Given
+		}
+	}
+	return ""
+}
+
+// CheckSize refuses a file that is too large to write or edit.
+func (p *Policy) CheckSize(path string, size int64) error {
+	if size > p.MaxFileSize {
+		return Refuse("%q: %d bytes is over the limit of %s for a file that is written or edited; the person can raise MAX_FILE_SIZE",
+			path, size, units.BytesSize(float64(p.MaxFileSize)))
+	}
+	return nil
+}
+
+func (p *Policy) checkProtected(path string, isFolder bool) error {
+	if name, protected := p.rules().neverWritable(key(path), isFolder); protected {
+		return Refuse("%q is never writable, because it could run code outside the fence (rule %q); "+
+			"the person can change it by hand, or list the rule under lift in %s", path, name, p.ConfigFile())
+	}
+	return nil
+}
+
+func (p *Policy) checkDenied(path, shown string) error {
+	r := p.rules()
+	if name, denied := r.find(&r.denied, key(path), true); denied {
+		return Refuse("%q is denied to every tool (%s)", shown, name)
+	}
+	return nil
+}
+
+// place checks that a resolved path may be read. Refusals name it as shown, so
+// that they do not tell where a link leads.
+func (p *Policy) place(path, shown string) (Place, error) {
+	var found Place
+	for _, root := range p.roots {
+		if rest, inside := root.holds(path); inside && (found.Root == "" || len(root.Path) < len(found.Root)) {
+			found = Place{Path: filepath.Join(root.Path, rest), Root: root.Path}
+		}
+	}
+	if found.Root == "" {
+		return Place{}, p.outside(shown)
+	}
+	return found, p.checkDenied(found.Path, shown)
+}
+
+func (p *Policy) outside(shown string) error {
+	if len(p.roots) == 0 {
+		return Refuse("no folder is allowed yet; %s", HowToGrant)
+	}
+	folders := make([]string, len(p.roots))
+	for i, root := range p.roots {
+		folders[i] = root.Given
+	}
+	return Refuse("%q is outside the allowed folders (%s), or is a link that leads outside them; %s", shown, strings.Join(folders, ", "), HowToGrant)
+}
+
+// holds gives the part of path below the root. Another letter case names the
+// root only where the file system says that it does.
+func (r Root) holds(path string) (rest string, inside bool) {
+	if rest, inside = below(r.Path, path, filepath.Separator); inside {
+		return rest, true
+	}
+	if _, inside = below(key(r.Path), key(path), '/'); !inside {
+		return "", false
+	}
+	top := path
+	for strings.TrimSuffix(key(top), "/") != strings.TrimSuffix(key(r.Path), "/") && top != filepath.Dir(top) {
+		top = filepath.Dir(top)
+	}
+	spelled, err := os.Lstat(top)
+	if err != nil {
+		return "", false
+	}
+	actual, err := os.Lstat(r.Path)
+	return path[len(top):], err == nil && os.SameFile(spelled, actual)
+}
+
+// Within reports whether a clean path is folder or lies below it.
+func Within(folder, path string) bool {
+	_, inside := below(folder, path, filepath.Separator)
+	return inside
+}
+
+// SameName reports whether some file system would take two names for one.
+func SameName(a, b string) bool { return key(a) == key(b) }
+
+func below(folder, path string, separator byte) (rest string, inside bool) {
+	rest, inside = strings.CutPrefix(path, strings.TrimSuffix(folder, string(separator)))
+	return rest, inside && (rest == "" || rest[0] == separator)
+}

@@ -1,0 +1,236 @@
+package policy
+
+import (
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/bmatcuk/doublestar/v4"
+	"golang.org/x/text/unicode/norm"
+)
+
+// key is the form in which rules compare paths. It ignores whatever some file
+// system ignores, on every system, because Linux too can mount one that does.
+func key(path string) string {
+	path = filepath.ToSlash(path)
+	for i := range len(path) {
+		if path[i] >= utf8.RuneSelf {
+			return strings.Map(foldRune, norm.NFC.String(path))
+		}
+	}
+	return strings.ToLower(path)
+}
+
+func foldRune(r rune) rune {
+	if unicode.Is(unicode.Cf, r) { // HFS+ skips zero-width characters
+		return -1
+	}
+	return unicode.ToLower(unicode.ToUpper(r))
+}
+
+// A ruleSet matches keys. Each match gives the name of its rule.
+type ruleSet struct {
+	trees map[string]string // a place and all below it
+	globs []globRule
+	// leadsTo holds each folder above one of the trees.
+	leadsTo map[string]string
+}
+
+type globRule struct {
+	name, glob string
+	needs      string // text in every match, which spares most paths the glob
+	onlyIn     string // if set, every match is a name in this folder, or lies below one
+}
+
+func (set *ruleSet) addTree(name, place string) {
+	if set.trees == nil {
+		set.trees, set.leadsTo = map[string]string{}, map[string]string{}
+	}
+	for _, spelled := range []string{place, RealPath(place)} {
+		tree := strings.TrimSuffix(key(spelled), "/")
+		set.trees[tree] = name
+		for slash := strings.LastIndexByte(tree, '/'); slash >= 0; slash = strings.LastIndexByte(tree[:slash], '/') {
+			set.leadsTo[tree[:slash]] = name
+		}
+	}
+}
+
+func (set *ruleSet) addGlob(name, glob string) {
+	literal := strings.TrimPrefix(glob, "**/")
+	literal = strings.TrimLeft(literal, "*")
+	if end := strings.IndexAny(literal, `*?[{\`); end >= 0 {
+		literal = literal[:end]
+	}
+	set.globs = append(set.globs, globRule{name: name, glob: glob, needs: strings.Trim(literal, "/")})
+}
+
+// addBelow adds a glob that starts at a folder, under both spellings of that folder.
+func (set *ruleSet) addBelow(name, folder, glob string) {
+	for _, spelled := range slices.Compact([]string{folder, RealPath(folder)}) {
+		set.addGlob(name, path.Join(globEscaper.Replace(key(spelled)), key(glob)))
+		if name := strings.TrimSuffix(glob, "/**"); !strings.Contains(name, "/") && !strings.Contains(name, "**") {
+			set.globs[len(set.globs)-1].onlyIn = strings.TrimSuffix(key(spelled), "/")
+		}
+	}
+}
+
+var globEscaper = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, "{", `\{`)
+
+// add takes an entry as people write it: a path, or a glob that matches in any folder unless it is absolute.
+func (set *ruleSet) add(name, entry string) {
+	folder, glob := doublestar.SplitPattern(strings.TrimRight(filepath.ToSlash(entry), "/"))
+	if whole, err := FullPath(entry); err == nil {
+		set.addTree(name, whole) // also for a name such as [id], which only looks like a glob
+		if base, err := FullPath(folder); err == nil && strings.ContainsAny(glob, "*?[{") {
+			set.addBelow(name, base, glob+"/**")
+		}
+		return
+	}
+	if base, err := FullPath(folder); err == nil {
+		set.addBelow(name, base, glob+"/**")
+		return
+	}
+	set.addGlob(name, "**/"+strings.TrimPrefix(path.Clean(key(entry)), "**/")+"/**")
+}
+
+// match looks at the place itself, and at the folders above it too if asked.
+func (set *ruleSet) match(place string, above bool) (name string, matched bool) {
+	for at := place; ; {
+		if name, matched = set.trees[at]; matched {
+			return name, true
+		}
+		slash := strings.LastIndexByte(at, '/')
+		if !above || slash < 0 {
+			break
+		}
+		at = at[:slash]
+	}
+	for _, rule := range set.globs {
+		if strings.Contains(place, rule.needs) && doublestar.MatchUnvalidated(rule.glob, place) {
+			return rule.name, true
+		}
+	}
+	return "", false
+}
+
+// rules are the denied and never-writable paths under one set of settings.
+type rules struct {
+	denied, protected ruleSet
+	mustBeFolders     []string
+	home, drives      string
+}
+
+func newRules(s Settings) *rules {
+	r := &rules{home: key(thisHost().home), drives: strings.TrimSuffix(key(thisHost().drives), "/") + "/"}
+	inForce := func(name string) bool { return !slices.Contains(s.Lift, name) }
+	addPlaces := func(set *ruleSet, places []string) {
+		for _, place := range places {
+			if !inForce(place) || (place[0] == '/' && filepath.Separator != '/') {
+				continue
+			}
+			set.add(place, place)
+			if moved := relocated(place); moved != "" {
+				set.add(place, moved)
+			}
+		}
+	}
+
+	addPlaces(&r.denied, deniedPlaces)
+	r.denied.add(ruleHome, defaultHome)
+	r.denied.addTree(ruleHome, s.Home)
+	if s.RelayDir != "" && inForce(ruleRelay) {
+		r.denied.addTree(ruleRelay, s.RelayDir)
+	}
+	for _, glob := range s.DeniedPaths {
+		r.denied.add("DENIED_PATHS entry "+glob, glob)
+	}
+
+	addPlaces(&r.protected, protectedPlaces)
+	for _, rule := range projectRules {
+		for _, glob := range rule.globs {
+			if inForce(rule.name) {
+				r.protected.addGlob(rule.name, "**/"+glob+"/**")
+			}
+		}
+	}
+	r.mustBeFolders = slices.DeleteFunc(slices.Clone(mustBeFolders), func(name string) bool { return !inForce(name) })
+	if inForce(ruleSkills) {
+		for _, folder := range s.SkillsPath {
+			r.protected.addTree(ruleSkills, folder)
+		}
+	}
+	if inForce(rulePath) {
+		for _, folder := range programFolders() {
+			r.protected.addBelow(rulePath, folder, "")
+			r.protected.addBelow(rulePath, folder, "*")
+		}
+	}
+	if self, err := os.Executable(); err == nil && inForce(ruleBinaries) {
+		r.protected.addTree(ruleBinaries, self)
+		r.protected.addBelow(ruleBinaries, filepath.Dir(RealPath(self)), "{drawbridge,{"+strings.Join(Bridges, ",")+"}-bridge}{,.exe}")
+	}
+	return r
+}
+
+// relocated gives where a built-in place is when a variable has moved its folder.
+func relocated(place string) string {
+	for _, move := range [][2]string{
+		{"~/.config/", "XDG_CONFIG_HOME"}, {"~/.local/share/", "XDG_DATA_HOME"}, {"~/.claude/", "CLAUDE_CONFIG_DIR"},
+		{"~/AppData/Roaming/", "APPDATA"}, {"~/AppData/Local/", "LOCALAPPDATA"},
+	} {
+		if rest, below := strings.CutPrefix(place, move[0]); below && filepath.IsAbs(os.Getenv(move[1])) {
+			return filepath.Join(os.Getenv(move[1]), rest)
+		}
+	}
+	return ""
+}
+
+func programFolders() []string {
+	var folders []string
+	for _, entry := range slices.Concat(filepath.SplitList(os.Getenv("PATH")), personalPrograms) {
+		if folder, err := FullPath(entry); err == nil && !slices.Contains(folders, folder) {
+			folders = append(folders, folder)
+		}
+	}
+	return folders
+}
+
+// find matches a key against a set. Under WSL, a Windows profile counts as the home folder too.
+func (r *rules) find(set *ruleSet, place string, above bool) (name string, matched bool) {
+	if name, matched = set.match(place, above); matched {
+		return name, true
+	}
+	if onDrive, ok := strings.CutPrefix(place, r.drives); ok {
+		if parts := strings.SplitN(onDrive, "/", 4); len(parts) == 4 && len(parts[0]) == 1 && parts[1] == "users" {
+			return set.match(r.home+"/"+parts[3], above)
+		}
+	}
+	return "", false
+}
+
+// neverWritable finds the rule that keeps a file, or a folder, from being put at a key or taken from it.
+func (r *rules) neverWritable(place string, isFolder bool) (name string, matched bool) {
+	if name, matched = r.find(&r.protected, place, true); matched || isFolder {
+		return name, matched
+	}
+	if name = path.Base(place); slices.Contains(r.mustBeFolders, name) {
+		return name, true
+	}
+	// A link in place of ~/.config would lead ~/.config/autostart to a writable folder.
+	if name, matched = r.protected.leadsTo[place]; !matched {
+		name, matched = r.denied.leadsTo[place]
+	}
+	return name, matched
+}
+
+// deniesIn reports whether a rule could deny some name in the folder at a key.
+func (r *rules) deniesIn(folder string) bool {
+	_, leads := r.denied.leadsTo[folder]
+	return leads || strings.HasPrefix(folder, r.drives) || slices.ContainsFunc(r.denied.globs, func(rule globRule) bool {
+		return rule.onlyIn == "" || rule.onlyIn == folder
+	})
+}

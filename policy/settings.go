@@ -1,0 +1,78 @@
+package policy
+
+import (
+	"log/slog"
+	"path/filepath"
+	"time"
+)
+
+// Settings are what the person chose. docs/settings.md describes each one.
+type Settings struct {
+	// Home is DRAWBRIDGE_HOME. It holds the config file, so only the environment can set it.
+	Home string
+
+	AllowedPaths  []string
+	ReadOnly      bool
+	ReadOnlyPaths []string
+	DeniedPaths   []string
+	Lift          []string
+	MaxFileSize   int64
+	UndoMaxSize   int64
+	UndoDays      int
+
+	Timeout           time.Duration
+	AllowedCommands   []string
+	BlockedCommands   []string
+	Network           bool
+	Sandbox           string
+	PassEnv           []string
+	Approvals         string
+	ScriptedApprovals bool
+
+	SkillsPath    []string
+	EnabledSkills []string
+	RelayDir      string
+
+	LogLevel slog.Level
+}
+
+// ConfigFile is the path of the config file.
+func (s Settings) ConfigFile() string { return filepath.Join(s.Home, "config.yaml") }
+
+// A setting ties one key of the config file to its variable, its default and its field.
+type setting struct {
+	key      string
+	variable string // empty: only the config file may set it
+	initial  any
+	parse    func(s *Settings, value any) error
+}
+
+func field[T any](parse func(any) (T, error), of func(*Settings) *T) func(*Settings, any) error {
+	return func(s *Settings, value any) (err error) {
+		*of(s), err = parse(value)
+		return err
+	}
+}
+
+var settingTable = []setting{
+	{"allowedPaths", "ALLOWED_PATHS", "", field(parseFolders, func(s *Settings) *[]string { return &s.AllowedPaths })},
+	{"readOnly", "READ_ONLY", true, field(parseSwitch, func(s *Settings) *bool { return &s.ReadOnly })},
+	{"readOnlyPaths", "READ_ONLY_PATHS", "", field(parseFolders, func(s *Settings) *[]string { return &s.ReadOnlyPaths })},
+	{"deniedPaths", "DENIED_PATHS", "", field(parseGlobs, func(s *Settings) *[]string { return &s.DeniedPaths })},
+	{"lift", "", "", field(parseLifted, func(s *Settings) *[]string { return &s.Lift })},
+	{"maxFileSize", "MAX_FILE_SIZE", "64MB", field(parseSize, func(s *Settings) *int64 { return &s.MaxFileSize })},
+	{"undoMaxSize", "UNDO_MAX_SIZE", "5GB", field(parseSize, func(s *Settings) *int64 { return &s.UndoMaxSize })},
+	{"undoDays", "UNDO_DAYS", 30, field(parseUndoDays, func(s *Settings) *int { return &s.UndoDays })},
+	{"timeout", "TIMEOUT", "10m", field(parseDuration, func(s *Settings) *time.Duration { return &s.Timeout })},
+	{"allowedCommands", "ALLOWED_COMMANDS", "", field(parseWords, func(s *Settings) *[]string { return &s.AllowedCommands })},
+	{"blockedCommands", "BLOCKED_COMMANDS", "", field(parseWords, func(s *Settings) *[]string { return &s.BlockedCommands })},
+	{"network", "NETWORK", false, field(parseSwitch, func(s *Settings) *bool { return &s.Network })},
+	{"sandbox", "SANDBOX", "auto", field(oneOf("auto", "off", "bwrap", "landlock", "seatbelt"), func(s *Settings) *string { return &s.Sandbox })},
+	{"passEnv", "PASS_ENV", "", field(parseNames, func(s *Settings) *[]string { return &s.PassEnv })},
+	{"approvals", "APPROVALS", "person", field(oneOf("person", "client"), func(s *Settings) *string { return &s.Approvals })},
+	{"scriptedApprovals", "", false, field(parseSwitch, func(s *Settings) *bool { return &s.ScriptedApprovals })},
+	{"skillsPath", "SKILLS_PATH", "~/.claude/skills", field(parseFolders, func(s *Settings) *[]string { return &s.SkillsPath })},
+	{"enabledSkills", "ENABLED_SKILLS", "", field(parseNames, func(s *Settings) *[]string { return &s.EnabledSkills })},
+	{"relayDir", "RELAY_DIR", "", field(parseFolder, func(s *Settings) *string { return &s.RelayDir })},
+	{"logLevel", "LOG_LEVEL", "info", field(parseLogLevel, func(s *Settings) *slog.Level { return &s.LogLevel })},
+}

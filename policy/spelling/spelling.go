@@ -1,0 +1,38 @@
+// Package spelling finds the name that someone meant to type.
+package spelling
+
+import (
+	"path"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+)
+
+var separators = strings.NewReplacer("_", "", "-", "")
+
+// Key is the same for READ_ONLY, readOnly and read-only.
+func Key(name string) string { return strings.ToLower(separators.Replace(name)) }
+
+// Nearest gives the candidate closest to name, or "" when there are no candidates.
+func Nearest(name string, candidates []string) string {
+	const longestName = 100
+	typed := Key(name[:min(len(name), longestName)])
+	best, bestDistance := "", 0
+	for _, candidate := range candidates {
+		key := Key(candidate)
+		distance := levenshtein.ComputeDistance(typed, key)
+		if strings.Contains(typed, key) || strings.Contains(key, typed) {
+			distance = min(distance, 1) // "file_path" for "path"
+		}
+		if best == "" || distance < bestDistance {
+			best, bestDistance = candidate, distance
+		}
+	}
+	return best
+}
+
+// Close reports whether a file name is near enough to another to be a slip for it.
+func Close(name, other string) bool {
+	stem := func(name string) string { return Key(strings.TrimSuffix(name, path.Ext(name))) }
+	return other != "" && (levenshtein.ComputeDistance(Key(name), Key(other)) <= len(name)/5 || (stem(name) != "" && stem(name) == stem(other)))
+}

@@ -1,0 +1,44 @@
+package policy
+
+import "os"
+
+// A Summary is the policy for files, as a model or a person is shown it.
+type Summary struct {
+	Folders     []FolderSummary `json:"folders"`
+	ReadOnly    bool            `json:"readOnly"`
+	DeniedPaths []string        `json:"deniedPaths,omitempty"`
+	Lifted      []string        `json:"lifted,omitempty"`
+	MaxFileSize int64           `json:"maxFileSize"`
+	BuiltIn     string          `json:"builtIn"`
+	HowToChange string          `json:"howToChange"`
+}
+
+// A FolderSummary is one allowed folder. Relative paths start at the first.
+type FolderSummary struct {
+	Path     string `json:"path"`
+	LeadsTo  string `json:"leadsTo,omitempty"`
+	Writable bool   `json:"writable"`
+	Missing  bool   `json:"missing,omitzero"`
+}
+
+// Summary describes the policy as it stands now.
+func (p *Policy) Summary() Summary {
+	summary := Summary{
+		Folders: []FolderSummary{}, ReadOnly: p.ReadOnly, DeniedPaths: p.DeniedPaths, Lifted: p.Lift, MaxFileSize: p.MaxFileSize,
+		BuiltIn: "Credentials, client configs and Drawbridge's state are always hidden. " +
+			"What runs code later, such as .git/hooks or shell start-up files, is never writable.",
+		HowToChange: "No tool changes this: " + HowToGrant + ". The settings are in " + p.ConfigFile() + ".",
+	}
+	if p.ReadOnly {
+		summary.HowToChange += " Writing is off: " + HowToWrite + "."
+	}
+	for _, root := range p.roots {
+		info, err := os.Stat(root.Path)
+		folder := FolderSummary{Path: root.Given, Writable: !p.ReadOnly && p.readOnlyRoot(key(root.Path)) == "", Missing: err != nil || !info.IsDir()}
+		if root.Path != root.Given {
+			folder.LeadsTo = root.Path
+		}
+		summary.Folders = append(summary.Folders, folder)
+	}
+	return summary
+}

@@ -1,0 +1,209 @@
+package policy
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"math"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/bmatcuk/doublestar/v4"
+	"github.com/docker/go-units"
+
+	"github.com/drawbridge-mcp/drawbridge/policy/spelling"
+)
+
+// MinUndoDays is how long a change can be undone, whatever the settings say.
+const MinUndoDays = 7
+
+// word gives a value as typed, less the spaces and quotes that people leave around it.
+func word(value any) string {
+	text := strings.TrimSpace(fmt.Sprint(value))
+	for _, quote := range []string{`"`, `'`} {
+		if strings.Count(text, quote) == 2 && strings.HasPrefix(text, quote) && strings.HasSuffix(text, quote) {
+			return text[1 : len(text)-1]
+		}
+	}
+	return text
+}
+
+func parseSwitch(value any) (bool, error) {
+	switch strings.ToLower(word(value)) {
+	case "true", "yes", "on", "1":
+		return true, nil
+	case "false", "no", "off", "0":
+		return false, nil
+	}
+	return false, fmt.Errorf("%q is neither true nor false", word(value))
+}
+
+func oneOf(choices ...string) func(any) (string, error) {
+	return func(value any) (string, error) {
+		if choice := strings.ToLower(word(value)); slices.Contains(choices, choice) {
+			return choice, nil
+		}
+		return "", fmt.Errorf("%q is not one of %s", word(value), strings.Join(choices, ", "))
+	}
+}
+
+func parseSize(value any) (int64, error) {
+	size, err := units.RAMInBytes(word(value))
+	if err != nil || size <= 0 {
+		return 0, fmt.Errorf("%q is not a size such as 1048576 or 64MB", word(value))
+	}
+	return size, nil
+}
+
+func parseUndoDays(value any) (int, error) {
+	const century = 36500
+	days, err := strconv.Atoi(word(value))
+	if err != nil || days < MinUndoDays {
+		return 0, fmt.Errorf("%q is not a number of days, %d or more", word(value), MinUndoDays)
+	}
+	return min(days, century), nil
+}
+
+var longUnits = strings.NewReplacer(" ", "", "minutes", "m", "minute", "m", "mins", "m", "min", "m",
+	"seconds", "s", "second", "s", "secs", "s", "sec", "s", "hours", "h", "hour", "h")
+
+func parseDuration(value any) (time.Duration, error) {
+	text := longUnits.Replace(strings.ToLower(word(value)))
+	if _, err := strconv.ParseUint(text, 10, 64); err == nil {
+		text += "ms"
+	}
+	duration, err := time.ParseDuration(text)
+	if err != nil || duration <= 0 {
+		return 0, fmt.Errorf("%q is not a time such as 30000 (milliseconds), 30s or 10m", word(value))
+	}
+	return duration, nil
+}
+
+func parseLogLevel(value any) (slog.Level, error) {
+	levels := map[string]slog.Level{
+		"debug": slog.LevelDebug, "info": slog.LevelInfo, "warn": slog.LevelWarn, "warning": slog.LevelWarn,
+		"error": slog.LevelError, "off": math.MaxInt32,
+	}
+	level, known := levels[strings.ToLower(word(value))]
+	if !known {
+		return 0, fmt.Errorf("%q is not one of debug, info, warn, error, off", word(value))
+	}
+	return level, nil
+}
+
+// parseList takes a YAML list, a JSON list in a string, or a string for split to divide.
+func parseList(value any, split func(string) []string) ([]string, error) {
+	var items []string
+	switch value := value.(type) {
+	case []any:
+		for _, item := range value {
+			switch item.(type) {
+			case nil:
+			case map[string]any, []any:
+				return nil, errors.New("each item must be plain text; put quotes around one that holds a colon or brackets")
+			default:
+				items = append(items, fmt.Sprint(item))
+			}
+		}
+	case map[string]any:
+		return nil, errors.New("must be a list")
+	default:
+		text := word(value)
+		if start := strings.Join(strings.Fields(text), ""); start != "[]" && !strings.HasPrefix(start, `["`) && !strings.HasPrefix(start, `['`) {
+			items = split(text)
+		} else if err := json.Unmarshal([]byte(text), &items); err != nil {
+			return nil, fmt.Errorf("it is not a JSON list of strings: %w", err)
+		}
+	}
+	for i := range items {
+		items[i] = word(items[i])
+	}
+	return slices.DeleteFunc(items, func(item string) bool { return item == "" }), nil
+}
+
+func parseWords(value any) ([]string, error) {
+	return parseList(value, func(text string) []string {
+		return strings.FieldsFunc(text, func(r rune) bool { return r == ',' || r == ';' || r == '\n' })
+	})
+}
+
+func parseNames(value any) ([]string, error) {
+	return parseList(value, func(text string) []string {
+		return strings.FieldsFunc(text, func(r rune) bool { return r == ',' || r == ';' || unicode.IsSpace(r) })
+	})
+}
+
+// splitPaths divides a list of paths or globs. It leaves alone the commas in
+// {a,b} and the colons in C:\x and file://x.
+func splitPaths(text string) []string {
+	if whole, err := FullPath(text); err == nil {
+		if _, err := os.Stat(whole); err == nil {
+			return []string{text}
+		}
+	}
+	var items []string
+	start, depth := 0, 0
+	for i, r := range text {
+		switch {
+		case r == '{':
+			depth++
+		case r == '}':
+			depth = max(depth-1, 0)
+		case depth > 0:
+		case r == ',' || r == ';' || r == '\n' || (r == ':' && os.PathListSeparator == ':' && !continuesPath(text[start:i])):
+			items = append(items, text[start:i])
+			start = i + 1
+		}
+	}
+	return append(items, text[start:])
+}
+
+// continuesPath reports whether a colon after this much of an item is part of it.
+func continuesPath(before string) bool {
+	before = strings.ToLower(strings.TrimLeft(before, " \t\r\"'"))
+	return before == "file" || hasDrive(strings.TrimPrefix(before, "file:///")+":")
+}
+
+func parseFolder(value any) (string, error) {
+	if word(value) == "" {
+		return "", nil
+	}
+	return FullPath(word(value))
+}
+
+func parseFolders(value any) ([]string, error) {
+	folders, err := parseList(value, splitPaths)
+	for i := 0; err == nil && i < len(folders); i++ {
+		folders[i], err = parseFolder(folders[i])
+	}
+	return folders, err
+}
+
+func parseGlobs(value any) ([]string, error) {
+	globs, err := parseList(value, splitPaths)
+	for _, glob := range globs {
+		if strings.HasPrefix(glob, "!") {
+			return nil, fmt.Errorf("%q: an entry cannot make an exception with !", glob)
+		}
+		if !doublestar.ValidatePattern(filepath.ToSlash(glob)) {
+			return nil, fmt.Errorf("%q is not a valid glob", glob)
+		}
+	}
+	return globs, err
+}
+
+func parseLifted(value any) ([]string, error) {
+	names, err := parseWords(value)
+	for _, name := range names {
+		if known := liftableNames(); !slices.Contains(known, name) {
+			return nil, fmt.Errorf("%q is not a built-in rule; the nearest is %q", name, spelling.Nearest(name, known))
+		}
+	}
+	return names, err
+}
