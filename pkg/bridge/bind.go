@@ -1,0 +1,193 @@
+package bridge
+
+import (
+	"fmt"
+	"maps"
+	"math"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/drawbridge-mcp/drawbridge/pkg/text"
+	"github.com/drawbridge-mcp/drawbridge/policy/audit"
+	"github.com/drawbridge-mcp/drawbridge/policy/redact"
+	"github.com/drawbridge-mcp/drawbridge/policy/spelling"
+)
+
+// How much of the arguments goes on the audit chain.
+const (
+	auditedText  = 8 << 10
+	auditedItems = 100
+)
+
+// bind checks a decoded JSON value and stores it in into. Clients send numbers,
+// booleans, lists and objects as strings, so those are taken as their declared
+// types. It also gives the value as the audit chain may hold it. Its errors
+// never quote a value, which could be file content.
+func (s *shape) bind(value any, into reflect.Value, name string) (audited any, err error) {
+	if into.Kind() == reflect.Pointer {
+		into.Set(reflect.New(s.goType))
+		into = into.Elem()
+	}
+	if quoted, isText := value.(string); isText && s.Type != typeString {
+		value = s.unquoted(quoted)
+	}
+	switch s.Type {
+	case typeString:
+		return s.bindString(value, into, name)
+	case typeInteger:
+		number, isWhole := wholeNumber(value)
+		if !isWhole {
+			return nil, mustBe(name, "a whole number")
+		}
+		into.SetInt(number)
+		return number, s.checkRange(number, name, "be")
+	case typeBoolean:
+		on, isBool := value.(bool)
+		if !isBool {
+			return nil, mustBe(name, "true or false")
+		}
+		into.SetBool(on)
+		return on, nil
+	case typeArray:
+		return s.bindList(value, into, name)
+	default:
+		return s.bindObject(value, into, name)
+	}
+}
+
+// unquoted gives the JSON value in a string, or else the string.
+func (s *shape) unquoted(quoted string) any {
+	inner := quoted
+	if s.Type == typeBoolean {
+		inner = strings.ToLower(inner)
+	}
+	var value any
+	if json.Unmarshal([]byte(inner), &value) != nil {
+		return quoted
+	}
+	if _, isList := value.([]any); !isList && s.Type == typeArray && s.Items.Type == typeString {
+		return quoted // one item, such as a file named 2024
+	}
+	return value
+}
+
+func (s *shape) bindString(value any, into reflect.Value, name string) (any, error) {
+	if number, isWhole := wholeNumber(value); isWhole && s.goType == reflect.TypeFor[ID]() {
+		value = strconv.FormatInt(number, 10)
+	}
+	given, isText := value.(string)
+	if !isText {
+		return nil, mustBe(name, "a string")
+	}
+	if s.Enum != nil {
+		if given = strings.ToLower(given); !slices.Contains(s.Enum, given) {
+			return nil, mustBe(name, "one of "+strings.Join(s.Enum, ", "))
+		}
+	}
+	into.SetString(given)
+	if s.digest {
+		return audit.DigestOf([]byte(given)), nil
+	}
+	return auditable(given), nil
+}
+
+// auditable redacts more than it keeps, so that the cut cannot expose half of a secret.
+func auditable(given string) string {
+	return text.Clip(redact.String(text.Prefix(given, 2*auditedText)), auditedText)
+}
+
+func (s *shape) bindList(value any, into reflect.Value, name string) (any, error) {
+	items, isList := value.([]any)
+	if !isList {
+		items = []any{value}
+	}
+	if err := s.checkRange(int64(len(items)), name, "have an item count of"); err != nil {
+		return nil, err
+	}
+	into.Set(reflect.MakeSlice(s.goType, len(items), len(items)))
+	var audited []any
+	for i, item := range items {
+		view, err := s.Items.bind(item, into.Index(i), fmt.Sprintf("%s[%d]", name, i))
+		if err != nil {
+			return nil, err
+		}
+		if i < auditedItems {
+			audited = append(audited, view)
+		}
+	}
+	if len(items) > auditedItems {
+		audited = append(audited, fmt.Sprintf("and %d more", len(items)-auditedItems))
+	}
+	return audited, nil
+}
+
+func (s *shape) bindObject(value any, into reflect.Value, name string) (any, error) {
+	given, isObject := value.(map[string]any)
+	if !isObject && value != nil {
+		return nil, mustBe(name, "an object")
+	}
+	if name != "" {
+		name += "."
+	}
+	if err := s.refuseUnknown(given, name); err != nil {
+		return nil, err
+	}
+	audited := make(map[string]any, len(given))
+	for i, member := range s.Properties {
+		value := given[member.name]
+		if value == nil && slices.Contains(s.Required, member.name) {
+			return nil, fmt.Errorf("argument %q is required", name+member.name)
+		}
+		if value == nil {
+			continue
+		}
+		view, err := member.shape.bind(value, into.Field(i), name+member.name)
+		if err != nil {
+			return nil, err
+		}
+		audited[member.name] = view
+	}
+	return audited, nil
+}
+
+func (s *shape) refuseUnknown(given map[string]any, prefix string) error {
+	known := s.Properties.names()
+	for _, name := range slices.Sorted(maps.Keys(given)) {
+		switch {
+		case slices.Contains(known, name):
+		case len(known) == 0:
+			return fmt.Errorf("unknown argument %q; this tool takes none", text.Clip(name, 80))
+		default:
+			return fmt.Errorf("unknown argument %q; did you mean %q? The arguments are %s",
+				prefix+text.Clip(name, 80), spelling.Nearest(name, known), strings.Join(known, ", "))
+		}
+	}
+	return nil
+}
+
+func (s *shape) checkRange(n int64, name, verb string) error {
+	switch {
+	case s.min != nil && n < *s.min:
+		return fmt.Errorf("argument %q must %s %d or more", name, verb, *s.min)
+	case s.max != nil && n > *s.max:
+		return fmt.Errorf("argument %q must %s %d or less", name, verb, *s.max)
+	}
+	return nil
+}
+
+func wholeNumber(value any) (int64, bool) {
+	const largestExact = 1 << 53
+	number, isNumber := value.(float64)
+	return int64(number), isNumber && number == math.Trunc(number) && math.Abs(number) <= largestExact
+}
+
+func mustBe(name, kind string) error {
+	if name == "" {
+		return fmt.Errorf("the arguments must be %s", kind)
+	}
+	return fmt.Errorf("argument %q must be %s", name, kind)
+}

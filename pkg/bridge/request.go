@@ -1,0 +1,114 @@
+package bridge
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/mark3labs/mcp-go/mcp"
+	"github.com/tidwall/gjson"
+)
+
+// A request is one message from the client, decoded once. mcp-go would decode a
+// call's arguments about eight times, so it gets the message without them.
+type request struct {
+	id     jsontext.Value // nil for a notification
+	method mcp.MCPMethod
+	// message is what mcp-go sees.
+	message []byte
+
+	tool      string
+	arguments any
+	unusable  error // why the arguments cannot be used
+	progress  progress
+}
+
+type requestKey struct{}
+
+func requestIn(ctx context.Context) *request {
+	if r, found := ctx.Value(requestKey{}).(*request); found {
+		return r
+	}
+	return &request{}
+}
+
+type envelope struct {
+	Version string         `json:"jsonrpc"`
+	ID      jsontext.Value `json:"id,omitzero"`
+	Method  mcp.MCPMethod  `json:"method"`
+	Params  struct {
+		Name      string         `json:"name"`
+		Arguments any            `json:"arguments,omitzero"`
+		Rest      jsontext.Value `json:",embed"`
+	} `json:"params"`
+}
+
+// toolSeparators give a called name its listed spelling.
+var toolSeparators = strings.NewReplacer(".", "_", ":", "_")
+
+// decodeRequest keeps no reference to line.
+func decodeRequest(line []byte) *request {
+	var e envelope
+	if err := json.Unmarshal(line, &e); err != nil {
+		return salvage(line, nil, explainDecoding(err))
+	}
+	if e.Method != mcp.MethodToolsCall {
+		return &request{id: e.ID, method: e.Method, message: bytes.Clone(line)}
+	}
+	return e.call(nil)
+}
+
+func (e *envelope) call(unusable error) *request {
+	r := &request{id: e.ID, method: e.Method, tool: toolSeparators.Replace(e.Params.Name), arguments: e.Params.Arguments, unusable: unusable}
+	if len(e.Params.Rest) > 0 {
+		r.progress.token = jsontext.Value(gjson.GetBytes(e.Params.Rest, "_meta.progressToken").Raw)
+	}
+	e.Params.Name, e.Params.Arguments = r.tool, nil
+	r.message, _ = json.Marshal(e) // a failure leaves no message, which mcp-go answers as a parse error
+	return r
+}
+
+// explainDecoding leaves out the decoder's own words, which quote the input.
+func explainDecoding(err error) error {
+	const longestPointer = 80
+	syntax, isSyntax := errors.AsType[*jsontext.SyntacticError](err)
+	switch {
+	case !isSyntax:
+		return errors.New("the message is not a JSON-RPC request, or holds a number that is out of range")
+	case errors.Is(err, jsontext.ErrDuplicateName):
+		return fmt.Errorf("the message gives %q twice", syntax.JSONPointer.LastToken())
+	case len(syntax.JSONPointer) > longestPointer:
+		return errors.New("the message is malformed, or nested more than 10,000 deep")
+	default:
+		return fmt.Errorf("the message holds malformed JSON or invalid Unicode, such as half an emoji, at %q", syntax.JSONPointer)
+	}
+}
+
+// salvage finds who to answer in a message that cannot be used. For one that is
+// too long, start and end are all that was kept.
+func salvage(start, end []byte, problem error) *request {
+	if !bytes.HasPrefix(bytes.TrimSpace(start), []byte("{")) {
+		return &request{id: jsontext.Value("null"), unusable: problem}
+	}
+	found := gjson.GetManyBytes(start, "id", "method", "params.name", "params._meta")
+	e := envelope{Version: mcp.JSONRPC_VERSION, ID: jsontext.Value(found[0].Raw), Method: mcp.MCPMethod(found[1].Str)}
+	if last := regexp.MustCompile(`"id"\s*:\s*(-?\d+|"[^"\\]*")\s*(?:,\s*"jsonrpc"\s*:\s*"2.0"\s*)?}\s*$`).FindSubmatch(end); last != nil {
+		e.ID = bytes.Clone(last[1])
+	}
+	if !e.ID.IsValid() {
+		e.ID = jsontext.Value("null")
+	}
+	if e.Method != mcp.MethodToolsCall || e.ID.Kind() == 'n' || found[2].Type != gjson.String {
+		return &request{id: e.ID, unusable: problem}
+	}
+	e.Params.Name = strings.ToValidUTF8(found[2].Str, "?")
+	if rest := jsontext.Value(`{"_meta":` + found[3].Raw + `}`); rest.IsValid() {
+		e.Params.Rest = rest
+	}
+	return e.call(problem)
+}

@@ -1,0 +1,175 @@
+package bridge
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+	"time"
+
+	"github.com/mark3labs/mcp-go/mcp"
+	"github.com/tidwall/gjson"
+
+	"github.com/drawbridge-mcp/drawbridge/policy"
+	"github.com/drawbridge-mcp/drawbridge/policy/audit"
+)
+
+const (
+	maxInFlight = 4096
+	// When the client goes, calls get this long to finish, and as long again to stop.
+	exitGrace = 2 * time.Second
+)
+
+var errCancelledByClient = errors.New("cancelled by the client")
+
+// A connection is the stdio loop. It owns reading, cancelling and writing, and leaves the protocol to mcp-go.
+type connection struct {
+	*Server
+	in  *bufio.Reader
+	out *output
+
+	mu       sync.Mutex
+	closed   bool
+	inFlight map[string]context.CancelCauseFunc
+	replies  sync.WaitGroup
+}
+
+// serve answers messages until the input ends, the output fails or ctx is done.
+func (s *Server) serve(ctx context.Context, in io.Reader, out io.Writer) error {
+	if err := s.protocol.RegisterSession(ctx, s.session); err != nil {
+		return err
+	}
+	calls, cancelCalls := context.WithCancel(s.protocol.WithContext(ctx, s.session))
+	defer cancelCalls()
+	client, clientGone := context.WithCancel(ctx)
+	defer clientGone()
+	c := &connection{
+		Server: s, in: bufio.NewReaderSize(in, 64<<10), inFlight: map[string]context.CancelCauseFunc{},
+		out: &output{writer: out, log: s.env.Log, gone: clientGone},
+	}
+	go c.read(calls)
+	for client.Err() == nil {
+		select {
+		case notification := <-s.session.notifications:
+			c.out.sendProtocol(notification)
+		case <-client.Done():
+		}
+	}
+
+	c.mu.Lock()
+	c.closed = true
+	c.mu.Unlock()
+	idle := make(chan struct{})
+	go func() {
+		c.replies.Wait()
+		s.working.Wait()
+		close(idle)
+	}()
+	defer time.AfterFunc(exitGrace, cancelCalls).Stop()
+	select {
+	case <-idle:
+	case <-time.After(2 * exitGrace):
+		s.env.Log.Warn("exiting with calls unfinished")
+	}
+	return nil
+}
+
+// read takes messages until one needs an answer. It then passes the reading on to
+// a new goroutine and answers that one itself, so that the call does not have to
+// wait for a thread to wake.
+func (c *connection) read(ctx context.Context) {
+	for {
+		r, err := readRequest(c.in)
+		var answer func()
+		if r != nil {
+			answer = c.accept(ctx, r)
+		}
+		switch {
+		case err != nil:
+			c.out.gone()
+		case answer == nil:
+			continue
+		default:
+			go c.read(ctx)
+		}
+		if answer != nil {
+			answer()
+		}
+		return
+	}
+}
+
+// accept does what must happen in the order of the messages, and gives the rest, if any.
+func (c *connection) accept(ctx context.Context, r *request) (answer func()) {
+	switch {
+	case r.method == "" && r.unusable != nil:
+		code := mcp.INVALID_REQUEST
+		if r.id.Kind() == 'n' {
+			code = mcp.PARSE_ERROR
+		}
+		c.out.refuse(r.id, code, r.unusable)
+	case r.method == mcp.MethodNotificationCancelled:
+		c.cancel(gjson.GetBytes(r.message, "params.requestId").Raw)
+	case r.id == nil, r.method == mcp.MethodInitialize:
+		c.dispatch(ctx, r)
+	default:
+		return c.track(ctx, r)
+	}
+	return nil
+}
+
+func (c *connection) track(ctx context.Context, r *request) (answer func()) {
+	id := string(r.id)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	_, repeated := c.inFlight[id]
+	switch {
+	case c.closed:
+		return nil
+	case repeated:
+		return func() { c.out.refuse(nil, mcp.INVALID_REQUEST, errors.New("that request id is already in use")) }
+	case len(c.inFlight) >= maxInFlight:
+		return func() {
+			c.out.refuse(r.id, mcp.INTERNAL_ERROR, fmt.Errorf("%d calls are already running; wait for some to finish", maxInFlight))
+		}
+	}
+	ctx, cancel := context.WithCancelCause(ctx)
+	c.inFlight[id] = cancel
+	holdsExit := r.method != mcp.MethodSubscriptionsListen // that one lasts as long as the client
+	if holdsExit {
+		c.replies.Add(1)
+	}
+	return func() {
+		c.dispatch(ctx, r)
+		cancel(nil)
+		if holdsExit {
+			c.replies.Done()
+		}
+	}
+}
+
+func (c *connection) dispatch(ctx context.Context, r *request) {
+	if _, known := c.tools[r.tool]; r.method == mcp.MethodToolsCall && !known {
+		c.finish(audit.KindRefusal, auditable(r.tool), callRecord{Bridge: c.name}, policy.Refuse("there is no such tool"))
+	}
+	r.progress.out = c.out
+	response := c.protocol.HandleMessage(context.WithValue(ctx, requestKey{}, r), r.message)
+	r.progress.stop()
+	// The client may use the id again as soon as it has the reply.
+	c.mu.Lock()
+	delete(c.inFlight, string(r.id))
+	c.mu.Unlock()
+	if response != nil && !errors.Is(context.Cause(ctx), errCancelledByClient) {
+		c.out.respond(r.id, response)
+	}
+}
+
+func (c *connection) cancel(id string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if cancel, running := c.inFlight[id]; running {
+		cancel(errCancelledByClient)
+	}
+}

@@ -1,0 +1,85 @@
+package text
+
+import (
+	"errors"
+	"strings"
+)
+
+// A Replacement swaps literal text.
+type Replacement struct {
+	Old, New string
+	All      bool
+}
+
+// ErrTooLong reports a result past the limit given to Replace.
+var ErrTooLong = errors.New("the result would be too long")
+
+// Replace applies r to content, and gives the result and the number of matches.
+//
+// A model does not see line endings, so Old matches whichever the file has, and
+// new lines take the ending of the line where they go. Only an Old that spells
+// out a CR, and matches as it stands, is taken byte for byte.
+func Replace(content string, r Replacement, limit int) (string, int, error) {
+	if r.Old == "" {
+		if content != "" {
+			return "", 0, errors.New("oldText is empty; quote the text to replace, or use write_file")
+		}
+		return r.New, 1, nil
+	}
+	v := view{text: content}
+	if spellsCR := strings.Contains(r.Old, "\r"); !spellsCR || !strings.Contains(content, r.Old) {
+		v = viewOf(content)
+		if spellsCR {
+			r.Old, r.New = ToLF(r.Old), ToLF(r.New)
+		}
+	}
+	first := strings.Index(v.text, r.Old)
+	if first < 0 {
+		return "", 0, noMatch(v.text, r)
+	}
+	if !r.All && strings.Contains(v.text[first+1:], r.Old) {
+		return "", 0, manyMatches(v.text, r.Old)
+	}
+	return v.splice(content, r, first, limit)
+}
+
+// splice replaces the matches from first on. What Old and New share at each end
+// stays as it is in the file, so a line quoted only for context keeps its ending.
+func (v view) splice(content string, r Replacement, first, limit int) (string, int, error) {
+	prefix, suffix := CommonEnds(r.Old, r.New)
+	if strings.Contains(r.New, "\r") { // a cut between a CR and its LF would double the CR
+		prefix, suffix = 0, 0
+	}
+	inserted := r.New[prefix : len(r.New)-suffix]
+	insertedCRLF, lastLF := ToCRLF(inserted), strings.LastIndexByte(v.text, '\n')
+
+	var result strings.Builder
+	result.Grow(len(content) + len(insertedCRLF))
+	matches, copied, nextLF := 0, 0, -1
+	for at := first; at >= 0; at = indexFrom(v.text, r.Old, at+len(r.Old)) {
+		start, end := at+prefix, at+len(r.Old)-suffix
+		if nextLF < min(start, lastLF) {
+			nextLF = indexFrom(v.text, "\n", min(start, lastLF))
+		}
+		result.WriteString(content[copied:v.real(start)])
+		if v.isCRLF(nextLF) {
+			result.WriteString(insertedCRLF)
+		} else {
+			result.WriteString(inserted)
+		}
+		if result.Len() > limit {
+			return "", 0, ErrTooLong
+		}
+		copied, matches = v.real(end), matches+1
+	}
+	result.WriteString(content[copied:])
+	return result.String(), matches, nil
+}
+
+func indexFrom(text, wanted string, from int) int {
+	at := strings.Index(text[from:], wanted)
+	if at < 0 {
+		return -1
+	}
+	return from + at
+}
