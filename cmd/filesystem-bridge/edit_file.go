@@ -1,0 +1,43 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"github.com/drawbridge-mcp/drawbridge/pkg/bridge"
+	"github.com/drawbridge-mcp/drawbridge/pkg/files"
+	"github.com/drawbridge-mcp/drawbridge/pkg/text"
+)
+
+type editFileInput struct {
+	Path  string `json:"path,omitempty" help:"For each edit that names none"`
+	Edits []struct {
+		OldText    string `json:"oldText" audit:"digest"`
+		NewText    string `json:"newText" audit:"digest"`
+		ReplaceAll bool   `json:"replaceAll,omitempty"`
+		Path       string `json:"path,omitempty"`
+	} `json:"edits" min:"1" max:"1000"`
+	DryRun bool `json:"dryRun,omitempty"`
+}
+
+func editFile(service *files.Service) bridge.Tool {
+	return bridge.NewTool(bridge.Spec{
+		Name: "edit_file",
+		Description: "Replace exact text in one or more files, and get a diff. oldText has no line numbers, " +
+			"and must match once unless replaceAll. Edits apply in order; all land or none does.",
+		Effect: bridge.Changes, WritesFiles: true,
+	}, func(ctx context.Context, in editFileInput) (bridge.Reply, error) {
+		edits := make([]files.Edit, len(in.Edits))
+		for i, edit := range in.Edits {
+			edits[i] = files.Edit{
+				Path:        cmp.Or(edit.Path, in.Path),
+				Replacement: text.Replacement{Old: edit.OldText, New: edit.NewText, All: edit.ReplaceAll},
+			}
+			if edits[i].Path == "" {
+				return bridge.Reply{}, fmt.Errorf("edit %d names no file; give path, for the call or for that edit", i+1)
+			}
+		}
+		return bridge.Text(service.Edit(ctx, edits, in.DryRun))
+	})
+}

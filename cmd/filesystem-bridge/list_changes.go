@@ -1,0 +1,24 @@
+package main
+
+import (
+	"context"
+
+	"github.com/drawbridge-mcp/drawbridge/pkg/bridge"
+	"github.com/drawbridge-mcp/drawbridge/pkg/files"
+)
+
+const changesAtOnce = 50
+
+type listChangesInput struct {
+	Path   string `json:"path,omitempty" help:"Only for this file or folder"`
+	Offset int    `json:"offset,omitempty" min:"0"`
+}
+
+func listChanges(service *files.Service) bridge.Tool {
+	return bridge.NewTool(bridge.Spec{
+		Name:        "list_changes",
+		Description: "List the changes that file tools have made, newest first, with ids for undo_change.",
+	}, func(ctx context.Context, in listChangesInput) (bridge.Reply, error) {
+		return bridge.Record(service.Changes(ctx, in.Path, files.Page{Offset: in.Offset, Limit: changesAtOnce}))
+	})
+}

@@ -1,0 +1,24 @@
+package main
+
+import (
+	"context"
+
+	"github.com/drawbridge-mcp/drawbridge/pkg/bridge"
+	"github.com/drawbridge-mcp/drawbridge/pkg/files"
+)
+
+type listDirectoryInput struct {
+	Path           string `json:"path"`
+	Depth          int    `json:"depth,omitempty" help:"Levels to show; 1 by default" min:"0"`
+	IncludeIgnored bool   `json:"includeIgnored,omitempty"`
+	Offset         int    `json:"offset,omitempty" min:"0"`
+}
+
+func listDirectory(service *files.Service) bridge.Tool {
+	return bridge.NewTool(bridge.Spec{
+		Name:        "list_directory",
+		Description: "List a folder, with file sizes; folders end in /. Honours .gitignore and says what it skipped.",
+	}, func(ctx context.Context, in listDirectoryInput) (bridge.Reply, error) {
+		return bridge.Text(service.List(ctx, files.Listing{Path: in.Path, Depth: in.Depth, Offset: in.Offset, IncludeIgnored: in.IncludeIgnored}))
+	})
+}

@@ -1,0 +1,26 @@
+package main
+
+import (
+	"context"
+
+	"github.com/drawbridge-mcp/drawbridge/pkg/bridge"
+	"github.com/drawbridge-mcp/drawbridge/pkg/files"
+)
+
+type readFileInput struct {
+	Path   string `json:"path"`
+	Offset int    `json:"offset,omitempty" help:"First line, from 1; -N gives the last N"`
+	Limit  int    `json:"limit,omitempty" help:"Most lines" min:"0"`
+	Column int    `json:"column,omitempty" help:"To continue a line that was cut" min:"0"`
+}
+
+func readFile(service *files.Service) bridge.Tool {
+	return bridge.NewTool(bridge.Spec{
+		Name: "read_file",
+		Description: "Read a text file of any size as numbered lines (number, tab, text), or see an image. " +
+			"A long file comes in pages. In every tool, a relative path starts at the first allowed folder.",
+	}, func(ctx context.Context, in readFileInput) (bridge.Reply, error) {
+		content, err := service.Read(ctx, in.Path, files.Range{Offset: in.Offset, Limit: in.Limit, Column: in.Column})
+		return bridge.Reply{Text: content.Text, Image: content.Picture.Data, ImageType: content.Picture.MIMEType}, err
+	})
+}

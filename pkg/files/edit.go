@@ -1,0 +1,118 @@
+package files
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/drawbridge-mcp/drawbridge/pkg/text"
+	"github.com/drawbridge-mcp/drawbridge/pkg/undo"
+	"github.com/drawbridge-mcp/drawbridge/policy"
+)
+
+// The files of one edit are all in memory, and may total this much, or MAX_FILE_SIZE if that is more.
+const maxEditedBytes = 256 << 20
+
+// An Edit is one replacement in one file.
+type Edit struct {
+	Path string
+	text.Replacement
+}
+
+// A draft is a file's text as the edits so far leave it.
+type draft struct {
+	file          *undo.File
+	encoding      text.Encoding
+	before, after string
+}
+
+// Edit applies the edits in order, all or none, and gives a diff.
+func (s *Service) Edit(ctx context.Context, edits []Edit, dryRun bool) (string, error) {
+	paths := make([]string, len(edits))
+	for i, edit := range edits {
+		if i > 0 && edit.Path == edits[i-1].Path {
+			paths[i] = paths[i-1]
+			continue
+		}
+		place, err := s.policy.Resolve(edit.Path, policy.Write)
+		if err != nil {
+			return "", err
+		}
+		paths[i] = place.Path
+	}
+
+	var drafts []*draft
+	var replaced int
+	plan := func(tx *undo.Tx) (err error) {
+		if drafts, replaced, err = s.draft(ctx, tx, edits, paths); err != nil {
+			return err
+		}
+		for _, d := range drafts {
+			data, err := d.encoding.Encode(d.after)
+			if err != nil {
+				return refuseText(d.file.Path, err)
+			}
+			if err := tx.Rewrite(d.file, data); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	if dryRun {
+		err := s.store.Preview(ctx, plan)
+		return s.diffs("Dry run, nothing was changed", drafts, replaced), err
+	}
+	id, err := s.store.Do(ctx, "edit_file", plan)
+	if err != nil || id == 0 {
+		return "The edits leave the text as it was; nothing was changed", err
+	}
+	return s.diffs(done("Edited", id), drafts, replaced), nil
+}
+
+// draft gives the files that the edits change, and the number of replacements.
+func (s *Service) draft(ctx context.Context, tx *undo.Tx, edits []Edit, paths []string) (drafts []*draft, replaced int, err error) {
+	room := max(s.policy.MaxFileSize, maxEditedBytes)
+	for i, edit := range edits {
+		file, err := tx.Open(paths[i])
+		if err != nil || ctx.Err() != nil {
+			return nil, 0, errors.Join(s.explain(paths[i], err), ctx.Err())
+		}
+		at := slices.IndexFunc(drafts, func(d *draft) bool { return d.file == file })
+		if at < 0 {
+			d := &draft{file: file}
+			if d.before, d.encoding, err = text.Decode(file.Data); err != nil {
+				return nil, 0, refuseText(file.Path, err)
+			}
+			d.after, room = d.before, room-int64(len(d.before))
+			at, drafts = len(drafts), append(drafts, d)
+		}
+		d := drafts[at]
+		room += int64(len(d.after))
+		after, matches, err := text.Replace(d.after, edit.Replacement, int(max(room, 0)))
+		if room -= int64(len(after)); room < 0 || errors.Is(err, text.ErrTooLong) {
+			return nil, 0, policy.Refuse("the files of one edit may total %s; nothing was changed", byteSize(max(s.policy.MaxFileSize, maxEditedBytes)))
+		}
+		if err != nil {
+			return nil, 0, fmt.Errorf("nothing was changed: edit %d of %d, in %q: %w", i+1, len(edits), file.Path, err)
+		}
+		d.after, replaced = after, replaced+matches
+	}
+	return slices.DeleteFunc(drafts, func(d *draft) bool { return d.after == d.before }), replaced, nil
+}
+
+// diffs keeps to half a reply: the model wrote the change, and needs only to see where it went.
+func (s *Service) diffs(heading string, drafts []*draft, replaced int) string {
+	var out strings.Builder
+	fmt.Fprintf(&out, "%s: %s in %s\n", heading, text.Count(replaced, "replacement"), text.Count(len(drafts), "file"))
+	for i, d := range drafts {
+		room := s.budget/2 - out.Len()
+		if room <= 0 {
+			fmt.Fprintf(&out, "[no room for the diffs of %s more]\n", text.Count(len(drafts)-i, "file"))
+			break
+		}
+		out.WriteString(text.Diff(shown(d.file.Path), d.before, d.after, room))
+	}
+	return strings.TrimSuffix(out.String(), "\n")
+}

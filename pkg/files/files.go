@@ -1,0 +1,127 @@
+// Package files does the work of the file tools, under the policy. Each method of
+// Service takes paths as a model gave them, and answers in words for a model.
+package files
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"strings"
+
+	"github.com/docker/go-units"
+
+	"github.com/drawbridge-mcp/drawbridge/pkg/text"
+	"github.com/drawbridge-mcp/drawbridge/pkg/undo"
+	"github.com/drawbridge-mcp/drawbridge/policy"
+	"github.com/drawbridge-mcp/drawbridge/policy/nofollow"
+	"github.com/drawbridge-mcp/drawbridge/policy/spelling"
+)
+
+// noteRoom is the part of a reply that is kept for the notes around its content.
+const noteRoom = 3000
+
+// A Service is safe for concurrent use.
+type Service struct {
+	policy *policy.Policy
+	store  *undo.Store
+	// budget is the most content in one reply, in bytes.
+	budget int
+}
+
+// New makes a Service whose replies stay within maxReply bytes.
+func New(p *policy.Policy, store *undo.Store, maxReply int) *Service {
+	return &Service{policy: p, store: store, budget: maxReply - noteRoom}
+}
+
+// explain rewords the errors of opening a path that a model can act on.
+func (s *Service) explain(path string, err error) error {
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return fmt.Errorf("%q does not exist%s", path, s.suggest(path))
+	case errors.Is(err, nofollow.ErrFolder):
+		return fmt.Errorf("%q is a folder; list_directory shows what is in it", path)
+	case errors.Is(err, nofollow.ErrSpecial):
+		return fmt.Errorf("%q %w", path, nofollow.ErrSpecial)
+	}
+	return err
+}
+
+// suggest names a neighbour that the caller may have meant.
+func (s *Service) suggest(missing string) string {
+	const mostNames = 5000
+	var names []string
+	err := nofollow.InParent(missing, func(dir *nofollow.Dir, _ string) error {
+		entries, err := dir.List()
+		hides := s.policy.HidesIn(dir.Path())
+		for _, entry := range entries[:min(len(entries), mostNames)] {
+			if !hides(entry.Name) {
+				names = append(names, entry.Name)
+			}
+		}
+		return err
+	})
+	if errors.Is(err, fs.ErrNotExist) {
+		return ", nor does its folder; glob_search finds files by name"
+	}
+	name := filepath.Base(missing)
+	if nearest := spelling.Nearest(name, names); spelling.Close(name, nearest) {
+		return fmt.Sprintf("; did you mean %q?", nearest)
+	}
+	return "; glob_search finds files by name"
+}
+
+// existing resolves a path and describes what is there.
+func (s *Service) existing(requested string, use policy.Use) (policy.Place, nofollow.Info, error) {
+	place, err := s.policy.Resolve(requested, use)
+	if err != nil {
+		return place, nofollow.Info{}, err
+	}
+	info, err := nofollow.Stat(place.Path)
+	return place, info, s.explain(place.Path, err)
+}
+
+// folder resolves a path that must be a folder. An empty one is the first allowed folder.
+func (s *Service) folder(requested string) (policy.Place, error) {
+	if requested == "" {
+		requested = "."
+	}
+	place, info, err := s.existing(requested, policy.Read)
+	if err == nil && !info.Mode.IsDir() {
+		err = fmt.Errorf("%q is not a folder", place.Path)
+	}
+	return place, err
+}
+
+func byteSize(size int64) string {
+	return units.CustomSize("%.3g %s", float64(size), 1000, []string{"B", "kB", "MB", "GB", "TB"})
+}
+
+// done ends the answer to a change with its id.
+func done(what string, id int64) string { return fmt.Sprintf("%s [change %d]", what, id) }
+
+// A Page picks part of a long list.
+type Page struct{ Offset, Limit int }
+
+// write joins the page's lines, within the budget, and says how to get the rest.
+func (p Page) write(out *strings.Builder, total, budget int, noun string, line func(i int) string) {
+	end := p.Offset
+	for ; end < total && end-p.Offset < p.Limit; end++ {
+		next := line(end)
+		if out.Len()+len(next) > budget {
+			break
+		}
+		if out.Len() > 0 {
+			out.WriteByte('\n')
+		}
+		out.WriteString(next)
+	}
+	switch {
+	case end == p.Offset && total > 0:
+		fmt.Fprintf(out, "\n[offset %d is past the last of %d %s]", p.Offset, total, noun)
+	case end < total:
+		fmt.Fprintf(out, "\n[%s %d-%d of %d; continue with offset=%d]", noun, p.Offset+1, end, total, end)
+	}
+}
+
+func shown(path string) string { return text.OneLine(path) }

@@ -1,0 +1,81 @@
+package files
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"strings"
+
+	"github.com/drawbridge-mcp/drawbridge/pkg/text"
+	"github.com/drawbridge-mcp/drawbridge/pkg/undo"
+	"github.com/drawbridge-mcp/drawbridge/policy"
+)
+
+// Write makes or replaces a text file, or adds to its end. An existing file keeps
+// its encoding and its CRLF endings, which a model cannot see.
+func (s *Service) Write(ctx context.Context, requested, content string, appending bool) (string, error) {
+	place, err := s.policy.Resolve(requested, policy.Write|policy.AsNamed)
+	if err != nil {
+		return "", err
+	}
+	if strings.HasSuffix(requested, "/") {
+		return "", fmt.Errorf("%q ends in a slash, so it names a folder; add the file's name", requested)
+	}
+	var answer string
+	id, err := s.store.Do(ctx, "write_file", func(tx *undo.Tx) error {
+		file, err := tx.Open(place.Path)
+		if errors.Is(err, fs.ErrNotExist) {
+			answer = fmt.Sprintf("Created %s (%d bytes)", shown(place.Path), len(content))
+			return tx.Create(place.Path, []byte(content))
+		}
+		if err != nil {
+			return s.explain(place.Path, err)
+		}
+		data, kept, err := overwritten(file.Data, content, appending)
+		if err != nil {
+			return refuseText(place.Path, err)
+		}
+		verb := "Wrote"
+		if appending {
+			verb = "Appended to"
+		}
+		answer = fmt.Sprintf("%s %s (now %d bytes%s)", verb, shown(place.Path), len(data), kept)
+		return tx.Rewrite(file, data)
+	})
+	if err != nil || id == 0 {
+		return shown(place.Path) + " already has this content; nothing was changed", err
+	}
+	return done(answer, id), nil
+}
+
+// overwritten gives a file's new bytes, and words on the form that they are in.
+func overwritten(old []byte, content string, appending bool) (data []byte, form string, err error) {
+	previous, encoding, err := text.Decode(old)
+	if err != nil {
+		return nil, "", err
+	}
+	if text.Endings(previous) == "CRLF" && text.Endings(content) == "LF" {
+		content, form = text.ToCRLF(content), ", CRLF kept"
+	}
+	if appending {
+		content = previous + content
+	} else if encoding.BOM != "" {
+		content = strings.TrimPrefix(content, "\uFEFF")
+	}
+	data, err = encoding.Encode(content)
+	if err != nil && !appending {
+		return []byte(content), ", now UTF-8 because " + encoding.Name + " lacks some of its characters" + form, nil
+	}
+	if encoding != text.UTF8 {
+		form = ", " + encoding.Name + " kept" + form
+	}
+	return data, form, err
+}
+
+func refuseText(path string, err error) error {
+	if errors.Is(err, text.ErrBinary) {
+		return fmt.Errorf("%q is a binary file, and text never replaces one; use another name, or delete_file it first", path)
+	}
+	return fmt.Errorf("%q %w", path, err)
+}

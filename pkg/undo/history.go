@@ -1,0 +1,97 @@
+package undo
+
+import (
+	"cmp"
+	"iter"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/drawbridge-mcp/drawbridge/policy"
+)
+
+// An Entry is one change, as people and models are shown it.
+type Entry struct {
+	ID    string    `json:"changeId"`
+	Time  time.Time `json:"time"`
+	Tool  string    `json:"tool"`
+	Paths []string  `json:"paths"`
+	// Undoes is the change that this one took back, and UndoneBy the one that took this one back.
+	Undoes   string `json:"undoes,omitempty"`
+	UndoneBy string `json:"undoneBy,omitempty"`
+	// Incomplete marks a change that was cut short and could not be rolled back.
+	Incomplete bool `json:"incomplete,omitzero"`
+
+	id     int64
+	change *change
+	// redo is the change that brought this one back after an undo. It holds what an undo needs now.
+	redo *Entry
+}
+
+// Folders gives the allowed folders that the change was made in.
+func (e Entry) Folders() []string { return e.change.Roots }
+
+// Touches reports whether the change was to a resolved path, to something below it, or to a folder above it.
+func (e Entry) Touches(path string) bool {
+	return slices.ContainsFunc(e.Paths, func(changed string) bool { return policy.Within(path, changed) || policy.Within(changed, path) })
+}
+
+// Latest reports whether an undo with no id may choose this change. Passing over
+// undos makes repeated calls walk back through history, and not flip one change.
+func (e Entry) Latest() bool { return e.Undoes == "" && e.UndoneBy == "" }
+
+// History gives the changes in the store under DRAWBRIDGE_HOME, newest first, whatever any policy says.
+func History(home string) iter.Seq2[Entry, error] {
+	return func(yield func(Entry, error) bool) {
+		all, err := segments(Dir(home))
+		if err != nil {
+			yield(Entry{}, err)
+			return
+		}
+		ends, undos := map[int64]string{}, map[int64]*Entry{}
+		for _, g := range slices.Backward(all) {
+			for r, err := range g.records() {
+				if err != nil {
+					yield(Entry{}, err)
+					return
+				}
+				end, ended := ends[r.ID]
+				if !ended && r.Change == nil {
+					ends[r.ID] = r.End
+				}
+				if r.Change == nil || (end != endDone && end != endIncomplete) {
+					continue
+				}
+				e := entryOf(r, end, undos)
+				if !yield(e, nil) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// entryOf is given changes newest first. It keeps in undos the latest undo of each.
+func entryOf(r record, end string, undos map[int64]*Entry) Entry {
+	e := Entry{
+		ID: FormatID(r.ID), Time: r.Time.Truncate(time.Second), Tool: r.Change.Tool, Paths: r.Change.paths(),
+		Undoes: FormatID(r.Change.Undoes), Incomplete: end == endIncomplete, id: r.ID, change: r.Change,
+	}
+	if undo := undos[e.id]; undo != nil && undo.UndoneBy == "" {
+		e.UndoneBy = undo.ID
+	} else if undo != nil {
+		e.redo = cmp.Or(undos[undo.id].redo, undos[undo.id])
+	}
+	if target := r.Change.Undoes; target != 0 && !e.Incomplete && undos[target] == nil {
+		undos[target] = &e
+	}
+	return e
+}
+
+// FormatID gives a change's id as text, or "" for none.
+func FormatID(id int64) string {
+	if id == 0 {
+		return ""
+	}
+	return strconv.FormatInt(id, 10)
+}

@@ -1,0 +1,94 @@
+package undo
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/gofrs/flock"
+
+	"github.com/drawbridge-mcp/drawbridge/pkg/tree"
+	"github.com/drawbridge-mcp/drawbridge/policy/statefile"
+)
+
+// A Staged is a copy under a temporary name near its destination. It is made
+// without the store's lock, so that a long copy holds up no other change. A
+// locked note in the store lets Recover erase it if this process dies.
+type Staged struct {
+	path, destination, print string
+
+	note string
+	lock *flock.Flock
+}
+
+func (s *Store) stagingDir() string { return filepath.Join(s.dir, "staging") }
+
+func noteLock(note string) *flock.Flock {
+	return flock.New(strings.TrimSuffix(note, ".path")+".lock", flock.SetPermissions(statefile.FileMode))
+}
+
+// StageCopy copies a file or a folder for Tx.Adopt. The caller must Discard the result, adopted or not.
+func (s *Store) StageCopy(ctx context.Context, from, to string, progress func(bytes int64)) (*Staged, error) {
+	path, err := stagingPath(to)
+	if err != nil {
+		return nil, err
+	}
+	staged := &Staged{path: path, destination: to, note: filepath.Join(s.stagingDir(), filepath.Base(path)+".path")}
+	staged.lock = noteLock(staged.note)
+	if err := os.MkdirAll(s.stagingDir(), statefile.FolderMode); err != nil {
+		return nil, unusable(err)
+	}
+	if err := errors.Join(staged.lock.Lock(), os.WriteFile(staged.note, []byte(path), statefile.FileMode)); err != nil {
+		return nil, errors.Join(unusable(err), staged.Discard())
+	}
+	copier := tree.Copier{Progress: progress, Check: func(node tree.Node) error {
+		if err := s.checkHidden(node, from); err != nil {
+			return err
+		}
+		return s.checkNode(node, to)
+	}}
+	if err = copier.Copy(ctx, from, path); err == nil {
+		s.reached("copy staged")
+		staged.print, err = tree.Fingerprint(ctx, path)
+	}
+	if err != nil {
+		return nil, errors.Join(stepError(&step{Path: to}, err), staged.Discard())
+	}
+	return staged, nil
+}
+
+// Discard erases the copy unless it was adopted.
+func (st *Staged) Discard() error {
+	err := tree.Remove(st.path)
+	if err == nil {
+		err = ignoreMissing(os.Remove(st.note))
+	}
+	return errors.Join(err, st.lock.Unlock(), ignoreMissing(os.Remove(st.lock.Path())))
+}
+
+func (s *Store) stagingNotes() (notes []string) {
+	entries, _ := os.ReadDir(s.stagingDir()) // absent until the first copy
+	for _, entry := range entries {
+		if filepath.Ext(entry.Name()) == ".path" {
+			notes = append(notes, filepath.Join(s.stagingDir(), entry.Name()))
+		}
+	}
+	return notes
+}
+
+func (s *Store) sweepStaging() (err error) {
+	for _, note := range s.stagingNotes() {
+		left := &Staged{note: note, lock: noteLock(note)}
+		if free, _ := left.lock.TryLock(); !free {
+			continue
+		}
+		path, _ := os.ReadFile(note)
+		if left.path = string(path); filepath.Base(left.path)+".path" != filepath.Base(note) {
+			left.path = note // cut short before anything was copied
+		}
+		err = errors.Join(err, left.Discard())
+	}
+	return err
+}

@@ -1,0 +1,215 @@
+package undo
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"slices"
+
+	"github.com/drawbridge-mcp/drawbridge/pkg/tree"
+	"github.com/drawbridge-mcp/drawbridge/policy"
+	"github.com/drawbridge-mcp/drawbridge/policy/audit"
+	"github.com/drawbridge-mcp/drawbridge/policy/nofollow"
+)
+
+// stepCost is what a step adds to the journal, apart from its paths and blobs.
+const stepCost = 600
+
+// A Tx collects the steps of one change. It changes nothing itself. Its methods
+// take resolved paths, and check the policy for each and for all below them.
+type Tx struct {
+	ctx    context.Context //nolint:containedctx // a Tx lives for one call
+	store  *Store
+	change change
+	cost   int64 // the most that the change adds to the store
+	files  []*File
+	// planned holds the paths that earlier steps fill (true) or empty (false).
+	planned map[string]bool
+}
+
+func (s *Store) newTx(ctx context.Context, tool string) *Tx {
+	return &Tx{ctx: ctx, store: s, change: change{Tool: tool}, planned: map[string]bool{}}
+}
+
+// Preview runs plan and then drops what it laid out.
+func (s *Store) Preview(ctx context.Context, plan func(*Tx) error) error {
+	tx := s.newTx(ctx, "")
+	defer tx.close()
+	return plan(tx)
+}
+
+func (tx *Tx) close() {
+	for _, file := range tx.files {
+		file.close()
+	}
+}
+
+func (tx *Tx) add(st *step) {
+	st.Temp = newTemp()
+	tx.change.Steps = append(tx.change.Steps, st)
+	tx.cost += stepCost + int64(2*len(st.Path)+len(st.From))
+	for _, root := range tx.store.policy.Roots() {
+		holds := slices.ContainsFunc(st.paths(), func(path string) bool { return policy.Within(root.Path, path) })
+		if holds && !root.ReadOnly && !slices.Contains(tx.change.Roots, root.Path) {
+			tx.change.Roots = append(tx.change.Roots, root.Path)
+		}
+	}
+}
+
+// exists tells whether something is at path once the steps so far have run.
+func (tx *Tx) exists(path string) (bool, error) {
+	if filled, planned := tx.planned[path]; planned {
+		return filled, nil
+	}
+	return exists(path)
+}
+
+func exists(path string) (bool, error) {
+	_, err := nofollow.Stat(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+// missingFolders gives the folders that path needs, itself included, outermost first.
+func missingFolders(path string, exists func(string) (bool, error)) (missing []string, err error) {
+	for ; filepath.Dir(path) != path; path = filepath.Dir(path) {
+		if found, err := exists(path); err != nil || found {
+			return missing, err
+		}
+		missing = slices.Insert(missing, 0, path)
+	}
+	return missing, nil
+}
+
+// MakeFolder makes a folder and those above it, where they are missing.
+func (tx *Tx) MakeFolder(path string) error {
+	missing, err := missingFolders(path, tx.exists)
+	for _, folder := range missing {
+		if err := tx.store.policy.CheckWrite(folder, true); err != nil {
+			return err
+		}
+		tx.add(&step{Op: opMkdir, Path: folder})
+		tx.planned[folder] = true
+	}
+	return err
+}
+
+// fill readies a path for something to arrive.
+func (tx *Tx) fill(path string) error {
+	taken, err := tx.exists(path)
+	if taken {
+		return fmt.Errorf("%q is in the way: %w", path, fs.ErrExist)
+	}
+	if err != nil {
+		return err
+	}
+	tx.planned[path] = true
+	return tx.MakeFolder(filepath.Dir(path))
+}
+
+// stagingPath names a temporary file in the nearest folder above path that exists.
+func stagingPath(path string) (string, error) {
+	missing, err := missingFolders(filepath.Dir(path), exists)
+	return filepath.Join(filepath.Dir(append(missing, path)[0]), newTemp()), err
+}
+
+// Create makes a new file, and the folders above it.
+func (tx *Tx) Create(path string, data []byte) error {
+	if err := errors.Join(tx.store.policy.CheckWrite(path, false), tx.store.policy.CheckSize(path, int64(len(data)))); err != nil {
+		return err
+	}
+	staged, err := stagingPath(path)
+	if err != nil {
+		return err
+	}
+	if err := tx.fill(path); err != nil {
+		return err
+	}
+	tx.add(&step{
+		Op: opCreate, Path: path, From: staged, Print: tree.FingerprintOf(data),
+		After: audit.DigestOf(data).SHA256, Size: int64(len(data)), data: data,
+	})
+	return nil
+}
+
+// Adopt puts a staged copy at the path that it was made for.
+func (tx *Tx) Adopt(staged *Staged) error {
+	if err := tx.fill(staged.destination); err != nil {
+		return err
+	}
+	tx.add(&step{Op: opCreate, Path: staged.destination, From: staged.path, Print: staged.print})
+	return nil
+}
+
+// Remove takes a file, a link or a whole folder into the store.
+func (tx *Tx) Remove(path string) error {
+	err := tree.Visit(tx.ctx, path, func(node tree.Node) error {
+		if !node.Mode.IsDir() {
+			tx.cost += node.Size
+		}
+		return tx.store.checkNode(node, path)
+	})
+	if err != nil {
+		return err
+	}
+	tx.add(&step{Op: opRemove, Path: path})
+	tx.planned[path] = false
+	return nil
+}
+
+// Move renames a file, a link or a whole folder, also to another drive.
+func (tx *Tx) Move(from, to string) error {
+	return tx.bring(&step{Op: opMove, From: from, Path: to}, from, from, to)
+}
+
+// bring plans a step that moves the tree at source to its Path. All in the tree must be writable under each of tops.
+func (tx *Tx) bring(st *step, source string, tops ...string) error {
+	fingerprint := tree.NewPrint()
+	err := tree.Visit(tx.ctx, source, func(node tree.Node) error {
+		if err := tx.store.checkNode(node, tops...); err != nil {
+			return err
+		}
+		return fingerprint.Add(node)
+	})
+	if err != nil {
+		return err
+	}
+	if st.Op != opRespell {
+		if err := tx.fill(st.Path); err != nil {
+			return err
+		}
+	}
+	st.Print, tx.planned[source] = fingerprint.String(), false
+	tx.add(st)
+	return nil
+}
+
+// Respell changes only the letter case or Unicode form of a name, on a file system that ignores it.
+func (tx *Tx) Respell(from, to string) error {
+	return tx.bring(&step{Op: opRespell, From: from, Path: to}, from, from, to)
+}
+
+// checkNode refuses a node that may not be written where it would be under each of tops.
+func (s *Store) checkNode(node tree.Node, tops ...string) error {
+	for _, top := range tops {
+		if err := s.checkHidden(node, top); err != nil {
+			return err
+		}
+		if err := s.policy.CheckWrite(filepath.Join(top, node.Rel), node.Mode.IsDir()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// checkHidden does not name what it finds, since a denied file's name is hidden too.
+func (s *Store) checkHidden(node tree.Node, top string) error {
+	if node.Rel != "" && s.policy.Hides(filepath.Join(top, node.Rel)) {
+		return policy.Refuse("%q holds, or would hold, something that is denied to every tool; take what else is in it one by one", top)
+	}
+	return nil
+}
