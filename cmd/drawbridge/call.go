@@ -1,0 +1,90 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/drawbridge-mcp/drawbridge/pkg/bridge/launch"
+	"github.com/drawbridge-mcp/drawbridge/pkg/text"
+	"github.com/drawbridge-mcp/drawbridge/policy/spelling"
+)
+
+func callCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:               "call TOOL [JSON]",
+		Short:             "Call a tool as a model would, under the same policy",
+		Long:              "Call a tool as a model would, under the same policy. JSON holds its arguments; - reads them from standard input.",
+		Example:           `  drawbridge call read_file '{"path": "README.md", "limit": 20}'`,
+		Args:              cobra.RangeArgs(1, 2),
+		ValidArgsFunction: completeTools,
+	}
+	asJSON := jsonFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		arguments, err := readArguments(args[1:], cmd.InOrStdin())
+		if err != nil {
+			return err
+		}
+		result, err := callTool(cmd.Context(), args[0], arguments)
+		if err != nil {
+			return err
+		}
+		if !*asJSON {
+			return printResult(cmd, result)
+		}
+		if err := printJSON(cmd, result.CallToolResult); err != nil || !result.IsError {
+			return err
+		}
+		return errReported
+	}
+	return cmd
+}
+
+func readArguments(args []string, stdin io.Reader) (json.RawMessage, error) {
+	typed := strings.Join(args, "")
+	if typed == "-" {
+		data, err := io.ReadAll(stdin)
+		if err != nil {
+			return nil, err
+		}
+		if typed, _, err = text.Decode(data); err != nil {
+			return nil, fmt.Errorf("the input %w", err)
+		}
+	}
+	if typed = strings.TrimSpace(typed); typed == "" {
+		typed = "{}"
+	}
+	if !strings.HasPrefix(typed, "{") || !json.Valid([]byte(typed)) {
+		return nil, errors.New(`the arguments must be one JSON object, such as '{"path": "a.txt"}'`)
+	}
+	return json.RawMessage(typed), nil
+}
+
+// callTool tries each bridge until one has the tool.
+func callTool(ctx context.Context, tool string, arguments json.RawMessage) (result launch.Result, err error) {
+	programs, err := findBridges(nil)
+	if err != nil {
+		return result, err
+	}
+	var known []string
+	for _, p := range programs {
+		err := p.use(ctx, func(session *launch.Session) (err error) {
+			if result, err = session.Call(ctx, tool, arguments); errors.Is(err, launch.ErrUnknownTool) {
+				tools, _ := session.Tools(ctx)
+				for _, listed := range tools {
+					known = append(known, listed.Name)
+				}
+			}
+			return err
+		})
+		if !errors.Is(err, launch.ErrUnknownTool) {
+			return result, err
+		}
+	}
+	return result, fmt.Errorf("there is no tool %q; did you mean %q? `drawbridge tools` lists them", tool, spelling.Nearest(tool, known))
+}

@@ -1,0 +1,52 @@
+package main
+
+import (
+	"encoding/json"
+	"errors"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/spf13/cobra"
+
+	"github.com/drawbridge-mcp/drawbridge/pkg/bridge/launch"
+	"github.com/drawbridge-mcp/drawbridge/pkg/text"
+)
+
+const timeLayout = "2006-01-02 15:04:05"
+
+func jsonFlag(cmd *cobra.Command) *bool { return cmd.Flags().Bool("json", false, "print JSON") }
+
+func limitFlag(cmd *cobra.Command) *uint {
+	return cmd.Flags().UintP("limit", "n", 50, "how many to show; 0 is all")
+}
+
+func printJSON(cmd *cobra.Command, value any) error {
+	encoder := json.NewEncoder(cmd.OutOrStdout())
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(value)
+}
+
+// printTable quotes any cell that could drive the terminal, since a model chose much of what is in them.
+func printTable(cmd *cobra.Command, rows [][]string) error {
+	const padding = 2
+	table := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, padding, ' ', 0)
+	for _, row := range rows {
+		for i, cell := range row {
+			row[i] = text.OneLine(cell)
+		}
+		if _, err := table.Write([]byte(strings.TrimRight(strings.Join(row, "\t"), "\t") + "\n")); err != nil {
+			return err
+		}
+	}
+	return table.Flush()
+}
+
+// printResult prints a tool's answer, or returns its failure.
+func printResult(cmd *cobra.Command, result launch.Result) error {
+	if result.IsError {
+		return errors.New(result.Text())
+	}
+	cmd.Println(result.Text())
+	return nil
+}

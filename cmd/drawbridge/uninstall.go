@@ -1,0 +1,72 @@
+package main
+
+import (
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/drawbridge-mcp/drawbridge/pkg/clients"
+	"github.com/drawbridge-mcp/drawbridge/policy"
+)
+
+func uninstallCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "uninstall",
+		Short: "Remove the bridges from Claude Desktop",
+		Long:  "Remove the bridges from Claude Desktop. The policy, the audit chain and the undo store stay.",
+		Args:  cobra.NoArgs,
+	}
+	bridges := cmd.Flags().StringSlice("bridges", nil, "the bridges to remove (default all)")
+	named := cmd.Flags().String("config", "", "the client's config `file`, if it is not Claude Desktop's own")
+	dryRun := cmd.Flags().Bool("dry-run", false, "show what would be removed, and write nothing")
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("bridges", completeBridges))
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		configs, err := loadConfigs(*named, clients.ThisMachine().AllDesktopConfigs)
+		if err != nil {
+			return err
+		}
+		if len(*bridges) == 0 {
+			*bridges = policy.Bridges
+		}
+		found := false
+		for _, config := range configs {
+			removed, err := removeEntries(config, *bridges)
+			switch {
+			case err != nil:
+				return err
+			case removed == "":
+				continue
+			case *dryRun:
+				cmd.Printf("Would remove %s from %s\n", removed, config.Path)
+			default:
+				if err := saveConfig(cmd, config); err != nil {
+					return err
+				}
+				cmd.Printf("  removed: %s\n", removed)
+			}
+			found = true
+		}
+		if !found {
+			cmd.Println("No bridge is installed there.")
+		} else if !*dryRun {
+			adviseRestart(cmd)
+		}
+		return nil
+	}
+	return cmd
+}
+
+// removeEntries leaves an entry that has a bridge's name and starts someone else's server.
+func removeEntries(config *clients.Config, bridges []string) (string, error) {
+	var removed []string
+	for _, typed := range bridges {
+		name, err := binaryName(typed)
+		if err != nil {
+			return "", err
+		}
+		if entry, err := config.Entry(name); err == nil && entry.Starts(name) && config.RemoveEntry(name) {
+			removed = append(removed, name)
+		}
+	}
+	return strings.Join(removed, ", "), nil
+}
