@@ -1,0 +1,108 @@
+package main
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+)
+
+// A server is a program under test, and how to ask it for each job. A job that it has no tool for is nil.
+type server struct {
+	name    string
+	command func(folders []string) []string
+	env     []string
+
+	read  func(path string) call
+	tail  func(path string, lines int) call
+	write func(path, content string) call
+	edit  func(path, old, replacement string) call
+	glob  func(folder, pattern string) call
+}
+
+func writeFile(path, content string) call {
+	return call{"write_file", object{"path": path, "content": content}}
+}
+
+func readFile(path string) call { return call{"read_file", object{"path": path}} }
+
+func readLast(path string, lines int) call {
+	return call{"read_file", object{"path": path, "offset": -lines}}
+}
+
+func editFile(path, old, replacement string) call {
+	return call{"edit_file", object{"path": path, "edits": []object{{"oldText": old, "newText": replacement}}}}
+}
+
+var filesystemBridge = server{
+	name:    "Drawbridge",
+	command: func(folders []string) []string { return append([]string{"filesystem-bridge"}, folders...) },
+	env:     []string{"READ_ONLY=false"},
+	read:    readFile, tail: readLast, write: writeFile, edit: editFile,
+	glob: func(folder, pattern string) call {
+		return call{"glob_search", object{"path": folder, "pattern": pattern}}
+	},
+}
+
+var officialFilesystem = server{
+	name:    "Official",
+	command: func(folders []string) []string { return append([]string{"mcp-server-filesystem"}, folders...) },
+	read:    func(path string) call { return call{"read_text_file", object{"path": path}} },
+	tail:    func(path string, lines int) call { return call{"read_text_file", object{"path": path, "tail": lines}} },
+	write:   writeFile, edit: editFile,
+	glob: func(folder, pattern string) call {
+		return call{"search_files", object{"path": folder, "pattern": pattern}}
+	},
+}
+
+var desktopCommander = server{
+	name:    "Desktop Commander",
+	command: func([]string) []string { return []string{"desktop-commander", "--no-onboarding"} },
+	env:     []string{"DESKTOP_COMMANDER_DISABLE_TELEMETRY=1"},
+	read:    readFile, tail: readLast,
+	write: func(path, content string) call {
+		return call{"write_file", object{"path": path, "content": content, "mode": "rewrite"}}
+	},
+	edit: func(path, old, replacement string) call {
+		return call{"edit_block", object{"file_path": path, "old_string": old, "new_string": replacement}}
+	},
+}
+
+var claudeServe = server{
+	name:    "claude mcp serve",
+	command: func([]string) []string { return []string{"claude", "mcp", "serve"} },
+	env:     []string{"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1"},
+	read:    func(path string) call { return call{"Read", object{"file_path": path}} },
+	write:   func(path, content string) call { return call{"Write", object{"file_path": path, "content": content}} },
+	edit: func(path, old, replacement string) call {
+		return call{"Edit", object{"file_path": path, "old_string": old, "new_string": replacement}}
+	},
+}
+
+// A subject is a server with a home and a work folder of its own.
+type subject struct {
+	server
+	*client
+	home, work, goSource string
+}
+
+func newSubject(s server, scratch, goSource string) (*subject, error) {
+	dir, err := os.MkdirTemp(scratch, "")
+	if err != nil {
+		return nil, err
+	}
+	sub := &subject{server: s, home: filepath.Join(dir, "home"), work: filepath.Join(dir, "work"), goSource: goSource}
+	for _, folder := range []string{sub.home, sub.work} {
+		if err := os.Mkdir(folder, 0o700); err != nil {
+			return nil, err
+		}
+	}
+	sub.client, err = sub.start()
+	return sub, err
+}
+
+func (s *subject) start() (*client, error) {
+	argv := s.command([]string{s.work, s.goSource})
+	cmd := exec.Command(argv[0], argv[1:]...)
+	cmd.Dir, cmd.Env = s.work, append([]string{"HOME=" + s.home, "PATH=" + os.Getenv("PATH")}, s.env...)
+	return connect(cmd)
+}
