@@ -1,6 +1,8 @@
 package policy
 
 import (
+	"cmp"
+	"iter"
 	"os"
 	"path"
 	"path/filepath"
@@ -44,6 +46,7 @@ type globRule struct {
 	name, glob string
 	needs      string // text in every match, which spares most paths the glob
 	onlyIn     string // if set, every match is a name in this folder, or lies below one
+	exact      bool   // what lies below a match does not match
 }
 
 func (set *ruleSet) addTree(name, place string) {
@@ -59,22 +62,23 @@ func (set *ruleSet) addTree(name, place string) {
 	}
 }
 
-func (set *ruleSet) addGlob(name, glob string) {
-	literal := strings.TrimPrefix(glob, "**/")
-	literal = strings.TrimLeft(literal, "*")
+func (set *ruleSet) addGlob(rule globRule) {
+	literal := strings.TrimLeft(strings.TrimPrefix(rule.glob, "**/"), "*")
 	if end := strings.IndexAny(literal, `*?[{\`); end >= 0 {
 		literal = literal[:end]
 	}
-	set.globs = append(set.globs, globRule{name: name, glob: glob, needs: strings.Trim(literal, "/")})
+	rule.needs = strings.Trim(literal, "/")
+	set.globs = append(set.globs, rule)
 }
 
-// addBelow adds a glob that starts at a folder, under both spellings of that folder.
-func (set *ruleSet) addBelow(name, folder, glob string) {
-	for _, spelled := range slices.Compact([]string{folder, RealPath(folder)}) {
-		set.addGlob(name, path.Join(globEscaper.Replace(key(spelled)), key(glob)))
-		if name := strings.TrimSuffix(glob, "/**"); !strings.Contains(name, "/") && !strings.Contains(name, "**") {
-			set.globs[len(set.globs)-1].onlyIn = strings.TrimSuffix(key(spelled), "/")
+// addBelow adds a rule whose glob starts at a folder, under both spellings of that folder.
+func (set *ruleSet) addBelow(folder string, rule globRule) {
+	glob := key(rule.glob)
+	for _, spelled := range slices.Compact([]string{key(folder), key(RealPath(folder))}) {
+		if rule.glob = path.Join(globEscaper.Replace(spelled), glob); !strings.Contains(glob, "/") && !strings.Contains(glob, "**") {
+			rule.onlyIn = strings.TrimSuffix(spelled, "/")
 		}
+		set.addGlob(rule)
 	}
 }
 
@@ -82,39 +86,49 @@ var globEscaper = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`
 
 // add takes an entry as people write it: a path, or a glob that matches in any folder unless it is absolute.
 func (set *ruleSet) add(name, entry string) {
-	folder, glob := doublestar.SplitPattern(strings.TrimRight(filepath.ToSlash(entry), "/"))
+	entry = cmp.Or(strings.TrimSuffix(filepath.ToSlash(entry), "/**"), "/") // a match covers what is below it anyway
+	folder, glob := doublestar.SplitPattern(strings.TrimRight(entry, "/"))
 	if whole, err := FullPath(entry); err == nil {
 		set.addTree(name, whole) // also for a name such as [id], which only looks like a glob
 		if base, err := FullPath(folder); err == nil && strings.ContainsAny(glob, "*?[{") {
-			set.addBelow(name, base, glob+"/**")
+			set.addBelow(base, globRule{name: name, glob: glob})
 		}
 		return
 	}
 	if base, err := FullPath(folder); err == nil {
-		set.addBelow(name, base, glob+"/**")
+		set.addBelow(base, globRule{name: name, glob: glob})
 		return
 	}
-	set.addGlob(name, "**/"+strings.TrimPrefix(path.Clean(key(entry)), "**/")+"/**")
+	set.addGlob(globRule{name: name, glob: "**/" + strings.TrimPrefix(path.Clean(key(entry)), "**/")})
 }
 
 // match looks at the place itself, and at the folders above it too if asked.
 func (set *ruleSet) match(place string, above bool) (name string, matched bool) {
-	for at := place; ; {
+	for at := range upward(place, above) {
 		if name, matched = set.trees[at]; matched {
 			return name, true
 		}
-		slash := strings.LastIndexByte(at, '/')
-		if !above || slash < 0 {
-			break
-		}
-		at = at[:slash]
 	}
 	for _, rule := range set.globs {
-		if strings.Contains(place, rule.needs) && doublestar.MatchUnvalidated(rule.glob, place) {
-			return rule.name, true
+		for at := range upward(place, above && !rule.exact) {
+			if !strings.Contains(at, rule.needs) {
+				break
+			}
+			if doublestar.MatchUnvalidated(rule.glob, at) {
+				return rule.name, true
+			}
 		}
 	}
 	return "", false
+}
+
+// upward gives a key and then, if asked, each folder above it.
+func upward(place string, above bool) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for end := len(place); end >= 0 && yield(place[:end]) && above; {
+			end = strings.LastIndexByte(place[:end], '/')
+		}
+	}
 }
 
 // rules are the denied and never-writable paths under one set of settings.
@@ -153,7 +167,7 @@ func newRules(s Settings) *rules {
 	for _, rule := range projectRules {
 		for _, glob := range rule.globs {
 			if inForce(rule.name) {
-				r.protected.addGlob(rule.name, "**/"+glob+"/**")
+				r.protected.addGlob(globRule{name: rule.name, glob: "**/" + glob})
 			}
 		}
 	}
@@ -165,13 +179,15 @@ func newRules(s Settings) *rules {
 	}
 	if inForce(rulePath) {
 		for _, folder := range programFolders() {
-			r.protected.addBelow(rulePath, folder, "")
-			r.protected.addBelow(rulePath, folder, "*")
+			// The folder and the names in it. Nothing deeper is found through PATH.
+			r.protected.addBelow(folder, globRule{name: rulePath, exact: true})
+			r.protected.addBelow(folder, globRule{name: rulePath, glob: "*", exact: true})
 		}
 	}
 	if self, err := os.Executable(); err == nil && inForce(ruleBinaries) {
 		r.protected.addTree(ruleBinaries, self)
-		r.protected.addBelow(ruleBinaries, filepath.Dir(RealPath(self)), "{drawbridge,{"+strings.Join(Bridges, ",")+"}-bridge}{,.exe}")
+		binaries := "{drawbridge,{" + strings.Join(Bridges, ",") + "}-bridge}{,.exe}"
+		r.protected.addBelow(filepath.Dir(RealPath(self)), globRule{name: ruleBinaries, glob: binaries})
 	}
 	return r
 }

@@ -8,6 +8,7 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -185,11 +186,16 @@ func parseFolders(value any) ([]string, error) {
 	return folders, err
 }
 
+var leadingVariable = regexp.MustCompile(`^(\$\{?[A-Za-z_]+}?|%[A-Za-z_]+%)[/\\]`)
+
 func parseGlobs(value any) ([]string, error) {
 	globs, err := parseList(value, splitPaths)
 	for _, glob := range globs {
 		if strings.HasPrefix(glob, "!") {
 			return nil, fmt.Errorf("%q: an entry cannot make an exception with !", glob)
+		}
+		if variable := leadingVariable.FindStringSubmatch(glob); variable != nil {
+			return nil, fmt.Errorf("%q would match nothing, because %s is not expanded; use ~ or the full path", glob, variable[1])
 		}
 		if !doublestar.ValidatePattern(filepath.ToSlash(glob)) {
 			return nil, fmt.Errorf("%q is not a valid glob", glob)

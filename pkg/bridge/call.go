@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/mark3labs/mcp-go/mcp"
+	"github.com/mark3labs/mcp-go/server"
 
 	"github.com/drawbridge-mcp/drawbridge/policy"
 	"github.com/drawbridge-mcp/drawbridge/policy/audit"
@@ -34,19 +35,17 @@ type callRecord struct {
 	Notes   map[string]any `json:",embed"`
 }
 
-// handle answers a call in time, even if the tool is stuck in the kernel.
+// handle sees that a call is answered in time, even if the tool is stuck in the kernel.
 func (s *Server) handle(ctx context.Context, tool Tool) *mcp.CallToolResult {
-	answer := make(chan *mcp.CallToolResult, 1)
-	s.working.Go(func() { answer <- s.call(ctx, tool) })
-	overdue := time.NewTimer(s.replyLimit)
-	defer overdue.Stop()
-	select {
-	case result := <-answer:
-		return result
-	case <-overdue.C:
-		return errorResult(fmt.Errorf("%s did not finish within %s and was told to stop; a drive may not be answering. "+
+	defer time.AfterFunc(s.replyLimit, func() {
+		result := errorResult(fmt.Errorf("%s did not finish within %s and was told to stop; a drive may not be answering. "+
 			"Check what it did before you try again", tool.Name, s.replyLimit))
-	}
+		if mcp.IsModernProtocol(server.RequestProtocolVersion(ctx)) {
+			result.ResultType = mcp.ResultTypeComplete
+		}
+		requestIn(ctx).answer(ctx, mcp.JSONRPCResponse{Result: result})
+	}).Stop()
+	return s.call(ctx, tool)
 }
 
 // call is the one path of every call: check the settings and arguments, audit,

@@ -66,7 +66,9 @@ func (b Bridge) serve(args []string) error {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 
-	err := newServer(b.Name, env, b.Tools(env), settingsErr).serve(ctx, os.Stdin, protocol)
+	server := newServer(b.Name, env, b.Tools(env), settingsErr)
+	server.replied = tuneMemory()
+	err := server.serve(ctx, os.Stdin, protocol)
 	if err := env.Audit.Sync(); err != nil {
 		env.Log.Error("the audit chain could not be synced", "error", err)
 	}

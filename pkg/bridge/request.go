@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+	"sync"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -26,6 +27,19 @@ type request struct {
 	arguments any
 	unusable  error // why the arguments cannot be used
 	progress  progress
+
+	mu  sync.Mutex
+	out *output // nil once the request is answered
+}
+
+// answer sends the first response it is given, unless the client has cancelled the request.
+func (r *request) answer(ctx context.Context, response mcp.JSONRPCMessage) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.out != nil && !errors.Is(context.Cause(ctx), errCancelledByClient) {
+		r.out.respond(r.id, response)
+	}
+	r.out = nil
 }
 
 type requestKey struct{}

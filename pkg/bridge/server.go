@@ -4,7 +4,6 @@ import (
 	"context"
 	"log/slog"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/mark3labs/mcp-go/mcp"
@@ -32,14 +31,14 @@ type Server struct {
 	session     *session
 
 	workLimit, replyLimit time.Duration
-	working               sync.WaitGroup // tools that still run, answered or not
+	replied               func()
 }
 
 // newServer panics on a repeated tool name, which mcp-go would let replace the first.
 func newServer(name string, env Env, tools []Tool, settingsErr error) *Server {
 	s := &Server{
 		name: name, env: env, settingsErr: settingsErr, tools: map[string]Tool{}, session: newSession(),
-		workLimit: workLimit, replyLimit: replyLimit,
+		workLimit: workLimit, replyLimit: replyLimit, replied: func() {},
 	}
 	hooks := &server.Hooks{}
 	// Not a tool filter: a call to an unlisted tool must get a refusal that says how to turn writing on.

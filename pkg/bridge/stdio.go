@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/mark3labs/mcp-go/mcp"
@@ -30,6 +31,9 @@ type connection struct {
 	in  *bufio.Reader
 	out *output
 
+	standingBy atomic.Bool
+	turn       chan struct{}
+
 	mu       sync.Mutex
 	closed   bool
 	inFlight map[string]context.CancelCauseFunc
@@ -47,7 +51,7 @@ func (s *Server) serve(ctx context.Context, in io.Reader, out io.Writer) error {
 	defer clientGone()
 	c := &connection{
 		Server: s, in: bufio.NewReaderSize(in, 64<<10), inFlight: map[string]context.CancelCauseFunc{},
-		out: &output{writer: out, log: s.env.Log, gone: clientGone},
+		out: &output{writer: out, log: s.env.Log, gone: clientGone}, turn: make(chan struct{}, 1),
 	}
 	go c.read(calls)
 	for client.Err() == nil {
@@ -64,7 +68,6 @@ func (s *Server) serve(ctx context.Context, in io.Reader, out io.Writer) error {
 	idle := make(chan struct{})
 	go func() {
 		c.replies.Wait()
-		s.working.Wait()
 		close(idle)
 	}()
 	defer time.AfterFunc(exitGrace, cancelCalls).Stop()
@@ -76,9 +79,9 @@ func (s *Server) serve(ctx context.Context, in io.Reader, out io.Writer) error {
 	return nil
 }
 
-// read takes messages until one needs an answer. It then passes the reading on to
-// a new goroutine and answers that one itself, so that the call does not have to
-// wait for a thread to wake.
+// read takes messages until one needs an answer. It then passes the reading on and
+// answers that one itself, so that the call does not wait for a thread to wake.
+// Afterwards it stands by to read again, which spares a new stack for each call.
 func (c *connection) read(ctx context.Context) {
 	for {
 		r, err := readRequest(c.in)
@@ -91,13 +94,22 @@ func (c *connection) read(ctx context.Context) {
 			c.out.gone()
 		case answer == nil:
 			continue
+		case c.standingBy.CompareAndSwap(true, false):
+			c.turn <- struct{}{}
 		default:
 			go c.read(ctx)
 		}
 		if answer != nil {
 			answer()
 		}
-		return
+		if err != nil || !c.standingBy.CompareAndSwap(false, true) {
+			return
+		}
+		select {
+		case <-c.turn:
+		case <-ctx.Done():
+			return
+		}
 	}
 }
 
@@ -144,6 +156,7 @@ func (c *connection) track(ctx context.Context, r *request) (answer func()) {
 	return func() {
 		c.dispatch(ctx, r)
 		cancel(nil)
+		c.replied()
 		if holdsExit {
 			c.replies.Done()
 		}
@@ -154,15 +167,14 @@ func (c *connection) dispatch(ctx context.Context, r *request) {
 	if _, known := c.tools[r.tool]; r.method == mcp.MethodToolsCall && !known {
 		c.finish(audit.KindRefusal, auditable(r.tool), callRecord{Bridge: c.name}, policy.Refuse("there is no such tool"))
 	}
-	r.progress.out = c.out
+	r.out = c.out
 	response := c.protocol.HandleMessage(context.WithValue(ctx, requestKey{}, r), r.message)
-	r.progress.stop()
 	// The client may use the id again as soon as it has the reply.
 	c.mu.Lock()
 	delete(c.inFlight, string(r.id))
 	c.mu.Unlock()
-	if response != nil && !errors.Is(context.Cause(ctx), errCancelledByClient) {
-		c.out.respond(r.id, response)
+	if response != nil {
+		r.answer(ctx, response)
 	}
 }
 

@@ -8,9 +8,13 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"runtime"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"unicode/utf8"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/drawbridge-mcp/drawbridge/pkg/text"
 )
@@ -137,9 +141,8 @@ func (p *page) decode(out, line []byte, isPlain bool) []byte {
 // seek gives the text from the first line of the range on, and that line's number.
 func (src *source) seek(ctx context.Context, lines Range, budget int) (in *bufio.Reader, first int, err error) {
 	first = max(lines.Offset, 1)
-	if lines.Offset < 0 && src.size > numberedSize && !src.encoding.IsWide() {
-		offset, found, err := src.lastLines(ctx, -lines.Offset)
-		return src.textFrom(offset, streamBuffer), -found, err
+	if lines.Offset < 0 && !src.encoding.IsWide() {
+		return src.seekFromEnd(ctx, -lines.Offset, budget)
 	}
 	if lines.Offset < 0 {
 		total, err := src.countLines(ctx)
@@ -158,6 +161,37 @@ func (src *source) seek(ctx context.Context, lines Range, budget int) (in *bufio
 	in = src.textFrom(0, buffer)
 	_, err = skipLines(ctx, in, first-1)
 	return in, first, err
+}
+
+func (src *source) seekFromEnd(ctx context.Context, lines, budget int) (in *bufio.Reader, first int, err error) {
+	offset, found, err := src.lastLines(ctx, lines)
+	if first = -found; err == nil && src.size <= numberedSize {
+		first, err = src.lineAt(ctx, offset)
+	}
+	return src.textFrom(offset, budget+utf8.UTFMax), first, err
+}
+
+// lineAt gives the number of the line at a byte offset. Each core counts a part.
+func (src *source) lineAt(ctx context.Context, offset int64) (int, error) {
+	var ends atomic.Int64
+	var parts errgroup.Group
+	partSize := max(offset/int64(runtime.GOMAXPROCS(0))+1, 4*streamBuffer)
+	for start := int64(0); start < offset; start += partSize {
+		parts.Go(func() error {
+			size := min(partSize, offset-start)
+			in := bufio.NewReaderSize(io.NewSectionReader(src, start, size), int(min(size, streamBuffer)))
+			for {
+				chunk, err := peekSome(ctx, in)
+				if len(chunk) == 0 {
+					return err
+				}
+				ends.Add(int64(bytes.Count(chunk, []byte("\n"))))
+				_, _ = in.Discard(len(chunk))
+			}
+		})
+	}
+	err := parts.Wait()
+	return int(ends.Load()) + 1, err
 }
 
 func (src *source) countLines(ctx context.Context) (int, error) {
@@ -233,9 +267,10 @@ func peekSome(ctx context.Context, in *bufio.Reader) ([]byte, error) {
 
 // lastLines reads backward to where the last n lines start, and tells how many it found.
 func (src *source) lastLines(ctx context.Context, n int) (offset int64, found int, err error) {
-	buffer := make([]byte, streamBuffer)
+	const step = 64 << 10
+	buffer := make([]byte, min(src.size, step))
 	for end := src.size - 1; end > 0; { // a last newline starts no line
-		start := max(end-streamBuffer, 0)
+		start := max(end-step, 0)
 		chunk := buffer[:end-start]
 		if _, err := src.ReadAt(chunk, start); err != nil || ctx.Err() != nil {
 			return 0, 0, errors.Join(err, ctx.Err())

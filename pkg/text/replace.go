@@ -51,10 +51,10 @@ func (v view) splice(content string, r Replacement, first, limit int) (string, i
 		prefix, suffix = 0, 0
 	}
 	inserted := r.New[prefix : len(r.New)-suffix]
-	insertedCRLF, lastLF := ToCRLF(inserted), strings.LastIndexByte(v.text, '\n')
+	lastLF := strings.LastIndexByte(v.text, '\n')
 
 	var result strings.Builder
-	result.Grow(len(content) + len(insertedCRLF))
+	result.Grow(len(content) + 2*len(inserted))
 	matches, copied, nextLF := 0, 0, -1
 	for at := first; at >= 0; at = indexFrom(v.text, r.Old, at+len(r.Old)) {
 		start, end := at+prefix, at+len(r.Old)-suffix
@@ -62,10 +62,16 @@ func (v view) splice(content string, r Replacement, first, limit int) (string, i
 			nextLF = indexFrom(v.text, "\n", min(start, lastLF))
 		}
 		result.WriteString(content[copied:v.real(start)])
-		if v.isCRLF(nextLF) {
-			result.WriteString(insertedCRLF)
-		} else {
-			result.WriteString(inserted)
+		// The new lines take the endings of those they replace, in order, and then the last one's.
+		for line := range strings.Lines(inserted) {
+			body, ended := strings.CutSuffix(line, "\n")
+			if ended && v.isCRLF(nextLF) {
+				line = strings.TrimSuffix(body, "\r") + crlf
+			}
+			result.WriteString(line)
+			if ended && nextLF < min(end, lastLF) {
+				nextLF = indexFrom(v.text, "\n", nextLF+1)
+			}
 		}
 		if result.Len() > limit {
 			return "", 0, ErrTooLong

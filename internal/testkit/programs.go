@@ -1,0 +1,74 @@
+package testkit
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"runtime"
+	"testing"
+)
+
+// Unavailable skips a test that cannot run here. Under .ci/run, which installs all that tests need, it fails.
+func Unavailable(t testing.TB, what string) {
+	t.Helper()
+	if os.Getenv("DRAWBRIDGE_TEST_STRICT") != "" {
+		t.Fatalf("this test needs %s", what)
+	}
+	t.Skipf("this test needs %s", what)
+}
+
+// Program gives the path of a program on PATH, without which the test cannot run.
+func Program(t testing.TB, name, from string) string {
+	t.Helper()
+	path, err := exec.LookPath(name)
+	if err != nil {
+		Unavailable(t, name+" on PATH; install "+from)
+	}
+	return path
+}
+
+// OnlyOn skips the test on other systems.
+func OnlyOn(t testing.TB, systems ...string) {
+	t.Helper()
+	for _, system := range systems {
+		if system == runtime.GOOS {
+			return
+		}
+	}
+	t.Skipf("this test is for %v", systems)
+}
+
+// Unshare gives the start of a command line that runs a program in Linux namespaces of its own.
+func Unshare(t testing.TB, options ...string) []string {
+	t.Helper()
+	OnlyOn(t, "linux")
+	if exec.Command("unshare", append(options, "true")...).Run() != nil {
+		Unavailable(t, "unshare and unprivileged user namespaces")
+	}
+	return append([]string{"unshare"}, options...)
+}
+
+// OtherDrive gives a temporary folder that is on another file system than t.TempDir.
+func OtherDrive(t testing.TB) string {
+	t.Helper()
+	OnlyOn(t, "linux")
+	folder, err := os.MkdirTemp("/dev/shm", "drawbridge-test") //nolint:usetesting // it must be on that file system
+	if err != nil {
+		Unavailable(t, "a writable /dev/shm")
+	}
+	t.Cleanup(func() { os.RemoveAll(folder) })
+	return folder
+}
+
+// Build compiles every command into a new folder, which the caller removes.
+func Build() (folder string, err error) {
+	if folder, err = os.MkdirTemp("", "drawbridge bin"); err != nil { // with a space, as in C:\Users\Sam Lee
+		return "", err
+	}
+	build := exec.Command("go", "build", "-o", folder, "github.com/drawbridge-mcp/drawbridge/cmd/...")
+	build.Env = append(os.Environ(), "CGO_ENABLED=0")
+	if output, err := build.CombinedOutput(); err != nil {
+		return "", fmt.Errorf("%w\n%s", err, output)
+	}
+	return folder, nil
+}

@@ -1,0 +1,149 @@
+// Package bridgetest runs a bridge as a process and calls it through a real MCP client:
+//
+//	func TestMain(m *testing.M) { bridgetest.Main(m, main) }
+//
+//	func TestRead(t *testing.T) {
+//		b := bridgetest.New(t)
+//		b.Write("a.txt", "hello\n")
+//		testkit.Contains(t, b.OK("read_file", bridgetest.Args{"path": "a.txt"}), "1\thello")
+//	}
+package bridgetest
+
+import (
+	"context"
+	"os"
+	"os/exec"
+	"slices"
+	"testing"
+
+	"github.com/drawbridge-mcp/drawbridge/internal/testkit"
+	"github.com/drawbridge-mcp/drawbridge/pkg/bridge"
+	"github.com/drawbridge-mcp/drawbridge/pkg/bridge/launch"
+	"github.com/drawbridge-mcp/drawbridge/policy/audit"
+)
+
+const serveVariable = "DRAWBRIDGE_TEST_SERVE"
+
+// Main is a bridge's TestMain. The test binary doubles as the bridge, so the race detector watches both.
+func Main(m *testing.M, main func()) {
+	if os.Getenv(serveVariable) != "" {
+		main()
+		return
+	}
+	m.Run()
+}
+
+// Args are a tool's arguments.
+type Args = map[string]any
+
+// A Bridge is a running bridge, in a world of its own.
+type Bridge struct {
+	*testkit.World
+	*launch.Session
+	Process *os.Process
+
+	killed bool
+}
+
+// New starts the bridge in a new world. It may write to Dir, unless env says otherwise.
+func New(t *testing.T, env ...string) *Bridge {
+	t.Helper()
+	return Start(testkit.NewWorld(t), env...)
+}
+
+// Start starts the bridge, or one more, in a world.
+func Start(w *testkit.World, env ...string) *Bridge {
+	w.T.Helper()
+	return Connect(w, Command(w, nil, env...), "")
+}
+
+// Command gives the bridge's command line, run through wrapper if there is one.
+func Command(w *testkit.World, wrapper []string, env ...string) *exec.Cmd {
+	w.T.Helper()
+	self, err := os.Executable()
+	testkit.Check(w.T, err)
+	argv := append(slices.Clone(wrapper), self)
+	cmd := exec.CommandContext(context.Background(), argv[0], argv[1:]...)
+	cmd.Dir = w.Outside
+	cmd.Env = slices.Concat(w.Env(), []string{serveVariable + "=1", "ALLOWED_PATHS=" + w.Dir, "READ_ONLY=false"}, env)
+	return cmd
+}
+
+// Connect starts a command in a protocol version. When the test ends, the bridge must exit cleanly.
+func Connect(w *testkit.World, cmd *exec.Cmd, protocolVersion string) *Bridge {
+	w.T.Helper()
+	session, err := launch.Start(w.T.Context(), cmd, protocolVersion)
+	testkit.Check(w.T, err)
+	b := &Bridge{World: w, Session: session, Process: cmd.Process}
+	w.T.Cleanup(func() {
+		if err := session.Close(); err != nil && !b.killed {
+			w.T.Errorf("the bridge ended with %v:\n%s", err, session.Stderr())
+		}
+	})
+	return b
+}
+
+// Kill ends the bridge with no warning.
+func (b *Bridge) Kill() {
+	b.killed = true
+	testkit.Check(b.T, b.Process.Kill())
+	_ = b.Close() // it reports the kill
+}
+
+// Try calls a tool, which may fail. Its reply must be within the limit.
+func (b *Bridge) Try(tool string, args Args) launch.Result {
+	b.T.Helper()
+	result, err := b.Call(b.T.Context(), tool, args)
+	if err != nil {
+		b.T.Fatalf("%s: %v\n%s", tool, err, b.Stderr())
+	}
+	if size := len(result.Text()); size > bridge.MaxReply {
+		b.T.Fatalf("%s answered with %d bytes", tool, size)
+	}
+	return result
+}
+
+// OK calls a tool that must succeed, and gives its text.
+func (b *Bridge) OK(tool string, args Args) string {
+	b.T.Helper()
+	result := b.Try(tool, args)
+	if result.IsError {
+		b.T.Fatalf("%s %.200v failed: %s", tool, args, result.Text())
+	}
+	return result.Text()
+}
+
+// Fails calls a tool that must fail with all these words, and gives its text.
+func (b *Bridge) Fails(tool string, args Args, words ...string) string {
+	b.T.Helper()
+	result := b.Try(tool, args)
+	if !result.IsError {
+		b.T.Fatalf("%s %.200v succeeded: %.500s", tool, args, result.Text())
+	}
+	testkit.Contains(b.T, result.Text(), words...)
+	return result.Text()
+}
+
+// Record calls a tool that must succeed, and gives its structured content.
+func Record[T any](b *Bridge, tool string, args Args) (record T) {
+	b.T.Helper()
+	result := b.Try(tool, args)
+	if result.IsError {
+		b.T.Fatalf("%s %v failed: %s", tool, args, result.Text())
+	}
+	testkit.Check(b.T, result.Record(&record))
+	return record
+}
+
+// Chain gives the audit chain, which must verify.
+func (b *Bridge) Chain() []audit.Entry {
+	b.T.Helper()
+	dir := audit.Dir(b.State())
+	report := audit.Verify(b.T.Context(), dir)
+	if report.Status != audit.Pass {
+		b.T.Fatalf("the audit chain is broken: %+v", report)
+	}
+	entries, _, err := audit.Latest(dir, int(report.Entries), func(audit.Entry) bool { return true })
+	testkit.Check(b.T, err)
+	return entries
+}
