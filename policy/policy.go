@@ -195,7 +195,7 @@ func Within(folder, path string) bool {
 // SameName reports whether some file system would take two names for one.
 func SameName(a, b string) bool { return key(a) == key(b) }
 
-func below(folder, path string, separator byte) (rest string, inside bool) {
+func below(folder, path string, separator byte) (rest string, inside bool) { //nolint:unparam // it varies on Windows
 	rest, inside = strings.CutPrefix(path, strings.TrimSuffix(folder, string(separator)))
 	return rest, inside && (rest == "" || rest[0] == separator)
 }

@@ -192,7 +192,7 @@ func parseGlobs(value any) ([]string, error) {
 	globs, err := parseList(value, splitPaths)
 	for _, glob := range globs {
 		if strings.HasPrefix(glob, "!") {
-			return nil, fmt.Errorf("%q: an entry cannot make an exception with !", glob)
+			return nil, fmt.Errorf("%q: an entry cannot start with ! to make an exception", glob)
 		}
 		if variable := leadingVariable.FindStringSubmatch(glob); variable != nil {
 			return nil, fmt.Errorf("%q would match nothing, because %s is not expanded; use ~ or the full path", glob, variable[1])

@@ -65,7 +65,7 @@ func Build() (folder string, err error) {
 	if folder, err = os.MkdirTemp("", "drawbridge bin"); err != nil { // with a space, as in C:\Users\Sam Lee
 		return "", err
 	}
-	build := exec.Command("go", "build", "-o", folder, "github.com/drawbridge-mcp/drawbridge/cmd/...")
+	build := exec.Command("go", "build", "-race=false", "-o", folder, "github.com/drawbridge-mcp/drawbridge/cmd/...")
 	build.Env = append(os.Environ(), "CGO_ENABLED=0")
 	if output, err := build.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("%w\n%s", err, output)

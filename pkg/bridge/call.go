@@ -32,7 +32,7 @@ type callRecord struct {
 	Outcome string         `json:"outcome,omitempty"`
 	Error   string         `json:"error,omitempty"`
 	Millis  float64        `json:"ms,omitzero"`
-	Notes   map[string]any `json:",embed"`
+	Notes   map[string]any `json:",embed"` //nolint:staticcheck // an option of this JSON package
 }
 
 // handle sees that a call is answered in time, even if the tool is stuck in the kernel.

@@ -58,7 +58,7 @@ type envelope struct {
 	Params  struct {
 		Name      string         `json:"name"`
 		Arguments any            `json:"arguments,omitzero"`
-		Rest      jsontext.Value `json:",embed"`
+		Rest      jsontext.Value `json:",embed"` //nolint:staticcheck // an option of this JSON package
 	} `json:"params"`
 }
 

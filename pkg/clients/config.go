@@ -100,7 +100,7 @@ func locate(content string, err error) error {
 		cause = fmt.Sprintf("the key %q is there twice", syntax.JSONPointer.LastToken())
 	case errors.Is(err, io.ErrUnexpectedEOF):
 		cause = "the file ends before its brackets are closed"
-	case strings.HasPrefix(rest, ","):
+	case strings.HasPrefix(rest, ","), strings.IndexAny(rest, "]}") == 0 && strings.HasSuffix(strings.TrimSpace(before), ","):
 		cause = "a comma with nothing after it"
 	case strings.HasPrefix(rest, "/"):
 		cause = "a comment, which JSON does not have"

@@ -16,7 +16,7 @@ type Entry struct {
 	Command string            `json:"command"`
 	Args    []string          `json:"args,omitempty"`
 	Env     map[string]string `json:"env,omitempty"`
-	Other   jsontext.Value    `json:",embed"`
+	Other   jsontext.Value    `json:",embed"` //nolint:staticcheck // an option of this JSON package
 }
 
 // Starts reports whether the entry's command is a program of this name.

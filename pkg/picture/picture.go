@@ -17,7 +17,7 @@ import (
 	"slices"
 
 	"github.com/disintegration/imaging"
-	_ "golang.org/x/image/bmp"
+	_ "golang.org/x/image/bmp" // as above
 	_ "golang.org/x/image/tiff"
 	_ "golang.org/x/image/webp"
 )

@@ -33,10 +33,10 @@ type view struct {
 	dropped []int // the offsets in text of each LF that had a CR before it
 }
 
-func viewOf(real string) view {
-	v := view{text: ToLF(real)}
-	for at := 0; len(v.dropped) < len(real)-len(v.text); at += len(crlf) {
-		at += strings.Index(real[at:], crlf)
+func viewOf(stored string) view {
+	v := view{text: ToLF(stored)}
+	for at := 0; len(v.dropped) < len(stored)-len(v.text); at += len(crlf) {
+		at += strings.Index(stored[at:], crlf)
 		v.dropped = append(v.dropped, at-len(v.dropped))
 	}
 	return v

@@ -27,9 +27,9 @@ func collect(ctx context.Context, w *testkit.World, from string, pick func(Entry
 
 func filesOnly(e Entry) (string, bool) { return e.Rel, !e.Type.IsDir() }
 
-func git(w *testkit.World, dir string, args ...string) string {
+func git(w *testkit.World, args ...string) string {
 	cmd := exec.Command(testkit.Program(w.T, "git", "git"), args...)
-	cmd.Dir = w.Path(dir)
+	cmd.Dir = w.Dir
 	output, err := cmd.Output()
 	testkit.Check(w.T, err)
 	return string(output)
@@ -56,7 +56,7 @@ func TestIgnoreRulesAgreeWithGit(t *testing.T) {
 				ending := pick("\n", "\r\n")
 				return pick("", "\uFEFF") + pick(rules...) + ending + pick(rules...) + ending + pick(rules...)
 			}
-			git(w, ".", "init", "--quiet", "--template=")
+			git(w, "init", "--quiet", "--template=")
 			for range 60 {
 				w.Write(folder()+pick("a.go", "b.go", "x.log", "keep.log", "readme", "#x", "Y.LOG"), "")
 			}
@@ -70,12 +70,12 @@ func TestIgnoreRulesAgreeWithGit(t *testing.T) {
 				w.Write(w.Home+"/.config/git/ignore", some())
 			case 2:
 				w.Write(w.Home+"/ignored", some())
-				git(w, ".", "config", "--global", "core.excludesFile", "~/ignored")
+				git(w, "config", "--global", "core.excludesFile", "~/ignored")
 			case 3:
-				git(w, ".", "config", "core.ignoreCase", "true")
+				git(w, "config", "core.ignoreCase", "true")
 			}
 
-			seen := strings.FieldsFunc(git(w, ".", "ls-files", "-z", "--others", "--exclude-standard"), func(r rune) bool { return r == 0 })
+			seen := strings.FieldsFunc(git(w, "ls-files", "-z", "--others", "--exclude-standard"), func(r rune) bool { return r == 0 })
 			slices.Sort(seen)
 			found, _ := collect(t.Context(), w, ".", filesOnly)
 			testkit.Equal(t, strings.Join(found, " "), strings.Join(seen, " "))

@@ -11,6 +11,7 @@ package bridgetest
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"os/exec"
 	"slices"
@@ -108,7 +109,7 @@ func (b *Bridge) OK(tool string, args Args) string {
 	b.T.Helper()
 	result := b.Try(tool, args)
 	if result.IsError {
-		b.T.Fatalf("%s %.200v failed: %s", tool, args, result.Text())
+		b.T.Fatalf("%s %.300s failed: %s", tool, fmt.Sprint(args), result.Text())
 	}
 	return result.Text()
 }
@@ -118,7 +119,7 @@ func (b *Bridge) Fails(tool string, args Args, words ...string) string {
 	b.T.Helper()
 	result := b.Try(tool, args)
 	if !result.IsError {
-		b.T.Fatalf("%s %.200v succeeded: %.500s", tool, args, result.Text())
+		b.T.Fatalf("%s %.300s succeeded: %.500s", tool, fmt.Sprint(args), result.Text())
 	}
 	testkit.Contains(b.T, result.Text(), words...)
 	return result.Text()

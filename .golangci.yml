@@ -1,0 +1,63 @@
+version: "2"
+
+run:
+  timeout: 10m
+
+linters:
+  enable:
+    - containedctx
+    - copyloopvar
+    - depguard
+    - errorlint
+    - gocritic
+    - misspell
+    - nilerr
+    - nolintlint
+    - revive
+    - thelper
+    - unconvert
+    - unparam
+    - usetesting
+    - wastedassign
+  settings:
+    depguard:
+      rules:
+        policy-is-the-bottom:
+          files: ["**/policy/**"]
+          deny:
+            - pkg: github.com/drawbridge-mcp/drawbridge/pkg
+              desc: imports point from cmd to pkg to policy
+        bridges-stand-alone:
+          files: ["$all"]
+          deny:
+            - pkg: github.com/drawbridge-mcp/drawbridge/cmd
+              desc: what two commands need is a package under pkg
+        domains-know-no-protocol:
+          files: ["$all", "!**/pkg/bridge/**", "!**/pkg/gateway/**"]
+          deny:
+            - pkg: github.com/mark3labs/mcp-go
+              desc: only pkg/bridge and pkg/gateway speak MCP
+        domains-know-no-runtime:
+          files: ["**/pkg/**", "!**/pkg/bridge/**", "!**/pkg/gateway/**"]
+          deny:
+            - pkg: github.com/drawbridge-mcp/drawbridge/pkg/bridge
+              desc: a domain takes Go values, and its command makes tools of it
+    nolintlint:
+      allow-unused: true # a line may need it on one system only
+      require-explanation: true
+      require-specific: true
+    thelper:
+      tb:
+        name: false
+  exclusions:
+    presets: [std-error-handling]
+
+formatters:
+  enable: [gofmt, goimports]
+  settings:
+    goimports:
+      local-prefixes: [github.com/drawbridge-mcp/drawbridge]
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0
