@@ -186,7 +186,7 @@ func (j *journal) open() (err error) {
 	if j.file != nil {
 		return nil
 	}
-	j.file, err = os.OpenFile(j.newest().journal(), os.O_WRONLY|os.O_APPEND|os.O_CREATE, statefile.FileMode)
+	j.file, err = os.OpenFile(j.newest().journal(), os.O_WRONLY|os.O_APPEND|os.O_CREATE|statefile.Quick, statefile.FileMode)
 	if err != nil || j.size > 0 {
 		return err
 	}

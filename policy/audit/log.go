@@ -116,7 +116,7 @@ func (l *Log) locked(do func(*writer) error) error {
 		return err
 	}
 	defer l.lock.Release()
-	headFile, err := os.OpenFile(filepath.Join(l.dir, headName), os.O_RDWR|os.O_CREATE, statefile.FileMode)
+	headFile, err := os.OpenFile(filepath.Join(l.dir, headName), os.O_RDWR|os.O_CREATE|statefile.Quick, statefile.FileMode)
 	if err != nil {
 		return err
 	}

@@ -33,7 +33,7 @@ func (w *writer) saveHead() error {
 }
 
 func (w *writer) openFile() (err error) {
-	w.file, err = os.OpenFile(fileName(w.dir, w.head.file), os.O_WRONLY|os.O_APPEND|os.O_CREATE, statefile.FileMode)
+	w.file, err = os.OpenFile(fileName(w.dir, w.head.file), os.O_WRONLY|os.O_APPEND|os.O_CREATE|statefile.Quick, statefile.FileMode)
 	return err
 }
 

@@ -7,8 +7,13 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// openPath goes one name at a time, which works on every kernel and under every seccomp profile.
+// openPath tries one system call. If that fails it goes a name at a time, which tells
+// why, and works on every kernel and under every seccomp profile.
 func openPath(path string, flags int) (int, error) {
+	how := unix.OpenHow{Flags: uint64(flags | unix.O_NOFOLLOW), Resolve: unix.RESOLVE_NO_SYMLINKS}
+	if fd, err := unix.Openat2(unix.AT_FDCWD, path, &how); err == nil {
+		return fd, nil
+	}
 	const through = unix.O_PATH | unix.O_DIRECTORY | unix.O_NOFOLLOW | unix.O_CLOEXEC
 	dir, start := unix.AT_FDCWD, 0 // the first name keeps its leading slash
 	for {

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"syscall"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -20,6 +21,9 @@ const (
 	FolderMode fs.FileMode = 0o700
 )
 
+// Quick is a flag for opening a regular file. It spares the four system calls with which os tries to poll one.
+const Quick = syscall.O_NONBLOCK
+
 // A Lock excludes other goroutines and other processes. The system frees it when its holder dies.
 type Lock struct {
 	turn chan struct{}
@@ -28,7 +32,7 @@ type Lock struct {
 
 // NewLock makes a lock. Its file and folder are created on first use.
 func NewLock(path string) *Lock {
-	return &Lock{turn: make(chan struct{}, 1), file: flock.New(path, flock.SetPermissions(FileMode))}
+	return &Lock{turn: make(chan struct{}, 1), file: flock.New(path, flock.SetPermissions(FileMode), flock.SetFlag(os.O_CREATE|os.O_RDWR|Quick))}
 }
 
 // Acquire waits for the lock until ctx ends.
