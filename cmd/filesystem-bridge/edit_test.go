@@ -36,6 +36,7 @@ func TestNoMatchOrSeveralShowsTheCandidates(t *testing.T) {
 	b.Write("a.txt", content)
 	b.Fails("edit_file", edit("a.txt", "return totals + 1", "x"), "line 2: \treturn total + 1")
 	b.Fails("edit_file", edit("a.txt", "same", "x"), "line 3: same", "line 4: same", "replaceAll")
+	b.Fails("edit_file", edit(b.Write("b.txt", "cafe\u0301"), "café", "x"), "another Unicode form")
 	testkit.Contains(t, b.OK("edit_file", with(edit("a.txt", "first", "x"), "dryRun", true)), "-first\n+x")
 	b.Holds("a.txt", content)
 	b.OK("edit_file", args{"path": "a.txt", "edits": []args{{"oldText": "same", "newText": "x", "replaceAll": true}}})

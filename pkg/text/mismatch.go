@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"golang.org/x/text/unicode/norm"
 )
 
 // How much of the file an error shows. The first line of each error holds none of it.
@@ -49,6 +51,8 @@ func noMatch(content string, r Replacement) error {
 	switch {
 	case strings.Contains(withoutSpace(content), withoutSpace(r.Old)):
 		report.WriteString("; the file has it with other spaces, tabs or line breaks")
+	case strings.Contains(norm.NFC.String(content), norm.NFC.String(r.Old)):
+		report.WriteString("; the file has it with its accents in another Unicode form, so copy the text below or quote the words beside them")
 	case regexp.MustCompile(`^\s*\d+\t`).MatchString(r.Old):
 		report.WriteString("; leave out the line numbers that read_file puts before each line")
 	case strings.ContainsRune(r.Old, utf8.RuneError):
