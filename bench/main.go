@@ -56,7 +56,7 @@ func run(only *regexp.Regexp, goSource string) error {
 		return err
 	}
 	defer os.RemoveAll(scratch)
-	for _, s := range []suite{filesystemSuite()} {
+	for _, s := range append([]suite{filesystemSuite()}, shellSuites()...) {
 		s.rows = slices.DeleteFunc(s.rows, func(r row) bool { return !only.MatchString(s.name + " " + r.name) })
 		if len(s.rows) == 0 {
 			continue

@@ -17,6 +17,7 @@ type server struct {
 	write func(path, content string) call
 	edit  func(path, old, replacement string) call
 	glob  func(folder, pattern string) call
+	run   func(line string) call
 }
 
 func writeFile(path, content string) call {
@@ -43,6 +44,15 @@ var filesystemBridge = server{
 	},
 }
 
+func shellBridge(sandbox string) server {
+	return server{
+		name:    "Drawbridge",
+		command: func(folders []string) []string { return append([]string{"shell-bridge"}, folders...) },
+		env:     []string{"READ_ONLY=false", "SANDBOX=" + sandbox},
+		run:     func(line string) call { return call{"run_command", object{"command": line}} },
+	}
+}
+
 var officialFilesystem = server{
 	name:    "Official",
 	command: func(folders []string) []string { return append([]string{"mcp-server-filesystem"}, folders...) },
@@ -65,6 +75,9 @@ var desktopCommander = server{
 	edit: func(path, old, replacement string) call {
 		return call{"edit_block", object{"file_path": path, "old_string": old, "new_string": replacement}}
 	},
+	run: func(line string) call {
+		return call{"start_process", object{"command": line, "timeout_ms": 30_000, "shell": "/bin/bash"}}
+	},
 }
 
 var claudeServe = server{
@@ -76,6 +89,7 @@ var claudeServe = server{
 	edit: func(path, old, replacement string) call {
 		return call{"Edit", object{"file_path": path, "old_string": old, "new_string": replacement}}
 	},
+	run: func(line string) call { return call{"Bash", object{"command": line}} },
 }
 
 // A subject is a server with a home and a work folder of its own.

@@ -25,6 +25,14 @@ const configVersion = 1
 // Bridges are the names that the config file may hold overrides for.
 var Bridges = []string{"filesystem", "shell", "search", "skills", "task", "memory", "compliance", "relay", "app"}
 
+// bridgeBinaries gives the name of each bridge's program.
+func bridgeBinaries() (names []string) {
+	for _, bridge := range Bridges {
+		names = append(names, bridge+"-bridge")
+	}
+	return names
+}
+
 // A layer is one source of settings, by key.
 type layer struct {
 	source string

@@ -67,9 +67,14 @@ func (p *Policy) Hides(path string) bool {
 	return denied
 }
 
+// MayHideBelow reports whether some rule reaches into a folder.
+func (p *Policy) MayHideBelow(folder string) bool {
+	return p.rules().deniesIn(strings.TrimSuffix(key(folder), "/"))
+}
+
 // HidesIn gives Hides for the names in one folder. It is free for a folder that no rule reaches into.
 func (p *Policy) HidesIn(folder string) func(name string) bool {
-	if !p.rules().deniesIn(strings.TrimSuffix(key(folder), "/")) {
+	if !p.MayHideBelow(folder) {
 		return func(string) bool { return false }
 	}
 	return func(name string) bool { return p.Hides(filepath.Join(folder, name)) }

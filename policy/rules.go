@@ -40,6 +40,8 @@ type ruleSet struct {
 	globs []globRule
 	// leadsTo holds each folder above one of the trees.
 	leadsTo map[string]string
+	// places are the trees and the folders on PATH, as they are spelled on disk.
+	places []string
 }
 
 type globRule struct {
@@ -50,16 +52,24 @@ type globRule struct {
 }
 
 func (set *ruleSet) addTree(name, place string) {
+	for _, tree := range set.addPlace(name, place) {
+		set.trees[tree] = name
+	}
+}
+
+// addPlace notes a place and the way to it, and gives its keys.
+func (set *ruleSet) addPlace(name, place string) (keys []string) {
 	if set.trees == nil {
 		set.trees, set.leadsTo = map[string]string{}, map[string]string{}
 	}
-	for _, spelled := range []string{place, RealPath(place)} {
+	for _, spelled := range slices.Compact([]string{place, RealPath(place)}) {
 		tree := strings.TrimSuffix(key(spelled), "/")
-		set.trees[tree] = name
+		keys, set.places = append(keys, tree), append(set.places, strings.TrimSuffix(spelled, "*"))
 		for slash := strings.LastIndexByte(tree, '/'); slash >= 0; slash = strings.LastIndexByte(tree[:slash], '/') {
 			set.leadsTo[tree[:slash]] = name
 		}
 	}
+	return keys
 }
 
 func (set *ruleSet) addGlob(rule globRule) {
@@ -178,16 +188,20 @@ func newRules(s Settings) *rules {
 		}
 	}
 	if inForce(rulePath) {
-		for _, folder := range programFolders() {
+		for _, folder := range programFolders(s.programs) {
 			// The folder and the names in it. Nothing deeper is found through PATH.
+			r.protected.addPlace(rulePath, folder)
 			r.protected.addBelow(folder, globRule{name: rulePath, exact: true})
 			r.protected.addBelow(folder, globRule{name: rulePath, glob: "*", exact: true})
 		}
 	}
 	if self, err := os.Executable(); err == nil && inForce(ruleBinaries) {
 		r.protected.addTree(ruleBinaries, self)
-		binaries := "{drawbridge,{" + strings.Join(Bridges, ",") + "}-bridge}{,.exe}"
-		r.protected.addBelow(filepath.Dir(RealPath(self)), globRule{name: ruleBinaries, glob: binaries})
+		folder := filepath.Dir(RealPath(self))
+		for _, name := range append(bridgeBinaries(), "drawbridge") {
+			r.protected.addTree(ruleBinaries, filepath.Join(folder, name))
+			r.protected.addTree(ruleBinaries, filepath.Join(folder, name+".exe"))
+		}
 	}
 	return r
 }
@@ -205,9 +219,9 @@ func relocated(place string) string {
 	return ""
 }
 
-func programFolders() []string {
+func programFolders(more []string) []string {
 	var folders []string
-	for _, entry := range slices.Concat(filepath.SplitList(os.Getenv("PATH")), personalPrograms) {
+	for _, entry := range slices.Concat(filepath.SplitList(os.Getenv("PATH")), personalPrograms, more) {
 		if folder, err := FullPath(entry); err == nil && !slices.Contains(folders, folder) {
 			folders = append(folders, folder)
 		}
@@ -220,9 +234,17 @@ func (r *rules) find(set *ruleSet, place string, above bool) (name string, match
 	if name, matched = set.match(place, above); matched {
 		return name, true
 	}
+	if atHome, inProfile := r.asHome(place); inProfile && atHome != r.home {
+		return set.match(atHome, above)
+	}
+	return "", false
+}
+
+// asHome gives the key in the home folder that stands for one in a Windows profile.
+func (r *rules) asHome(place string) (atHome string, inProfile bool) {
 	if onDrive, ok := strings.CutPrefix(place, r.drives); ok {
-		if parts := strings.SplitN(onDrive, "/", 4); len(parts) == 4 && len(parts[0]) == 1 && parts[1] == "users" {
-			return set.match(r.home+"/"+parts[3], above)
+		if parts := strings.SplitN(onDrive, "/", 4); len(parts) >= 3 && len(parts[0]) == 1 && parts[1] == "users" {
+			return strings.Join(append([]string{r.home}, parts[3:]...), "/"), true
 		}
 	}
 	return "", false
@@ -243,10 +265,23 @@ func (r *rules) neverWritable(place string, isFolder bool) (name string, matched
 	return name, matched
 }
 
-// deniesIn reports whether a rule could deny some name in the folder at a key.
+// reaches reports whether a rule of a set that starts at a fixed place could match below the folder at a key.
+func (r *rules) reaches(set *ruleSet, folder string) bool {
+	if atHome, inProfile := r.asHome(folder); inProfile {
+		if _, leads := set.leadsTo[atHome]; leads {
+			return true
+		}
+	} else if strings.HasPrefix(folder+"/", r.drives) && strings.Count(folder+"/", "/")-strings.Count(r.drives, "/") < 3 {
+		return true // it may lead to a profile
+	}
+	_, leads := set.leadsTo[folder]
+	return leads
+}
+
+// deniesIn reports whether a rule could deny something below the folder at a key.
 func (r *rules) deniesIn(folder string) bool {
-	_, leads := r.denied.leadsTo[folder]
-	return leads || strings.HasPrefix(folder, r.drives) || slices.ContainsFunc(r.denied.globs, func(rule globRule) bool {
-		return rule.onlyIn == "" || rule.onlyIn == folder
+	return r.reaches(&r.denied, folder) || slices.ContainsFunc(r.denied.globs, func(rule globRule) bool {
+		_, above := below(folder, rule.onlyIn, '/')
+		return rule.onlyIn == "" || above
 	})
 }

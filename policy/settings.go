@@ -21,8 +21,9 @@ type Settings struct {
 	UndoDays      int
 
 	Timeout           time.Duration
-	AllowedCommands   []string
-	BlockedCommands   []string
+	MaxMemory         int64 // zero is half of the machine's
+	AllowedCommands   [][]string
+	BlockedCommands   [][]string
 	Network           bool
 	Sandbox           string
 	PassEnv           []string
@@ -34,6 +35,8 @@ type Settings struct {
 	RelayDir      string
 
 	LogLevel slog.Level
+
+	programs []string // folders that are on the person's PATH, though not on this process's
 }
 
 // ConfigFile is the path of the config file.
@@ -64,8 +67,9 @@ var settingTable = []setting{
 	{"undoMaxSize", "UNDO_MAX_SIZE", "5GB", field(parseSize, func(s *Settings) *int64 { return &s.UndoMaxSize })},
 	{"undoDays", "UNDO_DAYS", 30, field(parseUndoDays, func(s *Settings) *int { return &s.UndoDays })},
 	{"timeout", "TIMEOUT", "10m", field(parseDuration, func(s *Settings) *time.Duration { return &s.Timeout })},
-	{"allowedCommands", "ALLOWED_COMMANDS", "", field(parseWords, func(s *Settings) *[]string { return &s.AllowedCommands })},
-	{"blockedCommands", "BLOCKED_COMMANDS", "", field(parseWords, func(s *Settings) *[]string { return &s.BlockedCommands })},
+	{"maxMemory", "MAX_MEMORY", "auto", field(parseMemory, func(s *Settings) *int64 { return &s.MaxMemory })},
+	{"allowedCommands", "ALLOWED_COMMANDS", "", field(parseCommands, func(s *Settings) *[][]string { return &s.AllowedCommands })},
+	{"blockedCommands", "BLOCKED_COMMANDS", "", field(parseCommands, func(s *Settings) *[][]string { return &s.BlockedCommands })},
 	{"network", "NETWORK", false, field(parseSwitch, func(s *Settings) *bool { return &s.Network })},
 	{"sandbox", "SANDBOX", "auto", field(oneOf("auto", "off", "bwrap", "landlock", "seatbelt"), func(s *Settings) *string { return &s.Sandbox })},
 	{"passEnv", "PASS_ENV", "", field(parseNames, func(s *Settings) *[]string { return &s.PassEnv })},

@@ -17,6 +17,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 	"github.com/docker/go-units"
+	"github.com/mattn/go-shellwords"
 
 	"github.com/drawbridge-mcp/drawbridge/policy/spelling"
 )
@@ -60,6 +61,18 @@ func parseSize(value any) (int64, error) {
 		return 0, fmt.Errorf("%q is not a size such as 1048576 or 64MB", word(value))
 	}
 	return size, nil
+}
+
+func parseMemory(value any) (int64, error) {
+	const least = 16 << 20
+	if strings.EqualFold(word(value), "auto") {
+		return 0, nil
+	}
+	size, err := parseSize(value)
+	if err == nil && size < least {
+		err = fmt.Errorf("%q is too little for any command; give a unit, as in 4GB", word(value))
+	}
+	return size, err
 }
 
 func parseUndoDays(value any) (int, error) {
@@ -132,6 +145,20 @@ func parseWords(value any) ([]string, error) {
 	return parseList(value, func(text string) []string {
 		return strings.FieldsFunc(text, func(r rune) bool { return r == ',' || r == ';' || r == '\n' })
 	})
+}
+
+// parseCommands gives each entry's words.
+func parseCommands(value any) (commands [][]string, err error) {
+	entries, err := parseWords(value)
+	for _, entry := range entries {
+		parser := shellwords.NewParser()
+		words, err := parser.Parse(entry)
+		if err != nil || parser.Position >= 0 || len(words) == 0 || strings.Contains(entry, "*") {
+			return nil, fmt.Errorf("%q is not the first words of one command, such as git status; no * is needed", entry)
+		}
+		commands = append(commands, words)
+	}
+	return commands, err
 }
 
 func parseNames(value any) ([]string, error) {

@@ -17,6 +17,7 @@ import (
 type installOptions struct {
 	bridges []string
 	write   bool
+	network bool
 	config  string
 	dryRun  bool
 }
@@ -40,6 +41,7 @@ func installCommand() *cobra.Command {
 		Long: `Allow folders, and add the bridges to Claude Desktop.
 
 The folders replace those allowed before, and are read-only unless --write is given.
+Commands have no network unless --network is given.
 With no folder, the recorded policy stays, apart from what a flag changes.`,
 		Example: "  drawbridge install ~/projects ~/Documents --write",
 		ValidArgsFunction: func(*cobra.Command, []string, string) ([]cobra.Completion, cobra.ShellCompDirective) {
@@ -60,8 +62,9 @@ With no folder, the recorded policy stays, apart from what a flag changes.`,
 			return plan.apply(cmd)
 		},
 	}
-	cmd.Flags().StringSliceVar(&options.bridges, "bridges", []string{"filesystem"}, "the bridges to add")
+	cmd.Flags().StringSliceVar(&options.bridges, "bridges", []string{"filesystem"}, "the bridges to add, such as filesystem,shell")
 	cmd.Flags().BoolVar(&options.write, "write", false, "let the tools change files")
+	cmd.Flags().BoolVar(&options.network, "network", false, "let commands reach the network")
 	cmd.Flags().StringVar(&options.config, "config", "", "the client's config `file`, if it is not Claude Desktop's own")
 	cmd.Flags().BoolVar(&options.dryRun, "dry-run", false, "show what would be written, and write nothing")
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("bridges", completeBridges))
@@ -87,6 +90,9 @@ func policyChanges(cmd *cobra.Command, typed []string, options installOptions) (
 	}
 	if len(folders) > 0 || cmd.Flags().Changed("write") {
 		changes["readOnly"] = !options.write
+	}
+	if len(folders) > 0 || cmd.Flags().Changed("network") {
+		changes["network"] = options.network
 	}
 	return changes, nil
 }

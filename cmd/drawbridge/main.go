@@ -34,7 +34,7 @@ func run() int {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 	})
-	root.AddCommand(installCommand(), uninstallCommand(), toolsCommand(), callCommand(), changesCommand(), undoCommand(), auditCommand())
+	root.AddCommand(installCommand(), uninstallCommand(), toolsCommand(), callCommand(), changesCommand(), undoCommand(), approveCommand(), auditCommand())
 
 	err := root.ExecuteContext(ctx)
 	if err == nil {

@@ -21,6 +21,7 @@ import (
 var built string
 
 func TestMain(m *testing.M) {
+	testkit.ServeWithoutSandbox()
 	var err error
 	if built, err = testkit.Build(); err != nil {
 		log.Fatal(err)

@@ -3,7 +3,6 @@ package main
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -15,7 +14,6 @@ import (
 
 // probe starts an entry as the client would, and prints what the bridge itself says that it may do.
 func probe(cmd *cobra.Command, config *clients.Config, name string) error {
-	const summaryTool = "list_allowed_directories"
 	entry, err := config.Entry(name)
 	if err != nil {
 		return err
@@ -27,26 +25,54 @@ func probe(cmd *cobra.Command, config *clients.Config, name string) error {
 			return err
 		}
 		cmd.Printf("%s answers: %d tools in %d ms\n", name, len(tools), time.Since(began).Milliseconds())
-		if !slices.ContainsFunc(tools, func(tool launch.Tool) bool { return tool.Name == summaryTool }) {
-			return nil
+		for _, tool := range tools {
+			if show := selfReports[tool.Name]; show != nil {
+				result, err := session.Call(ctx, tool.Name, nil)
+				if err == nil && result.IsError {
+					err = errors.New(result.Text())
+				}
+				if err != nil {
+					return err
+				}
+				return show(cmd, result)
+			}
 		}
-		result, err := session.Call(ctx, summaryTool, nil)
-		if err != nil {
-			return err
-		}
-		if result.IsError {
-			return errors.New(result.Text())
-		}
-		var summary policy.Summary
-		err = result.Record(&summary)
-		for _, folder := range summary.Folders {
-			cmd.Printf("  %s (%s)\n", folder.Path, accessTo(folder, summary.ReadOnly))
-		}
-		return err
+		return nil
 	})
 	if err != nil {
 		return fmt.Errorf("%s does not work as installed: %w", name, err)
 	}
+	return nil
+}
+
+// selfReports print the answers of the tools in which a bridge says what it may do.
+var selfReports = map[string]func(*cobra.Command, launch.Result) error{
+	"list_allowed_directories": showFolders,
+	"get_current_directory":    showFence,
+}
+
+func showFolders(cmd *cobra.Command, result launch.Result) error {
+	var summary policy.Summary
+	err := result.Record(&summary)
+	for _, folder := range summary.Folders {
+		cmd.Printf("  %s (%s)\n", folder.Path, accessTo(folder, summary.ReadOnly))
+	}
+	return err
+}
+
+func showFence(cmd *cobra.Command, result launch.Result) error {
+	var fence struct {
+		Sandbox, Note string
+		Network       bool
+	}
+	if err := errors.Join(showFolders(cmd, result), result.Record(&fence)); err != nil {
+		return err
+	}
+	cmd.Printf("  sandbox: %s; %s\n", fence.Sandbox, map[bool]string{true: "commands can reach the network", false: "no network; --network allows it"}[fence.Network])
+	if fence.Note != "" {
+		cmd.Println(" ", fence.Note)
+	}
+	cmd.Println("  What commands change cannot be undone: `drawbridge undo` covers only the file tools.")
 	return nil
 }
 

@@ -71,8 +71,10 @@ func (s *Server) call(ctx context.Context, tool Tool) *mcp.CallToolResult {
 	}
 
 	ctx, notes := audit.WithNotes(ctx)
-	result, err := s.run(ctx, tool, input)
-	if err != nil {
+	result, err := s.run(s.withAsker(ctx), tool, input)
+	if needed, asks := errors.AsType[*inputNeeded](err); asks && mcp.IsModernProtocol(server.RequestProtocolVersion(ctx)) {
+		result, err = needed.result, policy.Refuse("%v", err)
+	} else if err != nil {
 		result = errorResult(err)
 	}
 

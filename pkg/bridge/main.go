@@ -54,6 +54,8 @@ func (b Bridge) serve(args []string) error {
 		settings, settingsErr = policy.Settings{Home: settings.Home, ReadOnly: true}, fmt.Errorf("the command line is wrong: %w", flagErr)
 	}
 	env := Env{Policy: policy.New(settings), Audit: audit.Open(settings.Home), Log: newLogger(binary, settings)}
+	var atExit []func()
+	env.OnExit = func(do func()) { atExit = append(atExit, do) }
 	if settingsErr != nil {
 		env.Log.Error("every call will be refused", "error", settingsErr)
 	}
@@ -69,6 +71,9 @@ func (b Bridge) serve(args []string) error {
 	server := newServer(b.Name, env, b.Tools(env), settingsErr)
 	server.replied = tuneMemory()
 	err := server.serve(ctx, os.Stdin, protocol)
+	for _, do := range atExit {
+		do()
+	}
 	if err := env.Audit.Sync(); err != nil {
 		env.Log.Error("the audit chain could not be synced", "error", err)
 	}

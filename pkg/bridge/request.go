@@ -27,6 +27,8 @@ type request struct {
 	arguments any
 	unusable  error // why the arguments cannot be used
 	progress  progress
+	// inputResponses answer the questions with which an earlier try of this call ended.
+	inputResponses mcp.InputResponses
 
 	mu  sync.Mutex
 	out *output // nil once the request is answered

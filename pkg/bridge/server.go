@@ -19,6 +19,8 @@ type Env struct {
 	Policy *policy.Policy
 	Audit  *audit.Log
 	Log    *slog.Logger
+	// OnExit takes what must be done when the client has gone. Call it only from Bridge.Tools.
+	OnExit func(do func())
 }
 
 // A Server offers one bridge's tools to one client.
@@ -51,7 +53,8 @@ func newServer(name string, env Env, tools []Tool, settingsErr error) *Server {
 			panic("bridge: two tools are named " + tool.Name)
 		}
 		s.tools[tool.Name] = tool
-		s.protocol.AddTool(tool.definition(), func(ctx context.Context, _ mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+		s.protocol.AddTool(tool.definition(), func(ctx context.Context, call mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+			requestIn(ctx).inputResponses = call.Params.InputResponses
 			return s.handle(ctx, tool), nil
 		})
 	}

@@ -2,6 +2,7 @@ package bridge
 
 import (
 	"sync"
+	"sync/atomic"
 
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
@@ -10,6 +11,10 @@ import (
 // A session is what mcp-go knows of the client. Its own stdio session is not exported.
 type session struct {
 	notifications chan mcp.JSONRPCNotification
+	out           *output
+
+	lastAsked atomic.Int64
+	asked     sync.Map // a channel for the response, by the request's id
 
 	mu           sync.Mutex
 	initialized  bool

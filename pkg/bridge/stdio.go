@@ -53,6 +53,7 @@ func (s *Server) serve(ctx context.Context, in io.Reader, out io.Writer) error {
 		Server: s, in: bufio.NewReaderSize(in, 64<<10), inFlight: map[string]context.CancelCauseFunc{},
 		out: &output{writer: out, log: s.env.Log, gone: clientGone}, turn: make(chan struct{}, 1),
 	}
+	s.session.out = c.out
 	go c.read(calls)
 	for client.Err() == nil {
 		select {
@@ -122,6 +123,7 @@ func (c *connection) accept(ctx context.Context, r *request) (answer func()) {
 			code = mcp.PARSE_ERROR
 		}
 		c.out.refuse(r.id, code, r.unusable)
+	case r.method == "" && c.session.hear(r.message):
 	case r.method == mcp.MethodNotificationCancelled:
 		c.cancel(gjson.GetBytes(r.message, "params.requestId").Raw)
 	case r.id == nil, r.method == mcp.MethodInitialize:

@@ -1,15 +1,12 @@
 package walk
 
 import (
-	"cmp"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
-	"github.com/go-git/gcfg/v2"
-
 	"github.com/drawbridge-mcp/drawbridge/policy"
+	"github.com/drawbridge-mcp/drawbridge/policy/gitconfig"
 )
 
 // gitConfig is what git's settings add to the ignore files of a repository.
@@ -22,11 +19,11 @@ type gitConfig struct {
 // takes core.excludesFile only from the person's own files: a repository that
 // came from elsewhere may not name a file outside the fence for us to read.
 func gitConfigOf(repository string) gitConfig {
-	home, _ := os.UserHomeDir()
-	personal := filepath.Join(cmp.Or(os.Getenv("XDG_CONFIG_HOME"), filepath.Join(home, ".config")), "git")
+	personal, files := gitconfig.Personal()
 	core := map[string]string{"excludesfile": filepath.Join(personal, "ignore")}
-	readCore(policy.RealPath(filepath.Join(personal, "config")), core)
-	readCore(policy.RealPath(filepath.Join(home, ".gitconfig")), core)
+	for _, file := range files {
+		readCore(policy.RealPath(file), core)
+	}
 
 	var config gitConfig
 	if path, err := policy.FullPath(core["excludesfile"]); err == nil {
@@ -39,14 +36,10 @@ func gitConfigOf(repository string) gitConfig {
 
 // readCore keeps what it has read before any syntax error.
 func readCore(path string, core map[string]string) {
-	config := strings.TrimPrefix(string(readSmall(path)), "\uFEFF")
-	_ = gcfg.ReadWithCallback(strings.NewReader(config), func(section, subsection, key, value string, bare bool) error {
-		if bare {
-			value = "true"
+	entries, _ := gitconfig.Parse(readSmall(path))
+	for _, e := range entries {
+		if e.Section == "core" && e.Subsection == "" {
+			core[e.Key] = e.Value
 		}
-		if strings.EqualFold(section, "core") && subsection == "" {
-			core[strings.ToLower(key)] = value
-		}
-		return nil
-	})
+	}
 }

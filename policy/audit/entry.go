@@ -25,6 +25,8 @@ const (
 	KindStart    = "start"    // a call that may change something, before it runs
 	KindEnd      = "end"      // its outcome
 	KindRefusal  = "refusal"  // a call that was not allowed to run
+	KindApproval = "approval" // the person's answer to a request
+	KindJob      = "job"      // the end of a command that outlasted its call
 	KindRecovery = "recovery" // what was put right after a crash
 	kindRepair   = "repair"   // what the chain's own writer found amiss
 )

@@ -230,7 +230,7 @@ func infoOf(stat *unix.Stat_t) Info {
 	}
 	return Info{
 		Mode: mode, Size: stat.Size, ModTime: time.Unix(stat.Mtim.Unix()),
-		Links: uint64(stat.Nlink), Device: uint64(stat.Dev), Inode: stat.Ino,
+		Changed: stat.Ctim.Nano(), Links: uint64(stat.Nlink), Device: uint64(stat.Dev), Inode: stat.Ino,
 		UID: int(stat.Uid), GID: int(stat.Gid),
 	}
 }

@@ -31,6 +31,8 @@ type Info struct {
 	Size    int64
 	ModTime time.Time
 
+	// Changed is when the content or the metadata last changed, in nanoseconds. No program can set it.
+	Changed              int64
 	Links, Device, Inode uint64
 	UID, GID             int
 }

@@ -15,7 +15,11 @@ import (
 	"os"
 	"os/exec"
 	"slices"
+	"strings"
 	"testing"
+
+	"github.com/mark3labs/mcp-go/client"
+	"github.com/mark3labs/mcp-go/mcp"
 
 	"github.com/drawbridge-mcp/drawbridge/internal/testkit"
 	"github.com/drawbridge-mcp/drawbridge/pkg/bridge"
@@ -27,7 +31,8 @@ const serveVariable = "DRAWBRIDGE_TEST_SERVE"
 
 // Main is a bridge's TestMain. The test binary doubles as the bridge, so the race detector watches both.
 func Main(m *testing.M, main func()) {
-	if os.Getenv(serveVariable) != "" {
+	// A bridge starts its helpers as itself, with a scrubbed environment and an option that no test has.
+	if os.Getenv(serveVariable) != "" || (len(os.Args) > 1 && strings.HasPrefix(os.Args[1], "--")) {
 		main()
 		return
 	}
@@ -71,9 +76,9 @@ func Command(w *testkit.World, wrapper []string, env ...string) *exec.Cmd {
 }
 
 // Connect starts a command in a protocol version. When the test ends, the bridge must exit cleanly.
-func Connect(w *testkit.World, cmd *exec.Cmd, protocolVersion string) *Bridge {
+func Connect(w *testkit.World, cmd *exec.Cmd, protocolVersion string, options ...client.ClientOption) *Bridge {
 	w.T.Helper()
-	session, err := launch.Start(w.T.Context(), cmd, protocolVersion)
+	session, err := launch.Start(w.T.Context(), cmd, protocolVersion, options...)
 	testkit.Check(w.T, err)
 	b := &Bridge{World: w, Session: session, Process: cmd.Process}
 	w.T.Cleanup(func() {
@@ -83,6 +88,18 @@ func Connect(w *testkit.World, cmd *exec.Cmd, protocolVersion string) *Bridge {
 	})
 	return b
 }
+
+// A Person answers a form's message with an action, such as "accept", and its content.
+type Person func(message string) (action string, content Args)
+
+// Elicit makes a Person a client's handler.
+func (p Person) Elicit(_ context.Context, request mcp.ElicitationRequest) (*mcp.ElicitationResult, error) {
+	action, content := p(request.Params.Message)
+	return &mcp.ElicitationResult{ElicitationResponse: mcp.ElicitationResponse{Action: mcp.ElicitationResponseAction(action), Content: content}}, nil
+}
+
+// Option gives the option for Connect with which the client shows its forms to this person.
+func (p Person) Option() client.ClientOption { return client.WithElicitationHandler(p) }
 
 // Kill ends the bridge with no warning.
 func (b *Bridge) Kill() {

@@ -34,7 +34,7 @@ type Session struct {
 
 // Start runs cmd and shakes hands in this protocol version, or in the one that
 // Claude Desktop uses if it is empty.
-func Start(ctx context.Context, cmd *exec.Cmd, protocolVersion string) (*Session, error) {
+func Start(ctx context.Context, cmd *exec.Cmd, protocolVersion string, options ...client.ClientOption) (*Session, error) {
 	s := &Session{cmd: cmd}
 	cmd.Stderr = &s.stderr
 	stdin, err := cmd.StdinPipe()
@@ -51,7 +51,8 @@ func Start(ctx context.Context, cmd *exec.Cmd, protocolVersion string) (*Session
 	if protocolVersion == "" {
 		protocolVersion = mcp.LATEST_LEGACY_PROTOCOL_VERSION
 	}
-	s.Client = client.NewClient(transport.NewIO(stdout, stdin, io.NopCloser(strings.NewReader(""))), client.WithProtocolVersion(protocolVersion))
+	options = append(options, client.WithProtocolVersion(protocolVersion))
+	s.Client = client.NewClient(transport.NewIO(stdout, stdin, io.NopCloser(strings.NewReader(""))), options...)
 	s.close = sync.OnceValue(s.stop)
 
 	handshake, cancel := context.WithTimeout(ctx, startLimit)

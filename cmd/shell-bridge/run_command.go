@@ -1,0 +1,53 @@
+package main
+
+import (
+	"context"
+	"runtime"
+	"time"
+
+	"github.com/drawbridge-mcp/drawbridge/pkg/bridge"
+	"github.com/drawbridge-mcp/drawbridge/pkg/shell"
+	"github.com/drawbridge-mcp/drawbridge/policy"
+)
+
+type runCommandInput struct {
+	Command string `json:"command"`
+	Cwd     string `json:"cwd,omitempty" help:"Folder for this call only"`
+	Timeout int64  `json:"timeout,omitempty" help:"Milliseconds until it is killed" min:"1" max:"31536000000"`
+	Stdin   string `json:"stdin,omitempty" audit:"digest"`
+}
+
+func runCommand(service *shell.Service, p *policy.Policy) bridge.Tool {
+	return bridge.NewTool(bridge.Spec{
+		Name: "run_command",
+		Description: "Run a line of bash; gives stdout and stderr, then the exit code. After 40 s it goes on as a job. " +
+			"A cd or variable ends with its line. " + surroundings(service, p),
+		Effect: bridge.Changes, OpenWorld: reachesNetwork(p),
+	}, func(ctx context.Context, in runCommandInput) (bridge.Reply, error) {
+		return bridge.Text(service.Run(ctx, shell.Command{Line: in.Command, Dir: in.Cwd, Timeout: time.Duration(in.Timeout) * time.Millisecond, Stdin: in.Stdin}))
+	})
+}
+
+func reachesNetwork(p *policy.Policy) bool {
+	return p.Network || p.Sandbox == "off" || runtime.GOOS == "windows"
+}
+
+// surroundings tells the model what it would otherwise learn by failing.
+func surroundings(service *shell.Service, p *policy.Policy) string {
+	switch {
+	case runtime.GOOS == "windows" && service.HasBash():
+		return "This is Git's bash on Windows; `cmd //c` and `powershell -c` work."
+	case runtime.GOOS == "windows":
+		return "This is Windows with bash syntax: Unix programs such as ls and grep are absent; `cmd /c` and `powershell -c` work."
+	case p.Sandbox == "off":
+		return "Changes cannot be undone."
+	}
+	limits := "Only the allowed folders and $TMPDIR can be used"
+	if !p.Network {
+		limits += ", with no network"
+	}
+	if p.ReadOnly {
+		return limits + "; the folders are read-only."
+	}
+	return limits + ". Changes cannot be undone."
+}

@@ -1,0 +1,43 @@
+package testkit
+
+import (
+	"log"
+	"os"
+	"runtime"
+	"syscall"
+	"testing"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+const withoutSandboxVerb = "--without-sandbox"
+
+// WithoutSandbox gives the start of a command line that runs a program as on a
+// kernel with no seccomp, where no mechanism works. TestMain must call ServeWithoutSandbox.
+func WithoutSandbox(t testing.TB) []string {
+	t.Helper()
+	self, err := os.Executable()
+	Check(t, err)
+	return []string{self, withoutSandboxVerb}
+}
+
+// ServeWithoutSandbox does not return if this process was started by such a command line.
+func ServeWithoutSandbox() {
+	if len(os.Args) < 3 || os.Args[1] != withoutSandboxVerb {
+		return
+	}
+	filter := []unix.SockFilter{
+		{Code: unix.BPF_LD | unix.BPF_W | unix.BPF_ABS},
+		{Code: unix.BPF_JMP | unix.BPF_JEQ | unix.BPF_K, K: unix.SYS_SECCOMP, Jf: 1},
+		{Code: unix.BPF_RET | unix.BPF_K, K: unix.SECCOMP_RET_ERRNO | uint32(unix.ENOSYS)},
+		{Code: unix.BPF_RET | unix.BPF_K, K: unix.SECCOMP_RET_ALLOW},
+	}
+	program := unix.SockFprog{Len: uint16(len(filter)), Filter: &filter[0]}
+	runtime.LockOSThread()
+	_ = unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) // or the next call fails
+	if _, _, failure := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, 0, uintptr(unsafe.Pointer(&program))); failure != 0 {
+		log.Fatal(failure)
+	}
+	log.Fatal(syscall.Exec(os.Args[2], os.Args[2:], os.Environ()))
+}

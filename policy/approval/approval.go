@@ -1,0 +1,190 @@
+// Package approval is how a person says yes to an act that no tool may allow.
+//
+// A bridge calls Store.Require before the act. It records the request, bound to a
+// hash of exactly what will happen, and asks through the client or in a dialog.
+// Failing both, the person answers with `drawbridge approve`, which calls Store.Answer.
+package approval
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+	"unicode"
+
+	"github.com/drawbridge-mcp/drawbridge/policy"
+	"github.com/drawbridge-mcp/drawbridge/policy/audit"
+	"github.com/drawbridge-mcp/drawbridge/policy/statefile"
+)
+
+// A Request is an act that needs the person.
+type Request struct {
+	// Kind is a noun, such as "command".
+	Kind string `json:"kind"`
+	// Question and Subject are all that the person sees. Together they say exactly what will happen.
+	Question string `json:"question"`
+	Subject  string `json:"subject"`
+	// Standing is what the answer Always allows from then on. If it is empty, that answer is not offered.
+	Standing []string `json:"standing,omitempty"`
+}
+
+func (r Request) hash() string {
+	sum := sha256.New()
+	for _, part := range append([]string{r.Kind, r.Question, r.Subject}, r.Standing...) {
+		fmt.Fprintf(sum, "%d:%s", len(part), part)
+	}
+	return fmt.Sprintf("%x", sum.Sum(nil))
+}
+
+// Text is the request as a person is shown it. No character in it can hide or reorder others.
+func (r Request) Text() string {
+	shown := visible(r.Question) + "\n\n    " + strings.ReplaceAll(visible(r.Subject), "\n", "\n    ")
+	if len(r.Standing) > 0 {
+		shown += "\n\n\"Always\" allows, from now on: " + visible(strings.Join(r.Standing, ", "))
+	}
+	return shown
+}
+
+func visible(text string) string {
+	var shown strings.Builder
+	for _, r := range text {
+		if r == '\n' || r == '\t' || unicode.IsPrint(r) {
+			shown.WriteRune(r)
+		} else {
+			shown.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
+		}
+	}
+	return shown.String()
+}
+
+// An Answer is what the person said.
+type Answer string
+
+// The answers.
+const (
+	Waiting Answer = "waiting" // none yet
+	Once    Answer = "once"
+	Always  Answer = "always"
+	Denied  Answer = "denied"
+)
+
+// An Asker puts a request to the person. It gives Waiting if it gets no answer.
+type Asker func(ctx context.Context, r Record) (Answer, error)
+
+type askerKey struct{}
+
+// WithAsker gives a context in which Require asks through the client.
+func WithAsker(ctx context.Context, ask Asker) context.Context {
+	return context.WithValue(ctx, askerKey{}, ask)
+}
+
+// A Store holds the approvals in DRAWBRIDGE_HOME. It is safe for concurrent use, also by several processes.
+type Store struct {
+	policy *policy.Policy
+	audit  *audit.Log
+	folder string
+	lock   *statefile.Lock
+
+	mu   sync.Mutex
+	open *question
+}
+
+// A question is on the person's screen. There is one at a time, so a model cannot bury them in dialogs.
+type question struct {
+	hash    string
+	settled chan struct{}
+	err     error
+}
+
+// Open touches no file.
+func Open(p *policy.Policy, log *audit.Log) *Store {
+	folder := filepath.Join(p.Home, "approvals")
+	return &Store{policy: p, audit: log, folder: folder, lock: statefile.NewLock(filepath.Join(folder, "lock"))}
+}
+
+// Require gives nil if the act may go ahead, which uses up its approval.
+func (s *Store) Require(ctx context.Context, request Request) error {
+	if s.policy.Approvals == "client" {
+		audit.Note(ctx, "approval", "client")
+		return nil
+	}
+	record, err := s.redeem(ctx, request)
+	asking := false
+	if err == nil && record.Answer == Waiting {
+		if asking, err = s.ask(ctx, record); err == nil {
+			record, err = s.redeem(context.WithoutCancel(ctx), request)
+		}
+	}
+	audit.Note(ctx, "approval", record.ID)
+	switch {
+	case err != nil:
+		return err
+	case record.Answer == Denied:
+		return policy.Refuse("the person declined this %s; do not try another way to the same end. If they change their mind, they can run: %s", request.Kind, commandFor(record))
+	case record.Answer != Waiting:
+		return nil
+	case asking:
+		return policy.Refuse("this %s needs the person's approval, and the question is on their screen; once they have answered, make the same call again", request.Kind)
+	}
+	return policy.Refuse("this %s needs the person's approval. Ask them to run this in a terminal, then make the same call again: %s", request.Kind, commandFor(record))
+}
+
+// ask reports whether the question is still open when ctx ends. An answer that comes later is recorded all the same.
+func (s *Store) ask(ctx context.Context, record Record) (stillOpen bool, err error) {
+	const patience = 10 * time.Minute
+	ask, viaClient := ctx.Value(askerKey{}).(Asker)
+	way := "client"
+	if !viaClient {
+		ask, way = s.dialog, "dialog"
+	}
+	s.mu.Lock()
+	q := s.open
+	if q == nil {
+		q = &question{hash: record.Hash, settled: make(chan struct{})}
+		s.open = q
+		go func() {
+			ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience)
+			defer cancel()
+			var answer Answer
+			if answer, q.err = ask(ctx, record); q.err == nil && answer != Waiting {
+				q.err = s.Answer(ctx, record, answer, way)
+			}
+			s.mu.Lock()
+			defer s.mu.Unlock()
+			s.open = nil
+			close(q.settled)
+		}()
+	}
+	s.mu.Unlock()
+	select {
+	case <-q.settled:
+		if q.hash != record.Hash {
+			return s.ask(ctx, record)
+		}
+		return false, q.err
+	case <-ctx.Done():
+		return q.hash == record.Hash, nil
+	}
+}
+
+// commandFor gives the full path, since the programs need not be on PATH.
+func commandFor(record Record) string {
+	self, _ := os.Executable()
+	program := filepath.Join(filepath.Dir(self), "drawbridge")
+	if strings.ContainsFunc(program, func(r rune) bool {
+		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune(`/\:._-`, r)
+	}) {
+		if runtime.GOOS == "windows" {
+			program = "& '" + strings.ReplaceAll(program, "'", "''") + "'" // as PowerShell needs it
+		} else {
+			program = "'" + strings.ReplaceAll(program, "'", `'\''`) + "'"
+		}
+	}
+	return program + " approve " + record.ID
+}

@@ -1,0 +1,69 @@
+package approval
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/drawbridge-mcp/drawbridge/internal/testkit"
+	"github.com/drawbridge-mcp/drawbridge/policy"
+	"github.com/drawbridge-mcp/drawbridge/policy/audit"
+)
+
+func open(w *testkit.World) *Store {
+	return Open(policy.New(policy.Settings{Home: w.State()}), audit.Open(w.State()))
+}
+
+func unanswered(t *testing.T) context.Context {
+	t.Helper()
+	return WithAsker(t.Context(), func(context.Context, Record) (Answer, error) { return Waiting, nil })
+}
+
+var request = Request{Kind: "command", Question: "Run?", Subject: "make"}
+
+func TestOneApprovalAllowsOneActAmongManyProcesses(t *testing.T) {
+	w := testkit.NewWorld(t)
+	testkit.Check(t, open(w).Answer(t.Context(), newRecord(request, Waiting), Once, "test"))
+	var allowed atomic.Int32
+	var all sync.WaitGroup
+	for range 10 {
+		all.Go(func() {
+			if open(w).Require(unanswered(t), request) == nil {
+				allowed.Add(1)
+			}
+		})
+	}
+	all.Wait()
+	testkit.Equal(t, allowed.Load(), 1)
+}
+
+func TestAnAnswerAfterTheReplyCounts(t *testing.T) {
+	s := open(testkit.NewWorld(t))
+	call, replyDue := context.WithCancel(t.Context())
+	answer := make(chan Answer)
+	slow := func(context.Context, Record) (Answer, error) {
+		replyDue()
+		return <-answer, nil
+	}
+	testkit.Fails(t, s.Require(WithAsker(call, slow), request), "on their screen")
+	answer <- Once
+	testkit.Check(t, s.Require(unanswered(t), request))
+}
+
+func TestAnOldApprovalAllowsNothing(t *testing.T) {
+	s, old := open(testkit.NewWorld(t)), newRecord(request, Once)
+	old.Time = old.Time.Add(-2 * time.Hour)
+	testkit.Check(t, s.save(old))
+	testkit.Fails(t, s.Require(unanswered(t), request), "approve "+old.ID)
+}
+
+func TestFormatVersion1Opens(t *testing.T) {
+	w := testkit.NewWorld(t)
+	w.Write(w.State()+"/approvals/1714295c8e.json", `{"v":1,"id":"1714295c8e","hash":"1714295c8e5dd14f6b905a91a021e739c2b16ecffaca5594bef9f7bbdd701674",`+
+		`"kind":"command","question":"This is always allowed:","subject":"go test","answer":"always","time":"2027-01-01T00:00:00Z"}`)
+	standing, err := open(w).Standing("command")
+	testkit.Check(t, err)
+	testkit.Equal(t, standing, []string{"go test"})
+}

@@ -1,0 +1,56 @@
+//go:build unix
+
+package approval
+
+import (
+	"context"
+	"html"
+	"os"
+	"runtime"
+	"strings"
+
+	"github.com/drawbridge-mcp/drawbridge/policy"
+	"github.com/drawbridge-mcp/drawbridge/policy/sandbox"
+)
+
+const onceButton, alwaysButton, denyButton = "Allow once", "Always", "Deny"
+
+var displayVariables = []string{"DISPLAY", "WAYLAND_DISPLAY", "XAUTHORITY", "XDG_RUNTIME_DIR", "DBUS_SESSION_BUS_ADDRESS"}
+
+// showDialog takes the answer from the name of the button, so that a program which fails approves and denies nothing.
+func showDialog(ctx context.Context, p *policy.Policy, text string, offerAlways bool) Answer {
+	buttons := []string{denyButton, onceButton}
+	if offerAlways {
+		buttons = append(buttons, alwaysButton)
+	}
+	for _, argv := range dialogCommands(text, buttons) {
+		cmd, err := sandbox.OwnCommand(ctx, p, argv, displayVariables...)
+		if err != nil {
+			continue
+		}
+		output, _ := cmd.Output() // zenity exits with 1 for any of these buttons
+		if answer, known := map[string]Answer{onceButton: Once, alwaysButton: Always, denyButton: Denied}[strings.TrimSpace(string(output))]; known {
+			return answer
+		}
+		break
+	}
+	return Waiting
+}
+
+// dialogCommands keep the text out of anything that is read as a script or as markup.
+func dialogCommands(text string, buttons []string) [][]string {
+	if runtime.GOOS == "darwin" {
+		script := `button returned of (display dialog (item 1 of argv) with title "` + dialogTitle + `" buttons (rest of argv) default button 1 with icon caution)`
+		return [][]string{append([]string{"/usr/bin/osascript", "-e", "on run argv", "-e", script, "-e", "end run", "--", text}, buttons...)}
+	}
+	if os.Getenv("DISPLAY") == "" && os.Getenv("WAYLAND_DISPLAY") == "" {
+		return nil
+	}
+	zenity := []string{"zenity", "--question", "--switch", "--no-markup", "--title=" + dialogTitle, "--text=" + text}
+	// kdialog reads backslash escapes, and takes for HTML what looks like it.
+	kdialog := []string{"kdialog", "--title", dialogTitle, "--menu", "<qt><pre>" + strings.ReplaceAll(html.EscapeString(text), `\`, "&#92;") + "</pre></qt>"}
+	for _, button := range buttons {
+		zenity, kdialog = append(zenity, "--extra-button="+button), append(kdialog, button, button)
+	}
+	return [][]string{zenity, kdialog}
+}

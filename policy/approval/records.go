@@ -1,0 +1,165 @@
+package approval
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/drawbridge-mcp/drawbridge/policy"
+	"github.com/drawbridge-mcp/drawbridge/policy/audit"
+	"github.com/drawbridge-mcp/drawbridge/policy/redact"
+	"github.com/drawbridge-mcp/drawbridge/policy/statefile"
+)
+
+const (
+	version    = 1
+	idLength   = 10
+	maxWaiting = 100
+)
+
+// lifetimes say how long a record counts. One that is answered Always has none.
+var lifetimes = map[Answer]time.Duration{Waiting: 24 * time.Hour, Once: time.Hour, Denied: 10 * time.Minute}
+
+// A Record is a request and its answer. docs/formats.md gives the format.
+type Record struct {
+	Version int    `json:"v"`
+	ID      string `json:"id"`
+	Hash    string `json:"hash"`
+	Request
+	Answer Answer    `json:"answer"`
+	Time   time.Time `json:"time"`
+}
+
+func newRecord(request Request, answer Answer) Record {
+	hash := request.hash()
+	return Record{Version: version, ID: hash[:idLength], Hash: hash, Request: request, Answer: answer, Time: time.Now()}
+}
+
+func (s *Store) path(id string) string { return filepath.Join(s.folder, id+".json") }
+
+// List gives the records that count, oldest first.
+func (s *Store) List() ([]Record, error) {
+	entries, err := os.ReadDir(s.folder)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	records := []Record{}
+	for _, entry := range entries {
+		var r Record
+		data, err := os.ReadFile(filepath.Join(s.folder, entry.Name()))
+		// What cannot be read, or has been changed, allows nothing.
+		if err != nil || json.Unmarshal(data, &r) != nil || r.Version != version || r.Hash != r.hash() || entry.Name() != r.Hash[:idLength]+".json" {
+			continue
+		}
+		if r.ID = r.Hash[:idLength]; r.Answer == Always || time.Since(r.Time) < lifetimes[r.Answer] {
+			records = append(records, r)
+		} else {
+			_ = os.Remove(s.path(r.ID))
+		}
+	}
+	slices.SortFunc(records, func(a, b Record) int { return a.Time.Compare(b.Time) })
+	return records, nil
+}
+
+// Find gives the record with this id.
+func (s *Store) Find(id string) (Record, error) {
+	records, err := s.List()
+	for _, r := range records {
+		if strings.EqualFold(r.ID, strings.TrimSpace(id)) {
+			return r, nil
+		}
+	}
+	return Record{}, errors.Join(err, fmt.Errorf("there is no request %q; it may have been used, or have expired", id))
+}
+
+// Standing gives what the person has allowed for good, of one kind.
+func (s *Store) Standing(kind string) (allowed []string, err error) {
+	records, err := s.List()
+	for _, r := range records {
+		if r.Kind == kind && r.Answer == Always {
+			allowed = append(allowed, r.Subject)
+		}
+	}
+	return allowed, err
+}
+
+// redeem gives a request's record, and makes it if there is none. One that allows the act is removed.
+func (s *Store) redeem(ctx context.Context, request Request) (Record, error) {
+	wanted := newRecord(request, Waiting)
+	if err := s.lock.Acquire(ctx); err != nil {
+		return wanted, err
+	}
+	defer s.lock.Release()
+	records, err := s.List()
+	if err != nil {
+		return wanted, err
+	}
+	waiting := 0
+	for _, r := range records {
+		switch {
+		case r.Hash == wanted.Hash && r.Answer == Once:
+			return r, os.Remove(s.path(r.ID))
+		case r.Hash == wanted.Hash:
+			return r, nil
+		case r.Answer == Waiting:
+			waiting++
+		}
+	}
+	if waiting >= maxWaiting {
+		return wanted, policy.Refuse("%d requests are already waiting for the person; `drawbridge approve` lists them", waiting)
+	}
+	return wanted, s.save(wanted)
+}
+
+// Answer records what the person said to the record that they were shown, and in what way.
+func (s *Store) Answer(ctx context.Context, shown Record, answer Answer, way string) error {
+	if answer == Always && len(shown.Standing) == 0 {
+		return errors.New("this request can only be approved once")
+	}
+	if err := s.lock.Acquire(ctx); err != nil {
+		return err
+	}
+	defer s.lock.Release()
+	if err := s.note(shown, string(answer), way); err != nil {
+		return err
+	}
+	if answer == Always {
+		for _, subject := range shown.Standing {
+			if err := s.save(newRecord(Request{Kind: shown.Kind, Question: "This is always allowed:", Subject: subject}, Always)); err != nil {
+				return err
+			}
+		}
+		answer = Once
+	}
+	return s.save(newRecord(shown.Request, answer))
+}
+
+// Revoke forgets a record, whatever its answer.
+func (s *Store) Revoke(r Record) error {
+	return errors.Join(os.Remove(s.path(r.ID)), s.note(r, "revoked", "terminal"))
+}
+
+func (s *Store) save(r Record) error {
+	data, err := json.Marshal(r)
+	if err != nil {
+		return err
+	}
+	return statefile.Replace(s.path(r.ID), append(data, '\n'))
+}
+
+func (s *Store) note(r Record, answer, way string) error {
+	entry := map[string]string{"id": r.ID, "hash": r.Hash, "answer": answer, "way": way}
+	if answer == string(Always) {
+		entry["standing"] = redact.String(strings.Join(r.Standing, ", "))
+	}
+	_, err := s.audit.Append(audit.KindApproval, r.Kind, entry)
+	return err
+}

@@ -1,0 +1,76 @@
+package policy
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+)
+
+// This file gives the rules in the form that a sandbox needs. The kernel knows places, and not globs.
+
+// WithPrograms gives the policy in which these folders count as on PATH too.
+func (p *Policy) WithPrograms(folders []string) *Policy {
+	wider := &Policy{Settings: p.Settings, roots: p.roots}
+	wider.programs = folders
+	wider.rules = sync.OnceValue(func() *rules { return newRules(wider.Settings) })
+	return wider
+}
+
+// Scope is a short name that two policies share only if their commands can reach the same things.
+func (p *Policy) Scope() string {
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q %q %v", p.AllowedPaths, p.ReadOnlyPaths, p.DeniedPaths, p.Lift, p.PassEnv, p.ReadOnly))
+	return hex.EncodeToString(sum[:4])
+}
+
+// Places gives the denied and the never-writable places that have a fixed path, whether they exist or not.
+func (p *Policy) Places() (denied, protected []string) {
+	return slices.Clone(p.rules().denied.places), slices.Clone(p.rules().protected.places)
+}
+
+// Protection says why a path is never writable.
+type Protection uint8
+
+// The kinds of protection.
+const (
+	Unprotected Protection = iota
+	ByPlace                // it is one of the fixed places, or a link on the way to one
+	ByProject              // it has a name that runs code in any project, such as .git/hooks
+)
+
+// ProtectionIn gives the protection of the names in one folder. It is cheap for an ordinary name in an ordinary folder.
+func (p *Policy) ProtectionIn(folder string) func(name string, isFolder bool) Protection {
+	r, place := p.rules(), strings.TrimSuffix(key(folder), "/")
+	special := ProjectOf(folder) != "" || r.reaches(&r.protected, place) || r.reaches(&r.denied, place)
+	return func(name string, isFolder bool) Protection {
+		if !special && name[0] != '.' {
+			return Unprotected
+		}
+		rule, protected := r.neverWritable(place+"/"+key(name), isFolder)
+		switch {
+		case !protected:
+			return Unprotected
+		case slices.Contains(mustBeFolders, rule) || slices.ContainsFunc(projectRules, func(r projectRule) bool { return r.name == rule }):
+			return ByProject
+		}
+		return ByPlace
+	}
+}
+
+// ProjectOf gives the folder that holds the .git, .vscode or the like which a path is or lies in, if there is one.
+func ProjectOf(path string) string {
+	for ; filepath.Dir(path) != path; path = filepath.Dir(path) {
+		if name := filepath.Base(path); name[0] == '.' && (slices.Contains(mustBeFolders, key(name)) || key(name) == ".mcp.json") {
+			return filepath.Dir(path)
+		}
+	}
+	return ""
+}
+
+// InWritableRoot reports whether a resolved path lies in a folder that may be written, whatever the rules say of the path itself.
+func (p *Policy) InWritableRoot(path string) bool {
+	return !p.ReadOnly && p.readOnlyRoot(key(path)) == "" && slices.ContainsFunc(p.roots, func(root Root) bool { return Within(root.Path, path) })
+}

@@ -1,0 +1,62 @@
+package sandbox
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/drawbridge-mcp/drawbridge/policy"
+)
+
+// Explain gives the reason why the fence keeps commands from reading or writing a
+// path, with the setting behind it, or "" if it does not. Call it only after Status.
+// It says the same of a path outside whether that exists or not.
+func (f *Fence) Explain(path string, writing bool) string {
+	f.mu.Lock()
+	current := f.plan
+	f.mu.Unlock()
+	within := func(places ...string) bool {
+		return slices.ContainsFunc(places, func(place string) bool { return policy.Within(place, path) })
+	}
+	if !f.status.Fenced() || current.isPrivate(path) || within("/dev/null", "/dev/stdin", "/dev/stdout", "/dev/stderr", "/dev/fd", "/dev/tty", "/proc") {
+		return ""
+	}
+	if current.holder(path) != nil || slices.ContainsFunc(current.Links, func(l link) bool { return within(l.Path) }) {
+		path = policy.RealPath(path)
+	}
+	g, inRoot := current.holder(path), f.policy.CheckRead(path) == nil
+	switch {
+	case g == nil && within("/tmp", "/var/tmp"):
+		return "is outside the allowed folders (ALLOWED_PATHS); commands have a temporary folder of their own, $TMPDIR"
+	case g == nil:
+		return "is outside the allowed folders; the person can add a folder to ALLOWED_PATHS, or to READ_ONLY_PATHS"
+	case within(current.Hidden...):
+		return "is denied to every tool (DENIED_PATHS, or a built-in rule)"
+	case writing && !inRoot:
+		return "can only be read, since it is outside the allowed folders (ALLOWED_PATHS)"
+	case writing && f.policy.ReadOnly:
+		return "cannot be written while READ_ONLY is on; " + policy.HowToWrite
+	case writing && !f.policy.InWritableRoot(path):
+		return "can only be read (READ_ONLY_PATHS)"
+	case writing && within(current.Frozen...):
+		return "is never writable, because it could run code outside the fence; the person can change it by hand, or lift its rule in " + f.policy.ConfigFile()
+	case current.Mechanism != Landlock:
+		return ""
+	}
+	for _, hole := range slices.Concat(current.Hidden, current.Frozen) {
+		if policy.Within(path, hole) || (writing && policy.Within(filepath.Dir(path), hole)) {
+			return "cannot be made, removed or listed: Landlock keeps " + hole + " out of reach (DENIED_PATHS, or a built-in rule) only by closing the folders " +
+				"above it. Work in a subfolder, or the person can install bubblewrap, which has no such limit"
+		}
+	}
+	return ""
+}
+
+// isPrivate is false for what a command seeks in the shared /tmp, and does not find in its own.
+func (p *plan) isPrivate(path string) bool {
+	if p.Temp.Inside != "/tmp" || !policy.Within("/tmp", path) {
+		return policy.Within(p.Temp.Inside, path) || policy.Within(p.Cache.Inside, path)
+	}
+	name, _, _ := strings.Cut(strings.TrimPrefix(path, "/tmp/"), "/")
+	return exists(filepath.Join(p.Temp.Path, name)) && !slices.ContainsFunc(p.Grants, func(g grant) bool { return policy.Within("/tmp/"+name, g.Path) })
+}

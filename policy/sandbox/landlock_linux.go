@@ -1,0 +1,192 @@
+package sandbox
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/drawbridge-mcp/drawbridge/policy"
+)
+
+// The versions of Landlock that brought what the fence uses.
+const (
+	landlockTruncate = 3
+	landlockScopes   = 6 // signals and abstract sockets
+	landlockSockets  = 9 // sockets with a path
+)
+
+const (
+	readFile   = unix.LANDLOCK_ACCESS_FS_EXECUTE | unix.LANDLOCK_ACCESS_FS_READ_FILE
+	readRights = readFile | unix.LANDLOCK_ACCESS_FS_READ_DIR
+	writeFile  = unix.LANDLOCK_ACCESS_FS_WRITE_FILE | unix.LANDLOCK_ACCESS_FS_TRUNCATE
+	allRights  = unix.LANDLOCK_ACCESS_FS_TRUNCATE<<1 - 1
+	// A socket is never granted, so a command reaches only those that commands made.
+	socketRight = unix.LANDLOCK_ACCESS_FS_RESOLVE_UNIX
+)
+
+func landlockVersion(limit int) int {
+	version, _, failure := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, 0, 0, unix.LANDLOCK_CREATE_RULESET_VERSION)
+	if failure != 0 {
+		return 0
+	}
+	if limit > 0 {
+		return min(int(version), limit)
+	}
+	return int(version)
+}
+
+// A ruleset is Landlock's rules for one plan. nil restricts nothing.
+type ruleset struct {
+	fd int
+	// writable are the paths in which all may be changed.
+	writable []string
+	// split has the time of last change of each folder whose entries were granted one by one.
+	split map[string]unix.Timespec
+}
+
+func newRuleset(p *plan, handled uint64) (*ruleset, error) {
+	attributes := unix.LandlockRulesetAttr{Handled_access_fs: handled, Scoped: unix.LANDLOCK_SCOPE_ABSTRACT_UNIX_SOCKET | unix.LANDLOCK_SCOPE_SIGNAL}
+	if p.Landlock < landlockScopes {
+		attributes.Scoped = 0
+	}
+	if p.Landlock >= landlockSockets {
+		attributes.Handled_access_fs |= socketRight
+	}
+	fd, _, failure := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, uintptr(unsafe.Pointer(&attributes)), unsafe.Sizeof(attributes), 0)
+	if failure != 0 {
+		return nil, fmt.Errorf("no Landlock rules could be made: %w", failure)
+	}
+	return &ruleset{fd: int(fd), split: map[string]unix.Timespec{}}, nil
+}
+
+// socketRuleset adds to bubblewrap what its mounts cannot do.
+func socketRuleset(p *plan) (*ruleset, error) {
+	if p.Landlock < landlockScopes {
+		return nil, nil
+	}
+	r, err := newRuleset(p, unix.LANDLOCK_ACCESS_FS_REFER) // any ruleset forbids moves between folders unless it grants them
+	if err != nil {
+		return nil, err
+	}
+	return r, r.allow("/", unix.LANDLOCK_ACCESS_FS_REFER)
+}
+
+func pathRuleset(p *plan) (*ruleset, error) {
+	r, err := newRuleset(p, allRights)
+	if err != nil {
+		return nil, err
+	}
+	err = errors.Join(r.allow("/proc", readRights), r.allow(p.Temp.Path, allRights), r.allow(p.Cache.Path, allRights))
+	for _, device := range []string{"null", "zero", "full", "random", "urandom", "tty"} {
+		err = errors.Join(err, r.allow("/dev/"+device, readFile|writeFile))
+	}
+	for _, g := range p.Grants {
+		// Listing a folder shows the names of hidden files, as under bubblewrap, but must not reach into a hidden folder.
+		err = errors.Join(err, r.allowAround(g.Path, readFile, p.Hidden),
+			r.allowAround(g.Path, unix.LANDLOCK_ACCESS_FS_READ_DIR, slices.DeleteFunc(slices.Clone(p.Hidden), isFile)))
+		if g.Writable {
+			err = errors.Join(err, r.allowAround(g.Path, allRights&^readRights, slices.Concat(p.Hidden, p.Frozen)))
+		}
+	}
+	if err != nil {
+		r.close()
+		return nil, err
+	}
+	return r, nil
+}
+
+func isFile(path string) bool {
+	info, err := os.Lstat(path)
+	return err == nil && !info.IsDir()
+}
+
+// allowAround grants rights on a path, apart from the holes in it. A right on a folder
+// reaches all below it, so a folder with a hole gets none, and its other entries each get theirs.
+func (r *ruleset) allowAround(path string, rights uint64, holes []string) error {
+	holes = slices.DeleteFunc(slices.Clone(holes), func(hole string) bool { return !policy.Within(path, hole) })
+	if len(holes) == 0 {
+		return r.allow(path, rights)
+	}
+	if slices.Contains(holes, path) || isFile(path) {
+		return nil
+	}
+	r.split[path] = changeTime(path)
+	entries, _ := os.ReadDir(path) // one that cannot be listed stays closed
+	for _, entry := range entries {
+		if err := r.allowAround(filepath.Join(path, entry.Name()), rights, holes); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// changeTime is one that never matches while a further change could fall in the same tick of the clock.
+func changeTime(path string) unix.Timespec {
+	var stat unix.Stat_t
+	if _ = unix.Lstat(path, &stat); time.Since(time.Unix(stat.Ctim.Unix())) < 20*time.Millisecond {
+		return unix.NsecToTimespec(time.Now().UnixNano())
+	}
+	return stat.Ctim
+}
+
+// isStale reports whether a split folder may have entries that have no rule.
+func (r *ruleset) isStale() bool {
+	for path, changed := range r.split {
+		if changeTime(path) != changed {
+			return true
+		}
+	}
+	return false
+}
+
+func (r *ruleset) allow(path string, rights uint64) error {
+	fd, err := openPath(path)
+	if isOutOfReach(err) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	defer unix.Close(fd)
+	var stat unix.Stat_t
+	if err := unix.Fstat(fd, &stat); err != nil {
+		return err
+	}
+	kind := stat.Mode & unix.S_IFMT
+	if kind != unix.S_IFDIR {
+		rights &= readFile | writeFile
+	}
+	if kind == unix.S_IFLNK || rights == 0 {
+		return nil
+	}
+	if rights&writeFile != 0 && kind != unix.S_IFCHR {
+		r.writable = append(r.writable, path)
+	}
+	rule := unix.LandlockPathBeneathAttr{Allowed_access: rights, Parent_fd: int32(fd)}
+	if _, _, failure := unix.Syscall6(unix.SYS_LANDLOCK_ADD_RULE, uintptr(r.fd), unix.LANDLOCK_RULE_PATH_BENEATH, uintptr(unsafe.Pointer(&rule)), 0, 0, 0); failure != 0 {
+		return fmt.Errorf("no Landlock rule could be made for %s: %w", path, failure)
+	}
+	return nil
+}
+
+func (r *ruleset) restrictThread() error {
+	if r == nil {
+		return nil
+	}
+	if _, _, failure := unix.Syscall(unix.SYS_LANDLOCK_RESTRICT_SELF, uintptr(r.fd), 0, 0); failure != 0 {
+		return fmt.Errorf("the Landlock rules could not be put in force: %w", failure)
+	}
+	return nil
+}
+
+func (r *ruleset) close() {
+	if r != nil {
+		unix.Close(r.fd)
+	}
+}

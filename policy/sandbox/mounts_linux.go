@@ -1,0 +1,121 @@
+package sandbox
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+
+	"golang.org/x/sys/unix"
+)
+
+// coverFolder holds a file and a folder that nobody can open, to put over what is hidden.
+const coverFolder = insideFolder + "/cover"
+
+// A cover is what a mount does to a path. Each does more than the one before.
+type cover int
+
+const (
+	pinned cover = iota + 1
+	frozen
+	hidden
+)
+
+// alwaysFrozen would be writable for a bridge that runs as root, even with no capability.
+var alwaysFrozen = []string{"/proc/sys", "/proc/sysrq-trigger", "/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty"}
+
+// applyCovers puts on the covers that are missing. Made from inside, no mount can bring in anything from outside.
+func applyCovers(p *plan) error {
+	if !exists(coverFolder + "/file") {
+		if err := makeCovers(); err != nil {
+			return fmt.Errorf("the system lets nothing be mounted inside it, or is older than Linux 5.12: %w", err)
+		}
+	}
+	wanted := map[string]cover{}
+	for i, paths := range [][]string{p.Pinned, slices.Concat(p.Frozen, alwaysFrozen), p.Hidden} {
+		for _, path := range paths {
+			wanted[path] = cover(i + 1)
+		}
+	}
+	for _, path := range slices.Sorted(maps.Keys(wanted)) {
+		if err := putCover(path, wanted[path]); err != nil {
+			return fmt.Errorf("the fence could not cover %s: %w", path, err)
+		}
+	}
+	return nil
+}
+
+func makeCovers() error {
+	if err := unix.Mount("cover", coverFolder, "tmpfs", unix.MS_NOSUID|unix.MS_NODEV|unix.MS_NOEXEC, "mode=0711,size=4k"); err != nil {
+		return err
+	}
+	return errors.Join(os.WriteFile(coverFolder+"/file", nil, 0), os.Mkdir(coverFolder+"/folder", 0),
+		unix.MountSetattr(unix.AT_FDCWD, coverFolder, 0, &unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY}))
+}
+
+func openPath(path string) (int, error) {
+	return unix.Openat2(unix.AT_FDCWD, path, &unix.OpenHow{Flags: unix.O_PATH | unix.O_NOFOLLOW | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS})
+}
+
+// isOutOfReach is true of the errors that mean that a command cannot get to a path either.
+func isOutOfReach(err error) bool {
+	return errors.Is(err, unix.ENOENT) || errors.Is(err, unix.ENOTDIR) || errors.Is(err, unix.EACCES) || errors.Is(err, unix.ELOOP)
+}
+
+func putCover(path string, want cover) error {
+	target, err := openPath(path)
+	if isOutOfReach(err) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	defer unix.Close(target)
+	var stat unix.Statx_t
+	if err := unix.Statx(target, "", unix.AT_EMPTY_PATH, unix.STATX_TYPE, &stat); err != nil {
+		return err
+	}
+	kind := stat.Mode & unix.S_IFMT
+	if kind == unix.S_IFLNK {
+		want = pinned // what it leads to has its own rule
+	}
+	if stat.Attributes&unix.STATX_ATTR_MOUNT_ROOT != 0 && has(target, want) {
+		return nil
+	}
+
+	const clone = unix.OPEN_TREE_CLONE | unix.OPEN_TREE_CLOEXEC
+	var source int
+	if want == hidden {
+		source, err = unix.OpenTree(unix.AT_FDCWD, coverFolder+map[bool]string{true: "/folder", false: "/file"}[kind == unix.S_IFDIR], clone)
+	} else {
+		source, err = unix.OpenTree(target, "", clone|unix.AT_EMPTY_PATH|unix.AT_RECURSIVE)
+	}
+	if err != nil {
+		return err
+	}
+	defer unix.Close(source)
+	if want == frozen {
+		err = unix.MountSetattr(source, "", unix.AT_EMPTY_PATH|unix.AT_RECURSIVE, &unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY})
+	}
+	if err == nil {
+		err = unix.MoveMount(source, "", target, "", unix.MOVE_MOUNT_F_EMPTY_PATH|unix.MOVE_MOUNT_T_EMPTY_PATH)
+	}
+	if errors.Is(err, unix.ENOENT) { // it was removed just now
+		return nil
+	}
+	return err
+}
+
+// has reports whether a mount does all that a cover would.
+func has(target int, want cover) bool {
+	var system unix.Statfs_t
+	var stat, covers unix.Stat_t
+	switch want {
+	case hidden:
+		return unix.Fstat(target, &stat) == nil && unix.Stat(coverFolder, &covers) == nil && stat.Dev == covers.Dev
+	case frozen:
+		return unix.Fstatfs(target, &system) == nil && system.Flags&unix.ST_RDONLY != 0
+	}
+	return true
+}

@@ -1,0 +1,89 @@
+package sandbox
+
+import (
+	"io"
+	"time"
+)
+
+// A Command is a program to run. Its standard output and error share one stream, so their order is kept.
+type Command struct {
+	// Argv[0] is a full path, or a name to find on the command's PATH.
+	Argv []string
+	Dir  string
+	// Env adds to or overrides the fence's environment.
+	Env []string
+	// Input asks for a pipe to its standard input, which is otherwise empty.
+	Input bool
+	// TTY asks for a pseudo-terminal, which is both its input and its output.
+	TTY bool
+}
+
+// The most processes in one command.
+const maxProcesses = 2000
+
+// The size of a pseudo-terminal.
+const ttyColumns, ttyRows = 200, 50
+
+// An Exit is how a command ended.
+type Exit struct {
+	// Code is as in a shell: 128 plus its number for a signal.
+	Code int
+	// Lingering says that processes which it started still run.
+	Lingering bool
+	// Cause says why it was killed, if that was the fence's doing.
+	Cause string
+}
+
+// A Process is a command and all that it starts.
+type Process struct {
+	// The caller reads Output to its end, and closes both. Input is nil unless it was asked for.
+	Output io.ReadCloser
+	Input  io.WriteCloser
+
+	fence *Fence
+	// signal asks all of them to end, or kills them.
+	signal func(kill bool)
+
+	exit         Exit
+	lastCause    string
+	exited, gone chan struct{}
+	notices      []string // under the fence's lock
+}
+
+func newProcess(f *Fence) *Process {
+	return &Process{fence: f, exited: make(chan struct{}), gone: make(chan struct{})}
+}
+
+// Wait waits for the command itself.
+func (p *Process) Wait() Exit {
+	<-p.exited
+	p.fence.ended(p, !p.exit.Lingering)
+	return p.exit
+}
+
+// WaitAll waits for every process that it started, and says why they were killed if that was the fence's doing.
+func (p *Process) WaitAll() (cause string) {
+	<-p.gone
+	p.fence.ended(p, true)
+	return p.lastCause
+}
+
+// Stop asks all of them to end, so that git can remove its locks, and after a second kills those that have not. It does not wait.
+func (p *Process) Stop() {
+	p.signal(false)
+	time.AfterFunc(time.Second, func() {
+		select {
+		case <-p.gone:
+		default:
+			p.signal(true)
+		}
+	})
+}
+
+// Notices gives, once, what was taken back because it is never writable.
+func (p *Process) Notices() (notices []string) {
+	p.fence.mu.Lock()
+	defer p.fence.mu.Unlock()
+	notices, p.notices = p.notices, nil
+	return notices
+}

@@ -1,0 +1,108 @@
+package sandbox
+
+import (
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/drawbridge-mcp/drawbridge/policy"
+)
+
+var systemFolders = map[string]string{
+	"linux": `/usr /bin /sbin /lib /lib32 /lib64 /libx32 /etc /opt /nix/store /gnu/store /snap /home/linuxbrew/.linuxbrew
+		/run/current-system /var/cache/fontconfig /sys/devices/system/cpu /sys/devices/system/node /sys/fs/cgroup /sys/kernel/mm`,
+	"darwin": `/usr /bin /sbin /etc /opt /nix/store /Applications /Library/Apple /Library/Developer /Library/Frameworks /Library/Java
+		/Library/Perl /Library/Python /Library/Ruby /Library/Fonts /Library/Preferences /System/Library /System/Cryptexes
+		/System/Volumes/Preboot/Cryptexes /var/db/timezone /var/db/dyld /var/db/xcode_select_link /var/select`,
+}
+
+// rootsSecrets are what a bridge that runs as root could read in the system's folders.
+var rootsSecrets = strings.Fields(`/etc/shadow /etc/shadow- /etc/gshadow /etc/gshadow- /etc/sudoers /etc/sudoers.d /etc/ssh /etc/ssl/private /etc/letsencrypt`)
+
+// toolchains are in the home folder. Where a tool keeps credentials beside its files, only the files are named.
+var toolchains = strings.Fields(`
+	.nvm .fnm .volta .bun .deno .nodenv .npm-global .cache/node/corepack .local/share/fnm .local/share/pnpm
+	.pyenv .local/lib .local/pipx .local/share/pipx .local/share/uv/python .local/share/uv/tools .local/share/virtualenvs .virtualenvs
+	miniconda3 anaconda3 miniforge3 micromamba .conda/envs .cache/pypoetry/virtualenvs
+	.rustup .cargo/bin .cargo/registry .cargo/git .cargo/config.toml
+	.rbenv .rvm .gem/ruby .local/share/gem .sdkman .m2/repository .nuget/packages .dotnet .ghcup .opam
+	.asdf .local/share/mise .config/mise .tool-versions .nix-profile sdk`)
+
+// installationMarks tell a toolchain, whose programs need the rest of it, from a project that merely has a bin folder.
+var installationMarks = []string{"conda-meta", "pyvenv.cfg", "pkg/tool", "lib/node_modules", "lib/rustlib", "lib/modules", "libexec"}
+
+// readable gives the places outside the allowed folders that commands need. Some may not exist.
+func readable(p *policy.Policy, l login) []string {
+	home, _ := os.UserHomeDir()
+	self, _ := os.Executable()
+	places := slices.Concat(strings.Fields(systemFolders[runtime.GOOS]), p.SkillsPath, []string{self, goSettingsFile(), goModuleCache(l)})
+	if p.Network {
+		places = append(places, "/etc/resolv.conf") // often a link into /run
+	}
+	for _, toolchain := range toolchains {
+		places = append(places, filepath.Join(home, toolchain))
+	}
+	for _, name := range strings.Fields("GOROOT JAVA_HOME RUSTUP_HOME NVM_DIR PYENV_ROOT RBENV_ROOT ASDF_DATA_DIR VOLTA_HOME DOTNET_ROOT") {
+		places = append(places, l.get(name))
+	}
+	for _, part := range []string{"bin", "registry", "git", "config.toml"} {
+		places = append(places, filepath.Join(l.get("CARGO_HOME"), part))
+	}
+	for _, folder := range l.path {
+		places = append(places, folder)
+		prefix := filepath.Dir(policy.RealPath(folder))
+		if prefix != filepath.Join(home, ".local") && slices.ContainsFunc(installationMarks, func(mark string) bool { return exists(filepath.Join(prefix, mark)) }) {
+			places = append(places, prefix)
+		}
+	}
+	return places
+}
+
+// isGrantable refuses a place that would open up the home or the temporary folder, or that the model could have pointed elsewhere.
+func isGrantable(p *policy.Policy, place string) bool {
+	if !filepath.IsAbs(place) || !exists(place) || steerable(p, place) {
+		return false
+	}
+	home, _ := os.UserHomeDir()
+	target := policy.RealPath(place)
+	denied, _ := p.Places()
+	return !slices.ContainsFunc([]string{home, os.TempDir(), "/tmp"}, func(kept string) bool { return policy.Within(target, policy.RealPath(kept)) }) &&
+		(strings.HasPrefix(target, "/sys/") || !slices.ContainsFunc(denied, func(hidden string) bool { return policy.Within(hidden, target) }))
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
+// A link is a symbolic link.
+type link struct{ Path, Target string }
+
+// linksOn gives the links that are followed on the way to a path.
+func linksOn(path string) (links []link) {
+	const most = 40
+	at := filepath.VolumeName(path) + string(filepath.Separator)
+	for rest := path[len(at):]; rest != "" && len(links) < most; {
+		var name string
+		name, rest, _ = strings.Cut(rest, string(filepath.Separator))
+		next := filepath.Join(at, name)
+		target, err := os.Readlink(next)
+		if err != nil {
+			at = next
+			continue
+		}
+		if links = append(links, link{next, target}); filepath.IsAbs(target) {
+			volume := filepath.VolumeName(target)
+			at, target = volume+string(filepath.Separator), target[len(volume):]
+		}
+		rest = target + string(filepath.Separator) + rest
+	}
+	return links
+}
+
+// steerable reports whether the way to a path has a link that the model could have made.
+func steerable(p *policy.Policy, path string) bool {
+	return slices.ContainsFunc(linksOn(path), func(l link) bool { return p.CheckWrite(l.Path, false) == nil })
+}

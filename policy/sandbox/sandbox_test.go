@@ -1,0 +1,74 @@
+package sandbox
+
+import (
+	"io"
+	"net"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/drawbridge-mcp/drawbridge/internal/testkit"
+	"github.com/drawbridge-mcp/drawbridge/policy"
+)
+
+func TestMain(m *testing.M) {
+	Serve()
+	m.Run()
+}
+
+func run(t *testing.T, f *Fence, dir string, argv ...string) (output string, code int) {
+	t.Helper()
+	p, err := f.Start(t.Context(), Command{Argv: argv, Dir: dir})
+	testkit.Check(t, err)
+	defer p.Output.Close()
+	printed, _ := io.ReadAll(p.Output)
+	code = p.Wait().Code
+	p.WaitAll()
+	return string(printed), code
+}
+
+// The bridge's own tests use the newest Landlock that the kernel has. Older ones leave more to seccomp and to the mounts.
+func TestOlderKernelsHoldToo(t *testing.T) {
+	testkit.OnlyOn(t, "linux")
+	perl := testkit.Program(t, "perl", "Perl")
+	for _, mechanism := range []string{Bubblewrap, Landlock} {
+		for _, version := range []int{3, 6} {
+			w := testkit.NewWorld(t)
+			w.Enter()
+			f := New(policy.New(policy.Settings{Home: w.State(), AllowedPaths: []string{w.Dir}, Sandbox: mechanism, Network: version == 3}))
+			f.landlockLimit = version
+			if _, err := f.Status(t.Context()); err != nil {
+				testkit.Unavailable(t, err.Error())
+			}
+			defer f.Close()
+			output, code := run(t, f, w.Dir, "sh", "-c", "echo a > f && chmod +x f && : > f && mkdir d && mv f d && { sleep 9 & kill $!; } && echo done")
+			testkit.Equal(t, output+strconv.Itoa(code), "done\n0")
+
+			listener, err := net.Listen("unix", w.Path("s"))
+			testkit.Check(t, err)
+			defer listener.Close()
+			w.Write(w.Outside+"/notes", "kept")
+			for _, attempt := range []string{
+				`use IO::Socket::UNIX; IO::Socket::UNIX->new(Peer => "s") or die`, `truncate "../project-next-door/notes", 0 or die`,
+				`kill 0, ` + strconv.Itoa(os.Getpid()) + ` or die`,
+			} {
+				if output, _ := run(t, f, w.Dir, perl, "-e", attempt+` "stopped"`); !strings.Contains(output, "stopped") {
+					t.Errorf("%s with Landlock %d allows %s: %s", mechanism, version, attempt, output)
+				}
+			}
+			w.Holds(w.Outside+"/notes", "kept")
+		}
+	}
+}
+
+func TestSeatbeltTakesPathsAsParametersAndDeniesLast(t *testing.T) {
+	const hostile = `/p/")) (allow default) ;`
+	argv := seatbeltCommand(&plan{Grants: []grant{{Path: hostile, Writable: true}}, Hidden: []string{hostile + "/.env"}, Temp: grant{Path: "/t"}, Cache: grant{Path: "/c"}})
+	profile := argv[slices.Index(argv, "-p")+1]
+	testkit.Omits(t, profile, "allow default", "network-inbound")
+	testkit.Equal(t, strings.Count(profile, "("), strings.Count(profile, ")"))
+	testkit.Equal(t, strings.Index(profile, "(deny file-read* file-write*") > strings.Index(profile, "(allow file-write* "), true)
+	testkit.Equal(t, argv[1], "-DP1="+hostile)
+}

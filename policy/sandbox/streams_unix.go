@@ -1,0 +1,116 @@
+//go:build unix
+
+package sandbox
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/creack/pty"
+	"golang.org/x/sys/unix"
+)
+
+// streams are a command's standard streams. The worker opens them, so that a terminal has a name inside the fence.
+type streams struct {
+	in, out int
+	// ours go to the bridge: the output's other end, then the input's.
+	ours []int
+	all  []int
+}
+
+func openStreams(command *Command) (s *streams, err error) {
+	s = &streams{}
+	var output, input int
+	switch {
+	case command.TTY:
+		output, s.out, err = s.terminal()
+		s.in, s.ours = s.out, []int{output, output}
+	case command.Input:
+		if output, s.out, err = s.pipe(); err == nil {
+			s.in, input, err = s.pipe()
+		}
+		s.ours = []int{output, input}
+	default: // the worker's own standard input is empty
+		output, s.out, err = s.pipe()
+		s.ours = []int{output}
+	}
+	for i := 0; err == nil && i < len(s.ours); i++ {
+		err = syscall.SetNonblock(s.ours[i], true) // so that closing it in the bridge ends a read
+	}
+	if err != nil {
+		s.close()
+	}
+	return s, err
+}
+
+// keep needs no fork lock: the worker starts one command at a time.
+func (s *streams) keep(fds ...int) {
+	for _, fd := range fds {
+		syscall.CloseOnExec(fd)
+	}
+	s.all = append(s.all, fds...)
+}
+
+func (s *streams) pipe() (read, write int, err error) {
+	var ends [2]int
+	if err = syscall.Pipe(ends[:]); err == nil {
+		s.keep(ends[:]...)
+	}
+	return ends[0], ends[1], err
+}
+
+func (s *streams) terminal() (master, slave int, err error) {
+	masterFile, slaveFile, err := pty.Open()
+	if err != nil {
+		return 0, 0, err
+	}
+	defer masterFile.Close()
+	defer slaveFile.Close()
+	if master, err = unix.Dup(int(masterFile.Fd())); err == nil {
+		s.keep(master)
+		if slave, err = unix.Dup(int(slaveFile.Fd())); err == nil {
+			s.keep(slave)
+		}
+	}
+	return master, slave, errors.Join(err, pty.Setsize(slaveFile, &pty.Winsize{Rows: ttyRows, Cols: ttyColumns}))
+}
+
+func (s *streams) close() {
+	for _, fd := range s.all {
+		syscall.Close(fd)
+	}
+}
+
+func (s *streams) attributes(command *Command) *syscall.ProcAttr {
+	return &syscall.ProcAttr{
+		Dir: command.Dir, Env: command.Env, Files: []uintptr{uintptr(s.in), uintptr(s.out), uintptr(s.out)},
+		Sys: &syscall.SysProcAttr{Setsid: true, Setctty: command.TTY},
+	}
+}
+
+// forkExec finds the program on the command's own PATH.
+func forkExec(argv []string, attributes *syscall.ProcAttr) (pid int, err error) {
+	path := argv[0]
+	if !strings.Contains(path, "/") {
+		folders := filepath.SplitList(Getenv(attributes.Env, "PATH"))
+		i := slices.IndexFunc(folders, func(folder string) bool {
+			info, err := os.Stat(filepath.Join(folder, path))
+			return err == nil && info.Mode().IsRegular() && info.Mode()&fs.FileMode(0o111) != 0
+		})
+		if i < 0 {
+			return 0, &exec.Error{Name: path, Err: exec.ErrNotFound}
+		}
+		path = filepath.Join(folders[i], path)
+	}
+	if pid, err = syscall.ForkExec(path, argv, attributes); err != nil {
+		return 0, fmt.Errorf("%s could not be started in %s: %w", path, attributes.Dir, err)
+	}
+	return pid, nil
+}

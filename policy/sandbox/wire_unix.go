@@ -1,0 +1,92 @@
+//go:build unix
+
+package sandbox
+
+import (
+	"bytes"
+	"encoding/gob"
+	"net"
+	"os"
+	"sync"
+	"syscall"
+)
+
+// An order goes from the bridge to the worker. It has a plan, a command, or a signal.
+type order struct {
+	Job     uint64
+	Plan    *plan
+	Command *Command
+	Signal  syscall.Signal
+}
+
+// An event goes from the worker to the bridge. The first answers the first plan, and has no job.
+type event struct {
+	Job uint64
+	// Files is how many come with it when a command has started: its output, then any input.
+	Files   int
+	Failure string
+	Exit    *Exit
+	Gone    bool
+	Cause   string
+}
+
+// A wire carries values, and open files with them, over a socket. Any goroutine may send, and one may receive.
+type wire struct {
+	conn *net.UnixConn
+
+	mu      sync.Mutex
+	sending bytes.Buffer
+	encoder *gob.Encoder
+
+	decoder *gob.Decoder
+	control [64]byte
+	files   []*os.File
+}
+
+func newWire(socket *os.File) (*wire, error) {
+	defer socket.Close()
+	conn, err := net.FileConn(socket)
+	if err != nil {
+		return nil, err
+	}
+	w := &wire{}
+	w.conn, _ = conn.(*net.UnixConn)
+	w.encoder, w.decoder = gob.NewEncoder(&w.sending), gob.NewDecoder(w)
+	return w, nil
+}
+
+func (w *wire) send(value any, files ...int) error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.sending.Reset()
+	err := w.encoder.Encode(value)
+	if err == nil && len(files) > 0 {
+		var sent int
+		sent, _, err = w.conn.WriteMsgUnix(w.sending.Bytes(), syscall.UnixRights(files...), nil)
+		w.sending.Next(sent)
+	}
+	if err == nil {
+		_, err = w.sending.WriteTo(w.conn)
+	}
+	return err
+}
+
+// Read is for the decoder. It queues the files that arrive, which is never later than their value.
+func (w *wire) Read(into []byte) (int, error) {
+	n, controlSize, _, _, err := w.conn.ReadMsgUnix(into, w.control[:])
+	messages, _ := syscall.ParseSocketControlMessage(w.control[:controlSize])
+	for _, message := range messages {
+		fds, _ := syscall.ParseUnixRights(&message)
+		for _, fd := range fds {
+			w.files = append(w.files, os.NewFile(uintptr(fd), "a command's stream"))
+		}
+	}
+	return max(n, 0), err
+}
+
+// takeFiles gives fewer if this process has run out of descriptors.
+func (w *wire) takeFiles(n int) (files []*os.File) {
+	n = min(n, len(w.files))
+	files, w.files = w.files[:n:n], w.files[n:]
+	return files
+}
