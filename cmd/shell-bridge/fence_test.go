@@ -233,3 +233,17 @@ func TestAMechanismThatDoesNotWorkRunsNothing(t *testing.T) {
 	s.Fails("run_command", line("touch made"), "SANDBOX=seatbelt does not work here")
 	s.Lacks("made")
 }
+
+func TestTheFenceIsBlamedOnlyForItsOwnFailures(t *testing.T) {
+	eachFence(t, func(t *testing.T, w *testkit.World, sandbox string) {
+		t.Helper()
+		w.Write("app/conf/.env", "")
+		s := startIn(w, sandbox, "DENIED_PATHS=**/.env")
+		for _, own := range []string{"cat missing", "cd app && cat ../missing", "grep /api/users /dev/null", "nosuchprogram", "ls /usr/missing", "echo /home; false"} {
+			testkit.Omits(t, s.fails(own), "[fence")
+		}
+		s.fails("cd app && cat conf/.env", "DENIED_PATHS")
+		s.fails("test -r ~/notes", "ALLOWED_PATHS")
+		s.fails("touch /usr/new", "ALLOWED_PATHS")
+	})
+}

@@ -160,7 +160,8 @@ func TestLongOutputKeepsItsHeadAndTailAndCanBePaged(t *testing.T) {
 	job, all := s.number(`jobId=(\d+)`, output), ""
 	for offset := 0; ; {
 		page := s.OK("read_job", args{"jobId": job, "offset": offset})
-		all += page[:strings.Index(page, "[")]
+		numbers, _, _ := strings.Cut(page, "[")
+		all += numbers
 		if !strings.Contains(page, "continue with") {
 			break
 		}

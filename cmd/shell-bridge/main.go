@@ -17,6 +17,7 @@ func main() {
 
 func tools(env bridge.Env) []bridge.Tool {
 	service := shell.New(env.Policy, env.Audit, bridge.MaxReply)
+	service.Prepare()
 	env.OnExit(service.Close)
 	return []bridge.Tool{
 		runCommand(service, env.Policy), runBackground(service, env.Policy),

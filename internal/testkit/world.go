@@ -7,6 +7,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -36,7 +37,7 @@ func (w *World) State() string { return filepath.Join(w.Home, ".drawbridge") }
 // Env is a thin environment with this world's home.
 func (w *World) Env() []string {
 	return []string{
-		"HOME=" + w.Home, "USERPROFILE=" + w.Home, "PATH=" + os.Getenv("PATH"), "SYSTEMROOT=" + os.Getenv("SYSTEMROOT"),
+		"HOME=" + w.Home, "USERPROFILE=" + w.Home, "PATH=" + os.Getenv("PATH"), "SYSTEMROOT=" + os.Getenv("SYSTEMROOT"), "PATHEXT=" + os.Getenv("PATHEXT"),
 		"APPDATA=" + filepath.Join(w.Home, "AppData", "Roaming"), "LOCALAPPDATA=" + filepath.Join(w.Home, "AppData", "Local"),
 		"XDG_CONFIG_HOME=", "DRAWBRIDGE_HOME=", "GORACE=atexit_sleep_ms=0",
 	}
@@ -70,7 +71,11 @@ func (w *World) Write(path, content string) string {
 func (w *World) Link(path, target string) {
 	w.T.Helper()
 	Check(w.T, os.MkdirAll(filepath.Dir(w.Path(path)), 0o755))
-	Check(w.T, os.Symlink(target, w.Path(path)))
+	err := os.Symlink(target, w.Path(path))
+	if _, missing := os.Lstat(w.Path(path)); missing != nil && runtime.GOOS == "windows" {
+		w.T.Skip("this test needs symbolic links, which Wine lacks and Windows keeps for developer mode")
+	}
+	Check(w.T, err)
 }
 
 // Read gives a file's content.

@@ -120,7 +120,7 @@ func (j *job) awaitPattern(ctx context.Context, waitFor string, start int64) (no
 		case <-j.gone:
 		case <-ctx.Done():
 		}
-		if ctx.Err() != nil {
+		if isClosed(ctx.Done()) {
 			return "[waitFor has not matched yet]", nil
 		}
 	}

@@ -20,9 +20,10 @@ var (
 	networkWords = []string{
 		"could not resolve", "name resolution", "name or service not known", "getaddrinfo", "enotfound", "eai_again", "unable to resolve",
 		"network is unreachable", "enetunreach", "dial tcp", "dial udp", "listen tcp", "failed to connect", "couldn't connect", "connection refused",
-		"econnrefused", "socket: ", "socket.py", "connect eacces", "listen eacces",
+		"econnrefused", "socket: ", "socket.py", "from versions: none", "connect eacces", "listen eacces",
 	}
-	pathsInText = lazyPattern(`'([^'\n]+)'|"([^"\n]+)"|‘([^’\n]+)’|([^\s'"‘’:;,<>|&()=]+)`)
+	foldersInLine = lazyPattern(`(?:\bcd|\s-C) +([\w./-]+)`)
+	pathsInText   = lazyPattern(`'([^'\n]+)'|"([^"\n]+)"|‘([^’\n]+)’|([^\s'"‘’:;,<>|&()=]+)`)
 )
 
 func mentions(lower string, words []string) bool {
@@ -47,16 +48,31 @@ func (s *Service) hints(ctx context.Context, line string, r jobs.Record, output 
 			reasons, hints = append(reasons, reason), append(hints, "[fence: "+text.OneLine(path)+" "+reason+"]")
 		}
 	}
+	dirs := []string{r.Dir} // a message has paths from where its program ran
+	for _, found := range foldersInLine().FindAllStringSubmatch(line, mostHints) {
+		if dirs = append(dirs, found[1]); !filepath.IsAbs(found[1]) {
+			dirs[len(dirs)-1] = filepath.Join(r.Dir, found[1])
+		}
+	}
 	for printed := range strings.Lines(output) {
 		lower := strings.ToLower(printed)
-		if refused := mentions(lower, refusedWords); (refused || mentions(lower, missingWords)) && !mentions(lower, networkWords) {
-			for _, path := range pathsIn(printed, r.Dir, true) {
-				explain(path, refused)
+		refused := mentions(lower, refusedWords)
+		if (!refused && !mentions(lower, missingWords)) || mentions(lower, networkWords) {
+			continue
+		}
+		for _, dir := range slices.Backward(dirs) {
+			for _, path := range pathsIn(printed, dir, true) {
+				if len(dirs) == 1 || dir != r.Dir || policy.Within(dir, path) { // ../x may have been inside, from the other folder
+					explain(path, refused)
+				}
 			}
 		}
 	}
-	if failed && hints == nil {
-		for _, path := range pathsIn(text.Prefix(line, lastBytes), r.Dir, false) {
+	if strings.Contains(output, "_multiprocessing.SemLock") {
+		explain("/dev/shm", true)
+	}
+	if failed && hints == nil && (output == "" || mentions(lower, missingWords) || mentions(lower, refusedWords)) {
+		for _, path := range pathsIn(text.Prefix(line, lastBytes), dirs[len(dirs)-1], false) {
 			explain(path, false)
 		}
 	}
@@ -78,7 +94,7 @@ func pathsIn(line, dir string, isMessage bool) (paths []string) {
 		marked := len(word) < at[1]-at[0] || at[1] == lastColon
 		switch {
 		case strings.HasPrefix(word, "~/"), strings.HasPrefix(word, "$HOME/"):
-			word, _ = policy.FullPath("~" + word[strings.Index(word, "/"):])
+			word, _ = policy.FullPath("~" + strings.TrimPrefix(word[1:], "HOME"))
 		case strings.HasPrefix(word, "//"), at[0] == 0 && isMessage && at[1] != lastColon: // an address, or the name of the program that complains
 			continue
 		case filepath.IsAbs(word):

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/drawbridge-mcp/drawbridge/pkg/jobs"
+	"github.com/drawbridge-mcp/drawbridge/pkg/shell/interpret"
 	"github.com/drawbridge-mcp/drawbridge/pkg/text"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 	"github.com/drawbridge-mcp/drawbridge/policy/audit"
@@ -77,7 +78,7 @@ func (s *Service) report(ctx context.Context, j *job, v view) (string, error) {
 		shown += s.folderNote(j)
 	}
 	if v.ownEnd && refusal != "" {
-		return "", policy.Refuse("the line was stopped partway: %s\n%s", refusal, shown)
+		return "", policy.Refuse("the line was stopped partway: %s\n%s", refusal, strings.Replace(shown, interpret.RefusalMark+refusal+"\n", "", 1))
 	}
 	return shown + last, nil
 }

@@ -62,6 +62,9 @@ func New(p *policy.Policy, log *audit.Log, maxReply int) *Service {
 	}
 }
 
+// Prepare does, once the client has settled, the slow part of the first command's set-up.
+func (s *Service) Prepare() { time.AfterFunc(time.Second, s.fence.Prepare) }
+
 // Close ends every job, and records that.
 func (s *Service) Close() {
 	s.mu.Lock()

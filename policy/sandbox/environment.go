@@ -143,7 +143,7 @@ func FindProgram(p *policy.Policy, candidates ...string) (string, error) {
 			}
 		}
 	}
-	return "", fmt.Errorf("%s is not installed", filepath.Base(candidates[0]))
+	return "", fmt.Errorf("%s is not installed, or only where the tools can write", filepath.Base(candidates[0]))
 }
 
 // OwnCommand makes the command for a program that Drawbridge runs on its own account, outside

@@ -26,6 +26,11 @@ func (f *Fence) Explain(path string, writing bool) string {
 	}
 	g, inRoot := current.holder(path), f.policy.CheckRead(path) == nil
 	switch {
+	case within("/dev/shm", "/dev/ptmx", "/dev/pts"):
+		if current.Mechanism == Landlock {
+			return "is shared with the person's programs, so Landlock closes it; with bubblewrap installed (SANDBOX), commands have their own"
+		}
+		return ""
 	case g == nil && within("/tmp", "/var/tmp"):
 		return "is outside the allowed folders (ALLOWED_PATHS); commands have a temporary folder of their own, $TMPDIR"
 	case g == nil:
@@ -44,7 +49,7 @@ func (f *Fence) Explain(path string, writing bool) string {
 		return ""
 	}
 	for _, hole := range slices.Concat(current.Hidden, current.Frozen) {
-		if policy.Within(path, hole) || (writing && policy.Within(filepath.Dir(path), hole)) {
+		if policy.Within(g.Path, hole) && (policy.Within(path, hole) || (writing && policy.Within(filepath.Dir(path), hole))) {
 			return "cannot be made, removed or listed: Landlock keeps " + hole + " out of reach (DENIED_PATHS, or a built-in rule) only by closing the folders " +
 				"above it. Work in a subfolder, or the person can install bubblewrap, which has no such limit"
 		}

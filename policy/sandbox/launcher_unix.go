@@ -10,6 +10,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -50,7 +51,7 @@ func (l *launcher) open(p *policy.Policy, first *plan) error {
 	if err != nil {
 		return err
 	}
-	l.argv = append(wrapper, policy.RealPath(self), workerVerb, first.Mechanism)
+	l.argv = slices.Concat(wrapper, []string{policy.RealPath(self), workerVerb, first.Mechanism})
 	l.worker, err = startWorker(l.argv, first)
 	return err
 }

@@ -54,6 +54,8 @@ type Fence struct {
 	// landlockLimit, if set, is the newest version of Landlock to use.
 	landlockLimit int
 
+	login func() login
+
 	open     sync.Once
 	opened   chan struct{}
 	openErr  error
@@ -73,8 +75,11 @@ type Fence struct {
 
 // New makes the fence of a policy.
 func New(p *policy.Policy) *Fence {
-	return &Fence{policy: p, opened: make(chan struct{}), running: map[*Process]time.Time{}}
+	return &Fence{policy: p, login: sync.OnceValue(func() login { return loginEnvironment(p) }), opened: make(chan struct{}), running: map[*Process]time.Time{}}
 }
+
+// Prepare asks the login shell ahead of the first command, since a profile with nvm in it takes a second. It keeps no process.
+func (f *Fence) Prepare() { f.login() }
 
 // Status sets the fence up if need be.
 func (f *Fence) Status(ctx context.Context) (Status, error) {
@@ -93,7 +98,7 @@ func (f *Fence) Status(ctx context.Context) (Status, error) {
 }
 
 func (f *Fence) setUp() (err error) {
-	login := loginEnvironment(f.policy)
+	login := f.login()
 	f.policy = f.policy.WithPrograms(login.path)
 	if f.private, err = makePrivate(f.policy); err != nil {
 		return fmt.Errorf("the commands' temporary folder could not be made: %w", err)

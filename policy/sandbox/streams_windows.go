@@ -47,6 +47,7 @@ func (s *streams) createProcess(command Command, job windows.Handle) (windows.Ha
 		return 0, err
 	}
 	defer attributes.Delete()
+	// Without this flag, a command in a pseudo-console would be handed the bridge's own streams.
 	info := windows.StartupInfoEx{StartupInfo: windows.StartupInfo{Flags: windows.STARTF_USESTDHANDLES}}
 	info.Cb, info.ProcThreadAttributeList = uint32(unsafe.Sizeof(info)), attributes.List()
 	flags := uint32(windows.CREATE_UNICODE_ENVIRONMENT | windows.EXTENDED_STARTUPINFO_PRESENT)

@@ -42,7 +42,7 @@ func (stream) Close() error { return nil }
 func (f files) open(ctx context.Context, path string, flag int, mode os.FileMode) (io.ReadWriteCloser, error) {
 	switch hc := interp.HandlerCtx(ctx); {
 	case path == "/dev/null", strings.EqualFold(path, os.DevNull):
-		return os.OpenFile(os.DevNull, flag, mode)
+		return os.OpenFile(os.DevNull, os.O_RDWR, 0)
 	case path == "/dev/stdout":
 		return stream{hc.Stdin, hc.Stdout}, nil
 	case path == "/dev/stderr":

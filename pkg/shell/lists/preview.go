@@ -18,9 +18,10 @@ func Parse(line string) (*syntax.File, error) {
 	const deepest = 1000
 	depth := 0
 	for i := range len(line) {
-		if line[i] == '(' || line[i] == '{' {
+		switch line[i] {
+		case '(', '{':
 			depth++
-		} else if line[i] == ')' || line[i] == '}' {
+		case ')', '}':
 			depth = max(depth-1, 0)
 		}
 		if depth > deepest {
