@@ -56,7 +56,7 @@ func run(only *regexp.Regexp, goSource string) error {
 		return err
 	}
 	defer os.RemoveAll(scratch)
-	for _, s := range append([]suite{filesystemSuite()}, shellSuites()...) {
+	for _, s := range slices.Concat([]suite{filesystemSuite()}, shellSuites(), searchSuites()) {
 		s.rows = slices.DeleteFunc(s.rows, func(r row) bool { return !only.MatchString(s.name + " " + r.name) })
 		if len(s.rows) == 0 {
 			continue
@@ -76,7 +76,9 @@ func (s suite) run(scratch, goSource string) error {
 		if err != nil {
 			return err
 		}
-		defer sub.close()
+		if sub.client != nil {
+			defer sub.close()
+		}
 		subjects, heading = append(subjects, sub), append(heading, srv.name)
 	}
 	heading = append(heading, "Best peer ÷ ours", "Target")

@@ -110,7 +110,9 @@ func newSubject(s server, scratch, goSource string) (*subject, error) {
 			return nil, err
 		}
 	}
-	sub.client, err = sub.start()
+	if s.command != nil {
+		sub.client, err = sub.start()
+	}
 	return sub, err
 }
 

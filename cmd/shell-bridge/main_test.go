@@ -38,7 +38,10 @@ func start(t *testing.T, env ...string) session {
 	return startIn(newWorld(t), env...)
 }
 
-func startIn(w *testkit.World, env ...string) session { return session{bridgetest.Start(w, env...)} }
+// Without GORACE, each run of the built-in shell would sleep for a second under the race detector.
+func startIn(w *testkit.World, env ...string) session {
+	return session{bridgetest.Start(w, append([]string{"PASS_ENV=GORACE"}, env...)...)}
+}
 
 // eachFence runs a test under every mechanism of this system.
 func eachFence(t *testing.T, test func(t *testing.T, w *testkit.World, sandbox string)) {

@@ -30,6 +30,26 @@ type draft struct {
 
 // Edit applies the edits in order, all or none, and gives a diff.
 func (s *Service) Edit(ctx context.Context, edits []Edit, dryRun bool) (string, error) {
+	steps := make([]Step, len(edits))
+	for i, edit := range edits {
+		steps[i] = Step{Path: edit.Path, Change: func(content string, limit int) (string, int, error) {
+			return text.Replace(content, edit.Replacement, limit)
+		}}
+	}
+	return s.Apply(ctx, "edit_file", steps, dryRun)
+}
+
+// A Step changes one file's text.
+type Step struct {
+	Path string
+	// Change gives the new text and the number of replacements, or text.ErrTooLong past the limit.
+	Change func(content string, limit int) (string, int, error)
+	// Once skips the step if the file has had one already, as it may under another of its hard links.
+	Once bool
+}
+
+// Apply takes the steps in order, all or none, as one change in the name of a tool. It gives a diff.
+func (s *Service) Apply(ctx context.Context, tool string, edits []Step, dryRun bool) (string, error) {
 	paths := make([]string, len(edits))
 	for i, edit := range edits {
 		if i > 0 && edit.Path == edits[i-1].Path {
@@ -64,7 +84,7 @@ func (s *Service) Edit(ctx context.Context, edits []Edit, dryRun bool) (string, 
 		err := s.store.Preview(ctx, plan)
 		return s.diffs("Dry run, nothing was changed", drafts, replaced), err
 	}
-	id, err := s.store.Do(ctx, "edit_file", plan)
+	id, err := s.store.Do(ctx, tool, plan)
 	if err != nil || id == 0 {
 		return "The edits leave the text as it was; nothing was changed", err
 	}
@@ -72,25 +92,29 @@ func (s *Service) Edit(ctx context.Context, edits []Edit, dryRun bool) (string, 
 }
 
 // draft gives the files that the edits change, and the number of replacements.
-func (s *Service) draft(ctx context.Context, tx *undo.Tx, edits []Edit, paths []string) (drafts []*draft, replaced int, err error) {
-	room := max(s.policy.MaxFileSize, maxEditedBytes)
+func (s *Service) draft(ctx context.Context, tx *undo.Tx, edits []Step, paths []string) (drafts []*draft, replaced int, err error) {
+	room, byFile := max(s.policy.MaxFileSize, maxEditedBytes), map[*undo.File]*draft{}
 	for i, edit := range edits {
 		file, err := tx.Open(paths[i])
 		if err != nil || ctx.Err() != nil {
 			return nil, 0, errors.Join(s.explain(paths[i], err), ctx.Err())
 		}
-		at := slices.IndexFunc(drafts, func(d *draft) bool { return d.file == file })
-		if at < 0 {
-			d := &draft{file: file}
+		d := byFile[file]
+		if d == nil {
+			d = &draft{file: file}
 			if d.before, d.encoding, err = text.Decode(file.Data); err != nil {
 				return nil, 0, refuseText(file.Path, err)
 			}
 			d.after, room = d.before, room-int64(len(d.before))
-			at, drafts = len(drafts), append(drafts, d)
+			byFile[file], drafts = d, append(drafts, d)
+		} else if edit.Once {
+			continue
 		}
-		d := drafts[at]
 		room += int64(len(d.after))
-		after, matches, err := text.Replace(d.after, edit.Replacement, int(max(room, 0)))
+		after, matches, err := edit.Change(d.after, int(max(room, 0)))
+		if ctx.Err() != nil { // the step may have stopped short
+			return nil, 0, ctx.Err()
+		}
 		if room -= int64(len(after)); room < 0 || errors.Is(err, text.ErrTooLong) {
 			return nil, 0, policy.Refuse("the files of one edit may total %s; nothing was changed", byteSize(max(s.policy.MaxFileSize, maxEditedBytes)))
 		}

@@ -3,6 +3,7 @@
 package files
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -81,12 +82,14 @@ func (s *Service) existing(requested string, use policy.Use) (policy.Place, nofo
 	return place, info, s.explain(place.Path, err)
 }
 
-// folder resolves a path that must be a folder. An empty one is the first allowed folder.
+// Existing resolves a path to read, and describes what is there. An empty one is the first allowed folder.
+func (s *Service) Existing(requested string) (policy.Place, nofollow.Info, error) {
+	return s.existing(cmp.Or(requested, "."), policy.Read)
+}
+
+// folder resolves a path that must be a folder.
 func (s *Service) folder(requested string) (policy.Place, error) {
-	if requested == "" {
-		requested = "."
-	}
-	place, info, err := s.existing(requested, policy.Read)
+	place, info, err := s.Existing(requested)
 	if err == nil && !info.Mode.IsDir() {
 		err = fmt.Errorf("%q is not a folder", place.Path)
 	}

@@ -3,7 +3,6 @@ package files
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -73,7 +72,7 @@ func boolOrder(last bool) int {
 // globStart moves the pattern's leading folders into the path, so that the walk starts there.
 func (s *Service) globStart(search Search) (start policy.Place, pattern string, err error) {
 	pattern = filepath.ToSlash(search.Pattern)
-	if err := checkGlob(pattern); err != nil {
+	if err := walk.CheckGlob(pattern); err != nil {
 		return start, "", err
 	}
 	base, rest := doublestar.SplitPattern(strings.TrimSuffix(pattern, "/"))
@@ -90,20 +89,6 @@ func (s *Service) globStart(search Search) (start policy.Place, pattern string, 
 	return start, rest, err
 }
 
-// checkGlob bounds the backtracking that a pattern can cause.
-func checkGlob(pattern string) error {
-	const longest, mostGroups, mostDeep = 1024, 6, 6
-	switch {
-	case pattern == "":
-		return errors.New("the pattern is empty; **/* matches every file")
-	case len(pattern) > longest || strings.Count(pattern, "{") > mostGroups || strings.Count(pattern, "**") > mostDeep:
-		return fmt.Errorf("a pattern may have %d bytes, %d {...} groups and %d of **", longest, mostGroups, mostDeep)
-	case !doublestar.ValidatePattern(pattern):
-		return fmt.Errorf("%q is not a valid glob: a [ or { is not closed; put \\ before one that is part of a name", pattern)
-	}
-	return nil
-}
-
 // match finds files, or folders if the pattern ends in a slash.
 func (s *Service) match(ctx context.Context, start policy.Place, pattern string, includeIgnored bool) ([]match, walk.Skipped, error) {
 	pattern, wantsFolders := strings.CutSuffix(pattern, "/")
@@ -113,10 +98,10 @@ func (s *Service) match(ctx context.Context, start policy.Place, pattern string,
 		options.Depth = strings.Count(pattern, "/") + 1
 	}
 	return walk.Collect(ctx, s.policy, start, options, func(e walk.Entry) (match, bool) {
-		if e.Type.IsDir() && (!wantsFolders || !matches(e.Rel)) {
+		if e.Type.IsDir() && (!wantsFolders || !matches(e.Rel())) {
 			return match{}, false
 		}
 		info, err := e.Dir.Stat(e.Name)
-		return match{e.Rel, info.ModTime.UnixNano(), strings.Contains(e.Rel, "node_modules/")}, err == nil
+		return match{e.Rel(), info.ModTime.UnixNano(), strings.Contains(e.Rel(), "node_modules/")}, err == nil
 	})
 }

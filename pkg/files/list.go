@@ -32,7 +32,7 @@ func (s *Service) List(ctx context.Context, listing Listing) (string, error) {
 	}
 	options := walk.Options{IncludeIgnored: listing.IncludeIgnored, Depth: max(listing.Depth, 1)}
 	entries, skipped, err := walk.Collect(ctx, s.policy, place, options, func(e walk.Entry) (listed, bool) {
-		return listed{strings.ReplaceAll(strings.ToLower(e.Rel), "/", "\x00"), e.Rel, aboutEntry(e)}, true
+		return listed{strings.ReplaceAll(strings.ToLower(e.Rel()), "/", "\x00"), e.Rel(), aboutEntry(e)}, true
 	})
 	if err != nil {
 		return "", err

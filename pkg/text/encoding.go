@@ -45,12 +45,18 @@ func DetectStart(start []byte, isCut bool) (Encoding, error) {
 	return Detect(start)
 }
 
+// ByMark gives the encoding that a file's byte order mark names, or UTF8 if it has none.
+func ByMark(data []byte) Encoding {
+	if i := slices.IndexFunc(marked, func(e Encoding) bool { return bytes.HasPrefix(data, []byte(e.BOM)) }); i >= 0 {
+		return marked[i]
+	}
+	return UTF8
+}
+
 // Detect tells the encoding of a file's bytes.
 func Detect(data []byte) (Encoding, error) {
-	found := UTF8
-	if i := slices.IndexFunc(marked, func(e Encoding) bool { return bytes.HasPrefix(data, []byte(e.BOM)) }); i >= 0 {
-		found = marked[i]
-	} else if IsLegacy(data) {
+	found := ByMark(data)
+	if found == UTF8 && IsLegacy(data) {
 		found = Legacy
 	}
 	if found.IsWide() {

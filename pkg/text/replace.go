@@ -2,6 +2,7 @@ package text
 
 import (
 	"errors"
+	"iter"
 	"strings"
 )
 
@@ -88,4 +89,36 @@ func indexFrom(text, wanted string, from int) int {
 		return -1
 	}
 	return from + at
+}
+
+// A Span is a part of a text, and what is to stand there.
+type Span struct {
+	Start, End int
+	New        string
+}
+
+// ReplaceSpans shows find the content with LF endings, or as it is stored, and replaces the spans that it
+// gives, which are in order. New lines take the ending of the line where they go. It also counts the spans.
+func ReplaceSpans(content string, asStored bool, limit int, find func(shown string) iter.Seq[Span]) (string, int, error) {
+	v := view{text: content}
+	if !asStored {
+		v = viewOf(content)
+	}
+	lastLF := strings.LastIndexByte(v.text, '\n')
+	var result strings.Builder
+	spans, copied, nextLF := 0, 0, -1
+	for span := range find(v.text) {
+		if nextLF < min(span.Start, lastLF) {
+			nextLF = indexFrom(v.text, "\n", min(span.Start, lastLF))
+		}
+		if v.isCRLF(nextLF) {
+			span.New = ToCRLF(span.New)
+		}
+		result.WriteString(content[copied:v.real(span.Start)])
+		if result.WriteString(span.New); result.Len() > limit {
+			return "", 0, ErrTooLong
+		}
+		copied, spans = v.real(span.End), spans+1
+	}
+	return result.String() + content[copied:], spans, nil
 }

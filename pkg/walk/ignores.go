@@ -2,11 +2,14 @@ package walk
 
 import (
 	"bytes"
+	"crypto/sha256"
 	"io"
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/git-pkgs/gitignore"
 
@@ -16,29 +19,47 @@ import (
 
 const (
 	gitFolder     = ".git"
-	ignoreFile    = ".gitignore"
 	maxIgnoreFile = 16 << 20
 )
 
+// ignoreFiles are git's and then ripgrep's. A later one overrules an earlier one, at any depth.
+var ignoreFiles = []string{".gitignore", ".ignore", ".rgignore"}
+
 // ignores are the rules in force in one folder. They never change, so folders share them. nil has no rules.
 type ignores struct {
-	layers   []layer // the deepest ignore file first, since it has the last word
+	layers   []layer // the ignore file that has the last word first
 	foldCase bool
 }
 
 // A layer is one ignore file, seen from a folder at or below it.
 type layer struct {
 	rules   []byte
-	matcher *gitignore.Matcher
+	sum     [sha256.Size]byte
+	matcher func() *gitignore.Matcher
+	rank    int    // its place in ignoreFiles
 	down    string // from the file's folder to this one; empty or ending in a slash
 	// overruled says that this file ignores the folder, which is entered all the same.
 	overruled bool
 }
 
-func newLayer(rules []byte, down string) layer {
-	matcher := gitignore.New("")
-	matcher.AddPatterns(rules, "")
-	return layer{rules: rules, matcher: matcher, down: down}
+func newLayer(rules []byte, rank int, down string) layer {
+	return layer{rules: rules, sum: sha256.Sum256(rules), rank: rank, down: down, matcher: sync.OnceValue(func() *gitignore.Matcher {
+		matcher := gitignore.New("")
+		matcher.AddPatterns(rules, "")
+		return matcher
+	})}
+}
+
+// key is the same for two sets of rules only if they judge alike.
+func (g *ignores) key() string {
+	if g == nil {
+		return ""
+	}
+	key := strconv.AppendBool(make([]byte, 0, 128), g.foldCase)
+	for _, l := range g.layers {
+		key = append(append(append(key, l.sum[:12]...), l.down...), 0, byte(l.rank))
+	}
+	return string(key)
 }
 
 // ignoresAbove gives the rules that reach start from above: from the top of its
@@ -57,7 +78,7 @@ func ignoresAbove(start policy.Place) *ignores {
 	var rules *ignores
 	for at := top; at != start.Path; {
 		if dir, err := nofollow.OpenDir(at); err == nil {
-			rules = rules.within(dir, present(dir, gitFolder, ignoreFile))
+			rules = rules.within(dir, present(dir, append([]string{gitFolder}, ignoreFiles...)))
 			dir.Close()
 		}
 		name, _, _ := strings.Cut(strings.TrimLeft(start.Path[len(at):], string(filepath.Separator)), string(filepath.Separator))
@@ -67,7 +88,7 @@ func ignoresAbove(start policy.Place) *ignores {
 	return rules
 }
 
-func present(dir *nofollow.Dir, names ...string) (entries []nofollow.Entry) {
+func present(dir *nofollow.Dir, names []string) (entries []nofollow.Entry) {
 	for _, name := range names {
 		if info, err := dir.Stat(name); err == nil {
 			entries = append(entries, nofollow.Entry{Name: name, Type: info.Mode.Type()})
@@ -84,7 +105,7 @@ func (g *ignores) entered() *ignores {
 	g = &ignores{layers: slices.Clone(g.layers), foldCase: g.foldCase}
 	for i, l := range g.layers {
 		if l.overruled {
-			g.layers[i] = newLayer(slices.Concat(l.rules, []byte("\n!/"+literal.Replace(l.down))), l.down)
+			g.layers[i] = newLayer(slices.Concat(l.rules, []byte("\n!/"+literal.Replace(l.down))), l.rank, l.down)
 		}
 	}
 	return g
@@ -100,15 +121,21 @@ func (g *ignores) within(dir *nofollow.Dir, entries []nofollow.Entry) *ignores {
 	}
 	if has(gitFolder) {
 		config := gitConfigOf(dir.Path())
-		g = (&ignores{foldCase: config.ignoreCase}).with(config.excludes).with(readSmall(dir.Join(filepath.Join(gitFolder, "info", "exclude"))))
+		fresh := &ignores{foldCase: config.ignoreCase}
+		if g != nil {
+			fresh.layers = slices.DeleteFunc(slices.Clone(g.layers), func(l layer) bool { return l.rank == 0 })
+		}
+		g = fresh.with(config.excludes, 0).with(readSmall(dir.Join(filepath.Join(gitFolder, "info", "exclude"))), 0)
 	}
-	if has(ignoreFile) {
-		g = g.with(readSmall(dir.Join(ignoreFile)))
+	for rank, name := range ignoreFiles {
+		if has(name) {
+			g = g.with(readSmall(dir.Join(name)), rank)
+		}
 	}
 	return g
 }
 
-func (g *ignores) with(rules []byte) *ignores {
+func (g *ignores) with(rules []byte, rank int) *ignores {
 	if len(rules) == 0 {
 		return g
 	}
@@ -119,7 +146,8 @@ func (g *ignores) with(rules []byte) *ignores {
 	if more.foldCase {
 		rules = bytes.ToLower(rules)
 	}
-	more.layers = append([]layer{newLayer(rules, "")}, more.layers...)
+	more.layers = append([]layer{newLayer(rules, rank, "")}, more.layers...)
+	slices.SortStableFunc(more.layers, func(a, b layer) int { return b.rank - a.rank })
 	return &more
 }
 
@@ -133,7 +161,7 @@ func (g *ignores) judge(name string, isFolder bool) (ignored bool, inside *ignor
 	}
 	if !isFolder {
 		for _, l := range g.layers {
-			if verdict := l.matcher.MatchDetail(l.down + name); verdict.Matched {
+			if verdict := l.matcher().MatchDetail(l.down + name); verdict.Matched {
 				return verdict.Ignored, nil
 			}
 		}
@@ -144,7 +172,7 @@ func (g *ignores) judge(name string, isFolder bool) (ignored bool, inside *ignor
 	for i := range inside.layers {
 		l := &inside.layers[i]
 		l.down += name + "/"
-		verdict := l.matcher.MatchDetail(l.down)
+		verdict := l.matcher().MatchDetail(l.down)
 		if verdict.Matched && !decided {
 			ignored, decided = verdict.Ignored, true
 		}

@@ -1,6 +1,8 @@
 package walk
 
 import (
+	"errors"
+	"fmt"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
@@ -15,4 +17,18 @@ func Matcher(pattern string) func(rel string) bool {
 		}
 	}
 	return func(rel string) bool { return doublestar.MatchUnvalidated(pattern, rel) }
+}
+
+// CheckGlob bounds the backtracking that a pattern can cause.
+func CheckGlob(pattern string) error {
+	const longest, mostGroups, mostDeep = 1024, 6, 6
+	switch {
+	case pattern == "":
+		return errors.New("the pattern is empty; **/* matches every file")
+	case len(pattern) > longest || strings.Count(pattern, "{") > mostGroups || strings.Count(pattern, "**") > mostDeep:
+		return fmt.Errorf("a pattern may have %d bytes, %d {...} groups and %d of **", longest, mostGroups, mostDeep)
+	case !doublestar.ValidatePattern(pattern):
+		return fmt.Errorf("%q is not a valid glob: a [ or { is not closed; put \\ before one that is part of a name", pattern)
+	}
+	return nil
 }

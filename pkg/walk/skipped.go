@@ -33,13 +33,13 @@ func (s Skipped) String() string {
 		notes.WriteString("\n[partial: time ran out before every folder was read; try a narrower path]")
 	}
 	if len(s.Ignored) > 0 {
-		fmt.Fprintf(&notes, "\n[skipped as git does: %s; includeIgnored takes in ignored paths]", sample(s.Ignored))
+		fmt.Fprintf(&notes, "\n[skipped as git does: %s; includeIgnored takes in ignored paths]", Sample(s.Ignored, usualSample))
 	}
 	if s.Repositories > 0 {
 		notes.WriteString("\n[.git was not entered; give it as the path to look inside]")
 	}
 	if len(s.Unreadable) > 0 {
-		fmt.Fprintf(&notes, "\n[could not be read: %s]", sample(s.Unreadable))
+		fmt.Fprintf(&notes, "\n[could not be read: %s]", Sample(s.Unreadable, usualSample))
 	}
 	if s.Denied > 0 {
 		fmt.Fprintf(&notes, "\n[%d hidden by the policy]", s.Denied)
@@ -47,16 +47,22 @@ func (s Skipped) String() string {
 	return notes.String()
 }
 
-// sample names the shallowest few.
-func sample(paths []string) string {
-	const shown, longest = 8, 120
+const usualSample = 8
+
+// Sample names the shallowest few.
+func Sample(paths []string, shown int) string {
+	const longest = 120
 	depth := func(path string) int { return strings.Count(path[:len(path)-1], "/") }
-	paths = slices.SortedFunc(slices.Values(paths), func(a, b string) int {
-		return cmp.Or(depth(a)-depth(b), strings.Compare(a, b))
-	})
+	order := func(a, b string) int { return cmp.Or(depth(a)-depth(b), strings.Compare(a, b)) }
 	var names []string
-	for _, path := range paths[:min(len(paths), shown)] {
-		names = append(names, text.OneLine(text.Clip(path, longest)))
+	for _, path := range paths {
+		if len(names) < shown || order(path, names[shown-1]) < 0 {
+			at, _ := slices.BinarySearchFunc(names, path, order)
+			names = slices.Insert(names, at, path)[:min(len(names)+1, shown)]
+		}
+	}
+	for i, name := range names {
+		names[i] = text.OneLine(text.Clip(name, longest))
 	}
 	if len(paths) > shown {
 		return fmt.Sprintf("%s and %d more", strings.Join(names, ", "), len(paths)-shown)

@@ -10,6 +10,7 @@ import (
 	"runtime"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/drawbridge-mcp/drawbridge/policy"
 	"github.com/drawbridge-mcp/drawbridge/policy/nofollow"
@@ -25,14 +26,25 @@ type Options struct {
 	Depth int
 	// WantsFile, if set, picks files by their Rel. Only those count as skipped when ignored.
 	WantsFile func(rel string) bool
+	// WantsIgnoredFiles takes those files even if they are ignored, unless their folder is.
+	WantsIgnoredFiles bool
+	// SkipsFolder, if set, leaves folders out by their Rel.
+	SkipsFolder func(rel string) bool
+	Memory      *Memory
 }
 
 // An Entry is a file, link or folder that the walk found.
 type Entry struct {
 	nofollow.Entry
 	Dir *nofollow.Dir // holds it, and is open only until pick returns
-	Rel string        // below the start, with forward slashes
+	// Note is the caller's to fill, in a walk with a Memory. It stays with the name, whatever becomes of the file.
+	Note *atomic.Value
+
+	above string
 }
+
+// Rel is its path below the start, with forward slashes.
+func (e Entry) Rel() string { return e.above + e.Name }
 
 // Collect gives what pick makes of each entry below start, in no order. pick runs
 // on many goroutines. At ctx's deadline Collect returns what it has, marked as
@@ -119,55 +131,107 @@ func (w *walker[T]) enter(parent *nofollow.Dir, at folder, idle func()) {
 	}
 }
 
+// judge gives a folder's entries, each with its verdict.
+func (w *walker[T]) judge(dir *nofollow.Dir, at folder) (*listing, error) {
+	rules := at.ignores
+	l, err := w.options.Memory.list(dir)
+	if !w.options.IncludeIgnored {
+		rules = rules.within(dir, l.entries)
+	}
+	key := rules.key()
+	if l.verdicts != nil && l.rules == key {
+		return l, nil
+	}
+	l = &listing{stamp: l.stamp, entries: l.entries, notes: l.notes, rules: key, verdicts: make([]verdict, len(l.entries))}
+	hides := w.policy.HidesIn(dir.Path())
+	for i, entry := range l.entries {
+		if v := &l.verdicts[i]; hides(entry.Name) {
+			v.hidden = true
+		} else if w.options.Memory != nil || w.wants(entry, at.rel) {
+			v.ignored, v.inside = rules.judge(entry.Name, entry.Type.IsDir())
+		}
+	}
+	w.options.Memory.keep(dir.Path(), l)
+	return l, err
+}
+
+func (w *walker[T]) wants(entry nofollow.Entry, above string) bool {
+	if entry.Type.IsDir() {
+		return w.options.SkipsFolder == nil || !w.options.SkipsFolder(above+entry.Name)
+	}
+	return w.options.WantsFile == nil || w.options.WantsFile(above+entry.Name)
+}
+
 // list picks from one folder's entries, and gives the folders to enter.
 func (w *walker[T]) list(dir *nofollow.Dir, at folder) (below []folder, err error) {
-	entries, err := dir.List()
-	if !w.options.IncludeIgnored {
-		at.ignores = at.ignores.within(dir, entries)
-	}
-	var found []T
+	l, err := w.judge(dir, at)
 	var skipped Skipped
-	hides := w.policy.HidesIn(dir.Path())
-	for _, entry := range entries {
-		if w.ctx.Err() != nil {
-			below = nil
-			break
-		}
-		if hides(entry.Name) {
+	taken := make([]int32, 0, len(l.entries))
+	for i, entry := range l.entries {
+		v, isFolder := l.verdicts[i], entry.Type.IsDir()
+		isGit, enters := entry.Name == gitFolder, isFolder && at.depth+1 != w.options.Depth
+		switch {
+		case v.hidden:
 			skipped.Denied++
 			continue
-		}
-		rel, isFolder := at.rel+entry.Name, entry.Type.IsDir()
-		if !isFolder && w.options.WantsFile != nil && !w.options.WantsFile(rel) {
+		case !w.wants(entry, at.rel):
 			continue
-		}
-		isGit, enters := entry.Name == gitFolder, isFolder && at.depth+1 != w.options.Depth
-		ignored, inside := at.ignores.judge(entry.Name, isFolder)
-		switch {
-		case isFolder && (ignored || (isGit && !w.options.IncludeIgnored)):
-			skipped.Ignored = append(skipped.Ignored, rel+"/")
+		case isFolder && (v.ignored || (isGit && !w.options.IncludeIgnored)):
+			skipped.Ignored = append(skipped.Ignored, at.rel+entry.Name+"/")
 			continue
-		case ignored:
-			skipped.Ignored = append(skipped.Ignored, rel)
+		case v.ignored && !w.options.WantsIgnoredFiles:
+			skipped.Ignored = append(skipped.Ignored, at.rel+entry.Name)
 			continue
 		case enters && at.depth == maxDepth:
-			skipped.Unreadable = append(skipped.Unreadable, rel+"/")
+			skipped.Unreadable = append(skipped.Unreadable, at.rel+entry.Name+"/")
 		case enters && isGit:
 			skipped.Repositories++
 		case enters:
-			below = append(below, folder{entry.Name, rel + "/", at.depth + 1, inside})
+			below = append(below, folder{entry.Name, at.rel + entry.Name + "/", at.depth + 1, v.inside})
 		}
-		if picked, keep := w.pick(Entry{entry, dir, rel}); keep {
+		taken = append(taken, int32(i))
+	}
+	w.add(nil, skipped)
+	if w.pickAll(Entry{Dir: dir, above: at.rel}, l, taken); w.ctx.Err() != nil {
+		return nil, err
+	}
+	return below, err
+}
+
+// pickAll shares a large folder with any helper that falls idle.
+func (w *walker[T]) pickAll(e Entry, l *listing, entries []int32) {
+	const worthSharing = 64
+	var others sync.WaitGroup
+	defer others.Wait()
+	var found []T
+	for ; len(entries) > 0 && w.ctx.Err() == nil; entries = entries[1:] {
+		if half := len(entries) / 2; half >= worthSharing && len(w.helpers) < runtime.GOMAXPROCS(0) {
+			select {
+			case w.helpers <- struct{}{}:
+				like, theirs := e, entries[half:]
+				entries = entries[:half]
+				others.Go(func() {
+					w.pickAll(like, l, theirs)
+					<-w.helpers
+				})
+			default:
+			}
+		}
+		if e.Entry = l.entries[entries[0]]; l.notes != nil {
+			e.Note = &l.notes[entries[0]]
+		}
+		if picked, keep := w.pick(e); keep {
 			found = append(found, picked)
 		}
 	}
-	w.add(found, skipped)
-	return below, err
+	w.add(found, Skipped{})
 }
 
 func (w *walker[T]) add(found []T, skipped Skipped) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.found = append(w.found, found)
+	if found != nil {
+		w.found = append(w.found, found)
+	}
 	w.skipped.add(skipped)
 }

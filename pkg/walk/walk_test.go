@@ -25,7 +25,7 @@ func collect(ctx context.Context, w *testkit.World, from string, pick func(Entry
 	return found, skipped
 }
 
-func filesOnly(e Entry) (string, bool) { return e.Rel, !e.Type.IsDir() }
+func filesOnly(e Entry) (string, bool) { return e.Rel(), !e.Type.IsDir() }
 
 func git(w *testkit.World, args ...string) string {
 	cmd := exec.Command(testkit.Program(w.T, "git", "git"), args...)
@@ -82,7 +82,7 @@ func TestIgnoreRulesAgreeWithGit(t *testing.T) {
 
 			if len(seen) > 0 { // a walk that starts further down obeys the files above it
 				start := path.Dir(pick(seen...))
-				found, _ = collect(t.Context(), w, start, func(e Entry) (string, bool) { return path.Join(start, e.Rel), !e.Type.IsDir() })
+				found, _ = collect(t.Context(), w, start, func(e Entry) (string, bool) { return path.Join(start, e.Rel()), !e.Type.IsDir() })
 				testkit.Equal(t, found, slices.DeleteFunc(seen, func(file string) bool { return start != "." && !strings.HasPrefix(file, start+"/") }))
 			}
 		})

@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"sync"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -22,7 +23,9 @@ const (
 type Dir struct {
 	path string
 	fd   int
-	file *os.File // owns fd
+	// owner owns fd once it has been made. A walk that only checks a folder never needs one.
+	owner    *os.File
+	settling sync.Once
 }
 
 // OpenDir opens the folder at a clean absolute path.
@@ -60,10 +63,10 @@ func (d *Dir) Create(name string, perm fs.FileMode) (*os.File, error) {
 
 // List gives the names in d, in no order, without a stat for each.
 func (d *Dir) List() ([]Entry, error) {
-	if _, err := d.file.Seek(0, io.SeekStart); err != nil {
+	if _, err := d.file().Seek(0, io.SeekStart); err != nil {
 		return nil, err
 	}
-	found, err := d.file.ReadDir(-1)
+	found, err := d.file().ReadDir(-1)
 	entries := make([]Entry, len(found))
 	for i, entry := range found {
 		entries[i] = Entry{entry.Name(), entry.Type()}
@@ -136,19 +139,34 @@ func (d *Dir) SetModTime(name string, at time.Time) error {
 }
 
 // Chmod sets the mode of d itself.
-func (d *Dir) Chmod(mode fs.FileMode) error { return supported(d.file.Chmod(mode)) }
+func (d *Dir) Chmod(mode fs.FileMode) error { return supported(d.file().Chmod(mode)) }
 
 // Sync puts the folder's entries on disk.
-func (d *Dir) Sync() error { return supported(d.file.Sync()) }
+func (d *Dir) Sync() error { return supported(d.file().Sync()) }
 
 // Close releases the handle.
-func (d *Dir) Close() error { return d.file.Close() }
+func (d *Dir) Close() (err error) {
+	if d.settling.Do(func() { err = unix.Close(d.fd) }); d.owner != nil {
+		return d.owner.Close()
+	}
+	return err
+}
+
+func (d *Dir) file() *os.File {
+	d.settling.Do(func() { d.owner = os.NewFile(uintptr(d.fd), d.path) })
+	return d.owner
+}
+
+// Describe describes d itself.
+func (d *Dir) Describe() (Info, error) { return describe(d.fd, d.path) }
 
 // Describe describes an open file.
-func Describe(file *os.File) (Info, error) {
+func Describe(file *os.File) (Info, error) { return describe(int(file.Fd()), file.Name()) }
+
+func describe(fd int, path string) (Info, error) {
 	var stat unix.Stat_t
-	if err := retry(func() error { return unix.Fstat(int(file.Fd()), &stat) }); err != nil {
-		return Info{}, pathError("stat", file.Name(), err)
+	if err := retry(func() error { return unix.Fstat(fd, &stat) }); err != nil {
+		return Info{}, pathError("stat", path, err)
 	}
 	return infoOf(&stat), nil
 }
@@ -185,7 +203,7 @@ func newDir(path string, fd int, err error) (*Dir, error) {
 	if err != nil {
 		return nil, pathError("open", path, err)
 	}
-	return &Dir{path: path, fd: fd, file: os.NewFile(uintptr(fd), path)}, nil
+	return &Dir{path: path, fd: fd}, nil
 }
 
 func newFile(path string, fd int, err error) (*os.File, Info, error) {

@@ -199,3 +199,6 @@ func infoOf(info fs.FileInfo) Info {
 	}
 	return Info{Mode: mode, Size: info.Size(), ModTime: info.ModTime()}
 }
+
+// Describe describes d itself.
+func (d *Dir) Describe() (Info, error) { return d.Stat(".") }

@@ -15,7 +15,7 @@ import (
 // to someone else, or is being written by another program. The file must be
 // open for reading only.
 func (d *Dir) Replaceable(file *os.File, info Info) bool {
-	folder, err := Describe(d.file)
+	folder, err := d.Describe()
 	if err != nil || info.Links > 1 || folder.Device != info.Device || openForWriting(file) {
 		return false
 	}

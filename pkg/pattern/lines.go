@@ -1,0 +1,109 @@
+package pattern
+
+import (
+	"bytes"
+	"iter"
+	"slices"
+)
+
+// A Matcher is for one goroutine at a time.
+type Matcher struct {
+	dfa
+	// found has where each seeker's literal next comes.
+	found []int
+}
+
+// Matcher gives one that has learnt from earlier texts, if any has been released.
+func (p *Pattern) Matcher() *Matcher {
+	if m, released := p.matchers.Get().(*Matcher); released {
+		return m
+	}
+	m := &Matcher{dfa: dfa{Pattern: p}, found: make([]int, len(p.seekers))}
+	m.reset()
+	return m
+}
+
+// Release gives the Matcher back.
+func (m *Matcher) Release() { m.matchers.Put(m) }
+
+// MayMatch is a quick test that is true of all text with a match, whatever its line endings.
+func (m *Matcher) MayMatch(data []byte) bool {
+	return len(m.seekers) == 0 || slices.ContainsFunc(m.seekers, func(s seeker) bool { return s.find(data, 0) < len(data) })
+}
+
+// Lines gives the start and the end, before its newline, of each line that a match touches.
+func (m *Matcher) Lines(data []byte) iter.Seq2[int, int] {
+	if m.Multiline {
+		return m.spannedLines(data)
+	}
+	return func(yield func(int, int) bool) {
+		for i := range m.found {
+			m.found[i] = -1
+		}
+		for from := 0; from < len(data); {
+			at := m.candidate(data, from)
+			if at < 0 {
+				return
+			}
+			start, end := lineAround(data, from, at)
+			if (len(m.seekers) == 0 || m.end(data[start:end]) >= 0) && !yield(start, end) {
+				return
+			}
+			from = end + 1
+		}
+	}
+}
+
+func lineAround(data []byte, from, at int) (start, end int) {
+	if end = bytes.IndexByte(data[at:], '\n'); end < 0 {
+		end = len(data) - at
+	}
+	return from + bytes.LastIndexByte(data[from:at], '\n') + 1, at + end
+}
+
+// candidate gives a place in the next line that may match, or with no seekers the next that does.
+func (m *Matcher) candidate(data []byte, from int) int {
+	if len(m.seekers) == 0 {
+		if end := m.end(data[from:]); end >= 0 {
+			return from + end
+		}
+		return -1
+	}
+	for i := range m.seekers {
+		if m.found[i] < from {
+			m.found[i] = m.seekers[i].find(data, from)
+		}
+	}
+	if at := slices.Min(m.found); at < len(data) {
+		return at
+	}
+	return -1
+}
+
+func (m *Matcher) spannedLines(data []byte) iter.Seq2[int, int] {
+	return func(yield func(int, int) bool) {
+		if !m.MayMatch(data) || m.end(data) < 0 {
+			return
+		}
+		next := 0 // the start of the first line that has not been given
+		for match := range m.All(data) {
+			for at := max(match[0], next); at <= max(match[1]-1, match[0]) && next < len(data); at = next {
+				start, end := lineAround(data, next, at)
+				if next = end + 1; !yield(start, end) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// Locate gives about where the first match in a line starts, or zero.
+func (m *Matcher) Locate(line []byte) int {
+	const reach = 250
+	end := max(m.end(line), 0)
+	near := max(end-reach, 0)
+	for match := range m.All(line[near:min(end+reach, len(line))]) {
+		return near + match[0]
+	}
+	return near
+}

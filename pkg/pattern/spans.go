@@ -1,0 +1,128 @@
+package pattern
+
+import (
+	"bytes"
+	"iter"
+	"regexp/syntax"
+	"slices"
+	"unicode/utf8"
+)
+
+// All gives the matches in data, leftmost first as in Perl. Each has the start and end of every
+// group, or -1 twice. It is much slower than a Matcher, so use it on text that is known to match.
+func (p *Pattern) All(data []byte) iter.Seq[[]int] {
+	return func(yield func([]int) bool) {
+		m := &machine{Pattern: p, data: data, visited: make([]int, len(p.program.Inst))}
+		for from, lastEnd := 0, -1; from <= len(data); {
+			match := m.find(from)
+			if match == nil {
+				return
+			}
+			// An empty match does not count just after another match, or after the last line.
+			skipped := match[0] == match[1] && (match[0] == lastEnd || (match[0] == len(data) && (len(data) == 0 || bytes.HasSuffix(data, []byte("\n")))))
+			if !skipped && !yield(match) {
+				return
+			}
+			if from, lastEnd = match[1], match[1]; match[0] == match[1] {
+				_, size := decode(data[from:])
+				from += max(size, 1)
+			}
+		}
+	}
+}
+
+// A machine follows every way through the program at once, in order of preference.
+type machine struct {
+	*Pattern
+	data []byte
+	// visited has, for each instruction, the last turn in which it was reached.
+	visited        []int
+	turn           int
+	waiting, ready []thread
+}
+
+type thread struct {
+	pc     uint32
+	groups []int // shared, and so never changed
+}
+
+// sees gives a character as the pattern does, for which a line may be the whole text.
+func (m *machine) sees(r rune) rune {
+	if r == '\n' && !m.Multiline {
+		return edge
+	}
+	return r
+}
+
+func (m *machine) find(at int) (best []int) {
+	unset := slices.Repeat([]int{-1}, 2*len(m.Groups))
+	m.waiting = m.waiting[:0]
+	for {
+		if len(m.waiting) == 0 {
+			if best != nil {
+				return best
+			}
+			for at < len(m.data) && m.data[at] < utf8.RuneSelf && !m.canStart[m.data[at]] {
+				at++
+			}
+		}
+		r, size := decode(m.data[at:])
+		before, _ := utf8.DecodeLastRune(m.data[:at])
+		if at == 0 {
+			before = edge
+		}
+		holds := syntax.EmptyOpContext(kindOf(m.sees(before)), kindOf(m.sees(r)))
+		m.turn, m.ready = m.turn+1, m.ready[:0]
+		for _, t := range m.waiting {
+			m.advance(t, at, holds)
+		}
+		if best == nil {
+			m.advance(thread{uint32(m.program.Start), with(unset, 0, at)}, at, holds)
+		}
+		m.waiting = m.waiting[:0]
+		for _, t := range m.ready {
+			inst := &m.program.Inst[t.pc]
+			if inst.Op == syntax.InstMatch {
+				best = with(t.groups, 1, at)
+				break
+			}
+			if accepts(inst, m.sees(r)) {
+				m.waiting = append(m.waiting, thread{inst.Out, t.groups})
+			}
+		}
+		if at += size; size == 0 {
+			return best
+		}
+	}
+}
+
+func with(groups []int, slot, at int) []int {
+	groups = slices.Clone(groups)
+	groups[slot] = at
+	return groups
+}
+
+// advance takes a thread to the instructions that want a character.
+func (m *machine) advance(t thread, at int, holds syntax.EmptyOp) {
+	for m.visited[t.pc] != m.turn {
+		m.visited[t.pc] = m.turn
+		inst := &m.program.Inst[t.pc]
+		switch inst.Op {
+		case syntax.InstAlt, syntax.InstAltMatch:
+			m.advance(thread{inst.Out, t.groups}, at, holds)
+			t.pc = inst.Arg
+			continue
+		case syntax.InstCapture:
+			t.groups = with(t.groups, int(inst.Arg), at)
+		case syntax.InstEmptyWidth:
+			if syntax.EmptyOp(inst.Arg)&^holds != 0 {
+				return
+			}
+		case syntax.InstNop:
+		default:
+			m.ready = append(m.ready, t)
+			return
+		}
+		t.pc = inst.Out
+	}
+}
