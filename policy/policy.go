@@ -86,6 +86,11 @@ func (p *Policy) CheckRead(path string) error {
 	return err
 }
 
+// IsMerelyOutside reports whether a path is in no allowed folder and under no denial, so that its name may be told.
+func (p *Policy) IsMerelyOutside(path string) bool {
+	return filepath.IsAbs(path) && p.CheckRead(path) != nil && p.checkDenied(path, path) == nil && p.checkDenied(RealPath(path), path) == nil
+}
+
 // CheckWrite refuses a resolved path at which a file, or a folder, may not be made, changed or removed.
 func (p *Policy) CheckWrite(path string, isFolder bool) error {
 	if p.ReadOnly {

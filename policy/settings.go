@@ -30,6 +30,8 @@ type Settings struct {
 	Approvals         string
 	ScriptedApprovals bool
 
+	LanguageServers []LanguageServer
+
 	SkillsPath    []string
 	EnabledSkills []string
 	RelayDir      string
@@ -75,6 +77,7 @@ var settingTable = []setting{
 	{"passEnv", "PASS_ENV", "", field(parseNames, func(s *Settings) *[]string { return &s.PassEnv })},
 	{"approvals", "APPROVALS", "person", field(oneOf("person", "client"), func(s *Settings) *string { return &s.Approvals })},
 	{"scriptedApprovals", "", false, field(parseSwitch, func(s *Settings) *bool { return &s.ScriptedApprovals })},
+	{"languageServers", "", "", field(parseLanguageServers, func(s *Settings) *[]LanguageServer { return &s.LanguageServers })},
 	{"skillsPath", "SKILLS_PATH", "~/.claude/skills", field(parseFolders, func(s *Settings) *[]string { return &s.SkillsPath })},
 	{"enabledSkills", "ENABLED_SKILLS", "", field(parseNames, func(s *Settings) *[]string { return &s.EnabledSkills })},
 	{"relayDir", "RELAY_DIR", "", field(parseFolder, func(s *Settings) *string { return &s.RelayDir })},

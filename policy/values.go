@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -151,14 +152,25 @@ func parseWords(value any) ([]string, error) {
 func parseCommands(value any) (commands [][]string, err error) {
 	entries, err := parseWords(value)
 	for _, entry := range entries {
-		parser := shellwords.NewParser()
-		words, err := parser.Parse(entry)
-		if err != nil || parser.Position >= 0 || len(words) == 0 || strings.Contains(entry, "*") {
+		words, err := splitCommand(entry)
+		if err != nil || len(words) == 0 || strings.Contains(entry, "*") {
 			return nil, fmt.Errorf("%q is not the first words of one command, such as git status; no * is needed", entry)
 		}
 		commands = append(commands, words)
 	}
 	return commands, err
+}
+
+func splitCommand(line string) ([]string, error) {
+	if runtime.GOOS == "windows" { // where a backslash is part of a path
+		line = strings.ReplaceAll(line, `\`, "/")
+	}
+	parser := shellwords.NewParser()
+	words, err := parser.Parse(line)
+	if err == nil && parser.Position >= 0 {
+		err = errors.New("it is more than one command")
+	}
+	return words, err
 }
 
 func parseNames(value any) ([]string, error) {

@@ -23,7 +23,7 @@ var built string
 func TestMain(m *testing.M) {
 	testkit.ServeWithoutSandbox()
 	var err error
-	if built, err = testkit.Build(); err != nil {
+	if built, err = testkit.Build("..."); err != nil {
 		log.Fatal(err)
 	}
 	defer os.RemoveAll(built)

@@ -5,12 +5,16 @@ import (
 	"context"
 
 	"github.com/drawbridge-mcp/drawbridge/pkg/bridge"
+	"github.com/drawbridge-mcp/drawbridge/pkg/code"
 	"github.com/drawbridge-mcp/drawbridge/pkg/files"
+	"github.com/drawbridge-mcp/drawbridge/pkg/lsp"
 	"github.com/drawbridge-mcp/drawbridge/pkg/search"
 	"github.com/drawbridge-mcp/drawbridge/pkg/undo"
+	"github.com/drawbridge-mcp/drawbridge/policy/sandbox"
 )
 
 func main() {
+	sandbox.Serve()
 	bridge.Main(bridge.Bridge{
 		Name:    "search",
 		Summary: "Searches the allowed folders by text and by symbol, and refactors across files.",
@@ -25,5 +29,8 @@ func tools(env bridge.Env) []bridge.Tool {
 	}
 	editor := files.New(env.Policy, store, bridge.MaxReply)
 	searcher := search.New(env.Policy, editor, bridge.MaxReply)
-	return []bridge.Tool{grepSearch(searcher), replaceInFiles(searcher)}
+	servers := lsp.NewPool(env.Policy, env.Audit)
+	env.OnExit(servers.Close)
+	analyst := code.New(env.Policy, editor, searcher, servers, bridge.MaxReply)
+	return []bridge.Tool{grepSearch(searcher), codeAnalysis(analyst), replaceInFiles(searcher), renameSymbol(analyst)}
 }

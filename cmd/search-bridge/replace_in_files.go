@@ -9,14 +9,15 @@ import (
 )
 
 type replaceInFilesInput struct {
-	Pattern     string `json:"pattern" audit:"digest"`
-	Replacement string `json:"replacement" help:"$1 or ${name} is a group, and $$ a dollar sign" audit:"digest"`
-	Path        string `json:"path,omitempty"`
-	Glob        string `json:"glob,omitempty"`
-	Literal     bool   `json:"literal,omitempty" help:"Take pattern and replacement as they are"`
-	IgnoreCase  bool   `json:"ignoreCase,omitempty"`
-	Multiline   bool   `json:"multiline,omitempty"`
-	DryRun      *bool  `json:"dryRun,omitempty" help:"True by default"`
+	Pattern        string `json:"pattern" audit:"digest"`
+	Replacement    string `json:"replacement" help:"$1 or ${name} is a group, and $$ a dollar sign" audit:"digest"`
+	Path           string `json:"path,omitempty"`
+	Glob           string `json:"glob,omitempty"`
+	Literal        bool   `json:"literal,omitempty" help:"Take pattern and replacement as they are"`
+	IgnoreCase     bool   `json:"ignoreCase,omitempty"`
+	Multiline      bool   `json:"multiline,omitempty"`
+	IncludeIgnored bool   `json:"includeIgnored,omitempty"`
+	DryRun         *bool  `json:"dryRun,omitempty" help:"True by default"`
 }
 
 func replaceInFiles(service *search.Service) bridge.Tool {
@@ -26,7 +27,7 @@ func replaceInFiles(service *search.Service) bridge.Tool {
 		Effect:      bridge.Changes, WritesFiles: true,
 	}, func(ctx context.Context, in replaceInFilesInput) (bridge.Reply, error) {
 		return bridge.Text(service.Replace(ctx, search.Replacement{
-			Scope:   search.Scope{Path: in.Path, Glob: in.Glob},
+			Scope:   search.Scope{Path: in.Path, Glob: in.Glob, IncludeIgnored: in.IncludeIgnored},
 			Options: pattern.Options{Text: in.Pattern, Literal: in.Literal, IgnoreCase: in.IgnoreCase, Multiline: in.Multiline},
 			New:     in.Replacement, DryRun: in.DryRun == nil || *in.DryRun,
 		}))

@@ -60,12 +60,15 @@ func OtherDrive(t testing.TB) string {
 	return folder
 }
 
-// Build compiles every command into a new folder, which the caller removes.
-func Build() (folder string, err error) {
+// Build compiles these commands, or all with "...", into a new folder, which the caller removes.
+func Build(commands ...string) (folder string, err error) {
 	if folder, err = os.MkdirTemp("", "drawbridge bin"); err != nil { // with a space, as in C:\Users\Sam Lee
 		return "", err
 	}
-	build := exec.Command("go", "build", "-race=false", "-o", folder, "github.com/drawbridge-mcp/drawbridge/cmd/...")
+	build := exec.Command("go", "build", "-race=false", "-o", folder)
+	for _, command := range commands {
+		build.Args = append(build.Args, "github.com/drawbridge-mcp/drawbridge/cmd/"+command)
+	}
 	build.Env = append(os.Environ(), "CGO_ENABLED=0")
 	if output, err := build.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("%w\n%s", err, output)

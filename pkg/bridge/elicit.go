@@ -37,9 +37,8 @@ func (s *Server) withAsker(ctx context.Context) context.Context {
 // inputNeeded ends a call of a client that gets questions as results, and repeats the call with the answer.
 type inputNeeded struct{ result *mcp.CallToolResult }
 
-func (*inputNeeded) Error() string {
-	return "the person is being asked for approval; make the same call again"
-}
+func (*inputNeeded) Error() string { return approval.ErrAsking.Error() }
+func (*inputNeeded) Unwrap() error { return approval.ErrAsking }
 
 func formFor(record approval.Record) mcp.ElicitationParams {
 	choices := []approval.Answer{approval.Once}

@@ -27,7 +27,8 @@ type Service struct {
 	policy *policy.Policy
 	store  *undo.Store
 	// budget is the most content in one reply, in bytes.
-	budget int
+	budget    int
+	documents documents
 }
 
 // New makes a Service whose replies stay within maxReply bytes.
@@ -106,8 +107,8 @@ func done(what string, id int64) string { return fmt.Sprintf("%s [change %d]", w
 // A Page picks part of a long list.
 type Page struct{ Offset, Limit int }
 
-// write joins the page's lines, within the budget, and says how to get the rest.
-func (p Page) write(out *strings.Builder, total, budget int, noun string, line func(i int) string) {
+// Write joins the page's lines, within the budget, and says how to get the rest.
+func (p Page) Write(out *strings.Builder, total, budget int, noun string, line func(i int) string) {
 	end := p.Offset
 	for ; end < total && end-p.Offset < p.Limit; end++ {
 		next := line(end)

@@ -58,7 +58,7 @@ func (s *Service) Glob(ctx context.Context, search Search) (string, error) {
 		return strings.Compare(a.rel, b.rel)
 	})
 	var out strings.Builder
-	search.write(&out, len(matches), s.budget, "matches", func(i int) string { return shown(filepath.Join(start.Path, matches[i].rel)) })
+	search.Write(&out, len(matches), s.budget, "matches", func(i int) string { return shown(filepath.Join(start.Path, matches[i].rel)) })
 	return strings.TrimPrefix(out.String(), "\n") + note + skipped.String(), nil
 }
 

@@ -64,7 +64,7 @@ func (s *Service) describeContent(ctx context.Context, info *Info) {
 	if err != nil {
 		return
 	}
-	defer src.Close()
+	defer src.file.Close()
 	if info.Content = "text"; src.isBinary {
 		if info.Content = "binary"; picture.Is(src.start) {
 			info.Content = "image"

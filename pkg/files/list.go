@@ -49,7 +49,7 @@ func (s *Service) List(ctx context.Context, listing Listing) (string, error) {
 	if len(entries) == 0 {
 		out.WriteString("\n[nothing to list]")
 	}
-	Page{listing.Offset, listedAtOnce}.write(&out, len(entries), s.budget, "entries", func(i int) string {
+	Page{listing.Offset, listedAtOnce}.Write(&out, len(entries), s.budget, "entries", func(i int) string {
 		return shown(entries[i].rel) + entries[i].about
 	})
 	return out.String() + skipped.String(), nil

@@ -34,7 +34,10 @@ type Content struct {
 
 // A source is a file opened for reading.
 type source struct {
-	*os.File
+	// ReaderAt is the file, or a document's text.
+	io.ReaderAt
+	file     *os.File
+	info     nofollow.Info
 	path     string
 	size     int64
 	start    []byte // its first bytes
@@ -51,7 +54,7 @@ func (s *Service) open(requested string) (*source, error) {
 	if err != nil {
 		return nil, s.explain(place.Path, err)
 	}
-	src := &source{File: file, path: place.Path, size: info.Size, start: make([]byte, min(info.Size, sniffed))}
+	src := &source{ReaderAt: file, file: file, info: info, path: place.Path, size: info.Size, start: make([]byte, min(info.Size, sniffed))}
 	n, err := file.ReadAt(src.start, 0)
 	if err != nil && !errors.Is(err, io.EOF) {
 		file.Close()
@@ -69,13 +72,16 @@ func (src *source) textFrom(offset int64, buffer int) *bufio.Reader {
 	return bufio.NewReaderSize(src.encoding.Widen(io.NewSectionReader(src, offset, math.MaxInt64-offset)), buffer)
 }
 
-// Read gives numbered lines of a text file, or an image. Its memory does not grow with the file.
-func (s *Service) Read(ctx context.Context, requested string, lines Range) (Content, error) {
+// Read gives numbered lines of a text file or a document, or an image. Its memory does not grow with the file.
+func (s *Service) Read(ctx context.Context, requested string, part Part, lines Range) (Content, error) {
 	src, err := s.open(requested)
 	if err != nil {
 		return Content{}, err
 	}
-	defer src.Close()
+	defer src.file.Close()
+	if err := s.convert(ctx, src, part); err != nil {
+		return Content{}, err
+	}
 	if src.isBinary {
 		return src.picture()
 	}
@@ -111,7 +117,7 @@ func (src *source) notText() error {
 	if picture.Is(src.start) {
 		return fmt.Errorf("%q is an image; read_file shows it", src.path)
 	}
-	return fmt.Errorf("%q is a binary file of %s; only text and images can be read", src.path, byteSize(src.size))
+	return fmt.Errorf("%q is a binary file of %s; only text, images, PDF, docx and xlsx can be read", src.path, byteSize(src.size))
 }
 
 // ReadMany gives several text files in one reply. Small ones come whole, and
@@ -155,7 +161,10 @@ func (s *Service) section(ctx context.Context, requested string, budget int) (se
 	if err != nil {
 		return "", false, err
 	}
-	defer src.Close()
+	defer src.file.Close()
+	if err := s.convert(ctx, src, Part{}); err != nil {
+		return "", false, err
+	}
 	if src.isBinary {
 		return "", false, src.notText()
 	}

@@ -48,9 +48,9 @@ type entry struct {
 	isBinary bool
 }
 
-func (e *entry) size() int64 {
+func (known *entry) size() int64 {
 	const overhead = 64
-	return overhead + 8*int64(len(e.filter))
+	return overhead + 8*int64(len(known.filter))
 }
 
 func newIndex(p *policy.Policy) *index { return &index{policy: p} }

@@ -27,13 +27,18 @@ func (s *Skipped) add(more Skipped) {
 }
 
 // String gives a bracketed line for each kind of omission, each after a line break.
-func (s Skipped) String() string {
+func (s Skipped) String() string { return s.notes("; includeIgnored takes in ignored paths") }
+
+// Plain is String for a tool that cannot take ignored paths in.
+func (s Skipped) Plain() string { return s.notes("") }
+
+func (s Skipped) notes(remedy string) string {
 	var notes strings.Builder
 	if s.Unfinished {
 		notes.WriteString("\n[partial: time ran out before every folder was read; try a narrower path]")
 	}
 	if len(s.Ignored) > 0 {
-		fmt.Fprintf(&notes, "\n[skipped as git does: %s; includeIgnored takes in ignored paths]", Sample(s.Ignored, usualSample))
+		fmt.Fprintf(&notes, "\n[skipped as git does: %s%s]", Sample(s.Ignored, usualSample), remedy)
 	}
 	if s.Repositories > 0 {
 		notes.WriteString("\n[.git was not entered; give it as the path to look inside]")

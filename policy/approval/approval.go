@@ -8,6 +8,7 @@ package approval
 import (
 	"context"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -76,6 +77,9 @@ const (
 
 // An Asker puts a request to the person. It gives Waiting if it gets no answer.
 type Asker func(ctx context.Context, r Record) (Answer, error)
+
+// ErrAsking is what an Asker wraps if the call must end for the question to be put. The caller of Require must pass it on.
+var ErrAsking = errors.New("the person is being asked for approval; make the same call again")
 
 type askerKey struct{}
 

@@ -127,6 +127,9 @@ func (w *workerHandle) hear(e event) {
 		if p.Output = files[0]; len(files) > 1 {
 			p.Input = files[1]
 		}
+		if len(files) > 2 {
+			p.Errors = files[2]
+		}
 		started <- nil
 	}
 	if p == nil {

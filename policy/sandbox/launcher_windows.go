@@ -71,8 +71,12 @@ func (l *launcher) start(command Command, p *Process) error {
 		s.closeConsole()
 		s.output.Close()
 		s.input.Close()
+		s.errors.Close()
 		_ = windows.CloseHandle(job)
 		return fmt.Errorf("%s could not be started in %s: %w", command.Argv[0], command.Dir, err)
+	}
+	if command.SplitErrors {
+		p.Errors = s.errors
 	}
 	if p.Output = s.output; command.Input || command.TTY {
 		p.Input = s.input

@@ -50,7 +50,7 @@ func (f *Fence) basePlan(mechanism string, l login) plan {
 	for _, root := range p.Roots() {
 		if exists(root.Path) && p.CheckRead(root.Path) == nil {
 			// A root inside a protected place, such as the skills folder, is no more writable than that.
-			base.add(root.Given, grant{Path: root.Path, Writable: p.CheckWrite(filepath.Join(root.Path, "new", "file"), false) == nil})
+			base.add(root.Given, grant{Path: root.Path, Writable: !f.readOnly && p.CheckWrite(filepath.Join(root.Path, "new", "file"), false) == nil})
 		}
 	}
 	for _, place := range slices.Concat(readable(p, l), copyGitSettings(p, base.Temp)) {

@@ -14,6 +14,8 @@ type Command struct {
 	Env []string
 	// Input asks for a pipe to its standard input, which is otherwise empty.
 	Input bool
+	// SplitErrors, with Input, gives standard error a stream of its own.
+	SplitErrors bool
 	// TTY asks for a pseudo-terminal, which is both its input and its output.
 	TTY bool
 }
@@ -36,9 +38,9 @@ type Exit struct {
 
 // A Process is a command and all that it starts.
 type Process struct {
-	// The caller reads Output to its end, and closes both. Input is nil unless it was asked for.
-	Output io.ReadCloser
-	Input  io.WriteCloser
+	// The caller reads Output to its end, and closes each. The others are nil unless they were asked for.
+	Output, Errors io.ReadCloser
+	Input          io.WriteCloser
 
 	fence *Fence
 	// signal asks all of them to end, or kills them.

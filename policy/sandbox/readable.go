@@ -28,7 +28,7 @@ var toolchains = strings.Fields(`
 	miniconda3 anaconda3 miniforge3 micromamba .conda/envs .cache/pypoetry/virtualenvs
 	.rustup .cargo/bin .cargo/registry .cargo/git .cargo/config.toml
 	.rbenv .rvm .gem/ruby .local/share/gem .sdkman .m2/repository .nuget/packages .dotnet .ghcup .opam
-	.asdf .local/share/mise .config/mise .tool-versions .nix-profile sdk`)
+	.asdf .local/share/mise .config/mise .tool-versions .nix-profile sdk go/bin`)
 
 // installationMarks tell a toolchain, whose programs need the rest of it, from a project that merely has a bin folder.
 var installationMarks = []string{"conda-meta", "pyvenv.cfg", "pkg/tool", "lib/node_modules", "lib/rustlib", "lib/modules", "libexec"}
@@ -50,10 +50,16 @@ func readable(p *policy.Policy, l login) []string {
 	for _, part := range []string{"bin", "registry", "git", "config.toml"} {
 		places = append(places, filepath.Join(l.get("CARGO_HOME"), part))
 	}
-	for _, folder := range l.path {
+	folders := slices.Clone(l.path)
+	for _, server := range p.LanguageServers {
+		if len(server.Command) > 0 && filepath.IsAbs(server.Command[0]) {
+			folders = append(folders, filepath.Dir(server.Command[0]))
+		}
+	}
+	for _, folder := range folders {
 		places = append(places, folder)
 		prefix := filepath.Dir(policy.RealPath(folder))
-		if prefix != filepath.Join(home, ".local") && slices.ContainsFunc(installationMarks, func(mark string) bool { return exists(filepath.Join(prefix, mark)) }) {
+		if filepath.Base(prefix) == "node_modules" || prefix != filepath.Join(home, ".local") && slices.ContainsFunc(installationMarks, func(mark string) bool { return exists(filepath.Join(prefix, mark)) }) {
 			places = append(places, prefix)
 		}
 	}

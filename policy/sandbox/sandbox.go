@@ -9,6 +9,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"sync"
 	"time"
@@ -50,7 +52,9 @@ const (
 
 // A Fence is safe for concurrent use. It does nothing until it is first used.
 type Fence struct {
-	policy *policy.Policy
+	// policy is the given one, once it also knows the login shell's PATH.
+	given, policy *policy.Policy
+	readOnly      bool
 	// landlockLimit, if set, is the newest version of Landlock to use.
 	landlockLimit int
 
@@ -75,7 +79,26 @@ type Fence struct {
 
 // New makes the fence of a policy.
 func New(p *policy.Policy) *Fence {
-	return &Fence{policy: p, login: sync.OnceValue(func() login { return loginEnvironment(p) }), opened: make(chan struct{}), running: map[*Process]time.Time{}}
+	return &Fence{given: p, login: sync.OnceValue(func() login { return loginEnvironment(p) }), opened: make(chan struct{}), running: map[*Process]time.Time{}}
+}
+
+// NewReadOnly makes a fence in which the allowed folders are only read, whatever the policy allows.
+func NewReadOnly(p *policy.Policy) *Fence {
+	f := New(p)
+	f.readOnly = true
+	return f
+}
+
+// FindProgram is the function of that name, for a program that may be only on the login shell's PATH or where Go installs.
+func (f *Fence) FindProgram(name string) (string, error) {
+	candidates := []string{name}
+	if home, _ := os.UserHomeDir(); !filepath.IsAbs(name) {
+		candidates = nil
+		for _, folder := range append(slices.Clone(f.login().path), filepath.Join(home, "go", "bin")) {
+			candidates = append(candidates, filepath.Join(folder, name))
+		}
+	}
+	return FindProgram(f.given, candidates...)
 }
 
 // Prepare asks the login shell ahead of the first command, since a profile with nvm in it takes a second. It keeps no process.
@@ -99,7 +122,7 @@ func (f *Fence) Status(ctx context.Context) (Status, error) {
 
 func (f *Fence) setUp() (err error) {
 	login := f.login()
-	f.policy = f.policy.WithPrograms(login.path)
+	f.policy = f.given.WithPrograms(login.path)
 	if f.private, err = makePrivate(f.policy); err != nil {
 		return fmt.Errorf("the commands' temporary folder could not be made: %w", err)
 	}
@@ -144,7 +167,7 @@ func (f *Fence) Start(ctx context.Context, command Command) (*Process, error) {
 	}
 	f.check(nil)
 	f.running[p] = time.Now()
-	if f.ticker == nil && f.guard != nil {
+	if f.ticker == nil && f.guard != nil && !f.readOnly {
 		f.ticker = time.AfterFunc(checkInterval, f.tick)
 	}
 	f.mu.Unlock()
@@ -165,6 +188,7 @@ func (f *Fence) check(ended *Process) {
 	moment := survey.Idle
 	for p, began := range f.running {
 		switch {
+		case f.readOnly: // so every change is the person's
 		case time.Since(began) > youth:
 			moment = max(moment, survey.Lingering)
 		case p == ended:

@@ -19,8 +19,8 @@ import (
 
 // streams are a command's standard streams. The worker opens them, so that a terminal has a name inside the fence.
 type streams struct {
-	in, out int
-	// ours go to the bridge: the output's other end, then the input's.
+	in, out, errors int
+	// ours go to the bridge: the output's other end, then the input's, then that of the errors.
 	ours []int
 	all  []int
 }
@@ -40,6 +40,10 @@ func openStreams(command *Command) (s *streams, err error) {
 	default: // the worker's own standard input is empty
 		output, s.out, err = s.pipe()
 		s.ours = []int{output}
+	}
+	if s.errors = s.out; err == nil && command.SplitErrors {
+		output, s.errors, err = s.pipe()
+		s.ours = append(s.ours, output)
 	}
 	for i := 0; err == nil && i < len(s.ours); i++ {
 		err = syscall.SetNonblock(s.ours[i], true) // so that closing it in the bridge ends a read
@@ -90,7 +94,7 @@ func (s *streams) close() {
 
 func (s *streams) attributes(command *Command) *syscall.ProcAttr {
 	return &syscall.ProcAttr{
-		Dir: command.Dir, Env: command.Env, Files: []uintptr{uintptr(s.in), uintptr(s.out), uintptr(s.out)},
+		Dir: command.Dir, Env: command.Env, Files: []uintptr{uintptr(s.in), uintptr(s.out), uintptr(s.errors)},
 		Sys: &syscall.SysProcAttr{Setsid: true, Setctty: command.TTY},
 	}
 }

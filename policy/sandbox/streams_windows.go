@@ -12,17 +12,20 @@ import (
 
 // streams are two pipes, which for a terminal lead to a pseudo-console.
 type streams struct {
-	input, output     *os.File
-	theirIn, theirOut *os.File
-	console           windows.Handle
+	input, output, errors          *os.File
+	theirIn, theirOut, theirErrors *os.File
+	console                        windows.Handle
 }
 
 func openStreams(command Command) (*streams, error) {
 	s := &streams{}
-	var inErr, outErr error
+	var inErr, outErr, splitErr error
+	if command.SplitErrors {
+		s.errors, s.theirErrors, splitErr = os.Pipe()
+	}
 	s.theirIn, s.input, inErr = os.Pipe()
 	s.output, s.theirOut, outErr = os.Pipe()
-	if err := errors.Join(inErr, outErr); err != nil || !command.TTY {
+	if err := errors.Join(inErr, outErr, splitErr); err != nil || !command.TTY {
 		return s, err
 	}
 	return s, windows.CreatePseudoConsole(windows.Coord{X: ttyColumns, Y: ttyRows}, windows.Handle(s.theirIn.Fd()), windows.Handle(s.theirOut.Fd()), 0, &s.console)
@@ -31,6 +34,7 @@ func openStreams(command Command) (*streams, error) {
 func (s *streams) closeTheirs() {
 	s.theirIn.Close()
 	s.theirOut.Close()
+	s.theirErrors.Close()
 }
 
 func (s *streams) closeConsole() {
@@ -58,10 +62,14 @@ func (s *streams) createProcess(command Command, job windows.Handle) (windows.Ha
 		flags |= windows.CREATE_NO_WINDOW
 		info.StdInput, info.StdOutput, info.StdErr = windows.Handle(s.theirIn.Fd()), windows.Handle(s.theirOut.Fd()), windows.Handle(s.theirOut.Fd())
 		inherited := []windows.Handle{info.StdInput, info.StdOutput}
+		if command.SplitErrors {
+			info.StdErr = windows.Handle(s.theirErrors.Fd())
+			inherited = append(inherited, info.StdErr)
+		}
 		for _, handle := range inherited {
 			err = errors.Join(err, windows.SetHandleInformation(handle, windows.HANDLE_FLAG_INHERIT, windows.HANDLE_FLAG_INHERIT))
 		}
-		err = errors.Join(err, attributes.Update(windows.PROC_THREAD_ATTRIBUTE_HANDLE_LIST, unsafe.Pointer(&inherited[0]), 2*unsafe.Sizeof(job)))
+		err = errors.Join(err, attributes.Update(windows.PROC_THREAD_ATTRIBUTE_HANDLE_LIST, unsafe.Pointer(&inherited[0]), uintptr(len(inherited))*unsafe.Sizeof(job)))
 	}
 	program, programErr := windows.UTF16PtrFromString(command.Argv[0])
 	line, lineErr := windows.UTF16PtrFromString(windows.ComposeCommandLine(command.Argv))

@@ -1,0 +1,38 @@
+package files
+
+import (
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/drawbridge-mcp/drawbridge/pkg/text"
+	"github.com/drawbridge-mcp/drawbridge/policy"
+	"github.com/drawbridge-mcp/drawbridge/policy/nofollow"
+)
+
+const maxSource = 16 << 20
+
+// Source gives the whole text of a file that the policy allows, with LF endings.
+func Source(p *policy.Policy, path string) (string, error) {
+	place, err := p.Resolve(path, policy.Read)
+	if err != nil {
+		return "", err
+	}
+	file, info, err := nofollow.Open(place.Path, os.O_RDONLY)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	if info.Size > maxSource {
+		return "", fmt.Errorf("%q is over the limit of %d MB for source code", path, maxSource>>20)
+	}
+	data := make([]byte, info.Size)
+	if _, err := io.ReadFull(file, data); err != nil {
+		return "", fmt.Errorf("%q changed while it was read: %w", path, err)
+	}
+	source, _, err := text.Decode(data)
+	if err != nil {
+		return "", refuseText(path, err)
+	}
+	return text.ToLF(source), nil
+}

@@ -1,0 +1,54 @@
+package policy
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+)
+
+// A LanguageServer is a program that speaks LSP on its standard streams, and the files that it is for.
+type LanguageServer struct {
+	// Command is empty if the person has turned these files' server off.
+	Command    []string
+	Extensions []string
+}
+
+func parseLanguageServers(value any) (servers []LanguageServer, err error) {
+	entries, isList := value.([]any)
+	if !isList && word(value) != "" {
+		return nil, errors.New("it must be a list, in which each item has command and extensions")
+	}
+	for _, entry := range entries {
+		fields, _ := entry.(map[string]any)
+		var server LanguageServer
+		if server.Extensions, err = parseNames(fields["extensions"]); err != nil || len(server.Extensions) == 0 || len(fields) != 2 || word(fields["command"]) == "" {
+			return nil, errors.New("each item must have just command and extensions, as in {command: rust-analyzer, extensions: [.rs]}")
+		}
+		for i, extension := range server.Extensions {
+			server.Extensions[i] = "." + strings.TrimLeft(strings.ToLower(extension), "*.")
+		}
+		if on, err := parseSwitch(fields["command"]); on || err != nil {
+			if server.Command, err = parseTemplate(fields["command"]); err != nil {
+				return nil, err
+			}
+		}
+		servers = append(servers, server)
+	}
+	return servers, nil
+}
+
+// parseTemplate takes a command as a list of words, or as one line.
+func parseTemplate(value any) (words []string, err error) {
+	if _, isList := value.([]any); isList {
+		words, err = parseList(value, nil)
+	} else {
+		words, err = splitCommand(word(value))
+	}
+	if err != nil || len(words) == 0 {
+		return nil, fmt.Errorf("%q is not one command", word(value))
+	}
+	if path, err := FullPath(words[0]); err == nil {
+		words[0] = path
+	}
+	return words, nil
+}
