@@ -40,23 +40,24 @@ const rounds = 5
 func main() {
 	only := flag.String("only", "", "run only the rows whose suite or name matches this regular expression")
 	goroot := flag.String("goroot", "", "Go's installation, whose source is the large tree")
+	history := flag.String("history", "bench/testdata/chat.txt", "the chat history and questions on which to measure recall")
 	flag.Parse()
 	filter, err := regexp.Compile("(?i)" + *only)
 	if err == nil {
-		err = run(filter, filepath.Join(*goroot, "src"))
+		err = run(filter, filepath.Join(*goroot, "src"), *history)
 	}
 	if err != nil {
 		log.Fatal(err)
 	}
 }
 
-func run(only *regexp.Regexp, goSource string) error {
+func run(only *regexp.Regexp, goSource, history string) error {
 	scratch, err := os.MkdirTemp("", "drawbridge-bench")
 	if err != nil {
 		return err
 	}
 	defer os.RemoveAll(scratch)
-	for _, s := range slices.Concat([]suite{filesystemSuite()}, shellSuites(), searchSuites()) {
+	for _, s := range slices.Concat([]suite{filesystemSuite()}, shellSuites(), searchSuites(), memorySuites(), taskSuites()) {
 		s.rows = slices.DeleteFunc(s.rows, func(r row) bool { return !only.MatchString(s.name + " " + r.name) })
 		if len(s.rows) == 0 {
 			continue
@@ -64,6 +65,9 @@ func run(only *regexp.Regexp, goSource string) error {
 		if err := s.run(scratch, goSource); err != nil {
 			return err
 		}
+	}
+	if only.MatchString("recall") {
+		return recall(scratch, history)
 	}
 	return nil
 }
@@ -131,6 +135,9 @@ func (r row) cells(medians []float64) []string {
 		cells = append(cells, figure(median))
 	}
 	ratio, verdict := slices.Min(medians[1:])/medians[0], ""
+	if math.IsInf(medians[0], 1) {
+		ratio = medians[0]
+	}
 	if r.target > 0 {
 		if verdict = fmt.Sprintf("%g, met", r.target); ratio < r.target {
 			verdict = fmt.Sprintf("%g, **missed**", r.target)

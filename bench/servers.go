@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -11,6 +12,8 @@ type server struct {
 	name    string
 	command func(folders []string) []string
 	env     []string
+	// size is how many records its store starts with.
+	size int
 
 	read  func(path string) call
 	tail  func(path string, lines int) call
@@ -116,9 +119,21 @@ func newSubject(s server, scratch, goSource string) (*subject, error) {
 	return sub, err
 }
 
+func (s *subject) memoryFile() string { return filepath.Join(s.home, "memory.jsonl") }
+
+// verb runs one of our bridge's verbs on its store.
+func (s *subject) verb(args ...string) error {
+	cmd := exec.Command(s.command(nil)[0], args...)
+	cmd.Env = []string{"HOME=" + s.home}
+	if output, err := cmd.CombinedOutput(); err != nil {
+		return fmt.Errorf("%w: %s", err, output)
+	}
+	return nil
+}
+
 func (s *subject) start() (*client, error) {
 	argv := s.command([]string{s.work, s.goSource})
 	cmd := exec.Command(argv[0], argv[1:]...)
-	cmd.Dir, cmd.Env = s.work, append([]string{"HOME=" + s.home, "PATH=" + os.Getenv("PATH")}, s.env...)
+	cmd.Dir, cmd.Env = s.work, append([]string{"HOME=" + s.home, "MEMORY_FILE_PATH=" + s.memoryFile(), "PATH=" + os.Getenv("PATH")}, s.env...)
 	return connect(cmd)
 }

@@ -25,6 +25,10 @@ type program struct {
 	path string
 }
 
+func (p program) needsFolders() bool {
+	return !slices.Contains([]string{"task", "memory", "skills", "app"}, strings.TrimSuffix(p.name, bridgeSuffix))
+}
+
 // binaryName takes a bridge's name with or without its suffix.
 func binaryName(typed string) (string, error) {
 	name := strings.TrimSuffix(strings.ToLower(strings.TrimSpace(typed)), bridgeSuffix)

@@ -101,11 +101,11 @@ func planInstall(changes map[string]any, options installOptions) (plan installat
 	if plan.settings, plan.recorded, err = policy.UpdatedConfig(changes); err != nil {
 		return plan, err
 	}
-	if len(plan.settings.AllowedPaths)+len(plan.settings.ReadOnlyPaths) == 0 {
-		return plan, errors.New("name the folders to allow, as in `drawbridge install ~/projects`")
-	}
 	if plan.programs, err = findBridges(options.bridges); err != nil {
 		return plan, err
+	}
+	if len(plan.settings.AllowedPaths)+len(plan.settings.ReadOnlyPaths) == 0 && slices.ContainsFunc(plan.programs, program.needsFolders) {
+		return plan, errors.New("name the folders to allow, as in `drawbridge install ~/projects`")
 	}
 	machine := clients.ThisMachine()
 	if plan.configs, err = loadConfigs(options.config, machine.DesktopConfigs); err != nil {

@@ -15,7 +15,7 @@ import (
 )
 
 // errReported ends a command that has already said what is wrong.
-var errReported = errors.New("reported")
+var errReported error = exitCode(1)
 
 func main() { os.Exit(run()) }
 
@@ -34,14 +34,17 @@ func run() int {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 	})
-	root.AddCommand(installCommand(), uninstallCommand(), toolsCommand(), callCommand(), changesCommand(), undoCommand(), approveCommand(), auditCommand())
+	root.AddCommand(installCommand(), uninstallCommand(), toolsCommand(), callCommand(), changesCommand(), undoCommand(), approveCommand(), auditCommand(),
+		verbsCommand("task", "Show the task board; export, import and restore tasks"),
+		verbsCommand("memory", "Export, import, restore and forget memories"))
 
 	err := root.ExecuteContext(ctx)
 	if err == nil {
 		return 0
 	}
-	if !errors.Is(err, errReported) {
-		fmt.Fprintln(os.Stderr, "drawbridge:", err)
+	if code, reported := errors.AsType[exitCode](err); reported {
+		return int(code)
 	}
+	fmt.Fprintln(os.Stderr, "drawbridge:", err)
 	return 1
 }

@@ -130,3 +130,14 @@ func TestAuditVerifyNamesTheFirstBrokenLine(t *testing.T) {
 		testkit.Contains(t, p.fails("audit", "verify"), "FAIL", "000001.jsonl line 2 ")
 	}
 }
+
+func TestABridgesVerbsRunThroughDrawbridge(t *testing.T) {
+	p := newPerson(t)
+	p.runs("call", "create_task", `{"title": "Water the plants"}`)
+	testkit.Contains(t, p.runs("task", "board"), "1 Water the plants")
+	testkit.Contains(t, p.runs("memory"), "drawbridge memory forget")
+	testkit.Contains(t, p.fails("task", "bored"), `no command "bored"`, "task board")
+	testkit.Contains(t, p.fails("memory", "import"), "usage: drawbridge memory import FILE")
+	testkit.Contains(t, p.runs("install", "--bridges", "task,memory"), "task-bridge answers", "memory-bridge answers")
+	testkit.Contains(t, p.fails("install", "--bridges", "task,search"), "name the folders")
+}

@@ -12,6 +12,7 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
 
+	"github.com/drawbridge-mcp/drawbridge/pkg/text"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 	"github.com/drawbridge-mcp/drawbridge/policy/audit"
 )
@@ -35,6 +36,18 @@ type callRecord struct {
 	Notes   map[string]any `json:",embed"` //nolint:staticcheck // an option of this JSON package
 }
 
+// Client gives the name that the calling client has given itself.
+func Client(ctx context.Context) string {
+	const longest = 100
+	var name string
+	if info := server.RequestProtocolInfoFromContext(ctx); info != nil && info.ClientInfo != nil {
+		name = info.ClientInfo.Name
+	} else if s, known := server.ClientSessionFromContext(ctx).(*session); known {
+		name = s.GetClientInfo().Name
+	}
+	return text.Clip(auditable(name), longest)
+}
+
 // handle sees that a call is answered in time, even if the tool is stuck in the kernel.
 func (s *Server) handle(ctx context.Context, tool Tool) *mcp.CallToolResult {
 	defer time.AfterFunc(s.replyLimit, func() {
@@ -52,7 +65,7 @@ func (s *Server) handle(ctx context.Context, tool Tool) *mcp.CallToolResult {
 // run the tool, bound the reply, audit.
 func (s *Server) call(ctx context.Context, tool Tool) *mcp.CallToolResult {
 	began, request := time.Now(), requestIn(ctx)
-	record := callRecord{Bridge: s.name, Client: auditable(s.session.GetClientInfo().Name)}
+	record := callRecord{Bridge: s.name, Client: Client(ctx)}
 
 	input, args, err := s.admit(tool, request)
 	record.Args = args

@@ -21,13 +21,49 @@ type Bridge struct {
 	Summary string
 	// Tools is called once, at start-up. It should open and compile nothing that can wait.
 	Tools func(env Env) []Tool
+	Verbs []Verb
 }
 
 // Main is a bridge's whole main function: it serves MCP on stdio until the client goes.
 func Main(b Bridge) {
-	if err := b.serve(os.Args[1:]); err != nil {
+	if err := b.run(os.Args[1:]); err != nil {
 		fmt.Fprintf(os.Stderr, "%s-bridge: %v\n", b.Name, err)
 		os.Exit(1)
+	}
+}
+
+// run takes a first argument for a verb if it is one. After --verb it must be, and is not a folder to serve.
+func (b Bridge) run(args []string) error {
+	mustBeVerb := len(args) > 1 && args[0] == "--verb"
+	if mustBeVerb {
+		args = args[1:]
+	}
+	for _, v := range b.Verbs {
+		if len(args) > 0 && args[0] == v.name() {
+			return b.runVerb(v, args[1:])
+		}
+	}
+	switch {
+	case !mustBeVerb:
+		return b.serve(args)
+	case args[0] == "help":
+		fmt.Print(b.verbList())
+		return nil
+	}
+	return fmt.Errorf("there is no command %q; there are:\n%s", args[0], b.verbList())
+}
+
+func newEnv(binary string, settings policy.Settings) (env Env, exit func()) {
+	var atExit []func()
+	env = Env{Policy: policy.New(settings), Audit: audit.Open(settings.Home), Log: newLogger(binary, settings)}
+	env.OnExit = func(do func()) { atExit = append(atExit, do) }
+	return env, func() {
+		for _, do := range atExit {
+			do()
+		}
+		if err := env.Audit.Sync(); err != nil {
+			env.Log.Error("the audit chain could not be synced", "error", err)
+		}
 	}
 }
 
@@ -42,6 +78,9 @@ func (b Bridge) serve(args []string) error {
 	case errors.Is(flagErr, pflag.ErrHelp):
 		fmt.Printf("%s\n\nUsage: %s [FOLDER...] [flags]\n\nIt speaks MCP on stdin and stdout. `drawbridge install` adds it to a client.\n\nFlags:\n%s",
 			b.Summary, binary, flags.FlagUsages())
+		if b.Verbs != nil {
+			fmt.Print("\nCommands:\n" + b.verbList())
+		}
 		return nil
 	case *showVersion:
 		fmt.Println(binary, version.Version)
@@ -53,9 +92,8 @@ func (b Bridge) serve(args []string) error {
 	if flagErr != nil {
 		settings, settingsErr = policy.Settings{Home: settings.Home, ReadOnly: true}, fmt.Errorf("the command line is wrong: %w", flagErr)
 	}
-	env := Env{Policy: policy.New(settings), Audit: audit.Open(settings.Home), Log: newLogger(binary, settings)}
-	var atExit []func()
-	env.OnExit = func(do func()) { atExit = append(atExit, do) }
+	env, exit := newEnv(binary, settings)
+	defer exit()
 	if settingsErr != nil {
 		env.Log.Error("every call will be refused", "error", settingsErr)
 	}
@@ -70,12 +108,5 @@ func (b Bridge) serve(args []string) error {
 
 	server := newServer(b.Name, env, b.Tools(env), settingsErr)
 	server.replied = tuneMemory()
-	err := server.serve(ctx, os.Stdin, protocol)
-	for _, do := range atExit {
-		do()
-	}
-	if err := env.Audit.Sync(); err != nil {
-		env.Log.Error("the audit chain could not be synced", "error", err)
-	}
-	return err
+	return server.serve(ctx, os.Stdin, protocol)
 }

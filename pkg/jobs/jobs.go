@@ -4,6 +4,7 @@
 package jobs
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -162,4 +163,22 @@ func (s Store) prune(ids []int) {
 // Output gives the output of a job that has ended.
 func (s Store) Output(r Record) *Output {
 	return &Output{path: s.path(r.ID, outputName), size: r.Bytes}
+}
+
+// Tail gives the last of a job's output as plain text, also while another bridge runs it.
+func (s Store) Tail(r Record, size int) string {
+	output := s.Output(r)
+	if info, err := os.Stat(output.path); err == nil && r.State == Running {
+		if output.size = info.Size(); output.size >= headSize+ringSize {
+			return "[it has printed too much to be followed from here; read_job gives the latest]"
+		}
+	}
+	data, from, err := output.Read(max(output.size-int64(size), 0), size)
+	if err != nil {
+		return "[" + err.Error() + "]"
+	}
+	if _, whole, cut := bytes.Cut(data, []byte("\n")); cut && from > 0 && len(whole) > 0 {
+		data = whole
+	}
+	return Plain(data, true)
 }

@@ -2,13 +2,14 @@ package pattern
 
 import (
 	"errors"
-	"regexp"
 	"regexp/syntax"
 	"strconv"
 	"strings"
 	"sync"
 	"unicode"
 	"unicode/utf8"
+
+	textual "github.com/drawbridge-mcp/drawbridge/pkg/text"
 )
 
 var wordTables = []*unicode.RangeTable{unicode.L, unicode.M, unicode.Nd, unicode.Nl, unicode.Pc, unicode.Join_Control, unicode.Other_Alphabetic}
@@ -47,9 +48,7 @@ func ranges(class string, negated bool) func() string {
 	})
 }
 
-var codePoint = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^\\(?:[uU]\{([[:xdigit:]]+)}|u([[:xdigit:]]{4})|U([[:xdigit:]]{8}))`)
-})
+var codePoint = textual.LazyPattern(`^\\(?:[uU]\{([[:xdigit:]]+)}|u([[:xdigit:]]{4})|U([[:xdigit:]]{8}))`)
 
 // translate writes a pattern in Go's syntax.
 func translate(text string) (string, error) {

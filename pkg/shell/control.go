@@ -95,7 +95,7 @@ func (j *job) awaitPattern(ctx context.Context, waitFor string, start int64) (no
 		if err != nil {
 			return "", err
 		}
-		shown := j.plain(data)
+		shown := jobs.Plain(data, j.tty)
 		if at := pattern.FindStringIndex(shown); at != nil {
 			if j.output.Size()-start > int64(j.service.budget) {
 				line, _, _ := strings.Cut(shown[at[0]:], "\n")

@@ -5,6 +5,9 @@ import (
 	"fmt"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/drawbridge-mcp/drawbridge/pkg/jobs"
+	"github.com/drawbridge-mcp/drawbridge/pkg/text"
 )
 
 // An excerpt cuts a job's output to fit a reply. Offsets count the bytes as printed, before any are cleaned away.
@@ -27,7 +30,7 @@ func (e *excerpt) forward(offset int64, room int) (shown string, from int64, err
 		} else if e.growing {
 			data = data[:wholeUnits(data)]
 		}
-		if shown = e.job.plain(data); len(shown) <= room {
+		if shown = jobs.Plain(data, e.job.tty); len(shown) <= room {
 			e.reached = from + int64(len(data))
 			return shown, from, err
 		}
@@ -79,6 +82,8 @@ const (
 	longestUnit = 32
 )
 
+var finishedCode = text.LazyPattern(`^\x1b(\[[0-?]*[ -/]*[@-~]|\].*\x07|[ -/]+[0-~]|[0-Z\\^-~])|\n`)
+
 // lineEnd gives the place after a newline, which in UTF-16 has a second byte.
 func lineEnd(data []byte, newline int) int {
 	if newline+1 < len(data) && data[newline+1] == 0 {
@@ -97,7 +102,7 @@ func cutPoint(data []byte) int {
 
 // wholeUnits gives the length without an unfinished character or colour code at the end.
 func wholeUnits(data []byte) int {
-	if i := bytes.LastIndexByte(data, escape); i >= 0 && len(data)-i <= longestUnit && !finishedCode().Match(data[i:]) {
+	if i := bytes.LastIndexByte(data, '\x1b'); i >= 0 && len(data)-i <= longestUnit && !finishedCode().Match(data[i:]) {
 		return i
 	}
 	for i := len(data) - 1; i >= max(len(data)-utf8.UTFMax, 0); i-- {

@@ -22,8 +22,8 @@ var (
 		"network is unreachable", "enetunreach", "dial tcp", "dial udp", "listen tcp", "failed to connect", "couldn't connect", "connection refused",
 		"econnrefused", "socket: ", "socket.py", "from versions: none", "connect eacces", "listen eacces",
 	}
-	foldersInLine = lazyPattern(`(?:\bcd|\s-C) +([\w./-]+)`)
-	pathsInText   = lazyPattern(`'([^'\n]+)'|"([^"\n]+)"|‘([^’\n]+)’|([^\s'"‘’:;,<>|&()=]+)`)
+	foldersInLine = text.LazyPattern(`(?:\bcd|\s-C) +([\w./-]+)`)
+	pathsInText   = text.LazyPattern(`'([^'\n]+)'|"([^"\n]+)"|‘([^’\n]+)’|([^\s'"‘’:;,<>|&()=]+)`)
 )
 
 func mentions(lower string, words []string) bool {

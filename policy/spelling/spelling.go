@@ -36,3 +36,18 @@ func Close(name, other string) bool {
 	stem := func(name string) string { return Key(strings.TrimSuffix(name, path.Ext(name))) }
 	return other != "" && (levenshtein.ComputeDistance(Key(name), Key(other)) <= len(name)/5 || (stem(name) != "" && stem(name) == stem(other)))
 }
+
+// Within reports whether so many slips turn one word into the other. Swapping two neighbours is one slip.
+func Within(a, b string, slips int) bool {
+	for a != "" && b != "" && a[0] == b[0] {
+		a, b = a[1:], b[1:]
+	}
+	switch {
+	case a == "" || b == "":
+		return len(a)+len(b) <= slips
+	case slips == 0:
+		return false
+	}
+	swapped := len(a) > 1 && len(b) > 1 && a[0] == b[1] && a[1] == b[0] && Within(a[2:], b[2:], slips-1)
+	return swapped || Within(a[1:], b[1:], slips-1) || Within(a[1:], b, slips-1) || Within(a, b[1:], slips-1)
+}

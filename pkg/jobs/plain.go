@@ -1,10 +1,8 @@
-package shell
+package jobs
 
 import (
 	"bytes"
-	"regexp"
 	"strings"
-	"sync"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
@@ -12,26 +10,19 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/pkg/text"
 )
 
-const escape = 0x1B
-
-func lazyPattern(pattern string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
-}
-
 var (
-	controlCodes = lazyPattern(`\x1b(\[[0-?]*[ -/]*[@-~]|[\]P_^][^\x07\x1b\n]*(\x07|\x1b\\)|[ -/]*[0-~])?`)
-	finishedCode = lazyPattern(`^\x1b(\[[0-?]*[ -/]*[@-~]|\].*\x07|[ -/]+[0-~]|[0-Z\\^-~])|\n`)
+	controlCodes = text.LazyPattern(`\x1b(\[[0-?]*[ -/]*[@-~]|[\]P_^][^\x07\x1b\n]*(\x07|\x1b\\)|[ -/]*[0-~])?`)
 	// overwritten is what a terminal no longer shows, such as the earlier states of a progress bar.
-	overwritten = lazyPattern(`[^\n]*\r([^\r\n])|\r`)
+	overwritten = text.LazyPattern(`[^\n]*\r([^\r\n])|\r`)
 )
 
-// plain gives output as text, without colour codes.
-func (j *job) plain(data []byte) string {
+// Plain gives output as text, without colour codes.
+func Plain(data []byte, fromTerminal bool) string {
 	shown := decode(data)
-	if strings.IndexByte(shown, escape) >= 0 {
+	if strings.Contains(shown, "\x1b") {
 		shown = controlCodes().ReplaceAllString(shown, "")
 	}
-	if j.tty {
+	if fromTerminal {
 		shown = overwritten().ReplaceAllString(shown, "$1")
 	}
 	return shown
@@ -69,14 +60,14 @@ func lineLength(data []byte) int {
 
 // wideLine gives the length of the first line if that is UTF-16LE, or zero.
 func wideLine(data []byte) int {
-	const fewestUnended = 4
+	const fewestUnended, longestUnsure = 4, 2 << 10
 	latin := 0
 	for i := 0; i+1 < len(data); i += 2 {
 		low, high := data[i], data[i+1]
 		switch {
 		case low == '\n' && high == 0:
 			return i + 2
-		case low == 0 && high == 0, (low == '\n' || high == '\n') && latin == 0 && utf8.Valid(data[:i]), i > lineSearch && latin < i/4:
+		case low == 0 && high == 0, (low == '\n' || high == '\n') && latin == 0 && utf8.Valid(data[:i]), i > longestUnsure && latin < i/4:
 			return 0
 		case high == 0:
 			latin++

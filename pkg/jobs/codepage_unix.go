@@ -1,6 +1,6 @@
 //go:build unix
 
-package shell
+package jobs
 
 import "github.com/drawbridge-mcp/drawbridge/pkg/text"
 

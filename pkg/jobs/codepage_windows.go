@@ -1,4 +1,4 @@
-package shell
+package jobs
 
 import (
 	"unicode/utf16"

@@ -1,0 +1,134 @@
+package main
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"strings"
+	"sync"
+)
+
+func storeServer(name, program string, size int) server {
+	return server{name: name, size: size, command: func([]string) []string { return []string{program} }}
+}
+
+// A writer makes up words, which come as often as in a language: the nth about 1/n as often as the first.
+type writer struct {
+	*rand.Rand
+	ranks *rand.Zipf
+}
+
+func newWriter(seed uint64) writer {
+	random := rand.New(rand.NewPCG(seed, 1))
+	return writer{random, rand.NewZipf(random, 1.05, 20, 30_000)}
+}
+
+func (w writer) words(count int) string {
+	const consonants, vowels = "bdfgklmnprtvz", "aiou"
+	words := make([]string, count)
+	for i := range words {
+		for n := w.ranks.Uint64() + 3000; n > 0; n /= uint64(len(consonants) * len(vowels)) {
+			words[i] += string([]byte{consonants[n%uint64(len(consonants))], vowels[n/uint64(len(consonants))%uint64(len(vowels))]})
+		}
+	}
+	return strings.Join(words, " ")
+}
+
+// filled gives a row's prepare, which first fills the subject's store with lines of JSON.
+func filled(line func(w writer, i int) []object) func(next func(w writer, s *subject) (call, string)) func(*subject) (sampler, error) {
+	var done sync.Map
+	return func(next func(writer, *subject) (call, string)) func(*subject) (sampler, error) {
+		return func(s *subject) (_ sampler, err error) {
+			if _, already := done.LoadOrStore(s, true); !already {
+				var file bytes.Buffer
+				for i, w := 0, newWriter(1); i < s.size; i++ {
+					for _, record := range line(w, i) {
+						_ = json.NewEncoder(&file).Encode(record)
+					}
+				}
+				if err = os.WriteFile(s.memoryFile(), file.Bytes(), 0o600); err == nil && s.name != "Official" {
+					err = s.verb("import", s.memoryFile())
+				}
+			}
+			w := newWriter(2)
+			return func() (float64, error) { return millis(s.do(next(w, s))) }, err
+		}
+	}
+}
+
+// againstPeerAndSize gives a suite against the peers, and one of our store against itself at a tenth of the size.
+func againstPeerAndSize(program string, peers []server, rows []row) []suite {
+	small := storeServer("Drawbridge", program, 10_000)
+	growth := suite{name: program + ", growth", servers: []server{storeServer("At 100,000", program, 100_000), small}}
+	growth.servers[1].name = "At 10,000"
+	for _, r := range rows {
+		r.target = 0.33
+		growth.rows = append(growth.rows, r)
+	}
+	versus := suite{name: program, servers: append([]server{small}, peers...), rows: startRows()}
+	if program == "memory-bridge" {
+		versus.rows = append(versus.rows, rows...)
+	}
+	return []suite{versus, growth}
+}
+
+func officialMemory() server { return storeServer("Official", "mcp-server-memory", 10_000) }
+
+func memorySuites() []suite {
+	name := func(i int) string { return fmt.Sprint("thing", i) }
+	timed := filled(func(w writer, i int) []object {
+		return []object{
+			{"type": "entity", "name": name(i), "entityType": "note", "observations": []string{w.words(8), w.words(8)}},
+			{"type": "relation", "from": name(i), "to": name(w.IntN(i + 1)), "relationType": "knows"},
+		}
+	})
+	searching := func(query func(writer, *subject) string) func(*subject) (sampler, error) {
+		return timed(func(w writer, s *subject) (call, string) {
+			return call{"search_nodes", object{"query": query(w, s)}}, "entities"
+		})
+	}
+	return againstPeerAndSize("memory-bridge", []server{officialMemory()}, []row{
+		{"Save an entity", "ms", 10, 30, timed(func(w writer, _ *subject) (call, string) {
+			fresh := name(w.Int())
+			return call{"create_entities", object{"entities": []object{{"name": fresh, "entityType": "note", "observations": []string{w.words(8), w.words(8)}}}}}, fresh
+		})},
+		{"Search for a name", "ms", 10, 30, searching(func(w writer, s *subject) string { return name(w.IntN(s.size)) })},
+		{"Search for a word", "ms", 10, 30, searching(func(w writer, _ *subject) string { return w.words(1) })},
+		{"Search with a question", "ms", 10, 30, searching(func(w writer, _ *subject) string {
+			return "What did " + w.words(2) + " do with the " + w.words(2) + "?"
+		})},
+	})
+}
+
+func taskSuites() []suite {
+	timed := filled(func(w writer, i int) []object {
+		task := object{"id": i + 1, "title": w.words(5), "description": w.words(20), "project": fmt.Sprint("p", i%10), "priority": fmt.Sprint(w.IntN(4))}
+		if i%4 == 0 {
+			task["status"] = "completed"
+		}
+		if i > 0 {
+			task["dependsOn"] = []int{1 + w.IntN(i), 1 + w.IntN(i)}
+		}
+		return []object{task}
+	})
+	return againstPeerAndSize("task-bridge", []server{officialMemory(), claudeServe}, []row{
+		{"Create", "ms", 0, 50, timed(func(w writer, s *subject) (call, string) {
+			return call{"create_task", object{"title": w.words(5), "description": w.words(20), "dependsOn": []int{1 + w.IntN(s.size), 1 + w.IntN(s.size)}}}, "pending"
+		})},
+		{"Claim", "ms", 0, 30, timed(func(writer, *subject) (call, string) {
+			return call{"claim_task", object{"assignee": "bench"}}, "in_progress"
+		})},
+		{"List ready", "ms", 0, 50, timed(func(writer, *subject) (call, string) { return call{"list_tasks", object{"ready": true}}, "nextOffset" })},
+		{"Search", "ms", 0, 50, timed(func(w writer, _ *subject) (call, string) {
+			return call{"list_tasks", object{"query": w.words(1)}}, "total"
+		})},
+		{"Search among the pending", "ms", 0, 50, timed(func(w writer, _ *subject) (call, string) {
+			return call{"list_tasks", object{"query": w.words(1), "status": "pending"}}, "total"
+		})},
+		{"Search in a project", "ms", 0, 50, timed(func(w writer, _ *subject) (call, string) {
+			return call{"list_tasks", object{"query": w.words(1), "project": "p3"}}, "total"
+		})},
+	})
+}

@@ -1,0 +1,38 @@
+package main
+
+import (
+	"errors"
+	"os"
+	"os/exec"
+	"strings"
+
+	"github.com/spf13/cobra"
+)
+
+// An exitCode ends this program as a bridge's verb has ended.
+type exitCode int
+
+func (exitCode) Error() string { return "reported" }
+
+// verbsCommand passes `drawbridge <bridge> <verb>` on to the bridge, as git does.
+func verbsCommand(bridge, short string) *cobra.Command {
+	return &cobra.Command{
+		Use: bridge + " VERB", Short: short, DisableFlagParsing: true,
+		RunE: func(_ *cobra.Command, args []string) error {
+			p, err := findBridge(bridge)
+			if err != nil {
+				return err
+			}
+			if len(args) == 0 || strings.HasPrefix(args[0], "-") {
+				args = []string{"help"}
+			}
+			verb := exec.Command(p.path, append([]string{"--verb"}, args...)...)
+			verb.Stdin, verb.Stdout, verb.Stderr = os.Stdin, os.Stdout, os.Stderr
+			err = verb.Run()
+			if exit, exited := errors.AsType[*exec.ExitError](err); exited {
+				return exitCode(max(exit.ExitCode(), 1))
+			}
+			return err
+		},
+	}
+}

@@ -1,0 +1,70 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+
+	"golang.org/x/term"
+
+	"github.com/drawbridge-mcp/drawbridge/pkg/bridge"
+	"github.com/drawbridge-mcp/drawbridge/pkg/text"
+)
+
+var verbs = []bridge.Verb{
+	{Usage: "board [PROJECT]", Summary: "Show the tasks in columns", Define: board},
+	{Usage: "export [FILE]", Summary: "Write every task as JSON lines", Run: export},
+	{Usage: "import FILE", Summary: "Add the tasks in an export; - is standard input", Changes: true, Run: importFile},
+	{Usage: "restore [ID]", Summary: "Bring a deleted task back; with no id, list them", Changes: true, Run: restore},
+}
+
+func board(flags *bridge.Flags) bridge.Action {
+	limit, project := flags.UintP("limit", "n", 15, "the most tasks in a column"), flags.String("project", "", "show only this project")
+	return func(env bridge.Env, args []string) error {
+		width, _, err := term.GetSize(int(os.Stdout.Fd()))
+		if err != nil || width == 0 {
+			width = 160
+		}
+		columns, err := open(env).Board(*project+strings.Join(args, ""), int(*limit), width)
+		fmt.Print(columns)
+		return err
+	}
+}
+
+func export(env bridge.Env, args []string) error {
+	lines, err := open(env).Export()
+	if err != nil {
+		return err
+	}
+	return bridge.WriteText(args, lines)
+}
+
+func importFile(env bridge.Env, args []string) error {
+	content, err := bridge.ReadText(args[0])
+	if err != nil {
+		return err
+	}
+	counts, err := open(env).Import(content)
+	if err != nil {
+		return fmt.Errorf("nothing was imported: %w", err)
+	}
+	fmt.Printf("Added %s, %d of them under new ids; %d were already there.\n", text.Count(counts.Added, "task"), counts.Renumbered, counts.AlreadyThere)
+	return nil
+}
+
+func restore(env bridge.Env, args []string) error {
+	if len(args) == 0 {
+		deleted, err := open(env).Deleted()
+		for _, t := range deleted {
+			fmt.Println(t.ID, text.OneLine(t.Title))
+		}
+		return err
+	}
+	id, _ := strconv.ParseInt(strings.TrimPrefix(args[0], "#"), 10, 64)
+	if err := open(env).Restore(bridge.Terminal, id); err != nil {
+		return err
+	}
+	fmt.Println("Restored task", id)
+	return nil
+}

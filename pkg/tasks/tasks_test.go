@@ -1,0 +1,97 @@
+package tasks
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/drawbridge-mcp/drawbridge/internal/testkit"
+	"github.com/drawbridge-mcp/drawbridge/policy"
+)
+
+type modelTask struct {
+	status, project string
+	priority, day   int
+	needs           []int64
+}
+
+type model map[int64]*modelTask
+
+func (m model) reaches(from, to int64) bool {
+	return from == to || slices.ContainsFunc(m[from].needs, func(next int64) bool { return m.reaches(next, to) })
+}
+
+func (m model) ready(project string) []int64 {
+	ids := slices.DeleteFunc(slices.AppendSeq([]int64{}, maps.Keys(m)), func(id int64) bool {
+		waits := slices.ContainsFunc(m[id].needs, func(other int64) bool { return m[other].status != Completed && m[other].status != Cancelled })
+		return waits || m[id].status != Pending || (project != "" && m[id].project != project)
+	})
+	slices.SortFunc(ids, func(a, b int64) int { return cmp.Or(m[a].priority-m[b].priority, m[a].day-m[b].day, int(a-b)) })
+	return ids
+}
+
+func TestTheReadyListAgreesWithAPlainModel(t *testing.T) {
+	for seed := range uint64(3) {
+		random, m := rand.New(rand.NewPCG(seed, 5)), model{}
+		s := Open(policy.New(policy.Settings{Home: t.TempDir()}), 1<<20)
+		defer s.Close()
+		pick := func() int64 { return slices.Sorted(maps.Keys(m))[random.IntN(len(m))] }
+		someTasks := func() (ids []int64, said *[]string) {
+			said = &[]string{}
+			for range min(random.IntN(3), len(m)) {
+				ids = append(ids, pick())
+				*said = append(*said, fmt.Sprint(ids[len(ids)-1]))
+			}
+			return ids, said
+		}
+		for range 300 {
+			needs, said := someTasks()
+			project := []string{"", "home", "work"}[random.IntN(3)]
+			var err error
+			switch action := random.IntN(12); {
+			case action < 3 || len(m) == 0:
+				task := &modelTask{Pending, project, random.IntN(3), 10 + random.IntN(3), needs}
+				var created Task
+				created, err = s.Create("", Fields{Title: new("t"), Project: &project, Priority: new(fmt.Sprint(task.priority)), Due: new(fmt.Sprint("2030-01-", task.day)), DependsOn: said})
+				m[created.ID] = task
+			case action < 6:
+				id := pick()
+				_, failure := s.Update("", fmt.Sprint(id), Fields{DependsOn: said})
+				isCycle := slices.ContainsFunc(needs, func(other int64) bool { return m.reaches(other, id) })
+				if testkit.Equal(t, failure != nil, isCycle); !isCycle {
+					m[id].needs = needs
+				}
+			case action < 10:
+				id := pick()
+				m[id].status, m[id].project = append(statuses, Pending)[random.IntN(6)], project
+				_, err = s.Update("", fmt.Sprint(id), Fields{Status: &m[id].status, Project: &project})
+			case action < 11:
+				var claim Claim
+				if claim, err = s.Claim("", "agent", project, ""); claim.Task != nil {
+					testkit.Equal(t, claim.Task.ID, m.ready(project)[0])
+					m[claim.Task.ID].status = InProgress
+				} else {
+					testkit.Equal(t, len(m.ready(project)), 0)
+				}
+			default:
+				id := pick()
+				_, err = s.Delete("", fmt.Sprint(id))
+				delete(m, id)
+				for _, task := range m {
+					task.needs = slices.DeleteFunc(task.needs, func(other int64) bool { return other == id })
+				}
+			}
+			testkit.Check(t, err)
+			listing, err := s.List(Filter{Ready: true, Project: project, Limit: 1000})
+			testkit.Check(t, err)
+			got := []int64{}
+			for _, task := range listing.Tasks {
+				got = append(got, task.ID)
+			}
+			testkit.Equal(t, []any{got, listing.Total}, []any{m.ready(project), len(got)})
+		}
+	}
+}
