@@ -41,23 +41,24 @@ func main() {
 	only := flag.String("only", "", "run only the rows whose suite or name matches this regular expression")
 	goroot := flag.String("goroot", "", "Go's installation, whose source is the large tree")
 	history := flag.String("history", "bench/testdata/chat.txt", "the chat history and questions on which to measure recall")
+	requests := flag.String("requests", "bench/testdata/requests-held-out.txt", "the requests on which to measure finding skills")
 	flag.Parse()
 	filter, err := regexp.Compile("(?i)" + *only)
 	if err == nil {
-		err = run(filter, filepath.Join(*goroot, "src"), *history)
+		err = run(filter, filepath.Join(*goroot, "src"), *history, *requests)
 	}
 	if err != nil {
 		log.Fatal(err)
 	}
 }
 
-func run(only *regexp.Regexp, goSource, history string) error {
+func run(only *regexp.Regexp, goSource, history, requests string) error {
 	scratch, err := os.MkdirTemp("", "drawbridge-bench")
 	if err != nil {
 		return err
 	}
 	defer os.RemoveAll(scratch)
-	for _, s := range slices.Concat([]suite{filesystemSuite()}, shellSuites(), searchSuites(), memorySuites(), taskSuites()) {
+	for _, s := range slices.Concat([]suite{filesystemSuite()}, shellSuites(), searchSuites(), memorySuites(), taskSuites(), skillsSuites()) {
 		s.rows = slices.DeleteFunc(s.rows, func(r row) bool { return !only.MatchString(s.name + " " + r.name) })
 		if len(s.rows) == 0 {
 			continue
@@ -67,9 +68,12 @@ func run(only *regexp.Regexp, goSource, history string) error {
 		}
 	}
 	if only.MatchString("recall") {
-		return recall(scratch, history)
+		err = recall(scratch, history)
 	}
-	return nil
+	if err == nil && only.MatchString("finding skills") {
+		err = findingSkills(scratch, requests)
+	}
+	return err
 }
 
 func (s suite) run(scratch, goSource string) error {
@@ -135,9 +139,6 @@ func (r row) cells(medians []float64) []string {
 		cells = append(cells, figure(median))
 	}
 	ratio, verdict := slices.Min(medians[1:])/medians[0], ""
-	if math.IsInf(medians[0], 1) {
-		ratio = medians[0]
-	}
 	if r.target > 0 {
 		if verdict = fmt.Sprintf("%g, met", r.target); ratio < r.target {
 			verdict = fmt.Sprintf("%g, **missed**", r.target)

@@ -122,13 +122,14 @@ func newSubject(s server, scratch, goSource string) (*subject, error) {
 func (s *subject) memoryFile() string { return filepath.Join(s.home, "memory.jsonl") }
 
 // verb runs one of our bridge's verbs on its store.
-func (s *subject) verb(args ...string) error {
+func (s *subject) verb(args ...string) (string, error) {
 	cmd := exec.Command(s.command(nil)[0], args...)
 	cmd.Env = []string{"HOME=" + s.home}
-	if output, err := cmd.CombinedOutput(); err != nil {
-		return fmt.Errorf("%w: %s", err, output)
+	output, err := cmd.CombinedOutput()
+	if err != nil {
+		err = fmt.Errorf("%w: %s", err, output)
 	}
-	return nil
+	return string(output), err
 }
 
 func (s *subject) start() (*client, error) {

@@ -49,7 +49,7 @@ func filled(line func(w writer, i int) []object) func(next func(w writer, s *sub
 					}
 				}
 				if err = os.WriteFile(s.memoryFile(), file.Bytes(), 0o600); err == nil && s.name != "Official" {
-					err = s.verb("import", s.memoryFile())
+					_, err = s.verb("import", s.memoryFile())
 				}
 			}
 			w := newWriter(2)

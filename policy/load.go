@@ -25,8 +25,8 @@ const configVersion = 1
 // Bridges are the names that the config file may hold overrides for.
 var Bridges = []string{"filesystem", "shell", "search", "skills", "task", "memory", "compliance", "relay", "app"}
 
-// Reader is the program that gets the text of documents.
-const Reader = "drawbridge-reader"
+// The helpers: one gets the text of documents, and one runs skills' code.
+const Reader, Runner = "drawbridge-reader", "drawbridge-runner"
 
 // bridgeBinaries gives the name of each bridge's program.
 func bridgeBinaries() (names []string) {

@@ -32,13 +32,20 @@ type Settings struct {
 
 	LanguageServers []LanguageServer
 
-	SkillsPath    []string
-	EnabledSkills []string
-	RelayDir      string
+	SkillsPath                    []string
+	EnabledSkills                 []string
+	VerifiedSkill, UntrustedSkill SkillLimits
+	RelayDir                      string
 
 	LogLevel slog.Level
 
 	programs []string // folders that are on the person's PATH, though not on this process's
+}
+
+// SkillLimits are the most that a code skill of one level of trust gets.
+type SkillLimits struct {
+	Memory  int64
+	Timeout time.Duration
 }
 
 // ConfigFile is the path of the config file.
@@ -80,6 +87,10 @@ var settingTable = []setting{
 	{"languageServers", "", "", field(parseLanguageServers, func(s *Settings) *[]LanguageServer { return &s.LanguageServers })},
 	{"skillsPath", "SKILLS_PATH", "~/.claude/skills", field(parseFolders, func(s *Settings) *[]string { return &s.SkillsPath })},
 	{"enabledSkills", "ENABLED_SKILLS", "", field(parseNames, func(s *Settings) *[]string { return &s.EnabledSkills })},
+	{"verifiedSkillMemory", "VERIFIED_SKILL_MEMORY", "64MB", field(parseSize, func(s *Settings) *int64 { return &s.VerifiedSkill.Memory })},
+	{"verifiedSkillTimeout", "VERIFIED_SKILL_TIMEOUT", "30s", field(parseDuration, func(s *Settings) *time.Duration { return &s.VerifiedSkill.Timeout })},
+	{"untrustedSkillMemory", "UNTRUSTED_SKILL_MEMORY", "128MB", field(parseSize, func(s *Settings) *int64 { return &s.UntrustedSkill.Memory })},
+	{"untrustedSkillTimeout", "UNTRUSTED_SKILL_TIMEOUT", "45s", field(parseDuration, func(s *Settings) *time.Duration { return &s.UntrustedSkill.Timeout })},
 	{"relayDir", "RELAY_DIR", "", field(parseFolder, func(s *Settings) *string { return &s.RelayDir })},
 	{"logLevel", "LOG_LEVEL", "info", field(parseLogLevel, func(s *Settings) *slog.Level { return &s.LogLevel })},
 }

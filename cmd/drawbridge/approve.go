@@ -117,8 +117,8 @@ func askOnTerminal(cmd *cobra.Command, record approval.Record) (approval.Answer,
 	if inErr != nil || outErr != nil {
 		return "", errors.New("there is no terminal to ask on; run this in one")
 	}
-	choices := "[y]es, once / [N]o"
-	if len(record.Standing) > 0 {
+	choices := "[y]es / [N]o"
+	if record.OffersAlways() {
 		choices = "[y]es, once / [a]lways / [N]o"
 	}
 	fmt.Fprintf(out, "%s\n\nAllow it? %s: ", record.Text(), choices)

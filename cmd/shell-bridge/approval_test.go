@@ -90,7 +90,7 @@ func TestWithNoElicitationThePersonIsAskedInADialog(t *testing.T) {
 	w := newWorld(t)
 	script := `#!/bin/sh
 printf '%s\n' "$@" "key=$API_KEY" > "$HOME/shown"
-case "$*" in *yes*) echo 'Allow once';; *no-thanks*) echo Deny;; esac; exit 1`
+case "$*" in *yes*) echo Allow;; *no-thanks*) echo Deny;; esac; exit 1`
 	testkit.Check(t, os.Chmod(w.Write(w.Outside+"/zenity", script), 0o755))
 	s := startUnfenced(w, "DISPLAY=none", "API_KEY=classified", "PATH="+w.Outside+":"+os.Getenv("PATH"))
 	s.OK("run_command", args{"command": "cat > yes # \u202e\r<b>", "stdin": "typed"})

@@ -27,6 +27,15 @@ func Program(t testing.TB, name, from string) string {
 	return path
 }
 
+// HeavyProgram is Program for one that only .ci/full installs.
+func HeavyProgram(t testing.TB, name, from string) string {
+	t.Helper()
+	if _, err := exec.LookPath(name); err != nil && os.Getenv("DRAWBRIDGE_TEST_STRICT") != "full" {
+		t.Skipf("this test needs %s on PATH; install %s", name, from)
+	}
+	return Program(t, name, from)
+}
+
 // OnlyOn skips the test on other systems.
 func OnlyOn(t testing.TB, systems ...string) {
 	t.Helper()

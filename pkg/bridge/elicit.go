@@ -42,7 +42,9 @@ func (*inputNeeded) Unwrap() error { return approval.ErrAsking }
 
 func formFor(record approval.Record) mcp.ElicitationParams {
 	choices := []approval.Answer{approval.Once}
-	if len(record.Standing) > 0 {
+	if record.Lasting {
+		choices[0] = approval.Always
+	} else if record.OffersAlways() {
 		choices = append(choices, approval.Always)
 	}
 	return mcp.ElicitationParams{Message: record.Text(), RequestedSchema: map[string]any{

@@ -106,7 +106,12 @@ func (b Bridge) serve(args []string) error {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 
+	var prompts *Prompts
+	env.Offer = func(offered Prompts) { prompts = &offered }
 	server := newServer(b.Name, env, b.Tools(env), settingsErr)
+	if prompts != nil {
+		server.offer(*prompts)
+	}
 	server.replied = tuneMemory()
 	return server.serve(ctx, os.Stdin, protocol)
 }

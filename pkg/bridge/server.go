@@ -21,6 +21,8 @@ type Env struct {
 	Log    *slog.Logger
 	// OnExit takes what must be done when the client has gone. Call it only from Bridge.Tools.
 	OnExit func(do func())
+	// Offer, likewise, gives the bridge prompts.
+	Offer func(Prompts)
 }
 
 // A Server offers one bridge's tools to one client.
@@ -30,6 +32,7 @@ type Server struct {
 	settingsErr error
 	tools       map[string]Tool
 	protocol    *server.MCPServer
+	hooks       *server.Hooks
 	session     *session
 
 	workLimit, replyLimit time.Duration
@@ -42,12 +45,12 @@ func newServer(name string, env Env, tools []Tool, settingsErr error) *Server {
 		name: name, env: env, settingsErr: settingsErr, tools: map[string]Tool{}, session: newSession(),
 		workLimit: workLimit, replyLimit: replyLimit, replied: func() {},
 	}
-	hooks := &server.Hooks{}
+	s.hooks = &server.Hooks{}
 	// Not a tool filter: a call to an unlisted tool must get a refusal that says how to turn writing on.
-	hooks.AddAfterListTools(func(_ context.Context, _ any, _ *mcp.ListToolsRequest, result *mcp.ListToolsResult) {
+	s.hooks.AddAfterListTools(func(_ context.Context, _ any, _ *mcp.ListToolsRequest, result *mcp.ListToolsResult) {
 		result.Tools = slices.DeleteFunc(result.Tools, func(listed mcp.Tool) bool { return s.unlisted(s.tools[listed.Name]) })
 	})
-	s.protocol = server.NewMCPServer(name+"-bridge", version.Version, server.WithToolCapabilities(false), server.WithHooks(hooks))
+	s.protocol = server.NewMCPServer(name+"-bridge", version.Version, server.WithToolCapabilities(false), server.WithHooks(s.hooks))
 	for _, tool := range tools {
 		if _, repeated := s.tools[tool.Name]; repeated {
 			panic("bridge: two tools are named " + tool.Name)

@@ -12,6 +12,7 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/pkg/text"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 	"github.com/drawbridge-mcp/drawbridge/policy/audit"
+	"github.com/drawbridge-mcp/drawbridge/policy/sandbox"
 	"github.com/drawbridge-mcp/drawbridge/policy/statefile"
 )
 
@@ -66,6 +67,9 @@ func (b Bridge) runVerb(v Verb, args []string) error {
 	env, exit := newEnv(b.Name+"-bridge", settings)
 	defer exit()
 	if v.Changes {
+		if os.Getenv(sandbox.CommandVariable) != "" {
+			return errors.New("this is for the person, and not for a command that a bridge runs")
+		}
 		if _, err := env.Audit.Append(audit.KindCall, b.Name+" "+v.name(), callRecord{Bridge: b.Name, Client: Terminal}); err != nil {
 			return fmt.Errorf("nothing was changed, because every change must be on record: %w", err)
 		}

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -74,10 +73,9 @@ func (s *Service) convert(ctx context.Context, src *source, part Part) error {
 
 // extract gives the reader the open file, and so no path.
 func (s *Service) extract(ctx context.Context, src *source, part Part) ([]byte, error) {
-	self, _ := os.Executable()
-	reader, err := sandbox.FindProgram(s.policy, filepath.Join(filepath.Dir(policy.RealPath(self)), policy.Reader), policy.Reader)
+	reader, err := sandbox.FindHelper(s.policy, policy.Reader)
 	if err != nil {
-		return nil, fmt.Errorf("%q is a document, and %w; it is built together with drawbridge, as the README shows", src.path, err)
+		return nil, fmt.Errorf("%q is a document, and %w", src.path, err)
 	}
 	cmd, err := sandbox.OwnCommand(ctx, s.policy, []string{reader, "-pages=" + part.Pages, "-sheet=" + part.Sheet, "-cache=" + filepath.Join(s.policy.Home, "cache")})
 	if err != nil {

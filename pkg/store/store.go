@@ -48,6 +48,9 @@ type DB struct {
 // Open gives the store at a path. Its version is the number of migrations.
 func Open(path string, migrations ...string) *DB { return &DB{path: path, migrations: migrations} }
 
+// InMemory gives a store that lasts as long as the process.
+func InMemory(migrations ...string) *DB { return &DB{migrations: migrations} }
+
 // Read runs do on a snapshot.
 func (db *DB) Read(do func(*Tx) error) error { return db.transact("BEGIN", do) }
 
@@ -66,7 +69,7 @@ func (db *DB) transact(begin string, do func(*Tx) error) error {
 			return do(tx)
 		})
 	}
-	if err == nil && begin != "BEGIN" && db.syncing == nil {
+	if err == nil && begin != "BEGIN" && db.syncing == nil && db.path != "" {
 		db.syncing = time.AfterFunc(syncDelay, db.sync)
 	}
 	return db.explain(err)
@@ -129,15 +132,11 @@ func (db *DB) connect() (err error) {
 	if db.conn != nil || db.damage != nil {
 		return db.damage
 	}
-	if err := os.MkdirAll(filepath.Dir(db.path), statefile.FolderMode); err != nil {
-		return err
+	address, err := db.address()
+	if err == nil {
+		db.pool, err = sql.Open("sqlite", address)
 	}
-	// SQLite would make it readable by all.
-	if file, err := os.OpenFile(db.path, os.O_CREATE|os.O_EXCL, statefile.FileMode); err == nil {
-		file.Close()
-	}
-	address := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(db.path), "/"), RawQuery: "_pragma=busy_timeout(30000)"}
-	if db.pool, err = sql.Open("sqlite", address.String()); err != nil {
+	if err != nil {
 		return err
 	}
 	db.statements = map[string]*sql.Stmt{}
@@ -148,6 +147,18 @@ func (db *DB) connect() (err error) {
 		db.disconnect()
 	}
 	return err
+}
+
+// address also makes the file, which SQLite would make readable by all.
+func (db *DB) address() (string, error) {
+	if db.path == "" {
+		return ":memory:", nil
+	}
+	err := os.MkdirAll(filepath.Dir(db.path), statefile.FolderMode)
+	if file, err := os.OpenFile(db.path, os.O_CREATE|os.O_EXCL, statefile.FileMode); err == nil {
+		file.Close()
+	}
+	return (&url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(db.path), "/"), RawQuery: "_pragma=busy_timeout(30000)"}).String(), err
 }
 
 // prepare writes nothing until it knows that the file is ours, whole, and not from a newer version.

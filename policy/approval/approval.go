@@ -33,7 +33,12 @@ type Request struct {
 	Subject  string `json:"subject"`
 	// Standing is what the answer Always allows from then on. If it is empty, that answer is not offered.
 	Standing []string `json:"standing,omitempty"`
+	// Lasting makes every yes an Always, so that there is no choice between the two.
+	Lasting bool `json:"lasting,omitzero"`
 }
+
+// OffersAlways reports whether the person chooses between Once and Always.
+func (r Request) OffersAlways() bool { return len(r.Standing) > 0 && !r.Lasting }
 
 func (r Request) hash() string {
 	sum := sha256.New()
@@ -46,7 +51,7 @@ func (r Request) hash() string {
 // Text is the request as a person is shown it. No character in it can hide or reorder others.
 func (r Request) Text() string {
 	shown := visible(r.Question) + "\n\n    " + strings.ReplaceAll(visible(r.Subject), "\n", "\n    ")
-	if len(r.Standing) > 0 {
+	if r.OffersAlways() {
 		shown += "\n\n\"Always\" allows, from now on: " + visible(strings.Join(r.Standing, ", "))
 	}
 	return shown

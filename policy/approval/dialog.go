@@ -11,7 +11,7 @@ const dialogTitle = "Drawbridge"
 func (s *Store) dialog(ctx context.Context, r Record) (Answer, error) {
 	const mostBytes, mostLines = 1500, 25
 	if text := r.Text(); len(text) <= mostBytes && strings.Count(text, "\n") <= mostLines {
-		return showDialog(ctx, s.policy, text, len(r.Standing) > 0), nil
+		return showDialog(ctx, s.policy, text, r.OffersAlways()), nil
 	}
 	return Waiting, nil
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/policy/sandbox"
 )
 
-const onceButton, alwaysButton, denyButton = "Allow once", "Always", "Deny"
+const onceButton, alwaysButton, denyButton = "Allow", "Always", "Deny"
 
 var displayVariables = []string{"DISPLAY", "WAYLAND_DISPLAY", "XAUTHORITY", "XDG_RUNTIME_DIR", "DBUS_SESSION_BUS_ADDRESS"}
 

@@ -105,6 +105,8 @@ func (s *Store) redeem(ctx context.Context, request Request) (Record, error) {
 	waiting := 0
 	for _, r := range records {
 		switch {
+		case request.Lasting && r.Answer == Always && r.Kind == request.Kind && r.Subject == request.Standing[0]:
+			return r, nil
 		case r.Hash == wanted.Hash && r.Answer == Once:
 			return r, os.Remove(s.path(r.ID))
 		case r.Hash == wanted.Hash:
@@ -124,6 +126,9 @@ func (s *Store) Answer(ctx context.Context, shown Record, answer Answer, way str
 	if answer == Always && len(shown.Standing) == 0 {
 		return errors.New("this request can only be approved once")
 	}
+	if answer == Once && shown.Lasting {
+		answer = Always
+	}
 	if err := s.lock.Acquire(ctx); err != nil {
 		return err
 	}
@@ -137,7 +142,10 @@ func (s *Store) Answer(ctx context.Context, shown Record, answer Answer, way str
 				return err
 			}
 		}
-		answer = Once
+		if answer = Once; shown.Lasting {
+			_ = os.Remove(s.path(shown.ID)) // it may have lapsed
+			return nil
+		}
 	}
 	return s.save(newRecord(shown.Request, answer))
 }

@@ -146,6 +146,16 @@ func FindProgram(p *policy.Policy, candidates ...string) (string, error) {
 	return "", fmt.Errorf("%s is not installed, or only where the tools can write", filepath.Base(candidates[0]))
 }
 
+// FindHelper gives one of Drawbridge's own programs, from beside this one or else from PATH.
+func FindHelper(p *policy.Policy, name string) (string, error) {
+	self, _ := os.Executable()
+	path, err := FindProgram(p, filepath.Join(filepath.Dir(policy.RealPath(self)), name), name)
+	if err != nil {
+		return "", fmt.Errorf("%w; it is built together with drawbridge, as the README shows", err)
+	}
+	return policy.RealPath(path), nil
+}
+
 // OwnCommand makes the command for a program that Drawbridge runs on its own account, outside
 // the fence. The program is found as by FindProgram, and gets only the safe variables and these.
 func OwnCommand(ctx context.Context, p *policy.Policy, argv []string, variables ...string) (*exec.Cmd, error) {

@@ -82,6 +82,9 @@ func (p *Process) Stop() {
 	})
 }
 
+// Kill ends all of them at once. It does not wait.
+func (p *Process) Kill() { p.signal(true) }
+
 // Notices gives, once, what was taken back because it is never writable.
 func (p *Process) Notices() (notices []string) {
 	p.fence.mu.Lock()

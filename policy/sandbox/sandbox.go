@@ -89,6 +89,19 @@ func NewReadOnly(p *policy.Policy) *Fence {
 	return f
 }
 
+// NewSealed makes a fence for a helper of Drawbridge's own. It has none of the person's folders or variables, and no network.
+func NewSealed(p *policy.Policy, maxMemory int64) *Fence {
+	f := NewReadOnly(policy.New(policy.Settings{Home: p.Home, Sandbox: p.Sandbox, ReadOnly: true, MaxMemory: maxMemory}))
+	f.login = func() login { return login{} }
+	return f
+}
+
+// Temp gives the commands' private folder, as they see it.
+func (f *Fence) Temp(ctx context.Context) string {
+	status, _ := f.Status(ctx) // Start reports the failure
+	return status.Temp
+}
+
 // FindProgram is the function of that name, for a program that may be only on the login shell's PATH or where Go installs.
 func (f *Fence) FindProgram(name string) (string, error) {
 	candidates := []string{name}

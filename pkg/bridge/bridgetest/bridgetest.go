@@ -31,12 +31,16 @@ const serveVariable = "DRAWBRIDGE_TEST_SERVE"
 
 // Main is a bridge's TestMain. The test binary doubles as the bridge, so the race detector watches both.
 func Main(m *testing.M, main func()) {
-	// A bridge starts its helpers as itself, with a scrubbed environment and an option that no test has.
-	if os.Getenv(serveVariable) != "" || (len(os.Args) > 1 && strings.HasPrefix(os.Args[1], "--")) {
+	if IsBridge() {
 		main()
 		return
 	}
 	m.Run()
+}
+
+// IsBridge reports whether the test binary was started as the bridge, or by it as a helper, which has a scrubbed environment and an option that no test has.
+func IsBridge() bool {
+	return os.Getenv(serveVariable) != "" || (len(os.Args) > 1 && strings.HasPrefix(os.Args[1], "--"))
 }
 
 // Args are a tool's arguments.
@@ -151,6 +155,26 @@ func Record[T any](b *Bridge, tool string, args Args) (record T) {
 	}
 	testkit.Check(b.T, result.Record(&record))
 	return record
+}
+
+// Prompts gives each prompt's description by its name.
+func (b *Bridge) Prompts() map[string]string {
+	b.T.Helper()
+	listed, err := b.Client.ListPrompts(b.T.Context(), mcp.ListPromptsRequest{})
+	testkit.Check(b.T, err)
+	prompts := map[string]string{}
+	for _, prompt := range listed.Prompts {
+		prompts[prompt.Name] = prompt.Description
+	}
+	return prompts
+}
+
+// Prompt gives a prompt's first message.
+func (b *Bridge) Prompt(name string, arguments map[string]string) string {
+	b.T.Helper()
+	got, err := b.Client.GetPrompt(b.T.Context(), mcp.GetPromptRequest{Params: mcp.GetPromptParams{Name: name, Arguments: arguments}})
+	testkit.Check(b.T, err)
+	return mcp.GetTextFromContent(got.Messages[0].Content)
 }
 
 // Chain gives the audit chain, which must verify.

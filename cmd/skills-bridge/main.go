@@ -1,0 +1,34 @@
+// Skills-bridge is an MCP server that finds and applies skills: the built-in ones, the person's own, and other people's code.
+package main
+
+import (
+	"context"
+
+	"github.com/drawbridge-mcp/drawbridge/pkg/bridge"
+	"github.com/drawbridge-mcp/drawbridge/pkg/skills"
+	"github.com/drawbridge-mcp/drawbridge/policy/sandbox"
+)
+
+func main() {
+	sandbox.Serve()
+	bridge.Main(bridge.Bridge{
+		Name:    "skills",
+		Summary: "Finds and applies skills. Other people's need a signature or the person's approval, and their code runs with no access of its own.",
+		Tools:   tools,
+		Verbs:   verbs,
+	})
+}
+
+func open(env bridge.Env) *skills.Library {
+	library := skills.Open(env.Policy, env.Audit, bridge.MaxReply)
+	env.OnExit(library.Close)
+	return library
+}
+
+func tools(env bridge.Env) []bridge.Tool {
+	library := open(env)
+	env.Offer(bridge.Prompts{List: library.Prompts, Get: func(ctx context.Context, name, request string) (string, error) {
+		return library.Apply(ctx, name, request, nil)
+	}})
+	return []bridge.Tool{listSkills(library), findSkills(library), applySkill(library), autoSkillMatch(library), readSkillFile(library)}
+}

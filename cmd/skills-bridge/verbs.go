@@ -1,0 +1,146 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"golang.org/x/term"
+
+	"github.com/drawbridge-mcp/drawbridge/pkg/bridge"
+	"github.com/drawbridge-mcp/drawbridge/pkg/skills"
+	"github.com/drawbridge-mcp/drawbridge/pkg/text"
+	"github.com/drawbridge-mcp/drawbridge/policy"
+)
+
+var verbs = []bridge.Verb{
+	{Usage: "new NAME|FOLDER", Summary: "Make a skill to start from", Changes: true, Define: newSkill},
+	{Usage: "sign NAME|FOLDER", Summary: "Sign all of a skill's files", Changes: true, Define: sign},
+	{Usage: "trust KEY|FILE", Summary: "Trust the skills that a minisign public key has signed", Changes: true, Define: trust},
+	{Usage: "add FOLDER|ZIP|URL", Summary: "Put other people's skills in quarantine", Changes: true, Run: add},
+	{Usage: "remove NAME", Summary: "Set a skill aside", Changes: true, Run: remove},
+	{Usage: "doctor [FOLDER]", Summary: "Check every skill on disk, or one folder", Run: doctor},
+}
+
+func isPath(typed string) bool { return strings.ContainsAny(typed, `/\~`) || typed == "." }
+
+func newSkill(flags *bridge.Flags) bridge.Action {
+	isCode := flags.Bool("code", false, "make a TypeScript skill")
+	return func(env bridge.Env, args []string) error {
+		folder, err := policy.TypedPath(args[0])
+		if !isPath(args[0]) && len(env.Policy.SkillsPath) > 0 {
+			folder, err = filepath.Join(env.Policy.SkillsPath[0], map[bool]string{true: "verified"}[*isCode], args[0]), nil
+		}
+		if err == nil {
+			err = skills.New(folder, *isCode)
+		}
+		if err == nil {
+			fmt.Println("Made", folder)
+		}
+		return err
+	}
+}
+
+func sign(flags *bridge.Flags) bridge.Action {
+	keyFile := flags.String("key", "", "a minisign secret key `file`; by default one that Drawbridge makes and keeps for you")
+	return func(env bridge.Env, args []string) error {
+		folder, err := policy.TypedPath(args[0])
+		if _, missing := os.Stat(args[0]); missing != nil {
+			for _, s := range open(env).Discover() {
+				if s.Name == args[0] && s.Folder != "" {
+					folder = s.Folder
+				}
+			}
+		}
+		if err != nil {
+			return err
+		}
+		key, err := skills.KeysIn(env.Policy.Home).SigningKey(*keyFile, askPassword)
+		if err != nil {
+			return fmt.Errorf("the key cannot be used: %w", err)
+		}
+		public, err := skills.Sign(folder, key)
+		if err != nil {
+			return fmt.Errorf("%s was not signed: %w", folder, err)
+		}
+		fmt.Printf("Signed %s. Whoever is to trust it, you too, runs:\n\n  drawbridge skills trust %s\n", folder, public)
+		return nil
+	}
+}
+
+func askPassword() (string, error) {
+	fmt.Fprint(os.Stderr, "The key's password: ")
+	password, err := term.ReadPassword(int(os.Stdin.Fd()))
+	fmt.Fprintln(os.Stderr)
+	return string(password), err
+}
+
+func trust(flags *bridge.Flags) bridge.Action {
+	revoke := flags.Bool("revoke", false, "stop trusting it")
+	return func(env bridge.Env, args []string) (err error) {
+		key := args[0]
+		if _, missing := os.Stat(key); missing == nil {
+			if key, err = bridge.ReadText(key); err != nil {
+				return err
+			}
+		}
+		id, err := skills.KeysIn(env.Policy.Home).Trust(key, *revoke)
+		if err == nil {
+			fmt.Println(map[bool]string{false: "Trusted the key", true: "No longer trusting the key"}[*revoke], id)
+		}
+		return err
+	}
+}
+
+func add(env bridge.Env, args []string) error {
+	added, err := skills.Add(context.Background(), env.Policy, args[0])
+	if err != nil {
+		return err
+	}
+	for _, s := range added {
+		fmt.Printf("Added %s in %s; you will be asked to approve it on first use.\n", s.Name, s.Folder)
+		for _, finding := range s.Findings {
+			fmt.Println("  It", text.OneLine(finding))
+		}
+	}
+	return nil
+}
+
+func remove(env bridge.Env, args []string) error {
+	kept, err := open(env).Remove(args[0])
+	if err == nil {
+		fmt.Println("Removed; its folder is kept as", kept)
+	}
+	return err
+}
+
+func doctor(env bridge.Env, args []string) error {
+	if len(args) == 1 {
+		folder, err := policy.TypedPath(args[0])
+		var s skills.Skill
+		if err == nil {
+			s, err = skills.Validate(folder)
+		}
+		if err == nil {
+			fmt.Println(s.Name, "is a valid skill.")
+		}
+		return err
+	}
+	all, broken := open(env).Discover(), 0
+	for _, s := range all {
+		if s.Problem != "" {
+			broken++
+			fmt.Printf("BROKEN %s: %s\n  in %s\n", s.Name, s.Problem, text.OneLine(s.Folder))
+		} else if s.Trust != skills.System {
+			fmt.Println(strings.TrimSuffix(fmt.Sprintf("ok     %s (%s): %s", s.Name, s.Trust, s.Note), ": "))
+		}
+	}
+	fmt.Printf("%s, from those built in and from %s\n", text.Count(len(all), "skill"), strings.Join(env.Policy.SkillsPath, ", "))
+	if broken > 0 {
+		return errors.New(text.Count(broken, "skill") + " cannot be used")
+	}
+	return nil
+}

@@ -1,0 +1,127 @@
+package skills
+
+import (
+	"bytes"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"aead.dev/minisign"
+
+	"github.com/drawbridge-mcp/drawbridge/pkg/text"
+	"github.com/drawbridge-mcp/drawbridge/policy/statefile"
+)
+
+// A signed skill has the output of sha256sum for all its other files, and minisign's signature of that.
+const sumsFile, signatureFile = "SHA256SUMS", "SHA256SUMS.minisig"
+
+// Keys is the folder of the public keys that the person trusts, and of their own signing key.
+type Keys string
+
+// KeysIn gives those of a DRAWBRIDGE_HOME.
+func KeysIn(home string) Keys { return Keys(filepath.Join(home, "keys")) }
+
+func (k Keys) path(id uint64) string { return filepath.Join(string(k), fmt.Sprintf("%016X.pub", id)) }
+
+// Trust takes a minisign public key, as its file has it or as the one line. With remove, it ends that trust.
+func (k Keys) Trust(written string, remove bool) (id string, err error) {
+	var key minisign.PublicKey
+	words := append([]string{""}, strings.Fields(written)...)
+	if key.UnmarshalText([]byte(words[len(words)-1])) != nil {
+		return "", errors.New("that is not a minisign public key, which starts with RW")
+	}
+	if id = fmt.Sprintf("%016X", key.ID()); remove {
+		return id, os.Remove(k.path(key.ID()))
+	}
+	encoded, _ := key.MarshalText()
+	return id, statefile.Replace(k.path(key.ID()), append(encoded, '\n'))
+}
+
+var errUnsigned = errors.New("it is not signed")
+
+// verify gives nil only if a trusted key's signature covers every file.
+func (k Keys) verify(files Files) error {
+	var signature minisign.Signature
+	written := bytes.TrimSpace([]byte(text.ToLF(string(files[signatureFile]))))
+	if signature.UnmarshalText(written) != nil {
+		return errUnsigned
+	}
+	key, err := minisign.PublicKeyFromFile(k.path(signature.KeyID))
+	if err != nil {
+		return fmt.Errorf("it is signed with the key %016X, which the person has not trusted", signature.KeyID)
+	}
+	lines := func(list string) []string {
+		list = strings.NewReplacer("\r\n", "\n", "  ./", "  ", " *./", "  ", " *", "  ").Replace(list)
+		return slices.Sorted(strings.SplitSeq(strings.TrimSpace(list), "\n"))
+	}
+	if !minisign.Verify(key, files[sumsFile], written) || !slices.Equal(lines(string(files[sumsFile])), lines(files.sums(sumsFile, signatureFile))) {
+		return errors.New("its files have changed since it was signed")
+	}
+	return nil
+}
+
+// SigningKey reads a minisign secret key. With no path it is the person's own, which is made on first use.
+func (k Keys) SigningKey(path string, askPassword func() (string, error)) (key minisign.PrivateKey, err error) {
+	isOwn := path == ""
+	if isOwn {
+		path = filepath.Join(string(k), "signing.key")
+	}
+	written, err := os.ReadFile(path)
+	if isOwn && errors.Is(err, fs.ErrNotExist) {
+		if _, key, err = minisign.GenerateKey(rand.Reader); err != nil {
+			return key, err
+		}
+		written, _ = key.MarshalText()
+		return key, statefile.Replace(path, written)
+	}
+	if written = bytes.TrimSpace(written); err != nil {
+		return key, err
+	}
+	if !minisign.IsEncrypted(written) {
+		err = key.UnmarshalText(written)
+		return key, err
+	}
+	password, err := askPassword()
+	if err != nil {
+		return key, err
+	}
+	return minisign.DecryptKey(password, written)
+}
+
+// Sign signs every file of a skill, after bringing its integrity_hash up to date. It gives the public key.
+func Sign(folder string, key minisign.PrivateKey) (public string, err error) {
+	files, err := readFolder(folder)
+	if err != nil {
+		return "", err
+	}
+	written := Files{}
+	if m, err := parseManifest(files[manifestFile], files); m != nil && err != nil {
+		files[manifestFile] = bytes.Replace(files[manifestFile], []byte(`"`+m.IntegrityHash+`"`), []byte(`"`+hashOf(files[m.entry])+`"`), 1)
+		written[manifestFile] = files[manifestFile]
+	}
+	if err := (&Skill{Name: "unnamed"}).describe(files); err != nil {
+		return "", err
+	}
+	written[sumsFile] = []byte(files.sums(sumsFile, signatureFile))
+	signer := minisign.NewReader(bytes.NewReader(written[sumsFile]))
+	_, _ = io.Copy(io.Discard, signer)
+	written[signatureFile] = signer.Sign(key)
+	return fmt.Sprint(key.Public()), written.writeTo(folder)
+}
+
+func (f Files) writeTo(folder string) (err error) {
+	for name, data := range f {
+		path, mode := filepath.Join(folder, name), fs.FileMode(0o644)
+		if bytes.HasPrefix(data, []byte("#!")) {
+			mode = 0o755
+		}
+		err = errors.Join(err, os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, data, mode))
+	}
+	return err
+}

@@ -1,0 +1,93 @@
+// Package skills finds, checks and applies skills.
+//
+// A skill is a folder. One with a SKILL.md is instructions, and one with a skill-manifest.json is code.
+// For a publisher there are three steps: Validate checks a folder, Library.Discover lists
+// what a policy's SKILLS_PATH holds, and Library.Execute runs a code skill as skills-bridge would.
+package skills
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"github.com/drawbridge-mcp/drawbridge/pkg/text"
+)
+
+// The levels of trust. Each follows from evidence, and never from what a skill says of itself.
+const (
+	System    = "system"    // built in
+	Local     = "local"     // the person's own instructions
+	Verified  = "verified"  // code that a trusted key has signed
+	Untrusted = "untrusted" // needs the person's approval
+)
+
+// The files and folders with a meaning.
+const (
+	instructionsFile = "SKILL.md"
+	manifestFile     = "skill-manifest.json"
+	quarantineFolder = "untrusted"
+)
+
+// A Skill is what is known of one.
+type Skill struct {
+	Name, Category, Description, Trust string
+	Triggers                           []string
+	// Folder is empty for a built-in skill.
+	Folder string
+	// Manifest is nil unless it is code.
+	Manifest *Manifest
+	// Problem says why it cannot be used, and Note anything else that the person should know.
+	Problem, Note string
+
+	body string
+	// onlyByName keeps it from being picked for a request.
+	onlyByName bool
+	// hash covers all its files. It is set for code, and for whatever is in quarantine.
+	hash     string
+	approved bool
+}
+
+// isVeiled reports whether its text must be kept from the model.
+func (s *Skill) isVeiled() bool { return s.Trust == Untrusted && !s.approved }
+
+var validName = text.LazyPattern(`^[\pL\pN][\pL\pN._:-]{0,63}$`)
+
+// tidyName takes "PDF Tools" for pdf-tools.
+func tidyName(name string) string { return strings.Join(strings.Fields(strings.ToLower(name)), "-") }
+
+// Validate reads the skill in a folder, and gives the reason if it could not be used. It says nothing of trust.
+func Validate(folder string) (Skill, error) {
+	files, err := readFolder(folder)
+	if err != nil {
+		return Skill{}, err
+	}
+	s := Skill{Name: tidyName(filepath.Base(folder)), Folder: folder}
+	err = s.describe(files)
+	return s, err
+}
+
+// describe fills in what a skill's files say of it. Its errors quote none of their text.
+func (s *Skill) describe(files Files) (err error) {
+	if data, isCode := files.find(manifestFile); isCode {
+		if s.Manifest, err = parseManifest(data, files); err != nil {
+			return err
+		}
+		s.Description, s.Triggers, s.Category = s.Manifest.Description, s.Manifest.Triggers, cmp.Or(s.Category, "code")
+		return s.rename(s.Manifest.Name)
+	}
+	data, found := files.find(instructionsFile)
+	if !found {
+		return fmt.Errorf("it has neither %s nor %s", instructionsFile, manifestFile)
+	}
+	return s.parseInstructions(data)
+}
+
+func (s *Skill) rename(name string) error {
+	if name = tidyName(cmp.Or(name, s.Name)); !validName().MatchString(name) {
+		return errors.New("its name must be up to 64 letters, digits and hyphens")
+	}
+	s.Name = name
+	return nil
+}
