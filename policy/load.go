@@ -26,7 +26,10 @@ const configVersion = 1
 var Bridges = []string{"filesystem", "shell", "search", "skills", "task", "memory", "compliance", "relay", "app"}
 
 // The helpers: one gets the text of documents, and one runs skills' code.
-const Reader, Runner = "drawbridge-reader", "drawbridge-runner"
+const (
+	Reader = "drawbridge-reader"
+	Runner = "drawbridge-runner"
+)
 
 // bridgeBinaries gives the name of each bridge's program.
 func bridgeBinaries() (names []string) {

@@ -37,19 +37,18 @@ func bundle(files map[string]string, entry string) (string, error) {
 		}
 		return api.OnResolveResult{}, fmt.Errorf("%q is not available: a skill can import only its own files, and fs for reading", args.Path)
 	}
-	load := func(args api.OnLoadArgs) (api.OnLoadResult, error) {
-		if args.Namespace == "node" {
-			return api.OnLoadResult{Contents: new(modules[args.Path])}, nil
-		}
-		return api.OnLoadResult{Contents: new(files[args.Path]), Loader: loaders[path.Ext(args.Path)]}, nil
-	}
 	built := api.Build(api.BuildOptions{
 		Stdin:  &api.StdinOptions{Contents: fmt.Sprintf("import * as skill from './%s'; globalThis.drawbridgeSkill = skill", entry), Sourcefile: "start"},
 		Bundle: true, Format: api.FormatESModule, Platform: api.PlatformNeutral, Target: api.ES2022, LogLevel: api.LogLevelSilent, TsconfigRaw: "{}",
 		Define: map[string]string{"import.meta": "{}"},
 		Plugins: []api.Plugin{{Name: "skill", Setup: func(build api.PluginBuild) {
 			build.OnResolve(api.OnResolveOptions{Filter: ".*"}, resolve)
-			build.OnLoad(api.OnLoadOptions{Filter: ".*"}, load)
+			build.OnLoad(api.OnLoadOptions{Filter: ".*"}, func(args api.OnLoadArgs) (api.OnLoadResult, error) {
+				if args.Namespace == "node" {
+					return api.OnLoadResult{Contents: new(modules[args.Path])}, nil
+				}
+				return api.OnLoadResult{Contents: new(files[args.Path]), Loader: loaders[path.Ext(args.Path)]}, nil
+			})
 		}}},
 	})
 	var problems []error

@@ -40,7 +40,7 @@ func start(t *testing.T, env ...string) session {
 
 func (s session) folder(rel string) string { return filepath.Join(s.Home, ".claude", "skills", rel) }
 
-func (s session) put(rel, content string) string { return s.Write(s.folder(rel), content) }
+func (s session) put(rel, content string) { s.Write(s.folder(rel), content) }
 
 // listed follows every page.
 func (s session) listed() map[string]skills.Listed {
