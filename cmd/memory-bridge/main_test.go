@@ -144,13 +144,13 @@ func TestSavingAgainMergesConfirmsOrSupersedes(t *testing.T) {
 	testkit.Equal(t, s.search("hall")[0].Observations[0], "Meet in the north hall")
 
 	supersede := func(old string) args {
-		return args{"observations": []args{{"entityName": "plan", "contents": []string{"Meet outdoors"}, "supersedes": []string{old}}}}
+		return args{"observations": []args{{"entityName": "plan", "contents": []string{"Meet outdoors", "Bring boots"}, "supersedes": []string{old}}}}
 	}
 	s.Fails("add_observations", supersede("north hall"), "nothing was saved", "exactly")
 	testkit.Equal(t, len(s.open("Plan")), 2)
 	s.OK("add_observations", supersede("Meet in the north hall"))
 	testkit.Equal(t, len(s.search("north")), 0)
-	testkit.Equal(t, s.open("Plan"), []string{"Meet in the south hall", "Meet outdoors"})
+	testkit.Equal(t, s.open("Plan"), []string{"Meet in the south hall", "Meet outdoors", "Bring boots"})
 	first := s.graph("open_nodes", args{"names": []string{"Plan"}, "history": true}).History[0]
 	testkit.Equal(t, []any{first.Text, first.Client, first.Confirmations, *first.SupersededBy, first.Saved.IsZero()}, []any{"Meet in the north hall", "drawbridge", 1, "Meet outdoors", false})
 
@@ -167,12 +167,12 @@ func TestSavingAgainMergesConfirmsOrSupersedes(t *testing.T) {
 func TestDeletionsAreRestoredAndForgettingLeavesNoTrace(t *testing.T) {
 	s := start(t)
 	s.save("Vault", "The word is xylophone", "Opens at nine")
-	s.OK("create_relations", relation("Bank", "has", "Vault"))
+	s.OK("create_relations", relation("Bank", "has", "vault"))
 	for i := range 40 {
 		s.save(fmt.Sprint("filler ", i))
 	}
 	s.OK("delete_observations", args{"deletions": []args{{"entityName": "Vault", "observations": []string{"The word is xylophone"}}}})
-	testkit.Contains(t, s.OK("delete_entities", args{"entityNames": []string{"Vault", "Safe"}}), "not there", "Safe")
+	testkit.Contains(t, s.OK("delete_entities", args{"entityNames": []string{"VAULT", "Safe"}}), "not there", "Safe")
 	testkit.Equal(t, len(s.search("vault xylophone")), 0)
 	s.save("Vault", "Opens at nine", "Is new")
 	testkit.Contains(t, s.Verb("restore"), "Vault; Bank has Vault", "Vault: The word is xylophone")
@@ -186,7 +186,7 @@ func TestDeletionsAreRestoredAndForgettingLeavesNoTrace(t *testing.T) {
 	s.Verb("forget", "--containing", "XYLOPHONE")
 	testkit.Omits(t, files(), "xylophon")
 	testkit.Equal(t, len(s.open("Vault")), 2)
-	s.Verb("forget", "Vault")
+	s.Verb("forget", "vault")
 	testkit.Omits(t, files(), "vault")
 	testkit.Equal(t, len(s.search("filler")), 10)
 }
@@ -216,7 +216,7 @@ func TestALargeGraphComesWholeInPages(t *testing.T) {
 	testkit.Equal(t, count("read_graph", args{}, one), 1501)
 	testkit.Equal(t, count("search_nodes", args{"query": "thing", "limit": 400}, one), 1500)
 	testkit.Equal(t, count("open_nodes", args{"names": []string{"Hub"}}, func(e memory.Entity) int { return len(e.Observations) }), 1500)
-	s.Fails("create_entities", entities("Big", "note", strings.Repeat("x", 40_000)), "split it")
+	s.Fails("create_entities", entities("Big", "note", strings.Repeat(`"`, 30_000)), "split it")
 }
 
 func TestEveryAcknowledgedSaveIsThereOnce(t *testing.T) {

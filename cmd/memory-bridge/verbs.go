@@ -82,7 +82,7 @@ func forget(flags *bridge.Flags) bridge.Action {
 			return err
 		}
 		if erased == 0 && !what.Deleted {
-			return errors.New("nothing matches; an entity's name must be exact")
+			return errors.New("nothing matches; `drawbridge memory export` shows the names")
 		}
 		fmt.Printf("Erased %s for good.\n", text.Count(erased, "record"))
 		return nil

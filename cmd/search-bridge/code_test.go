@@ -92,6 +92,13 @@ func TestPyrightFindsUsesAndProblems(t *testing.T) {
 		"a.py": "class Box:\n    def open(self):\n        return missing\n", "b.py": "from a import Box\n\nBox().open()\nopen('file')\n",
 	})
 	testkit.Equal(t, analyse(b, "references", ".", "Box.open"), "a.py:2:def open(self):\nb.py:3:Box().open()\n[from the language server pyright-langserver]")
+	b.Write("c.py", "def calc(): return 1\ndef other(n): return len(n)\nclass P:\n    def __init__(self):\n        self.name = calc()\n    def show(self): return self.name\n")
+	for newName, words := range map[string]string{"other": "already in use", "len": "already in use", "self": "already in use", "lambda": "cannot be a name", "$x": "cannot be a name"} {
+		b.Fails("rename_symbol", args{"path": "c.py", "symbol": "calc", "newName": newName}, words)
+	}
+	testkit.Contains(t, b.OK("rename_symbol", args{"path": "c.py", "symbol": "calc", "newName": "n"}), "2 replacements")
+	b.Fails("rename_symbol", args{"path": "c.py", "symbol": "P.name", "newName": "show"}, "already in use")
+	testkit.Equal(t, len(results(analyse(b, "references", ".", "P.name"))), 2)
 	testkit.Contains(t, analyse(b, "diagnostics", "a.py", ""), `a.py:3:16: error: "missing" is not defined`)
 }
 

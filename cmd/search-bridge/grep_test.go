@@ -59,13 +59,16 @@ func TestLongLinesAreCutAroundTheMatch(t *testing.T) {
 	reply := b.OK("grep_search", args{"pattern": `\bneedle\b`})
 	testkit.Contains(t, reply, "bundle.js:1:…語", "語 needle 🙂", "🙂…\n", "old.txt:1:café needle")
 	testkit.Equal(t, len(reply) < 600, true)
+	for _, pattern := range []string{"CAFÉ", `caf. `, `[([{]?caf\w\b`} {
+		testkit.Equal(t, b.OK("grep_search", args{"pattern": pattern, "ignoreCase": true}), "old.txt:1:café needle")
+	}
 }
 
 func TestABadPatternGetsAClearError(t *testing.T) {
 	b := start(t, map[string]string{"a": "a\r\nb\n" + strings.Repeat("ab", 100_000)})
 	for pattern, words := range map[string]string{
 		"foo(": "missing closing ). To search for it as it is, set literal", `\w+(?=x)`: "look-ahead", `(a)\1`: "back-references", "": "empty", "[z-a]": "range",
-		`a\nb`: "set multiline", "(a{1000}){1000}": "repeat", strings.Repeat("(", 5000) + strings.Repeat(")", 5000) + "*+": "not a valid", `[\w&&a]`: "not supported",
+		`a\nb`: "set multiline", "(a{1000}){1000}": "repeat", strings.Repeat("(", 5000) + strings.Repeat(")", 5000) + "*+": "not a valid", `[\w&&a]`: "not supported", `[[a-c][x-z]]`: "not supported", `[a-z--b]`: "not supported",
 	} {
 		b.Fails("grep_search", args{"pattern": pattern}, words)
 	}

@@ -114,17 +114,17 @@ func (tw *twin) atom(depth int) string {
 		word := []rune(tw.of(words...))
 		return strings.NewReplacer("(", `\(`, ")", `\)`, "[", `\[`, "]", `\]`, "{", `\{`, "}", `\}`, "+", `\+`, "$", `\$`).Replace(string(word[tw.IntN(len(word))/2:]))
 	case n < 8 || depth > 1:
-		return tw.of(`\w`, `\d`, `\s`, `\W`, `\S`, `.`, `[a-f]`, `[^a-z ]`, `[\w.]`, `[^\W\d]`, `\p{Cyrillic}`, `[Tt]`, `[[:upper:]]`) + tw.of("", "+", "+", "*", "{2}", "{1,3}", "+?")
+		return tw.of(`\w`, `\d`, `\s`, `\W`, `\S`, `.`, `[a-f]`, `[^a-z ]`, `[\w.]`, `[^\W\d]`, `\p{Cyrillic}`, `[Tt]`, `[[:upper:]]`) + tw.of("", "+", "+", "*", "{2}", "{1, 3}", "+?")
 	}
 	return "(" + tw.of("", "?:", "?i:") + tw.expression(depth+1) + "|" + tw.expression(depth+1) + ")" + tw.of("", "", "?", "+")
 }
 
 func (tw *twin) expression(depth int) string {
-	expression := tw.of("", "", "", "", "^", `\b`, `\B`)
+	expression := tw.of("", "", "", "", "^", `\b`, `\B`, `\<`, `\>`)
 	for range 1 + tw.IntN(2) {
 		expression += tw.atom(depth)
 	}
-	return expression + tw.of("", "", "", "", "$", `\b`)
+	return expression + tw.of("", "", "", "", "$", `\b`, `\b{end}`, `\b{start}`)
 }
 
 func (tw *twin) search() (args, []string) {

@@ -24,7 +24,7 @@ func fill(w *testkit.World, folder string) {
 }
 
 // compareWithBash runs each line in the bridge and in bash itself, each in its own copy of a folder. ⏎ stands for a newline.
-func compareWithBash(t *testing.T, s session, bash string) {
+func compareWithBash(t *testing.T, s session, bash, prefix string) {
 	t.Helper()
 	fill(s.World, s.Dir)
 	fill(s.World, s.Outside)
@@ -42,7 +42,7 @@ func compareWithBash(t *testing.T, s session, bash string) {
 		if want != "" && !strings.HasSuffix(want, "\n") {
 			want += "\n"
 		}
-		if got, want := s.Try("run_command", line(command)).Text(), fmt.Sprintf("%s[exit %d]", want, cmd.ProcessState.ExitCode()); got != want {
+		if got, want := s.Try("run_command", line(prefix+command)).Text(), fmt.Sprintf("%s[exit %d]", want, cmd.ProcessState.ExitCode()); got != want {
 			t.Errorf("%s\n got %q\nwant %q", command, got, want)
 		}
 	}
@@ -52,12 +52,13 @@ func TestLinesBehaveAsInBash(t *testing.T) {
 	eachFence(t, func(t *testing.T, w *testkit.World, sandbox string) {
 		t.Helper()
 		s := startIn(w, sandbox)
-		compareWithBash(t, s, s.situation().Shell)
+		compareWithBash(t, s, s.situation().Shell, "")
 	})
 }
 
 func TestLinesBehaveAsInBashWhenInterpreted(t *testing.T) {
 	s := start(t, "BLOCKED_COMMANDS=shutdown")
-	testkit.Equal(t, s.situation().Shell, "built-in")
-	compareWithBash(t, s, startIn(s.World).situation().Shell)
+	const unforeseeable = "eval :; "
+	testkit.Equal(t, s.works(`echo "${BASH_VERSION:+bash}"`)+s.works(unforeseeable+`echo "${BASH_VERSION:+bash}"`), "bash\n\n")
+	compareWithBash(t, s, s.situation().Shell, unforeseeable)
 }

@@ -93,6 +93,7 @@ func TestDeniedPathsStayHiddenAsTheyComeAndGo(t *testing.T) {
 		s := startIn(w, sandbox, "DENIED_PATHS=**/.env,"+w.Path("app/private")+"/**")
 		s.works("true")
 		s.cannotTouch(w.Path("app/private/key"), "DENIED_PATHS")
+		s.fails("mv app moved", "[fence: ")
 		for range 2 { // an editor saves by replacing the file
 			testkit.Check(t, os.Rename(w.Write(w.Outside+"/new", "classified"), w.Path("app/.env")))
 			testkit.Omits(t, s.fails("cat app/.env", "DENIED_PATHS")+s.run("grep -r class ."), "classified")

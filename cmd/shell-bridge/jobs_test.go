@@ -27,7 +27,7 @@ func TestWhatALinePutsInTheBackgroundBecomesAJob(t *testing.T) {
 	for name, env := range map[string]string{"bash": "", "interpreted": "shutdown"} {
 		t.Run(name, func(t *testing.T) {
 			s := start(t, "BLOCKED_COMMANDS="+env)
-			output := s.works("(while sleep 1; do echo t; done) & echo up")
+			output := s.works("eval :; (while sleep 1; do echo t; done) & echo up")
 			testkit.Contains(t, output, "up\n")
 			job := s.number(`runs on as job (\d+)`, output)
 			testkit.Contains(t, s.waitFor(job, "^t$"), "running]")
@@ -139,12 +139,13 @@ func TestATerminalDrivesPythonAndNode(t *testing.T) {
 func TestOutputBecomesPlainText(t *testing.T) {
 	s := start(t)
 	for printed, want := range map[string]string{
-		`\033[1;31mred\033[0m \033]0;title\007ok\n`:    "red ok\n",
-		`G\0r\0\366\0\337\0e\0\r\0\n\0plain\n`:         "Größe\r\nplain\n",
-		`first\n\377\376G\0r\0\366\0\337\0e\0`:         "first\nGröße\n",
-		`a\0\n\116\n\0`:                                "a上\n",
-		`Gr\366\337e\nGr\303\266\303\237e\n`:           "Größe\nGröße\n",
-		`one\0two\0`:                                   "one␀two␀\n",
+		`\033[1;31mred\033[0m \033]0;title\007ok\n`: "red ok\n",
+		`G\0r\0\366\0\337\0e\0\r\0\n\0plain\n`:      "Größe\r\nplain\n",
+		`first\n\377\376G\0r\0\366\0\337\0e\0`:      "first\nGröße\n",
+		`a\0\n\116\n\0`:                             "a上\n",
+		`Gr\366\337e\nGr\303\266\303\237e\n`:        "Größe\nGröße\n",
+		`fixed a bugs\n\0`:                          "fixed a bugs\n␀\n", `a\0b\0c\0d\0e\0`: "a␀b␀c␀d␀e␀\n",
+		`one\0two\0`: "one␀two␀\n",
 		`\360\237\231\202 \360\237\231\202 \360\237\n`: "🙂 🙂 \uFFFD\n",
 	} {
 		if got := s.works("printf '" + printed + "'"); got != want {

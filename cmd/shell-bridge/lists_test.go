@@ -52,9 +52,15 @@ func TestBlockedCommandsAreFoundWhereverTheyRun(t *testing.T) {
 	for _, refused := range []string{
 		"touch ran", "/usr/bin/touch ran", "./feel ran", "t=touch; $t ran", "echo $(touch ran)", "env -i A=1 touch ran", "nice -n 1 nohup touch ran",
 		"env -S 'touch ran'", "echo ran | xargs touch", "bash -c 'touch ran'", "env sh -c 'touch ran'", "eval 'tou''ch ran'", `find . -exec touch ran \;`,
-		"git push", "git -C . push origin", "echo push | xargs git", "rm -fr x", "rm -r x -f",
+		"git push", "git -C . push origin", "echo push | xargs git", "rm -fr x", "rm -r x -f", "rm -Rf x", "rm --recursive --force x",
+		"ln -s /usr/bin/touch late && ./late ran", "f() { touch ran; }; f",
 	} {
 		s.Fails("run_command", line(refused), "BLOCKED_COMMANDS")
+		s.Lacks("ran")
+	}
+	// Bash itself would run these.
+	for _, hidden := range []string{`x='a[$(touch ran)]'; echo $((x))`, `test -v 'a[$(touch ran)]'`, `x='$(touch ran)'; echo ${x@P}`, "PATH=.:$PATH feel ran"} {
+		s.Try("run_command", line(hidden))
 		s.Lacks("ran")
 	}
 }

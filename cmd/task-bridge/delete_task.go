@@ -7,9 +7,13 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/pkg/tasks"
 )
 
+type deleteTaskInput struct {
+	ID bridge.ID `json:"id"`
+}
+
 func deleteTask(service *tasks.Service) bridge.Tool {
 	return bridge.NewTool(bridge.Spec{Name: "delete_task", Description: "Delete a task; its subtasks stay. The person can restore it.", Effect: bridge.Changes},
-		func(ctx context.Context, in idInput) (bridge.Reply, error) {
+		func(ctx context.Context, in deleteTaskInput) (bridge.Reply, error) {
 			return bridge.Record(service.Delete(bridge.Client(ctx), string(in.ID)))
 		})
 }

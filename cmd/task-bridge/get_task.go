@@ -7,13 +7,14 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/pkg/tasks"
 )
 
-type idInput struct {
-	ID bridge.ID `json:"id"`
+type getTaskInput struct {
+	ID     bridge.ID `json:"id"`
+	Offset int       `json:"offset,omitempty" help:"For earlier history" min:"0"`
 }
 
 func getTask(service *tasks.Service) bridge.Tool {
 	return bridge.NewTool(bridge.Spec{Name: "get_task", Description: "Get a task with its description, blockers, subtasks, history and job."},
-		func(_ context.Context, in idInput) (bridge.Reply, error) {
-			return bridge.Record(service.Get(string(in.ID)))
+		func(_ context.Context, in getTaskInput) (bridge.Reply, error) {
+			return bridge.Record(service.Get(string(in.ID), in.Offset))
 		})
 }

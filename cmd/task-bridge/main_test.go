@@ -97,7 +97,8 @@ func TestFieldsAreCheckedAndOrderTheList(t *testing.T) {
 	} {
 		testkit.Equal(t, strings.Join(s.titles(filter), ""), want)
 	}
-	s.update(4, args{"project": "Live Site"})
+	s.update(4, args{"project": "Live Site", "status": "failed"})
+	testkit.Equal(t, s.titles(args{"query": "failing deploy", "status": "pending"}), []string{"Whenever"})
 	testkit.Equal(t, s.titles(args{"query": "deploy", "project": "live site"}), []string{"Fire"})
 	for words, fields := range map[string]args{"year first": {"due": "01/02/2027"}, "priority must": {"priority": "soon"}, "needs a title": {"title": " "}, "status must": {"status": "x"}} {
 		fields["id"] = 1
@@ -122,12 +123,17 @@ func TestProgressRollsUpAndHistorySaysWhoChangedWhat(t *testing.T) {
 	s.Fails("update_task", args{"id": top, "parent": deep}, "1 → 4 → 2 → 1")
 	s.update(top, args{"description": "second words", "priority": "low", "note": "Slipped"})
 	last := s.get(top).History[1]
-	testkit.Equal(t, []string{last.Client, last.Change, last.Note}, []string{"drawbridge", `priority: medium → low; description was "first words"`, "Slipped"})
+	testkit.Equal(t, []string{last.Client, last.Change, last.Note}, []string{"drawbridge", `priority: medium → low; description was: first words`, "Slipped"})
 
 	for range 5 {
 		s.update(top, args{"note": strings.Repeat("long ", 3900)})
 	}
-	testkit.Equal(t, s.get(top).EarlierEvents, 5)
+	events := 0
+	for offset := 0; events == 0 || offset > 0; {
+		page := bridgetest.Record[tasks.Detail](s.Bridge, "get_task", args{"id": top, "offset": offset})
+		events, offset = events+len(page.History), page.NextOffset
+	}
+	testkit.Equal(t, events, 7)
 }
 
 func TestNoTwoClientsClaimOneTask(t *testing.T) {
@@ -213,6 +219,9 @@ func TestTheTerminalShowsExportsImportsAndRestores(t *testing.T) {
 	other.Verb("import", file)
 	testkit.Contains(t, other.Verb("import", file), "Added 0", "3 were already there")
 	testkit.Equal(t, other.Verb("export"), exported)
+
+	s.update(2, args{"title": "Renamed"})
+	testkit.Contains(t, s.Verb("import", file), "Added 0")
 
 	third := session{bridgetest.New(t)}
 	third.create("Mine", nil)

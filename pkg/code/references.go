@@ -24,7 +24,7 @@ func (s *Service) References(ctx context.Context, q Question) (string, error) {
 	switch {
 	case because != nil:
 	case len(found.sites) == 0:
-		because = errors.New("its declaration is not in the allowed folders")
+		because = errors.New("no declaration of it was found in the allowed folders")
 	case len(found.sites) > mostDeclarations:
 		because = fmt.Errorf("%d symbols have this name; give a file as the path, or the type, as in Type.%s", len(found.sites), found.name.own)
 	default:

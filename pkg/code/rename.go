@@ -54,6 +54,9 @@ func (s *Service) Rename(ctx context.Context, q Question, newName string, dryRun
 		edits, err := s.renameEdits(ctx, session, at, newName)
 		for _, path := range slices.Sorted(maps.Keys(edits)) {
 			given, _ := session.Given(path)
+			if err := s.checkClash(at, source{policy.Place{Path: path}, text.LinesOf(given)}, edits[path], newName); err != nil {
+				return err
+			}
 			steps = append(steps, renameStep(path, given, edits[path], found.name.own))
 		}
 		for _, path := range withWord {

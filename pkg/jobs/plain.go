@@ -2,6 +2,7 @@ package jobs
 
 import (
 	"bytes"
+	"runtime"
 	"strings"
 	"unicode/utf8"
 
@@ -34,9 +35,9 @@ func decode(data []byte) string {
 		return string(data)
 	}
 	var shown strings.Builder
-	for len(data) > 0 {
-		end := wideLine(data)
-		if end > 0 {
+	for wasWide := false; len(data) > 0; {
+		end := wideLine(data, wasWide)
+		if wasWide = end > 0; wasWide {
 			line, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewDecoder().Bytes(data[:end])
 			shown.Write(line)
 		} else if line := data[:lineLength(data)]; text.IsLegacy(line) {
@@ -58,23 +59,23 @@ func lineLength(data []byte) int {
 	return len(data)
 }
 
-// wideLine gives the length of the first line if that is UTF-16LE, or zero.
-func wideLine(data []byte) int {
-	const fewestUnended, longestUnsure = 4, 2 << 10
-	latin := 0
-	for i := 0; i+1 < len(data); i += 2 {
-		low, high := data[i], data[i+1]
-		switch {
-		case low == '\n' && high == 0:
-			return i + 2
-		case low == 0 && high == 0, (low == '\n' || high == '\n') && latin == 0 && utf8.Valid(data[:i]), i > longestUnsure && latin < i/4:
+// wideLine gives the length of the first line if that is UTF-16LE, or zero. Plain text with NULs between its parts is not.
+func wideLine(data []byte, afterWide bool) int {
+	const longestUnsure = 2 << 10
+	latin, end := 0, 0
+	for ended := false; !ended && end+1 < len(data); end += 2 {
+		low, high := data[end], data[end+1]
+		if ended = low == '\n' && high == 0; (low == 0 && high == 0) || (!ended && latin == 0 && (low == '\n' || high == '\n') && utf8.Valid(data[:end])) || (end > longestUnsure && latin < end/4) {
 			return 0
-		case high == 0:
+		}
+		if high == 0 {
 			latin++
 		}
 	}
-	if len(data)%2 == 0 && latin >= fewestUnended && latin >= len(data)/2*3/4 {
-		return len(data)
+	line := data[:end]
+	isWhole, isLatin := bytes.HasSuffix(line, []byte("\n\x00")), latin > 1 && latin >= end/2*2/3
+	if (isWhole || end == len(data)) && (afterWide || (latin > 1 && !utf8.Valid(line)) || (isLatin && (isWhole || runtime.GOOS == "windows"))) {
+		return end
 	}
 	return 0
 }

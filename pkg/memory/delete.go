@@ -1,8 +1,10 @@
 package memory
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -48,14 +50,12 @@ func (s *Service) delete(client, noun string, do func(*store.Tx, marker) (missin
 func (s *Service) DeleteEntities(client string, names []string) (Deleted, error) {
 	return s.delete(client, "Entities", func(tx *store.Tx, mark marker) (missing []string) {
 		for _, name := range names {
-			e, exists := named(tx, name)
-			if !exists {
+			e, _ := named(tx, spelling(tx, name))
+			name = cmp.Or(e.name, name)
+			mark(observationKind, "entity = ?", e.id)
+			if !slices.Contains([]bool{mark(entityKind, "id = ?", e.id), mark(relationKind, "source = ?", name), mark(relationKind, "target = ?", name)}, true) {
 				missing = append(missing, name)
 			}
-			mark(observationKind, "entity = ?", e.id)
-			mark(entityKind, "id = ?", e.id)
-			mark(relationKind, "source = ?", name)
-			mark(relationKind, "target = ?", name)
 		}
 		return missing
 	})
@@ -73,7 +73,7 @@ func (s *Service) DeleteObservations(client string, removals []Removal) (Deleted
 		for _, r := range removals {
 			e, _ := meant(tx, r.EntityName)
 			for _, observation := range r.Observations {
-				if !mark(observationKind, "id = ?", observationID(tx, e, observation)) {
+				if !mark(observationKind, "entity = ? AND digest = ? AND text = ?", e.id, digest(observation), observation) {
 					missing = append(missing, observation)
 				}
 			}
@@ -84,9 +84,9 @@ func (s *Service) DeleteObservations(client string, removals []Removal) (Deleted
 
 // DeleteRelations leaves the entities.
 func (s *Service) DeleteRelations(client string, relations []Relation) (Deleted, error) {
-	return s.delete(client, "Relations", func(_ *store.Tx, mark marker) (missing []string) {
+	return s.delete(client, "Relations", func(tx *store.Tx, mark marker) (missing []string) {
 		for _, r := range relations {
-			if !mark(relationKind, "source = ? AND target = ? AND type = ?", r.From, r.To, r.Type) {
+			if own := spelt(tx, r); !mark(relationKind, "source IN (?, ?) AND target IN (?, ?) AND type = ?", r.From, own.From, r.To, own.To, r.Type) {
 				missing = append(missing, r.From+" "+r.Type+" "+r.To)
 			}
 		}
@@ -180,6 +180,7 @@ func (s *Service) Forget(what What) (erased int, err error) {
 		conditions = [kinds]string{observationKind: ofEntity, entityKind: "name = ?1", relationKind: "?1 IN (source, target)"}
 	}
 	err = s.db.Write(func(tx *store.Tx) error {
+		what.Entity = spelling(tx, what.Entity)
 		for kind, condition := range conditions {
 			if condition == "" {
 				continue

@@ -90,6 +90,18 @@ func meant(tx *store.Tx, name string) (e entity, exists bool) {
 	return append(found, entity{})[0], len(found) == 1
 }
 
+// spelling gives a name as its entity has it, if there is one.
+func spelling(tx *store.Tx, name string) string {
+	if e, exists := meant(tx, name); exists {
+		return e.name
+	}
+	return name
+}
+
+func spelt(tx *store.Tx, r Relation) Relation {
+	return Relation{spelling(tx, r.From), spelling(tx, r.To), r.Type}
+}
+
 func notFound(name string) error {
 	return fmt.Errorf("nothing was saved, because an entity was not found; create_entities makes one\nEntity with name %.200s not found", name)
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/drawbridge-mcp/drawbridge/pkg/store"
 	"github.com/drawbridge-mcp/drawbridge/pkg/text"
+	"github.com/drawbridge-mcp/drawbridge/pkg/words"
 )
 
 // A saver saves in one client's name.
@@ -48,27 +49,28 @@ func observationID(tx *store.Tx, e entity, observation string) int64 {
 	return tx.Int("SELECT id FROM observations WHERE entity = ? AND digest = ? AND text = ? AND"+live, e.id, digest(observation), observation)
 }
 
-// observe gives the observations that are new, and the id of the last one, new or not. The others count as confirmed.
-func (s *saver) observe(e entity, observations []string) (added []string, last int64, err error) {
+// observe gives the observations that are new. The others count as confirmed.
+func (s *saver) observe(e entity, observations []string) (added []string, err error) {
 	added = []string{}
 	for _, observation := range observations {
-		if len(observation) > longestObservation {
-			return nil, 0, fmt.Errorf("nothing was saved: an observation may have %d KB; split it into several", longestObservation>>10)
+		if len(observation) > longestObservation/6 && text.JSONSize(observation) > longestObservation {
+			return nil, fmt.Errorf("nothing was saved: an observation may have %d KB as JSON; split it into several", longestObservation>>10)
 		}
 		now := time.Now().UnixMilli()
-		switch last = observationID(s.Tx, e, observation); {
-		case last == 0:
-			last = s.Insert("INSERT INTO observations (entity, text, digest, saved, client) VALUES (?, ?, ?, ?, ?)", e.id, observation, digest(observation), now, s.client)
+		id := observationID(s.Tx, e, observation)
+		switch {
+		case id == 0:
+			id = s.Insert("INSERT INTO observations (entity, text, digest, saved, client) VALUES (?, ?, ?, ?, ?)", e.id, observation, digest(observation), now, s.client)
 			added = append(added, observation)
-		case s.seen[last] || s.importing:
+		case s.seen[id] || s.importing:
 			continue
 		default:
-			s.Exec("UPDATE observations SET confirmations = confirmations + 1, confirmed = ? WHERE id = ?", now, last)
+			s.Exec("UPDATE observations SET confirmations = confirmations + 1, confirmed = ? WHERE id = ?", now, id)
 		}
-		s.seen[last] = true
-		reindex(s.Tx, observationKind, "id = ?", last)
+		s.seen[id] = true
+		reindex(s.Tx, observationKind, "id = ?", id)
 	}
-	return added, last, nil
+	return added, nil
 }
 
 // create merges into an entity that exists, which keeps its type. It gives the entity with what was new.
@@ -81,7 +83,7 @@ func (s *saver) create(given Entity) (saved Entity, existed bool, err error) {
 		e = entity{s.Insert("INSERT INTO entities (name, type) VALUES (?, ?)", given.Name, given.Type), given.Name, given.Type}
 		reindex(s.Tx, entityKind, "id = ?", e.id)
 	}
-	added, _, err := s.observe(e, given.Observations)
+	added, err := s.observe(e, given.Observations)
 	return Entity{e.name, e.kind, added}, existed, err
 }
 
@@ -153,9 +155,9 @@ func (s *Service) AddObservations(client string, additions []Addition) (Added, e
 			if !exists {
 				return notFound(a.EntityName)
 			}
-			fresh, last, err := saver.observe(e, a.Contents)
+			fresh, err := saver.observe(e, a.Contents)
 			if err == nil {
-				err = saver.supersede(e, a, last)
+				err = saver.supersede(e, a)
 			}
 			if err != nil {
 				return err
@@ -168,16 +170,22 @@ func (s *Service) AddObservations(client string, additions []Addition) (Added, e
 	return added, err
 }
 
-func (s *saver) supersede(e entity, a Addition, by int64) error {
+func (s *saver) supersede(e entity, a Addition) error {
 	for _, old := range slices.Compact(slices.Sorted(slices.Values(a.Supersedes))) {
 		id := observationID(s.Tx, e, old)
 		switch {
-		case by == 0, slices.Contains(a.Contents, old):
+		case len(a.Contents) == 0, slices.Contains(a.Contents, old):
 			return errors.New("nothing was saved: supersedes needs a new observation in contents; delete_observations removes one")
 		case id == 0:
 			return fmt.Errorf("nothing was saved: supersedes must quote an observation exactly, as open_nodes gives it\n%.200q has none that reads %.500q", e.name, old)
 		}
-		s.Exec("UPDATE observations SET superseded_by = ? WHERE id = ?", by, id)
+		terms := words.Terms(old)
+		unshared := func(observation string) int {
+			theirs := words.Terms(observation)
+			return len(slices.DeleteFunc(slices.Clone(terms), func(term string) bool { return slices.Contains(theirs, term) }))
+		}
+		closest := slices.MinFunc(a.Contents, func(a, b string) int { return unshared(a) - unshared(b) })
+		s.Exec("UPDATE observations SET superseded_by = ? WHERE id = ?", observationID(s.Tx, e, closest), id)
 		s.Unindex(document(observationKind, id))
 	}
 	return nil
@@ -203,6 +211,7 @@ func (s *Service) CreateRelations(client string, relations []Relation) (Related,
 	related := Related{Relations: []Relation{}}
 	err := s.save(client, func(saver *saver) error {
 		for _, r := range relations {
+			r = spelt(saver.Tx, r)
 			if isNew, err := saver.relate(r); err != nil {
 				return err
 			} else if isNew {

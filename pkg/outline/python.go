@@ -31,12 +31,30 @@ func (s *scanner) suite(i, end int, nameKind, defKind string) {
 			if s.is(i, "def") {
 				s.declare(defKind, i+1, first, next, func() { s.suite(body, next, "", Function) })
 			} else {
-				s.declare(Type, i+1, first, next, func() { s.suite(body, next, Field, Method) })
+				s.declare(Type, i+1, first, next, func() {
+					declared := len(s.symbols)
+					s.suite(body, next, Field, Method)
+					s.attributes(body, next, declared)
+				})
 			}
 		} else if nameKind != "" {
 			s.assignment(first, next, nameKind)
 		}
 		i = next
+	}
+}
+
+// attributes declares what a class's methods first assign to on self. Its other members are the symbols from declared on.
+func (s *scanner) attributes(i, end, declared int) {
+	known := map[string]bool{}
+	for _, member := range s.symbols[declared:] {
+		known[member.Name] = known[member.Name] || member.Kind == Field || member.Kind == Method
+	}
+	for ; i < end; i = s.nextStatement(i, end) {
+		if name := s.at(i + 2).text; s.is(i, "self") && s.is(i+1, ".") && s.is(i+3, "=", ":") && !known[name] {
+			known[name] = true
+			s.declare(Field, i+2, i, s.nextStatement(i, end), nil)
+		}
 	}
 }
 

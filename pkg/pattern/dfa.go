@@ -117,7 +117,7 @@ func (d *dfa) step(from state, r rune) (to state, isMatch bool) {
 		r = edge
 	}
 	to.before = kindOf(r)
-	holds := syntax.EmptyOpContext(from.before, to.before)
+	holds := between(from.before, to.before)
 	clear(d.seen)
 	d.pending = append(append(d.pending[:0], from.next...), uint32(d.program.Start))
 	for i := 0; i < len(d.pending); i++ {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"iter"
 	"slices"
+	"unicode/utf8"
 )
 
 // A Matcher is for one goroutine at a time.
@@ -29,6 +30,11 @@ func (m *Matcher) Release() { m.matchers.Put(m) }
 // MayMatch is a quick test that is true of all text with a match, whatever its line endings.
 func (m *Matcher) MayMatch(data []byte) bool {
 	return len(m.seekers) == 0 || slices.ContainsFunc(m.seekers, func(s seeker) bool { return s.find(data, 0) < len(data) })
+}
+
+// SeeksOnlyASCII reports whether MayMatch is also right about text in a single-byte encoding.
+func (m *Matcher) SeeksOnlyASCII() bool {
+	return !slices.ContainsFunc(m.seekers, func(s seeker) bool { return len(s.literal) > utf8.RuneCountInString(s.literal) })
 }
 
 // Lines gives the start and the end, before its newline, of each line that a match touches.

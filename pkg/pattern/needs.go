@@ -100,6 +100,8 @@ func (n *Needs) character(r rune, anyCase bool) summary {
 	switch {
 	case r == '\n': // a file may have a CR before it
 		return summary{}
+	case r == wordStartMark, r == wordEndMark:
+		s.exact[0] = ""
 	case anyCase && r < utf8.RuneSelf:
 		n.Folded = n.Folded || unicode.IsLetter(r)
 	case anyCase:

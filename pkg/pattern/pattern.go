@@ -74,6 +74,7 @@ func Compile(o Options) (*Pattern, error) {
 	if p.program, err = syntax.Compile(tree); err != nil || len(p.program.Inst) > maxInstructions {
 		return nil, errors.New("the pattern is too large once its repeats are written out; use smaller counts")
 	}
+	makeAssertions(p.program)
 	p.Needs = needsOf(tree)
 	p.seekers = p.Needs.seekers()
 	p.findStarts()

@@ -71,7 +71,7 @@ func (m *machine) find(at int) (best []int) {
 		if at == 0 {
 			before = edge
 		}
-		holds := syntax.EmptyOpContext(kindOf(m.sees(before)), kindOf(m.sees(r)))
+		holds := between(kindOf(m.sees(before)), kindOf(m.sees(r)))
 		m.turn, m.ready = m.turn+1, m.ready[:0]
 		for _, t := range m.waiting {
 			m.advance(t, at, holds)

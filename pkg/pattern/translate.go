@@ -50,6 +50,34 @@ func ranges(class string, negated bool) func() string {
 
 var codePoint = textual.LazyPattern(`^\\(?:[uU]\{([[:xdigit:]]+)}|u([[:xdigit:]]{4})|U([[:xdigit:]]{8}))`)
 
+var (
+	spacedCount   = textual.LazyPattern(`^\{ *\d+ *(, *\d* *)?}`)
+	classOperator = textual.LazyPattern(`^(&&|--[^\]]|\[[^\[\]\\]+\]([^\[\]]|\[[^\[\]]+\])*\])`)
+)
+
+// Go has no \< and \>. They go through its parser as two characters that text never has, and are then made assertions.
+const (
+	wordStartMark, wordEndMark                = '\uFDD0', '\uFDD1'
+	wordStart, wordEnd         syntax.EmptyOp = 1 << 6, 1 << 7
+)
+
+func makeAssertions(program *syntax.Prog) {
+	for i, inst := range program.Inst {
+		if op := map[string]syntax.EmptyOp{string(wordStartMark): wordStart, string(wordEndMark): wordEnd}[string(inst.Rune[:min(len(inst.Rune), 2)])]; op != 0 {
+			program.Inst[i] = syntax.Inst{Op: syntax.InstEmptyWidth, Out: inst.Out, Arg: uint32(op)}
+		}
+	}
+}
+
+// between gives the assertions that hold between two kinds of character.
+func between(before, after rune) syntax.EmptyOp {
+	holds := syntax.EmptyOpContext(before, after)
+	if after == 'a' {
+		return holds | wordStart
+	}
+	return holds | wordEnd
+}
+
 // translate writes a pattern in Go's syntax.
 func translate(text string) (string, error) {
 	var out strings.Builder
@@ -57,6 +85,13 @@ func translate(text string) (string, error) {
 	for i := 0; i < len(text); i++ {
 		rest, inClass := text[i:], classStart >= 0
 		switch {
+		case strings.HasPrefix(rest, `\b{start-`), strings.HasPrefix(rest, `\b{end-`):
+			return "", errors.New("half boundaries are not supported")
+		case !inClass && rest[0] == '{' && spacedCount().MatchString(rest):
+			count := spacedCount().FindString(rest)
+			out.WriteString(strings.ReplaceAll(count, " ", ""))
+			i += len(count) - 1
+			continue
 		case rest[0] == '\\' && len(rest) > 1:
 			i += translateEscape(&out, rest, inClass) - 1
 			continue
@@ -69,8 +104,8 @@ func translate(text string) (string, error) {
 			out.WriteString(name + ":]")
 			i += len(name) + 1
 			continue
-		case inClass && (strings.HasPrefix(rest, "&&") || strings.HasPrefix(rest, "--[") || strings.HasPrefix(rest, `--\`)):
-			return "", errors.New("&& and -- between classes are not supported")
+		case inClass && classOperator().MatchString(rest) && (i > classStart || rest[0] == '['):
+			return "", errors.New("nested classes, and && and -- between classes, are not supported")
 		case inClass && rest[0] == ']' && i > classStart:
 			classStart = -1
 		}
@@ -89,8 +124,12 @@ func translateEscape(out *strings.Builder, text string, inClass bool) int {
 		}
 	case class != nil:
 		out.WriteString("(?-i:[" + class() + "])") // folding its case would take milliseconds, and add nothing
-	case (text[1] == '<' || text[1] == '>') && !inClass:
-		out.WriteString(`\b`)
+	case text[1] == '<' && !inClass, strings.HasPrefix(text, `\b{start}`):
+		out.WriteString("(?:" + string(wordStartMark) + `\b)`)
+		return map[byte]int{'<': 2, 'b': len(`\b{start}`)}[text[1]]
+	case text[1] == '>' && !inClass, strings.HasPrefix(text, `\b{end}`):
+		out.WriteString("(?:" + string(wordEndMark) + `\b)`)
+		return map[byte]int{'>': 2, 'b': len(`\b{end}`)}[text[1]]
 	case text[1] == 'u' || text[1] == 'U':
 		if found := codePoint().FindStringSubmatch(text); found != nil {
 			out.WriteString(`\x{` + strings.Join(found[1:], "") + "}")

@@ -169,7 +169,7 @@ func read(e walk.Entry, isSteady func(nofollow.Info) bool) *entry {
 		return nil
 	}
 	err = source{File: file, size: info.Size}.eachChunk(false, func(data []byte, _ bool) bool {
-		fresh.filter = fresh.filter.with(data)
+		fresh.filter = fresh.filter.with(asUTF8(data))
 		return fresh.filter != nil
 	})
 	if fresh.isBinary = errors.Is(err, text.ErrBinary); fresh.isBinary {

@@ -78,6 +78,14 @@ func (src source) eachChunk(whole bool, use func(data []byte, isLast bool) (more
 	return nil
 }
 
+// asUTF8 reads a single-byte encoding as read_file does.
+func asUTF8(data []byte) []byte {
+	if text.IsLegacy(data) {
+		return []byte(text.DecodeLegacy(data))
+	}
+	return data
+}
+
 // dropCRs turns CRLF into LF, in place.
 func dropCRs(data []byte) []byte {
 	if bytes.IndexByte(data, '\r') < 0 {

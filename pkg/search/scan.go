@@ -57,7 +57,8 @@ func (s *scanner) isKeeping() bool { return s.kept < s.keep }
 
 func (s *scanner) chunk(ctx context.Context, data []byte, isLast bool) (more bool) {
 	shown := 0 // the lines before this have been kept or passed
-	if s.counted = 0; s.MayMatch(data) {
+	if s.counted = 0; !s.SeeksOnlyASCII() || s.MayMatch(data) {
+		data = asUTF8(data)
 		if !s.SpellsCR {
 			data = dropCRs(data)
 		}

@@ -91,7 +91,7 @@ func pathsIn(line, dir string, isMessage bool) (paths []string) {
 	lastColon := strings.LastIndex(line, ": ")
 	for _, at := range slices.Backward(pathsInText().FindAllStringIndex(line, -1)) {
 		word := strings.Trim(line[at[0]:at[1]], `'"‘’`)
-		marked := len(word) < at[1]-at[0] || at[1] == lastColon
+		marked := len(word) < at[1]-at[0] || (at[1] == lastColon && !strings.ContainsAny(line, `'"‘`))
 		switch {
 		case strings.HasPrefix(word, "~/"), strings.HasPrefix(word, "$HOME/"):
 			word, _ = policy.FullPath("~" + strings.TrimPrefix(word[1:], "HOME"))

@@ -119,6 +119,8 @@ func (s *Service) admit(ctx context.Context, c Command, dir string, status sandb
 
 	verdict := rules.Lists.Preview(c.Line, dir)
 	switch {
+	case verdict.Err == nil && !verdict.Unsettled && !rules.Lists.OnlyAllowed && s.HasBash(): // all that it runs is known, and not blocked
+		return nil, nil
 	case verdict.Err == nil, !needsPerson && errors.Is(verdict.Err, lists.ErrUnknown):
 		return rules, nil
 	case !needsPerson, errors.Is(verdict.Err, lists.ErrBlocked):

@@ -211,7 +211,7 @@ func (s *Service) Situation(ctx context.Context) (Situation, error) {
 		Cwd: folder, Sandbox: status.Mechanism, Shell: s.bash(), Folders: p.Summary().Folders, ReadOnly: p.ReadOnly, Network: p.Network || !status.Fenced(),
 		AllowedCommands: joined(p.AllowedCommands), BlockedCommands: joined(p.BlockedCommands),
 	}
-	if now.Shell == "" || s.hasLists() {
+	if now.Shell == "" || len(p.AllowedCommands) > 0 {
 		now.Shell = "built-in"
 	}
 	switch status.Mechanism {

@@ -88,7 +88,7 @@ func index(tx *store.Tx, id int64, r row, notes []string) {
 }
 
 func latestNotes(tx *store.Tx, id int64) []string {
-	return store.Column[string](tx, "SELECT note FROM history WHERE task = ? AND note != '' ORDER BY rowid DESC LIMIT 50", id)
+	return store.Column[string](tx, "SELECT note FROM history WHERE task = ? AND note != '' ORDER BY rowid DESC LIMIT 500", id)
 }
 
 // rollUp gives a task and those above it the mean progress of their subtasks, of which cancelled ones do not count.

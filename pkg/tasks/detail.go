@@ -41,7 +41,7 @@ type Job struct {
 	LastOutput string `json:"lastOutput,omitempty"`
 }
 
-// A Detail is all that is known of a task. Its lists of tasks have the first 40.
+// A Detail is all that is known of a task. Its lists of tasks have the first 40, or fewer if they would not fit.
 type Detail struct {
 	Task
 	Description string  `json:"description,omitempty"`
@@ -53,12 +53,12 @@ type Detail struct {
 	SubtaskCount int64   `json:"subtaskCount,omitzero"`
 	Job          *Job    `json:"job,omitzero"`
 	History      []Event `json:"history"`
-	// EarlierEvents is how many did not fit.
-	EarlierEvents int `json:"earlierEvents,omitzero"`
+	// NextOffset is set if there are earlier events.
+	NextOffset int `json:"nextOffset,omitzero"`
 }
 
-// Get gives a task with its latest history.
-func (s *Service) Get(id string) (d Detail, err error) {
+// Get gives a task with its latest history. Past an offset, which counts events from the latest, it gives little else.
+func (s *Service) Get(id string, offset int) (d Detail, err error) {
 	if err := s.noteEndedJobs(); err != nil {
 		return d, err
 	}
@@ -76,13 +76,25 @@ func (s *Service) Get(id string) (d Detail, err error) {
 	if d.JobID != 0 {
 		d.Job = s.job(d.JobID)
 	}
-	events := d.History
-	d.History, d.EarlierEvents = []Event{}, len(events)
-	for room := s.budget - text.JSONSize(d); d.EarlierEvents > 0; d.EarlierEvents-- {
-		e := events[d.EarlierEvents-1]
-		e.Change = text.Clip(e.Change, 1000)
-		if room -= text.JSONSize(e); room < 0 {
+	events := d.History[:max(len(d.History)-offset, 0)]
+	if d.History = []Event{}; offset > 0 {
+		d = Detail{Task: d.Task, History: d.History}
+	}
+	for most := mostBriefs / 2; most >= 0 && text.JSONSize(d) > s.budget; most = most/2 - 1 {
+		for _, list := range []*[]Brief{&d.BlockedBy, &d.Blocks, &d.Subtasks} {
+			*list = (*list)[:min(len(*list), max(most-1, 0))]
+		}
+	}
+	room := s.budget - text.JSONSize(d)
+	for _, e := range slices.Backward(events) {
+		if offset > 0 && len(d.History) == 0 && text.JSONSize(e) > room { // or it could never be shown
+			e.Change, e.Note = fitted(e.Change, room/2-200), fitted(e.Note, room/2-200)
+		}
+		if room -= text.JSONSize(e); room < 0 && (offset > 0 || len(d.History) > 0) {
+			d.NextOffset = offset + len(d.History)
 			break
+		} else if room < 0 {
+			e.Change, e.Note = text.Clip(e.Change, 100), text.Clip(e.Note, 100)
 		}
 		d.History = append(d.History, e)
 	}

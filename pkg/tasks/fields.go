@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/drawbridge-mcp/drawbridge/pkg/store"
+	"github.com/drawbridge-mcp/drawbridge/pkg/text"
 )
 
 // Limits in bytes, and in items.
@@ -54,7 +55,9 @@ func load(tx *store.Tx, id int64) (r row) {
 	return r
 }
 
-func tooLong(name string, limit int) error { return fmt.Errorf("%s may have %d bytes", name, limit) }
+func tooLong(name string, limit int) error {
+	return fmt.Errorf("%s may have %d bytes, and fewer if many must be escaped in JSON", name, limit)
+}
 
 func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
 
@@ -74,7 +77,7 @@ func (r *row) setPlain(f Fields) (err error) {
 		if *field.to = *field.from; field.limit < longestText {
 			*field.to = oneLine(*field.from)
 		}
-		if len(*field.to) > field.limit {
+		if len(*field.to) > field.limit || (len(*field.to) > field.limit/6 && text.JSONSize(*field.to) > field.limit*9/8) {
 			return tooLong(field.name, field.limit)
 		}
 	}
@@ -217,7 +220,7 @@ func (r row) changesFrom(old row) string {
 	note("dependsOn", old.needs, r.needs)
 	note("job", old.job, r.job)
 	if old.description != r.description {
-		changes = append(changes, fmt.Sprintf("description was %q", old.description))
+		changes = append(changes, fmt.Sprintf("description was: %s", old.description))
 	}
 	return strings.Join(changes, "; ")
 }

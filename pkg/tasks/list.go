@@ -37,7 +37,9 @@ func (s *Service) List(f Filter) (l Listing, err error) {
 	}
 	err = s.db.Read(func(tx *store.Tx) error {
 		if strings.TrimSpace(f.Query) != "" {
-			l = f.search(tx)
+			if l = f.search(tx, true); l.Total == 0 {
+				l = f.search(tx, false)
+			}
 		} else {
 			l = f.list(tx)
 		}
@@ -90,9 +92,8 @@ func (f Filter) list(tx *store.Tx) (l Listing) {
 	return l
 }
 
-// search wants every word, or if no task has them all, any.
-func (f Filter) search(tx *store.Tx) (l Listing) {
-	question := store.Question{Text: f.Query, Group: oneLine(f.Project), All: true}
+func (f Filter) search(tx *store.Tx, allWords bool) (l Listing) {
+	question := store.Question{Text: f.Query, Group: oneLine(f.Project), All: allWords}
 	f.Project = ""
 	where, args, _ := f.where()
 	isFiltered := f.Ready || args != nil
@@ -100,9 +101,6 @@ func (f Filter) search(tx *store.Tx) (l Listing) {
 		question.Limit = f.Offset + f.Limit
 	}
 	answer := tx.Search(question)
-	if question.All = false; answer.Total == 0 {
-		answer = tx.Search(question)
-	}
 	ids := make([]int64, len(answer.Hits))
 	for i, hit := range answer.Hits {
 		ids[i] = hit.ID

@@ -135,6 +135,9 @@ func add(tx *store.Tx, records []Record) (counts Imported, err error) {
 	}
 	for i, r := range records {
 		switch same := here[identity{r.Created.UnixMilli(), oneLine(r.Title)}]; {
+		case !r.Created.IsZero() && tx.Int("SELECT created FROM tasks WHERE id = ?", r.ID) == r.Created.UnixMilli(): // it may have been renamed
+			ids[r.ID] = r.ID
+			counts.AlreadyThere++
 		case len(same) > 0:
 			ids[r.ID] = same[max(slices.Index(same, r.ID), 0)]
 			counts.AlreadyThere++

@@ -31,6 +31,16 @@ func JSONLines[T any](content string, take func(T) error) error {
 
 // JSONSize gives about how many bytes a value takes in a reply, and never fewer.
 func JSONSize(value any) int {
-	encoded, _ := json.Marshal(value)
-	return len(encoded) + 1
+	var size counter
+	encoder := json.NewEncoder(&size)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(value) // of plain values only
+	return int(size)
+}
+
+type counter int
+
+func (c *counter) Write(data []byte) (int, error) {
+	*c += counter(len(data))
+	return len(data), nil
 }

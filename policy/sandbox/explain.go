@@ -45,6 +45,8 @@ func (f *Fence) Explain(path string, writing bool) string {
 		return "can only be read (READ_ONLY_PATHS)"
 	case writing && within(current.Frozen...):
 		return "is never writable, because it could run code outside the fence; the person can change it by hand, or lift its rule in " + f.policy.ConfigFile()
+	case writing && current.Mechanism != Landlock && slices.Contains(current.Pinned, path):
+		return "cannot be moved or removed, because it holds a path that is denied or never writable (DENIED_PATHS, or a built-in rule)"
 	case current.Mechanism != Landlock:
 		return ""
 	}

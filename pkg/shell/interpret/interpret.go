@@ -94,6 +94,11 @@ func serve(stays bool, source []string) (code int, err error) {
 		return 1, err
 	}
 	file.Name = "bash"
+	for node := range syntax.Preorder(file) {
+		if redirect, is := node.(*syntax.Redirect); is && redirect.Op == syntax.RdrClob { // with no noclobber, it is the same
+			redirect.Op = syntax.RdrOut
+		}
+	}
 	if err = runner.Run(context.Background(), file); err != nil {
 		status, isStatus := errors.AsType[interp.ExitStatus](err)
 		if code = int(status); !isStatus {
@@ -166,8 +171,17 @@ func (s *shell) call(ctx context.Context, args []string) ([]string, error) {
 	if plain := lists.Plain(args); interp.IsBuiltin(plain[0]) {
 		refuse(s.Lists.CheckBuiltin(lists.Call{Words: plain}))
 	}
-	if hc := interp.HandlerCtx(ctx); args[0] == "kill" { // a builtin that the interpreter lacks
-		if path, err := interp.LookPathDir(hc.Dir, s.initial, args[0]); err == nil {
+	hc := interp.HandlerCtx(ctx)
+	// The interpreter's own printing takes no notice of a closed pipe, so a loop into head would never end.
+	if pipe, isFile := hc.Stdout.(*os.File); isFile && (args[0] == "echo" || args[0] == "printf") && hasNoReader(pipe) {
+		return []string{"exit", "141"}, nil
+	}
+	if args[0] == "printf" && slices.Contains(args[1:min(len(args), 2)], "-v") {
+		fmt.Fprintln(hc.Stderr, "printf: -v is not supported here; use name=$(printf ...)")
+		return []string{"false"}, nil
+	}
+	if args[0] == "kill" || args[0] == "printf" { // the programs do more than the interpreter's builtins
+		if path, err := interp.LookPathDir(hc.Dir, s.initial, args[0]); err == nil && (args[0] == "kill" || len(s.changed(hc.Env)) == 0 || !s.Lists.OnlyAllowed) {
 			args[0] = path
 		}
 	}
@@ -178,8 +192,11 @@ func (s *shell) exec(next interp.ExecHandlerFunc) interp.ExecHandlerFunc {
 	return func(ctx context.Context, args []string) error {
 		hc := interp.HandlerCtx(ctx)
 		refuse(s.Lists.Check(lists.Call{Words: args}, hc.Dir))
+		path, err := interp.LookPathDir(hc.Dir, hc.Env, args[0])
+		if err == nil { // the line may have its own PATH
+			refuse(s.Lists.CheckBlocked(lists.Call{Words: append([]string{path}, args[1:]...)}, hc.Dir))
+		}
 		if s.Lists.OnlyAllowed {
-			path, _ := interp.LookPathDir(hc.Dir, hc.Env, args[0])
 			refuse(s.Lists.CheckScript(path, args[1:]))
 			for _, name := range s.changed(hc.Env) {
 				refuse(s.Lists.CheckVariable(name))

@@ -65,7 +65,7 @@ func (l *Lists) check(c Call, dir string, depth int) error {
 	if l.OnlyAllowed {
 		own = judge(c, l.Allowed, func(entry []string) match { return l.allows(entry, c) }, nil, ErrUnlisted)
 	}
-	return worst(l.checkBlocked(c, dir), own, l.checkWrapped(c, dir, depth+1))
+	return worst(l.CheckBlocked(c, dir), own, l.checkWrapped(c, dir, depth+1))
 }
 
 // CheckBuiltin judges a command that the shell does itself. Only those that print need listing.
@@ -73,7 +73,7 @@ func (l *Lists) CheckBuiltin(c Call) error {
 	if c.Words[0] == "echo" || c.Words[0] == "printf" {
 		return l.Check(c, "")
 	}
-	return l.checkBlocked(c, "")
+	return l.CheckBlocked(c, "")
 }
 
 // worst prefers a refusal that is certain, and among those one that no approval can lift.
@@ -152,7 +152,8 @@ func programName(path string) string {
 	return name
 }
 
-func (l *Lists) checkBlocked(c Call, dir string) error {
+// CheckBlocked judges a command by the blocklist alone, also under the name of what it links to.
+func (l *Lists) CheckBlocked(c Call, dir string) error {
 	if len(l.Blocked) == 0 {
 		return nil
 	}
@@ -199,10 +200,23 @@ func hasWords(given, wanted []string) bool {
 	return true
 }
 
-// hasOption takes -rf, -fr and -r -f for the same.
+// short gives the one spelling of the two options that most programs spell alike.
+func short(option string) string {
+	if letter := map[string]string{"--force": "-f", "--recursive": "-r"}[option]; letter != "" {
+		return letter
+	}
+	if isOption(option) && option[1] != '-' {
+		return strings.ReplaceAll(option, "R", "r")
+	}
+	return option
+}
+
+// hasOption takes -rf, -fR and --recursive -f for the same.
 func hasOption(given []string, option string) bool {
+	option = short(option)
 	var letters string
 	for _, word := range given {
+		word = short(word)
 		if name, _, _ := strings.Cut(word, "="); word == option || name == option {
 			return true
 		}

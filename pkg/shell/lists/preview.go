@@ -3,6 +3,7 @@ package lists
 import (
 	"errors"
 	"fmt"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -10,6 +11,8 @@ import (
 	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/interp"
 	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/drawbridge-mcp/drawbridge/pkg/text"
 )
 
 // Parse reads a line of bash.
@@ -74,13 +77,48 @@ type Verdict struct {
 	Err error
 	// Missing has the entries with which the line would be allowed, or none if no entries would do.
 	Missing []string
+	// Unsettled says that it runs a path which could lead to a blocked program by the time it runs.
+	Unsettled bool
 }
 
 // Preview judges a line. Where it gives ErrUnknown, Check must judge each command as it runs.
 func (l *Lists) Preview(line, dir string) Verdict { return l.preview(line, dir, 0) }
 
-// steering are the builtins that run text, or change what a name or a program's environment means.
-var steering = strings.Fields("eval source . trap alias hash enable unset read mapfile readarray getopts let set shopt")
+// running are the builtins that run text or change what a name means, and setting those that can change a program's environment.
+var (
+	running = strings.Fields("eval source . trap alias hash enable let mapfile readarray fc compgen")
+	setting = strings.Fields("unset read getopts set shopt")
+)
+
+// evaluates is true of what makes bash take a variable's value for code, as arithmetic does with a[$(command)].
+func evaluates(node syntax.Node) bool {
+	isNumber := func(expression syntax.ArithmExpr) bool {
+		word, isWord := expression.(*syntax.Word)
+		return expression == nil || (isWord && word.Lit() != "" && strings.Trim(word.Lit(), "0123456789@*") == "")
+	}
+	switch node := node.(type) {
+	case *syntax.ArithmExp, *syntax.ArithmCmd, *syntax.LetClause, *syntax.CStyleLoop:
+		return true
+	case *syntax.ParamExp:
+		return node.Excl || node.Slice != nil || !isNumber(node.Index) || (node.Exp != nil && node.Exp.Op == syntax.OtherParamOps)
+	case *syntax.Assign:
+		return !isNumber(node.Index)
+	case *syntax.ArrayElem:
+		return !isNumber(node.Index)
+	case *syntax.BinaryTest:
+		return node.Op.String()[0] == '-'
+	case *syntax.UnaryTest:
+		return node.Op == syntax.TsVarSet
+	case *syntax.DeclClause:
+		return slices.ContainsFunc(node.Args, func(a *syntax.Assign) bool { return a.Name == nil })
+	case *syntax.Word:
+		printed := Literal([]*syntax.Word{node})
+		return !printed.Open && strings.Contains(printed.Words[0], "[") && strings.ContainsAny(printed.Words[0], "$`") && subscript().MatchString(printed.Words[0])
+	}
+	return false
+}
+
+var subscript = text.LazyPattern("^\\w+\\[.*(\\$\\(|`)")
 
 func (l *Lists) preview(line, dir string, depth int) (v Verdict) {
 	file, err := Parse(line)
@@ -94,11 +132,14 @@ func (l *Lists) preview(line, dir string, depth int) (v Verdict) {
 	}
 	// Whether an assignment reaches a program is known only when that runs. Environments have names in upper case.
 	assigns := func(name string) {
-		if name != strings.ToLower(name) && l.CheckVariable(name) != nil {
+		if name == "PATH" || name == "PS4" || strings.HasPrefix(name, "BASH_") || (name != strings.ToLower(name) && l.CheckVariable(name) != nil) {
 			note(Call{Words: []string{name + "=…"}}.refused(ErrUnknown))
 		}
 	}
 	for node := range syntax.Preorder(file) {
+		if evaluates(node) {
+			note(Call{Words: []string{"arithmetic"}}.refused(ErrUnknown))
+		}
 		switch node := node.(type) {
 		case *syntax.FuncDecl:
 			functions = append(functions, node.Name.Value)
@@ -119,11 +160,15 @@ func (l *Lists) preview(line, dir string, depth int) (v Verdict) {
 			}
 			switch {
 			case len(node.Args) == 0, len(c.Words) > 0 && c.Words[0] == "-v", c.Words != nil && c.Words[0] == "set" && onlySetsStrictness(c):
-			case len(c.Words) == 0, slices.Contains(functions, c.Words[0]), isOption(c.Words[0]), slices.Contains(steering, c.Words[0]),
+			case len(c.Words) == 0, isOption(c.Words[0]), slices.Contains(running, c.Words[0]),
+				l.OnlyAllowed && (slices.Contains(functions, c.Words[0]) || slices.Contains(setting, c.Words[0])),
 				c.Open && len(c.Words) == 1 && slices.Contains([]string{"command", "builtin", "exec"}, c.Words[0]):
 				note(c.refused(ErrUnknown))
 			default:
 				err := l.checkAny(c, dir, depth)
+				if err == nil && !l.OnlyAllowed && strings.Contains(c.Words[0], "/") && !slices.Contains(filepath.SplitList(l.Path), filepath.Dir(c.Words[0])) {
+					v.Unsettled = true
+				}
 				if entry := entryFor(c); errors.Is(err, ErrUnlisted) && entry != "" {
 					if v.Err = worst(v.Err, err); !slices.Contains(v.Missing, entry) {
 						v.Missing = append(v.Missing, entry)

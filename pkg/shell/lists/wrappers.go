@@ -72,7 +72,7 @@ func (l *Lists) checkAnywhere(c Call, dir string) error {
 		if len(rest.Words) == 0 {
 			continue
 		}
-		if errs = append(errs, l.checkBlocked(rest, dir)); slices.Contains(shells, programName(word)) {
+		if errs = append(errs, l.CheckBlocked(rest, dir)); slices.Contains(shells, programName(word)) {
 			errs = append(errs, l.checkShell(rest, dir, 1))
 		}
 	}
