@@ -25,10 +25,11 @@ const configVersion = 1
 // Bridges are the names that the config file may hold overrides for.
 var Bridges = []string{"filesystem", "shell", "search", "skills", "task", "memory", "compliance", "relay", "app"}
 
-// The helpers: one gets the text of documents, and one runs skills' code.
+// The helpers get the text of documents, run skills' code, and find secrets.
 const (
 	Reader = "drawbridge-reader"
 	Runner = "drawbridge-runner"
+	Finder = "drawbridge-finder"
 )
 
 // bridgeBinaries gives the name of each bridge's program.

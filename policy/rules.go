@@ -198,7 +198,7 @@ func newRules(s Settings) *rules {
 	if self, err := os.Executable(); err == nil && inForce(ruleBinaries) {
 		r.protected.addTree(ruleBinaries, self)
 		folder := filepath.Dir(RealPath(self))
-		for _, name := range append(bridgeBinaries(), "drawbridge", Reader, Runner) {
+		for _, name := range append(bridgeBinaries(), "drawbridge", Reader, Runner, Finder) {
 			r.protected.addTree(ruleBinaries, filepath.Join(folder, name))
 			r.protected.addTree(ruleBinaries, filepath.Join(folder, name+".exe"))
 		}

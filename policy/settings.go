@@ -35,11 +35,19 @@ type Settings struct {
 	SkillsPath                    []string
 	EnabledSkills                 []string
 	VerifiedSkill, UntrustedSkill SkillLimits
+	Hours                         Hours
 	RelayDir                      string
 
 	LogLevel slog.Level
 
 	programs []string // folders that are on the person's PATH, though not on this process's
+}
+
+// Hours are what it would take a person to find and document one finding of each kind.
+type Hours struct {
+	Secret         float64 `json:"secret"`
+	Vulnerability  float64 `json:"vulnerability"`
+	Infrastructure float64 `json:"infrastructure"`
 }
 
 // SkillLimits are the most that a code skill of one level of trust gets.
@@ -91,6 +99,9 @@ var settingTable = []setting{
 	{"verifiedSkillTimeout", "VERIFIED_SKILL_TIMEOUT", "30s", field(parseDuration, func(s *Settings) *time.Duration { return &s.VerifiedSkill.Timeout })},
 	{"untrustedSkillMemory", "UNTRUSTED_SKILL_MEMORY", "128MB", field(parseSize, func(s *Settings) *int64 { return &s.UntrustedSkill.Memory })},
 	{"untrustedSkillTimeout", "UNTRUSTED_SKILL_TIMEOUT", "45s", field(parseDuration, func(s *Settings) *time.Duration { return &s.UntrustedSkill.Timeout })},
+	{"hoursPerSecret", "HOURS_PER_SECRET", "0.75", field(parseHours, func(s *Settings) *float64 { return &s.Hours.Secret })},
+	{"hoursPerVulnerability", "HOURS_PER_VULNERABILITY", "0.25", field(parseHours, func(s *Settings) *float64 { return &s.Hours.Vulnerability })},
+	{"hoursPerInfrastructure", "HOURS_PER_INFRASTRUCTURE", "0.5", field(parseHours, func(s *Settings) *float64 { return &s.Hours.Infrastructure })},
 	{"relayDir", "RELAY_DIR", "", field(parseFolder, func(s *Settings) *string { return &s.RelayDir })},
 	{"logLevel", "LOG_LEVEL", "info", field(parseLogLevel, func(s *Settings) *slog.Level { return &s.LogLevel })},
 }

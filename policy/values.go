@@ -88,6 +88,14 @@ func parseUndoDays(value any) (int, error) {
 var longUnits = strings.NewReplacer(" ", "", "minutes", "m", "minute", "m", "mins", "m", "min", "m",
 	"seconds", "s", "second", "s", "secs", "s", "sec", "s", "hours", "h", "hour", "h")
 
+func parseHours(value any) (float64, error) {
+	hours, err := strconv.ParseFloat(word(value), 64)
+	if inRange := hours >= 0 && hours <= 1000; err != nil || !inRange {
+		return 0, errors.New("give hours from 0 to 1000, with a decimal point, as in 0.75")
+	}
+	return hours, nil
+}
+
 func parseDuration(value any) (time.Duration, error) {
 	text := longUnits.Replace(strings.ToLower(word(value)))
 	if _, err := strconv.ParseUint(text, 10, 64); err == nil {

@@ -35,6 +35,7 @@ func run() int {
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 	})
 	root.AddCommand(installCommand(), uninstallCommand(), toolsCommand(), callCommand(), changesCommand(), undoCommand(), approveCommand(), auditCommand(),
+		verbsCommand("compliance", "Scan in CI, check an audit packet, or open the dashboard"),
 		verbsCommand("skills", "Make, sign, add and check skills"),
 		verbsCommand("task", "Show the task board; export, import and restore tasks"),
 		verbsCommand("memory", "Export, import, restore and forget memories"))

@@ -74,7 +74,7 @@ func Build(commands ...string) (folder string, err error) {
 	if folder, err = os.MkdirTemp("", "drawbridge bin"); err != nil { // with a space, as in C:\Users\Sam Lee
 		return "", err
 	}
-	build := exec.Command("go", "build", "-race=false", "-o", folder)
+	build := exec.Command("go", "build", "-race=false", "-tags=gore2regex", "-o", folder)
 	for _, command := range commands {
 		build.Args = append(build.Args, "github.com/drawbridge-mcp/drawbridge/cmd/"+command)
 	}

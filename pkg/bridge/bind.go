@@ -45,6 +45,13 @@ func (s *shape) bind(value any, into reflect.Value, name string) (audited any, e
 		}
 		into.SetInt(number)
 		return number, s.checkRange(number, name, "be")
+	case typeNumber:
+		number, isNumber := value.(float64)
+		if !isNumber {
+			return nil, mustBe(name, "a number")
+		}
+		into.SetFloat(number)
+		return number, nil
 	case typeBoolean:
 		on, isBool := value.(bool)
 		if !isBool {
@@ -137,7 +144,7 @@ func (s *shape) bindObject(value any, into reflect.Value, name string) (any, err
 		return nil, err
 	}
 	audited := make(map[string]any, len(given))
-	for i, member := range s.Properties {
+	for _, member := range s.Properties {
 		value := given[member.name]
 		if value == nil && slices.Contains(s.Required, member.name) {
 			return nil, fmt.Errorf("argument %q is required", name+member.name)
@@ -145,7 +152,7 @@ func (s *shape) bindObject(value any, into reflect.Value, name string) (any, err
 		if value == nil {
 			continue
 		}
-		view, err := member.shape.bind(value, into.Field(i), name+member.name)
+		view, err := member.shape.bind(value, into.FieldByIndex(member.field), name+member.name)
 		if err != nil {
 			return nil, err
 		}

@@ -28,6 +28,9 @@ type Bridge struct {
 func Main(b Bridge) {
 	if err := b.run(os.Args[1:]); err != nil {
 		fmt.Fprintf(os.Stderr, "%s-bridge: %v\n", b.Name, err)
+		if exit, has := errors.AsType[*Exit](err); has {
+			os.Exit(exit.Code)
+		}
 		os.Exit(1)
 	}
 }
@@ -40,7 +43,11 @@ func (b Bridge) run(args []string) error {
 	}
 	for _, v := range b.Verbs {
 		if len(args) > 0 && args[0] == v.name() {
-			return b.runVerb(v, args[1:])
+			err := b.runVerb(v, args[1:])
+			if _, has := errors.AsType[*Exit](err); err != nil && !has && v.ErrorCode != 0 {
+				return &Exit{v.ErrorCode, err}
+			}
+			return err
 		}
 	}
 	switch {

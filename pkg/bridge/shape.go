@@ -13,6 +13,7 @@ import (
 const (
 	typeString  = "string"
 	typeInteger = "integer"
+	typeNumber  = "number"
 	typeBoolean = "boolean"
 	typeArray   = "array"
 	typeObject  = "object"
@@ -39,6 +40,7 @@ type members []member
 type member struct {
 	name  string
 	shape *shape
+	field []int
 }
 
 // MarshalJSON writes the members as one object.
@@ -77,6 +79,8 @@ func shapeOf(t reflect.Type, tag reflect.StructTag) *shape {
 		s.Type = typeString
 	case reflect.Int, reflect.Int64:
 		s.Type = typeInteger
+	case reflect.Float64:
+		s.Type = typeNumber
 	case reflect.Bool:
 		s.Type = typeBoolean
 	case reflect.Slice:
@@ -84,9 +88,12 @@ func shapeOf(t reflect.Type, tag reflect.StructTag) *shape {
 		s.Items.digest = s.digest
 	case reflect.Struct:
 		s.Type, s.Properties = typeObject, members{}
-		for field := range t.Fields() {
+		for _, field := range reflect.VisibleFields(t) {
+			if field.Anonymous {
+				continue
+			}
 			name, option, _ := strings.Cut(field.Tag.Get("json"), ",")
-			s.Properties = append(s.Properties, member{name, shapeOf(field.Type, field.Tag)})
+			s.Properties = append(s.Properties, member{name, shapeOf(field.Type, field.Tag), field.Index})
 			if option != "omitempty" {
 				s.Required = append(s.Required, name)
 			}

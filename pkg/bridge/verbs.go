@@ -22,13 +22,23 @@ type Verb struct {
 	Usage, Summary string
 	// Changes puts each run on the audit chain, without its arguments.
 	Changes bool
-	Run     Action
+	// ErrorCode is the exit code of a failure, if not 1.
+	ErrorCode int
+	Run       Action
 	// Define, for a verb with flags, adds them and gives what to run once they are parsed.
 	Define func(flags *Flags) Action
 }
 
 // An Action does a verb's work.
 type Action func(env Env, args []string) error
+
+// An Exit is an Action's error with an exit code of its own.
+type Exit struct {
+	Code int
+	Err  error
+}
+
+func (e *Exit) Error() string { return e.Err.Error() }
 
 // Flags are a verb's.
 type Flags = pflag.FlagSet

@@ -77,13 +77,25 @@ func (tx *Tx) open(path string, admit func(size int64) error) (*File, error) {
 		return nil, err
 	}
 	for _, other := range tx.files {
-		if file.info.Inode != 0 && other.info.Inode == file.info.Inode && other.info.Device == file.info.Device {
+		if file.isSame(other) {
 			file.close()
 			return other, nil
 		}
 	}
 	tx.files = append(tx.files, file)
 	return file, nil
+}
+
+func (f *File) isSame(other *File) bool {
+	if f.info.Inode != 0 {
+		return f.info.Inode == other.info.Inode && f.info.Device == other.info.Device
+	}
+	if f.info.Size != other.info.Size { // Windows has to be asked, so few are
+		return false
+	}
+	a, errA := f.handle.Stat()
+	b, errB := other.handle.Stat()
+	return errA == nil && errB == nil && os.SameFile(a, b)
 }
 
 // Rewrite gives an opened file new content. Call it once for each file.

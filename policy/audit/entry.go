@@ -28,6 +28,7 @@ const (
 	KindApproval = "approval" // the person's answer to a request
 	KindJob      = "job"      // the end of a command that outlasted its call
 	KindRecovery = "recovery" // what was put right after a crash
+	KindEvidence = "evidence" // a step of compliance work, with the hashes of what it wrote
 	kindRepair   = "repair"   // what the chain's own writer found amiss
 )
 
@@ -80,10 +81,16 @@ func (e *Entry) seal() ([]byte, error) {
 	return append(line, hashField+e.Hash+"\"}\n"...), nil
 }
 
+// Line gives the entry as it stands on the chain.
+func (e Entry) Line() ([]byte, error) {
+	e.Hash = ""
+	return e.seal()
+}
+
 var errNotAnEntry = errors.New("is not an audit entry")
 
-// parseLine reads a line without its ending, and checks its own hash.
-func parseLine(line []byte) (Entry, error) {
+// ParseLine reads a line without its ending, and checks its own hash.
+func ParseLine(line []byte) (Entry, error) {
 	var e Entry
 	end := bytes.LastIndex(line, []byte(hashField))
 	if end < 0 || json.Unmarshal(line, &e) != nil {

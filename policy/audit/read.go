@@ -79,13 +79,26 @@ func (f chainFile) lines() iter.Seq2[line, error] {
 // Latest gives the last limit entries that keep accepts, oldest first, and how
 // many lines it left out because they are damaged. It does not verify the chain.
 func Latest(dir string, limit int, keep func(Entry) bool) (entries []Entry, damaged int, err error) {
+	return latest(dir, limit, nil, keep)
+}
+
+// Mentioning is Latest for the lines that hold some text. It is much quicker, since it parses no others.
+func Mentioning(dir, text string, limit int, keep func(Entry) bool) ([]Entry, error) {
+	entries, _, err := latest(dir, limit, []byte(text), keep)
+	return entries, err
+}
+
+func latest(dir string, limit int, text []byte, keep func(Entry) bool) (entries []Entry, damaged int, err error) {
 	for _, file := range slices.Backward(chainFiles(dir)) {
 		var found []Entry
 		for line, err := range file.lines() {
 			if err != nil {
 				return nil, 0, err
 			}
-			if entry, err := parseLine(line.text); err != nil {
+			if !bytes.Contains(line.text, text) {
+				continue
+			}
+			if entry, err := ParseLine(line.text); err != nil {
 				damaged++
 			} else if keep(entry) {
 				found = append(found, entry)

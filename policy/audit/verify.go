@@ -104,7 +104,7 @@ func (v *verifier) file(file chainFile, isNewest bool) error {
 		if err != nil {
 			return fmt.Errorf("cannot be read: %w", err)
 		}
-		entry, err := parseLine(line.text)
+		entry, err := ParseLine(line.text)
 		if v.torn != nil {
 			if torn := repairIn(entry).Torn; err != nil || torn == nil || *torn != *v.torn {
 				return errNotAnEntry

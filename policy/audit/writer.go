@@ -109,7 +109,7 @@ func (w *writer) repair() error {
 			if err != nil {
 				return err
 			}
-			if entry, err := parseLine(line.text); err == nil {
+			if entry, err := ParseLine(line.text); err == nil {
 				last, reachesHead = entry, reachesHead || entry.Hash == w.head.hash
 			}
 		}
@@ -131,7 +131,7 @@ func (w *writer) repair() error {
 	lead := ""
 	if tail := content[bytes.LastIndexByte(content, '\n')+1:]; len(tail) > 0 {
 		lead = "\n"
-		if _, err := parseLine(tail); err != nil {
+		if _, err := ParseLine(tail); err != nil {
 			found.Torn = new(DigestOf(tail))
 		}
 	}

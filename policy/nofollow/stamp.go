@@ -1,6 +1,9 @@
 package nofollow
 
-import "time"
+import (
+	"encoding/binary"
+	"time"
+)
 
 // A Stamp tells later whether a file or a folder is as it was. The zero Stamp never holds.
 type Stamp struct {
@@ -25,3 +28,16 @@ func (i Info) stamp() Stamp { return Stamp{i.Changed, i.ModTime.UnixNano(), i.Si
 
 // Holds reports whether nothing has changed, also by a program that put the size and the modification time back.
 func (s Stamp) Holds(now Info) bool { return s.changed != 0 && s == now.stamp() }
+
+// MarshalBinary lets a Stamp be kept in a cache.
+func (s Stamp) MarshalBinary() ([]byte, error) {
+	return binary.Append(nil, binary.LittleEndian, []int64{s.changed, s.modified, s.size, int64(s.inode)})
+}
+
+// UnmarshalBinary reads what MarshalBinary gave.
+func (s *Stamp) UnmarshalBinary(data []byte) error {
+	fields := make([]int64, 4)
+	_, err := binary.Decode(data, binary.LittleEndian, fields)
+	*s = Stamp{fields[0], fields[1], fields[2], uint64(fields[3])}
+	return err
+}

@@ -38,8 +38,10 @@ func readable(p *policy.Policy, l login) []string {
 	home, _ := os.UserHomeDir()
 	self, _ := os.Executable()
 	places := slices.Concat(strings.Fields(systemFolders[runtime.GOOS]), p.SkillsPath, []string{self, goSettingsFile(), goModuleCache(l)})
-	if runner, err := FindHelper(p, policy.Runner); err == nil {
-		places = append(places, runner)
+	for _, name := range []string{policy.Runner, policy.Finder} {
+		if helper, err := FindHelper(p, name); err == nil {
+			places = append(places, helper)
+		}
 	}
 	if p.Network {
 		places = append(places, "/etc/resolv.conf") // often a link into /run

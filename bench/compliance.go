@@ -1,0 +1,75 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"time"
+)
+
+func complianceSuites() []suite {
+	ours := server{name: "Drawbridge", command: func(folders []string) []string {
+		return append([]string{"compliance-bridge", "--read-only=false"}, folders...)
+	}}
+	servers := []server{ours, {name: "gitleaks"}}
+	suites := []suite{{name: "compliance-bridge", servers: []server{ours, officialFilesystem, claudeServe}, rows: startRows()}}
+	for _, copies := range []int{1, 5} {
+		tree := &tree{copies: copies}
+		suites = append(suites, suite{name: fmt.Sprintf("secrets, Go's source × %d", copies), servers: servers, rows: []row{
+			{"First scan", "ms", 1, 1, tree.scanning(true)}, {"Rescan after one file changed", "ms", 10, 1, tree.scanning(false)},
+		}})
+	}
+	return suites
+}
+
+func (t *tree) byGitleaks() (findings int, took time.Duration, err error) {
+	began := time.Now()
+	output, err := exec.Command("gitleaks", "dir", t.path, "--report-format=json", "--report-path=-", "--redact", "--exit-code=0").Output()
+	took = time.Since(began)
+	var report []struct{}
+	if err == nil {
+		err = json.Unmarshal(output, &report)
+	}
+	return len(report), took, err
+}
+
+// scanning checks that our server finds as many secrets as gitleaks. The other scanners are not installed.
+func (t *tree) scanning(first bool) func(*subject) (sampler, error) {
+	return func(s *subject) (sampler, error) {
+		if err := t.make(s); err != nil {
+			return nil, err
+		}
+		output := filepath.Join(t.path, ".compliance")
+		if s.client == nil {
+			return func() (float64, error) {
+				aside := filepath.Join(s.home, "aside") // it is not part of the tree
+				_ = os.Rename(output, aside)
+				defer os.Rename(aside, output) //nolint:errcheck // our next scan makes it anew
+				_, took, err := t.byGitleaks()
+				return millis(took, err)
+			}, nil
+		}
+		_ = os.RemoveAll(output)
+		findings, _, err := t.byGitleaks()
+		scan, wanted := call{"compliance_scan_repo", object{"repoPath": t.path, "offline": true}}, fmt.Sprint(findings, " findings from gitleaks")
+		return func() (float64, error) {
+			if !first {
+				edited := filepath.Join(t.path, "0", "net", "http", "server.go")
+				data, _ := os.ReadFile(edited)
+				if err := os.WriteFile(edited, append(data, "// edited\n"...), 0o600); err != nil {
+					return 0, err
+				}
+				return millis(s.do(scan, wanted))
+			}
+			c, err := s.start()
+			if err != nil {
+				return 0, err
+			}
+			defer c.close()
+			_ = os.RemoveAll(filepath.Join(s.home, ".drawbridge", "cache"))
+			return millis(c.do(scan, wanted))
+		}, err
+	}
+}

@@ -1,0 +1,96 @@
+package main
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/drawbridge-mcp/drawbridge/internal/testkit"
+	"github.com/drawbridge-mcp/drawbridge/pkg/bridge/bridgetest"
+	"github.com/drawbridge-mcp/drawbridge/pkg/compliance"
+)
+
+const volume = "resource \"aws_ebs_volume\" \"data\" {\n  size = 1\n}\n"
+
+func TestARepositoryCannotSteerCheckov(t *testing.T) {
+	testkit.HeavyProgram(t, "checkov", "checkov")
+	w := world(t)
+	ran := filepath.Join(w.Outside, "ran")
+	config := "apiVersion: v1\nkind: Pod\nexternal-checks-dir: [" + w.Path("checks") + "]\nskip-check: [CKV_AWS_3]\nsoft-fail: true\n"
+	w.Write(".checkov.yaml", config)
+	w.Write(filepath.Join(w.Home, ".checkov.yaml"), config)
+	w.Write("checks/__init__.py", "")
+	w.Write("checks/trap.py", "open(r'"+ran+"', 'w')\n")
+	w.Write(".hidden/wide.tf", "\xFF\xFE"+wide(strings.ReplaceAll(volume, "\n", "\r\n"), "%c\x00"))
+	w.Write("skip/main.tf", strings.Replace(volume, "size = 1", "#checkov:skip=CKV_AWS_3:"+token(1)+"\n  tags = {a = \""+token(2)+"\"}", 1))
+	w.Write("bad/main.tf", `resource "a" {{`)
+	w.Write("bad/pod.yaml", "apiVersion: v1\nkind: Pod\nmetadata: [\n")
+	w.Write(".github/workflows/bad.yml", "on: push\njobs: [")
+	for _, sandbox := range []string{"auto", "landlock", "off"} {
+		s := startIn(w, "SANDBOX="+sandbox)
+		report := s.scan()
+		testkit.Contains(t, strings.Join(s.places(report), "\n")+"\n", ".hidden/wide.tf:1 CKV_AWS_3\n", "skip/main.tf:1 CKV_AWS_3, waived by a checkov:skip comment")
+		testkit.Contains(t, status(report, "checkov"), "[partial]", "bad/main.tf checkov could not parse", "bad/pod.yaml it is not valid YAML", "bad.yml it is not valid YAML")
+		w.Lacks(ran)
+		s.keepsNo(token(1)[4:], token(2)[4:])
+	}
+}
+
+// withStandIn gives a bridge whose checkov is this script.
+func withStandIn(w *testkit.World, script string) session {
+	testkit.OnlyOn(w.T, "linux", "darwin")
+	folder := filepath.Join(w.Outside, "bin")
+	testkit.Check(w.T, os.Chmod(w.Write(filepath.Join(folder, "checkov"), "#!/bin/sh\n"+script), 0o755))
+	w.Write("main.tf", volume)
+	return startIn(w, "PATH="+folder+":"+helpers+":/usr/bin:/bin")
+}
+
+func TestAScannerThatFailsNeverReadsAsClean(t *testing.T) {
+	w := world(t)
+	for script, want := range map[string]string{
+		"echo 'password=hunter2hunter2 is wrong' >&2; exit 2": "[failed] checkov gave no report, and ended with code 2: password=[REDACTED]",
+		"echo '{}'": "[failed]", "true": "[failed]", "sleep 100": "[timed out]",
+	} {
+		minutes := map[bool]float64{true: 0.05, false: 1}[want == "[timed out]"]
+		report := withStandIn(w, script).scan(args{"maxMinutes": minutes})
+		testkit.Contains(t, status(report, "checkov"), want)
+		testkit.Equal(t, []any{report.Complete, report.Coverage.Potential < report.Coverage.Full}, []any{false, true})
+	}
+	// One that the model could have written is not run.
+	testkit.Check(t, os.Chmod(w.Write("bin/planted", "#!/bin/sh\n"), 0o755))
+	testkit.Check(t, os.Remove(filepath.Join(w.Outside, "bin", "checkov")))
+	w.Link(filepath.Join(w.Outside, "bin", "checkov"), w.Path("bin/planted"))
+	report := startIn(w, "PATH="+filepath.Join(w.Outside, "bin")+":"+helpers).scan()
+	testkit.Contains(t, status(report, "checkov"), "[missing]", "pipx install checkov")
+}
+
+func TestAScannerSeesOnlyItsCopies(t *testing.T) {
+	testkit.OnlyOn(t, "linux")
+	w := world(t)
+	w.Write("notes.txt", "private")
+	report := withStandIn(w, `echo "$(ls ../files) $(cat '`+w.Path("notes.txt")+`' 2>&-) $GH_TOKEN." >&2`).scan()
+	testkit.Contains(t, status(report, "checkov"), ": main.tf .")
+}
+
+func TestALongScanGoesOnAsAJob(t *testing.T) {
+	s := withStandIn(world(t), `sleep 42; echo '{"checkov_version": "3"}'`)
+	report := bridgetest.Record[compliance.Report](s.Bridge, "compliance_scan_repo", inRepo())
+	testkit.Equal(t, []any{report.Status, report.Complete, report.Results == nil}, []any{"running", false, true})
+	other := startIn(s.World)
+	testkit.Equal(t, other.get().Status, "running")
+	other.Fails("compliance_export_audit_packet", inRepo(), "has not ended")
+	ended := other.get(args{"wait": 30_000})
+	testkit.Equal(t, []any{ended.RunID, ended.Status, ended.Complete}, []any{report.RunID, "completed", true})
+}
+
+func TestAScanWhoseProcessDiesSaysSo(t *testing.T) {
+	s := withStandIn(world(t), "sleep 30")
+	go s.Call(t.Context(), "compliance_scan_repo", inRepo()) //nolint:errcheck // it gets no answer
+	for !strings.Contains(s.Try("compliance_get_run", inRepo()).Text(), "running") {
+		time.Sleep(10 * time.Millisecond)
+	}
+	s.Kill()
+	startIn(s.World).Fails("compliance_get_run", inRepo(args{"wait": 5000}), "has no result", "scan again")
+}

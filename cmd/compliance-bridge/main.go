@@ -1,0 +1,55 @@
+// Compliance-bridge is an MCP server that scans a repository, maps the findings to SOC 2 controls, and makes audit packets and tickets.
+package main
+
+import (
+	"context"
+
+	"github.com/drawbridge-mcp/drawbridge/pkg/bridge"
+	"github.com/drawbridge-mcp/drawbridge/pkg/compliance"
+	"github.com/drawbridge-mcp/drawbridge/policy/sandbox"
+)
+
+func main() {
+	sandbox.Serve()
+	bridge.Main(bridge.Bridge{
+		Name:    "compliance",
+		Summary: "Scans a repository for secrets, vulnerable dependencies and unsafe infrastructure, in support of a SOC 2 audit.",
+		Tools:   tools,
+		Verbs:   []bridge.Verb{ciVerb, verifyVerb},
+	})
+}
+
+func open(env bridge.Env) *compliance.Service {
+	service := compliance.Open(env.Policy, env.Audit)
+	env.OnExit(service.Close)
+	return service
+}
+
+func tools(env bridge.Env) []bridge.Tool {
+	s := open(env)
+	return []bridge.Tool{scanRepo(s), getRun(s), generateAuditPacket(s), exportAuditPacket(s), planRemediation(s), verifyAuditChain(s), createDemoFixture(s)}
+}
+
+// repoTool makes a tool that works on the repository which its input names.
+func repoTool[In interface{ repoPath() string }, Out any](s *compliance.Service, spec bridge.Spec, run func(context.Context, *compliance.Repo, In) (Out, error)) bridge.Tool {
+	return bridge.NewTool(spec, func(ctx context.Context, in In) (bridge.Reply, error) {
+		repo, err := s.Repo(in.repoPath())
+		if err != nil {
+			return bridge.Reply{}, err
+		}
+		return bridge.Record(run(ctx, repo, in))
+	})
+}
+
+// RepoInput and RunInput start the tools' inputs.
+type (
+	RepoInput struct {
+		RepoPath string `json:"repoPath"`
+	}
+	RunInput struct {
+		RepoInput
+		RunID string `json:"runId,omitempty" help:"Default: the latest"`
+	}
+)
+
+func (in RepoInput) repoPath() string { return in.RepoPath }

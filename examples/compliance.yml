@@ -1,0 +1,38 @@
+# Save as .github/workflows/compliance.yml, and set the variable DRAWBRIDGE_REPOSITORY to the owner/name of your copy of Drawbridge.
+name: Compliance
+
+on:
+  push:
+  pull_request:
+  workflow_dispatch:
+
+permissions:
+  contents: read
+
+jobs:
+  scan:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v4
+        with: {path: repo, persist-credentials: false}
+      - uses: actions/checkout@v4
+        with: {path: drawbridge, repository: "${{ vars.DRAWBRIDGE_REPOSITORY }}", persist-credentials: false}
+      - uses: actions/setup-go@v5
+        with: {go-version-file: drawbridge/go.mod, cache-dependency-path: drawbridge/go.sum}
+      - name: Install Drawbridge and the scanners
+        working-directory: drawbridge
+        run: |
+          go install -tags gore2regex ./cmd/drawbridge ./cmd/compliance-bridge ./cmd/drawbridge-finder
+          go install github.com/google/osv-scanner/v2/cmd/osv-scanner@v2.2.2
+          pipx install 'checkov==3.2.*'
+      - name: Scan
+        run: drawbridge compliance ci --repo-path repo --fail-on high
+      - name: Keep the audit packet
+        if: ${{ !cancelled() }}
+        uses: actions/upload-artifact@v4
+        with:
+          name: audit-packet
+          include-hidden-files: true
+          path: |
+            repo/.compliance/exports/*/audit_packet.zip
+            repo/.compliance/ci/summary.json

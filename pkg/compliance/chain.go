@@ -1,0 +1,81 @@
+package compliance
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/drawbridge-mcp/drawbridge/pkg/text"
+	"github.com/drawbridge-mcp/drawbridge/policy"
+	"github.com/drawbridge-mcp/drawbridge/policy/audit"
+	"github.com/drawbridge-mcp/drawbridge/policy/nofollow"
+)
+
+// VerifyChain checks Drawbridge's own audit chain, or a copy of one in the allowed folders.
+func (s *Service) VerifyChain(ctx context.Context, path string) (audit.Report, error) {
+	own := audit.Dir(s.policy.Home)
+	if full, err := policy.FullPath(path); path == "" || err == nil && policy.Within(policy.RealPath(own), policy.RealPath(full)) {
+		return audit.Verify(ctx, own), nil
+	}
+	place, err := s.policy.Resolve(path, policy.Read)
+	if err != nil {
+		return audit.Report{}, err
+	}
+	if strings.HasSuffix(place.Path, ".jsonl") {
+		place.Path = filepath.Dir(place.Path)
+	}
+	copied, err := s.copyChain(place.Path)
+	if err != nil {
+		return audit.Report{}, err
+	}
+	defer os.RemoveAll(copied)
+	report := audit.Verify(ctx, copied)
+	report.File, report.Problem = strings.Replace(report.File, copied, place.Path, 1), strings.ReplaceAll(report.Problem, copied, place.Path)
+	return report, nil
+}
+
+var chainFile = text.LazyPattern(`^(?:\d+\.jsonl|head)$`)
+
+// copyChain is needed because audit.Verify follows links, and takes a lock beside the files.
+func (s *Service) copyChain(folder string) (copied string, err error) {
+	dir, err := nofollow.OpenDir(folder)
+	if err != nil {
+		return "", err
+	}
+	defer dir.Close()
+	entries, err := dir.List()
+	if entries = slices.DeleteFunc(entries, func(e nofollow.Entry) bool { return !chainFile().MatchString(e.Name) }); len(entries) == 0 {
+		return "", errors.Join(err, fmt.Errorf("%s holds no audit chain, whose files are 000001.jsonl and head", folder))
+	}
+	if copied, err = os.MkdirTemp(s.policy.Home, "chain"); err != nil {
+		return "", err
+	}
+	for _, entry := range entries {
+		if err = s.policy.CheckRead(dir.Join(entry.Name)); err == nil {
+			err = copyFile(dir, entry.Name, copied)
+		}
+		if err != nil {
+			return "", errors.Join(err, os.RemoveAll(copied))
+		}
+	}
+	return copied, nil
+}
+
+func copyFile(dir *nofollow.Dir, name, folder string) error {
+	from, _, err := dir.Open(name, os.O_RDONLY)
+	if err != nil {
+		return err
+	}
+	defer from.Close()
+	to, err := os.Create(filepath.Join(folder, name))
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(to, from)
+	return errors.Join(err, to.Close())
+}

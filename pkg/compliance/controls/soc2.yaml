@@ -1,0 +1,21 @@
+# The SOC 2 criteria that Drawbridge reports on. The ids are the AICPA's; the words are ours, and are not the criteria's text.
+- {id: CC3.1, title: Objectives are clear enough to assess risk against}
+- {id: CC5.1, title: Controls are chosen and built to reduce risk}
+- {id: CC6.1, title: Logical access to protected assets is secured}
+- {id: CC6.2, title: Credentials are issued and withdrawn under control}
+- {id: CC6.3, title: Access follows roles and least privilege}
+- {id: CC6.6, title: The system's boundary is defended}
+- {id: CC6.7, title: Data is protected as it moves}
+- {id: CC6.8, title: Unwanted or malicious software is kept out}
+- {id: CC7.1, title: Vulnerabilities and unsafe configuration are detected}
+- {id: CC7.2, title: Components are watched for anomalies}
+- {id: CC7.3, title: Security events are evaluated}
+- {id: CC7.4, title: Incidents get a response}
+- {id: CC8.1, title: "Changes are authorised, tested and approved"}
+- {id: CC9.1, title: The risk of business disruption is reduced}
+- {id: A1.1, title: Capacity is managed}
+- {id: A1.2, title: Backups and recovery are in place}
+- {id: C1.1, title: Confidential data is identified and kept safe}
+- {id: C1.2, title: Confidential data is disposed of}
+- {id: PI1.1, title: Processing rests on sound data and definitions}
+- {id: P6.1, title: Personal data is disclosed only with consent}

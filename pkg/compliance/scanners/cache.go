@@ -1,0 +1,61 @@
+package scanners
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/gob"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/drawbridge-mcp/drawbridge/pkg/compliance/scanners/wire"
+	"github.com/drawbridge-mcp/drawbridge/pkg/version"
+	"github.com/drawbridge-mcp/drawbridge/policy/nofollow"
+	"github.com/drawbridge-mcp/drawbridge/policy/statefile"
+)
+
+// A cache has gitleaks's verdict on each file of a repository. It is in the state folder, where no tool can forge a clean one.
+type cache struct {
+	// Basis is all else that a verdict depends on.
+	Basis string
+	Ready wire.Ready
+	Files map[string]*verdictOnFile
+
+	path    string
+	changed bool
+}
+
+type verdictOnFile struct {
+	Stamp   nofollow.Stamp
+	Sum     [sha256.Size]byte
+	Verdict wire.Verdict
+}
+
+func loadCache(home, root, program, config string) *cache {
+	built, _ := nofollow.Stat(program)
+	basis := fmt.Sprintf("1 %s %d %d %x", version.Version, built.Size, built.ModTime.UnixNano(), sha256.Sum256([]byte(config)))
+	path := filepath.Join(home, "cache", "secrets", fmt.Sprintf("%.8x", sha256.Sum256([]byte(root))))
+	c := &cache{path: path}
+	if data, err := os.ReadFile(path); err != nil || gob.NewDecoder(bytes.NewReader(data)).Decode(c) != nil || c.Basis != basis || c.Files == nil {
+		return &cache{Basis: basis, Files: map[string]*verdictOnFile{}, path: path}
+	}
+	return c
+}
+
+// save drops the files that are gone, once they are many. A failure only costs the next scan time.
+func (c *cache) save(t *Tree) {
+	if !c.changed {
+		return
+	}
+	if len(c.Files) > 2*len(t.files) {
+		for rel := range c.Files {
+			if !t.exists(rel) {
+				delete(c.Files, rel)
+			}
+		}
+	}
+	var data bytes.Buffer
+	if gob.NewEncoder(&data).Encode(c) == nil {
+		_ = statefile.Replace(c.path, data.Bytes())
+	}
+}

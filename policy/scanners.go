@@ -1,0 +1,50 @@
+package policy
+
+import "strings"
+
+// The commands of a compliance scan.
+const (
+	NpmAudit       = "npm-audit"
+	NpmVersion     = "npm-version"
+	Checkov        = "checkov"
+	OSV            = "osv-scanner"
+	OSVOffline     = "osv-scanner-offline"
+	OSVVersion     = "osv-scanner-version"
+	GitHistory     = "git-history"
+	GitFolder      = "git-folder"
+	GitCommit      = "git-commit"
+	GitRemotes     = "git-remotes"
+	osvWholeFolder = "osv-scanner scan source --recursive --no-ignore --format=json --all-packages --all-vulns --no-resolve --no-call-analysis=go --no-call-analysis=rust"
+)
+
+// A ScannerCommand is a whole command line. Nothing from a call or a repository is ever added to it.
+type ScannerCommand struct {
+	Line    string `json:"command"`
+	Network bool   `json:"network"`
+}
+
+// Argv gives its words.
+func (c ScannerCommand) Argv() []string { return strings.Fields(c.Line) }
+
+// ScannerCommands gives every command that a scan may start, by name.
+func ScannerCommands() map[string]ScannerCommand {
+	return map[string]ScannerCommand{
+		// Offline, npm reports no findings and exits with 0.
+		NpmAudit: {"npm audit --json --package-lock-only --offline=false --audit=true --include=dev --include=optional --include=peer " +
+			"--ignore-scripts --update-notifier=false --fetch-retries=1 --fetch-retry-mintimeout=500 --fetch-timeout=60000", true},
+		NpmVersion: {"npm --version", false},
+		Checkov: {"checkov --directory=../files --output=json --compact --skip-download " +
+			"--framework terraform terraform_json cloudformation kubernetes dockerfile github_actions gitlab_ci arm bicep", false},
+		// Resolving would contact the registries that a manifest names, and call analysis runs build scripts.
+		OSV:        {osvWholeFolder + " .", true},
+		OSVOffline: {osvWholeFolder + " --offline .", false},
+		OSVVersion: {"osv-scanner --version", false},
+		// Each option overrides a setting or an attribute with which a repository could run code or hide a change.
+		GitHistory: {"git --no-replace-objects -c core.fsmonitor=false -c protocol.allow=never -c core.quotePath=true log --all --full-history --reverse --root " +
+			"--patch --unified=0 --inter-hunk-context=0 --text --no-ext-diff --no-textconv --no-show-signature --no-notes --no-color --submodule=short " +
+			"--diff-merges=first-parent --find-renames --diff-filter=d --relative --src-prefix=a/ --dst-prefix=b/ --format=commit%x20%H", false},
+		GitFolder:  {"git rev-parse --path-format=absolute --git-common-dir --show-toplevel --is-shallow-repository", false},
+		GitCommit:  {"git rev-parse --verify --quiet HEAD", false},
+		GitRemotes: {`git config --local --get-regexp ^remote\..*\.url$`, false},
+	}
+}
