@@ -5,9 +5,21 @@ on:
   push:
   pull_request:
   workflow_dispatch:
+    inputs:
+      createTickets:
+        description: File the tickets of an approved plan
+        type: boolean
+        default: false
+      approvedPlanId:
+        description: The plan's id, from the log of an earlier run
+        type: string
 
 permissions:
   contents: read
+  issues: write
+
+# Two filings at once could each miss the other's tickets.
+concurrency: compliance-${{ github.event_name == 'workflow_dispatch' && 'tickets' || github.run_id }}
 
 jobs:
   scan:
@@ -25,8 +37,15 @@ jobs:
           go install -tags gore2regex ./cmd/drawbridge ./cmd/compliance-bridge ./cmd/drawbridge-finder
           go install github.com/google/osv-scanner/v2/cmd/osv-scanner@v2.2.2
           pipx install 'checkov==3.2.*'
-      - name: Scan
-        run: drawbridge compliance ci --repo-path repo --fail-on high
+      - name: Scan, and show the ticket plan
+        if: ${{ github.event_name != 'workflow_dispatch' || !inputs.createTickets }}
+        run: drawbridge compliance ci --repo-path repo --fail-on high --create-tickets --dry-run
+      - name: Scan, and file the approved plan
+        if: ${{ github.event_name == 'workflow_dispatch' && inputs.createTickets }}
+        env:
+          GH_TOKEN: ${{ github.token }}
+          PLAN_ID: ${{ inputs.approvedPlanId }}
+        run: drawbridge compliance ci --repo-path repo --create-tickets --approved-plan-id "$PLAN_ID"
       - name: Keep the audit packet
         if: ${{ !cancelled() }}
         uses: actions/upload-artifact@v4

@@ -39,7 +39,24 @@ func ci(flags *bridge.Flags) bridge.Action {
 	flags.BoolVar(&o.Scan.History, "history", false, "also look for secrets in git history")
 	flags.BoolVar(&o.Scan.Offline, "offline", false, "send no package names out")
 	flags.Float64Var(&o.Scan.Minutes, "max-minutes", 10, "the scan's time limit")
+	var tickets compliance.TicketOptions
+	createTickets := flags.Bool("create-tickets", false, "plan tickets; it needs --dry-run or --approved-plan-id")
+	dryRun := flags.Bool("dry-run", false, "print the plan and its id, and file nothing")
+	flags.StringVar(&o.ApprovedPlanID, "approved-plan-id", "", "file the plan if this is still its `id`")
+	flags.StringVar(&tickets.Target, "target", "", "github or jira")
+	flags.StringVar(&tickets.Project, "target-repo", "", "an owner/name, or a Jira project's key")
+	flags.IntVar(&tickets.Most, "max-items", 20, "the most tickets in the plan")
+	flags.StringVar(&tickets.LabelPolicy, "label-policy", compliance.RequireExisting, "or "+compliance.CreateIfMissing)
+	tickets.ReopenClosed = flags.Bool("reopen-closed", false, "reopen a closed ticket whose finding is still there")
 	return func(env bridge.Env, _ []string) error {
+		switch isApproved := strings.TrimSpace(o.ApprovedPlanID) != ""; {
+		case *createTickets != (*dryRun || isApproved):
+			return errors.New("--create-tickets goes with --dry-run, which gives a plan's id, or with --approved-plan-id")
+		case *dryRun:
+			o.Tickets, o.ApprovedPlanID = &tickets, ""
+		case isApproved:
+			o.Tickets = &tickets
+		}
 		env, path, err := granting(env, *typed)
 		if err != nil {
 			return err
@@ -53,6 +70,9 @@ func ci(flags *bridge.Flags) bridge.Action {
 		summary, err := repo.CI(ctx, o)
 		if summary.Results != nil {
 			show(summary)
+		}
+		if *dryRun && err == nil {
+			fmt.Println("Nothing was filed. To file the plan, run this again with its id as --approved-plan-id, and no --dry-run.")
 		}
 		if err == nil && summary.ExitCode != 0 {
 			return &bridge.Exit{Code: summary.ExitCode, Err: errors.New(summary.Verdict)}
@@ -83,4 +103,20 @@ func show(s compliance.Summary) {
 		line("%-8s  %s:%d  %s  %s", f.Severity, f.File, f.Line, f.Rule, f.Subject)
 	}
 	fmt.Printf("\n%s\n%s\n\nPacket:  %s\nSHA-256: %s\n", s.Report.Summary, s.Notice, s.Export.Path, s.Export.SHA256)
+	if s.Plan == nil {
+		return
+	}
+	fmt.Printf("\nPlan %s for %s\n", s.Plan.PlanID, s.Plan.Destination)
+	for i, tickets := range [][]compliance.Foreseen{s.Plan.WouldCreate, s.Plan.WouldReopen, s.Plan.Skipped} {
+		for _, t := range tickets {
+			line("  %-9s %s", []string{"create", "reopen", "duplicate"}[i], t.Title)
+		}
+	}
+	for _, note := range s.Plan.Notes {
+		line("%s", note)
+	}
+	if s.Tickets == nil {
+		return
+	}
+	line("Created %d, reopened %d, and skipped %d that exist.", s.Tickets.Summary.Created, s.Tickets.Summary.Reopened, s.Tickets.Summary.Duplicates)
 }

@@ -19,7 +19,7 @@ type getRunInput struct {
 func getRun(s *compliance.Service) bridge.Tool {
 	return repoTool(s, bridge.Spec{
 		Name:        "compliance_get_run",
-		Description: "Get a scan's state and its findings, worst first, in pages.",
+		Description: "Get a scan's state and its findings, worst first, in pages, and the state of its tickets.",
 	}, func(ctx context.Context, repo *compliance.Repo, in getRunInput) (compliance.Report, error) {
 		const longest = 60_000
 		page := compliance.Page{Severity: in.Severity, Limit: in.Limit, Offset: in.Offset}

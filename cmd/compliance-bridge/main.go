@@ -15,7 +15,7 @@ func main() {
 		Name:    "compliance",
 		Summary: "Scans a repository for secrets, vulnerable dependencies and unsafe infrastructure, in support of a SOC 2 audit.",
 		Tools:   tools,
-		Verbs:   []bridge.Verb{ciVerb, verifyVerb},
+		Verbs:   []bridge.Verb{ciVerb, verifyVerb, dashboardVerb},
 	})
 }
 
@@ -27,7 +27,15 @@ func open(env bridge.Env) *compliance.Service {
 
 func tools(env bridge.Env) []bridge.Tool {
 	s := open(env)
-	return []bridge.Tool{scanRepo(s), getRun(s), generateAuditPacket(s), exportAuditPacket(s), planRemediation(s), verifyAuditChain(s), createDemoFixture(s)}
+	for _, page := range pages(s) {
+		env.Show(page)
+	}
+	return append(steps(s), openDashboard(s), verifyAuditChain(s), createDemoFixture(s))
+}
+
+// steps are the tools that the dashboard's buttons call.
+func steps(s *compliance.Service) []bridge.Tool {
+	return []bridge.Tool{scanRepo(s), getRun(s), generateAuditPacket(s), exportAuditPacket(s), planRemediation(s), createTickets(s), approveTicketPlan(s)}
 }
 
 // repoTool makes a tool that works on the repository which its input names.

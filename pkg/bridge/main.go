@@ -115,9 +115,14 @@ func (b Bridge) serve(args []string) error {
 
 	var prompts *Prompts
 	env.Offer = func(offered Prompts) { prompts = &offered }
+	var pages []Page
+	env.Show = func(page Page) { pages = append(pages, page) }
 	server := newServer(b.Name, env, b.Tools(env), settingsErr)
 	if prompts != nil {
 		server.offer(*prompts)
+	}
+	for _, page := range pages {
+		server.show(page)
 	}
 	server.replied = tuneMemory()
 	return server.serve(ctx, os.Stdin, protocol)

@@ -23,6 +23,8 @@ type Env struct {
 	OnExit func(do func())
 	// Offer, likewise, gives the bridge prompts.
 	Offer func(Prompts)
+	// Show, likewise, gives it a page.
+	Show func(Page)
 }
 
 // A Server offers one bridge's tools to one client.

@@ -35,6 +35,8 @@ type Spec struct {
 	OpenWorld bool
 	// WritesFiles marks a tool that only writes the person's files. Under READ_ONLY it is unlisted and refused.
 	WritesFiles bool
+	// App is the URI of the Page that a client shows for its result.
+	App string
 }
 
 // A Tool is a Spec with its input and its function.
@@ -78,6 +80,9 @@ func (t Tool) definition() mcp.Tool {
 		if t.Idempotent {
 			tool.Annotations.IdempotentHint = new(true)
 		}
+	}
+	if t.App != "" {
+		tool.Meta = mcp.NewMetaFromMap(map[string]any{"ui": map[string]any{"resourceUri": t.App}})
 	}
 	return tool
 }

@@ -1,9 +1,11 @@
 package compliance
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"strings"
 
 	"github.com/drawbridge-mcp/drawbridge/pkg/compliance/scanners"
@@ -20,15 +22,19 @@ const (
 type CIOptions struct {
 	Scan   ScanOptions
 	FailOn string
+	// Tickets, if set, has a plan made. It is filed only if its id is ApprovedPlanID, which the person gave.
+	Tickets        *TicketOptions
+	ApprovedPlanID string
 }
 
 // A Summary is ci/summary.json.
 type Summary struct {
-	Version  int    `json:"v"`
-	ExitCode int    `json:"exitCode"`
-	Verdict  string `json:"verdict"`
-	FailOn   string `json:"failOn,omitempty"`
-	Export   Export `json:"export,omitzero"`
+	Version  int      `json:"v"`
+	ExitCode int      `json:"exitCode"`
+	Verdict  string   `json:"verdict"`
+	FailOn   string   `json:"failOn,omitempty"`
+	Export   Export   `json:"export,omitzero"`
+	Plan     *Preview `json:"ticketPlan,omitempty"`
 	Report
 }
 
@@ -59,6 +65,24 @@ func (r *Repo) ci(ctx context.Context, o CIOptions, s *Summary) (err error) {
 	}
 	if _, err = r.WritePacket(ctx, s.RunID); err == nil {
 		s.Export, err = r.Export(ctx, s.RunID, true)
+	}
+	if err != nil || o.Tickets == nil {
+		return err
+	}
+	preview, err := r.PlanTickets(ctx, s.RunID, *o.Tickets)
+	if err != nil {
+		return err
+	} else if s.Plan = &preview; o.ApprovedPlanID == "" {
+		return nil
+	} else if preview.PlanID != tidyID(o.ApprovedPlanID) {
+		return fmt.Errorf("nothing was filed: the plan is now %s, which is not the approved one", preview.PlanID)
+	}
+	plan, err := r.loadPlan(ctx, preview.PlanID)
+	if err == nil {
+		_, err = r.noteApproval(plan, Approval{By: cmp.Or(os.Getenv("GITHUB_ACTOR"), "the command line"), Way: "--approved-plan-id"})
+	}
+	if err == nil {
+		s.Tickets, err = r.FileTickets(ctx, plan.id, TicketOptions{}, nil)
 	}
 	return err
 }

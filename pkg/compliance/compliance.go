@@ -19,6 +19,7 @@ import (
 
 	"github.com/drawbridge-mcp/drawbridge/pkg/compliance/scanners"
 	"github.com/drawbridge-mcp/drawbridge/policy"
+	"github.com/drawbridge-mcp/drawbridge/policy/approval"
 	"github.com/drawbridge-mcp/drawbridge/policy/audit"
 	"github.com/drawbridge-mcp/drawbridge/policy/nofollow"
 )
@@ -32,9 +33,10 @@ const format = 1
 
 // A Service is safe for concurrent use. A program that uses one calls sandbox.Serve first in its main.
 type Service struct {
-	policy   *policy.Policy
-	audit    *audit.Log
-	scanners *scanners.Set
+	policy    *policy.Policy
+	audit     *audit.Log
+	scanners  *scanners.Set
+	approvals *approval.Store
 
 	mu   sync.Mutex
 	jobs map[string]*job // those that run
@@ -42,7 +44,7 @@ type Service struct {
 
 // Open touches no file.
 func Open(p *policy.Policy, log *audit.Log) *Service {
-	return &Service{policy: p, audit: log, scanners: scanners.New(p), jobs: map[string]*job{}}
+	return &Service{policy: p, audit: log, scanners: scanners.New(p), approvals: approval.Open(p, log), jobs: map[string]*job{}}
 }
 
 // Close stops the jobs.

@@ -15,6 +15,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/drawbridge-mcp/drawbridge/pkg/compliance/trackers"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 	"github.com/drawbridge-mcp/drawbridge/policy/audit"
 	"github.com/drawbridge-mcp/drawbridge/policy/nofollow"
@@ -29,6 +30,11 @@ const (
 	stepScanned  = "scan ended"
 	stepPacket   = "packet made"
 	stepExported = "packet exported"
+	stepPlanned  = "tickets planned"
+	stepApproved = "tickets approved"
+	stepFiling   = "filing begun"
+	stepFiled    = "filing ended"
+	stepTicket   = "ticket filed"
 )
 
 // An event is the data of a step's entry.
@@ -41,6 +47,11 @@ type event struct {
 	InState  bool     `json:"inStateFolder,omitzero"`
 	Commands []string `json:"commands,omitempty"`
 	Error    string   `json:"error,omitempty"`
+
+	PlanID    string          `json:"planId,omitempty"`
+	Approval  *Approval       `json:"approval,omitempty"`
+	Issue     *trackers.Issue `json:"issue,omitempty"`
+	Execution *Execution      `json:"execution,omitempty"`
 
 	entry audit.Entry
 }

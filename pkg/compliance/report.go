@@ -43,6 +43,7 @@ type Results struct {
 	Findings         []ListedFinding   `json:"findings"`
 	NextOffset       int               `json:"nextOffset,omitzero"`
 	Manifest         Manifest          `json:"manifest"`
+	Tickets          *Execution        `json:"tickets,omitempty"`
 	Folder           string            `json:"folder"`
 	Notice           string            `json:"notice"`
 }
@@ -90,7 +91,12 @@ func (r *Repo) Get(ctx context.Context, id string, wait time.Duration, page Page
 	if err != nil {
 		return Report{}, err
 	}
-	return run.report(page), nil
+	report := run.report(page)
+	if report.Tickets, err = r.execution(ctx, id, wait, progress); report.Tickets != nil {
+		const few = 20
+		report.Tickets = report.Tickets.first(few)
+	}
+	return report, err
 }
 
 // AtLeast counts the findings of a severity or worse that are not waived.

@@ -88,9 +88,19 @@ var ErrAsking = errors.New("the person is being asked for approval; make the sam
 
 type askerKey struct{}
 
+type channel struct {
+	ask Asker
+	way string
+}
+
 // WithAsker gives a context in which Require asks through the client.
 func WithAsker(ctx context.Context, ask Asker) context.Context {
-	return context.WithValue(ctx, askerKey{}, ask)
+	return context.WithValue(ctx, askerKey{}, channel{ask, "client"})
+}
+
+// WithClick gives the context of a call that the person makes by a click, on a page that only they can reach. The click is their yes.
+func WithClick(ctx context.Context) context.Context {
+	return context.WithValue(ctx, askerKey{}, channel{func(context.Context, Record) (Answer, error) { return Once, nil }, "browser"})
 }
 
 // A Store holds the approvals in DRAWBRIDGE_HOME. It is safe for concurrent use, also by several processes.
@@ -147,10 +157,9 @@ func (s *Store) Require(ctx context.Context, request Request) error {
 // ask reports whether the question is still open when ctx ends. An answer that comes later is recorded all the same.
 func (s *Store) ask(ctx context.Context, record Record) (stillOpen bool, err error) {
 	const patience = 10 * time.Minute
-	ask, viaClient := ctx.Value(askerKey{}).(Asker)
-	way := "client"
-	if !viaClient {
-		ask, way = s.dialog, "dialog"
+	ask, way := Asker(s.dialog), "dialog"
+	if given, has := ctx.Value(askerKey{}).(channel); has {
+		ask, way = given.ask, given.way
 	}
 	s.mu.Lock()
 	q := s.open

@@ -177,6 +177,16 @@ func (b *Bridge) Prompt(name string, arguments map[string]string) string {
 	return mcp.GetTextFromContent(got.Messages[0].Content)
 }
 
+// Page gives a resource's text.
+func (b *Bridge) Page(uri string) (string, error) {
+	read, err := b.Client.ReadResource(b.T.Context(), mcp.ReadResourceRequest{Params: mcp.ReadResourceParams{URI: uri}})
+	if err != nil {
+		return "", err
+	}
+	page, _ := mcp.AsTextResourceContents(read.Contents[0])
+	return page.Text, nil
+}
+
 // Chain gives the audit chain, which must verify.
 func (b *Bridge) Chain() []audit.Entry {
 	b.T.Helper()

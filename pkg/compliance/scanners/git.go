@@ -35,6 +35,7 @@ func askGit(ctx context.Context, p *policy.Policy, root, command string) []strin
 type Git struct {
 	// Folders hold its data and its working tree.
 	Folders []string
+	Top     string
 	Shallow bool
 	Commit  string
 	// Remotes gives each one's URL, which may hold a token, by its name.
@@ -47,7 +48,7 @@ func AskGit(ctx context.Context, p *policy.Policy, root string) *Git {
 	if len(lines) != 3 || p.CheckRead(policy.RealPath(filepath.Clean(lines[0]))) != nil {
 		return nil
 	}
-	g := &Git{Shallow: lines[2] == "true", Commit: strings.Join(askGit(ctx, p, root, policy.GitCommit), ""), Remotes: map[string]string{}}
+	g := &Git{Top: policy.RealPath(filepath.Clean(lines[1])), Shallow: lines[2] == "true", Commit: strings.Join(askGit(ctx, p, root, policy.GitCommit), ""), Remotes: map[string]string{}}
 	for _, folder := range []string{lines[0], lines[1], root} {
 		if folder = policy.RealPath(filepath.Clean(folder)); p.CheckRead(folder) == nil {
 			g.Folders = append(g.Folders, folder)

@@ -1,0 +1,136 @@
+package main
+
+import (
+	"bufio"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"os/exec"
+	"strings"
+	"testing"
+
+	"github.com/drawbridge-mcp/drawbridge/internal/testkit"
+	"github.com/drawbridge-mcp/drawbridge/pkg/bridge/bridgetest"
+)
+
+const markup = "<img src=x onerror=alert(1)>.tf"
+
+// serve gives the address that the person is shown.
+func (s session) serve() string {
+	cmd := s.command("dashboard")
+	output, err := cmd.StdoutPipe()
+	testkit.Check(s.T, err)
+	testkit.Check(s.T, cmd.Start())
+	s.T.Cleanup(func() {
+		_ = cmd.Process.Signal(os.Interrupt)
+		testkit.Check(s.T, cmd.Wait())
+	})
+	for lines := bufio.NewScanner(output); lines.Scan(); {
+		if line := strings.TrimSpace(lines.Text()); strings.HasPrefix(line, "http://127.0.0.1:") {
+			return line
+		}
+	}
+	s.T.Fatal("it printed no address")
+	return ""
+}
+
+func TestTheResourceIsOnePageOfText(t *testing.T) {
+	s := start(t)
+	s.Write("a b+é/"+markup+"/</script><!--", token(1))
+	repo := args{"repoPath": "a b+é"}
+	s.scan(repo)
+	page, err := s.Page(bridgetest.Record[opened](s.Bridge, "compliance_open_dashboard", repo).ResourceURI)
+	testkit.Check(t, err)
+	testkit.Contains(t, page, `id="cn-dashboard"`, "onerror=alert(1)", "there is no GH_TOKEN")
+	testkit.Omits(t, page, "<img", "<!--", token(1), ` src="`, "@import")
+	_, err = s.Page("compliance://dashboard?repoPath=" + s.Dir)
+	testkit.Check(t, err)
+	_, err = s.Page("compliance://dashboard?repoPath=" + s.Outside)
+	testkit.Fails(t, err, "outside")
+}
+
+func TestTheBrowsersTokenWorksOnce(t *testing.T) {
+	s := start(t)
+	s.Write("a.txt", token(1))
+	origin, once, _ := strings.Cut(s.serve(), "/#")
+	post := func(path, secret, body string, change func(*http.Request)) string {
+		request, err := http.NewRequestWithContext(t.Context(), http.MethodPost, origin+path, strings.NewReader(body))
+		testkit.Check(t, err)
+		if request.Header.Set("Authorization", "Bearer "+secret); change != nil {
+			change(request)
+		}
+		response, err := http.DefaultClient.Do(request)
+		testkit.Check(t, err)
+		defer response.Body.Close()
+		answer, _ := io.ReadAll(response.Body)
+		return fmt.Sprint(response.StatusCode, " ", string(answer))
+	}
+	testkit.Contains(t, post("/key", "guess", "", nil), "401")
+	testkit.Contains(t, post("/board", once, "", nil), "401")
+	key := strings.Split(post("/key", once, "", nil), `"`)[1]
+	testkit.Contains(t, post("/key", once, "", nil), "401")
+	testkit.Contains(t, post("/board", key, "", func(r *http.Request) { r.Host = "example.com" }), "403")
+	testkit.Contains(t, post("/board", key, "", func(r *http.Request) { r.Header.Set("Origin", "http://127.0.0.1:1") }), "403")
+	testkit.Contains(t, post("/call/compliance_scan_repo", key, `{"repoPath": "/"}`, nil), "200", "1 finding")
+	testkit.Contains(t, post("/call/compliance_create_demo_fixture", key, `{}`, nil), "422")
+	testkit.Contains(t, fmt.Sprintf("%s", s.Chain()[1].Data), `"client":"dashboard"`)
+	s.keepsNo(once, key)
+}
+
+// click runs a scenario of testdata/click.cjs.
+func (s session) click(scenario string) {
+	s.T.Helper()
+	setup := args{"chromium": testkit.HeavyProgram(s.T, "chromium", "Chromium"), "scenario": scenario, "markup": markup, "pictures": os.Getenv("SCREENSHOTS")}
+	if os.Getenv("NODE_PATH") == "" {
+		testkit.HeavyProgram(s.T, "playwright-core", "it and ext-apps as use_browser in .ci/tools does")
+	}
+	if bridge := bridgetest.Command(s.World, nil, s.env...); scenario == "app" {
+		setup["command"], setup["env"], setup["repoPath"] = bridge.Path, bridge.Env, s.Dir
+	} else {
+		setup["address"] = s.serve()
+	}
+	encoded, _ := json.Marshal(setup)
+	if output, err := exec.CommandContext(s.T.Context(), "node", "testdata/click.cjs", string(encoded)).CombinedOutput(); err != nil {
+		s.T.Fatalf("%v\n%s", err, output)
+	}
+}
+
+func TestChromiumClicksThrough(t *testing.T) {
+	testkit.HeavyProgram(t, "checkov", "checkov")
+	for scenario, way := range map[string]string{"browser": `"way":"browser"`, "app": `"way":"client"`} {
+		t.Run(scenario, func(t *testing.T) {
+			tr := newTracker(t)
+			s := start(t, append(tr.gitHubEnv(), newRegistry(t).setting)...)
+			s.OK("compliance_create_demo_fixture", args{"outputDir": "."})
+			s.Write("old.txt", token(1))
+			s.scan()
+			testkit.Check(t, os.Remove(s.Path("old.txt")))
+			s.Write(markup, volume)
+			s.click(scenario)
+			testkit.Equal(t, len(tr.filed()), 3)
+			var approvals []string
+			for _, entry := range s.Chain() {
+				if entry.Kind == "approval" {
+					approvals = append(approvals, string(entry.Data))
+				}
+			}
+			testkit.Equal(t, len(approvals), 1)
+			testkit.Contains(t, approvals[0], way)
+		})
+	}
+}
+
+func TestChromiumWithTenThousandFindingsAndNoToken(t *testing.T) {
+	testkit.HeavyProgram(t, "chromium", "Chromium")
+	s := start(t)
+	for file := range 500 {
+		var content string
+		for line := range 20 {
+			content += token([]int{file, line}) + "\n"
+		}
+		s.Write(fmt.Sprintf("src/file%03d.txt", file), content)
+	}
+	s.click("many")
+}

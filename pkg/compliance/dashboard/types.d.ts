@@ -1,0 +1,104 @@
+// What the page reads of a Board (../board.go) and of the tools' replies.
+
+interface Board {
+  repoPath: string;
+  notice: string;
+  problem?: string;
+  report?: Report;
+  started?: string;
+  statuses: ScannerStatus[];
+  manifest: Manifest;
+  controls: { id: string; title: string; state: string; findings: number; reasons?: string[] }[];
+  texts: string[];
+  findings: number[][];
+  total: number;
+  fixed: number[][];
+  trackers: { target: string; project: string; off?: string }[];
+  chain: { status: string; entries: number; lastHash?: string; file?: string; firstBrokenLine?: number; problem?: string };
+  log: { seq: number; time: string; step: string; detail: string; hash: string }[];
+}
+
+interface Report {
+  runId: string;
+  status: string;
+  complete: boolean;
+  summary: string;
+  countsBySeverity: Record<string, number>;
+  waived: number;
+  controlCoverage: { coveragePct: number; coveragePctPotential: number; coveragePctFull: number };
+  roiEstimate: { hoursSavedConservative: number; hoursSavedLikely: number };
+  changes?: { since: string; new: number; fixed: number; notRechecked?: number };
+  tickets?: Execution;
+}
+
+interface ScannerStatus {
+  scanner: string;
+  status: string;
+  reason?: string;
+  install?: string;
+  version?: string;
+  filesChecked: number;
+  notChecked?: { file?: string; reason: string }[];
+  started?: { command: string; sandbox: string }[];
+}
+
+interface Manifest {
+  repository: string;
+  commit?: string;
+  drawbridgeVersion: string;
+  os: string;
+  history: boolean;
+  offline: boolean;
+  includedPaths?: string[];
+  excludedPaths: string[];
+  policy: { execution: string; network: string; allowedCommands?: Record<string, { command: string }> };
+}
+
+interface Finding {
+  line: number;
+  severity: string;
+  scanner: string;
+  rule: string;
+  title: string;
+  file: string;
+  subject: string;
+  controls: string;
+  commit: string;
+  waiver: string;
+  state: string;
+  /** All its words, in lower case. */
+  words: string;
+}
+
+interface Foreseen { title: string; url?: string }
+
+interface Preview {
+  planId: string;
+  runId: string;
+  destination: { api: string; project: string };
+  wouldCreate: Foreseen[];
+  wouldReopen?: Foreseen[];
+  skippedAsDuplicate: Foreseen[];
+  findingsBeyondMaxItems?: number;
+  notes?: string[];
+}
+
+interface Execution {
+  status: string;
+  message?: string;
+  summary: { requested: number; created: number; duplicates: number; reopened: number };
+  created: { url: string; number: number; key?: string }[];
+  labelsLeftOff?: string[];
+}
+
+interface Fix { title: string; severity: string; effort: string; closes: number; steps: string[] }
+
+/** The way to the bridge. */
+interface Link {
+  board(): Promise<Board>;
+  call(tool: string, args: object): Promise<any>;
+  /** Opens a web page, where a plain link may not. */
+  open?(url: string): void;
+}
+
+type Content = Node | string | false | undefined;
