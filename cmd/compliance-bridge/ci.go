@@ -102,7 +102,7 @@ func show(s compliance.Summary) {
 	for _, f := range s.Findings[:min(len(s.Findings), mostShown, s.AtLeast("info"))] {
 		line("%-8s  %s:%d  %s  %s", f.Severity, f.File, f.Line, f.Rule, f.Subject)
 	}
-	fmt.Printf("\n%s\n%s\n\nPacket:  %s\nSHA-256: %s\n", s.Report.Summary, s.Notice, s.Export.Path, s.Export.SHA256)
+	fmt.Printf("\n%s\n%s\n\nPacket:  %s\nSHA-256: %s\n", s.Summary, s.Notice, s.Export.Path, s.Export.SHA256)
 	if s.Plan == nil {
 		return
 	}

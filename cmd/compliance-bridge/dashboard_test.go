@@ -75,7 +75,7 @@ func TestTheBrowsersTokenWorksOnce(t *testing.T) {
 	testkit.Contains(t, post("/board", key, "", func(r *http.Request) { r.Header.Set("Origin", "http://127.0.0.1:1") }), "403")
 	testkit.Contains(t, post("/call/compliance_scan_repo", key, `{"repoPath": "/"}`, nil), "200", "1 finding")
 	testkit.Contains(t, post("/call/compliance_create_demo_fixture", key, `{}`, nil), "422")
-	testkit.Contains(t, fmt.Sprintf("%s", s.Chain()[1].Data), `"client":"dashboard"`)
+	testkit.Contains(t, string(s.Chain()[1].Data), `"client":"dashboard"`)
 	s.keepsNo(once, key)
 }
 

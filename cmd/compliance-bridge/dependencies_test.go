@@ -27,6 +27,7 @@ type registry struct {
 }
 
 func newRegistry(t testing.TB) *registry {
+	t.Helper()
 	testkit.Program(t, "npm", "Node.js")
 	advisory := func(id int, title, severity, below, cwe string) args {
 		return args{"id": id, "url": fmt.Sprint("https://example.com/GHSA-test-", id), "title": title, "severity": severity, "vulnerable_versions": "<" + below, "cwe": []string{cwe}}

@@ -158,6 +158,7 @@ func (s session) exits(code int, words ...string) string {
 }
 
 func unzip(t testing.TB, path string) map[string]string {
+	t.Helper()
 	archive, err := zip.OpenReader(path)
 	testkit.Check(t, err)
 	defer archive.Close()

@@ -96,12 +96,12 @@ func TestPathsAreTakenAsPeopleTypeThem(t *testing.T) {
 	for i, name := range []string{"src/a.go", "src/[id]/b.go", "lib/src/c.go", "dist/d.js"} {
 		s.Write(name, token(i))
 	}
-	for pattern, want := range map[string]int{"src": 3, "src/": 3, "./src": 2, "/src": 2, `src\[id]`: 1, " *.go ": 3, "**/c.go": 1, s.Path("lib"): 1, "dist": 1, ".": 3} {
+	for pattern, want := range map[string]int{"src": 3, "src/": 3, "./src": 2, "/src": 2, `src\[id]`: 1, "*.go": 3, "**/c.go": 1, s.Path("lib"): 1, "dist": 1, ".": 3} {
 		if got := len(s.scan(args{"includePaths": []string{pattern}}).Findings); got != want {
 			t.Errorf("%q includes %d", pattern, got)
 		}
 	}
-	testkit.Equal(t, s.places(s.scan(args{"excludePaths": []string{"./src"}})), []string{"lib/src/c.go:1 github-pat"})
+	testkit.Equal(t, s.places(s.scan(args{"excludePaths": []string{" ./src ", ""}})), []string{"lib/src/c.go:1 github-pat"})
 }
 
 func TestARepositoryCanWaiveButNotHide(t *testing.T) {

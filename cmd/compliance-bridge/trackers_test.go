@@ -51,6 +51,7 @@ func bodyOf[T any](r *http.Request) (body T) {
 }
 
 func newTracker(t testing.TB) *tracker {
+	t.Helper()
 	tr, mux := &tracker{}, http.NewServeMux()
 	tr.asGitHub(mux)
 	tr.asJira(mux)

@@ -24,6 +24,8 @@ const (
 	guessableLength   = 20
 )
 
+type passage = detect.Fragment //nolint:staticcheck // version 8 takes no other
+
 // A finder is for one goroutine. It always runs gitleaks's own rules, so a repository's config can add findings or waive them, but hide none.
 type finder struct {
 	rules       *ruleSet
@@ -82,7 +84,7 @@ func (f *finder) leaks(piece wire.Piece, part []byte, own, line int) (leaks []wi
 		return nil
 	}
 	// gitleaks miscounts a last line that has no ending.
-	fragment := detect.Fragment{Raw: string(part) + "\n", FilePath: piece.Path, CommitSHA: piece.Commit, StartLine: line}
+	fragment := passage{Raw: string(part) + "\n", FilePath: piece.Path, CommitSHA: piece.Commit, StartLine: line}
 	lastLine, lastColumn := line+bytes.Count(part[:own], []byte("\n")), own-bytes.LastIndexByte(part[:own], '\n')
 	add := func(findings []report.Finding, waiver string) {
 		taken := map[string]bool{}
@@ -133,11 +135,11 @@ func (f *finder) suspects(path string, text []byte) bool {
 			return true
 		}
 	}
-	return len(f.detect(detect.Fragment{Raw: string(sieve(text, lower)), FilePath: path})) > 0
+	return len(f.detect(passage{Raw: string(sieve(text, lower)), FilePath: path})) > 0
 }
 
 // detect runs only the rules that match the text, as it is or decoded.
-func (f *finder) detect(fragment detect.Fragment) []report.Finding {
+func (f *finder) detect(fragment passage) []report.Finding {
 	rules, decoder := map[string]config.Rule{}, codec.NewDecoder()
 	for _, r := range f.rules.always {
 		rules[r.id] = r.compiled()

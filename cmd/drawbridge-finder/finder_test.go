@@ -69,7 +69,7 @@ func TestItFindsWhatGitleaksFinds(t *testing.T) {
 	for range 3000 {
 		text := w.of("", "package main\n\n", "İstanbul ", "x.y=", strings.Repeat("long ", 30)) + w.encoded(w.secret()) + w.of("\n", "\"\n", ";\nend\n", " # note\n")
 		var want, got []string
-		for _, leak := range plain.Detect(detect.Fragment{Raw: text, FilePath: "a.txt", StartLine: 1}) {
+		for _, leak := range plain.Detect(passage{Raw: text, FilePath: "a.txt", StartLine: 1}) {
 			want = append(want, fmt.Sprint(leak.RuleID, leak.StartLine))
 		}
 		for _, leak := range f.judge(wire.Piece{Path: "a.txt", Text: []byte(text), FirstLine: 1}).Leaks {

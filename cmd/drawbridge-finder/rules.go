@@ -47,7 +47,7 @@ type ruleSet struct {
 	always     []*rule
 	allowlists []*config.Allowlist
 	// short has the keywords of two bytes, and long the others, by a hash of their first three or four.
-	short      []keyword
+	short []keyword
 	long  map[uint16][]keyword
 	taken [1 << 16]bool
 }
@@ -64,7 +64,7 @@ func must[T any](value T, err error) T {
 func defaultRules() *ruleSet {
 	var all config.ViperConfig
 	must(0, toml.Unmarshal([]byte(config.DefaultConfig), &all))
-	general := config.ViperConfig{AllowList: all.AllowList, Allowlists: all.Allowlists}
+	general := config.ViperConfig{AllowList: all.AllowList, Allowlists: all.Allowlists} //nolint:staticcheck // its own config uses the old form
 	set := &ruleSet{byID: map[string]*rule{}, long: map[uint16][]keyword{}, allowlists: must(general.Translate()).Allowlists}
 	for i, written := range all.Rules {
 		r := &rule{written.ID, written.Regex, sync.OnceValue(func() config.Rule {
@@ -102,7 +102,8 @@ func (s *ruleSet) mentioned(lower []byte, rules map[*rule]bool) {
 			}
 		}
 	}
-	for rest := append(lower, 0); len(rest) >= 4; rest = rest[1:] {
+	lower = append(lower, 0)
+	for rest := lower; len(rest) >= 4; rest = rest[1:] {
 		start := binary.LittleEndian.Uint32(rest)
 		if four, three := hash(start), hash(start&0xFFFFFF); s.taken[four] || s.taken[three] {
 			check(rest, four)

@@ -33,7 +33,7 @@ type TicketOptions struct {
 	LabelPolicy     string
 }
 
-// A Plan's id is the SHA-256 of its file. It holds no time, run or path, so another machine makes the same one.
+// A Plan has as its id the SHA-256 of its file. It holds no time, run or path, so another machine makes the same one.
 type Plan struct {
 	Version      int                  `json:"v"`
 	Repository   string               `json:"repository"`

@@ -77,7 +77,7 @@ func (s *scan) inHistory(ctx context.Context, f *finder) (all []placed, err erro
 	end, err := y.stream(ctx, policy.GitHistory, s.tree.root, "", func(log io.Reader) error {
 		return additions(log, int(s.policy.MaxFileSize), func(piece wire.Piece, isWhole bool) error {
 			if !s.tree.scope.Has(piece.Path) || s.policy.CheckRead(filepath.Join(s.tree.root, piece.Path)) != nil {
-				return nil
+				return nil //nolint:nilerr // a denied file stays hidden in the history too
 			}
 			var isText bool
 			if piece.Text, isText = searchable(piece.Text, isWhole); isText && !isWhole {
