@@ -40,7 +40,7 @@ var deniedPlaces = []string{
 	"~/Library/Application Support/Claude", "~/Library/Application Support/Claude-3p",
 	"~/AppData/Roaming/Claude", "~/AppData/Roaming/Claude-3p", "~/AppData/Local/Claude-3p", "~/AppData/Local/Packages/Claude_*",
 	"~/.claude.json*", "~/.claude/.credentials.json", "~/.claude/backups", "~/.codex", "~/.gemini", "~/.mcp-auth",
-	"~/.cursor/mcp.json", "~/.codeium",
+	"~/.cursor/mcp.json", "~/.copilot", "~/.codeium",
 	"~/.config/Code/User", "~/Library/Application Support/Code/User", "~/AppData/Roaming/Code/User",
 	"~/.config/Cursor/User", "~/Library/Application Support/Cursor/User", "~/AppData/Roaming/Cursor/User",
 

@@ -32,6 +32,22 @@ const (
 	Finder = "drawbridge-finder"
 )
 
+// Helpers gives the helper that a bridge needs, if any.
+var Helpers = map[string]string{"filesystem": Reader, "skills": Runner, "compliance": Finder}
+
+// NeedsFolders reports whether a bridge is of no use without an allowed folder.
+func NeedsFolders(bridge string) bool {
+	return !slices.Contains([]string{"task", "memory", "skills", "app"}, bridge)
+}
+
+// BridgeOf gives the bridge whose program has this name, or "".
+func BridgeOf(program string) string {
+	if name, is := strings.CutSuffix(strings.TrimSuffix(program, ".exe"), "-bridge"); is && slices.Contains(Bridges, name) {
+		return name
+	}
+	return ""
+}
+
 // bridgeBinaries gives the name of each bridge's program.
 func bridgeBinaries() (names []string) {
 	for _, bridge := range Bridges {

@@ -17,6 +17,13 @@ const (
 	osvWholeFolder = "osv-scanner scan source --recursive --no-ignore --format=json --all-packages --all-vulns --no-resolve --no-call-analysis=go --no-call-analysis=rust"
 )
 
+// ScannerPrograms gives how to install each.
+var ScannerPrograms = map[string]string{
+	"npm":         "install Node.js, which comes with npm",
+	"osv-scanner": "brew install osv-scanner, or winget install Google.OSVScanner",
+	"checkov":     "pipx install checkov, or brew install checkov",
+}
+
 // A ScannerCommand is a whole command line. Nothing from a call or a repository is ever added to it.
 type ScannerCommand struct {
 	Line    string `json:"command"`

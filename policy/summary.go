@@ -42,3 +42,21 @@ func (p *Policy) Summary() Summary {
 	}
 	return summary
 }
+
+// Reach is a Summary with the other settings that widen what a model can do.
+type Reach struct {
+	Summary
+	Network   bool   `json:"network"`
+	Approvals string `json:"approvals"`
+}
+
+// Reach describes the policy as it stands now.
+func (p *Policy) Reach() Reach { return Reach{p.Summary(), p.Network, p.Approvals} }
+
+// Access says in words what may be done in a folder.
+func (f FolderSummary) Access() string {
+	if f.Missing {
+		return "missing"
+	}
+	return map[bool]string{true: "read and write", false: "read-only"}[f.Writable]
+}

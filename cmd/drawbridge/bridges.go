@@ -25,9 +25,7 @@ type program struct {
 	path string
 }
 
-func (p program) needsFolders() bool {
-	return !slices.Contains([]string{"task", "memory", "skills", "app"}, strings.TrimSuffix(p.name, bridgeSuffix))
-}
+func (p program) needsFolders() bool { return policy.NeedsFolders(policy.BridgeOf(p.name)) }
 
 // binaryName takes a bridge's name with or without its suffix.
 func binaryName(typed string) (string, error) {
@@ -59,7 +57,7 @@ func findBridge(typed string) (program, error) {
 // findBridges gives the named bridges, or all that are on this machine if none is named.
 func findBridges(names []string) ([]program, error) {
 	var found []program
-	all := len(names) == 0
+	all := len(names) == 0 || len(names) == 1 && strings.EqualFold(names[0], "all")
 	if all {
 		names = policy.Bridges
 	}

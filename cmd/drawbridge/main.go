@@ -12,12 +12,16 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/drawbridge-mcp/drawbridge/pkg/version"
+	"github.com/drawbridge-mcp/drawbridge/policy/sandbox"
 )
 
 // errReported ends a command that has already said what is wrong.
 var errReported error = exitCode(1)
 
-func main() { os.Exit(run()) }
+func main() {
+	sandbox.Serve()
+	os.Exit(run())
+}
 
 func run() int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
@@ -35,6 +39,7 @@ func run() int {
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 	})
 	root.AddCommand(installCommand(), uninstallCommand(), toolsCommand(), callCommand(), changesCommand(), undoCommand(), approveCommand(), auditCommand(),
+		doctorCommand(), monitorCommand(), logsCommand(),
 		verbsCommand("compliance", "Scan in CI, check an audit packet, or open the dashboard"),
 		verbsCommand("skills", "Make, sign, add and check skills"),
 		verbsCommand("task", "Show the task board; export, import and restore tasks"),

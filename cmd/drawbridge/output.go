@@ -3,10 +3,13 @@ package main
 import (
 	"encoding/json"
 	"errors"
+	"os"
+	"runtime"
 	"strings"
 	"text/tabwriter"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/term"
 
 	"github.com/drawbridge-mcp/drawbridge/pkg/bridge/launch"
 	"github.com/drawbridge-mcp/drawbridge/pkg/text"
@@ -49,4 +52,14 @@ func printResult(cmd *cobra.Command, result launch.Result) error {
 	}
 	cmd.Println(result.Text())
 	return nil
+}
+
+func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
+
+// coloured leaves Windows' older console alone, which would show the codes.
+func coloured(style, words string) string {
+	if !isTerminal(os.Stdout) || os.Getenv("NO_COLOR") != "" || runtime.GOOS == "windows" && os.Getenv("WT_SESSION") == "" {
+		return words
+	}
+	return "\x1b[" + style + "m" + words + "\x1b[m"
 }

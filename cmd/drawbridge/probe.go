@@ -19,7 +19,10 @@ func probe(cmd *cobra.Command, config *clients.Config, name string) error {
 		return err
 	}
 	ctx, began := cmd.Context(), time.Now()
-	err = useCommand(ctx, entry.DesktopCommand(ctx), func(session *launch.Session) error {
+	if config.Distro != "" {
+		entry, _ = entry.InsideWSL()
+	}
+	err = useCommand(ctx, clients.ThisMachine().Launcher(clients.Desktop).Command(entry), func(session *launch.Session) error {
 		tools, err := session.Tools(ctx)
 		if err != nil {
 			return err
@@ -77,13 +80,8 @@ func showFence(cmd *cobra.Command, result launch.Result) error {
 }
 
 func accessTo(folder policy.FolderSummary, writingOff bool) string {
-	switch {
-	case folder.Missing:
-		return "missing"
-	case folder.Writable:
-		return "read and write"
-	case writingOff:
-		return "read-only; --write allows changes"
+	if writingOff && !folder.Missing {
+		return folder.Access() + "; --write allows changes"
 	}
-	return "read-only"
+	return folder.Access()
 }

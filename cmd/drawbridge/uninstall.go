@@ -1,6 +1,7 @@
 package main
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -12,16 +13,16 @@ import (
 func uninstallCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "uninstall",
-		Short: "Remove the bridges from Claude Desktop",
-		Long:  "Remove the bridges from Claude Desktop. The policy, the audit chain and the undo store stay.",
+		Short: "Remove the bridges from the clients",
+		Long:  "Remove the bridges from the clients. The policy, the audit chain and the undo store stay.",
 		Args:  cobra.NoArgs,
 	}
 	bridges := cmd.Flags().StringSlice("bridges", nil, "the bridges to remove (default all)")
-	named := cmd.Flags().String("config", "", "the client's config `file`, if it is not Claude Desktop's own")
+	target := targetFlags(cmd, "all")
 	dryRun := cmd.Flags().Bool("dry-run", false, "show what would be removed, and write nothing")
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("bridges", completeBridges))
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		configs, err := loadConfigs(*named, clients.ThisMachine().AllDesktopConfigs)
+		configs, err := target.load(clients.ThisMachine().Existing, clients.All...)
 		if err != nil {
 			return err
 		}
@@ -49,7 +50,7 @@ func uninstallCommand() *cobra.Command {
 		if !found {
 			cmd.Println("No bridge is installed there.")
 		} else if !*dryRun {
-			adviseRestart(cmd)
+			adviseRestart(cmd, slices.ContainsFunc(configs, isDesktops))
 		}
 		return nil
 	}
@@ -64,7 +65,7 @@ func removeEntries(config *clients.Config, bridges []string) (string, error) {
 		if err != nil {
 			return "", err
 		}
-		if entry, err := config.Entry(name); err == nil && entry.Starts(name) && config.RemoveEntry(name) {
+		if entry, err := config.Entry(name); err == nil && entry.Program() == name && config.RemoveEntry(name) {
 			removed = append(removed, name)
 		}
 	}

@@ -63,14 +63,24 @@ func (s *Server) handle(ctx context.Context, tool Tool) *mcp.CallToolResult {
 
 // call is the one path of every call: check the settings and arguments, audit,
 // run the tool, bound the reply, audit.
-func (s *Server) call(ctx context.Context, tool Tool) *mcp.CallToolResult {
+func (s *Server) call(ctx context.Context, tool Tool) (result *mcp.CallToolResult) {
 	began, request := time.Now(), requestIn(ctx)
 	record := callRecord{Bridge: s.name, Client: Client(ctx)}
 
-	input, args, err := s.admit(tool, request)
-	record.Args = args
-	if err != nil {
-		s.finish(audit.KindRefusal, tool.Name, record, policy.Refuse("%v", err))
+	var err error
+	traced := s.trace.Begin(s.name, record.Client, tool.Name, request.arguments)
+	defer func() {
+		var reply string
+		if len(result.Content) > 0 {
+			reply = mcp.GetTextFromContent(result.Content[0])
+		}
+		traced(outcomeOf(err), reply)
+	}()
+
+	var input reflect.Value
+	if input, record.Args, err = s.admit(tool, request); err != nil {
+		err = policy.Refuse("%v", err)
+		s.finish(audit.KindRefusal, tool.Name, record, err)
 		return errorResult(err)
 	}
 
@@ -84,7 +94,7 @@ func (s *Server) call(ctx context.Context, tool Tool) *mcp.CallToolResult {
 	}
 
 	ctx, notes := audit.WithNotes(ctx)
-	result, err := s.run(s.withAsker(ctx), tool, input)
+	result, err = s.run(s.withAsker(ctx), tool, input)
 	if needed, asks := errors.AsType[*inputNeeded](err); asks && mcp.IsModernProtocol(server.RequestProtocolVersion(ctx)) {
 		result, err = needed.result, policy.Refuse("%v", err)
 	} else if err != nil {
@@ -136,19 +146,21 @@ func (s *Server) run(ctx context.Context, tool Tool, input reflect.Value) (resul
 	return reply.result()
 }
 
-// finish records a call's outcome, and reports whether it could.
-func (s *Server) finish(kind, tool string, record callRecord, failure error) bool {
+func outcomeOf(failure error) string {
 	switch {
 	case failure == nil:
-		record.Outcome = "ok"
+		return "ok"
 	case isRefusal(failure):
-		record.Outcome = "refused"
+		return "refused"
 	case errors.Is(failure, context.Canceled):
-		record.Outcome = "cancelled"
-	default:
-		record.Outcome = "error"
+		return "cancelled"
 	}
-	if failure != nil {
+	return "error"
+}
+
+// finish records a call's outcome, and reports whether it could.
+func (s *Server) finish(kind, tool string, record callRecord, failure error) bool {
+	if record.Outcome = outcomeOf(failure); failure != nil {
 		firstLine, _, _ := strings.Cut(failure.Error(), "\n")
 		record.Error = auditable(firstLine)
 	}

@@ -2,6 +2,7 @@ package bridge
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -79,6 +80,7 @@ func (b Bridge) serve(args []string) error {
 	flags := pflag.NewFlagSet(binary, pflag.ContinueOnError)
 	flags.Usage = func() {}
 	showVersion := flags.Bool("version", false, "print the version")
+	showPolicy := flags.Bool("show-policy", false, "print what these settings allow, as JSON")
 	policy.AddFlags(flags)
 	flagErr := flags.Parse(args)
 	switch {
@@ -98,6 +100,12 @@ func (b Bridge) serve(args []string) error {
 	settings, settingsErr := policy.Load(b.Name, flags)
 	if flagErr != nil {
 		settings, settingsErr = policy.Settings{Home: settings.Home, ReadOnly: true}, fmt.Errorf("the command line is wrong: %w", flagErr)
+	}
+	if *showPolicy {
+		if settingsErr != nil {
+			return settingsErr
+		}
+		return json.NewEncoder(os.Stdout).Encode(policy.New(settings).Reach())
 	}
 	env, exit := newEnv(binary, settings)
 	defer exit()

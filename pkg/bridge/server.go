@@ -9,6 +9,7 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
 
+	"github.com/drawbridge-mcp/drawbridge/pkg/trace"
 	"github.com/drawbridge-mcp/drawbridge/pkg/version"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 	"github.com/drawbridge-mcp/drawbridge/policy/audit"
@@ -36,6 +37,7 @@ type Server struct {
 	protocol    *server.MCPServer
 	hooks       *server.Hooks
 	session     *session
+	trace       *trace.Writer
 
 	workLimit, replyLimit time.Duration
 	replied               func()
@@ -44,7 +46,7 @@ type Server struct {
 // newServer panics on a repeated tool name, which mcp-go would let replace the first.
 func newServer(name string, env Env, tools []Tool, settingsErr error) *Server {
 	s := &Server{
-		name: name, env: env, settingsErr: settingsErr, tools: map[string]Tool{}, session: newSession(),
+		name: name, env: env, settingsErr: settingsErr, tools: map[string]Tool{}, session: newSession(), trace: trace.NewWriter(env.Policy.Home),
 		workLimit: workLimit, replyLimit: replyLimit, replied: func() {},
 	}
 	s.hooks = &server.Hooks{}

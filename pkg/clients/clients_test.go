@@ -3,6 +3,7 @@ package clients
 import (
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/drawbridge-mcp/drawbridge/internal/testkit"
@@ -53,7 +54,7 @@ func TestDesktopIsToldFromClaudeCode(t *testing.T) {
 func TestOnlyOurEntryChanges(t *testing.T) {
 	const theirs = "{\r\n\t\"size\": 1.50,\r\n\t\"mcpServers\": {\r\n\t\t\"other\": {\"command\":\"a<b\"}\r\n\t}\r\n}"
 	w := testkit.NewWorld(t)
-	config, err := LoadConfig(w.Write("c.json", "\uFEFF"+theirs))
+	config, err := LoadConfig(PlaceAt(Desktop, w.Write("c.json", "\uFEFF"+theirs)))
 	testkit.Check(t, err)
 	testkit.Check(t, config.SetEntry("ours", Entry{Command: `C:\Users\Sam Lee\bin\ours.exe`}))
 	_, backup, err := config.Save()
@@ -67,14 +68,17 @@ func TestOnlyOurEntryChanges(t *testing.T) {
 func TestAConfigThatDoesNotParseIsExplained(t *testing.T) {
 	w := testkit.NewWorld(t)
 	for content, cause := range map[string]string{
-		"{\n\"a\": 1,\n}":      "line 3, column 1: a comma",
-		`{"a": "C:\Users"}`:    "a lone backslash",
-		"{ // note\n}":         "a comment",
-		`{"a": 1, "a": 2}`:     `"a" is there twice`,
-		`{"mcpServers": {`:     "ends before",
-		`{"mcpServers": [{}]}`: "mcpServers is not a JSON object",
+		"{\n\"a\": 1,\n}":       "line 2, column 7: a comma",
+		`{"a": "C:\Users"}`:     "a lone backslash",
+		"{ // note\n}":          "a comment",
+		`{"a": 1, "a": 2}`:      `"a" is there twice`,
+		"{\"a\": {}\n\"b\": 1}": "line 2, column 1: a comma is missing",
+		`{“a”: 1}`:              "curly",
+		"{}\n{}":                "second object",
+		`{"mcpServers": {`:      "ends before",
+		`{"mcpServers": [{}]}`:  "mcpServers is not a JSON object",
 	} {
-		_, err := LoadConfig(w.Write("c.json", content))
+		_, err := LoadConfig(PlaceAt(Desktop, w.Write("c.json", content)))
 		testkit.Fails(t, err, "was left as it is", cause)
 	}
 }
@@ -82,11 +86,37 @@ func TestAConfigThatDoesNotParseIsExplained(t *testing.T) {
 func TestAConfigThatIsALinkStaysOne(t *testing.T) {
 	w := testkit.NewWorld(t)
 	w.Link("c.json", w.Write("dotfiles/c.json", "{}"))
-	config, err := LoadConfig(w.Path("c.json"))
+	config, err := LoadConfig(PlaceAt(Desktop, w.Path("c.json")))
 	testkit.Check(t, err)
 	testkit.Check(t, config.SetEntry("ours", Entry{Command: "x"}))
 	_, _, err = config.Save()
 	testkit.Check(t, err)
 	target, _ := os.Readlink(w.Path("c.json"))
 	testkit.Contains(t, w.Read(filepath.Clean(target)), `"ours"`)
+}
+
+func TestCommentsStayWithWhatTheyDescribe(t *testing.T) {
+	w := testkit.NewWorld(t)
+	for _, theirs := range []string{
+		"// top\n{\n  \"servers\": {\n    /* first */\n    \"other\": {\"command\": \"a//b\"} // about other\n  },\n  \"inputs\": [],\n}\n// end\n",
+		"{\n  \"servers\": {\n    // none yet\n  }\n}",
+	} {
+		config, err := LoadConfig(PlaceAt(VSCode, w.Write("mcp.json", theirs)))
+		testkit.Check(t, err)
+		testkit.Check(t, config.SetEntry("ours", Entry{Command: "x"}))
+		before, _, _ := strings.Cut(string(config.Bytes()), `"ours"`)
+		testkit.Equal(t, strings.Contains(before, "// about other\n") || strings.Contains(before, "// none yet\n"), true)
+		testkit.Equal(t, config.Whole().Get("servers.ours.command").Str, "x")
+		config.RemoveEntry("ours")
+		testkit.Equal(t, string(config.Bytes()), theirs)
+	}
+
+	const entry = `{"mcpServers": {"a": {"env": {"Z": "1", /* why */ "A": "\u00e9"}, "args": [/* none */], "command": "old"}}}`
+	config, err := LoadConfig(PlaceAt(Cursor, w.Write("mcp.json", entry)))
+	testkit.Check(t, err)
+	testkit.Check(t, config.SetEntry("a", Entry{Command: "new", Env: map[string]string{"A": "é", "Z": "1"}}))
+	testkit.Equal(t, string(config.Bytes()), strings.Replace(entry, "old", "new", 1))
+
+	_, err = LoadConfig(PlaceAt(Cursor, w.Write("mcp.json", "// fine\n{\"a\": 1 \"b\"}")))
+	testkit.Fails(t, err, "line 2, column 9")
 }

@@ -4,29 +4,28 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"regexp"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tailscale/hujson"
+	"github.com/tidwall/gjson"
 
 	"github.com/drawbridge-mcp/drawbridge/pkg/text"
 	"github.com/drawbridge-mcp/drawbridge/policy/statefile"
 )
 
-const serversKey = "mcpServers"
-
 // A Config is a client's config file. An edit changes one entry and leaves every
 // other byte, except that the file is saved as UTF-8 with no BOM: Desktop drops
 // all servers from a file that has one.
 type Config struct {
-	Path string
+	Place
+	// Encoding is the file's as it was read.
+	Encoding text.Encoding
 
 	original []byte // nil if there is no file
 	document hujson.Value
@@ -35,48 +34,54 @@ type Config struct {
 }
 
 // NewConfig gives an empty config.
-func NewConfig(path string) *Config {
-	c := &Config{Path: path, indent: "  ", newline: "\n"}
+func NewConfig(place Place) *Config {
+	c := &Config{Place: place, Encoding: text.UTF8, indent: "  ", newline: "\n"}
 	c.document = hujson.Value{Value: &hujson.Object{}, AfterExtra: []byte(c.newline)}
 	return c
 }
 
-// LoadConfig reads a config. A file that is missing or blank is an empty one.
-func LoadConfig(path string) (*Config, error) {
-	c := NewConfig(path)
+// A Flaw is what is wrong with a config file. It never quotes the file, which holds secrets.
+type Flaw struct {
+	Path string
+	Err  error
+}
+
+func (f *Flaw) Error() string { return fmt.Sprintf("%s was left as it is: %v", f.Path, f.Err) }
+
+func (f *Flaw) Unwrap() error { return f.Err }
+
+// LoadConfig reads a config. A file that is missing or blank is an empty one. Any error is a *Flaw.
+func LoadConfig(place Place) (*Config, error) {
+	c := NewConfig(place)
 	var err error
-	if c.original, err = os.ReadFile(path); errors.Is(err, fs.ErrNotExist) {
+	if c.original, err = os.ReadFile(place.Path); errors.Is(err, fs.ErrNotExist) {
 		return c, nil
 	}
 	if err == nil {
 		err = c.parse()
 	}
 	if err != nil {
-		return nil, fmt.Errorf("%s was left as it is: %w", path, err)
+		return nil, &Flaw{place.Path, err}
 	}
 	return c, nil
 }
 
-func (c *Config) parse() error {
-	content, _, err := text.Decode(c.original)
-	if err != nil {
+func (c *Config) parse() (err error) {
+	var content string
+	if content, c.Encoding, err = text.Decode(c.original); err != nil {
 		return fmt.Errorf("it %w", err)
 	}
 	if strings.TrimSpace(content) == "" {
 		return nil
 	}
-	// hujson would take comments and trailing commas, and Desktop does not.
-	if err := json.Unmarshal([]byte(content), new(jsontext.Value)); err != nil {
-		return locate(content, err)
-	}
-	if c.document, err = hujson.Parse([]byte(content)); err != nil {
+	if c.document, err = parseJSON(content, c.Lenient); err != nil {
 		return err
 	}
 	if c.document.Value.Kind() != '{' {
 		return errors.New("it is not a JSON object")
 	}
-	if servers := member(c.root(), serversKey); servers != nil && servers.Value.Kind() != '{' && servers.Value.Kind() != 'n' {
-		return fmt.Errorf("its %s is not a JSON object", serversKey)
+	if servers := member(c.root(), c.Keys[0]); servers != nil && servers.Value.Kind() != '{' && servers.Value.Kind() != 'n' {
+		return fmt.Errorf("its %s is not a JSON object", c.Keys[0])
 	}
 	if text.Endings(content) == "CRLF" {
 		c.newline = "\r\n"
@@ -87,87 +92,49 @@ func (c *Config) parse() error {
 	return nil
 }
 
-// locate gives a syntax error with its line and column, and without the text there, which may be a secret.
-func locate(content string, err error) error {
-	syntax, isSyntax := errors.AsType[*jsontext.SyntacticError](err)
-	if !isSyntax {
-		return err
-	}
-	before := content[:min(int(syntax.ByteOffset), len(content))]
-	cause := syntax.Err.Error()
-	switch rest := content[len(before):]; {
-	case errors.Is(err, jsontext.ErrDuplicateName):
-		cause = fmt.Sprintf("the key %q is there twice", syntax.JSONPointer.LastToken())
-	case errors.Is(err, io.ErrUnexpectedEOF):
-		cause = "the file ends before its brackets are closed"
-	case strings.HasPrefix(rest, ","), strings.IndexAny(rest, "]}") == 0 && strings.HasSuffix(strings.TrimSpace(before), ","):
-		cause = "a comma with nothing after it"
-	case strings.HasPrefix(rest, "/"):
-		cause = "a comment, which JSON does not have"
-	case strings.HasPrefix(rest, `\`):
-		cause = `a lone backslash; write \\ in a Windows path`
-	}
-	line, column := strings.Count(before, "\n")+1, len([]rune(before[strings.LastIndexByte(before, '\n')+1:]))+1
-	return fmt.Errorf("it is not valid JSON at line %d, column %d: %s", line, column, cause)
-}
-
 func (c *Config) root() *hujson.Object { return objectIn(&c.document) }
 
-func objectIn(value *hujson.Value) *hujson.Object {
-	if value == nil {
-		return nil
+func (c *Config) servers() *hujson.Object {
+	object := c.root()
+	for _, key := range c.Keys {
+		object = objectIn(member(object, key))
 	}
-	object, _ := value.Value.(*hujson.Object)
 	return object
 }
 
-func indexOf(object *hujson.Object, name string) int {
-	if object == nil {
-		return -1
+// Whole gives all of the file, to be read.
+func (c *Config) Whole() gjson.Result { return gjson.ParseBytes(standard(c.document)) }
+
+// Names gives the servers', in the file's order.
+func (c *Config) Names() (names []string) {
+	if servers := c.servers(); servers != nil {
+		for _, m := range servers.Members {
+			names = append(names, nameOf(m))
+		}
 	}
-	return slices.IndexFunc(object.Members, func(m hujson.ObjectMember) bool {
-		key, _ := m.Name.Value.(hujson.Literal)
-		return key.String() == name
-	})
+	return names
 }
 
-func member(object *hujson.Object, name string) *hujson.Value {
-	if i := indexOf(object, name); i >= 0 {
-		return &object.Members[i].Value
+// Raw gives a server's entry, whatever its form.
+func (c *Config) Raw(name string) gjson.Result {
+	if value := member(c.servers(), name); value != nil {
+		return gjson.ParseBytes(standard(*value))
 	}
-	return nil
-}
-
-func (c *Config) servers() *hujson.Object { return objectIn(member(c.root(), serversKey)) }
-
-// set puts a value in an object that is depth levels down.
-func (c *Config) set(object *hujson.Object, depth int, name string, value hujson.ValueTrimmed) {
-	if existing := member(object, name); existing != nil {
-		existing.Value = value
-		return
-	}
-	if len(object.Members) == 0 {
-		object.AfterExtra = []byte(c.newline + strings.Repeat(c.indent, depth))
-	}
-	object.Members = append(object.Members, hujson.ObjectMember{
-		Name:  hujson.Value{BeforeExtra: []byte(c.newline + strings.Repeat(c.indent, depth+1)), Value: hujson.String(name)},
-		Value: hujson.Value{BeforeExtra: []byte(" "), Value: value},
-	})
+	return gjson.Result{}
 }
 
 // Entry gives a server's entry, or an empty one.
 func (c *Config) Entry(name string) (entry Entry, err error) {
-	if value := member(c.servers(), name); value != nil {
-		if err := json.Unmarshal(value.Pack(), &entry); err != nil {
-			return Entry{}, fmt.Errorf("%s was left as it is: its entry %q needs a string for command, and strings in args and env", c.Path, name)
-		}
+	if raw := c.Raw(name); raw.Exists() && json.Unmarshal([]byte(raw.Raw), &entry) != nil {
+		return Entry{}, &Flaw{c.Path, fmt.Errorf("its entry %q needs a string for command, and strings in args and env", name)}
 	}
 	return entry, nil
 }
 
-// SetEntry adds or replaces a server's entry.
+// SetEntry adds a server's entry, or changes only those parts of it that differ.
 func (c *Config) SetEntry(name string, entry Entry) error {
-	encoded, err := json.Marshal(entry, json.Deterministic(true), jsontext.WithIndent(c.indent), jsontext.WithIndentPrefix(c.indent+c.indent))
+	depth := len(c.Keys)
+	encoded, err := json.Marshal(entry, json.Deterministic(true), jsontext.WithIndent(c.indent), jsontext.WithIndentPrefix(strings.Repeat(c.indent, depth+1)))
 	if err != nil {
 		return err
 	}
@@ -176,27 +143,22 @@ func (c *Config) SetEntry(name string, entry Entry) error {
 		return err
 	}
 	if c.servers() == nil {
-		c.set(c.root(), 0, serversKey, &hujson.Object{})
+		c.set(c.root(), 0, c.Keys[0], &hujson.Object{})
 	}
-	c.set(c.servers(), 1, name, value.Value)
+	c.set(c.servers(), depth, name, value.Value)
 	return nil
 }
 
 // RemoveEntry reports whether the server had an entry.
-func (c *Config) RemoveEntry(name string) bool {
-	servers := c.servers()
-	i := indexOf(servers, name)
-	if i < 0 {
-		return false
-	}
-	servers.Members = slices.Delete(servers.Members, i, i+1)
-	if last := len(servers.Members) - 1; last < 0 {
-		servers.AfterExtra = nil
-	} else {
-		servers.Members[last].Value.AfterExtra = nil // or hujson writes a trailing comma
-	}
-	return true
+func (c *Config) RemoveEntry(name string) bool { return remove(c.servers(), name) }
+
+// HasComments reports whether the file holds any.
+func (c *Config) HasComments() bool {
+	return bytes.Count(c.Bytes(), []byte("/")) != bytes.Count(standard(c.document), []byte("/"))
 }
+
+// DropTrailingCommas would blank comments too.
+func (c *Config) DropTrailingCommas() { c.document.Standardize() }
 
 // Bytes gives the config as it would be saved.
 func (c *Config) Bytes() []byte { return c.document.Pack() }

@@ -1,4 +1,3 @@
-// Package clients finds MCP clients on this machine and edits their config.
 package clients
 
 import (
@@ -11,6 +10,8 @@ import (
 	"strings"
 
 	"github.com/shirou/gopsutil/v4/process"
+
+	"github.com/drawbridge-mcp/drawbridge/policy"
 )
 
 const (
@@ -26,6 +27,8 @@ type Machine struct {
 	// Roaming and Local are %APPDATA% and %LOCALAPPDATA% on Windows. Roaming is
 	// the folder of apps' settings elsewhere too.
 	Roaming, Local string
+	// Distro is set if this is the Windows around that WSL distribution, from which it is seen.
+	Distro string
 }
 
 // ThisMachine describes the machine that Drawbridge runs on.
@@ -111,13 +114,25 @@ func (m Machine) HowToQuitDesktop() string {
 	return "right-click its icon in the system tray and choose Quit"
 }
 
-// DesktopIsRunning reports whether Claude Desktop has a process.
-func DesktopIsRunning(ctx context.Context) bool {
+// RunningDesktop gives the program of Claude Desktop's process, if it has one.
+func RunningDesktop(ctx context.Context) string {
 	processes, _ := process.ProcessesWithContext(ctx)
-	return slices.ContainsFunc(processes, func(p *process.Process) bool {
-		program, err := p.ExeWithContext(ctx)
-		return err == nil && isDesktop(program)
-	})
+	for _, p := range processes {
+		if program, err := p.ExeWithContext(ctx); err == nil && isDesktop(program) {
+			return program
+		}
+	}
+	return ""
+}
+
+// ClaudeCode gives its program, or "". On Windows, Desktop can answer to the same name.
+func (m Machine) ClaudeCode() string {
+	for _, folder := range append(filepath.SplitList(os.Getenv("PATH")), filepath.Join(m.Home, ".local", "bin"), filepath.Join(m.Home, ".claude", "local")) {
+		if found := FindOn(folder, "claude"); found != "" && !isDesktop(policy.RealPath(found)) && !strings.EqualFold(filepath.Base(filepath.Dir(found)), "WindowsApps") {
+			return found
+		}
+	}
+	return ""
 }
 
 // isDesktop goes by the folder, since Claude Code's program has the same name.

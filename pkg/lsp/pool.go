@@ -50,10 +50,7 @@ type slot struct {
 // NewPool starts nothing.
 func NewPool(p *policy.Policy, log *audit.Log) *Pool {
 	pool := &Pool{policy: p, fence: sandbox.NewReadOnly(p), approvals: approval.Open(p, log), idleLife: 5 * time.Minute}
-	for _, configured := range p.LanguageServers {
-		pool.servers = append(pool.servers, &Server{LanguageServer: configured, projectFiles: []string{"Cargo.toml", "pom.xml", "build.gradle", "compile_commands.json", "Gemfile"}})
-	}
-	pool.servers = append(pool.servers, builtIn()...)
+	pool.servers = Servers(p)
 	return pool
 }
 

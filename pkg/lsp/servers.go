@@ -32,6 +32,14 @@ func (s *Server) Handles(path string) bool {
 	return slices.Contains(s.Extensions, strings.ToLower(filepath.Ext(path)))
 }
 
+// Servers gives the person's own, and then the built-in ones.
+func Servers(p *policy.Policy) (all []*Server) {
+	for _, configured := range p.LanguageServers {
+		all = append(all, &Server{LanguageServer: configured, projectFiles: []string{"Cargo.toml", "pom.xml", "build.gradle", "compile_commands.json", "Gemfile"}})
+	}
+	return append(all, builtIn()...)
+}
+
 func builtIn() []*Server {
 	command := func(line, extensions string) policy.LanguageServer {
 		return policy.LanguageServer{Command: strings.Fields(line), Extensions: strings.Fields(extensions)}

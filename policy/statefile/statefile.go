@@ -42,11 +42,17 @@ func (l *Lock) Acquire(ctx context.Context) error {
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	const poll = 200 * time.Microsecond
-	_, err := l.file.TryLockContext(ctx, poll)
+	locked, err := l.file.TryLock()
 	if errors.Is(err, fs.ErrNotExist) {
-		if err = os.MkdirAll(filepath.Dir(l.file.Path()), FolderMode); err == nil {
-			_, err = l.file.TryLockContext(ctx, poll)
+		err = os.MkdirAll(filepath.Dir(l.file.Path()), FolderMode)
+	}
+	// Most waits are for a few writes, and some for a whole scan.
+	for began := time.Now(); err == nil && !locked; {
+		select {
+		case <-time.After(min(200*time.Microsecond+time.Since(began)/100, 50*time.Millisecond)):
+			locked, err = l.file.TryLock()
+		case <-ctx.Done():
+			err = ctx.Err()
 		}
 	}
 	if err != nil {

@@ -18,6 +18,7 @@ import (
 	"github.com/mark3labs/mcp-go/client/transport"
 	"github.com/mark3labs/mcp-go/mcp"
 
+	"github.com/drawbridge-mcp/drawbridge/pkg/text"
 	"github.com/drawbridge-mcp/drawbridge/pkg/version"
 )
 
@@ -28,7 +29,7 @@ type Session struct {
 	Client *client.Client
 
 	cmd    *exec.Cmd
-	stderr tail
+	stderr text.Tail
 	close  func() error
 }
 
@@ -134,25 +135,4 @@ func (s *Session) stop() error {
 	defer time.AfterFunc(patience, func() { _ = s.cmd.Process.Kill() }).Stop()
 	_ = s.Client.Close() // the exit status says more
 	return s.cmd.Wait()
-}
-
-// A tail keeps the last of what is written to it.
-type tail struct {
-	mu   sync.Mutex
-	data []byte
-}
-
-func (t *tail) Write(data []byte) (int, error) {
-	const kept = 16 << 10
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.data = append(t.data, data...)
-	t.data = t.data[max(len(t.data)-kept, 0):]
-	return len(data), nil
-}
-
-func (t *tail) String() string {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return string(t.data)
 }

@@ -175,9 +175,9 @@ var table = []struct {
 	run           func(*scan, context.Context) error
 }{
 	{Gitleaks, "build it together with drawbridge, as the README shows", (*scan).secrets},
-	{NpmAudit, "install Node.js, which comes with npm", (*scan).npmAudit},
-	{OSV, "brew install osv-scanner, or winget install Google.OSVScanner", (*scan).osv},
-	{Checkov, "pipx install checkov, or brew install checkov", (*scan).checkov},
+	{NpmAudit, policy.ScannerPrograms["npm"], (*scan).npmAudit},
+	{OSV, policy.ScannerPrograms[OSV], (*scan).osv},
+	{Checkov, policy.ScannerPrograms[Checkov], (*scan).checkov},
 }
 
 // Run runs all side by side, until they end or ctx does.

@@ -1,0 +1,178 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/drawbridge-mcp/drawbridge/pkg/clients"
+	"github.com/drawbridge-mcp/drawbridge/pkg/text"
+	"github.com/drawbridge-mcp/drawbridge/policy"
+	"github.com/drawbridge-mcp/drawbridge/policy/statefile"
+)
+
+// An installation is all that install will write. It is worked out whole first,
+// so that bad input changes nothing.
+type installation struct {
+	settings policy.Settings
+	recorded []byte // the new config.yaml
+	programs []program
+	configs  []*clients.Config
+	// unsaved is the config of a Desktop that is not installed, which is only printed.
+	unsaved *clients.Config
+}
+
+func planInstall(options installOptions) (plan installation, err error) {
+	changes, err := options.policyChanges()
+	if err != nil {
+		return plan, err
+	}
+	if plan.settings, plan.recorded, err = policy.UpdatedConfig(changes); err != nil {
+		return plan, err
+	}
+	if plan.programs, err = findBridges(options.bridges); err != nil {
+		return plan, err
+	}
+	if len(plan.settings.AllowedPaths)+len(plan.settings.ReadOnlyPaths) == 0 && slices.ContainsFunc(plan.programs, program.needsFolders) {
+		return plan, errors.New("name the folders to allow, as in `drawbridge install ~/projects`")
+	}
+	machine := clients.ThisMachine()
+	if plan.configs, err = options.load(machine.ToWrite, clients.Desktop); err != nil {
+		return plan, err
+	}
+	if chosen, _, _ := options.resolve(clients.Desktop); slices.Contains(chosen, clients.Desktop) && !machine.Has(clients.Desktop) {
+		plan.unsaved = clients.NewConfig(clients.PlaceAt(clients.Desktop, machine.UsualDesktopConfig()))
+		plan.configs = append(plan.configs, plan.unsaved)
+	}
+	for _, config := range plan.configs {
+		for _, p := range plan.programs {
+			entry, err := config.Entry(p.name)
+			if err == nil && config.Raw(p.name).Exists() && entry.Program() != p.name {
+				err = fmt.Errorf("%s was left as it is: its entry %q starts another program; rename that entry first", config.Path, p.name)
+			}
+			if err == nil {
+				err = config.SetEntry(p.name, updatedEntry(config.Place, entry, p, plan.settings.Home, changes))
+			}
+			if err != nil {
+				return plan, err
+			}
+		}
+	}
+	return plan, nil
+}
+
+// updatedEntry keeps what the person added to an entry, unless it would override what they have just asked for.
+func updatedEntry(place clients.Place, entry clients.Entry, p program, home string, changes map[string]any) clients.Entry {
+	entry, _ = entry.InsideWSL()
+	if entry.Command = p.path; place.Client == clients.Code || place.Client == clients.VSCode {
+		entry.Type = "stdio"
+	}
+	entry.Args, entry.Env = policy.WithoutOverrides(entry.Args, entry.Env, changes)
+	delete(entry.Env, "DRAWBRIDGE_HOME")
+	if os.Getenv("DRAWBRIDGE_HOME") != "" { // the client will not pass it on
+		entry.Env["DRAWBRIDGE_HOME"] = home
+	}
+	if place.Distro != "" {
+		return entry.ThroughWSL(place.Distro)
+	}
+	return entry
+}
+
+// show leaves out the entries that stay as they are, which may hold secrets.
+func (plan installation) show(cmd *cobra.Command) {
+	diff := func(path, before, after string) {
+		if before == after {
+			cmd.Printf("\n%s stays as it is.\n", path)
+		} else {
+			cmd.Printf("\n%s\n", strings.TrimSuffix(text.Diff(path, before, after, 1<<20), "\n"))
+		}
+	}
+	recorded, _ := os.ReadFile(plan.settings.ConfigFile())
+	diff(plan.settings.ConfigFile(), string(recorded), string(plan.recorded))
+	for _, config := range plan.configs {
+		old, err := clients.LoadConfig(config.Place)
+		if config == plan.unsaved || err != nil {
+			cmd.Printf("\nClaude Desktop was not found. A client's config would need:\n%s", excerpt(config, config.Names()))
+			continue
+		}
+		names := slices.DeleteFunc(slices.Concat(old.Names(), config.Names()), func(name string) bool { return old.Raw(name).Raw == config.Raw(name).Raw })
+		diff(config.Path, excerpt(old, names), excerpt(config, names))
+	}
+}
+
+// excerpt gives some of a config's entries, with their secrets masked.
+func excerpt(config *clients.Config, names []string) string {
+	part := clients.NewConfig(config.Place)
+	var entries []clients.Entry
+	for _, name := range names {
+		if entry, err := config.Entry(name); err == nil && entry.Command != "" && part.SetEntry(name, entry) == nil {
+			entries = append(entries, entry)
+		}
+	}
+	if entries == nil {
+		return ""
+	}
+	return clients.Masker(entries)(string(part.Bytes()))
+}
+
+func (plan installation) apply(cmd *cobra.Command) error {
+	if err := statefile.Replace(plan.settings.ConfigFile(), plan.recorded); err != nil {
+		return fmt.Errorf("the policy could not be recorded: %w", err)
+	}
+	cmd.Printf("Recorded the policy in %s\n", plan.settings.ConfigFile())
+	for _, config := range plan.configs {
+		if config != plan.unsaved {
+			if err := saveConfig(cmd, config); err != nil {
+				return err
+			}
+		}
+		for _, p := range plan.programs {
+			if err := probe(cmd, config, p.name); err != nil {
+				return err
+			}
+		}
+	}
+	if plan.unsaved != nil {
+		cmd.Printf("\nClaude Desktop was not found (its config would be %s).\nName another client with --client, or add this to its config:\n\n%s", plan.unsaved.Path, plan.unsaved.Bytes())
+	}
+	if plan.unsaved == nil || len(plan.configs) > 1 {
+		adviseRestart(cmd, slices.ContainsFunc(plan.configs, isDesktops))
+	}
+	return nil
+}
+
+func isDesktops(config *clients.Config) bool { return config.Client == clients.Desktop }
+
+func saveConfig(cmd *cobra.Command, config *clients.Config) error {
+	changed, backup, err := config.Save()
+	switch {
+	case err != nil:
+		return err
+	case !changed:
+		cmd.Printf("%s is up to date\n", config.Path)
+	case backup == "":
+		cmd.Printf("Created %s\n", config.Path)
+	default:
+		cmd.Printf("Updated %s\n  backup: %s\n", config.Path, backup)
+	}
+	return nil
+}
+
+func adviseRestart(cmd *cobra.Command, concernsDesktop bool) {
+	host, state := clients.ThisMachine(), "is running, and needs"
+	if concernsDesktop {
+		host = host.DesktopHost()
+	}
+	if host.Distro != "" { // Windows' processes cannot be seen from here
+		state = "on Windows, if it is running, needs"
+	} else if !concernsDesktop || clients.RunningDesktop(cmd.Context()) == "" {
+		cmd.Println("\nThe change takes effect when the client next starts.")
+		return
+	}
+	cmd.Printf("\nClaude Desktop %s a full quit; closing its window is not enough: %s.\n"+
+		"It may rewrite its config before it quits, so run this command again then, and start it.\n", state, host.HowToQuitDesktop())
+}

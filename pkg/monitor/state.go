@@ -1,0 +1,79 @@
+// Package monitor shows what the bridges are doing as they do it, and lets the person answer their requests.
+package monitor
+
+import (
+	"context"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/shirou/gopsutil/v4/process"
+
+	"github.com/drawbridge-mcp/drawbridge/pkg/jobs"
+	"github.com/drawbridge-mcp/drawbridge/policy"
+	"github.com/drawbridge-mcp/drawbridge/policy/approval"
+)
+
+const refreshEvery = time.Second
+
+// A Source is the state folder that is watched.
+type Source struct {
+	Home      string
+	Approvals *approval.Store
+}
+
+type bridge struct {
+	Name   string    `json:"name"`
+	PID    int32     `json:"pid"`
+	Parent string    `json:"startedBy"`
+	Memory uint64    `json:"memoryBytes"`
+	Since  time.Time `json:"since"`
+}
+
+// A state is all that is not a call.
+type state struct {
+	bridges []bridge
+	jobs    []jobs.Record
+	waiting []approval.Record
+}
+
+func (s Source) look(ctx context.Context) (now state) {
+	now.bridges = runningBridges(ctx)
+	store := jobs.In(s.Home)
+	for _, id := range store.IDs() {
+		if job, err := store.Read(id); err == nil && job.State == jobs.Running {
+			now.jobs = append(now.jobs, job)
+		}
+	}
+	records, _ := s.Approvals.List() // what cannot be read cannot be answered either
+	now.waiting = slices.DeleteFunc(records, func(r approval.Record) bool { return r.Answer != approval.Waiting })
+	return now
+}
+
+func runningBridges(ctx context.Context) (found []bridge) {
+	processes, _ := process.ProcessesWithContext(ctx)
+	for _, p := range processes {
+		program, _ := p.ExeWithContext(ctx)
+		name := policy.BridgeOf(strings.TrimSuffix(filepath.Base(program), " (deleted)")) // as after an upgrade
+		if name == "" {
+			continue
+		}
+		// A bridge starts copies of itself as helpers.
+		if argv, _ := p.CmdlineSliceWithContext(ctx); len(argv) > 1 && (argv[1] == "--fence-worker" || strings.HasPrefix(argv[1], "--interpret")) {
+			continue
+		}
+		b := bridge{Name: name, PID: p.Pid}
+		if memory, err := p.MemoryInfoWithContext(ctx); err == nil {
+			b.Memory = memory.RSS
+		}
+		if parent, err := p.ParentWithContext(ctx); err == nil {
+			b.Parent, _ = parent.NameWithContext(ctx)
+		}
+		since, _ := p.CreateTimeWithContext(ctx)
+		b.Since = time.UnixMilli(since)
+		found = append(found, b)
+	}
+	slices.SortStableFunc(found, func(a, b bridge) int { return strings.Compare(a.Name, b.Name) })
+	return found
+}
