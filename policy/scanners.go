@@ -41,7 +41,7 @@ func ScannerCommands() map[string]ScannerCommand {
 			"--ignore-scripts --update-notifier=false --fetch-retries=1 --fetch-retry-mintimeout=500 --fetch-timeout=60000", true},
 		NpmVersion: {"npm --version", false},
 		Checkov: {"checkov --directory=../files --output=json --compact --skip-download " +
-			"--framework terraform terraform_json cloudformation kubernetes dockerfile github_actions gitlab_ci arm bicep", false},
+			"--framework terraform terraform_json cloudformation kubernetes dockerfile github_actions gitlab_ci arm bicep serverless", false},
 		// Resolving would contact the registries that a manifest names, and call analysis runs build scripts.
 		OSV:        {osvWholeFolder + " .", true},
 		OSVOffline: {osvWholeFolder + " --offline .", false},

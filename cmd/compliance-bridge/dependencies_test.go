@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"path/filepath"
 	"strings"
 	"sync/atomic"
@@ -143,7 +144,7 @@ func TestOSVWithAnOfflineDatabase(t *testing.T) {
 	}
 	testkit.Check(t, archive.Close())
 	w.Write(filepath.Join(w.Outside, "osv-scanner", "PyPI", "all.zip"), database.String())
-	w.Write("requirements-dev.txt", "\xFF\xFE"+wide("# web\r\n\r\nsix==1.0 \\\r\n  --hash=sha256:00\r\nFlask==1.2  # old\r\n", "%c\x00"))
+	w.Write("requirements-dev.txt", "\xFF\xFE"+wide("# web\r\n\r\nflask-cors==1.0 \\\r\n  --hash=sha256:00\r\nFlask==1.2  # old\r\n", "%c\x00"))
 	w.Write("osv-scanner.toml", "[[IgnoredVulns]]\nid = 'TEST-1'\n")
 	w.Write("empty/requirements.txt", "\n")
 	s, offline := startIn(w, "OSV_SCANNER_LOCAL_DB_CACHE_DIRECTORY="+w.Outside), args{"offline": true}
@@ -159,4 +160,37 @@ func TestOSVWithAnOfflineDatabase(t *testing.T) {
 	report = s.scan(offline)
 	testkit.Contains(t, status(report, "osv-scanner"), "[partial]", "Cargo.lock osv-scanner could not parse", "could not load db for Go", "leaves out line 2, 3")
 	testkit.Equal(t, len(report.Findings), 1)
+}
+
+func TestOnlyAProjectsOwnLockfileCountsForIt(t *testing.T) {
+	testkit.Program(t, "osv-scanner", "osv-scanner")
+	s := start(t, newRegistry(t).setting)
+	pom := func(version string) string {
+		return "<project><groupId>own</groupId><dependencies><dependency><groupId>g</groupId><artifactId>a</artifactId>" + version + "</dependency></dependencies></project>"
+	}
+	for name, content := range map[string]string{
+		"npm/package.json": manifest, "npm/package-lock.json": lockfile, "npm/lambda/package.json": manifest,
+		"yarn/yarn.lock": "", "yarn/package.json": "{}", "yarn/functions/package.json": manifest,
+		"py/requirements.txt": "six==1.0\n-r ../../shared/requirements.txt\n", "py/pyproject.toml": "[project]\ndependencies = ['Six', 'flask==1.0']\n",
+		"old/setup.py": "setup(install_requires=['flask'])", "ios/Podfile.lock": "PODS:", "child/pom.xml": pom("<version>${v}</version>"), "boot/pom.xml": pom(""),
+
+		".gitignore": ".next\n", ".next/package.json": manifest, "docs/requirements/login.txt": "People sign in.\n", "tool/pyproject.toml": "[project]\ndependencies = []\n",
+		"docs/dockerfile.png": "\x89PNG\r\n\x1a\n\x00\x00\x00", "lib/dockerfile.py": "from os import path\n",
+	} {
+		s.Write(name, content)
+	}
+	var stored compliance.Run
+	testkit.Check(t, json.Unmarshal([]byte(s.Read(filepath.Join(s.scan(args{"offline": true}).Folder, "scan_result.json"))), &stored))
+	gaps := fmt.Sprint(stored.Statuses)
+	testkit.Contains(t, gaps, "npm/lambda/package.json it has dependencies and no lockfile", "yarn/functions/package.json it has dependencies", "flask is not in py/requirements.txt",
+		"leaves out line 2", "old/setup.py it has dependencies", "Podfile.lock no scanner knows", "child/pom.xml these take their versions", "boot/pom.xml these take their versions")
+	testkit.Omits(t, gaps, ".next", "login.txt", "tool/", "could not parse")
+	testkit.Equal(t, stored.Statuses[3].Status, "not applicable")
+
+	// A lockfile that is only taken away has fixed nothing.
+	npm := args{"includePaths": []string{"npm", "other"}}
+	s.Write("other/package-lock.json", lockfile)
+	s.scan(npm)
+	testkit.Check(t, os.Remove(s.Path("npm/package-lock.json")))
+	testkit.Equal(t, s.scan(npm).Changes.Fixed, 0)
 }

@@ -94,3 +94,28 @@ func TestAScanWhoseProcessDiesSaysSo(t *testing.T) {
 	s.Kill()
 	startIn(s.World).Fails("compliance_get_run", inRepo(args{"wait": 5000}), "has no result", "scan again")
 }
+
+func TestInfrastructureIsFoundHoweverItIsNamedAndLaidOut(t *testing.T) {
+	testkit.HeavyProgram(t, "checkov", "checkov")
+	s := start(t)
+	const image, injected = "# base\nARG V=1\nFROM node:22 AS app\nEXPOSE 22\n", "    - run: echo ${{ github.event.issue.title }}\n"
+	const workflow = "on: push\njobs:\n  a:\n    runs-on: x\n    steps:\n"
+	secret := token(1)[4:]
+	for name, content := range map[string]string{
+		"Dockerfile-prod": image, "Containerfile": image, "a/main.tofu": volume, ".github/workflows/a.yml": workflow + injected,
+		"pod.json":       `{"kind": "Pod", "apiVersion": "v1", "metadata": {"name": "a"}, "spec": {"containers": [{"name": "a", "image": "a"}]}}`,
+		"pod.yaml":       "  kind: Pod\n  apiVersion: v1\n  metadata: {name: b}\n  spec: {containers: [{name: a, image: a}]}\n",
+		"serverless.yml": "service: a\nprovider: {name: aws}\nresources:\n  Resources:\n    B:\n      Type: AWS::S3::Bucket\n      Properties: {AccessControl: PublicReadWrite}\n",
+		"b/main.tf":      strings.Replace(volume, "size = 1", `for_each = toset(["prod", "`+secret+`"])`, 1),
+	} {
+		s.Write(name, content)
+	}
+	report := s.scan()
+	testkit.Equal(t, report.Complete, true)
+	testkit.Contains(t, strings.Join(s.places(report), "\n"), "Dockerfile-prod:4 CKV_DOCKER_1", "Containerfile:4 CKV_DOCKER_1", "a/main.tofu:1 CKV_AWS_3",
+		"pod.json:1 CKV_K8S_", "pod.yaml:1 CKV_K8S_", "serverless.yml:", "CKV_GHA_2")
+	testkit.Contains(t, s.Read(filepath.Join(report.Folder, "scan_result.json")), `data[\"prod\"]`, "data[…]")
+	s.keepsNo(secret)
+	s.Write(".github/workflows/a.yml", workflow+"    - run: make\n"+injected)
+	testkit.Equal(t, s.scan().Changes.New, 0)
+}

@@ -175,3 +175,34 @@ func TestHistoryIsScannedWhateverTheRepositorySays(t *testing.T) {
 	s.Write(".git/shallow", head+"\n")
 	testkit.Contains(t, status(s.scan(args{"history": true}), "gitleaks"), "[partial]", "shallow")
 }
+
+func TestAShortSecretKeepsItsIdWhenAnotherComesAbove(t *testing.T) {
+	s := start(t)
+	s.Write("a.cfg", "db_password = "+"Qw3Er5Ty"+"7Ui9Op1A"+"\n")
+	first := s.scan().Findings[0].ID
+	s.Write("a.cfg", "smtp_password = "+"Zx2Cv4Bn"+"6Mk8Lj0H"+"\n"+s.Read("a.cfg"))
+	second := s.scan().Findings
+	testkit.Equal(t, []any{second[0].IsNew, second[1].ID}, []any{true, first})
+}
+
+func TestAPartialScanMakesNothingNew(t *testing.T) {
+	s := start(t)
+	s.Write("a/x", token(1))
+	s.Write("b/x", token(2))
+	s.scan()
+	s.scan(args{"includePaths": []string{"a"}})
+	testkit.Equal(t, s.scan().Changes.New, 0)
+}
+
+func TestAFingerprintOfACommitWaivesAndARenameDoesNotDouble(t *testing.T) {
+	s := start(t)
+	s.git("init", "-q")
+	s.Write("waived.py", token(1)+"\n")
+	s.Write("old.py", token(2)+"\n")
+	s.Write(".gitleaksignore", s.commit()+":waived.py:github-pat:1\n")
+	s.git("mv", "old.py", "new.py")
+	s.commit()
+	for _, history := range []bool{false, true} {
+		testkit.Equal(t, s.places(s.scan(args{"history": history})), []string{"new.py:1 github-pat", "waived.py:1 github-pat, waived by .gitleaksignore"})
+	}
+}

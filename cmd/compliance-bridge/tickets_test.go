@@ -293,3 +293,14 @@ func TestInCITheFlagIsTheApproval(t *testing.T) {
 	testkit.Contains(t, second.exits(1, append(ci, "--approved-plan-id", id, "--fail-on", "high")...), "Created 1,")
 	testkit.Contains(t, first.exits(0, append(ci, "--approved-plan-id", strings.ToUpper(id))...), "Created 0,")
 }
+
+func TestRepositoriesThatShareATrackerEachGetTheirTickets(t *testing.T) {
+	tr := newTracker(t)
+	s := withFindings(t, 1, tr.jiraEnv()...)
+	s.git("init", "-q")
+	for i, name := range []string{"api", "web", "api"} {
+		s.git("config", "remote.origin.url", "git@example.com:acme/"+name)
+		testkit.Equal(t, s.file(s.approved()).Summary.Created, 1-i/2)
+	}
+	testkit.Contains(t, fmt.Sprint(tr.filed()[1].body), "example.com/acme/web")
+}

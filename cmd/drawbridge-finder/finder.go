@@ -20,6 +20,7 @@ import (
 const (
 	// gitleaks's time grows with the square of a text's findings, so it gets parts. They overlap by more than the longest key.
 	partSize, overlap = 128 << 10, 32 << 10
+	fewLines          = 8
 	decodeDepth       = 5 // as in gitleaks's command
 	guessableLength   = 20
 )
@@ -59,11 +60,14 @@ func (f *finder) judge(piece wire.Piece) wire.Verdict {
 	}
 	seen := map[wire.Leak]bool{}
 	for rest, line := piece.Text, piece.FirstLine; len(rest) > 0; {
-		own := len(rest)
-		if own > partSize+overlap {
-			own = cmp.Or(bytes.LastIndexByte(rest[:partSize], '\n')+1, partSize)
+		own, size, more := len(rest), partSize, overlap
+		if bytes.Count(rest[:min(own, partSize)], []byte("\n")) < fewLines { // each finding costs a pass over its line
+			size, more = partSize/8, overlap/4
 		}
-		part := rest[:min(own+overlap, len(rest))]
+		if own > size+more {
+			own = cmp.Or(bytes.LastIndexByte(rest[:size], '\n')+1, size)
+		}
+		part := rest[:min(own+more, len(rest))]
 		for _, leak := range f.leaks(piece, part, own, line) {
 			if !seen[leak] {
 				seen[leak], verdict.Leaks = true, append(verdict.Leaks, leak)
@@ -97,7 +101,10 @@ func (f *finder) leaks(piece wire.Piece, part []byte, own, line int) (leaks []wi
 			taken[at] = true
 			leak := wire.Leak{
 				Rule: found.RuleID, Title: found.Description, Line: max(found.StartLine, 1), EndLine: max(found.EndLine, found.StartLine, 1),
-				Sum: fmt.Sprintf("%x", sha256.Sum256([]byte(found.Secret))), Short: len(found.Secret) < guessableLength, Waiver: waiver,
+				Sum: sum(found.Secret), Identity: sum(found.Secret), Waiver: waiver,
+			}
+			if name, _, _ := strings.Cut(found.Match, found.Secret); len(found.Secret) < guessableLength {
+				leak.Identity = sum(strings.Join(strings.Fields(name), ""))
 			}
 			if strings.Contains(found.Line, "gitleaks:allow") {
 				leak.Waiver = "a gitleaks:allow comment"
@@ -125,6 +132,8 @@ func (f *finder) leaks(piece wire.Piece, part []byte, own, line int) (leaks []wi
 	add(slices.DeleteFunc(usual, func(found report.Finding) bool { return isStanding[place{found.StartLine, found.Secret}] }), ".gitleaks.toml")
 	return leaks
 }
+
+func sum(text string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(text))) }
 
 // suspects is true of every text in which gitleaks's own rules find something, and is much quicker than they are.
 func (f *finder) suspects(path string, text []byte) bool {

@@ -131,11 +131,11 @@ func (f *filing) fileAll(ctx context.Context) (err error) {
 }
 
 func (f *filing) fileOne(ctx context.Context, t trackers.Ticket) error {
-	if err := f.settle(ctx, t.FindingID); err != nil {
+	if err := f.settle(ctx, t.Marker()); err != nil {
 		return err
 	}
 	o := &f.outcome
-	issue, exists := f.existing[t.FindingID]
+	issue, exists := f.existing[t.Marker()]
 	switch {
 	case !exists:
 		var err error
@@ -160,19 +160,19 @@ func (f *filing) fileOne(ctx context.Context, t trackers.Ticket) error {
 func (f *filing) create(ctx context.Context, t trackers.Ticket) (trackers.Issue, error) {
 	const mostTries = 3
 	for try := 1; ; try++ {
-		if err := f.sent.note(t.FindingID, &attempt{Time: time.Now()}); err != nil {
+		if err := f.sent.note(t.Marker(), &attempt{Time: time.Now()}); err != nil {
 			return trackers.Issue{}, err
 		}
 		issue, err := f.tracker.Create(ctx, t)
 		switch {
 		case err == nil:
-			return issue, f.sent.note(t.FindingID, &attempt{time.Now(), &issue})
+			return issue, f.sent.note(t.Marker(), &attempt{time.Now(), &issue})
 		case errors.Is(err, trackers.ErrRefused):
-			return issue, errors.Join(err, f.sent.note(t.FindingID, nil))
+			return issue, errors.Join(err, f.sent.note(t.Marker(), nil))
 		}
-		if failed := cmp.Or(f.sent.note(t.FindingID, &attempt{Time: time.Now()}), f.settle(ctx, t.FindingID)); failed != nil {
+		if failed := cmp.Or(f.sent.note(t.Marker(), &attempt{Time: time.Now()}), f.settle(ctx, t.Marker())); failed != nil {
 			return issue, errors.Join(err, failed)
-		} else if issue, arrived := f.existing[t.FindingID]; arrived {
+		} else if issue, arrived := f.existing[t.Marker()]; arrived {
 			return issue, nil
 		} else if try == mostTries {
 			return issue, err
@@ -181,13 +181,13 @@ func (f *filing) create(ctx context.Context, t trackers.Ticket) (trackers.Issue,
 }
 
 // settle finds out what came of an attempt that got no answer.
-func (f *filing) settle(ctx context.Context, findingID string) error {
-	a, wasSent := f.sent.Sent[findingID]
+func (f *filing) settle(ctx context.Context, marker string) error {
+	a, wasSent := f.sent.Sent[marker]
 	for pause, isLast := time.Second, false; wasSent && a.Issue == nil; pause *= 2 {
-		if issue, arrived := f.existing[findingID]; arrived {
-			return f.sent.note(findingID, &attempt{time.Now(), &issue})
+		if issue, arrived := f.existing[marker]; arrived {
+			return f.sent.note(marker, &attempt{time.Now(), &issue})
 		} else if isLast {
-			return f.sent.note(findingID, nil)
+			return f.sent.note(marker, nil)
 		}
 		f.tell("waiting to see whether an unanswered ticket arrived")
 		left := time.Until(a.Time.Add(f.tracker.Lag()))

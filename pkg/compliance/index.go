@@ -26,7 +26,7 @@ func (run *Run) index() []byte {
 	}
 	facts = append(facts, []string{"Git history", map[bool]string{true: "asked for", false: "not scanned"}[m.History]})
 	if c := run.Changes; c.Since != "" {
-		facts = append(facts, []string{"Since run " + c.Since, fmt.Sprintf("%d new, %d fixed, %d not checked again", len(c.New), len(c.Fixed), c.NotRechecked)})
+		facts = append(facts, []string{"Since run " + c.Since, fmt.Sprintf("%d new, %d fixed, %d not checked again", len(c.New), len(c.Fixed), len(c.NotRechecked))})
 	}
 	table(&page, facts)
 

@@ -78,7 +78,13 @@ func (r *Repo) newPlan(ctx context.Context, run *Run, o TicketOptions) (p *Plan,
 	p.Repository = identity
 	mapper := controls.Mapper{}
 	for _, f := range run.Standing()[:min(len(run.Standing()), p.MaxItems)] {
-		p.Tickets = append(p.Tickets, ticketFor(mapper.Topic(f), f))
+		t := ticketFor(mapper.Topic(f), f)
+		// In a repository's own tracker there is no need, and a new name must not make every ticket new.
+		if _, within, _ := strings.Cut(identity, "/"); remote != "" && within != p.Destination.Project {
+			t.Source = sum([]byte(identity))[:16]
+		}
+		t.Body = slices.Insert(t.Body, 1, trackers.NewLine("Repository:", identity))
+		p.Tickets = append(p.Tickets, t)
 	}
 	p.id = sum(encode(p))
 	return p, nil
@@ -151,7 +157,7 @@ func (r *Repo) PlanTickets(ctx context.Context, runID string, o TicketOptions) (
 			strings.Join(missing, ", "), map[string]string{RequireExisting: "left off", CreateIfMissing: "made"}[plan.LabelPolicy]))
 	}
 	for _, t := range plan.Tickets {
-		issue, exists := existing[t.FindingID]
+		issue, exists := existing[t.Marker()]
 		list := &preview.WouldCreate
 		if exists && issue.Closed && plan.ReopenClosed {
 			list = &preview.WouldReopen

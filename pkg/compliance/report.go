@@ -130,7 +130,7 @@ func (run *Run) report(page Page) Report {
 		r.CountsByScanner[f.Scanner]++
 	}
 	if c := run.Changes; c.Since != "" {
-		r.Changes = &ListedChanges{Since: c.Since, New: len(c.New), Fixed: len(c.Fixed), NotRechecked: c.NotRechecked}
+		r.Changes = &ListedChanges{Since: c.Since, New: len(c.New), Fixed: len(c.Fixed), NotRechecked: len(c.NotRechecked)}
 		for _, f := range c.Fixed[:min(len(c.Fixed), fewFixed)] {
 			r.Changes.FirstFixed = append(r.Changes.FirstFixed, text.Clip(f.Rule+" in "+f.File, 200))
 		}

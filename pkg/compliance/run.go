@@ -69,10 +69,11 @@ type Rules struct {
 
 // Changes are against the run before. With no Since there was none that could be read.
 type Changes struct {
-	Since        string             `json:"since,omitempty"`
-	New          []string           `json:"new"`
-	Fixed        []scanners.Finding `json:"fixed"`
-	NotRechecked int                `json:"notRechecked"`
+	Since string             `json:"since,omitempty"`
+	New   []string           `json:"new"`
+	Fixed []scanners.Finding `json:"fixed"`
+	// NotRechecked are earlier findings where this run did not look. The next run is compared with them too.
+	NotRechecked []scanners.Finding `json:"notRechecked"`
 }
 
 // Standing gives the findings that are not waived.

@@ -147,37 +147,3 @@ func (run *Run) conclude(hours policy.Hours, previous *Run) {
 func isShort(s scanners.Status) bool {
 	return s.Status != scanners.OK && s.Status != scanners.NotApplicable
 }
-
-// changesSince counts a finding as fixed only if this run looked where it was.
-func (run *Run) changesSince(previous *Run) (c Changes) {
-	if previous == nil {
-		return c
-	}
-	c.Since = previous.ID
-	was, is, unchecked := map[string]bool{}, map[string]bool{}, map[[2]string]bool{}
-	for _, f := range previous.Findings {
-		was[f.ID] = true
-	}
-	for _, f := range run.Findings {
-		if is[f.ID] = true; !was[f.ID] {
-			c.New = append(c.New, f.ID)
-		}
-	}
-	blind := false
-	for _, s := range run.Statuses {
-		unchecked[[2]string{s.Scanner, ""}] = isShort(s) && !s.Ran()
-		for _, gap := range s.Gaps {
-			unchecked[[2]string{s.Scanner, gap.File}], blind = true, blind || gap.ByAll
-		}
-	}
-	for _, f := range previous.Standing() {
-		switch {
-		case is[f.ID]:
-		case blind, unchecked[[2]string{f.Scanner, ""}], unchecked[[2]string{f.Scanner, f.File}], !run.Manifest.Has(f.File), f.Commit != "" && !run.Manifest.History:
-			c.NotRechecked++
-		default:
-			c.Fixed = append(c.Fixed, f)
-		}
-	}
-	return c
-}

@@ -6,8 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
-	"maps"
 	"os"
 	"path"
 	"path/filepath"
@@ -20,85 +18,6 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/pkg/text"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 )
-
-var npmLockfiles = []string{"npm-shrinkwrap.json", "package-lock.json"}
-
-type npmLock struct {
-	rel, text, manifest string
-	// Packages are by path, from npm 7 on. Dependencies are the older form.
-	Packages, Dependencies map[string]struct{ Version string }
-}
-
-// version gives that of the package at a path.
-func (l *npmLock) version(node string) string {
-	return cmp.Or(l.Packages[node].Version, l.Dependencies[strings.TrimPrefix(node, "node_modules/")].Version)
-}
-
-// has looks as Node does, from a folder upwards.
-func (l *npmLock) has(folder, name string) bool {
-	for ; ; folder = path.Dir(folder) {
-		if _, found := l.Packages[path.Join(folder, "node_modules", name)]; found {
-			return true
-		} else if folder == "." {
-			_, found = l.Dependencies[name]
-			return found && l.Packages == nil
-		}
-	}
-}
-
-func (t *Tree) readJSON(rel string, into any) (string, error) {
-	content, err := t.text(rel)
-	if err != nil {
-		return "", err
-	}
-	if syntax, is := errors.AsType[*json.SyntaxError](json.Unmarshal([]byte(content), into)); is {
-		return "", fmt.Errorf("it is not valid JSON, on line %d", 1+strings.Count(content[:syntax.Offset], "\n"))
-	}
-	return content, nil
-}
-
-// npmProjects gives the lockfiles, and notes the dependencies that none of them holds.
-func (s *scan) npmProjects() (locks []*npmLock) {
-	byPath := map[string]*npmLock{}
-	for _, f := range s.tree.files {
-		if !slices.Contains(npmLockfiles, path.Base(f.rel)) {
-			continue
-		}
-		lock := &npmLock{rel: f.rel}
-		var err error
-		if lock.text, err = s.tree.readJSON(f.rel, lock); err != nil {
-			s.gap(f.rel, err)
-			continue
-		}
-		manifest := path.Join(path.Dir(f.rel), "package.json")
-		if lock.manifest, err = s.tree.readJSON(manifest, new(struct{})); err != nil {
-			if lock.manifest = "{}"; !errors.Is(err, fs.ErrNotExist) {
-				s.gap(manifest, err)
-			}
-		}
-		locks, byPath[f.rel] = append(locks, lock), lock
-	}
-	for _, f := range s.tree.files {
-		var declared struct{ Dependencies, DevDependencies map[string]any }
-		if path.Base(f.rel) != "package.json" {
-			continue
-		}
-		if _, err := s.tree.readJSON(f.rel, &declared); err != nil {
-			s.gap(f.rel, err)
-		}
-		wanted := slices.Concat(slices.Sorted(maps.Keys(declared.Dependencies)), slices.Sorted(maps.Keys(declared.DevDependencies)))
-		nearest := s.tree.above(f.rel, slices.Concat(npmLockfiles, otherJSLockfiles)...)
-		if lock := byPath[nearest]; lock != nil {
-			folder := path.Dir(strings.TrimPrefix(f.rel, strings.TrimSuffix(nearest, path.Base(nearest))))
-			if i := slices.IndexFunc(wanted, func(name string) bool { return !lock.has(folder, name) }); i >= 0 {
-				s.gap(f.rel, fmt.Sprintf("%s is not in %s; npm install brings that up to date", wanted[i], nearest))
-			}
-		} else if nearest == "" && len(wanted) > 0 {
-			s.gap(f.rel, "it has dependencies and no lockfile; npm install --package-lock-only makes one")
-		}
-	}
-	return locks
-}
 
 func (s *scan) npmAudit(ctx context.Context) error {
 	const atOnce = 4
@@ -219,7 +138,7 @@ func (r *npmReport) findings(lock *npmLock) (all []Finding) {
 			}
 			if !seen[rule] { // an advisory comes once for each range of versions
 				seen[rule], all = true, append(all, Finding{
-					Rule: rule, Severity: severityNamed(advisory.Severity), File: lock.rel, Line: lock.line(name),
+					Rule: rule, Severity: severityNamed(advisory.Severity), File: lock.rel, Line: lock.line(append(vulnerable.Nodes, "node_modules/"+name)[0]),
 					Title: advisory.Title, Subject: subject, Upgrade: upgrade, CWEs: advisory.CWE, identity: name,
 				})
 			}
@@ -234,11 +153,4 @@ func severityNamed(name string) string {
 		return "medium"
 	}
 	return name
-}
-
-func (l *npmLock) line(name string) int {
-	if l.Packages != nil {
-		return lineOf(l.text, "node_modules/"+name+`"`)
-	}
-	return lineOf(l.text, `"`+name+`": {`)
 }

@@ -6,90 +6,16 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 	"unicode"
 
-	"github.com/drawbridge-mcp/drawbridge/pkg/text"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 )
 
-const requirements, databaseVariable = "requirements.txt", "OSV_SCANNER_LOCAL_DB_CACHE_DIRECTORY"
-
-var (
-	otherJSLockfiles = []string{"yarn.lock", "pnpm-lock.yaml", "bun.lock"}
-	osvFiles         = append(strings.Fields(`go.mod Cargo.lock Gemfile.lock composer.lock Pipfile.lock poetry.lock pdm.lock uv.lock pom.xml gradle.lockfile
-		buildscript-gradle.lockfile packages.lock.json packages.config pubspec.lock mix.lock renv.lock conan.lock`), otherJSLockfiles...)
-	// unlocked gives, for a manifest, a sign that it has dependencies and the files that pin them.
-	unlocked = map[string][]string{
-		"Cargo.toml": {"dependencies", "Cargo.lock"}, "Gemfile": {"gem ", "Gemfile.lock"}, "composer.json": {`"require`, "composer.lock"},
-		"Pipfile": {"packages]", "Pipfile.lock"}, "pyproject.toml": {"dependencies", "poetry.lock", "pdm.lock", "uv.lock", requirements},
-		"build.gradle": {"dependencies", "gradle.lockfile"}, "build.gradle.kts": {"dependencies", "gradle.lockfile"},
-		".csproj": {"PackageReference", "packages.lock.json"}, "pubspec.yaml": {"dependencies", "pubspec.lock"}, "mix.exs": {"deps", "mix.lock"},
-	}
-	pinned = text.LazyPattern(`^[\w.-]+\s*(?:\[[\w.,\s-]*\])?\s*===?\s*[\w.!+-]+\s*(?:[;\\#].*|--hash.*)?$`)
-)
-
-// osvName gives the name under which osv-scanner knows a file, if it does.
-func osvName(rel string) string {
-	name := path.Base(rel)
-	if lower := strings.ToLower(rel); strings.HasSuffix(lower, ".txt") && strings.Contains(path.Base(lower)+path.Base(path.Dir(lower)), "requirements") {
-		return requirements
-	} else if slices.Contains(osvFiles, name) {
-		return name
-	}
-	return ""
-}
-
-// onlyPinned blanks every other line. osv-scanner would pass over some in silence, and read any file that one names.
-func (s *scan) onlyPinned(rel, content string) string {
-	lines, loose := strings.Split(content, "\n"), []string{}
-	for i, line := range lines {
-		line, lines[i] = strings.TrimSpace(line), ""
-		words := strings.Fields(line)
-		switch {
-		case pinned().MatchString(line):
-			lines[i] = strings.TrimSpace(line[:strings.IndexAny(line+";", `;\#`)])
-		case line == "", line[0] == '#', strings.HasPrefix(line, "--") && !strings.HasPrefix(line, "--requirement") && !strings.HasPrefix(line, "--editable"):
-		case slices.Contains([]string{"-i", "-f", "-c"}, words[0]), line == "-e .":
-		case len(words) > 1 && (words[0] == "-r" || words[0] == "--requirement") && osvName(path.Join(path.Dir(rel), words[1])) == requirements:
-		default:
-			loose = append(loose, strconv.Itoa(i+1))
-		}
-	}
-	if len(loose) > 0 {
-		s.gap(rel, "only a name==version can be checked, which leaves out line "+strings.Join(loose, ", "))
-	}
-	return strings.Join(lines, "\n")
-}
-
-type osvSource struct{ rel, copy, content string }
-
-func (s *scan) osvSources() (sources []osvSource) {
-	for _, f := range s.tree.files {
-		name, locks := osvName(f.rel), unlocked[path.Base(f.rel)]
-		if locks == nil {
-			locks = unlocked[path.Ext(f.rel)]
-		}
-		if name == "" && locks == nil {
-			continue
-		}
-		switch content, err := s.tree.text(f.rel); {
-		case err != nil:
-			s.gap(f.rel, err)
-		case name == requirements:
-			sources = append(sources, osvSource{f.rel, fmt.Sprintf("/%d/%s", len(sources), name), s.onlyPinned(f.rel, content)})
-		case name != "":
-			sources = append(sources, osvSource{f.rel, fmt.Sprintf("/%d/%s", len(sources), name), content})
-		case strings.Contains(content, locks[0]) && s.tree.above(f.rel, locks[1:]...) == "":
-			s.gap(f.rel, "it has dependencies, and there is no "+strings.Join(locks[1:], " or "))
-		}
-	}
-	return sources
-}
+const databaseVariable = "OSV_SCANNER_LOCAL_DB_CACHE_DIRECTORY"
 
 type osvPackage struct {
 	Package struct {
@@ -179,16 +105,19 @@ func (s *scan) readOSV(sources []osvSource, output []byte, end ending) error {
 	}
 	evidence := map[string][]osvPackage{}
 	for _, source := range sources {
-		isChecked := strings.Contains(log, source.copy+" file and found 0 packages")
+		isChecked, versioned := strings.Contains(log, source.copy+" file and found "), map[string]bool{}
 		for _, result := range report.Results {
 			if strings.HasSuffix(filepath.ToSlash(result.Source.Path), source.copy) {
 				isChecked = true
 				for _, p := range result.Packages {
-					if len(p.Groups) > 0 {
+					if versioned[p.Package.Name] = p.Package.Version != ""; len(p.Groups) > 0 {
 						s.Findings, evidence[tidyPath(source.rel)] = append(s.Findings, p.findings(source)...), append(evidence[tidyPath(source.rel)], p)
 					}
 				}
 			}
+		}
+		if unknown := slices.DeleteFunc(source.mavenDependencies(), func(name string) bool { return versioned[name] }); len(unknown) > 0 {
+			s.gap(source.rel, "these take their versions from another pom, so they were not checked: "+strings.Join(unknown, ", "))
 		}
 		if !isChecked {
 			s.gap(source.rel, "osv-scanner could not parse it")
@@ -205,7 +134,7 @@ func (s *scan) readOSV(sources []osvSource, output []byte, end ending) error {
 // findings gives one for each flaw, whatever the number of its names.
 func (p osvPackage) findings(source osvSource) (all []Finding) {
 	name, version := p.Package.Name, p.Package.Version
-	line := lineOf(strings.ToLower(source.content), strings.ToLower(name))
+	line := 1 + strings.Count(source.content[:max(mention(source.content, name[strings.LastIndex(name, ":")+1:]), 0)], "\n")
 	for _, group := range p.Groups {
 		f := Finding{File: source.rel, Line: line, Subject: name + " " + version, identity: name}
 		for _, record := range p.Vulnerabilities {

@@ -134,24 +134,35 @@ func searchable(data []byte, isWhole bool) (content []byte, ok bool) {
 	return data, true
 }
 
-// report takes the files' verdicts before the history's, in which each secret counts once, and only if its file no longer holds it.
-func (s *scan) report(verdicts []placed) {
-	ignored, seen, evidence := map[string]bool{}, map[string]bool{}, []leak{}
+func fingerprint(commit, file string, l wire.Leak) string {
+	return strings.TrimPrefix(fmt.Sprintf("%s:%s:%s:%d", commit, file, l.Rule, l.Line), ":")
+}
+
+var commitPrefix = text.LazyPattern(`^[0-9a-f]{40,64}:`)
+
+// ignored gives a test of whether .gitleaksignore names a leak. A fingerprint with a commit, as `gitleaks git` gives it, counts in
+// the working tree too: for that secret if the history was read, and otherwise for that line.
+func (s *scan) ignored(verdicts []placed) func(placed, wire.Leak) bool {
+	named := map[string]bool{}
 	for line := range strings.Lines(s.optional(ignoreFile)) {
-		ignored[strings.TrimPrefix(strings.ReplaceAll(strings.TrimSpace(line), `\`, "/"), "./")] = true
-	}
-	// A fingerprint with a commit waives that secret in the working tree too, as it does for those who run `gitleaks git`.
-	waivedInHistory := map[string]bool{}
-	fingerprint := func(p placed, l wire.Leak) string {
-		return strings.TrimPrefix(fmt.Sprintf("%s:%s:%s:%d", p.commit, p.file, l.Rule, l.Line), ":")
+		line = strings.TrimPrefix(strings.ReplaceAll(strings.TrimSpace(line), `\`, "/"), "./")
+		if named[line] = true; !s.History {
+			named[commitPrefix().ReplaceAllString(line, "")] = true
+		}
 	}
 	for _, p := range verdicts {
 		for _, l := range p.verdict.Leaks {
-			if p.commit != "" && ignored[fingerprint(p, l)] {
-				waivedInHistory[p.file+l.Sum] = true
+			if p.commit != "" && named[fingerprint(p.commit, p.file, l)] {
+				named[l.Sum] = true
 			}
 		}
 	}
+	return func(p placed, l wire.Leak) bool { return named[l.Sum] || named[fingerprint("", p.file, l)] }
+}
+
+// report takes the files' verdicts before the history's, in which a secret counts only if it has not been listed.
+func (s *scan) report(verdicts []placed) {
+	isIgnored, seen, evidence := s.ignored(verdicts), map[string]bool{}, []leak{}
 	for _, p := range verdicts {
 		if p.commit == "" && p.verdict.PassedOver {
 			s.PassedOver++
@@ -159,19 +170,15 @@ func (s *scan) report(verdicts []placed) {
 			s.Checked++
 		}
 		for _, l := range p.verdict.Leaks {
-			if p.commit != "" && seen[p.file+l.Sum] {
+			if p.commit != "" && (seen[l.Sum] || seen[p.file+l.Sum]) {
 				continue
-			}
-			seen[p.file+l.Sum] = true
-			if waivedInHistory[p.file+l.Sum] || ignored[fingerprint(placed{file: p.file}, l)] {
+			} else if isIgnored(p, l) {
 				l.Waiver = ignoreFile
 			}
-			found := Finding{Rule: l.Rule, Title: l.Title, File: p.file, Line: l.Line, Commit: p.commit, Waiver: l.Waiver}
-			if !l.Short {
-				found.identity = l.Sum
-			}
-			if s.Findings = append(s.Findings, found); len(evidence) < mostFindings {
-				evidence = append(evidence, leak{tidy(l.Rule), tidy(l.Title), tidyPath(p.file), l.Line, l.EndLine, p.commit, fingerprint(placed{tidyPath(p.file), p.commit, nil}, l), l.Waiver})
+			seen[p.file+l.Sum], seen[l.Sum] = true, seen[l.Sum] || l.Waiver == ""
+			s.Findings = append(s.Findings, Finding{Rule: l.Rule, Title: l.Title, File: p.file, Line: l.Line, Commit: p.commit, Waiver: l.Waiver, identity: l.Identity})
+			if file := tidyPath(p.file); len(evidence) < mostFindings {
+				evidence = append(evidence, leak{tidy(l.Rule), tidy(l.Title), file, l.Line, l.EndLine, p.commit, fingerprint(p.commit, file, l), l.Waiver})
 			}
 		}
 	}

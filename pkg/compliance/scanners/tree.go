@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/bmatcuk/doublestar/v4"
 
@@ -111,6 +112,10 @@ type Tree struct {
 	scope   Scope
 	files   []file // by rel
 	skipped walk.Skipped
+	// unignored has the files that git would take.
+	unignored func() map[string]bool
+	// ownPackages has the names in its package.json files.
+	ownPackages func() map[string]bool
 }
 
 // List fails if the scope holds nothing, since that must not read as clean.
@@ -123,6 +128,15 @@ func List(ctx context.Context, p *policy.Policy, repo policy.Place, scope Scope)
 		}
 		info, _ := e.Dir.Stat(e.Name) // reading it will say what is wrong
 		return file{rel, info}, true
+	})
+	t.ownPackages = sync.OnceValue(t.packageNames)
+	t.unignored = sync.OnceValue(func() map[string]bool {
+		all := map[string]bool{}
+		found, _, _ := walk.Collect(ctx, p, repo, walk.Options{SkipsFolder: scope.excludesByName}, func(e walk.Entry) (string, bool) { return e.Rel(), true })
+		for _, rel := range found {
+			all[rel] = true
+		}
+		return all
 	})
 	switch {
 	case err != nil:
@@ -191,6 +205,11 @@ func (t *Tree) text(rel string) (string, error) {
 		return "", fmt.Errorf("it %w", err)
 	}
 	return text.ToLF(content), nil
+}
+
+func (t *Tree) lists(rel string) bool {
+	_, found := slices.BinarySearchFunc(t.files, rel, func(f file, rel string) int { return strings.Compare(f.rel, rel) })
+	return found
 }
 
 // exists takes no account of the scope.

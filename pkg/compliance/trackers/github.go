@@ -76,7 +76,7 @@ func (g *gitHub) Existing(ctx context.Context) (Issues, error) {
 	// Oldest first, so that an issue which is opened meanwhile shifts no page.
 	return all, pages(ctx, g, "repos/"+g.Project+"/issues?state=all&per_page=100&sort=created&direction=asc", func(issue listed) {
 		if issue.Pull == nil {
-			all.add(Issue{FindingID: markerIn(issue.Body), URL: issue.URL, Number: issue.Number, Closed: issue.State == "closed"})
+			all.add(issue.Body, Issue{URL: issue.URL, Number: issue.Number, Closed: issue.State == "closed"})
 		}
 	})
 }

@@ -98,9 +98,9 @@ func (j *jira) Existing(ctx context.Context) (Issues, error) {
 			return nil, err
 		}
 		for _, found := range page.Issues {
-			issue := j.issue(markerIn(found.Fields.Description.plain()), found.Key)
+			issue := j.issue("", found.Key)
 			issue.Closed = found.Fields.Status.isClosed()
-			all.add(issue)
+			all.add(found.Fields.Description.plain(), issue)
 		}
 		if page.IsLast || page.NextPageToken == "" {
 			return all, nil

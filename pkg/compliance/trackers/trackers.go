@@ -26,11 +26,13 @@ const Label = "compliance"
 
 // A Ticket is part of a plan, whose id is a hash over it.
 type Ticket struct {
-	FindingID string   `json:"findingId"`
-	Severity  string   `json:"severity"`
-	Title     Line     `json:"title"`
-	Body      []Line   `json:"body"`
-	Labels    []string `json:"labels"`
+	FindingID string `json:"findingId"`
+	// Source tells apart the repositories that share a tracker, since they can have findings of one id.
+	Source   string   `json:"source,omitempty"`
+	Severity string   `json:"severity"`
+	Title    Line     `json:"title"`
+	Body     []Line   `json:"body"`
+	Labels   []string `json:"labels"`
 }
 
 // A Line is our own words, and then text from outside, which no tracker may take for markup.
@@ -42,7 +44,7 @@ type Line struct {
 const markerName = "CN-FINDING-ID"
 
 var (
-	markerLine = text.LazyPattern(`(?m)^` + markerName + `: ([0-9a-f]{16})\s*$`)
+	markerLine = text.LazyPattern(`(?m)^` + markerName + `: ([0-9a-f]{16}(?: in [0-9a-f]{16})?)\s*$`)
 	markerLike = text.LazyPattern(`(?i)CN-FINDING-ID`)
 )
 
@@ -53,16 +55,19 @@ func NewLine(words, literal string) Line {
 
 func (l Line) String() string { return strings.TrimSpace(l.Words + " " + l.Literal) }
 
+// Marker is the same for two tickets only if one is a duplicate.
+func (t Ticket) Marker() string { return strings.TrimSuffix(t.FindingID+" in "+t.Source, " in ") }
+
 func (t Ticket) lines() []Line {
-	return append(t.Body[:len(t.Body):len(t.Body)], Line{Words: markerName + ": " + t.FindingID})
+	return append(t.Body[:len(t.Body):len(t.Body)], Line{Words: markerName + ": " + t.Marker()})
 }
 
 // markerIn takes the last, since people add text after it.
-func markerIn(body string) (findingID string) {
+func markerIn(body string) (marker string) {
 	for _, found := range markerLine().FindAllStringSubmatch(body, -1) {
-		findingID = found[1]
+		marker = found[1]
 	}
-	return findingID
+	return marker
 }
 
 // An Issue is a ticket in a tracker.
@@ -74,13 +79,15 @@ type Issue struct {
 	Closed    bool   `json:"closed,omitzero"`
 }
 
-// Issues are by their findings' ids.
+// Issues are by their markers.
 type Issues map[string]Issue
 
-// add prefers an open one.
-func (all Issues) add(issue Issue) {
-	if known, has := all[issue.FindingID]; issue.FindingID != "" && (!has || known.Closed && !issue.Closed) {
-		all[issue.FindingID] = issue
+// add takes an issue that has a marker, and prefers an open one.
+func (all Issues) add(body string, issue Issue) {
+	marker := markerIn(body)
+	if known, has := all[marker]; marker != "" && (!has || known.Closed && !issue.Closed) {
+		issue.FindingID, _, _ = strings.Cut(marker, " ")
+		all[marker] = issue
 	}
 }
 

@@ -29,8 +29,8 @@ type Verdict struct {
 type Leak struct {
 	Rule, Title   string
 	Line, EndLine int
-	// Sum is the secret's SHA-256. If it is Short, that could be found by guessing, and must stay on this machine.
-	Sum    string
-	Short  bool
-	Waiver string
+	// Sum is the secret's SHA-256, and stays on this machine. Identity may leave it: for a secret that is short
+	// enough to be guessed from its hash, it is a hash of the name that the secret is given.
+	Sum, Identity string
+	Waiver        string
 }
