@@ -197,7 +197,7 @@ func Repair(o Options) (done []string, err error) {
 			made = append(made, strings.TrimPrefix(items[i].Subject+": "+mask(items[i].Fix), ": "))
 			f.check()
 		}
-		if made == nil {
+		if made == nil || f.flaw != nil { // a file that its client cannot read is the person's to mend first
 			continue
 		}
 		_, backup, unsaved := f.config.Save()
