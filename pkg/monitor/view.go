@@ -35,7 +35,7 @@ func (s *screen) detail() (lines []string) {
 		content = fmt.Sprintf("%s, from %s\n%s\n→ %s\n%s", c.Tool, cmp.Or(c.Client, "a client"), c.Request, cmp.Or(c.Outcome, "running"), c.Reply)
 	}
 	for line := range strings.SplitSeq(text.ToLF(content), "\n") {
-		lines = append(lines, strings.Split(ansi.Hardwrap(text.Printable(strings.ReplaceAll(line, "\t", "  ")), max(s.width, 1), true), "\n")...)
+		lines = append(lines, strings.Split(ansi.Wrap(text.Printable(strings.ReplaceAll(line, "\t", "  ")), max(s.width, 1), ""), "\n")...)
 	}
 	return lines
 }
