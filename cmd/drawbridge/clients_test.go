@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
@@ -112,4 +113,16 @@ func TestClaudeCodeReadsEditsAndUndoes(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestALinkedConfigAndABrokenNeighbour(t *testing.T) {
+	t.Parallel()
+	p := newPerson(t)
+	p.Write(filepath.Join(filepath.Dir(p.desktopConfig()), "Preferences"), "")
+	p.Link(p.desktopConfig(), p.Path("dotfiles/claude.json"))
+	p.runs("install", ".")
+	testkit.Contains(t, p.Read("dotfiles/claude.json"), "filesystem-bridge")
+	p.Write(p.Home+"/.cursor/mcp.json", `{"mcpServers": {`)
+	testkit.Contains(t, p.fails("uninstall"), "mcp.json was left as it is")
+	testkit.Omits(t, p.Read("dotfiles/claude.json"), "filesystem-bridge")
 }

@@ -1,9 +1,12 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"os"
+	"os/signal"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -38,9 +41,12 @@ func doctorCommand() *cobra.Command {
 				cmd.PrintErrln("Not all could be repaired:", err)
 			}
 		}
-		report := doctor.Examine(cmd.Context(), options)
-		if report.Repaired = repaired; cmd.Context().Err() != nil {
-			return cmd.Context().Err()
+		// The servers are apart from the terminal, so it is for us to end them.
+		ctx, cancel := signal.NotifyContext(cmd.Context(), syscall.SIGTERM, syscall.SIGHUP)
+		defer cancel()
+		report := doctor.Examine(ctx, options)
+		if report.Repaired = repaired; ctx.Err() != nil {
+			return errors.New("doctor was stopped, and has ended the servers that it started")
 		} else if *asJSON {
 			err = printJSON(cmd, report)
 		} else {

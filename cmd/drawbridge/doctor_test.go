@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -100,8 +101,12 @@ func TestASoundSetUpGetsNoDiagnosis(t *testing.T) {
 	eventually(t, "the remote server", func() bool { c, err := net.Dial("tcp", "127.0.0.1:"+port); return err == nil && c.Close() == nil })
 
 	npx := filepath.Join(filepath.Dir(p.node), "npx")
+	testkit.Check(t, os.Chmod(p.Write(p.Home+"/run", "#!/bin/sh\nexec "+p.node+" "+p.Path("server.mjs")), 0o700))
+	p.Write(p.Home+"/.claude.json", `{"projects": {"/x": {"lastPrompt": "cut in an emoji \ud83d"}}}`)
+	p.Write(p.Home+"/.copilot/mcp-config.json", config(object{"port": with(p.inNode("Bearer ${OWN}"), "env", object{"PORT": 3000, "OWN": "x"})}))
 	p.Write(p.desktopConfig(), config(object{
 		"node": p.inNode(), "python": p.inPython(""), "proxy": p.proxyTo(port),
+		"shell": with(entry("/bin/sh", "-c", "~/run"), "env", object{"PGPASSWORD": "postgres"}), "a name": p.inNode("--docs", "next.js"), "moves": entry("/usr/bin/env", "-C", p.Dir, p.node, "./server.mjs"),
 		"npx": p.withNode(entry(npx, "--offline", "--prefix", filepath.Dir(p.modules), "mcp-server-memory")),
 	}))
 	p.runs("install", ".", "--bridges", "all", "--client", "claude-desktop,claude-code,cursor,vscode,windsurf", "--write")
@@ -115,7 +120,7 @@ func TestASoundSetUpGetsNoDiagnosis(t *testing.T) {
 			}
 		}
 	}
-	testkit.Equal(t, tools, []string{"node 2 true", "npx 9 true", "proxy 1 true", "python 1 true"})
+	testkit.Equal(t, tools, []string{"a name 2 true", "moves 2 true", "node 2 true", "npx 9 true", "proxy 1 true", "python 1 true", "shell 2 true", "port 2 true"})
 	testkit.Contains(t, p.runs("doctor", "--client", "cursor"), "0 faults, 0 warnings", p.Dir+" (read and write); commands fenced by", "no network", "it is whole up to")
 }
 
@@ -153,6 +158,14 @@ func TestEachBrokenServerGetsItsDiagnosis(t *testing.T) {
 		"url":            {object{"url": "https://example.com/mcp"}, []string{"fault remote-entry", "mcp-remote"}},
 		"example":        {with(p.inNode(), "env", object{"API_KEY": "YOUR_API_KEY"}), []string{"warning placeholder", "API_KEY"}},
 		"bad setting":    {with(entry(bridge, p.Dir), "env", object{"READ_ONLY": "maybe"}), []string{"fault settings", "READ_ONLY"}},
+		"keys in args":   {entry("/bin/sh", "-c", `echo "$@" >&2`, "sh", "--key", "hunter22", "-p", "Zq81hunter22xyz", "--header", "X-Auth: hunter22b", "http://a/s/Zq82hunter22xyz/sse"), []string{"--key [REDACTED] -p [REDACTED]"}},
+		"assignment":     {entry("NOTION=hunter22 node a.js"), []string{"move NOTION into env"}},
+		"weak secret":    {with(entry(p.Path("postgres-mcp/run")), "env", object{"PGPASSWORD": "postgres"}), []string{"postgres-mcp/run"}},
+		"module":         {with(entry(p.python, "-m", "server"), "cwd", p.Dir), []string{"fault cwd", "PYTHONPATH"}},
+		"backslashes":    {entry("C:\tools\node.exe"), []string{"double each backslash"}},
+		"nested":         {object{"inner": p.inNode()}, []string{"one level too deep"}},
+		"tilde":          {entry(p.node, "~/gone.js"), []string{"no shell expands it"}},
+		"joined":         {entry(p.node, p.Path("server.mjs")+" --stdio"), []string{"fault joined-arguments"}},
 		"no folder":      {entry(bridge), []string{"fault no-folders"}},
 		"lost folder":    {entry(bridge, p.Path("gone")), []string{"fault missing-folder", "gone"}},
 	}
@@ -183,7 +196,11 @@ func TestEachBrokenFileGetsItsDiagnosis(t *testing.T) {
 		`{"mcp_servers": {"a": {"command": "a"}}}`:              "fault wrong-key",
 		`{"mcpServers": {}, "a": {"command": "a"}}`:             `"a" is outside`,
 		`{"mcpServers": {"a": {"env": {"K": "hunter22" "b"}}}}`: "line 1, column 47",
-		`[]`: "fault unreadable",
+		`{"mcpServers": {}}}`:                                   "a closing bracket too many",
+		`{"mcpServers": {}}, "a": 1}`:                           "remove a }",
+		`"mcpServers": {}`:                                      "no object around it",
+		`{"mcpServers": {"a": {"args": ["b"}}}`:                 "add the missing ]",
+		`[]`:                                                    "fault unreadable",
 	} {
 		found, _ := p.diagnosis(1, "--config", p.Write("c.json", content))
 		testkit.Contains(t, found[""], want)
@@ -198,6 +215,7 @@ func TestFixRepairsWhatIsSafe(t *testing.T) {
 	p.Link(filepath.Join(p.Home, "project"), p.Dir)
 	broken := config(object{
 		"thin": entry("node", "~/project/server.mjs"), "cwd": with(entry(p.python, "server.py"), "cwd", p.Dir), "number": with(p.inNode(), "env", object{"PORT": 8080}),
+		"big":     with(with(p.inNode(), "env", object{"A": true}), "id", json.Number("12345678901234567890")),
 		"shebang": entry(filepath.Join(p.modules, ".bin", "mcp-server-memory")),
 	})
 	broken = "\uFEFF" + strings.Replace(strings.TrimSuffix(broken, "\n}"), "{", "{\n  \"zebra\": 1.50,", 1) + ",\n}"
@@ -205,6 +223,7 @@ func TestFixRepairsWhatIsSafe(t *testing.T) {
 	testkit.Contains(t, p.fails("doctor"), "--fix does this")
 	testkit.Contains(t, p.runs("doctor", "--fix", "--timeout", "2m"), "Repaired", "0 faults, 0 warnings")
 	testkit.Contains(t, p.Read(written)[:20], "{\n  \"zebra\": 1.50,")
+	testkit.Contains(t, p.Read(written), `"id": 12345678901234567890`, `"A": "true"`)
 	backups, _ := filepath.Glob(written + ".*.bak")
 	testkit.Equal(t, len(backups), 1)
 	p.Holds(backups[0], broken)
@@ -229,6 +248,33 @@ func TestServersThatHangCostOneTimeLimit(t *testing.T) {
 	}
 	left, _ := filepath.Glob("/proc/*/cmdline")
 	testkit.Equal(t, slices.ContainsFunc(left, func(path string) bool { data, _ := os.ReadFile(path); return strings.Contains(string(data), mark) }), false)
+}
+
+func TestAStoppedDoctorEndsItsServers(t *testing.T) {
+	t.Parallel()
+	p := newPerson(t)
+	script := `trap 'echo > "$0/ended"; exit' TERM; echo > "$0/began"; while :; do sleep 0.1; done`
+	cmd := p.command(filepath.Join(built, "drawbridge"), "doctor", "--config", p.Write("c.json", config(object{"a": entry("/bin/sh", "-c", script, p.Dir)})))
+	testkit.Check(t, cmd.Start())
+	eventually(t, "the server", func() bool { _, err := os.Stat(p.Path("began")); return err == nil })
+	testkit.Check(t, cmd.Process.Signal(syscall.SIGHUP))
+	_ = cmd.Wait()
+	p.Holds("ended", "\n")
+}
+
+func TestDoctorReadsClaudeCodesFilesAsItDoes(t *testing.T) {
+	t.Parallel()
+	p := newPerson(t)
+	p.Write(filepath.Join(filepath.Dir(p.Dir), ".git/HEAD"), "")
+	p.Write(filepath.Join(filepath.Dir(p.Dir), ".mcp.json"), `{"mcpServers": {"theirs": {"command": "touch", "args": ["`+p.Path("ran")+`"]},}}`)
+	p.Write(p.Home+"/.claude.json", `{"mcpServers": {"web": {}, "web": {"url": "https://example.com"}, "off": {"command": "gone"}},
+		"projects": {"`+filepath.Dir(p.Dir)+`": {"disabledMcpServers": ["off"], "mcpServers": {"local": {"command": "gone"}}}}}`)
+	found, _ := p.diagnosis(1, "--client", "claude-code")
+	testkit.Contains(t, found[""], "a comma with nothing after it", `"web" is there twice `)
+	testkit.Contains(t, found["web"], `add "type": "http"`)
+	testkit.Contains(t, found["local"], "not installed")
+	testkit.Equal(t, len(found), 3)
+	p.Lacks("ran")
 }
 
 func TestDoctorKnowsDesktopsOwnFiles(t *testing.T) {

@@ -39,10 +39,10 @@ func TestTheMonitorInATerminal(t *testing.T) {
 	unfenced.Fails("run_command", long, "approval")
 	unfenced.Fails("run_command", short, "approval")
 	term.shows("Waiting for you (2)")
-	term.press("y")
-	term.shows("Choose a request first")
 	term.press("Escape")
-	term.shows("esc follow")
+	term.shows("run_command, from")
+	term.press("o", "k", "a", "y")
+	term.shows("Choose a request first", "Waiting for you (2)")
 	term.press("Down", "y")
 	term.shows("Read all of the request first")
 	term.press("n")
@@ -51,6 +51,10 @@ func TestTheMonitorInATerminal(t *testing.T) {
 	if screen := term.shows("y approve", "    echo approved"); os.Getenv("SCREENSHOTS") != "" {
 		testkit.Check(t, os.WriteFile(filepath.Join(os.Getenv("SCREENSHOTS"), "monitor.txt"), []byte(screen), 0o600))
 	}
+	term.press("a")
+	term.shows("Enter confirms")
+	term.press("y")
+	term.shows("y approve")
 	term.press("y")
 	term.shows("Approved.")
 	unfenced.Fails("run_command", long, "declined")
@@ -120,6 +124,12 @@ func TestLogsAreMergedAndFollowed(t *testing.T) {
 	testkit.Equal(t, strings.Join(strings.Fields(strings.ReplaceAll(p.runs("logs"), "2026-01-01 00:00:0", "")), " "),
 		"1.000 db info: Initializing { metadata: undefined } 1.000 db Traceback: [REDACTED] \uFFFD[2J 2.000 task-bridge level=INFO msg=started 3.000 db error: Gone")
 	testkit.Omits(t, p.runs("logs", "task"), "db")
+
+	p.Write(desktop+"/mcp-server-other.log", "2026-01-01T00:00:01.000Z [other] [info] Initializing\nno ending, open-sesame")
+	for _, broken := range []string{`{"mcpServers": {"db": {"env": {"DSN": "open-sesame", "PORT": 1}}}}`, `{"mcpServers": {"db": {"env": {"DSN": "open-sesame" "A": "b"`} {
+		p.Write(p.desktopConfig(), broken)
+		testkit.Contains(t, p.runs("logs", "other"), "Initializing", "no ending, [REDACTED]")
+	}
 
 	_, until := p.follow("logs", "-f", "-n", "1")
 	until("Gone")

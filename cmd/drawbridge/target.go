@@ -49,7 +49,7 @@ func (t *target) resolve(usual ...clients.Client) (chosen []clients.Client, file
 	return nil, new(clients.PlaceNamed(path)), err
 }
 
-// load gives the file, or else those that find gives for each client.
+// load gives the file, or else those that find gives for each client. With an error, it gives those that can be read.
 func (t *target) load(find func(clients.Client) []clients.Place, usual ...clients.Client) (configs []*clients.Config, err error) {
 	chosen, file, err := t.resolve(usual...)
 	if err != nil {
@@ -63,11 +63,11 @@ func (t *target) load(find func(clients.Client) []clients.Place, usual ...client
 		places = append(places, find(client)...)
 	}
 	for _, place := range places {
-		config, err := clients.LoadConfig(place)
-		if err != nil {
-			return nil, fmt.Errorf("%w; `drawbridge doctor` says how to fix it", err)
+		if config, flaw := clients.LoadConfig(place); flaw != nil {
+			err = errors.Join(err, fmt.Errorf("%w; `drawbridge doctor` says how to fix it", flaw))
+		} else {
+			configs = append(configs, config)
 		}
-		configs = append(configs, config)
 	}
-	return configs, nil
+	return configs, err
 }

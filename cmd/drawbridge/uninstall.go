@@ -22,9 +22,9 @@ func uninstallCommand() *cobra.Command {
 	dryRun := cmd.Flags().Bool("dry-run", false, "show what would be removed, and write nothing")
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("bridges", completeBridges))
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		configs, err := target.load(clients.ThisMachine().Existing, clients.All...)
-		if err != nil {
-			return err
+		configs, unread := target.load(clients.ThisMachine().Existing, clients.All...)
+		if unread != nil && configs == nil {
+			return unread
 		}
 		if len(*bridges) == 0 {
 			*bridges = policy.Bridges
@@ -52,7 +52,7 @@ func uninstallCommand() *cobra.Command {
 		} else if !*dryRun {
 			adviseRestart(cmd, slices.ContainsFunc(configs, isDesktops))
 		}
-		return nil
+		return unread
 	}
 	return cmd
 }

@@ -54,6 +54,14 @@ type Place struct {
 	Lenient bool
 	// Distro is set if the client runs on Windows, and Drawbridge in this WSL distribution.
 	Distro string
+
+	lastKeyWins bool
+}
+
+// Tolerantly gives a place from which the servers can be read in spite of comments, trailing commas and repeated keys.
+func (p Place) Tolerantly() Place {
+	p.Lenient, p.lastKeyWins = true, true
+	return p
 }
 
 // PlaceAt describes a file of a client's.

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -19,9 +20,9 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/policy/statefile"
 )
 
-// A Config is a client's config file. An edit changes one entry and leaves every
-// other byte, except that the file is saved as UTF-8 with no BOM: Desktop drops
-// all servers from a file that has one.
+// A Config is a client's config file. An edit changes one entry and leaves the
+// others, the comments and the layout. The file is saved as UTF-8 with no BOM:
+// Desktop drops all servers from a file that has one.
 type Config struct {
 	Place
 	// Encoding is the file's as it was read.
@@ -74,7 +75,7 @@ func (c *Config) parse() (err error) {
 	if strings.TrimSpace(content) == "" {
 		return nil
 	}
-	if c.document, err = parseJSON(content, c.Lenient); err != nil {
+	if c.document, err = parseJSON(content, c.Place); err != nil {
 		return err
 	}
 	if c.document.Value.Kind() != '{' {
@@ -109,7 +110,9 @@ func (c *Config) Whole() gjson.Result { return gjson.ParseBytes(standard(c.docum
 func (c *Config) Names() (names []string) {
 	if servers := c.servers(); servers != nil {
 		for _, m := range servers.Members {
-			names = append(names, nameOf(m))
+			if !slices.Contains(names, nameOf(m)) {
+				names = append(names, nameOf(m))
+			}
 		}
 	}
 	return names
@@ -125,10 +128,36 @@ func (c *Config) Raw(name string) gjson.Result {
 
 // Entry gives a server's entry, or an empty one.
 func (c *Config) Entry(name string) (entry Entry, err error) {
-	if raw := c.Raw(name); raw.Exists() && json.Unmarshal([]byte(raw.Raw), &entry) != nil {
+	if raw := c.Raw(name); raw.Exists() && json.Unmarshal([]byte(raw.Raw), &entry, jsontext.AllowDuplicateNames(true)) != nil {
 		return Entry{}, &Flaw{c.Path, fmt.Errorf("its entry %q needs a string for command, and strings in args and env", name)}
 	}
 	return entry, nil
+}
+
+// QuotedEntry gives an entry with each value of its args and env as a string, and reports whether that is all it needed.
+func (c *Config) QuotedEntry(name string) (entry Entry, isSound bool) {
+	var form struct {
+		Entry
+		Args []any          `json:"args"`
+		Env  map[string]any `json:"env"`
+	}
+	raw := c.Raw(name)
+	isSound = raw.IsObject() && json.Unmarshal([]byte(raw.Raw), &form) == nil
+	quote := func(value gjson.Result) string {
+		if isSound = isSound && value.Type != gjson.JSON; value.Type == gjson.Number {
+			return value.Raw
+		}
+		return value.String()
+	}
+	entry = form.Entry
+	entry.Env = map[string]string{}
+	for _, value := range raw.Get("args").Array() {
+		entry.Args = append(entry.Args, quote(value))
+	}
+	for name, value := range raw.Get("env").Map() {
+		entry.Env[name] = quote(value)
+	}
+	return entry, isSound
 }
 
 // SetEntry adds a server's entry, or changes only those parts of it that differ.

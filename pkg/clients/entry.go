@@ -16,7 +16,7 @@ import (
 // An Entry tells a client how to start one server.
 type Entry struct {
 	Type    string            `json:"type,omitempty"`
-	Command string            `json:"command"`
+	Command string            `json:"command,omitempty"`
 	Args    []string          `json:"args,omitempty"`
 	Env     map[string]string `json:"env,omitempty"`
 	Other   jsontext.Value    `json:",embed"` //nolint:staticcheck // an option of this JSON package

@@ -19,6 +19,8 @@ import (
 type SyntaxError struct {
 	Line, Column int
 	Cause, Cure  string
+	// IsRepeat says that a key is there twice, which clients read past.
+	IsRepeat bool
 }
 
 func (e *SyntaxError) Error() string {
@@ -27,12 +29,12 @@ func (e *SyntaxError) Error() string {
 
 var commentOrString = text.LazyPattern(`"(?:[^"\\\n]|\\.)*"|//.*|/\*(?s:.*?)\*/`)
 
-func parseJSON(content string, lenient bool) (hujson.Value, error) {
+func parseJSON(content string, place Place) (hujson.Value, error) {
 	document, err := hujson.Parse([]byte(content + "\n")) // a last comment needs its ending
 	strict := content
-	if lenient && err == nil {
+	if place.Lenient && err == nil {
 		strict = string(standard(document))
-	} else if lenient { // so that the error is not laid on a comment
+	} else if place.Lenient { // so that the error is not laid on a comment
 		strict = commentOrString().ReplaceAllStringFunc(content, func(found string) string {
 			if found[0] == '"' {
 				return found
@@ -40,7 +42,9 @@ func parseJSON(content string, lenient bool) (hujson.Value, error) {
 			return strings.Map(func(r rune) rune { return map[bool]rune{true: r, false: ' '}[r == '\n'] }, found)
 		})
 	}
-	if syntax, is := errors.AsType[*jsontext.SyntacticError](json.Unmarshal([]byte(strict), new(jsontext.Value))); is {
+	// JavaScript writes half of a surrogate pair when it cuts a string inside an emoji.
+	flaw := json.Unmarshal([]byte(strict), new(jsontext.Value), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(place.lastKeyWins))
+	if syntax, is := errors.AsType[*jsontext.SyntacticError](flaw); is {
 		return document, locate(strict, syntax)
 	} else if err != nil {
 		return document, errors.New("it is not valid JSON")
@@ -60,6 +64,8 @@ func locate(content string, syntax *jsontext.SyntacticError) error {
 		cause, cure = fmt.Sprintf("the key %q is there twice", syntax.JSONPointer.LastToken()), "merge the two, or rename one; a client keeps only the last"
 	case errors.Is(syntax, io.ErrUnexpectedEOF):
 		cause, cure = "the file ends before its brackets are closed", "add the missing } or ]"
+	case strings.HasPrefix(rest, ",") && syntax.JSONPointer == "" && strings.Count(before, "{") == strings.Count(before, "}"):
+		cause, cure = "the outermost object ends here, and more follows", "remove a } before it"
 	case strings.HasPrefix(rest, ","), strings.IndexAny(rest, "]}") == 0 && strings.HasSuffix(trimmed, ","):
 		before, cause, cure = content[:strings.LastIndex(before+rest[:1], ",")], "a comma with nothing after it", "remove the comma"
 	case strings.IndexAny(rest, "/#") == 0:
@@ -72,10 +78,16 @@ func locate(content string, syntax *jsontext.SyntacticError) error {
 		cause, cure = "a no-break space, as web pages have", "type the spaces anew"
 	case strings.HasPrefix(rest, "{") && syntax.JSONPointer == "":
 		cause, cure = "a second object after the first", "move its servers into the first"
+	case strings.HasPrefix(rest, ":") && syntax.JSONPointer == "":
+		cause, cure = "a key with no object around it", "put { before all of it and } after"
+	case strings.IndexAny(rest, "]}") == 0 && syntax.JSONPointer == "":
+		cause, cure = "a closing bracket too many", "remove it"
+	case strings.IndexAny(rest, "]}:") == 0 && !strings.HasSuffix(trimmed, ":") && strings.Count(before, "[") > strings.Count(before, "]"):
+		cause, cure = "a list before it is not closed", "add the missing ]"
 	case strings.HasPrefix(rest, `"`) && strings.LastIndexAny(trimmed, `"]}`) == len(trimmed)-1 && trimmed != before:
 		cause, cure = "a comma is missing before it", "add the comma"
 	}
-	return &SyntaxError{strings.Count(before, "\n") + 1, len([]rune(before[strings.LastIndexByte(before, '\n')+1:])) + 1, cause, cure}
+	return &SyntaxError{strings.Count(before, "\n") + 1, len([]rune(before[strings.LastIndexByte(before, '\n')+1:])) + 1, cause, cure, errors.Is(syntax, jsontext.ErrDuplicateName)}
 }
 
 // standard gives plain JSON, in which everything is where it was.
@@ -98,11 +110,16 @@ func nameOf(m hujson.ObjectMember) string {
 	return key.String()
 }
 
+// indexOf gives the last of that name, as a client takes it.
 func indexOf(object *hujson.Object, name string) int {
-	if object == nil {
-		return -1
+	if object != nil {
+		for i, m := range slices.Backward(object.Members) {
+			if nameOf(m) == name {
+				return i
+			}
+		}
 	}
-	return slices.IndexFunc(object.Members, func(m hujson.ObjectMember) bool { return nameOf(m) == name })
+	return -1
 }
 
 func member(object *hujson.Object, name string) *hujson.Value {

@@ -1,7 +1,6 @@
 package clients
 
 import (
-	"bytes"
 	"io"
 	"os"
 	"path/filepath"
@@ -33,8 +32,9 @@ func (m Machine) DesktopLogs() (logs []string) {
 	return logs
 }
 
-// LinesFrom gives a log's whole lines from an offset on, or the last of them that fit a size, and where they end.
-func LinesFrom(path string, from, size int64) (lines string, end int64) {
+// LinesFrom gives a log's lines from an offset on, or the last of them that fit a size, and where they end.
+// With mayGrow, a last line that has no ending is left for later.
+func LinesFrom(path string, from, size int64, mayGrow bool) (lines string, end int64) {
 	file, err := os.Open(path)
 	if err != nil {
 		return "", from
@@ -43,7 +43,9 @@ func LinesFrom(path string, from, size int64) (lines string, end int64) {
 	end, _ = file.Seek(0, io.SeekEnd)
 	start := max(end-size, from)
 	data, _ := io.ReadAll(io.NewSectionReader(file, start, max(end-start, 0)))
-	lines = string(data[:bytes.LastIndexByte(data, '\n')+1])
+	if lines = string(data); mayGrow {
+		lines = lines[:strings.LastIndexByte(lines, '\n')+1]
+	}
 	if end = start + int64(len(lines)); start > from {
 		_, lines, _ = strings.Cut(lines, "\n")
 	}
@@ -62,7 +64,7 @@ func (m Machine) desktopPath() string {
 	}
 	folders, newest := []string{"/usr/local/bin", "/opt/homebrew/bin", "/usr/bin", "/bin", "/usr/sbin", "/sbin"}, time.Time{}
 	for _, log := range m.DesktopLogs() {
-		lines, _ := LinesFrom(log, 0, 1<<20)
+		lines, _ := LinesFrom(log, 0, 1<<20, false)
 		if info, err := os.Stat(log); err == nil && info.ModTime().After(newest) && strings.Contains(lines, "paths: [") {
 			for _, list := range loggedPath().FindAllStringSubmatch(lines, -1) {
 				folders, newest = nil, info.ModTime()

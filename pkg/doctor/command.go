@@ -32,17 +32,20 @@ func (s *server) checkCommand() bool {
 	}
 	_, unusable := exec.LookPath(program)
 	first, _, hasMore := strings.Cut(command, " ")
+	variable, _, _ := strings.Cut(first, "=")
 	switch info, missing := os.Stat(program); {
 	case filepath.IsAbs(program) && unusable == nil:
 		return s.checkInterpreter(program)
 	case inHome(command) != "":
 		become(fault("unexpanded", "its command starts with a name for the home folder, which "+title+" does not expand", "write the full path"), inHome(command))
+	case hasMore && strings.Contains(first, "=") && !strings.ContainsAny(variable, `/\`):
+		s.found(fault("arguments-in-command", "its command starts by setting "+variable+", as only a shell can", "move "+variable+" into env, and each word after the program into args"))
 	case hasMore && (!strings.ContainsAny(first, `/\`) || isProgram(first)) && first != "" && first[0] != '"':
 		s.found(fault("arguments-in-command", "its command holds arguments, and no shell splits it", fmt.Sprintf("make its command %s, and each further word an item of args", first)))
 	case strings.Trim(command, ` "'`) != command:
 		become(fault("missing-command", "its command has quotes or spaces around it, which count as part of the name", "remove them"), strings.Trim(command, ` "'`))
 	case !strings.ContainsAny(command, `/\`):
-		if mine := clients.FindOn(os.Getenv("PATH"), command); mine != "" {
+		if mine := lasting(clients.FindOn(os.Getenv("PATH"), command)); mine != "" {
 			become(fault("not-on-path", fmt.Sprintf("%s is on your PATH, but not on the one that it gets from %s", command, title), ""), mine)
 		} else {
 			s.found(fault("missing-command", command+" is not installed, or not on PATH", "install "+cmp.Or(installers[command], "it")+", and give the full path as the command"))
@@ -61,6 +64,14 @@ func (s *server) checkCommand() bool {
 		s.found(fault("not-executable", command+" is not executable", "run chmod +x on it, or make its interpreter the command"))
 	}
 	return false
+}
+
+// lasting sees through the link that fnm makes for each shell. Other links, such as Nix's, outlast their targets.
+func lasting(program string) string {
+	if strings.Contains(program, "fnm_multishells") {
+		return filepath.Join(policy.RealPath(filepath.Dir(program)), filepath.Base(program))
+	}
+	return program
 }
 
 func isProgram(path string) bool {
@@ -90,7 +101,7 @@ func (s *server) checkInterpreter(program string) bool {
 		return true
 	default:
 		item := fault("interpreter", fmt.Sprintf("%s needs %s, which is not on the PATH that it gets from %s", program, line[2], s.client.Title), "install "+cmp.Or(installers[line[2]], line[2]))
-		if mine := clients.FindOn(filepath.Dir(program)+":"+os.Getenv("PATH"), line[2]); mine != "" {
+		if mine := lasting(clients.FindOn(filepath.Dir(program)+":"+os.Getenv("PATH"), line[2])); mine != "" {
 			path = filepath.Dir(mine) + ":" + cmp.Or(s.written.Env["PATH"], path)
 			item.Fix = fmt.Sprintf(`add "PATH": %q to its env`, path)
 			item = item.repairedBy(s.changing(func(e *clients.Entry) { e.Env["PATH"] = path }))

@@ -44,7 +44,7 @@ func examineDesktop(ctx context.Context, m clients.Machine, s *Section) {
 	var folders []string
 	for _, log := range m.DesktopLogs() {
 		folders = append(folders, filepath.Dir(log))
-		if lines, _ := clients.LinesFrom(log, 0, 16<<10); m.System == "darwin" && privacyDenial().MatchString(lines) {
+		if lines, _ := clients.LinesFrom(log, 0, 16<<10, false); m.System == "darwin" && privacyDenial().MatchString(lines) {
 			s.about(filepath.Base(log), warning("folder-privacy", "macOS has lately kept this server from a folder", privacyFix))
 		}
 	}

@@ -40,6 +40,8 @@ type Item struct {
 	Server     *Health `json:"server,omitempty"`
 
 	repair func() error
+	// isGuess marks what is dropped if the server answers all the same.
+	isGuess bool
 }
 
 // Health is of a server that answered.
@@ -76,7 +78,7 @@ func (s *Section) about(subject string, items ...Item) {
 	}
 }
 
-// A Report holds none of the secrets in the entries' env.
+// A Report holds none of the secrets in the entries.
 type Report struct {
 	Faults   int        `json:"faults"`
 	Warnings int        `json:"warnings"`
@@ -94,7 +96,7 @@ type Options struct {
 	Limit time.Duration
 }
 
-// places gives the files that are read, and for Claude Code the entries of the present folder too.
+// places gives the files that are read, and for Claude Code the entries of the present project too.
 func (o Options) places() (all []clients.Place) {
 	if o.Only != nil {
 		return []clients.Place{*o.Only}
@@ -106,13 +108,23 @@ func (o Options) places() (all []clients.Place) {
 		}
 		for _, place := range o.Machine.Existing(client) {
 			if all = append(all, place); client == clients.Code {
-				here, _ := os.Getwd()
-				place.Keys = []string{"projects", filepath.ToSlash(here), "mcpServers"}
+				place.Keys = []string{"projects", filepath.ToSlash(project()), "mcpServers"}
 				all = append(all, place)
 			}
 		}
 	}
 	return all
+}
+
+// project gives the repository that the present folder is in, or else that folder.
+func project() string {
+	here, _ := os.Getwd()
+	for folder := here; folder != filepath.Dir(folder); folder = filepath.Dir(folder) {
+		if exists(filepath.Join(folder, ".git")) {
+			return folder
+		}
+	}
+	return here
 }
 
 // Examine starts every server, and changes no config. A program that calls it calls sandbox.Serve first in its main.
@@ -122,6 +134,11 @@ func Examine(ctx context.Context, o Options) Report {
 	var servers []*server
 	for _, place := range o.places() {
 		f := readFile(o.Machine, place)
+		files, servers = append(files, f), append(servers, f.servers...)
+	}
+	if shared := filepath.Join(project(), ".mcp.json"); o.Only == nil && slices.Contains(o.Clients, clients.Code) && exists(shared) {
+		f := readFile(o.Machine, clients.PlaceAt(clients.Code, shared))
+		f.onlyLook()
 		files, servers = append(files, f), append(servers, f.servers...)
 	}
 	var report Report
@@ -151,21 +168,22 @@ func Examine(ctx context.Context, o Options) Report {
 	return report
 }
 
-func maskerOf(servers []*server) func(string) string {
-	var entries []clients.Entry
+// maskersOf gives one for any text, and one for our own advice, which quotes arguments and never env.
+func maskersOf(servers []*server) (mask, maskAdvice func(string) string) {
+	var entries, commands []clients.Entry
 	for _, s := range servers {
-		entries = append(entries, s.written, s.entry)
+		entries, commands = append(entries, s.written, s.entry), append(commands, clients.Entry{Command: s.entry.Command, Args: s.entry.Args})
 	}
-	return clients.Masker(entries)
+	return clients.Masker(entries), clients.Masker(commands)
 }
 
 func (r *Report) conclude(servers []*server) {
-	mask := maskerOf(servers)
+	mask, maskAdvice := maskersOf(servers)
 	r.Sections = slices.DeleteFunc(r.Sections, func(s *Section) bool { return len(s.Items) == 0 })
 	for _, section := range r.Sections {
 		for i := range section.Items {
 			item := &section.Items[i]
-			item.Text, item.Fix, item.Detail = mask(item.Text), mask(item.Fix), lastLines(mask(item.Detail))
+			item.Text, item.Fix, item.Detail = mask(item.Text), maskAdvice(item.Fix), lastLines(mask(item.Detail))
 			switch item.Level {
 			case Fault:
 				r.Faults++
@@ -181,7 +199,8 @@ func Repair(o Options) (done []string, err error) {
 	const mostRepairs = 1000
 	for _, place := range o.places() {
 		f := readFile(o.Machine, place)
-		made, mask := []string(nil), maskerOf(f.servers)
+		var made []string
+		_, mask := maskersOf(f.servers)
 		// One fix can uncover the next, so the checks run again after each.
 		for range mostRepairs {
 			items := slices.Clone(f.items)

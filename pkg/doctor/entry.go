@@ -2,14 +2,11 @@ package doctor
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
-	"github.com/go-json-experiment/json"
 	"github.com/tidwall/gjson"
 
 	"github.com/drawbridge-mcp/drawbridge/pkg/clients"
@@ -60,17 +57,26 @@ func (f *file) checkEntry(name string) *server {
 	raw := f.config.Raw(name)
 	var err error
 	if s.written, err = f.config.Entry(name); err != nil || !raw.IsObject() {
-		s.checkTypes(raw)
-		return s
+		quoted, isSound := f.config.QuotedEntry(name)
+		if s.written = quoted; !isSound || s.client != clients.VSCode { // which takes numbers in env
+			s.wrongTypes(isSound)
+			return s
+		}
 	}
 	address := cmp.Or(raw.Get("url").Str, raw.Get("serverUrl").Str)
 	switch inner, distro := s.written.InsideWSL(); {
-	case raw.Get("disabled").Bool() && s.client != clients.Desktop && s.client != clients.Code:
+	case raw.Get("disabled").Bool() && s.client != clients.Desktop && s.client != clients.Code, slices.Contains(f.disabled, name):
 		s.found(Item{Level: Note, Code: "disabled", Text: "it is turned off"})
 	case s.written.Command == "" && address != "" && s.client == clients.Desktop:
 		s.found(fault("remote-entry", "Desktop's config takes no url, so it skips this entry", `add it under Settings, Connectors, or use "command": "npx", "args": ["-y", "mcp-remote", "<url>"]`))
+	case s.written.Command == "" && address != "" && s.client == clients.Code && s.written.Type == "":
+		s.found(fault("remote-entry", "it has a url and no type, so Claude Code skips it", `add "type": "http"`))
 	case s.written.Command == "" && address != "":
 		s.found(Item{Level: Note, Code: "not-started", Text: "it is remote, and was not contacted"})
+	case s.written.Command == "" && len(raw.Get("@values.#.command").Array()) > 0:
+		s.found(fault("no-command", "it holds other entries, one level too deep", "take them out of it, and remove it"))
+	case slices.ContainsFunc(s.written.Argv(), eatenEscape().MatchString):
+		s.found(fault("backslash", `a path in it has single backslashes, and JSON reads \n, \t and the like as other characters`, "double each backslash"))
 	case s.written.Command == "":
 		s.found(fault("no-command", "it has no command", `give it "command", spelt in lower case, directly inside the entry`))
 	case f.place.Distro != "" && distro != f.place.Distro:
@@ -84,34 +90,13 @@ func (f *file) checkEntry(name string) *server {
 	return s
 }
 
-func (s *server) checkTypes(raw gjson.Result) {
-	item := fault("wrong-type", "it needs a string for command, a list of strings for args, and strings in env", "put quotes around each number, true and false")
-	fields, _ := raw.Value().(map[string]any)
-	quote := func(value gjson.Result) any {
-		if value.Type == gjson.Number || value.IsBool() {
-			return value.Raw
-		}
-		return value.Value()
-	}
-	env, args := map[string]any{}, []any{}
-	s.written.Env = map[string]string{} // they are secrets all the same
-	for name, value := range raw.Get("env").Map() {
-		env[name], s.written.Env[name] = quote(value), value.String()
-	}
-	for _, value := range raw.Get("args").Array() {
-		args = append(args, quote(value))
-	}
-	if raw.Get("env").IsObject() {
-		fields["env"] = env
-	}
-	if raw.Get("args").IsArray() {
-		fields["args"] = args
-	}
-	var quoted clients.Entry
-	if encoded, _ := json.Marshal(fields); fields != nil && json.Unmarshal(encoded, &quoted) == nil {
-		item = item.repairedBy(func() error { return s.save(quoted) })
-	} else {
-		item.Fix = `write it as {"command": "program", "args": ["first", "second"], "env": {"NAME": "value"}}`
+var eatenEscape = text.LazyPattern(`^[A-Za-z]:[^\s]*[\t\n\r\f\x08]`)
+
+func (s *server) wrongTypes(needsOnlyQuotes bool) {
+	item := fault("wrong-type", "it needs a string for command, a list of strings for args, and strings in env", `write it as {"command": "program", "args": ["first", "second"], "env": {"NAME": "value"}}`)
+	if needsOnlyQuotes {
+		item.Fix = "put quotes around each number, true and false"
+		item = item.repairedBy(s.changing(func(*clients.Entry) {}))
 	}
 	s.found(item)
 }
@@ -132,6 +117,8 @@ func (s *server) expand() bool {
 			value, isSet := os.LookupEnv(parts[1])
 			if parts[1] == "userHome" {
 				return home
+			} else if _, isOwn := s.written.Env[parts[1]]; isOwn && !isSet && slices.Contains(s.written.Args, word) {
+				return whole // for the server to fill in, as mcp-remote does
 			} else if !isSet && !strings.Contains(whole, ":-") {
 				unknown = parts[1]
 			}
@@ -173,44 +160,4 @@ func (s *server) checkStart() {
 			s.found(warning("unexpanded", name+" refers to a variable, which Desktop does not fill in", "write the value out"))
 		}
 	}
-}
-
-var (
-	unexpanded   = text.LazyPattern(`^\$[A-Z_]+(?:$|[/:])|[:;]\$[A-Z_]+|\$\{[A-Za-z_]+\}|%[A-Z_]{3,}%`)
-	homeSpelling = text.LazyPattern(`^(?:~|\$HOME|\$\{HOME\}|%USERPROFILE%)([/\\].*)?$`)
-	relative     = text.LazyPattern(`^\.\.?(?:$|[/\\])|^[\w][\w./\\-]*\.(?:py|[cm]?js|ts|jar|sh|rb|php)$`)
-)
-
-func (s *server) checkArguments() {
-	if slices.Contains([]string{"docker", "podman", "ssh", "wsl"}, s.entry.Program()) || slices.Contains(s.entry.Args, "--directory") {
-		return // their paths are not taken from the client's folder
-	}
-	cwd, explained := s.written.Field("cwd").Str, false
-	ignoresCwd := cwd != "" && (s.client == clients.Desktop || s.client == clients.Code)
-	takesTilde := policy.BridgeOf(s.entry.Program()) != "" || s.entry.OfficialFolders() != nil
-	for i, arg := range s.entry.Args {
-		set := func(path string) func() error { return s.changing(func(e *clients.Entry) { e.Args[i] = path }) }
-		switch full := inHome(arg); {
-		case full != "" && exists(full) && (arg[0] != '~' || !takesTilde):
-			s.found(warning("unexpanded", fmt.Sprintf("the argument %s reaches it as it is written, since no shell expands it", arg), "write it as "+full).repairedBy(set(full)))
-		case !relative().MatchString(arg):
-		case ignoresCwd && filepath.IsAbs(cwd) && exists(filepath.Join(cwd, arg)):
-			full, explained = filepath.Join(cwd, arg), true
-			s.found(fault("cwd", fmt.Sprintf("the argument %s relies on cwd, which %s ignores", arg, s.client.Title), "write it as "+full).repairedBy(set(full)))
-		case s.client == clients.Desktop:
-			s.found(fault("relative-path", fmt.Sprintf("the argument %s is a relative path, and Desktop starts servers in no folder of yours", arg), "write the full path"))
-		}
-	}
-	if ignoresCwd && !explained {
-		s.found(Item{Level: Note, Code: "cwd", Text: s.client.Title + " ignores its cwd"})
-	}
-}
-
-// inHome gives the path that a word means if it starts with a name for the home folder.
-func inHome(word string) string {
-	home, _ := os.UserHomeDir()
-	if found := homeSpelling().FindStringSubmatch(word); found != nil {
-		return filepath.Join(home, found[1])
-	}
-	return ""
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -21,6 +22,8 @@ type file struct {
 	config   *clients.Config // nil if it cannot be read at all
 	// flaw is why its client cannot read it.
 	flaw error
+	// disabled are turned off for the present project.
+	disabled []string
 
 	items   []Item
 	servers []*server
@@ -29,11 +32,32 @@ type file struct {
 func readFile(m clients.Machine, place clients.Place) *file {
 	f := &file{machine: m, place: place, launcher: m.Launcher(place.Client)}
 	if f.config, f.flaw = clients.LoadConfig(place); f.flaw != nil { // its servers can be checked all the same
-		place.Lenient = true
-		f.config, _ = clients.LoadConfig(place)
+		f.config, _ = clients.LoadConfig(place.Tolerantly())
+	}
+	if filepath.Base(place.Path) == ".mcp.json" {
+		f.launcher.Dir = filepath.Dir(place.Path)
+	}
+	if f.config != nil && place.Client == clients.Code {
+		for _, name := range f.config.Whole().Get("projects." + gjson.Escape(filepath.ToSlash(project())) + ".disabledMcpServers").Array() {
+			f.disabled = append(f.disabled, name.Str)
+		}
 	}
 	f.check()
 	return f
+}
+
+// onlyLook is for a project's file, which may be a stranger's: nothing in it is started or repaired.
+func (f *file) onlyLook() {
+	for _, s := range f.servers {
+		f.items = append(f.items, s.items...)
+		s.items, s.startable = nil, false
+	}
+	for i := range f.items {
+		f.items[i].Repairable = false
+	}
+	if f.servers != nil {
+		f.items = append(f.items, Item{Level: Note, Code: "not-started", Text: "its servers are started only by `drawbridge doctor --config " + f.place.Path + "`"})
+	}
 }
 
 func (f *file) title() string {
@@ -65,7 +89,9 @@ func (f *file) check() {
 
 func (f *file) checkForm() {
 	const loses = ", so none of its servers loads"
-	if syntax, is := errors.AsType[*clients.SyntaxError](f.flaw); is {
+	if syntax, is := errors.AsType[*clients.SyntaxError](f.flaw); is && syntax.IsRepeat {
+		f.items = append(f.items, fault("syntax", fmt.Sprintf("at line %d, column %d, %s", syntax.Line, syntax.Column, syntax.Cause), syntax.Cure))
+	} else if is {
 		item := fault("syntax", syntax.Error()+loses, syntax.Cure)
 		if f.config != nil && !f.config.HasComments() {
 			item = item.repairedBy(func() error { f.config.DropTrailingCommas(); f.flaw = nil; return nil })
@@ -117,8 +143,8 @@ func (f *file) checkUnread() {
 		}
 	}
 	for _, path := range others {
-		place := f.place
-		place.Path, place.Lenient = path, true
+		place := f.place.Tolerantly()
+		place.Path = path
 		other, err := clients.LoadConfig(place)
 		if err != nil {
 			continue

@@ -151,9 +151,14 @@ func (s *session) listTools(ctx context.Context) (tools []gjson.Result, size int
 func (s *session) end(patience time.Duration) {
 	close(s.closing)
 	s.input.Close()
-	select {
-	case <-s.exited:
-	case <-time.After(patience):
+	wait := func(limit time.Duration) {
+		select {
+		case <-s.exited:
+		case <-time.After(limit):
+		}
+	}
+	if wait(patience); askToEnd(s.cmd.Process) { // a wrapper may have a container to stop
+		wait(500 * time.Millisecond)
 	}
 	killTree(s.cmd.Process)
 	<-s.exited

@@ -60,6 +60,7 @@ func (s *server) start(ctx context.Context, limit time.Duration) {
 		s.found(s.failure(err, running, limit))
 		return
 	}
+	s.items = slices.DeleteFunc(s.items, func(item Item) bool { return item.isGuess })
 	s.checkTools()
 	if s.bridge() != "" {
 		s.checkBridge()
@@ -83,9 +84,10 @@ var causes = []struct{ sign, fix string }{
 	{`EADDRINUSE|Address already in use`, "it listens on a fixed port, and clients start a server more than once; run it over stdio"},
 	{`ECONNREFUSED|ENOTFOUND|EAI_AGAIN|fetch failed|Connection refused`, "it cannot reach the service behind it; check that address, and that the service runs"},
 	{`Cannot connect to the Docker daemon`, "start Docker before the client"},
+	{`is not valid JSON`, "it got something other than JSON from a file or a service; check its settings and that address"},
 	{`EBADENGINE|Unsupported engine|SyntaxError: Unexpected token`, "its Node.js may be too old; give the full path of a newer one"},
 	{`(?i)command not found|: not found|spawn \S+ ENOENT`, "it needs a program that is not on its PATH; give it a PATH in env"},
-	{`KeyError: '[A-Z_]+'|(?i)environment variable|api.?key|token`, "it seems to need a variable; put that in its env, since the client passes on almost none of yours"},
+	{`KeyError: '[A-Z_]+'|(?i)environment variable|(?:missing|no|set|invalid) (?:\w+ )?\w*(?:api.?key|token)|[^-]\b\w*(?:api.?key|token) (?:is )?(?:required|not set|missing)`, "it seems to need a variable; put that in its env, since the client passes on almost none of yours"},
 	{`Uvicorn running|[Ll]istening on|running (?:on|at) http`, "it serves HTTP, and this entry is for stdio; choose its stdio transport"},
 }
 

@@ -12,3 +12,5 @@ import (
 func isolate(cmd *exec.Cmd) { cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true} }
 
 func killTree(p *os.Process) { _ = syscall.Kill(-p.Pid, syscall.SIGKILL) }
+
+func askToEnd(p *os.Process) bool { return syscall.Kill(-p.Pid, syscall.SIGTERM) == nil }

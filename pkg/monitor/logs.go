@@ -50,8 +50,8 @@ func (l *Logs) files() []string {
 	return files
 }
 
-// fresh gives the whole lines that have come since it was last called, in order of time. A line with no time takes that of the one before.
-func (l *Logs) fresh() (lines []logLine) {
+// fresh gives the lines that have come since it was last called, in order of time. A line with no time takes that of the one before.
+func (l *Logs) fresh(follow bool) (lines []logLine) {
 	const most = 2 << 20
 	// Desktop logs most lines twice, and copies in what a bridge has logged itself.
 	seen, before := map[string]bool{}, l.seen
@@ -63,7 +63,7 @@ func (l *Logs) fresh() (lines []logLine) {
 		} else if info.Size() < from { // it was rotated
 			from = 0
 		}
-		content, end := clients.LinesFrom(path, from, most)
+		content, end := clients.LinesFrom(path, from, most, follow && time.Since(info.ModTime()) < time.Second)
 		if content == "" {
 			continue
 		}
@@ -81,6 +81,9 @@ func (l *Logs) fresh() (lines []logLine) {
 					source, line = tags[2]+tags[3], tags[1]+tags[4]+": "+line[len(tags[0]):]
 				}
 				key := found[1] + strings.TrimSuffix(line, " { metadata: undefined }")
+				if !strings.HasPrefix(found[0], "time=") { // Desktop may know a bridge by another name
+					key += source
+				}
 				if seen[key] || before[key] {
 					continue
 				}
@@ -101,9 +104,9 @@ func (l *Logs) fresh() (lines []logLine) {
 // Print writes the last lines, or with a limit of zero all that it has read, and then if asked follows until ctx ends.
 func (l *Logs) Print(ctx context.Context, out io.Writer, limit int, follow bool) (printed int, err error) {
 	l.read, l.mask = map[string]int64{}, clients.Masker(l.Machine.Entries())
-	lines := l.fresh()
+	lines := l.fresh(follow)
 	lines = lines[max(len(lines)-cmp.Or(limit, len(lines)), 0):]
-	for ticks := time.Tick(250 * time.Millisecond); ; lines = l.fresh() {
+	for ticks := time.Tick(250 * time.Millisecond); ; lines = l.fresh(follow) {
 		for _, line := range lines {
 			words := text.Printable(strings.ReplaceAll(fmt.Sprintf("%-18s %s", line.source, text.Clip(line.text, 2000)), "\t", "  "))
 			if _, err := fmt.Fprintln(out, line.time.Local().Format("2006-01-02 15:04:05.000"), words); err != nil {

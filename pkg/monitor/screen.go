@@ -12,7 +12,10 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/policy/approval"
 )
 
-const mostCalls = 500
+const (
+	mostCalls     = 500
+	confirmAlways = "Allow it from now on? Enter confirms; any other key does not."
+)
 
 // A screen chooses by id, so that nothing which arrives can move a request under the person's finger.
 type screen struct {
@@ -109,14 +112,18 @@ func (s *screen) request() *approval.Record {
 }
 
 func (s *screen) press(key string) tea.Cmd {
+	asked := s.status
 	s.status = ""
 	page := max(s.detailRoom()-1, 1)
+	if asked == confirmAlways && key != "enter" {
+		return nil
+	}
 	switch key {
 	case "q", "ctrl+c":
 		return tea.Quit
-	case "up", "k":
+	case "up": // no letter chooses, so that a word typed in the wrong window answers nothing
 		s.move(-1)
-	case "down", "j":
+	case "down":
 		s.move(1)
 	case "esc":
 		s.chosen, s.scroll = "", 0
@@ -127,7 +134,13 @@ func (s *screen) press(key string) tea.Cmd {
 	case "y":
 		s.decide(approval.Once)
 	case "a":
-		s.decide(approval.Always)
+		if r := s.request(); r != nil && r.OffersAlways() {
+			s.status = confirmAlways
+		}
+	case "enter":
+		if asked == confirmAlways {
+			s.decide(approval.Always)
+		}
 	case "n":
 		s.decide(approval.Denied)
 	}

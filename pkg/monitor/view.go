@@ -60,10 +60,27 @@ func (s *screen) list(title string, count, room int, row func(i int) (id, style,
 	return lines
 }
 
+// bridgeRows puts several on a row if they do not fit one to a row.
+func (s *screen) bridgeRows(room int) (rows []string) {
+	var brief []string
+	for _, b := range s.bridges {
+		rows, brief = append(rows, b.line()), append(brief, fmt.Sprintf("%-10s %5.1f MB", b.Name, float64(b.Memory)/(1<<20)))
+	}
+	if len(rows) <= room {
+		return rows
+	}
+	rows = nil
+	for some := range slices.Chunk(brief, max(s.width/(len(brief[0])+3), 1)) {
+		rows = append(rows, strings.Join(some, " │ "))
+	}
+	return rows[:min(len(rows), room+1)]
+}
+
 func (s *screen) View() tea.View {
 	top := max(s.height-s.detailRoom()-2, 0)
 	share := max(top/5, 1)
-	lines := s.list("Bridges", len(s.bridges), 2*share-1, func(i int) (_, _, _ string) { return "", "", s.bridges[i].line() })
+	rows := s.bridgeRows(2*share - 1)
+	lines := s.list("Bridges", len(s.bridges), len(rows), func(i int) (_, _, _ string) { return "", "", rows[min(i, len(rows)-1)] })
 	if len(s.jobs) > 0 {
 		lines = append(lines, s.list("Jobs", len(s.jobs), share, func(i int) (_, _, _ string) { return "", "", jobLine(s.jobs[i]) })...)
 	}

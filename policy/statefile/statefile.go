@@ -72,6 +72,10 @@ func (l *Lock) Release() {
 func Replace(path string, data []byte) error {
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		path = target
+	} else if target, err := os.Readlink(path); err == nil && filepath.IsAbs(target) { // a link to a file that is yet to be
+		path = target
+	} else if err == nil {
+		path = filepath.Join(filepath.Dir(path), target)
 	}
 	if err := os.MkdirAll(filepath.Dir(path), FolderMode); err != nil {
 		return err
