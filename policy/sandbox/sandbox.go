@@ -185,7 +185,7 @@ func (f *Fence) Start(ctx context.Context, command Command) (*Process, error) {
 	}
 	f.mu.Unlock()
 
-	command.Env = overridden(f.status.Env, append(command.Env, "PWD="+command.Dir))
+	command.Env = overridden(f.status.Env, slices.Concat(command.Env, []string{"PWD=" + command.Dir})) // callers share one Env
 	if err := f.launcher.start(command, p); err != nil {
 		f.ended(p, true)
 		return nil, err
