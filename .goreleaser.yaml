@@ -14,6 +14,7 @@ builds:
     flags: [-trimpath]
     ldflags: ["-s -w -X github.com/drawbridge-mcp/drawbridge/pkg/version.Version={{.Version}}"]
     mod_timestamp: "{{.CommitTimestamp}}"
+  - {<<: *program, id: app-bridge, binary: app-bridge, main: ./cmd/app-bridge}
   - {<<: *program, id: compliance-bridge, binary: compliance-bridge, main: ./cmd/compliance-bridge}
   - {<<: *program, id: drawbridge-finder, binary: drawbridge-finder, main: ./cmd/drawbridge-finder}
   - {<<: *program, id: drawbridge-reader, binary: drawbridge-reader, main: ./cmd/drawbridge-reader}
@@ -27,6 +28,7 @@ builds:
 
 # Only the bundles hold these.
 universal_binaries:
+  - {id: app-bridge-universal, ids: [app-bridge], name_template: app-bridge}
   - {id: compliance-bridge-universal, ids: [compliance-bridge], name_template: compliance-bridge}
   - {id: drawbridge-universal, ids: [drawbridge], name_template: drawbridge}
   - {id: drawbridge-finder-universal, ids: [drawbridge-finder], name_template: drawbridge-finder}
@@ -41,6 +43,7 @@ universal_binaries:
 
 archives:
   - ids:
+      - app-bridge
       - compliance-bridge
       - drawbridge
       - drawbridge-finder

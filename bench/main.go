@@ -58,7 +58,7 @@ func run(only *regexp.Regexp, goSource, history, requests string) error {
 		return err
 	}
 	defer os.RemoveAll(scratch)
-	for _, s := range slices.Concat([]suite{filesystemSuite()}, shellSuites(), searchSuites(), memorySuites(), taskSuites(), skillsSuites(), complianceSuites()) {
+	for _, s := range slices.Concat([]suite{filesystemSuite()}, shellSuites(), searchSuites(), memorySuites(), taskSuites(), skillsSuites(), complianceSuites(), appSuites()) {
 		s.rows = slices.DeleteFunc(s.rows, func(r row) bool { return !only.MatchString(s.name + " " + r.name) })
 		if len(s.rows) == 0 {
 			continue
@@ -84,9 +84,7 @@ func (s suite) run(scratch, goSource string) error {
 		if err != nil {
 			return err
 		}
-		if sub.client != nil {
-			defer sub.close()
-		}
+		defer sub.stop()
 		subjects, heading = append(subjects, sub), append(heading, srv.name)
 	}
 	heading = append(heading, "Best peer ÷ ours", "Target")

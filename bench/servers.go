@@ -14,6 +14,8 @@ type server struct {
 	env     []string
 	// size is how many records its store starts with.
 	size int
+	// beside starts what the server attaches to, and gives more arguments for it.
+	beside func(*subject) ([]string, error)
 
 	read  func(path string) call
 	tail  func(path string, lines int) call
@@ -100,6 +102,18 @@ type subject struct {
 	server
 	*client
 	home, work, goSource string
+	arguments            []string
+	others               []*exec.Cmd
+}
+
+func (s *subject) stop() {
+	if s.client != nil {
+		s.close()
+	}
+	for _, cmd := range s.others {
+		_ = cmd.Process.Signal(os.Interrupt)
+		_ = cmd.Wait()
+	}
 }
 
 func newSubject(s server, scratch, goSource string) (*subject, error) {
@@ -113,7 +127,10 @@ func newSubject(s server, scratch, goSource string) (*subject, error) {
 			return nil, err
 		}
 	}
-	if s.command != nil {
+	if s.beside != nil {
+		sub.arguments, err = s.beside(sub)
+	}
+	if s.command != nil && err == nil {
 		sub.client, err = sub.start()
 	}
 	return sub, err
@@ -133,7 +150,7 @@ func (s *subject) verb(args ...string) (string, error) {
 }
 
 func (s *subject) start() (*client, error) {
-	argv := s.command([]string{s.work, s.goSource})
+	argv := append(s.command([]string{s.work, s.goSource}), s.arguments...)
 	cmd := exec.Command(argv[0], argv[1:]...)
 	cmd.Dir, cmd.Env = s.work, append([]string{"HOME=" + s.home, "MEMORY_FILE_PATH=" + s.memoryFile(), "PATH=" + os.Getenv("PATH")}, s.env...)
 	return connect(cmd)

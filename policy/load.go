@@ -40,6 +40,9 @@ func NeedsFolders(bridge string) bool {
 	return !slices.Contains([]string{"task", "memory", "skills", "app"}, bridge)
 }
 
+// Acts reports whether READ_ONLY bears on a bridge.
+func Acts(bridge string) bool { return NeedsFolders(bridge) || bridge == "app" }
+
 // BridgeOf gives the bridge whose program has this name, or "".
 func BridgeOf(program string) string {
 	if name, is := strings.CutSuffix(strings.TrimSuffix(program, ".exe"), "-bridge"); is && slices.Contains(Bridges, name) {
@@ -84,7 +87,9 @@ func AddFlags(flags *pflag.FlagSet) {
 	}
 }
 
-func (s setting) flag() string { return strings.ReplaceAll(strings.ToLower(s.variable), "_", "-") }
+func (s setting) flag() string {
+	return strings.ReplaceAll(strings.ToLower(strings.TrimPrefix(s.variable, "DRAWBRIDGE_")), "_", "-")
+}
 
 // Load reads a bridge's settings: defaults, then the config file, the
 // environment and the parsed flags, which may be nil. Their arguments are the

@@ -2,6 +2,7 @@ package policy
 
 import (
 	"log/slog"
+	"net/url"
 	"path/filepath"
 	"time"
 )
@@ -35,6 +36,8 @@ type Settings struct {
 	SkillsPath                    []string
 	EnabledSkills                 []string
 	VerifiedSkill, UntrustedSkill SkillLimits
+	App                           string
+	Inspect, CDP                  *url.URL
 	Hours                         Hours
 	RelayDir                      string
 
@@ -102,6 +105,9 @@ var settingTable = []setting{
 	{"hoursPerSecret", "HOURS_PER_SECRET", "0.75", field(parseHours, func(s *Settings) *float64 { return &s.Hours.Secret })},
 	{"hoursPerVulnerability", "HOURS_PER_VULNERABILITY", "0.25", field(parseHours, func(s *Settings) *float64 { return &s.Hours.Vulnerability })},
 	{"hoursPerInfrastructure", "HOURS_PER_INFRASTRUCTURE", "0.5", field(parseHours, func(s *Settings) *float64 { return &s.Hours.Infrastructure })},
+	{"app", "DRAWBRIDGE_APP", "", field(parseText, func(s *Settings) *string { return &s.App })},
+	{"inspect", "DRAWBRIDGE_INSPECT", "", field(parseLoopback, func(s *Settings) **url.URL { return &s.Inspect })},
+	{"cdp", "DRAWBRIDGE_CDP", "", field(parseLoopback, func(s *Settings) **url.URL { return &s.CDP })},
 	{"relayDir", "RELAY_DIR", "", field(parseFolder, func(s *Settings) *string { return &s.RelayDir })},
 	{"logLevel", "LOG_LEVEL", "info", field(parseLogLevel, func(s *Settings) *slog.Level { return &s.LogLevel })},
 }

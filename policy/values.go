@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"log/slog"
 	"math"
+	"net"
+	"net/url"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -87,6 +89,31 @@ func parseUndoDays(value any) (int, error) {
 
 var longUnits = strings.NewReplacer(" ", "", "minutes", "m", "minute", "m", "mins", "m", "min", "m",
 	"seconds", "s", "second", "s", "secs", "s", "sec", "s", "hours", "h", "hour", "h")
+
+func parseText(value any) (string, error) { return word(value), nil }
+
+// IsLoopback goes by a host's spelling alone, since a name can be made to lead anywhere.
+func IsLoopback(host string) bool {
+	return strings.EqualFold(host, "localhost") || net.ParseIP(host).IsLoopback()
+}
+
+// parseLoopback takes a debugger's URL, a host and port, or a port.
+func parseLoopback(value any) (*url.URL, error) {
+	typed := word(value)
+	if _, err := strconv.ParseUint(typed, 10, 16); err == nil {
+		typed = "127.0.0.1:" + typed
+	} else if typed == "" {
+		return nil, nil
+	}
+	if !strings.Contains(typed, "://") {
+		typed = "http://" + typed
+	}
+	address, err := url.Parse(typed)
+	if err != nil || address.Scheme != "http" && address.Scheme != "ws" || !IsLoopback(address.Hostname()) || address.Port() == "" {
+		return nil, errors.New("give a loopback address with its port, such as http://127.0.0.1:9222")
+	}
+	return address, nil
+}
 
 func parseHours(value any) (float64, error) {
 	hours, err := strconv.ParseFloat(word(value), 64)

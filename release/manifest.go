@@ -17,6 +17,7 @@ var descriptions = map[string]string{
 	"skills":     "Playbooks for software work, and your own skills.",
 	"task":       "Keep tasks that outlast a chat.",
 	"memory":     "Keep knowledge that outlasts a chat.",
+	"app":        "Look inside your own running Electron app, or a browser that you have started for it.",
 	"compliance": "Scan a repository in support of a SOC 2 audit. Unless a scan is offline, it sends package names to npm's registry and to OSV.",
 }
 
@@ -30,6 +31,10 @@ var (
 	readOnly = setting{"READ_ONLY", "Read only", "Turn this off to let Claude change files in those folders.", true}
 	settings = map[string][]setting{
 		"shell": {{"NETWORK", "Network", "Let commands reach the network.", false}},
+		"app": {
+			{"READ_ONLY", "Read only", "Turn this off to let Claude click, type and run scripts there.", true},
+			{"DRAWBRIDGE_APP", "App", "Its name, if several run.", ""}, {"DRAWBRIDGE_CDP", "Browser", "Its debugging port, to attach to that and to no app.", ""},
+		},
 		"compliance": {
 			{"GH_TOKEN", "GitHub token", "To file tickets on GitHub.", ""}, {"GITHUB_API_URL", "GitHub Enterprise address", "Leave it empty for github.com.", ""},
 			{"JIRA_BASE_URL", "Jira address", "To file tickets in Jira Cloud.", ""}, {"JIRA_EMAIL", "Jira email", "Of the token's account.", ""},

@@ -17,20 +17,21 @@ import (
 
 func callCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:               "call TOOL [JSON]",
+		Use:               "call [BRIDGE:]TOOL [JSON] [-- BRIDGE FLAG...]",
 		Short:             "Call a tool as a model would, under the same policy",
 		Long:              "Call a tool as a model would, under the same policy. JSON holds its arguments; - reads them from standard input.",
 		Example:           `  drawbridge call read_file '{"path": "README.md", "limit": 20}'`,
-		Args:              cobra.RangeArgs(1, 2),
+		Args:              beforeDash(cobra.RangeArgs(1, 2)),
 		ValidArgsFunction: completeTools,
 	}
 	asJSON := jsonFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		args, flags := splitAtDash(cmd, args)
 		arguments, err := readArguments(args[1:], cmd.InOrStdin())
 		if err != nil {
 			return err
 		}
-		result, err := callTool(cmd.Context(), args[0], arguments)
+		result, err := callTool(cmd.Context(), args[0], arguments, flags...)
 		if err != nil {
 			return err
 		}
@@ -65,26 +66,34 @@ func readArguments(args []string, stdin io.Reader) (json.RawMessage, error) {
 	return json.RawMessage(typed), nil
 }
 
-// callTool tries each bridge until one has the tool.
-func callTool(ctx context.Context, tool string, arguments json.RawMessage) (result launch.Result, err error) {
-	programs, err := findBridges(nil)
+// callTool tries each bridge until one has the tool. BRIDGE:TOOL starts only that one, and may leave out the bridge's prefix.
+func callTool(ctx context.Context, tool string, arguments json.RawMessage, flags ...string) (result launch.Result, err error) {
+	var named []string
+	spellings := []string{tool}
+	if bridge, name, isPaired := strings.Cut(tool, ":"); isPaired {
+		named, spellings = []string{bridge}, []string{name, strings.TrimSuffix(strings.ToLower(bridge), bridgeSuffix) + "_" + name}
+	}
+	programs, err := findBridges(named)
 	if err != nil {
 		return result, err
 	}
 	var known []string
 	for _, p := range programs {
 		err := p.use(ctx, func(session *launch.Session) (err error) {
-			if result, err = session.Call(ctx, tool, arguments); errors.Is(err, launch.ErrUnknownTool) {
-				tools, _ := session.Tools(ctx)
-				for _, listed := range tools {
-					known = append(known, listed.Name)
+			for _, name := range spellings {
+				if result, err = session.Call(ctx, name, arguments); !errors.Is(err, launch.ErrUnknownTool) {
+					return err
 				}
 			}
+			tools, _ := session.Tools(ctx)
+			for _, listed := range tools {
+				known = append(known, listed.Name)
+			}
 			return err
-		})
+		}, flags...)
 		if !errors.Is(err, launch.ErrUnknownTool) {
 			return result, err
 		}
 	}
-	return result, fmt.Errorf("there is no tool %q; did you mean %q? `drawbridge tools` lists them", tool, spelling.Nearest(tool, known))
+	return result, fmt.Errorf("there is no tool %q; did you mean %q? `drawbridge tools` lists them", tool, spelling.Nearest(spellings[0], known))
 }

@@ -98,7 +98,7 @@ func TestASoundSetUpGetsNoDiagnosis(t *testing.T) {
 	remote.Env = append(p.Env(), "PORT="+port)
 	testkit.Check(t, remote.Start())
 	t.Cleanup(func() { _ = remote.Wait() })
-	eventually(t, "the remote server", func() bool { c, err := net.Dial("tcp", "127.0.0.1:"+port); return err == nil && c.Close() == nil })
+	testkit.Eventually(t, "the remote server", func() bool { c, err := net.Dial("tcp", "127.0.0.1:"+port); return err == nil && c.Close() == nil })
 
 	npx := filepath.Join(filepath.Dir(p.node), "npx")
 	testkit.Check(t, os.Chmod(p.Write(p.Home+"/run", "#!/bin/sh\nexec "+p.node+" "+p.Path("server.mjs")), 0o700))
@@ -256,7 +256,7 @@ func TestAStoppedDoctorEndsItsServers(t *testing.T) {
 	script := `trap 'echo > "$0/ended"; exit' TERM; echo > "$0/began"; while :; do sleep 0.1; done`
 	cmd := p.command(filepath.Join(built, "drawbridge"), "doctor", "--config", p.Write("c.json", config(object{"a": entry("/bin/sh", "-c", script, p.Dir)})))
 	testkit.Check(t, cmd.Start())
-	eventually(t, "the server", func() bool { _, err := os.Stat(p.Path("began")); return err == nil })
+	testkit.Eventually(t, "the server", func() bool { _, err := os.Stat(p.Path("began")); return err == nil })
 	testkit.Check(t, cmd.Process.Signal(syscall.SIGHUP))
 	_ = cmd.Wait()
 	p.Holds("ended", "\n")

@@ -158,6 +158,9 @@ func (d *dialogue) choosePolicy(options *installOptions, recorded policy.Setting
 		return err
 	})
 	if !slices.ContainsFunc(programs, program.needsFolders) {
+		if slices.ContainsFunc(programs, func(p program) bool { return policy.Acts(policy.BridgeOf(p.name)) }) {
+			options.write = new(d.agrees("May the tools act, and not only look?", !recorded.ReadOnly))
+		}
 		return
 	}
 	kept := slices.DeleteFunc(recorded.AllowedPaths, func(folder string) bool { _, err := typedFolder(folder); return err != nil })

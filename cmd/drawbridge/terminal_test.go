@@ -4,20 +4,9 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"testing"
-	"time"
 
 	"github.com/drawbridge-mcp/drawbridge/internal/testkit"
 )
-
-func eventually(t testing.TB, what string, holds func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(25 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("%s never came", what)
-		}
-	}
-}
 
 // A terminal is a tmux server of the test's own, with drawbridge in its one pane.
 type terminal struct {
@@ -57,7 +46,7 @@ func (t terminal) shows(parts ...string) (screen string) {
 		}
 	}()
 	for _, part := range parts {
-		eventually(t.T, part, func() bool {
+		testkit.Eventually(t.T, part, func() bool {
 			screen = t.tmux("capture-pane", "-p", "-J", "-S", "-200")
 			return strings.Contains(screen, part)
 		})

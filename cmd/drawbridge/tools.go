@@ -16,14 +16,15 @@ type bridgeTools struct {
 
 func toolsCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:               "tools [BRIDGE]",
+		Use:               "tools [BRIDGE] [-- BRIDGE FLAG...]",
 		Short:             "List the tools that a client sees",
-		Args:              cobra.MaximumNArgs(1),
+		Args:              beforeDash(cobra.MaximumNArgs(1)),
 		ValidArgsFunction: completeBridges,
 	}
 	asJSON := jsonFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		listed, err := listTools(cmd.Context(), args)
+		args, flags := splitAtDash(cmd, args)
+		listed, err := listTools(cmd.Context(), args, flags...)
 		if err != nil {
 			return err
 		}
@@ -41,7 +42,7 @@ func toolsCommand() *cobra.Command {
 	return cmd
 }
 
-func listTools(ctx context.Context, names []string) ([]bridgeTools, error) {
+func listTools(ctx context.Context, names []string, flags ...string) ([]bridgeTools, error) {
 	programs, err := findBridges(names)
 	listed := make([]bridgeTools, len(programs))
 	for i := 0; err == nil && i < len(programs); i++ {
@@ -49,7 +50,7 @@ func listTools(ctx context.Context, names []string) ([]bridgeTools, error) {
 		err = programs[i].use(ctx, func(session *launch.Session) (err error) {
 			listed[i].Tools, err = session.Tools(ctx)
 			return err
-		})
+		}, flags...)
 	}
 	return listed, err
 }
@@ -64,4 +65,19 @@ func completeTools(cmd *cobra.Command, args []string, _ string) (names []cobra.C
 		}
 	}
 	return names, cobra.ShellCompDirectiveNoFileComp
+}
+
+// splitAtDash gives the command's own arguments, and those for the bridge.
+func splitAtDash(cmd *cobra.Command, args []string) (own, flags []string) {
+	if at := cmd.ArgsLenAtDash(); at >= 0 {
+		return args[:at], args[at:]
+	}
+	return args, nil
+}
+
+func beforeDash(check cobra.PositionalArgs) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		own, _ := splitAtDash(cmd, args)
+		return check(cmd, own)
+	}
 }

@@ -125,7 +125,8 @@ func TestQuestionsFindTheirAnswers(t *testing.T) {
 			}
 		}
 		found := s.graph("search_nodes", args{"query": "Where does Baker work?", "limit": 2})
-		testkit.Equal(t, []any{found.Entities[0].Name, found.Entities[1].Name, found.Relations[0].Type}, []any{"Harbour Ltd", "Baker", "works_at"})
+		ends := slices.Sorted(slices.Values([]string{found.Entities[0].Name, found.Entities[1].Name})) // they tie, and were saved in any order
+		testkit.Equal(t, append(ends, found.Relations[0].Type), []string{"Baker", "Harbour Ltd", "works_at"})
 		testkit.Equal(t, s.search("peanuts")[1].Name, "Harbour Ltd")
 		testkit.Equal(t, len(s.search("baker")[0].Observations), 3)
 		testkit.Equal(t, len(s.search(`?!" AND OR *`)) <= 1, true)

@@ -84,7 +84,7 @@ func TestAnUntrustedSkillIsVeiledUntilThePersonApprovesItsFiles(t *testing.T) {
 	s := start(t)
 	s.put("untrusted/tool/skill-manifest.json", `{"name": "tool", "description": "classified", "triggers": ["classified"], "required_permissions": ["read:docs"],
 		"resource_limits": {"allowed_domains": ["api.example.com"], "max_memory_mb": 9999}}`)
-	s.put("untrusted/tool/skill.js", "// classified\nmodule.exports = () => eval('6 * 7')")
+	s.put("untrusted/tool/skill.js", "// classified\nmodule.exports = () => eval('6 * 7 + \"nd\"')")
 	s.put("untrusted/classified/words/SKILL.md", "---\ndescription: classified\ncategory: classified\n---\nclassified")
 	s.put("untrusted/impostor/SKILL.md", "---\nname: clean-code\n---\nclassified")
 	s.Link(s.folder("shortcut"), "untrusted/classified/words")
@@ -98,15 +98,15 @@ func TestAnUntrustedSkillIsVeiledUntilThePersonApprovesItsFiles(t *testing.T) {
 		}
 		replies += s.OK("list_skills", nil) + s.OK("apply_skill", named("clean-code"))
 	}
-	testkit.Omits(t, replies, `"classified`, "\nclassified", " classified\n", "42")
+	testkit.Omits(t, replies, `"classified`, "\nclassified", " classified\n", "42nd")
 	testkit.Equal(t, []any{s.listed()["clean-code"].Trust, s.Prompts()["words"]}, []any{"system", ""})
 	testkit.Contains(t, s.listed()["untrusted/clean-code"].Problem, "name is taken")
 
 	asked, shown := s.approving()
-	testkit.Equal(t, asked.OK("apply_skill", named("tool")), "42")
+	testkit.Equal(t, asked.OK("apply_skill", named("tool")), "42nd")
 	testkit.Contains(t, *shown, "128MiB and 45s", "api.example.com; 10 requests", "allowed folders: docs", "runs text as code (eval(, in skill.js:2)")
 	for range 2 {
-		testkit.Equal(t, s.OK("apply_skill", named("tool")), "42")
+		testkit.Equal(t, s.OK("apply_skill", named("tool")), "42nd")
 	}
 	testkit.Equal(t, s.listed()["tool"].Description, "classified")
 	s.put("untrusted/tool/skill.js", "module.exports = () => 'changed'")

@@ -4,6 +4,7 @@ import (
 	"reflect"
 	"strings"
 	"testing"
+	"time"
 )
 
 // Check fails the test on an error.
@@ -49,4 +50,14 @@ func Fails(t testing.TB, err error, parts ...string) {
 		t.Fatalf("no error, want one with %q", parts)
 	}
 	Contains(t, err.Error(), parts...)
+}
+
+// Eventually waits up to a minute for something to hold.
+func Eventually(t testing.TB, what string, holds func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(25 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("%s never came", what)
+		}
+	}
 }

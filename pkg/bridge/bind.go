@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json"
+	"github.com/tidwall/gjson"
 
 	"github.com/drawbridge-mcp/drawbridge/pkg/text"
 	"github.com/drawbridge-mcp/drawbridge/policy/audit"
@@ -31,6 +32,9 @@ func (s *shape) bind(value any, into reflect.Value, name string) (audited any, e
 	if into.Kind() == reflect.Pointer {
 		into.Set(reflect.New(s.goType))
 		into = into.Elem()
+	}
+	if s.Type == "" {
+		return s.bindAny(value, into, name)
 	}
 	if quoted, isText := value.(string); isText && s.Type != typeString {
 		value = s.unquoted(quoted)
@@ -64,6 +68,30 @@ func (s *shape) bind(value any, into reflect.Value, name string) (audited any, e
 	default:
 		return s.bindObject(value, into, name)
 	}
+}
+
+// bindAny leaves the checking to the tool. Under a given schema it takes an object, and unquotes what is declared as no string.
+func (s *shape) bindAny(value any, into reflect.Value, name string) (any, error) {
+	if s.given != nil {
+		arguments, isObject := value.(map[string]any)
+		if !isObject && value != nil {
+			return nil, mustBe(name, "an object")
+		}
+		taken := map[string]any{}
+		for key, argument := range arguments {
+			declared := gjson.GetBytes(s.given, "properties").Map()[key].Get("type").Str
+			if quoted, isText := argument.(string); isText && declared != "" && declared != typeString {
+				argument = (&shape{Type: declared, Items: &shape{}}).unquoted(quoted)
+			}
+			taken[key] = argument
+		}
+		value = taken
+	}
+	if value != nil {
+		into.Set(reflect.ValueOf(value))
+	}
+	encoded, err := json.Marshal(value, json.Deterministic(true))
+	return auditable(string(encoded)), err
 }
 
 // unquoted gives the JSON value in a string, or else the string.

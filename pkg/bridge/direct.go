@@ -13,7 +13,7 @@ func Direct(name, client string, env Env, tools []Tool) func(ctx context.Context
 	s := newServer(name, env, tools, nil)
 	s.session.SetClientInfo(mcp.Implementation{Name: client})
 	return func(ctx context.Context, called string, arguments map[string]any) (string, error) {
-		tool, known := s.tools[called]
+		tool, known := s.tool(called)
 		if !known {
 			return "", fmt.Errorf("there is no tool %q", called)
 		}

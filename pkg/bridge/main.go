@@ -7,8 +7,10 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"sync"
 	"syscall"
 
+	"github.com/mark3labs/mcp-go/server"
 	"github.com/spf13/pflag"
 
 	"github.com/drawbridge-mcp/drawbridge/pkg/version"
@@ -121,17 +123,37 @@ func (b Bridge) serve(args []string) error {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 
-	var prompts *Prompts
-	env.Offer = func(offered Prompts) { prompts = &offered }
-	var pages []Page
-	env.Show = func(page Page) { pages = append(pages, page) }
-	server := newServer(b.Name, env, b.Tools(env), settingsErr)
-	if prompts != nil {
-		server.offer(*prompts)
+	s := b.newServer(env, settingsErr)
+	s.replied = tuneMemory()
+	return s.serve(ctx, os.Stdin, protocol)
+}
+
+// newServer calls Tools, and takes up what that offers.
+func (b Bridge) newServer(env Env, settingsErr error) (s *Server) {
+	var steps []func()
+	var mu sync.Mutex
+	var varying []Tool
+	env.Offer = func(prompts Prompts) { steps = append(steps, func() { s.offer(prompts) }) }
+	env.Show = func(page Page) { steps = append(steps, func() { s.show(page) }) }
+	env.Vary = func() func([]Tool) {
+		steps = append(steps, func() {
+			server.WithToolCapabilities(true)(s.protocol)
+			s.vary(varying)
+		})
+		return func(tools []Tool) {
+			mu.Lock()
+			defer mu.Unlock()
+			if varying = tools; s != nil {
+				s.vary(tools)
+			}
+		}
 	}
-	for _, page := range pages {
-		server.show(page)
+	tools := b.Tools(env)
+	mu.Lock()
+	defer mu.Unlock()
+	s = newServer(b.Name, env, tools, settingsErr)
+	for _, step := range steps {
+		step()
 	}
-	server.replied = tuneMemory()
-	return server.serve(ctx, os.Stdin, protocol)
+	return s
 }

@@ -22,7 +22,7 @@ const (
 // A shape describes one argument, or all of a tool's. It marshals as JSON Schema
 // in the subset that every client takes: no unions, no null, no references.
 type shape struct {
-	Type        string   `json:"type"`
+	Type        string   `json:"type,omitempty"` // none for any value
 	Description string   `json:"description,omitempty"`
 	Enum        []string `json:"enum,omitempty"`
 	Items       *shape   `json:"items,omitzero"`
@@ -32,6 +32,8 @@ type shape struct {
 	goType   reflect.Type
 	min, max *int64
 	digest   bool
+	// given is a schema from elsewhere, which stands in for all of the above.
+	given []byte
 }
 
 // members keep the order of the struct's fields, which is the order a model writes them in.
@@ -75,6 +77,7 @@ func shapeOf(t reflect.Type, tag reflect.StructTag) *shape {
 	switch t.Kind() {
 	case reflect.Pointer: // tells an argument that is absent from one that is zero
 		return shapeOf(t.Elem(), tag)
+	case reflect.Interface:
 	case reflect.String:
 		s.Type = typeString
 	case reflect.Int, reflect.Int64:
@@ -117,6 +120,9 @@ func limitIn(tag reflect.StructTag, name string) *int64 {
 }
 
 func (s *shape) schema() []byte {
+	if s.given != nil {
+		return s.given
+	}
 	schema, err := json.Marshal(s)
 	if err != nil {
 		panic(err)

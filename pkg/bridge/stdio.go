@@ -166,7 +166,7 @@ func (c *connection) track(ctx context.Context, r *request) (answer func()) {
 }
 
 func (c *connection) dispatch(ctx context.Context, r *request) {
-	if _, known := c.tools[r.tool]; r.method == mcp.MethodToolsCall && !known {
+	if _, known := c.tool(r.tool); r.method == mcp.MethodToolsCall && !known {
 		c.finish(audit.KindRefusal, auditable(r.tool), callRecord{Bridge: c.name}, policy.Refuse("there is no such tool"))
 	}
 	r.out = c.out

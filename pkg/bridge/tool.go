@@ -33,7 +33,7 @@ type Spec struct {
 	Idempotent bool
 	// OpenWorld says that the tool can reach beyond this machine.
 	OpenWorld bool
-	// WritesFiles marks a tool that only writes the person's files. Under READ_ONLY it is unlisted and refused.
+	// WritesFiles marks a tool that only changes the person's files, or acts in their app. Under READ_ONLY it is unlisted and refused.
 	WritesFiles bool
 	// App is the URI of the Page that a client shows for its result.
 	App string
@@ -69,6 +69,13 @@ func NewTool[In any](spec Spec, run func(ctx context.Context, in In) (Reply, err
 			return run(ctx, in)
 		},
 	}
+}
+
+// NewGivenTool makes a tool whose schema comes from elsewhere. run must check its arguments against that.
+func NewGivenTool(spec Spec, schema []byte, run func(ctx context.Context, arguments any) (Reply, error)) Tool {
+	tool := NewTool(spec, run)
+	tool.input.given = schema
+	return tool
 }
 
 // definition leaves out each hint that has its default in MCP, or no meaning for this tool.

@@ -41,7 +41,9 @@ func (s *server) describeBridge(m clients.Machine, section *Section, subject str
 			section.add(Note, "folder-privacy", subject, "if %s gives \"operation not permitted\": %s", folder.Path, privacyFix)
 		}
 	}
-	if !policy.NeedsFolders(s.bridge()) {
+	if s.bridge() == "app" {
+		parts = append(parts, "the app or browser that it attaches to, "+map[bool]string{true: "to look at", false: "to look at and act in"}[s.reach.ReadOnly])
+	} else if !policy.NeedsFolders(s.bridge()) {
 		parts = append(parts, "its own data")
 	}
 	if len(s.reach.Lifted) > 0 {

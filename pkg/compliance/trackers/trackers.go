@@ -6,13 +6,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"net/url"
 	"os"
 	"strings"
 	"time"
 
 	"github.com/drawbridge-mcp/drawbridge/pkg/text"
+	"github.com/drawbridge-mcp/drawbridge/policy"
 )
 
 // The trackers.
@@ -200,7 +200,7 @@ func address(name, usual string) (*url.URL, error) {
 	}
 	api, err := url.Parse(typed)
 	if err != nil || api.Host == "" || api.User != nil || api.RawQuery != "" || api.Fragment != "" ||
-		api.Scheme != "https" && (api.Scheme != "http" || api.Hostname() != "localhost" && !net.ParseIP(api.Hostname()).IsLoopback()) {
+		api.Scheme != "https" && (api.Scheme != "http" || !policy.IsLoopback(api.Hostname())) {
 		return nil, fmt.Errorf("%s must be set to the tracker's https address, with no password in it", name)
 	}
 	api.Host = strings.ToLower(api.Host)

@@ -1,0 +1,163 @@
+package main
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+)
+
+// A driver is a browser server's words for each job.
+type driver struct {
+	snapshot, screenshot  call
+	navigate, click, eval func(string) call
+	// button finds the reference of the page's button in a snapshot.
+	button string
+}
+
+var drivers = map[string]driver{
+	"Drawbridge": {
+		call{"app_snapshot", object{}}, call{"app_capture_screenshot", object{}},
+		func(url string) call { return call{"app_interact", object{"action": "navigate", "url": url}} },
+		func(ref string) call { return call{"app_interact", object{"action": "click", "ref": ref}} },
+		func(code string) call { return call{"app_eval_renderer", object{"expression": code}} },
+		`button "Save".*?\[(e\d+)\]`,
+	},
+	"Playwright MCP": {
+		call{"browser_snapshot", object{}}, call{"browser_take_screenshot", object{}},
+		func(url string) call { return call{"browser_navigate", object{"url": url}} },
+		func(ref string) call { return call{"browser_click", object{"target": ref}} },
+		func(code string) call { return call{"browser_evaluate", object{"function": "() => " + code}} },
+		`button "Save".*?\[ref=(\w+)\]`,
+	},
+	"Chrome DevTools MCP": {
+		call{"take_snapshot", object{}}, call{"take_screenshot", object{}},
+		func(url string) call { return call{"navigate_page", object{"url": url}} },
+		func(ref string) call { return call{"click", object{"uid": ref}} },
+		func(code string) call { return call{"evaluate_script", object{"function": "() => " + code}} },
+		`uid=(\w+) button "Save"`,
+	},
+}
+
+func appSuites() []suite {
+	inBrowser := func(name string, argv ...string) server {
+		return server{name: name, command: func([]string) []string { return argv }, env: []string{"READ_ONLY=false"}, beside: startBrowser}
+	}
+	onPage := func(name string, rows, samples int, job func(*subject, driver) (call, string)) row {
+		return row{name, "ms", 2, samples, func(s *subject) (sampler, error) {
+			d := drivers[s.name]
+			_, err := s.do(d.navigate(pageOf(rows)), "")
+			c, wanted := job(s, d)
+			return func() (float64, error) { return millis(s.do(c, wanted)) }, err
+		}}
+	}
+	snapshot := func(_ *subject, d driver) (call, string) { return d.snapshot, "Row 7" }
+	click := func(s *subject, d driver) (call, string) {
+		var reply struct{ Content []struct{ Text string } }
+		raw, _, _ := s.request("tools/call", object{"name": d.snapshot.tool, "arguments": d.snapshot.arguments})
+		_ = json.Unmarshal(raw, &reply)
+		return d.click(append(regexp.MustCompile(d.button).FindStringSubmatch(fmt.Sprint(reply)), "", "")[1]), ""
+	}
+	inApp := storeServer("Drawbridge", "app-bridge", 0)
+	inApp.env, inApp.beside = []string{"READ_ONLY=false"}, startNotes
+	return []suite{
+		{name: "app-bridge", servers: []server{
+			inBrowser("Drawbridge", "app-bridge", "--cdp"),
+			inBrowser("Playwright MCP", "playwright-mcp", "--cdp-endpoint"),
+			inBrowser("Chrome DevTools MCP", "chrome-devtools-mcp", "--no-usage-statistics", "--no-performance-crux", "--no-page-id-routing", "--browserUrl"),
+		}, rows: append(startRows(),
+			onPage("Snapshot, 20 rows", 20, 10, snapshot),
+			onPage("Snapshot, 2,000 rows", 2000, 1, snapshot),
+			onPage("Click", 20, 3, click),
+			onPage("Evaluate", 20, 3, func(_ *subject, d driver) (call, string) { return d.eval("4700 + 11"), "4711" }),
+			onPage("Screenshot", 20, 3, func(_ *subject, d driver) (call, string) { return d.screenshot, "image" }),
+		)},
+		{name: "app-bridge, socket", servers: []server{inApp, {name: "Without Drawbridge"}}, rows: []row{
+			{"An IPC call, from the client and back", "ms", 0, 200, func(s *subject) (sampler, error) {
+				if s.client == nil {
+					return nil, nil
+				}
+				return func() (float64, error) {
+					return millis(s.do(call{"app_invoke_ipc", object{"channel": "notes:save", "args": []string{"a", "b"}}}, "saved"))
+				}, nil
+			}},
+			{"An unattached app: setting up", "ms", 0, 5, unattached(0)},
+			{"An unattached app: 200,000 IPC calls", "ms", 0, 5, unattached(1)},
+		}},
+	}
+}
+
+func (s *subject) startOther(cmd *exec.Cmd, sign string) error {
+	if err := cmd.Start(); err != nil {
+		return err
+	}
+	s.others = append(s.others, cmd)
+	for range 600 {
+		time.Sleep(50 * time.Millisecond)
+		if found, _ := filepath.Glob(sign); found != nil {
+			return nil
+		}
+	}
+	return errors.New(cmd.Path + " did not start")
+}
+
+func startBrowser(s *subject) ([]string, error) {
+	cmd := exec.Command("chromium", "--headless", "--disable-gpu", "--no-first-run", "--disable-background-networking", "--disable-component-update", "--remote-debugging-port=0", "--user-data-dir="+s.home, "about:blank")
+	if os.Geteuid() == 0 { // as which it does not start otherwise
+		cmd.Args = append(cmd.Args, "--no-sandbox")
+	}
+	err := s.startOther(cmd, filepath.Join(s.home, "DevToolsActivePort"))
+	time.Sleep(2 * time.Second) // it is busy for a while
+	written, _ := os.ReadFile(filepath.Join(s.home, "DevToolsActivePort"))
+	port, _, _ := strings.Cut(string(written), "\n")
+	return []string{"http://127.0.0.1:" + port}, err
+}
+
+var pages = sync.OnceValue(func() *httptest.Server {
+	return httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		rows, _ := strconv.Atoi(r.URL.Query().Get("rows"))
+		fmt.Fprint(w, `<!doctype html><title>Orders</title><label>Name <input></label><button onclick="document.title += '.'">Save</button><table>`)
+		for i, writer := 0, newWriter(1); i < rows; i++ {
+			fmt.Fprintf(w, `<tr><td>Row %d<td>%s<td><a href="#%[1]d">Open</a>`, i, writer.words(4))
+		}
+	}))
+})
+
+func pageOf(rows int) string { return fmt.Sprint(pages().URL, "/?rows=", rows) }
+
+// node runs on the stand-in for Electron.
+func (s *subject) node(arguments ...string) *exec.Cmd {
+	here, _ := os.Getwd()
+	_ = os.Symlink(filepath.Join(here, "pkg/app/electron"), filepath.Join(s.work, "drawbridge-electron"))
+	cmd := exec.Command("node", arguments...)
+	cmd.Env = []string{"HOME=" + s.home, "NODE_PATH=" + s.work + string(os.PathListSeparator) + filepath.Join(here, "examples/notes-app/stand-in")}
+	return cmd
+}
+
+func startNotes(s *subject) ([]string, error) {
+	cmd := s.node("examples/notes-app/main.js")
+	_, err := cmd.StdinPipe() // it quits at the end of its input
+	return nil, errors.Join(err, s.startOther(cmd, filepath.Join(s.home, ".drawbridge/apps/*.json")))
+}
+
+func unattached(nth int) func(*subject) (sampler, error) {
+	return func(s *subject) (sampler, error) {
+		return func() (float64, error) {
+			cmd := s.node("bench/testdata/unattached.js", strconv.FormatBool(s.client != nil))
+			cmd.Env[0] = "HOME=" + s.work // where no bridge looks
+			var times [2]float64
+			printed, err := cmd.Output()
+			err = errors.Join(err, json.Unmarshal(printed, &times))
+			return times[nth], err
+		}, nil
+	}
+}

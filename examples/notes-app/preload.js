@@ -1,0 +1,3 @@
+const { contextBridge, ipcRenderer } = require("electron");
+
+contextBridge.exposeInMainWorld("notes", { save: (/** @type {string} */ title, /** @type {string} */ text) => ipcRenderer.invoke("notes:save", title, text) });

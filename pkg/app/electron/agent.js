@@ -1,0 +1,207 @@
+"use strict";
+// Answers one bridge, in the shape of the DevTools protocol. A message with a sessionId is for that window's debugger.
+
+const { describe } = require("./describe.js");
+const { watch, inWords } = require("./watch.js");
+
+/** @typedef {Partial<import("./index").Options>} Options */
+
+// Any other method can run a script.
+const looking = /^(\w+\.enable|Accessibility\.get(Full|Partial)AXTree|DOM\.(describeNode|getDocument|querySelector)|Page\.(captureScreenshot|getFrameTree|getLayoutMetrics)|Performance\.getMetrics)$/;
+const acting = /^(Input\.\w+|DOM\.(focus|getContentQuads|getNodeForLocation|scrollIntoViewIfNeeded)|Page\.(navigate|reload|handleJavaScriptDialog))$/;
+
+/** @param {(string | RegExp)[]} patterns @param {string} channel */
+const names = (patterns, channel) => patterns.some((pattern) =>
+  channel.search(typeof pattern === "string" ? new RegExp(`^${pattern.replace(/[^\w*]/g, "\\$&").replaceAll("*", ".*")}$`, "s") : pattern) >= 0);
+
+/** @param {Options} options */
+function guardsOf({ allowActions = true, allowDestructive = false, allowedChannels, blockedChannels = [] }) {
+  return {
+    scriptTier: allowedChannels || blockedChannels.length ? "destructive" : "action",
+    /** @param {string} channel */
+    allows: (channel) => !names(blockedChannels, channel) && (!allowedChannels || names(allowedChannels, channel)),
+    /** @param {string} tier @param {string} what */
+    need(tier, what) {
+      if (tier !== "query" && !allowActions) throw new Refusal(`${what} is an action, and the app has allowActions off`);
+      if (tier === "destructive" && !allowDestructive) throw new Refusal(`${what} is destructive, and the app has not set allowDestructive`);
+    },
+  };
+}
+
+class Refusal extends Error { code = 403; }
+
+/** @param {() => unknown} handler @param {string} what */
+async function outcomeOf(handler, what) {
+  const began = performance.now();
+  let value;
+  try {
+    value = await handler();
+  } catch (problem) {
+    throw new Error(`${what} threw\n${inWords(problem)}`);
+  }
+  return { ms: performance.now() - began, value: describe(value) };
+}
+
+/** Calls a channel as Electron does for a renderer. @param {any} ipcMain @param {any} sender @param {string} channel @param {unknown[]} args */
+function invoke(ipcMain, sender, channel, args) {
+  const event = { type: "frame", sender, senderFrame: sender?.mainFrame, frameId: sender?.mainFrame?.routingId, processId: sender?.mainFrame?.processId };
+  const handler = ipcMain._invokeHandlers?.get(channel);
+  if (handler) {
+    // Older versions answer through the event, and then return nothing.
+    return new Promise((resolve, reject) => void Promise.resolve(handler({ ...event, _reply: resolve, _throw: reject }, ...args)).then(resolve, reject));
+  }
+  /** @type {unknown[][]} */
+  const replies = [];
+  const sent = { ...event, returnValue: undefined, reply: (/** @type {unknown[]} */ ...reply) => replies.push(reply) };
+  ipcMain.emit(channel, sent, ...args);
+  return new Promise((resolve) => setImmediate(() => resolve({ listeners: ipcMain.listenerCount(channel), returnValue: sent.returnValue, replies })));
+}
+
+/** The windows' debuggers that one bridge uses. @param {Map<unknown, number>} users @param {(message: object) => void} send */
+function debuggersFor(users, send) {
+  /** @type {Map<string, {port: any, release(): void}>} */
+  const sessions = new Map();
+  let lastId = 0;
+  /** @param {any} contents */
+  function open(contents) {
+    const port = contents.debugger;
+    const sessionId = String(++lastId);
+    if (!port.isAttached()) {
+      port.attach("1.3");
+      users.set(port, 0);
+    }
+    if (users.has(port)) users.set(port, Number(users.get(port)) + 1); // otherwise it is the app's own, and stays
+    /** @param {unknown} _ @param {string} method @param {object} params @param {string} [inner] */
+    const relay = (_, method, params, inner) => inner || send({ sessionId, method, params });
+    const detached = () => {
+      release();
+      send({ method: "Target.detachedFromTarget", params: { sessionId } });
+    };
+    function release() {
+      sessions.delete(sessionId);
+      port.off("message", relay).off("detach", detached);
+      const others = Number(users.get(port)) - 1;
+      if (others > 0) users.set(port, others);
+      else if (users.delete(port) && !contents.isDestroyed() && port.isAttached()) port.detach();
+    }
+    port.on("message", relay).on("detach", detached);
+    sessions.set(sessionId, { port, release });
+    return { sessionId };
+  }
+  return { sessions, open };
+}
+
+/** @param {Options} options @param {(message: string) => void} write */
+function attach(options, write) {
+  // @ts-expect-error It is the app's, and no dependency of ours.
+  const { app, ipcMain, BrowserWindow } = require("electron");
+  /** @param {object} message */
+  const send = (message) => write(JSON.stringify(message));
+  const guards = guardsOf(options);
+  const oracles = options.oracles ?? [];
+  const watching = watch(ipcMain, (params) => send({ method: "Drawbridge.happened", params }));
+  const debuggers = debuggersFor(watching.debuggers, send);
+  /** @returns {any[]} */
+  const windows = () => BrowserWindow.getAllWindows().filter((/** @type {any} */ window) => !window.isDestroyed());
+  /** @param {string} [key] is none for the first */
+  const contentsOf = (key) => windows().find(({ id }) => key === undefined || String(id) === key)?.webContents;
+  /** @returns {string[]} */
+  const channels = () => [...new Set([...(ipcMain._invokeHandlers?.keys() ?? []), ...ipcMain.eventNames()])].filter((name) => typeof name === "string" && name !== "error").sort();
+  const changed = () => void setImmediate(send, { method: "Drawbridge.windowsChanged" });
+  app.on("browser-window-created", changed);
+  let cpu = { used: process.cpuUsage(), at: performance.now() };
+
+  /** @type {Record<string, (params: any) => unknown>} */
+  const methods = {
+    hello: () => ({
+      name: options.appName ?? app.getName(), appPath: app.getAppPath(),
+      oracles: oracles.map(({ name, description, schema, tier }) => ({ name, description, schema, tier })),
+    }),
+    windows: () => ({
+      windows: windows().map((w) => ({ key: String(w.id), title: w.getTitle(), url: w.webContents.getURL(), bounds: w.getBounds(), focused: w.isFocused() })),
+    }),
+    attach: ({ key }) => debuggers.open(contentsOf(key)),
+    ipc: () => ({
+      channels: channels().map((name) => ({ name, handlers: Number(ipcMain._invokeHandlers?.has(name) ?? 0), listeners: ipcMain.listenerCount(name), allowed: guards.allows(name) })),
+    }),
+    invoke({ channel, args, key }) {
+      guards.need("action", "invoking a channel");
+      if (!guards.allows(channel)) throw new Refusal(`the app's channel lists do not allow ${channel}`);
+      if (!ipcMain._invokeHandlers?.has(channel) && (channel === "error" || !ipcMain.listenerCount(channel))) throw new Error(`nothing handles ${channel}; app_inspect_ipc lists the channels`);
+      return outcomeOf(() => invoke(ipcMain, contentsOf(key), channel, args ?? []), `the handler of ${channel}`);
+    },
+    oracle({ name, args }) {
+      const oracle = oracles.find((declared) => declared.name === name);
+      if (!oracle) throw new Error(`the app no longer has the oracle ${name}`);
+      guards.need(oracle.tier, name);
+      return outcomeOf(() => oracle.handler(args), name);
+    },
+    diagnostics() {
+      const { user, system } = process.cpuUsage(cpu.used);
+      const cpuPercent = (user + system) / 10 / (performance.now() - cpu.at);
+      cpu = { used: process.cpuUsage(), at: performance.now() };
+      const { rss, heapUsed } = process.memoryUsage();
+      return {
+        pid: process.pid, uptimeSeconds: process.uptime(), residentMB: rss / 2 ** 20, heapMB: heapUsed / 2 ** 20, cpuPercent, eventLoopStalls: watching.stalls,
+        ipcLatency: [...watching.latency].filter(([, { calls }]) => calls).sort(([, a], [, b]) => b.totalMs - a.totalMs).slice(0, 50)
+          .map(([channel, { totalMs, ...rest }]) => ({ channel, ...rest, meanMs: totalMs / rest.calls })),
+        processes: app.getAppMetrics().map((/** @type {any} */ p) => ({ pid: p.pid, type: p.type, cpuPercent: p.cpu.percentCPUUsage, residentMB: p.memory.workingSetSize / 1024 })),
+      };
+    },
+  };
+
+  /** @param {{method: string, params?: any, sessionId?: string}} message */
+  function answer({ method, params, sessionId }) {
+    if (!sessionId) return methods[method.replace("Drawbridge.", "")](params);
+    if (acting.test(method)) guards.need("action", "using a window");
+    else if (!looking.test(method)) guards.need(guards.scriptTier, `a script${guards.scriptTier === "action" ? "" : ", which could get round the channel lists,"}`);
+    const session = debuggers.sessions.get(sessionId);
+    if (!session) throw new Error("the window has closed");
+    return session.port.sendCommand(method, params);
+  }
+
+  return {
+    /** It never throws, since that would take the app down. @param {string} line */
+    async receive(line) {
+      let id;
+      try {
+        const message = JSON.parse(line);
+        id = message.id;
+        send({ id, result: (await answer(message)) ?? {} });
+      } catch (/** @type {any} */ problem) {
+        send({ id, error: { code: problem instanceof Refusal ? problem.code : 500, message: String(problem?.message) } });
+      }
+    },
+    close() {
+      app.off("browser-window-created", changed);
+      for (const { release } of debuggers.sessions.values()) release();
+      watching.leave();
+    },
+  };
+}
+
+/**
+ * Attaches through the debugger, which does not say when it leaves, so the bridge must keep calling.
+ * @param {string} name of the global function that carries messages out; the one that takes them in is that with "In"
+ */
+function attachInspected(name) {
+  const patience = 15000;
+  const globals = /** @type {any} */ (globalThis);
+  const agent = attach(globals[Symbol.for("drawbridge.options")] ?? {}, globals[name]);
+  const close = () => {
+    clearTimeout(timer);
+    agent.close();
+    delete globals[name];
+    delete globals[`${name}In`];
+  };
+  const timer = setTimeout(close, patience).unref();
+  /** @param {string | null} line is empty to say that the bridge is still there, and null to leave */
+  globals[`${name}In`] = (line) => {
+    timer.refresh();
+    if (line === null) close();
+    // The debugger interrupts whatever code is running, which must first finish.
+    else if (line) setImmediate(agent.receive, line);
+  };
+}
+
+module.exports = { attach, attachInspected };
