@@ -4,22 +4,14 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"sync/atomic"
 	"testing"
-
-	"github.com/mark3labs/mcp-go/mcp"
 
 	"github.com/drawbridge-mcp/drawbridge/internal/testkit"
 )
 
 func TestTheToolListFollowsAnAppThatStartsLateAndRestarts(t *testing.T) {
 	s := start(testkit.NewWorld(t), "DRAWBRIDGE_APP=Notes")
-	var changes atomic.Int32
-	s.Client.OnNotification(func(n mcp.JSONRPCNotification) {
-		if n.Method == mcp.MethodNotificationToolsListChanged {
-			changes.Add(1)
-		}
-	})
+	changes := s.ToolListChanges()
 	listed := func(nth int32, oracles string) {
 		t.Helper()
 		testkit.Eventually(t, "the change to "+oracles, func() bool { return changes.Load() == nth })
@@ -36,8 +28,9 @@ func TestTheToolListFollowsAnAppThatStartsLateAndRestarts(t *testing.T) {
 }
 
 func TestACallThatTheAppsEndCutsShortIsNotMadeAgain(t *testing.T) {
-	eachWay(t, func(t *testing.T, attach attach) {
-		s, app := attach(testApp)
+	eachWay(t, func(t *testing.T) {
+		t.Helper()
+		s, app := attach(t, testApp)
 		s.Fails("app_invoke_ipc", args{"channel": "exits"}, "went away during the call")
 		testkit.Check(t, app.Quit())
 		again := []string{testApp}
@@ -60,8 +53,9 @@ func TestOneOfSeveralAppsMustBeNamed(t *testing.T) {
 }
 
 func TestTheAppIsAsItWasWhenTheLastBridgeHasGone(t *testing.T) {
-	eachWay(t, func(t *testing.T, attach attach) {
-		s, app := attach(testApp)
+	eachWay(t, func(t *testing.T) {
+		t.Helper()
+		s, app := attach(t, testApp)
 		watched := func(is string) {
 			t.Helper()
 			testkit.Eventually(t, "watched = "+is, func() bool {
@@ -82,8 +76,9 @@ func TestTheAppIsAsItWasWhenTheLastBridgeHasGone(t *testing.T) {
 }
 
 func TestAWindowThatHasClosedIsNotReplaced(t *testing.T) {
-	eachWay(t, func(t *testing.T, attach attach) {
-		s, _ := attach(testApp)
+	eachWay(t, func(t *testing.T) {
+		t.Helper()
+		s, _ := attach(t, testApp)
 		s.invoke("opens")
 		s.OK("app_invoke_ipc", args{"channel": "closes", "args": []int{2}, "windowId": 2})
 		testkit.Equal(t, s.json("app_list_windows", nil).Get("windows.#.windowId").Raw, "[1]")

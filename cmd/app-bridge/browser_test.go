@@ -1,8 +1,6 @@
 package main
 
 import (
-	"bytes"
-	"encoding/base64"
 	"fmt"
 	"image"
 	"image/color"
@@ -13,8 +11,6 @@ import (
 	"strings"
 	"testing"
 	"time"
-
-	"github.com/mark3labs/mcp-go/mcp"
 
 	"github.com/drawbridge-mcp/drawbridge/internal/testkit"
 )
@@ -71,25 +67,14 @@ func visit(t *testing.T) site {
 	return s
 }
 
-func (s session) navigate(address string) string {
+func (s session) navigate(address string) {
 	s.T.Helper()
-	return s.OK("app_interact", args{"action": "navigate", "url": address})
+	s.OK("app_interact", args{"action": "navigate", "url": address})
 }
 
 func (s session) screenshot(with args) image.Image {
 	s.T.Helper()
-	result := s.Try("app_capture_screenshot", with)
-	for _, content := range result.Content {
-		if picture, is := mcp.AsImageContent(content); is {
-			data, err := base64.StdEncoding.DecodeString(picture.Data)
-			testkit.Check(s.T, err)
-			decoded, _, err := image.Decode(bytes.NewReader(data))
-			testkit.Check(s.T, err)
-			return decoded
-		}
-	}
-	s.T.Fatalf("there is no picture: %s", result.Text())
-	return nil
+	return s.Picture("app_capture_screenshot", with)
 }
 
 func colourAt(picture image.Image, x, y int) string {
@@ -240,8 +225,9 @@ func TestChromiumTakesANewTabSomewhereAndMayEnd(t *testing.T) {
 
 func TestChromiumAsAnAppsWindow(t *testing.T) {
 	browser := "STAND_IN_BROWSER=" + testkit.StartBrowser(t, "about:blank").URL
-	eachWay(t, func(t *testing.T, attach attach) {
-		s, _ := attach(notesApp, browser)
+	eachWay(t, func(t *testing.T) {
+		t.Helper()
+		s, _ := attach(t, notesApp, browser)
 		s.fill(`textbox "Title"`, "Plan")
 		s.click(`button "Save"`)
 		s.ref(`text "Saved"`)
@@ -251,12 +237,12 @@ func TestChromiumAsAnAppsWindow(t *testing.T) {
 		s.screenshot(nil)
 		s.Fails("app_interact", args{"action": "navigate", "url": "file://" + s.Write(filepath.Join(s.Outside, "a.html"), "")}, "off limits")
 
-		s, _ = attach(testApp, browser, `OPTIONS={"blockedChannels": ["db:drop"]}`)
+		s, _ = attach(t, testApp, browser, `OPTIONS={"blockedChannels": ["db:drop"]}`)
 		s.click(`button "Press"`)
 		s.ref(`button "Pressed"`)
 		s.Fails("app_eval_renderer", args{"expression": "1"}, "could get round the channel lists", "allowDestructive")
 
-		s, _ = attach(testApp, browser, `OPTIONS={"allowActions": false}`)
+		s, _ = attach(t, testApp, browser, `OPTIONS={"allowActions": false}`)
 		s.Fails("app_interact", args{"action": "click", "ref": s.ref(`button "Press"`)}, "allowActions off")
 	})
 }

@@ -15,21 +15,22 @@ import (
 )
 
 func TestEachTierNeedsItsConsent(t *testing.T) {
-	eachWay(t, func(t *testing.T, attach attach) {
-		s, _ := attach(testApp)
+	eachWay(t, func(t *testing.T) {
+		t.Helper()
+		s, _ := attach(t, testApp)
 		s.OK("seed", nil)
 		s.Fails("wipe", nil, "has not set allowDestructive")
 
-		s, _ = attach(testApp, `OPTIONS={"allowDestructive": true}`)
+		s, _ = attach(t, testApp, `OPTIONS={"allowDestructive": true}`)
 		s.OK("wipe", nil)
 
-		s, _ = attach(testApp, `OPTIONS={"allowActions": false, "allowDestructive": true}`)
+		s, _ = attach(t, testApp, `OPTIONS={"allowActions": false, "allowDestructive": true}`)
 		s.OK("double", args{"n": 1})
 		s.Fails("seed", nil, "allowActions off")
 		s.Fails("wipe", nil, "allowActions off")
 		s.Fails("app_invoke_ipc", args{"channel": "db:read"}, "allowActions off")
 
-		s, _ = attach(testApp, `OPTIONS={"allowDestructive": true}`, "READ_ONLY=true")
+		s, _ = attach(t, testApp, `OPTIONS={"allowDestructive": true}`, "READ_ONLY=true")
 		s.OK("double", args{"n": 1})
 		for tool, with := range map[string]args{
 			"seed": nil, "wipe": nil, "app_invoke_ipc": {"channel": "db:read"}, "app_eval_renderer": {"expression": "1"}, "app_interact": {"action": "press", "key": "a"},
@@ -40,8 +41,9 @@ func TestEachTierNeedsItsConsent(t *testing.T) {
 }
 
 func TestChannelListsHoldInsideTheApp(t *testing.T) {
-	eachWay(t, func(t *testing.T, attach attach) {
-		s, _ := attach(testApp, `OPTIONS={"allowedChannels": ["db:*", "ech."], "blockedChannels": ["db:drop"]}`)
+	eachWay(t, func(t *testing.T) {
+		t.Helper()
+		s, _ := attach(t, testApp, `OPTIONS={"allowedChannels": ["db:*", "ech."], "blockedChannels": ["db:drop"]}`)
 		testkit.Equal(t, s.invoke("db:read").Str, "rows")
 		for _, channel := range []string{"db:drop", "echo", "ping"} {
 			s.Fails("app_invoke_ipc", args{"channel": channel}, "channel lists do not allow "+channel)
@@ -75,8 +77,9 @@ func TestAPackagedAppIsOffUnlessEnabled(t *testing.T) {
 }
 
 func TestClaudesOwnAppsAreRefused(t *testing.T) {
-	eachWay(t, func(t *testing.T, attach attach) {
-		s, _ := attach(testApp, "STAND_IN_NAME=Claude")
+	eachWay(t, func(t *testing.T) {
+		t.Helper()
+		s, _ := attach(t, testApp, "STAND_IN_NAME=Claude")
 		s.Fails("app_list_windows", nil, "one of Claude's own apps")
 		s.Fails("app_invoke_ipc", args{"channel": "echo"}, "one of Claude's own apps")
 		testkit.Equal(t, s.oracles(), "")

@@ -8,8 +8,9 @@ import (
 )
 
 func TestAnOracleShowsThatASuccessfulCallWroteNothing(t *testing.T) {
-	eachWay(t, func(t *testing.T, attach attach) {
-		s, _ := attach(notesApp)
+	eachWay(t, func(t *testing.T) {
+		t.Helper()
+		s, _ := attach(t, notesApp)
 		testkit.Equal(t, s.invoke("notes:save", "Plan", "Ship it").Raw, `{"saved":true}`)
 		testkit.Equal(t, s.json("note_on_disk", args{"title": "Plan"}).Get("result").Raw, `{"exists":false,"path":"~/.config/notes/notes/Plan.txt"}`)
 
@@ -20,8 +21,9 @@ func TestAnOracleShowsThatASuccessfulCallWroteNothing(t *testing.T) {
 }
 
 func TestWindowsAndChannelsAreListed(t *testing.T) {
-	eachWay(t, func(t *testing.T, attach attach) {
-		s, _ := attach(testApp)
+	eachWay(t, func(t *testing.T) {
+		t.Helper()
+		s, _ := attach(t, testApp)
 		s.invoke("opens")
 		listed := s.json("app_list_windows", nil)
 		testkit.Equal(t, listed.Get("[app,windows.#.focused,windows.0.bounds.width]").Raw, `["notes",[true,false],800]`)
@@ -37,8 +39,9 @@ func TestWindowsAndChannelsAreListed(t *testing.T) {
 }
 
 func TestAHandlerThatGoesWrongGivesABoundedReply(t *testing.T) {
-	eachWay(t, func(t *testing.T, attach attach) {
-		s, _ := attach(testApp)
+	eachWay(t, func(t *testing.T) {
+		t.Helper()
+		s, _ := attach(t, testApp)
 		s.Fails("app_invoke_ipc", args{"channel": "throws"}, "the handler of throws threw", "RangeError: no such row", "app.js:")
 		s.Fails("app_invoke_ipc", args{"channel": "rejects"}, "the handler of rejects threw", "null")
 		s.Fails("app_invoke_ipc", args{"channel": "hangs", "timeout": 50}, "did not finish within 50ms")
@@ -62,8 +65,9 @@ func TestAHandlerThatGoesWrongGivesABoundedReply(t *testing.T) {
 }
 
 func TestSecretsAndTheHomeFolderAreMasked(t *testing.T) {
-	eachWay(t, func(t *testing.T, attach attach) {
-		s, _ := attach(testApp)
+	eachWay(t, func(t *testing.T) {
+		t.Helper()
+		s, _ := attach(t, testApp)
 		settings := s.invoke("settings")
 		testkit.Omits(t, settings.Raw, "hunter2", "aB3aB3", "4711", s.Home)
 		testkit.Equal(t, settings.Get("file").Str, "~/notes.db")
@@ -71,8 +75,9 @@ func TestSecretsAndTheHomeFolderAreMasked(t *testing.T) {
 }
 
 func TestAnOraclesArgumentsAreChecked(t *testing.T) {
-	eachWay(t, func(t *testing.T, attach attach) {
-		s, _ := attach(testApp)
+	eachWay(t, func(t *testing.T) {
+		t.Helper()
+		s, _ := attach(t, testApp)
 		testkit.Equal(t, s.json("double", args{"n": 21}).Get("result").Int(), 42)
 		s.Fails("double", args{"n": "x"}, "do not fit the schema", "/n")
 		s.Fails("double", nil, "missing property 'n'")

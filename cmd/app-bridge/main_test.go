@@ -1,6 +1,7 @@
 package main
 
 import (
+	"path"
 	"regexp"
 	"strings"
 	"testing"
@@ -24,21 +25,23 @@ type session struct{ *bridgetest.Bridge }
 
 func start(w *testkit.World, env ...string) session { return session{bridgetest.Start(w, env...)} }
 
-// attach starts an app and a bridge for it. Both get the environment.
-type attach func(script string, env ...string) (session, *testkit.App)
+// ways are Node's flags for each way in.
+var ways = map[string][]string{"socket": nil, "inspect": {"--inspect=127.0.0.1:0"}}
 
 // eachWay runs a test over the socket and over the debugger.
-func eachWay(t *testing.T, test func(*testing.T, attach)) {
+func eachWay(t *testing.T, test func(*testing.T)) {
 	t.Helper()
-	for way, flags := range map[string][]string{"socket": nil, "inspect": {"--inspect=127.0.0.1:0"}} {
-		t.Run(way, func(t *testing.T) {
-			test(t, func(script string, env ...string) (session, *testkit.App) {
-				w := testkit.NewWorld(t)
-				app := w.StartApp(append(flags, script), env...)
-				return start(w, append(env, "DRAWBRIDGE_INSPECT="+app.Inspector)...), app
-			})
-		})
+	for way := range ways {
+		t.Run(way, test)
 	}
+}
+
+// attach starts an app and a bridge for it, in the way that the test is named after. Both get the environment.
+func attach(t *testing.T, script string, env ...string) (session, *testkit.App) {
+	t.Helper()
+	w := testkit.NewWorld(t)
+	app := w.StartApp(append(ways[path.Base(t.Name())], script), env...)
+	return start(w, append(env, "DRAWBRIDGE_INSPECT="+app.Inspector)...), app
 }
 
 func (s session) json(tool string, with args) gjson.Result {

@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -14,7 +15,7 @@ import (
 )
 
 func (p *person) connect(bridge string, wrapper ...string) *bridgetest.Bridge {
-	argv := append(wrapper, filepath.Join(built, bridge+"-bridge"), p.Dir, "--read-only=false")
+	argv := slices.Concat(wrapper, []string{filepath.Join(built, bridge+"-bridge"), p.Dir, "--read-only=false"})
 	return bridgetest.Connect(p.World, p.command(argv[0], argv[1:]...), "")
 }
 
@@ -71,8 +72,8 @@ func TestTheMonitorInATerminal(t *testing.T) {
 }
 
 // follow runs a command whose output is piped. The function that it gives waits for a line with some text.
-func (p *person) follow(args ...string) (cmd *exec.Cmd, until func(text string) string) {
-	cmd = p.command(filepath.Join(built, "drawbridge"), args...)
+func (p *person) follow(args ...string) func(text string) string {
+	cmd := p.command(filepath.Join(built, "drawbridge"), args...)
 	output, err := cmd.StdoutPipe()
 	testkit.Check(p.T, err)
 	testkit.Check(p.T, cmd.Start())
@@ -82,7 +83,7 @@ func (p *person) follow(args ...string) (cmd *exec.Cmd, until func(text string) 
 		_ = cmd.Wait()
 	})
 	lines := bufio.NewScanner(output)
-	return cmd, func(text string) string {
+	return func(text string) string {
 		for lines.Scan() {
 			if strings.Contains(lines.Text(), text) {
 				return lines.Text()
@@ -97,8 +98,8 @@ func TestPipedTheMonitorPrintsLinesAndHoldsNoCallUp(t *testing.T) {
 	t.Parallel()
 	p := newPerson(t)
 	p.Write("a.txt", strings.Repeat("text ", 300)+"\n")
-	_, plain := p.follow("monitor")
-	_, asJSON := p.follow("monitor", "--json")
+	plain := p.follow("monitor")
+	asJSON := p.follow("monitor", "--json")
 	plain("watching")
 	asJSON("watching")
 	p.runs("call", "create_task", `{"title": "Water the plants"}`)
@@ -131,7 +132,7 @@ func TestLogsAreMergedAndFollowed(t *testing.T) {
 		testkit.Contains(t, p.runs("logs", "other"), "Initializing", "no ending, [REDACTED]")
 	}
 
-	_, until := p.follow("logs", "-f", "-n", "1")
+	until := p.follow("logs", "-f", "-n", "1")
 	until("Gone")
 	p.runs("call", "list_tasks")
 	until("filesystem-bridge") // a log that is new

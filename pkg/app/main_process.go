@@ -131,7 +131,8 @@ func (s *Service) Channels(ctx context.Context, containing string) (any, error) 
 	for _, channel := range all.Get("channels").Array() {
 		if !strings.Contains(strings.ToLower(channel.Get("name").Str), strings.ToLower(containing)) {
 			continue
-		} else if len(listed.Channels) < most {
+		}
+		if len(listed.Channels) < most {
 			listed.Channels = append(listed.Channels, jsontext.Value(channel.Raw))
 		} else {
 			listed.More++

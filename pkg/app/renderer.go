@@ -24,7 +24,7 @@ const room = 30_000
 // Snapshot gives a window's accessibility tree, from a line on.
 func (s *Service) Snapshot(ctx context.Context, windowID, offset int) (string, error) {
 	return inWindow(ctx, s, Choice{ID: windowID}, func(_ *attachment, w *window) (string, error) {
-		lines, err := w.page.Snapshot(ctx)
+		lines, err := w.page.Snapshot(ctx, offset > 0)
 		var shown strings.Builder
 		fmt.Fprintf(&shown, "Window %d: %q at %s\n", w.ID, text.Clip(w.Title, 150), text.Clip(w.URL, 400))
 		for i := offset; i < len(lines); i++ {

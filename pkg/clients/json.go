@@ -182,12 +182,13 @@ func remove(object *hujson.Object, name string) bool {
 	comments := commentsIn(object.Members[i].Name.BeforeExtra)
 	object.Members = slices.Delete(object.Members, i, i+1)
 	next := &object.AfterExtra
-	if i < len(object.Members) {
+	switch {
+	case i < len(object.Members):
 		next = &object.Members[i].Name.BeforeExtra
-	} else if i > 0 {
+	case i > 0:
 		last := &object.Members[i-1].Value
 		comments, last.AfterExtra = append(commentsIn(last.AfterExtra), comments...), nil // or hujson writes a trailing comma
-	} else if len(comments)+len(commentsIn(*next)) == 0 {
+	case len(comments)+len(commentsIn(*next)) == 0:
 		*next = nil
 	}
 	if len(comments) > 0 && !bytes.HasPrefix(bytes.TrimLeft(*next, " \t\r"), []byte("\n")) {

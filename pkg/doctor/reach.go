@@ -56,10 +56,10 @@ func (s *server) describeBridge(m clients.Machine, section *Section, subject str
 	if parts != nil {
 		section.add(OK, "reach", subject, "%s", strings.Join(parts, "; "))
 	}
-	switch {
-	case mechanism == sandbox.Off:
+	switch mechanism {
+	case sandbox.Off:
 		section.about(subject, warning("unfenced-shell", "SANDBOX is off, so commands can do all that you can", "remove that setting"))
-	case mechanism == sandbox.None:
+	case sandbox.None:
 		section.about(subject, warning("unfenced-shell", "there is no sandbox here, so an approved command can do all that you can",
 			map[bool]string{true: "install the bridges inside WSL", false: "install bubblewrap"}[m.System == "windows"]))
 	}

@@ -45,7 +45,8 @@ func (s Source) Print(ctx context.Context, calls <-chan trace.Call, out io.Write
 	say := func(event, line string, about any) {
 		if err != nil {
 			return
-		} else if asJSON {
+		}
+		if asJSON {
 			err = json.NewEncoder(out).Encode(map[string]any{"event": event, "data": about})
 		} else {
 			_, err = fmt.Fprintf(out, "%-13s %s\n", event, text.Clip(line, 300))

@@ -54,8 +54,8 @@ func (l *Log) Add(e Event) {
 	}
 	l.last++
 	e.Seq = l.last
-	share := append(l.kept[e.IsTrouble()], e)
-	if len(share) > mostEvents {
+	share := l.kept[e.IsTrouble()]
+	if share = append(share, e); len(share) > mostEvents {
 		l.dropped, share = max(l.dropped, share[0].Seq), share[1:]
 	}
 	l.kept[e.IsTrouble()] = share

@@ -25,7 +25,7 @@ type Rect struct {
 
 // Screenshot takes what is in view, or a part of that.
 func (p *Page) Screenshot(ctx context.Context, part *Rect) (picture.Picture, error) {
-	params := cdp.Params{"format": "png"}
+	params := cdp.Params{"format": "png", "optimizeForSpeed": true}
 	if part != nil {
 		metrics, err := p.Call(ctx, "Page.getLayoutMetrics", nil)
 		if err != nil {
@@ -46,7 +46,7 @@ func (p *Page) Screenshot(ctx context.Context, part *Rect) (picture.Picture, err
 	if err != nil {
 		return picture.Picture{}, err
 	}
-	return picture.Fit(data)
+	return picture.FitSound(data)
 }
 
 // Evaluate awaits an expression, and gives what the function describe, an expression too, makes of its value.

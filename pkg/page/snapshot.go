@@ -7,7 +7,8 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"github.com/tidwall/gjson"
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/drawbridge-mcp/drawbridge/pkg/cdp"
 	"github.com/drawbridge-mcp/drawbridge/pkg/text"
@@ -17,6 +18,7 @@ import (
 type refs struct {
 	byNode map[int64]string
 	nodes  map[string]element
+	lines  []string // of the last snapshot
 }
 
 type element struct {
@@ -30,7 +32,7 @@ func (p *Page) refFor(e element) string {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.refs.byNode == nil {
-		p.refs = refs{map[int64]string{}, map[string]element{}}
+		p.refs = refs{byNode: map[int64]string{}, nodes: map[string]element{}}
 	}
 	if p.refs.byNode[e.node] == "" {
 		p.refs.byNode[e.node] = fmt.Sprint("e", lastRef.Add(1))
@@ -65,39 +67,84 @@ type snapshot struct {
 }
 
 // Snapshot gives the accessibility tree, a line for each element or text, with a reference for each.
-func (p *Page) Snapshot(ctx context.Context) ([]string, error) {
+// To go on reading is to get the last one again, so that no line is skipped.
+func (p *Page) Snapshot(ctx context.Context, goOn bool) ([]string, error) {
+	p.mu.Lock()
+	last := p.refs.lines
+	p.mu.Unlock()
+	if goOn && last != nil {
+		return last, nil
+	}
 	s := &snapshot{Page: p}
 	err := s.addFrame(ctx, cdp.Params{}, 0)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.refs.lines = s.lines
 	return s.lines, err
 }
 
 func (s *snapshot) addFrame(ctx context.Context, frame cdp.Params, depth int) error {
 	tree, err := s.Call(ctx, "Accessibility.getFullAXTree", frame)
-	all := tree.Get("nodes").Array()
-	if err != nil || len(all) == 0 {
+	var decoded struct {
+		Nodes []*axNode `json:"nodes"`
+	}
+	if err == nil {
+		err = json.Unmarshal([]byte(tree.Raw), &decoded, jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+	}
+	if err != nil || len(decoded.Nodes) == 0 {
 		return err
 	}
-	byID := make(map[string]gjson.Result, len(all))
-	for _, node := range all {
-		byID[node.Get("nodeId").Str] = node
+	byID := make(map[string]*axNode, len(decoded.Nodes))
+	for _, node := range decoded.Nodes {
+		byID[node.ID] = node
 	}
-	s.add(ctx, byID, all[0], depth, "")
+	s.add(ctx, byID, decoded.Nodes[0], depth, "")
 	return nil
 }
 
-// add leaves out text that only repeats what is said above it.
-func (s *snapshot) add(ctx context.Context, byID map[string]gjson.Result, node gjson.Result, depth int, said string) {
-	const deepest, longestText = 30, 1000
-	role, name, value := node.Get("role.value").Str, strings.TrimSpace(node.Get("name.value").Str), node.Get("value.value").String()
-	properties := map[string]string{}
-	for _, property := range node.Get("properties").Array() {
-		properties[property.Get("name").Str] = property.Get("value.value").String()
+type axNode struct {
+	ID         string   `json:"nodeId"`
+	Ignored    bool     `json:"ignored"`
+	Role       axValue  `json:"role"`
+	Name       axValue  `json:"name"`
+	Value      axValue  `json:"value"`
+	Children   []string `json:"childIds"`
+	Element    int64    `json:"backendDOMNodeId"`
+	Properties []struct {
+		Name  string  `json:"name"`
+		Value axValue `json:"value"`
+	} `json:"properties"`
+}
+
+type axValue struct {
+	Value any `json:"value"`
+}
+
+func (v axValue) String() string {
+	if words, isText := v.Value.(string); isText || v.Value == nil {
+		return words
 	}
-	isPlain := role == "RootWebArea" || slices.Contains(plainRoles, role) && name == "" && properties["focusable"] != "true"
+	return fmt.Sprint(v.Value)
+}
+
+func (n *axNode) property(name string) string {
+	for _, property := range n.Properties {
+		if property.Name == name {
+			return property.Value.String()
+		}
+	}
+	return ""
+}
+
+// add leaves out text that only repeats what is said above it.
+func (s *snapshot) add(ctx context.Context, byID map[string]*axNode, node *axNode, depth int, said string) {
+	const deepest, longestText = 30, 1000
+	role, name, value := node.Role.String(), strings.TrimSpace(node.Name.String()), node.Value.String()
+	isPlain := role == "RootWebArea" || slices.Contains(plainRoles, role) && name == "" && node.property("focusable") != "true"
 	switch {
 	case slices.Contains(skippedRoles, role), role == "StaticText" && strings.Contains(said, name):
 		return
-	case !isPlain && !node.Get("ignored").Bool():
+	case !isPlain && !node.Ignored:
 		line := strings.Repeat(" ", min(depth, deepest)) + strings.Replace(role, "StaticText", "text", 1)
 		if name != "" {
 			line += fmt.Sprintf(" %q", text.Clip(name, longestText))
@@ -106,23 +153,23 @@ func (s *snapshot) add(ctx context.Context, byID map[string]gjson.Result, node g
 			line += fmt.Sprintf(" = %q", text.Clip(value, longestText))
 		}
 		for _, state := range states {
-			if is := properties[state]; is != "" && is != "false" {
+			if is := node.property(state); is != "" && is != "false" {
 				line += " " + strings.TrimSuffix(state+"="+is, "=true")
 			}
 		}
-		if id := node.Get("backendDOMNodeId").Int(); id != 0 {
-			line += " [" + s.refFor(element{id, role}) + "]"
+		if node.Element != 0 {
+			line += " [" + s.refFor(element{node.Element, role}) + "]"
 		}
 		s.lines, depth, said = append(s.lines, line), depth+1, name+"\n"+value
 		if role == "Iframe" {
-			s.addInner(ctx, node.Get("backendDOMNodeId").Int(), depth)
-		} else if properties["editable"] == "plaintext" {
+			s.addInner(ctx, node.Element, depth)
+		} else if node.property("editable") == "plaintext" {
 			return
 		}
 	}
-	for _, child := range node.Get("childIds").Array() {
-		if inner, known := byID[child.Str]; known {
-			delete(byID, child.Str)
+	for _, child := range node.Children {
+		if inner, known := byID[child]; known {
+			delete(byID, child)
 			s.add(ctx, byID, inner, depth, said)
 		}
 	}

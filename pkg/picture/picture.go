@@ -79,6 +79,14 @@ func Fit(data []byte) (Picture, error) {
 	}
 }
 
+// FitSound is Fit for a PNG that has just been made, and need not be decoded to see whether it is damaged.
+func FitSound(data []byte) (Picture, error) {
+	if size, err := png.DecodeConfig(bytes.NewReader(data)); err == nil && len(data) <= maxBytes && max(size.Width, size.Height) <= maxSide {
+		return Picture{data, "image/png", fmt.Sprintf("png image, %dx%d", size.Width, size.Height)}, nil
+	}
+	return Fit(data)
+}
+
 func damaged(err error) error {
 	return fmt.Errorf("is an image that is damaged, or of a kind that cannot be shown: %w", err)
 }

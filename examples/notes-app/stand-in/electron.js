@@ -13,7 +13,7 @@ const app = Object.assign(new EventEmitter(), {
   isPackaged: process.env.STAND_IN_PACKAGED === "1",
   getName: () => process.env.STAND_IN_NAME ?? "notes",
   getAppPath: () => appPath,
-  getPath: () => path.join(os.homedir(), ".config", app.getName()),
+  getPath: (/** @type {"userData"} */ _name) => path.join(os.homedir(), ".config", app.getName()),
   whenReady: async () => {},
   getAppMetrics: () => [{ pid: process.pid, type: "Browser", cpu: { percentCPUUsage: 0 }, memory: { workingSetSize: process.memoryUsage().rss / 1024 } }],
 });

@@ -11,11 +11,14 @@ package bridgetest
 
 import (
 	"context"
+	"encoding/base64"
 	"fmt"
+	"image"
 	"os"
 	"os/exec"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/mark3labs/mcp-go/client"
@@ -155,6 +158,32 @@ func Record[T any](b *Bridge, tool string, args Args) (record T) {
 	}
 	testkit.Check(b.T, result.Record(&record))
 	return record
+}
+
+// Picture calls a tool that must give one.
+func (b *Bridge) Picture(tool string, args Args) image.Image {
+	b.T.Helper()
+	result := b.Try(tool, args)
+	for _, content := range result.Content {
+		if picture, is := mcp.AsImageContent(content); is {
+			decoded, _, err := image.Decode(base64.NewDecoder(base64.StdEncoding, strings.NewReader(picture.Data)))
+			testkit.Check(b.T, err)
+			return decoded
+		}
+	}
+	b.T.Fatalf("%s gave no picture: %s", tool, result.Text())
+	return nil
+}
+
+// ToolListChanges counts them from now on.
+func (b *Bridge) ToolListChanges() *atomic.Int32 {
+	var changes atomic.Int32
+	b.Client.OnNotification(func(n mcp.JSONRPCNotification) {
+		if n.Method == mcp.MethodNotificationToolsListChanged {
+			changes.Add(1)
+		}
+	})
+	return &changes
 }
 
 // Prompts gives each prompt's description by its name.
