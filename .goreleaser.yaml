@@ -21,6 +21,7 @@ builds:
   - {<<: *program, id: drawbridge-runner, binary: drawbridge-runner, main: ./cmd/drawbridge-runner}
   - {<<: *program, id: filesystem-bridge, binary: filesystem-bridge, main: ./cmd/filesystem-bridge}
   - {<<: *program, id: memory-bridge, binary: memory-bridge, main: ./cmd/memory-bridge}
+  - {<<: *program, id: relay-bridge, binary: relay-bridge, main: ./cmd/relay-bridge}
   - {<<: *program, id: search-bridge, binary: search-bridge, main: ./cmd/search-bridge}
   - {<<: *program, id: shell-bridge, binary: shell-bridge, main: ./cmd/shell-bridge}
   - {<<: *program, id: skills-bridge, binary: skills-bridge, main: ./cmd/skills-bridge}
@@ -36,6 +37,7 @@ universal_binaries:
   - {id: drawbridge-runner-universal, ids: [drawbridge-runner], name_template: drawbridge-runner}
   - {id: filesystem-bridge-universal, ids: [filesystem-bridge], name_template: filesystem-bridge}
   - {id: memory-bridge-universal, ids: [memory-bridge], name_template: memory-bridge}
+  - {id: relay-bridge-universal, ids: [relay-bridge], name_template: relay-bridge}
   - {id: search-bridge-universal, ids: [search-bridge], name_template: search-bridge}
   - {id: shell-bridge-universal, ids: [shell-bridge], name_template: shell-bridge}
   - {id: skills-bridge-universal, ids: [skills-bridge], name_template: skills-bridge}
@@ -51,6 +53,7 @@ archives:
       - drawbridge-runner
       - filesystem-bridge
       - memory-bridge
+      - relay-bridge
       - search-bridge
       - shell-bridge
       - skills-bridge

@@ -58,7 +58,7 @@ func run(only *regexp.Regexp, goSource, history, requests string) error {
 		return err
 	}
 	defer os.RemoveAll(scratch)
-	for _, s := range slices.Concat([]suite{filesystemSuite()}, shellSuites(), searchSuites(), memorySuites(), taskSuites(), skillsSuites(), complianceSuites(), appSuites()) {
+	for _, s := range slices.Concat([]suite{filesystemSuite()}, shellSuites(), searchSuites(), memorySuites(), taskSuites(), skillsSuites(), complianceSuites(), relaySuites(), appSuites()) {
 		s.rows = slices.DeleteFunc(s.rows, func(r row) bool { return !only.MatchString(s.name + " " + r.name) })
 		if len(s.rows) == 0 {
 			continue

@@ -6,11 +6,12 @@ const defaultHome = "~/.drawbridge"
 
 // Names of the built-in rules whose paths come from the settings or the environment.
 const (
-	rulePath     = "PATH"
-	ruleSkills   = "SKILLS_PATH"
-	ruleBinaries = "Drawbridge's binaries"
-	ruleRelay    = "RELAY_DIR"
-	ruleHome     = "DRAWBRIDGE_HOME"
+	rulePath      = "PATH"
+	ruleSkills    = "SKILLS_PATH"
+	ruleBinaries  = "Drawbridge's binaries"
+	ruleRelay     = "RELAY_DIR"
+	ruleHome      = "DRAWBRIDGE_HOME"
+	ruleOtherSide = "a built-in rule of one side of the relay"
 )
 
 // deniedPlaces hold credentials, or decide what an MCP client starts. Each is

@@ -41,6 +41,24 @@ var wslDrives = sync.OnceValue(func() string {
 // FullPath gives any spelling of an absolute path, such as ~/x or a file URI, in this system's form. It checks nothing.
 func FullPath(spelled string) (string, error) { return thisHost().absolute(spelled, "") }
 
+// Portable spells a full path so that FullPath gives the same place on both sides of WSL.
+func Portable(full string) string { return thisHost().portable(full) }
+
+func (h host) portable(full string) string {
+	onDrive, isMounted := strings.CutPrefix(full+"/", strings.TrimSuffix(h.drives, "/")+"/")
+	switch {
+	case h.system == "windows":
+		return slashes(full)
+	case h.system != "linux", full == "", strings.Contains(full, `\`):
+		return full
+	case isMounted && len(onDrive) >= 2 && onDrive[1] == '/' && onDrive[0] >= 'a' && onDrive[0] <= 'z':
+		return strings.ToUpper(onDrive[:1]) + ":" + path.Clean(onDrive[1:])
+	case h.distro != "":
+		return "//wsl.localhost/" + h.distro + full
+	}
+	return full
+}
+
 // absolute turns any spelling of a place into a clean absolute path for this
 // host. A relative path is taken from base, and is an error if base is empty.
 func (h host) absolute(spelled, base string) (string, error) {

@@ -114,6 +114,9 @@ func Load(bridge string, flags *pflag.FlagSet) (Settings, error) {
 		return closed, err
 	}
 	settings, err := merge(home, append(layers, environmentLayer(), typed))
+	if err == nil {
+		settings, err = settings.underGrant(layers[1:])
+	}
 	if err != nil {
 		return closed, err
 	}

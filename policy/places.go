@@ -22,7 +22,7 @@ func (p *Policy) WithPrograms(folders []string) *Policy {
 
 // Scope is a short name that two policies share only if their commands can reach the same things.
 func (p *Policy) Scope() string {
-	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q %q %v", p.AllowedPaths, p.ReadOnlyPaths, p.DeniedPaths, p.Lift, p.PassEnv, p.ReadOnly))
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q %q %v", p.AllowedPaths, p.ReadOnlyPaths, slices.Concat(p.DeniedPaths, p.hidden), p.Lift, p.PassEnv, p.ReadOnly))
 	return hex.EncodeToString(sum[:4])
 }
 

@@ -51,10 +51,19 @@ type Policy struct {
 // New makes the policy for these settings.
 func New(settings Settings) *Policy {
 	p := &Policy{Settings: settings, rules: sync.OnceValue(func() *rules { return newRules(settings) })}
-	for i, folder := range slices.Concat(settings.AllowedPaths, settings.ReadOnlyPaths) {
-		p.roots = append(p.roots, Root{Given: folder, Path: RealPath(folder), ReadOnly: i >= len(settings.AllowedPaths)})
+	given := slices.Concat(settings.AllowedPaths, settings.ReadOnlyPaths)
+	for i, path := range settings.resolved(given) {
+		p.roots = append(p.roots, Root{Given: given[i], Path: path, ReadOnly: i >= len(settings.AllowedPaths)})
 	}
 	return p
+}
+
+// Start gives the folder from which relative paths are taken: the first allowed one, or a relayed job's own.
+func (p *Policy) Start() string {
+	if p.start == "" && len(p.roots) > 0 {
+		return p.roots[0].Path
+	}
+	return p.start
 }
 
 // Roots gives the allowed folders, then the read-only ones.

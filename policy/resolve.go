@@ -47,7 +47,7 @@ func (p *Policy) Resolve(requested string, use Use) (Place, error) {
 	if use&Write != 0 && p.ReadOnly {
 		return Place{}, ErrReadOnly
 	}
-	path, err := thisHost().absolute(requested, p.roots[0].Path)
+	path, err := thisHost().absolute(requested, p.Start())
 	if err != nil {
 		return Place{}, err
 	}

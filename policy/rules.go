@@ -172,8 +172,14 @@ func newRules(s Settings) *rules {
 	for _, glob := range s.DeniedPaths {
 		r.denied.add("DENIED_PATHS entry "+glob, glob)
 	}
+	for _, place := range s.hidden {
+		r.denied.addTree(ruleOtherSide, place)
+	}
 
 	addPlaces(&r.protected, protectedPlaces)
+	for _, place := range s.protected {
+		r.protected.addTree(ruleOtherSide, place)
+	}
 	for _, rule := range projectRules {
 		for _, glob := range rule.globs {
 			if inForce(rule.name) {

@@ -39,11 +39,17 @@ type Settings struct {
 	App                           string
 	Inspect, CDP                  *url.URL
 	Hours                         Hours
-	RelayDir                      string
+	RelayDir, RelaySide           string
+	ClaudePath                    string
 
 	LogLevel slog.Level
 
 	programs []string // folders that are on the person's PATH, though not on this process's
+
+	// A Grant sets these. The folders of pinned settings are not followed as links.
+	start             string
+	hidden, protected []string
+	pinned            bool
 }
 
 // Hours are what it would take a person to find and document one finding of each kind.
@@ -109,5 +115,7 @@ var settingTable = []setting{
 	{"inspect", "DRAWBRIDGE_INSPECT", "", field(parseLoopback, func(s *Settings) **url.URL { return &s.Inspect })},
 	{"cdp", "DRAWBRIDGE_CDP", "", field(parseLoopback, func(s *Settings) **url.URL { return &s.CDP })},
 	{"relayDir", "RELAY_DIR", "", field(parseFolder, func(s *Settings) *string { return &s.RelayDir })},
+	{"relaySide", "RELAY_SIDE", "desktop", field(oneOf("desktop", "code"), func(s *Settings) *string { return &s.RelaySide })},
+	{"claudePath", "CLAUDE_PATH", "", field(parseFolder, func(s *Settings) *string { return &s.ClaudePath })},
 	{"logLevel", "LOG_LEVEL", "info", field(parseLogLevel, func(s *Settings) *slog.Level { return &s.LogLevel })},
 }

@@ -4,13 +4,15 @@ import "os"
 
 // A Summary is the policy for files, as a model or a person is shown it.
 type Summary struct {
-	Folders     []FolderSummary `json:"folders"`
-	ReadOnly    bool            `json:"readOnly"`
-	DeniedPaths []string        `json:"deniedPaths,omitempty"`
-	Lifted      []string        `json:"lifted,omitempty"`
-	MaxFileSize int64           `json:"maxFileSize"`
-	BuiltIn     string          `json:"builtIn"`
-	HowToChange string          `json:"howToChange"`
+	Folders []FolderSummary `json:"folders"`
+	// Start is where a relayed job's relative paths start.
+	Start       string   `json:"start,omitempty"`
+	ReadOnly    bool     `json:"readOnly"`
+	DeniedPaths []string `json:"deniedPaths,omitempty"`
+	Lifted      []string `json:"lifted,omitempty"`
+	MaxFileSize int64    `json:"maxFileSize"`
+	BuiltIn     string   `json:"builtIn"`
+	HowToChange string   `json:"howToChange"`
 }
 
 // A FolderSummary is one allowed folder. Relative paths start at the first.
@@ -24,7 +26,7 @@ type FolderSummary struct {
 // Summary describes the policy as it stands now.
 func (p *Policy) Summary() Summary {
 	summary := Summary{
-		Folders: []FolderSummary{}, ReadOnly: p.ReadOnly, DeniedPaths: p.DeniedPaths, Lifted: p.Lift, MaxFileSize: p.MaxFileSize,
+		Folders: []FolderSummary{}, Start: p.start, ReadOnly: p.ReadOnly, DeniedPaths: p.DeniedPaths, Lifted: p.Lift, MaxFileSize: p.MaxFileSize,
 		BuiltIn: "Credentials, client configs and Drawbridge's state are always hidden. " +
 			"What runs code later, such as .git/hooks or shell start-up files, is never writable.",
 		HowToChange: "No tool changes this: " + HowToGrant + ". The settings are in " + p.ConfigFile() + ".",

@@ -17,6 +17,7 @@ var descriptions = map[string]string{
 	"skills":     "Playbooks for software work, and your own skills.",
 	"task":       "Keep tasks that outlast a chat.",
 	"memory":     "Keep knowledge that outlasts a chat.",
+	"relay":      "Hand work to Claude Code, and answer its questions. Jobs need the other bridges, from the archive.",
 	"app":        "Look inside your own running Electron app, or a browser that you have started for it.",
 	"compliance": "Scan a repository in support of a SOC 2 audit. Unless a scan is offline, it sends package names to npm's registry and to OSV.",
 }

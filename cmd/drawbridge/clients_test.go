@@ -1,14 +1,8 @@
 package main
 
 import (
-	"encoding/json"
-	"fmt"
-	"io"
-	"net/http"
-	"net/http/httptest"
 	"path/filepath"
 	"strings"
-	"sync"
 	"testing"
 
 	"github.com/tidwall/gjson"
@@ -55,64 +49,53 @@ func TestTheInspectorReadsEditsAndUndoes(t *testing.T) {
 	}
 }
 
-// A scriptedModel is a Messages API that calls each step's tool in turn.
-type scriptedModel struct {
-	steps []step
-
-	mu      sync.Mutex
-	results []gjson.Result
-}
-
-func (m *scriptedModel) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	body, _ := io.ReadAll(r.Body)
-	results := gjson.GetBytes(body, `messages.#.content.#(type=="tool_result")#|@flatten`).Array()
-	block, delta, stop := `{"type":"text","text":""}`, `{"type":"text_delta","text":"finished"}`, "end_turn"
-	if strings.Contains(gjson.GetBytes(body, "tools.#.name").Raw, "mcp__") {
-		m.mu.Lock()
-		m.results = results
-		m.mu.Unlock()
-		if n := len(results); n < len(m.steps) {
-			arguments, _ := json.Marshal(m.steps[n].arguments)
-			block = fmt.Sprintf(`{"type":"tool_use","id":"toolu_%d","name":"mcp__%s__%s","input":{}}`, n, m.steps[n].bridge, m.steps[n].tool)
-			delta, stop = fmt.Sprintf(`{"type":"input_json_delta","partial_json":%s}`, arguments), "tool_use"
-		}
-	}
-	w.Header().Set("Content-Type", "text/event-stream")
-	for _, event := range []string{
-		fmt.Sprintf(`{"type":"message_start","message":{"id":"msg_%d","type":"message","role":"assistant","model":"scripted","content":[],"usage":{"input_tokens":1,"output_tokens":1}}}`, len(results)),
-		`{"type":"content_block_start","index":0,"content_block":` + block + `}`,
-		`{"type":"content_block_delta","index":0,"delta":` + delta + `}`,
-		`{"type":"content_block_stop","index":0}`,
-		`{"type":"message_delta","delta":{"stop_reason":"` + stop + `"},"usage":{"output_tokens":1}}`,
-		`{"type":"message_stop"}`,
-	} {
-		fmt.Fprintf(w, "event: %s\ndata: %s\n\n", gjson.Get(event, "type"), event)
-	}
-}
-
 func TestClaudeCodeReadsEditsAndUndoes(t *testing.T) {
 	claude := testkit.Program(t, "claude", "@anthropic-ai/claude-code from npm")
 	for _, negotiation := range []string{"legacy", "auto"} {
 		t.Run(negotiation, func(t *testing.T) {
-			p, model := newPerson(t), &scriptedModel{steps: readEditUndo}
+			p := newPerson(t)
 			config := installFor(p)
-			api := httptest.NewServer(model)
-			defer api.Close()
+			var calls []testkit.ToolCall
+			for _, s := range readEditUndo {
+				calls = append(calls, testkit.ToolCall{Server: s.bridge, Tool: s.tool, Arguments: s.arguments})
+			}
+			model := testkit.StartModel(t, calls...)
 			cmd := p.command(claude, "-p", "go", "--mcp-config", config, "--strict-mcp-config", "--allowedTools", "mcp__filesystem-bridge")
-			cmd.Env = append(p.Env(), "ANTHROPIC_BASE_URL="+api.URL, "ANTHROPIC_API_KEY=made-up", "ENABLE_TOOL_SEARCH=false",
-				"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1", "MCP_PROTOCOL_NEGOTIATION="+negotiation)
+			cmd.Env = append(append(p.Env(), model.Env...), "MCP_PROTOCOL_NEGOTIATION="+negotiation)
 			output, err := cmd.CombinedOutput()
 			testkit.Contains(t, string(output), "finished")
 			testkit.Check(t, err)
 
-			model.mu.Lock()
-			defer model.mu.Unlock()
-			testkit.Equal(t, len(model.results), len(model.steps))
-			for i, s := range model.steps {
-				testkit.Contains(t, model.results[i].Raw, s.wanted)
+			testkit.Equal(t, len(model.Results()), len(calls))
+			for i, s := range readEditUndo {
+				testkit.Contains(t, model.Results()[i], s.wanted)
 			}
 		})
 	}
+}
+
+func TestTheRelaysHookTellsClaudeCodeOnceAndLeavesOtherHooks(t *testing.T) {
+	claude := testkit.Program(t, "claude", "@anthropic-ai/claude-code from npm")
+	p := newPerson(t)
+	const own = "{\n  \"model\": \"opus\",\n  \"hooks\": {\n    \"Stop\": [\n      {\n        \"hooks\": [\n          {\n            \"type\": \"command\",\n            \"command\": \"true\"\n          }\n        ]\n      }\n    ]\n  }\n}\n"
+	settings := p.Write(p.Home+"/.claude/settings.json", own)
+	p.runs("install", ".", "--bridges", "relay", "--client", "claude-code")
+	installed := p.Read(settings)
+	testkit.Contains(t, p.runs("install", "--bridges", "relay", "--client", "claude-code"), "settings.json is up to date")
+	p.Holds(settings, installed)
+	testkit.Equal(t, gjson.Get(p.Read(p.Home+"/.claude.json"), "mcpServers.relay-bridge.env.RELAY_SIDE").Str, "code")
+
+	id := strings.TrimSpace(p.runs("relay", "send", "--as", "notice", "the plan is in plan.md"))
+	for _, times := range []int{1, 0} {
+		model := testkit.StartModel(t)
+		cmd := p.command(claude, "-p", "go")
+		cmd.Env = append(p.Env(), model.Env...)
+		testkit.Check(t, cmd.Run())
+		testkit.Equal(t, strings.Count(model.Last(), "the plan is in plan.md"), times)
+	}
+	testkit.Contains(t, p.runs("relay", "status", id), "delivered")
+	p.runs("uninstall")
+	p.Holds(settings, own)
 }
 
 func TestALinkedConfigAndABrokenNeighbour(t *testing.T) {

@@ -24,6 +24,8 @@ type installation struct {
 	configs  []*clients.Config
 	// unsaved is the config of a Desktop that is not installed, which is only printed.
 	unsaved *clients.Config
+	// hooks is Claude Code's settings, if it gets the relay.
+	hooks *clients.Config
 }
 
 func planInstall(options installOptions) (plan installation, err error) {
@@ -57,12 +59,26 @@ func planInstall(options installOptions) (plan installation, err error) {
 			if err == nil {
 				err = config.SetEntry(p.name, updatedEntry(config.Place, entry, p, plan.settings.Home, changes))
 			}
+			if err == nil && p.name == relayBridge && config.Client == clients.Code && options.config == "" {
+				plan.hooks, err = withRelayHook(p, plan.settings.Home)
+			}
 			if err != nil {
 				return plan, err
 			}
 		}
 	}
 	return plan, nil
+}
+
+const relayBridge = "relay" + bridgeSuffix
+
+// withRelayHook gives the arguments as a list, so that no shell reads them.
+func withRelayHook(relay program, home string) (*clients.Config, error) {
+	hooks, err := clients.LoadConfig(clients.ThisMachine().Hooks())
+	if err == nil {
+		_, err = hooks.SetHook(relayBridge, clients.Entry{Type: "command", Command: relay.path, Args: []string{"--verb", "hook", "--home", home}})
+	}
+	return hooks, err
 }
 
 // updatedEntry keeps what the person added to an entry, unless it would override what they have just asked for.
@@ -75,6 +91,9 @@ func updatedEntry(place clients.Place, entry clients.Entry, p program, home stri
 	delete(entry.Env, "DRAWBRIDGE_HOME")
 	if os.Getenv("DRAWBRIDGE_HOME") != "" { // the client will not pass it on
 		entry.Env["DRAWBRIDGE_HOME"] = home
+	}
+	if p.name == relayBridge && place.Client != clients.Desktop && entry.Env["RELAY_SIDE"] == "" {
+		entry.Env["RELAY_SIDE"] = "code"
 	}
 	if place.Distro != "" {
 		return entry.ThroughWSL(place.Distro)
@@ -102,6 +121,9 @@ func (plan installation) show(cmd *cobra.Command) {
 		names := slices.DeleteFunc(slices.Concat(old.Names(), config.Names()), func(name string) bool { return old.Raw(name).Raw == config.Raw(name).Raw })
 		diff(config.Path, excerpt(old, names), excerpt(config, names))
 	}
+	if plan.hooks != nil {
+		cmd.Printf("\n%s gets the hook through which Desktop's notices arrive.\n", plan.hooks.Path)
+	}
 }
 
 // excerpt gives some of a config's entries, with their secrets masked.
@@ -124,6 +146,11 @@ func (plan installation) apply(cmd *cobra.Command) error {
 		return fmt.Errorf("the policy could not be recorded: %w", err)
 	}
 	cmd.Printf("Recorded the policy in %s\n", plan.settings.ConfigFile())
+	if plan.hooks != nil {
+		if err := saveConfig(cmd, plan.hooks); err != nil {
+			return err
+		}
+	}
 	for _, config := range plan.configs {
 		if config != plan.unsaved {
 			if err := saveConfig(cmd, config); err != nil {

@@ -41,6 +41,7 @@ func run() int {
 	root.AddCommand(installCommand(), uninstallCommand(), toolsCommand(), callCommand(), changesCommand(), undoCommand(), approveCommand(), auditCommand(),
 		doctorCommand(), monitorCommand(), logsCommand(),
 		verbsCommand("compliance", "Scan in CI, check an audit packet, or open the dashboard"),
+		verbsCommand("relay", "Pair Desktop with Claude Code, run its jobs, and see the queues"),
 		verbsCommand("skills", "Make, sign, add and check skills"),
 		verbsCommand("task", "Show the task board; export, import and restore tasks"),
 		verbsCommand("memory", "Export, import, restore and forget memories"))

@@ -38,8 +38,9 @@ func monitorCommand() *cobra.Command {
 		}
 		defer stop()
 		log := audit.Open(home)
-		defer log.Sync() //nolint:errcheck // the entries are written; this only hurries them to the disk
-		source := monitor.Source{Home: home, Approvals: approval.Open(policy.New(policy.Settings{Home: home}), log)}
+		defer log.Sync()                         //nolint:errcheck // the entries are written; this only hurries them to the disk
+		settings, _ := policy.Load("relay", nil) // with wrong settings there is still much to watch
+		source := monitor.Source{Home: home, RelayDir: settings.RelayDir, Approvals: approval.Open(policy.New(policy.Settings{Home: home}), log)}
 		if !*asJSON && isTerminal(os.Stdin) && isTerminal(os.Stdout) {
 			return source.Show(ctx, calls)
 		} else if err := source.Print(ctx, calls, cmd.OutOrStdout(), *asJSON); !errors.Is(err, syscall.EPIPE) {

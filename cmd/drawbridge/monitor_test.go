@@ -31,8 +31,9 @@ func TestTheMonitorInATerminal(t *testing.T) {
 	files.OK("read_file", object{"path": "notes.txt"})
 	testkit.Omits(t, term.shows("read_file", "password=[REDACTED]", "only the trace holds"), "hunter2")
 	files.Try("read_file", object{"path": "/etc/hostname"})
+	term.shows("refused") // two bridges' calls reach it in any order
 	fenced.OK("run_background", object{"command": "sleep 300"})
-	term.shows("Calls (3)", "refused", "Jobs (1)", "sleep 300")
+	term.shows("Calls (3)", "Jobs (1)", "sleep 300")
 	term.press("Down", "Down")
 	term.shows("→ refused", "outside the allowed")
 

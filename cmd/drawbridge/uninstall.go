@@ -32,6 +32,9 @@ func uninstallCommand() *cobra.Command {
 		found := false
 		for _, config := range configs {
 			removed, err := removeEntries(config, *bridges)
+			if err == nil && config.Client == clients.Code && target.config == "" && strings.Contains(removed, relayBridge) {
+				err = removeRelayHook(cmd, *dryRun)
+			}
 			switch {
 			case err != nil:
 				return err
@@ -70,4 +73,17 @@ func removeEntries(config *clients.Config, bridges []string) (string, error) {
 		}
 	}
 	return strings.Join(removed, ", "), nil
+}
+
+func removeRelayHook(cmd *cobra.Command, dryRun bool) error {
+	hooks, err := clients.LoadConfig(clients.ThisMachine().Hooks())
+	if err != nil {
+		return err
+	} else if had, err := hooks.SetHook(relayBridge, clients.Entry{}); err != nil || !had {
+		return err
+	} else if dryRun {
+		cmd.Printf("Would remove the relay's hook from %s\n", hooks.Path)
+		return nil
+	}
+	return saveConfig(cmd, hooks)
 }

@@ -168,7 +168,9 @@ func (s *shape) bindObject(value any, into reflect.Value, name string) (any, err
 	if name != "" {
 		name += "."
 	}
-	if err := s.refuseUnknown(given, name); err != nil {
+	if s.Values != nil {
+		return s.bindMap(given, into, name)
+	} else if err := s.refuseUnknown(given, name); err != nil {
 		return nil, err
 	}
 	audited := make(map[string]any, len(given))
@@ -185,6 +187,24 @@ func (s *shape) bindObject(value any, into reflect.Value, name string) (any, err
 			return nil, err
 		}
 		audited[member.name] = view
+	}
+	return audited, nil
+}
+
+func (s *shape) bindMap(given map[string]any, into reflect.Value, prefix string) (any, error) {
+	if len(given) > auditedItems {
+		return nil, fmt.Errorf("argument %q must have %d members or fewer", strings.TrimSuffix(prefix, "."), auditedItems)
+	}
+	audited := map[string]any{}
+	into.Set(reflect.MakeMap(s.goType))
+	for key, value := range given {
+		shown, item := text.Clip(auditable(key), 80), reflect.New(s.Values.goType).Elem()
+		view, err := s.Values.bind(value, item, prefix+shown)
+		if err != nil {
+			return nil, err
+		}
+		audited[shown] = view
+		into.SetMapIndex(reflect.ValueOf(key), item)
 	}
 	return audited, nil
 }

@@ -3,11 +3,9 @@ package bridge
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
-	"github.com/tidwall/gjson"
 
 	"github.com/drawbridge-mcp/drawbridge/policy/approval"
 )
@@ -24,7 +22,9 @@ func (s *Server) withAsker(ctx context.Context) context.Context {
 	r := requestIn(ctx)
 	return approval.WithAsker(ctx, func(ctx context.Context, record approval.Record) (approval.Answer, error) {
 		if !modern {
-			return answerIn(s.session.elicit(ctx, formFor(record))), nil
+			var response mcp.ElicitationResponse // which stays zero if the client fails
+			_ = json.Unmarshal([]byte(s.session.ask(ctx, mcp.MethodElicitationCreate, formFor(record)).Raw), &response)
+			return answerIn(response), nil
 		}
 		// The key is the hash, so an answer counts only for what was asked.
 		if result := server.ElicitationResponse(r.inputResponses, record.Hash); result != nil {
@@ -66,26 +66,3 @@ func answerIn(response mcp.ElicitationResponse) approval.Answer {
 	return approval.Waiting
 }
 
-// elicit gives the zero response if the client fails or ctx ends.
-func (s *session) elicit(ctx context.Context, form mcp.ElicitationParams) (response mcp.ElicitationResponse) {
-	id, answered := fmt.Sprint("ask-", s.lastAsked.Add(1)), make(chan []byte, 1)
-	s.asked.Store(id, answered)
-	defer s.asked.Delete(id)
-	s.out.sendProtocol(map[string]any{"jsonrpc": mcp.JSONRPC_VERSION, "id": id, "method": mcp.MethodElicitationCreate, "params": form})
-	select {
-	case message := <-answered:
-		_ = json.Unmarshal([]byte(gjson.GetBytes(message, "result").Raw), &response)
-	case <-ctx.Done():
-	}
-	return response
-}
-
-// hear takes the client's response to elicit, and reports whether the message was one.
-func (s *session) hear(message []byte) bool {
-	waiting, _ := s.asked.LoadAndDelete(gjson.GetBytes(message, "id").Str)
-	answered, found := waiting.(chan []byte)
-	if found {
-		answered <- message
-	}
-	return found
-}

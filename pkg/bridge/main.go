@@ -135,6 +135,7 @@ func (b Bridge) newServer(env Env, settingsErr error) (s *Server) {
 	var varying []Tool
 	env.Offer = func(prompts Prompts) { steps = append(steps, func() { s.offer(prompts) }) }
 	env.Show = func(page Page) { steps = append(steps, func() { s.show(page) }) }
+	env.WhenSampling = func(use func(context.Context, Sample)) { steps = append(steps, func() { s.whenSampling(use) }) }
 	env.Vary = func() func([]Tool) {
 		steps = append(steps, func() {
 			server.WithToolCapabilities(true)(s.protocol)

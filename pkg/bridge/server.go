@@ -29,6 +29,8 @@ type Env struct {
 	Show func(Page)
 	// Vary, likewise, lets the list of tools change. It gives the function that says which there are now, beside the fixed ones.
 	Vary func() (set func([]Tool))
+	// WhenSampling, likewise, takes what is to run, until ctx ends, if the client lends its model.
+	WhenSampling func(use func(ctx context.Context, sample Sample))
 }
 
 // A Server offers one bridge's tools to one client.

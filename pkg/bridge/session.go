@@ -1,11 +1,14 @@
 package bridge
 
 import (
+	"context"
+	"fmt"
 	"sync"
 	"sync/atomic"
 
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
+	"github.com/tidwall/gjson"
 )
 
 // A session is what mcp-go knows of the client. Its own stdio session is not exported.
@@ -52,4 +55,28 @@ func load[T any](s *session, field *T) T {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return *field
+}
+
+// ask gives the result of a request to the client, or none if the client fails or ctx ends.
+func (s *session) ask(ctx context.Context, method mcp.MCPMethod, params any) gjson.Result {
+	id, answered := fmt.Sprint("ask-", s.lastAsked.Add(1)), make(chan []byte, 1)
+	s.asked.Store(id, answered)
+	defer s.asked.Delete(id)
+	s.out.sendProtocol(map[string]any{"jsonrpc": mcp.JSONRPC_VERSION, "id": id, "method": method, "params": params})
+	select {
+	case message := <-answered:
+		return gjson.GetBytes(message, "result")
+	case <-ctx.Done():
+		return gjson.Result{}
+	}
+}
+
+// hear takes the client's response to ask, and reports whether the message was one.
+func (s *session) hear(message []byte) bool {
+	waiting, _ := s.asked.LoadAndDelete(gjson.GetBytes(message, "id").Str)
+	answered, found := waiting.(chan []byte)
+	if found {
+		answered <- message
+	}
+	return found
 }

@@ -28,6 +28,7 @@ type shape struct {
 	Items       *shape   `json:"items,omitzero"`
 	Properties  members  `json:"properties,omitzero"`
 	Required    []string `json:"required,omitempty"`
+	Values      *shape   `json:"additionalProperties,omitzero"`
 
 	goType   reflect.Type
 	min, max *int64
@@ -89,6 +90,9 @@ func shapeOf(t reflect.Type, tag reflect.StructTag) *shape {
 	case reflect.Slice:
 		s.Type, s.Items = typeArray, shapeOf(t.Elem(), "")
 		s.Items.digest = s.digest
+	case reflect.Map:
+		s.Type, s.Values = typeObject, shapeOf(t.Elem(), "")
+		s.Values.digest = s.digest
 	case reflect.Struct:
 		s.Type, s.Properties = typeObject, members{}
 		for _, field := range reflect.VisibleFields(t) {

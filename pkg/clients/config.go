@@ -161,7 +161,9 @@ func (c *Config) QuotedEntry(name string) (entry Entry, isSound bool) {
 }
 
 // SetEntry adds a server's entry, or changes only those parts of it that differ.
-func (c *Config) SetEntry(name string, entry Entry) error {
+func (c *Config) SetEntry(name string, entry Entry) error { return c.setValue(name, entry) }
+
+func (c *Config) setValue(name string, entry any) error {
 	depth := len(c.Keys)
 	encoded, err := json.Marshal(entry, json.Deterministic(true), jsontext.WithIndent(c.indent), jsontext.WithIndentPrefix(strings.Repeat(c.indent, depth+1)))
 	if err != nil {

@@ -125,14 +125,27 @@ func RunningDesktop(ctx context.Context) string {
 	return ""
 }
 
-// ClaudeCode gives its program, or "". On Windows, Desktop can answer to the same name.
-func (m Machine) ClaudeCode() string {
-	for _, folder := range append(filepath.SplitList(os.Getenv("PATH")), filepath.Join(m.Home, ".local", "bin"), filepath.Join(m.Home, ".claude", "local")) {
-		if found := FindOn(folder, "claude"); found != "" && !isDesktop(policy.RealPath(found)) && !strings.EqualFold(filepath.Base(filepath.Dir(found)), "WindowsApps") {
-			return found
+// ClaudeCodeFolders are PATH's, and those in which its installers put it.
+func (m Machine) ClaudeCodeFolders() []string {
+	return append(filepath.SplitList(os.Getenv("PATH")), filepath.Join(m.Home, ".local", "bin"), filepath.Join(m.Home, ".claude", "local"))
+}
+
+// ClaudeCodes gives each of its programs in those folders.
+func (m Machine) ClaudeCodes() (programs []string) {
+	for _, folder := range m.ClaudeCodeFolders() {
+		if found := FindOn(folder, "claude"); found != "" && IsClaudeCode(found) {
+			programs = append(programs, found)
 		}
 	}
-	return ""
+	return programs
+}
+
+// ClaudeCode gives the first, or "".
+func (m Machine) ClaudeCode() string { return cmp.Or(m.ClaudeCodes()...) }
+
+// IsClaudeCode tells it from Desktop, which can answer to the same name.
+func IsClaudeCode(program string) bool {
+	return !isDesktop(policy.RealPath(program)) && !strings.EqualFold(filepath.Base(filepath.Dir(program)), "WindowsApps")
 }
 
 // isDesktop goes by the folder, since Claude Code's program has the same name.

@@ -84,7 +84,7 @@ func (f source) excerpt(line int) string {
 
 // shown gives a path as any tool takes it.
 func (s *Service) shown(path string) string {
-	if first := s.policy.Roots()[0].Path; policy.Within(first, path) {
+	if first := s.policy.Start(); policy.Within(first, path) {
 		path, _ = filepath.Rel(first, path)
 	}
 	return text.OneLine(path)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/drawbridge-mcp/drawbridge/pkg/clients"
 	"github.com/drawbridge-mcp/drawbridge/pkg/lsp"
+	"github.com/drawbridge-mcp/drawbridge/pkg/relay/mailbox"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 	"github.com/drawbridge-mcp/drawbridge/policy/audit"
 	"github.com/drawbridge-mcp/drawbridge/policy/sandbox"
@@ -64,6 +65,8 @@ func examineDrawbridge(ctx context.Context, s *Section) {
 		s.add(OK, "audit-chain", "audit chain", "it is whole up to entry %d", chain.Entries)
 	}
 
+	examineRelay(ctx, settings, s)
+
 	// With no folders, the fence has nothing to look through.
 	fence := sandbox.NewReadOnly(policy.New(policy.Settings{Home: p.Home, Sandbox: p.Sandbox, ReadOnly: true}))
 	defer fence.Close()
@@ -95,5 +98,20 @@ func examineDrawbridge(ctx context.Context, s *Section) {
 		if len(server.Command) > 0 {
 			optional("language-server", "language server", server.Command[0], server.Install)
 		}
+	}
+}
+
+func examineRelay(ctx context.Context, settings policy.Settings, s *Section) {
+	if !mailbox.Exists(settings) {
+		return
+	}
+	box, err := mailbox.Open(ctx, settings)
+	switch {
+	case err != nil:
+		s.about("relay", fault("relay", err.Error(), "run `drawbridge relay pair`"))
+	case mailbox.IsShared(settings) && len(box.Workers(ctx)) == 0:
+		s.add(Note, "relay", "relay", "no worker is alive; start `drawbridge relay work` where Claude Code is")
+	default:
+		s.add(OK, "relay", "relay", "%s", mailbox.Count(settings))
 	}
 }

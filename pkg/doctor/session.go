@@ -16,6 +16,7 @@ import (
 
 	"github.com/drawbridge-mcp/drawbridge/pkg/text"
 	"github.com/drawbridge-mcp/drawbridge/pkg/version"
+	"github.com/drawbridge-mcp/drawbridge/policy/sandbox"
 )
 
 // A session reads a server's lines itself, since a client library would pass over the very things that are looked for.
@@ -46,7 +47,7 @@ func begin(cmd *exec.Cmd) (s *session, err error) {
 	}
 	defer stdout.Close()
 	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = stdout, &s.stderr, 200*time.Millisecond
-	isolate(cmd)
+	sandbox.Isolate(cmd)
 	if s.input, err = cmd.StdinPipe(); err == nil {
 		err = cmd.Start()
 	}
@@ -157,9 +158,9 @@ func (s *session) end(patience time.Duration) {
 		case <-time.After(limit):
 		}
 	}
-	if wait(patience); askToEnd(s.cmd.Process) { // a wrapper may have a container to stop
+	if wait(patience); sandbox.AskToEnd(s.cmd.Process) { // a wrapper may have a container to stop
 		wait(500 * time.Millisecond)
 	}
-	killTree(s.cmd.Process)
+	sandbox.KillTree(s.cmd.Process)
 	<-s.exited
 }

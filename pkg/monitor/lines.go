@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/drawbridge-mcp/drawbridge/pkg/jobs"
+	"github.com/drawbridge-mcp/drawbridge/pkg/relay/mailbox"
 	"github.com/drawbridge-mcp/drawbridge/pkg/text"
 	"github.com/drawbridge-mcp/drawbridge/pkg/trace"
 	"github.com/drawbridge-mcp/drawbridge/policy/approval"
@@ -57,6 +58,7 @@ func (s Source) Print(ctx context.Context, calls <-chan trace.Call, out io.Write
 		about      any
 	}
 	known := map[string]thing{}
+	var queues mailbox.Counts
 	compare := func() {
 		now, present := s.look(ctx), map[string]thing{}
 		see := func(id any, t thing) {
@@ -79,7 +81,10 @@ func (s Source) Print(ctx context.Context, calls <-chan trace.Call, out io.Write
 				say(t.kind+" gone", t.line, t.about)
 			}
 		}
-		known = present
+		if known = present; now.relay != queues {
+			queues = now.relay
+			say("relay", queues.String(), queues)
+		}
 	}
 	say("watching", s.Home, s.Home)
 	compare()

@@ -11,6 +11,7 @@ import (
 	"github.com/shirou/gopsutil/v4/process"
 
 	"github.com/drawbridge-mcp/drawbridge/pkg/jobs"
+	"github.com/drawbridge-mcp/drawbridge/pkg/relay/mailbox"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 	"github.com/drawbridge-mcp/drawbridge/policy/approval"
 )
@@ -20,6 +21,7 @@ const refreshEvery = time.Second
 // A Source is the state folder that is watched.
 type Source struct {
 	Home      string
+	RelayDir  string
 	Approvals *approval.Store
 }
 
@@ -36,10 +38,12 @@ type state struct {
 	bridges []bridge
 	jobs    []jobs.Record
 	waiting []approval.Record
+	relay   mailbox.Counts
 }
 
 func (s Source) look(ctx context.Context) (now state) {
 	now.bridges = runningBridges(ctx)
+	now.relay = mailbox.Count(policy.Settings{Home: s.Home, RelayDir: s.RelayDir})
 	store := jobs.In(s.Home)
 	for _, id := range store.IDs() {
 		if job, err := store.Read(id); err == nil && job.State == jobs.Running {

@@ -9,6 +9,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 	"github.com/charmbracelet/x/ansi"
 
+	"github.com/drawbridge-mcp/drawbridge/pkg/relay/mailbox"
 	"github.com/drawbridge-mcp/drawbridge/pkg/text"
 	"github.com/drawbridge-mcp/drawbridge/pkg/trace"
 )
@@ -83,6 +84,9 @@ func (s *screen) View() tea.View {
 	lines := s.list("Bridges", len(s.bridges), len(rows), func(i int) (_, _, _ string) { return "", "", rows[min(i, len(rows)-1)] })
 	if len(s.jobs) > 0 {
 		lines = append(lines, s.list("Jobs", len(s.jobs), share, func(i int) (_, _, _ string) { return "", "", jobLine(s.jobs[i]) })...)
+	}
+	if s.relay != (mailbox.Counts{}) {
+		lines = append(lines, s.list("Relay", 1, 1, func(int) (_, _, _ string) { return "", "", s.relay.String() })...)
 	}
 	if len(s.waiting) > 0 {
 		lines = append(lines, s.list("Waiting for you", len(s.waiting), share, func(i int) (_, _, _ string) { return s.waiting[i].ID, yellow, approvalLine(s.waiting[i]) })...)

@@ -109,7 +109,7 @@ func noteOutcome(ctx context.Context, r jobs.Record) {
 
 // folderNote is there because all chats share the current directory, and another may have changed it.
 func (s *Service) folderNote(j *job) string {
-	if j.record.Dir == s.policy.Roots()[0].Path {
+	if j.record.Dir == s.policy.Start() {
 		return ""
 	}
 	return "[in " + text.Clip(text.OneLine(j.record.Dir), 500) + "]\n"

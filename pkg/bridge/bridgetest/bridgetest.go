@@ -228,3 +228,15 @@ func (b *Bridge) Chain() []audit.Entry {
 	testkit.Check(b.T, err)
 	return entries
 }
+
+// A Model answers a prompt that the bridge sends to its client.
+type Model func(prompt string) (string, error)
+
+// CreateMessage makes a Model a client's handler.
+func (m Model) CreateMessage(_ context.Context, request mcp.CreateMessageRequest) (*mcp.CreateMessageResult, error) {
+	answer, err := m(mcp.GetTextFromContent(request.Messages[0].Content))
+	return &mcp.CreateMessageResult{SamplingMessage: mcp.SamplingMessage{Role: mcp.RoleAssistant, Content: mcp.NewTextContent(answer)}, Model: "scripted"}, err
+}
+
+// Option gives the option for Connect with which the client lends this model.
+func (m Model) Option() client.ClientOption { return client.WithSamplingHandler(m) }

@@ -20,16 +20,24 @@ var update = flag.Bool("update", false, "write the tool reference in docs/tools 
 
 // CheckReference compares docs/tools/<name>.md with what the bridge lists. The
 // page is thereby both the reference and the snapshot of the definitions.
-func (b *Bridge) CheckReference(name string) {
+func (b *Bridge) CheckReference(name string, underOtherSettings ...*Bridge) {
 	b.T.Helper()
-	request := transport.JSONRPCRequest{JSONRPC: mcp.JSONRPC_VERSION, ID: mcp.NewRequestId("reference"), Method: string(mcp.MethodToolsList)}
-	response, err := b.Client.GetTransport().SendRequest(b.T.Context(), request)
-	testkit.Check(b.T, err)
+	var tools []gjson.Result
+	for _, each := range append([]*Bridge{b}, underOtherSettings...) {
+		request := transport.JSONRPCRequest{JSONRPC: mcp.JSONRPC_VERSION, ID: mcp.NewRequestId("reference"), Method: string(mcp.MethodToolsList)}
+		response, err := each.Client.GetTransport().SendRequest(b.T.Context(), request)
+		testkit.Check(b.T, err)
+		for _, tool := range gjson.GetBytes(response.Result, "tools").Array() {
+			if !slices.ContainsFunc(tools, func(known gjson.Result) bool { return known.Raw == tool.Raw }) {
+				tools = append(tools, tool)
+			}
+		}
+	}
 
 	var page strings.Builder
 	fmt.Fprintf(&page, "# %s-bridge: tools\n\nGenerated from the definitions by `go test ./cmd/%[1]s-bridge -run Reference -update`.\n"+
 		"[%[1]s-bridge](../%[1]s.md) describes behaviour and limits.\n", name)
-	for _, tool := range gjson.GetBytes(response.Result, "tools").Array() {
+	for _, tool := range tools {
 		fmt.Fprintf(&page, "\n## %s\n\n%s\n\n*%s*\n", tool.Get("name"), tool.Get("description"), hints(tool.Get("annotations")))
 		if rows := argumentRows(tool.Get("inputSchema"), ""); rows != "" {
 			page.WriteString("\n| Argument | Type | Required | |\n|---|---|---|---|\n" + rows)
@@ -77,7 +85,7 @@ func argumentRows(schema gjson.Result, prefix string) (rows string) {
 			about = strings.TrimSpace(about + " `" + choices.Raw + "`")
 		}
 		rows += fmt.Sprintf("| `%s` | %s | %s | %s |\n", prefix+name.Str, kind, required, about)
-		rows += argumentRows(argument.Get("items"), prefix+name.Str+"[].")
+		rows += argumentRows(argument.Get("items"), prefix+name.Str+"[].") + argumentRows(argument, prefix+name.Str+".")
 	}
 	return rows
 }

@@ -1,0 +1,28 @@
+// Relay-bridge is an MCP server through which Claude Desktop and Claude Code hand work to each other.
+package main
+
+import (
+	"github.com/drawbridge-mcp/drawbridge/pkg/bridge"
+	"github.com/drawbridge-mcp/drawbridge/pkg/relay"
+	"github.com/drawbridge-mcp/drawbridge/policy/sandbox"
+)
+
+func main() {
+	sandbox.Serve()
+	bridge.Main(bridge.Bridge{
+		Name:    "relay",
+		Summary: "Lets Claude Desktop and Claude Code hand work to each other, also across Windows and WSL.",
+		Tools:   tools,
+		Verbs:   verbs,
+	})
+}
+
+func tools(env bridge.Env) []bridge.Tool {
+	s := relay.Open(env.Policy, env.Audit)
+	both := []bridge.Tool{checkTriggerStatus(s), cancelTrigger(s), checkInbox(s), replyToTrigger(s)}
+	if env.Policy.RelaySide == "code" {
+		return append(append(both, executeFromCode(s), openConversation(s), analyzeFile(s)), questions(s)...)
+	}
+	env.WhenSampling(s.Sample)
+	return append(both, sendToClaudeCode(s), notifyClaudeCode(s), getClaudeCodeStatus(s), requestProjectInfo(s), switchModel(s), updateMCPConfig(s), saveConversation(s))
+}

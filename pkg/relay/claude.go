@@ -1,0 +1,107 @@
+package relay
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/drawbridge-mcp/drawbridge/pkg/clients"
+	"github.com/drawbridge-mcp/drawbridge/pkg/text"
+	"github.com/drawbridge-mcp/drawbridge/policy"
+	"github.com/drawbridge-mcp/drawbridge/policy/sandbox"
+)
+
+// findClaude looks where its installers put it too, since Desktop's PATH is thin.
+func findClaude(p *policy.Policy) (string, error) {
+	if p.ClaudePath != "" {
+		claude, err := sandbox.FindProgram(p, p.ClaudePath)
+		if err != nil {
+			return "", fmt.Errorf("CLAUDE_PATH is %s, which is no program, or is where the tools can write", p.ClaudePath)
+		}
+		return claude, nil
+	}
+	machine := clients.ThisMachine()
+	for _, found := range machine.ClaudeCodes() {
+		if claude, err := sandbox.FindProgram(p, found); err == nil {
+			return claude, nil
+		}
+	}
+	if claude, err := sandbox.New(p).FindProgram("claude"); err == nil && clients.IsClaudeCode(claude) {
+		return claude, nil
+	}
+	return "", fmt.Errorf("no Claude Code was found on the login shell's PATH or in %s; the person can set CLAUDE_PATH to its program", strings.Join(machine.ClaudeCodeFolders(), ", "))
+}
+
+// passedOn are what Claude Code needs to reach its model. The bridges that it starts give none of them to a command.
+var passedOn = text.LazyPattern(`(?i)^(?:ANTHROPIC_.*|AWS_.*|GOOGLE_.*|CLOUD_ML_REGION|VERTEX_.*|(?:HTTPS?|NO)_PROXY|NODE_EXTRA_CA_CERTS|SSL_CERT_.*|XDG_.*|TMPDIR|TEMP|TMP|` +
+	`CLAUDE_CONFIG_DIR|CLAUDE_CODE_(?:OAUTH_TOKEN|USE_.*|SKIP_.*_AUTH|CLIENT_.*|DISABLE_.*|GIT_BASH_PATH)|DISABLE_.*|ENABLE_TOOL_SEARCH|WSL_DISTRO_NAME)$`)
+
+// closedOff stop what reads a file or runs a program on Claude Code's own account, outside the fence.
+var closedOff = []string{
+	"CLAUDE_CODE_DISABLE_ATTACHMENTS=1", "CLAUDE_CODE_DISABLE_FILE_MENTIONS=1", "CLAUDE_CODE_DISABLE_CLAUDE_MDS=1", "CLAUDE_CODE_DISABLE_AUTO_MEMORY=1",
+	"CLAUDE_CODE_DISABLE_GIT_INSTRUCTIONS=1", "ENABLE_CLAUDEAI_MCP_SERVERS=false", "NoDefaultCurrentDirectoryInExePath=1",
+}
+
+func claudeCommand(ctx context.Context, p *policy.Policy, claude string, args ...string) (*exec.Cmd, error) {
+	names := slices.Clone(p.PassEnv)
+	for _, variable := range os.Environ() {
+		if name, _, _ := strings.Cut(variable, "="); passedOn().MatchString(name) {
+			names = append(names, name)
+		}
+	}
+	cmd, err := sandbox.OwnCommand(ctx, p, append([]string{claude}, args...), names...)
+	if err != nil {
+		return nil, err
+	}
+	// One from npm finds its Node beside it. No folder that a job can write is searched for programs.
+	path := slices.DeleteFunc(append([]string{filepath.Dir(claude)}, filepath.SplitList(os.Getenv("PATH"))...), func(folder string) bool {
+		return !filepath.IsAbs(folder) || p.CheckWrite(filepath.Join(policy.RealPath(folder), "git"), false) == nil
+	})
+	cmd.Env = slices.Concat(cmd.Env, closedOff, []string{"PATH=" + strings.Join(path, string(filepath.ListSeparator))})
+	return cmd, nil
+}
+
+func claudeVersion(ctx context.Context, p *policy.Policy, claude string) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
+	defer cancel()
+	cmd, err := claudeCommand(ctx, p, claude, "--version")
+	if err != nil {
+		return "", err
+	}
+	cmd.WaitDelay = time.Second
+	printed, err := cmd.Output()
+	if err != nil {
+		return "", fmt.Errorf("%s does not run: %w", claude, err)
+	}
+	return text.Clip(text.OneLine(strings.TrimSpace(string(printed))), 100), nil
+}
+
+// jobFlags turn off all that Claude Code has of its own, and give it the bridges under a grant. They name files that it writes in scratch.
+func jobFlags(p *policy.Policy, folder, scratch string) ([]string, error) {
+	grant := p.Grant()
+	grant.Start = policy.Portable(folder)
+	servers := map[string]any{}
+	for _, name := range policy.Bridges {
+		if program, err := sandbox.FindHelper(p, name+"-bridge"); err == nil && name != "relay" {
+			servers[name+"-bridge"] = map[string]any{"command": program, "env": map[string]string{policy.GrantVariable: grant.Variable(), "DRAWBRIDGE_HOME": p.Home}}
+		}
+	}
+	if len(servers) == 0 {
+		return nil, errors.New("the job would have no tools: no other bridge is beside relay-bridge or on PATH")
+	}
+	config, _ := json.Marshal(map[string]any{"mcpServers": servers}) // of plain values
+	configFile, promptFile := filepath.Join(scratch, "mcp.json"), filepath.Join(scratch, "instructions.md")
+	return []string{
+		"-p", "--output-format", "stream-json", "--verbose", "--tools", "", "--setting-sources", "", "--disable-slash-commands", "--no-chrome",
+		"--strict-mcp-config", "--mcp-config", configFile, "--append-system-prompt-file", promptFile,
+		"--allowedTools", "mcp__" + strings.Join(slices.Sorted(maps.Keys(servers)), ",mcp__"), "--permission-mode", "dontAsk",
+	}, errors.Join(os.WriteFile(configFile, config, 0o600), os.WriteFile(promptFile, []byte(instructions(p, folder)), 0o600))
+}

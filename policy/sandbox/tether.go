@@ -1,0 +1,34 @@
+package sandbox
+
+import (
+	"os/exec"
+	"runtime"
+	"time"
+)
+
+// Tether starts an unfenced program, made with a context, that is to live no longer than that context or this process.
+// When it has ended, what it started is killed, and the channel gives the result of its Wait.
+func Tether(cmd *exec.Cmd) (ended <-chan error, err error) {
+	const patience = 3 * time.Second
+	Isolate(cmd)
+	dieWithParent(cmd)
+	cmd.WaitDelay, cmd.Cancel = patience, func() error {
+		if !AskToEnd(cmd.Process) {
+			KillTree(cmd.Process)
+		}
+		return nil
+	}
+	started, waited := make(chan error), make(chan error, 1)
+	go func() {
+		runtime.LockOSThread() // Linux takes the thread for the parent
+		defer runtime.UnlockOSThread()
+		err := cmd.Start()
+		if started <- err; err == nil {
+			err = cmd.Wait()
+			KillTree(cmd.Process)
+			waited <- err
+			close(waited)
+		}
+	}()
+	return waited, <-started
+}

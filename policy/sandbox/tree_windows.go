@@ -1,0 +1,29 @@
+package sandbox
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"syscall"
+
+	"golang.org/x/sys/windows"
+)
+
+// Isolate keeps an unfenced program from the console and its signals.
+func Isolate(cmd *exec.Cmd) {
+	cmd.SysProcAttr = &syscall.SysProcAttr{CreationFlags: windows.CREATE_NEW_PROCESS_GROUP | windows.CREATE_NO_WINDOW}
+}
+
+// KillTree ends an isolated process and those that it started.
+func KillTree(p *os.Process) {
+	system, _ := windows.GetSystemDirectory()
+	// The handle keeps the number its own.
+	_ = p.WithHandle(func(uintptr) {
+		_ = exec.Command(filepath.Join(system, "taskkill.exe"), "/t", "/f", "/pid", strconv.Itoa(p.Pid)).Run()
+	})
+	_ = p.Kill()
+}
+
+// AskToEnd reports that Windows has no way to ask.
+func AskToEnd(*os.Process) bool { return false }
