@@ -17,6 +17,7 @@ builds:
   - {<<: *program, id: app-bridge, binary: app-bridge, main: ./cmd/app-bridge}
   - {<<: *program, id: compliance-bridge, binary: compliance-bridge, main: ./cmd/compliance-bridge}
   - {<<: *program, id: drawbridge-finder, binary: drawbridge-finder, main: ./cmd/drawbridge-finder}
+  - {<<: *program, id: drawbridge-plugins, binary: drawbridge-plugins, main: ./cmd/drawbridge-plugins}
   - {<<: *program, id: drawbridge-reader, binary: drawbridge-reader, main: ./cmd/drawbridge-reader}
   - {<<: *program, id: drawbridge-runner, binary: drawbridge-runner, main: ./cmd/drawbridge-runner}
   - {<<: *program, id: filesystem-bridge, binary: filesystem-bridge, main: ./cmd/filesystem-bridge}
@@ -33,6 +34,7 @@ universal_binaries:
   - {id: compliance-bridge-universal, ids: [compliance-bridge], name_template: compliance-bridge}
   - {id: drawbridge-universal, ids: [drawbridge], name_template: drawbridge}
   - {id: drawbridge-finder-universal, ids: [drawbridge-finder], name_template: drawbridge-finder}
+  - {id: drawbridge-plugins-universal, ids: [drawbridge-plugins], name_template: drawbridge-plugins}
   - {id: drawbridge-reader-universal, ids: [drawbridge-reader], name_template: drawbridge-reader}
   - {id: drawbridge-runner-universal, ids: [drawbridge-runner], name_template: drawbridge-runner}
   - {id: filesystem-bridge-universal, ids: [filesystem-bridge], name_template: filesystem-bridge}
@@ -49,6 +51,7 @@ archives:
       - compliance-bridge
       - drawbridge
       - drawbridge-finder
+      - drawbridge-plugins
       - drawbridge-reader
       - drawbridge-runner
       - filesystem-bridge

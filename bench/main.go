@@ -58,7 +58,7 @@ func run(only *regexp.Regexp, goSource, history, requests string) error {
 		return err
 	}
 	defer os.RemoveAll(scratch)
-	for _, s := range slices.Concat([]suite{filesystemSuite()}, shellSuites(), searchSuites(), memorySuites(), taskSuites(), skillsSuites(), complianceSuites(), relaySuites(), appSuites()) {
+	for _, s := range slices.Concat([]suite{filesystemSuite()}, shellSuites(), searchSuites(), memorySuites(), taskSuites(), skillsSuites(), complianceSuites(), relaySuites(), appSuites(), gatewaySuites()) {
 		s.rows = slices.DeleteFunc(s.rows, func(r row) bool { return !only.MatchString(s.name + " " + r.name) })
 		if len(s.rows) == 0 {
 			continue
@@ -72,6 +72,9 @@ func run(only *regexp.Regexp, goSource, history, requests string) error {
 	}
 	if err == nil && only.MatchString("finding skills") {
 		err = findingSkills(scratch, requests)
+	}
+	if err == nil && only.MatchString("gateway load") {
+		err = gatewayLoad(scratch)
 	}
 	return err
 }

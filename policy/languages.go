@@ -42,7 +42,7 @@ func parseTemplate(value any) (words []string, err error) {
 	if _, isList := value.([]any); isList {
 		words, err = parseList(value, nil)
 	} else {
-		words, err = splitCommand(word(value))
+		words, err = SplitCommand(word(value))
 	}
 	if err != nil || len(words) == 0 {
 		return nil, fmt.Errorf("%q is not one command", word(value))

@@ -25,11 +25,12 @@ const configVersion = 1
 // Bridges are the names that the config file may hold overrides for.
 var Bridges = []string{"filesystem", "shell", "search", "skills", "task", "memory", "compliance", "relay", "app"}
 
-// The helpers get the text of documents, run skills' code, and find secrets.
+// The helpers get the text of documents, run skills' code, find secrets, and serve the gateway's plugins.
 const (
-	Reader = "drawbridge-reader"
-	Runner = "drawbridge-runner"
-	Finder = "drawbridge-finder"
+	Reader     = "drawbridge-reader"
+	Runner     = "drawbridge-runner"
+	Finder     = "drawbridge-finder"
+	PluginHost = "drawbridge-plugins"
 )
 
 // Helpers gives the helper that a bridge needs, if any.
@@ -121,6 +122,19 @@ func Load(bridge string, flags *pflag.FlagSet) (Settings, error) {
 		return closed, err
 	}
 	return settings, nil
+}
+
+// Plugins gives the config file's section of that name as it is now, or nil.
+func (s Settings) Plugins() (any, error) {
+	data, err := readConfig(s.ConfigFile())
+	if err != nil {
+		return nil, err
+	}
+	layers, err := configLayers(data, s.ConfigFile(), "")
+	if err != nil {
+		return nil, err
+	}
+	return layers[0].values["plugins"], nil
 }
 
 func merge(home string, layers []layer) (Settings, error) {
@@ -215,7 +229,7 @@ func parseConfig(data []byte, path, bridge string) ([]layer, error) {
 	if err != nil {
 		return nil, err
 	}
-	shared, err := knownKeys(document, "version", "bridges")
+	shared, err := knownKeys(document, "version", "bridges", "plugins")
 	if err != nil {
 		return nil, err
 	}

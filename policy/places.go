@@ -4,10 +4,13 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/drawbridge-mcp/drawbridge/policy/audit"
 )
 
 // This file gives the rules in the form that a sandbox needs. The kernel knows places, and not globs.
@@ -20,9 +23,9 @@ func (p *Policy) WithPrograms(folders []string) *Policy {
 	return wider
 }
 
-// Scope is a short name that two policies share only if their commands can reach the same things.
+// Scope is a short name that two policies share only if their commands can reach the same things, for the same token of the gateway.
 func (p *Policy) Scope() string {
-	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q %q %v", p.AllowedPaths, p.ReadOnlyPaths, slices.Concat(p.DeniedPaths, p.hidden), p.Lift, p.PassEnv, p.ReadOnly))
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q %q %v%s", p.AllowedPaths, p.ReadOnlyPaths, slices.Concat(p.DeniedPaths, p.hidden), p.Lift, p.PassEnv, p.ReadOnly, os.Getenv(audit.TokenVariable)))
 	return hex.EncodeToString(sum[:4])
 }
 

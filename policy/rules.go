@@ -204,7 +204,7 @@ func newRules(s Settings) *rules {
 	if self, err := os.Executable(); err == nil && inForce(ruleBinaries) {
 		r.protected.addTree(ruleBinaries, self)
 		folder := filepath.Dir(RealPath(self))
-		for _, name := range append(bridgeBinaries(), "drawbridge", Reader, Runner, Finder) {
+		for _, name := range append(bridgeBinaries(), "drawbridge", Reader, Runner, Finder, PluginHost) {
 			r.protected.addTree(ruleBinaries, filepath.Join(folder, name))
 			r.protected.addTree(ruleBinaries, filepath.Join(folder, name+".exe"))
 		}

@@ -187,7 +187,7 @@ func parseWords(value any) ([]string, error) {
 func parseCommands(value any) (commands [][]string, err error) {
 	entries, err := parseWords(value)
 	for _, entry := range entries {
-		words, err := splitCommand(entry)
+		words, err := SplitCommand(entry)
 		if err != nil || len(words) == 0 || strings.Contains(entry, "*") {
 			return nil, fmt.Errorf("%q is not the first words of one command, such as git status; no * is needed", entry)
 		}
@@ -196,7 +196,8 @@ func parseCommands(value any) (commands [][]string, err error) {
 	return commands, err
 }
 
-func splitCommand(line string) ([]string, error) {
+// SplitCommand gives the words of one command, and expands nothing.
+func SplitCommand(line string) ([]string, error) {
 	if runtime.GOOS == "windows" { // where a backslash is part of a path
 		line = strings.ReplaceAll(line, `\`, "/")
 	}

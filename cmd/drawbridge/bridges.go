@@ -36,12 +36,16 @@ func binaryName(typed string) (string, error) {
 	return name + bridgeSuffix, nil
 }
 
-// findBridge looks beside this program first, then on PATH.
 func findBridge(typed string) (program, error) {
 	name, err := binaryName(typed)
 	if err != nil {
 		return program{}, err
 	}
+	return findProgram(name)
+}
+
+// findProgram looks beside this one first, then on PATH.
+func findProgram(name string) (program, error) {
 	self, err := os.Executable()
 	if err != nil {
 		return program{}, err

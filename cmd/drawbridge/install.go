@@ -35,6 +35,7 @@ With no folder, the recorded policy stays, apart from what a flag changes.`,
 	options := installOptions{target: targetFlags(cmd, "claude-desktop")}
 	cmd.Flags().StringSliceVar(&options.bridges, "bridges", []string{"filesystem"}, "the bridges to add, such as filesystem,shell, or all")
 	write, network := cmd.Flags().Bool("write", false, "let the tools change files"), cmd.Flags().Bool("network", false, "let commands reach the network")
+	via := cmd.Flags().String("via", "", "run the bridges elsewhere: ssh://user@host, docker:CONTAINER or wsl:DISTRO")
 	dryRun := cmd.Flags().Bool("dry-run", false, "show what would be written, and write nothing")
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("bridges", completeBridges))
 	cmd.RunE = func(cmd *cobra.Command, folders []string) error {
@@ -46,6 +47,9 @@ With no folder, the recorded policy stays, apart from what a flag changes.`,
 		}
 		if len(folders) > 0 || cmd.Flags().Changed("network") {
 			options.network = network
+		}
+		if cmd.Flags().Changed("via") {
+			return installVia(cmd, *via, options, *dryRun)
 		}
 		plan, err := planInstall(options)
 		if err != nil {

@@ -39,7 +39,8 @@ func run() int {
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 	})
 	root.AddCommand(installCommand(), uninstallCommand(), toolsCommand(), callCommand(), changesCommand(), undoCommand(), approveCommand(), auditCommand(),
-		doctorCommand(), monitorCommand(), logsCommand(),
+		doctorCommand(), monitorCommand(), logsCommand(), serveCommand(), tokenCommand(), connectCommand(),
+		verbsCommand(plugins, "Check the gateway's plugins"),
 		verbsCommand("compliance", "Scan in CI, check an audit packet, or open the dashboard"),
 		verbsCommand("relay", "Pair Desktop with Claude Code, run its jobs, and see the queues"),
 		verbsCommand("skills", "Make, sign, add and check skills"),

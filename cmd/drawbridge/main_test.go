@@ -14,6 +14,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/drawbridge-mcp/drawbridge/internal/testkit"
+	"github.com/drawbridge-mcp/drawbridge/pkg/bridge/bridgetest"
 	"github.com/drawbridge-mcp/drawbridge/pkg/version"
 )
 
@@ -22,6 +23,9 @@ var built string
 
 func TestMain(m *testing.M) {
 	testkit.ServeWithoutSandbox()
+	if bridgetest.IsBridge() { // as the gateway, so that the race detector watches that
+		main()
+	}
 	var err error
 	if built, err = testkit.Build("..."); err != nil {
 		log.Fatal(err)

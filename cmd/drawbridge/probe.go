@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/tidwall/gjson"
 
 	"github.com/drawbridge-mcp/drawbridge/pkg/bridge/launch"
 	"github.com/drawbridge-mcp/drawbridge/pkg/clients"
@@ -18,11 +19,16 @@ func probe(cmd *cobra.Command, config *clients.Config, name string) error {
 	if err != nil {
 		return err
 	}
-	ctx, began := cmd.Context(), time.Now()
 	if config.Distro != "" {
 		entry, _ = entry.InsideWSL()
 	}
-	err = useCommand(ctx, clients.ThisMachine().Launcher(clients.Desktop).Command(entry), func(session *launch.Session) error {
+	return probeEntry(cmd, clients.ThisMachine().Launcher(clients.Desktop), entry, name, false)
+}
+
+// probeEntry can insist on the folders, for where they could not be checked before.
+func probeEntry(cmd *cobra.Command, launcher clients.Launcher, entry clients.Entry, name string, needsFolders bool) error {
+	ctx, began := cmd.Context(), time.Now()
+	err := useCommand(ctx, launcher.Command(entry), func(session *launch.Session) error {
 		tools, err := session.Tools(ctx)
 		if err != nil {
 			return err
@@ -36,6 +42,9 @@ func probe(cmd *cobra.Command, config *clients.Config, name string) error {
 				}
 				if err != nil {
 					return err
+				}
+				if missing := gjson.GetBytes(result.RawStructuredContent, "folders.#(missing==true).path"); needsFolders && missing.Exists() {
+					return fmt.Errorf("%s is not a folder there", missing.Str)
 				}
 				return show(cmd, result)
 			}

@@ -71,6 +71,12 @@ func removeEntries(config *clients.Config, bridges []string) (string, error) {
 		if entry, err := config.Entry(name); err == nil && entry.Program() == name && config.RemoveEntry(name) {
 			removed = append(removed, name)
 		}
+		for _, key := range config.Names() {
+			entry, _ := config.Entry(key)
+			if far, _ := entry.FarBridge(); far == name && strings.HasPrefix(key, name) && config.RemoveEntry(key) {
+				removed = append(removed, key)
+			}
+		}
 	}
 	return strings.Join(removed, ", "), nil
 }

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+
+	"github.com/drawbridge-mcp/drawbridge/policy"
 )
 
 // An exitCode ends this program as a bridge's verb has ended.
@@ -20,6 +22,9 @@ func verbsCommand(bridge, short string) *cobra.Command {
 		Use: bridge + " VERB", Short: short, DisableFlagParsing: true,
 		RunE: func(_ *cobra.Command, args []string) error {
 			p, err := findBridge(bridge)
+			if bridge == plugins {
+				p, err = findProgram(policy.PluginHost)
+			}
 			if err != nil {
 				return err
 			}

@@ -128,7 +128,8 @@ func showTrigger(s *relay.Service, id string, wait, asJSON bool) error {
 	}
 	if err != nil {
 		return err
-	} else if asJSON {
+	}
+	if asJSON {
 		err = json.NewEncoder(os.Stdout).Encode(t)
 	} else {
 		fmt.Println(text.Printable(cmp.Or(t.Result, strings.TrimSuffix(string(t.Status)+": "+t.Progress, ": "))))

@@ -119,9 +119,14 @@ func (s *shape) bindString(value any, into reflect.Value, name string) (any, err
 		return nil, mustBe(name, "a string")
 	}
 	if s.Enum != nil {
-		if given = strings.ToLower(given); !slices.Contains(s.Enum, given) {
+		i := slices.Index(s.Enum, given)
+		if i < 0 {
+			i = slices.IndexFunc(s.Enum, func(choice string) bool { return strings.EqualFold(choice, given) })
+		}
+		if i < 0 {
 			return nil, mustBe(name, "one of "+strings.Join(s.Enum, ", "))
 		}
+		given = s.Enum[i]
 	}
 	into.SetString(given)
 	if s.digest {

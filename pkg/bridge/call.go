@@ -40,9 +40,11 @@ type callRecord struct {
 func Client(ctx context.Context) string {
 	const longest = 100
 	var name string
-	if info := server.RequestProtocolInfoFromContext(ctx); info != nil && info.ClientInfo != nil {
+	if caller := requestIn(ctx).caller; caller.Exists() {
+		name = caller.Get("name").Str
+	} else if info := server.RequestProtocolInfoFromContext(ctx); info != nil && info.ClientInfo != nil {
 		name = info.ClientInfo.Name
-	} else if s, known := server.ClientSessionFromContext(ctx).(*session); known {
+	} else if s, known := server.ClientSessionFromContext(ctx).(server.SessionWithClientInfo); known {
 		name = s.GetClientInfo().Name
 	}
 	return text.Clip(auditable(name), longest)
@@ -95,7 +97,7 @@ func (s *Server) call(ctx context.Context, tool Tool) (result *mcp.CallToolResul
 
 	ctx, notes := audit.WithNotes(ctx)
 	result, err = s.run(s.withAsker(ctx), tool, input)
-	if needed, asks := errors.AsType[*inputNeeded](err); asks && mcp.IsModernProtocol(server.RequestProtocolVersion(ctx)) {
+	if needed, asks := errors.AsType[*inputNeeded](err); asks && (request.caller.Exists() || mcp.IsModernProtocol(server.RequestProtocolVersion(ctx))) {
 		result, err = needed.result, policy.Refuse("%v", err)
 	} else if err != nil {
 		result = errorResult(err)

@@ -2,7 +2,6 @@ package bridge
 
 import (
 	"context"
-	"encoding/json"
 
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
@@ -10,21 +9,29 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/policy/approval"
 )
 
-// withAsker lets approvals be asked through the client, if it can show a form.
-func (s *Server) withAsker(ctx context.Context) context.Context {
-	can, modern := s.session.GetClientCapabilities().Elicitation, false
-	if info := server.RequestProtocolInfoFromContext(ctx); info != nil && info.Modern && info.ClientCapabilities != nil {
-		can, modern = info.ClientCapabilities.Elicitation, true
+// canAsk reports whether the client can show a form, and whether it takes the question as a result of the call.
+func canAsk(ctx context.Context) (can, inResult bool) {
+	var forms *mcp.ElicitationCapability
+	if caller := requestIn(ctx).caller; caller.Exists() {
+		return caller.Get("forms").Bool(), true
+	} else if info := server.RequestProtocolInfoFromContext(ctx); info != nil && info.Modern && info.ClientCapabilities != nil {
+		forms, inResult = info.ClientCapabilities.Elicitation, true
+	} else if session, known := server.ClientSessionFromContext(ctx).(server.SessionWithClientInfo); known {
+		forms = session.GetClientCapabilities().Elicitation
 	}
-	if can == nil || (can.URL != nil && can.Form == nil) {
+	return forms != nil && (forms.URL == nil || forms.Form != nil), inResult
+}
+
+// withAsker lets approvals be asked through the client.
+func (s *Server) withAsker(ctx context.Context) context.Context {
+	can, inResult := canAsk(ctx)
+	if !can {
 		return ctx
 	}
 	r := requestIn(ctx)
 	return approval.WithAsker(ctx, func(ctx context.Context, record approval.Record) (approval.Answer, error) {
-		if !modern {
-			var response mcp.ElicitationResponse // which stays zero if the client fails
-			_ = json.Unmarshal([]byte(s.session.ask(ctx, mcp.MethodElicitationCreate, formFor(record)).Raw), &response)
-			return answerIn(response), nil
+		if !inResult {
+			return answerIn(s.session.elicit(ctx, formFor(record))), nil
 		}
 		// The key is the hash, so an answer counts only for what was asked.
 		if result := server.ElicitationResponse(r.inputResponses, record.Hash); result != nil {
@@ -65,4 +72,3 @@ func answerIn(response mcp.ElicitationResponse) approval.Answer {
 	}
 	return approval.Waiting
 }
-

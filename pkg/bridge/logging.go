@@ -13,8 +13,8 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/policy/statefile"
 )
 
-// newLogger writes to stderr and to the bridge's own rotated file.
-func newLogger(binary string, settings policy.Settings) *slog.Logger {
+// NewLogger writes to stderr and to the bridge's own rotated file.
+func NewLogger(binary string, settings policy.Settings) *slog.Logger {
 	options := &slog.HandlerOptions{Level: settings.LogLevel, ReplaceAttr: redactAttr}
 	handlers := []slog.Handler{slog.NewTextHandler(os.Stderr, options)}
 	folder := filepath.Join(settings.Home, "logs")

@@ -1,6 +1,7 @@
 package bridge
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -20,17 +21,21 @@ import (
 
 // A Bridge is one capability, served by the binary <Name>-bridge.
 type Bridge struct {
-	Name    string
+	Name string
+	// Program is the binary's name, if that is another.
+	Program string
 	Summary string
 	// Tools is called once, at start-up. It should open and compile nothing that can wait.
 	Tools func(env Env) []Tool
 	Verbs []Verb
 }
 
+func (b Bridge) binary() string { return cmp.Or(b.Program, b.Name+"-bridge") }
+
 // Main is a bridge's whole main function: it serves MCP on stdio until the client goes.
 func Main(b Bridge) {
 	if err := b.run(os.Args[1:]); err != nil {
-		fmt.Fprintf(os.Stderr, "%s-bridge: %v\n", b.Name, err)
+		fmt.Fprintf(os.Stderr, "%s: %v\n", b.binary(), err)
 		if exit, has := errors.AsType[*Exit](err); has {
 			os.Exit(exit.Code)
 		}
@@ -65,7 +70,7 @@ func (b Bridge) run(args []string) error {
 
 func newEnv(binary string, settings policy.Settings) (env Env, exit func()) {
 	var atExit []func()
-	env = Env{Policy: policy.New(settings), Audit: audit.Open(settings.Home), Log: newLogger(binary, settings)}
+	env = Env{Policy: policy.New(settings), Audit: audit.Open(settings.Home), Log: NewLogger(binary, settings)}
 	env.OnExit = func(do func()) { atExit = append(atExit, do) }
 	return env, func() {
 		for _, do := range atExit {
@@ -78,7 +83,7 @@ func newEnv(binary string, settings policy.Settings) (env Env, exit func()) {
 }
 
 func (b Bridge) serve(args []string) error {
-	binary := b.Name + "-bridge"
+	binary := b.binary()
 	flags := pflag.NewFlagSet(binary, pflag.ContinueOnError)
 	flags.Usage = func() {}
 	showVersion := flags.Bool("version", false, "print the version")
@@ -116,14 +121,16 @@ func (b Bridge) serve(args []string) error {
 	}
 	env.Log.Info("started", "version", version.Version, "folders", settings.AllowedPaths, "readOnly", settings.ReadOnly)
 
+	return b.newServer(env, settingsErr).serveStdio()
+}
+
+func (s *Server) serveStdio() error {
 	// A stray print must not reach the protocol, and a closed pipe must not kill a write midway.
 	protocol := os.Stdout
 	os.Stdout = os.Stderr
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
-
-	s := b.newServer(env, settingsErr)
 	s.replied = tuneMemory()
 	return s.serve(ctx, os.Stdin, protocol)
 }

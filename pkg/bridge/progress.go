@@ -17,6 +17,9 @@ type progress struct {
 	sent  time.Time
 }
 
+// WantsProgress reports whether the client has asked to hear.
+func WantsProgress(ctx context.Context) bool { return len(requestIn(ctx).progress.token) > 0 }
+
 // Progress gives the function through which a tool says how much it has done so
 // far. It may be called often and from any goroutine: the client hears only
 // values that rise, a few times a second, and none after the reply.

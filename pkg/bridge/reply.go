@@ -1,6 +1,7 @@
 package bridge
 
 import (
+	"cmp"
 	"encoding/base64"
 	"fmt"
 
@@ -14,7 +15,7 @@ import (
 // A Reply is what a tool answers: Text, with or without an Image, or a Record.
 type Reply struct {
 	Text string
-	// Record goes out as structuredContent, with the same JSON as text.
+	// Record goes out as structuredContent, with the same JSON as text unless there is a Text.
 	Record any
 
 	Image     []byte
@@ -37,7 +38,7 @@ func (r Reply) result() (*mcp.CallToolResult, error) {
 		if len(record) > MaxReply { // a cut record would not parse
 			return nil, fmt.Errorf("the result is %d bytes and a reply holds %d; ask for less, with a lower limit or a narrower query", len(record), MaxReply)
 		}
-		r.Text, result.RawStructuredContent = string(record), record
+		r.Text, result.RawStructuredContent = cmp.Or(r.Text, string(record)), record
 	}
 	result.Content = []mcp.Content{mcp.NewTextContent(bounded(r.Text))}
 	if r.Image != nil {

@@ -27,6 +27,10 @@ type request struct {
 	arguments any
 	unusable  error // why the arguments cannot be used
 	progress  progress
+	// isPlain marks a call that needs nothing of mcp-go.
+	isPlain bool
+	// caller is the client behind a gateway, if any.
+	caller gjson.Result
 	// inputResponses answer the questions with which an earlier try of this call ended.
 	inputResponses mcp.InputResponses
 
@@ -64,8 +68,10 @@ type envelope struct {
 	} `json:"params"`
 }
 
-// toolSeparators give a called name its listed spelling.
 var toolSeparators = strings.NewReplacer(".", "_", ":", "_")
+
+// Listed gives a called name its listed spelling.
+func Listed(called string) string { return toolSeparators.Replace(called) }
 
 // decodeRequest keeps no reference to line.
 func decodeRequest(line []byte) *request {
@@ -80,9 +86,16 @@ func decodeRequest(line []byte) *request {
 }
 
 func (e *envelope) call(unusable error) *request {
-	r := &request{id: e.ID, method: e.Method, tool: toolSeparators.Replace(e.Params.Name), arguments: e.Params.Arguments, unusable: unusable}
-	if len(e.Params.Rest) > 0 {
-		r.progress.token = jsontext.Value(gjson.GetBytes(e.Params.Rest, "_meta.progressToken").Raw)
+	r := &request{id: e.ID, method: e.Method, tool: Listed(e.Params.Name), arguments: e.Params.Arguments, unusable: unusable}
+	r.isPlain = e.Version == mcp.JSONRPC_VERSION && (e.ID.Kind() == '"' || e.ID.Kind() == '0')
+	for name, value := range gjson.ParseBytes(e.Params.Rest).ForEach {
+		if name.Str != "_meta" || !value.IsObject() {
+			r.isPlain = false
+			continue
+		}
+		meta := value.Map()
+		r.progress.token, r.caller = jsontext.Value(meta["progressToken"].Raw), meta[CallerKey]
+		r.isPlain = r.isPlain && !meta[mcp.MetaKeyProtocolVersion].Exists()
 	}
 	e.Params.Name, e.Params.Arguments = r.tool, nil
 	r.message, _ = json.Marshal(e) // a failure leaves no message, which mcp-go answers as a parse error

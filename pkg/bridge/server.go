@@ -57,12 +57,20 @@ func newServer(name string, env Env, tools []Tool, settingsErr error) *Server {
 	}
 	s.hooks = &server.Hooks{}
 	// Not a tool filter: a call to an unlisted tool must get a refusal that says how to turn writing on.
-	s.hooks.AddAfterListTools(func(_ context.Context, _ any, _ *mcp.ListToolsRequest, result *mcp.ListToolsResult) {
+	s.hooks.AddAfterListTools(func(_ context.Context, _ any, request *mcp.ListToolsRequest, result *mcp.ListToolsResult) {
+		var unlisted []string
 		result.Tools = slices.DeleteFunc(result.Tools, func(listed mcp.Tool) bool {
 			tool, _ := s.tool(listed.Name)
+			if s.unlisted(tool) {
+				unlisted = append(unlisted, tool.Name)
+			}
 			return s.unlisted(tool)
 		})
+		if meta := request.Params.Meta; meta != nil && meta.AdditionalFields[UnlistedKey] != nil {
+			result.Meta = mcp.NewMetaFromMap(map[string]any{UnlistedKey: unlisted})
+		}
 	})
+	RecordUnknownTools(s.hooks, name, env.Audit)
 	s.protocol = server.NewMCPServer(name+"-bridge", version.Version, server.WithToolCapabilities(false), server.WithHooks(s.hooks))
 	for _, tool := range tools {
 		if _, repeated := s.tool(tool.Name); repeated {

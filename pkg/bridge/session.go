@@ -2,6 +2,7 @@ package bridge
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"sync"
 	"sync/atomic"
@@ -80,3 +81,19 @@ func (s *session) hear(message []byte) bool {
 	}
 	return found
 }
+
+// RequestElicitation lets mcp-go put the question in a result to a client that takes only requests.
+func (s *session) RequestElicitation(ctx context.Context, request mcp.ElicitationRequest) (*mcp.ElicitationResult, error) {
+	return &mcp.ElicitationResult{ElicitationResponse: s.elicit(ctx, request.Params)}, nil
+}
+
+// elicit gives a cancellation if the client fails or ctx ends.
+func (s *session) elicit(ctx context.Context, form mcp.ElicitationParams) mcp.ElicitationResponse {
+	response := mcp.ElicitationResponse{Action: mcp.ElicitationResponseActionCancel}
+	_ = json.Unmarshal([]byte(s.ask(ctx, mcp.MethodElicitationCreate, form).Raw), &response)
+	return response
+}
+
+// SetLogLevel is for a server that declares logging. None sends any.
+func (s *session) SetLogLevel(mcp.LoggingLevel)  {}
+func (s *session) GetLogLevel() mcp.LoggingLevel { return mcp.LoggingLevelError }

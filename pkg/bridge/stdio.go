@@ -12,9 +12,6 @@ import (
 
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/tidwall/gjson"
-
-	"github.com/drawbridge-mcp/drawbridge/policy"
-	"github.com/drawbridge-mcp/drawbridge/policy/audit"
 )
 
 const (
@@ -166,11 +163,8 @@ func (c *connection) track(ctx context.Context, r *request) (answer func()) {
 }
 
 func (c *connection) dispatch(ctx context.Context, r *request) {
-	if _, known := c.tool(r.tool); r.method == mcp.MethodToolsCall && !known {
-		c.finish(audit.KindRefusal, auditable(r.tool), callRecord{Bridge: c.name}, policy.Refuse("there is no such tool"))
-	}
 	r.out = c.out
-	response := c.protocol.HandleMessage(context.WithValue(ctx, requestKey{}, r), r.message)
+	response := c.respond(context.WithValue(ctx, requestKey{}, r), r)
 	// The client may use the id again as soon as it has the reply.
 	c.mu.Lock()
 	delete(c.inFlight, string(r.id))
@@ -178,6 +172,17 @@ func (c *connection) dispatch(ctx context.Context, r *request) {
 	if response != nil {
 		r.answer(ctx, response)
 	}
+}
+
+// respond takes a plain call straight to its tool, since mcp-go would decode it four times more. A question in a gateway's result is mcp-go's to ask.
+func (c *connection) respond(ctx context.Context, r *request) mcp.JSONRPCMessage {
+	if tool := c.protocol.GetTool(r.tool); tool != nil && r.isPlain {
+		result, err := tool.Handler(ctx, mcp.CallToolRequest{Params: mcp.CallToolParams{Name: r.tool}})
+		if err == nil && (!result.NeedsInput() || r.caller.Exists()) {
+			return mcp.JSONRPCResponse{JSONRPC: mcp.JSONRPC_VERSION, ID: mcp.NewRequestId(gjson.ParseBytes(r.id).Value()), Result: result}
+		}
+	}
+	return c.protocol.HandleMessage(ctx, r.message)
 }
 
 func (c *connection) cancel(id string) {

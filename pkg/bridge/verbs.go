@@ -74,7 +74,7 @@ func (b Bridge) runVerb(v Verb, args []string) error {
 	if err != nil {
 		return err
 	}
-	env, exit := newEnv(b.Name+"-bridge", settings)
+	env, exit := newEnv(b.binary(), settings)
 	defer exit()
 	if v.Changes {
 		if os.Getenv(sandbox.CommandVariable) != "" {

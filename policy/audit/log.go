@@ -35,6 +35,7 @@ type Log struct {
 	dir      string
 	lock     *statefile.Lock
 	fileSize int64
+	token    string
 
 	mu       sync.Mutex
 	unsynced head // where this process last left the chain
@@ -43,7 +44,17 @@ type Log struct {
 
 // Open gives the chain under DRAWBRIDGE_HOME. Nothing is touched before the first Append.
 func Open(home string) *Log {
-	return &Log{dir: Dir(home), lock: newLock(Dir(home)), fileSize: defaultFileSize}
+	return &Log{dir: Dir(home), lock: newLock(Dir(home)), fileSize: defaultFileSize, token: os.Getenv(TokenVariable)}
+}
+
+// TokenVariable holds the name of the gateway's token for which a process works.
+const TokenVariable = "DRAWBRIDGE_TOKEN_NAME"
+
+// For gives a log that puts a token's name on each entry.
+func For(home, token string) *Log {
+	l := Open(home)
+	l.token = token
+	return l
 }
 
 // Append adds an entry and gives its number. The caller has redacted data.
@@ -51,6 +62,10 @@ func (l *Log) Append(kind, tool string, data any) (int64, error) {
 	encoded, err := json.Marshal(data, json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
 	if err != nil {
 		return 0, err
+	}
+	if l.token != "" && len(encoded) > 2 && encoded[0] == '{' {
+		name, _ := jsontext.AppendQuote(nil, l.token) // which mends invalid text
+		encoded = fmt.Appendf(nil, `{"token":%s,%s`, name, encoded[1:])
 	}
 	var end head
 	err = l.locked(func(w *writer) error {

@@ -22,7 +22,9 @@ import (
 	"testing"
 
 	"github.com/mark3labs/mcp-go/client"
+	"github.com/mark3labs/mcp-go/client/transport"
 	"github.com/mark3labs/mcp-go/mcp"
+	"github.com/tidwall/gjson"
 
 	"github.com/drawbridge-mcp/drawbridge/internal/testkit"
 	"github.com/drawbridge-mcp/drawbridge/pkg/bridge"
@@ -173,6 +175,46 @@ func (b *Bridge) Picture(tool string, args Args) image.Image {
 	}
 	b.T.Fatalf("%s gave no picture: %s", tool, result.Text())
 	return nil
+}
+
+// CancelAtProgress makes a call, cancels it at its first progress, and gives that message.
+func (b *Bridge) CancelAtProgress(tool string, args Args) string {
+	b.T.Helper()
+	ctx, cancel := context.WithCancelCause(b.T.Context())
+	defer cancel(nil)
+	b.Client.OnNotification(func(n mcp.JSONRPCNotification) {
+		if n.Params.AdditionalFields["progressToken"] == "watched" {
+			cancel(fmt.Errorf("%v", n.Params.AdditionalFields["message"]))
+		}
+	})
+	wire := b.Client.GetTransport()
+	_, err := wire.SendRequest(ctx, transport.JSONRPCRequest{
+		JSONRPC: mcp.JSONRPC_VERSION, ID: mcp.NewRequestId("long"), Method: string(mcp.MethodToolsCall),
+		Params: Args{"name": tool, "arguments": args, "_meta": Args{"progressToken": "watched"}},
+	})
+	testkit.Fails(b.T, err, "canceled")
+	testkit.Check(b.T, wire.SendNotification(b.T.Context(), mcp.JSONRPCNotification{JSONRPC: mcp.JSONRPC_VERSION, Notification: mcp.Notification{
+		Method: string(mcp.MethodNotificationCancelled), Params: mcp.NotificationParams{AdditionalFields: Args{"requestId": "long"}},
+	}}))
+	return context.Cause(ctx).Error()
+}
+
+// Listed gives the JSON of each tool by its name.
+func (b *Bridge) Listed() map[string]gjson.Result {
+	b.T.Helper()
+	all := map[string]gjson.Result{}
+	for _, tool := range b.rawTools() {
+		all[tool.Get("name").Str] = tool
+	}
+	return all
+}
+
+func (b *Bridge) rawTools() []gjson.Result {
+	b.T.Helper()
+	request := transport.JSONRPCRequest{JSONRPC: mcp.JSONRPC_VERSION, ID: mcp.NewRequestId("listing"), Method: string(mcp.MethodToolsList)}
+	response, err := b.Client.GetTransport().SendRequest(b.T.Context(), request)
+	testkit.Check(b.T, err)
+	return gjson.GetBytes(response.Result, "tools").Array()
 }
 
 // ToolListChanges counts them from now on.

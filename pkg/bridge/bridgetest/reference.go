@@ -8,8 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mark3labs/mcp-go/client/transport"
-	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/rogpeppe/go-internal/diff"
 	"github.com/tidwall/gjson"
 
@@ -24,10 +22,7 @@ func (b *Bridge) CheckReference(name string, underOtherSettings ...*Bridge) {
 	b.T.Helper()
 	var tools []gjson.Result
 	for _, each := range append([]*Bridge{b}, underOtherSettings...) {
-		request := transport.JSONRPCRequest{JSONRPC: mcp.JSONRPC_VERSION, ID: mcp.NewRequestId("reference"), Method: string(mcp.MethodToolsList)}
-		response, err := each.Client.GetTransport().SendRequest(b.T.Context(), request)
-		testkit.Check(b.T, err)
-		for _, tool := range gjson.GetBytes(response.Result, "tools").Array() {
+		for _, tool := range each.rawTools() {
 			if !slices.ContainsFunc(tools, func(known gjson.Result) bool { return known.Raw == tool.Raw }) {
 				tools = append(tools, tool)
 			}

@@ -1,0 +1,38 @@
+package bridge
+
+import (
+	"context"
+	"fmt"
+	"reflect"
+	"strings"
+)
+
+// FieldTypes are those that a Field can have.
+var FieldTypes = map[string]reflect.Type{
+	typeString: reflect.TypeFor[*string](), typeInteger: reflect.TypeFor[*int64](), typeNumber: reflect.TypeFor[*float64](), typeBoolean: reflect.TypeFor[*bool](),
+}
+
+// A Field is an argument that the person has declared.
+type Field struct {
+	Name, Type, Help string
+	Enum             []string
+	Optional         bool
+}
+
+// NewDeclaredTool checks its arguments as NewTool does. run gets those that were given.
+func NewDeclaredTool(spec Spec, fields []Field, run func(ctx context.Context, given map[string]any) (Reply, error)) Tool {
+	members := make([]reflect.StructField, len(fields))
+	for i, f := range fields {
+		tag := fmt.Sprintf("json:%q help:%q enum:%q", f.Name+map[bool]string{true: ",omitempty"}[f.Optional], f.Help, strings.Join(f.Enum, ","))
+		members[i] = reflect.StructField{Name: fmt.Sprint("Field", i), Type: FieldTypes[f.Type], Tag: reflect.StructTag(tag)}
+	}
+	return Tool{Spec: spec, input: shapeOf(reflect.StructOf(members), ""), run: func(ctx context.Context, input reflect.Value) (Reply, error) {
+		given := map[string]any{}
+		for i, f := range fields {
+			if !input.Field(i).IsNil() {
+				given[f.Name] = input.Field(i).Elem().Interface()
+			}
+		}
+		return run(ctx, given)
+	}}
+}

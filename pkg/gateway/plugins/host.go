@@ -1,0 +1,185 @@
+package plugins
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/drawbridge-mcp/drawbridge/pkg/bridge"
+	"github.com/drawbridge-mcp/drawbridge/policy"
+	"github.com/drawbridge-mcp/drawbridge/policy/approval"
+)
+
+const reloadEvery = time.Second
+
+// A Host keeps the plugins as they are declared.
+type Host struct {
+	env       bridge.Env
+	approvals *approval.Store
+	woken     chan struct{}
+	// Only one goroutine at a time uses these.
+	loaded  []*plugin
+	closing sync.WaitGroup
+}
+
+type plugin struct {
+	source
+	Status
+	server   *server
+	template []bridge.Tool
+	close    func()
+}
+
+// A Status is a plugin's, for the person.
+type Status struct {
+	Name    string   `json:"name"`
+	Source  string   `json:"source"`
+	Tools   []string `json:"tools"`
+	Problem string   `json:"problem,omitempty"`
+}
+
+// Open starts the plugins, and waits a while for their servers.
+func Open(env bridge.Env, patience time.Duration) *Host {
+	strict := env.Policy.Settings
+	strict.Approvals = "person" // a client's prompt does not show a description
+	h := &Host{env: env, approvals: approval.Open(policy.New(strict), env.Audit), woken: make(chan struct{}, 1)}
+	h.reload()
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	defer cancel()
+	for _, p := range h.loaded {
+		if p.server != nil {
+			select {
+			case <-p.server.Settled():
+			case <-ctx.Done():
+			}
+		}
+	}
+	return h
+}
+
+func (h *Host) wake() {
+	select {
+	case h.woken <- struct{}{}:
+	default:
+	}
+}
+
+// reload leaves alone each plugin whose declaration is as it was.
+func (h *Host) reload() {
+	now := sources(h.env.Policy.Settings)
+	kept := map[source]*plugin{}
+	for _, p := range h.loaded {
+		if slices.Contains(now, p.source) {
+			kept[p.source] = p
+		} else if p.close != nil {
+			h.closing.Go(p.close)
+		}
+	}
+	h.loaded = nil
+	for _, s := range now {
+		p := kept[s]
+		if p == nil {
+			p = &plugin{source: s, Status: Status{Name: s.name, Source: s.where}}
+			h.report(p, h.open(p))
+		}
+		h.loaded = append(h.loaded, p)
+	}
+}
+
+func (h *Host) open(p *plugin) error {
+	s, err := p.parse()
+	if err != nil {
+		return err
+	} else if i := slices.IndexFunc(h.loaded, func(other *plugin) bool { return other.close != nil && strings.EqualFold(other.Name, s.Name) }); i >= 0 {
+		return fmt.Errorf("its name is taken by %s", h.loaded[i].where)
+	}
+	if p.Name = s.Name; s.Description == "" {
+		p.server, p.close, err = h.openServer(s)
+		return err
+	}
+	var tool bridge.Tool
+	if tool, p.close, err = openTemplate(h.env.Policy, s); err == nil {
+		p.template = []bridge.Tool{tool}
+	}
+	return err
+}
+
+func (h *Host) report(p *plugin, problem error) {
+	if problem == nil {
+		p.Problem = ""
+	} else if problem.Error() != p.Problem {
+		p.Problem = problem.Error()
+		h.env.Log.Warn("a plugin is skipped, in whole or in part", "plugin", p.where, "error", problem)
+	}
+}
+
+// tools also gives a key that differs whenever they do.
+func (h *Host) tools(ctx context.Context) (all []bridge.Tool, key string) {
+	for _, p := range h.loaded {
+		tools, own := p.template, ""
+		if p.server != nil {
+			var problem error
+			tools, own, problem = p.server.tools(ctx, h.wake)
+			h.report(p, problem)
+		}
+		p.Tools = []string{}
+		for _, tool := range tools {
+			p.Tools = append(p.Tools, tool.Name)
+		}
+		slices.Sort(p.Tools)
+		all, key = append(all, tools...), key+fmt.Sprint(p.source, own)
+	}
+	return all, key
+}
+
+// Statuses gives each plugin's.
+func (h *Host) Statuses(ctx context.Context) []Status {
+	h.tools(ctx)
+	all := []Status{}
+	for _, p := range h.loaded {
+		all = append(all, p.Status)
+	}
+	return all
+}
+
+// Offer calls set with the tools now, and whenever they change, until stop is called.
+func (h *Host) Offer(set func([]bridge.Tool)) (stop func()) {
+	ctx, cancel := context.WithCancel(context.Background())
+	offered := ""
+	update := func() {
+		if tools, key := h.tools(ctx); key != offered {
+			offered = key
+			set(tools)
+		}
+	}
+	update()
+	var watching sync.WaitGroup
+	watching.Go(func() {
+		for ticks := time.Tick(reloadEvery); ; update() {
+			select {
+			case <-ticks:
+				h.reload()
+			case <-h.woken:
+			case <-ctx.Done():
+				return
+			}
+		}
+	})
+	return func() {
+		cancel()
+		watching.Wait()
+	}
+}
+
+// Close ends every plugin.
+func (h *Host) Close() {
+	for _, p := range h.loaded {
+		if p.close != nil {
+			h.closing.Go(p.close)
+		}
+	}
+	h.closing.Wait()
+}

@@ -1,0 +1,89 @@
+// Package upstream keeps a connection to an MCP server behind the gateway.
+//
+// A Wire carries whole messages to a process or a URL. Keep makes a Server of a way to dial one, and restarts it when it is lost.
+package upstream
+
+import (
+	"bufio"
+	"bytes"
+	"io"
+	"sync"
+	"time"
+)
+
+// MaxMessage is a bridge's limit too.
+const MaxMessage = 128 << 20
+
+// A Wire is safe for concurrent use.
+type Wire interface {
+	Send(message []byte) error
+	Close()
+}
+
+// A Dial gives a wire that calls hear with each message that comes, in order, and lost if it ends.
+type Dial func(hear func(message string), lost func(error)) (Wire, error)
+
+// A Process is a running server. Wait gives the reason for its end.
+type Process struct {
+	Input  io.WriteCloser
+	Output io.ReadCloser
+	Wait   func() error
+	Kill   func()
+}
+
+// pipe stands in for mcp-go's transport, which decodes each reply twice and has no limit on a line.
+type pipe struct {
+	Process
+	mu    sync.Mutex
+	ended chan struct{}
+}
+
+// Wire starts to read the process.
+func (process Process) Wire(hear func(string), lost func(error)) Wire {
+	p, drained := &pipe{Process: process, ended: make(chan struct{})}, make(chan struct{})
+	go func() {
+		_ = ReadLines(p.Output, hear) // either way the process is of no more use
+		close(drained)
+		p.Close()
+	}()
+	go func() {
+		err := p.Wait()
+		select {
+		case <-drained:
+		case <-time.After(200 * time.Millisecond): // a child of its own can hold the pipe
+		}
+		p.Output.Close()
+		close(p.ended)
+		lost(err)
+	}()
+	return p
+}
+
+// ReadLines passes on each line that is not blank.
+func ReadLines(from io.Reader, hear func(string)) error {
+	lines := bufio.NewScanner(from)
+	for lines.Buffer(make([]byte, 64<<10), MaxMessage); lines.Scan(); {
+		if line := bytes.TrimSpace(bytes.TrimPrefix(lines.Bytes(), []byte("\uFEFF"))); len(line) > 0 {
+			hear(string(line))
+		}
+	}
+	return lines.Err()
+}
+
+func (p *pipe) Send(message []byte) error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	_, err := p.Input.Write(append(message, '\n'))
+	return err
+}
+
+// Close gives it the time in which a bridge ends its calls.
+func (p *pipe) Close() {
+	p.Input.Close()
+	select {
+	case <-p.ended:
+	case <-time.After(5 * time.Second):
+		p.Kill()
+		<-p.ended
+	}
+}
