@@ -1,0 +1,24 @@
+package text
+
+import (
+	"bytes"
+	"testing"
+)
+
+func FuzzDecode(f *testing.F) {
+	for _, seed := range []string{"a\r\nb", "\xEF\xBB\xBFé", "\xFF\xFEa\x00\x3D\xD8\x00\xDE", "\xFE\xFF\x00a", "caf\xE9\x81"} {
+		f.Add([]byte(seed), "a")
+	}
+	f.Fuzz(func(t *testing.T, data []byte, old string) {
+		content, encoding, err := Decode(data)
+		if err != nil {
+			return
+		}
+		if back, err := encoding.Encode(content); err != nil || !bytes.Equal(back, data) {
+			t.Fatalf("%q came back as %q (%v)", data, back, err)
+		}
+		if same, _, err := Replace(content, Replacement{Old: old, New: old + "!"}, 1<<20); err == nil && bytes.Count([]byte(same), []byte("!")) != bytes.Count([]byte(content), []byte("!"))+1 {
+			t.Fatalf("replacing %q in %q gave %q", old, content, same)
+		}
+	})
+}
