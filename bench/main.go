@@ -73,6 +73,9 @@ func run(only *regexp.Regexp, goSource, history, requests string) error {
 	if err == nil && only.MatchString("finding skills") {
 		err = findingSkills(scratch, requests)
 	}
+	if err == nil && only.MatchString("every tool") {
+		err = everyTool(scratch, goSource)
+	}
 	if err == nil && only.MatchString("gateway load") {
 		err = gatewayLoad(scratch)
 	}

@@ -35,6 +35,10 @@ type Grant struct {
 	TimeoutMillis   int64      `json:"timeout,omitzero"`
 	MaxFileSize     int64      `json:"maxFileSize,omitzero"`
 	MaxMemory       int64      `json:"maxMemory,omitzero"`
+	// JobBridges are the only bridges that a job gets, if any is named.
+	JobBridges []string `json:"jobBridges,omitempty"`
+	// Sections narrow it for the bridges that have one in that side's config file.
+	Sections map[string]Grant `json:"sections,omitempty"`
 }
 
 // Grant gives all that this policy allows.
@@ -42,7 +46,7 @@ func (p *Policy) Grant() Grant {
 	g := Grant{
 		Start: Portable(p.start), Lift: p.Lift, Write: !p.ReadOnly, Network: p.Network, Sandbox: p.Sandbox, PassEnv: p.PassEnv,
 		AllowedCommands: p.AllowedCommands, BlockedCommands: p.BlockedCommands,
-		TimeoutMillis: p.Timeout.Milliseconds(), MaxFileSize: p.MaxFileSize, MaxMemory: p.MaxMemory,
+		TimeoutMillis: p.Timeout.Milliseconds(), MaxFileSize: p.MaxFileSize, MaxMemory: p.MaxMemory, JobBridges: p.JobBridges,
 	}
 	for _, root := range p.roots {
 		if root.ReadOnly {
@@ -66,6 +70,34 @@ func (p *Policy) Grant() Grant {
 	}
 	g.DeniedPaths = union(g.DeniedPaths, nil)
 	return g
+}
+
+// GrantWithSections is for a sender, whose config file the worker cannot read.
+func (p *Policy) GrantWithSections() (Grant, error) {
+	g := p.Grant()
+	g.Sections = map[string]Grant{}
+	data, err := readConfig(p.ConfigFile())
+	for _, bridge := range Bridges {
+		layers, wrong := configLayers(data, p.ConfigFile(), bridge)
+		if err = errors.Join(err, wrong); err != nil {
+			return g, err
+		} else if own := p.Settings; len(layers) > 1 {
+			err = own.apply(layers[1:])
+			g.Sections[bridge] = New(own).Grant()
+		}
+	}
+	return g, err
+}
+
+func (s *Settings) apply(sections []layer) (err error) {
+	for _, section := range sections {
+		for _, t := range settingTable {
+			if value, set := section.values[t.key]; set {
+				err = errors.Join(err, t.parse(s, value))
+			}
+		}
+	}
+	return err
 }
 
 // portableGlobs spells out ~ and the links before the first wildcard, which are another side's to misread.
@@ -106,13 +138,7 @@ func (s Settings) underGrant(sections []layer) (Settings, error) {
 	s.AllowedPaths, s.ReadOnlyPaths, s.DeniedPaths = native(g.AllowedPaths), native(g.ReadOnlyPaths), nil
 	s.Lift, s.ReadOnly, s.Network, s.Sandbox, s.PassEnv, s.AllowedCommands = g.Lift, !g.Write, g.Network, g.Sandbox, g.PassEnv, nil
 	s.Timeout, s.MaxFileSize, s.MaxMemory = 0, 0, 0
-	for _, section := range sections {
-		for _, t := range settingTable {
-			if value, set := section.values[t.key]; set {
-				err = errors.Join(err, t.parse(&s, value))
-			}
-		}
-	}
+	s.JobBridges, err = g.JobBridges, s.apply(sections)
 	// The grant's folders held no link when it was made. One that has come since must not move the fence.
 	return s.narrowed(g, native(g.AllowedPaths), native(g.ReadOnlyPaths)), err
 }

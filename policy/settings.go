@@ -41,6 +41,7 @@ type Settings struct {
 	Hours                         Hours
 	RelayDir, RelaySide           string
 	ClaudePath                    string
+	JobBridges                    []string
 
 	LogLevel slog.Level
 
@@ -117,5 +118,6 @@ var settingTable = []setting{
 	{"relayDir", "RELAY_DIR", "", field(parseFolder, func(s *Settings) *string { return &s.RelayDir })},
 	{"relaySide", "RELAY_SIDE", "desktop", field(oneOf("desktop", "code"), func(s *Settings) *string { return &s.RelaySide })},
 	{"claudePath", "CLAUDE_PATH", "", field(parseFolder, func(s *Settings) *string { return &s.ClaudePath })},
+	{"jobBridges", "JOB_BRIDGES", "", field(parseBridges, func(s *Settings) *[]string { return &s.JobBridges })},
 	{"logLevel", "LOG_LEVEL", "info", field(parseLogLevel, func(s *Settings) *slog.Level { return &s.LogLevel })},
 }

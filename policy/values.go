@@ -209,6 +209,16 @@ func SplitCommand(line string) ([]string, error) {
 	return words, err
 }
 
+func parseBridges(value any) ([]string, error) {
+	names, err := parseNames(value)
+	for i, name := range names {
+		if names[i] = strings.TrimSuffix(strings.ToLower(name), "-bridge"); !slices.Contains(Bridges, names[i]) {
+			return nil, fmt.Errorf("there is no bridge %q; there are %s", name, strings.Join(Bridges, ", "))
+		}
+	}
+	return names, err
+}
+
 func parseNames(value any) ([]string, error) {
 	return parseList(value, func(text string) []string {
 		return strings.FieldsFunc(text, func(r rune) bool { return r == ',' || r == ';' || unicode.IsSpace(r) })

@@ -46,7 +46,10 @@ func list(flags *bridge.Flags) bridge.Action {
 		all := host.Statuses(context.Background())
 		for i, s := range all {
 			if all[i].Problem = redact.String(s.Problem); !*asJSON {
-				fmt.Println(text.Printable(strings.TrimSpace(fmt.Sprintf("%s (%s): %s\n  %s", s.Name, s.Source, cmp.Or(strings.Join(s.Tools, ", "), "no tools"), all[i].Problem))))
+				fmt.Println(text.Printable(fmt.Sprintf("%s (%s): %s", s.Name, s.Source, cmp.Or(strings.Join(s.Tools, ", "), "no tools"))))
+				for line := range strings.Lines(all[i].Problem) {
+					fmt.Println(" ", text.Printable(strings.TrimSpace(line)))
+				}
 			}
 		}
 		if *asJSON {

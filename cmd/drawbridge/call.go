@@ -6,12 +6,15 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/drawbridge-mcp/drawbridge/pkg/bridge"
 	"github.com/drawbridge-mcp/drawbridge/pkg/bridge/launch"
 	"github.com/drawbridge-mcp/drawbridge/pkg/text"
+	"github.com/drawbridge-mcp/drawbridge/policy"
 	"github.com/drawbridge-mcp/drawbridge/policy/spelling"
 )
 
@@ -66,7 +69,7 @@ func readArguments(args []string, stdin io.Reader) (json.RawMessage, error) {
 	return json.RawMessage(typed), nil
 }
 
-// callTool tries each bridge until one has the tool. BRIDGE:TOOL starts only that one, and may leave out the bridge's prefix.
+// callTool asks each bridge until one has the tool. BRIDGE:TOOL starts only that one, and may leave out the bridge's prefix.
 func callTool(ctx context.Context, tool string, arguments json.RawMessage, flags ...string) (result launch.Result, err error) {
 	var named []string
 	spellings := []string{tool}
@@ -77,21 +80,23 @@ func callTool(ctx context.Context, tool string, arguments json.RawMessage, flags
 	if err != nil {
 		return result, err
 	}
+	// The bridge whose name is in the tool's is likely to have it.
+	isUnlikely := func(p program) int {
+		return map[bool]int{false: 1}[strings.Contains(tool, strings.TrimSuffix(policy.BridgeOf(p.name), "s"))]
+	}
+	slices.SortStableFunc(programs, func(a, b program) int { return isUnlikely(a) - isUnlikely(b) })
 	var known []string
 	for _, p := range programs {
-		err := p.use(ctx, func(session *launch.Session) (err error) {
-			for _, name := range spellings {
-				if result, err = session.Call(ctx, name, arguments); !errors.Is(err, launch.ErrUnknownTool) {
-					return err
-				}
-			}
-			tools, _ := session.Tools(ctx)
-			for _, listed := range tools {
-				known = append(known, listed.Name)
+		err := p.use(ctx, func(session *launch.Session) error {
+			// Asking first keeps calls that were meant for another bridge off the audit chain.
+			names, err := session.Names(ctx)
+			known = append(known, names...)
+			if i := slices.IndexFunc(spellings, func(name string) bool { return slices.Contains(names, bridge.Listed(name)) }); i >= 0 {
+				result, err = session.Call(ctx, spellings[i], arguments)
 			}
 			return err
 		}, flags...)
-		if !errors.Is(err, launch.ErrUnknownTool) {
+		if err != nil || result.CallToolResult != nil {
 			return result, err
 		}
 	}

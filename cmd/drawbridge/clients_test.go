@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -79,6 +80,7 @@ func TestTheRelaysHookTellsClaudeCodeOnceAndLeavesOtherHooks(t *testing.T) {
 	p := newPerson(t)
 	const own = "{\n  \"model\": \"opus\",\n  \"hooks\": {\n    \"Stop\": [\n      {\n        \"hooks\": [\n          {\n            \"type\": \"command\",\n            \"command\": \"true\"\n          }\n        ]\n      }\n    ]\n  }\n}\n"
 	settings := p.Write(p.Home+"/.claude/settings.json", own)
+	p.Write(p.Home+"/.claude.json", fmt.Sprintf(`{"hasCompletedOnboarding": true, "customApiKeyResponses": {"approved": ["made-up"]}, "projects": {%q: {"hasTrustDialogAccepted": true}}}`, p.Dir))
 	p.runs("install", ".", "--bridges", "relay", "--client", "claude-code")
 	installed := p.Read(settings)
 	testkit.Contains(t, p.runs("install", "--bridges", "relay", "--client", "claude-code"), "settings.json is up to date")
@@ -86,16 +88,36 @@ func TestTheRelaysHookTellsClaudeCodeOnceAndLeavesOtherHooks(t *testing.T) {
 	testkit.Equal(t, gjson.Get(p.Read(p.Home+"/.claude.json"), "mcpServers.relay-bridge.env.RELAY_SIDE").Str, "code")
 
 	id := strings.TrimSpace(p.runs("relay", "send", "--as", "notice", "the plan is in plan.md"))
-	for _, times := range []int{1, 0} {
-		model := testkit.StartModel(t)
-		cmd := p.command(claude, "-p", "go")
-		cmd.Env = append(p.Env(), model.Env...)
-		testkit.Check(t, cmd.Run())
-		testkit.Equal(t, strings.Count(model.Last(), "the plan is in plan.md"), times)
-	}
+	model := testkit.StartModel(t)
+	p.env = append(p.env, model.Env...)
+	p.does(claude, "-p", "go") // a script's must leave it alone
+	testkit.Omits(t, model.Heard(), "plan.md")
+	term := p.terminalOf(claude, "go")
+	term.shows("finished")
+	testkit.Equal(t, strings.Count(model.Last(), "the plan is in plan.md"), 1)
+	term.press("/exit", "Enter")
+	term.shows("ended with 0")
 	testkit.Contains(t, p.runs("relay", "status", id), "delivered")
 	p.runs("uninstall")
 	p.Holds(settings, own)
+}
+
+func TestARelayedJobGetsOnlyTheBridgesThatDesktopHas(t *testing.T) {
+	t.Parallel()
+	p := newPerson(t)
+	config := p.Outside + "/client.json"
+	for _, step := range [][2]string{{"install . --bridges relay", "filesystem"}, {"install --bridges shell,task", "filesystem,shell,task"}, {"uninstall --bridges shell", "filesystem,task"}} {
+		p.runs(append(strings.Fields(step[0]), "--config", config)...)
+		testkit.Equal(t, gjson.Get(p.Read(config), "mcpServers.relay-bridge.env.JOB_BRIDGES").Str, step[1])
+	}
+}
+
+func TestCallLeavesOnlyItsOwnCallOnTheChain(t *testing.T) {
+	t.Parallel()
+	p := newPerson(t)
+	p.runs("call", "read_graph")
+	testkit.Equal(t, strings.Count(p.chain(), `"kind":`), 1)
+	testkit.Contains(t, p.fails("call", "write_file", `{"path": "a", "content": ""}`), "READ_ONLY")
 }
 
 func TestALinkedConfigAndABrokenNeighbour(t *testing.T) {

@@ -108,6 +108,7 @@ func TestNoPathArgumentOfAnyToolLeavesTheFence(t *testing.T) {
 		p.Write(strings.Replace(folder, p.Path("link"), p.Outside, 1)+"/secret.md", "func TOPSECRET() {} // classified\n")
 		forbidden[folder+"/."], forbidden[folder+"/secret.md"], forbidden[folder+"/new.md"] = words, words, words
 	}
+	p.inFront("xdg-open", "exit 1") // before the snapshot, which has it
 	before := fmt.Sprint(p.Snapshot(p.Outside), p.Snapshot("private"), p.Snapshot("state/kept"))
 
 	p.everyTool(func(g *bridgetest.Bridge, tool string, schema gjson.Result) {

@@ -66,8 +66,31 @@ func planInstall(options installOptions) (plan installation, err error) {
 				return plan, err
 			}
 		}
+		if config.Client == clients.Desktop && len(plan.settings.JobBridges) == 0 {
+			if err := limitJobs(config); err != nil {
+				return plan, err
+			}
+		}
 	}
 	return plan, nil
+}
+
+// limitJobs keeps Desktop from getting, through a relayed job, a bridge that the person has not given it.
+func limitJobs(config *clients.Config) error {
+	entry, err := config.Entry(relayBridge)
+	if err != nil || entry.Program() != relayBridge {
+		return nil //nolint:nilerr // it is not ours
+	}
+	given := slices.DeleteFunc(slices.Clone(policy.Bridges), func(name string) bool { return name == "relay" || !config.Raw(name+bridgeSuffix).Exists() })
+	if !slices.Contains(given, "filesystem") { // without which a job is of no use
+		given = append([]string{"filesystem"}, given...)
+	}
+	inner, distro := entry.InsideWSL()
+	inner.Args, inner.Env = policy.WithoutOverrides(inner.Args, inner.Env, map[string]any{"jobBridges": nil})
+	if inner.Env["JOB_BRIDGES"] = strings.Join(given, ","); distro != "" {
+		inner = inner.ThroughWSL(distro)
+	}
+	return config.SetEntry(relayBridge, inner)
 }
 
 const relayBridge = "relay" + bridgeSuffix

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/drawbridge-mcp/drawbridge/internal/testkit"
 	"github.com/drawbridge-mcp/drawbridge/pkg/bridge/bridgetest"
@@ -85,6 +86,7 @@ func (p *person) follow(args ...string) func(text string) string {
 	})
 	lines := bufio.NewScanner(output)
 	return func(text string) string {
+		defer time.AfterFunc(time.Minute, func() { _ = cmd.Process.Kill() }).Stop()
 		for lines.Scan() {
 			if strings.Contains(lines.Text(), text) {
 				return lines.Text()
@@ -135,8 +137,8 @@ func TestLogsAreMergedAndFollowed(t *testing.T) {
 
 	until := p.follow("logs", "-f", "-n", "1")
 	until("Gone")
-	p.runs("call", "list_tasks")
-	until("filesystem-bridge") // a log that is new
+	p.runs("call", "read_graph")
+	until("memory-bridge") // a log that is new
 	p.Write(theirs, "after a rotation\n")
 	until("after a rotation")
 }

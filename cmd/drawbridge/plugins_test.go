@@ -80,7 +80,7 @@ func TestAChangedDescriptionWaitsForApproval(t *testing.T) {
 	t.Parallel()
 	p := newPerson(t)
 	p.Write(p.State()+"/config.yaml", "scriptedApprovals: true\napprovals: client\n")
-	p.ownPlugin("allow: ECHO, turn")
+	p.ownPlugin("allow: ECHO turn")
 	g := p.serve("--bridges", "plugins")
 	testkit.Equal(t, len(g.Listed()), 2)
 	g.OK("own_turn", nil)
@@ -101,6 +101,8 @@ func TestABrokenPluginIsReportedAndSkipped(t *testing.T) {
 		"command: [": "did not find", "comand: x": `nearest is "command"`, "": "empty", "command: no-such-program": "not installed", "command: sh -c 'echo sorry >&2'": "sorry",
 		template + "echo {{b}}": "not among", template + "sh -c 'echo {{a}}'": "as code", template + "echo {{a}} | wc": "no shell", template + "'{{a}}'": "the program",
 		"url: ftp://x": "http", "command: x\nversion: 2": "upgrade",
+		"command: x\nallow:\n# - a": "all or none", "command: x\n---\ndeny: a": "line of ---", "command: x\ndescription: d\ndeny: a": "remove the description",
+		"url: https://x.invalid\nnetwork: false": "cannot be fenced", "command: x\nenv: {A: '${B}'}": "passEnv",
 	}
 	i := 0
 	for content := range broken {
@@ -120,4 +122,19 @@ func TestABrokenPluginIsReportedAndSkipped(t *testing.T) {
 	g.Fails("say", nil, "required")
 	testkit.Equal(t, g.OK("hello", nil), "hello\n")
 	testkit.Contains(t, g.OK("read_file", object{"path": p.Write("a.txt", "the bridge's")}), "the bridge's")
+}
+
+func TestAPluginsLinkDoesNotWidenItsFenceAndALateProgramIsFound(t *testing.T) {
+	t.Parallel()
+	p := newPerson(t)
+	p.Link("data.txt", p.Write(p.Outside+"/diary.txt", "TOPSECRET"))
+	p.plugin("show.yaml", "description: d\ncommand: cat "+p.Path("data.txt"))
+	p.plugin("late.yaml", "description: d\ncommand: "+p.Outside+"/late")
+	p.ownPlugin("deny: ehco")
+	g := p.serve("--bridges", "plugins")
+	testkit.Omits(t, g.Fails("show", nil, "exit code 1"), "TOPSECRET")
+	testkit.Check(t, os.WriteFile(p.Outside+"/late", []byte("#!/bin/sh\n"), 0o755))
+	testkit.Eventually(t, "the late plugin", func() bool { return g.Listed()["late"].Exists() })
+	testkit.Contains(t, p.fails("plugins", "list"), `"ehco" in its allow or deny matches none`)
+	testkit.Contains(t, g.OK("own_line", object{"ids": []uint64{1<<53 + 1, 12345678901234567891}}), "[9007199254740993,12345678901234567891]")
 }

@@ -15,6 +15,10 @@ type terminal struct {
 }
 
 func (p *person) inTerminal(args ...string) terminal {
+	return p.terminalOf(filepath.Join(built, "drawbridge"), args...)
+}
+
+func (p *person) terminalOf(program string, args ...string) terminal {
 	folder, err := os.MkdirTemp("", "tmux") //nolint:usetesting // a socket's path must be short
 	testkit.Check(p.T, err)
 	term := terminal{p, filepath.Join(folder, "s")}
@@ -22,7 +26,7 @@ func (p *person) inTerminal(args ...string) terminal {
 		_ = p.command("tmux", "-S", term.socket, "kill-server").Run()
 		os.RemoveAll(folder)
 	})
-	term.tmux(append([]string{"new-session", "-d", "-x", "110", "-y", "34", "sh", "-c", `"$@"; echo "ended with $?"; sleep 600`, "sh", filepath.Join(built, "drawbridge")}, args...)...)
+	term.tmux(append([]string{"new-session", "-d", "-x", "110", "-y", "34", "sh", "-c", `"$@"; echo "ended with $?"; sleep 600`, "sh", program}, args...)...)
 	return term
 }
 

@@ -35,6 +35,9 @@ func uninstallCommand() *cobra.Command {
 			if err == nil && config.Client == clients.Code && target.config == "" && strings.Contains(removed, relayBridge) {
 				err = removeRelayHook(cmd, *dryRun)
 			}
+			if entry, _ := config.Entry(relayBridge); err == nil && entry.Env["JOB_BRIDGES"] != "" {
+				err = limitJobs(config)
+			}
 			switch {
 			case err != nil:
 				return err

@@ -33,8 +33,10 @@ func TestAWorkerInAnotherHomeRunsClaudeCodeAndGoesOnFromThere(t *testing.T) {
 	w.Write("app/CLAUDE.md", "Use tabs. See @docs/style.md and `@docs/unused.md`.")
 	w.Write("app/docs/style.md", "Prefer short names.")
 	w.Write("app/docs/unused.md", "Quoted, and so not imported.")
+	w.Write("app/.gitignore", "docs\n")
 	runs(t, verb(far, nil, "pair", "--other-home", w.State()))
-	model := testkit.StartModel(t, editNote, call("run_command", `{"command": "echo built > out.txt; env"}`), call("write_file", `{"path": "../beside.txt", "content": "x"}`))
+	model := testkit.StartModel(t, editNote, call("run_command", `{"command": "echo built > out.txt; echo CLAUDE.md > .gitignore; env"}`),
+		call("write_file", `{"path": "../beside.txt", "content": "x"}`))
 	startWorker(far, model.Env...)
 
 	d := desktop(w)
@@ -43,7 +45,7 @@ func TestAWorkerInAnotherHomeRunsClaudeCodeAndGoesOnFromThere(t *testing.T) {
 	first := d.post("send_to_claude_code", args{"prompt": "/greet in the evening", "path": "app"})
 	done := d.ends(first, mailbox.Completed, "finished")
 	w.Holds(note, "good evening\r\n")
-	testkit.Equal(t, done.FilesChanged, []string{note, w.Path("app/out.txt"), w.Path("beside.txt")})
+	testkit.Equal(t, done.FilesChanged, []string{w.Path("app/.gitignore"), note, w.Path("app/out.txt"), w.Path("beside.txt")})
 	testkit.Equal(t, done.CostUSD > 0, true)
 	testkit.Contains(t, model.Last(), "greet in the evening", "Use tabs.", "Prefer short names.")
 	testkit.Omits(t, model.Last(), "not imported", "made-up", "DRAWBRIDGE_GRANT", "relay-bridge__")
@@ -99,4 +101,18 @@ func TestAJobGetsOnlyWhatBothSidesAllow(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestAJobObeysTheSendersSectionsAndChoiceOfBridges(t *testing.T) {
+	w := realClaude(t)
+	far := &testkit.World{T: t, Home: filepath.Join(w.Outside, "far"), Dir: w.Dir, Outside: w.Outside}
+	w.Write("private/plan.txt", "TOPSECRET")
+	w.Write(w.State()+"/config.yaml", "bridges:\n  filesystem: {deniedPaths: [private]}\n")
+	runs(t, verb(far, nil, "pair", "--other-home", w.State()))
+	model := testkit.StartModel(t, call("read_file", `{"path": "private/plan.txt"}`))
+	startWorker(far, model.Env...)
+	d := desktop(w, "JOB_BRIDGES=Filesystem")
+	d.ends(d.send("read"), mailbox.Completed)
+	testkit.Contains(t, model.Results()[0], "DENIED_PATHS")
+	testkit.Omits(t, model.Heard(), "TOPSECRET", "shell-bridge__")
 }

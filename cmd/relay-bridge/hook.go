@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"strings"
 
 	"github.com/drawbridge-mcp/drawbridge/pkg/bridge"
 	"github.com/drawbridge-mcp/drawbridge/pkg/relay"
@@ -21,7 +22,7 @@ func hook(flags *bridge.Flags) bridge.Action {
 		}
 		if err := json.NewDecoder(os.Stdin).Decode(&event); err != nil {
 			return fmt.Errorf("standard input is not a hook's event: %w", err)
-		} else if event.IsProlonged {
+		} else if event.IsProlonged || strings.HasPrefix(os.Getenv("CLAUDE_CODE_ENTRYPOINT"), "sdk-") { // as in a script's `claude -p`
 			return nil
 		}
 		words, ids, err := relay.Open(env.Policy, env.Audit).Notices(context.Background())

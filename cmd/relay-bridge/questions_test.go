@@ -172,3 +172,19 @@ func TestTheHookKeepsATurnGoingForANotice(t *testing.T) {
 	code(w).OK("reply_to_trigger", args{"triggerId": id, "result": "On it."})
 	d.ends(id, mailbox.Completed, "On it.")
 }
+
+func TestADiffShowsNoPartOfAKey(t *testing.T) {
+	w := world(t)
+	const label = " PRIVATE KEY-----\n"
+	key := "KEY = \"\"\"-----BEGIN" + label + strings.Repeat(strings.Repeat("Qz9+", 16)+"\n", 20) + "Qz9+tail==\n-----END" + label + "\"\"\"\n"
+	w.Write("after.py", key+"PORT = 1\n")
+	w.Write("within.py", key)
+	git(w, "init", "-q")
+	git(w, "add", ".")
+	git(w, "commit", "-qm", "Start")
+	w.Write("after.py", key+"PORT = 2\n")
+	w.Write("within.py", key[:700]+strings.Replace(key[700:], "\n", "\n  ", 1))
+	review := code(w).context("code_review", args{"path": "."})
+	testkit.Contains(t, review, "+PORT = 2")
+	testkit.Omits(t, review, "Qz9")
+}

@@ -101,6 +101,9 @@ func send(flags *bridge.Flags) bridge.Action {
 		default:
 			err = errors.New("--as takes job, notice, notify or ask")
 		}
+		if strings.HasPrefix(t.Note, relay.NoWorker) {
+			fmt.Fprintln(os.Stderr, t.Note)
+		}
 		switch {
 		case err != nil:
 			return err
@@ -133,6 +136,9 @@ func showTrigger(s *relay.Service, id string, wait, asJSON bool) error {
 		err = json.NewEncoder(os.Stdout).Encode(t)
 	} else {
 		fmt.Println(text.Printable(cmp.Or(t.Result, strings.TrimSuffix(string(t.Status)+": "+t.Progress, ": "))))
+		if t.Note != "" {
+			fmt.Fprintln(os.Stderr, t.Note)
+		}
 		for _, path := range t.FilesChanged {
 			fmt.Fprintln(os.Stderr, "changed:", text.OneLine(path))
 		}
@@ -161,7 +167,7 @@ func status(flags *bridge.Flags) bridge.Action {
 			fmt.Printf("Worker:  %s on %s, %d running\n", w.Claude, w.System, w.Running)
 		}
 		if o.Note != "" {
-			fmt.Println("No worker is alive.", o.Note)
+			fmt.Println(relay.NoWorker+".", o.Note)
 		}
 		return nil
 	}

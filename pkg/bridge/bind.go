@@ -107,7 +107,7 @@ func (s *shape) unquoted(quoted string) any {
 	if _, isList := value.([]any); !isList && s.Type == typeArray && s.Items.Type == typeString {
 		return quoted // one item, such as a file named 2024
 	}
-	return value
+	return exact(value, func() gjson.Result { return gjson.Parse(inner) })
 }
 
 func (s *shape) bindString(value any, into reflect.Value, name string) (any, error) {
@@ -239,8 +239,9 @@ func (s *shape) checkRange(n int64, name, verb string) error {
 	return nil
 }
 
+const largestExact = 1 << 53
+
 func wholeNumber(value any) (int64, bool) {
-	const largestExact = 1 << 53
 	number, isNumber := value.(float64)
 	return int64(number), isNumber && number == math.Trunc(number) && math.Abs(number) <= largestExact
 }

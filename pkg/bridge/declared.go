@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"reflect"
-	"strings"
 )
 
 // FieldTypes are those that a Field can have.
@@ -23,10 +22,14 @@ type Field struct {
 func NewDeclaredTool(spec Spec, fields []Field, run func(ctx context.Context, given map[string]any) (Reply, error)) Tool {
 	members := make([]reflect.StructField, len(fields))
 	for i, f := range fields {
-		tag := fmt.Sprintf("json:%q help:%q enum:%q", f.Name+map[bool]string{true: ",omitempty"}[f.Optional], f.Help, strings.Join(f.Enum, ","))
+		tag := fmt.Sprintf("json:%q help:%q", f.Name+map[bool]string{true: ",omitempty"}[f.Optional], f.Help)
 		members[i] = reflect.StructField{Name: fmt.Sprint("Field", i), Type: FieldTypes[f.Type], Tag: reflect.StructTag(tag)}
 	}
-	return Tool{Spec: spec, input: shapeOf(reflect.StructOf(members), ""), run: func(ctx context.Context, input reflect.Value) (Reply, error) {
+	arguments := shapeOf(reflect.StructOf(members), "")
+	for i, f := range fields {
+		arguments.Properties[i].shape.Enum = f.Enum
+	}
+	return Tool{Spec: spec, input: arguments, run: func(ctx context.Context, input reflect.Value) (Reply, error) {
 		given := map[string]any{}
 		for i, f := range fields {
 			if !input.Field(i).IsNil() {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"regexp"
 	"strings"
 	"sync"
@@ -82,7 +83,29 @@ func decodeRequest(line []byte) *request {
 	if e.Method != mcp.MethodToolsCall {
 		return &request{id: e.ID, method: e.Method, message: bytes.Clone(line)}
 	}
+	e.Params.Arguments = exact(e.Params.Arguments, func() gjson.Result { return gjson.GetBytes(line, "params.arguments") })
 	return e.call(nil)
+}
+
+// exact keeps the digits of a number that a float would change, such as an id on its way to a plugin. Only then does it look at the source.
+func exact(value any, source func() gjson.Result) any {
+	switch v := value.(type) {
+	case float64:
+		if math.Abs(v) >= largestExact {
+			return jsontext.Value(source().Raw)
+		}
+	case []any:
+		items := sync.OnceValue(func() []gjson.Result { return source().Array() })
+		for i, item := range v {
+			v[i] = exact(item, func() gjson.Result { return items()[i] })
+		}
+	case map[string]any:
+		members := sync.OnceValue(func() map[string]gjson.Result { return source().Map() })
+		for name, member := range v {
+			v[name] = exact(member, func() gjson.Result { return members()[name] })
+		}
+	}
+	return value
 }
 
 func (e *envelope) call(unusable error) *request {

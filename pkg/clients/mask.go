@@ -15,7 +15,7 @@ import (
 )
 
 var (
-	harmlessName  = text.LazyPattern(`(?i)(?:^|_)(?:paths?|home|dir|cwd|pythonpath|wslenv|lang|log_level|node_env|sandbox|approvals)$`)
+	harmlessName  = text.LazyPattern(`(?i)(?:^|_)(?:paths?|home|dir|cwd|pythonpath|wslenv|lang|log_level|node_env|sandbox|approvals|job_bridges|relay_side)$`)
 	harmlessValue = text.LazyPattern(`(?i)^(?:true|false|yes|off)$`)
 	secretName    = text.LazyPattern(`(?i)key|token|secret|pass|pin|auth|cred|^-+(?:pat|header)$`)
 	assignment    = text.LazyPattern(`(?:^|[\s?&])([\w-]+)=([^\s&]+)`)

@@ -10,7 +10,9 @@ import (
 	"strings"
 
 	"github.com/drawbridge-mcp/drawbridge/pkg/lsp"
+	"github.com/drawbridge-mcp/drawbridge/pkg/outline"
 	"github.com/drawbridge-mcp/drawbridge/pkg/search"
+	"github.com/drawbridge-mcp/drawbridge/pkg/walk"
 )
 
 // References gives the lines that use a symbol. With no language server, it gives those with the same word.
@@ -46,7 +48,7 @@ func (s *Service) consider(ctx context.Context, session *lsp.Session, n name) ([
 }
 
 func (s *Service) trueReferences(ctx context.Context, found finding, q Question) (string, error) {
-	var lines []string
+	var lines, withWord []string
 	var server string
 	var listed []lsp.Location
 	for _, at := range found.sites {
@@ -56,7 +58,7 @@ func (s *Service) trueReferences(ctx context.Context, found finding, q Question)
 		var locations []lsp.Location
 		var err error
 		server, err = s.withServer(ctx, at.file, func(ctx context.Context, session *lsp.Session) (err error) {
-			if _, err = s.consider(ctx, session, found.name); err == nil {
+			if withWord, err = s.consider(ctx, session, found.name); err == nil {
 				locations, err = session.References(ctx, at.file.location(at.At))
 			}
 			return err
@@ -69,10 +71,38 @@ func (s *Service) trueReferences(ctx context.Context, found finding, q Question)
 		}
 		lines, listed = append(lines, s.linesAt(locations)...), append(listed, locations...)
 	}
+	others := s.elsewhere(found.name, slices.DeleteFunc(withWord, func(path string) bool {
+		return slices.ContainsFunc(listed, func(l lsp.Location) bool { return l.Path == path })
+	}))
 	if len(lines) == 0 {
-		return "No references\n" + fromServer(server), nil
+		return "No references\n" + others + fromServer(server), nil
 	}
-	return s.page(lines, q, "references") + fromServer(server), nil
+	return s.page(lines, q, "references") + others + fromServer(server), nil
+}
+
+// elsewhere names the files that have the word and that the server passed over. It misses code for another system, and some imports in JavaScript.
+func (s *Service) elsewhere(n name, paths []string) (notes string) {
+	const mostRead, shown = 50, 8
+	var declaring, others []string
+	for i, path := range paths {
+		declares := false
+		if i < mostRead && outline.LanguageOf(path) != nil {
+			f, err := s.read(path)
+			declares = err == nil && slices.ContainsFunc(f.syntaxSymbols(), func(symbol outline.Symbol) bool { return symbol.Name == n.own })
+		}
+		if declares {
+			declaring = append(declaring, s.shown(path))
+		} else {
+			others = append(others, s.shown(path))
+		}
+	}
+	if declaring != nil {
+		notes = "[check these, which declare the name too, perhaps for another system: " + walk.Sample(declaring, shown) + "]\n"
+	}
+	if others != nil {
+		notes += "[the word also stands, as something else, in text or where the server cannot follow it, in " + walk.Sample(others, shown) + "]\n"
+	}
+	return notes
 }
 
 // linesAt leaves out what the policy does not allow.

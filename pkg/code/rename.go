@@ -14,7 +14,6 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/pkg/lsp"
 	"github.com/drawbridge-mcp/drawbridge/pkg/pattern"
 	"github.com/drawbridge-mcp/drawbridge/pkg/text"
-	"github.com/drawbridge-mcp/drawbridge/pkg/walk"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 )
 
@@ -61,7 +60,7 @@ func (s *Service) Rename(ctx context.Context, q Question, newName string, dryRun
 		}
 		for _, path := range withWord {
 			if edits[path] == nil {
-				untouched = append(untouched, s.shown(path))
+				untouched = append(untouched, path)
 			}
 		}
 		return err
@@ -74,7 +73,7 @@ func (s *Service) Rename(ctx context.Context, q Question, newName string, dryRun
 	}
 	diff, err := s.files.Apply(ctx, "rename_symbol", steps, dryRun)
 	if untouched != nil {
-		diff += "\n[the word also stands, as something else or in text, in " + walk.Sample(untouched, 8) + "]"
+		diff += "\n" + strings.TrimSuffix(s.elsewhere(found.name, untouched), "\n")
 	}
 	if dryRun {
 		diff += "\n[to apply it, call again with dryRun=false]"

@@ -154,7 +154,7 @@ func (r *Repo) PlanTickets(ctx context.Context, runID string, o TicketOptions) (
 		preview.Notes = append(preview.Notes, "Duplicates were not checked: "+err.Error()+".")
 	} else if missing != nil {
 		preview.Notes = append(preview.Notes, fmt.Sprintf("The tracker lacks the labels %s, which will be %s.",
-			strings.Join(missing, ", "), map[string]string{RequireExisting: "left off", CreateIfMissing: "made"}[plan.LabelPolicy]))
+			strings.Join(missing, ", "), map[string]string{RequireExisting: "left off, unless labelPolicy is " + CreateIfMissing, CreateIfMissing: "made"}[plan.LabelPolicy]))
 	}
 	for _, t := range plan.Tickets {
 		issue, exists := existing[t.Marker()]

@@ -29,9 +29,11 @@ func greeting(t *testing.T, url string) string {
 	_, err := c.Initialize(t.Context(), mcp.InitializeRequest{})
 	testkit.Check(t, err)
 	result, err := c.CallTool(t.Context(), mcp.CallToolRequest{Params: mcp.CallToolParams{Name: "greet"}})
-	testkit.Check(t, err)
 	testkit.Check(t, c.Close())
 	testkit.Check(t, <-ended)
+	if err != nil {
+		return err.Error()
+	}
 	return mcp.GetTextFromContent(result.Content[0])
 }
 
@@ -43,6 +45,17 @@ func TestConnectReachesAnSSEServer(t *testing.T) {
 	site := httptest.NewServer(server.NewSSEServer(s))
 	defer site.Close()
 	testkit.Equal(t, greeting(t, site.URL+"/sse"), "hello")
+}
+
+func TestACallFailsWhenItsSSEStreamEnds(t *testing.T) {
+	s := server.NewMCPServer("old", "1")
+	site := httptest.NewServer(server.NewSSEServer(s))
+	defer site.Close()
+	s.AddTool(mcp.NewTool("greet"), func(context.Context, mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+		site.CloseClientConnections()
+		return mcp.NewToolResultText("too late"), nil
+	})
+	testkit.Contains(t, greeting(t, site.URL+"/sse"), "did not answer")
 }
 
 func TestConnectPassesTheServersQuestionOn(t *testing.T) {

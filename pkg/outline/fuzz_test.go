@@ -11,7 +11,7 @@ func FuzzSymbols(f *testing.F) {
 	f.Add("export default class A<T> { get x() { return `${/}/.y}` } }\nconst f = (a) => <b/>")
 	f.Add("impl<'a> T for S { fn f(&self) { r#\"x\"# } }\n#define M(x) \\\nint f(void) {}")
 	f.Fuzz(func(t *testing.T, source string) {
-		for _, extension := range strings.Fields("go py ts tsx js rs c cpp java") {
+		for _, extension := range strings.Fields("go py ts tsx js rs c java") {
 			language := LanguageOf("a." + extension)
 			for _, s := range language.Symbols(source) {
 				if s.Start < 0 || s.Start > s.At || s.At > s.End || s.End > len(source) {

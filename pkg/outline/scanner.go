@@ -53,6 +53,9 @@ func (s *scanner) pastAngles(i, end int) int {
 
 // declare adds a symbol, and then what inside finds, if that is not nil.
 func (s *scanner) declare(kind string, name, first, end int, inside func()) {
+	if name >= len(s.tokens) { // the source is cut short
+		return
+	}
 	last := s.at(max(min(end, len(s.tokens))-1, name))
 	closing := s.at(s.past(name) - 1) // a computed name has brackets
 	symbol := Symbol{

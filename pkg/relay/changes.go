@@ -10,11 +10,14 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/pkg/undo"
 	"github.com/drawbridge-mcp/drawbridge/pkg/walk"
 	"github.com/drawbridge-mcp/drawbridge/policy"
+	"github.com/drawbridge-mcp/drawbridge/policy/nofollow"
 )
 
 const (
 	surveyLimit = 20 * time.Second
 	mostChanges = 1000
+	// Files are stamped by a coarser clock.
+	clockTick = 20 * time.Millisecond
 )
 
 // A folderState tells afterwards what a job's commands changed, which no store records.
@@ -29,6 +32,12 @@ type folderState struct {
 type stamp struct {
 	path           string
 	size, modified int64
+	// changed is zero on Windows.
+	changed int64
+}
+
+func stampOf(path string, info nofollow.Info) stamp {
+	return stamp{path, info.Size, info.ModTime.UnixNano(), info.Changed}
 }
 
 func survey(ctx context.Context, p *policy.Policy, place policy.Place) folderState {
@@ -40,7 +49,7 @@ func survey(ctx context.Context, p *policy.Policy, place policy.Place) folderSta
 	defer cancel()
 	stamps, skipped, err := walk.Collect(ctx, p, place, walk.Options{}, func(e walk.Entry) (stamp, bool) {
 		info, err := e.Dir.Stat(e.Name)
-		return stamp{e.Dir.Join(e.Name), info.Size, info.ModTime.UnixNano()}, err == nil && !e.Type.IsDir()
+		return stampOf(e.Dir.Join(e.Name), info), err == nil && !e.Type.IsDir()
 	})
 	if err == nil && !skipped.Unfinished {
 		state.stamps = make(map[string]stamp, len(stamps))
@@ -70,11 +79,17 @@ func (before folderState) changes(ctx context.Context, changeIDs []string) (path
 	if after := survey(ctx, before.policy, before.place); before.stamps == nil || after.stamps == nil {
 		note = "The folder is too large to compare, so filesChanged lacks what commands changed."
 	} else {
-		for _, stamps := range []map[string]stamp{before.stamps, after.stamps} {
-			for path := range stamps {
-				if before.stamps[path] != after.stamps[path] {
+		// A change to an ignore file brings files into a survey or out of it that are as they were.
+		for path, old := range before.stamps {
+			if now, isListed := after.stamps[path]; now != old {
+				if info, err := nofollow.Stat(path); isListed || err != nil || stampOf(path, info) != old {
 					changed[policy.Portable(path)] = true
 				}
+			}
+		}
+		for path, now := range after.stamps {
+			if _, wasListed := before.stamps[path]; !wasListed && (now.changed == 0 || now.changed > before.time.Add(-clockTick).UnixNano()) {
+				changed[policy.Portable(path)] = true
 			}
 		}
 	}

@@ -26,13 +26,14 @@ var (
 )
 
 // runJob gives what is known of the job also when it fails.
-func runJob(ctx context.Context, claude string, p *policy.Policy, place policy.Place, job map[string]string, report func(string)) (result mailbox.Result, err error) {
+func runJob(ctx context.Context, claude string, p *policy.Policy, place policy.Place, m mailbox.Message, report func(string)) (result mailbox.Result, err error) {
+	job := m.Parameters
 	scratch, err := os.MkdirTemp(filepath.Join(p.Home, "relay"), "job-")
 	if err != nil {
 		return result, err
 	}
 	defer os.RemoveAll(scratch)
-	flags, err := jobFlags(p, place.Path, scratch)
+	flags, err := jobFlags(p, *m.Grant, place.Path, scratch)
 	if model := job["model"]; modelPattern().MatchString(model) {
 		flags = append(flags, "--model="+model)
 	}

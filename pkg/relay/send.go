@@ -22,6 +22,9 @@ import (
 // mostDirect bounds the copies of Claude Code that run with no worker to queue them.
 const mostDirect = 8
 
+// NoWorker starts the note of a job that has to wait for one.
+const NoWorker = "No worker is alive"
+
 // A Job is work for Claude Code.
 type Job struct{ Prompt, Path, Model, Continues string }
 
@@ -49,7 +52,7 @@ func (s *Service) Send(ctx context.Context, job Job) (Trigger, error) {
 	case missing != nil && s.policy.RelayDir == "" && !mailbox.IsShared(s.policy.Settings):
 		return Trigger{}, fmt.Errorf("%w. If it is in WSL, they run `drawbridge relay pair` and `drawbridge relay work` there", missing)
 	case missing != nil:
-		return s.post(ctx, &m, fmt.Sprintf("No worker is alive, so the job waits for up to an hour; the person starts one with `drawbridge relay work` where Claude Code is. On this side, %v.", missing))
+		return s.post(ctx, &m, fmt.Sprintf(NoWorker+", so the job waits for up to an hour; the person starts one with `drawbridge relay work` where Claude Code is. On this side, %v.", missing))
 	case counts.Jobs+counts.Running >= mostDirect:
 		if box.Sweep(ctx); mailbox.Count(s.policy.Settings).Running >= mostDirect {
 			return Trigger{}, fmt.Errorf("%d jobs are running already; wait for one to end, or cancel one", mostDirect)
@@ -87,9 +90,10 @@ func (s *Service) jobMessage(ctx context.Context, box *mailbox.Box, job Job) (m 
 		job.Model, err = s.chosenModel()
 	}
 	model, wrong := modelName(job.Model)
-	m = mailbox.Message{Queue: mailbox.Jobs, Action: "run", Grant: new(s.policy.Grant())}
+	grant, unread := s.policy.GrantWithSections()
+	m = mailbox.Message{Queue: mailbox.Jobs, Action: "run", Grant: &grant}
 	m.Parameters = map[string]string{"prompt": job.Prompt, "path": folder, "model": model, "session": earlier.Result.Session}
-	return m, errors.Join(err, wrong)
+	return m, errors.Join(err, wrong, unread)
 }
 
 // folder gives a portable path. On Windows it also takes a path inside an allowed WSL folder as Linux spells it.

@@ -182,7 +182,7 @@ func (w *worker) perform(ctx context.Context, m mailbox.Message) (result mailbox
 
 	switch m.Action {
 	case "run":
-		result, err = runJob(ctx, w.claude, p, place, m.Parameters, func(progress string) { w.Report(m.ID, progress) })
+		result, err = runJob(ctx, w.claude, p, place, m, func(progress string) { w.Report(m.ID, progress) })
 	case "project_info":
 		result.Text, err = projectInfo(ctx, p, place)
 	default:

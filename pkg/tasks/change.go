@@ -217,7 +217,7 @@ func (s *Service) Claim(client, assignee, project, id string) (claim Claim, err 
 				return err
 			}
 			source, condition, args = "", condition+" AND id = ?", append(args, t.ID)
-			claim.Reason = fmt.Sprintf("task %d is not free: it is %s, has %s, is in project %q and is assigned to %q", t.ID, t.Status, text.Count(t.Blockers, "open blocker"), t.Project, t.Assignee)
+			claim.Reason = fmt.Sprintf("task %d is not free: it %s", t.ID, whyNotFree(t, assignee))
 		}
 		taken := tx.Int("SELECT id FROM tasks "+source+"WHERE "+condition+byUrgency+" LIMIT 1", args...)
 		if taken == 0 {
@@ -279,4 +279,16 @@ func (s *Service) Delete(client, id string) (d Deletion, err error) {
 		return nil
 	})
 	return d, err
+}
+
+func whyNotFree(t Task, assignee string) string {
+	switch {
+	case t.Assignee != "" && !strings.EqualFold(t.Assignee, assignee):
+		return fmt.Sprintf("is %s, and assigned to %q", t.Status, t.Assignee)
+	case t.Status != Pending:
+		return "is " + string(t.Status)
+	case t.Blockers > 0:
+		return "has " + text.Count(t.Blockers, "open blocker") + ", which get_task names"
+	}
+	return fmt.Sprintf("is in project %q, and assigned to %q", t.Project, t.Assignee)
 }

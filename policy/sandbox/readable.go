@@ -113,6 +113,11 @@ func linksOn(path string) (links []link) {
 	return links
 }
 
+// HasLinkWithin reports whether the way to a path has a link in one of a policy's folders, whether or not writing is on now.
+func HasLinkWithin(p *policy.Policy, path string) bool {
+	return slices.ContainsFunc(linksOn(path), func(l link) bool { return p.CheckRead(l.Path) == nil })
+}
+
 // steerable reports whether the way to a path has a link that the model could have made.
 func steerable(p *policy.Policy, path string) bool {
 	return slices.ContainsFunc(linksOn(path), func(l link) bool { return p.CheckWrite(l.Path, false) == nil })

@@ -9,6 +9,7 @@ const tools = {
   echo: ({ words, times = 1 }) => text(words.repeat(times)),
   peek: ({ path }) => text(fs.readFileSync(path, "utf8")),
   environment: () => text(JSON.stringify(process.env)),
+  line: (_, __, line) => text(line),
   cancelled: () => text(String(cancelled)),
   slow: (_, meta) => send({ method: "notifications/progress", params: { progressToken: meta.progressToken, progress: 0.5, message: "halfway" } }),
   die: ({ log }) => {
@@ -33,7 +34,7 @@ require("node:readline").createInterface({ input: process.stdin }).on("line", (l
     cancelled++;
   } else if (method === "tools/call") {
     try {
-      const result = tools[params.name](params.arguments, params._meta);
+      const result = tools[params.name](params.arguments, params._meta, line);
       if (result) send({ id, result });
     } catch (error) {
       send({ id, result: { ...text(error.message), isError: true } });

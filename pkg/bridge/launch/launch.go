@@ -17,7 +17,9 @@ import (
 	"github.com/mark3labs/mcp-go/client"
 	"github.com/mark3labs/mcp-go/client/transport"
 	"github.com/mark3labs/mcp-go/mcp"
+	"github.com/tidwall/gjson"
 
+	"github.com/drawbridge-mcp/drawbridge/pkg/bridge"
 	"github.com/drawbridge-mcp/drawbridge/pkg/text"
 	"github.com/drawbridge-mcp/drawbridge/pkg/version"
 )
@@ -73,9 +75,6 @@ func Start(ctx context.Context, cmd *exec.Cmd, protocolVersion string, options .
 // A Tool is a tool's definition.
 type Tool = mcp.Tool
 
-// ErrUnknownTool is what Call wraps when the server has no such tool.
-var ErrUnknownTool = mcp.ErrInvalidParams
-
 // Arguments names a tool's arguments: the required ones, then the others with a question mark.
 func Arguments(tool Tool) []string {
 	names := slices.Clone(tool.InputSchema.Required)
@@ -94,6 +93,22 @@ func (s *Session) Tools(ctx context.Context) ([]mcp.Tool, error) {
 		return nil, err
 	}
 	return listed.Tools, nil
+}
+
+// Names gives those of a bridge's tools, also the ones that READ_ONLY hides.
+func (s *Session) Names(ctx context.Context) (names []string, err error) {
+	response, err := s.Client.GetTransport().SendRequest(ctx, transport.JSONRPCRequest{
+		JSONRPC: mcp.JSONRPC_VERSION, ID: mcp.NewRequestId("names"), Method: string(mcp.MethodToolsList),
+		Params: map[string]any{"_meta": map[string]bool{bridge.UnlistedKey: true}},
+	})
+	if err != nil {
+		return nil, err
+	}
+	result := gjson.ParseBytes(response.Result)
+	for _, name := range append(result.Get("tools.#.name").Array(), result.Get("_meta").Get(bridge.UnlistedKey).Array()...) {
+		names = append(names, name.Str)
+	}
+	return names, nil
 }
 
 // A Result is a tool's answer.

@@ -24,7 +24,8 @@ type program struct {
 	isInert bool // it can change nothing
 }
 
-func newProgram(shared *policy.Policy, s spec) (p *program, err error) {
+func (h *Host) newProgram(s spec) (p *program, err error) {
+	shared := h.env.Policy
 	settings := shared.Settings
 	for setting, own := range map[*[]string]list{&settings.AllowedPaths: s.AllowedPaths, &settings.ReadOnlyPaths: s.ReadOnlyPaths} {
 		if own != nil {
@@ -53,7 +54,7 @@ func newProgram(shared *policy.Policy, s spec) (p *program, err error) {
 	}
 	p = &program{policy: policy.New(settings), isFree: settings.Sandbox == sandbox.Off}
 	p.isInert = settings.ReadOnly && !settings.Network && !p.isFree
-	if p.path, err = sandbox.New(shared).FindProgram(withHome(s.Command[0])); err != nil {
+	if p.path, err = h.finder.FindProgram(withHome(s.Command[0])); err != nil {
 		return nil, err
 	}
 	for name, value := range s.Env {
@@ -61,8 +62,11 @@ func newProgram(shared *policy.Policy, s spec) (p *program, err error) {
 	}
 	settings.ReadOnlyPaths = slices.Clone(settings.ReadOnlyPaths)
 	for _, word := range append([]string{p.path}, s.Command[1:]...) {
-		if place := installation(withHome(word)); place != "" && p.policy.IsMerelyOutside(place) {
-			settings.ReadOnlyPaths = append(settings.ReadOnlyPaths, place, withHome(word)) // the second brings the links on its way
+		word = withHome(word)
+		place := installation(word)
+		// A link that a tool could have made must not widen the fence.
+		if place != "" && p.policy.IsMerelyOutside(place) && !sandbox.HasLinkWithin(shared, word) && !sandbox.HasLinkWithin(p.policy, word) {
+			settings.ReadOnlyPaths = append(settings.ReadOnlyPaths, place, word) // the second brings the links on its way
 		}
 	}
 	p.fence = sandbox.New(policy.New(settings))

@@ -2,6 +2,7 @@ package plugins
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -11,6 +12,7 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/pkg/bridge"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 	"github.com/drawbridge-mcp/drawbridge/policy/approval"
+	"github.com/drawbridge-mcp/drawbridge/policy/sandbox"
 )
 
 const reloadEvery = time.Second
@@ -20,6 +22,8 @@ type Host struct {
 	env       bridge.Env
 	approvals *approval.Store
 	woken     chan struct{}
+	// finder asks the login shell for its PATH once, for all plugins.
+	finder *sandbox.Fence
 	// Only one goroutine at a time uses these.
 	loaded  []*plugin
 	closing sync.WaitGroup
@@ -45,7 +49,7 @@ type Status struct {
 func Open(env bridge.Env, patience time.Duration) *Host {
 	strict := env.Policy.Settings
 	strict.Approvals = "person" // a client's prompt does not show a description
-	h := &Host{env: env, approvals: approval.Open(policy.New(strict), env.Audit), woken: make(chan struct{}, 1)}
+	h := &Host{env: env, approvals: approval.Open(policy.New(strict), env.Audit), woken: make(chan struct{}, 1), finder: sandbox.New(env.Policy)}
 	h.reload()
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	defer cancel()
@@ -83,6 +87,8 @@ func (h *Host) reload() {
 		p := kept[s]
 		if p == nil {
 			p = &plugin{source: s, Status: Status{Name: s.name, Source: s.where}}
+		}
+		if p.close == nil { // its program may have been installed since
 			h.report(p, h.open(p))
 		}
 		h.loaded = append(h.loaded, p)
@@ -101,7 +107,7 @@ func (h *Host) open(p *plugin) error {
 		return err
 	}
 	var tool bridge.Tool
-	if tool, p.close, err = openTemplate(h.env.Policy, s); err == nil {
+	if tool, p.close, err = h.openTemplate(s); err == nil {
 		p.template = []bridge.Tool{tool}
 	}
 	return err
@@ -118,19 +124,25 @@ func (h *Host) report(p *plugin, problem error) {
 
 // tools also gives a key that differs whenever they do.
 func (h *Host) tools(ctx context.Context) (all []bridge.Tool, key string) {
+	owners := map[string]string{}
 	for _, p := range h.loaded {
 		tools, own := p.template, ""
+		var problem error
 		if p.server != nil {
-			var problem error
 			tools, own, problem = p.server.tools(ctx, h.wake)
-			h.report(p, problem)
 		}
 		p.Tools = []string{}
-		for _, tool := range tools {
-			p.Tools = append(p.Tools, tool.Name)
+		for _, tool := range slices.SortedFunc(slices.Values(tools), func(a, b bridge.Tool) int { return strings.Compare(a.Name, b.Name) }) {
+			if owner, isTaken := owners[tool.Name]; isTaken {
+				problem = errors.Join(problem, fmt.Errorf("the tool name %s is taken by %s; give one a prefix", tool.Name, owner))
+			} else {
+				owners[tool.Name], p.Tools, all = p.Name, append(p.Tools, tool.Name), append(all, tool)
+			}
 		}
-		slices.Sort(p.Tools)
-		all, key = append(all, tools...), key+fmt.Sprint(p.source, own)
+		if p.close != nil {
+			h.report(p, problem)
+		}
+		key += fmt.Sprint(p.source, p.Tools, own)
 	}
 	return all, key
 }

@@ -53,7 +53,7 @@ func (h *Host) openServer(s spec) (_ *server, closing func(), err error) {
 	}}
 	closeFence := func() {}
 	if s.URL == "" {
-		p, err := newProgram(h.env.Policy, s)
+		p, err := h.newProgram(s)
 		if err != nil {
 			return nil, nil, err
 		}
@@ -104,11 +104,13 @@ func (s *server) listedName(own string) string {
 	return text.Prefix(unfitForName().ReplaceAllString(prefix+own, "_"), 64)
 }
 
+func (s *server) matches(glob, own string) bool {
+	glob = strings.ToLower(glob)
+	return doublestar.MatchUnvalidated(glob, strings.ToLower(own)) || doublestar.MatchUnvalidated(glob, strings.ToLower(s.listedName(own)))
+}
+
 func (s *server) offers(own string) bool {
-	matches := func(glob string) bool {
-		glob = strings.ToLower(glob)
-		return doublestar.MatchUnvalidated(glob, strings.ToLower(own)) || doublestar.MatchUnvalidated(glob, strings.ToLower(s.listedName(own)))
-	}
+	matches := func(glob string) bool { return s.matches(glob, own) }
 	return own != "" && (s.Allow == nil || slices.ContainsFunc(s.Allow, matches)) && !slices.ContainsFunc(s.Deny, matches)
 }
 
@@ -122,6 +124,11 @@ func (s *server) tools(ctx context.Context, wake func()) (all []bridge.Tool, key
 			definitions[name] = string(definition)
 		} else if s.offers(name) {
 			problem = errors.Join(problem, fmt.Errorf("its tool %.64q is left out: its schema is no object, or over %d KB", name, largestDefinition>>10))
+		}
+	}
+	for _, glob := range slices.Concat(s.Allow, s.Deny) {
+		if listing.Tools != nil && !slices.ContainsFunc(listing.Tools, func(tool gjson.Result) bool { return s.matches(glob, tool.Get("name").Str) }) {
+			problem = errors.Join(problem, fmt.Errorf("%q in its allow or deny matches none of its tools", glob))
 		}
 	}
 	held, err := s.pins.check(silently(ctx), definitions)

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"os"
 	"path/filepath"
@@ -79,6 +80,9 @@ func decode(node *yaml.Node, keys []string, into any) error {
 		if spelling.Key(nearest) != spelling.Key(pair[0].Value) {
 			return fmt.Errorf("there is no key %q; the nearest is %q", pair[0].Value, nearest)
 		}
+		if pair[1].Tag == "!!null" && strings.HasPrefix(nearest, "allow") {
+			return fmt.Errorf("%s is empty, which could mean all or none; remove it, or write []", nearest)
+		}
 		pair[0].Value = strings.ToLower(nearest)
 	}
 	return node.Decode(into)
@@ -89,27 +93,56 @@ type source struct{ name, where, content, problem string }
 
 func (s source) parse() (parsed spec, err error) {
 	var document yaml.Node
-	if s.problem != "" {
+	documents := yaml.NewDecoder(strings.NewReader(s.content))
+	switch err := documents.Decode(&document); {
+	case s.problem != "":
 		return parsed, errors.New(s.problem)
-	} else if err := yaml.Unmarshal([]byte(s.content), &document); err != nil || len(document.Content) == 0 {
-		return parsed, cmp.Or(err, errors.New("it is empty"))
-	} else if err := decode(document.Content[0], specKeys, &parsed); err != nil {
+	case errors.Is(err, io.EOF):
+		return parsed, errors.New("it is empty")
+	case err != nil:
+		return parsed, err
+	}
+	for more := any(nil); !errors.Is(err, io.EOF); {
+		if err = documents.Decode(&more); more != nil || err != nil && !errors.Is(err, io.EOF) {
+			return parsed, errors.New("it goes on after a line of ---; a file holds one plugin")
+		}
+	}
+	if err := decode(document.Content[0], specKeys, &parsed); err != nil {
 		return parsed, err
 	}
 	parsed.Name, parsed.Command = cmp.Or(parsed.Name, s.name), append(parsed.Command, parsed.Args...)
-	switch {
-	case parsed.Version > 1:
-		err = fmt.Errorf("it has version %d; upgrade Drawbridge", parsed.Version)
-	case !plainName().MatchString(parsed.Name):
-		err = errors.New("its name must have up to 64 letters, digits, _ and -")
-	case (len(parsed.Command) == 0) == (parsed.URL == ""):
-		err = errors.New("it needs either a command or a url")
-	case parsed.URL != "" && (parsed.Description != "" || parsed.Env != nil):
-		err = errors.New("a url goes with no description or env; tokenEnv names the variable that holds its token")
-	case parsed.Description == "" && (!parsed.Arguments.IsZero() || strings.Contains(strings.Join(parsed.Command, " "), "{{")):
-		err = errors.New("a command template needs a description")
+	for i, word := range parsed.Command {
+		parsed.Command[i] = spacedPlaceholder().ReplaceAllString(word, "{{$1}}")
 	}
-	return parsed, err
+	for _, names := range []*list{&parsed.Allow, &parsed.Deny} {
+		if *names != nil {
+			*names = append(list{}, strings.Fields(strings.Join(*names, " "))...)
+		}
+	}
+	return parsed, parsed.check()
+}
+
+// check refuses a key that would have no effect, since the person would count on it.
+func (s spec) check() error {
+	isFenced := s.AllowedPaths != nil || s.ReadOnlyPaths != nil || s.PassEnv != nil || cmp.Or(s.ReadOnly, s.Network, s.Sandbox) != nil
+	values := strings.Join(slices.Collect(maps.Values(s.Env)), "\n")
+	switch {
+	case s.Version > 1:
+		return fmt.Errorf("it has version %d; upgrade Drawbridge", s.Version)
+	case !plainName().MatchString(s.Name):
+		return errors.New("its name must have up to 64 letters, digits, _ and -")
+	case (len(s.Command) == 0) == (s.URL == ""):
+		return errors.New("it needs either a command or a url")
+	case s.URL != "" && (s.Description != "" || s.Env != nil || isFenced):
+		return errors.New("a url goes only with tokenEnv, prefix, allow and deny: what runs elsewhere cannot be fenced")
+	case s.Description != "" && (s.Allow != nil || s.Deny != nil || s.Prefix != nil):
+		return errors.New("a description makes it a command template, which has no prefix, allow or deny; for a server, remove the description")
+	case s.Description == "" && (!s.Arguments.IsZero() || placeholder().MatchString(strings.Join(s.Command, " "))):
+		return errors.New("a command template needs a description")
+	case strings.Contains(values, "${") || spacedPlaceholder().MatchString(values):
+		return errors.New("nothing is filled in within env; passEnv passes a variable on")
+	}
+	return nil
 }
 
 // sources gives those in the config file, and then those in the plugins folder.

@@ -23,9 +23,11 @@ import (
 var (
 	placeholder       = text.LazyPattern(`\{\{([\w-]+)\}\}`)
 	spacedPlaceholder = text.LazyPattern(`\{\{\s*([\w-]+)\s*\}\}`)
-	// A value in the word after one of these would be read as code.
-	interpreter = text.LazyPattern(`(?i)^(?:(?:ba|da|z|k|fi)?sh|cmd|powershell|pwsh|python[\d.]*|node|perl|ruby|php)(?:\.exe)?$`)
-	codeOption  = text.LazyPattern(`(?i)^(?:-[a-z]*[cepr]|--eval|-command|/c)$`)
+	interpreter       = text.LazyPattern(`(?i)^(?:(?:ba|da|z|k|fi)?sh|python[\d.]*|node|perl|ruby|php|[gm]?awk)(?:\.exe)?$`)
+	windowsShell      = text.LazyPattern(`(?i)^(?:cmd|powershell|pwsh)(?:\.exe)?$`)
+	// The word after one of these is no script: it is the option's value, or code after which more options may come.
+	optionWithValue = text.LazyPattern(`^(?:[-+][a-z]*o|-[OWXIFv]|--(?:require|import|rcfile))$`)
+	optionWithCode  = text.LazyPattern(`^(?:-[a-z]*[eEpr]|--eval|--print)$`)
 )
 
 // An argument is one of a template's.
@@ -71,7 +73,7 @@ func parseArguments(node *yaml.Node) (all []argument, err error) {
 }
 
 func checkWords(words []string, arguments []argument) error {
-	isInterpreted := false
+	code := codeEnd(words)
 	for i, word := range words {
 		for _, found := range placeholder().FindAllStringSubmatch(word, -1) {
 			switch {
@@ -79,22 +81,52 @@ func checkWords(words []string, arguments []argument) error {
 				return fmt.Errorf("its command has %s, which is not among its arguments", found[0])
 			case i == 0:
 				return errors.New("a value cannot be the program")
-			case isInterpreted && codeOption().MatchString(words[i-1]):
+			case i < code:
 				return fmt.Errorf(`%s would be run as code; pass it after the script, as in sh -c 'wc "$1"' sh %[1]s`, found[0])
 			}
 		}
-		isInterpreted = isInterpreted || interpreter().MatchString(filepath.Base(word))
 	}
 	return nil
 }
 
-func openTemplate(shared *policy.Policy, s spec) (_ bridge.Tool, closing func(), err error) {
+// codeEnd counts the words up to the end of an interpreter's options and script, if the command has one.
+func codeEnd(words []string) int {
+	at := slices.IndexFunc(words, func(word string) bool {
+		return interpreter().MatchString(filepath.Base(word)) || windowsShell().MatchString(filepath.Base(word))
+	})
+	if at < 0 {
+		return 0
+	}
+	name, hasCode := filepath.Base(words[at]), false
+	for i := at + 1; i < len(words); i++ {
+		switch word := words[i]; {
+		case windowsShell().MatchString(name): // which takes the rest of the line for code
+			if strings.EqualFold(word, "-File") {
+				return i + 2
+			}
+		case optionWithValue().MatchString(word):
+			i++
+		case optionWithCode().MatchString(word) && !strings.Contains(name, "sh") && !strings.HasPrefix(name, "python"):
+			if hasCode = true; i+1 < len(words) && !strings.HasPrefix(words[i+1], "-") {
+				i++
+			}
+		case strings.HasPrefix(word, "-"):
+		case hasCode:
+			return i
+		default:
+			return i + 1
+		}
+	}
+	return len(words)
+}
+
+func (h *Host) openTemplate(s spec) (_ bridge.Tool, closing func(), err error) {
 	t := &template{words: s.Command}
 	if t.arguments, err = parseArguments(&s.Arguments); err == nil {
 		err = checkWords(t.words, t.arguments)
 	}
 	if err == nil {
-		t.program, err = newProgram(shared, s)
+		t.program, err = h.newProgram(s)
 	}
 	if err != nil {
 		return bridge.Tool{}, nil, err

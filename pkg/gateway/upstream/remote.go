@@ -59,6 +59,21 @@ type remote struct {
 type session struct {
 	transport.Interface
 	isStale atomic.Bool
+	// lost is closed when the one stream on which an SSE server answers has ended.
+	lost chan struct{}
+}
+
+func (s *session) send(ctx context.Context, request transport.JSONRPCRequest) (*transport.JSONRPCResponse, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	go func() {
+		select {
+		case <-s.lost:
+			cancel()
+		case <-ctx.Done():
+		}
+	}()
+	return s.SendRequest(ctx, request)
 }
 
 func (r *remote) Close() {
@@ -157,7 +172,7 @@ func (r *remote) request(ctx context.Context, request transport.JSONRPCRequest) 
 		if err != nil {
 			return nil, err
 		}
-		response, err := s.SendRequest(ctx, request)
+		response, err := s.send(ctx, request)
 		// Servers on the official SDK answer a session that they do not know with an error of their own.
 		if err != nil && ctx.Err() == nil || err == nil && response.Error != nil && response.Error.Code == -32000 {
 			s.isStale.Store(true)
@@ -203,8 +218,12 @@ func (r *remote) open(ctx context.Context) (*transport.JSONRPCResponse, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &session{Interface: sse}
-	sse.SetConnectionLostHandler(func(error) { s.isStale.Store(true) })
+	s := &session{Interface: sse, lost: make(chan struct{})}
+	lose := sync.OnceFunc(func() { close(s.lost) })
+	sse.SetConnectionLostHandler(func(error) {
+		s.isStale.Store(true)
+		lose()
+	})
 	return r.greet(ctx, s)
 }
 
