@@ -69,6 +69,12 @@ func readArguments(args []string, stdin io.Reader) (json.RawMessage, error) {
 	return json.RawMessage(typed), nil
 }
 
+// hints are words in a bridge's tool names. They only say which bridge to ask first.
+var hints = map[string]string{
+	"shell": "run_ _job current_ change_dir", "search": "grep code_analysis replace rename", "skills": "skill", "task": "task", "compliance": "compliance",
+	"memory": "entities observations relations nodes graph", "relay": "claude trigger inbox conversation analyze project model mcp review browser from_code", "app": "app_",
+}
+
 // callTool asks each bridge until one has the tool. BRIDGE:TOOL starts only that one, and may leave out the bridge's prefix.
 func callTool(ctx context.Context, tool string, arguments json.RawMessage, flags ...string) (result launch.Result, err error) {
 	var named []string
@@ -80,9 +86,8 @@ func callTool(ctx context.Context, tool string, arguments json.RawMessage, flags
 	if err != nil {
 		return result, err
 	}
-	// The bridge whose name is in the tool's is likely to have it.
 	isUnlikely := func(p program) int {
-		return map[bool]int{false: 1}[strings.Contains(tool, strings.TrimSuffix(policy.BridgeOf(p.name), "s"))]
+		return map[bool]int{false: 1}[slices.ContainsFunc(strings.Fields(hints[policy.BridgeOf(p.name)]), func(word string) bool { return strings.Contains(tool, word) })]
 	}
 	slices.SortStableFunc(programs, func(a, b program) int { return isUnlikely(a) - isUnlikely(b) })
 	var known []string

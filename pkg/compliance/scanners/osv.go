@@ -61,9 +61,6 @@ func (s *scan) osv(ctx context.Context) error {
 		if s.policy.CheckWrite(filepath.Join(policy.RealPath(database), "all.zip"), false) == nil {
 			return &unrun{Skipped, "its offline database is where the tools can write, so it is not trusted; " + databaseVariable + " names another place"}
 		}
-		if _, err := os.Stat(database); err != nil {
-			return &unrun{Skipped, "it has no offline database; osv-scanner --offline-vulnerabilities --download-offline-databases gets one"}
-		}
 		command, folders = policy.OSVOffline, []string{database}
 	}
 	y, err := s.openYard(ctx, command, folders...)
@@ -72,6 +69,9 @@ func (s *scan) osv(ctx context.Context) error {
 	}
 	defer y.close()
 	for _, database := range folders {
+		if _, err := os.Stat(database); err != nil { // it would fail to make the folder, and not say that a database is missing
+			database = y.inside("no-database")
+		}
 		y.env = append(y.env, databaseVariable+"="+filepath.Dir(database))
 	}
 	for _, source := range sources {
