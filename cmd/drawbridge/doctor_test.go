@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -251,6 +252,7 @@ func TestServersThatHangCostOneTimeLimit(t *testing.T) {
 }
 
 func TestAStoppedDoctorEndsItsServers(t *testing.T) {
+	testkit.OnlyOn(t, "linux", "darwin")
 	t.Parallel()
 	p := newPerson(t)
 	script := `trap 'echo > "$0/ended"; exit' TERM; echo > "$0/began"; while :; do sleep 0.1; done`
@@ -266,9 +268,9 @@ func TestDoctorReadsClaudeCodesFilesAsItDoes(t *testing.T) {
 	t.Parallel()
 	p := newPerson(t)
 	p.Write(filepath.Join(filepath.Dir(p.Dir), ".git/HEAD"), "")
-	p.Write(filepath.Join(filepath.Dir(p.Dir), ".mcp.json"), `{"mcpServers": {"theirs": {"command": "touch", "args": ["`+p.Path("ran")+`"]},}}`)
+	p.Write(filepath.Join(filepath.Dir(p.Dir), ".mcp.json"), `{"mcpServers": {"theirs": {"command": "touch", "args": [`+strconv.Quote(p.Path("ran"))+`]},}}`)
 	p.Write(p.Home+"/.claude.json", `{"mcpServers": {"web": {}, "web": {"url": "https://example.com"}, "off": {"command": "gone"}},
-		"projects": {"`+filepath.Dir(p.Dir)+`": {"disabledMcpServers": ["off"], "mcpServers": {"local": {"command": "gone"}}}}}`)
+		"projects": {`+strconv.Quote(filepath.Dir(p.Dir))+`: {"disabledMcpServers": ["off"], "mcpServers": {"local": {"command": "gone"}}}}}`)
 	found, _ := p.diagnosis(1, "--client", "claude-code")
 	testkit.Contains(t, found[""], "a comma with nothing after it", `"web" is there twice `)
 	testkit.Contains(t, found["web"], `add "type": "http"`)

@@ -69,7 +69,9 @@ func eachWriter(t *testing.T, try func(*trial)) {
 	t.Parallel()
 	for bridge, w := range writers {
 		t.Run(bridge, func(t *testing.T) {
-			t.Parallel()
+			if t.Parallel(); bridge == "shell" { // whose commands need a fence, or else approval
+				testkit.OnlyOn(t, "linux", "darwin")
+			}
 			p := newPerson(t)
 			p.env = append(p.env, "PATH=/usr/bin:/bin", "SHELL=/bin/false") // so that no scanner is found, and none takes seconds
 			p.Write("a.txt", "END\n")
@@ -116,7 +118,6 @@ func (t *trial) check(b *bridgetest.Bridge) {
 }
 
 func TestNothingAcknowledgedIsLostToAKill(t *testing.T) {
-	testkit.OnlyOn(t, "linux", "darwin")
 	kills := map[bool]int{true: 200, false: 8}[os.Getenv("DRAWBRIDGE_TEST_STRICT") == "full"]
 	eachWriter(t, func(t *trial) {
 		random, first := rand.New(rand.NewPCG(1, 2)), t.connect(t.bridge)

@@ -28,8 +28,9 @@ func (p *person) listen(args ...string) (endpoint *url.URL, stop func()) {
 	cmd.Stderr = &said
 	testkit.Check(p.T, cmd.Start())
 	stop = sync.OnceFunc(func() {
-		_ = cmd.Process.Signal(os.Interrupt)
-		if err := cmd.Wait(); err != nil {
+		if cmd.Process.Signal(os.Interrupt) != nil { // as on Windows
+			_, _ = cmd.Process.Kill(), cmd.Wait()
+		} else if err := cmd.Wait(); err != nil {
 			p.T.Errorf("the gateway ended with %v:\n%s", err, &said)
 		}
 	})
@@ -110,6 +111,7 @@ func TestWhatTheEndpointRefuses(t *testing.T) {
 }
 
 func TestTwoTokensShareNothingAndConnectReconnects(t *testing.T) {
+	testkit.OnlyOn(t, "linux", "darwin")
 	t.Parallel()
 	p := newPerson(t)
 	p.Write("sub/a.txt", "")

@@ -23,6 +23,7 @@ func (p *person) ownPlugin(more string) {
 }
 
 func TestTheExamplesRunTheOfficialMemoryServerAndACommandBehindTheFence(t *testing.T) {
+	testkit.OnlyOn(t, "linux", "darwin")
 	testkit.Program(t, "mcp-server-memory", "@modelcontextprotocol/server-memory from npm")
 	t.Parallel()
 	p := newPerson(t)
@@ -54,6 +55,7 @@ func TestTheExamplesRunTheOfficialMemoryServerAndACommandBehindTheFence(t *testi
 }
 
 func TestAPluginIsFencedBoundedRestartedAndCancelled(t *testing.T) {
+	testkit.OnlyOn(t, "linux", "darwin")
 	t.Parallel()
 	p := newPerson(t)
 	p.ownPlugin("env: {GIVEN: 1}")
@@ -77,6 +79,7 @@ func TestAPluginIsFencedBoundedRestartedAndCancelled(t *testing.T) {
 }
 
 func TestAChangedDescriptionWaitsForApproval(t *testing.T) {
+	testkit.OnlyOn(t, "linux", "darwin")
 	t.Parallel()
 	p := newPerson(t)
 	p.Write(p.State()+"/config.yaml", "scriptedApprovals: true\napprovals: client\n")
@@ -94,6 +97,7 @@ func TestAChangedDescriptionWaitsForApproval(t *testing.T) {
 }
 
 func TestABrokenPluginIsReportedAndSkipped(t *testing.T) {
+	testkit.OnlyOn(t, "linux", "darwin")
 	t.Parallel()
 	p := newPerson(t)
 	const template = "description: d\narguments: {a: string}\ncommand: "
@@ -125,6 +129,7 @@ func TestABrokenPluginIsReportedAndSkipped(t *testing.T) {
 }
 
 func TestAPluginsLinkDoesNotWidenItsFenceAndALateProgramIsFound(t *testing.T) {
+	testkit.OnlyOn(t, "linux", "darwin")
 	t.Parallel()
 	p := newPerson(t)
 	p.Link("data.txt", p.Write(p.Outside+"/diary.txt", "TOPSECRET"))

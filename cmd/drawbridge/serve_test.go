@@ -84,6 +84,7 @@ func TestAQuestionForThePersonPassesThroughInEachProtocol(t *testing.T) {
 }
 
 func TestAChildThatDiesIsStartedAgainAndItsCallIsNot(t *testing.T) {
+	testkit.OnlyOn(t, "linux", "darwin")
 	t.Parallel()
 	p := newPerson(t)
 	g := p.serve("--bridges", "shell")

@@ -57,6 +57,7 @@ func (p *person) editsThrough(via, entryName, folderThere string) {
 }
 
 func TestViaARealSSHServer(t *testing.T) {
+	testkit.OnlyOn(t, "linux", "darwin")
 	sshd, ssh := testkit.HeavyProgram(t, "sshd", "OpenSSH"), testkit.HeavyProgram(t, "ssh", "OpenSSH")
 	p := newPerson(t)
 	free, err := net.Listen("tcp", "127.0.0.1:0")
@@ -83,6 +84,7 @@ func TestViaARealSSHServer(t *testing.T) {
 }
 
 func TestViaARealContainer(t *testing.T) {
+	testkit.OnlyOn(t, "linux", "darwin")
 	podman, runc := testkit.HeavyProgram(t, "podman", "podman"), testkit.HeavyProgram(t, "runc", "runc")
 	p := newPerson(t)
 	store, err := os.MkdirTemp("", "pod") //nolint:usetesting // its path must be short

@@ -18,18 +18,16 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/pkg/text"
 )
 
-// built holds the real binaries. Under Wine's root, where there is no Go, they are brought along.
-var built = os.Getenv("DRAWBRIDGE_TEST_WINE")
+// built holds the real binaries.
+var built string
 
 func TestMain(m *testing.M) {
 	if !bridgetest.IsBridge() {
-		if built == "" {
-			var err error
-			if built, err = testkit.Build("relay-bridge", "filesystem-bridge", "shell-bridge", "drawbridge"); err != nil {
-				log.Fatal(err)
-			}
-			defer os.RemoveAll(built)
+		var err error
+		if built, err = testkit.Build("relay-bridge", "filesystem-bridge", "shell-bridge"); err != nil {
+			log.Fatal(err)
 		}
+		defer os.RemoveAll(built)
 		os.Setenv("PATH", built+string(filepath.ListSeparator)+os.Getenv("PATH"))
 	}
 	bridgetest.Main(m, main)

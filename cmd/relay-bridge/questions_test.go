@@ -7,6 +7,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -133,7 +134,7 @@ func TestWhichAddressesAreRefused(t *testing.T) {
 	c := code(world(t))
 	c.Fails("debug_with_browser_context", args{"path": "."}, "url")
 	c.Fails("debug_with_browser_context", args{"path": ".", "url": "http://shop.invalid"}, "NETWORK")
-	c.Fails("analyze_performance", args{"path": ".", "url": "file://" + c.Write(c.Outside+"/a.html", "")}, "outside")
+	c.Fails("analyze_performance", args{"path": ".", "url": "file:///" + strings.TrimPrefix(filepath.ToSlash(c.Write(c.Outside+"/a.html", "")), "/")}, "outside")
 }
 
 func TestALinkIsOpenedOrTheInboxTakesItsPlace(t *testing.T) {

@@ -12,25 +12,12 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/pkg/relay/mailbox"
 )
 
-// likeWSL mounts Wine's drive where WSL has Windows', and starts the loopback of this test's own network.
-func likeWSL(t *testing.T) {
-	t.Helper()
-	testkit.Check(t, os.MkdirAll("/mnt/c", 0o755))
-	testkit.Check(t, unix.Mount("/root/.wine/drive_c", "/mnt/c", "", unix.MS_BIND, ""))
-	socket, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM, 0)
-	testkit.Check(t, err)
-	defer unix.Close(socket)
-	loopback, err := unix.NewIfreq("lo")
-	testkit.Check(t, err)
-	loopback.SetUint16(unix.IFF_UP)
-	testkit.Check(t, unix.IoctlIfreq(socket, unix.SIOCSIFFLAGS, loopback))
-}
-
 func TestTheRoundTripBetweenWineAndLinux(t *testing.T) {
 	if os.Getenv("DRAWBRIDGE_TEST_WINE") == "" {
 		t.Skip("this test needs Wine, in which .ci/full runs it")
 	}
-	likeWSL(t)
+	testkit.Check(t, os.MkdirAll("/mnt/c", 0o755))
+	testkit.Check(t, unix.Mount("/root/.wine/drive_c", "/mnt/c", "", unix.MS_BIND, "")) // as WSL has it
 	testkit.Check(t, os.RemoveAll("/mnt/c/relay test"))
 	w := testkit.NewWorld(t)
 	w.Dir = "/mnt/c/relay test/My Project"

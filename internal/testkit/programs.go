@@ -74,6 +74,9 @@ func Build(commands ...string) (folder string, err error) {
 	if folder, err = os.MkdirTemp("", "drawbridge bin"); err != nil { // with a space, as in C:\Users\Sam Lee
 		return "", err
 	}
+	if brought := os.Getenv("DRAWBRIDGE_TEST_BINARIES"); brought != "" { // to where there is no Go
+		return folder, os.CopyFS(folder, os.DirFS(brought))
+	}
 	build := exec.Command("go", "build", "-race=false", "-tags=gore2regex", "-o", folder)
 	for _, command := range commands {
 		build.Args = append(build.Args, "github.com/drawbridge-mcp/drawbridge/cmd/"+command)

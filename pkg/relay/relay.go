@@ -42,10 +42,7 @@ type Service struct {
 
 // Open touches nothing until it is used.
 func Open(p *policy.Policy, log *audit.Log) *Service {
-	// A client's own prompt would show the arguments and not the diff, and can be answered once for all.
-	strict := p.Settings
-	strict.Approvals = "person"
-	return &Service{policy: p, audit: log, files: files.New(p, undo.Open(p, log), room), approvals: approval.Open(policy.New(strict), log)}
+	return &Service{policy: p, audit: log, files: files.New(p, undo.Open(p, log), room), approvals: approval.OpenStrict(p, log)}
 }
 
 func (s *Service) mailbox(ctx context.Context) (*mailbox.Box, error) {

@@ -127,6 +127,13 @@ func Open(p *policy.Policy, log *audit.Log) *Store {
 	return &Store{policy: p, audit: log, folder: folder, lock: statefile.NewLock(filepath.Join(folder, "lock"))}
 }
 
+// OpenStrict gives a store that ignores APPROVALS=client, for what a client's own prompt would not show.
+func OpenStrict(p *policy.Policy, log *audit.Log) *Store {
+	settings := p.Settings
+	settings.Approvals = "person"
+	return Open(policy.New(settings), log)
+}
+
 // Require gives nil if the act may go ahead, which uses up its approval.
 func (s *Store) Require(ctx context.Context, request Request) error {
 	if s.policy.Approvals == "client" {

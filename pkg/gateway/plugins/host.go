@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/drawbridge-mcp/drawbridge/pkg/bridge"
-	"github.com/drawbridge-mcp/drawbridge/policy"
 	"github.com/drawbridge-mcp/drawbridge/policy/approval"
 	"github.com/drawbridge-mcp/drawbridge/policy/sandbox"
 )
@@ -47,9 +46,7 @@ type Status struct {
 
 // Open starts the plugins, and waits a while for their servers.
 func Open(env bridge.Env, patience time.Duration) *Host {
-	strict := env.Policy.Settings
-	strict.Approvals = "person" // a client's prompt does not show a description
-	h := &Host{env: env, approvals: approval.Open(policy.New(strict), env.Audit), woken: make(chan struct{}, 1), finder: sandbox.New(env.Policy)}
+	h := &Host{env: env, approvals: approval.OpenStrict(env.Policy, env.Audit), woken: make(chan struct{}, 1), finder: sandbox.New(env.Policy)}
 	h.reload()
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	defer cancel()
