@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"go.yaml.in/yaml/v3"
 
 	"github.com/drawbridge-mcp/drawbridge/pkg/text"
@@ -92,6 +93,9 @@ func decode(node *yaml.Node, keys []string, into any) error {
 type source struct{ name, where, content, problem string }
 
 func (s source) parse() (parsed spec, err error) {
+	if asJSON := jsontext.Value(s.content); asJSON.Format() == nil { // YAML lacks JSON's escapes for emoji
+		s.content = string(asJSON)
+	}
 	var document yaml.Node
 	documents := yaml.NewDecoder(strings.NewReader(s.content))
 	switch err := documents.Decode(&document); {

@@ -17,3 +17,10 @@ func TestAValueIsRefusedOnlyWhereItWouldBeCode(t *testing.T) {
 		}
 	}
 }
+
+func TestAPluginMayBeJSONAsPythonWritesIt(t *testing.T) {
+	s, err := source{name: "a", content: `{"description": "Wave \ud83d\udc4b", "command": ["echo", "a\/b"]}`}.parse()
+	if err != nil || s.Description != "Wave 👋" || s.Command[1] != "a/b" {
+		t.Fatalf("%+v, %v", s, err)
+	}
+}
