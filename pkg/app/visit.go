@@ -88,7 +88,8 @@ func (a *attachment) newTab(ctx context.Context) (*window, error) {
 	}
 	all, err := a.list(ctx)
 	if i := slices.IndexFunc(all, func(w *window) bool { return w.key == created.Get("targetId").Str && w.page != nil }); i >= 0 {
-		return all[i], nil
+		_, err = all[i].page.Frames(ctx) // once it answers, it reports requests; a navigation before that loses the first
+		return all[i], err
 	}
 	return nil, errors.Join(err, errors.New("the browser opened no tab"))
 }
