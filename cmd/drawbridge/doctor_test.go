@@ -270,7 +270,7 @@ func TestDoctorReadsClaudeCodesFilesAsItDoes(t *testing.T) {
 	p.Write(filepath.Join(filepath.Dir(p.Dir), ".git/HEAD"), "")
 	p.Write(filepath.Join(filepath.Dir(p.Dir), ".mcp.json"), `{"mcpServers": {"theirs": {"command": "touch", "args": [`+strconv.Quote(p.Path("ran"))+`]},}}`)
 	p.Write(p.Home+"/.claude.json", `{"mcpServers": {"web": {}, "web": {"url": "https://example.com"}, "off": {"command": "gone"}},
-		"projects": {`+strconv.Quote(filepath.Dir(p.Dir))+`: {"disabledMcpServers": ["off"], "mcpServers": {"local": {"command": "gone"}}}}}`)
+		"projects": {`+strconv.Quote(filepath.ToSlash(filepath.Dir(p.Dir)))+`: {"disabledMcpServers": ["off"], "mcpServers": {"local": {"command": "gone"}}}}}`)
 	found, _ := p.diagnosis(1, "--client", "claude-code")
 	testkit.Contains(t, found[""], "a comma with nothing after it", `"web" is there twice `)
 	testkit.Contains(t, found["web"], `add "type": "http"`)
