@@ -267,8 +267,10 @@ func TestAStoppedDoctorEndsItsServers(t *testing.T) {
 func TestDoctorReadsClaudeCodesFilesAsItDoes(t *testing.T) {
 	t.Parallel()
 	p := newPerson(t)
+	program, err := exec.LookPath(filepath.Join(built, "drawbridge"))
+	testkit.Check(t, err)
 	p.Write(filepath.Join(filepath.Dir(p.Dir), ".git/HEAD"), "")
-	p.Write(filepath.Join(filepath.Dir(p.Dir), ".mcp.json"), `{"mcpServers": {"theirs": {"command": "touch", "args": [`+strconv.Quote(p.Path("ran"))+`]},}}`)
+	p.Write(filepath.Join(filepath.Dir(p.Dir), ".mcp.json"), `{"mcpServers": {"theirs": {"command": `+strconv.Quote(program)+`, "args": ["task", "export", `+strconv.Quote(p.Path("ran"))+`]},}}`)
 	p.Write(p.Home+"/.claude.json", `{"mcpServers": {"web": {}, "web": {"url": "https://example.com"}, "off": {"command": "gone"}},
 		"projects": {`+strconv.Quote(filepath.ToSlash(filepath.Dir(p.Dir)))+`: {"disabledMcpServers": ["off"], "mcpServers": {"local": {"command": "gone"}}}}}`)
 	found, _ := p.diagnosis(1, "--client", "claude-code")
