@@ -286,7 +286,7 @@ func whyNotFree(t Task, assignee string) string {
 	case t.Assignee != "" && !strings.EqualFold(t.Assignee, assignee):
 		return fmt.Sprintf("is %s, and assigned to %q", t.Status, t.Assignee)
 	case t.Status != Pending:
-		return "is " + string(t.Status)
+		return "is " + t.Status
 	case t.Blockers > 0:
 		return "has " + text.Count(t.Blockers, "open blocker") + ", which get_task names"
 	}
