@@ -44,7 +44,7 @@ func withStandIn(w *testkit.World, script string) session {
 	folder := filepath.Join(w.Outside, "bin")
 	testkit.Check(w.T, os.Chmod(w.Write(filepath.Join(folder, "checkov"), "#!/bin/sh\n"+script), 0o755))
 	w.Write("main.tf", volume)
-	return startIn(w, "PATH="+folder+":"+helpers+":/usr/bin:/bin")
+	return startIn(w, "PATH="+folder+":"+bridgetest.Helpers+":/usr/bin:/bin")
 }
 
 func TestAScannerThatFailsNeverReadsAsClean(t *testing.T) {
@@ -62,7 +62,7 @@ func TestAScannerThatFailsNeverReadsAsClean(t *testing.T) {
 	testkit.Check(t, os.Chmod(w.Write("bin/planted", "#!/bin/sh\n"), 0o755))
 	testkit.Check(t, os.Remove(filepath.Join(w.Outside, "bin", "checkov")))
 	w.Link(filepath.Join(w.Outside, "bin", "checkov"), w.Path("bin/planted"))
-	report := startIn(w, "PATH="+filepath.Join(w.Outside, "bin")+":"+helpers).scan()
+	report := startIn(w, "PATH="+filepath.Join(w.Outside, "bin")+":"+bridgetest.Helpers).scan()
 	testkit.Contains(t, status(report, "checkov"), "[missing]", "pipx install checkov")
 }
 

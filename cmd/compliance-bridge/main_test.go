@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"log"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -20,20 +19,9 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/pkg/compliance"
 )
 
-// helpers is the folder of drawbridge-finder.
-var helpers string
-
 func TestMain(m *testing.M) {
 	testkit.ServeWithoutSandbox()
-	if !bridgetest.IsBridge() {
-		var err error
-		if helpers, err = testkit.Build("drawbridge-finder"); err != nil {
-			log.Fatal(err)
-		}
-		defer os.RemoveAll(helpers)
-		os.Setenv("PATH", helpers+string(filepath.ListSeparator)+os.Getenv("PATH"))
-	}
-	bridgetest.Main(m, main)
+	bridgetest.Main(m, main, "drawbridge-finder")
 }
 
 type args = bridgetest.Args

@@ -73,7 +73,7 @@ func listRequests(cmd *cobra.Command, store *approval.Store, asJSON bool) error 
 func answerRequest(cmd *cobra.Command, store *approval.Store, id string, options approveOptions, settings policy.Settings) error {
 	record, err := store.Find(id)
 	switch {
-	case os.Getenv(sandbox.CommandVariable) != "":
+	case sandbox.InCommand():
 		return errors.New("a command that a bridge runs cannot answer for the person")
 	case err != nil:
 		return err

@@ -149,9 +149,10 @@ func TestNothingAcknowledgedIsLostToAFullDisk(t *testing.T) {
 		seen := fmt.Sprintf("/proc/%d/root%s", b.Process.Pid, t.State())
 		testkit.Fails(t.T, os.WriteFile(seen+"/filler", make([]byte, 33<<20), 0o600), "no space")
 		reply := ""
-		testkit.Eventually(t.T, "a refusal", func() (isRefused bool) {
-			reply, isRefused = t.write(b)
-			return !isRefused
+		testkit.Eventually(t.T, "a refusal", func() bool {
+			var isAcknowledged bool
+			reply, isAcknowledged = t.write(b)
+			return !isAcknowledged
 		})
 		testkit.Equal(t.T, regexp.MustCompile(`no space left|full`).MatchString(reply), true)
 		testkit.Check(t.T, os.Remove(seen+"/filler"))

@@ -22,7 +22,7 @@ func monitorCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "monitor", Short: "Watch the bridges, their calls and jobs, and answer their requests", Args: cobra.NoArgs}
 	asJSON := jsonFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		if os.Getenv(sandbox.CommandVariable) != "" {
+		if sandbox.InCommand() {
 			return errors.New("the monitor is for the person, and not for a command that a bridge runs")
 		}
 		home, err := policy.Home()

@@ -33,8 +33,8 @@ func tokenCommand() *cobra.Command {
 // changeTokens does not let a broken audit chain keep a token alive.
 func changeTokens(act, name string, change func(gateway.Tokens) error) error {
 	home, err := policy.Home()
-	if os.Getenv(sandbox.CommandVariable) != "" {
-		err = errors.New("this is for the person, and not for a command that a bridge runs")
+	if sandbox.InCommand() {
+		err = sandbox.ErrOnlyForThePerson
 	}
 	if err == nil {
 		err = change(gateway.TokensIn(home))

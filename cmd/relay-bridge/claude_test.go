@@ -28,7 +28,7 @@ func realClaude(t *testing.T) *testkit.World {
 
 func TestAWorkerInAnotherHomeRunsClaudeCodeAndGoesOnFromThere(t *testing.T) {
 	w := realClaude(t)
-	far := &testkit.World{T: t, Home: filepath.Join(w.Outside, "far"), Dir: w.Dir, Outside: w.Outside}
+	far := otherHome(w)
 	note := w.Write("app/note.txt", "good morning\r\n")
 	w.Write("app/CLAUDE.md", "Use tabs. See @docs/style.md and `@docs/unused.md`.")
 	w.Write("app/docs/style.md", "Prefer short names.")
@@ -105,7 +105,7 @@ func TestAJobGetsOnlyWhatBothSidesAllow(t *testing.T) {
 
 func TestAJobObeysTheSendersSectionsAndChoiceOfBridges(t *testing.T) {
 	w := realClaude(t)
-	far := &testkit.World{T: t, Home: filepath.Join(w.Outside, "far"), Dir: w.Dir, Outside: w.Outside}
+	far := otherHome(w)
 	w.Write("private/plan.txt", "TOPSECRET")
 	w.Write(w.State()+"/config.yaml", "bridges:\n  filesystem: {deniedPaths: [private]}\n")
 	runs(t, verb(far, nil, "pair", "--other-home", w.State()))

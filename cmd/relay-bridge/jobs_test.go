@@ -80,13 +80,13 @@ func TestATornForgedOrReplayedFileNeverRuns(t *testing.T) {
 func TestALongJobGivesItsIDAtOnceOutlivesTheBridgeAndCanBeCancelled(t *testing.T) {
 	w := world(t)
 	standIn(w, w.Home+"/.local/bin/claude")
-	d := desktop(w, "PATH="+built+":/usr/bin:/bin")
+	d := desktop(w, "PATH="+bridgetest.Helpers+":/usr/bin:/bin")
 	id := d.send("hang")
 	testkit.Eventually(t, "progress", func() bool {
 		return strings.Contains(d.status(id, 0).Progress, "1 tool call so far, the last to run_command")
 	})
 	d.Kill()
-	d = desktop(w, "PATH="+built+":/usr/bin:/bin")
+	d = desktop(w, "PATH="+bridgetest.Helpers+":/usr/bin:/bin")
 	testkit.Equal(t, d.status(strings.ToUpper(id), 0).Status, mailbox.Running)
 	d.Fails("send_to_claude_code", args{"prompt": "x", "continues": id}, "has not ended")
 	testkit.Contains(t, d.OK("cancel_trigger", args{"triggerId": id, "result": "Wrong folder."}), `"failed"`, "cancelled. Wrong folder.")
@@ -131,7 +131,7 @@ func TestWhatAJobIsRefusedFor(t *testing.T) {
 
 func TestPairingByATypedKey(t *testing.T) {
 	w := world(t)
-	far, shared := &testkit.World{T: t, Home: filepath.Join(w.Outside, "far"), Dir: w.Dir, Outside: w.Outside}, filepath.Join(w.Outside, "shared box")
+	far, shared := otherHome(w), filepath.Join(w.Outside, "shared box")
 	testkit.Contains(t, runs(t, verb(w, nil, "pair")), "nothing to pair")
 	words := strings.Fields(runs(t, verb(w, nil, "pair", "--dir", shared)))
 	code(far, "RELAY_DIR="+shared).Fails("check_inbox", nil, "relay pair")

@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"log"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -18,19 +17,8 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/pkg/text"
 )
 
-// built holds the real binaries.
-var built string
-
 func TestMain(m *testing.M) {
-	if !bridgetest.IsBridge() {
-		var err error
-		if built, err = testkit.Build("relay-bridge", "filesystem-bridge", "shell-bridge"); err != nil {
-			log.Fatal(err)
-		}
-		defer os.RemoveAll(built)
-		os.Setenv("PATH", built+string(filepath.ListSeparator)+os.Getenv("PATH"))
-	}
-	bridgetest.Main(m, main)
+	bridgetest.Main(m, main, "relay-bridge", "filesystem-bridge", "shell-bridge")
 }
 
 type args = bridgetest.Args
@@ -41,6 +29,11 @@ func world(t *testing.T) *testkit.World {
 	t.Helper()
 	t.Parallel()
 	return testkit.NewWorld(t)
+}
+
+// otherHome is the same project, as the far side of a relay has it.
+func otherHome(w *testkit.World) *testkit.World {
+	return &testkit.World{T: w.T, Home: filepath.Join(w.Outside, "far"), Dir: w.Dir, Outside: w.Outside}
 }
 
 func desktop(w *testkit.World, env ...string) side { return side{bridgetest.Start(w, env...)} }
@@ -86,7 +79,7 @@ func box(w *testkit.World, rel ...string) string {
 }
 
 func verb(w *testkit.World, env []string, words ...string) *exec.Cmd {
-	cmd := exec.Command(filepath.Join(built, "relay-bridge"), append([]string{"--verb"}, words...)...)
+	cmd := exec.Command(filepath.Join(bridgetest.Helpers, "relay-bridge"), append([]string{"--verb"}, words...)...)
 	cmd.Dir, cmd.Env = w.Dir, slices.Concat(w.Env(), []string{"ALLOWED_PATHS=" + w.Dir, "READ_ONLY=false"}, env)
 	return cmd
 }

@@ -28,7 +28,7 @@ func TestTheRoundTripBetweenWineAndLinux(t *testing.T) {
 	startWorker(w, model.Env...)
 
 	windows := func(env ...string) side {
-		cmd := exec.Command("wine", built+"/relay-bridge.exe")
+		cmd := exec.Command("wine", bridgetest.Helpers+"/relay-bridge.exe")
 		cmd.Env = append(append(os.Environ(), `DRAWBRIDGE_HOME=C:\relay test\.drawbridge`, `ALLOWED_PATHS=C:\relay test\My Project`, `DENIED_PATHS=C:\relay test\My Project\private`), env...)
 		return side{bridgetest.Connect(w, cmd, "")}
 	}

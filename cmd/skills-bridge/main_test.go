@@ -3,7 +3,6 @@ package main
 import (
 	"archive/zip"
 	"fmt"
-	"log"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -17,15 +16,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	if !bridgetest.IsBridge() {
-		built, err := testkit.Build("drawbridge-runner")
-		if err != nil {
-			log.Fatal(err)
-		}
-		defer os.RemoveAll(built)
-		os.Setenv("PATH", built+string(filepath.ListSeparator)+os.Getenv("PATH"))
-	}
-	bridgetest.Main(m, main)
+	bridgetest.Main(m, main, "drawbridge-runner")
 }
 
 type args = bridgetest.Args

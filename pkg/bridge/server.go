@@ -61,10 +61,11 @@ func newServer(name string, env Env, tools []Tool, settingsErr error) *Server {
 		var unlisted []string
 		result.Tools = slices.DeleteFunc(result.Tools, func(listed mcp.Tool) bool {
 			tool, _ := s.tool(listed.Name)
-			if s.unlisted(tool) {
-				unlisted = append(unlisted, tool.Name)
+			if !s.unlisted(tool) {
+				return false
 			}
-			return s.unlisted(tool)
+			unlisted = append(unlisted, tool.Name)
+			return true
 		})
 		if meta := request.Params.Meta; meta != nil && meta.AdditionalFields[UnlistedKey] != nil {
 			result.Meta = mcp.NewMetaFromMap(map[string]any{UnlistedKey: unlisted})

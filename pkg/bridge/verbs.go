@@ -77,8 +77,8 @@ func (b Bridge) runVerb(v Verb, args []string) error {
 	env, exit := newEnv(b.binary(), settings)
 	defer exit()
 	if v.Changes {
-		if os.Getenv(sandbox.CommandVariable) != "" {
-			return errors.New("this is for the person, and not for a command that a bridge runs")
+		if sandbox.InCommand() {
+			return sandbox.ErrOnlyForThePerson
 		}
 		if _, err := env.Audit.Append(audit.KindCall, b.Name+" "+v.name(), callRecord{Bridge: b.Name, Client: Terminal}); err != nil {
 			return fmt.Errorf("nothing was changed, because every change must be on record: %w", err)

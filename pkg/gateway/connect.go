@@ -42,7 +42,7 @@ func Connect(ctx context.Context, url, token string, in io.Reader, out io.Writer
 	ended := make(chan error, 1)
 	go func() {
 		ended <- upstream.ReadLines(in, func(message string) {
-			m := upstream.Members(gjson.Parse(message))
+			m := gjson.Parse(message).Map()
 			mu.Lock()
 			if m["method"].Str == "notifications/cancelled" {
 				delete(unanswered, m["params"].Get("requestId").Raw)

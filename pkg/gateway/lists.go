@@ -88,10 +88,10 @@ func (h *hub) addListHooks(hooks *server.Hooks) {
 }
 
 // update gathers a list from the children that have it, and registers it if it has changed.
-func update[T any](ctx context.Context, h *hub, method mcp.MCPMethod, key string, register func(items []T, from []*upstream.Server)) {
+func update[Item, Served any](ctx context.Context, h *hub, method mcp.MCPMethod, key string, register func(...Served), serve func(Item, *upstream.Server) Served) {
+	capability, _, _ := strings.Cut(string(method), "/")
 	var routes []route
 	for _, child := range h.children {
-		capability, _, _ := strings.Cut(string(method), "/")
 		if listing, _ := child.Listing(); !listing.Capabilities.Get(capability).Exists() {
 			continue
 		}
@@ -107,38 +107,28 @@ func update[T any](ctx context.Context, h *hub, method mcp.MCPMethod, key string
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if h.isNew(method, routes) {
-		items, from := make([]T, len(routes)), make([]*upstream.Server, len(routes))
+		all := make([]Served, len(routes))
 		for i, r := range routes {
-			_ = json.Unmarshal([]byte(r.definition.Raw), &items[i]) // a bridge encoded it from this very type
-			from[i] = r.child
+			var item Item
+			_ = json.Unmarshal([]byte(r.definition.Raw), &item) // a bridge encoded it from this very type
+			all[i] = serve(item, r.child)
 		}
-		register(items, from)
+		register(all...)
 	}
 }
 
 func (h *hub) updatePrompts(ctx context.Context) {
-	update(ctx, h, mcp.MethodPromptsList, "prompts", func(prompts []mcp.Prompt, from []*upstream.Server) {
-		all := make([]server.ServerPrompt, len(prompts))
-		for i, prompt := range prompts {
-			all[i] = server.ServerPrompt{Prompt: prompt, Handler: promptOf(from[i])}
-		}
-		h.protocol.SetPrompts(all...)
+	update(ctx, h, mcp.MethodPromptsList, "prompts", h.protocol.SetPrompts, func(prompt mcp.Prompt, from *upstream.Server) server.ServerPrompt {
+		return server.ServerPrompt{Prompt: prompt, Handler: promptOf(from)}
 	})
 }
 
 func (h *hub) updateResources(ctx context.Context) {
-	update(ctx, h, mcp.MethodResourcesList, "resources", func(resources []mcp.Resource, from []*upstream.Server) {
-		all := make([]server.ServerResource, len(resources))
-		for i, resource := range resources {
-			all[i] = server.ServerResource{Resource: resource, Handler: resourceOf(from[i])}
-		}
-		h.protocol.SetResources(all...)
+	update(ctx, h, mcp.MethodResourcesList, "resources", h.protocol.SetResources, func(resource mcp.Resource, from *upstream.Server) server.ServerResource {
+		return server.ServerResource{Resource: resource, Handler: resourceOf(from)}
 	})
-	update(ctx, h, mcp.MethodResourcesTemplatesList, "resourceTemplates", func(templates []mcp.ResourceTemplate, from []*upstream.Server) {
-		all := make([]server.ServerResourceTemplate, len(templates))
-		for i, template := range templates {
-			all[i] = server.ServerResourceTemplate{Template: template, Handler: resourceOf(from[i])}
-		}
-		h.protocol.SetResourceTemplates(all...)
-	})
+	update(ctx, h, mcp.MethodResourcesTemplatesList, "resourceTemplates", h.protocol.SetResourceTemplates,
+		func(template mcp.ResourceTemplate, from *upstream.Server) server.ServerResourceTemplate {
+			return server.ServerResourceTemplate{Template: template, Handler: resourceOf(from)}
+		})
 }

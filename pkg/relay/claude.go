@@ -86,20 +86,22 @@ func claudeVersion(ctx context.Context, p *policy.Policy, claude string) (string
 
 // jobFlags turn off all that Claude Code has of its own, and give it the bridges under a grant. They name files that it writes in scratch.
 func jobFlags(p *policy.Policy, sender policy.Grant, folder, scratch string) ([]string, error) {
-	servers := map[string]any{}
+	servers, shared := map[string]any{}, p.Grant()
 	for _, name := range policy.Bridges {
 		isWithheld := func(only []string) bool { return len(only) > 0 && !slices.Contains(only, name) }
 		if name == "relay" || isWithheld(p.JobBridges) || isWithheld(sender.JobBridges) {
 			continue
 		}
-		grant := p.Grant()
+		program, err := sandbox.FindHelper(p, name+"-bridge")
+		if err != nil {
+			continue
+		}
+		grant := shared
 		if section, has := sender.Sections[name]; has {
 			grant = p.Narrowed(section).Grant()
 		}
 		grant.Start = policy.Portable(folder)
-		if program, err := sandbox.FindHelper(p, name+"-bridge"); err == nil {
-			servers[name+"-bridge"] = map[string]any{"command": program, "env": map[string]string{policy.GrantVariable: grant.Variable(), "DRAWBRIDGE_HOME": p.Home}}
-		}
+		servers[name+"-bridge"] = map[string]any{"command": program, "env": map[string]string{policy.GrantVariable: grant.Variable(), "DRAWBRIDGE_HOME": p.Home}}
 	}
 	if len(servers) == 0 {
 		return nil, errors.New("the job would have no tools: no bridge that JOB_BRIDGES allows on both sides is beside relay-bridge or on PATH")

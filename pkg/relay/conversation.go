@@ -25,7 +25,7 @@ func heading(words string) string {
 	return markdownText.Replace(strings.Join(strings.Fields(words), " "))
 }
 
-// SaveConversation writes JSON to a .json file, and Markdown to any other. It can be undone like any write.
+// SaveConversation writes JSON or Markdown, by the extension. It can be undone like any write.
 func (s *Service) SaveConversation(ctx context.Context, path, title string, turns []Turn) (string, error) {
 	title = cmp.Or(strings.TrimSpace(title), "Conversation")
 	var content strings.Builder

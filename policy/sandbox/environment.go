@@ -3,6 +3,7 @@ package sandbox
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -16,8 +17,14 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/policy"
 )
 
-// CommandVariable is set in every command's environment.
-const CommandVariable = "DRAWBRIDGE_COMMAND"
+// commandVariable is set in every command's environment.
+const commandVariable = "DRAWBRIDGE_COMMAND"
+
+// ErrOnlyForThePerson is the refusal for a process that is InCommand.
+var ErrOnlyForThePerson = errors.New("this is for the person, and not for a command that a bridge runs")
+
+// InCommand reports whether this process is part of a command that a bridge runs.
+func InCommand() bool { return os.Getenv(commandVariable) != "" }
 
 // safeVariables hold no secret. The second group says where toolchains are.
 var safeVariables = strings.Fields(`
@@ -31,7 +38,7 @@ var safeVariables = strings.Fields(`
 // unattended keeps programs from waiting for a person, and from drawing.
 var unattended = map[string]string{
 	"TERM": "dumb", "NO_COLOR": "1", "PAGER": "cat", "GIT_PAGER": "cat", "GIT_EDITOR": "true", "GIT_TERMINAL_PROMPT": "0",
-	"PYTHONUNBUFFERED": "1", CommandVariable: "1",
+	"PYTHONUNBUFFERED": "1", commandVariable: "1",
 }
 
 // A login is the environment of the person's login shell. Desktop gives a bridge a much thinner one.

@@ -14,8 +14,10 @@ import (
 	"encoding/base64"
 	"fmt"
 	"image"
+	"log"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -34,11 +36,22 @@ import (
 
 const serveVariable = "DRAWBRIDGE_TEST_SERVE"
 
-// Main is a bridge's TestMain. The test binary doubles as the bridge, so the race detector watches both.
-func Main(m *testing.M, main func()) {
+// Helpers is the folder of the programs that Main has built.
+var Helpers string
+
+// Main is a bridge's TestMain. The test binary doubles as the bridge, so the race detector watches both. The helpers are built, and put first on PATH.
+func Main(m *testing.M, main func(), helpers ...string) {
 	if IsBridge() {
 		main()
 		return
+	}
+	if len(helpers) > 0 {
+		var err error
+		if Helpers, err = testkit.Build(helpers...); err != nil {
+			log.Fatal(err)
+		}
+		defer os.RemoveAll(Helpers)
+		os.Setenv("PATH", Helpers+string(filepath.ListSeparator)+os.Getenv("PATH"))
 	}
 	m.Run()
 }

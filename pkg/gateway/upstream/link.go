@@ -52,16 +52,8 @@ func failure(id string, code int, reason string) []byte {
 	return encode(Object{"id": jsontext.Value(id), "error": Object{"code": code, "message": reason}})
 }
 
-// Members gives those of a JSON object in one pass.
-func Members(object gjson.Result) map[string]gjson.Result {
-	if !object.IsObject() {
-		return nil
-	}
-	return object.Map()
-}
-
 func (l *link) hear(message string) {
-	m := Members(gjson.Parse(message))
+	m := gjson.Parse(message).Map()
 	switch method, id := m["method"].Str, m["id"]; {
 	case method == "":
 		if waiting, found := l.waiting.LoadAndDelete(id.Int()); found {

@@ -11,8 +11,8 @@ import (
 	"time"
 )
 
-// MaxMessage is a bridge's limit too.
-const MaxMessage = 128 << 20
+// maxMessage is a bridge's limit too.
+const maxMessage = 128 << 20
 
 // A Wire is safe for concurrent use.
 type Wire interface {
@@ -62,7 +62,7 @@ func (process Process) Wire(hear func(string), lost func(error)) Wire {
 // ReadLines passes on each line that is not blank.
 func ReadLines(from io.Reader, hear func(string)) error {
 	lines := bufio.NewScanner(from)
-	for lines.Buffer(make([]byte, 64<<10), MaxMessage); lines.Scan(); {
+	for lines.Buffer(make([]byte, 64<<10), maxMessage); lines.Scan(); {
 		if line := bytes.TrimSpace(bytes.TrimPrefix(lines.Bytes(), []byte("\uFEFF"))); len(line) > 0 {
 			hear(string(line))
 		}
