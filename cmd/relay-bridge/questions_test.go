@@ -189,3 +189,10 @@ func TestADiffShowsNoPartOfAKey(t *testing.T) {
 	testkit.Contains(t, review, "+PORT = 2")
 	testkit.Omits(t, review, "Qz9")
 }
+
+func TestAPrintedResultKeepsItsLinesAndNoEscape(t *testing.T) {
+	w := world(t)
+	asked := code(w).post("execute_from_code", args{"action": "ask", "parameters": args{"question": "How?"}})
+	desktop(w).OK("reply_to_trigger", args{"triggerId": asked, "result": "So:\r\n\n\tgo test\n\x1b[2Kdone\rhidden"})
+	testkit.Equal(t, runs(t, verb(w, nil, "status", asked)), "So:\n\n\tgo test\n\uFFFD[2Kdone\uFFFDhidden\n")
+}

@@ -135,7 +135,7 @@ func showTrigger(s *relay.Service, id string, wait, asJSON bool) error {
 	if asJSON {
 		err = json.NewEncoder(os.Stdout).Encode(t)
 	} else {
-		fmt.Println(text.Printable(cmp.Or(t.Result, strings.TrimSuffix(string(t.Status)+": "+t.Progress, ": "))))
+		fmt.Println(text.PrintableLines(cmp.Or(t.Result, strings.TrimSuffix(string(t.Status)+": "+t.Progress, ": "))))
 		if t.Note != "" {
 			fmt.Fprintln(os.Stderr, t.Note)
 		}

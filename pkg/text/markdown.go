@@ -6,9 +6,16 @@ import (
 )
 
 // Printable puts words on one line, with nothing in them that hides or reorders the rest.
-func Printable(words string) string {
+func Printable(words string) string { return printable(words, "") }
+
+// PrintableLines is Printable for a text whose lines and tabs stay.
+func PrintableLines(lines string) string {
+	return printable(strings.ReplaceAll(lines, "\r\n", "\n"), "\n\t")
+}
+
+func printable(words, kept string) string {
 	return strings.Map(func(r rune) rune {
-		if unicode.IsPrint(r) {
+		if unicode.IsPrint(r) || strings.ContainsRune(kept, r) {
 			return r
 		}
 		return '\uFFFD'
