@@ -118,7 +118,7 @@ func (t *trial) check(b *bridgetest.Bridge) {
 }
 
 func TestNothingAcknowledgedIsLostToAKill(t *testing.T) {
-	kills := map[bool]int{true: 200, false: 8}[os.Getenv("DRAWBRIDGE_TEST_STRICT") == "full"]
+	kills := testkit.Rounds(8, 200)
 	eachWriter(t, func(t *trial) {
 		random, first := rand.New(rand.NewPCG(1, 2)), t.connect(t.bridge)
 		began := time.Now()

@@ -87,3 +87,11 @@ func Build(commands ...string) (folder string, err error) {
 	}
 	return folder, nil
 }
+
+// Rounds returns how often a test repeats a race: many times under .ci/full, and otherwise few.
+func Rounds(few, many int) int {
+	if os.Getenv("DRAWBRIDGE_TEST_STRICT") == "full" {
+		return many
+	}
+	return few
+}
