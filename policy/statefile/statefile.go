@@ -1,18 +1,14 @@
 // Package statefile holds what the stores in DRAWBRIDGE_HOME have in common:
-// privacy, a lock between processes, and files that survive a crash.
+// privacy, a lock between processes, files that survive a crash, and the pruning of old ones.
 package statefile
 
 import (
-	"context"
 	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime"
 	"syscall"
-	"time"
-
-	"github.com/gofrs/flock"
 )
 
 // Modes that keep state private to the user.
@@ -24,51 +20,12 @@ const (
 // Quick is a flag for opening a regular file. It spares the four system calls with which os tries to poll one.
 const Quick = syscall.O_NONBLOCK
 
-// A Lock excludes other goroutines and other processes. The system frees it when its holder dies.
-type Lock struct {
-	turn chan struct{}
-	file *flock.Flock
-}
-
-// NewLock makes a lock. Its file and folder are created on first use.
-func NewLock(path string) *Lock {
-	return &Lock{turn: make(chan struct{}, 1), file: flock.New(path, flock.SetPermissions(FileMode), flock.SetFlag(os.O_CREATE|os.O_RDWR|Quick))}
-}
-
-// Acquire waits for the lock until ctx ends.
-func (l *Lock) Acquire(ctx context.Context) error {
-	select {
-	case l.turn <- struct{}{}:
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-	locked, err := l.file.TryLock()
-	if errors.Is(err, fs.ErrNotExist) {
-		err = os.MkdirAll(filepath.Dir(l.file.Path()), FolderMode)
-	}
-	// Most waits are for a few writes, and some for a whole scan.
-	for began := time.Now(); err == nil && !locked; {
-		select {
-		case <-time.After(min(200*time.Microsecond+time.Since(began)/100, 50*time.Millisecond)):
-			locked, err = l.file.TryLock()
-		case <-ctx.Done():
-			err = ctx.Err()
-		}
-	}
-	if err != nil {
-		<-l.turn
-	}
-	return err
-}
-
-// Release frees the lock.
-func (l *Lock) Release() {
-	_ = l.file.Unlock() // fails only on a handle that is already closed
-	<-l.turn
-}
+// tempSuffix ends the name of a file that Replace is writing. Nobody else's file has it.
+const tempSuffix = ".drawbridge-tmp"
 
 // Replace puts data at path whole or not at all, and durably. If path is a link,
 // its target is replaced. An existing file keeps its mode; a new one is private.
+// It also removes the temporary files that a crash in an earlier Replace has left in that folder.
 func Replace(path string, data []byte) error {
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		path = target
@@ -80,7 +37,8 @@ func Replace(path string, data []byte) error {
 	if err := os.MkdirAll(filepath.Dir(path), FolderMode); err != nil {
 		return err
 	}
-	temp, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+".*")
+	Prune(filepath.Dir(path), ".*"+tempSuffix, Day)
+	temp, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+".*"+tempSuffix)
 	if err != nil {
 		return err
 	}

@@ -1,0 +1,22 @@
+package statefile
+
+import (
+	"path/filepath"
+
+	"golang.org/x/sys/windows"
+)
+
+// describeProcess never reports a suspended process: Windows has no job control, and no such state for a process.
+func describeProcess(pid int) Holder {
+	process, err := windows.OpenProcess(windows.PROCESS_QUERY_LIMITED_INFORMATION, false, uint32(pid))
+	if err != nil {
+		return Holder{}
+	}
+	defer windows.CloseHandle(process) //nolint:errcheck // The handle was only read.
+	name := make([]uint16, windows.MAX_LONG_PATH)
+	length := uint32(len(name))
+	if windows.QueryFullProcessImageName(process, 0, &name[0], &length) != nil {
+		return Holder{}
+	}
+	return Holder{PID: pid, Program: filepath.Base(windows.UTF16ToString(name[:length]))}
+}
