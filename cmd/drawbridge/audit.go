@@ -2,7 +2,9 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
+	"fmt"
 	"math"
 	"strconv"
 	"time"
@@ -17,28 +19,31 @@ import (
 func auditCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "audit",
-		Short: "Check and read the audit chain",
+		Short: "Check, read and archive the audit chain",
 		// Without these, cobra exits with 0 on a misspelt `audit verify`.
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
-	cmd.AddCommand(auditVerifyCommand(), auditShowCommand())
+	cmd.AddCommand(auditVerifyCommand(), auditShowCommand(), auditArchiveCommand())
 	return cmd
 }
 
 func auditVerifyCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "verify", Short: "Check the chain; exit 1 if it is broken", Args: cobra.NoArgs}
+	cmd := &cobra.Command{
+		Use:   "verify [FOLDER]",
+		Short: "Check the chain, or an archive or a copy of it; exit 1 if it is broken",
+		Args:  cobra.MaximumNArgs(1),
+	}
 	asJSON := jsonFlag(cmd)
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		home, err := policy.Home()
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		report, dir, err := verifyChain(cmd.Context(), args)
 		if err != nil {
 			return err
 		}
-		report := audit.Verify(cmd.Context(), audit.Dir(home))
 		if *asJSON {
 			err = printJSON(cmd, report)
 		} else {
-			printReport(cmd, report, audit.Dir(home))
+			printReport(cmd, report, dir)
 		}
 		if report.Status != audit.Pass {
 			return errReported
@@ -48,17 +53,54 @@ func auditVerifyCommand() *cobra.Command {
 	return cmd
 }
 
+// verifyChain checks the folder in args, or else the state folder's chain.
+func verifyChain(ctx context.Context, args []string) (report audit.Report, dir string, err error) {
+	if len(args) == 0 {
+		home, err := policy.Home()
+		if err != nil {
+			return report, "", err
+		}
+		return audit.Verify(ctx, audit.Dir(home)), audit.Dir(home), nil
+	}
+	report = audit.VerifyCopy(ctx, args[0])
+	if report.Status == audit.Pass && report.Entries == 0 {
+		err = fmt.Errorf("%s holds no audit chain", args[0])
+	}
+	return report, args[0], err
+}
+
 func printReport(cmd *cobra.Command, report audit.Report, dir string) {
 	switch {
 	case report.Status != audit.Pass:
-		cmd.Printf("FAIL: %s line %d %s.\nSound entries before it: %d.\n", report.File, report.FirstBrokenLine, report.Problem, report.Entries)
+		printBreaks(cmd, report)
 	case report.Entries == 0:
 		cmd.Printf("PASS: there is no entry in %s yet.\n", dir)
 	default:
 		cmd.Printf("PASS: the chain is whole up to entry %d, whose hash is %s.\n", report.Entries, report.LastHash)
 	}
+	if report.Archived > 0 {
+		cmd.Printf("Entries 1 to %d are in an archive, which `drawbridge audit verify FOLDER` checks.\n",
+			report.Archived)
+	}
 	for _, note := range report.Notes {
 		cmd.Printf("Note: %s.\n", note)
+	}
+	if report.Unlisted > 0 {
+		cmd.Printf("%d more breaks, stretches and notes are not listed.\n", report.Unlisted)
+	}
+}
+
+func printBreaks(cmd *cobra.Command, report audit.Report) {
+	cmd.Printf("FAIL: %s.\nSound entries before it: %d.\n", report.Breaks[0], report.Entries)
+	for _, later := range report.Breaks[1:] {
+		cmd.Printf("Also broken: %s.\n", later)
+	}
+	for _, stretch := range report.Stretches {
+		cmd.Printf("Sound: entries %d to %d, from %s line %d", stretch.First, stretch.Last, stretch.File, stretch.Line)
+		if stretch.Continues {
+			cmd.Print("; they follow from the stretch before, with none missing")
+		}
+		cmd.Println(".")
 	}
 }
 

@@ -1,6 +1,6 @@
 // Package audit keeps the one hash chain that all bridges and processes write.
 //
-// Log appends, Verify checks and Entries reads. docs/formats.md gives the format.
+// Log appends and archives, Verify checks and Latest reads. docs/formats.md gives the format.
 package audit
 
 import (
@@ -30,6 +30,7 @@ const (
 	KindRecovery = "recovery" // what was put right after a crash
 	KindEvidence = "evidence" // a step of compliance work, with the hashes of what it wrote
 	kindRepair   = "repair"   // what the chain's own writer found amiss
+	kindArchive  = "archive"  // old files were moved to an archive
 )
 
 const timeFormat = "2006-01-02T15:04:05.000Z"
@@ -54,6 +55,19 @@ type repair struct {
 	Torn        *Digest `json:"torn,omitempty"`       // the line before this one was cut short by a crash
 	Lost        int64   `json:"lost,omitzero"`        // entries that a power cut kept from the disk
 	HeadMissing bool    `json:"headMissing,omitzero"` // so a cut tail can no longer be ruled out
+
+	Unrecorded int64  `json:"unrecorded,omitzero"` // entries that could not be written, and were not kept for later
+	SyncFailed bool   `json:"syncFailed,omitzero"` // earlier entries were written to the disk a second time
+	Cause      string `json:"cause,omitempty"`     // the first failure behind those two
+
+	// Replaced is the writer's last entry on a chain that is no longer here.
+	Replaced *position `json:"replaced,omitempty"`
+}
+
+// A position names an entry.
+type position struct {
+	Seq  int64  `json:"seq"`
+	Hash string `json:"hash"`
 }
 
 // A Digest stands for text that must not be on the chain.

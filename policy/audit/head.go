@@ -3,6 +3,7 @@ package audit
 import (
 	"fmt"
 	"io"
+	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -46,6 +47,15 @@ func readHead(file io.ReaderAt) (h head, ok bool) {
 	return h, ok
 }
 
+func headIn(dir string) (h head, ok bool) {
+	file, err := os.Open(filepath.Join(dir, headName))
+	if err != nil {
+		return head{}, false
+	}
+	defer file.Close()
+	return readHead(file)
+}
+
 // explainsLoss reports whether a power cut explains a chain that ends at seq:
 // the missing entries were not on disk yet, and the machine has started since.
 func (h head) explainsLoss(seq int64) bool {
@@ -53,5 +63,5 @@ func (h head) explainsLoss(seq int64) bool {
 }
 
 func fileName(dir string, number int) string {
-	return filepath.Join(dir, fmt.Sprintf("%06d.jsonl", number))
+	return filepath.Join(dir, fmt.Sprintf("%06d%s", number, chainSuffix))
 }

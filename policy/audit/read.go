@@ -16,6 +16,8 @@ import (
 // maxLine is far above any entry, whose arguments are bounded.
 const maxLine = 64 << 20
 
+const chainSuffix = ".jsonl"
+
 type chainFile struct {
 	path   string
 	number int
@@ -23,12 +25,19 @@ type chainFile struct {
 }
 
 // chainFiles lists the chain's files, oldest first.
-func chainFiles(dir string) []chainFile {
+func chainFiles(dir string) []chainFile { return numberedFiles(dir, chainSuffix) }
+
+func fileNumber(name, suffix string) (number int, ok bool) {
+	stem, hasSuffix := strings.CutSuffix(name, suffix)
+	number, err := strconv.Atoi(stem)
+	return number, hasSuffix && err == nil
+}
+
+func numberedFiles(dir, suffix string) []chainFile {
 	entries, _ := os.ReadDir(dir) // a folder that cannot be listed shows as missing files
 	var files []chainFile
 	for _, entry := range entries {
-		stem, isChain := strings.CutSuffix(entry.Name(), ".jsonl")
-		if number, err := strconv.Atoi(stem); isChain && err == nil {
+		if number, ok := fileNumber(entry.Name(), suffix); ok {
 			file := chainFile{filepath.Join(dir, entry.Name()), number, math.MaxInt64}
 			if info, err := entry.Info(); err == nil {
 				file.size = info.Size()
@@ -79,17 +88,24 @@ func (f chainFile) lines() iter.Seq2[line, error] {
 // Latest gives the last limit entries that keep accepts, oldest first, and how
 // many lines it left out because they are damaged. It does not verify the chain.
 func Latest(dir string, limit int, keep func(Entry) bool) (entries []Entry, damaged int, err error) {
-	return latest(dir, limit, nil, keep)
+	return latest(chainFiles(dir), limit, nil, keep)
 }
 
 // Mentioning is Latest for the lines that hold some text. It is much quicker, since it parses no others.
+// It also finds the evidence entries of files that have been archived.
 func Mentioning(dir, text string, limit int, keep func(Entry) bool) ([]Entry, error) {
-	entries, _, err := latest(dir, limit, []byte(text), keep)
+	files := chainFiles(dir)
+	kept := slices.DeleteFunc(numberedFiles(dir, evidenceSuffix), func(file chainFile) bool {
+		return len(files) == 0 || file.number >= files[0].number
+	})
+	entries, _, err := latest(append(kept, files...), limit, []byte(text), keep)
 	return entries, err
 }
 
-func latest(dir string, limit int, text []byte, keep func(Entry) bool) (entries []Entry, damaged int, err error) {
-	for _, file := range slices.Backward(chainFiles(dir)) {
+func latest(
+	files []chainFile, limit int, text []byte, keep func(Entry) bool,
+) (entries []Entry, damaged int, err error) {
+	for _, file := range slices.Backward(files) {
 		var found []Entry
 		for line, err := range file.lines() {
 			if err != nil {

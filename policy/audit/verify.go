@@ -16,148 +16,330 @@ const (
 	Fail = "FAIL"
 )
 
+// maxListed is how many breaks, stretches and notes a Report lists, of each.
+const maxListed = 50
+
 // A Report is what Verify found.
 type Report struct {
 	Status string `json:"status"`
-	// Entries counts the sound entries before any break, and LastHash is the hash of the last.
+	// Entries is the number of the last sound entry before any break, and LastHash is its hash.
 	Entries  int64  `json:"entries"`
 	LastHash string `json:"lastHash,omitempty"`
+	// Archived is how many entries come before the folder's first. They are in an archive, and were not checked.
+	Archived int64 `json:"archived,omitzero"`
 
 	File            string `json:"file,omitempty"`
 	FirstBrokenLine int    `json:"firstBrokenLine,omitzero"`
 	Problem         string `json:"problem,omitempty"`
-	// Notes are the marks of crashes, which are not tampering.
+	// Breaks and Stretches describe the whole of a chain that fails, in order.
+	Breaks    []Break   `json:"breaks,omitempty"`
+	Stretches []Stretch `json:"soundStretches,omitempty"`
+	// Notes are the marks of crashes and failures, which are not tampering.
 	Notes []string `json:"notes,omitempty"`
+	// Unlisted counts the breaks, stretches and notes for which the lists had no room.
+	Unlisted int `json:"unlisted,omitzero"`
+}
+
+// A Break is the line at which a chain stops being sound.
+type Break struct {
+	File    string `json:"file"`
+	Line    int    `json:"line"`
+	Problem string `json:"problem"`
+}
+
+func (b Break) String() string { return fmt.Sprintf("%s line %d %s", b.File, b.Line, b.Problem) }
+
+// A Stretch is a run of sound entries, each of which follows from the one before.
+type Stretch struct {
+	// File and Line are where it starts.
+	File     string `json:"file"`
+	Line     int    `json:"line"`
+	First    int64  `json:"first"`
+	Last     int64  `json:"last"`
+	LastHash string `json:"lastHash"`
+	// Continues says that it follows from the stretch before, so no entry is missing between the two.
+	Continues bool `json:"continues,omitzero"`
 }
 
 // Verify checks the chain in dir from its first entry to its head. Bridges may go on writing meanwhile.
 func Verify(ctx context.Context, dir string) Report {
-	end, hasHead, files := snapshot(ctx, dir)
-	v := verifier{end: end, report: Report{Status: Pass, File: fileName(dir, 1)}, hash: genesis}
-	if err := v.chain(dir, files, hasHead); err != nil {
-		v.report.Status, v.report.Problem = Fail, err.Error()
-	} else {
-		v.report.File, v.report.FirstBrokenLine = "", 0
+	for {
+		v := newVerifier(ctx, dir)
+		report := v.run(ctx)
+		// If the first file has gone meanwhile, the chain was being archived.
+		if report.Status == Pass || len(v.files) == 0 || exists(v.files[0].path) {
+			return report
+		}
 	}
-	if v.report.Entries > 0 {
-		v.report.LastHash = v.hash
-	}
-	return v.report
 }
 
-// snapshot reads the head and the files' sizes at one moment.
-func snapshot(ctx context.Context, dir string) (end head, hasHead bool, files []chainFile) {
-	if _, err := os.Stat(dir); err != nil {
-		return head{}, false, nil
+// VerifyCopy checks a folder that nobody writes to: a copy of the chain, or an archive. It writes nothing there.
+func VerifyCopy(ctx context.Context, dir string) Report {
+	v := &verifier{dir: dir}
+	v.snapshot()
+	if label, err := readLabel(dir); err == nil {
+		v.label = &label
+	} else if !errors.Is(err, os.ErrNotExist) {
+		v.fail(filepath.Join(dir, labelName), 1, err)
+	}
+	return v.run(ctx)
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}
+
+// A verifier reads a chain once. After a break it goes on from the next sound entry.
+type verifier struct {
+	dir     string
+	files   []chainFile
+	end     head
+	hasHead bool
+	// label is set if the folder is an archive.
+	label *label
+
+	report Report
+	// last is the latest sound entry, and stretch the one that it ends, until there is a break.
+	last     position
+	stretch  *Stretch
+	isBroken bool
+	// file and nextLine are where the next entry belongs.
+	file     string
+	nextLine int
+	// start is what the folder's first entry follows, and archive the latest record of archiving.
+	start   position
+	archive archiveRecord
+}
+
+// newVerifier takes its snapshot at a moment when nobody writes.
+func newVerifier(ctx context.Context, dir string) *verifier {
+	v := &verifier{dir: dir}
+	if !exists(dir) {
+		return v
 	}
 	ctx, cancel := context.WithTimeout(ctx, lockWait)
 	defer cancel()
-	// A read-only copy cannot be locked, and has no writer either.
+	// A read-only copy cannot be locked, and has no writer either. A suspended holder writes nothing.
 	if lock := newLock(dir); lock.Acquire(ctx) == nil {
 		defer lock.Release()
 	}
-	if file, err := os.Open(filepath.Join(dir, headName)); err == nil {
-		defer file.Close()
-		end, hasHead = readHead(file)
-	}
-	return end, hasHead, chainFiles(dir)
+	v.snapshot()
+	return v
 }
 
-// A verifier keeps report.File and report.FirstBrokenLine at the line that an error would be about.
-type verifier struct {
-	end    head
-	report Report
-	hash   string
-	torn   *Digest // a line that is no entry, until the next one explains it
+func (v *verifier) snapshot() {
+	v.end, v.hasHead = headIn(v.dir)
+	v.files = chainFiles(v.dir)
 }
 
-func (v *verifier) chain(dir string, files []chainFile, hasHead bool) error {
-	for i, file := range files {
-		v.report.File, v.report.FirstBrokenLine = fileName(dir, i+1), 1
-		if file.number != i+1 {
-			return errors.New("is missing with its whole file")
+var errFileMissing = errors.New("is missing with its whole file")
+
+func (v *verifier) run(ctx context.Context) Report {
+	v.last = position{Hash: genesis}
+	v.file, v.nextLine = fileName(v.dir, 1), 1
+	for i, file := range v.files {
+		if i > 0 && file.number != v.files[i-1].number+1 {
+			v.fail(fileName(v.dir, v.files[i-1].number+1), 1, errFileMissing)
 		}
-		if err := v.file(file, i == len(files)-1); err != nil {
-			return err
+		if err := ctx.Err(); err != nil {
+			v.fail(file.path, 1, fmt.Errorf("and the rest were not checked: %w", err))
+			return v.conclude()
 		}
+		v.checkFile(file, i == len(v.files)-1)
 	}
-	switch missing := v.end.seq - v.report.Entries; {
-	case !hasHead && len(files) > 0:
-		return fmt.Errorf("cannot be checked for: the file %q, which says where the chain ends, is missing or damaged", headName)
-	case missing <= 0:
-	case v.end.explainsLoss(v.report.Entries):
-		v.note("the last %d entries did not reach the disk before the machine stopped", missing)
-	case len(files) < v.end.file:
-		v.report.File, v.report.FirstBrokenLine = fileName(dir, len(files)+1), 1
-		return errors.New("is missing with its whole file")
-	default:
-		return fmt.Errorf("is missing: the tail was cut, and %d of %d entries are gone", missing, v.end.seq)
-	}
-	return nil
+	v.checkEnd()
+	v.checkStart()
+	return v.conclude()
 }
 
-func (v *verifier) file(file chainFile, isNewest bool) error {
+func (v *verifier) conclude() Report {
+	r := v.report
+	if len(r.Breaks) == 0 {
+		r.Status, r.Stretches = Pass, nil
+		return r
+	}
+	r.Status, r.File, r.FirstBrokenLine, r.Problem = Fail, r.Breaks[0].File, r.Breaks[0].Line, r.Breaks[0].Problem
+	return r
+}
+
+func (v *verifier) checkFile(file chainFile, isNewest bool) {
+	v.file, v.nextLine = file.path, 1
+	// torn is a line that is no entry, until the next one explains it.
+	var torn *Digest
+	var tornLine int
 	for line, err := range file.lines() {
-		if v.torn == nil {
-			v.report.FirstBrokenLine = max(line.number, 1)
-		}
 		if err != nil {
-			return fmt.Errorf("cannot be read: %w", err)
+			v.fail(file.path, max(line.number, 1), fmt.Errorf("cannot be read: %w", err))
+			return
 		}
 		entry, err := ParseLine(line.text)
-		if v.torn != nil {
-			if torn := repairIn(entry).Torn; err != nil || torn == nil || *torn != *v.torn {
-				return errNotAnEntry
+		if torn != nil {
+			if explained := repairIn(entry).Torn; err == nil && explained != nil && *explained == *torn {
+				v.note("%s line %d was torn by a crash", file.path, tornLine)
+			} else {
+				v.fail(file.path, tornLine, errNotAnEntry)
 			}
-			v.note("%s line %d was torn by a crash", file.path, v.report.FirstBrokenLine)
-			v.torn, v.report.FirstBrokenLine = nil, line.number
+			torn = nil
 		}
 		switch {
 		case errors.Is(err, errNotAnEntry) && isNewest && !line.ended:
 			v.note("%s line %d is incomplete, as after a crash", file.path, line.number)
-			return nil // if the head counts it, the tail was cut
+			return // If the head counts it, the tail was cut.
 		case errors.Is(err, errNotAnEntry):
-			v.torn = new(DigestOf(line.text))
-			continue
+			torn, tornLine = new(DigestOf(line.text)), line.number
 		case err != nil:
-			return err
+			v.fail(file.path, line.number, err)
+		default:
+			v.checkEntry(entry, line.number)
 		}
-		if err := v.link(entry); err != nil {
-			return err
-		}
-		v.report.FirstBrokenLine++
+		v.nextLine = line.number + 1
 	}
-	if v.torn != nil {
-		return errNotAnEntry
+	if torn != nil {
+		v.fail(file.path, tornLine, errNotAnEntry)
 	}
-	return nil
 }
 
-func (v *verifier) link(entry Entry) error {
-	found, want := repairIn(entry), v.report.Entries+1
+// checkEntry takes an entry whose own hash is right.
+func (v *verifier) checkEntry(entry Entry, line int) {
+	if v.last.Seq == 0 && v.files[0].number > 1 { // checkStart judges this.
+		v.start = position{Seq: entry.Seq - 1, Hash: entry.PrevHash}
+		v.last = v.start
+	}
+	follows := entry.Seq == v.last.Seq+1 && entry.PrevHash == v.last.Hash
 	switch {
-	case entry.Seq != want:
-		return fmt.Errorf("holds entry %d where entry %d belongs: lines were removed, added or reordered", entry.Seq, want)
-	case entry.PrevHash != v.hash:
-		return errors.New("does not follow from the line before it: that line was replaced")
-	case entry.Seq == v.end.seq && entry.Hash != v.end.hash:
-		return errors.New("is not the entry that the head records: the chain was rewritten")
-	case found.HeadMissing:
-		return fmt.Errorf("records that the file %q was missing, so entries before it may have been cut", headName)
-	case found.Lost > 0:
+	case entry.Seq != v.last.Seq+1:
+		v.fail(v.file, line, fmt.Errorf("holds entry %d where entry %d belongs: lines were removed, added or reordered",
+			entry.Seq, v.last.Seq+1))
+	case !follows:
+		v.fail(v.file, line, errors.New("does not follow from the line before it: that line was replaced"))
+	}
+	if entry.Seq == v.end.seq && entry.Hash != v.end.hash {
+		v.fail(v.file, line, errors.New("is not the entry that the head records: the chain was rewritten"))
+		v.last = position{Seq: entry.Seq, Hash: entry.Hash}
+		return
+	}
+	switch entry.Kind {
+	case kindRepair:
+		v.checkRepair(entry, line)
+	case kindArchive:
+		_ = json.Unmarshal(entry.Data, &v.archive) // Other data excuses no missing file.
+	}
+	v.accept(entry, line, follows)
+}
+
+func (v *verifier) checkRepair(entry Entry, line int) {
+	found := repairIn(entry)
+	if found.HeadMissing {
+		v.fail(v.file, line,
+			fmt.Errorf("records that the file %q was missing, so entries before it may have been cut", headName))
+	}
+	if found.Lost > 0 {
 		v.note("%d entries before entry %d did not reach the disk before the machine stopped", found.Lost, entry.Seq)
 	}
-	v.report.Entries, v.hash = entry.Seq, entry.Hash
-	return nil
+	if found.Unrecorded > 0 {
+		v.note("%d entries before entry %d could not be written (%.200q)", found.Unrecorded, entry.Seq, found.Cause)
+	}
+	if found.SyncFailed {
+		v.note("entries before entry %d reached the disk late (%.200q)", entry.Seq, found.Cause)
+	}
+	if found.Replaced != nil {
+		v.note("the chain was removed or replaced before entry %d; the earlier one had at least %d entries",
+			entry.Seq, found.Replaced.Seq)
+	}
+}
+
+// accept adds an entry to the current stretch, or begins one.
+func (v *verifier) accept(entry Entry, line int, follows bool) {
+	if v.stretch == nil {
+		v.stretch = &Stretch{File: v.file, Line: line, First: entry.Seq}
+		v.stretch.Continues = follows && len(v.report.Stretches) > 0
+		if list(v, &v.report.Stretches, *v.stretch) {
+			v.stretch = &v.report.Stretches[len(v.report.Stretches)-1]
+		}
+	}
+	v.stretch.Last, v.stretch.LastHash = entry.Seq, entry.Hash
+	v.last, v.isBroken = position{Seq: entry.Seq, Hash: entry.Hash}, false
+	if len(v.report.Breaks) == 0 {
+		v.report.Entries, v.report.LastHash = entry.Seq, entry.Hash
+	}
+}
+
+// checkEnd compares the last entry with the head.
+func (v *verifier) checkEnd() {
+	newest := 0
+	if len(v.files) > 0 {
+		newest = v.files[len(v.files)-1].number
+	}
+	switch missing := v.end.seq - v.last.Seq; {
+	case !v.hasHead && (newest > 0 || v.label != nil):
+		v.fail(v.file, v.nextLine, fmt.Errorf(
+			"cannot be checked for: the file %q, which says where the chain ends, is missing or damaged", headName))
+	case missing <= 0:
+	case v.end.explainsLoss(v.last.Seq):
+		v.note("the last %d entries did not reach the disk before the machine stopped", missing)
+	case newest < v.end.file:
+		v.fail(fileName(v.dir, newest+1), 1, errFileMissing)
+	default:
+		v.fail(v.file, v.nextLine,
+			fmt.Errorf("is missing: the tail was cut, and %d of %d entries are gone", missing, v.end.seq))
+	}
+}
+
+// checkStart sees that whatever comes before the folder's first file was archived. It runs last, because the record
+// of that is further on in the chain.
+func (v *verifier) checkStart() {
+	if len(v.files) == 0 {
+		return
+	}
+	first, archived := v.files[0], v.archive.boundary
+	if v.label != nil {
+		archived = v.label.After
+	}
+	var problem Break
+	switch {
+	case first.number > archived.File+1:
+		problem = Break{File: fileName(v.dir, archived.File+1), Line: 1, Problem: errFileMissing.Error()}
+	case first.number == archived.File+1 && first.number > 1 && v.start != archived.position:
+		problem = Break{File: first.path, Line: 1, Problem: "does not follow from the last entry that was archived"}
+	case v.label == nil && v.archive.File > 0 && evidenceHash(v.dir, v.archive.File) != v.archive.Evidence:
+		problem = Break{
+			File: filepath.Join(v.dir, "*"+evidenceSuffix), Line: 1,
+			Problem: "or another is not what was kept when the chain was archived",
+		}
+	default:
+		v.report.Archived = v.start.Seq
+		return
+	}
+	v.report.Breaks = append([]Break{problem}, v.report.Breaks...)
+	v.report.Entries, v.report.LastHash = 0, ""
+}
+
+// fail ends the current stretch. What else is wrong before the next sound entry is part of the same break.
+func (v *verifier) fail(file string, line int, problem error) {
+	if !v.isBroken {
+		list(v, &v.report.Breaks, Break{File: file, Line: line, Problem: problem.Error()})
+	}
+	v.isBroken, v.stretch = true, nil
 }
 
 func (v *verifier) note(format string, args ...any) {
-	v.report.Notes = append(v.report.Notes, fmt.Sprintf(format, args...))
+	list(v, &v.report.Notes, fmt.Sprintf(format, args...))
+}
+
+// list adds an item to one of the report's lists, and reports whether there was room.
+func list[T any](v *verifier, items *[]T, item T) bool {
+	if len(*items) >= maxListed {
+		v.report.Unlisted++
+		return false
+	}
+	*items = append(*items, item)
+	return true
 }
 
 func repairIn(entry Entry) (found repair) {
 	if entry.Kind == kindRepair {
-		_ = json.Unmarshal(entry.Data, &found) // other data explains nothing
+		_ = json.Unmarshal(entry.Data, &found) // Other data explains nothing.
 	}
 	return found
 }

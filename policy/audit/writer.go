@@ -3,6 +3,7 @@ package audit
 import (
 	"bytes"
 	"errors"
+	"io/fs"
 	"os"
 	"time"
 
@@ -12,8 +13,12 @@ import (
 )
 
 // A writer is the end of the chain, while the lock is held.
+//
+// It checks the lock before each write. Otherwise, after the state folder is deleted and made again, it could write
+// to the new chain while another process holds the new lock.
 type writer struct {
 	dir      string
+	lock     *statefile.Lock
 	headFile *os.File
 	file     *os.File
 	head     head
@@ -33,8 +38,26 @@ func (w *writer) saveHead() error {
 }
 
 func (w *writer) openFile() (err error) {
-	w.file, err = os.OpenFile(fileName(w.dir, w.head.file), os.O_WRONLY|os.O_APPEND|os.O_CREATE|statefile.Quick, statefile.FileMode)
+	const flags = os.O_WRONLY | os.O_APPEND | statefile.Quick
+	path := fileName(w.dir, w.head.file)
+	w.file, err = os.OpenFile(path, flags, 0)
+	if !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	if err := w.lock.Check(); err != nil {
+		return err
+	}
+	w.file, err = os.OpenFile(path, flags|os.O_CREATE, statefile.FileMode)
 	return err
+}
+
+// markSynced notes in the head that the entries up to seq are on disk.
+func (w *writer) markSynced(seq int64) error {
+	if !w.hasHead || seq > w.head.seq || w.lock.Check() != nil {
+		return nil //nolint:nilerr // The entries were on a chain that is no longer here.
+	}
+	w.head.synced = max(w.head.synced, seq)
+	return w.saveHead()
 }
 
 // append writes an entry, after lead, and moves the head.
@@ -48,6 +71,9 @@ func (w *writer) append(lead, kind, tool string, data []byte) error {
 	if lead != "" {
 		line = append([]byte(lead), line...)
 	}
+	if err := w.lock.Check(); err != nil {
+		return err
+	}
 	if _, err := w.file.Write(line); err != nil {
 		_ = os.Truncate(w.file.Name(), w.head.size) // if this fails too, the next append finds a torn line
 		return err
@@ -59,6 +85,9 @@ func (w *writer) append(lead, kind, tool string, data []byte) error {
 
 // rotate starts the next file. All of it is synced, so the head never names an older file than the newest.
 func (w *writer) rotate() error {
+	if err := w.lock.Check(); err != nil {
+		return err
+	}
 	if w.file != nil {
 		if err := errors.Join(w.file.Sync(), w.file.Close()); err != nil {
 			return err
