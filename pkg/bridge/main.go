@@ -71,6 +71,7 @@ func (b Bridge) run(args []string) error {
 func newEnv(binary string, settings policy.Settings) (env Env, exit func()) {
 	var atExit []func()
 	env = Env{Policy: policy.New(settings), Audit: audit.Open(settings.Home), Log: NewLogger(binary, settings)}
+	env.Audit.SetLogger(env.Log)
 	env.OnExit = func(do func()) { atExit = append(atExit, do) }
 	return env, func() {
 		for _, do := range atExit {
