@@ -17,6 +17,6 @@ func createEntities(service *memory.Service) bridge.Tool {
 		Description: "Remember people, projects or other things, with one fact in each observation. One that exists gains the new observations.",
 		Effect:      bridge.Adds,
 	}, func(ctx context.Context, in createEntitiesInput) (bridge.Reply, error) {
-		return bridge.Record(service.CreateEntities(bridge.Client(ctx), in.Entities))
+		return bridge.Record(service.CreateEntities(ctx, bridge.Client(ctx), in.Entities))
 	})
 }

@@ -17,6 +17,6 @@ func deleteEntities(service *memory.Service) bridge.Tool {
 		Description: "Delete entities with their relations. The person can restore any deletion.",
 		Effect:      bridge.Changes, Idempotent: true,
 	}, func(ctx context.Context, in deleteEntitiesInput) (bridge.Reply, error) {
-		return bridge.Record(service.DeleteEntities(bridge.Client(ctx), in.EntityNames))
+		return bridge.Record(service.DeleteEntities(ctx, bridge.Client(ctx), in.EntityNames))
 	})
 }

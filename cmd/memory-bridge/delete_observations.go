@@ -17,6 +17,6 @@ func deleteObservations(service *memory.Service) bridge.Tool {
 		Description: "Delete observations, given their exact text.",
 		Effect:      bridge.Changes, Idempotent: true,
 	}, func(ctx context.Context, in deleteObservationsInput) (bridge.Reply, error) {
-		return bridge.Record(service.DeleteObservations(bridge.Client(ctx), in.Deletions))
+		return bridge.Record(service.DeleteObservations(ctx, bridge.Client(ctx), in.Deletions))
 	})
 }

@@ -17,7 +17,7 @@ func openNodes(service *memory.Service) bridge.Tool {
 	return bridge.NewTool(bridge.Spec{
 		Name:        "open_nodes",
 		Description: "Get entities by name, with all their observations and relations.",
-	}, func(_ context.Context, in openNodesInput) (bridge.Reply, error) {
-		return bridge.Record(service.OpenNodes(in.Names, in.History, in.Offset))
+	}, func(ctx context.Context, in openNodesInput) (bridge.Reply, error) {
+		return bridge.Record(service.OpenNodes(ctx, in.Names, in.History, in.Offset))
 	})
 }

@@ -16,7 +16,7 @@ func readGraph(service *memory.Service) bridge.Tool {
 	return bridge.NewTool(bridge.Spec{
 		Name:        "read_graph",
 		Description: "Read the whole graph, in pages. To look something up, use search_nodes.",
-	}, func(_ context.Context, in readGraphInput) (bridge.Reply, error) {
-		return bridge.Record(service.ReadGraph(in.Limit, in.Offset))
+	}, func(ctx context.Context, in readGraphInput) (bridge.Reply, error) {
+		return bridge.Record(service.ReadGraph(ctx, in.Limit, in.Offset))
 	})
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -23,7 +24,7 @@ var verbs = []bridge.Verb{
 func export(flags *bridge.Flags) bridge.Action {
 	withHistory := flags.Bool("history", false, "keep each observation's source, and superseded ones")
 	return func(env bridge.Env, args []string) error {
-		lines, err := open(env).Export(*withHistory)
+		lines, err := open(env).Export(context.Background(), *withHistory)
 		if err != nil {
 			return err
 		}
@@ -36,7 +37,7 @@ func importFile(env bridge.Env, args []string) error {
 	if err != nil {
 		return err
 	}
-	counts, err := open(env).Import(content)
+	counts, err := open(env).Import(context.Background(), content)
 	if err != nil {
 		return fmt.Errorf("nothing was imported: %w", err)
 	}
@@ -49,7 +50,7 @@ func importFile(env bridge.Env, args []string) error {
 
 func restore(env bridge.Env, args []string) error {
 	service := open(env)
-	deletions, err := service.Deletions()
+	deletions, err := service.Deletions(context.Background())
 	if err != nil {
 		return err
 	}
@@ -58,7 +59,7 @@ func restore(env bridge.Env, args []string) error {
 		if len(args) == 0 {
 			fmt.Printf("%d  %s  %s  %s\n", d.ID, d.At.Format(time.DateTime), text.OneLine(d.Client), what)
 		} else if args[0] == strconv.FormatInt(d.ID, 10) || slices.Contains(strings.Split(d.What, "; "), args[0]) {
-			if err := service.Restore(d.ID); err != nil {
+			if err := service.Restore(context.Background(), d.ID); err != nil {
 				return err
 			}
 			fmt.Println("Restored", what)
@@ -77,7 +78,7 @@ func forget(flags *bridge.Flags) bridge.Action {
 	flags.BoolVar(&what.Deleted, "deleted", false, "all that has been deleted")
 	return func(env bridge.Env, args []string) error {
 		what.Entity = strings.Join(args, "")
-		erased, err := open(env).Forget(what)
+		erased, err := open(env).Forget(context.Background(), what)
 		if err != nil {
 			return err
 		}

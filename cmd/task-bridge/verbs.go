@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"strconv"
@@ -26,14 +27,14 @@ func board(flags *bridge.Flags) bridge.Action {
 		if err != nil || width == 0 {
 			width = 160
 		}
-		columns, err := open(env).Board(*project+strings.Join(args, ""), int(*limit), width)
+		columns, err := open(env).Board(context.Background(), *project+strings.Join(args, ""), int(*limit), width)
 		fmt.Print(columns)
 		return err
 	}
 }
 
 func export(env bridge.Env, args []string) error {
-	lines, err := open(env).Export()
+	lines, err := open(env).Export(context.Background())
 	if err != nil {
 		return err
 	}
@@ -45,7 +46,7 @@ func importFile(env bridge.Env, args []string) error {
 	if err != nil {
 		return err
 	}
-	counts, err := open(env).Import(content)
+	counts, err := open(env).Import(context.Background(), content)
 	if err != nil {
 		return fmt.Errorf("nothing was imported: %w", err)
 	}
@@ -55,14 +56,14 @@ func importFile(env bridge.Env, args []string) error {
 
 func restore(env bridge.Env, args []string) error {
 	if len(args) == 0 {
-		deleted, err := open(env).Deleted()
+		deleted, err := open(env).Deleted(context.Background())
 		for _, t := range deleted {
 			fmt.Println(t.ID, text.OneLine(t.Title))
 		}
 		return err
 	}
 	id, _ := strconv.ParseInt(strings.TrimPrefix(args[0], "#"), 10, 64)
-	if err := open(env).Restore(bridge.Terminal, id); err != nil {
+	if err := open(env).Restore(context.Background(), bridge.Terminal, id); err != nil {
 		return err
 	}
 	fmt.Println("Restored task", id)

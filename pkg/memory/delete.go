@@ -2,6 +2,7 @@ package memory
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -23,9 +24,11 @@ type Deleted struct {
 // A marker marks the rows of a table that a condition picks as deleted, and reports whether there were any.
 type marker func(kind int64, condition string, args ...any) bool
 
-func (s *Service) delete(client, noun string, do func(*store.Tx, marker) (missing []string)) (Deleted, error) {
+func (s *Service) delete(
+	ctx context.Context, client, noun string, do func(*store.Tx, marker) (missing []string),
+) (Deleted, error) {
 	d := Deleted{true, noun + " deleted successfully"}
-	err := s.db.Write(func(tx *store.Tx) error {
+	err := s.db.Write(ctx, func(tx *store.Tx) error {
 		var deletion int64
 		missing := do(tx, func(kind int64, condition string, args ...any) bool {
 			ids := store.Column[int64](tx, "SELECT id FROM "+tables[kind]+" WHERE deletion IS NULL AND "+condition, args...)
@@ -47,8 +50,8 @@ func (s *Service) delete(client, noun string, do func(*store.Tx, marker) (missin
 }
 
 // DeleteEntities also deletes their observations and relations.
-func (s *Service) DeleteEntities(client string, names []string) (Deleted, error) {
-	return s.delete(client, "Entities", func(tx *store.Tx, mark marker) (missing []string) {
+func (s *Service) DeleteEntities(ctx context.Context, client string, names []string) (Deleted, error) {
+	return s.delete(ctx, client, "Entities", func(tx *store.Tx, mark marker) (missing []string) {
 		for _, name := range names {
 			e, _ := named(tx, spelling(tx, name))
 			name = cmp.Or(e.name, name)
@@ -68,8 +71,8 @@ type Removal struct {
 }
 
 // DeleteObservations takes their exact text.
-func (s *Service) DeleteObservations(client string, removals []Removal) (Deleted, error) {
-	return s.delete(client, "Observations", func(tx *store.Tx, mark marker) (missing []string) {
+func (s *Service) DeleteObservations(ctx context.Context, client string, removals []Removal) (Deleted, error) {
+	return s.delete(ctx, client, "Observations", func(tx *store.Tx, mark marker) (missing []string) {
 		for _, r := range removals {
 			e, _ := meant(tx, r.EntityName)
 			for _, observation := range r.Observations {
@@ -83,8 +86,8 @@ func (s *Service) DeleteObservations(client string, removals []Removal) (Deleted
 }
 
 // DeleteRelations leaves the entities.
-func (s *Service) DeleteRelations(client string, relations []Relation) (Deleted, error) {
-	return s.delete(client, "Relations", func(tx *store.Tx, mark marker) (missing []string) {
+func (s *Service) DeleteRelations(ctx context.Context, client string, relations []Relation) (Deleted, error) {
+	return s.delete(ctx, client, "Relations", func(tx *store.Tx, mark marker) (missing []string) {
 		for _, r := range relations {
 			if own := spelt(tx, r); !mark(relationKind, "source IN (?, ?) AND target IN (?, ?) AND type = ?", r.From, own.From, r.To, own.To, r.Type) {
 				missing = append(missing, r.From+" "+r.Type+" "+r.To)
@@ -108,8 +111,8 @@ const selectDeleted = `SELECT deletion, name, 0 FROM entities WHERE deletion IS 
 	UNION ALL SELECT deletion, source || ' ' || type || ' ' || target, 2 FROM relations WHERE deletion IS NOT NULL ORDER BY 3`
 
 // Deletions gives what can be restored, oldest first.
-func (s *Service) Deletions() (all []Deletion, err error) {
-	err = s.db.Read(func(tx *store.Tx) error {
+func (s *Service) Deletions(ctx context.Context) (all []Deletion, err error) {
+	err = s.db.Read(ctx, func(tx *store.Tx) error {
 		what := map[int64][]string{}
 		for row := range tx.Rows(selectDeleted) {
 			var id, rank int64
@@ -131,8 +134,8 @@ func (s *Service) Deletions() (all []Deletion, err error) {
 }
 
 // Restore takes back a deletion. What has been saved again since is merged with it.
-func (s *Service) Restore(deletion int64) error {
-	return s.db.Write(func(tx *store.Tx) error {
+func (s *Service) Restore(ctx context.Context, deletion int64) error {
+	return s.db.Write(ctx, func(tx *store.Tx) error {
 		if tx.Exec("DELETE FROM deletions WHERE id = ?", deletion) == 0 {
 			return fmt.Errorf("there is no deletion %d", deletion)
 		}
@@ -166,7 +169,7 @@ type What struct {
 }
 
 // Forget erases for good, from the history and the store's files too. It gives the number of rows.
-func (s *Service) Forget(what What) (erased int, err error) {
+func (s *Service) Forget(ctx context.Context, what What) (erased int, err error) {
 	const ofEntity = "entity IN (SELECT id FROM entities WHERE name = ?1)"
 	var conditions [kinds]string
 	switch {
@@ -179,7 +182,7 @@ func (s *Service) Forget(what What) (erased int, err error) {
 	default:
 		conditions = [kinds]string{observationKind: ofEntity, entityKind: "name = ?1", relationKind: "?1 IN (source, target)"}
 	}
-	err = s.db.Write(func(tx *store.Tx) error {
+	err = s.db.Write(ctx, func(tx *store.Tx) error {
 		what.Entity = spelling(tx, what.Entity)
 		for kind, condition := range conditions {
 			if condition == "" {
@@ -200,5 +203,5 @@ func (s *Service) Forget(what What) (erased int, err error) {
 	if err != nil {
 		return 0, err
 	}
-	return erased, s.db.Scrub()
+	return erased, s.db.Scrub(ctx)
 }

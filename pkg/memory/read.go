@@ -2,6 +2,7 @@ package memory
 
 import (
 	"cmp"
+	"context"
 	"database/sql"
 	"fmt"
 	"maps"
@@ -105,10 +106,10 @@ func fitting[T any](r *room, items []T) []T {
 const dangling = "NOT EXISTS (SELECT 1 FROM entities WHERE name = source AND entities.deletion IS NULL)"
 
 // ReadGraph gives a page of entities, oldest first, with the relations that start at them. Those that start at no entity are on the last page.
-func (s *Service) ReadGraph(limit, offset int) (g Graph, err error) {
+func (s *Service) ReadGraph(ctx context.Context, limit, offset int) (g Graph, err error) {
 	const smallestEntity = 40
 	g.Entities = []Entity{}
-	err = s.db.Read(func(tx *store.Tx) error {
+	err = s.db.Read(ctx, func(tx *store.Tx) error {
 		left, related := room(s.budget), relationSet{}
 		limit = min(cmp.Or(limit, s.budget), s.budget/smallestEntity)
 		page := entities(tx, "WHERE +deletion IS NULL ORDER BY id LIMIT ? OFFSET ?", limit+1, offset)
@@ -140,9 +141,9 @@ func (s *Service) ReadGraph(limit, offset int) (g Graph, err error) {
 
 // OpenNodes gives entities with the relations at either end, and if asked each observation's source.
 // The offset counts observations, relations and sources together, in that order.
-func (s *Service) OpenNodes(names []string, withHistory bool, offset int) (g Graph, err error) {
+func (s *Service) OpenNodes(ctx context.Context, names []string, withHistory bool, offset int) (g Graph, err error) {
 	g.Entities = []Entity{}
-	err = s.db.Read(func(tx *store.Tx) error {
+	err = s.db.Read(ctx, func(tx *store.Tx) error {
 		var opened []entity
 		var missing []string
 		for _, name := range names {

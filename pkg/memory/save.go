@@ -1,6 +1,7 @@
 package memory
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"hash/fnv"
@@ -23,8 +24,10 @@ type saver struct {
 	importing bool
 }
 
-func (s *Service) save(client string, do func(*saver) error) error {
-	return s.db.Write(func(tx *store.Tx) error { return do(&saver{Tx: tx, client: client, seen: map[int64]bool{}}) })
+func (s *Service) save(ctx context.Context, client string, do func(*saver) error) error {
+	return s.db.Write(ctx, func(tx *store.Tx) error {
+		return do(&saver{Tx: tx, client: client, seen: map[int64]bool{}})
+	})
 }
 
 func checkNames(names ...string) error {
@@ -94,10 +97,10 @@ type Created struct {
 }
 
 // CreateEntities saves all of them or none.
-func (s *Service) CreateEntities(client string, given []Entity) (Created, error) {
+func (s *Service) CreateEntities(ctx context.Context, client string, given []Entity) (Created, error) {
 	created := Created{Entities: []Entity{}}
 	var notes []string
-	err := s.save(client, func(saver *saver) error {
+	err := s.save(ctx, client, func(saver *saver) error {
 		for _, e := range given {
 			saved, existed, err := saver.create(e)
 			if err != nil {
@@ -147,9 +150,9 @@ type AddedTo struct {
 }
 
 // AddObservations saves all of them or none.
-func (s *Service) AddObservations(client string, additions []Addition) (Added, error) {
+func (s *Service) AddObservations(ctx context.Context, client string, additions []Addition) (Added, error) {
 	added := Added{Results: []AddedTo{}}
-	err := s.save(client, func(saver *saver) error {
+	err := s.save(ctx, client, func(saver *saver) error {
 		for _, a := range additions {
 			e, exists := meant(saver.Tx, a.EntityName)
 			if !exists {
@@ -207,9 +210,9 @@ func (s *saver) relate(r Relation) (isNew bool, err error) {
 }
 
 // CreateRelations saves all of them or none.
-func (s *Service) CreateRelations(client string, relations []Relation) (Related, error) {
+func (s *Service) CreateRelations(ctx context.Context, client string, relations []Relation) (Related, error) {
 	related := Related{Relations: []Relation{}}
-	err := s.save(client, func(saver *saver) error {
+	err := s.save(ctx, client, func(saver *saver) error {
 		for _, r := range relations {
 			r = spelt(saver.Tx, r)
 			if isNew, err := saver.relate(r); err != nil {

@@ -2,6 +2,7 @@ package memory
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"maps"
 	"slices"
@@ -50,16 +51,16 @@ type ranking struct {
 }
 
 // Search gives the entities that best answer a question, with the observations that match.
-func (s *Service) Search(question string, limit, offset int) (g Graph, err error) {
+func (s *Service) Search(ctx context.Context, question string, limit, offset int) (g Graph, err error) {
 	if strings.TrimSpace(question) == "" {
-		return s.ReadGraph(limit, offset)
+		return s.ReadGraph(ctx, limit, offset)
 	}
 	const hitsPerEntity, mostHits, longestQuestion, mostEntities = 3, 20_000, 4000, 1000
 	if len(question) > longestQuestion {
 		return g, fmt.Errorf("a query may have %d bytes", longestQuestion)
 	}
 	limit = min(cmp.Or(limit, DefaultLimit), mostEntities)
-	err = s.db.Read(func(tx *store.Tx) error {
+	err = s.db.Read(ctx, func(tx *store.Tx) error {
 		r := ranking{Tx: tx}
 		for hits := min(hitsPerEntity*(offset+limit+1), mostHits); ; hits *= 4 {
 			r.gather(tx.Search(store.Question{Text: question, Limit: hits}))

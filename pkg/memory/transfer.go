@@ -2,6 +2,7 @@ package memory
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -20,11 +21,11 @@ type line struct {
 }
 
 // Export gives the graph as the official server's file has it, and if asked with each observation's source.
-func (s *Service) Export(withHistory bool) ([]byte, error) {
+func (s *Service) Export(ctx context.Context, withHistory bool) ([]byte, error) {
 	var out bytes.Buffer
 	encoder := json.NewEncoder(&out)
 	encoder.SetEscapeHTML(false)
-	err := s.db.Read(func(tx *store.Tx) (err error) {
+	err := s.db.Read(ctx, func(tx *store.Tx) (err error) {
 		for _, e := range entities(tx, "WHERE +deletion IS NULL ORDER BY id") {
 			l := line{Type: "entity", Entity: &Entity{e.name, e.kind, observations(tx, e)}}
 			if withHistory {
@@ -47,8 +48,8 @@ type Imported struct {
 }
 
 // Import merges a whole file or none of it.
-func (s *Service) Import(content string) (counts Imported, err error) {
-	err = s.save("import", func(saver *saver) error {
+func (s *Service) Import(ctx context.Context, content string) (counts Imported, err error) {
+	err = s.save(ctx, "import", func(saver *saver) error {
 		saver.importing = true
 		return text.JSONLines(content, func(raw json.RawMessage) error { return saver.importLine(raw, &counts) })
 	})

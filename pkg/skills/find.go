@@ -57,7 +57,7 @@ func (f *finder) update(skills []*Skill) error {
 		}
 	}
 	sync := func(db *store.DB, textOf func(int64, *Skill) string) error {
-		return db.Write(func(tx *store.Tx) error {
+		return db.Write(context.Background(), func(tx *store.Tx) error {
 			for id := range int64(len(f.ids) + 1) {
 				var was, is string
 				if f.indexed[id] != nil {
@@ -107,7 +107,7 @@ func (l *Library) rank(request string, count int) (ranked []*match, err error) {
 	request = text.Prefix(request, longestRequest)
 	matches, asked := map[int64]*match{}, 0
 	for _, db := range []*store.DB{l.finder.about, l.finder.bodies} {
-		err = errors.Join(err, db.Read(func(tx *store.Tx) error {
+		err = errors.Join(err, db.Read(context.Background(), func(tx *store.Tx) error {
 			answer := tx.Search(store.Question{Text: request, Limit: max(count, candidates)})
 			asked = len(answer.Weights)
 			for _, hit := range answer.Hits {

@@ -23,21 +23,21 @@ func TestMigrationsKeepTheDataAndAFailureKeepsNothing(t *testing.T) {
 		tx.Exec("INSERT INTO notes VALUES ('kept')")
 		return nil
 	}
-	testkit.Check(t, old.Write(add))
-	testkit.Fails(t, old.Write(func(tx *Tx) error {
+	testkit.Check(t, old.Write(t.Context(), add))
+	testkit.Fails(t, old.Write(t.Context(), func(tx *Tx) error {
 		tx.Exec("DELETE FROM notes")
 		return errors.New("no")
 	}), "no")
 
 	broken := Open(path, first, "DROP TABLE notes; nonsense")
-	testkit.Fails(t, broken.Read(add), "syntax")
+	testkit.Fails(t, broken.Read(t.Context(), add), "syntax")
 	upgraded := Open(path, first, "ALTER TABLE notes ADD COLUMN stars DEFAULT 3")
 	defer upgraded.Close()
-	testkit.Check(t, upgraded.Read(func(tx *Tx) error {
+	testkit.Check(t, upgraded.Read(t.Context(), func(tx *Tx) error {
 		testkit.Equal(t, Column[string](tx, "SELECT text || stars FROM notes"), []string{"kept3"})
 		return nil
 	}))
-	testkit.Fails(t, old.Write(add), "format version 2", "upgrade")
+	testkit.Fails(t, old.Write(t.Context(), add), "format version 2", "upgrade")
 }
 
 func TestTheIndexFindsWhatAScanWould(t *testing.T) {
@@ -46,7 +46,7 @@ func TestTheIndexFindsWhatAScanWould(t *testing.T) {
 	random, texts := rand.New(rand.NewPCG(1, 2)), map[int64][]string{}
 	word := func() string { return fmt.Sprint(10 + random.IntN(1+random.IntN(30))) }
 	for round := range 40 {
-		testkit.Check(t, db.Write(func(tx *Tx) error {
+		testkit.Check(t, db.Write(t.Context(), func(tx *Tx) error {
 			for range []int{3, 20, 150}[round%3] {
 				if id := random.Int64N(2500); random.IntN(5) == 0 {
 					tx.Unindex(id)
@@ -58,7 +58,7 @@ func TestTheIndexFindsWhatAScanWould(t *testing.T) {
 			}
 			return nil
 		}))
-		testkit.Check(t, db.Read(func(tx *Tx) error {
+		testkit.Check(t, db.Read(t.Context(), func(tx *Tx) error {
 			asked := word()
 			var got, want []int64
 			all := tx.Search(Question{Text: "10 " + asked, All: true})

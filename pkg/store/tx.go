@@ -9,8 +9,10 @@ import (
 
 // A Tx is a transaction. After its first failure every statement does nothing and gives
 // zero values, and that failure is what Read or Write returns. So callers check no errors.
+// The end of its context is such a failure, and is noticed at each statement and each row.
 type Tx struct {
 	db      *DB
+	ctx     context.Context //nolint:containedctx // A Tx lasts for one call, as an sql.Tx does.
 	err     error
 	indexed bool
 }
@@ -19,6 +21,7 @@ type Tx struct {
 func (tx *Tx) Failed() bool { return tx.err != nil }
 
 func (tx *Tx) statement(query string) *sql.Stmt {
+	tx.fail(tx.ctx.Err())
 	statement := tx.db.statements[query]
 	if statement == nil && tx.err == nil {
 		if statement, tx.err = tx.db.conn.PrepareContext(context.Background(), query); tx.err == nil {
@@ -70,7 +73,8 @@ func (tx *Tx) Rows(query string, args ...any) iter.Seq[Row] {
 		}
 		defer rows.Close()
 		row := func(into ...any) { tx.fail(rows.Scan(into...)) }
-		for tx.err == nil && rows.Next() && yield(row) { //nolint:revive // the condition does the work
+		for tx.err == nil && rows.Next() && yield(row) {
+			tx.fail(tx.ctx.Err())
 		}
 		tx.fail(rows.Err())
 	}
@@ -95,12 +99,19 @@ func Column[T any](tx *Tx, query string, args ...any) []T {
 
 // Int gives a query's only value, or zero if it has none.
 func (tx *Tx) Int(query string, args ...any) int64 {
-	return append(Column[int64](tx, query, args...), 0)[0]
+	return firstOrZero(Column[int64](tx, query, args...))
 }
 
 // Text is Int for text.
 func (tx *Tx) Text(query string, args ...any) string {
-	return append(Column[string](tx, query, args...), "")[0]
+	return firstOrZero(Column[string](tx, query, args...))
+}
+
+func firstOrZero[T any](values []T) (value T) {
+	if len(values) > 0 {
+		return values[0]
+	}
+	return value
 }
 
 // List makes values into one argument, for json_each.

@@ -1,6 +1,7 @@
 package tasks
 
 import (
+	"context"
 	"fmt"
 	"strings"
 	"unicode"
@@ -11,14 +12,14 @@ import (
 )
 
 // Board lays the tasks out in columns, with up to limit in each.
-func (s *Service) Board(project string, limit, lineWidth int) (string, error) {
+func (s *Service) Board(ctx context.Context, project string, limit, lineWidth int) (string, error) {
 	const gap = 2
 	columns := [][2]string{
 		{"READY", "ready" + byUrgency}, {"BLOCKED", "status = 'pending' AND NOT ready" + byUrgency}, {"IN PROGRESS", "status = 'in_progress'" + byUrgency},
 		{"FAILED", "status = 'failed'" + byUrgency}, {"COMPLETED", "status = 'completed' ORDER BY updated DESC"},
 	}
 	var cells [][]string
-	err := s.db.Read(func(tx *store.Tx) error {
+	err := s.db.Read(ctx, func(tx *store.Tx) error {
 		for _, column := range columns {
 			where := "WHERE ?1 IN ('', project COLLATE NOCASE) AND " + column[1]
 			total := int(tx.Int("SELECT count(*) FROM tasks "+where, oneLine(project)))

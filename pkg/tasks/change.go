@@ -1,6 +1,7 @@
 package tasks
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -52,8 +53,8 @@ func insert(tx *store.Tx, id int64, r row, created, updated time.Time) int64 {
 func newRow() row { return row{status: Pending, priority: usualPriority, deadline: noDeadline} }
 
 // Create adds a task in a client's name.
-func (s *Service) Create(client string, f Fields) (created Task, err error) {
-	err = s.db.Write(func(tx *store.Tx) error {
+func (s *Service) Create(ctx context.Context, client string, f Fields) (created Task, err error) {
+	err = s.db.Write(ctx, func(tx *store.Tx) error {
 		r := newRow()
 		if err := errors.Join(r.setPlain(f), r.setLinks(tx, f)); err != nil {
 			return err
@@ -104,8 +105,8 @@ func rollUp(tx *store.Tx, id int64) {
 }
 
 // Update changes a task in a client's name.
-func (s *Service) Update(client, id string, f Fields) (changed Changed, err error) {
-	err = s.db.Write(func(tx *store.Tx) error {
+func (s *Service) Update(ctx context.Context, client, id string, f Fields) (changed Changed, err error) {
+	err = s.db.Write(ctx, func(tx *store.Tx) error {
 		t, err := find(tx, id)
 		if err == nil {
 			changed, err = s.update(tx, client, t.ID, f)
@@ -200,11 +201,11 @@ type Claim struct {
 }
 
 // Claim takes a ready task that is nobody else's: the one named, or else the most urgent.
-func (s *Service) Claim(client, assignee, project, id string) (claim Claim, err error) {
+func (s *Service) Claim(ctx context.Context, client, assignee, project, id string) (claim Claim, err error) {
 	if assignee = oneLine(assignee); assignee == "" {
 		return claim, errors.New("assignee must name who takes the task")
 	}
-	err = s.db.Write(func(tx *store.Tx) error {
+	err = s.db.Write(ctx, func(tx *store.Tx) error {
 		condition, args := "ready AND assignee IN ('', ?)", []any{assignee}
 		if project = oneLine(project); project != "" {
 			condition, args = condition+" AND project = ?", append(args, project)
@@ -255,8 +256,8 @@ type Deletion struct {
 }
 
 // Delete sets a task aside, from where Restore takes it.
-func (s *Service) Delete(client, id string) (d Deletion, err error) {
-	err = s.db.Write(func(tx *store.Tx) error {
+func (s *Service) Delete(ctx context.Context, client, id string) (d Deletion, err error) {
+	err = s.db.Write(ctx, func(tx *store.Tx) error {
 		t, err := find(tx, id)
 		if err != nil {
 			return err

@@ -1,6 +1,7 @@
 package tasks
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -12,6 +13,7 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/pkg/jobs"
 	"github.com/drawbridge-mcp/drawbridge/pkg/store"
 	"github.com/drawbridge-mcp/drawbridge/pkg/text"
+	"github.com/drawbridge-mcp/drawbridge/policy/statefile"
 )
 
 // An Event is a line of a task's history.
@@ -58,11 +60,11 @@ type Detail struct {
 }
 
 // Get gives a task with its latest history. Past an offset, which counts events from the latest, it gives little else.
-func (s *Service) Get(id string, offset int) (d Detail, err error) {
-	if err := s.noteEndedJobs(); err != nil {
+func (s *Service) Get(ctx context.Context, id string, offset int) (d Detail, err error) {
+	if err := s.noteEndedJobs(ctx); err != nil {
 		return d, err
 	}
-	err = s.db.Read(func(tx *store.Tx) error {
+	err = s.db.Read(ctx, func(tx *store.Tx) error {
 		if d.Task, err = find(tx, id); err != nil {
 			return err
 		}
@@ -133,10 +135,10 @@ func (s *Service) job(id int64) *Job {
 }
 
 // noteEndedJobs writes how each linked job has ended into its task's history, once.
-func (s *Service) noteEndedJobs() error {
+func (s *Service) noteEndedJobs(ctx context.Context) error {
 	const unnoted = " FROM tasks WHERE job IS NOT NULL AND NOT job_noted"
 	endings := map[int64]string{}
-	err := s.db.Read(func(tx *store.Tx) error {
+	err := s.db.Read(ctx, func(tx *store.Tx) error {
 		for _, id := range store.Column[int64](tx, "SELECT job"+unnoted) {
 			if record, err := s.jobs.Read(int(id)); err == nil && record.State != jobs.Running {
 				if endings[id] = fmt.Sprintf("job %d ended: %s", id, record.State); record.ExitCode != nil {
@@ -149,7 +151,7 @@ func (s *Service) noteEndedJobs() error {
 	if err != nil || len(endings) == 0 {
 		return err
 	}
-	return s.db.Write(func(tx *store.Tx) error {
+	err = s.db.Write(ctx, func(tx *store.Tx) error {
 		for job, ending := range endings {
 			for _, id := range store.Column[int64](tx, "SELECT id"+unnoted+" AND job = ?", job) {
 				tx.Exec("UPDATE tasks SET job_noted = true WHERE id = ?", id)
@@ -158,4 +160,8 @@ func (s *Service) noteEndedJobs() error {
 		}
 		return nil
 	})
+	if held, is := errors.AsType[*statefile.HeldError](err); is && held.Holder.Suspended {
+		return nil // A read does not depend on this, and a later one makes the note.
+	}
+	return err
 }

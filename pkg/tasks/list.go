@@ -2,6 +2,7 @@ package tasks
 
 import (
 	"cmp"
+	"context"
 	"slices"
 	"strings"
 
@@ -27,7 +28,7 @@ type Listing struct {
 }
 
 // List puts open tasks first and the most urgent of those first, or with a query the best match.
-func (s *Service) List(f Filter) (l Listing, err error) {
+func (s *Service) List(ctx context.Context, f Filter) (l Listing, err error) {
 	const shortestTask = 50
 	f.Limit = min(cmp.Or(f.Limit, DefaultLimit), s.budget/shortestTask)
 	if f.Status != "" {
@@ -35,7 +36,7 @@ func (s *Service) List(f Filter) (l Listing, err error) {
 			return l, err
 		}
 	}
-	err = s.db.Read(func(tx *store.Tx) error {
+	err = s.db.Read(ctx, func(tx *store.Tx) error {
 		if strings.TrimSpace(f.Query) != "" {
 			if l = f.search(tx, true); l.Total == 0 {
 				l = f.search(tx, false)

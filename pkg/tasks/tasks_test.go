@@ -55,11 +55,11 @@ func TestTheReadyListAgreesWithAPlainModel(t *testing.T) {
 			case action < 3 || len(m) == 0:
 				task := &modelTask{Pending, project, random.IntN(3), 10 + random.IntN(3), needs}
 				var created Task
-				created, err = s.Create("", Fields{Title: new("t"), Project: &project, Priority: new(fmt.Sprint(task.priority)), Due: new(fmt.Sprint("2030-01-", task.day)), DependsOn: said})
+				created, err = s.Create(t.Context(), "", Fields{Title: new("t"), Project: &project, Priority: new(fmt.Sprint(task.priority)), Due: new(fmt.Sprint("2030-01-", task.day)), DependsOn: said})
 				m[created.ID] = task
 			case action < 6:
 				id := pick()
-				_, failure := s.Update("", fmt.Sprint(id), Fields{DependsOn: said})
+				_, failure := s.Update(t.Context(), "", fmt.Sprint(id), Fields{DependsOn: said})
 				isCycle := slices.ContainsFunc(needs, func(other int64) bool { return m.reaches(other, id) })
 				if testkit.Equal(t, failure != nil, isCycle); !isCycle {
 					m[id].needs = needs
@@ -67,10 +67,10 @@ func TestTheReadyListAgreesWithAPlainModel(t *testing.T) {
 			case action < 10:
 				id := pick()
 				m[id].status, m[id].project = append(statuses, Pending)[random.IntN(6)], project
-				_, err = s.Update("", fmt.Sprint(id), Fields{Status: &m[id].status, Project: &project})
+				_, err = s.Update(t.Context(), "", fmt.Sprint(id), Fields{Status: &m[id].status, Project: &project})
 			case action < 11:
 				var claim Claim
-				if claim, err = s.Claim("", "agent", project, ""); claim.Task != nil {
+				if claim, err = s.Claim(t.Context(), "", "agent", project, ""); claim.Task != nil {
 					testkit.Equal(t, claim.Task.ID, m.ready(project)[0])
 					m[claim.Task.ID].status = InProgress
 				} else {
@@ -78,14 +78,14 @@ func TestTheReadyListAgreesWithAPlainModel(t *testing.T) {
 				}
 			default:
 				id := pick()
-				_, err = s.Delete("", fmt.Sprint(id))
+				_, err = s.Delete(t.Context(), "", fmt.Sprint(id))
 				delete(m, id)
 				for _, task := range m {
 					task.needs = slices.DeleteFunc(task.needs, func(other int64) bool { return other == id })
 				}
 			}
 			testkit.Check(t, err)
-			listing, err := s.List(Filter{Ready: true, Project: project, Limit: 1000})
+			listing, err := s.List(t.Context(), Filter{Ready: true, Project: project, Limit: 1000})
 			testkit.Check(t, err)
 			got := []int64{}
 			for _, task := range listing.Tasks {

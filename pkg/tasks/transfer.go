@@ -3,6 +3,7 @@ package tasks
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -54,11 +55,11 @@ func export(tx *store.Tx, id int64) Record {
 }
 
 // Export gives every task, a line each.
-func (s *Service) Export() ([]byte, error) {
+func (s *Service) Export(ctx context.Context) ([]byte, error) {
 	var out bytes.Buffer
 	encoder := json.NewEncoder(&out)
 	encoder.SetEscapeHTML(false)
-	err := errors.Join(s.noteEndedJobs(), s.db.Read(func(tx *store.Tx) (err error) {
+	err := errors.Join(s.noteEndedJobs(ctx), s.db.Read(ctx, func(tx *store.Tx) (err error) {
 		for _, id := range store.Column[int64](tx, "SELECT id FROM tasks ORDER BY id") {
 			err = errors.Join(err, encoder.Encode(export(tx, id)))
 		}
@@ -71,7 +72,7 @@ func (s *Service) Export() ([]byte, error) {
 type Imported struct{ Added, Renumbered, AlreadyThere int }
 
 // Import adds all of a file's tasks or none. It changes no task that is there, and gives a new id where one is taken.
-func (s *Service) Import(content string) (counts Imported, err error) {
+func (s *Service) Import(ctx context.Context, content string) (counts Imported, err error) {
 	var records []Record
 	inFile := map[int64]bool{}
 	err = text.JSONLines(content, func(r Record) error {
@@ -89,7 +90,7 @@ func (s *Service) Import(content string) (counts Imported, err error) {
 	if err != nil {
 		return counts, err
 	}
-	err = s.db.Write(func(tx *store.Tx) (err error) {
+	err = s.db.Write(ctx, func(tx *store.Tx) (err error) {
 		counts, err = add(tx, records)
 		return err
 	})
@@ -187,8 +188,8 @@ func link(tx *store.Tx, id int64, r Record, ids map[int64]int64) error {
 }
 
 // Deleted gives the tasks that can be restored.
-func (s *Service) Deleted() (found []Brief, err error) {
-	err = s.db.Read(func(tx *store.Tx) error {
+func (s *Service) Deleted(ctx context.Context) (found []Brief, err error) {
+	err = s.db.Read(ctx, func(tx *store.Tx) error {
 		for row := range tx.Rows("SELECT id, record ->> '$[0].Record.title', record ->> '$[0].Record.status' FROM deleted ORDER BY id") {
 			var b Brief
 			row(&b.ID, &b.Title, &b.Status)
@@ -200,8 +201,8 @@ func (s *Service) Deleted() (found []Brief, err error) {
 }
 
 // Restore brings a deleted task back, with those of its links that still can be.
-func (s *Service) Restore(client string, id int64) error {
-	return s.db.Write(func(tx *store.Tx) error {
+func (s *Service) Restore(ctx context.Context, client string, id int64) error {
+	return s.db.Write(ctx, func(tx *store.Tx) error {
 		var kept [1]deleted
 		if json.Unmarshal([]byte(tx.Text("DELETE FROM deleted WHERE id = ? RETURNING record", id)), &kept) != nil {
 			return fmt.Errorf("task %d is not among the deleted", id)

@@ -1,0 +1,136 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+const (
+	applicationID = 0x44524157 // "DRAW"
+	// A larger store is not checked whole at every start. SQLite reports damage where it meets it.
+	largestChecked = 32 << 20
+
+	// The log is cut back to 8 MB once a large transaction has gone from it into the file.
+	settings = `PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL; PRAGMA journal_size_limit=8388608;
+		PRAGMA cache_size=-16384; PRAGMA temp_store=MEMORY`
+)
+
+// connect sees that db.conn is a connection to the files that are at the store's path now.
+func (db *DB) connect(ctx context.Context) (err error) {
+	switch {
+	case db.damage != nil:
+		return db.damage
+	case db.conn != nil:
+		return db.checkFiles(ctx)
+	}
+	if db.opened.database, err = db.findDatabase(); err != nil {
+		return err
+	}
+	if db.pool, err = sql.Open("sqlite", db.address()); err != nil {
+		return err
+	}
+	db.statements = map[string]*sql.Stmt{}
+	if db.conn, err = db.pool.Conn(ctx); err == nil {
+		err = db.prepare(ctx)
+	}
+	if err != nil {
+		if !db.opened.areAt(db.path) { // Whatever SQLite has made of that, it is no damage.
+			err = db.gone()
+		}
+		db.disconnect()
+	}
+	return err
+}
+
+// address forbids SQLite to create the file, which it would leave empty at first and readable by all.
+// SQLite waits only briefly for a lock, since its wait cannot be cancelled.
+func (db *DB) address() string {
+	if db.path == "" {
+		return ":memory:"
+	}
+	address := url.URL{
+		Scheme:   "file",
+		Path:     "/" + strings.TrimPrefix(filepath.ToSlash(db.path), "/"),
+		RawQuery: "mode=rw&_pragma=busy_timeout(20)",
+	}
+	return address.String()
+}
+
+// prepare writes nothing until it knows that the file is ours, whole, and not from a newer version.
+func (db *DB) prepare(ctx context.Context) error {
+	if err := db.run(ctx, beginRead, db.inspect); err != nil {
+		return err
+	}
+	if err := db.script(ctx, settings); err != nil {
+		return err
+	}
+	// After this read the log is open, also if the file has only now been switched to having one.
+	var version int
+	if err := db.conn.QueryRowContext(ctx, "PRAGMA user_version").Scan(&version); err != nil {
+		return err
+	}
+	db.opened.log, _ = os.Stat(db.path + logSuffix) // A store in memory has none.
+	if !db.opened.areAt(db.path) {
+		return db.gone()
+	}
+	if version >= len(db.migrations) {
+		return nil
+	}
+	return db.run(ctx, beginWrite, func(tx *Tx) error {
+		for version := int(tx.Int("PRAGMA user_version")); version < len(db.migrations) && !tx.Failed(); version++ {
+			step := fmt.Sprintf("%s; PRAGMA user_version=%d; PRAGMA application_id=%d",
+				db.migrations[version], version+1, applicationID)
+			if err := db.script(ctx, step); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+func (db *DB) inspect(tx *Tx) error {
+	if err := db.checkVersion(tx.Int("PRAGMA user_version")); err != nil {
+		return err
+	}
+	if tx.Int("PRAGMA application_id") != applicationID && tx.Int("SELECT count(*) FROM sqlite_schema") > 0 {
+		return fmt.Errorf("%s is another program's database, and was left as it is", db.path)
+	}
+	size := tx.Int("PRAGMA page_count") * tx.Int("PRAGMA page_size")
+	if size <= largestChecked && tx.Text("PRAGMA quick_check(1)") != "ok" {
+		return errDamaged
+	}
+	return nil
+}
+
+func (db *DB) checkVersion(version int64) error {
+	if version > int64(len(db.migrations)) {
+		return fmt.Errorf("%s has format version %d and this Drawbridge reads version %d, so it was left as it is; "+
+			"upgrade Drawbridge", db.path, version, len(db.migrations))
+	}
+	return nil
+}
+
+func (db *DB) script(ctx context.Context, statements string) error {
+	_, err := db.conn.ExecContext(ctx, statements)
+	return err
+}
+
+// disconnect is safe after the file has been replaced: SQLite then leaves the files at the path alone.
+func (db *DB) disconnect() {
+	if db.syncTimer != nil {
+		db.syncTimer.Stop()
+	}
+	for _, statement := range db.statements {
+		statement.Close()
+	}
+	if db.conn != nil {
+		db.conn.Close()
+	}
+	db.pool.Close()
+	db.pool, db.conn, db.opened, db.syncTimer, db.syncFailed = nil, nil, files{}, nil, false
+}

@@ -1,0 +1,152 @@
+package store
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+
+	"github.com/drawbridge-mcp/drawbridge/policy/statefile"
+)
+
+// SQLite keeps two files beside a database: the write-ahead log, and an index of it that holds the locks.
+const logSuffix, indexSuffix = "-wal", "-shm"
+
+var (
+	errMissing = errors.New("the store's file is missing")
+	errEmpty   = errors.New("it has no bytes left")
+)
+
+// files identifies what a connection has open. SQLite goes on writing to files that have been deleted, so they are
+// compared with what is at the path before each transaction, and after each commit. A nil field is not compared.
+type files struct{ database, log fs.FileInfo }
+
+func (f files) areAt(path string) bool { return isAt(f.database, path) && isAt(f.log, path+logSuffix) }
+
+func isAt(opened fs.FileInfo, path string) bool {
+	if opened == nil || runtime.GOOS == "windows" { // Windows lets nobody delete or move a file that SQLite has open.
+		return true
+	}
+	now, err := os.Stat(path)
+	return err == nil && os.SameFile(opened, now)
+}
+
+func isEmpty(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Size() == 0
+}
+
+func isMissing(path string) bool {
+	_, err := os.Lstat(path)
+	return errors.Is(err, fs.ErrNotExist)
+}
+
+// findDatabase returns the identity of the file that is about to be opened.
+func (db *DB) findDatabase() (fs.FileInfo, error) {
+	if db.path == "" {
+		return nil, nil
+	}
+	info, err := os.Stat(db.path)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil, fmt.Errorf("%w: %w", errMissing, err)
+	case err == nil && info.Size() == 0:
+		// A store is never empty, since create puts it in place whole.
+		// SQLite would take it for a new one, and delete the log, which may be all that is left.
+		return nil, db.damaged(errEmpty)
+	}
+	return info, err
+}
+
+// checkFiles fails if the connection's files are no longer the store. The next call then connects anew.
+// This one is refused, since its caller may go by names and numbers from the earlier store.
+func (db *DB) checkFiles(ctx context.Context) error {
+	if db.path == "" {
+		return nil
+	}
+	now, err := os.Stat(db.path)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	hasDatabase := err == nil && (runtime.GOOS == "windows" || os.SameFile(db.opened.database, now))
+	hasLog := isAt(db.opened.log, db.path+logSuffix)
+	switch {
+	case hasDatabase && now.Size() == 0:
+		db.damage = db.damaged(errEmpty)
+		return db.damage
+	case hasDatabase && hasLog:
+		return nil
+	case hasDatabase && isMissing(db.path+logSuffix), hasLog && now == nil:
+		// One of the two has gone, and nobody has put another there. This saves the commits that only the log has.
+		_ = db.emptyLog(ctx) // If it fails, the caller is told that something was deleted all the same.
+	case hasLog && db.opened.log != nil:
+		// A new connection would apply the old file's log to the new file.
+		return fmt.Errorf("nothing was done, because %s %w, and %s belongs to the earlier file; "+
+			"the person can remove that and %s", db.path, statefile.ErrGone, db.path+logSuffix, db.path+indexSuffix)
+	}
+	db.disconnect()
+	return db.gone()
+}
+
+// checkCommit fails if a commit has gone into files that are no longer the store.
+func (db *DB) checkCommit() error {
+	if db.opened.areAt(db.path) {
+		return nil
+	}
+	return fmt.Errorf("the change may not have been kept, because %s %w", db.path, statefile.ErrGone)
+}
+
+func (db *DB) gone() error {
+	return fmt.Errorf("nothing was done, because %s %w; further calls use what is there now, or start an empty store",
+		db.path, statefile.ErrGone)
+}
+
+// create puts a database with no tables at the path, unless something is there. The caller holds db.writeLock.
+func (db *DB) create() error {
+	// With this handle every step stays in the folder that the lock guards, even if that is moved meanwhile.
+	folder, err := os.OpenRoot(filepath.Dir(db.path))
+	if err != nil {
+		return errors.Join(db.writeLock.Check(), err)
+	}
+	defer folder.Close()
+	if err := db.writeLock.Check(); err != nil {
+		return err
+	}
+	name := filepath.Base(db.path)
+	if _, err := folder.Lstat(name); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	// A process may still have these open for a file that was deleted.
+	for _, suffix := range []string{logSuffix, indexSuffix} {
+		if err := folder.Remove(name + suffix); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	temp, err := folder.OpenFile(name+".new", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, statefile.FileMode)
+	if err != nil {
+		return err
+	}
+	if err := statefile.Fill(temp, firstPage()); err != nil {
+		return err
+	}
+	// SQLite syncs the folder when it first syncs the log.
+	return folder.Rename(name+".new", name)
+}
+
+// firstPage returns a whole database in WAL mode that has no tables. The offsets are those of SQLite's file format.
+func firstPage() []byte {
+	const pageSize, walMode, leafTable = 4096, 2, 13
+	page := make([]byte, pageSize)
+	copy(page, "SQLite format 3\x00")
+	binary.BigEndian.PutUint16(page[16:], pageSize)
+	page[18], page[19] = walMode, walMode
+	page[21], page[22], page[23] = 64, 32, 32 // These payload fractions are fixed.
+	binary.BigEndian.PutUint32(page[28:], 1)  // This is the number of pages.
+	page[100] = leafTable                     // The schema's table starts here, and has no cells.
+	binary.BigEndian.PutUint16(page[105:], pageSize)
+	return page
+}
