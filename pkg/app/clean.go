@@ -35,37 +35,6 @@ func cleanText(words string) string {
 	return redact.String(words)
 }
 
-// cleanValue masks secrets in decoded JSON, by their looks and by their keys.
-func cleanValue(value any) any {
-	switch value := value.(type) {
-	case string:
-		return cleanText(value)
-	case []any:
-		for i, item := range value {
-			value[i] = cleanValue(item)
-		}
-		if name, isPair := append(value, nil)[0].(string); isPair && len(value) == 2 && isSecret(name, value[1]) { // as a Map or headers give them
-			value[1] = redact.Mask
-		}
-	case map[string]any:
-		cleaned := make(map[string]any, len(value))
-		for key, item := range value {
-			if isSecret(key, item) {
-				item = redact.Mask
-			}
-			cleaned[cleanText(key)] = cleanValue(item)
-		}
-		return cleaned
-	}
-	return value
-}
-
-func isSecret(key string, value any) bool {
-	words, isText := value.(string)
-	probe := key + `: "12345678"`
-	return isText && words != "" && (!strings.Contains(redact.String(probe), "12345678") || strings.HasSuffix(strings.ToLower(key), "cookie"))
-}
-
 // clean gives a record as it may be shown.
 func clean(record any, err error) (any, error) {
 	if err != nil {
@@ -76,7 +45,7 @@ func clean(record any, err error) (any, error) {
 	if err == nil {
 		err = json.Unmarshal(encoded, &decoded, jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
 	}
-	return cleanValue(decoded), err
+	return redact.Value(decoded, cleanText), err
 }
 
 // rounded is for our own figures, and not for an app's data.

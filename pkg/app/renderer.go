@@ -44,10 +44,16 @@ var filledField = text.LazyPattern(`^\s*\w+ "(.*?)[:\s*]*" = (".*")`)
 func maskField(line string) string {
 	if !strings.Contains(line, `" = "`) {
 		return line
-	} else if found := filledField().FindStringSubmatch(line); found != nil && isSecret(strings.ReplaceAll(found[1], " ", "_"), found[2]) {
-		return strings.Replace(line, " = "+found[2], " = "+redact.Mask, 1)
 	}
-	return line
+	found := filledField().FindStringSubmatch(line)
+	if found == nil {
+		return line
+	}
+	label, quoted := strings.ReplaceAll(found[1], " ", "_"), found[2]
+	if !redact.IsSecret(label, strings.Trim(quoted, `"`)) {
+		return line
+	}
+	return strings.Replace(line, " = "+quoted, " = "+redact.Mask, 1)
 }
 
 // Screenshot takes a window, or a part of it.

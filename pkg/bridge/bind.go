@@ -29,6 +29,12 @@ const (
 // types. It also gives the value as the audit chain may hold it. Its errors
 // never quote a value, which could be file content.
 func (s *shape) bind(value any, into reflect.Value, name string) (audited any, err error) {
+	view, err := s.bindValue(value, into, name)
+	return redact.Value(view, auditable), err
+}
+
+// bindValue is bind without the masking, which needs the whole, since an argument can be a secret by its neighbour.
+func (s *shape) bindValue(value any, into reflect.Value, name string) (view any, err error) {
 	if into.Kind() == reflect.Pointer {
 		into.Set(reflect.New(s.goType))
 		into = into.Elem()
@@ -90,9 +96,12 @@ func (s *shape) bindAny(value any, into reflect.Value, name string) (any, error)
 	if value != nil {
 		into.Set(reflect.ValueOf(value))
 	}
-	encoded, err := json.Marshal(value, json.Deterministic(true))
-	return auditable(string(encoded)), err
+	encoded, err := json.Marshal(redact.Value(value, auditable), json.Deterministic(true))
+	return maskedJSON(text.Clip(string(encoded), auditedText)), err
 }
+
+// maskedJSON is text that was masked before it was encoded. Its own type keeps it from being masked again.
+type maskedJSON string
 
 // unquoted gives the JSON value in a string, or else the string.
 func (s *shape) unquoted(quoted string) any {
@@ -132,13 +141,11 @@ func (s *shape) bindString(value any, into reflect.Value, name string) (any, err
 	if s.digest {
 		return audit.DigestOf([]byte(given)), nil
 	}
-	return auditable(given), nil
+	return given, nil
 }
 
-// auditable redacts more than it keeps, so that the cut cannot expose half of a secret.
-func auditable(given string) string {
-	return text.Clip(redact.String(text.Prefix(given, 2*auditedText)), auditedText)
-}
+// auditable returns text as the audit chain may hold it.
+func auditable(given string) string { return redact.Clip(given, auditedText) }
 
 func (s *shape) bindList(value any, into reflect.Value, name string) (any, error) {
 	items, isList := value.([]any)
@@ -151,7 +158,7 @@ func (s *shape) bindList(value any, into reflect.Value, name string) (any, error
 	into.Set(reflect.MakeSlice(s.goType, len(items), len(items)))
 	var audited []any
 	for i, item := range items {
-		view, err := s.Items.bind(item, into.Index(i), fmt.Sprintf("%s[%d]", name, i))
+		view, err := s.Items.bindValue(item, into.Index(i), fmt.Sprintf("%s[%d]", name, i))
 		if err != nil {
 			return nil, err
 		}
@@ -187,7 +194,7 @@ func (s *shape) bindObject(value any, into reflect.Value, name string) (any, err
 		if value == nil {
 			continue
 		}
-		view, err := member.shape.bind(value, into.FieldByIndex(member.field), name+member.name)
+		view, err := member.shape.bindValue(value, into.FieldByIndex(member.field), name+member.name)
 		if err != nil {
 			return nil, err
 		}
@@ -204,7 +211,7 @@ func (s *shape) bindMap(given map[string]any, into reflect.Value, prefix string)
 	into.Set(reflect.MakeMap(s.goType))
 	for key, value := range given {
 		shown, item := text.Clip(auditable(key), 80), reflect.New(s.Values.goType).Elem()
-		view, err := s.Values.bind(value, item, prefix+shown)
+		view, err := s.Values.bindValue(value, item, prefix+shown)
 		if err != nil {
 			return nil, err
 		}

@@ -22,7 +22,11 @@ type Field struct {
 func NewDeclaredTool(spec Spec, fields []Field, run func(ctx context.Context, given map[string]any) (Reply, error)) Tool {
 	members := make([]reflect.StructField, len(fields))
 	for i, f := range fields {
-		tag := fmt.Sprintf("json:%q help:%q", f.Name+map[bool]string{true: ",omitempty"}[f.Optional], f.Help)
+		name := f.Name
+		if f.Optional {
+			name += ",omitempty"
+		}
+		tag := fmt.Sprintf("json:%q help:%q", name, f.Help)
 		members[i] = reflect.StructField{Name: fmt.Sprint("Field", i), Type: FieldTypes[f.Type], Tag: reflect.StructTag(tag)}
 	}
 	arguments := shapeOf(reflect.StructOf(members), "")

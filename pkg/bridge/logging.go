@@ -17,18 +17,36 @@ import (
 func NewLogger(binary string, settings policy.Settings) *slog.Logger {
 	options := &slog.HandlerOptions{Level: settings.LogLevel, ReplaceAttr: redactAttr}
 	handlers := []slog.Handler{slog.NewTextHandler(os.Stderr, options)}
-	folder := filepath.Join(settings.Home, "logs")
-	if settings.Home != "" && os.MkdirAll(folder, statefile.FolderMode) == nil {
+	if settings.Home != "" {
 		const megabytes, oldFiles = 5, 3
-		file := &lumberjack.Logger{Filename: filepath.Join(folder, binary+".log"), MaxSize: megabytes, MaxBackups: oldFiles}
+		path := filepath.Join(settings.Home, "logs", binary+".log")
+		file := logFile{&lumberjack.Logger{Filename: path, MaxSize: megabytes, MaxBackups: oldFiles}}
 		handlers = append(handlers, slog.NewTextHandler(file, options))
 	}
 	return slog.New(slog.NewMultiHandler(handlers...))
 }
 
-func redactAttr(_ []string, attr slog.Attr) slog.Attr {
-	if kind := attr.Value.Kind(); attr.Key != slog.LevelKey && (kind == slog.KindString || kind == slog.KindAny) {
-		return slog.String(attr.Key, redact.String(fmt.Sprint(attr.Value.Any())))
+// A logFile is opened for each line. So the limit on its size counts the lines of every process that shares it, and no
+// line goes to a file that has been rotated away or deleted.
+type logFile struct{ rotated *lumberjack.Logger }
+
+func (f logFile) Write(line []byte) (int, error) {
+	// Otherwise lumberjack would make the folders, readable by all.
+	if err := os.MkdirAll(filepath.Dir(f.rotated.Filename), statefile.FolderMode); err != nil {
+		return 0, err
 	}
-	return attr
+	defer f.rotated.Close()
+	return f.rotated.Write(line)
+}
+
+func redactAttr(_ []string, attr slog.Attr) slog.Attr {
+	kind := attr.Value.Kind()
+	if attr.Key == slog.LevelKey || kind != slog.KindString && kind != slog.KindAny {
+		return attr
+	}
+	value := attr.Value.Any()
+	if args, isList := value.([]string); isList {
+		value = redact.Args(args)
+	}
+	return slog.String(attr.Key, redact.Pair(attr.Key, fmt.Sprint(value)))
 }

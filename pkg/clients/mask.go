@@ -1,12 +1,8 @@
 package clients
 
 import (
-	"net/url"
 	"os"
-	"path/filepath"
-	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/tidwall/gjson"
 
@@ -14,93 +10,14 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/policy/redact"
 )
 
-var (
-	harmlessName  = text.LazyPattern(`(?i)(?:^|_)(?:paths?|home|dir|cwd|pythonpath|wslenv|lang|log_level|node_env|sandbox|approvals|job_bridges|relay_side)$`)
-	harmlessValue = text.LazyPattern(`(?i)^(?:true|false|yes|off)$`)
-	secretName    = text.LazyPattern(`(?i)key|token|secret|pass|pin|auth|cred|^-+(?:pat|header)$`)
-	assignment    = text.LazyPattern(`(?:^|[\s?&])([\w-]+)=([^\s&]+)`)
-	opaque        = text.LazyPattern(`\w{12,}|[[:xdigit:]-]{36}`)
-	plainWord     = text.LazyPattern(`^[a-z]{3,8}$`)
-	pathOrWord    = text.LazyPattern(`[\w/\\-]+`)
-)
-
-// namedValues gives an entry's env, and the values in its command line that have a name.
-func namedValues(entry Entry) (pairs [][2]string) {
-	for name, value := range entry.Env {
-		pairs = append(pairs, [2]string{name, value})
-	}
-	argv := entry.Argv()
-	for i, word := range argv {
-		if i > 0 && strings.HasPrefix(argv[i-1], "-") && secretName().MatchString(argv[i-1]) && !strings.HasPrefix(word, "-") {
-			pairs = append(pairs, [2]string{argv[i-1], word})
-		}
-		for _, found := range assignment().FindAllStringSubmatch(word, -1) {
-			if secretName().MatchString(found[1]) {
-				pairs = append(pairs, [2]string{found[1], found[2]})
-			}
-		}
-		if isPath := strings.ContainsAny(word, `/\`) && !strings.Contains(word, "://"); !isPath {
-			for _, run := range opaque().FindAllString(word, -1) {
-				if strings.ContainsAny(run, "0123456789") {
-					pairs = append(pairs, [2]string{"", run})
-				}
-			}
-		}
-	}
-	return pairs
-}
-
-func secretsOf(entry Entry) (secrets []string) {
-	const shortestUnnamed = 6
-	for _, pair := range namedValues(entry) {
-		name, value := pair[0], pair[1]
-		isNamed := secretName().MatchString(name)
-		if harmlessValue().MatchString(value) || filepath.IsAbs(value) && exists(value) || !isNamed && (harmlessName().MatchString(name) || len(value) < shortestUnnamed) {
-			continue
-		}
-		// A server may print it as it is, escaped, or in parts.
-		secrets = append(secrets, value, strings.Trim(strconv.Quote(value), `"`), url.QueryEscape(value))
-		for _, part := range strings.FieldsFunc(value, func(r rune) bool { return strings.ContainsRune(" \r\n\",;", r) }) {
-			if len(part) >= 2*shortestUnnamed {
-				secrets = append(secrets, part)
-			}
-		}
-		if address, err := url.Parse(value); err == nil {
-			password, _ := address.User.Password()
-			secrets = append(secrets, password)
-		}
-	}
-	return secrets
-}
-
-// Masker gives a function that hides the values in these entries' env, whatever their names, the keys in their
+// Masker returns a function that hides the values in these entries' env, whatever their names, the keys in their
 // arguments, and all else that looks like a secret.
 func Masker(entries []Entry) func(string) string {
-	const shortest = 3
-	var secrets, pairs, words []string
-	for _, entry := range entries {
-		secrets = append(secrets, secretsOf(entry)...)
+	launches := make([]redact.Launch, len(entries))
+	for i, entry := range entries {
+		launches[i] = redact.Launch{Argv: entry.Argv(), Env: entry.Env}
 	}
-	slices.SortFunc(secrets, func(a, b string) int { return len(b) - len(a) })
-	for _, secret := range secrets {
-		if plainWord().MatchString(secret) { // such as postgres, which is in paths too
-			words = append(words, secret)
-		} else if len(secret) >= shortest {
-			pairs = append(pairs, secret, redact.Mask)
-		}
-	}
-	known := strings.NewReplacer(pairs...)
-	return func(content string) string {
-		if content = known.Replace(content); words != nil {
-			content = pathOrWord().ReplaceAllStringFunc(content, func(word string) string {
-				if slices.Contains(words, word) {
-					return redact.Mask
-				}
-				return word
-			})
-		}
-		return redact.String(content)
-	}
+	return redact.Known(launches)
 }
 
 // Entries gives all that may hold secrets, in all the config files that exist.

@@ -46,7 +46,7 @@ type Log struct {
 
 // Add numbers an event.
 func (l *Log) Add(e Event) {
-	e.Time, e.Text = time.Now().Truncate(time.Millisecond), text.Clip(redact.String(text.Prefix(e.Text, 2*longestText)), longestText)
+	e.Time, e.Text = time.Now().Truncate(time.Millisecond), redact.Clip(e.Text, longestText)
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.kept == nil {

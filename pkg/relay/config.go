@@ -101,10 +101,11 @@ func (c ConfigChange) apply(config *clients.Config) (diff string, err error) {
 	}
 	// All of the entry is shown, since a new command gets the old variables.
 	diff = "--- " + config.Path + "\n"
-	for mark, side := range []string{shown(c.Name, before, existed), shown(c.Name, after, !c.Remove)} {
-		for line := range strings.Lines(side) {
-			diff += "-+"[mark:mark+1] + line
-		}
+	for line := range strings.Lines(shown(c.Name, before, existed)) {
+		diff += "-" + line
+	}
+	for line := range strings.Lines(shown(c.Name, after, !c.Remove)) {
+		diff += "+" + line
 	}
 	return diff, nil
 }
@@ -126,7 +127,7 @@ func (c ConfigChange) merged(entry clients.Entry) clients.Entry {
 func masked(entry clients.Entry) clients.Entry {
 	mask := clients.Masker([]clients.Entry{entry})
 	safe := clients.Entry{Command: mask(entry.Command), Env: map[string]string{}}
-	for _, arg := range entry.Args {
+	for _, arg := range redact.Args(append([]string{entry.Command}, entry.Args...))[1:] {
 		safe.Args = append(safe.Args, mask(arg))
 	}
 	for name := range entry.Env {

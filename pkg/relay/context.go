@@ -137,30 +137,10 @@ func (s *Service) diffs(ctx context.Context, path string, isFolder bool, base st
 	diff, err := r.git(ctx, slices.Concat(diffFlags, []string{"--src-prefix=a/", "--dst-prefix=b/", start, "--"}, tracked)...)
 	for piece := range strings.SplitSeq("\n"+diff, "\ndiff --git ") {
 		if header, _, _ := strings.Cut(piece, "\n"); slices.ContainsFunc(tracked, func(path string) bool { return header == "a/"+path+" b/"+path }) {
-			pieces = append(pieces, "diff --git "+withoutKeys(piece))
+			pieces = append(pieces, "diff --git "+redact.KeysInDiff(piece))
 		}
 	}
 	return pieces, err
-}
-
-var (
-	hunkHeading = text.LazyPattern(`(?m)^(@@ [^@]*@@).*$`)
-	keyLine     = text.LazyPattern(`^[-+ ][\s"'+#]*[A-Za-z0-9+/=]{60,}(?:\\n)?[\s"',+\\]*$`)
-	keyPart     = text.LazyPattern(`^([-+ ][\s"'#]*)[A-Za-z0-9+/=][\s"'A-Za-z0-9+/=]*?((?:\\n)?[\s"',+\\]*)$`)
-)
-
-// withoutKeys masks what may be the middle of a private key, since a hunk need not have the first line by which one is known.
-func withoutKeys(diff string) string {
-	lines := strings.Split(hunkHeading().ReplaceAllString(diff, "$1"), "\n")
-	wasFull := false
-	for i, line := range lines {
-		isFull := keyLine().MatchString(line)
-		if isLast := i+1 < len(lines) && strings.Contains(lines[i+1], "PRIVATE KEY-----") && strings.Contains(lines[i+1], "-----END"); isFull || wasFull || isLast {
-			lines[i] = keyPart().ReplaceAllString(line, "${1}"+redact.Mask+"${2}")
-		}
-		wasFull = isFull
-	}
-	return strings.Join(lines, "\n")
 }
 
 // shareRoom redacts the pieces, and cuts the longest so that each gets its share.

@@ -84,12 +84,17 @@ func (w *Writer) isWatched() bool {
 			connection, err := at(w.folder, entry.Name(), (&net.Dialer{Timeout: patience}).Dial)
 			if err == nil {
 				w.monitors[entry.Name()] = connection
-			} else if errors.Is(err, syscall.ECONNREFUSED) && isOld(entry) { // its monitor was killed
+			} else if isRefused(err) && isOld(entry) { // its monitor was killed
 				_ = os.Remove(filepath.Join(w.folder, entry.Name()))
 			}
 		}
 	}
 	return len(w.monitors) > 0
+}
+
+func isRefused(err error) bool {
+	const refusedOnWindows = syscall.Errno(10061) // WSAECONNREFUSED, which package syscall does not map
+	return errors.Is(err, syscall.ECONNREFUSED) || errors.Is(err, refusedOnWindows)
 }
 
 // isOld tells a socket from one that is about to listen.
@@ -117,8 +122,7 @@ func (w *Writer) send(call Call) {
 func (w *Writer) Begin(bridge, client, tool string, arguments any) (end func(outcome, reply string)) {
 	call := Call{Time: time.Now(), Bridge: bridge, Client: client, Tool: tool}
 	describe := func() {
-		request, _ := json.MarshalIndent(shortened(arguments, 0), "", "  ")
-		call.ID, call.Request = fmt.Sprint(os.Getpid(), ".", w.calls.Add(1)), masked(string(request), 2*longestText)
+		call.ID, call.Request = fmt.Sprint(os.Getpid(), ".", w.calls.Add(1)), shownRequest(arguments)
 	}
 	if w.isWatched() {
 		describe()
@@ -130,21 +134,25 @@ func (w *Writer) Begin(bridge, client, tool string, arguments any) (end func(out
 		} else if call.ID == "" {
 			describe()
 		}
-		call.Outcome, call.Millis, call.Reply = outcome, float64(time.Since(call.Time).Microseconds())/1000, masked(reply, longestText)
+		call.Outcome, call.Reply = outcome, masked(reply)
+		call.Millis = float64(time.Since(call.Time).Microseconds()) / 1000
 		w.send(call)
 	}
 }
 
-// masked looks past the cut, so that no secret is left half there.
-func masked(words string, limit int) string {
-	return text.Clip(redact.String(text.Prefix(words, limit+1024)), limit)
+func masked(words string) string { return redact.Clip(words, longestText) }
+
+// shownRequest masks before it shortens, since what is cut may be the sign that the rest is a secret.
+func shownRequest(arguments any) string {
+	request, _ := json.MarshalIndent(shortened(redact.Value(arguments, masked), 0), "", "  ")
+	return text.Clip(string(request), 2*longestText)
 }
 
 func shortened(value any, depth int) any {
 	const mostItems, deepest = 30, 6
 	switch value := value.(type) {
 	case string:
-		return masked(value, longestText>>min(depth, 4))
+		return text.Clip(value, longestText>>min(depth, 4))
 	case []any:
 		kept := []any{}
 		for i, item := range value {

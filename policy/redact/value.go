@@ -1,0 +1,82 @@
+package redact
+
+import (
+	"encoding/json"
+	"slices"
+)
+
+// Value returns a copy of decoded JSON in which the secrets are masked: those in members by their names, and those in
+// lists by their place. Every other string, and every name, goes through maskText, which is String or builds on it.
+// Values of other types stay as they are.
+func Value(value any, maskText func(string) string) any {
+	switch value := value.(type) {
+	case string:
+		return maskText(value)
+	case []any:
+		return maskList("", value, maskText)
+	case map[string]any:
+		masked := make(map[string]any, len(value))
+		command, _ := value["command"].(string)
+		for name, member := range value {
+			masked[maskText(name)] = maskMember(command, name, member, maskText)
+		}
+		return masked
+	}
+	return value
+}
+
+// maskMember takes the object's "command", if it has one, since that tells what its "args" and "stdin" hold.
+func maskMember(command, name string, value any, maskText func(string) string) any {
+	switch value := value.(type) {
+	case string:
+		if IsSecret(name, value) || name == "stdin" && slices.ContainsFunc(splitCommands(command), takesSecret) {
+			return Mask
+		}
+	case float64, int64, json.Number:
+		if namingOf(name) == certain {
+			return Mask
+		}
+	case []any:
+		if name == "args" {
+			return maskList(command, value, maskText)
+		}
+		masked := maskList("", value, maskText)
+		for i, item := range value {
+			if text, isText := item.(string); isText && IsSecret(name, text) {
+				masked[i] = Mask
+			}
+		}
+		return masked
+	}
+	return Value(value, maskText)
+}
+
+func takesSecret(c command) bool { return readsSecret(c.args()) }
+
+// maskList takes a list for a program's arguments, or for a name and its value, as the entries of a map are given.
+func maskList(program string, items []any, maskText func(string) string) []any {
+	args := []string{program}
+	for _, item := range items {
+		text, _ := item.(string)
+		args = append(args, text)
+	}
+	args = maskByPlace(args)[1:]
+	if len(args) == 2 && mayBeKey(args[0]) && IsSecret(args[0], args[1]) {
+		args[1] = Mask
+	}
+	masked := make([]any, len(items))
+	for i, item := range items {
+		if _, isText := item.(string); isText {
+			item = args[i]
+		}
+		masked[i] = Value(item, maskText)
+	}
+	return masked
+}
+
+// mayBeKey tells the first of ["token", "abc"] from that of a list of folders, such as ["src/token", "src/parser"] or
+// ["auth", "api"].
+func mayBeKey(text string) bool {
+	name, _ := nameBefore(text)
+	return name == text && text != "auth" && text != "pass"
+}
