@@ -1,6 +1,9 @@
 package policy
 
-import "slices"
+import (
+	"slices"
+	"strings"
+)
 
 const defaultHome = "~/.drawbridge"
 
@@ -10,13 +13,16 @@ const (
 	ruleSkills    = "SKILLS_PATH"
 	ruleBinaries  = "Drawbridge's binaries"
 	ruleRelay     = "RELAY_DIR"
+	ruleHooks     = ".git/hooks"
 	ruleHome      = "DRAWBRIDGE_HOME"
 	ruleOtherSide = "a built-in rule of one side of the relay"
 )
 
 // deniedPlaces hold credentials, or decide what an MCP client starts. Each is
 // listed for all systems, since WSL sees Windows' files.
-var deniedPlaces = []string{
+var deniedPlaces = slices.Concat(credentialStores, browserProfiles, clientSettings, systemViews)
+
+var credentialStores = []string{
 	"~/.ssh", "~/.aws", "~/.gnupg", "~/.azure", "~/.kube", "~/.oci", "~/.password-store", "~/.vault-token",
 	"~/.netrc", "~/_netrc", "~/.git-credentials", "~/.config/git/credentials", "~/.npmrc", "~/.pypirc", "~/.pgpass",
 	"~/.docker/config.json", "~/.cargo/credentials", "~/.cargo/credentials.toml", "~/.gem/credentials",
@@ -26,7 +32,10 @@ var deniedPlaces = []string{
 	"~/Library/Keychains", "~/Library/Cookies",
 	"~/AppData/Roaming/gcloud", "~/AppData/Roaming/GitHub CLI", "~/AppData/Roaming/gnupg",
 	"~/AppData/Roaming/Microsoft/Credentials", "~/AppData/Local/Microsoft/Credentials", "~/AppData/Roaming/Microsoft/Protect",
+}
 
+// browserProfiles are not searched for links: they are large, and some link to the person's Documents and Downloads.
+var browserProfiles = []string{
 	"~/.mozilla", "~/.config/mozilla", "~/.thunderbird", "~/snap/firefox", "~/snap/chromium", "~/.var/app/org.mozilla.firefox",
 	"~/.config/google-chrome", "~/.config/chromium", "~/.config/microsoft-edge", "~/.config/BraveSoftware",
 	"~/.config/vivaldi", "~/.config/opera",
@@ -36,7 +45,9 @@ var deniedPlaces = []string{
 	"~/Library/Application Support/Arc",
 	"~/AppData/Roaming/Mozilla", "~/AppData/Local/Google/Chrome", "~/AppData/Local/Chromium",
 	"~/AppData/Local/Microsoft/Edge", "~/AppData/Local/BraveSoftware", "~/AppData/Roaming/Opera Software",
+}
 
+var clientSettings = []string{
 	"~/.config/Claude", "~/.config/Claude-3p",
 	"~/Library/Application Support/Claude", "~/Library/Application Support/Claude-3p",
 	"~/AppData/Roaming/Claude", "~/AppData/Roaming/Claude-3p", "~/AppData/Local/Claude-3p", "~/AppData/Local/Packages/Claude_*",
@@ -44,7 +55,9 @@ var deniedPlaces = []string{
 	"~/.cursor/mcp.json", "~/.copilot", "~/.codeium",
 	"~/.config/Code/User", "~/Library/Application Support/Code/User", "~/AppData/Roaming/Code/User",
 	"~/.config/Cursor/User", "~/Library/Application Support/Cursor/User", "~/AppData/Roaming/Cursor/User",
+}
 
+var systemViews = []string{
 	// These give the environment and memory of the person's other programs.
 	"/proc", "/sys",
 	// macOS shows every file a second time here, under names that no rule would match.
@@ -76,7 +89,7 @@ type projectRule struct {
 }
 
 var projectRules = []projectRule{
-	{".git/hooks", []string{".git/hooks", ".git/modules/**/hooks"}},
+	{ruleHooks, []string{".git/hooks", ".git/modules/**/hooks"}},
 	{".git/config", []string{
 		".git/config", ".git/config.worktree", ".git/commondir",
 		".git/modules/**/config", ".git/worktrees/*/config.worktree", ".git/worktrees/*/commondir",
@@ -86,6 +99,19 @@ var projectRules = []projectRule{
 	{".vscode/tasks.json", []string{".vscode/tasks.json"}},
 	{".vscode/mcp.json", []string{".vscode/mcp.json"}},
 	{".cursor/mcp.json", []string{".cursor/mcp.json"}},
+}
+
+// files returns the paths in a project that other programs read because of this rule.
+func (r projectRule) files() []string {
+	if glob := r.globs[0]; strings.Contains(glob, "*") {
+		return []string{strings.Replace(glob, "*", "", 1), strings.Replace(glob, "*", ".local", 1)}
+	}
+	return r.globs[:1]
+}
+
+// isProjectName reports whether a name is one that the project rules start with.
+func isProjectName(name string) bool {
+	return name[0] == '.' && (slices.Contains(mustBeFolders, key(name)) || key(name) == ".mcp.json")
 }
 
 // mustBeFolders may not be files or links, which would lead the rules above elsewhere.

@@ -18,8 +18,12 @@ const GrantVariable = "DRAWBRIDGE_GRANT"
 // A Grant is what one side of the relay allows a job. Its paths are spelled by Portable.
 type Grant struct {
 	// Start is the folder from which relative paths are taken.
-	Start         string   `json:"start,omitempty"`
-	AllowedPaths  []string `json:"allowedPaths,omitempty"`
+	Start        string   `json:"start,omitempty"`
+	AllowedPaths []string `json:"allowedPaths,omitempty"`
+	// WritablePaths are those of AllowedPaths that may be written even without Write, and ReadablePaths are further
+	// folders that may not be written even with it. A release that knows neither therefore allows less.
+	WritablePaths []string `json:"writablePaths,omitempty"`
+	ReadablePaths []string `json:"readablePaths,omitempty"`
 	ReadOnlyPaths []string `json:"readOnlyPaths,omitempty"`
 	DeniedPaths   []string `json:"deniedPaths,omitempty"`
 	// Hidden and Protected are that side's built-in places, which the other's rules do not know.
@@ -49,10 +53,15 @@ func (p *Policy) Grant() Grant {
 		TimeoutMillis: p.Timeout.Milliseconds(), MaxFileSize: p.MaxFileSize, MaxMemory: p.MaxMemory, JobBridges: p.JobBridges,
 	}
 	for _, root := range p.roots {
-		if root.ReadOnly {
-			g.ReadOnlyPaths = append(g.ReadOnlyPaths, Portable(root.Path))
-		} else {
-			g.AllowedPaths = append(g.AllowedPaths, Portable(root.Path))
+		switch path := Portable(root.Path); {
+		case root.ReadOnly:
+			g.ReadOnlyPaths = append(g.ReadOnlyPaths, path)
+		case g.Write && !p.writes(root):
+			g.ReadablePaths = append(g.ReadablePaths, path)
+		case !g.Write && p.writes(root):
+			g.AllowedPaths, g.WritablePaths = append(g.AllowedPaths, path), append(g.WritablePaths, path)
+		default:
+			g.AllowedPaths = append(g.AllowedPaths, path)
 		}
 	}
 	inRoots := func(places []string) (kept []string) {
@@ -97,6 +106,7 @@ func (s *Settings) apply(sections []layer) (err error) {
 			}
 		}
 	}
+	s.noteOverrides(sections)
 	return err
 }
 
@@ -135,12 +145,28 @@ func (s Settings) underGrant(sections []layer) (Settings, error) {
 	if err = errors.Join(err, json.Unmarshal(data, &g)); err != nil {
 		return s, fmt.Errorf("%s is wrong: %w", GrantVariable, err)
 	}
-	s.AllowedPaths, s.ReadOnlyPaths, s.DeniedPaths = native(g.AllowedPaths), native(g.ReadOnlyPaths), nil
+	granted := g.folders(native)
+	s.AllowedPaths, s.Writes, s.ReadOnlyPaths, s.DeniedPaths = granted.AllowedPaths, granted.Writes, granted.ReadOnlyPaths, nil
 	s.Lift, s.ReadOnly, s.Network, s.Sandbox, s.PassEnv, s.AllowedCommands = g.Lift, !g.Write, g.Network, g.Sandbox, g.PassEnv, nil
 	s.Timeout, s.MaxFileSize, s.MaxMemory = 0, 0, 0
 	s.JobBridges, err = g.JobBridges, s.apply(sections)
 	// The grant's folders held no link when it was made. One that has come since must not move the fence.
-	return s.narrowed(g, native(g.AllowedPaths), native(g.ReadOnlyPaths)), err
+	return s.narrowed(g, granted), err
+}
+
+// folders returns settings that hold only the grant's folders, as spell gives them, and what may be written in them.
+func (g Grant) folders(spell func(portable []string) []string) Settings {
+	s := Settings{
+		AllowedPaths: spell(slices.Concat(g.AllowedPaths, g.ReadablePaths)), ReadOnlyPaths: spell(g.ReadOnlyPaths),
+		ReadOnly: !g.Write, Writes: map[string]bool{}, pinned: true,
+	}
+	for _, folder := range spell(g.WritablePaths) {
+		s.Writes[folder] = true
+	}
+	for _, folder := range spell(g.ReadablePaths) {
+		s.Writes[folder] = false
+	}
+	return s
 }
 
 // Narrowed gives the policy that allows only what both this one and a grant do.
@@ -155,23 +181,25 @@ func (p *Policy) Narrowed(g Grant) *Policy {
 		return folders
 	}
 	s := p.Settings
-	s.AllowedPaths, s.ReadOnlyPaths = nil, nil
+	s.AllowedPaths, s.ReadOnlyPaths, s.Writes = nil, nil, map[string]bool{}
 	for _, root := range p.roots {
 		if root.ReadOnly {
 			s.ReadOnlyPaths = append(s.ReadOnlyPaths, root.Path)
 		} else {
-			s.AllowedPaths = append(s.AllowedPaths, root.Path)
+			s.AllowedPaths, s.Writes[root.Path] = append(s.AllowedPaths, root.Path), p.writes(root)
 		}
 	}
 	s.pinned = true
-	return New(s.narrowed(g, followed(g.AllowedPaths), followed(g.ReadOnlyPaths)))
+	return New(s.narrowed(g, g.folders(followed)))
 }
 
 // noCommand stands in a list that allows nothing, since an empty one allows all.
 var noCommand = []string{"(no command is allowed by both sides)"}
 
 // narrowed takes the grant's folders with no links in them.
-func (s Settings) narrowed(g Grant, allowed, readOnly []string) Settings {
+func (s Settings) narrowed(g Grant, granted Settings) Settings {
+	allowed, readOnly := granted.AllowedPaths, granted.ReadOnlyPaths
+	writable := deeper(s.writableFolders(), granted.writableFolders(), holdsFolder)
 	own, ownReadOnly := s.resolved(s.AllowedPaths), s.resolved(s.ReadOnlyPaths)
 	s.pinned, s.Approvals = true, "person" // no one confirms a job's calls
 	s.AllowedPaths = deeper(own, allowed, holdsFolder)
@@ -179,9 +207,14 @@ func (s Settings) narrowed(g Grant, allowed, readOnly []string) Settings {
 	s.start, _ = FullPath(g.Start)
 	s.DeniedPaths = union(s.DeniedPaths, g.DeniedPaths)
 	s.hidden, s.protected = union(s.hidden, native(g.Hidden)), union(s.protected, native(g.Protected))
-	same := func(a, b string) bool { return a == b }
-	s.Lift, s.PassEnv = deeper(s.Lift, g.Lift, same), deeper(s.PassEnv, g.PassEnv, same)
+	s.Lift, s.PassEnv = deeper(s.Lift, g.Lift, equal), deeper(s.PassEnv, g.PassEnv, equal)
 	s.ReadOnly, s.Network = s.ReadOnly || !g.Write, s.Network && g.Network
+	s.Writes = map[string]bool{}
+	for _, folder := range s.AllowedPaths {
+		if write := slices.Contains(writable, folder); write == s.ReadOnly {
+			s.Writes[folder] = write
+		}
+	}
 	if s.Sandbox == "off" && g.Sandbox != "off" {
 		s.Sandbox = "auto"
 	}
@@ -202,6 +235,11 @@ func (s Settings) resolved(folders []string) []string {
 		folders[i] = RealPath(folders[i])
 	}
 	return folders
+}
+
+// writableFolders returns those of AllowedPaths that may be written, resolved.
+func (s Settings) writableFolders() []string {
+	return s.resolved(slices.DeleteFunc(slices.Clone(s.AllowedPaths), func(folder string) bool { return !s.writes(folder) }))
 }
 
 func holdsFolder(outer, inner string) bool {

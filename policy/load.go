@@ -92,30 +92,49 @@ func (s setting) flag() string {
 	return strings.ReplaceAll(strings.ToLower(strings.TrimPrefix(s.variable, "DRAWBRIDGE_")), "_", "-")
 }
 
+// The sources of settings that are read only at start.
+const fromEnvironment, fromCommandLine = "from the environment", "from the command line"
+
+// A Source says whose settings to load.
+type Source struct {
+	Bridge string
+	// Flags are parsed, or nil. Their arguments are the allowed folders.
+	Flags *pflag.FlagSet
+	// FlagsErr is why they could not be parsed, if they could not.
+	FlagsErr error
+	// IgnoresGrant asks for this side's own settings, also in a process that runs under a Grant.
+	IgnoresGrant bool
+}
+
 // Load reads a bridge's settings: defaults, then the config file, the
 // environment and the parsed flags, which may be nil. Their arguments are the
 // allowed folders. On an error the result grants nothing, and only its Home and
 // LogLevel are of use.
 func Load(bridge string, flags *pflag.FlagSet) (Settings, error) {
+	loaded := Follow(Source{Bridge: bridge, Flags: flags}).current
+	return loaded.Settings, loaded.Err
+}
+
+// settings returns what Load does, for one content of the config file.
+func (source Source) settings(config configContent) (Settings, error) {
 	home, err := Home()
 	closed := Settings{Home: home, ReadOnly: true}
+	if source.FlagsErr != nil {
+		return closed, fmt.Errorf("the command line is wrong: %w", source.FlagsErr)
+	}
+	if err = cmp.Or(err, config.err); err != nil {
+		return closed, err
+	}
+	layers, err := configLayers(config.data, closed.ConfigFile(), source.Bridge)
 	if err != nil {
 		return closed, err
 	}
-	data, err := readConfig(closed.ConfigFile())
+	typed, err := flagLayer(source.Flags)
 	if err != nil {
 		return closed, err
 	}
-	layers, err := configLayers(data, closed.ConfigFile(), bridge)
-	if err != nil {
-		return closed, err
-	}
-	typed, err := flagLayer(flags)
-	if err != nil {
-		return closed, err
-	}
-	settings, err := merge(home, append(layers, environmentLayer(), typed))
-	if err == nil {
+	settings, err := merge(home, append(layers, environmentLayer(os.LookupEnv), typed))
+	if err == nil && !source.IgnoresGrant {
 		settings, err = settings.underGrant(layers[1:])
 	}
 	if err != nil {
@@ -159,22 +178,39 @@ func merge(home string, layers []layer) (Settings, error) {
 				cmp.Or(s.variable, s.key), cmp.Or(sources[s.key], "its default"), err))
 		}
 	}
+	settings.noteOverrides(layers[1:])
 	return settings, errors.Join(problems...)
 }
 
-func environmentLayer() layer {
+// noteOverrides takes the layers that come after the config file's shared settings.
+func (s *Settings) noteOverrides(overrides []layer) {
+	readOnlyCameLast := false
+	for _, l := range overrides {
+		if _, set := l.values["readOnly"]; set {
+			s.readOnlySource, readOnlyCameLast = l.source, true
+		}
+		if _, set := l.values["allowedPaths"]; set {
+			s.foldersSource, readOnlyCameLast = l.source, false
+		}
+	}
+	if readOnlyCameLast {
+		s.SetReadOnly(s.ReadOnly)
+	}
+}
+
+func environmentLayer(lookUp func(name string) (value string, set bool)) layer {
 	values := map[string]any{}
 	for _, s := range settingTable {
 		// An empty variable counts as unset, except where that would grant folders.
-		if value, set := os.LookupEnv(s.variable); set && (strings.TrimSpace(value) != "" || s.key == "allowedPaths") {
+		if value, set := lookUp(s.variable); set && (strings.TrimSpace(value) != "" || s.key == "allowedPaths") {
 			values[s.key] = value
 		}
 	}
-	return layer{"from the environment", values}
+	return layer{fromEnvironment, values}
 }
 
 func flagLayer(flags *pflag.FlagSet) (layer, error) {
-	typed := layer{"from the command line", map[string]any{}}
+	typed := layer{fromCommandLine, map[string]any{}}
 	if flags == nil {
 		return typed, nil
 	}

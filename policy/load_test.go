@@ -104,7 +104,9 @@ func TestConfigAsPeopleSaveIt(t *testing.T) {
 		"allowedPaths: ~/a\nbridges:\n  Filesystem-Bridge:\n    readOnly: 'FALSE'\n    maxFileSize: 2097152\n    timeout: 1.5 min\n",
 	} {
 		writeConfig(w, saved)
-		testkit.Equal(t, load(t), want)
+		got := load(t)
+		got.readOnlySource = "" // Only the advice in a refusal depends on where a setting stands.
+		testkit.Equal(t, got, want)
 	}
 }
 
@@ -150,7 +152,9 @@ func TestUpdatedConfigKeepsTheRest(t *testing.T) {
 		"# mine\nREAD_ONLY: true # for now\ndeniedPaths: [.env]\n": "# mine\nREAD_ONLY: false # for now\ndeniedPaths: [.env]\n",
 	} {
 		writeConfig(w, before)
-		settings, data, err := UpdatedConfig(map[string]any{"readOnly": false})
+		settings, config, err := UpdatedConfig(map[string]any{"readOnly": false})
+		testkit.Check(t, err)
+		data, err := config.Bytes()
 		testkit.Check(t, err)
 		testkit.Equal(t, string(data), want)
 		testkit.Equal(t, settings.ReadOnly, false)

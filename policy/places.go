@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/drawbridge-mcp/drawbridge/policy/audit"
 )
@@ -17,15 +16,20 @@ import (
 
 // WithPrograms gives the policy in which these folders count as on PATH too.
 func (p *Policy) WithPrograms(folders []string) *Policy {
-	wider := &Policy{Settings: p.Settings, roots: p.roots}
-	wider.programs = folders
-	wider.rules = sync.OnceValue(func() *rules { return newRules(wider.Settings) })
-	return wider
+	settings := p.Settings
+	settings.programs = folders
+	return newAfter(p, settings)
 }
 
-// Scope is a short name that two policies share only if their commands can reach the same things, for the same token of the gateway.
+// Scope is a short name that two policies share only if they have the same folders and the same token of the gateway.
+// It names their shared build cache, and is stored in jobs' records.
 func (p *Policy) Scope() string {
-	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q %q %v%s", p.AllowedPaths, p.ReadOnlyPaths, slices.Concat(p.DeniedPaths, p.hidden), p.Lift, p.PassEnv, p.ReadOnly, os.Getenv(audit.TokenVariable)))
+	described := fmt.Appendf(nil, "%q %q %q %q %q %v%s", p.AllowedPaths, p.ReadOnlyPaths, slices.Concat(p.DeniedPaths, p.hidden),
+		p.Lift, p.PassEnv, p.ReadOnly, os.Getenv(audit.TokenVariable))
+	if len(p.Writes) > 0 {
+		described = fmt.Append(described, p.Writes)
+	}
+	sum := sha256.Sum256(described)
 	return hex.EncodeToString(sum[:4])
 }
 
@@ -42,6 +46,7 @@ const (
 	Unprotected Protection = iota
 	ByPlace                // it is one of the fixed places, or a link on the way to one
 	ByProject              // it has a name that runs code in any project, such as .git/hooks
+	ByLink                 // a link with one of those two kinds leads to it
 )
 
 // ProtectionIn gives the protection of the names in one folder. It is cheap for an ordinary name in an ordinary folder.
@@ -66,7 +71,7 @@ func (p *Policy) ProtectionIn(folder string) func(name string, isFolder bool) Pr
 // ProjectOf gives the folder that holds the .git, .vscode or the like which a path is or lies in, if there is one.
 func ProjectOf(path string) string {
 	for ; filepath.Dir(path) != path; path = filepath.Dir(path) {
-		if name := filepath.Base(path); name[0] == '.' && (slices.Contains(mustBeFolders, key(name)) || key(name) == ".mcp.json") {
+		if isProjectName(filepath.Base(path)) {
 			return filepath.Dir(path)
 		}
 	}
@@ -75,5 +80,18 @@ func ProjectOf(path string) string {
 
 // InWritableRoot reports whether a resolved path lies in a folder that may be written, whatever the rules say of the path itself.
 func (p *Policy) InWritableRoot(path string) bool {
-	return !p.ReadOnly && p.readOnlyRoot(key(path)) == "" && slices.ContainsFunc(p.roots, func(root Root) bool { return Within(root.Path, path) })
+	return p.readOnlyRoot(key(path)) == "" &&
+		slices.ContainsFunc(p.roots, func(root Root) bool { return p.writes(root) && Within(root.Path, path) })
+}
+
+// InReadOnlyPaths reports whether a resolved path lies in one of READ_ONLY_PATHS.
+func (p *Policy) InReadOnlyPaths(path string) bool { return p.readOnlyRoot(key(path)) != "" }
+
+// CouldBeWritten reports whether a tool may have put a file at a resolved path, so that it must not be trusted.
+// A link that protects the path does not count, since the file may be older than the link.
+func (p *Policy) CouldBeWritten(path string) bool {
+	_, protected := p.rules().neverWritable(key(path), false)
+	_, denied := p.rules().find(&p.rules().denied, key(path), true)
+	_, inRoot := p.inRoots(path)
+	return inRoot && !protected && !denied && p.checkFolderWrites(path) == nil
 }

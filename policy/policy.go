@@ -23,15 +23,6 @@ func (r *Refusal) Error() string { return r.reason }
 // Refuse makes a Refusal.
 func Refuse(format string, args ...any) error { return &Refusal{fmt.Sprintf(format, args...)} }
 
-// How the person changes the policy. No tool can.
-const (
-	HowToGrant = "the person can grant folders with `drawbridge install FOLDER...`, or with ALLOWED_PATHS in this server's entry, and then restart the client"
-	HowToWrite = "the person can turn writing on with `drawbridge install --write`, or with READ_ONLY=false in this server's entry, and then restart the client"
-)
-
-// ErrReadOnly refuses a change while READ_ONLY is on.
-var ErrReadOnly = Refuse("writing is off (READ_ONLY); %s", HowToWrite)
-
 // A Root is an allowed folder.
 type Root struct {
 	// Given is the folder as the settings name it, and Path is where that led at
@@ -46,17 +37,35 @@ type Policy struct {
 	Settings
 	roots []Root
 	rules func() *rules
+	// These extend the rules to what links lead to.
+	deniedLinks, protectedLinks linkRules
 }
 
 // New makes the policy for these settings.
-func New(settings Settings) *Policy {
+func New(settings Settings) *Policy { return newAfter(nil, settings) }
+
+// newAfter makes a policy in which the folders that an earlier one had, if there is one, lead where they led then.
+func newAfter(earlier *Policy, settings Settings) *Policy {
 	p := &Policy{Settings: settings, rules: sync.OnceValue(func() *rules { return newRules(settings) })}
+	p.deniedLinks = linkRules{policy: p, search: searchDenied}
+	p.protectedLinks = linkRules{policy: p, search: searchProtected}
 	given := slices.Concat(settings.AllowedPaths, settings.ReadOnlyPaths)
 	for i, path := range settings.resolved(given) {
+		if earlier != nil {
+			if at := slices.IndexFunc(earlier.roots, func(root Root) bool { return root.Given == given[i] }); at >= 0 {
+				path = earlier.roots[at].Path
+			}
+		}
 		p.roots = append(p.roots, Root{Given: given[i], Path: path, ReadOnly: i >= len(settings.AllowedPaths)})
 	}
 	return p
 }
+
+// writes reports whether a root allows changes, as far as it alone goes.
+func (p *Policy) writes(root Root) bool { return !root.ReadOnly && p.Settings.writes(root.Given) }
+
+// WritesNothing reports whether writing is off, in general and for each folder.
+func (p *Policy) WritesNothing() bool { return p.ReadOnly && !slices.ContainsFunc(p.roots, p.writes) }
 
 // Start gives the folder from which relative paths are taken: the first allowed one, or a relayed job's own.
 func (p *Policy) Start() string {
@@ -73,12 +82,15 @@ func (p *Policy) Roots() []Root { return slices.Clone(p.roots) }
 func (p *Policy) Hides(path string) bool {
 	r := p.rules()
 	_, denied := r.find(&r.denied, key(path), false)
-	return denied
+	_, linked := p.deniedLinks.current().trees[key(path)]
+	return denied || linked
 }
 
 // MayHideBelow reports whether some rule reaches into a folder.
 func (p *Policy) MayHideBelow(folder string) bool {
-	return p.rules().deniesIn(strings.TrimSuffix(key(folder), "/"))
+	place := strings.TrimSuffix(key(folder), "/")
+	_, leadsToLinked := p.deniedLinks.current().leadsTo[place]
+	return leadsToLinked || p.rules().deniesIn(place)
 }
 
 // HidesIn gives Hides for the names in one folder. It is free for a folder that no rule reaches into.
@@ -91,7 +103,7 @@ func (p *Policy) HidesIn(folder string) func(name string) bool {
 
 // CheckRead refuses a resolved path that may not be read.
 func (p *Policy) CheckRead(path string) error {
-	_, err := p.place(path, path)
+	_, err := p.place(path, path, Read)
 	return err
 }
 
@@ -102,12 +114,20 @@ func (p *Policy) IsMerelyOutside(path string) bool {
 
 // CheckWrite refuses a resolved path at which a file, or a folder, may not be made, changed or removed.
 func (p *Policy) CheckWrite(path string, isFolder bool) error {
-	if p.ReadOnly {
-		return ErrReadOnly
-	}
-	if err := p.CheckRead(path); err != nil {
+	if _, err := p.place(path, path, Write); err != nil {
 		return err
 	}
+	if err := p.checkProtected(path, isFolder); err != nil {
+		return err
+	}
+	if err := p.checkLinked(p.protectedLinks.current(), path, isFolder); err != nil {
+		return err
+	}
+	return p.checkFolderWrites(path)
+}
+
+// checkFolderWrites refuses a path in an allowed folder unless that folder lets it be changed.
+func (p *Policy) checkFolderWrites(path string) error {
 	place := key(path)
 	if folder := p.readOnlyRoot(place); folder != "" {
 		return Refuse("%q is read-only: it is in %s, one of READ_ONLY_PATHS", path, folder)
@@ -120,7 +140,12 @@ func (p *Policy) CheckWrite(path string, isFolder bool) error {
 			}
 		}
 	}
-	return p.checkProtected(path, isFolder)
+	for _, root := range p.roots {
+		if _, inside := root.holds(path); inside && p.writes(root) {
+			return nil
+		}
+	}
+	return Refuse("%q is read-only: writing is off there (READ_ONLY); %s", path, p.AdviseWriting(path))
 }
 
 // readOnlyRoot gives the one of READ_ONLY_PATHS that holds a key, if any.
@@ -152,7 +177,11 @@ func (p *Policy) checkProtected(path string, isFolder bool) error {
 
 func (p *Policy) checkDenied(path, shown string) error {
 	r := p.rules()
-	if name, denied := r.find(&r.denied, key(path), true); denied {
+	name, denied := r.find(&r.denied, key(path), true)
+	if !denied {
+		name, denied = p.deniedLinks.current().match(key(path), true)
+	}
+	if denied {
 		return Refuse("%q is denied to every tool (%s)", shown, name)
 	}
 	return nil
@@ -160,28 +189,22 @@ func (p *Policy) checkDenied(path, shown string) error {
 
 // place checks that a resolved path may be read. Refusals name it as shown, so
 // that they do not tell where a link leads.
-func (p *Policy) place(path, shown string) (Place, error) {
-	var found Place
+func (p *Policy) place(path, shown string, use Use) (Place, error) {
+	found, inRoot := p.inRoots(path)
+	if !inRoot {
+		return Place{}, p.refuseOutside(shown, use)
+	}
+	return found, p.checkDenied(found.Path, shown)
+}
+
+// inRoots returns a resolved path as the outermost allowed folder that holds it spells it.
+func (p *Policy) inRoots(path string) (found Place, inRoot bool) {
 	for _, root := range p.roots {
 		if rest, inside := root.holds(path); inside && (found.Root == "" || len(root.Path) < len(found.Root)) {
 			found = Place{Path: filepath.Join(root.Path, rest), Root: root.Path}
 		}
 	}
-	if found.Root == "" {
-		return Place{}, p.outside(shown)
-	}
-	return found, p.checkDenied(found.Path, shown)
-}
-
-func (p *Policy) outside(shown string) error {
-	if len(p.roots) == 0 {
-		return Refuse("no folder is allowed yet; %s", HowToGrant)
-	}
-	folders := make([]string, len(p.roots))
-	for i, root := range p.roots {
-		folders[i] = root.Given
-	}
-	return Refuse("%q is outside the allowed folders (%s), or is a link that leads outside them; %s", shown, strings.Join(folders, ", "), HowToGrant)
+	return found, found.Root != ""
 }
 
 // holds gives the part of path below the root. Another letter case names the

@@ -29,6 +29,9 @@ const (
 	Itself
 	// AsNamed takes the last name as it is, even if a look-alike exists.
 	AsNamed
+	// AsFolder and AsFileOrFolder say what is expected there, if not a file, so that a refusal names the right folder to allow.
+	AsFolder
+	AsFileOrFolder
 )
 
 // A Place is a path that passed the policy. It holds no links, so it is opened
@@ -41,13 +44,10 @@ type Place struct {
 // Resolve checks a path that a model supplied. What it names need not exist.
 // The policy's own no is a *Refusal.
 func (p *Policy) Resolve(requested string, use Use) (Place, error) {
-	if len(p.roots) == 0 {
-		return Place{}, p.outside(requested)
-	}
-	if use&Write != 0 && p.ReadOnly {
-		return Place{}, ErrReadOnly
-	}
 	path, err := thisHost().absolute(requested, p.Start())
+	if len(p.roots) == 0 {
+		return Place{}, p.refuseOutside(path, use)
+	}
 	if err != nil {
 		return Place{}, err
 	}
@@ -74,20 +74,15 @@ func (p *Policy) Resolve(requested string, use Use) (Place, error) {
 // resolve also gives the first part of the place's path that does not exist, if any.
 func (p *Policy) resolve(path string, use Use) (place Place, missing string, err error) {
 	if !p.mayProbe(path) {
-		return Place{}, "", p.outside(path)
+		return Place{}, "", p.refuseOutside(path, use)
 	}
 	found, followErr := followLinks(path, use&Itself == 0)
 	// An error from outside the fence would tell what is there, so the fence comes first.
-	if place, err = p.place(found.path, path); err != nil {
+	if place, err = p.place(found.path, path, use); err != nil {
 		return Place{}, "", err
 	}
 	if followErr != nil {
 		return Place{}, "", followErr
-	}
-	if use&Write != 0 {
-		if err := p.CheckWrite(place.Path, use&Folder != 0); err != nil {
-			return Place{}, "", err
-		}
 	}
 	// A rule for .env or .git/hooks also holds when that name is a link.
 	for _, spelled := range found.spellings {
@@ -98,6 +93,14 @@ func (p *Policy) resolve(path string, use Use) (place Place, missing string, err
 			if err := p.checkProtected(spelled, use&Folder != 0); err != nil {
 				return Place{}, "", err
 			}
+		}
+	}
+	if use&Write != 0 {
+		if err := p.checkProjectsAbove(place, use&Folder != 0); err != nil {
+			return Place{}, "", err
+		}
+		if err := p.CheckWrite(place.Path, use&Folder != 0); err != nil {
+			return Place{}, "", err
 		}
 	}
 	if found.missing > 0 {

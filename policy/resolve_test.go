@@ -54,7 +54,7 @@ func TestLinksAreFollowedOnlyInside(t *testing.T) {
 	resolves(t, p, "dangling", Write, w.Path("real/new.txt"))
 	resolves(t, p, "out", Write|Itself, w.Path("out"))
 	for _, path := range []string{"out", "out/secret", "out/secret/below", "out/missing", "real/up", "dangling-out", w.Outside, "..", "/"} {
-		refused(t, p, path, Read, "outside the allowed folders", "drawbridge install")
+		refused(t, p, path, Read, "outside the allowed folders", "the person can")
 	}
 	_, err := p.Resolve("dangling-out", Write)
 	testkit.Omits(t, err.Error(), w.Outside)

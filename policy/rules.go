@@ -57,19 +57,31 @@ func (set *ruleSet) addTree(name, place string) {
 	}
 }
 
-// addPlace notes a place and the way to it, and gives its keys.
+// addExactly adds a tree under this spelling alone, and touches no file.
+func (set *ruleSet) addExactly(name, place string) {
+	tree := set.addSpelling(name, place)
+	set.trees[tree] = name
+}
+
+// addPlace notes a place and the way to it, also with its links followed, and gives its keys.
 func (set *ruleSet) addPlace(name, place string) (keys []string) {
+	for _, spelled := range slices.Compact([]string{place, RealPath(place)}) {
+		keys = append(keys, set.addSpelling(name, spelled))
+	}
+	return keys
+}
+
+// addSpelling notes one spelling of a place and the folders above it, and returns its key.
+func (set *ruleSet) addSpelling(name, spelled string) string {
 	if set.trees == nil {
 		set.trees, set.leadsTo = map[string]string{}, map[string]string{}
 	}
-	for _, spelled := range slices.Compact([]string{place, RealPath(place)}) {
-		tree := strings.TrimSuffix(key(spelled), "/")
-		keys, set.places = append(keys, tree), append(set.places, strings.TrimSuffix(spelled, "*"))
-		for slash := strings.LastIndexByte(tree, '/'); slash >= 0; slash = strings.LastIndexByte(tree[:slash], '/') {
-			set.leadsTo[tree[:slash]] = name
-		}
+	tree := strings.TrimSuffix(key(spelled), "/")
+	set.places = append(set.places, strings.TrimSuffix(spelled, "*"))
+	for slash := strings.LastIndexByte(tree, '/'); slash >= 0; slash = strings.LastIndexByte(tree[:slash], '/') {
+		set.leadsTo[tree[:slash]] = name
 	}
-	return keys
+	return tree
 }
 
 func (set *ruleSet) addGlob(rule globRule) {
@@ -201,12 +213,9 @@ func newRules(s Settings) *rules {
 			r.protected.addBelow(folder, globRule{name: rulePath, glob: "*", exact: true})
 		}
 	}
-	if self, err := os.Executable(); err == nil && inForce(ruleBinaries) {
-		r.protected.addTree(ruleBinaries, self)
-		folder := filepath.Dir(RealPath(self))
-		for _, name := range append(bridgeBinaries(), "drawbridge", Reader, Runner, Finder, PluginHost) {
-			r.protected.addTree(ruleBinaries, filepath.Join(folder, name))
-			r.protected.addTree(ruleBinaries, filepath.Join(folder, name+".exe"))
+	if inForce(ruleBinaries) {
+		for _, place := range ownPlaces() {
+			r.protected.addTree(ruleBinaries, place)
 		}
 	}
 	return r

@@ -1,6 +1,10 @@
 package policy
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/drawbridge-mcp/drawbridge/policy/gitconfig"
+)
 
 // The commands of a compliance scan.
 const (
@@ -35,6 +39,7 @@ func (c ScannerCommand) Argv() []string { return strings.Fields(c.Line) }
 
 // ScannerCommands gives every command that a scan may start, by name.
 func ScannerCommands() map[string]ScannerCommand {
+	git := "git " + strings.Join(gitconfig.SafeOptions(false), " ")
 	return map[string]ScannerCommand{
 		// Offline, npm reports no findings and exits with 0.
 		NpmAudit: {"npm audit --json --package-lock-only --offline=false --audit=true --include=dev --include=optional --include=peer " +
@@ -47,11 +52,12 @@ func ScannerCommands() map[string]ScannerCommand {
 		OSVOffline: {osvWholeFolder + " --offline .", false},
 		OSVVersion: {"osv-scanner --version", false},
 		// Each option overrides a setting or an attribute with which a repository could run code or hide a change.
-		GitHistory: {"git --no-replace-objects -c core.fsmonitor=false -c protocol.allow=never -c core.quotePath=true log --all --full-history --reverse --root " +
-			"--patch --unified=0 --inter-hunk-context=0 --text --no-ext-diff --no-textconv --no-show-signature --no-notes --no-color --submodule=short " +
+		GitHistory: {git + " -c core.quotePath=true log --all --full-history --reverse --root " +
+			strings.Join(gitconfig.SafeDiffOptions, " ") +
+			" --patch --unified=0 --inter-hunk-context=0 --text --no-notes " +
 			"--diff-merges=first-parent --find-renames --diff-filter=d --relative --src-prefix=a/ --dst-prefix=b/ --format=commit%x20%H", false},
-		GitFolder:  {"git rev-parse --path-format=absolute --git-common-dir --show-toplevel --is-shallow-repository", false},
-		GitCommit:  {"git rev-parse --verify --quiet HEAD", false},
-		GitRemotes: {`git config --local --get-regexp ^remote\..*\.url$`, false},
+		GitFolder:  {git + " rev-parse --path-format=absolute --git-common-dir --show-toplevel --is-shallow-repository", false},
+		GitCommit:  {git + " rev-parse --verify --quiet HEAD", false},
+		GitRemotes: {git + ` config --local --get-regexp ^remote\..*\.url$`, false},
 	}
 }

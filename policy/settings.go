@@ -12,7 +12,9 @@ type Settings struct {
 	// Home is DRAWBRIDGE_HOME. It holds the config file, so only the environment can set it.
 	Home string
 
-	AllowedPaths  []string
+	AllowedPaths []string
+	// Writes says, for those of AllowedPaths that state it, whether they may be written. The others follow ReadOnly.
+	Writes        map[string]bool
 	ReadOnly      bool
 	ReadOnlyPaths []string
 	DeniedPaths   []string
@@ -23,6 +25,7 @@ type Settings struct {
 
 	Timeout           time.Duration
 	MaxMemory         int64 // zero is half of the machine's
+	MaxScratch        int64 // zero is no limit
 	AllowedCommands   [][]string
 	BlockedCommands   [][]string
 	Network           bool
@@ -47,6 +50,9 @@ type Settings struct {
 
 	programs []string // folders that are on the person's PATH, though not on this process's
 
+	// These name the sources that override the config file's shared ALLOWED_PATHS and READ_ONLY, if any do.
+	foldersSource, readOnlySource string
+
 	// A Grant sets these. The folders of pinned settings are not followed as links.
 	start             string
 	hidden, protected []string
@@ -69,6 +75,25 @@ type SkillLimits struct {
 // ConfigFile is the path of the config file.
 func (s Settings) ConfigFile() string { return filepath.Join(s.Home, "config.yaml") }
 
+// writes reports whether one of AllowedPaths may be written.
+func (s Settings) writes(folder string) bool {
+	if write, stated := s.Writes[folder]; stated {
+		return write
+	}
+	return !s.ReadOnly
+}
+
+// SetAllowedPaths replaces the allowed folders with some that all follow ReadOnly.
+func (s *Settings) SetAllowedPaths(folders []string) { s.AllowedPaths, s.Writes = folders, nil }
+
+// SetReadOnly overrides ReadOnly. Turning it on also binds the folders that state that they may be written.
+func (s *Settings) SetReadOnly(readOnly bool) {
+	s.ReadOnly = readOnly
+	if readOnly {
+		s.Writes = nil
+	}
+}
+
 // A setting ties one key of the config file to its variable, its default and its field.
 type setting struct {
 	key      string
@@ -85,7 +110,7 @@ func field[T any](parse func(any) (T, error), of func(*Settings) *T) func(*Setti
 }
 
 var settingTable = []setting{
-	{"allowedPaths", "ALLOWED_PATHS", "", field(parseFolders, func(s *Settings) *[]string { return &s.AllowedPaths })},
+	{"allowedPaths", "ALLOWED_PATHS", "", parseAllowedPaths},
 	{"readOnly", "READ_ONLY", true, field(parseSwitch, func(s *Settings) *bool { return &s.ReadOnly })},
 	{"readOnlyPaths", "READ_ONLY_PATHS", "", field(parseFolders, func(s *Settings) *[]string { return &s.ReadOnlyPaths })},
 	{"deniedPaths", "DENIED_PATHS", "", field(parseGlobs, func(s *Settings) *[]string { return &s.DeniedPaths })},
@@ -95,6 +120,7 @@ var settingTable = []setting{
 	{"undoDays", "UNDO_DAYS", 30, field(parseUndoDays, func(s *Settings) *int { return &s.UndoDays })},
 	{"timeout", "TIMEOUT", "10m", field(parseDuration, func(s *Settings) *time.Duration { return &s.Timeout })},
 	{"maxMemory", "MAX_MEMORY", "auto", field(parseMemory, func(s *Settings) *int64 { return &s.MaxMemory })},
+	{"maxScratch", "MAX_SCRATCH", "20GB", field(parseSize, func(s *Settings) *int64 { return &s.MaxScratch })},
 	{"allowedCommands", "ALLOWED_COMMANDS", "", field(parseCommands, func(s *Settings) *[][]string { return &s.AllowedCommands })},
 	{"blockedCommands", "BLOCKED_COMMANDS", "", field(parseCommands, func(s *Settings) *[][]string { return &s.BlockedCommands })},
 	{"network", "NETWORK", false, field(parseSwitch, func(s *Settings) *bool { return &s.Network })},

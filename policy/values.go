@@ -271,6 +271,49 @@ func parseFolders(value any) ([]string, error) {
 	return folders, err
 }
 
+// parseAllowedPaths also takes items such as {path: ~/notes, write: true}, which only the config file can hold.
+func parseAllowedPaths(s *Settings, value any) (err error) {
+	s.Writes = nil
+	items, isList := value.([]any)
+	if !isList {
+		s.AllowedPaths, err = parseFolders(value)
+		return err
+	}
+	items = slices.Clone(items)
+	for i, item := range items {
+		fields, hasFields := item.(map[string]any)
+		if !hasFields {
+			continue
+		}
+		folder, write, err := parseFolderWithAccess(fields)
+		if err != nil {
+			return err
+		}
+		if s.Writes == nil {
+			s.Writes = map[string]bool{}
+		}
+		items[i], s.Writes[folder] = folder, write
+	}
+	s.AllowedPaths, err = parseFolders(items)
+	return err
+}
+
+func parseFolderWithAccess(fields map[string]any) (folder string, write bool, err error) {
+	byKey := map[string]any{}
+	for name, value := range fields {
+		byKey[spelling.Key(name)] = value
+	}
+	if len(fields) != 2 || byKey["path"] == nil || byKey["write"] == nil {
+		return "", false, errors.New("each item must be a path, or {path: PATH, write: true or false}; " +
+			"put quotes around a path that holds a colon or brackets")
+	}
+	if folder, err = FullPath(word(byKey["path"])); err != nil {
+		return "", false, err
+	}
+	write, err = parseSwitch(byKey["write"])
+	return folder, write, err
+}
+
 var leadingVariable = regexp.MustCompile(`^(\$\{?[A-Za-z_]+}?|%[A-Za-z_]+%)[/\\]`)
 
 func parseGlobs(value any) ([]string, error) {

@@ -10,23 +10,24 @@ import (
 )
 
 func main() {
+	history := app.NewHistory()
 	bridge.Main(bridge.Bridge{
 		Name:    "app",
 		Summary: "Looks inside your running Electron app (--app NAME, or --inspect URL) or a Chromium page (--cdp URL).",
-		Tools:   tools,
+		Tools:   func(env bridge.Env) []bridge.Tool { return tools(env, history) },
 	})
 }
 
-func tools(env bridge.Env) []bridge.Tool {
+func tools(env bridge.Env, history *app.History) []bridge.Tool {
 	set := env.Vary()
-	s := app.Open(env.Policy, func(s *app.Service, oracles []app.Oracle) {
+	s := app.Open(history, env.Policy, func(s *app.Service, oracles []app.Oracle) {
 		var declared []bridge.Tool
 		for _, oracle := range oracles {
 			declared = append(declared, oracleTool(s, oracle))
 		}
 		set(declared)
 	})
-	env.OnExit(s.Close)
+	env.OnClose(s.Close)
 	all := []bridge.Tool{listWindows(s), snapshot(s), captureScreenshot(s), getEvents(s), getDiagnostics(s), interact(s), evalRenderer(s)}
 	if env.Policy.CDP == nil {
 		all = append(all, inspectIPC(s), invokeIPC(s))
@@ -37,7 +38,7 @@ func tools(env bridge.Env) []bridge.Tool {
 func oracleTool(s *app.Service, oracle app.Oracle) bridge.Tool {
 	spec := bridge.Spec{Name: oracle.Name, Description: oracle.Description}
 	if oracle.Tier != app.Query {
-		spec.Effect, spec.WritesFiles = bridge.Changes, true
+		spec.Effect, spec.Acts = bridge.Changes, true
 	}
 	return bridge.NewGivenTool(spec, oracle.Schema, func(ctx context.Context, arguments any) (bridge.Reply, error) {
 		return bridge.Record(s.Ask(ctx, oracle, arguments))

@@ -25,7 +25,8 @@ func repoPathFlag(flags *bridge.Flags) *string {
 func granting(env bridge.Env, typed string) (bridge.Env, string, error) {
 	path, err := policy.TypedPath(typed)
 	settings := env.Policy.Settings
-	settings.AllowedPaths, settings.ReadOnly = []string{path}, false
+	settings.SetAllowedPaths([]string{path})
+	settings.SetReadOnly(false)
 	env.Policy = policy.New(settings)
 	return env, path, err
 }

@@ -21,7 +21,8 @@ func main() {
 
 func open(env bridge.Env) *compliance.Service {
 	service := compliance.Open(env.Policy, env.Audit)
-	env.OnExit(service.Close)
+	env.KeepWhile(service.HasJobs)
+	env.OnClose(service.Close)
 	return service
 }
 

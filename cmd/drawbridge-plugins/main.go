@@ -33,8 +33,8 @@ func main() {
 
 func tools(env bridge.Env) []bridge.Tool {
 	host := plugins.Open(env, 5*time.Second) // a slower one comes as a change of the list
-	env.OnExit(host.Offer(env.Vary()))
-	env.OnExit(host.Close)
+	env.OnClose(host.Offer(env.Vary()))
+	env.OnClose(host.Close)
 	return nil
 }
 

@@ -4,9 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -44,18 +42,9 @@ func findBridge(typed string) (program, error) {
 	return findProgram(name)
 }
 
-// findProgram looks beside this one first, then on PATH.
 func findProgram(name string) (program, error) {
-	self, err := os.Executable()
-	if err != nil {
-		return program{}, err
-	}
-	for _, candidate := range []string{filepath.Join(filepath.Dir(self), name), name} {
-		if path, err := exec.LookPath(candidate); err == nil && filepath.IsAbs(path) {
-			return program{name, path}, nil
-		}
-	}
-	return program{}, fmt.Errorf("%s is not in %s or on PATH; it is built together with drawbridge, as the README shows", name, filepath.Dir(self))
+	path, err := policy.FindOwn(name, policy.Anywhere)
+	return program{name, path}, err
 }
 
 // findBridges gives the named bridges, or all that are on this machine if none is named.

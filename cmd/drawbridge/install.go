@@ -1,7 +1,6 @@
 package main
 
 import (
-	"fmt"
 	"os"
 	"slices"
 
@@ -26,11 +25,10 @@ func installCommand() *cobra.Command {
 
 The folders replace those allowed before, and are read-only unless --write is given.
 Commands have no network unless --network is given.
-With no folder, the recorded policy stays, apart from what a flag changes.`,
-		Example: "  drawbridge install ~/projects ~/Documents --write --client claude-desktop,claude-code",
-		ValidArgsFunction: func(*cobra.Command, []string, string) ([]cobra.Completion, cobra.ShellCompDirective) {
-			return nil, cobra.ShellCompDirectiveFilterDirs
-		},
+With no folder, the recorded policy stays, apart from what a flag changes.
+To add or remove one folder and leave the rest, use allow or disallow.`,
+		Example:           "  drawbridge install ~/projects ~/Documents --write --client claude-desktop,claude-code",
+		ValidArgsFunction: completeFolders,
 	}
 	options := installOptions{target: targetFlags(cmd, "claude-desktop")}
 	cmd.Flags().StringSliceVar(&options.bridges, "bridges", []string{"filesystem"}, "the bridges to add, such as filesystem,shell, or all")
@@ -71,10 +69,8 @@ func typedFolder(typed string) (string, error) {
 	folder, err := policy.TypedPath(typed)
 	if err != nil {
 		return "", err
-	} else if info, err := os.Stat(folder); err != nil || !info.IsDir() {
-		return "", fmt.Errorf("%s is not a folder", folder)
 	}
-	return folder, nil
+	return folder, checkIsFolder(folder)
 }
 
 // policyChanges gives the settings that the person has stated, by their keys.

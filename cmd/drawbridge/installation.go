@@ -12,14 +12,15 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/pkg/clients"
 	"github.com/drawbridge-mcp/drawbridge/pkg/text"
 	"github.com/drawbridge-mcp/drawbridge/policy"
-	"github.com/drawbridge-mcp/drawbridge/policy/statefile"
 )
 
 // An installation is all that install will write. It is worked out whole first,
 // so that bad input changes nothing.
 type installation struct {
 	settings policy.Settings
-	recorded []byte // the new config.yaml
+	// config is the new config.yaml, and dropped names what it and the entries no longer allow.
+	config   *policy.Config
+	dropped  []string
 	programs []program
 	configs  []*clients.Config
 	// unsaved is the config of a Desktop that is not installed, which is only printed.
@@ -33,9 +34,14 @@ func planInstall(options installOptions) (plan installation, err error) {
 	if err != nil {
 		return plan, err
 	}
-	if plan.settings, plan.recorded, err = policy.UpdatedConfig(changes); err != nil {
+	earlier, err := policy.OpenConfig()
+	if err != nil {
 		return plan, err
 	}
+	if plan.settings, plan.config, err = policy.UpdatedConfig(changes); err != nil {
+		return plan, err
+	}
+	plan.noteDropped(earlier, "", clients.Entry{}, clients.Entry{})
 	if plan.programs, err = findBridges(options.bridges); err != nil {
 		return plan, err
 	}
@@ -57,7 +63,9 @@ func planInstall(options installOptions) (plan installation, err error) {
 				err = fmt.Errorf("%s was left as it is: its entry %q starts another program; rename that entry first", config.Path, p.name)
 			}
 			if err == nil {
-				err = config.SetEntry(p.name, updatedEntry(config.Place, entry, p, plan.settings.Home, changes))
+				updated := updatedEntry(config.Place, entry, p, plan.settings.Home, changes)
+				plan.noteDropped(earlier, policy.BridgeOf(p.name), entry, updated)
+				err = config.SetEntry(p.name, updated)
 			}
 			if err == nil && p.name == relayBridge && config.Client == clients.Code && options.config == "" {
 				plan.hooks, err = withRelayHook(p, plan.settings.Home)
@@ -73,6 +81,40 @@ func planInstall(options installOptions) (plan installation, err error) {
 		}
 	}
 	return plan, nil
+}
+
+// noteDropped notes what a bridge may do with the earlier config file and entry, and may not with the new ones.
+func (plan *installation) noteDropped(earlier *policy.Config, bridge string, oldEntry, newEntry clients.Entry) {
+	oldEntry, _ = oldEntry.InsideWSL()
+	newEntry, _ = newEntry.InsideWSL()
+	before, oldErr := earlier.For(bridge, oldEntry.Args, oldEntry.Env)
+	after, newErr := plan.config.For(bridge, newEntry.Args, newEntry.Env)
+	if oldErr != nil || newErr != nil {
+		return // Wrong settings allow nothing, and the probe reports the new ones.
+	}
+	note := func(line string) {
+		if !slices.Contains(plan.dropped, line) {
+			plan.dropped = append(plan.dropped, line)
+		}
+	}
+	for _, root := range before.Roots() {
+		was, now := before.AccessTo(root.Path), after.AccessTo(root.Path)
+		restore := "`" + policy.AllowCommand(root.Given, was == policy.WriteAccess) + "` brings it back"
+		if now < was && now == policy.NoAccess {
+			note(root.Given + " is no longer allowed; " + restore)
+		} else if now < was {
+			note("writing in " + root.Given + " is no longer allowed; " + restore)
+		}
+	}
+	if before.Network && !after.Network {
+		note("commands no longer reach the network; --network keeps that")
+	}
+}
+
+func (plan installation) showDropped(cmd *cobra.Command) {
+	for _, line := range plan.dropped {
+		cmd.Println("Dropped:", text.Printable(line))
+	}
 }
 
 // limitJobs keeps Desktop from getting, through a relayed job, a bridge that the person has not given it.
@@ -134,7 +176,9 @@ func (plan installation) show(cmd *cobra.Command) {
 		}
 	}
 	recorded, _ := os.ReadFile(plan.settings.ConfigFile())
-	diff(plan.settings.ConfigFile(), string(recorded), string(plan.recorded))
+	changed, _ := plan.config.Bytes() // The plan was made from these very bytes.
+	diff(plan.settings.ConfigFile(), string(recorded), string(changed))
+	plan.showDropped(cmd)
 	for _, config := range plan.configs {
 		old, err := clients.LoadConfig(config.Place)
 		if config == plan.unsaved || err != nil {
@@ -165,10 +209,11 @@ func excerpt(config *clients.Config, names []string) string {
 }
 
 func (plan installation) apply(cmd *cobra.Command) error {
-	if err := statefile.Replace(plan.settings.ConfigFile(), plan.recorded); err != nil {
-		return fmt.Errorf("the policy could not be recorded: %w", err)
+	if err := plan.config.Save(); err != nil {
+		return err
 	}
 	cmd.Printf("Recorded the policy in %s\n", plan.settings.ConfigFile())
+	plan.showDropped(cmd)
 	if plan.hooks != nil {
 		if err := saveConfig(cmd, plan.hooks); err != nil {
 			return err
@@ -220,7 +265,7 @@ func adviseRestart(cmd *cobra.Command, concernsDesktop bool) {
 	if host.Distro != "" { // Windows' processes cannot be seen from here
 		state = "on Windows, if it is running, needs"
 	} else if !concernsDesktop || clients.RunningDesktop(cmd.Context()) == "" {
-		cmd.Println("\nThe change takes effect when the client next starts.")
+		cmd.Println("\nThe entries take effect when the client next starts.")
 		return
 	}
 	cmd.Printf("\nClaude Desktop %s a full quit; closing its window is not enough: %s.\n"+

@@ -168,7 +168,7 @@ func (d *dialogue) choosePolicy(options *installOptions, recorded policy.Setting
 		options.folders = append(kept, options.folders...)
 	}
 	options.folders = d.askFolders(options.folders)
-	options.write = new(d.agrees("May the tools change files there?", !recorded.ReadOnly))
+	options.write = new(d.agrees("May the tools change files there?", !recorded.ReadOnly && len(recorded.Writes) == 0))
 	if slices.ContainsFunc(programs, func(p program) bool { return p.name == "shell"+bridgeSuffix }) {
 		options.network = new(d.agrees("May commands reach the network?", recorded.Network))
 	}

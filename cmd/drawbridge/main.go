@@ -38,7 +38,8 @@ func run() int {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 	})
-	root.AddCommand(installCommand(), uninstallCommand(), toolsCommand(), callCommand(), changesCommand(), undoCommand(), approveCommand(), auditCommand(),
+	root.AddCommand(installCommand(), uninstallCommand(), allowCommand(), disallowCommand(),
+		toolsCommand(), callCommand(), changesCommand(), undoCommand(), approveCommand(), auditCommand(),
 		doctorCommand(), monitorCommand(), logsCommand(), serveCommand(), tokenCommand(), connectCommand(),
 		verbsCommand(plugins, "Check the gateway's plugins"),
 		verbsCommand("compliance", "Scan in CI, check an audit packet, or open the dashboard"),

@@ -48,6 +48,16 @@ func npmPackage(t *testing.T) string {
 	return filepath.Join(os.Getenv("MCP_NODE_MODULES"), "bytes")
 }
 
+// runToItsEnd returns all that a command prints, also if a busy machine makes it go on as a job.
+func runToItsEnd(g *bridgetest.Bridge, command string) string {
+	g.T.Helper()
+	output := g.OK("run_command", object{"command": command})
+	for running := regexp.MustCompile(`\[job (\d+) running]$`); running.MatchString(output); {
+		output += "\n" + g.OK("read_job", object{"jobId": running.FindStringSubmatch(output)[1], "wait": 30_000})
+	}
+	return output
+}
+
 func TestFixingABugAcrossFilesAndRunningTheTests(t *testing.T) {
 	testkit.OnlyOn(t, "linux", "darwin")
 	testkit.Program(t, "gopls", "gopls")
@@ -60,10 +70,10 @@ func TestFixingABugAcrossFilesAndRunningTheTests(t *testing.T) {
 	}
 	g := p.chat()
 	testkit.Contains(t, g.OK("auto_skill_match", object{"request": "my tests are failing, find the bug"}), "master-debugger")
-	testkit.Contains(t, g.Try("run_command", object{"command": "go test -vet=off -run Backtick ."}).Text(), "--- FAIL")
+	testkit.Contains(t, runToItsEnd(g, "go test -vet=off -run Backtick ."), "--- FAIL")
 	testkit.Contains(t, g.OK("grep_search", object{"pattern": "ToUpper", "glob": "util*"}), "util_posix.go:", "util_windows.go:")
 	g.OK("replace_in_files", object{"pattern": `strings\.ToUpper\((.*)\), nil`, "replacement": "$1, nil", "glob": "util*", "dryRun": false})
-	testkit.Contains(t, g.OK("run_command", object{"command": "go test -vet=off -run Backtick ."}), "ok ", "[exit 0]")
+	testkit.Contains(t, runToItsEnd(g, "go test -vet=off -run Backtick ."), "ok ", "[exit 0]")
 	p.Matches(".", original)
 
 	renamed := g.OK("rename_symbol", object{"path": "util_posix.go", "symbol": "shellRun", "newName": "runShell", "dryRun": false})

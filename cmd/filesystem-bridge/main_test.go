@@ -61,7 +61,7 @@ func TestWritingIsOffByDefault(t *testing.T) {
 
 func TestWithNoFolderTheRefusalSaysHowToGrantOne(t *testing.T) {
 	b := bridgetest.New(t, "ALLOWED_PATHS=")
-	b.Fails("read_file", at(b.Write("a.txt", "x")), "ALLOWED_PATHS", "drawbridge install")
+	b.Fails("read_file", at(b.Write("a.txt", "x")), "ALLOWED_PATHS", "drawbridge allow")
 }
 
 func TestAWrongSettingIsToldToEachCallAndStdoutStaysJSON(t *testing.T) {

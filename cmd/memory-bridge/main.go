@@ -17,7 +17,7 @@ func main() {
 
 func open(env bridge.Env) *memory.Service {
 	service := memory.Open(env.Policy.Home, bridge.MaxReply)
-	env.OnExit(service.Close)
+	env.OnClose(service.Close)
 	return service
 }
 

@@ -19,6 +19,8 @@ func main() {
 
 func tools(env bridge.Env) []bridge.Tool {
 	s := relay.Open(env.Policy, env.Audit)
+	env.KeepWhile(s.MayHaveJobs)
+	env.OnNarrow(s.CancelJobs)
 	both := []bridge.Tool{checkTriggerStatus(s), cancelTrigger(s), checkInbox(s), replyToTrigger(s)}
 	if env.Policy.RelaySide == "code" {
 		return append(append(both, executeFromCode(s), openConversation(s), analyzeFile(s)), questions(s)...)

@@ -67,6 +67,7 @@ func work(flags *bridge.Flags) bridge.Action {
 		}
 		ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 		defer stop()
+		options.Own = policy.Follow(policy.Source{Bridge: "relay", IgnoresGrant: true})
 		return relay.Open(env.Policy, env.Audit).Work(ctx, options)
 	}
 }

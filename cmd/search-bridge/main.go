@@ -30,7 +30,7 @@ func tools(env bridge.Env) []bridge.Tool {
 	editor := files.New(env.Policy, store, bridge.MaxReply)
 	searcher := search.New(env.Policy, editor, bridge.MaxReply)
 	servers := lsp.NewPool(env.Policy, env.Audit)
-	env.OnExit(servers.Close)
+	env.OnClose(servers.Close)
 	analyst := code.New(env.Policy, editor, searcher, servers, bridge.MaxReply)
 	return []bridge.Tool{grepSearch(searcher), codeAnalysis(analyst), replaceInFiles(searcher), renameSymbol(analyst)}
 }

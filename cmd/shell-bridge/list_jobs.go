@@ -9,5 +9,7 @@ import (
 
 func listJobs(service *shell.Service) bridge.Tool {
 	return bridge.NewTool(bridge.Spec{Name: "list_jobs", Description: "List running and recent jobs."},
-		func(context.Context, struct{}) (bridge.Reply, error) { return bridge.Record(service.List(), nil) })
+		func(ctx context.Context, _ struct{}) (bridge.Reply, error) {
+			return bridge.Record(service.List(ctx), nil)
+		})
 }

@@ -8,17 +8,20 @@ import (
 
 func main() {
 	shell.Serve()
+	session := shell.NewSession()
 	bridge.Main(bridge.Bridge{
 		Name:    "shell",
 		Summary: "Runs commands, fenced by the kernel into the allowed folders.",
-		Tools:   tools,
+		Tools:   func(env bridge.Env) []bridge.Tool { return tools(env, session) },
 	})
 }
 
-func tools(env bridge.Env) []bridge.Tool {
-	service := shell.New(env.Policy, env.Audit, bridge.MaxReply)
+func tools(env bridge.Env, session *shell.Session) []bridge.Tool {
+	service := shell.New(session, env.Policy, env.Audit, bridge.MaxReply)
 	service.Prepare()
-	env.OnExit(service.Close)
+	env.KeepWhile(service.HasJobs)
+	env.OnNarrow(service.Revoke)
+	env.OnClose(service.Close)
 	return []bridge.Tool{
 		runCommand(service, env.Policy), runBackground(service, env.Policy),
 		readJob(service), writeJob(service), stopJob(service), listJobs(service),

@@ -46,7 +46,7 @@ func surroundings(service *shell.Service, p *policy.Policy) string {
 	if !p.Network {
 		limits += ", with no network"
 	}
-	if p.ReadOnly {
+	if p.WritesNothing() {
 		return limits + "; the folders are read-only."
 	}
 	return limits + ". Changes cannot be undone."

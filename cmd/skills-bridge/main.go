@@ -21,7 +21,7 @@ func main() {
 
 func open(env bridge.Env) *skills.Library {
 	library := skills.Open(env.Policy, env.Audit, bridge.MaxReply)
-	env.OnExit(library.Close)
+	env.OnClose(library.Close)
 	return library
 }
 

@@ -17,7 +17,7 @@ func main() {
 
 func open(env bridge.Env) *tasks.Service {
 	service := tasks.Open(env.Policy, bridge.MaxReply)
-	env.OnExit(service.Close)
+	env.OnClose(service.Close)
 	return service
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/pkg/bridge/bridgetest"
 	"github.com/drawbridge-mcp/drawbridge/pkg/jobs"
 	"github.com/drawbridge-mcp/drawbridge/pkg/tasks"
+	"github.com/drawbridge-mcp/drawbridge/policy"
 )
 
 func TestMain(m *testing.M) { bridgetest.Main(m, main) }
@@ -186,7 +187,7 @@ func TestABadStoreIsLeftAlone(t *testing.T) {
 
 func TestATaskFollowsItsJob(t *testing.T) {
 	s := start(t)
-	record, output := jobs.Record{State: jobs.Running, Dir: s.Dir}, &jobs.Output{}
+	record, output := jobs.Record{State: jobs.Running, Dir: s.Dir, View: &policy.View{Folders: []string{s.Dir}}}, &jobs.Output{}
 	hold, err := jobs.In(s.State()).Create(record, output)
 	testkit.Check(t, err)
 	output.Append([]byte("\x1b[32mcompiling\x1b[0m\n"))

@@ -20,27 +20,37 @@ const (
 	attachLimit = 3 * time.Second
 )
 
+// A History is what a bridge remembers across attachments. It also outlasts a change of the policy, which brings a new Service.
+type History struct {
+	log *page.Log
+
+	// mu also guards each Service's current attachment.
+	mu sync.Mutex
+	// chosen is the window that was last used. It stays so after it has closed, so that an act meant for it reaches no other.
+	chosen     *window
+	lastWindow int
+}
+
+// NewHistory returns an empty one.
+func NewHistory() *History { return &History{log: &page.Log{}} }
+
 // A Service is safe for concurrent use.
 type Service struct {
+	*History
 	policy *policy.Policy
-	log    *page.Log
 	// changed is told of the oracles whenever an app comes or goes.
 	changed func([]Oracle)
 	stop    context.CancelFunc
 	opened  time.Time
 
 	attaching sync.Mutex
-	mu        sync.Mutex
 	current   *attachment
-	// chosen is the window that was last used. It stays so after it has closed, so that an act meant for it reaches no other.
-	chosen     *window
-	lastWindow int
 }
 
 // Open tries once to attach before it returns, so that the first list of tools has the oracles.
-func Open(p *policy.Policy, changed func(*Service, []Oracle)) *Service {
+func Open(history *History, p *policy.Policy, changed func(*Service, []Oracle)) *Service {
 	ctx, stop := context.WithCancel(context.Background())
-	s := &Service{policy: p, log: &page.Log{}, stop: stop, opened: time.Now()}
+	s := &Service{History: history, policy: p, stop: stop, opened: time.Now()}
 	s.changed = func(oracles []Oracle) { changed(s, oracles) }
 	_, _ = s.attached(ctx) // each call says what is wrong
 	go s.stayAttached(ctx)

@@ -44,7 +44,7 @@ func Visit(ctx context.Context, p *policy.Policy, address string) (any, error) {
 		}
 	}
 
-	s := &Service{policy: policy.New(settings), log: &page.Log{}}
+	s := &Service{policy: policy.New(settings), History: NewHistory()}
 	a, err := s.attach(ctx)
 	if err != nil {
 		return nil, cleanError(err)

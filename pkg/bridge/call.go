@@ -51,21 +51,21 @@ func Client(ctx context.Context) string {
 }
 
 // handle sees that a call is answered in time, even if the tool is stuck in the kernel.
-func (s *Server) handle(ctx context.Context, tool Tool) *mcp.CallToolResult {
+func (s *Server) handle(ctx context.Context, name string) *mcp.CallToolResult {
 	defer time.AfterFunc(s.replyLimit, func() {
 		result := errorResult(fmt.Errorf("%s did not finish within %s and was told to stop; a drive may not be answering. "+
-			"Check what it did before you try again", tool.Name, s.replyLimit))
+			"Check what it did before you try again", name, s.replyLimit))
 		if mcp.IsModernProtocol(server.RequestProtocolVersion(ctx)) {
 			result.ResultType = mcp.ResultTypeComplete
 		}
 		requestIn(ctx).answer(ctx, mcp.JSONRPCResponse{Result: result})
 	}).Stop()
-	return s.call(ctx, tool)
+	return s.callByName(ctx, name)
 }
 
 // call is the one path of every call: check the settings and arguments, audit,
 // run the tool, bound the reply, audit.
-func (s *Server) call(ctx context.Context, tool Tool) (result *mcp.CallToolResult) {
+func (s *Server) call(ctx context.Context, set *toolset, tool Tool) (result *mcp.CallToolResult) {
 	began, request := time.Now(), requestIn(ctx)
 	record := callRecord{Bridge: s.name, Client: Client(ctx)}
 
@@ -80,7 +80,7 @@ func (s *Server) call(ctx context.Context, tool Tool) (result *mcp.CallToolResul
 	}()
 
 	var input reflect.Value
-	if input, record.Args, err = s.admit(tool, request); err != nil {
+	if input, record.Args, err = s.admit(set, tool, request); err != nil {
 		err = policy.Refuse("%v", err)
 		s.finish(audit.KindRefusal, tool.Name, record, err)
 		return errorResult(err)
@@ -88,7 +88,7 @@ func (s *Server) call(ctx context.Context, tool Tool) (result *mcp.CallToolResul
 
 	kind := audit.KindCall
 	if tool.Effect != Reads {
-		if record.Start, err = s.env.Audit.Append(audit.KindStart, tool.Name, record); err != nil {
+		if record.Start, err = s.env.Audit.Append(audit.KindStart, tool.Name, record); err != nil && !tool.Stops {
 			s.env.Log.Error("call refused", "tool", tool.Name, "error", err)
 			return errorResult(fmt.Errorf("nothing was changed, because every change must be on record: %w", err))
 		}
@@ -114,17 +114,18 @@ func (s *Server) call(ctx context.Context, tool Tool) (result *mcp.CallToolResul
 }
 
 // admit gives the tool's input, and the arguments as the audit chain may hold them.
-func (s *Server) admit(tool Tool, request *request) (input reflect.Value, args any, err error) {
-	if s.settingsErr != nil {
-		return input, nil, fmt.Errorf("%w; no tool works until the person corrects this and restarts the client", s.settingsErr)
+func (s *Server) admit(set *toolset, tool Tool, request *request) (input reflect.Value, args any, err error) {
+	if set.Err != nil && !tool.Stops {
+		return input, nil, fmt.Errorf("%w; no tool works until the person corrects this. "+
+			"The config file is followed at once, and a change to this server's entry needs a restart of the client", set.Err)
 	}
 	if request.unusable != nil {
 		return input, nil, request.unusable
 	}
 	input = reflect.New(tool.input.goType).Elem()
 	args, err = tool.input.bind(request.arguments, input, "")
-	if s.unlisted(tool) {
-		err = policy.ErrReadOnly
+	if tool.Acts && set.ReadOnly {
+		err = set.RefuseActing(s.name)
 	}
 	return input, args, err
 }
@@ -141,6 +142,9 @@ func (s *Server) run(ctx context.Context, tool Tool, input reflect.Value) (resul
 	reply, err := tool.run(ctx, input)
 	if errors.Is(err, context.DeadlineExceeded) {
 		err = fmt.Errorf("stopped after %s, when the reply was due; ask for less at a time: %w", s.workLimit, err)
+	}
+	if err != nil && errors.Is(context.Cause(ctx), errNarrowed) {
+		err = errNarrowed
 	}
 	if err != nil {
 		return nil, err

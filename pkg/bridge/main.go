@@ -8,10 +8,8 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"sync"
 	"syscall"
 
-	"github.com/mark3labs/mcp-go/server"
 	"github.com/spf13/pflag"
 
 	"github.com/drawbridge-mcp/drawbridge/pkg/version"
@@ -25,7 +23,7 @@ type Bridge struct {
 	// Program is the binary's name, if that is another.
 	Program string
 	Summary string
-	// Tools is called once, at start-up. It should open and compile nothing that can wait.
+	// Tools is called at start-up, and again whenever the policy changes. It should open and compile nothing that can wait.
 	Tools func(env Env) []Tool
 	Verbs []Verb
 }
@@ -68,15 +66,12 @@ func (b Bridge) run(args []string) error {
 	return fmt.Errorf("there is no command %q; there are:\n%s", args[0], b.verbList())
 }
 
-func newEnv(binary string, settings policy.Settings) (env Env, exit func()) {
-	var atExit []func()
-	env = Env{Policy: policy.New(settings), Audit: audit.Open(settings.Home), Log: NewLogger(binary, settings)}
+// newEnv returns an environment, and the function that closes what has been opened with it.
+func newEnv(binary string, loaded policy.Loaded) (env Env, exit func()) {
+	env = Env{Policy: loaded.Policy, Audit: audit.Open(loaded.Home), Log: NewLogger(binary, loaded.Settings), set: newToolset(loaded)}
 	env.Audit.SetLogger(env.Log)
-	env.OnExit = func(do func()) { atExit = append(atExit, do) }
 	return env, func() {
-		for _, do := range atExit {
-			do()
-		}
+		env.set.close()
 		if err := env.Audit.Sync(); err != nil {
 			env.Log.Error("the audit chain could not be synced", "error", err)
 		}
@@ -105,24 +100,21 @@ func (b Bridge) serve(args []string) error {
 	}
 
 	// Desktop hides a server that exits, so a wrong setting is told to each call instead.
-	settings, settingsErr := policy.Load(b.Name, flags)
-	if flagErr != nil {
-		settings, settingsErr = policy.Settings{Home: settings.Home, ReadOnly: true}, fmt.Errorf("the command line is wrong: %w", flagErr)
-	}
+	follower := policy.Follow(policy.Source{Bridge: b.Name, Flags: flags, FlagsErr: flagErr})
+	loaded := follower.Current()
 	if *showPolicy {
-		if settingsErr != nil {
-			return settingsErr
+		if loaded.Err != nil {
+			return loaded.Err
 		}
-		return json.NewEncoder(os.Stdout).Encode(policy.New(settings).Reach())
+		return json.NewEncoder(os.Stdout).Encode(loaded.Reach())
 	}
-	env, exit := newEnv(binary, settings)
+	env, exit := newEnv(binary, loaded)
 	defer exit()
-	if settingsErr != nil {
-		env.Log.Error("every call will be refused", "error", settingsErr)
-	}
-	env.Log.Info("started", "version", version.Version, "folders", settings.AllowedPaths, "readOnly", settings.ReadOnly)
-
-	return b.newServer(env, settingsErr).serveStdio()
+	s := newServer(b.Name, env, follower.Current, b.Tools)
+	defer s.close()
+	s.logPolicy("started", loaded)
+	go follower.Watch(context.Background(), func(policy.Loaded) { s.follow() })
+	return s.serveStdio()
 }
 
 func (s *Server) serveStdio() error {
@@ -134,35 +126,4 @@ func (s *Server) serveStdio() error {
 	defer stop()
 	s.replied = tuneMemory()
 	return s.serve(ctx, os.Stdin, protocol)
-}
-
-// newServer calls Tools, and takes up what that offers.
-func (b Bridge) newServer(env Env, settingsErr error) (s *Server) {
-	var steps []func()
-	var mu sync.Mutex
-	var varying []Tool
-	env.Offer = func(prompts Prompts) { steps = append(steps, func() { s.offer(prompts) }) }
-	env.Show = func(page Page) { steps = append(steps, func() { s.show(page) }) }
-	env.WhenSampling = func(use func(context.Context, Sample)) { steps = append(steps, func() { s.whenSampling(use) }) }
-	env.Vary = func() func([]Tool) {
-		steps = append(steps, func() {
-			server.WithToolCapabilities(true)(s.protocol)
-			s.vary(varying)
-		})
-		return func(tools []Tool) {
-			mu.Lock()
-			defer mu.Unlock()
-			if varying = tools; s != nil {
-				s.vary(tools)
-			}
-		}
-	}
-	tools := b.Tools(env)
-	mu.Lock()
-	defer mu.Unlock()
-	s = newServer(b.Name, env, tools, settingsErr)
-	for _, step := range steps {
-		step()
-	}
-	return s
 }

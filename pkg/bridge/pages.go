@@ -2,6 +2,7 @@ package bridge
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	"github.com/mark3labs/mcp-go/mcp"
@@ -31,8 +32,10 @@ func (s *Server) show(page Page) {
 		}
 		ctx, cancel := context.WithTimeout(ctx, s.workLimit)
 		defer cancel()
-		if err = s.settingsErr; err == nil || mimeType == appType { // an app can show what is wrong
-			html, err = page.Get(ctx, value)
+		set := s.toolset()
+		if err = set.Err; err == nil || mimeType == appType { // an app can show what is wrong
+			at := slices.IndexFunc(set.pages, func(current Page) bool { return current.URI == page.URI })
+			html, err = set.pages[at].Get(ctx, value)
 		}
 		s.finish(audit.KindCall, string(mcp.MethodResourcesRead), callRecord{Bridge: s.name, Client: Client(ctx), Args: map[string]string{"uri": auditable(request.Params.URI)}}, err)
 		return []mcp.ResourceContents{mcp.TextResourceContents{URI: request.Params.URI, MIMEType: mimeType, Text: html}}, err

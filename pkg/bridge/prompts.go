@@ -16,21 +16,26 @@ type Prompts struct {
 	Get  func(ctx context.Context, name, request string) (string, error)
 }
 
-// offer has mcp-go's list brought up to date just before it is used.
-func (s *Server) offer(prompts Prompts) {
+// offerPrompts has mcp-go's list brought up to date just before it is used.
+func (s *Server) offerPrompts() {
 	const argument = "request"
 	get := func(ctx context.Context, request mcp.GetPromptRequest) (*mcp.GetPromptResult, error) {
 		ctx, notes := audit.WithNotes(ctx)
-		content, err := prompts.Get(ctx, request.Params.Name, request.Params.Arguments[argument])
+		set := s.toolset()
+		content, err := "", set.Err
+		if err == nil {
+			content, err = set.prompts.Get(ctx, request.Params.Name, request.Params.Arguments[argument])
+		}
 		s.finish(audit.KindCall, string(mcp.MethodPromptsGet), callRecord{Bridge: s.name, Client: Client(ctx), Notes: notes.All()}, err)
 		return mcp.NewGetPromptResult("", []mcp.PromptMessage{mcp.NewPromptMessage(mcp.RoleUser, mcp.NewTextContent(bounded(content)))}), err
 	}
 	update := func() {
 		var all []server.ServerPrompt
-		if s.settingsErr != nil {
+		set := s.toolset()
+		if set.Err != nil {
 			return
 		}
-		listed := prompts.List()
+		listed := set.prompts.List()
 		for name, description := range listed {
 			prompt := mcp.NewPrompt(name, mcp.WithPromptDescription(description), mcp.WithArgument(argument, mcp.ArgumentDescription("What you want done")))
 			all = append(all, server.ServerPrompt{Prompt: prompt, Handler: get})

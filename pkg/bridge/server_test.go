@@ -52,7 +52,7 @@ func newWire(t *testing.T, adjust ...func(*Server)) *wire {
 		return NewTool(Spec{Name: name, Effect: effect}, func(ctx context.Context, _ struct{}) (Reply, error) { return Text(run(ctx)) })
 	}
 	env := Env{Policy: policy.New(policy.Settings{Home: w.State()}), Audit: audit.Open(w.State()), Log: slog.New(slog.DiscardHandler)}
-	w.server = newServer("test", env, []Tool{
+	tools := []Tool{
 		NewTool(Spec{Name: "say_back"}, func(_ context.Context, in echoInput) (Reply, error) { return Record(in, nil) }),
 		tool("panic", Changes, func(context.Context) (string, error) { panic("on purpose") }),
 		tool("long", Reads, func(context.Context) (string, error) { return strings.Repeat("語", MaxReply), nil }),
@@ -74,7 +74,9 @@ func newWire(t *testing.T, adjust ...func(*Server)) *wire {
 			w.late <- Progress(context.WithoutCancel(ctx))
 			return "done", nil
 		}),
-	}, nil)
+	}
+	unchanging := func() policy.Loaded { return policy.Loaded{Policy: env.Policy} }
+	w.server = newServer("test", env, unchanging, func(Env) []Tool { return tools })
 	for _, change := range adjust {
 		change(w.server)
 	}

@@ -33,8 +33,14 @@ type Spec struct {
 	Idempotent bool
 	// OpenWorld says that the tool can reach beyond this machine.
 	OpenWorld bool
-	// WritesFiles marks a tool that only changes the person's files, or acts in their app. Under READ_ONLY it is unlisted and refused.
+	// WritesFiles marks a tool that only changes the person's files. It is unlisted while no folder is writable.
+	// The policy then refuses each path, and names the folder to allow.
 	WritesFiles bool
+	// Acts marks a tool that changes something else of the person's, such as their app.
+	// Under READ_ONLY it is unlisted and refused.
+	Acts bool
+	// Stops marks a tool that only ends work. It also runs when the settings are wrong or the call cannot be recorded.
+	Stops bool
 	// App is the URI of the Page that a client shows for its result.
 	App string
 }

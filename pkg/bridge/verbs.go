@@ -74,7 +74,7 @@ func (b Bridge) runVerb(v Verb, args []string) error {
 	if err != nil {
 		return err
 	}
-	env, exit := newEnv(b.binary(), settings)
+	env, exit := newEnv(b.binary(), policy.Loaded{Policy: policy.New(settings)})
 	defer exit()
 	if v.Changes {
 		if sandbox.InCommand() {

@@ -21,7 +21,6 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/policy"
 	"github.com/drawbridge-mcp/drawbridge/policy/approval"
 	"github.com/drawbridge-mcp/drawbridge/policy/audit"
-	"github.com/drawbridge-mcp/drawbridge/policy/nofollow"
 )
 
 // Notice is in every report.
@@ -75,15 +74,10 @@ type Repo struct {
 
 // Repo takes a path as a model gave it.
 func (s *Service) Repo(path string) (*Repo, error) {
-	place, err := s.policy.Resolve(path, policy.Read)
+	place, err := s.policy.Folder(path)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("repoPath must be a folder that can be read: %w", err)
 	}
-	folder, err := nofollow.OpenDir(place.Path)
-	if err != nil {
-		return nil, fmt.Errorf("repoPath must be a folder: %w", err)
-	}
-	folder.Close()
 	return &Repo{s, place, filepath.Join(s.policy.Home, "compliance", sum([]byte(place.Path))[:16])}, nil
 }
 

@@ -63,6 +63,13 @@ func (s *Service) begin(marker string, work func(ctx context.Context, j *job) er
 	return j, nil
 }
 
+// HasJobs reports whether a scan or a filing of tickets runs.
+func (s *Service) HasJobs() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return len(s.jobs) > 0
+}
+
 // untilDue ends a little before ctx does, which leaves time to answer.
 func untilDue(ctx context.Context, most time.Duration) (context.Context, context.CancelFunc) {
 	if due, has := ctx.Deadline(); has {

@@ -168,21 +168,23 @@ func (s *server) checkBridge() {
 		err = json.Unmarshal(output, &s.reach)
 	}
 	if err != nil {
-		item := fault("settings", "it refuses every call, because a setting is wrong", "correct it in this entry's env or in config.yaml, and restart the client")
+		item := fault("settings", "it refuses every call, because a setting is wrong", "correct it in config.yaml, or in this entry's env and then restart the client")
 		item.Detail = cmp.Or(complaint.String(), err.Error())
 		s.found(item)
 		return
 	}
 	if len(s.reach.Folders) == 0 && policy.NeedsFolders(s.bridge()) {
-		s.found(fault("no-folders", "it has no allowed folder", "run `drawbridge install FOLDER`"))
+		s.found(fault("no-folders", "it has no allowed folder", "run `drawbridge allow FOLDER`"))
 	}
 	for _, folder := range s.reach.Folders {
 		if folder.Missing && policy.NeedsFolders(s.bridge()) {
-			s.found(fault("missing-folder", "the allowed folder "+folder.Path+" is not there", "correct ALLOWED_PATHS, or run `drawbridge install FOLDER`"))
+			s.found(fault("missing-folder", "the allowed folder "+folder.Path+" is not there", "connect its drive, correct ALLOWED_PATHS, or run `drawbridge disallow` on it"))
 		}
 	}
-	helper, beside := policy.Helpers[s.bridge()], filepath.Dir(policy.RealPath(cmd.Path))
-	if helper != "" && clients.FindOn(beside+string(filepath.ListSeparator)+s.launcher.Path(s.entry), helper) == "" {
-		s.found(fault("missing-helper", "it needs "+helper+", which is not beside it", "put all of Drawbridge's programs in "+beside))
+	if helper := policy.Helpers[s.bridge()]; helper != "" {
+		if _, err := policy.FindBeside(cmd.Path, s.launcher.Path(s.entry), helper, policy.Anywhere); err != nil {
+			s.found(fault("missing-helper", "it needs "+helper+", which is not beside it",
+				"put all of Drawbridge's programs in "+filepath.Dir(policy.RealPath(cmd.Path))))
+		}
 	}
 }

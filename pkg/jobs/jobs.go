@@ -17,6 +17,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/gofrs/flock"
 
+	"github.com/drawbridge-mcp/drawbridge/policy"
 	"github.com/drawbridge-mcp/drawbridge/policy/statefile"
 )
 
@@ -43,6 +44,8 @@ type Record struct {
 	ID      int `json:"id"`
 	// Scope is that of the policy under which it ran.
 	Scope string `json:"scope"`
+	// View is all that it could read. Older records have none.
+	View *policy.View `json:"view,omitzero"`
 	// Command is redacted and may be cut.
 	Command  string    `json:"command"`
 	Dir      string    `json:"cwd"`
@@ -111,13 +114,14 @@ type Hold struct {
 	lock  *flock.Flock
 }
 
-// Create gives a job its number, records it, and moves its output to disk.
+// Create gives a job its number, records it, and moves its output to disk. The number is above r.ID,
+// so that a bridge gives none twice even if the store has been removed meanwhile.
 func (s Store) Create(r Record, output *Output) (*Hold, error) {
 	if err := os.MkdirAll(string(s), statefile.FolderMode); err != nil {
 		return nil, err
 	}
 	ids := s.IDs()
-	h := &Hold{ID: slices.Max(append(ids, 0)), store: s}
+	h := &Hold{ID: slices.Max(append(ids, r.ID)), store: s}
 	for err := fs.ErrExist; err != nil; err = os.Mkdir(s.path(h.ID, ""), statefile.FolderMode) {
 		if !errors.Is(err, fs.ErrExist) {
 			return nil, err

@@ -42,7 +42,7 @@ func stampOf(path string, info nofollow.Info) stamp {
 
 func survey(ctx context.Context, p *policy.Policy, place policy.Place) folderState {
 	state := folderState{policy: p, place: place, time: time.Now()}
-	if p.ReadOnly {
+	if p.WritesNothing() {
 		return state
 	}
 	ctx, cancel := context.WithTimeout(ctx, surveyLimit)
@@ -62,7 +62,7 @@ func survey(ctx context.Context, p *policy.Policy, place policy.Place) folderSta
 
 // changes gives portable paths: those of the job's own changes in the undo store, and all that differs in its folder.
 func (before folderState) changes(ctx context.Context, changeIDs []string) (paths []string, note string) {
-	if before.policy.ReadOnly {
+	if before.policy.WritesNothing() {
 		return nil, "Writing is off (READ_ONLY) on at least one side, so the job could change no file."
 	}
 	changed := map[string]bool{}

@@ -63,7 +63,7 @@ func claudeCommand(ctx context.Context, p *policy.Policy, claude string, args ..
 	}
 	// One from npm finds its Node beside it. No folder that a job can write is searched for programs.
 	path := slices.DeleteFunc(append([]string{filepath.Dir(claude)}, filepath.SplitList(os.Getenv("PATH"))...), func(folder string) bool {
-		return !filepath.IsAbs(folder) || p.CheckWrite(filepath.Join(policy.RealPath(folder), "git"), false) == nil
+		return !filepath.IsAbs(folder) || p.CouldBeWritten(filepath.Join(policy.RealPath(folder), "git"))
 	})
 	cmd.Env = slices.Concat(cmd.Env, closedOff, []string{"PATH=" + strings.Join(path, string(filepath.ListSeparator))})
 	return cmd, nil

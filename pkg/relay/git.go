@@ -12,6 +12,7 @@ import (
 
 	"github.com/drawbridge-mcp/drawbridge/pkg/text"
 	"github.com/drawbridge-mcp/drawbridge/policy"
+	"github.com/drawbridge-mcp/drawbridge/policy/gitconfig"
 	"github.com/drawbridge-mcp/drawbridge/policy/sandbox"
 )
 
@@ -22,14 +23,14 @@ type repository struct {
 	policy       *policy.Policy
 	fence        *sandbox.Fence
 	program, dir string
-	// overrides turn off each setting with which a repository runs a program, for where there is no fence.
+	// overrides also turn off the repository's filters, for where there is no fence.
 	overrides []string
 }
 
 // openRepository gives one that the caller closes.
 func openRepository(ctx context.Context, p *policy.Policy, dir string) (r *repository, err error) {
 	r = &repository{policy: p, fence: sandbox.NewReadOnly(p), dir: dir}
-	r.overrides = []string{"core.fsmonitor=false", "safe.bareRepository=explicit", "protocol.allow=never", "log.showSignature=false", "core.quotePath=false"}
+	r.overrides = []string{"core.quotePath=false"}
 	if r.program, err = r.fence.FindProgram("git"); err != nil {
 		return nil, err
 	}
@@ -58,7 +59,8 @@ func (r *repository) git(ctx context.Context, args ...string) (string, error) {
 		at := strings.LastIndexByte(override, '=')
 		env = append(env, fmt.Sprintf("GIT_CONFIG_KEY_%d=%s", i, override[:at]), fmt.Sprintf("GIT_CONFIG_VALUE_%d=%s", i, override[at+1:]))
 	}
-	process, err := r.fence.Start(ctx, sandbox.Command{Argv: append([]string{r.program}, args...), Dir: r.dir, Env: env, Input: true, SplitErrors: true})
+	argv := slices.Concat([]string{r.program}, gitconfig.SafeOptions(false), args)
+	process, err := r.fence.Start(ctx, sandbox.Command{Argv: argv, Dir: r.dir, Env: env, Input: true, SplitErrors: true})
 	if err != nil {
 		return "", err
 	}
@@ -96,7 +98,7 @@ func (r *repository) start(ctx context.Context, base string) (string, error) {
 // A change is a file that differs. Its letter is git's, or ? for one that git does not track.
 type change struct{ letter, path string }
 
-var diffFlags = []string{"diff", "--no-ext-diff", "--no-textconv", "--no-color", "--no-renames", "--relative", "--submodule=short", "--ignore-submodules=dirty"}
+var diffFlags = append([]string{"diff", "--no-renames", "--relative", "--ignore-submodules=dirty"}, gitconfig.SafeDiffOptions...)
 
 func (r *repository) changes(ctx context.Context, commit, within string) (all []change, err error) {
 	tracked, err := r.git(ctx, slices.Concat(diffFlags, []string{"--name-status", "-z", commit, "--", within})...)

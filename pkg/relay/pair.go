@@ -12,7 +12,6 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/pkg/relay/mailbox"
 	"github.com/drawbridge-mcp/drawbridge/pkg/text"
 	"github.com/drawbridge-mcp/drawbridge/policy"
-	"github.com/drawbridge-mcp/drawbridge/policy/statefile"
 )
 
 // Pairing says how the other side is reached. With nothing set, that is the Windows around WSL, or else this same home.
@@ -99,9 +98,9 @@ func record(changes map[string]any) error {
 	if len(changes) == 0 {
 		return nil
 	}
-	settings, data, err := policy.UpdatedConfig(changes)
+	_, config, err := policy.UpdatedConfig(changes)
 	if err != nil {
 		return err
 	}
-	return statefile.Replace(settings.ConfigFile(), data)
+	return config.Save()
 }

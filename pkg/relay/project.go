@@ -30,7 +30,7 @@ func (s *Service) ProjectInfo(ctx context.Context, path string) (string, error) 
 		_, err := s.policy.Narrowed(beat.Grant).Resolve(folder, policy.Read)
 		return err == nil
 	}) {
-		place, err := folderAt(s.policy, folder)
+		place, err := s.policy.Folder(folder)
 		if err != nil {
 			return "", err
 		}

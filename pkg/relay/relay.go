@@ -7,9 +7,6 @@ package relay
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
-	"os"
 	"sync"
 	"time"
 
@@ -38,11 +35,16 @@ type Service struct {
 
 	mu  sync.Mutex
 	box *mailbox.Box
+	// sentJobs holds, by trigger, when each job was sent under this policy.
+	sentJobs map[string]time.Time
 }
 
 // Open touches nothing until it is used.
 func Open(p *policy.Policy, log *audit.Log) *Service {
-	return &Service{policy: p, audit: log, files: files.New(p, undo.Open(p, log), room), approvals: approval.OpenStrict(p, log)}
+	return &Service{
+		policy: p, audit: log, files: files.New(p, undo.Open(p, log), room), approvals: approval.OpenStrict(p, log),
+		sentJobs: map[string]time.Time{},
+	}
 }
 
 func (s *Service) mailbox(ctx context.Context) (*mailbox.Box, error) {
@@ -78,6 +80,9 @@ func (s *Service) post(ctx context.Context, m *mailbox.Message, note string) (Tr
 	box.Prune()
 	if *m, err = box.Post(*m); err != nil {
 		return Trigger{}, err
+	}
+	if m.Grant != nil {
+		s.noteSentJob(m.ID)
 	}
 	audit.Note(ctx, "trigger", m.ID)
 	return Trigger{ID: m.ID, Status: mailbox.Pending, Note: note}, nil
@@ -133,24 +138,4 @@ func fitting(words string, size int) string {
 func local(portable string) string {
 	path, _ := policy.FullPath(portable)
 	return cmp.Or(path, portable)
-}
-
-// existing takes no path for the folder that relative paths start from.
-func existing(p *policy.Policy, requested string) (place policy.Place, isFolder bool, err error) {
-	if place, err = p.Resolve(cmp.Or(requested, "."), policy.Read); err != nil {
-		return place, false, err
-	}
-	info, err := os.Stat(place.Path)
-	if errors.Is(err, os.ErrNotExist) {
-		return place, false, fmt.Errorf("%s does not exist", text.OneLine(place.Path))
-	}
-	return place, err == nil && info.IsDir(), err
-}
-
-func folderAt(p *policy.Policy, requested string) (policy.Place, error) {
-	place, isFolder, err := existing(p, requested)
-	if err == nil && !isFolder {
-		err = fmt.Errorf("%s is a file; give the project's folder", text.OneLine(place.Path))
-	}
-	return place, err
 }

@@ -98,10 +98,10 @@ func (s *Service) jobMessage(ctx context.Context, box *mailbox.Box, job Job) (m 
 
 // folder gives a portable path. On Windows it also takes a path inside an allowed WSL folder as Linux spells it.
 func (s *Service) folder(requested string) (string, error) {
-	place, err := folderAt(s.policy, requested)
+	place, err := s.policy.Folder(requested)
 	for _, root := range s.policy.Roots() {
 		if share := wslShare().FindString(filepath.ToSlash(root.Path)); err != nil && share != "" && strings.HasPrefix(requested, "/") {
-			if inside, missing := folderAt(s.policy, share+requested); missing == nil {
+			if inside, missing := s.policy.Folder(share + requested); missing == nil {
 				place, err = inside, nil
 			}
 		}

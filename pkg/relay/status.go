@@ -43,12 +43,12 @@ func (s *Service) Overview(ctx context.Context, path string) (o Overview, err er
 	}
 	for _, beat := range box.Workers(ctx) {
 		both := s.policy.Narrowed(beat.Grant)
-		w := WorkerStatus{System: beat.System, Version: beat.Version, Claude: beat.Claude, Running: len(beat.Progress), Writes: !both.ReadOnly}
+		w := WorkerStatus{System: beat.System, Version: beat.Version, Claude: beat.Claude, Running: len(beat.Progress), Writes: !both.WritesNothing()}
 		for _, root := range both.Roots() {
 			w.Folders = append(w.Folders, root.Path)
 		}
 		if _, err := both.Resolve(path, policy.Read); w.Folders == nil || path != "" && err != nil {
-			w.Problem = "its side does not allow that folder; the person grants it there with `drawbridge install FOLDER`, and restarts the worker"
+			w.Problem = "its side does not allow that folder; the person grants it there with `drawbridge allow FOLDER`"
 		}
 		o.Workers, o.WorkerAlive = append(o.Workers, w), true
 	}

@@ -28,6 +28,8 @@ type WorkOptions struct {
 	// Only is the one job for which it was started, if any.
 	Only string
 	Log  *slog.Logger
+	// Own follows this side's settings. It ignores the grant under which a worker for one job runs.
+	Own *policy.Follower
 }
 
 type worker struct {
@@ -43,7 +45,7 @@ func (s *Service) Work(ctx context.Context, options WorkOptions) (err error) {
 	w := &worker{Service: s, WorkOptions: options}
 	beat := mailbox.Beat{System: runtime.GOOS, Version: version.Version, Single: w.Only != "", Grant: s.policy.Grant()}
 	if len(s.policy.Roots()) == 0 {
-		return errors.New("no folder is allowed on this side, so no job could run; grant some with `drawbridge install FOLDER... --client claude-code`")
+		return errors.New("no folder is allowed on this side, so no job could run; allow some with `drawbridge allow FOLDER... --write`")
 	} else if w.box, err = s.mailbox(ctx); err != nil {
 		return err
 	} else if w.claude, err = findClaude(s.policy); err == nil && !beat.Single {
@@ -57,7 +59,14 @@ func (s *Service) Work(ctx context.Context, options WorkOptions) (err error) {
 	}
 	defer w.Close()
 	if !beat.Single {
-		w.Log.Info("waiting for jobs", "mailbox", mailbox.Dir(s.policy.Settings), "claude", beat.Claude, "readOnly", s.policy.ReadOnly)
+		w.Log.Info("waiting for jobs", "mailbox", mailbox.Dir(s.policy.Settings), "claude", beat.Claude, "readOnly", s.policy.WritesNothing())
+		offered := s.policy
+		go w.Own.Watch(ctx, func(own policy.Loaded) {
+			if own.Policy != offered {
+				offered = own.Policy
+				w.Offer(own.Grant())
+			}
+		})
 		w.serve(ctx)
 		return nil
 	}
@@ -158,10 +167,17 @@ func (w *worker) perform(ctx context.Context, m mailbox.Message) (result mailbox
 	if m.Grant == nil {
 		return result, errors.New("it came without its sender's policy")
 	}
-	p := w.policy.Narrowed(*m.Grant)
-	place, err := folderAt(p, m.Parameters["path"])
+	own := w.Own.Current()
+	if own.Err != nil {
+		return result, own.Err
+	}
+	p := own.Narrowed(*m.Grant)
+	if w.Only != "" {
+		p = w.policy.Narrowed(*m.Grant)
+	}
+	place, err := p.Folder(m.Parameters["path"])
 	if _, isRefusal := errors.AsType[*policy.Refusal](err); isRefusal {
-		return result, fmt.Errorf("%s is not allowed on the worker's side; the person grants it there with `drawbridge install FOLDER`, and restarts the worker", m.Parameters["path"])
+		return result, fmt.Errorf("%s is not allowed on the worker's side; the person grants it there with `drawbridge allow FOLDER`", m.Parameters["path"])
 	} else if err != nil {
 		return result, err
 	}
@@ -179,6 +195,11 @@ func (w *worker) perform(ctx context.Context, m mailbox.Message) (result mailbox
 	}
 	cancelled()
 	go mailbox.Poll(ctx, longestJob, cancelled)
+	go w.Own.Watch(ctx, func(now policy.Loaded) {
+		if now.Err == nil && now.Policy != own.Policy && !now.Covers(own.Policy) && !now.Covers(p) {
+			stop(errors.New(narrowedWords))
+		}
+	})
 
 	switch m.Action {
 	case "run":

@@ -14,19 +14,33 @@ import (
 
 	"github.com/drawbridge-mcp/drawbridge/pkg/jobs"
 	"github.com/drawbridge-mcp/drawbridge/pkg/text"
+	"github.com/drawbridge-mcp/drawbridge/policy/sandbox"
 )
 
-// find also gives a job that an earlier bridge ran, if that could reach no more than this one can.
-func (s *Service) find(typed string) (*job, error) {
+// mayRead applies the rule for who may read a job.
+func (s *Service) mayRead(ctx context.Context, record jobs.Record) bool {
+	reader := jobs.ReaderFor(s.policy)
+	if record.View != nil && record.View.Unfenced == sandbox.None && reader.View.Unfenced == "" {
+		// Only the fence can tell that it does not work here either.
+		if status, _ := s.fence.Status(ctx); status.Mechanism == sandbox.None {
+			reader.View.Unfenced = sandbox.None
+		}
+	}
+	return reader.MayRead(record)
+}
+
+// find returns a job of this bridge's, or one that another has run and this one may read.
+func (s *Service) find(ctx context.Context, typed string) (*job, error) {
 	id, _ := strconv.Atoi(strings.TrimSpace(strings.TrimPrefix(strings.ToLower(strings.TrimSpace(typed)), "job")))
 	s.mu.Lock()
-	defer s.mu.Unlock()
-	if j := s.known[id]; j != nil {
-		return j, nil
+	known := s.known[id]
+	s.mu.Unlock()
+	if known != nil {
+		return known, nil
 	}
 	record, err := s.store.Read(id)
 	switch {
-	case errors.Is(err, fs.ErrNotExist), err == nil && record.Scope != s.policy.Scope():
+	case errors.Is(err, fs.ErrNotExist), err == nil && !s.mayRead(ctx, record):
 		return nil, fmt.Errorf("there is no job %.40q; list_jobs shows them", typed)
 	case err != nil:
 		return nil, err
@@ -37,6 +51,8 @@ func (s *Service) find(typed string) (*job, error) {
 	j.record, j.output = record, s.store.Output(record)
 	close(j.exited)
 	close(j.gone)
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	s.known[id] = j
 	return j, nil
 }
@@ -53,9 +69,12 @@ type Reading struct {
 
 // Read gives a job's output and its state.
 func (s *Service) Read(ctx context.Context, id string, r Reading) (string, error) {
-	j, err := s.find(id)
+	j, err := s.find(ctx, id)
 	if err != nil {
 		return "", err
+	}
+	if withheld, isWithheld := s.withhold(ctx, j); isWithheld {
+		return withheld, nil
 	}
 	v := view{}
 	if r.Offset != nil {
@@ -128,7 +147,7 @@ func (j *job) awaitPattern(ctx context.Context, waitFor string, start int64) (no
 
 // Write sends text to a job's input as it is, and then ends the input if asked.
 func (s *Service) Write(ctx context.Context, id, input string, end bool) (string, error) {
-	j, err := s.find(id)
+	j, err := s.find(ctx, id)
 	switch {
 	case err != nil:
 		return "", err
@@ -185,7 +204,7 @@ func (j *job) write(ctx context.Context, input string, end bool) error {
 
 // Stop ends a job and all that it started, and gives the output that has not been read.
 func (s *Service) Stop(ctx context.Context, id string) (string, error) {
-	j, err := s.find(id)
+	j, err := s.find(ctx, id)
 	if err != nil {
 		return "", err
 	}
@@ -194,7 +213,21 @@ func (s *Service) Stop(ctx context.Context, id string) (string, error) {
 	case <-j.gone:
 	case <-ctx.Done():
 	}
+	if withheld, isWithheld := s.withhold(ctx, j); isWithheld {
+		return withheld, nil
+	}
 	return s.report(ctx, j, view{})
+}
+
+// withhold returns a job's state alone, if the policy has changed since and no longer lets its output be read.
+func (s *Service) withhold(ctx context.Context, j *job) (reply string, isWithheld bool) {
+	j.mu.Lock()
+	record := j.record
+	j.mu.Unlock()
+	if j.service == s || s.mayRead(ctx, record) {
+		return "", false
+	}
+	return "[its output is not shown: it could read more than the policy now allows]\n" + lastLine(record), true
 }
 
 // A Listed is a job in a Listing.
@@ -214,13 +247,13 @@ type Listing struct {
 	Omitted int `json:"omitted,omitzero"`
 }
 
-// List gives the jobs of every bridge with this policy.
-func (s *Service) List() Listing {
+// List returns the jobs, of any bridge, that this one may read.
+func (s *Service) List(ctx context.Context) Listing {
 	const mostEnded, overhead = 20, 130
 	listing, room, ended := Listing{Jobs: []Listed{}}, s.budget, 0
 	for _, id := range s.store.IDs() {
 		r, err := s.store.Read(id)
-		if err != nil || r.Scope != s.policy.Scope() {
+		if err != nil || !s.mayRead(ctx, r) {
 			continue
 		}
 		if r.State != jobs.Running {

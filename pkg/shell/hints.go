@@ -1,7 +1,6 @@
 package shell
 
 import (
-	"context"
 	"os"
 	"path/filepath"
 	"slices"
@@ -31,20 +30,20 @@ func mentions(lower string, words []string) bool {
 }
 
 // hints say where the fence has made a command fail. The kernel does not tell, so they go by what the command printed.
-func (s *Service) hints(ctx context.Context, line string, r jobs.Record, output string) (hints []string) {
+func (j *job) hints(r jobs.Record, output string) (hints []string) {
 	const mostHints, lastBytes = 3, 8 << 10
 	output = output[max(len(output)-lastBytes, 0):]
 	failed, lower := r.State == jobs.Exited && *r.ExitCode != 0, strings.ToLower(output)
 	if !failed && !mentions(lower, missingWords) && !mentions(lower, refusedWords) && !mentions(lower, networkWords) {
 		return nil
 	}
-	status, _ := s.fence.Status(context.WithoutCancel(ctx))
+	line, status := j.line, j.process.Status()
 	if !status.Fenced() {
 		return nil
 	}
 	var reasons []string
 	explain := func(path string, writing bool) {
-		if reason := s.fence.Explain(path, writing); reason != "" && !slices.Contains(reasons, reason) && len(reasons) < mostHints {
+		if reason := j.process.Explain(path, writing); reason != "" && !slices.Contains(reasons, reason) && len(reasons) < mostHints {
 			reasons, hints = append(reasons, reason), append(hints, "[fence: "+text.OneLine(path)+" "+reason+"]")
 		}
 	}
@@ -76,7 +75,7 @@ func (s *Service) hints(ctx context.Context, line string, r jobs.Record, output 
 			explain(path, false)
 		}
 	}
-	if !s.policy.Network && (mentions(lower, networkWords) || (failed && hints == nil && mentions(line, []string{"://", "/dev/tcp/"}))) {
+	if !j.service.policy.Network && (mentions(lower, networkWords) || (failed && hints == nil && mentions(line, []string{"://", "/dev/tcp/"}))) {
 		reach := "not even to this machine's own ports"
 		if status.Mechanism == sandbox.Bubblewrap {
 			reach = "apart from servers that other commands have started"

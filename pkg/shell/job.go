@@ -164,6 +164,7 @@ func (j *job) finish(causes ...string) {
 	}
 	if j.hold != nil {
 		_ = j.hold.Finish(*r) // it then counts as lost
+		// If that fails, the chain itself refuses the next change.
 		_, _ = s.audit.Append(audit.KindJob, "shell", map[string]any{"job": r.ID, "state": r.State, "exit": r.ExitCode, "cause": r.Cause})
 	}
 	s.mu.Lock()
@@ -199,8 +200,17 @@ func (j *job) register() (id int, err error) {
 	if j.hold != nil || j.process == nil {
 		return j.record.ID, nil
 	}
-	j.record.Scope, j.record.Command = s.policy.Scope(), text.Clip(redact.String(text.Prefix(j.line, 8*shownLine)), shownLine)
-	if j.hold, err = s.store.Create(j.record, j.output); err != nil {
+	view := s.policy.View()
+	if status := j.process.Status(); !status.Fenced() {
+		view.Unfenced = status.Mechanism
+	}
+	j.record.Scope, j.record.View = s.policy.Scope(), &view
+	j.record.Command = text.Clip(redact.String(text.Prefix(j.line, 8*shownLine)), shownLine)
+	numbered := j.record
+	s.mu.Lock()
+	numbered.ID = s.lastID
+	s.mu.Unlock()
+	if j.hold, err = s.store.Create(numbered, j.output); err != nil {
 		return 0, err
 	}
 	if j.record.ID = j.hold.ID; j.record.State != jobs.Running {
@@ -214,7 +224,7 @@ func (j *job) register() (id int, err error) {
 			delete(s.known, id)
 		}
 	}
-	s.known[j.hold.ID] = j
+	s.known[j.hold.ID], s.lastID = j, max(s.lastID, j.hold.ID)
 	return j.hold.ID, err
 }
 

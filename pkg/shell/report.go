@@ -61,7 +61,7 @@ func (s *Service) report(ctx context.Context, j *job, v view) (string, error) {
 		notes = append(notes, "[fence: "+text.OneLine(notice)+"]")
 	}
 	if j.process != nil && refusal == "" {
-		notes = append(notes, s.hints(ctx, j.line, record, shown)...)
+		notes = append(notes, j.hints(record, shown)...)
 	}
 	last := lastLine(record)
 	if record.State == jobs.Running && exited {

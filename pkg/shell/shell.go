@@ -19,7 +19,6 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/policy"
 	"github.com/drawbridge-mcp/drawbridge/policy/approval"
 	"github.com/drawbridge-mcp/drawbridge/policy/audit"
-	"github.com/drawbridge-mcp/drawbridge/policy/nofollow"
 	"github.com/drawbridge-mcp/drawbridge/policy/sandbox"
 )
 
@@ -47,32 +46,46 @@ type Service struct {
 	// budget is the most output in one reply, in bytes.
 	budget int
 
-	mu      sync.Mutex
-	current string
-	running map[*job]bool
-	known   map[int]*job
+	*Session
 }
 
 // New makes a Service whose replies stay within maxReply bytes. It starts nothing.
-func New(p *policy.Policy, log *audit.Log, maxReply int) *Service {
+func New(session *Session, p *policy.Policy, log *audit.Log, maxReply int) *Service {
 	return &Service{
-		policy: p, audit: log, fence: sandbox.New(p), approvals: approval.Open(p, log), store: jobs.In(p.Home),
+		Session: session, policy: p, audit: log, fence: sandbox.New(p), approvals: approval.Open(p, log), store: jobs.In(p.Home),
 		bash: sync.OnceValue(func() string { return findBash(p) }), budget: maxReply - noteRoom,
-		running: map[*job]bool{}, known: map[int]*job{},
 	}
 }
 
 // Prepare does, once the client has settled, the slow part of the first command's set-up.
 func (s *Service) Prepare() { time.AfterFunc(time.Second, s.fence.Prepare) }
 
-// Close ends every job, and records that.
-func (s *Service) Close() {
+// ownJobs returns the running jobs that were started under this Service's policy.
+func (s *Service) ownJobs() (own []*job) {
 	s.mu.Lock()
-	var running []*job
+	defer s.mu.Unlock()
 	for j := range s.running {
-		running = append(running, j)
+		if j.service == s {
+			own = append(own, j)
+		}
 	}
-	s.mu.Unlock()
+	return own
+}
+
+// HasJobs reports whether a job that this Service started still runs.
+func (s *Service) HasJobs() bool { return len(s.ownJobs()) > 0 }
+
+// Revoke kills this Service's jobs, because its policy is no longer in force.
+func (s *Service) Revoke() {
+	for _, j := range s.ownJobs() {
+		j.stop(jobs.Stopped, "the person narrowed the policy that it ran under")
+		j.process.Kill()
+	}
+}
+
+// Close ends this Service's jobs, and records that.
+func (s *Service) Close() {
+	running := s.ownJobs()
 	for _, j := range running {
 		j.stop(jobs.Stopped, "the bridge stopped")
 	}
@@ -157,20 +170,14 @@ func (s *Service) folder(requested string) (string, error) {
 	if current != "" && requested != "" && !filepath.IsAbs(path) && !strings.ContainsAny(path[:1], `/\~`) && !strings.Contains(path, ":") {
 		path = current + string(filepath.Separator) + path
 	}
-	place, err := s.policy.Resolve(path, policy.Read)
-	if err != nil {
-		return "", err
-	}
-	switch info, err := nofollow.Stat(place.Path); {
+	place, err := s.policy.Folder(path)
+	switch {
 	case errors.Is(err, fs.ErrNotExist) && requested == "":
 		return "", fmt.Errorf("the current directory %q no longer exists; call change_directory", place.Path)
-	case errors.Is(err, fs.ErrNotExist):
-		return "", fmt.Errorf("the folder %q does not exist", place.Path)
-	case err == nil && !info.Mode.IsDir():
-		return "", fmt.Errorf("%q is not a folder", place.Path)
-	default:
-		return place.Path, err
+	case err != nil && requested == "" && current != "":
+		return "", fmt.Errorf("the current directory cannot be used, so call change_directory with a full path: %w", err)
 	}
+	return place.Path, err
 }
 
 // ChangeDirectory sets where later commands run.
@@ -208,7 +215,7 @@ func (s *Service) Situation(ctx context.Context) (Situation, error) {
 	status, err := s.fence.Status(ctx)
 	p := s.policy
 	now := Situation{
-		Cwd: folder, Sandbox: status.Mechanism, Shell: s.bash(), Folders: p.Summary().Folders, ReadOnly: p.ReadOnly, Network: p.Network || !status.Fenced(),
+		Cwd: folder, Sandbox: status.Mechanism, Shell: s.bash(), Folders: p.Summary().Folders, ReadOnly: p.WritesNothing(), Network: p.Network || !status.Fenced(),
 		AllowedCommands: joined(p.AllowedCommands), BlockedCommands: joined(p.BlockedCommands),
 	}
 	if now.Shell == "" || len(p.AllowedCommands) > 0 {

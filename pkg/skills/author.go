@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/drawbridge-mcp/drawbridge/policy"
+	"github.com/drawbridge-mcp/drawbridge/policy/gitconfig"
 	"github.com/drawbridge-mcp/drawbridge/policy/sandbox"
 	"github.com/drawbridge-mcp/drawbridge/policy/statefile"
 )
@@ -140,10 +141,9 @@ func clone(ctx context.Context, p *policy.Policy, url string) (fs.FS, func(), er
 	}
 	release := func() { os.RemoveAll(folder) }
 	// Line endings must stay as they were signed.
-	git, err := sandbox.OwnCommand(ctx, p, []string{
-		"git", "-c", "core.hooksPath=" + os.DevNull, "-c", "core.fsmonitor=false", "-c", "core.autocrlf=false", "-c", "protocol.ext.allow=never",
-		"clone", "--quiet", "--depth=1", "--template=", "--", url, folder,
-	}, "SSH_AUTH_SOCK", "HTTPS_PROXY", "https_proxy", "NO_PROXY", "no_proxy")
+	argv := slices.Concat([]string{"git"}, gitconfig.SafeOptions(true),
+		[]string{"-c", "core.autocrlf=false", "clone", "--quiet", "--depth=1", "--template=", "--", url, folder})
+	git, err := sandbox.OwnCommand(ctx, p, argv, "SSH_AUTH_SOCK", "HTTPS_PROXY", "https_proxy", "NO_PROXY", "no_proxy")
 	var output []byte
 	if err == nil {
 		output, err = git.CombinedOutput()

@@ -97,7 +97,7 @@ func (x *search) visit(spelled, category string, quarantined bool, depth int) {
 // follow gives "" for a link that the model could have made, and for a place that is denied.
 func (l *Library) follow(path string) string {
 	target := policy.RealPath(path)
-	if (target != path && l.policy.CheckWrite(path, false) == nil) || (l.policy.CheckRead(target) != nil && !l.policy.IsMerelyOutside(target)) {
+	if (target != path && l.policy.CouldBeWritten(path)) || (l.policy.CheckRead(target) != nil && !l.policy.IsMerelyOutside(target)) {
 		return ""
 	}
 	return target

@@ -126,8 +126,8 @@ func (s *Service) job(id int64) *Job {
 		return &Job{ID: id, State: "no longer on record"}
 	}
 	job := &Job{ID: id, State: record.State, ExitCode: record.ExitCode}
-	if s.policy.CheckRead(record.Dir) != nil {
-		job.LastOutput = "[not shown: the job ran outside this bridge's ALLOWED_PATHS]"
+	if !jobs.ReaderFor(s.policy).MayRead(record) {
+		job.LastOutput = "[not shown: the job is another token's, or could read more than this bridge's ALLOWED_PATHS and other settings allow]"
 	} else {
 		job.LastOutput = fitted(s.jobs.Tail(record, lastBytes), 2*lastBytes)
 	}

@@ -10,9 +10,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
-	"runtime"
 	"strconv"
 	"strings"
 	"sync"
@@ -198,18 +196,4 @@ func (s *Store) ask(ctx context.Context, record Record) (stillOpen bool, err err
 	}
 }
 
-// commandFor gives the full path, since the programs need not be on PATH.
-func commandFor(record Record) string {
-	self, _ := os.Executable()
-	program := filepath.Join(filepath.Dir(self), "drawbridge")
-	if strings.ContainsFunc(program, func(r rune) bool {
-		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune(`/\:._-`, r)
-	}) {
-		if runtime.GOOS == "windows" {
-			program = "& '" + strings.ReplaceAll(program, "'", "''") + "'" // as PowerShell needs it
-		} else {
-			program = "'" + strings.ReplaceAll(program, "'", `'\''`) + "'"
-		}
-	}
-	return program + " approve " + record.ID
-}
+func commandFor(record Record) string { return policy.CommandLine("approve", record.ID) }

@@ -55,3 +55,25 @@ func Format(entries []Entry) (data []byte) {
 	}
 	return data
 }
+
+// safeSettings turn off each setting with which a repository runs a program when git only reads or clones it.
+var safeSettings = []string{
+	"core.fsmonitor=false", "core.hooksPath=" + os.DevNull, "log.showSignature=false",
+	"safe.bareRepository=explicit", "protocol.ext.allow=never",
+}
+
+// SafeOptions returns the options that go before git's command whenever Drawbridge runs git on its own account.
+// Unless the command is meant to fetch, git may reach no other repository, as a partial clone would.
+func SafeOptions(fetches bool) []string {
+	options := []string{"--no-replace-objects"}
+	for _, setting := range safeSettings {
+		options = append(options, "-c", setting)
+	}
+	if !fetches {
+		options = append(options, "-c", "protocol.allow=never")
+	}
+	return options
+}
+
+// SafeDiffOptions keep a command that shows changes from running a repository's converters and diff programs.
+var SafeDiffOptions = []string{"--no-ext-diff", "--no-textconv", "--no-color", "--submodule=short"}

@@ -69,7 +69,15 @@ func killOrphans(uint64) {}
 
 func mayHaveDescendants() bool { return true }
 
-func exceeds(pids []int, limit int64) bool {
+// A memoryMark is empty on macOS, where commands can make no shared memory that outlasts them.
+type memoryMark struct{}
+
+func markMemory() memoryMark { return memoryMark{} }
+
+func (*family) freeMemory(*plan) {}
+
+func (*family) exceedsMemory(pids []int, p *plan) bool {
+	limit := p.MaxMemory
 	for _, pid := range pids {
 		if memory, err := (&process.Process{Pid: int32(pid)}).MemoryInfo(); err == nil {
 			limit -= int64(memory.RSS)

@@ -145,7 +145,7 @@ func FindProgram(p *policy.Policy, candidates ...string) (string, error) {
 			}
 		}
 		for _, path := range paths {
-			if path, err := exec.LookPath(path); err == nil && filepath.IsAbs(path) && p.CheckWrite(policy.RealPath(path), false) != nil && !steerable(p, path) {
+			if path, err := exec.LookPath(path); err == nil && filepath.IsAbs(path) && isTrusted(p, path) {
 				return path, nil
 			}
 		}
@@ -153,12 +153,16 @@ func FindProgram(p *policy.Policy, candidates ...string) (string, error) {
 	return "", fmt.Errorf("%s is not installed, or only where the tools can write", filepath.Base(candidates[0]))
 }
 
+// isTrusted reports whether the model can have put neither a program nor a link on the way to it.
+func isTrusted(p *policy.Policy, program string) bool {
+	return !p.CouldBeWritten(policy.RealPath(program)) && !steerable(p, program)
+}
+
 // FindHelper gives one of Drawbridge's own programs, from beside this one or else from PATH.
 func FindHelper(p *policy.Policy, name string) (string, error) {
-	self, _ := os.Executable()
-	path, err := FindProgram(p, filepath.Join(filepath.Dir(policy.RealPath(self)), name), name)
+	path, err := policy.FindOwn(name, func(path string) bool { return isTrusted(p, path) })
 	if err != nil {
-		return "", fmt.Errorf("%w; it is built together with drawbridge, as the README shows", err)
+		return "", err
 	}
 	return policy.RealPath(path), nil
 }

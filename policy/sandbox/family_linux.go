@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"strconv"
-	"strings"
 
 	"golang.org/x/sys/unix"
 )
@@ -58,31 +57,4 @@ func killOrphans(number uint64) {
 // mayHaveDescendants spares the usual command a search: every orphan becomes the worker's child.
 func mayHaveDescendants() bool {
 	return !errors.Is(unix.Waitid(unix.P_ALL, 0, new(unix.Siginfo), unix.WEXITED|unix.WNOHANG|unix.WNOWAIT, nil), unix.ECHILD)
-}
-
-// exceeds first adds up the quick figure, which counts a page that forked processes share once for each.
-func exceeds(pids []int, limit int64) bool {
-	return memoryOf(pids, "status", "RssAnon:", "RssShmem:", "VmSwap:") > limit && memoryOf(pids, "smaps_rollup", "Pss_Anon:", "Pss_Shmem:", "SwapPss:") > limit
-}
-
-func memoryOf(pids []int, file string, fields ...string) (total int64) {
-	for _, pid := range pids {
-		figures, err := os.ReadFile(fmt.Sprintf("/proc/%d/%s", pid, file))
-		if errors.Is(err, os.ErrPermission) && file != "status" {
-			total += memoryOf([]int{pid}, "status", "RssAnon:")
-		}
-		for _, field := range fields {
-			var kilobytes int64
-			_, value, _ := strings.Cut(string(figures), field)
-			_, _ = fmt.Sscan(value, &kilobytes)
-			total += kilobytes << 10
-		}
-	}
-	return total
-}
-
-func physicalMemory() int64 {
-	var info unix.Sysinfo_t
-	_ = unix.Sysinfo(&info)
-	return int64(info.Totalram) * int64(info.Unit)
 }

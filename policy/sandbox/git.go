@@ -46,7 +46,7 @@ func (c *gitCopy) read(file string) (kept []gitconfig.Entry) {
 	data, _ := os.ReadFile(file)
 	entries, _ := gitconfig.Parse(data)
 	// A file that the model can write may not name further files to read.
-	trusted := c.policy.CheckWrite(policy.RealPath(file), false) != nil
+	trusted := !c.policy.CouldBeWritten(policy.RealPath(file))
 	for _, e := range entries {
 		named, err := policy.FullPath(e.Value)
 		if err != nil {

@@ -21,6 +21,9 @@ func Serve() {}
 // askLoginShell has none to ask: a Windows program gets the person's whole PATH.
 func askLoginShell(*policy.Policy) map[string]string { return nil }
 
+// diskRoom is not asked for on Windows, where commands use the system's temporary folder.
+func diskRoom(string) (free, total int64) { return 0, 0 }
+
 func physicalMemory() int64 {
 	memory, err := mem.VirtualMemory()
 	if err != nil {

@@ -28,7 +28,7 @@ var alwaysFrozen = []string{"/proc/sys", "/proc/sysrq-trigger", "/dev/null", "/d
 // applyCovers puts on the covers that are missing. Made from inside, no mount can bring in anything from outside.
 func applyCovers(p *plan) error {
 	if !exists(coverFolder + "/file") {
-		if err := makeCovers(); err != nil {
+		if err := errors.Join(makeCovers(), limitSharedMemory(p.MaxMemory)); err != nil {
 			return fmt.Errorf("the system lets nothing be mounted inside it, or is older than Linux 5.12: %w", err)
 		}
 	}
@@ -52,6 +52,14 @@ func makeCovers() error {
 	}
 	return errors.Join(os.WriteFile(coverFolder+"/file", nil, 0), os.Mkdir(coverFolder+"/folder", 0),
 		unix.MountSetattr(unix.AT_FDCWD, coverFolder, 0, &unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY}))
+}
+
+// limitSharedMemory leaves /dev/shm as the only folder in memory that commands can write, and gives it a size.
+func limitSharedMemory(size int64) error {
+	options := fmt.Sprint("mode=1777,size=", size)
+	return errors.Join(
+		unix.Mount("shm", sharedMemoryFolder, "tmpfs", unix.MS_NOSUID|unix.MS_NODEV, options),
+		unix.MountSetattr(unix.AT_FDCWD, "/dev", 0, &unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY}))
 }
 
 func openPath(path string) (int, error) {

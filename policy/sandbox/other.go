@@ -2,8 +2,20 @@
 
 package sandbox
 
-import "github.com/drawbridge-mcp/drawbridge/policy/survey"
+import (
+	"github.com/drawbridge-mcp/drawbridge/policy"
+	"github.com/drawbridge-mcp/drawbridge/policy/survey"
+)
 
 func landlockVersion(int) int { return 0 }
 
 func (*plan) foreignSockets() []survey.Find { return nil }
+
+// A mountWatch has nothing to do where commands share the person's mounts.
+type mountWatch struct{}
+
+func watchMounts([]policy.Root) *mountWatch { return nil }
+
+func (*mountWatch) changed() bool { return false }
+
+func (*mountWatch) close() {}

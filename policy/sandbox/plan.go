@@ -26,8 +26,8 @@ type plan struct {
 	MaxMemory int64
 
 	Temp, Cache grant
-	Grants      []grant // each folder comes before those in it
-	Links       []link  // on the way to grants
+	Grants      []grant       // each folder comes before those in it
+	Links       []policy.Link // on the way to grants
 	// These lie within grants, and need not exist. Hidden is out of reach, and Frozen can only be read.
 	// Pinned folders cannot be renamed, which would take what they hold out from under its rule.
 	Hidden, Frozen, Pinned []string
@@ -38,19 +38,19 @@ type plan struct {
 // Where bubblewrap shows what is private.
 const insideFolder = "/run/drawbridge"
 
-func (f *Fence) basePlan(mechanism string, l login) plan {
-	p := f.policy
+func (e *enclosure) basePlan(mechanism string, l login) plan {
+	p, f := e.policy, e.fence
 	base := plan{
 		Mechanism: mechanism, Landlock: landlockVersion(f.landlockLimit), Network: p.Network, MaxMemory: cmp.Or(p.MaxMemory, physicalMemory()/2),
-		Temp: grant{f.private.temp, f.private.temp, true}, Cache: grant{f.private.cache, f.private.cache, true},
+		Temp: grant{f.scratch.temp, f.scratch.temp, true}, Cache: grant{f.scratch.cache, f.scratch.cache, true},
 	}
 	if mechanism == Off || mechanism == None {
 		return base
 	}
 	for _, root := range p.Roots() {
-		if exists(root.Path) && p.CheckRead(root.Path) == nil {
+		if e.anchors.allowed[root.Path].exists && p.CheckRead(root.Path) == nil {
 			// A root inside a protected place, such as the skills folder, is no more writable than that.
-			base.add(root.Given, grant{Path: root.Path, Writable: !f.readOnly && p.CheckWrite(filepath.Join(root.Path, "new", "file"), false) == nil})
+			base.add(root.Given, grant{Path: root.Path, Writable: !f.readOnly && p.CouldBeWritten(filepath.Join(root.Path, "new", "file"))})
 		}
 	}
 	for _, place := range slices.Concat(readable(p, l), copyGitSettings(p, base.Temp)) {
@@ -70,7 +70,7 @@ func (f *Fence) basePlan(mechanism string, l login) plan {
 }
 
 func (p *plan) add(spelled string, g grant) {
-	p.Grants, p.Links = append(p.Grants, g), append(p.Links, linksOn(spelled)...)
+	p.Grants, p.Links = append(p.Grants, g), append(p.Links, policy.LinksOn(spelled)...)
 }
 
 // holder gives the innermost grant that a path lies in, or nil.
@@ -96,8 +96,8 @@ func (p *plan) dropNested() {
 			p.Frozen = append(p.Frozen, g.Path)
 		}
 	}
-	slices.SortFunc(p.Links, func(a, b link) int { return cmp.Compare(a.Path, b.Path) })
-	p.Links = slices.DeleteFunc(slices.Compact(p.Links), func(l link) bool { return p.holder(l.Path) != nil })
+	slices.SortFunc(p.Links, func(a, b policy.Link) int { return cmp.Compare(a.Path, b.Path) })
+	p.Links = slices.DeleteFunc(slices.Compact(p.Links), func(l policy.Link) bool { return p.holder(l.Path) != nil })
 }
 
 func (p *plan) addPlaces(rules *policy.Policy) {
@@ -117,7 +117,7 @@ func (p *plan) addPlaces(rules *policy.Policy) {
 		}
 	}
 	for _, place := range protected {
-		for _, l := range append(linksOn(place), link{Path: lastLinkKept(place)}) {
+		for _, l := range append(policy.LinksOn(place), policy.Link{Path: lastLinkKept(place)}) {
 			if g := p.holder(l.Path); g != nil && g.Writable {
 				p.Frozen = append(p.Frozen, l.Path)
 				p.pinAbove(l.Path, "")
@@ -157,6 +157,9 @@ func (p plan) with(rules *policy.Policy, finds []survey.Find) *plan {
 			p.pinAbove(find.Path, highestFree(rules, find.Path))
 		case find.Protection == policy.ByPlace:
 			p.Frozen = append(p.Frozen, find.Path)
+		case find.Protection == policy.ByLink:
+			p.Frozen = append(p.Frozen, find.Path)
+			p.pinAbove(find.Path, "")
 		case p.Mechanism != Landlock: // which would have to freeze the whole project's folder
 			p.Frozen = append(p.Frozen, find.Path)
 			p.pinAbove(find.Path, policy.ProjectOf(find.Path))

@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"io"
 	"time"
 )
@@ -42,32 +43,36 @@ type Process struct {
 	Output, Errors io.ReadCloser
 	Input          io.WriteCloser
 
-	fence *Fence
+	enclosure *enclosure
 	// signal asks all of them to end, or kills them.
 	signal func(kill bool)
 
 	exit         Exit
 	lastCause    string
 	exited, gone chan struct{}
-	notices      []string // under the fence's lock
+
+	// These are under the enclosure's lock.
+	notices    []string
+	hasStarted bool
+	killedFor  string
 }
 
-func newProcess(f *Fence) *Process {
-	return &Process{fence: f, exited: make(chan struct{}), gone: make(chan struct{})}
+func newProcess(e *enclosure) *Process {
+	return &Process{enclosure: e, exited: make(chan struct{}), gone: make(chan struct{})}
 }
 
 // Wait waits for the command itself.
 func (p *Process) Wait() Exit {
 	<-p.exited
-	p.fence.ended(p, !p.exit.Lingering)
-	return p.exit
+	exit := p.exit
+	exit.Cause = cmp.Or(p.enclosure.ended(p, !exit.Lingering), exit.Cause)
+	return exit
 }
 
 // WaitAll waits for every process that it started, and says why they were killed if that was the fence's doing.
 func (p *Process) WaitAll() (cause string) {
 	<-p.gone
-	p.fence.ended(p, true)
-	return p.lastCause
+	return cmp.Or(p.enclosure.ended(p, true), p.lastCause)
 }
 
 // Stop asks all of them to end, so that git can remove its locks, and after a second kills those that have not. It does not wait.
@@ -87,8 +92,8 @@ func (p *Process) Kill() { p.signal(true) }
 
 // Notices gives, once, what was taken back because it is never writable.
 func (p *Process) Notices() (notices []string) {
-	p.fence.mu.Lock()
-	defer p.fence.mu.Unlock()
+	p.enclosure.mu.Lock()
+	defer p.enclosure.mu.Unlock()
 	notices, p.notices = p.notices, nil
 	return notices
 }

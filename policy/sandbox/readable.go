@@ -88,37 +88,12 @@ func exists(path string) bool {
 	return err == nil
 }
 
-// A link is a symbolic link.
-type link struct{ Path, Target string }
-
-// linksOn gives the links that are followed on the way to a path.
-func linksOn(path string) (links []link) {
-	const most = 40
-	at := filepath.VolumeName(path) + string(filepath.Separator)
-	for rest := path[len(at):]; rest != "" && len(links) < most; {
-		var name string
-		name, rest, _ = strings.Cut(rest, string(filepath.Separator))
-		next := filepath.Join(at, name)
-		target, err := os.Readlink(next)
-		if err != nil {
-			at = next
-			continue
-		}
-		if links = append(links, link{next, target}); filepath.IsAbs(target) {
-			volume := filepath.VolumeName(target)
-			at, target = volume+string(filepath.Separator), target[len(volume):]
-		}
-		rest = target + string(filepath.Separator) + rest
-	}
-	return links
-}
-
 // HasLinkWithin reports whether the way to a path has a link in one of a policy's folders, whether or not writing is on now.
 func HasLinkWithin(p *policy.Policy, path string) bool {
-	return slices.ContainsFunc(linksOn(path), func(l link) bool { return p.CheckRead(l.Path) == nil })
+	return slices.ContainsFunc(policy.LinksOn(path), func(l policy.Link) bool { return p.CheckRead(l.Path) == nil })
 }
 
 // steerable reports whether the way to a path has a link that the model could have made.
 func steerable(p *policy.Policy, path string) bool {
-	return slices.ContainsFunc(linksOn(path), func(l link) bool { return p.CheckWrite(l.Path, false) == nil })
+	return slices.ContainsFunc(policy.LinksOn(path), func(l policy.Link) bool { return p.CouldBeWritten(l.Path) })
 }

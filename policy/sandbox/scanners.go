@@ -22,7 +22,7 @@ func NewScanners(p *policy.Policy) *Scanners {
 		l := loginEnvironment(p)
 		// A scanner finds its interpreter on PATH.
 		l.path = slices.DeleteFunc(l.path, func(folder string) bool {
-			return p.CheckWrite(filepath.Join(policy.RealPath(folder), "node"), false) == nil
+			return p.CouldBeWritten(filepath.Join(policy.RealPath(folder), "node"))
 		})
 		return l
 	})}
@@ -38,11 +38,14 @@ type ScannerFence struct {
 // Open gives the fence for a command, which can read these folders and none other of the person's. It fails if the program is missing.
 func (s *Scanners) Open(name string, folders ...string) (*ScannerFence, error) {
 	command, p := policy.ScannerCommands()[name], s.policy
-	program, err := (&Fence{given: p, login: s.login}).FindProgram(command.Argv()[0])
+	program, err := (&Fence{policy: p, login: s.login}).FindProgram(command.Argv()[0])
 	if err != nil {
 		return nil, err
 	}
-	f := NewReadOnly(policy.New(policy.Settings{Home: p.Home, Sandbox: p.Sandbox, ReadOnly: true, MaxMemory: p.MaxMemory, Network: command.Network, AllowedPaths: folders}))
+	f := NewReadOnly(policy.New(policy.Settings{
+		Home: p.Home, Sandbox: p.Sandbox, ReadOnly: true, MaxMemory: p.MaxMemory, MaxScratch: p.MaxScratch,
+		Network: command.Network, AllowedPaths: folders,
+	}))
 	f.login = func() login {
 		l := s.login()
 		l.path = append(slices.Clone(l.path), filepath.Dir(policy.RealPath(program))) // so that its installation can be read

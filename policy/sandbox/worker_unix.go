@@ -55,6 +55,10 @@ type family struct {
 	exited bool
 	killed bool
 	cause  string
+	mark   memoryMark
+	// isOverMemory says that its shared memory must be freed once it is gone.
+	isOverMemory bool
+	killedAt     time.Time
 }
 
 func work() error {
@@ -113,6 +117,7 @@ func (w *worker) start(job uint64, command *Command) {
 	if w.planErr != nil {
 		w.planErr = w.confiner.apply(w.plan)
 	}
+	mark := markMemory()
 	var s *streams
 	var pid int
 	err := w.planErr
@@ -127,7 +132,7 @@ func (w *worker) start(job uint64, command *Command) {
 		_ = w.send(event{Job: job, Failure: err.Error()})
 		return
 	}
-	w.families[job] = &family{job: job, leader: pid}
+	w.families[job] = &family{job: job, leader: pid, mark: mark}
 	_ = w.send(event{Job: job, Files: len(s.ours)}, s.ours...)
 	select {
 	case w.born <- struct{}{}:
@@ -162,12 +167,13 @@ func (w *worker) reaped(pid int, status syscall.WaitStatus) {
 		if f.exited {
 			w.forgetIfGone(f)
 		} else if f.leader == pid {
+			w.checkMemory(f, nil) // It may have left too much behind before any look was taken.
 			exit := Exit{Code: status.ExitStatus(), Cause: f.cause, Lingering: mayHaveDescendants() && len(f.members()) > 0}
 			if status.Signaled() {
 				exit.Code = 128 + int(status.Signal())
 			}
 			if f.exited = true; !exit.Lingering {
-				delete(w.families, f.job)
+				w.forget(f)
 			}
 			_ = w.send(event{Job: f.job, Exit: &exit, Gone: !exit.Lingering})
 		}
@@ -176,8 +182,30 @@ func (w *worker) reaped(pid int, status syscall.WaitStatus) {
 
 func (w *worker) forgetIfGone(f *family) {
 	if !mayHaveDescendants() || len(f.members()) == 0 {
-		delete(w.families, f.job)
+		w.forget(f)
 		_ = w.send(event{Job: f.job, Gone: true, Cause: f.cause})
+	}
+}
+
+func (w *worker) forget(f *family) {
+	delete(w.families, f.job)
+	if f.isOverMemory {
+		f.freeMemory(w.plan)
+	}
+}
+
+// checkMemory kills a command whose processes, with the shared memory that has come since it began, use too much.
+func (w *worker) checkMemory(f *family, members []int) {
+	// That shared memory may be a later command's, which has been judged first and is about to free it.
+	for _, other := range w.families {
+		if other.isOverMemory && time.Since(other.killedAt) < time.Second {
+			return
+		}
+	}
+	if f.exceedsMemory(members, w.plan) {
+		f.cause = "it used more than " + units.BytesSize(float64(w.plan.MaxMemory)) + " of memory (MAX_MEMORY)"
+		f.isOverMemory, f.killedAt = true, time.Now()
+		f.kill()
 	}
 }
 
@@ -185,16 +213,16 @@ func (w *worker) forgetIfGone(f *family) {
 func (w *worker) watchLimits() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	for _, f := range slices.Collect(maps.Values(w.families)) {
+	for _, job := range slices.Backward(slices.Sorted(maps.Keys(w.families))) {
+		f := w.families[job]
 		switch members := f.members(); {
 		case f.killed:
 			f.kill()
 		case len(members) > maxProcesses:
 			f.cause = fmt.Sprintf("it had more than %d processes", maxProcesses)
 			f.kill()
-		case exceeds(members, w.plan.MaxMemory):
-			f.cause = "it used more than " + units.BytesSize(float64(w.plan.MaxMemory)) + " of memory (MAX_MEMORY)"
-			f.kill()
+		default:
+			w.checkMemory(f, members)
 		}
 		if f.exited {
 			w.forgetIfGone(f)

@@ -52,6 +52,9 @@ type Guard struct {
 	// known has the digest of each file that has been accepted, so that a project can be moved or copied.
 	known map[[sha256.Size]byte]bool
 
+	// missing holds the never-writable paths that links lead to, and at which nothing was at the last check.
+	missing []string
+
 	finds   []Find
 	waiting bool // some finds are neither accepted nor gone
 	notices []string
@@ -90,7 +93,23 @@ func (g *Guard) Check(moment Moment) (changed bool, notices []string) {
 	if changed {
 		g.admitNew(moment)
 	}
+	for _, path := range g.missing {
+		if moment != Idle && stampOf(path).info.Inode != 0 {
+			g.remove(path)
+		}
+	}
 	return changed, g.notices
+}
+
+// KeepMissing has the next check take away what a command puts at those of these never-writable paths where nothing
+// is now, unless the kernel can keep such a path empty.
+func (g *Guard) KeepMissing(finds []Find) {
+	g.missing = nil
+	for _, find := range finds {
+		if !find.Denied && find.Inode == 0 && !g.kernel.MissingPlaces {
+			g.missing = append(g.missing, find.Path)
+		}
+	}
 }
 
 func (g *Guard) projectOf(path string) uint64 {

@@ -82,13 +82,25 @@ func (g *Guard) setAside(path string) (kept string, err error) {
 	}
 	defer to.Close()
 	newName := name + "." + time.Now().Format("20060102-150405.000000") + ".aside"
-	if kept, err = to.Join(newName), from.Move(name, to, newName); err != nil { // as on another drive
+	kept, err = to.Join(newName), errSetAsideFull
+	if hasRoom(store, path) {
+		err = from.Move(name, to, newName)
+	}
+	if err != nil { // as on another drive
 		kept, err = from.Join(newName), from.Move(name, from, newName)
 	}
 	if errors.Is(err, fs.ErrNotExist) {
 		return "", nil
 	}
 	return kept, err
+}
+
+var errSetAsideFull = errors.New("the set-aside folder is full")
+
+// hasRoom reports whether the set-aside folder can take a path. Nothing in it is ever dropped, so it has a limit.
+func hasRoom(store, path string) bool {
+	const maxSize = 1 << 30
+	return statefile.Size(store)+statefile.Size(path) <= maxSize
 }
 
 var errNoFolder = errors.New("a file or a link is where a folder was")

@@ -58,7 +58,7 @@ func (s *scan) checkov(ctx context.Context) error {
 	// It loads a config from its working and home folders too.
 	y.env = []string{"HOME=" + y.inside("empty"), "USERPROFILE=" + y.inside("empty"), "CKV_IGNORE_HIDDEN_DIRECTORIES=false", "CKV_IGNORED_DIRECTORIES=.terraform",
 		"CKV_SKIP_PACKAGE_UPDATE_CHECK=true", "PYTHONUTF8=1"}
-	if home, _ := os.UserHomeDir(); runtime.GOOS == "linux" && s.policy.CheckWrite(filepath.Join(home, ".local", "lib", "x"), false) != nil {
+	if home, _ := os.UserHomeDir(); runtime.GOOS == "linux" && !s.policy.CouldBeWritten(filepath.Join(home, ".local", "lib", "x")) {
 		y.env = append(y.env, "PYTHONUSERBASE="+filepath.Join(home, ".local"))
 	}
 	output, end, err := y.run(ctx, policy.Checkov, y.inside("empty"), "")

@@ -65,7 +65,7 @@ var registryLine = text.LazyPattern(`(?m)^\s*registry\s*=\s*["']?([^\s"']+)`)
 func (s *scan) npmRegistry() string {
 	registry := cmp.Or(s.outside.Variable("NPM_CONFIG_REGISTRY"), s.outside.Variable("npm_config_registry"))
 	home, _ := os.UserHomeDir()
-	if npmrc := filepath.Join(home, ".npmrc"); registry == "" && s.policy.CheckWrite(policy.RealPath(npmrc), false) != nil {
+	if npmrc := filepath.Join(home, ".npmrc"); registry == "" && !s.policy.CouldBeWritten(policy.RealPath(npmrc)) {
 		data, _ := os.ReadFile(npmrc)
 		content, _, _ := text.Decode(data)
 		for _, found := range registryLine().FindAllStringSubmatch(content, -1) {

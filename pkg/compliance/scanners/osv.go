@@ -58,7 +58,7 @@ func (s *scan) osv(ctx context.Context) error {
 	if s.Offline {
 		usual, _ := os.UserCacheDir()
 		database := filepath.Join(cmp.Or(s.outside.Variable(databaseVariable), usual), "osv-scanner")
-		if s.policy.CheckWrite(filepath.Join(policy.RealPath(database), "all.zip"), false) == nil {
+		if s.policy.CouldBeWritten(filepath.Join(policy.RealPath(database), "all.zip")) {
 			return &unrun{Skipped, "its offline database is where the tools can write, so it is not trusted; " + databaseVariable + " names another place"}
 		}
 		command, folders = policy.OSVOffline, []string{database}

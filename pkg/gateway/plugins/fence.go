@@ -27,25 +27,26 @@ type program struct {
 func (h *Host) newProgram(s spec) (p *program, err error) {
 	shared := h.env.Policy
 	settings := shared.Settings
-	for setting, own := range map[*[]string]list{&settings.AllowedPaths: s.AllowedPaths, &settings.ReadOnlyPaths: s.ReadOnlyPaths} {
-		if own != nil {
-			*setting = nil
+	if s.AllowedPaths != nil {
+		folders, err := fullPaths(s.AllowedPaths)
+		if err != nil {
+			return nil, err
 		}
-		for _, spelled := range own {
-			folder, err := policy.FullPath(spelled)
-			if err != nil {
-				return nil, err
-			}
-			*setting = append(*setting, folder)
+		settings.SetAllowedPaths(folders)
+	}
+	if s.ReadOnlyPaths != nil {
+		if settings.ReadOnlyPaths, err = fullPaths(s.ReadOnlyPaths); err != nil {
+			return nil, err
 		}
 	}
 	if s.PassEnv != nil {
 		settings.PassEnv = s.PassEnv
 	}
-	for setting, own := range map[*bool]*bool{&settings.ReadOnly: s.ReadOnly, &settings.Network: s.Network} {
-		if own != nil {
-			*setting = *own
-		}
+	if s.ReadOnly != nil {
+		settings.SetReadOnly(*s.ReadOnly)
+	}
+	if s.Network != nil {
+		settings.Network = *s.Network
 	}
 	if s.Sandbox != nil && !*s.Sandbox {
 		settings.Sandbox = sandbox.Off
@@ -53,7 +54,7 @@ func (h *Host) newProgram(s spec) (p *program, err error) {
 		settings.Sandbox = "auto"
 	}
 	p = &program{policy: policy.New(settings), isFree: settings.Sandbox == sandbox.Off}
-	p.isInert = settings.ReadOnly && !settings.Network && !p.isFree
+	p.isInert = p.policy.WritesNothing() && !settings.Network && !p.isFree
 	if p.path, err = h.finder.FindProgram(withHome(s.Command[0])); err != nil {
 		return nil, err
 	}
@@ -71,6 +72,17 @@ func (h *Host) newProgram(s spec) (p *program, err error) {
 	}
 	p.fence = sandbox.New(policy.New(settings))
 	return p, nil
+}
+
+func fullPaths(spellings list) (paths []string, err error) {
+	for _, spelled := range spellings {
+		path, err := policy.FullPath(spelled)
+		if err != nil {
+			return nil, err
+		}
+		paths = append(paths, path)
+	}
+	return paths, nil
 }
 
 func withHome(word string) string {

@@ -101,6 +101,13 @@ func (w *Worker) Report(id, line string) {
 	}
 }
 
+// Offer changes what the worker says that its side allows.
+func (w *Worker) Offer(grant policy.Grant) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.beat.Grant = grant
+}
+
 // Close says that the worker has gone.
 func (w *Worker) Close() {
 	w.stop()

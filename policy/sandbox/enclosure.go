@@ -1,0 +1,299 @@
+package sandbox
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/drawbridge-mcp/drawbridge/policy"
+	"github.com/drawbridge-mcp/drawbridge/policy/survey"
+)
+
+const (
+	checkInterval = 200 * time.Millisecond
+	// A command that runs longer than this is taken for a server or a watcher, beside which the person works on.
+	youth = time.Minute
+)
+
+var errStopping = errors.New("the bridge is stopping")
+
+// An enclosure is one set-up of a Fence: a worker, and the plan that it works under. The kernel ties its rules to the
+// folders that were there at the time, and not to their paths, so a Fence sets up another when they change.
+type enclosure struct {
+	fence *Fence
+	// opened is closed once the fields below it are set.
+	opened  chan struct{}
+	openErr error
+	// policy is the fence's, once it also knows the login shell's PATH.
+	policy   *policy.Policy
+	status   Status
+	base     plan // without the survey's finds
+	launcher launcher
+
+	mu      sync.Mutex
+	anchors anchors
+	guard   *survey.Guard // nil without a fence
+	// extra holds what must be covered beyond the survey's finds, and linkedByFinds what those lead to.
+	extra, linkedByFinds []survey.Find
+	plan                 *plan
+	running              map[*Process]time.Time
+	ticker               *time.Timer
+	// isOutdated says that no new command may start here.
+	isOutdated bool
+	isClosed   bool
+}
+
+// newEnclosure begins the set-up, which can take seconds in a large folder.
+func newEnclosure(f *Fence) *enclosure {
+	e := &enclosure{fence: f, opened: make(chan struct{}), running: map[*Process]time.Time{}}
+	go func() {
+		defer close(e.opened)
+		e.openErr = e.setUp()
+	}()
+	return e
+}
+
+func (e *enclosure) setUp() error {
+	login, scratch := e.fence.login(), e.fence.scratch
+	e.policy = e.fence.policy.WithPrograms(login.path)
+	if err := scratch.ensure(); err != nil {
+		return fmt.Errorf("the commands' temporary folder could not be made: %w", err)
+	}
+	e.anchors = newAnchors(e.policy.Roots(), scratch.temp, scratch.cache)
+	var reasons []error
+	for _, mechanism := range mechanisms(e.policy.Sandbox) {
+		base := e.basePlan(mechanism, login)
+		if err := e.launcher.open(e.policy, &base); err != nil {
+			reasons = append(reasons, fmt.Errorf("%s: %w", mechanism, err))
+			continue
+		}
+		e.base, e.plan = base, &base
+		e.status = Status{
+			Mechanism: mechanism, Temp: base.Temp.Inside, TempOutside: base.Temp.Path,
+			Env: environment(e.policy, login, &base),
+		}
+		if reasons != nil {
+			e.status.PassedOver = errors.Join(reasons...).Error()
+		}
+		if e.status.Fenced() {
+			kernel := survey.Kernel{MissingPlaces: mechanism != Bubblewrap, Projects: mechanism != Landlock}
+			e.guard = survey.NewGuard(e.policy, kernel)
+			e.replan(true)
+		}
+		return nil
+	}
+	return policy.Refuse("no command can run, because SANDBOX=%s does not work here (%v); the person can change SANDBOX",
+		e.policy.Sandbox, errors.Join(reasons...))
+}
+
+func mechanisms(setting string) []string {
+	if setting != "auto" {
+		return []string{setting}
+	}
+	return append(slices.Clone(available), None)
+}
+
+// isCurrent reports whether new commands may start here.
+func (e *enclosure) isCurrent() bool {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.checkAnchors()
+	return !e.isOutdated
+}
+
+// checkAnchors stops the commands if a folder that they can reach has left the allowed folders. The lock is held.
+func (e *enclosure) checkAnchors() {
+	changed, lost := e.anchors.check()
+	e.isOutdated = e.isOutdated || changed
+	if lost != "" && e.guard != nil {
+		// What is at that path now is no command's doing, so the guard must not judge it.
+		e.guard.Close()
+		e.guard = nil
+		e.killAll("the allowed folder " + lost + " was moved or replaced")
+	}
+}
+
+// killAll ends every command, and waits a moment for them to go. The lock is held.
+func (e *enclosure) killAll(cause string) {
+	const longestWait = 2 * time.Second
+	var started []*Process
+	for p := range e.running {
+		p.killedFor = cause
+		if p.hasStarted {
+			p.Kill()
+			started = append(started, p)
+		}
+	}
+	deadline := time.After(longestWait)
+	for _, p := range started {
+		select {
+		case <-p.gone:
+		case <-deadline:
+			return
+		}
+	}
+}
+
+// errOutdated says that a command must be started in the fence's next enclosure.
+var errOutdated = errors.New("the allowed folders keep changing; try again")
+
+func (e *enclosure) start(command Command) (*Process, error) {
+	p := newProcess(e)
+	e.mu.Lock()
+	if e.isOutdated {
+		e.mu.Unlock()
+		return nil, errOutdated
+	}
+	e.checkGuard(nil)
+	e.running[p] = time.Now()
+	if e.ticker == nil && e.guard != nil {
+		e.ticker = time.AfterFunc(checkInterval, e.tick)
+	}
+	e.mu.Unlock()
+
+	// Callers share one Env.
+	command.Env = overridden(e.status.Env, slices.Concat(command.Env, []string{"PWD=" + command.Dir}))
+	if err := e.launcher.start(command, p); err != nil {
+		e.ended(p, true)
+		return nil, err
+	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	p.hasStarted = true
+	if p.killedFor != "" {
+		p.Kill()
+	}
+	return p, nil
+}
+
+// checkGuard lets the guard look, and tells the commands that ran what it took back. The lock is held.
+func (e *enclosure) checkGuard(ended *Process) {
+	if e.guard == nil {
+		return
+	}
+	moment := survey.Idle
+	for p, began := range e.running {
+		switch {
+		case e.fence.readOnly: // so every change is the person's
+		case time.Since(began) > youth:
+			moment = max(moment, survey.Lingering)
+		case p == ended:
+			moment = survey.Ended
+		default:
+			moment = max(moment, survey.Running)
+		}
+	}
+	changed, notices := e.guard.Check(moment)
+	for p := range e.running {
+		p.notices = append(p.notices, notices...)
+	}
+	e.replan(changed)
+}
+
+// replan gives the worker a new plan if the survey's finds have changed, or the other paths to cover.
+func (e *enclosure) replan(findsChanged bool) {
+	if findsChanged {
+		e.linkedByFinds = linkedByFinds(e.policy, e.guard.Finds())
+	}
+	linked := withInodes(slices.Concat(e.linkedByFinds, linkedByRules(e.policy)))
+	e.guard.KeepMissing(linked)
+	extra := append(e.base.foreignSockets(), linked...)
+	if !findsChanged && slices.Equal(extra, e.extra) {
+		return
+	}
+	e.extra = extra
+	if next := e.base.with(e.policy, append(e.guard.Finds(), extra...)); !next.equals(e.plan) {
+		e.plan = next
+		e.launcher.update(next)
+	}
+}
+
+// checkScratch stops the commands and frees the room if they have put too much in their own folders. The lock is held.
+func (e *enclosure) checkScratch() {
+	if !e.status.Fenced() {
+		return
+	}
+	if folder, cause := e.fence.scratch.overflow(); folder != "" {
+		e.isOutdated = true
+		e.killAll(cause)
+		removeAll(folder)
+	}
+}
+
+func (e *enclosure) tick() {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if len(e.running) == 0 {
+		e.ticker = nil
+		return
+	}
+	began := time.Now()
+	e.checkAnchors()
+	e.checkScratch()
+	if !e.fence.readOnly {
+		e.checkGuard(nil)
+	}
+	e.ticker.Reset(max(checkInterval, 10*time.Since(began))) // where folders are polled, a check is not cheap
+}
+
+// ended is told when a command has exited, and again when all that it started is gone.
+// It returns why the enclosure killed the command, if it did.
+func (e *enclosure) ended(p *Process, allGone bool) (cause string) {
+	e.mu.Lock()
+	if _, running := e.running[p]; running {
+		e.checkAnchors()
+		e.checkScratch()
+		e.checkGuard(p)
+	}
+	if allGone {
+		delete(e.running, p)
+	}
+	cause, isSpent := p.killedFor, e.isOutdated && len(e.running) == 0
+	e.mu.Unlock()
+	if isSpent {
+		go e.close()
+	}
+	return cause
+}
+
+// isIdle reports whether no command runs here.
+func (e *enclosure) isIdle() bool {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return len(e.running) == 0
+}
+
+// close ends every process. It may be called more than once.
+func (e *enclosure) close() {
+	select {
+	case <-e.opened:
+	default:
+		go func() {
+			<-e.opened
+			e.close()
+		}()
+		return
+	}
+	e.mu.Lock()
+	wasClosed := e.isClosed
+	e.isClosed, e.isOutdated = true, true
+	e.mu.Unlock()
+	if wasClosed {
+		return
+	}
+	e.launcher.close()
+
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	for p := range e.running {
+		e.checkGuard(p)
+	}
+	clear(e.running)
+	e.anchors.close()
+	if e.guard != nil {
+		e.guard.Close()
+		e.guard = nil
+	}
+}
