@@ -16,6 +16,8 @@ import (
 	"github.com/chromedp/chromedp"
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/drawbridge-mcp/drawbridge/policy/statefile"
 )
 
 // A card is what a running app leaves in the state folder, where no tool can read or forge one.
@@ -67,6 +69,7 @@ func dialApp(ctx context.Context, home, name string) (chromedp.Transport, error)
 		}
 		found = &lines{stream, bufio.NewReaderSize(stream, 64<<10), c.Token}
 	}
+	pruneLeftovers(home)
 	switch {
 	case name == "" && len(running) > 1:
 		found.Close()
@@ -78,6 +81,17 @@ func dialApp(ctx context.Context, home, name string) (chromedp.Transport, error)
 		return nil, fmt.Errorf("no app named %q is running; these are: %s", name, strings.Join(running, ", "))
 	}
 	return nil, errors.New("no app is running that has called setupMcpBridge; it is attached to as soon as it starts. For an unchanged app or a browser, the person gives this bridge --inspect URL or --cdp URL")
+}
+
+// pruneLeftovers removes the sockets that no card names, as when a killed app's card was replaced by that of a later
+// process with the same number.
+func pruneLeftovers(home string) {
+	for _, socket := range statefile.Older(filepath.Join(home, "apps"), "*.sock", statefile.Day) {
+		isNamed := func(c card) bool { return filepath.Base(c.Address) == filepath.Base(socket) }
+		if !slices.ContainsFunc(cardsIn(home), isNamed) {
+			_ = os.Remove(socket)
+		}
+	}
 }
 
 // lines carries a message a line.

@@ -10,13 +10,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/drawbridge-mcp/drawbridge/pkg/text"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 	"github.com/drawbridge-mcp/drawbridge/policy/audit"
 	"github.com/drawbridge-mcp/drawbridge/policy/nofollow"
+	"github.com/drawbridge-mcp/drawbridge/policy/statefile"
 )
 
-// VerifyChain checks Drawbridge's own audit chain, or a copy of one in the allowed folders.
+// VerifyChain checks Drawbridge's own audit chain, or a copy or an archive of one in the allowed folders.
 func (s *Service) VerifyChain(ctx context.Context, path string) (audit.Report, error) {
 	own := audit.Dir(s.policy.Home)
 	if full, err := policy.FullPath(path); path == "" || err == nil && policy.Within(policy.RealPath(own), policy.RealPath(full)) {
@@ -34,14 +34,31 @@ func (s *Service) VerifyChain(ctx context.Context, path string) (audit.Report, e
 		return audit.Report{}, err
 	}
 	defer os.RemoveAll(copied)
-	report := audit.Verify(ctx, copied)
-	report.File, report.Problem = strings.Replace(report.File, copied, place.Path, 1), strings.ReplaceAll(report.Problem, copied, place.Path)
-	return report, nil
+	return relocated(audit.VerifyCopy(ctx, copied), copied, place.Path), nil
 }
 
-var chainFile = text.LazyPattern(`^(?:\d+\.jsonl|head)$`)
+// relocated returns a report on a temporary copy with the paths of the original.
+func relocated(report audit.Report, copied, original string) audit.Report {
+	paths := []*string{&report.File, &report.Problem}
+	for i := range report.Breaks {
+		paths = append(paths, &report.Breaks[i].File, &report.Breaks[i].Problem)
+	}
+	for i := range report.Stretches {
+		paths = append(paths, &report.Stretches[i].File)
+	}
+	for i := range report.Notes {
+		paths = append(paths, &report.Notes[i])
+	}
+	for _, path := range paths {
+		*path = strings.ReplaceAll(*path, copied, original)
+	}
+	return report
+}
 
-// copyChain is needed because audit.Verify follows links, and takes a lock beside the files.
+// copyPattern matches the temporary folders of copyChain.
+const copyPattern = "chain[0-9]*"
+
+// copyChain is needed because audit.VerifyCopy follows links.
 func (s *Service) copyChain(folder string) (copied string, err error) {
 	dir, err := nofollow.OpenDir(folder)
 	if err != nil {
@@ -49,9 +66,10 @@ func (s *Service) copyChain(folder string) (copied string, err error) {
 	}
 	defer dir.Close()
 	entries, err := dir.List()
-	if entries = slices.DeleteFunc(entries, func(e nofollow.Entry) bool { return !chainFile().MatchString(e.Name) }); len(entries) == 0 {
+	if entries = slices.DeleteFunc(entries, func(e nofollow.Entry) bool { return !audit.IsChainFile(e.Name) }); len(entries) == 0 {
 		return "", errors.Join(err, fmt.Errorf("%s holds no audit chain, whose files are 000001.jsonl and head", folder))
 	}
+	statefile.Prune(s.policy.Home, copyPattern, statefile.Day) // A killed bridge leaves its copy behind.
 	if copied, err = os.MkdirTemp(s.policy.Home, "chain"); err != nil {
 		return "", err
 	}

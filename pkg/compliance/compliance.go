@@ -84,7 +84,7 @@ func (s *Service) Repo(path string) (*Repo, error) {
 		return nil, fmt.Errorf("repoPath must be a folder: %w", err)
 	}
 	folder.Close()
-	return &Repo{s, place, filepath.Join(s.policy.Home, "compliance", sum([]byte(place.Path))[:16])}, nil
+	return &Repo{s, place, filepath.Join(s.stateFolder(), sum([]byte(place.Path))[:16])}, nil
 }
 
 // Path is where the repository really is.

@@ -139,6 +139,9 @@ func (r *Repo) write(written files) (inState bool, err error) {
 		inState = errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.EROFS)
 	}
 	if inState {
+		if err := r.checkRoom(); err != nil {
+			return inState, err
+		}
 		if err = os.MkdirAll(r.state, statefile.FolderMode); err == nil {
 			err = writeBelow(policy.RealPath(r.state), written.under("output"))
 		}

@@ -123,6 +123,9 @@ func (f *filing) fileAll(ctx context.Context) (err error) {
 	f.sent.addRecent(f.existing, f.tracker.Lag())
 	for i, t := range f.plan.Tickets {
 		f.tell(fmt.Sprintf("ticket %d of %d", i+1, len(f.plan.Tickets)))
+		if err := lock.Check(); err != nil { // Another filing could now send the same tickets.
+			return err
+		}
 		if err := f.fileOne(ctx, t); err != nil {
 			return err
 		}

@@ -55,9 +55,12 @@ func (s *Service) begin(marker string, work func(ctx context.Context, j *job) er
 			delete(s.jobs, marker)
 		}()
 		lock := statefile.NewLock(marker)
-		if j.err = lock.Acquire(ctx); j.err == nil {
-			defer lock.Release()
-			j.err = work(ctx, j)
+		if j.err = lock.Acquire(ctx); j.err != nil {
+			return
+		}
+		defer lock.Release()
+		if j.err = work(ctx, j); j.err == nil {
+			j.err = lock.Check() // Without its marker and its first entries, the work cannot be found again.
 		}
 	}()
 	return j, nil

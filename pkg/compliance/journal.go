@@ -28,7 +28,7 @@ type attempt struct {
 }
 
 func (s *Service) destinationFile(d trackers.Destination, extension string) string {
-	return filepath.Join(s.policy.Home, "compliance", "trackers", sum(encode(d))[:16]+extension)
+	return filepath.Join(s.stateFolder(), trackersName, sum(encode(d))[:16]+extension)
 }
 
 func (s *Service) journal(d trackers.Destination) (*journal, error) {

@@ -62,18 +62,19 @@ func (r *Repo) Scan(ctx context.Context, options ScanOptions, progress Progress)
 		return stillRunning(run.ID, j.latest()), nil
 	}
 	if j.err != nil { // the caller is told, so it need not stand as the latest run
-		return Report{}, errors.Join(j.err, os.Remove(r.marker(run.ID)))
+		return Report{}, errors.Join(j.err, os.RemoveAll(r.marker(run.ID)))
 	}
 	return run.report(Page{}), nil
 }
 
-// marker is an empty file that lists a run, where no tool can add or remove one.
+// marker is a lock file that lists a run, where no tool can add or remove one.
 func (r *Repo) marker(runID string) string { return filepath.Join(r.state, "runs", runID) }
 
 func (r *Repo) scan(ctx context.Context, run *Run, scope scanners.Scope, options scanners.Options) error {
 	if err := r.record(stepBegun, event{RunID: run.ID}); err != nil {
 		return err
 	}
+	r.prune()
 	tree, err := scanners.List(ctx, r.policy, r.place, scope)
 	if err != nil {
 		return err

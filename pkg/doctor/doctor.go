@@ -38,6 +38,8 @@ type Item struct {
 	// Repairable says that Repair makes the Fix.
 	Repairable bool    `json:"repairable,omitempty"`
 	Server     *Health `json:"server,omitempty"`
+	// Usage has the entries of the state folder, largest first.
+	Usage []Usage `json:"usage,omitempty"`
 
 	repair func() error
 	// isGuess marks what is dropped if the server answers all the same.

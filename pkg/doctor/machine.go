@@ -26,7 +26,11 @@ func examineOtherClients(ctx context.Context, o Options, s *Section) {
 		case client == clients.Code && code != "":
 			s.add(OK, "version", client.Title, "%s", strings.TrimSpace(strings.Join(clients.Ask(ctx, code, "--version"), " ")+" at "+code))
 		case client == clients.Code:
-			s.add(Note, "absent", client.Title, "it is not installed; to get it: %s", map[bool]string{true: installCodeOnWindows, false: installCode}[m.System == "windows"])
+			install := installCode
+			if m.System == "windows" {
+				install = installCodeOnWindows
+			}
+			s.add(Note, "absent", client.Title, "it is not installed; to get it: %s", install)
 		case m.Has(client):
 			s.add(OK, "version", client.Title, "it is installed")
 		default:
@@ -59,12 +63,16 @@ func examineDrawbridge(ctx context.Context, s *Section) {
 	case chain.Status != audit.Pass:
 		s.about("audit chain", fault("audit-chain", fmt.Sprintf("%s line %d %s", chain.File, chain.FirstBrokenLine, chain.Problem),
 			"find out who changed it; to start a new chain, move "+audit.Dir(p.Home)+" aside and keep it"))
+	case chain.Archived > 0:
+		s.add(OK, "audit-chain", "audit chain", "it is whole from entry %d to %d, and the earlier ones are archived",
+			chain.Archived+1, chain.Entries)
 	case chain.Entries == 0:
 		s.add(Note, "audit-chain", "audit chain", "there is none yet")
 	default:
 		s.add(OK, "audit-chain", "audit chain", "it is whole up to entry %d", chain.Entries)
 	}
 
+	examineRoom(p.Home, s)
 	examineRelay(ctx, settings, s)
 
 	// With no folders, the fence has nothing to look through.

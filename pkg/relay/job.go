@@ -28,7 +28,7 @@ var (
 // runJob gives what is known of the job also when it fails.
 func runJob(ctx context.Context, claude string, p *policy.Policy, place policy.Place, m mailbox.Message, report func(string)) (result mailbox.Result, err error) {
 	job := m.Parameters
-	scratch, err := os.MkdirTemp(filepath.Join(p.Home, "relay"), "job-")
+	scratch, err := os.MkdirTemp(filepath.Join(p.Home, "relay"), mailbox.ScratchPrefix)
 	if err != nil {
 		return result, err
 	}

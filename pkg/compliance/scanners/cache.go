@@ -5,8 +5,10 @@ import (
 	"crypto/sha256"
 	"encoding/gob"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/drawbridge-mcp/drawbridge/pkg/compliance/scanners/wire"
 	"github.com/drawbridge-mcp/drawbridge/pkg/version"
@@ -57,5 +59,27 @@ func (c *cache) save(t *Tree) {
 	var data bytes.Buffer
 	if gob.NewEncoder(&data).Encode(c) == nil {
 		_ = statefile.Replace(c.path, data.Bytes())
+	}
+	pruneCaches(filepath.Dir(c.path))
+}
+
+// pruneCaches keeps the caches that were saved last, as far as they are within both limits.
+func pruneCaches(folder string) {
+	const maxAge, maxBytes = 30 * statefile.Day, 256 << 20
+	statefile.Prune(folder, "*", maxAge)
+	entries, _ := os.ReadDir(folder)
+	var caches []fs.FileInfo
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil {
+			caches = append(caches, info)
+		}
+	}
+	slices.SortFunc(caches, func(a, b fs.FileInfo) int { return b.ModTime().Compare(a.ModTime()) })
+	var total int64
+	for i, info := range caches {
+		total += info.Size()
+		if i > 0 && total > maxBytes {
+			_ = os.Remove(filepath.Join(folder, info.Name()))
+		}
 	}
 }

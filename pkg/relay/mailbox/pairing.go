@@ -12,6 +12,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 
 	"github.com/drawbridge-mcp/drawbridge/pkg/text"
 	"github.com/drawbridge-mcp/drawbridge/policy"
@@ -28,8 +29,10 @@ type Box struct {
 	dir string
 	// private is this side's own folder.
 	private string
-	key     []byte
+	home    string
 	lock    *statefile.Lock
+	// key changes when the mailbox is deleted and made again.
+	key atomic.Pointer[string]
 }
 
 // Dir gives the mailbox's folder.
@@ -80,9 +83,9 @@ func writeJSON(path string, value any) error {
 
 // Open makes the mailbox and a key where there are none, so two sides in one home need no pairing.
 func Open(ctx context.Context, s policy.Settings) (*Box, error) {
-	b := &Box{dir: Dir(s), private: filepath.Dir(keyFile(s.Home))}
+	b := &Box{dir: Dir(s), home: s.Home, private: filepath.Dir(keyFile(s.Home))}
 	b.lock = statefile.NewLock(filepath.Join(b.private, "lock"))
-	err := b.loadKey(s.Home)
+	err := b.loadKey()
 	if !errors.Is(err, fs.ErrNotExist) {
 		return b, err
 	}
@@ -93,27 +96,41 @@ func Open(ctx context.Context, s policy.Settings) (*Box, error) {
 	if err := b.create(s.Home); err != nil {
 		return nil, fmt.Errorf("the mailbox %s cannot be set up: %w", b.dir, err)
 	}
-	return b, b.loadKey(s.Home)
+	return b, b.loadKey()
 }
 
-func (b *Box) loadKey(home string) error {
+func (b *Box) loadKey() error {
 	var l label
 	var k keyRecord
 	if err := readJSON(b.path(labelFile), &l); err != nil {
 		return err
 	}
-	if err := readJSON(keyFile(home), &k); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if err := readJSON(keyFile(b.home), &k); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	} else if !keyPattern().MatchString(k.Key) || keyID(k.Key) != l.KeyID {
 		return fmt.Errorf("this side does not have the key of the mailbox %s; the person pairs the two sides with `drawbridge relay pair`", b.dir)
 	}
-	b.key = []byte(k.Key)
+	b.key.Store(&k.Key)
 	for _, folder := range []string{tempFolder, rejectedFolder, workersFolder, cancelFolder, string(Pending), string(Running), string(Completed), string(Failed)} {
 		if err := os.MkdirAll(b.path(folder), statefile.FolderMode); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// currentKey returns the key of the mailbox that is there now. After the state folder is deleted, another process may
+// have made a new one, where whatever is signed with the old key counts as forged.
+func (b *Box) currentKey() (string, error) {
+	var l label
+	err := readJSON(b.path(labelFile), &l)
+	if errors.Is(err, fs.ErrNotExist) {
+		return "", fmt.Errorf("the mailbox %s %w", b.dir, statefile.ErrGone)
+	}
+	if err == nil && l.KeyID != keyID(*b.key.Load()) {
+		err = b.loadKey()
+	}
+	return *b.key.Load(), err
 }
 
 func (b *Box) create(home string) error {
@@ -139,7 +156,8 @@ func Share(ctx context.Context, s policy.Settings) (key string, err error) {
 	if err != nil {
 		return "", err
 	}
-	return string(b.key), writeJSON(keyFile(s.Home), keyRecord{formatVersion, string(b.key), true})
+	key = *b.key.Load()
+	return key, writeJSON(keyFile(s.Home), keyRecord{formatVersion, key, true})
 }
 
 // Join gives a side the key of a mailbox that the other has made.

@@ -40,8 +40,8 @@ const (
 )
 
 // mac binds a body to its role, such as "message ID QUEUE", so that no file can stand for another.
-func (b *Box) mac(role string, body []byte) string {
-	sum := hmac.New(sha256.New, b.key)
+func mac(key, role string, body []byte) string {
+	sum := hmac.New(sha256.New, []byte(key))
 	fmt.Fprintf(sum, "%d %s\n%s", formatVersion, role, body)
 	return hex.EncodeToString(sum.Sum(nil))
 }
@@ -56,7 +56,11 @@ func (b *Box) write(file, role string, value any, durable bool) error {
 	} else if len(body) > largestFile-200 {
 		return fmt.Errorf("the message is over the limit of %d MB", largestFile>>20)
 	}
-	data := fmt.Appendf(nil, `{"v":%d,"body":%s,"mac":%q}`+"\n", formatVersion, body, b.mac(role, body))
+	key, err := b.currentKey()
+	if err != nil {
+		return err
+	}
+	data := fmt.Appendf(nil, `{"v":%d,"body":%s,"mac":%q}`+"\n", formatVersion, body, mac(key, role, body))
 	temp := b.path(tempFolder + "/" + name{id: newID()}.String())
 	draft, err := os.OpenFile(temp, os.O_CREATE|os.O_EXCL|os.O_WRONLY|statefile.Quick, statefile.FileMode)
 	if err != nil {
@@ -73,10 +77,16 @@ func (b *Box) write(file, role string, value any, durable bool) error {
 	}
 	if err != nil {
 		os.Remove(temp)
-	} else if durable {
-		_ = statefile.SyncFolder(filepath.Dir(b.path(file))) // a shared drive may not offer it
+		return err
 	}
-	return err
+	if !durable {
+		return nil
+	}
+	_ = statefile.SyncFolder(filepath.Dir(b.path(file))) // a shared drive may not offer it
+	if now, err := b.currentKey(); err != nil || now == key {
+		return err
+	}
+	return fmt.Errorf("the mailbox %s %w", b.dir, statefile.ErrGone)
 }
 
 func (b *Box) read(file, role string, into any) error {
@@ -101,10 +111,24 @@ func (b *Box) read(file, role string, into any) error {
 		return errTorn
 	case e.Version > formatVersion:
 		return flaw(fmt.Sprintf("it has version %d; upgrade Drawbridge on this side", e.Version))
-	case !hmac.Equal([]byte(e.MAC), []byte(b.mac(role, e.Body))), json.Unmarshal(e.Body, into) != nil:
+	}
+	if !e.isSigned(*b.key.Load(), role) {
+		key, err := b.currentKey()
+		if err != nil {
+			return err
+		}
+		if !e.isSigned(key, role) {
+			return errForged
+		}
+	}
+	if json.Unmarshal(e.Body, into) != nil {
 		return errForged
 	}
 	return nil
+}
+
+func (e envelope) isSigned(key, role string) bool {
+	return hmac.Equal([]byte(e.MAC), []byte(mac(key, role, e.Body)))
 }
 
 func messageRole(id string, q Queue) string { return "message " + id + " " + string(q) }

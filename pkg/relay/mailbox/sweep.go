@@ -70,9 +70,10 @@ func (b *Box) Sweep(ctx context.Context) {
 // Prune removes old files, at most once an hour. It goes by their names, and so leaves whatever the person has put there.
 func (b *Box) Prune() {
 	stamp := filepath.Join(b.private, "pruned")
-	if info, err := os.Stat(stamp); err == nil && time.Since(info.ModTime()).Abs() < time.Hour || os.WriteFile(stamp, nil, statefile.FileMode) != nil {
+	if !statefile.IsDue(stamp) || statefile.Stamp(stamp) != nil {
 		return
 	}
+	b.pruneAfterKilledWorkers()
 	for _, folder := range []string{
 		b.path(string(Completed)), b.path(string(Failed)), b.path(cancelFolder), b.path(tempFolder), b.path(rejectedFolder), filepath.Join(b.private, "handled"),
 	} {
@@ -81,9 +82,26 @@ func (b *Box) Prune() {
 			stamped, original, _ := strings.Cut(strings.TrimSuffix(entry.Name(), reasonSuffix), "-")
 			_, isOurs := parseName(entry.Name())
 			_, wasOurs := parseName(original)
-			if (isOurs || wasOurs && idPattern().MatchString(stamped)) && time.Since(timeOf(entry.Name())) > keptDays*24*time.Hour {
+			if (isOurs || wasOurs && idPattern().MatchString(stamped)) && time.Since(timeOf(entry.Name())) > keptDays*statefile.Day {
 				os.Remove(filepath.Join(folder, entry.Name()))
 			}
+		}
+	}
+}
+
+// ScratchPrefix starts the name of a job's scratch folder, which is in this side's own relay folder.
+const ScratchPrefix = "job-"
+
+// pruneAfterKilledWorkers removes what a worker removes itself when it ends in good order.
+func (b *Box) pruneAfterKilledWorkers() {
+	const age = keptDays * statefile.Day
+	statefile.Prune(b.private, ScratchPrefix+"*", age)
+	for _, lock := range statefile.Older(filepath.Join(b.private, workersFolder), "*", age) {
+		statefile.RemoveLock(lock)
+	}
+	for _, beat := range statefile.Older(b.path(workersFolder), "*", age) {
+		if _, isOurs := parseName(filepath.Base(beat)); isOurs {
+			os.Remove(beat)
 		}
 	}
 }
