@@ -34,7 +34,7 @@ func (db *DB) connect(ctx context.Context) (err error) {
 	if db.pool, err = sql.Open("sqlite", db.address()); err != nil {
 		return err
 	}
-	db.statements = map[string]*sql.Stmt{}
+	db.statements, db.marks = map[string]*sql.Stmt{}, db.probe()
 	if db.conn, err = db.pool.Conn(ctx); err == nil {
 		err = db.prepare(ctx)
 	}
@@ -45,6 +45,13 @@ func (db *DB) connect(ctx context.Context) (err error) {
 		db.disconnect()
 	}
 	return err
+}
+
+func (db *DB) probe() markProbe {
+	if db.path == "" {
+		return markProbe{}
+	}
+	return probeOf(db.path + indexSuffix)
 }
 
 // address forbids SQLite to create the file, which it would leave empty at first and readable by all.
@@ -74,10 +81,13 @@ func (db *DB) prepare(ctx context.Context) error {
 	if err := db.conn.QueryRowContext(ctx, "PRAGMA user_version").Scan(&version); err != nil {
 		return err
 	}
-	db.opened.log, _ = os.Stat(db.path + logSuffix) // A store in memory has none.
+	if db.path != "" {
+		db.opened.log, _ = os.Stat(db.path + logSuffix) // A drive that cannot share memory has none.
+	}
 	if !db.opened.areAt(db.path) {
 		return db.gone()
 	}
+	db.marks = db.probe() // The index may be new.
 	if version >= len(db.migrations) {
 		return nil
 	}

@@ -22,7 +22,7 @@ const (
 	lockWait = 30 * time.Second
 
 	// SQLite's result codes.
-	busy, corrupt, notADatabase = 5, 11, 26
+	busy, corrupt, lockProtocol, notADatabase = 5, 11, 15, 26
 
 	beginRead, beginWrite = "BEGIN", "BEGIN IMMEDIATE"
 )
@@ -41,6 +41,7 @@ type DB struct {
 	pool       *sql.DB
 	conn       *sql.Conn
 	opened     files
+	marks      markProbe
 	statements map[string]*sql.Stmt
 	damage     error
 	syncTimer  *time.Timer
@@ -148,6 +149,9 @@ func (db *DB) transact(ctx context.Context, begin string, do func(*Tx) error) er
 }
 
 func (db *DB) run(ctx context.Context, begin string, do func(*Tx) error) (err error) {
+	if db.marks.isMoving() {
+		return errReaders
+	}
 	tx := &Tx{db: db, ctx: ctx}
 	tx.Exec(begin)
 	if tx.err != nil {
@@ -184,7 +188,9 @@ func codeOf(err error) int {
 	return 0
 }
 
-func isBusy(err error) bool { return codeOf(err) == busy || errors.Is(err, errReaders) }
+func isBusy(err error) bool {
+	return codeOf(err) == busy || codeOf(err) == lockProtocol || errors.Is(err, errReaders)
+}
 
 // explain remembers damage, so that nothing more is written to the file.
 func (db *DB) explain(err error) error {

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -75,4 +76,23 @@ func TestTheIndexFindsWhatAScanWould(t *testing.T) {
 			return nil
 		}))
 	}
+}
+
+func TestATransactionStopsWhenItsContextEnds(t *testing.T) {
+	db := Open(filepath.Join(t.TempDir(), "a.db"), "CREATE TABLE notes (text)")
+	defer db.Close()
+	const endless = "WITH RECURSIVE numbers (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers) SELECT n FROM numbers"
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	testkit.Fails(t, db.Write(ctx, func(tx *Tx) error {
+		tx.Exec("INSERT INTO notes VALUES ('abandoned')")
+		for range tx.Rows(endless) {
+			cancel()
+		}
+		return nil
+	}), "canceled")
+	testkit.Check(t, db.Read(t.Context(), func(tx *Tx) error {
+		testkit.Equal(t, tx.Int("SELECT count(*) FROM notes"), 0)
+		return nil
+	}))
 }
