@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 )
 
 const (
@@ -20,21 +21,23 @@ const (
 		PRAGMA cache_size=-16384; PRAGMA temp_store=MEMORY`
 )
 
-// connect sees that db.conn is a connection to the files that are at the store's path now.
-func (db *DB) connect(ctx context.Context) (err error) {
+// connect sees that db.conn is a connection to the files that are at the store's path, or were within maxAge.
+func (db *DB) connect(ctx context.Context, maxAge time.Duration) (err error) {
 	switch {
 	case db.damage != nil:
 		return db.damage
+	case db.conn != nil && time.Since(db.checked) < maxAge:
+		return nil
 	case db.conn != nil:
 		return db.checkFiles(ctx)
 	}
-	if db.opened.database, err = db.findDatabase(); err != nil {
+	if db.opened.database, err = db.findDatabase(ctx); err != nil {
 		return err
 	}
 	if db.pool, err = sql.Open("sqlite", db.address()); err != nil {
 		return err
 	}
-	db.statements, db.marks = map[string]*sql.Stmt{}, db.probe()
+	db.statements, db.locks = map[string]*sql.Stmt{}, db.probe()
 	if db.conn, err = db.pool.Conn(ctx); err == nil {
 		err = db.prepare(ctx)
 	}
@@ -47,15 +50,15 @@ func (db *DB) connect(ctx context.Context) (err error) {
 	return err
 }
 
-func (db *DB) probe() markProbe {
+func (db *DB) probe() lockProbe {
 	if db.path == "" {
-		return markProbe{}
+		return lockProbe{}
 	}
 	return probeOf(db.path + indexSuffix)
 }
 
 // address forbids SQLite to create the file, which it would leave empty at first and readable by all.
-// SQLite waits only briefly for a lock, since its wait cannot be cancelled.
+// It also keeps SQLite from waiting for a lock, since that wait cannot be cancelled.
 func (db *DB) address() string {
 	if db.path == "" {
 		return ":memory:"
@@ -63,7 +66,7 @@ func (db *DB) address() string {
 	address := url.URL{
 		Scheme:   "file",
 		Path:     "/" + strings.TrimPrefix(filepath.ToSlash(db.path), "/"),
-		RawQuery: "mode=rw&_pragma=busy_timeout(20)",
+		RawQuery: "mode=rw&_pragma=busy_timeout(0)",
 	}
 	return address.String()
 }
@@ -87,7 +90,7 @@ func (db *DB) prepare(ctx context.Context) error {
 	if !db.opened.areAt(db.path) {
 		return db.gone()
 	}
-	db.marks = db.probe() // The index may be new.
+	db.locks = db.probe() // The index may be new.
 	if version >= len(db.migrations) {
 		return nil
 	}

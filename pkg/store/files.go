@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"time"
 
 	"github.com/drawbridge-mcp/drawbridge/policy/statefile"
 )
@@ -16,13 +17,14 @@ import (
 // SQLite keeps two files beside a database: the write-ahead log, and an index of it that holds the locks.
 const logSuffix, indexSuffix = "-wal", "-shm"
 
-var (
-	errMissing = errors.New("the store's file is missing")
-	errEmpty   = errors.New("it has no bytes left")
-)
+// recheckAfter spares a check of the files to a read that follows closely on another call, and to a quick commit.
+// A deletion in so short a time is as if it had come just after the call. No write starts without a check.
+const recheckAfter = 10 * time.Millisecond
+
+var errEmpty = errors.New("it has no bytes left")
 
 // files identifies what a connection has open. SQLite goes on writing to files that have been deleted, so they are
-// compared with what is at the path before each transaction, and after each commit. A nil field is not compared.
+// compared with what is at the path before each transaction. A nil field is not compared.
 type files struct{ database, log fs.FileInfo }
 
 func (f files) areAt(path string) bool { return isAt(f.database, path) && isAt(f.log, path+logSuffix) }
@@ -45,16 +47,18 @@ func isMissing(path string) bool {
 	return errors.Is(err, fs.ErrNotExist)
 }
 
-// findDatabase returns the identity of the file that is about to be opened.
-func (db *DB) findDatabase() (fs.FileInfo, error) {
+// findDatabase returns the identity of the file that is about to be opened. It creates one if there is none.
+func (db *DB) findDatabase(ctx context.Context) (fs.FileInfo, error) {
 	if db.path == "" {
 		return nil, nil
 	}
+	if isMissing(db.path) {
+		if err := db.create(ctx); err != nil {
+			return nil, fmt.Errorf("%s cannot be created: %w", db.path, err)
+		}
+	}
 	info, err := os.Stat(db.path)
-	switch {
-	case errors.Is(err, fs.ErrNotExist):
-		return nil, fmt.Errorf("%w: %w", errMissing, err)
-	case err == nil && info.Size() == 0:
+	if err == nil && info.Size() == 0 {
 		// A store is never empty, since create puts it in place whole.
 		// SQLite would take it for a new one, and delete the log, which may be all that is left.
 		return nil, db.damaged(errEmpty)
@@ -74,11 +78,13 @@ func (db *DB) checkFiles(ctx context.Context) error {
 	}
 	hasDatabase := err == nil && (runtime.GOOS == "windows" || os.SameFile(db.opened.database, now))
 	hasLog := isAt(db.opened.log, db.path+logSuffix)
+	db.checked = time.Time{}
 	switch {
 	case hasDatabase && now.Size() == 0:
 		db.damage = db.damaged(errEmpty)
 		return db.damage
 	case hasDatabase && hasLog:
+		db.checked = time.Now()
 		return nil
 	case hasDatabase && isMissing(db.path+logSuffix), hasLog && now == nil:
 		// One of the two has gone, and nobody has put another there. This saves the commits that only the log has.
@@ -94,7 +100,7 @@ func (db *DB) checkFiles(ctx context.Context) error {
 
 // checkCommit fails if a commit has gone into files that are no longer the store.
 func (db *DB) checkCommit() error {
-	if db.opened.areAt(db.path) {
+	if time.Since(db.checked) < recheckAfter || db.opened.areAt(db.path) {
 		return nil
 	}
 	return fmt.Errorf("the change may not have been kept, because %s %w", db.path, statefile.ErrGone)
@@ -105,15 +111,22 @@ func (db *DB) gone() error {
 		db.path, statefile.ErrGone)
 }
 
-// create puts a database with no tables at the path, unless something is there. The caller holds db.writeLock.
-func (db *DB) create() error {
+// create puts a database with no tables at the path, unless something is there.
+func (db *DB) create(ctx context.Context) error {
+	waiting, cancel := context.WithTimeout(ctx, lockWait)
+	defer cancel()
+	lock := statefile.NewLock(db.path + ".lock")
+	if err := lock.Acquire(waiting); err != nil {
+		return withoutOwnDeadline(ctx, err)
+	}
+	defer lock.Release()
 	// With this handle every step stays in the folder that the lock guards, even if that is moved meanwhile.
 	folder, err := os.OpenRoot(filepath.Dir(db.path))
 	if err != nil {
-		return errors.Join(db.writeLock.Check(), err)
+		return errors.Join(lock.Check(), err)
 	}
 	defer folder.Close()
-	if err := db.writeLock.Check(); err != nil {
+	if err := lock.Check(); err != nil {
 		return err
 	}
 	name := filepath.Base(db.path)

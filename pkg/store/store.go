@@ -33,15 +33,14 @@ type DB struct {
 	path string
 	// migrations lead from each version to the next. A released one never changes.
 	migrations []string
-	// writeLock queues the writers. SQLite's own lock is enough for safety, but this one can name its holder.
-	writeLock *statefile.Lock
 
 	// turn is a mutex whose wait can be cancelled. It guards the fields below.
 	turn       chan struct{}
 	pool       *sql.DB
 	conn       *sql.Conn
 	opened     files
-	marks      markProbe
+	checked    time.Time // when opened was last found at the path
+	locks      lockProbe
 	statements map[string]*sql.Stmt
 	damage     error
 	syncTimer  *time.Timer
@@ -51,7 +50,7 @@ type DB struct {
 // Open returns the store at a path. Its version is the number of migrations.
 func Open(path string, migrations ...string) *DB {
 	db := InMemory(migrations...)
-	db.path, db.writeLock = path, statefile.NewLock(path+".lock")
+	db.path = path
 	return db
 }
 
@@ -62,49 +61,30 @@ func InMemory(migrations ...string) *DB {
 
 // Read runs do on a snapshot. It does not wait for writers.
 func (db *DB) Read(ctx context.Context, do func(*Tx) error) error {
-	err := db.use(ctx, func() error { return db.transact(ctx, beginRead, do) })
-	if errors.Is(err, errMissing) { // Only a writer may create the file.
-		return db.Write(ctx, do)
-	}
-	return err
+	return db.use(ctx, recheckAfter, func() error { return db.transact(ctx, beginRead, do) })
 }
 
 // Write runs do while no other process writes, and keeps all that it did or nothing.
 // It keeps nothing if ctx ends before the commit.
 func (db *DB) Write(ctx context.Context, do func(*Tx) error) error {
-	if db.path == "" {
-		return db.use(ctx, func() error { return db.transact(ctx, beginWrite, do) })
-	}
-	waiting, cancel := context.WithTimeout(ctx, lockWait)
-	defer cancel()
-	if err := db.writeLock.Acquire(waiting); err != nil {
-		return withoutOwnDeadline(ctx, err)
-	}
-	defer db.writeLock.Release()
-
-	write := func() error {
+	return db.use(ctx, 0, func() error {
 		if err := db.retrySync(ctx); err != nil {
 			return err
 		}
 		if err := db.transact(ctx, beginWrite, do); err != nil {
 			return err
 		}
-		if db.syncTimer == nil {
+		if db.syncTimer == nil && db.path != "" {
 			db.syncTimer = time.AfterFunc(syncDelay, db.sync)
 		}
 		return db.checkCommit()
-	}
-	err := db.use(ctx, write)
-	if errors.Is(err, errMissing) {
-		if err = db.create(); err == nil {
-			err = db.use(ctx, write)
-		}
-	}
-	return err
+	})
 }
 
-// use calls do with the turn and a connection. It calls do again while SQLite says that another program is in the way.
-func (db *DB) use(ctx context.Context, do func() error) error {
+// use calls do with the turn and a connection. It calls do again while another program is in the way, and gives up
+// the turn in between, so that a write which waits holds up no read. A check of the files is good for maxAge.
+func (db *DB) use(ctx context.Context, maxAge time.Duration, do func() error) error {
+	var holder int
 	try := func() (done bool, err error) {
 		select {
 		case db.turn <- struct{}{}:
@@ -112,10 +92,11 @@ func (db *DB) use(ctx context.Context, do func() error) error {
 			return false, ctx.Err()
 		}
 		defer db.endTurn()
-		if err = db.connect(ctx); err == nil {
+		if err = db.connect(ctx, maxAge); err == nil {
 			err = do()
 		}
 		if isBusy(err) {
+			holder = db.locks.holder()
 			return false, nil
 		}
 		return true, db.explain(err)
@@ -125,7 +106,7 @@ func (db *DB) use(ctx context.Context, do func() error) error {
 	}
 	waiting, cancel := context.WithTimeout(ctx, lockWait)
 	defer cancel()
-	return withoutOwnDeadline(ctx, statefile.Await(waiting, try, db.path, db.path+indexSuffix))
+	return withoutOwnDeadline(ctx, statefile.Await(waiting, db.path, try, func() int { return holder }))
 }
 
 func (db *DB) endTurn() { <-db.turn }
@@ -149,7 +130,7 @@ func (db *DB) transact(ctx context.Context, begin string, do func(*Tx) error) er
 }
 
 func (db *DB) run(ctx context.Context, begin string, do func(*Tx) error) (err error) {
-	if db.marks.isMoving() {
+	if db.locks.isMarkMoving() {
 		return errReaders
 	}
 	tx := &Tx{db: db, ctx: ctx}
@@ -213,10 +194,10 @@ func (db *DB) damaged(cause error) error {
 
 // Scrub rewrites the store, so that nothing which was deleted stays in its files.
 func (db *DB) Scrub(ctx context.Context) error {
-	if err := db.use(ctx, func() error { return db.script(ctx, "VACUUM") }); err != nil {
+	if err := db.use(ctx, 0, func() error { return db.script(ctx, "VACUUM") }); err != nil {
 		return err
 	}
-	if err := db.use(ctx, func() error { return db.emptyLog(ctx) }); err != nil {
+	if err := db.use(ctx, 0, func() error { return db.emptyLog(ctx) }); err != nil {
 		return fmt.Errorf("the store's log may still hold the text; run this again: %w", err)
 	}
 	return nil

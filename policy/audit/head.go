@@ -30,9 +30,10 @@ func (h head) bytes() []byte {
 	return fmt.Appendf(nil, headFormat, h.seq, h.hash, h.file, h.size, h.synced, h.written)
 }
 
-func readHead(file io.ReaderAt) (h head, ok bool) {
+// readHead takes a file that has just been opened. One read gets all of so small a file.
+func readHead(file io.Reader) (h head, ok bool) {
 	var raw [256]byte
-	n, _ := file.ReadAt(raw[:], 0)
+	n, _ := file.Read(raw[:])
 	fields := strings.Fields(string(raw[:n]))
 	if len(fields) != 7 || fields[0] != "v1" {
 		return head{}, false

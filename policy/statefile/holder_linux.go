@@ -16,22 +16,19 @@ func signLock(*os.File) {}
 
 func lockHolder(path string) Holder { return systemHolder(path) }
 
-// systemHolder returns another process that has an exclusive lock on one of the files, or the zero Holder.
-// Of several, it prefers one that is suspended.
-func systemHolder(paths ...string) (found Holder) {
+// systemHolder returns another process that has an exclusive lock on a file, or the zero Holder.
+func systemHolder(path string) Holder {
+	file, err := os.Stat(path)
+	if err != nil {
+		return Holder{}
+	}
 	locks, _ := os.ReadFile("/proc/locks") // Without it, the holder is unknown.
-	for _, path := range paths {
-		file, err := os.Stat(path)
-		if err != nil {
-			continue
-		}
-		for line := range strings.Lines(string(locks)) {
-			if pid, holds := holderIn(line, file); holds && !found.Suspended {
-				found = describeProcess(pid)
-			}
+	for line := range strings.Lines(string(locks)) {
+		if pid, holds := holderIn(line, file); holds {
+			return describeProcess(pid)
 		}
 	}
-	return found
+	return Holder{}
 }
 
 // holderIn reads a line such as "1: FLOCK ADVISORY WRITE 4711 08:01:131 0 EOF", where 08:01 is the device and 131

@@ -37,4 +37,4 @@ func lockHolder(path string) Holder {
 }
 
 // systemHolder returns the zero Holder, because a library's locks are not signed.
-func systemHolder(...string) Holder { return Holder{} }
+func systemHolder(string) Holder { return Holder{} }

@@ -43,11 +43,17 @@ func (e *HeldError) Error() string {
 
 func (e *HeldError) Unwrap() error { return e.cause }
 
-// Await is Acquire's wait, for locks that a library takes on path and on the files beside it.
-// It calls try until that is done or fails. It opens none of the files, since that could drop the library's locks.
-func Await(ctx context.Context, try func() (done bool, err error), path string, beside ...string) error {
-	w := waiter{path: path, findHolder: func() Holder { return systemHolder(append(beside, path)...) }}
-	return w.await(ctx, try)
+// Await is Acquire's wait, for the locks that a library takes on path. It calls try until that is done or fails.
+// holderPID returns the process that is in the way, or zero. Await does not open path, since closing it would drop
+// the library's locks.
+func Await(ctx context.Context, path string, try func() (done bool, err error), holderPID func() int) error {
+	findHolder := func() Holder {
+		if pid := holderPID(); pid > 0 {
+			return describeProcess(pid)
+		}
+		return systemHolder(path)
+	}
+	return (&waiter{path: path, findHolder: findHolder}).await(ctx, try)
 }
 
 // A waiter polls a lock, and watches its holder meanwhile.

@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"testing"
 
 	"golang.org/x/sys/unix"
@@ -20,7 +21,8 @@ func suspendWhileMovingMarks(t *testing.T, index string) {
 	fd, err := unix.Open(index, unix.O_RDWR, 0)
 	testkit.Check(t, err)
 	testkit.Check(t, unix.FcntlFlock(uintptr(fd), unix.F_SETLKW, &unix.Flock_t{Type: unix.F_WRLCK, Start: 124, Len: 4}))
-	testkit.Check(t, unix.Kill(os.Getpid(), unix.SIGSTOP))
+	runtime.LockOSThread() // A signal to another thread could come after this one has ended the process.
+	testkit.Check(t, unix.Tgkill(os.Getpid(), unix.Gettid(), unix.SIGSTOP))
 }
 
 func TestAProcessThatIsSuspendedWhileItMovesAMarkIsNamed(t *testing.T) {
