@@ -55,6 +55,27 @@ func takesSecret(c command) bool { return readsSecret(c.args()) }
 
 // maskList takes a list for a program's arguments, or for a name and its value, as the entries of a map are given.
 func maskList(program string, items []any, maskText func(string) string) []any {
+	var args []string
+	if slices.ContainsFunc(items, isString) {
+		args = maskStrings(program, items)
+	}
+	masked := make([]any, len(items))
+	for i, item := range items {
+		if isString(item) {
+			item = args[i]
+		}
+		masked[i] = Value(item, maskText)
+	}
+	return masked
+}
+
+func isString(item any) bool {
+	_, is := item.(string)
+	return is
+}
+
+// maskStrings returns a string for each item, which is empty for an item of another type.
+func maskStrings(program string, items []any) []string {
 	args := []string{program}
 	for _, item := range items {
 		text, _ := item.(string)
@@ -64,14 +85,7 @@ func maskList(program string, items []any, maskText func(string) string) []any {
 	if len(args) == 2 && mayBeKey(args[0]) && IsSecret(args[0], args[1]) {
 		args[1] = Mask
 	}
-	masked := make([]any, len(items))
-	for i, item := range items {
-		if _, isText := item.(string); isText {
-			item = args[i]
-		}
-		masked[i] = Value(item, maskText)
-	}
-	return masked
+	return args
 }
 
 // mayBeKey tells the first of ["token", "abc"] from that of a list of folders, such as ["src/token", "src/parser"] or
