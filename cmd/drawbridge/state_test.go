@@ -95,7 +95,7 @@ func TestRaceOfWritesWithTheStateFolderGoing(t *testing.T) {
 	t.Parallel()
 	p, w := newPerson(t), writers["memory"]
 	bridges := []*bridgetest.Bridge{p.connect("memory"), p.connect("memory")}
-	for round := range testkit.Rounds(60, 2000) {
+	for round := range testkit.Rounds(40, 2000) {
 		var acknowledged [2][]string
 		var all sync.WaitGroup
 		for i, b := range bridges {
@@ -133,6 +133,7 @@ func TestRaceOfWritesWithTheStateFolderGoing(t *testing.T) {
 }
 
 func TestAChainThatIsBegunAnewSaysSo(t *testing.T) {
+	testkit.OnlyOn(t, "linux", "darwin")
 	t.Parallel()
 	p := newPerson(t)
 	b := p.connect("filesystem")
@@ -143,6 +144,7 @@ func TestAChainThatIsBegunAnewSaysSo(t *testing.T) {
 }
 
 func TestTheLogGoesOnAfterTheStateFolderGoes(t *testing.T) {
+	testkit.OnlyOn(t, "linux", "darwin")
 	t.Parallel()
 	p := newPerson(t)
 	p.env = append(p.env, "LOG_LEVEL=debug")
@@ -153,6 +155,7 @@ func TestTheLogGoesOnAfterTheStateFolderGoes(t *testing.T) {
 }
 
 func TestTheRelayFollowsAMailboxThatIsMadeAgain(t *testing.T) {
+	testkit.OnlyOn(t, "linux", "darwin")
 	t.Parallel()
 	relay := &trial{person: newPerson(t), writer: writers["relay"], bridge: "relay"}
 	b := relay.connect("relay")

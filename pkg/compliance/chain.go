@@ -66,7 +66,8 @@ func (s *Service) copyChain(folder string) (copied string, err error) {
 	}
 	defer dir.Close()
 	entries, err := dir.List()
-	if entries = slices.DeleteFunc(entries, func(e nofollow.Entry) bool { return !audit.IsChainFile(e.Name) }); len(entries) == 0 {
+	entries = slices.DeleteFunc(entries, func(e nofollow.Entry) bool { return !audit.IsChainFile(e.Name) })
+	if len(entries) == 0 {
 		return "", errors.Join(err, fmt.Errorf("%s holds no audit chain, whose files are 000001.jsonl and head", folder))
 	}
 	statefile.Prune(s.policy.Home, copyPattern, statefile.Day) // A killed bridge leaves its copy behind.

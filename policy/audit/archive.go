@@ -211,7 +211,8 @@ func openArchive(folder string, parts []part) error {
 		reached = end.hash
 	}
 	// An interrupted run may have got further than the first part.
-	if reached != parts[0].after.Hash && !slices.ContainsFunc(parts, func(p part) bool { return p.end.Hash == reached }) {
+	endsThere := func(p part) bool { return p.end.Hash == reached }
+	if reached != parts[0].after.Hash && !slices.ContainsFunc(parts, endsThere) {
 		return fmt.Errorf("the archive in %s does not end where these files begin; name another folder", folder)
 	}
 	return nil

@@ -33,7 +33,8 @@ func TestTheChainGoesOnOnceSyncsWorkAgain(t *testing.T) {
 	c.append(1)
 	report := c.verify()
 	testkit.Equal(t, report.Status, Pass)
-	testkit.Contains(t, strings.Join(report.Notes, "\n"), "reached the disk late", "1 entries before entry 3", "bad disk")
+	notes := strings.Join(report.Notes, "\n")
+	testkit.Contains(t, notes, "reached the disk late", "1 entries before entry 3", "bad disk")
 	entries, _, err := Latest(c.log.dir, 10, func(Entry) bool { return true })
 	testkit.Check(t, err)
 	var kinds []string

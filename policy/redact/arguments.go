@@ -39,10 +39,8 @@ var programs = []program{
 		options: []string{"-p"},
 	},
 	{names: []string{"redis-cli", "valkey-cli"}, options: []string{"-a"}},
-	{
-		names:   []string{"zip", "unzip", "sqlcmd", "bcp", "ipmitool", "mosquitto_pub", "mosquitto_sub"},
-		options: []string{"-P"},
-	},
+	{names: []string{"zip", "unzip", "sqlcmd", "bcp", "ipmitool"}, options: []string{"-P"}},
+	{names: []string{"mosquitto_pub", "mosquitto_sub"}, options: []string{"-P"}}, //nolint:misspell // It is spelt so.
 	{names: []string{"ldapsearch", "ldapadd", "ldapmodify", "ldapdelete", "ldapwhoami"}, options: []string{"-w"}},
 	{names: []string{"ssh-keygen"}, options: []string{"-N", "-P"}},
 	{names: []string{"openssl"}, options: []string{"-k", "-K", "-passin", "-passout"}, separateOnly: true},

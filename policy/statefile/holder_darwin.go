@@ -8,5 +8,6 @@ func describeProcess(pid int) Holder {
 	if err != nil {
 		return Holder{}
 	}
-	return Holder{PID: pid, Program: unix.ByteSliceToString(info.Proc.P_comm[:]), Suspended: info.Proc.P_stat == stopped}
+	program := unix.ByteSliceToString(info.Proc.P_comm[:])
+	return Holder{PID: pid, Program: program, Suspended: info.Proc.P_stat == stopped}
 }

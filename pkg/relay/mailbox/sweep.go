@@ -82,7 +82,8 @@ func (b *Box) Prune() {
 			stamped, original, _ := strings.Cut(strings.TrimSuffix(entry.Name(), reasonSuffix), "-")
 			_, isOurs := parseName(entry.Name())
 			_, wasOurs := parseName(original)
-			if (isOurs || wasOurs && idPattern().MatchString(stamped)) && time.Since(timeOf(entry.Name())) > keptDays*statefile.Day {
+			isOurs = isOurs || wasOurs && idPattern().MatchString(stamped)
+			if isOurs && time.Since(timeOf(entry.Name())) > keptDays*statefile.Day {
 				os.Remove(filepath.Join(folder, entry.Name()))
 			}
 		}
