@@ -11,6 +11,7 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/pkg/files"
 	"github.com/drawbridge-mcp/drawbridge/pkg/walk"
 	"github.com/drawbridge-mcp/drawbridge/policy"
+	"github.com/drawbridge-mcp/drawbridge/policy/nofollow"
 )
 
 // Past these, a fresh server is quicker than a long list of changes, and smaller.
@@ -28,17 +29,13 @@ type document struct {
 	version int
 }
 
-type stamp struct {
-	size, modified, changed int64
-	// unsettled says that it was taken so soon after a change that it may not show the next.
-	unsettled bool
-}
+type stamp = nofollow.Stamp
 
 // survey stamps the files that the server reads.
 func survey(ctx context.Context, p *policy.Policy, server *Server, root string) (map[string]stamp, error) {
 	type file struct {
-		path string
-		stamp
+		path  string
+		stamp stamp
 	}
 	start, err := p.Resolve(root, policy.Read)
 	if err != nil {
@@ -53,7 +50,7 @@ func survey(ctx context.Context, p *policy.Policy, server *Server, root string) 
 			return file{}, false
 		}
 		info, err := e.Dir.Stat(e.Name)
-		return file{e.Dir.Join(e.Name), stamp{info.Size, info.ModTime.UnixNano(), info.Changed, info.Changed != 0 && !info.Stamp().Holds(info)}}, err == nil
+		return file{path: e.Dir.Join(e.Name), stamp: info.Stamp()}, err == nil
 	})
 	stamps := make(map[string]stamp, len(found))
 	for _, f := range found {
@@ -76,13 +73,18 @@ func (s *Session) catchUp(now map[string]stamp) bool {
 	var paths []string
 	for path, is := range now {
 		was, known := s.files[path]
-		if was == is && !was.unsettled {
+		if known && !was.Differs(is) && !was.Recent() {
 			continue
 		}
 		if !s.Handles(path) {
 			return false
 		}
-		paths, events = append(paths, path), append(events, object{"uri": uriOf(path), "type": map[bool]int{false: created, true: changed}[known]})
+		kind := created
+		if known {
+			kind = changed
+		}
+		paths = append(paths, path)
+		events = append(events, object{"uri": uriOf(path), "type": kind})
 	}
 	for path := range s.files {
 		if _, exists := now[path]; !exists {

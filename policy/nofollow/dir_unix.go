@@ -121,7 +121,7 @@ func (d *Dir) Replace(name, newName string) error {
 // Move renames, and fails with fs.ErrExist if the new name is taken.
 func (d *Dir) Move(name string, to *Dir, newName string) error {
 	err := retry(func() error { return renameExclusive(d.fd, name, to.fd, newName) })
-	if errors.Is(err, unix.EINVAL) || errors.Is(err, unix.ENOTSUP) || errors.Is(err, unix.ENOSYS) {
+	if lacksRenameFlag(err) {
 		// NFS and WSL's shared drives have no exclusive rename.
 		if _, err = to.Stat(newName); err == nil {
 			err = unix.EEXIST
@@ -130,6 +130,40 @@ func (d *Dir) Move(name string, to *Dir, newName string) error {
 		}
 	}
 	return pathError("move", d.Join(name), err)
+}
+
+// Exchange swaps two names in d in one step. It returns errors.ErrUnsupported if the file system cannot.
+func (d *Dir) Exchange(name, other string) error {
+	err := retry(func() error { return renameExchange(d.fd, name, other) })
+	if lacksRenameFlag(err) {
+		return errors.ErrUnsupported
+	}
+	return pathError("replace", d.Join(other), err)
+}
+
+func lacksRenameFlag(err error) bool {
+	return errors.Is(err, unix.EINVAL) || errors.Is(err, unix.ENOTSUP) || errors.Is(err, unix.ENOSYS)
+}
+
+// Link gives a file in d one more name, in the folder to.
+func (d *Dir) Link(name string, to *Dir, newName string) error {
+	return pathError("link", to.Join(newName), retry(func() error { return unix.Linkat(d.fd, name, to.fd, newName, 0) }))
+}
+
+// NextData returns the first stretch of a file, at or after offset, that is not a hole. Where the file system cannot
+// tell, that is all the rest. The stretch is empty if only a hole is left. NextData moves the file's position.
+func NextData(file *os.File, offset, size int64) (start, end int64) {
+	start, err := file.Seek(offset, unix.SEEK_DATA)
+	if errors.Is(err, unix.ENXIO) {
+		return size, size
+	}
+	if err == nil {
+		end, err = file.Seek(start, unix.SEEK_HOLE)
+	}
+	if err != nil || end <= start {
+		return offset, size
+	}
+	return min(start, size), min(end, size)
 }
 
 // SetModTime sets the modification time of a name in d.
@@ -189,10 +223,16 @@ func supported(err error) error {
 }
 
 func openAt(dir int, name string, flags int, perm uint32) (fd int, err error) {
-	err = retry(func() (err error) {
+	open := func() (err error) {
 		fd, err = unix.Openat(dir, name, flags, perm)
 		return err
-	})
+	}
+	err = retry(open)
+	// With O_NONBLOCK an open fails, and does not wait, while a program holds the file as Exclude does.
+	for wait := time.Millisecond; errors.Is(err, unix.EWOULDBLOCK) && wait < time.Second; wait *= 2 {
+		time.Sleep(wait)
+		err = retry(open)
+	}
 	if errors.Is(err, unix.ELOOP) {
 		err = ErrLink
 	}
@@ -227,6 +267,7 @@ func retry(call func() error) error {
 
 //nolint:unconvert // the widths of these fields differ between systems
 func infoOf(stat *unix.Stat_t) Info {
+	const blockSize = 512
 	mode := fs.FileMode(stat.Mode & 0o777)
 	switch stat.Mode & unix.S_IFMT {
 	case unix.S_IFREG:
@@ -249,6 +290,6 @@ func infoOf(stat *unix.Stat_t) Info {
 	return Info{
 		Mode: mode, Size: stat.Size, ModTime: time.Unix(stat.Mtim.Unix()),
 		Changed: stat.Ctim.Nano(), Links: uint64(stat.Nlink), Device: uint64(stat.Dev), Inode: stat.Ino,
-		UID: int(stat.Uid), GID: int(stat.Gid),
+		UID: int(stat.Uid), GID: int(stat.Gid), Holes: max(stat.Size-stat.Blocks*blockSize, 0),
 	}
 }

@@ -104,6 +104,36 @@ func (d *Dir) Readlink(name string) (string, error) { return d.root.Readlink(nam
 // Replace renames over whatever has the new name.
 func (d *Dir) Replace(name, newName string) error { return d.root.Rename(name, newName) }
 
+// Exchange returns errors.ErrUnsupported, since Windows cannot swap two names in one step.
+func (d *Dir) Exchange(_, _ string) error { return errors.ErrUnsupported }
+
+// Link returns errors.ErrUnsupported, since Info does not show hard links on Windows.
+func (d *Dir) Link(string, *Dir, string) error { return errors.ErrUnsupported }
+
+// NextData returns all the rest of the file, since Info does not show holes on Windows.
+func NextData(_ *os.File, offset, size int64) (start, end int64) { return offset, size }
+
+// OpenForWriting reports whether any process has a file open for writing.
+func OpenForWriting(file *os.File) bool {
+	name, err := windows.UTF16PtrFromString(file.Name())
+	if err != nil {
+		return false
+	}
+	const allButWriters = windows.FILE_SHARE_READ | windows.FILE_SHARE_DELETE
+	handle, err := windows.CreateFile(name, windows.GENERIC_READ, allButWriters, nil, windows.OPEN_EXISTING,
+		windows.FILE_FLAG_OPEN_REPARSE_POINT, 0)
+	if err == nil {
+		_ = windows.CloseHandle(handle)
+	}
+	return errors.Is(err, windows.ERROR_SHARING_VIOLATION)
+}
+
+// Exclude returns errors.ErrUnsupported, since on Windows the opens of other programs would fail, and not wait.
+func Exclude(*os.File) error { return errors.ErrUnsupported }
+
+// Admit has no Exclude to end.
+func Admit(*os.File) {}
+
 // SetModTime sets the modification time of a name in d.
 func (d *Dir) SetModTime(name string, at time.Time) error { return d.root.Chtimes(name, at, at) }
 

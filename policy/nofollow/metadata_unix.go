@@ -16,7 +16,7 @@ import (
 // open for reading only.
 func (d *Dir) Replaceable(file *os.File, info Info) bool {
 	folder, err := d.Describe()
-	if err != nil || info.Links > 1 || folder.Device != info.Device || openForWriting(file) {
+	if err != nil || info.Links > 1 || folder.Device != info.Device || OpenForWriting(file) {
 		return false
 	}
 	if user := os.Geteuid(); user == 0 || user != info.UID {

@@ -35,15 +35,21 @@ type Info struct {
 	Changed              int64
 	Links, Device, Inode uint64
 	UID, GID             int
+	// Holes is how many bytes of Size take no room on the disk, as in a sparse file.
+	Holes int64
 }
 
 // IsLink reports whether this is a symbolic link or a Windows junction.
 func (i Info) IsLink() bool { return i.Mode&fs.ModeSymlink != 0 }
 
-// Unchanged reports whether now shows the same file, with no write since i was taken.
-func (i Info) Unchanged(now Info) bool {
-	return i.Inode == now.Inode && i.Size == now.Size && i.ModTime.Equal(now.ModTime)
+// An ID is what all the names of one file have in common. It is zero on Windows.
+type ID struct {
+	Device uint64 `json:"device"`
+	Inode  uint64 `json:"inode"`
 }
+
+// ID returns the identity of the file.
+func (i Info) ID() ID { return ID{Device: i.Device, Inode: i.Inode} }
 
 // Entry is one name in a folder, with the type bits of its mode.
 type Entry struct {

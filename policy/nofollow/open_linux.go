@@ -1,6 +1,7 @@
 package nofollow
 
 import (
+	"errors"
 	"os"
 	"strings"
 
@@ -37,13 +38,47 @@ func renameExclusive(fromDir int, from string, toDir int, to string) error {
 	return unix.Renameat2(fromDir, from, toDir, to, unix.RENAME_NOREPLACE)
 }
 
-// openForWriting reports whether any process can write through a handle on
-// file, which must itself be open only for reading. The kernel refuses a read
-// lease in just that case.
-func openForWriting(file *os.File) bool {
-	_, err := unix.FcntlInt(file.Fd(), unix.F_SETLEASE, unix.F_RDLCK)
+func renameExchange(dir int, a, b string) error {
+	return unix.Renameat2(dir, a, dir, b, unix.RENAME_EXCHANGE)
+}
+
+// OpenForWriting reports whether any process is known to have a file open for writing. The handle that is passed
+// must be open only for reading. The system does not tell for another user's file, or on a network drive.
+func OpenForWriting(file *os.File) bool {
+	err := setLease(file, unix.F_RDLCK) // The kernel refuses a read lease while there is a writer.
 	if err == nil {
-		_, _ = unix.FcntlInt(file.Fd(), unix.F_SETLEASE, unix.F_UNLCK)
+		Admit(file)
 	}
-	return err == unix.EAGAIN //nolint:errorlint // a bare errno
+	return errors.Is(err, unix.EAGAIN) && !onNetworkDrive(file)
+}
+
+// Exclude makes every other open of a file wait until Admit is called. It fails if the file has any other handle,
+// even one of this process, and with errors.ErrUnsupported where the system cannot do it at all.
+func Exclude(file *os.File) error {
+	err := setLease(file, unix.F_WRLCK)
+	if err != nil && (!errors.Is(err, unix.EAGAIN) || onNetworkDrive(file)) {
+		return errors.ErrUnsupported
+	}
+	return err
+}
+
+// Admit ends an Exclude.
+func Admit(file *os.File) { _ = setLease(file, unix.F_UNLCK) }
+
+func setLease(file *os.File, kind int) error {
+	_, err := unix.FcntlInt(file.Fd(), unix.F_SETLEASE, kind)
+	return err
+}
+
+// onNetworkDrive is true where a lease is also refused merely because the server has not granted one.
+func onNetworkDrive(file *os.File) bool {
+	var drive unix.Statfs_t
+	if unix.Fstatfs(int(file.Fd()), &drive) != nil {
+		return false
+	}
+	switch uint32(drive.Type) {
+	case unix.NFS_SUPER_MAGIC, unix.CIFS_SUPER_MAGIC, unix.SMB2_SUPER_MAGIC:
+		return true
+	}
+	return false
 }
