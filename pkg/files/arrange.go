@@ -44,13 +44,18 @@ func (s *Service) Delete(ctx context.Context, requested string, recursive bool) 
 	if err != nil {
 		return "", err
 	}
+	var last *undo.Tx
 	id, err := s.store.Do(ctx, "delete_file", func(tx *undo.Tx) error {
+		last = tx
 		if !recursive && len(namesIn(place.Path)) > 0 {
 			return fmt.Errorf("%q is a folder that is not empty; set recursive to delete all that is in it", place.Path)
 		}
 		return tx.Remove(place.Path)
 	})
-	return done("Deleted "+shown(place.Path), id), err
+	if err != nil {
+		return "", err
+	}
+	return done("Deleted "+shown(place.Path), id) + last.Remarks(), nil
 }
 
 // namesIn gives nothing for what is not a folder.
@@ -130,7 +135,7 @@ func (r route) replaces() (bool, error) {
 	case there.Mode.IsDir() && !r.overwrite:
 		return false, fmt.Errorf("%q exists, and overwrite would replace all that is in it; %w", r.to, r.needsName())
 	case !r.overwrite:
-		return false, fmt.Errorf("%q exists; set overwrite to replace it", r.to)
+		return false, fmt.Errorf("%q exists; choose another name, unless overwrite is meant to replace it", r.to)
 	}
 	return true, nil
 }
@@ -150,7 +155,9 @@ func (r route) respells() bool {
 // arrive clears the destination if it may, lets place fill it, and answers.
 func (s *Service) arrive(ctx context.Context, tool, verb string, r route, place func(*undo.Tx) error) (string, error) {
 	replaced := ""
+	var last *undo.Tx
 	id, err := s.store.Do(ctx, tool, func(tx *undo.Tx) error {
+		last = tx
 		replaces, err := r.replaces()
 		if replaces {
 			replaced, err = ", replacing what was there", tx.Remove(r.to)
@@ -160,7 +167,10 @@ func (s *Service) arrive(ctx context.Context, tool, verb string, r route, place 
 		}
 		return place(tx)
 	})
-	return done(fmt.Sprintf("%s %s to %s%s", verb, shown(r.from), shown(r.to), replaced), id), err
+	if err != nil {
+		return "", err
+	}
+	return done(fmt.Sprintf("%s %s to %s%s", verb, shown(r.from), shown(r.to), replaced), id) + last.Remarks(), nil
 }
 
 // Move renames a file, a link or a folder.

@@ -67,5 +67,5 @@ func (s *Service) Undo(ctx context.Context, id string) (string, error) {
 	if undoID == 0 {
 		return answer, nil
 	}
-	return done(answer, undoID), nil
+	return done(answer, undoID) + undone.Remarks, nil
 }

@@ -65,8 +65,8 @@ func (p *Print) addContent(node Node) bool {
 		return false
 	}
 	defer file.Close()
-	if p.buffer == nil {
-		p.buffer = make([]byte, 64<<10)
+	if wanted := min(node.Size+1, 64<<10); int64(len(p.buffer)) < wanted {
+		p.buffer = make([]byte, wanted)
 	}
 	_, err = io.CopyBuffer(p.sum, io.LimitReader(file, node.Size), p.buffer)
 	return err == nil

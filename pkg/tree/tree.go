@@ -33,12 +33,28 @@ func Visit(ctx context.Context, path string, visit func(Node) error) error {
 
 func visitNode(ctx context.Context, node Node, visit func(Node) error) (err error) {
 	if node.Info, err = node.Dir.Stat(node.Name); err != nil {
-		return err
+		return node.unlessGone(err)
 	}
 	if err := visit(node); err != nil || !node.Mode.IsDir() {
 		return err
 	}
 	return node.children(ctx, func(child Node) error { return visitNode(ctx, child, visit) })
+}
+
+// unlessGone drops the error for a name that was listed and is gone by now, such as an editor's temporary file.
+func (n Node) unlessGone(err error) error {
+	if n.Rel != "" && errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return err
+}
+
+// Room returns how many bytes the node's content takes on a disk.
+func (n Node) Room() int64 {
+	if n.Mode.IsDir() {
+		return 0
+	}
+	return n.Size - n.Holes
 }
 
 // children calls do for each name in a folder. It leaves their Info empty.
@@ -77,21 +93,27 @@ func Remove(path string) error {
 }
 
 func remove(node Node) (err error) {
-	const ownerAll = 0o700
 	if node.Info, err = node.Dir.Stat(node.Name); err != nil {
 		return err
 	}
 	if !node.Mode.IsDir() {
 		return node.Dir.Remove(node.Name)
 	}
-	if node.Mode&ownerAll != ownerAll {
-		if dir, err := node.Dir.Sub(node.Name); err == nil {
-			_ = dir.Chmod(ownerAll) // if it fails, the removal below says why
-			dir.Close()
-		}
-	}
+	node.unlock()
 	if err := node.children(context.Background(), remove); err != nil {
 		return err
 	}
 	return node.Dir.Rmdir(node.Name)
+}
+
+// unlock lets the owner empty a read-only folder. If that fails, the removal that follows says why.
+func (n Node) unlock() {
+	const ownerAll = 0o700
+	if n.Mode&ownerAll == ownerAll {
+		return
+	}
+	if dir, err := n.Dir.Sub(n.Name); err == nil {
+		_ = dir.Chmod(n.Mode | ownerAll)
+		dir.Close()
+	}
 }

@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/drawbridge-mcp/drawbridge/policy/nofollow"
 )
 
 // An op is a kind of step. The names are stored.
@@ -59,6 +61,12 @@ type step struct {
 	// While the change is being made: the file to rewrite, and the bytes to write.
 	file *File
 	data []byte
+	// replacement is the staged file of a rewrite.
+	replacement nofollow.Info
+	// rejoin has the hard links that a move between drives is to make again, and splitLinks those that it parted.
+	rejoin, splitLinks map[string]nofollow.ID
+	// leftAt is where a move between drives left what it could not take along.
+	leftAt string
 }
 
 // A blob is bytes in the record itself, or in a file of the store.
@@ -92,9 +100,11 @@ func (s *step) onFolder() bool { return s.Op == opMkdir || s.Op == opRmdir }
 func (c *change) paths() []string {
 	hasOthers := slices.ContainsFunc(c.Steps, func(s *step) bool { return !s.onFolder() })
 	var paths []string
+	listed := map[string]bool{}
 	for _, s := range c.Steps {
 		for _, path := range s.paths() {
-			if (!s.onFolder() || !hasOthers) && !slices.Contains(paths, path) {
+			if (!s.onFolder() || !hasOthers) && !listed[path] {
+				listed[path] = true
 				paths = append(paths, path)
 			}
 		}

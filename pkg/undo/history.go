@@ -21,9 +21,12 @@ type Entry struct {
 	UndoneBy string `json:"undoneBy,omitempty"`
 	// Incomplete marks a change that was cut short and could not be rolled back.
 	Incomplete bool `json:"incomplete,omitzero"`
+	// Dropped marks a change whose kept files the person has erased, and which so cannot be undone.
+	Dropped bool `json:"dropped,omitzero"`
 
-	id     int64
-	change *change
+	id       int64
+	change   *change
+	arrivals []arrival
 	// redo is the change that brought this one back after an undo. It holds what an undo needs now.
 	redo *Entry
 }
@@ -38,7 +41,10 @@ func (e Entry) Touches(path string) bool {
 
 // Latest reports whether an undo with no id may choose this change. Passing over
 // undos makes repeated calls walk back through history, and not flip one change.
-func (e Entry) Latest() bool { return e.Undoes == "" && e.UndoneBy == "" }
+func (e Entry) Latest() bool { return e.Undoes == "" && e.UndoneBy == "" && !e.inForce().Dropped }
+
+// inForce returns the change that an undo of e would take back.
+func (e Entry) inForce() *Entry { return cmp.Or(e.redo, &e) }
 
 // History gives the changes in the store under DRAWBRIDGE_HOME, newest first, whatever any policy says.
 func History(home string) iter.Seq2[Entry, error] {
@@ -48,7 +54,7 @@ func History(home string) iter.Seq2[Entry, error] {
 			yield(Entry{}, err)
 			return
 		}
-		ends, undos := map[int64]string{}, map[int64]*Entry{}
+		ends, undos := map[int64]record{}, map[int64]*Entry{}
 		for _, g := range slices.Backward(all) {
 			for r, err := range g.records() {
 				if err != nil {
@@ -57,9 +63,9 @@ func History(home string) iter.Seq2[Entry, error] {
 				}
 				end, ended := ends[r.ID]
 				if !ended && r.Change == nil {
-					ends[r.ID] = r.End
+					ends[r.ID] = r
 				}
-				if r.Change == nil || (end != endDone && end != endIncomplete) {
+				if r.Change == nil || (end.End != endDone && end.End != endIncomplete) {
 					continue
 				}
 				e := entryOf(r, end, undos)
@@ -72,10 +78,11 @@ func History(home string) iter.Seq2[Entry, error] {
 }
 
 // entryOf is given changes newest first. It keeps in undos the latest undo of each.
-func entryOf(r record, end string, undos map[int64]*Entry) Entry {
+func entryOf(r, end record, undos map[int64]*Entry) Entry {
 	e := Entry{
 		ID: FormatID(r.ID), Time: r.Time.Truncate(time.Second), Tool: r.Change.Tool, Paths: r.Change.paths(),
-		Undoes: FormatID(r.Change.Undoes), Incomplete: end == endIncomplete, id: r.ID, change: r.Change,
+		Undoes: FormatID(r.Change.Undoes), Incomplete: end.End == endIncomplete, Dropped: end.Dropped,
+		id: r.ID, change: r.Change, arrivals: end.Arrivals,
 	}
 	if undo := undos[e.id]; undo != nil && undo.UndoneBy == "" {
 		e.UndoneBy = undo.ID

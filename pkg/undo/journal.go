@@ -8,12 +8,12 @@ import (
 	"iter"
 	"os"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"time"
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/drawbridge-mcp/drawbridge/policy/nofollow"
 	"github.com/drawbridge-mcp/drawbridge/policy/statefile"
 )
 
@@ -39,6 +39,9 @@ type record struct {
 	Used   int64   `json:"used"`
 	Change *change `json:"change,omitzero"`
 	End    string  `json:"end,omitempty"`
+	// Arrivals and Dropped are on a line with End. The last such line of a change is the one that counts.
+	Arrivals []arrival `json:"arrivals,omitempty"`
+	Dropped  bool      `json:"dropped,omitzero"`
 }
 
 // A segment is a folder with a part of the journal and the files that it refers
@@ -117,7 +120,7 @@ func (g segment) ending() (end ending, err error) {
 	if err != nil || info.Size() == 0 {
 		return end, err
 	}
-	const endLine = 160 // enough for the usual last line
+	const endLine = 1024 // enough for the usual last line
 	tail := make([]byte, min(info.Size(), endLine))
 	if _, err := file.ReadAt(tail, info.Size()-int64(len(tail))); err != nil {
 		return end, err
@@ -193,22 +196,27 @@ func (j *journal) open() (err error) {
 	return statefile.SyncFolder(j.newest().path)
 }
 
-// append hands a record to the system. It is on disk after sync.
-func (j *journal) append(r record) error {
-	r.Version = version
-	line, err := json.Marshal(r)
-	if err != nil {
-		return err
-	}
+// append hands records to the system in one write. They are on disk after sync.
+func (j *journal) append(records ...record) error {
+	var lines []byte
 	if j.torn {
-		line = slices.Insert(line, 0, '\n')
+		lines = append(lines, '\n')
+	}
+	for _, r := range records {
+		r.Version = version
+		line, err := json.Marshal(r)
+		if err != nil {
+			return err
+		}
+		lines = append(append(lines, line...), '\n')
 	}
 	if err := j.open(); err != nil {
 		return err
 	}
-	n, err := j.file.Write(append(line, '\n'))
-	if j.size, j.torn = j.size+int64(n), err != nil; err == nil {
-		j.last = r
+	n, err := j.file.Write(lines)
+	j.size, j.torn = j.size+int64(n), err != nil
+	if err == nil {
+		j.last = records[len(records)-1]
 	}
 	return err
 }
@@ -221,8 +229,32 @@ func (j *journal) sync() error {
 }
 
 // end says how the pending change ended. This needs no sync: recovery can tell from the files.
-func (j *journal) end(how string) error {
-	return j.append(record{ID: j.last.ID, Time: j.last.Time, Used: j.last.Used, End: how})
+func (j *journal) end(how string, arrivals ...arrival) error {
+	r := record{ID: j.last.ID, Time: j.last.Time, Used: j.last.Used, End: how, Arrivals: arrivals}
+	err := j.append(r)
+	if err != nil && len(arrivals) > 0 { // JSON cannot hold a name that is not valid UTF-8.
+		return j.end(how)
+	}
+	return err
+}
+
+// amend gives a change that has ended a new end. The last line must hold the highest id, so it is then repeated.
+func (j *journal) amend(r record) error {
+	last := j.last
+	r.Time, r.Used = last.Time, last.Used
+	if r.ID == last.ID {
+		return j.append(r)
+	}
+	return j.append(r, last)
+}
+
+// isDeleted reports whether the journal that is being written has lost its place in the store.
+func (j *journal) isDeleted() bool {
+	if j.file == nil {
+		return false
+	}
+	info, err := nofollow.Describe(j.file)
+	return err == nil && info.Inode != 0 && info.Links == 0 // Windows does not let an open journal be deleted.
 }
 
 // slot names a new file of the newest segment, relative to the store.

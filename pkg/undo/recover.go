@@ -17,12 +17,12 @@ import (
 // needs no grant, because it only settles a change that the policy allowed.
 func (s *Store) Recover(ctx context.Context) error {
 	j, err := openJournal(s.dir)
-	if err != nil || (!j.pending() && len(s.stagingNotes()) == 0) {
+	if err != nil || (!j.pending() && len(s.stagingFiles()) == 0) {
 		return err
 	}
 	// Whoever holds the lock for longer is alive, and has recovered already.
-	const patience = 500 * time.Millisecond
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	const timeout = 500 * time.Millisecond
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	err = s.locked(ctx, func(*journal) error { return s.sweepStaging() })
 	if errors.Is(err, context.DeadlineExceeded) {
@@ -47,6 +47,9 @@ func (s *Store) recoverPending(j *journal) error {
 	data["outcome"] = end
 	if _, err := s.audit.Append(audit.KindRecovery, c.Tool, data); err != nil {
 		return err
+	}
+	if end == endDone {
+		return j.end(end, s.arrivals(c)...)
 	}
 	return j.end(end)
 }

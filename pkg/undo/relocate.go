@@ -3,13 +3,17 @@ package undo
 import (
 	"context"
 	"errors"
+	"fmt"
+	"io/fs"
 	"path/filepath"
+	"strings"
 
+	"github.com/drawbridge-mcp/drawbridge/pkg/text"
 	"github.com/drawbridge-mcp/drawbridge/pkg/tree"
 	"github.com/drawbridge-mcp/drawbridge/policy/nofollow"
 )
 
-// ends gives where a step takes something from and where it puts it.
+// ends returns where a step takes something from and where it puts it.
 func (s *Store) ends(st *step) (from, to string) {
 	switch st.Op {
 	case opRemove:
@@ -19,6 +23,24 @@ func (s *Store) ends(st *step) (from, to string) {
 	default:
 		return st.From, st.Path
 	}
+}
+
+// A route is one direction of a step that moves something, with the temporary names that it needs between drives.
+type route struct {
+	from, to string
+	// aside is beside from, and is the original's name once it has been copied. staged is the copy's, beside to.
+	aside, staged string
+}
+
+func (s *Store) forward(st *step) route {
+	from, to := s.ends(st)
+	return route{from: from, to: to, aside: st.beside(from, ".old"), staged: st.beside(to, ".new")}
+}
+
+// backward has names of its own, so that recovery can tell the original from the copy.
+func (s *Store) backward(st *step) route {
+	to, from := s.ends(st)
+	return route{from: from, to: to, aside: st.beside(from, ".undone"), staged: st.beside(to, ".back")}
 }
 
 // rename is durable, and never replaces anything.
@@ -36,32 +58,72 @@ func rename(from, to string) error {
 	})
 }
 
-// relocate moves from to to, by way of a temporary name beside each if they are
-// on different drives. The original steps aside before the copy takes its name,
-// so a crash never leaves the thing under both names, and whenever both temporary
-// names exist, each holds all of it.
-func (s *Store) relocate(from, fromTemp, to, toTemp string) error {
-	if err := rename(from, to); !nofollow.CrossesDevices(err) {
+// relocate moves something along a route. After an error the caller must settle the route.
+//
+// Between drives it makes a copy. The original then steps aside, where no program finds it by its path, and is
+// compared with the copy. Only after that does the copy take its name, so a crash never leaves the thing under both.
+func (s *Store) relocate(ctx context.Context, st *step, r route) error {
+	if err := rename(r.from, r.to); !nofollow.CrossesDevices(err) {
 		return err
 	}
-	if err := (tree.Copier{AsMove: true}).Copy(context.Background(), from, toTemp); err != nil {
+	copier := tree.Copier{AsMove: true, Rejoin: s.findOtherNames(ctx, st.rejoin)}
+	receipt, err := copier.Copy(ctx, r.from, r.staged)
+	if err != nil {
 		return err
 	}
 	s.reached("copied across")
-	if err := rename(from, fromTemp); err != nil {
+	if err := rename(r.from, r.aside); err != nil {
 		return err
 	}
 	s.reached("stepped aside")
-	if err := rename(toTemp, to); err != nil {
+	if err := receipt.Verify(ctx, r.aside, r.staged); err != nil {
+		return err
+	}
+	if err := rename(r.staged, r.to); err != nil {
 		return err
 	}
 	s.reached("arrived")
-	return tree.Remove(fromTemp)
+	st.splitLinks = receipt.SplitLinks()
+	allGone, err := receipt.RemoveOriginal(r.aside, r.to)
+	if err != nil || allGone {
+		return err
+	}
+	st.leftAt, err = putBack(r.aside, r.from)
+	return err
 }
 
-func (s *Store) applyRelocation(st *step) error {
-	from, to := s.ends(st)
-	return s.relocate(from, st.beside(from, ".old"), to, st.beside(to, ".new"))
+// putBack gives something its path again or, if that has been taken, a visible name beside it. It returns which.
+func putBack(temp, path string) (string, error) {
+	err := rename(temp, path)
+	if errors.Is(err, fs.ErrExist) {
+		return keepBeside(temp, path)
+	}
+	return path, err
+}
+
+// keepBeside gives the person's data, which is under a temporary name, a visible name beside path, and returns it.
+func keepBeside(temp, path string) (string, error) {
+	const longestStem = 200
+	mark := strings.TrimPrefix(newTemp(), tempPrefix)
+	kept := filepath.Join(filepath.Dir(path), text.Prefix(filepath.Base(path), longestStem)+".kept-"+mark)
+	return kept, rename(temp, kept)
+}
+
+// A keptError reports that a version of the person's could not keep its path, and where it is.
+type keptError struct{ path, kept string }
+
+func (e *keptError) Error() string {
+	return fmt.Sprintf("another program wrote to %q at the same moment, so there are two versions, and one is at %q",
+		e.path, e.kept)
+}
+
+// keepAndReport is keepBeside for a caller that cannot go on. It never returns nil.
+func keepAndReport(temp, path string) error {
+	kept, err := keepBeside(temp, path)
+	if err != nil {
+		return err
+	}
+	return &keptError{path: path, kept: kept}
 }
 
 func (s *Store) revertRelocation(st *step) error {
@@ -71,37 +133,43 @@ func (s *Store) revertRelocation(st *step) error {
 	if got, err := s.relocationState(st); err != nil || got != applied {
 		return err
 	}
-	from, to := s.ends(st)
-	return s.relocate(to, st.beside(to, ".new"), from, st.beside(from, ".old"))
+	back := step{rejoin: st.splitLinks}
+	if err := s.relocate(context.Background(), &back, s.backward(st)); err != nil {
+		return errors.Join(err, s.settle(st))
+	}
+	return nil
 }
 
-// settle clears a step's temporary names. A move between drives that stopped halfway goes back.
-func (s *Store) settle(st *step) error {
-	from, to := s.ends(st)
-	if st.Op == opRewrite {
-		return tree.Remove(st.beside(to, ".new"))
-	}
-	if st.onFolder() {
-		return nil
-	}
-	fromTemp, toTemp := st.beside(from, ".old"), st.beside(to, ".new")
-	aside, err := exists(fromTemp)
+// settle clears a route's temporary names. A move between drives that had not arrived goes back.
+func (r route) settle() error {
+	aside, err := exists(r.aside)
 	if err != nil {
 		return err
 	}
-	if aside {
-		arrived, err := exists(to)
-		copied, copyErr := exists(toTemp)
-		if err := errors.Join(err, copyErr); err != nil {
+	if !aside {
+		return tree.Remove(r.staged)
+	}
+	arrived, err := exists(r.to)
+	staged, stagedErr := exists(r.staged)
+	if err := errors.Join(err, stagedErr); err != nil {
+		return err
+	}
+	if arrived && !staged {
+		allGone, err := tree.Receipt{}.RemoveOriginal(r.aside, r.to)
+		if err != nil || allGone {
 			return err
 		}
-		if copied || !arrived { // with neither, the other drive is gone
-			if err := rename(fromTemp, from); err != nil {
-				return err
-			}
-		}
+		return keepAndReport(r.aside, r.from)
 	}
-	return errors.Join(tree.Remove(fromTemp), tree.Remove(toTemp))
+	// If there is no copy under either name, the other drive is gone.
+	now, err := putBack(r.aside, r.from)
+	if err != nil {
+		return err
+	}
+	if err := tree.Remove(r.staged); err != nil || now == r.from {
+		return err
+	}
+	return &keptError{path: r.from, kept: now}
 }
 
 func (s *Store) relocationState(st *step) (state, error) {

@@ -15,10 +15,16 @@ const (
 	segmentSize = 4 << 20
 )
 
-// makeRoom readies the journal for a change that adds need bytes, and gives the
-// size of the store without it. Only an undo may overfill the store, because a
-// change that could not be undone would break the promise that filled it.
-func (s *Store) makeRoom(ctx context.Context, j *journal, need int64, isUndo bool) (used int64, err error) {
+// fits reports whether a store that has used bytes can take need more. A full store has a reserve of a tenth of its
+// limit. One change may take only half of what is left of that, so a large change never shuts out the small ones.
+func fits(used, need, limit int64) bool {
+	reserve := limit / 10
+	return used+need <= limit || 2*need-reserve <= limit-used
+}
+
+// makeRoom readies the journal for a change that adds need bytes, and returns the size of the store without it.
+func (s *Store) makeRoom(ctx context.Context, j *journal, tx *Tx) (used int64, err error) {
+	need := tx.cost
 	now, used := s.now(), j.last.Used
 	known := !j.last.Time.IsZero()
 	newDay := known && !j.last.Time.Truncate(day).Equal(now.Truncate(day))
@@ -28,7 +34,7 @@ func (s *Store) makeRoom(ctx context.Context, j *journal, need int64, isUndo boo
 		}
 	}
 	limit := s.policy.UndoMaxSize
-	if isUndo || (known && !newDay && used+need <= limit) { // an undo may need the oldest segment
+	if tx.mayOverfill || (known && !newDay && fits(used, need, limit)) {
 		return used, nil
 	}
 
@@ -37,7 +43,7 @@ func (s *Store) makeRoom(ctx context.Context, j *journal, need int64, isUndo boo
 			return 0, err
 		}
 	}
-	for len(j.segments) > 1 {
+	for len(j.segments) > 1 && tx.change.Undoes == 0 { // An undo may need the oldest segment.
 		oldest := j.segments[0]
 		end, err := oldest.ending()
 		if err != nil {
@@ -57,19 +63,26 @@ func (s *Store) makeRoom(ctx context.Context, j *journal, need int64, isUndo boo
 		}
 		j.segments, used = j.segments[1:], max(used-size, 0)
 	}
-	if used+need > limit {
-		return 0, policy.Refuse("nothing was changed, because it could not be undone: that takes %s, and the undo store has %s of its %s in use, "+
-			"none of it %d days old; the person can raise UNDO_MAX_SIZE, or make this change by hand",
-			units.BytesSize(float64(need)), units.BytesSize(float64(used)), units.BytesSize(float64(limit)), policy.MinUndoDays)
+	if !fits(used, need, limit) {
+		return 0, refuseFull(used, need, limit)
 	}
 	return used, nil
 }
 
+func refuseFull(used, need, limit int64) error {
+	size := func(bytes int64) string { return units.BytesSize(float64(bytes)) }
+	const refused = "nothing was changed, because it could not be undone: that takes %s, and the undo store "
+	if need > limit {
+		return policy.Refuse(refused+"holds %s in all; the person can raise UNDO_MAX_SIZE", size(need), size(limit))
+	}
+	return policy.Refuse(refused+"has %s of its %s in use; the person can raise UNDO_MAX_SIZE, or see what fills it "+
+		"with `drawbridge changes --largest` and give up the undo of a change for good with "+
+		"`drawbridge changes --drop ID`", size(need), size(used), size(limit))
+}
+
 func sizeOf(ctx context.Context, path string) (size int64, err error) {
 	err = tree.Visit(ctx, path, func(node tree.Node) error {
-		if !node.Mode.IsDir() {
-			size += node.Size
-		}
+		size += node.Room()
 		return nil
 	})
 	return size, err

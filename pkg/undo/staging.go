@@ -3,9 +3,11 @@ package undo
 import (
 	"context"
 	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/gofrs/flock"
 
@@ -35,6 +37,7 @@ func (s *Store) StageCopy(ctx context.Context, from, to string, progress func(by
 	if err != nil {
 		return nil, err
 	}
+	_ = s.sweepStaging() // What cannot be erased now is tried again by the next copy.
 	staged := &Staged{path: path, destination: to, note: filepath.Join(s.stagingDir(), filepath.Base(path)+".path")}
 	staged.lock = noteLock(staged.note)
 	if err := os.MkdirAll(s.stagingDir(), statefile.FolderMode); err != nil {
@@ -49,7 +52,7 @@ func (s *Store) StageCopy(ctx context.Context, from, to string, progress func(by
 		}
 		return s.checkNode(node, to)
 	}}
-	if err = copier.Copy(ctx, from, path); err == nil {
+	if _, err = copier.Copy(ctx, from, path); err == nil {
 		s.reached("copy staged")
 		staged.print, err = tree.Fingerprint(ctx, path)
 	}
@@ -68,25 +71,32 @@ func (st *Staged) Discard() error {
 	return errors.Join(err, st.lock.Unlock(), ignoreMissing(os.Remove(st.lock.Path())))
 }
 
-func (s *Store) stagingNotes() (notes []string) {
-	entries, _ := os.ReadDir(s.stagingDir()) // absent until the first copy
-	for _, entry := range entries {
-		if filepath.Ext(entry.Name()) == ".path" {
-			notes = append(notes, filepath.Join(s.stagingDir(), entry.Name()))
-		}
-	}
-	return notes
+// stagingFiles returns the notes and locks of the copies that are being made, or that a killed process left.
+func (s *Store) stagingFiles() []fs.DirEntry {
+	entries, _ := os.ReadDir(s.stagingDir()) // The folder is absent until the first copy.
+	return entries
 }
 
+// sweepStaging erases the copies that killed processes left, with their notes and locks.
 func (s *Store) sweepStaging() (err error) {
-	for _, note := range s.stagingNotes() {
+	const lockedWithin = time.Minute
+	for _, entry := range s.stagingFiles() {
+		name, isLock := strings.CutSuffix(entry.Name(), ".lock")
+		note := filepath.Join(s.stagingDir(), strings.TrimSuffix(name, ".path")+".path")
+		if isLock {
+			// A new lock may be one that its maker has yet to take. If it has a note, it goes with that.
+			if info, err := entry.Info(); err != nil || time.Since(info.ModTime()) < lockedWithin {
+				continue
+			}
+		}
 		left := &Staged{note: note, lock: noteLock(note)}
 		if free, _ := left.lock.TryLock(); !free {
 			continue
 		}
 		path, _ := os.ReadFile(note)
-		if left.path = string(path); filepath.Base(left.path)+".path" != filepath.Base(note) {
-			left.path = note // cut short before anything was copied
+		left.path = string(path)
+		if filepath.Base(left.path)+".path" != filepath.Base(note) {
+			left.path = note // The process was killed before it had copied anything.
 		}
 		err = errors.Join(err, left.Discard())
 	}

@@ -1,6 +1,7 @@
 package undo
 
 import (
+	"context"
 	"errors"
 	"io/fs"
 
@@ -42,7 +43,7 @@ func (s *Store) stage(st *step) error {
 }
 
 // apply makes a step and puts it on disk, so that steps reach the disk in order.
-func (s *Store) apply(st *step) error {
+func (s *Store) apply(ctx context.Context, st *step) error {
 	switch st.Op {
 	case opRewrite:
 		return s.applyRewrite(st)
@@ -53,7 +54,7 @@ func (s *Store) apply(st *step) error {
 	case opRespell:
 		return respell(st.From, st.Path)
 	default:
-		return s.applyRelocation(st)
+		return s.relocate(ctx, st, s.forward(st))
 	}
 }
 
@@ -77,10 +78,21 @@ func (s *Store) revert(st *step) error {
 	}
 }
 
+// settle clears a step's temporary names, and loses nothing of the person's that is under one.
+func (s *Store) settle(st *step) error {
+	switch {
+	case st.Op == opRewrite:
+		return s.settleReplacement(st)
+	case st.onFolder():
+		return nil
+	}
+	return errors.Join(s.forward(st).settle(), s.backward(st).settle())
+}
+
 func (s *Store) state(st *step) (state, error) {
 	switch st.Op {
 	case opRewrite:
-		file, err := openFile(st.Path, func(int64) error { return nil })
+		file, err := openFile(st.Path, anySize)
 		if err != nil {
 			return overtaken, ignoreMissing(err)
 		}

@@ -1,6 +1,7 @@
 package undo
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/drawbridge-mcp/drawbridge/policy"
@@ -24,8 +26,14 @@ type Store struct {
 	audit  *audit.Log
 	lock   *statefile.Lock
 
+	// noExchange has as keys the devices on which two files cannot be swapped.
+	noExchange sync.Map
+	// lastID is the highest id that this Store has seen, and lostUpTo what that was when it found the store deleted.
+	// The lock guards both.
+	lastID, lostUpTo int64
+
 	now func() time.Time
-	// reached hears each point between two writes to the disk. Tests die there.
+	// reached is called at each point between two writes to the disk. Tests die there.
 	reached func(point string)
 }
 
@@ -48,16 +56,28 @@ var errRaced = errors.New("another program keeps changing it")
 // its id, or 0 if plan found nothing to do. No other change comes between what
 // plan reads and what is written. If another program's does, plan runs again.
 func (s *Store) Do(ctx context.Context, tool string, plan func(*Tx) error) (id int64, err error) {
-	const attempts = 5
-	err = s.locked(ctx, func(j *journal) (err error) {
-		for range attempts {
-			if id, err = s.attempt(ctx, j, tool, plan); !errors.Is(err, errRaced) {
-				break
-			}
-		}
+	err = s.locked(ctx, func(j *journal) error {
+		id, err = s.attempts(ctx, j, tool, plan)
 		return err
 	})
 	return id, err
+}
+
+func (s *Store) attempts(ctx context.Context, j *journal, tool string, plan func(*Tx) error) (id int64, err error) {
+	const maxAttempts = 5
+	for range maxAttempts {
+		id, err = s.attempt(ctx, j, tool, plan)
+		if !isWorthRetrying(err) {
+			break
+		}
+	}
+	return id, err
+}
+
+// isWorthRetrying is true of the errors with which a step stops before it has changed anything, and which a new
+// plan may not meet.
+func isWorthRetrying(err error) bool {
+	return errors.Is(err, errRaced) || errors.Is(err, errNoExchange)
 }
 
 func (s *Store) attempt(ctx context.Context, j *journal, tool string, plan func(*Tx) error) (int64, error) {
@@ -82,23 +102,35 @@ func (s *Store) locked(ctx context.Context, do func(*journal) error) error {
 	if err != nil {
 		return unusable(err)
 	}
-	return do(j)
+	if j.last.ID < s.lastID {
+		// A client still holds the ids of the deleted changes, and must not undo another change by one of them.
+		j.last.ID, s.lostUpTo = s.lastID, s.lastID
+	}
+	err = do(j)
+	s.lastID = j.last.ID
+	return err
 }
+
+// errStoreDeleted reports that the store, or the state folder around it, was deleted during a change.
+var errStoreDeleted = errors.New("the undo store was deleted during the change, which could then not have been undone; " +
+	"try again")
 
 func unusable(err error) error {
 	if _, refused := errors.AsType[*policy.Refusal](err); refused {
 		return err
+	}
+	if errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("%w; nothing was changed", errStoreDeleted)
 	}
 	return fmt.Errorf("nothing was changed, because the undo store could not record it: %w", err)
 }
 
 func (s *Store) commit(ctx context.Context, j *journal, tx *Tx) (int64, error) {
 	c := &tx.change
-	used, err := s.makeRoom(ctx, j, tx.cost, c.Undoes != 0)
+	used, err := s.makeRoom(ctx, j, tx)
 	if err != nil {
 		return 0, unusable(err)
 	}
-	// From here on the change runs to its end, whatever becomes of the call.
 	if err := ctx.Err(); err != nil {
 		return 0, fmt.Errorf("nothing was changed: %w", err)
 	}
@@ -112,19 +144,69 @@ func (s *Store) commit(ctx context.Context, j *journal, tx *Tx) (int64, error) {
 	// New content goes to temporary files while the record goes to the disk.
 	recorded := make(chan error, 1)
 	go func() { recorded <- errors.Join(s.saveBlobs(j, blobs), j.sync()) }()
-	failed, err := s.each(c.Steps, "staged", s.stage)
+	failed, err := s.each(c.Steps, "staged", func(st *step) error {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		return s.stage(st)
+	})
 	if err := <-recorded; err != nil {
 		return 0, s.abort(j, nil, fmt.Errorf("the undo store could not record the change: %w", err))
 	}
 	if err != nil {
 		return 0, s.abort(j, nil, stepError(c.Steps[failed], err))
 	}
-	if failed, err := s.each(c.Steps, "applied", s.apply); err != nil {
-		return 0, s.abort(j, c.Steps[:failed+1], stepError(c.Steps[failed], err))
+	if err := s.applyAll(ctx, j, c); err != nil {
+		return 0, err
 	}
-	_ = j.end(endDone) // the change has landed, and recovery would find that too
+	_ = j.end(endDone, s.arrivals(c)...) // The change has landed, and recovery would find that too.
 	audit.Note(ctx, "change", auditRecord(id, c))
 	return id, nil
+}
+
+// applyAll applies the steps of a change that is on record, or takes them back.
+func (s *Store) applyAll(call context.Context, j *journal, c *change) error {
+	// A cancel stops a copy between drives. The call's time limit does not, or a large move could never be made.
+	ctx, cancel := context.WithCancel(context.WithoutCancel(call))
+	defer cancel()
+	stop := context.AfterFunc(call, func() {
+		if errors.Is(call.Err(), context.Canceled) {
+			cancel()
+		}
+	})
+	defer stop()
+
+	if j.isDeleted() {
+		return s.abort(j, nil, errStoreDeleted)
+	}
+	failed, err := s.each(c.Steps, "applied", func(st *step) error { return s.apply(ctx, st) })
+	if err == nil {
+		return nil
+	}
+	begun := c.Steps[:failed+1]
+	if isWorthRetrying(err) {
+		begun = c.Steps[:failed] // What is in that file now is another program's, however much it looks like ours.
+	}
+	cause := stepError(c.Steps[failed], err)
+	if edited := s.overtakenRewrites(c.Steps[:failed]); len(edited) > 0 {
+		// A new plan would edit these a second time, so the cause is not wrapped.
+		cause = fmt.Errorf("%s; another program has also changed %q since it was edited", cause.Error(), edited)
+		return incomplete(j, cause, cmp.Or(s.rollBack(c, begun), errors.New("that edit stays")))
+	}
+	return s.abort(j, begun, cause)
+}
+
+// overtakenRewrites returns the paths of the applied steps that a rollback would have to leave as they are.
+func (s *Store) overtakenRewrites(done []*step) (paths []string) {
+	for _, st := range done {
+		if st.Op != opRewrite {
+			continue
+		}
+		if got, _ := s.state(st); got == overtaken {
+			paths = append(paths, st.Path)
+		}
+	}
+	return paths
 }
 
 func (s *Store) each(steps []*step, point string, do func(*step) error) (failed int, err error) {
@@ -139,13 +221,22 @@ func (s *Store) each(steps []*step, point string, do func(*step) error) (failed 
 
 // abort takes back the steps that were begun.
 func (s *Store) abort(j *journal, begun []*step, cause error) error {
-	id := j.last.ID
+	if j.isDeleted() { // That is why a file was missing, whichever one the error names.
+		cause = errStoreDeleted
+	}
 	if err := s.rollBack(j.last.Change, begun); err != nil {
-		_ = j.end(endIncomplete) // if this fails, recovery tries again
-		return fmt.Errorf("%s; and the part already done could not be taken back: %w; undo_change with changeId %d tries again", cause.Error(), err, id)
+		return incomplete(j, cause, err)
 	}
 	_ = j.end(endAborted)
 	return fmt.Errorf("%w; nothing was changed", cause)
+}
+
+// incomplete ends a change whose rollback failed. Its error wraps nothing, so that the change is not tried again.
+func incomplete(j *journal, cause, rollBackErr error) error {
+	id := j.last.ID
+	_ = j.end(endIncomplete) // If this fails, recovery tries again.
+	return fmt.Errorf("%s; and the part already done could not all be taken back: %s; "+
+		"undo_change with changeId %d tries again", cause.Error(), rollBackErr.Error(), id)
 }
 
 // stepError names the person's path, not a temporary one.

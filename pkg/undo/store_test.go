@@ -207,7 +207,7 @@ func killAtEachPoint(t *testing.T, name string, undoing bool) {
 }
 
 func TestRecoveryLeavesWhatThePersonHasChangedSince(t *testing.T) {
-	const afterTheWriteInPlace = 3
+	const afterTheWriteInPlace = 4
 	w := newCrashWorld(t)
 	testkit.Equal(t, w.killedAt(afterTheWriteInPlace, "edit in place"), true)
 	w.Holds("linked", "shortile with two names")

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/drawbridge-mcp/drawbridge/pkg/text"
 	"github.com/drawbridge-mcp/drawbridge/pkg/tree"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 	"github.com/drawbridge-mcp/drawbridge/policy/audit"
@@ -25,6 +26,8 @@ type Tx struct {
 	change change
 	cost   int64 // the most that the change adds to the store
 	files  []*File
+	// mayOverfill lets the change into a store that is full.
+	mayOverfill bool
 	// planned holds the paths that earlier steps fill (true) or empty (false).
 	planned map[string]bool
 }
@@ -44,6 +47,20 @@ func (tx *Tx) close() {
 	for _, file := range tx.files {
 		file.close()
 	}
+}
+
+// Remarks returns what a reply must say about how the change turned out, each as a line that starts with a newline.
+// Call it after Store.Do has succeeded.
+func (tx *Tx) Remarks() (remarks string) {
+	for _, st := range tx.change.Steps {
+		if st.leftAt != "" {
+			remarks += fmt.Sprintf("\n[what was saved meanwhile, or could not be removed, is still at %q]", st.leftAt)
+		}
+		if n := len(st.splitLinks); n > 0 && st.Op != opRestore {
+			remarks += fmt.Sprintf("\n[%s had a hard link that cannot follow to another drive]", text.Count(n, "file"))
+		}
+	}
+	return remarks
 }
 
 func (tx *Tx) add(st *step) {
@@ -148,14 +165,13 @@ func (tx *Tx) Adopt(staged *Staged) error {
 // Remove takes a file, a link or a whole folder into the store.
 func (tx *Tx) Remove(path string) error {
 	err := tree.Visit(tx.ctx, path, func(node tree.Node) error {
-		if !node.Mode.IsDir() {
-			tx.cost += node.Size
-		}
+		tx.cost += node.Room()
 		return tx.store.checkNode(node, path)
 	})
 	if err != nil {
 		return err
 	}
+	tx.cost += stepCost // This is for its arrival.
 	tx.add(&step{Op: opRemove, Path: path})
 	tx.planned[path] = false
 	return nil

@@ -17,40 +17,79 @@ import (
 
 const undoTool = "undo_change"
 
-// Find gives the change with this id or, with no id, the latest that allowed accepts.
+// Find returns the change with this id or, with no id, the latest that allowed accepts.
 func Find(home, id string, allowed func(Entry) bool) (Entry, error) {
-	id = strings.TrimLeft(strings.TrimSpace(id), "#")
+	return find(context.Background(), home, id, allowed)
+}
+
+func parseID(id string) string { return strings.TrimLeft(strings.TrimSpace(id), "#") }
+
+// errNoSuchChange starts the errors for a change that the store does not have.
+var errNoSuchChange = errors.New("there is no change")
+
+func find(ctx context.Context, home, id string, allowed func(Entry) bool) (Entry, error) {
+	id = parseID(id)
 	for e, err := range History(home) {
+		err = cmp.Or(err, ctx.Err())
 		if err != nil || e.ID == id || (id == "" && e.Latest() && allowed(e)) {
 			return e, err
 		}
 	}
 	if id == "" {
-		return Entry{}, errors.New("there is no change to undo")
+		return Entry{}, fmt.Errorf("%w to undo", errNoSuchChange)
 	}
-	return Entry{}, fmt.Errorf("there is no change %q; list_changes or `drawbridge changes` shows those that are kept", id)
+	return Entry{}, fmt.Errorf("%w %q; list_changes or `drawbridge changes` shows those that are kept", errNoSuchChange, id)
+}
+
+// An Undone is a change that was taken back.
+type Undone struct {
+	Entry
+	// Remarks are those of the undo, as Tx.Remarks returns them.
+	Remarks string
 }
 
 // Undo takes back a change, by default the latest that the policy allows. It
-// gives that change and the id of the undo, which is a change like any other.
-func (s *Store) Undo(ctx context.Context, id string) (undone Entry, undoID int64, err error) {
+// returns that change and the id of the undo, which is a change like any other.
+func (s *Store) Undo(ctx context.Context, id string) (undone Undone, undoID int64, err error) {
 	err = s.locked(ctx, func(j *journal) error {
-		if undone, err = Find(s.policy.Home, id, func(e Entry) bool { return s.mayUndo(e) == nil }); err != nil {
+		e, err := s.undoable(ctx, id)
+		undone.Entry = e
+		if err != nil {
 			return err
 		}
-		if err := s.mayUndo(undone); err != nil {
-			return err
+		if e.Incomplete {
+			return s.finishRollBack(ctx, j, e)
 		}
-		if undone.UndoneBy != "" {
-			return fmt.Errorf("change %s is undone already, by change %s; undo that one to bring it back", undone.ID, undone.UndoneBy)
-		}
-		if undone.Incomplete {
-			return s.finishRollBack(ctx, j, undone)
-		}
-		undoID, err = s.attempt(ctx, j, undoTool, func(tx *Tx) error { return tx.invert(undone) })
+		var last *Tx
+		undoID, err = s.attempts(ctx, j, undoTool, func(tx *Tx) error {
+			last = tx
+			return tx.invert(e)
+		})
+		undone.Remarks = last.Remarks()
 		return err
 	})
 	return undone, undoID, err
+}
+
+// undoable returns the change that an undo of id would take back, or why there can be none.
+func (s *Store) undoable(ctx context.Context, id string) (Entry, error) {
+	e, err := find(ctx, s.policy.Home, id, func(e Entry) bool { return s.mayUndo(e) == nil })
+	if errors.Is(err, errNoSuchChange) && s.lostUpTo > 0 {
+		err = fmt.Errorf("%w; the undo store was deleted, with the changes up to %d", err, s.lostUpTo)
+	}
+	if err != nil {
+		return e, err
+	}
+	if err := s.mayUndo(e); err != nil {
+		return e, err
+	}
+	if e.UndoneBy != "" {
+		return e, fmt.Errorf("change %s is undone already, by change %s; undo that one to bring it back", e.ID, e.UndoneBy)
+	}
+	if e.inForce().Dropped {
+		return e, fmt.Errorf("change %s cannot be undone, because the person dropped the files that it kept", e.ID)
+	}
+	return e, nil
 }
 
 // Visible reports whether the policy lets its holder know of a change.
@@ -76,19 +115,18 @@ func (s *Store) finishRollBack(ctx context.Context, j *journal, e Entry) error {
 		return err
 	}
 	audit.Note(ctx, "change", auditRecord(e.id, e.change))
-	last := j.last
-	if err := j.append(record{ID: e.id, Time: last.Time, Used: last.Used, End: endAborted}); err != nil || e.id == last.ID {
-		return err
-	}
-	return j.append(last) // the last line must hold the highest id
+	return j.amend(record{ID: e.id, End: endAborted})
 }
 
 // invert plans the opposite of each step, last first.
 func (tx *Tx) invert(e Entry) error {
-	inForce := cmp.Or(e.redo, &e)
+	inForce := e.inForce()
 	tx.change.Undoes = inForce.id
-	for _, st := range slices.Backward(inForce.change.Steps) {
-		err := tx.invertStep(st)
+	for i, st := range slices.Backward(inForce.change.Steps) {
+		if err := tx.ctx.Err(); err != nil {
+			return err
+		}
+		err := tx.invertStep(st, tx.store.arrivalOf(tx.ctx, inForce, i))
 		if errors.Is(err, fs.ErrNotExist) {
 			err = fmt.Errorf("%q has been moved or removed since", st.Path)
 		}
@@ -99,6 +137,11 @@ func (tx *Tx) invert(e Entry) error {
 	if len(tx.change.Steps) == 0 {
 		return fmt.Errorf("change %s was not undone: %q has changed since", e.ID, e.Paths[0])
 	}
+	// A full store must not prevent an undo. A redo that keeps more is held to the limit, or the two in turn would
+	// grow the store without bound.
+	isRedo := e.Undoes != ""
+	keepsMore := func(st *step) bool { return st.Op == opRemove || st.Op == opRewrite }
+	tx.mayOverfill = !isRedo || !slices.ContainsFunc(tx.change.Steps, keepsMore)
 	return nil
 }
 
@@ -106,7 +149,7 @@ func changedSince(path string) error {
 	return fmt.Errorf("%q has changed since; undo the later changes to it first, or edit it", path)
 }
 
-func (tx *Tx) invertStep(st *step) error {
+func (tx *Tx) invertStep(st *step, arrived arrival) error {
 	switch st.Op {
 	case opRewrite:
 		return tx.invertRewrite(st)
@@ -115,18 +158,15 @@ func (tx *Tx) invertStep(st *step) error {
 	case opRmdir:
 		return tx.MakeFolder(st.Path)
 	case opRemove:
-		slot := tx.store.slotPath(st.Slot)
-		if kept, _ := exists(slot); !kept {
-			return fmt.Errorf("the undo store no longer has %q", st.Path)
-		}
-		return tx.bring(&step{Op: opRestore, Slot: st.Slot, Path: st.Path}, slot, st.Path)
+		return tx.restore(st, arrived)
 	}
 	if err := tx.unchanged(st); err != nil {
 		return err
 	}
 	switch st.Op {
 	case opMove:
-		return tx.Move(st.Path, st.From)
+		back := &step{Op: opMove, From: st.Path, Path: st.From, rejoin: arrived.SplitLinks}
+		return tx.bring(back, back.From, back.From, back.Path)
 	case opRespell:
 		return tx.Respell(st.Path, st.From)
 	default:
