@@ -1,5 +1,5 @@
 // Drawbridge-reader prints the text of the PDF, docx or xlsx file on its standard input.
-// filesystem-bridge runs it, and so carries none of its weight.
+// filesystem-bridge runs it in a fence, and so carries none of its weight.
 package main
 
 import (
@@ -20,6 +20,12 @@ const (
 	maxUnpacked = 512 << 20
 )
 
+// The bridge acts on these exit codes. Go itself exits with 2 after a panic.
+const (
+	exitRefused      = 1
+	exitEngineFailed = 3
+)
+
 // Errors follow the file's name in a sentence.
 var errEncrypted = errors.New("is encrypted with a password; the person can save a copy without one")
 
@@ -34,10 +40,13 @@ func main() {
 	flag.StringVar(&r.pages, "pages", "", "a PDF's pages, such as 3-5,9")
 	flag.StringVar(&r.sheet, "sheet", "", "a workbook's sheet, by name or number")
 	flag.StringVar(&r.cache, "cache", "", "a folder in which to keep the compiled PDF engine")
+	size := flag.Int64("size", 0, "the document's size in bytes, if it comes through a pipe")
+	compile := flag.Bool("compile", false, "only compile the PDF engine into the cache")
 	flag.Parse()
-	info, err := os.Stdin.Stat()
-	if err == nil {
-		r.file = io.NewSectionReader(os.Stdin, 0, info.Size())
+	var err error
+	if *compile {
+		_, err = engine(r.cache)
+	} else if r.file, err = input(*size); err == nil {
 		err = r.read()
 	}
 	if r.out.isFull() {
@@ -45,8 +54,23 @@ func main() {
 	}
 	if err := errors.Join(err, r.out.Flush()); err != nil {
 		fmt.Fprintln(os.Stderr, err)
-		os.Exit(1)
+		if _, failed := errors.AsType[engineError](err); failed {
+			os.Exit(exitEngineFailed)
+		}
+		os.Exit(exitRefused)
 	}
+}
+
+// input returns the document on the standard input, which is a file, or else a pipe that brings size bytes.
+func input(size int64) (*io.SectionReader, error) {
+	if info, err := os.Stdin.Stat(); err == nil && info.Mode().IsRegular() {
+		return io.NewSectionReader(os.Stdin, 0, info.Size()), nil
+	}
+	data := make([]byte, size)
+	if _, err := io.ReadFull(os.Stdin, data); err != nil {
+		return nil, fmt.Errorf("changed while it was read (%w)", err)
+	}
+	return io.NewSectionReader(bytes.NewReader(data), 0, size), nil
 }
 
 func (r request) read() error {

@@ -17,6 +17,9 @@ import (
 	"github.com/tetratelabs/wazero/experimental"
 )
 
+// An engineError is the fault of the engine or its cache, and not of the document.
+type engineError struct{ error }
+
 // engine is PDFium as WebAssembly, with no file and no stream of ours.
 func engine(cacheFolder string) (pdfium.Pdfium, error) {
 	const mostMemory, wasmPage = 1 << 30, 64 << 10
@@ -39,7 +42,7 @@ var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\uFFFE", "", "\x02
 func (r request) pdf() error {
 	pdf, err := engine(r.cache)
 	if err != nil {
-		return fmt.Errorf("could not be read, because the PDF engine did not start: %w", err)
+		return engineError{err}
 	}
 	opened, err := pdf.OpenDocument(&requests.OpenDocument{FileReader: r.file, FileReaderSize: r.file.Size()})
 	if errors.Is(err, pdferrors.ErrPassword) || errors.Is(err, pdferrors.ErrSecurity) {

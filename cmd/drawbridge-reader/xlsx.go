@@ -29,8 +29,11 @@ func (r request) xlsx() error {
 	}
 	for i, name := range names {
 		if r.sheet == "" || i == wanted {
-			visible, _ := book.GetSheetVisible(name)
-			r.out.line(fmt.Sprintf("--- sheet %q%s ---", name, map[bool]string{false: ", hidden"}[visible]))
+			note := ""
+			if visible, _ := book.GetSheetVisible(name); !visible {
+				note = ", hidden"
+			}
+			r.out.line(fmt.Sprintf("--- sheet %q%s ---", name, note))
 			if err := r.rows(book, name); err != nil {
 				return damaged(err)
 			}

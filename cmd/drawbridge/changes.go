@@ -1,13 +1,18 @@
 package main
 
 import (
+	"cmp"
+	"context"
+	"errors"
 	"slices"
 	"strings"
 
+	"github.com/docker/go-units"
 	"github.com/spf13/cobra"
 
 	"github.com/drawbridge-mcp/drawbridge/pkg/undo"
 	"github.com/drawbridge-mcp/drawbridge/policy"
+	"github.com/drawbridge-mcp/drawbridge/policy/audit"
 )
 
 func changesCommand() *cobra.Command {
@@ -17,8 +22,18 @@ func changesCommand() *cobra.Command {
 		Args:  cobra.MaximumNArgs(1),
 	}
 	asJSON, limit := jsonFlag(cmd), limitFlag(cmd)
+	largest := cmd.Flags().Bool("largest", false, "list first the changes that keep the most")
+	drop := cmd.Flags().String("drop", "", "erase for good the files that change `ID` keeps; it can then not be undone")
+	cmd.MarkFlagsMutuallyExclusive("drop", "largest")
+	cmd.MarkFlagsMutuallyExclusive("drop", "json")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		changes, more, err := findChanges(args, int(*limit))
+		if cmd.Flags().Changed("drop") {
+			if len(args) > 0 {
+				return errors.New("--drop takes one change's id, and no path")
+			}
+			return dropChange(cmd, *drop)
+		}
+		changes, more, err := findChanges(cmd.Context(), args, int(*limit), *largest)
 		switch {
 		case err != nil:
 			return err
@@ -28,19 +43,50 @@ func changesCommand() *cobra.Command {
 			cmd.Println("No changes.")
 			return nil
 		}
-		rows := [][]string{{"ID", "TIME", "TOOL", "STATE", "PATHS"}}
-		for _, e := range changes {
-			rows = append(rows, []string{e.ID, e.Time.Local().Format(timeLayout), e.Tool, stateOf(e), strings.Join(e.Paths, ", ")})
-		}
 		if more {
-			defer cmd.Println("There are older changes; --limit 0 shows all.")
+			defer cmd.Println("There are more changes; --limit 0 shows all.")
 		}
-		return printTable(cmd, rows)
+		return printChanges(cmd, changes)
 	}
 	return cmd
 }
 
-func findChanges(paths []string, limit int) (changes []undo.Entry, more bool, err error) {
+// A sizedChange is a change with the size of the files that the undo store keeps for it.
+type sizedChange struct {
+	undo.Entry
+	KeptBytes int64 `json:"keptBytes"`
+}
+
+func printChanges(cmd *cobra.Command, changes []sizedChange) error {
+	rows := [][]string{{"ID", "TIME", "TOOL", "STATE", "KEPT", "PATHS"}}
+	for _, c := range changes {
+		kept := "-"
+		if c.KeptBytes > 0 {
+			kept = units.BytesSize(float64(c.KeptBytes))
+		}
+		when := c.Time.Local().Format(timeLayout)
+		rows = append(rows, []string{c.ID, when, c.Tool, stateOf(c.Entry), kept, strings.Join(c.Paths, ", ")})
+	}
+	return printTable(cmd, rows)
+}
+
+func dropChange(cmd *cobra.Command, id string) error {
+	settings, err := policy.Load("filesystem", nil)
+	if err != nil {
+		return err
+	}
+	log := audit.Open(settings.Home)
+	dropped, freed, err := undo.Open(policy.New(settings), log).Drop(cmd.Context(), id)
+	if err := errors.Join(err, log.Sync()); err != nil {
+		return err
+	}
+	cmd.Printf("Dropped the %s that change %s kept. It can no longer be undone.\n",
+		units.BytesSize(float64(freed)), dropped.ID)
+	return nil
+}
+
+// findChanges returns up to limit changes to the paths, the newest or the largest first, and whether there are more.
+func findChanges(ctx context.Context, paths []string, limit int, largest bool) ([]sizedChange, bool, error) {
 	home, err := policy.Home()
 	for i := 0; err == nil && i < len(paths); i++ {
 		paths[i], err = policy.TypedPath(paths[i])
@@ -49,23 +95,37 @@ func findChanges(paths []string, limit int) (changes []undo.Entry, more bool, er
 	if err != nil {
 		return nil, false, err
 	}
-	changes = []undo.Entry{}
+	changes := []sizedChange{}
+	isOverLimit := func() bool { return limit > 0 && len(changes) > limit }
 	for e, err := range undo.History(home) {
-		switch {
-		case err != nil:
+		if err != nil {
 			return nil, false, err
-		case len(paths) > 0 && !slices.ContainsFunc(paths, e.Touches):
-		case limit > 0 && len(changes) == limit:
-			return changes, true, nil
-		default:
-			changes = append(changes, e)
 		}
+		if len(paths) > 0 && !slices.ContainsFunc(paths, e.Touches) {
+			continue
+		}
+		kept, err := undo.KeptBytes(ctx, home, e)
+		if err != nil {
+			return nil, false, err
+		}
+		changes = append(changes, sizedChange{Entry: e, KeptBytes: kept})
+		if isOverLimit() && !largest {
+			break
+		}
+	}
+	if largest {
+		slices.SortStableFunc(changes, func(a, b sizedChange) int { return cmp.Compare(b.KeptBytes, a.KeptBytes) })
+	}
+	if isOverLimit() {
+		return changes[:limit], true, nil
 	}
 	return changes, false, nil
 }
 
 func stateOf(e undo.Entry) string {
 	switch {
+	case e.Dropped:
+		return "dropped"
 	case e.Incomplete:
 		return "incomplete"
 	case e.UndoneBy != "":

@@ -7,9 +7,11 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/pkg/bridge"
 	"github.com/drawbridge-mcp/drawbridge/pkg/files"
 	"github.com/drawbridge-mcp/drawbridge/pkg/undo"
+	"github.com/drawbridge-mcp/drawbridge/policy/sandbox"
 )
 
 func main() {
+	sandbox.Serve()
 	bridge.Main(bridge.Bridge{
 		Name:    "filesystem",
 		Summary: "Reads and changes files in the allowed folders. Every change can be undone.",

@@ -2,19 +2,15 @@ package files
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/drawbridge-mcp/drawbridge/pkg/text"
-	"github.com/drawbridge-mcp/drawbridge/policy"
 	"github.com/drawbridge-mcp/drawbridge/policy/nofollow"
-	"github.com/drawbridge-mcp/drawbridge/policy/sandbox"
 )
 
 const maxDocument = 512 << 20
@@ -24,7 +20,8 @@ type Part struct{ Pages, Sheet string }
 
 // documents keeps the text of the last one for a while, since it is read a page at a time.
 type documents struct {
-	mu    sync.Mutex
+	// turn is a lock for which a call can stop waiting. It guards the other fields.
+	turn  chan struct{}
 	stamp nofollow.Stamp
 	part  Part
 	text  []byte
@@ -34,7 +31,12 @@ type documents struct {
 func (src *source) isDocument() bool {
 	isOffice := slices.Contains([]string{".docx", ".docm", ".xlsx", ".xlsm", ".doc", ".xls"}, strings.ToLower(filepath.Ext(src.path)))
 	return bytes.Contains(text.Prefix(src.start, 1024), []byte("%PDF-")) || bytes.Contains(src.start, []byte("[Content_Types].xml")) ||
-		(isOffice && (bytes.HasPrefix(src.start, []byte("PK")) || bytes.HasPrefix(src.start, []byte("\xD0\xCF"))))
+		(isOffice && src.isOfficeContainer())
+}
+
+// isOfficeContainer reports whether the file is a ZIP archive or in Office's older format, and so not a PDF.
+func (src *source) isOfficeContainer() bool {
+	return bytes.HasPrefix(src.start, []byte("PK")) || bytes.HasPrefix(src.start, []byte("\xD0\xCF"))
 }
 
 // convert makes a source that is a document give its text.
@@ -49,8 +51,12 @@ func (s *Service) convert(ctx context.Context, src *source, part Part) error {
 		return fmt.Errorf("%q is a document of %s, and the limit is %d MB", src.path, byteSize(src.size), maxDocument>>20)
 	}
 	d := &s.documents
-	d.mu.Lock()
-	defer d.mu.Unlock()
+	select {
+	case d.turn <- struct{}{}:
+		defer func() { <-d.turn }()
+	case <-ctx.Done():
+		return fmt.Errorf("%q was not read, because another document is taking long: %w", src.path, ctx.Err())
+	}
 	if !d.stamp.Holds(src.info) || d.part != part {
 		stamp := src.info.Stamp()
 		extracted, err := s.extract(ctx, src, part)
@@ -63,34 +69,10 @@ func (s *Service) convert(ctx context.Context, src *source, part Part) error {
 		d.drop.Stop()
 	}
 	d.drop = time.AfterFunc(2*time.Minute, func() {
-		d.mu.Lock()
-		defer d.mu.Unlock()
+		d.turn <- struct{}{}
 		d.stamp, d.text = nofollow.Stamp{}, nil
+		<-d.turn
 	})
 	src.ReaderAt, src.size, src.encoding, src.isBinary = bytes.NewReader(d.text), int64(len(d.text)), text.UTF8, false
 	return nil
-}
-
-// extract gives the reader the open file, and so no path.
-func (s *Service) extract(ctx context.Context, src *source, part Part) ([]byte, error) {
-	reader, err := sandbox.FindHelper(s.policy, policy.Reader)
-	if err != nil {
-		return nil, fmt.Errorf("%q is a document, and %w", src.path, err)
-	}
-	cmd, err := sandbox.OwnCommand(ctx, s.policy, []string{reader, "-pages=" + part.Pages, "-sheet=" + part.Sheet, "-cache=" + filepath.Join(s.policy.Home, "cache")})
-	if err != nil {
-		return nil, err
-	}
-	var complaint bytes.Buffer
-	cmd.Stdin, cmd.Stderr = src.file, &complaint
-	extracted, err := cmd.Output()
-	switch reason, _, _ := strings.Cut(complaint.String(), "\n"); {
-	case ctx.Err() != nil:
-		return nil, fmt.Errorf("%q is taking too long; pages or sheet picks a part: %w", src.path, ctx.Err())
-	case err != nil && cmd.ProcessState.ExitCode() == 1:
-		return nil, fmt.Errorf("%q %s", src.path, reason)
-	case err != nil:
-		return nil, fmt.Errorf("%q could not be read, and may be damaged (%.200s)", src.path, cmp.Or(reason, err.Error()))
-	}
-	return extracted, nil
 }

@@ -1,6 +1,7 @@
 package files
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -33,7 +34,7 @@ func (s *Service) Edit(ctx context.Context, edits []Edit, dryRun bool) (string, 
 	steps := make([]Step, len(edits))
 	for i, edit := range edits {
 		steps[i] = Step{Path: edit.Path, Change: func(content string, limit int) (string, int, error) {
-			return text.Replace(content, edit.Replacement, limit)
+			return text.Replace(ctx, content, edit.Replacement, limit)
 		}}
 	}
 	return s.Apply(ctx, "edit_file", steps, dryRun)
@@ -57,7 +58,7 @@ func (s *Service) Apply(ctx context.Context, tool string, edits []Step, dryRun b
 			continue
 		}
 		place, err := s.policy.Resolve(edit.Path, policy.Write)
-		if err != nil {
+		if err := cmp.Or(err, ctx.Err()); err != nil {
 			return "", err
 		}
 		paths[i] = place.Path
@@ -70,6 +71,9 @@ func (s *Service) Apply(ctx context.Context, tool string, edits []Step, dryRun b
 			return err
 		}
 		for _, d := range drafts {
+			if err := ctx.Err(); err != nil {
+				return err
+			}
 			data, err := d.encoding.Encode(d.after)
 			if err != nil {
 				return refuseText(d.file.Path, err)

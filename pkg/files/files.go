@@ -31,9 +31,12 @@ type Service struct {
 	documents documents
 }
 
-// New makes a Service whose replies stay within maxReply bytes.
+// New makes a Service whose replies stay within maxReply bytes. A program that reads documents through it
+// calls sandbox.Serve first in its main.
 func New(p *policy.Policy, store *undo.Store, maxReply int) *Service {
-	return &Service{policy: p, store: store, budget: maxReply - noteRoom}
+	return &Service{
+		policy: p, store: store, budget: maxReply - noteRoom, documents: documents{turn: make(chan struct{}, 1)},
+	}
 }
 
 // explain rewords the errors of opening a path that a model can act on.

@@ -83,7 +83,7 @@ func (s *Service) Read(ctx context.Context, requested string, part Part, lines R
 		return Content{}, err
 	}
 	if src.isBinary {
-		return src.picture()
+		return src.picture(ctx)
 	}
 	page, err := src.page(ctx, lines, s.budget)
 	if err != nil {
@@ -95,7 +95,7 @@ func (s *Service) Read(ctx context.Context, requested string, part Part, lines R
 	return Content{Text: page.text}, nil
 }
 
-func (src *source) picture() (Content, error) {
+func (src *source) picture(ctx context.Context) (Content, error) {
 	if !picture.Is(src.start) {
 		return Content{}, src.notText()
 	}
@@ -106,7 +106,7 @@ func (src *source) picture() (Content, error) {
 	if _, err := src.ReadAt(data, 0); err != nil {
 		return Content{}, err
 	}
-	fitted, err := picture.Fit(data)
+	fitted, err := picture.Fit(ctx, data)
 	if err != nil {
 		return Content{}, fmt.Errorf("%q %w", src.path, err)
 	}

@@ -65,7 +65,9 @@ func overwritten(old []byte, content string, appending bool) (data []byte, form 
 	}
 	data, err = encoding.Encode(content)
 	if err != nil && !appending {
-		return []byte(content), ", now UTF-8 because " + encoding.Name + " lacks some of its characters" + form, nil
+		form += ", now UTF-8 because " + encoding.Name + " lacks some of its characters; if the file was really in " +
+			"another encoding, text that was copied from it is garbled, and undo_change brings it back"
+		return []byte(content), form, nil
 	}
 	if encoding != text.UTF8 {
 		form = ", " + encoding.Name + " kept" + form
@@ -75,7 +77,8 @@ func overwritten(old []byte, content string, appending bool) (data []byte, form 
 
 func refuseText(path string, err error) error {
 	if errors.Is(err, text.ErrBinary) {
-		return fmt.Errorf("%q is a binary file, and text never replaces one; use another name, or delete_file it first", path)
+		return fmt.Errorf("%q is a binary file or a document, which cannot be changed as text; "+
+			"leave it as it is, and put the text in a file of another name", path)
 	}
 	return fmt.Errorf("%q %w", path, err)
 }

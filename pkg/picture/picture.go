@@ -7,6 +7,7 @@ package picture
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"image"
@@ -47,7 +48,7 @@ func Is(start []byte) bool {
 }
 
 // Fit gives the image as it is if a client takes that, and else converted or scaled down.
-func Fit(data []byte) (Picture, error) {
+func Fit(ctx context.Context, data []byte) (Picture, error) {
 	size, format, err := image.DecodeConfig(bytes.NewReader(data))
 	if err != nil {
 		return Picture{}, damaged(err)
@@ -70,6 +71,9 @@ func Fit(data []byte) (Picture, error) {
 		}
 	}
 	for side := scaledSide; ; side = side * 3 / 4 {
+		if err := ctx.Err(); err != nil {
+			return Picture{}, fmt.Errorf("was not scaled down: %w", err)
+		}
 		scaled := imaging.Fit(decoded, side, side, imaging.Box)
 		fitted, err := encode(scaled, format != "jpeg")
 		if err != nil || len(fitted.Data) <= maxBytes {
@@ -84,7 +88,7 @@ func FitSound(data []byte) (Picture, error) {
 	if size, err := png.DecodeConfig(bytes.NewReader(data)); err == nil && len(data) <= maxBytes && max(size.Width, size.Height) <= maxSide {
 		return Picture{data, "image/png", fmt.Sprintf("png image, %dx%d", size.Width, size.Height)}, nil
 	}
-	return Fit(data)
+	return Fit(context.Background(), data) // A screenshot is scaled in a moment.
 }
 
 func damaged(err error) error {

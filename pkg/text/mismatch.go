@@ -2,6 +2,7 @@ package text
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"regexp"
@@ -45,7 +46,7 @@ func lineAround(content string, at int) string {
 	return lead + Clip(line, shownWidth)
 }
 
-func noMatch(content string, r Replacement) error {
+func noMatch(ctx context.Context, content string, r Replacement) error {
 	var report strings.Builder
 	report.WriteString("oldText was not found")
 	switch {
@@ -60,7 +61,10 @@ func noMatch(content string, r Replacement) error {
 	case len(r.New) > len(r.Old)/2 && strings.Contains(content, r.New):
 		report.WriteString("; newText is in the file, so the edit may have been made already")
 	}
-	candidates := nearest(content, r.Old)
+	candidates := nearest(ctx, content, r.Old)
+	if err := ctx.Err(); err != nil {
+		return err
+	}
 	if len(candidates) == 0 {
 		report.WriteString("; nothing in the file is like it, so read the file again")
 	} else {
@@ -100,7 +104,7 @@ func (c candidate) show(report *strings.Builder) {
 
 // nearest finds the lines most like the longest one of old, in one pass over the
 // file, and then ranks those by all their lines.
-func nearest(content, old string) []candidate {
+func nearest(ctx context.Context, content, old string) []candidate {
 	const shortlist, leastScore = 32, 0.4
 	wanted := strings.Split(strings.TrimSuffix(old, "\n"), "\n")
 	anchor := 0
@@ -115,6 +119,9 @@ func nearest(content, old string) []candidate {
 	like := likeness(wanted[anchor])
 	offset, number := 0, 1
 	for line := range strings.Lines(content) {
+		if number%checkEvery == 0 && ctx.Err() != nil {
+			return nil
+		}
 		if score := like(line); score >= leastScore && (len(found) < shortlist || score > found[shortlist-1].score) {
 			found = append(found, candidate{offset: offset, line: number, score: score})
 			slices.SortStableFunc(found, byScore)

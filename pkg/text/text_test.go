@@ -27,7 +27,7 @@ func TestReplaceKeepsLineEndings(t *testing.T) {
 		{"é", "é", "è", "è"},
 		{"", "", "first", "first"},
 	} {
-		got, _, err := Replace(c.content, Replacement{Old: c.old, New: c.replacement}, math.MaxInt)
+		got, _, err := Replace(t.Context(), c.content, Replacement{Old: c.old, New: c.replacement}, math.MaxInt)
 		if got != c.want || err != nil {
 			t.Errorf("%q with %q as %q gave %q and %v, want %q", c.content, c.old, c.replacement, got, err, c.want)
 		}
@@ -47,7 +47,7 @@ func TestReplaceAgreesWithTheLibraryOnEitherEnding(t *testing.T) {
 		content := some(10) + r.Old + some(10) + "\n" + some(3)
 		want := strings.ReplaceAll(content, r.Old, r.New)
 		for _, form := range []func(string) string{ToLF, ToCRLF} {
-			got, matches, err := Replace(form(content), r, math.MaxInt)
+			got, matches, err := Replace(t.Context(), form(content), r, math.MaxInt)
 			if got != form(want) || matches != strings.Count(content, r.Old) || err != nil {
 				t.Fatalf("%q with %+v gave %q and %v, want %q", form(content), r, got, err, form(want))
 			}
@@ -66,7 +66,7 @@ func TestAFailedMatchShowsWhereToLook(t *testing.T) {
 		"zzz qqq":                                {"nothing in the file is like it"},
 		"":                                       {"oldText is empty"},
 	} {
-		_, _, err := Replace(content, Replacement{Old: old, New: "?"}, math.MaxInt)
+		_, _, err := Replace(t.Context(), content, Replacement{Old: old, New: "?"}, math.MaxInt)
 		testkit.Fails(t, err, want...)
 		firstLine, _, _ := strings.Cut(err.Error(), "\n")
 		testkit.Omits(t, firstLine, "func", "return", "aaa")
@@ -74,7 +74,7 @@ func TestAFailedMatchShowsWhereToLook(t *testing.T) {
 }
 
 func TestReplaceStopsAtItsLimit(t *testing.T) {
-	_, _, err := Replace(strings.Repeat("a", 1<<20), Replacement{Old: "a", New: strings.Repeat("b", 1<<20), All: true}, 4<<20)
+	_, _, err := Replace(t.Context(), strings.Repeat("a", 1<<20), Replacement{Old: "a", New: strings.Repeat("b", 1<<20), All: true}, 4<<20)
 	testkit.Equal(t, errors.Is(err, ErrTooLong), true)
 }
 

@@ -38,8 +38,9 @@ func (c *change) keptPaths(storeDir string) (paths []string) {
 
 // KeptBytes returns how much Drop would free for a change in the store under DRAWBRIDGE_HOME.
 func KeptBytes(ctx context.Context, home string, e Entry) (total int64, err error) {
-	for _, path := range e.change.keptPaths(policy.RealPath(Dir(home))) {
-		size, err := sizeOf(ctx, path)
+	for _, path := range e.change.keptPaths(Dir(home)) {
+		// Only the folders above it are resolved, since what is kept may itself be a link.
+		size, err := sizeOf(ctx, filepath.Join(policy.RealPath(filepath.Dir(path)), filepath.Base(path)))
 		if ignoreMissing(err) != nil {
 			return 0, err
 		}

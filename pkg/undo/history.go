@@ -62,7 +62,7 @@ func History(home string) iter.Seq2[Entry, error] {
 					return
 				}
 				end, ended := ends[r.ID]
-				if !ended && r.Change == nil {
+				if !ended && r.End != "" {
 					ends[r.ID] = r
 				}
 				if r.Change == nil || (end.End != endDone && end.End != endIncomplete) {

@@ -12,6 +12,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/drawbridge-mcp/drawbridge/pkg/tree"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 	"github.com/drawbridge-mcp/drawbridge/policy/audit"
 	"github.com/drawbridge-mcp/drawbridge/policy/redact"
@@ -241,6 +242,9 @@ func incomplete(j *journal, cause, rollBackErr error) error {
 
 // stepError names the person's path, not a temporary one.
 func stepError(st *step, err error) error {
+	if _, isBusy := errors.AsType[*tree.BusyError](err); isBusy && st.Op == opMove {
+		return fmt.Errorf("%q could not be moved: %w", st.From, err)
+	}
 	if inner, isPath := errors.AsType[*fs.PathError](err); isPath && (strings.Contains(inner.Path, tempPrefix) || inner.Path == st.Path) {
 		err = inner.Err
 	}
