@@ -11,9 +11,13 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/internal/testkit"
 	"github.com/drawbridge-mcp/drawbridge/pkg/bridge/bridgetest"
 	"github.com/drawbridge-mcp/drawbridge/pkg/bridge/launch"
+	"github.com/drawbridge-mcp/drawbridge/policy/sandbox"
 )
 
-func TestMain(m *testing.M) { bridgetest.Main(m, main) }
+func TestMain(m *testing.M) {
+	sandbox.Serve() // Some tests open a fence of their own.
+	bridgetest.Main(m, main)
+}
 
 type args = bridgetest.Args
 

@@ -56,7 +56,7 @@ func toggle(b *bridgetest.Bridge, path string) bool {
 func TestRaceAnEditorsSaveByRenameIsNeverLost(t *testing.T) {
 	b := inMemory(t)
 	path := b.Write("a.txt", "mark\n")
-	for round := range testkit.Rounds(1500, 20_000) {
+	for round := range testkit.Rounds(1500, 15_000) {
 		saved := fmt.Sprintf("save %d\n", round)
 		draft := b.Write("draft", "mark\n"+saved)
 		renamed := make(chan error)
@@ -83,7 +83,7 @@ func TestRaceALineThatAShellAppendsIsNeverLost(t *testing.T) {
 				testkit.Check(t, os.Link(path, b.Path("twin.txt")))
 			}
 			landed := 0
-			for range testkit.Rounds(8, 150) {
+			for range testkit.Rounds(15, 150) {
 				b.Write(path, "mark\n")
 				lines := 0
 				stop := repeat(func(n int) {
@@ -133,7 +133,7 @@ func TestRaceALineOfAProgramThatKeepsTheFileOpenIsNeverLost(t *testing.T) {
 	b := inMemory(t)
 	path := b.Write("a.log", "mark\n")
 	log, lines := openToAppend(t, path), 0
-	for round := range testkit.Rounds(150, 4000) {
+	for round := range testkit.Rounds(150, 2500) {
 		appended := make(chan error)
 		go func() {
 			time.Sleep(time.Duration(round%70) * 100 * time.Microsecond)

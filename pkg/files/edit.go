@@ -106,7 +106,7 @@ func (s *Service) draft(ctx context.Context, tx *undo.Tx, edits []Step, paths []
 		d := byFile[file]
 		if d == nil {
 			d = &draft{file: file}
-			if d.before, d.encoding, err = text.Decode(file.Data); err != nil {
+			if d.before, d.encoding, err = text.DecodeShared(file.Data); err != nil {
 				return nil, 0, refuseText(file.Path, err)
 			}
 			d.after, room = d.before, room-int64(len(d.before))

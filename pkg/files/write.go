@@ -51,7 +51,7 @@ func (s *Service) Write(ctx context.Context, requested, content string, appendin
 
 // overwritten gives a file's new bytes, and words on the form that they are in.
 func overwritten(old []byte, content string, appending bool) (data []byte, form string, err error) {
-	previous, encoding, err := text.Decode(old)
+	previous, encoding, err := text.DecodeShared(old)
 	if err != nil {
 		return nil, "", err
 	}

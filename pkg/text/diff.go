@@ -37,7 +37,8 @@ func Diff(path, before, after string, limit int) string {
 				hunks = hunks[:i]
 				break
 			}
-			fmt.Fprintf(&out, "@@ -%s +%s @@\n", old.lineRange(h.oldStart, h.oldEnd), changed.lineRange(h.newStart, h.newEnd))
+			oldRange, newRange := old.lineRange(h.oldStart, h.oldEnd), changed.lineRange(h.newStart, h.newEnd)
+			fmt.Fprintf(&out, "@@ -%s +%s @@\n", oldRange, newRange)
 			if !h.write(&out, oldWindow, newWindow, column, limit) || atEdge {
 				return out.String() + diffCutNote
 			}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf8"
+	"unsafe"
 
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/charmap"
@@ -107,6 +108,15 @@ func (e Encoding) Widen(r io.Reader) io.Reader {
 
 // Decode gives the text of a whole file, such that Encode gives the same bytes back.
 func Decode(data []byte) (string, Encoding, error) {
+	return decode(data, func(body []byte) string { return string(body) })
+}
+
+// DecodeShared is Decode without a copy of UTF-8 text. The caller must never change data afterwards.
+func DecodeShared(data []byte) (string, Encoding, error) {
+	return decode(data, func(body []byte) string { return unsafe.String(unsafe.SliceData(body), len(body)) })
+}
+
+func decode(data []byte, asString func(body []byte) string) (string, Encoding, error) {
 	found, err := Detect(data)
 	if err != nil {
 		return "", found, err
@@ -116,7 +126,7 @@ func Decode(data []byte) (string, Encoding, error) {
 		return DecodeLegacy(body), found, nil
 	}
 	if !found.IsWide() {
-		return string(body), found, nil
+		return asString(body), found, nil
 	}
 	decoded, err := found.wide.NewDecoder().Bytes(body)
 	if err == nil && bytes.ContainsRune(decoded, utf8.RuneError) {

@@ -2,6 +2,7 @@ package text
 
 import (
 	"bytes"
+	"strings"
 	"testing"
 )
 
@@ -17,7 +18,8 @@ func FuzzDecode(f *testing.F) {
 		if back, err := encoding.Encode(content); err != nil || !bytes.Equal(back, data) {
 			t.Fatalf("%q came back as %q (%v)", data, back, err)
 		}
-		if same, _, err := Replace(t.Context(), content, Replacement{Old: old, New: old + "!"}, 1<<20); err == nil && bytes.Count([]byte(same), []byte("!")) != bytes.Count([]byte(content), []byte("!"))+1 {
+		same, _, err := Replace(t.Context(), content, Replacement{Old: old, New: old + "!"}, 1<<20)
+		if err == nil && strings.Count(same, "!") != strings.Count(content, "!")+1 {
 			t.Fatalf("replacing %q in %q gave %q", old, content, same)
 		}
 	})

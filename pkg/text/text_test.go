@@ -74,7 +74,8 @@ func TestAFailedMatchShowsWhereToLook(t *testing.T) {
 }
 
 func TestReplaceStopsAtItsLimit(t *testing.T) {
-	_, _, err := Replace(t.Context(), strings.Repeat("a", 1<<20), Replacement{Old: "a", New: strings.Repeat("b", 1<<20), All: true}, 4<<20)
+	r := Replacement{Old: "a", New: strings.Repeat("b", 1<<20), All: true}
+	_, _, err := Replace(t.Context(), strings.Repeat("a", 1<<20), r, 4<<20)
 	testkit.Equal(t, errors.Is(err, ErrTooLong), true)
 }
 

@@ -76,7 +76,7 @@ func (c *copying) node(ctx context.Context, node Node, to *nofollow.Dir, name st
 		}
 		return to.Symlink(target, name)
 	case node.Mode.IsRegular():
-		return c.startFile(ctx, node, to, name, files)
+		return c.file(ctx, node, to, name, files)
 	}
 	return fmt.Errorf("%q %w", node.Dir.Join(node.Name), nofollow.ErrSpecial)
 }
@@ -106,8 +106,8 @@ func (c *copying) folder(ctx context.Context, node Node, parent *nofollow.Dir, n
 	return parent.SetModTime(name, node.ModTime)
 }
 
-// startFile makes the file at once, so that later names can be linked to it, and leaves its content to files.
-func (c *copying) startFile(ctx context.Context, node Node, to *nofollow.Dir, name string, files *errgroup.Group) error {
+// file makes the new file at once, so that later names can be linked to it, and leaves its content to files.
+func (c *copying) file(ctx context.Context, node Node, to *nofollow.Dir, name string, files *errgroup.Group) error {
 	const private = 0o600
 	source, info, err := node.Dir.Open(node.Name, os.O_RDONLY)
 	if err != nil {

@@ -14,6 +14,7 @@ import (
 // A File is an existing file, read for a change.
 type File struct {
 	Path string
+	// Data must not be changed.
 	Data []byte
 
 	dir      *nofollow.Dir

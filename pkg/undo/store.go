@@ -113,8 +113,8 @@ func (s *Store) locked(ctx context.Context, do func(*journal) error) error {
 }
 
 // errStoreDeleted reports that the store, or the state folder around it, was deleted during a change.
-var errStoreDeleted = errors.New("the undo store was deleted during the change, which could then not have been undone; " +
-	"try again")
+var errStoreDeleted = errors.New("the undo store was deleted during the change, " +
+	"which could then not have been undone; try again")
 
 func unusable(err error) error {
 	if _, refused := errors.AsType[*policy.Refusal](err); refused {

@@ -38,7 +38,8 @@ func find(ctx context.Context, home, id string, allowed func(Entry) bool) (Entry
 	if id == "" {
 		return Entry{}, fmt.Errorf("%w to undo", errNoSuchChange)
 	}
-	return Entry{}, fmt.Errorf("%w %q; list_changes or `drawbridge changes` shows those that are kept", errNoSuchChange, id)
+	return Entry{}, fmt.Errorf("%w %q; list_changes or `drawbridge changes` shows those that are kept",
+		errNoSuchChange, id)
 }
 
 // An Undone is a change that was taken back.
@@ -84,7 +85,8 @@ func (s *Store) undoable(ctx context.Context, id string) (Entry, error) {
 		return e, err
 	}
 	if e.UndoneBy != "" {
-		return e, fmt.Errorf("change %s is undone already, by change %s; undo that one to bring it back", e.ID, e.UndoneBy)
+		return e, fmt.Errorf("change %s is undone already, by change %s; undo that one to bring it back",
+			e.ID, e.UndoneBy)
 	}
 	if e.inForce().Dropped {
 		return e, fmt.Errorf("change %s cannot be undone, because the person dropped the files that it kept", e.ID)
