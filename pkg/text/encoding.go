@@ -167,8 +167,8 @@ func (e Encoding) Encode(text string) ([]byte, error) {
 			b, known = byte(r), true
 		}
 		if !known {
-			return nil, fmt.Errorf("is not UTF-8, and is read as %s, which has no %#U; its real encoding may be "+
-				"another, so keep to ASCII, or the person can convert the file to UTF-8 in an editor", e.Name, r)
+			return nil, fmt.Errorf("is not UTF-8, and is read as single-byte text (%s), which has no %#U; its real "+
+				"encoding may be another, so keep to ASCII, or the person can convert it in an editor", e.Name, r)
 		}
 		data = append(data, b)
 	}
