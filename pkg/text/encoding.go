@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf8"
+	"unsafe"
 
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/charmap"
@@ -107,6 +108,15 @@ func (e Encoding) Widen(r io.Reader) io.Reader {
 
 // Decode gives the text of a whole file, such that Encode gives the same bytes back.
 func Decode(data []byte) (string, Encoding, error) {
+	return decode(data, func(body []byte) string { return string(body) })
+}
+
+// DecodeShared is Decode without a copy of UTF-8 text. The caller must never change data afterwards.
+func DecodeShared(data []byte) (string, Encoding, error) {
+	return decode(data, func(body []byte) string { return unsafe.String(unsafe.SliceData(body), len(body)) })
+}
+
+func decode(data []byte, asString func(body []byte) string) (string, Encoding, error) {
 	found, err := Detect(data)
 	if err != nil {
 		return "", found, err
@@ -116,7 +126,7 @@ func Decode(data []byte) (string, Encoding, error) {
 		return DecodeLegacy(body), found, nil
 	}
 	if !found.IsWide() {
-		return string(body), found, nil
+		return asString(body), found, nil
 	}
 	decoded, err := found.wide.NewDecoder().Bytes(body)
 	if err == nil && bytes.ContainsRune(decoded, utf8.RuneError) {
@@ -157,7 +167,8 @@ func (e Encoding) Encode(text string) ([]byte, error) {
 			b, known = byte(r), true
 		}
 		if !known {
-			return nil, fmt.Errorf("is in a single-byte encoding (%s) that has no %#U; use other characters, or rewrite the whole file with write_file", e.Name, r)
+			return nil, fmt.Errorf("is not UTF-8, and is read as single-byte text (%s), which has no %#U; its real "+
+				"encoding may be another, so keep to ASCII, or the person can convert it in an editor", e.Name, r)
 		}
 		data = append(data, b)
 	}
