@@ -30,7 +30,9 @@ func readRequest(in *bufio.Reader) (*request, error) {
 	if line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\uFEFF"))); len(line) == 0 {
 		return nil, err
 	}
-	return decodeRequest(line), err
+	r := decodeRequest(line)
+	r.size = len(line)
+	return r, err
 }
 
 // skipOversized reads to the end of the line, keeping just enough to find the id.

@@ -3,7 +3,6 @@ package bridge
 import (
 	"bytes"
 	stdjson "encoding/json"
-	"io"
 	"log/slog"
 	"sync"
 
@@ -12,15 +11,13 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 )
 
-// output writes one message a line.
+// output encodes messages for the client, one a line.
 type output struct {
-	log  *slog.Logger
-	gone func() // called when the client no longer reads
-
-	mu     sync.Mutex
-	writer io.Writer
-	line   bytes.Buffer
+	outbox
+	log *slog.Logger
 }
+
+var lineBuffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
 
 // toolResponse is a finished tool call on the wire. mcp-go's own types marshal
 // through three layers that each scan the whole text again.
@@ -46,7 +43,7 @@ func (o *output) respond(id jsontext.Value, message mcp.JSONRPCMessage) {
 	response, _ := message.(mcp.JSONRPCResponse)
 	result, isCall := response.Result.(*mcp.CallToolResult)
 	if !isCall || result.NeedsInput() {
-		o.sendProtocol(message)
+		o.send(message, encodeProtocol, o.write)
 		return
 	}
 	wire := toolResponse{Version: mcp.JSONRPC_VERSION, ID: id}
@@ -59,37 +56,37 @@ func (o *output) respond(id jsontext.Value, message mcp.JSONRPCMessage) {
 			wire.Result.Content = append(wire.Result.Content, content)
 		}
 	}
-	o.send(&wire)
+	o.send(&wire, encodePlain, o.write)
 }
 
 // refuse sends a JSON-RPC error.
 func (o *output) refuse(id jsontext.Value, code int, reason error) {
-	o.send(map[string]any{"jsonrpc": mcp.JSONRPC_VERSION, "id": id, "error": map[string]any{"code": code, "message": reason.Error()}})
+	failure := map[string]any{"code": code, "message": reason.Error()}
+	o.send(map[string]any{"jsonrpc": mcp.JSONRPC_VERSION, "id": id, "error": failure}, encodePlain, o.write)
 }
 
-// sendProtocol sends one of mcp-go's types, whose tags are written for encoding/json.
-func (o *output) sendProtocol(message any) {
-	o.write(func(line *bytes.Buffer) error { return stdjson.NewEncoder(line).Encode(message) })
-}
+// tell sends a notification or a request of the server's own. It does not wait for the client.
+func (o *output) tell(message any) { o.send(message, encodeProtocol, o.post) }
 
-func (o *output) send(message any) {
-	o.write(func(line *bytes.Buffer) error {
-		// A file name need not be valid UTF-8.
-		err := json.MarshalWrite(line, message, jsontext.AllowInvalidUTF8(true))
-		line.WriteByte('\n')
-		return err
-	})
-}
-
-func (o *output) write(encode func(line *bytes.Buffer) error) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	o.line.Reset()
-	if err := encode(&o.line); err != nil {
+func (o *output) send(message any, encode func(*bytes.Buffer, any) error, deliver func(line []byte)) {
+	line, _ := lineBuffers.Get().(*bytes.Buffer)
+	defer lineBuffers.Put(line)
+	line.Reset()
+	if err := encode(line, message); err != nil {
 		o.log.Error("a message could not be encoded", "error", err)
 		return
 	}
-	if _, err := o.writer.Write(o.line.Bytes()); err != nil {
-		o.gone()
-	}
+	deliver(line.Bytes())
+}
+
+// encodeProtocol is for mcp-go's types, whose tags are written for encoding/json.
+func encodeProtocol(line *bytes.Buffer, message any) error {
+	return stdjson.NewEncoder(line).Encode(message)
+}
+
+func encodePlain(line *bytes.Buffer, message any) error {
+	// A file name need not be valid UTF-8.
+	err := json.MarshalWrite(line, message, jsontext.AllowInvalidUTF8(true))
+	line.WriteByte('\n')
+	return err
 }

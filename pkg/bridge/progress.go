@@ -35,8 +35,11 @@ func Progress(ctx context.Context) func(done int64, message string) {
 		if r.out == nil || ctx.Err() != nil || done <= p.done || time.Since(p.sent) < progressInterval {
 			return
 		}
+		if r.out.isFull() {
+			return
+		}
 		p.done, p.sent = done, time.Now()
-		r.out.send(map[string]any{
+		r.out.tell(map[string]any{
 			"jsonrpc": mcp.JSONRPC_VERSION, "method": "notifications/progress",
 			"params": map[string]any{"progressToken": p.token, "progress": done, "message": message},
 		})

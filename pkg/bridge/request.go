@@ -23,6 +23,8 @@ type request struct {
 	method mcp.MCPMethod
 	// message is what mcp-go sees.
 	message []byte
+	// size is that of the line as it came, and stands for the memory that the request holds.
+	size int
 
 	tool      string
 	arguments any
@@ -41,6 +43,9 @@ type request struct {
 
 // answer sends the first response it is given, unless the client has cancelled the request.
 func (r *request) answer(ctx context.Context, response mcp.JSONRPCMessage) {
+	if response == nil { // as for a notification
+		return
+	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.out != nil && !errors.Is(context.Cause(ctx), errCancelledByClient) {

@@ -63,7 +63,7 @@ func (s *session) ask(ctx context.Context, method mcp.MCPMethod, params any) gjs
 	id, answered := fmt.Sprint("ask-", s.lastAsked.Add(1)), make(chan []byte, 1)
 	s.asked.Store(id, answered)
 	defer s.asked.Delete(id)
-	s.out.sendProtocol(map[string]any{"jsonrpc": mcp.JSONRPC_VERSION, "id": id, "method": method, "params": params})
+	s.out.tell(map[string]any{"jsonrpc": mcp.JSONRPC_VERSION, "id": id, "method": method, "params": params})
 	select {
 	case message := <-answered:
 		return gjson.GetBytes(message, "result")

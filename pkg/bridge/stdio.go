@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"sync"
 	"sync/atomic"
@@ -14,11 +13,8 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-const (
-	maxInFlight = 4096
-	// When the client goes, calls get this long to finish, and as long again to stop.
-	exitGrace = 2 * time.Second
-)
+// When the client goes, calls get this long to finish, and as long again to stop.
+const exitGrace = 2 * time.Second
 
 var errCancelledByClient = errors.New("cancelled by the client")
 
@@ -34,6 +30,7 @@ type connection struct {
 	mu       sync.Mutex
 	closed   bool
 	inFlight map[string]context.CancelCauseFunc
+	load     Load
 	replies  sync.WaitGroup
 }
 
@@ -48,14 +45,15 @@ func (s *Server) serve(ctx context.Context, in io.Reader, out io.Writer) error {
 	defer clientGone()
 	c := &connection{
 		Server: s, in: bufio.NewReaderSize(in, 64<<10), inFlight: map[string]context.CancelCauseFunc{},
-		out: &output{writer: out, log: s.env.Log, gone: clientGone}, turn: make(chan struct{}, 1),
+		out: &output{outbox: outbox{writer: out, gone: clientGone}, log: s.env.Log}, turn: make(chan struct{}, 1),
 	}
 	s.session.out = c.out
 	go c.read(calls)
 	for client.Err() == nil {
 		select {
 		case notification := <-s.session.notifications:
-			c.out.sendProtocol(notification)
+			c.out.tell(notification)
+			c.out.awaitAtMost(client, maxUnread)
 		case <-client.Done():
 		}
 	}
@@ -63,15 +61,18 @@ func (s *Server) serve(ctx context.Context, in io.Reader, out io.Writer) error {
 	c.mu.Lock()
 	c.closed = true
 	c.mu.Unlock()
+	grace, cancelGrace := context.WithTimeout(context.WithoutCancel(ctx), 2*exitGrace)
+	defer cancelGrace()
 	idle := make(chan struct{})
 	go func() {
 		c.replies.Wait()
+		c.out.awaitAtMost(grace, 0)
 		close(idle)
 	}()
 	defer time.AfterFunc(exitGrace, cancelCalls).Stop()
 	select {
 	case <-idle:
-	case <-time.After(2 * exitGrace):
+	case <-grace.Done():
 		s.env.Log.Warn("exiting with calls unfinished")
 	}
 	return nil
@@ -80,8 +81,11 @@ func (s *Server) serve(ctx context.Context, in io.Reader, out io.Writer) error {
 // read takes messages until one needs an answer. It then passes the reading on and
 // answers that one itself, so that the call does not wait for a thread to wake.
 // Afterwards it stands by to read again, which spares a new stack for each call.
+//
+// Nothing is read while the client is far behind with its own reading. That wait
+// depends on the client alone, and never on a call that waits for a later message.
 func (c *connection) read(ctx context.Context) {
-	for {
+	for c.out.awaitAtMost(ctx, maxUnread) {
 		r, err := readRequest(c.in)
 		var answer func()
 		if r != nil {
@@ -124,7 +128,7 @@ func (c *connection) accept(ctx context.Context, r *request) (answer func()) {
 	case r.method == mcp.MethodNotificationCancelled:
 		c.cancel(gjson.GetBytes(r.message, "params.requestId").Raw)
 	case r.id == nil, r.method == mcp.MethodInitialize:
-		c.dispatch(ctx, r)
+		r.answer(ctx, c.respond(ctx, r))
 	default:
 		return c.track(ctx, r)
 	}
@@ -141,11 +145,12 @@ func (c *connection) track(ctx context.Context, r *request) (answer func()) {
 		return nil
 	case repeated:
 		return func() { c.out.refuse(nil, mcp.INVALID_REQUEST, errors.New("that request id is already in use")) }
-	case len(c.inFlight) >= maxInFlight:
-		return func() {
-			c.out.refuse(r.id, mcp.INTERNAL_ERROR, fmt.Errorf("%d calls are already running; wait for some to finish", maxInFlight))
-		}
 	}
+	if err := c.load.CheckRoom(r.size); err != nil {
+		return func() { c.out.refuse(r.id, mcp.INTERNAL_ERROR, err) }
+	}
+	c.load.Calls++
+	c.load.Bytes += r.size
 	ctx, cancel := context.WithCancelCause(ctx)
 	c.inFlight[id] = cancel
 	holdsExit := r.method != mcp.MethodSubscriptionsListen // that one lasts as long as the client
@@ -153,7 +158,9 @@ func (c *connection) track(ctx context.Context, r *request) (answer func()) {
 		c.replies.Add(1)
 	}
 	return func() {
-		c.dispatch(ctx, r)
+		response := c.respond(ctx, r)
+		c.release(r)
+		r.answer(ctx, response)
 		cancel(nil)
 		c.replied()
 		if holdsExit {
@@ -162,20 +169,19 @@ func (c *connection) track(ctx context.Context, r *request) (answer func()) {
 	}
 }
 
-func (c *connection) dispatch(ctx context.Context, r *request) {
-	r.out = c.out
-	response := c.respond(context.WithValue(ctx, requestKey{}, r), r)
-	// The client may use the id again as soon as it has the reply.
+// release forgets a call before its reply goes out, since the client may use the id again as soon as it has that.
+func (c *connection) release(r *request) {
 	c.mu.Lock()
+	defer c.mu.Unlock()
 	delete(c.inFlight, string(r.id))
-	c.mu.Unlock()
-	if response != nil {
-		r.answer(ctx, response)
-	}
+	c.load.Calls--
+	c.load.Bytes -= r.size
 }
 
 // respond takes a plain call straight to its tool, since mcp-go would decode it four times more. A question in a gateway's result is mcp-go's to ask.
 func (c *connection) respond(ctx context.Context, r *request) mcp.JSONRPCMessage {
+	r.out = c.out
+	ctx = context.WithValue(ctx, requestKey{}, r)
 	if tool := c.protocol.GetTool(r.tool); tool != nil && r.isPlain {
 		result, err := tool.Handler(ctx, mcp.CallToolRequest{Params: mcp.CallToolParams{Name: r.tool}})
 		if err == nil && (!result.NeedsInput() || r.caller.Exists()) {
