@@ -3,7 +3,9 @@ package gateway
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/mark3labs/mcp-go/mcp"
@@ -14,8 +16,13 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/pkg/gateway/upstream"
 )
 
+// callLimit is past the time by which a bridge answers every call, and before that at which Desktop gives up.
+const callLimit = 50 * time.Second
+
 // ask is for what is no tool call. The protocol without a handshake names the client in each request.
 func ask(ctx context.Context, child *upstream.Server, method mcp.MCPMethod, params upstream.Object) (gjson.Result, error) {
+	ctx, cancel := context.WithTimeout(ctx, callLimit)
+	defer cancel()
 	return child.Request(ctx, upstream.Request{Method: method, Params: params, Meta: upstream.Object{
 		mcp.MetaKeyProtocolVersion: mcp.ProtocolVersion20260728, mcp.MetaKeyClientCapabilities: upstream.Object{},
 		mcp.MetaKeyClientInfo: upstream.Object{"name": bridge.Client(ctx), "version": ""},
@@ -41,15 +48,20 @@ func (h *hub) forward(ctx context.Context, call mcp.CallToolRequest, tool string
 		return h.refuse(ctx, tool, fmt.Errorf("there is no tool %.80q; find_tools searches them", tool))
 	}
 	request := upstream.Request{
-		Method: mcp.MethodToolsCall, Params: upstream.Object{"name": tool, "arguments": arguments},
-		Meta: upstream.Object{bridge.CallerKey: bridge.Caller(ctx)}, Progress: h.progress(ctx, call),
+		Params: upstream.Object{"arguments": arguments},
+		Meta:   upstream.Object{bridge.CallerKey: bridge.Caller(ctx)}, Progress: h.progress(ctx, call),
 	}
 	if call.Params.InputResponses != nil {
 		answers, _ := json.Marshal(call.Params.InputResponses) // they were decoded from JSON
 		request.Params["inputResponses"] = jsontext.Value(answers)
 	}
-	raw, err := r.child.Request(ctx, request)
-	if err != nil {
+	limited, cancel := context.WithTimeout(ctx, callLimit)
+	defer cancel()
+	raw, note, err := r.child.Call(limited, tool, request)
+	if errors.Is(err, context.DeadlineExceeded) {
+		return mcp.NewToolResultErrorf("%s did not answer within %s, and is restarted if it stays silent. "+
+			"Check what the call did before you repeat it", r.child.Name, callLimit)
+	} else if err != nil {
 		return mcp.NewToolResultError(err.Error())
 	}
 	m, result := raw.Map(), &mcp.CallToolResult{}
@@ -64,6 +76,9 @@ func (h *hub) forward(ctx context.Context, call mcp.CallToolRequest, tool string
 	}
 	for _, content := range m["content"].Array() {
 		result.Content = append(result.Content, rawContent{raw: content.Raw})
+	}
+	if note != "" && r.child.Name == pluginsChild { // the bridges keep on disk what they are told
+		result.Content = append(result.Content, mcp.NewTextContent("["+note+"]"))
 	}
 	return result
 }

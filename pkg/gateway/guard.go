@@ -114,17 +114,20 @@ func (g *guard) serveMCP(w http.ResponseWriter, r *http.Request) {
 		g.refuse(w, r, http.StatusTooManyRequests, fmt.Errorf("token %s is over its limit of %d requests a second, or of %d sessions", token.Name, g.Rate, mostSessions))
 		return
 	}
-	var body []byte
-	if r.ContentLength <= largestBody {
-		body, err = io.ReadAll(http.MaxBytesReader(w, r.Body, largestBody))
-	}
-	if err != nil || r.ContentLength > largestBody {
-		g.refuse(w, r, http.StatusRequestEntityTooLarge, fmt.Errorf("the body is cut short, or over the limit of %d MB", largestBody>>20))
+	exchange := &exchange{ResponseWriter: w, load: &t.load}
+	defer exchange.release()
+	body, err := exchange.admit(r)
+	if _, isBusy := errors.AsType[busyError](err); isBusy {
+		w.Header().Set("Retry-After", "1")
+		g.refuse(w, r, http.StatusTooManyRequests, err)
+		return
+	} else if err != nil {
+		g.refuse(w, r, http.StatusRequestEntityTooLarge, err)
 		return
 	}
 	ctx, body = bridge.Lift(ctx, body)
 	r = r.WithContext(ctx)
 	r.Body, r.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
 	_, endpoint := t.start()
-	endpoint.ServeHTTP(w, r)
+	endpoint.ServeHTTP(exchange, r)
 }

@@ -25,6 +25,12 @@ import (
 // One child that hangs keeps the others from a client no longer than this.
 const startPatience = 10 * time.Second
 
+// The children that hold something in memory for their client, beside the shell's working folder, which is restored.
+const (
+	appChild     = "app"     // the window that was last used
+	pluginsChild = "plugins" // whatever other people's servers hold
+)
+
 // A Child is a bridge, or the host of the plugins. Its Name is as --bridges takes it.
 type Child struct{ Name, Path string }
 
@@ -77,7 +83,7 @@ func openHub(o Options, token string) *hub {
 	for _, child := range o.Children {
 		h.children = append(h.children, upstream.Keep(upstream.Options{
 			Name: child.Name, Log: o.Log, ListMeta: upstream.Object{bridge.UnlistedKey: true}, Notified: h.notified,
-			Dial: dialChild(child.Path, flags, token),
+			Dial: dialChild(child.Path, flags, token), RefuseAfterRestart: child.Name == appChild,
 		}))
 	}
 	patience, cancel := context.WithTimeout(context.Background(), startPatience)

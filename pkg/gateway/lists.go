@@ -90,6 +90,8 @@ func (h *hub) addListHooks(hooks *server.Hooks) {
 // update gathers a list from the children that have it, and registers it if it has changed.
 func update[Item, Served any](ctx context.Context, h *hub, method mcp.MCPMethod, key string, register func(...Served), serve func(Item, *upstream.Server) Served) {
 	capability, _, _ := strings.Cut(string(method), "/")
+	ctx, cancel := context.WithTimeout(ctx, callLimit)
+	defer cancel()
 	var routes []route
 	for _, child := range h.children {
 		if listing, _ := child.Listing(); !listing.Capabilities.Get(capability).Exists() {

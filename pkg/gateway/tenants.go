@@ -22,6 +22,7 @@ type tenant struct {
 	end      context.CancelFunc
 	limiter  *rate.Limiter
 	sessions sessions
+	load     sharedLoad
 	start    func() (*hub, *server.StreamableHTTPServer)
 }
 

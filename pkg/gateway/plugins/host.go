@@ -121,12 +121,29 @@ func (h *Host) report(p *plugin, problem error) {
 
 // tools also gives a key that differs whenever they do.
 func (h *Host) tools(ctx context.Context) (all []bridge.Tool, key string) {
-	owners := map[string]string{}
-	for _, p := range h.loaded {
-		tools, own := p.template, ""
-		var problem error
+	type offer struct {
+		tools   []bridge.Tool
+		key     string
+		problem error
+	}
+	offers := make([]offer, len(h.loaded))
+	var fullNames []string
+	for i, p := range h.loaded {
+		o := &offers[i]
 		if p.server != nil {
-			tools, own, problem = p.server.tools(ctx, h.wake)
+			o.tools, o.key, o.problem = p.server.tools(ctx, h.wake)
+		} else {
+			o.tools = slices.Clone(p.template)
+		}
+		for _, tool := range o.tools {
+			fullNames = append(fullNames, tool.Name)
+		}
+	}
+	listed, owners := listedNames(fullNames), map[string]string{}
+	for i, p := range h.loaded {
+		tools, own, problem := offers[i].tools, offers[i].key, offers[i].problem
+		for j := range tools {
+			tools[j].Name = listed[tools[j].Name]
 		}
 		p.Tools = []string{}
 		for _, tool := range slices.SortedFunc(slices.Values(tools), func(a, b bridge.Tool) int { return strings.Compare(a.Name, b.Name) }) {

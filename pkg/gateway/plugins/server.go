@@ -28,8 +28,6 @@ const (
 	largestImage                 = 5 << 20 // in base64, as the model's service takes it
 )
 
-var unfitForName = text.LazyPattern(`[^\w-]`)
-
 // A server is someone else's.
 type server struct {
 	spec
@@ -96,17 +94,22 @@ func (p *program) dial(args []string) upstream.Dial {
 	}
 }
 
-func (s *server) listedName(own string) string {
+// fullName returns the name of one of its tools with the prefix. The Host makes that fit for clients.
+func (s *server) fullName(own string) string {
 	prefix := *cmp.Or(s.Prefix, &s.Name)
 	if prefix != "" && !strings.HasSuffix(prefix, "_") && !strings.HasSuffix(prefix, "-") {
 		prefix += "_"
 	}
-	return text.Prefix(unfitForName().ReplaceAllString(prefix+own, "_"), 64)
+	return prefix + own
 }
 
 func (s *server) matches(glob, own string) bool {
-	glob = strings.ToLower(glob)
-	return doublestar.MatchUnvalidated(glob, strings.ToLower(own)) || doublestar.MatchUnvalidated(glob, strings.ToLower(s.listedName(own)))
+	full := s.fullName(own)
+	matches := func(name string) bool {
+		return doublestar.MatchUnvalidated(strings.ToLower(glob), strings.ToLower(name))
+	}
+	// A name with a hash counts only when it is written out, since a glob could match the hash by chance.
+	return matches(own) || matches(plainListed(full)) || strings.EqualFold(glob, distinctListed(full))
 }
 
 func (s *server) offers(own string) bool {
@@ -137,7 +140,7 @@ func (s *server) tools(ctx context.Context, wake func()) (all []bridge.Tool, key
 			all = append(all, s.tool(name, gjson.Parse(definition)))
 			continue
 		}
-		waiting := bridge.Spec{Name: s.listedName(name), Description: "This tool is new or has changed, and waits for the person's approval. A call asks for that.", Effect: bridge.Adds}
+		waiting := bridge.Spec{Name: s.fullName(name), Description: "This tool is new or has changed, and waits for the person's approval. A call asks for that.", Effect: bridge.Adds}
 		all = append(all, bridge.NewGivenTool(waiting, []byte(`{"type":"object"}`), func(ctx context.Context, _ any) (bridge.Reply, error) {
 			defer wake()
 			_, err := s.pins.check(ctx, definitions)
@@ -148,23 +151,29 @@ func (s *server) tools(ctx context.Context, wake func()) (all []bridge.Tool, key
 }
 
 func (s *server) tool(own string, definition gjson.Result) bridge.Tool {
-	listed := bridge.Spec{Name: s.listedName(own), Description: definition.Get("description").Str, Effect: bridge.Changes, OpenWorld: s.isOpen}
+	listed := bridge.Spec{Name: s.fullName(own), Description: definition.Get("description").Str, Effect: bridge.Changes, OpenWorld: s.isOpen}
 	if s.isInert && definition.Get("annotations.readOnlyHint").Bool() { // its word alone is not enough to spare the person a prompt
 		listed.Effect = bridge.Reads
 	}
 	return bridge.NewGivenTool(listed, []byte(definition.Get("inputSchema").Raw), func(ctx context.Context, arguments any) (bridge.Reply, error) {
-		request := upstream.Request{Method: mcp.MethodToolsCall, Params: upstream.Object{"name": own, "arguments": arguments}}
+		request := upstream.Request{Params: upstream.Object{"arguments": arguments}}
 		if report, steps := bridge.Progress(ctx), int64(0); bridge.WantsProgress(ctx) {
 			request.Progress = func(params gjson.Result) {
 				steps = max(steps+1, params.Get("progress").Int())
 				report(steps, text.Clip(params.Get("message").Str, 200))
 			}
 		}
-		result, err := s.Request(ctx, request)
+		result, note, err := s.Call(ctx, own, request)
 		if err != nil {
 			return bridge.Reply{}, err
 		}
-		return replyOf(s.Name, result)
+		reply, err := replyOf(s.Name, result)
+		if note != "" && err != nil {
+			err = fmt.Errorf("%w\n[%s]", err, note)
+		} else if note != "" {
+			reply.Text = "[" + note + "]\n" + reply.Text
+		}
+		return reply, err
 	})
 }
 

@@ -30,6 +30,8 @@ type link struct {
 	notified func(method string)
 	lastID   atomic.Int64
 	waiting  sync.Map // a *call, by its id
+	// isWatched says that a check for signs of life is under way.
+	isWatched atomic.Bool
 
 	lost chan struct{}
 	why  error
@@ -48,8 +50,16 @@ func encode(message Object) []byte {
 	return encoded
 }
 
-func failure(id string, code int, reason string) []byte {
+// Failure returns the JSON-RPC error for the request with this id, which is JSON.
+func Failure(id string, code int, reason string) []byte {
 	return encode(Object{"id": jsontext.Value(id), "error": Object{"code": code, "message": reason}})
+}
+
+// post sends a message that no one waits for. It is dropped if the server has left no room for it.
+func (l *link) post(message []byte) {
+	noWait, cancel := context.WithCancel(context.Background())
+	cancel()
+	_ = l.wire.Send(noWait, message)
 }
 
 func (l *link) hear(message string) {
@@ -66,9 +76,9 @@ func (l *link) hear(message string) {
 	case !id.Exists():
 		l.notified(method)
 	case method == string(mcp.MethodPing):
-		_ = l.wire.Send(encode(Object{"id": jsontext.Value(id.Raw), "result": Object{}}))
+		l.post(encode(Object{"id": jsontext.Value(id.Raw), "result": Object{}}))
 	default:
-		_ = l.wire.Send(failure(id.Raw, mcp.METHOD_NOT_FOUND, "this client does not offer that"))
+		l.post(Failure(id.Raw, mcp.METHOD_NOT_FOUND, "this client does not offer that"))
 	}
 }
 
@@ -88,14 +98,15 @@ func (l *link) request(ctx context.Context, r Request) (gjson.Result, error) {
 	if r.Meta != nil {
 		r.Params["_meta"] = r.Meta
 	}
-	if l.wire.Send(encode(Object{"id": id, "method": r.Method, "params": r.Params})) != nil {
+	err := l.wire.Send(ctx, encode(Object{"id": id, "method": r.Method, "params": r.Params}))
+	if err != nil && ctx.Err() == nil {
 		return gjson.Result{}, errLost
 	}
 	var response map[string]gjson.Result
 	select {
 	case response = <-c.response:
 	case <-ctx.Done():
-		go l.wire.Send(encode(Object{"method": mcp.MethodNotificationCancelled, "params": Object{"requestId": id}})) //nolint:errcheck // then it has stopped anyway
+		l.abandon(id)
 		return gjson.Result{}, ctx.Err()
 	case <-l.lost:
 		if len(c.response) == 0 {

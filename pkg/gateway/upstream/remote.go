@@ -20,7 +20,11 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/policy"
 )
 
-const connectLimit = 20 * time.Second
+const (
+	connectLimit = 20 * time.Second
+	// maxNotifying is how many notifications may be on their way at once.
+	maxNotifying = 64
+)
 
 // Remote dials a server over Streamable HTTP, or else the older SSE. Its wire is never lost: it repeats the handshake when the server has forgotten it.
 func Remote(address, token string) (Dial, error) {
@@ -36,7 +40,8 @@ func Remote(address, token string) (Dial, error) {
 	}
 	return func(hear func(string), _ func(error)) (Wire, error) {
 		life, end := context.WithCancel(context.Background())
-		return &remote{url: u, headers: headers, hear: hear, life: life, end: end}, nil
+		notifying := make(chan struct{}, maxNotifying)
+		return &remote{url: u, headers: headers, hear: hear, life: life, end: end, notifying: notifying}, nil
 	}, nil
 }
 
@@ -50,6 +55,8 @@ type remote struct {
 	running   sync.Map // a call's cancel, by its id
 	asked     sync.Map // a channel for the response to the server's request, by its id
 	lastAsked atomic.Int64
+	notifying chan struct{}
+	folder    workingFolder
 
 	mu      sync.Mutex
 	hello   *transport.JSONRPCRequest
@@ -90,7 +97,7 @@ func (r *remote) pass(message any) {
 	r.hear(string(encoded))
 }
 
-func (r *remote) Send(message []byte) error {
+func (r *remote) Send(ctx context.Context, message []byte) error {
 	var m struct {
 		transport.JSONRPCResponse
 		Method string
@@ -106,9 +113,9 @@ func (r *remote) Send(message []byte) error {
 			answered.(chan transport.JSONRPCResponse) <- m.JSONRPCResponse
 		}
 	case !id.Exists():
-		r.notify(message)
+		r.notify(ctx, message)
 	case m.Method == string(mcp.MethodServerDiscover): // so that the client shakes hands, which can be repeated for it
-		go r.hear(string(failure(id.Raw, mcp.METHOD_NOT_FOUND, "use initialize")))
+		go r.hear(string(Failure(id.Raw, mcp.METHOD_NOT_FOUND, "use initialize")))
 	default:
 		request := transport.JSONRPCRequest{JSONRPC: mcp.JSONRPC_VERSION, ID: m.ID, Method: m.Method}
 		if m.Params != nil {
@@ -123,31 +130,54 @@ func (r *remote) Send(message []byte) error {
 				response.ID = m.ID
 				r.pass(response)
 			} else if ctx.Err() == nil {
-				r.hear(string(failure(id.Raw, mcp.INTERNAL_ERROR, r.explain(err))))
+				r.hear(string(Failure(id.Raw, mcp.INTERNAL_ERROR, r.explain(err))))
 			}
 		}()
 	}
 	return nil
 }
 
-func (r *remote) notify(message []byte) {
+func (r *remote) notify(ctx context.Context, message []byte) {
 	var n mcp.JSONRPCNotification
 	if json.Unmarshal(message, &n) != nil || n.Method == "notifications/initialized" { // which open has sent
+		return
+	}
+	stopCall := func() {}
+	stop, isRunning := r.running.Load(gjson.GetBytes(message, "params.requestId").Raw)
+	if isRunning && n.Method == string(mcp.MethodNotificationCancelled) {
+		stopCall = stop.(context.CancelFunc)
+	}
+	if !r.awaitTurn(ctx) {
+		stopCall()
 		return
 	}
 	r.mu.Lock()
 	s := r.current
 	r.mu.Unlock()
 	go func() {
+		defer func() { <-r.notifying }()
 		ctx, cancel := context.WithTimeout(r.life, connectLimit)
 		defer cancel()
 		if s != nil {
 			_ = s.SendNotification(ctx, n) // there is no one to tell
 		}
-		if stop, found := r.running.Load(gjson.GetBytes(message, "params.requestId").Raw); found && n.Method == string(mcp.MethodNotificationCancelled) {
-			stop.(context.CancelFunc)()
-		}
+		stopCall()
 	}()
+}
+
+// awaitTurn takes one of the places in notifying. It takes a free one even if ctx has ended.
+func (r *remote) awaitTurn(ctx context.Context) bool {
+	select {
+	case r.notifying <- struct{}{}:
+		return true
+	default:
+	}
+	select {
+	case r.notifying <- struct{}{}:
+		return true
+	case <-ctx.Done():
+		return false
+	}
 }
 
 // explain leaves out the URL's path and query, which may hold a key.
@@ -172,7 +202,7 @@ func (r *remote) request(ctx context.Context, request transport.JSONRPCRequest) 
 		if err != nil {
 			return nil, err
 		}
-		response, err := s.send(ctx, request)
+		response, err := r.sendInFolder(ctx, s, request)
 		// Servers on the official SDK answer a session that they do not know with an error of their own.
 		if err != nil && ctx.Err() == nil || err == nil && response.Error != nil && response.Error.Code == -32000 {
 			s.isStale.Store(true)

@@ -30,6 +30,8 @@ type Options struct {
 	Log  *slog.Logger
 	// ListMeta goes with each request for its tools.
 	ListMeta Object
+	// RefuseAfterRestart is for a server whose calls mean something else once it has lost its memory.
+	RefuseAfterRestart bool
 	// Notified gets the method of each notification. That of changed tools comes once Listing has them, and also after each start.
 	Notified func(method string)
 }
@@ -51,6 +53,10 @@ type Server struct {
 	up      chan struct{} // closed while there is a current one
 	listing Listing
 	problem error
+	// lastCalled is the life that got the last tool call, unless a caller has been told of its end.
+	lastCalled *link
+
+	folder workingFolder
 }
 
 // Keep starts a server, and again whenever it is lost, with pauses that grow.
@@ -113,7 +119,7 @@ func (s *Server) live(ctx context.Context, settle func()) (err error) {
 		"protocolVersion": mcp.LATEST_LEGACY_PROTOCOL_VERSION, "capabilities": Object{}, "clientInfo": Object{"name": "drawbridge", "version": version.Version},
 	}})
 	if err == nil {
-		err = l.wire.Send(encode(Object{"method": "notifications/initialized"}))
+		err = l.wire.Send(starting, encode(Object{"method": "notifications/initialized"}))
 	}
 	for err == nil {
 		if err = s.relist(ctx, l, hello.Get("capabilities")); err != nil {
@@ -197,14 +203,24 @@ func (s *Server) await(ctx context.Context) (*link, error) {
 	return nil, fmt.Errorf("%s is not running, so the call was not made; it is being started again.\n%v", s.Name, problem) //nolint:errorlint // it may be nil by now
 }
 
-// Request gives the result. It is never sent twice.
+// Request returns the result of a request that is no tool call. It is never sent twice.
 func (s *Server) Request(ctx context.Context, r Request) (gjson.Result, error) {
 	l, err := s.await(ctx)
 	if err != nil {
 		return gjson.Result{}, err
 	}
+	return s.request(ctx, l, r)
+}
+
+// request explains the loss of the server to the caller.
+func (s *Server) request(ctx context.Context, l *link, r Request) (gjson.Result, error) {
 	result, err := l.request(ctx, r)
 	if errors.Is(err, errLost) {
+		s.mu.Lock()
+		if s.lastCalled == l {
+			s.lastCalled = nil
+		}
+		s.mu.Unlock()
 		err = fmt.Errorf("%s ended during the call, which was not made again; it is being restarted. Check what the call did before you repeat it", s.Name)
 	}
 	return result, err

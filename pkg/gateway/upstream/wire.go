@@ -6,8 +6,9 @@ package upstream
 import (
 	"bufio"
 	"bytes"
+	"context"
 	"io"
-	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -16,7 +17,8 @@ const maxMessage = 128 << 20
 
 // A Wire is safe for concurrent use.
 type Wire interface {
-	Send(message []byte) error
+	// Send keeps the message. It does not wait for the server to read it, but may wait for room until ctx ends.
+	Send(ctx context.Context, message []byte) error
 	Close()
 }
 
@@ -34,13 +36,17 @@ type Process struct {
 // pipe stands in for mcp-go's transport, which decodes each reply twice and has no limit on a line.
 type pipe struct {
 	Process
-	mu    sync.Mutex
+	input *input
 	ended chan struct{}
+	// killedFor is the reason for which it was killed, if it was.
+	killedFor atomic.Pointer[error]
 }
 
 // Wire starts to read the process.
 func (process Process) Wire(hear func(string), lost func(error)) Wire {
-	p, drained := &pipe{Process: process, ended: make(chan struct{})}, make(chan struct{})
+	p := &pipe{Process: process, ended: make(chan struct{})}
+	p.input = newInput(process.Input, p.Close) // one that has closed its input is of no more use
+	drained := make(chan struct{})
 	go func() {
 		_ = ReadLines(p.Output, hear) // either way the process is of no more use
 		close(drained)
@@ -53,7 +59,11 @@ func (process Process) Wire(hear func(string), lost func(error)) Wire {
 		case <-time.After(200 * time.Millisecond): // a child of its own can hold the pipe
 		}
 		p.Output.Close()
+		p.Input.Close()
 		close(p.ended)
+		if reason := p.killedFor.Load(); reason != nil {
+			err = *reason
+		}
 		lost(err)
 	}()
 	return p
@@ -70,11 +80,13 @@ func ReadLines(from io.Reader, hear func(string)) error {
 	return lines.Err()
 }
 
-func (p *pipe) Send(message []byte) error {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	_, err := p.Input.Write(append(message, '\n'))
-	return err
+func (p *pipe) Send(ctx context.Context, message []byte) error {
+	return p.input.send(ctx, append(message, '\n'))
+}
+
+func (p *pipe) killFor(reason error) {
+	p.killedFor.Store(&reason)
+	p.Kill()
 }
 
 // Close gives it the time in which a bridge ends its calls.
