@@ -1,6 +1,7 @@
 package code
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"io/fs"
@@ -32,7 +33,7 @@ type score struct {
 
 func (s *score) add(f source, wanted []string) {
 	var ours []string
-	for _, symbol := range f.syntaxSymbols() {
+	for _, symbol := range f.syntaxSymbols(context.Background()) {
 		ours = append(ours, fmt.Sprint(symbol.Name, " ", f.Number(symbol.At)+1))
 	}
 	s.wanted, s.ours = s.wanted+len(wanted), s.ours+len(ours)
@@ -100,7 +101,7 @@ print(json.dumps({p: [[n.name, n.lineno, n.end_lineno] for n in ast.walk(ast.par
 			continue
 		}
 		var wanted, ends []string
-		for _, symbol := range f.syntaxSymbols() {
+		for _, symbol := range f.syntaxSymbols(context.Background()) {
 			ends = append(ends, fmt.Sprint(symbol.Name, " ", f.Number(symbol.End-1)+1))
 		}
 		for _, symbol := range symbols {
@@ -164,7 +165,7 @@ func TestNoSourceBreaksAnOutline(t *testing.T) {
 			text.WriteString(strings.Repeat(pieces[seed]+"a ", 5000))
 		}
 		for _, language := range outline.Languages {
-			for _, symbol := range language.Symbols(text.String()) {
+			for _, symbol := range language.Symbols(t.Context(), text.String()) {
 				if symbol.Start < 0 || symbol.At > text.Len() || symbol.Start > text.Len() || symbol.End > text.Len() {
 					t.Fatalf("%s, %q: %+v", language.Name, text.String(), symbol)
 				}

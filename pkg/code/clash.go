@@ -1,6 +1,7 @@
 package code
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -19,7 +20,7 @@ var keywords = map[string]string{
 }
 
 // checkClash refuses a new name that would change what an edited file means. gopls does that itself, and other servers do not.
-func (s *Service) checkClash(renamed site, f source, edits []lsp.Edit, newName string) error {
+func (s *Service) checkClash(ctx context.Context, renamed site, f source, edits []lsp.Edit, newName string) error {
 	language := outline.LanguageOf(f.Path)
 	if language == nil || language.Name == "Go" {
 		return nil
@@ -28,7 +29,7 @@ func (s *Service) checkClash(renamed site, f source, edits []lsp.Edit, newName s
 	if (slices.Contains(strings.Fields(keywords[language.Name]), newName) && (!isScript || !isMember)) || (!isScript && strings.ContainsAny(newName, "$#")) {
 		return fmt.Errorf("%s cannot be a name in %s", newName, language.Name)
 	}
-	symbols := f.syntaxSymbols()
+	symbols := f.syntaxSymbols(ctx)
 	// functionAt gives the start of the outermost function around an offset, or -1.
 	functionAt := func(offset int) int {
 		for _, symbol := range symbols {
@@ -40,11 +41,14 @@ func (s *Service) checkClash(renamed site, f source, edits []lsp.Edit, newName s
 	}
 	edited := map[int]bool{}
 	for _, edit := range edits {
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
 		edited[functionAt(f.Offset(edit.Range.Start))] = true
 	}
 	isLocal := f.Path == renamed.file.Path && functionAt(renamed.At) >= 0
 	clash := -1
-	language.Uses(f.Text, func(word string, at int, isCalled bool) {
+	language.Uses(ctx, f.Text, func(word string, at int, isCalled bool) {
 		if word != newName || clash >= 0 {
 			return
 		}
@@ -63,5 +67,5 @@ func (s *Service) checkClash(renamed site, f source, edits []lsp.Edit, newName s
 	if clash >= 0 {
 		return fmt.Errorf("the name %s is already in use there\n%s", newName, s.describe(site{f, outline.Symbol{At: clash}}))
 	}
-	return nil
+	return ctx.Err()
 }

@@ -67,9 +67,10 @@ func (s *Service) read(path string) (source, error) {
 	return source{place, text.LinesOf(content)}, err
 }
 
-func (f source) syntaxSymbols() []outline.Symbol {
+// syntaxSymbols may return none once ctx has ended.
+func (f source) syntaxSymbols(ctx context.Context) []outline.Symbol {
 	if language := outline.LanguageOf(f.Path); language != nil {
-		return language.Symbols(f.Text)
+		return language.Symbols(ctx, f.Text)
 	}
 	return nil
 }

@@ -54,8 +54,8 @@ func (s *Service) describe(at site) string {
 	return fmt.Sprintf("%s:%d:%s", s.shown(at.file.Path), line+1, at.file.excerpt(line))
 }
 
-func (f source) declared(n name) (sites []site) {
-	for _, symbol := range f.syntaxSymbols() {
+func (f source) declared(ctx context.Context, n name) (sites []site) {
+	for _, symbol := range f.syntaxSymbols(ctx) {
 		if symbol.Name == n.own && symbol.Kind != outline.Extension && symbol.Kind != outline.Import && n.owns(f, symbol) {
 			sites = append(sites, site{f, symbol})
 		}
@@ -63,20 +63,20 @@ func (f source) declared(n name) (sites []site) {
 	return sites
 }
 
-func (f source) used(n name) (sites []site) {
+func (f source) used(ctx context.Context, n name) (sites []site) {
 	add := func(at int) {
 		if strings.HasSuffix(strings.TrimRight(f.Text[:at], ".:->?"), n.owner) {
 			sites = append(sites, site{f, outline.Symbol{Name: n.own, At: at, Start: at, End: at + len(n.own)}})
 		}
 	}
 	if language := outline.LanguageOf(f.Path); language != nil {
-		language.Uses(f.Text, func(word string, at int, _ bool) {
+		language.Uses(ctx, f.Text, func(word string, at int, _ bool) {
 			if word == n.own {
 				add(at)
 			}
 		})
 	} else if p, err := pattern.Compile(n.word()); err == nil {
-		for match := range p.All([]byte(f.Text)) {
+		for match := range p.All(ctx, []byte(f.Text)) {
 			add(match[0])
 		}
 	}
@@ -113,7 +113,7 @@ func (s *Service) locate(ctx context.Context, q Question) (found finding, err er
 		found.sites, uses, err = s.scan(ctx, found.scope, found.name)
 	} else {
 		found.scope = s.servers.ProjectOf(place)
-		found.sites, uses, err = s.inFile(place.Path, found.name, q.Line)
+		found.sites, uses, err = s.inFile(ctx, place.Path, found.name, q.Line)
 	}
 	if err != nil || len(found.sites) > 0 {
 		return found, err
@@ -129,13 +129,16 @@ func (s *Service) locate(ctx context.Context, q Question) (found finding, err er
 	return found, err
 }
 
-func (s *Service) inFile(path string, n name, line int) (declared, uses []site, err error) {
+func (s *Service) inFile(ctx context.Context, path string, n name, line int) (declared, uses []site, err error) {
 	f, err := s.read(path)
 	if err != nil {
 		return nil, nil, err
 	}
 	elsewhere := func(at site) bool { return line > 0 && f.Number(at.At) != line-1 }
-	declared, uses = slices.DeleteFunc(f.declared(n), elsewhere), slices.DeleteFunc(f.used(n), elsewhere)
+	declared, uses = slices.DeleteFunc(f.declared(ctx, n), elsewhere), slices.DeleteFunc(f.used(ctx, n), elsewhere)
+	if ctx.Err() != nil {
+		return nil, nil, ctx.Err()
+	}
 	if line > 0 && len(declared)+len(uses) == 0 {
 		err = fmt.Errorf("%s is not in the code on line %d of %s, which is: %s", n.own, line, s.shown(f.Path), f.excerpt(line-1))
 	}
@@ -151,8 +154,8 @@ func (s *Service) scan(ctx context.Context, folder string, n name) (declared, us
 			continue
 		}
 		if f, err := s.read(path); err == nil {
-			if declared = append(declared, f.declared(n)...); served && uses == nil && !isVendored(path) {
-				uses = f.used(n)
+			if declared = append(declared, f.declared(ctx, n)...); served && uses == nil && !isVendored(path) {
+				uses = f.used(ctx, n)
 			}
 		}
 	}
@@ -190,6 +193,9 @@ func (s *Service) follow(ctx context.Context, uses []site, found *finding) (err 
 		return nil
 	})
 	for _, target := range targets {
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
 		f, err := s.read(target.Path)
 		if err != nil {
 			if s.policy.IsMerelyOutside(target.Path) {
@@ -199,7 +205,7 @@ func (s *Service) follow(ctx context.Context, uses []site, found *finding) (err 
 		}
 		at := f.Offset(target.Start)
 		here := site{f, outline.Symbol{Name: found.name.own, At: at, Start: at, End: max(f.Offset(target.End), at)}}
-		for _, symbol := range f.syntaxSymbols() {
+		for _, symbol := range f.syntaxSymbols(ctx) {
 			if symbol.At == at {
 				here.Symbol = symbol
 			}

@@ -59,7 +59,7 @@ func (s *Service) Map(ctx context.Context, q Question) (string, error) {
 		if language := outline.LanguageOf(e.Name); language != nil && e.Type.IsRegular() && !isVendored(e.Rel()) {
 			if info, err := e.Dir.Stat(e.Name); err == nil && info.Size <= largestMapped {
 				if f, err := s.read(e.Dir.Join(e.Name)); err == nil {
-					c.add(e.Rel(), f, language)
+					c.add(ctx, e.Rel(), f, language)
 				}
 			}
 		}
@@ -90,17 +90,17 @@ func isSecondary(file string) bool {
 		strings.Contains(name, "_test.") || strings.Contains(name, ".test.") || strings.Contains(name, ".spec.")
 }
 
-func (c *census) add(rel string, f source, language *outline.Language) {
+func (c *census) add(ctx context.Context, rel string, f source, language *outline.Language) {
 	family := strings.Replace(language.Name, "JavaScript", "TypeScript", 1)
 	used, declared := map[string]bool{}, map[string]bool{}
 	// Most other words are local variables.
-	language.Uses(f.Text, func(name string, _ int, isCalled bool) {
+	language.Uses(ctx, f.Text, func(name string, _ int, isCalled bool) {
 		if first, _ := utf8.DecodeRuneInString(name); isCalled || unicode.IsUpper(first) || strings.HasSuffix(name, "_t") {
 			used[name] = true
 		}
 	})
 	var landmarks []landmark
-	for _, symbol := range f.syntaxSymbols() {
+	for _, symbol := range f.syntaxSymbols(ctx) {
 		declared[symbol.Name] = true
 		isMajor := symbol.Kind == outline.Type || symbol.Kind == outline.Method || (symbol.Kind == outline.Function && symbol.Depth == 0)
 		if isMajor && used[symbol.Name] && len(symbol.Name) > 2 && !isSecondary(rel) {

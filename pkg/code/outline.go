@@ -69,7 +69,7 @@ func (s *Service) symbols(ctx context.Context, f source) (symbols []outline.Symb
 	case outline.LanguageOf(f.Path) == nil:
 		return nil, "", fmt.Errorf("%q cannot be outlined: its syntax is not built in, and %w", f.Path, err)
 	}
-	return f.syntaxSymbols(), fromSyntax(err), nil
+	return f.syntaxSymbols(ctx), fromSyntax(err), ctx.Err()
 }
 
 func kindOf(lspKind int) string {

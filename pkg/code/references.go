@@ -71,7 +71,7 @@ func (s *Service) trueReferences(ctx context.Context, found finding, q Question)
 		}
 		lines, listed = append(lines, s.linesAt(locations)...), append(listed, locations...)
 	}
-	others := s.elsewhere(found.name, slices.DeleteFunc(withWord, func(path string) bool {
+	others := s.elsewhere(ctx, found.name, slices.DeleteFunc(withWord, func(path string) bool {
 		return slices.ContainsFunc(listed, func(l lsp.Location) bool { return l.Path == path })
 	}))
 	if len(lines) == 0 {
@@ -81,14 +81,14 @@ func (s *Service) trueReferences(ctx context.Context, found finding, q Question)
 }
 
 // elsewhere names the files that have the word and that the server passed over. It misses code for another system, and some imports in JavaScript.
-func (s *Service) elsewhere(n name, paths []string) (notes string) {
+func (s *Service) elsewhere(ctx context.Context, n name, paths []string) (notes string) {
 	const mostRead, shown = 50, 8
 	var declaring, others []string
 	for i, path := range paths {
 		declares := false
-		if i < mostRead && outline.LanguageOf(path) != nil {
+		if i < mostRead && ctx.Err() == nil && outline.LanguageOf(path) != nil {
 			f, err := s.read(path)
-			declares = err == nil && slices.ContainsFunc(f.syntaxSymbols(), func(symbol outline.Symbol) bool { return symbol.Name == n.own })
+			declares = err == nil && slices.ContainsFunc(f.syntaxSymbols(ctx), func(symbol outline.Symbol) bool { return symbol.Name == n.own })
 		}
 		if declares {
 			declaring = append(declaring, s.shown(path))

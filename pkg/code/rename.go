@@ -53,7 +53,7 @@ func (s *Service) Rename(ctx context.Context, q Question, newName string, dryRun
 		edits, err := s.renameEdits(ctx, session, at, newName)
 		for _, path := range slices.Sorted(maps.Keys(edits)) {
 			given, _ := session.Given(path)
-			if err := s.checkClash(at, source{policy.Place{Path: path}, text.LinesOf(given)}, edits[path], newName); err != nil {
+			if err := s.checkClash(ctx, at, source{policy.Place{Path: path}, text.LinesOf(given)}, edits[path], newName); err != nil {
 				return err
 			}
 			steps = append(steps, renameStep(path, given, edits[path], found.name.own))
@@ -73,7 +73,7 @@ func (s *Service) Rename(ctx context.Context, q Question, newName string, dryRun
 	}
 	diff, err := s.files.Apply(ctx, "rename_symbol", steps, dryRun)
 	if untouched != nil {
-		diff += "\n" + strings.TrimSuffix(s.elsewhere(found.name, untouched), "\n")
+		diff += "\n" + strings.TrimSuffix(s.elsewhere(ctx, found.name, untouched), "\n")
 	}
 	if dryRun {
 		diff += "\n[to apply it, call again with dryRun=false]"

@@ -13,12 +13,12 @@ func FuzzSymbols(f *testing.F) {
 	f.Fuzz(func(t *testing.T, source string) {
 		for _, extension := range strings.Fields("go py ts tsx js rs c java") {
 			language := LanguageOf("a." + extension)
-			for _, s := range language.Symbols(source) {
+			for _, s := range language.Symbols(t.Context(), source) {
 				if s.Start < 0 || s.Start > s.At || s.At > s.End || s.End > len(source) {
 					t.Fatalf("%s: %+v is not in the source", extension, s)
 				}
 			}
-			language.Uses(source, func(word string, at int, _ bool) {
+			language.Uses(t.Context(), source, func(word string, at int, _ bool) {
 				if !strings.HasPrefix(source[at:], word) {
 					t.Fatalf("%s: %q is not at %d", extension, word, at)
 				}

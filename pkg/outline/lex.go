@@ -35,6 +35,7 @@ const maxNesting = 200
 
 type lexer struct {
 	lexis
+	*interrupt
 	source string
 	tokens []token
 	open   []int32 // the brackets not yet closed
@@ -43,8 +44,8 @@ type lexer struct {
 	nesting  int
 }
 
-func (l lexis) tokens(source string) []token {
-	x := &lexer{lexis: l, source: source, tokens: make([]token, 0, len(source)/6)}
+func (l lexis) tokens(i *interrupt, source string) []token {
+	x := &lexer{lexis: l, interrupt: i, source: source, tokens: make([]token, 0, len(source)/6)}
 	x.run(0, false)
 	for _, unclosed := range x.open {
 		x.tokens[unclosed].last = int32(len(x.tokens) - 1)
@@ -67,6 +68,7 @@ func (x *lexer) after(from int, end string) int {
 // run reads to the end, or in a template string to the brace that ends the expression.
 func (x *lexer) run(at int, inTemplate bool) int {
 	for opensALine, wasOpen := !inTemplate, len(x.open); at < len(x.source); {
+		x.check()
 		rest, start := x.source[at:], at
 		var k kind
 		switch b := rest[0]; {

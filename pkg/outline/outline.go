@@ -5,6 +5,7 @@
 package outline
 
 import (
+	"context"
 	"path/filepath"
 	"strings"
 )
@@ -66,21 +67,29 @@ func LanguageOf(path string) *Language {
 }
 
 // Symbols gives the declarations in order, each before those inside it. It does what it can with source that has errors.
-func (l *Language) Symbols(source string) []Symbol {
+// If ctx ends it may return none, so the caller must check ctx before it trusts the result.
+func (l *Language) Symbols(ctx context.Context, source string) (symbols []Symbol) {
 	if l.find == nil {
 		return goSymbols(source)
 	}
-	s := &scanner{tokens: l.lexis.tokens(source), source: source}
-	l.find(s)
-	return s.symbols
+	interruptibly(ctx, func(i *interrupt) {
+		s := &scanner{interrupt: i, tokens: l.lexis.tokens(i, source), source: source}
+		l.find(s)
+		symbols = s.symbols
+	})
+	return symbols
 }
 
 // Uses gives each word outside comments and strings, with its offset and whether a call follows it.
-func (l *Language) Uses(source string, use func(word string, at int, isCalled bool)) {
-	s := scanner{tokens: l.lexis.tokens(source)}
-	for i, t := range s.tokens {
-		if t.kind == word {
-			use(t.text, t.at, s.is(i+1, "("))
+// It stops early if ctx ends.
+func (l *Language) Uses(ctx context.Context, source string, use func(word string, at int, isCalled bool)) {
+	interruptibly(ctx, func(i *interrupt) {
+		s := scanner{interrupt: i, tokens: l.lexis.tokens(i, source)}
+		for index, t := range s.tokens {
+			if t.kind == word {
+				s.check()
+				use(t.text, t.at, s.is(index+1, "("))
+			}
 		}
-	}
+	})
 }

@@ -7,6 +7,7 @@ import (
 
 // A scanner goes through tokens. A range of them is given by its first, and the one past its last.
 type scanner struct {
+	*interrupt
 	source  string
 	tokens  []token
 	symbols []Symbol
@@ -26,7 +27,10 @@ func (s *scanner) is(i int, texts ...string) bool { return slices.Contains(texts
 func (s *scanner) isWord(i int) bool { return s.at(i).kind == word }
 
 // past gives the token after this one, or after all that it brackets.
-func (s *scanner) past(i int) int { return int(s.at(i).last) + 1 }
+func (s *scanner) past(i int) int {
+	s.check()
+	return int(s.at(i).last) + 1
+}
 
 // seek gives the first of these outside brackets, or end.
 func (s *scanner) seek(i, end int, texts ...string) int {

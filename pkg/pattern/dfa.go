@@ -1,6 +1,7 @@
 package pattern
 
 import (
+	"context"
 	"encoding/binary"
 	"regexp/syntax"
 	"slices"
@@ -10,6 +11,7 @@ import (
 // A dfa is built as it runs. A state is an offset into table, which has a row of one entry for each byte.
 type dfa struct {
 	*Pattern
+	ctx    context.Context //nolint:containedctx // it is that of the one search that holds the Matcher
 	table  []int32
 	states []state
 	known  map[string]int32
@@ -30,6 +32,8 @@ type state struct {
 const (
 	row              = 256
 	unknown, matched = -1, -2
+	// stopped is no state: the context has ended.
+	stopped = -3
 	// When a dfa has grown to this many bytes, it starts again.
 	maxDFA = 4 << 20
 )
@@ -76,6 +80,8 @@ func (d *dfa) end(data []byte) int {
 		}
 		if next == matched {
 			return i
+		} else if next == stopped {
+			return -1
 		}
 		at, i = next, i+size
 	}
@@ -93,6 +99,10 @@ func (d *dfa) follow(from int32, r rune) int32 {
 		if to, isKnown := d.wide[[2]int32{from, r}]; isKnown {
 			return to
 		}
+	}
+	// Only a new transition can be slow: it takes time in proportion to the pattern.
+	if d.ctx.Err() != nil {
+		return stopped
 	}
 	to, isMatch := d.step(d.states[from/row], r)
 	if d.size > maxDFA && !isMatch {

@@ -3,6 +3,7 @@ package pattern
 import (
 	"bytes"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -18,7 +19,7 @@ func FuzzLines(f *testing.F) {
 		if err != nil {
 			return
 		}
-		m, got := p.Matcher(), map[int]bool{}
+		m, got := p.Matcher(t.Context()), map[int]bool{}
 		defer m.Release()
 		for start := range m.Lines([]byte(data)) {
 			got[start] = true
@@ -34,6 +35,28 @@ func FuzzLines(f *testing.F) {
 				t.Fatalf("%q on %q: got %v", text, line, got[start])
 			}
 			start += len(line)
+		}
+	})
+}
+
+// FuzzAll holds the matches and their groups to package regexp, for patterns in which the two mean the same.
+func FuzzAll(f *testing.F) {
+	for _, seed := range []string{`a.*b|a`, `(a+)(b.*c)?`, `a*`, `(a.*x)?`, `(ab|a)(bc|c)?$|.`, `a.*?c|b|`, `^|a.+d`} {
+		f.Add(seed, "aabaac\nabcaaxa\n\naad")
+	}
+	plain := regexp.MustCompile(`^[a-z.*+?|()^$]+$`)
+	f.Fuzz(func(t *testing.T, text, data string) {
+		p, err := Compile(Options{Text: text, Multiline: true})
+		reference, referenceErr := regexp.Compile("(?m)" + text)
+		if err != nil || referenceErr != nil || !plain.MatchString(text) || strings.Contains(text, "(?") {
+			return
+		}
+		// At the end of a text that is empty or ends in a newline, only package regexp has an empty match.
+		data = strings.ToValidUTF8(data, "") + "z"
+		got := slices.Collect(p.All(t.Context(), []byte(data)))
+		want := reference.FindAllStringSubmatchIndex(data, -1)
+		if !slices.EqualFunc(got, want, slices.Equal) {
+			t.Fatalf("%q on %q: got %v, want %v", text, data, got, want)
 		}
 	})
 }

@@ -2,6 +2,7 @@ package pattern
 
 import (
 	"bytes"
+	"context"
 	"iter"
 	"slices"
 	"unicode/utf8"
@@ -15,21 +16,42 @@ type Matcher struct {
 }
 
 // Matcher gives one that has learnt from earlier texts, if any has been released.
-func (p *Pattern) Matcher() *Matcher {
+// Once ctx has ended it may miss matches, so the caller must check ctx before it trusts a result.
+func (p *Pattern) Matcher(ctx context.Context) *Matcher {
 	if m, released := p.matchers.Get().(*Matcher); released {
+		m.ctx = ctx
 		return m
 	}
-	m := &Matcher{dfa: dfa{Pattern: p}, found: make([]int, len(p.seekers))}
+	m := &Matcher{dfa: dfa{Pattern: p, ctx: ctx}, found: make([]int, len(p.seekers))}
 	m.reset()
 	return m
 }
 
 // Release gives the Matcher back.
-func (m *Matcher) Release() { m.matchers.Put(m) }
+func (m *Matcher) Release() {
+	m.ctx = nil
+	m.matchers.Put(m)
+}
 
 // MayMatch is a quick test that is true of all text with a match, whatever its line endings.
 func (m *Matcher) MayMatch(data []byte) bool {
-	return len(m.seekers) == 0 || slices.ContainsFunc(m.seekers, func(s seeker) bool { return s.find(data, 0) < len(data) })
+	return len(m.seekers) == 0 || slices.ContainsFunc(m.seekers, func(s seeker) bool { return m.seek(&s, data, 0) < len(data) })
+}
+
+// seek is a seeker's find, in stretches between which the context is asked. A line may have hundreds of megabytes,
+// and a pattern dozens of seekers.
+func (m *Matcher) seek(s *seeker, data []byte, from int) int {
+	const stretch = 1 << 20
+	for ; len(data)-from > stretch+len(s.literal); from += stretch {
+		if m.ctx.Err() != nil {
+			return len(data)
+		}
+		part := data[:from+stretch+len(s.literal)]
+		if at := s.find(part, from); at < len(part) {
+			return at
+		}
+	}
+	return s.find(data, from)
 }
 
 // SeeksOnlyASCII reports whether MayMatch is also right about text in a single-byte encoding.
@@ -77,7 +99,7 @@ func (m *Matcher) candidate(data []byte, from int) int {
 	}
 	for i := range m.seekers {
 		if m.found[i] < from {
-			m.found[i] = m.seekers[i].find(data, from)
+			m.found[i] = m.seek(&m.seekers[i], data, from)
 		}
 	}
 	if at := slices.Min(m.found); at < len(data) {
@@ -92,7 +114,7 @@ func (m *Matcher) spannedLines(data []byte) iter.Seq2[int, int] {
 			return
 		}
 		next := 0 // the start of the first line that has not been given
-		for match := range m.All(data) {
+		for match := range m.All(m.ctx, data) {
 			for at := max(match[0], next); at <= max(match[1]-1, match[0]) && next < len(data); at = next {
 				start, end := lineAround(data, next, at)
 				if next = end + 1; !yield(start, end) {
@@ -108,7 +130,7 @@ func (m *Matcher) Locate(line []byte) int {
 	const reach = 250
 	end := max(m.end(line), 0)
 	near := max(end-reach, 0)
-	for match := range m.All(line[near:min(end+reach, len(line))]) {
+	for match := range m.All(m.ctx, line[near:min(end+reach, len(line))]) {
 		return near + match[0]
 	}
 	return near

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"math"
 	"strings"
+	"unicode/utf8"
 )
 
 // A seeker finds one literal by its rarest byte, which the processor looks for many bytes at a time.
@@ -52,6 +53,7 @@ func (n Needs) seekerFor(literal string) (seekers []seeker, stops, matches float
 	}
 	stops, matches = 1, 1
 	for _, piece := range pieces {
+		piece = shortened(piece)
 		s, rarest, whole := seeker{literal: piece, folded: n.Folded}, 1.0, 1.0
 		for i := range len(piece) {
 			often := share(piece[i])
@@ -68,6 +70,17 @@ func (n Needs) seekerFor(literal string) (seekers []seeker, stops, matches float
 		}
 	}
 	return seekers, stops, matches
+}
+
+// shortened returns the start of a long literal. That tells as well where a match may be, and bounds the cost of each
+// false start.
+func shortened(literal string) string {
+	const longest = 64
+	end := min(len(literal), longest)
+	for end < len(literal) && !utf8.RuneStart(literal[end]) {
+		end++
+	}
+	return literal[:end]
 }
 
 // find gives where the literal next starts, or the length of data.

@@ -2,6 +2,7 @@ package pattern
 
 import (
 	"bytes"
+	"context"
 	"iter"
 	"regexp/syntax"
 	"slices"
@@ -10,11 +11,12 @@ import (
 
 // All gives the matches in data, leftmost first as in Perl. Each has the start and end of every
 // group, or -1 twice. It is much slower than a Matcher, so use it on text that is known to match.
-func (p *Pattern) All(data []byte) iter.Seq[[]int] {
+// All the matches together take time in proportion to the size of data. They end early if ctx does.
+func (p *Pattern) All(ctx context.Context, data []byte) iter.Seq[[]int] {
 	return func(yield func([]int) bool) {
 		m := &machine{Pattern: p, data: data, visited: make([]int, len(p.program.Inst))}
 		for from, lastEnd := 0, -1; from <= len(data); {
-			match := m.find(from)
+			match := m.find(ctx, from)
 			if match == nil {
 				return
 			}
@@ -39,11 +41,21 @@ type machine struct {
 	visited        []int
 	turn           int
 	waiting, ready []thread
+	// doomed are the threads that were preferred to the last match, as they stood at its end, doomedAt. They all failed
+	// later. The next search runs them first, so any thread of its own that meets one is dropped. Otherwise a.*b|a would
+	// read to the end of a line of a's once for each of its matches.
+	doomed   []thread
+	doomedAt int
+	// work counts the threads that were run since the context was last asked.
+	work int
 }
+
+// workPerCheck is how many threads run between two looks at the context.
+const workPerCheck = 1 << 14
 
 type thread struct {
 	pc     uint32
-	groups []int // shared, and so never changed
+	groups []int // shared, and so never changed; nil in a doomed thread
 }
 
 // sees gives a character as the pattern does, for which a line may be the whole text.
@@ -54,14 +66,28 @@ func (m *machine) sees(r rune) rune {
 	return r
 }
 
-func (m *machine) find(at int) (best []int) {
+// find returns the first match that starts at or after from, or nil if there is none or ctx has ended.
+func (m *machine) find(ctx context.Context, from int) (best []int) {
 	unset := slices.Repeat([]int{-1}, 2*len(m.Groups))
-	m.waiting = m.waiting[:0]
+	at := from
+	m.waiting = append(m.waiting[:0], m.doomed...)
+	if len(m.doomed) > 0 {
+		at = m.doomedAt
+	}
 	for {
-		if len(m.waiting) == 0 {
-			if best != nil {
-				return best
+		// The doomed threads come first.
+		if best != nil && (len(m.waiting) == 0 || m.waiting[len(m.waiting)-1].groups == nil) {
+			return best
+		}
+		m.work += 1 + len(m.ready)
+		if m.work > workPerCheck {
+			m.work = 0
+			if ctx.Err() != nil {
+				return nil
 			}
+		}
+		if len(m.waiting) == 0 {
+			at = max(at, from)
 			for at < len(m.data) && m.data[at] < utf8.RuneSelf && !m.canStart[m.data[at]] {
 				at++
 			}
@@ -76,14 +102,15 @@ func (m *machine) find(at int) (best []int) {
 		for _, t := range m.waiting {
 			m.advance(t, at, holds)
 		}
-		if best == nil {
+		if best == nil && at >= from {
 			m.advance(thread{uint32(m.program.Start), with(unset, 0, at)}, at, holds)
 		}
 		m.waiting = m.waiting[:0]
-		for _, t := range m.ready {
+		for i, t := range m.ready {
 			inst := &m.program.Inst[t.pc]
 			if inst.Op == syntax.InstMatch {
 				best = with(t.groups, 1, at)
+				m.doom(m.ready[:i], at)
 				break
 			}
 			if accepts(inst, m.sees(r)) {
@@ -93,6 +120,14 @@ func (m *machine) find(at int) (best []int) {
 		if at += size; size == 0 {
 			return best
 		}
+	}
+}
+
+// doom notes the threads that are preferred to a match. If one of them matches after all, it is called again.
+func (m *machine) doom(preferred []thread, at int) {
+	m.doomed, m.doomedAt = m.doomed[:0], at
+	for _, t := range preferred {
+		m.doomed = append(m.doomed, thread{pc: t.pc})
 	}
 }
 
@@ -113,7 +148,9 @@ func (m *machine) advance(t thread, at int, holds syntax.EmptyOp) {
 			t.pc = inst.Arg
 			continue
 		case syntax.InstCapture:
-			t.groups = with(t.groups, int(inst.Arg), at)
+			if t.groups != nil {
+				t.groups = with(t.groups, int(inst.Arg), at)
+			}
 		case syntax.InstEmptyWidth:
 			if syntax.EmptyOp(inst.Arg)&^holds != 0 {
 				return

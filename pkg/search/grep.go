@@ -3,11 +3,13 @@ package search
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"strconv"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	"github.com/drawbridge-mcp/drawbridge/pkg/pattern"
 	"github.com/drawbridge-mcp/drawbridge/pkg/text"
@@ -57,7 +59,12 @@ func (s *Service) Grep(ctx context.Context, q Query) (string, error) {
 	page := page{Query: q, room: s.budget}
 	total, noun, among := len(results), "files", ""
 	if q.Output == Content {
-		page.lines(context.WithoutCancel(ctx), t, p, results)
+		overtime, stop := withOvertime(ctx)
+		defer stop()
+		page.lines(overtime, t, p, results)
+		if overtime.Err() != nil && page.shown == 0 {
+			return "", context.Cause(overtime)
+		}
 		total, noun, among = lineCount(results), "matching lines", " in "+text.Count(len(results), "file")
 	} else {
 		page.names(results)
@@ -69,6 +76,23 @@ func (s *Service) Grep(ctx context.Context, q Query) (string, error) {
 		fmt.Fprintf(&page.out, "[%s %d-%d of %d%s; continue with offset=%d]\n", noun, q.Offset+1, end, total, among, end)
 	}
 	return strings.TrimSuffix(page.out.String(), "\n") + omitted.String(), nil
+}
+
+// withOvertime returns a context that is cancelled with ctx, but outlasts its deadline by the time that there is for
+// showing what a search has found by then.
+func withOvertime(ctx context.Context) (context.Context, func()) {
+	const overtime = 2 * time.Second
+	longer, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
+	stop := context.AfterFunc(ctx, func() {
+		if errors.Is(ctx.Err(), context.DeadlineExceeded) {
+			time.Sleep(overtime)
+		}
+		cancel(ctx.Err())
+	})
+	return longer, func() {
+		stop()
+		cancel(nil)
+	}
 }
 
 func lineCount(results []result) (total int) {
@@ -120,7 +144,7 @@ func (p *page) lines(ctx context.Context, t target, compiled *pattern.Pattern, r
 			// If the file has just changed or gone, this shows it as it is now.
 			r.hits, _ = scanPath(ctx, t, r.rel, compiled, wanted{skip: skip, keep: needed, context: p.Context, stopWhenKept: true})
 		}
-		if skip = 0; !p.file(r) || p.shown == p.Limit {
+		if skip = 0; !p.file(r) || p.shown == p.Limit || ctx.Err() != nil {
 			return
 		}
 	}

@@ -1,6 +1,7 @@
 package search
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"iter"
@@ -49,7 +50,9 @@ func (s *Service) Replace(ctx context.Context, r Replacement) (string, error) {
 	steps := make([]files.Step, len(results))
 	for i, found := range results {
 		steps[i] = files.Step{Path: t.path(found.rel), Once: true, Change: func(content string, limit int) (string, int, error) {
-			return text.ReplaceSpans(content, p.SpellsCR, limit, func(shown string) iter.Seq[text.Span] { return spans(ctx, p, shown, parts) })
+			find := func(shown string) iter.Seq[text.Span] { return spans(ctx, p, shown, parts) }
+			changed, count, err := text.ReplaceSpans(content, p.SpellsCR, limit, find)
+			return changed, count, cmp.Or(ctx.Err(), err) // the spans end early with ctx
 		}}
 	}
 	diff, err := s.files.Apply(ctx, "replace_in_files", steps, r.DryRun)
@@ -61,14 +64,14 @@ func (s *Service) Replace(ctx context.Context, r Replacement) (string, error) {
 
 func spans(ctx context.Context, p *pattern.Pattern, content string, parts []part) iter.Seq[text.Span] {
 	return func(yield func(text.Span) bool) {
-		data, m := []byte(content), p.Matcher()
+		data, m := []byte(content), p.Matcher(ctx)
 		defer m.Release()
 		regions := m.Lines(data)
 		if p.Multiline {
 			regions = func(yield func(int, int) bool) { yield(0, len(data)) }
 		}
 		for start, end := range regions {
-			for match := range p.All(data[start:min(end+1, len(data))]) {
+			for match := range p.All(ctx, data[start:min(end+1, len(data))]) {
 				var expanded strings.Builder
 				for _, part := range parts {
 					if expanded.WriteString(part.text); part.group >= 0 && match[2*part.group] >= 0 {

@@ -47,7 +47,7 @@ type scanner struct {
 }
 
 func scan(ctx context.Context, src source, p *pattern.Pattern, want wanted) (hits, error) {
-	s := scanner{Matcher: p.Matcher(), wanted: want, number: 1}
+	s := scanner{Matcher: p.Matcher(ctx), wanted: want, number: 1}
 	defer s.Release()
 	err := src.eachChunk(p.Multiline, func(data []byte, isLast bool) bool { return s.chunk(ctx, data, isLast) })
 	return s.hits, errors.Join(err, ctx.Err())

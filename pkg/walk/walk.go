@@ -145,6 +145,9 @@ func (w *walker[T]) judge(dir *nofollow.Dir, at folder) (*listing, error) {
 	l = &listing{stamp: l.stamp, entries: l.entries, notes: l.notes, rules: key, verdicts: make([]verdict, len(l.entries))}
 	hides := w.policy.HidesIn(dir.Path())
 	for i, entry := range l.entries {
+		if w.isStopped(i) {
+			return &listing{}, err // a listing that is judged in part must not be remembered
+		}
 		if v := &l.verdicts[i]; hides(entry.Name) {
 			v.hidden = true
 		} else if w.options.Memory != nil || w.wants(entry, at.rel) {
@@ -154,6 +157,9 @@ func (w *walker[T]) judge(dir *nofollow.Dir, at folder) (*listing, error) {
 	w.options.Memory.keep(dir.Path(), l)
 	return l, err
 }
+
+// isStopped asks the context at every so many entries of a folder, each of which may meet thousands of ignore rules.
+func (w *walker[T]) isStopped(entry int) bool { return entry%64 == 63 && w.ctx.Err() != nil }
 
 func (w *walker[T]) wants(entry nofollow.Entry, above string) bool {
 	if entry.Type.IsDir() {
@@ -168,6 +174,9 @@ func (w *walker[T]) list(dir *nofollow.Dir, at folder) (below []folder, err erro
 	var skipped Skipped
 	taken := make([]int32, 0, len(l.entries))
 	for i, entry := range l.entries {
+		if w.isStopped(i) {
+			return nil, err
+		}
 		v, isFolder := l.verdicts[i], entry.Type.IsDir()
 		isGit, enters := entry.Name == gitFolder, isFolder && at.depth+1 != w.options.Depth
 		switch {
