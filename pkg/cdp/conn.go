@@ -41,10 +41,20 @@ const Refused = 403
 // ErrClosed ends the calls of a connection that has ended.
 var ErrClosed = errors.New("the connection has ended")
 
+// maxUnread is how many bytes of calls may wait for the far end. Beyond that it counts as gone.
+const maxUnread = 128 << 20
+
+// An outgoing message is dropped if its caller has given up before its turn comes.
+type outgoing struct {
+	*cdproto.Message
+	abandoned <-chan struct{}
+}
+
 // A Conn is safe for concurrent use.
 type Conn struct {
 	transport chromedp.Transport
-	outbox    chan *cdproto.Message
+	outbox    chan outgoing
+	unread    atomic.Int64 // the size of the params in outbox
 	lastID    atomic.Int64
 	waiting   sync.Map // a channel for the reply, by the call's id
 	closed    chan struct{}
@@ -53,7 +63,7 @@ type Conn struct {
 
 // Open calls hear for each event, in order. hear must not wait for a call.
 func Open(transport chromedp.Transport, hear func(Event)) *Conn {
-	c := &Conn{transport: transport, outbox: make(chan *cdproto.Message, 256), closed: make(chan struct{})}
+	c := &Conn{transport: transport, outbox: make(chan outgoing, 256), closed: make(chan struct{})}
 	c.close = sync.OnceFunc(func() {
 		close(c.closed)
 		transport.Close()
@@ -62,9 +72,7 @@ func Open(transport chromedp.Transport, hear func(Event)) *Conn {
 		for {
 			select {
 			case message := <-c.outbox:
-				if transport.Write(context.Background(), message) != nil {
-					c.close()
-				}
+				c.write(message)
 			case <-c.closed:
 				return
 			}
@@ -84,6 +92,24 @@ func Open(transport chromedp.Transport, hear func(Event)) *Conn {
 	return c
 }
 
+func (c *Conn) write(message outgoing) {
+	c.unread.Add(-int64(len(message.Params)))
+	select {
+	case <-message.abandoned: // a click that was reported as failed must not happen when the far end thaws
+	default:
+		if c.transport.Write(context.Background(), message.Message) != nil {
+			c.close()
+		}
+	}
+}
+
+// queued counts a message that has gone into outbox.
+func (c *Conn) queued(message *cdproto.Message) {
+	if size := int64(len(message.Params)); c.unread.Add(size)-size > maxUnread {
+		c.close()
+	}
+}
+
 // Close ends the connection.
 func (c *Conn) Close() { c.close() }
 
@@ -100,8 +126,10 @@ func (c *Conn) message(session, method string, params any) *cdproto.Message {
 
 // Post makes a call and does not wait. It is lost if the far end has stopped reading.
 func (c *Conn) Post(session, method string, params any) {
+	message := c.message(session, method, params)
 	select {
-	case c.outbox <- c.message(session, method, params):
+	case c.outbox <- outgoing{Message: message}:
+		c.queued(message)
 	default:
 	}
 }
@@ -113,7 +141,8 @@ func (c *Conn) Call(ctx context.Context, session, method string, params any) (gj
 	defer c.waiting.Delete(message.ID)
 	for outbox := c.outbox; ctx.Err() == nil; {
 		select {
-		case outbox <- message:
+		case outbox <- outgoing{Message: message, abandoned: ctx.Done()}:
+			c.queued(message)
 			outbox = nil
 		case answer := <-reply:
 			if answer.Error != nil {

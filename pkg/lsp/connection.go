@@ -10,9 +10,16 @@ import (
 	"net/textproto"
 	"strconv"
 	"sync"
+	"time"
 )
 
-const maxMessage = 256 << 20
+const (
+	maxMessage = 256 << 20
+	// A server is given up when more than maxUnread bytes wait for it and another message comes, or when it has owed an
+	// answer and said nothing for maxSilence. One that loads a large project may be silent for minutes.
+	maxUnread  = 128 << 20
+	maxSilence = 5 * time.Minute
+)
 
 type message struct {
 	ID     json.RawMessage `json:"id"`
@@ -36,6 +43,8 @@ type connection struct {
 	// hear takes the server's notifications and requests, and gives the result of a request.
 	hear  func(method string, params json.RawMessage) any
 	ended chan struct{}
+	// end closes ended. The connection's owner then stops the server.
+	end func()
 
 	mu      sync.Mutex
 	lastID  int
@@ -43,17 +52,21 @@ type connection struct {
 	// queue keeps a server that has stopped reading from holding up a call.
 	queue  [][]byte
 	queued chan struct{}
+	unread int // the size of the messages that have not been written
+	// silentSince is when the first call since the server's last message was made, or zero.
+	silentSince time.Time
 }
 
 func connect(in io.Writer, out io.Reader, hear func(string, json.RawMessage) any) *connection {
 	c := &connection{hear: hear, ended: make(chan struct{}), waiting: map[string]chan message{}, queued: make(chan struct{}, 1)}
+	c.end = sync.OnceFunc(func() { close(c.ended) })
 	go c.read(bufio.NewReader(out))
 	go c.write(in)
 	return c
 }
 
 func (c *connection) read(out *bufio.Reader) {
-	defer close(c.ended)
+	defer c.end()
 	for {
 		header, err := textproto.NewReader(out).ReadMIMEHeader()
 		size, _ := strconv.Atoi(header.Get("Content-Length"))
@@ -65,6 +78,9 @@ func (c *connection) read(out *bufio.Reader) {
 		if _, err := io.ReadFull(out, body); err != nil || json.Unmarshal(body, &m) != nil {
 			return
 		}
+		c.mu.Lock()
+		c.silentSince = time.Time{}
+		c.mu.Unlock()
 		if m.Method != "" {
 			if result := c.hear(m.Method, m.Params); m.ID != nil {
 				c.send(object{"id": m.ID, "result": result})
@@ -93,6 +109,9 @@ func (c *connection) write(in io.Writer) {
 		c.mu.Unlock()
 		for _, body := range queue {
 			fmt.Fprintf(in, "Content-Length: %d\r\n\r\n%s", len(body), body) // a failure shows as the end of its output
+			c.mu.Lock()
+			c.unread -= len(body)
+			c.mu.Unlock()
 		}
 	}
 }
@@ -104,7 +123,12 @@ func (c *connection) send(m object) {
 	body, _ := json.Marshal(m) // of plain values only
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	if c.unread > maxUnread {
+		c.end()
+		return
+	}
 	c.queue = append(c.queue, body)
+	c.unread += len(body)
 	select {
 	case c.queued <- struct{}{}:
 	default:
@@ -121,6 +145,9 @@ func (c *connection) call(ctx context.Context, method string, params object, res
 	c.lastID++
 	id := c.lastID
 	c.waiting[strconv.Itoa(id)] = answered
+	if c.silentSince.IsZero() {
+		c.silentSince = time.Now()
+	}
 	c.mu.Unlock()
 	c.send(object{"id": id, "method": method, "params": params})
 	select {
@@ -135,7 +162,17 @@ func (c *connection) call(ctx context.Context, method string, params object, res
 	case <-c.ended:
 		return errEnded
 	case <-ctx.Done():
+		c.mu.Lock()
+		delete(c.waiting, strconv.Itoa(id))
+		c.mu.Unlock()
 		c.notify("$/cancelRequest", object{"id": id})
 		return ctx.Err()
 	}
+}
+
+// isStuck reports whether the server has owed an answer, and said nothing at all, for maxSilence.
+func (c *connection) isStuck() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return !c.silentSince.IsZero() && time.Since(c.silentSince) > maxSilence
 }

@@ -115,7 +115,7 @@ func (p *Pool) Use(ctx context.Context, file policy.Place, do func(*Session) err
 	if err != nil {
 		return err
 	}
-	if s.session != nil && !s.session.catchUp(files) {
+	if s.session != nil && (s.session.isStuck() || !s.session.catchUp(files)) {
 		s.stop()
 	}
 	if s.session == nil {
