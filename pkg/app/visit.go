@@ -54,7 +54,11 @@ func Visit(ctx context.Context, p *policy.Policy, address string) (any, error) {
 	if err != nil {
 		return nil, cleanError(err)
 	}
-	defer a.conn.Call(context.WithoutCancel(ctx), "", "Target.closeTarget", cdp.Params{"targetId": w.key}) //nolint:errcheck // the browser may have gone
+	defer func() {
+		closing, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
+		defer cancel()
+		_, _ = a.conn.Call(closing, "", "Target.closeTarget", cdp.Params{"targetId": w.key}) // the browser may have gone
+	}()
 	began := time.Now()
 	if err := w.page.Navigate(ctx, address); err != nil {
 		return nil, cleanError(err)
