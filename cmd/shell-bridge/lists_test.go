@@ -64,3 +64,47 @@ func TestBlockedCommandsAreFoundWhereverTheyRun(t *testing.T) {
 		s.Lacks("ran")
 	}
 }
+
+// throughInput are lines that hand a shell the command `rm -rf kept` on its input.
+var throughInput = []string{
+	"bash <<EOF\nrm -rf kept\nEOF", "echo 'rm -rf kept' | sh", "bash <<< 'rm -rf kept'", "sh < script", "sh -s < script",
+	"sh -s argument < script", "sh -s -- -c true < script", "sh - < script", "bash --norc -e < script",
+	"bash -o pipefail < script", "bash +e < script", "bash --rcfile /dev/null < script", "sh -sc true < script",
+	"sh /dev/stdin < script", "sh /dev/stdin -c true < script", "cat script | sh /dev/fd/0", "sh input < script",
+	"bash <(cat script)", "./shell < script", "/bin/sh < script", "exec sh < script", "command sh < script",
+	"env sh < script", "env -i sh < script", "env -S 'sh -e' < script", "timeout 5 sh < script",
+	"nice -n 1 nohup sh < script", "s=sh; $s < script", "sh -c sh < script", "sh -c 'cat script | sh'",
+	`find . -name script -exec sh \; < script`, "eval sh < script", ". <(cat script)",
+	"BASH_ENV=/dev/stdin bash -c true < script", "env BASH_ENV=/dev/stdin bash -c true < script",
+}
+
+func TestAShellCannotBeFedABlockedCommand(t *testing.T) {
+	s := start(t, "BLOCKED_COMMANDS=rm -rf")
+	s.Write("script", "rm -rf kept\n")
+	s.Write("fine.sh", "echo fine\n")
+	s.Link("shell", "/bin/sh")
+	s.Link("input", "/dev/stdin")
+	for _, refused := range throughInput {
+		s.Write("kept", "mine")
+		s.Fails("run_command", line(refused), "BLOCKED_COMMANDS")
+		s.Holds("kept", "mine")
+	}
+	s.Fails("run_command", args{"command": "bash", "stdin": "rm -rf kept\n"}, "from its input")
+	s.OK("run_background", line("bash"))
+	s.Try("write_job", args{"jobId": "1", "input": "rm -rf kept\n", "close": true})
+	testkit.Contains(t, s.Try("read_job", args{"jobId": "1", "wait": 20_000, "waitFor": "input"}).Text(), "from its input")
+	s.Holds("kept", "mine")
+
+	for _, allowed := range []string{
+		"sh fine.sh", "bash -eo pipefail fine.sh -s", "echo a | sh fine.sh", "echo a | sh -c cat", "bash --version",
+		"bash -eo pipefail -c 'echo a'", "echo script | xargs grep -L bash", "timeout 5 echo sh", "cat <<EOF\nrm -rf\nEOF",
+	} {
+		s.works(allowed)
+	}
+}
+
+func TestAListedShellCannotBeFedAnUnlistedCommand(t *testing.T) {
+	s := start(t, "ALLOWED_COMMANDS=sh,echo")
+	s.Fails("run_command", line("echo touch ran | sh"), "ALLOWED_COMMANDS")
+	s.Lacks("ran")
+}

@@ -196,6 +196,7 @@ func (s *shell) exec(next interp.ExecHandlerFunc) interp.ExecHandlerFunc {
 		if err == nil { // the line may have its own PATH
 			refuse(s.Lists.CheckBlocked(lists.Call{Words: append([]string{path}, args[1:]...)}, hc.Dir))
 		}
+		refuse(s.Lists.CheckStartupFile(hc.Env.Get(lists.StartupVariable).String(), hc.Dir))
 		if s.Lists.OnlyAllowed {
 			refuse(s.Lists.CheckScript(path, args[1:]))
 			for _, name := range s.changed(hc.Env) {

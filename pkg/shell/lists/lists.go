@@ -54,7 +54,12 @@ func (c Call) refused(kind error) error {
 }
 
 // Check judges a program, and what it would run in turn if it is one such as env, xargs or sh.
-func (l *Lists) Check(c Call, dir string) error { return l.check(c, dir, 0) }
+func (l *Lists) Check(c Call, dir string) error {
+	if !l.OnlyAllowed && len(l.Blocked) == 0 {
+		return nil
+	}
+	return l.check(c, dir, 0)
+}
 
 func (l *Lists) check(c Call, dir string, depth int) error {
 	const deepest = 16
@@ -152,16 +157,22 @@ func programName(path string) string {
 	return name
 }
 
+// targetName returns the programName of the file that a command leads to, or "" if it is no program.
+func (l *Lists) targetName(command, dir string) string {
+	path, err := interp.LookPathDir(dir, expand.ListEnviron("PATH="+l.Path), command)
+	if err != nil {
+		return ""
+	}
+	target, _ := filepath.EvalSymlinks(path)
+	return programName(target)
+}
+
 // CheckBlocked judges a command by the blocklist alone, also under the name of what it links to.
 func (l *Lists) CheckBlocked(c Call, dir string) error {
 	if len(l.Blocked) == 0 {
 		return nil
 	}
-	names := []string{programName(c.Words[0])}
-	if path, err := interp.LookPathDir(dir, expand.ListEnviron("PATH="+l.Path), c.Words[0]); err == nil {
-		target, _ := filepath.EvalSymlinks(path)
-		names = append(names, programName(target))
-	}
+	names := []string{programName(c.Words[0]), l.targetName(c.Words[0], dir)}
 	return judge(c, l.Blocked, func(entry []string) match {
 		switch {
 		case !slices.Contains(names, programName(entry[0])):

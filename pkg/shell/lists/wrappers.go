@@ -26,18 +26,18 @@ var wrappers = sync.OnceValue(func() map[string]*regexp.Regexp {
 	return table
 })
 
-var (
-	shells        = []string{"sh", "bash", "dash", "zsh", "ksh", "ash"}
-	windowsShells = []string{"cmd", "powershell", "pwsh"}
-)
+// withOperand are the wrappers that take a word such as a file before their command.
+var withOperand = strings.Fields("chroot chrt flock taskset")
 
 func (l *Lists) checkWrapped(c Call, dir string, depth int) error {
 	name, args := programName(c.Words[0]), c.Words[1:]
 	switch options := wrappers()[name]; {
-	case slices.Contains(shells, name):
+	case l.isShell(c.Words[0], dir):
 		return l.checkShell(c, dir, depth)
 	case slices.Contains(windowsShells, name):
-		return l.checkAnywhere(Call{Words: strings.Fields(strings.Join(args, " "))}, dir)
+		return l.checkWindowsShell(c, dir)
+	case (name == "sudo" || name == "doas") && startsShell(args):
+		return c.refused(errInputScript)
 	case name == "find":
 		return l.checkFind(c, dir, depth)
 	case options != nil:
@@ -49,22 +49,41 @@ func (l *Lists) checkWrapped(c Call, dir string, depth int) error {
 				errs = append(errs, l.CheckVariable(variable))
 			}
 		}
+		for _, word := range args {
+			if path, assigns := strings.CutPrefix(word, StartupVariable+"="); assigns {
+				errs = append(errs, l.CheckStartupFile(path, dir))
+			}
+		}
 		switch {
 		case len(inner.Words) == 0 && !c.Open:
 		case len(inner.Words) > 0 && !isOption(inner.Words[0]) && l.OnlyAllowed:
 			errs = append(errs, l.check(inner, dir, depth))
 		case l.OnlyAllowed, len(inner.Words) == 0:
 			errs = append(errs, c.refused(ErrUnknown))
+		case !slices.Contains(withOperand, name) && l.targetName(inner.Words[0], dir) != "":
+			errs = append(errs, l.check(inner, dir, depth), l.checkAnywhere(inner, dir, true))
 		default:
-			errs = append(errs, l.checkAnywhere(inner, dir))
+			errs = append(errs, l.checkAnywhere(inner, dir, false))
 		}
 		return worst(errs...)
 	}
 	return nil
 }
 
-// checkAnywhere looks for a blocked command at each word, where it is not known which of them starts one.
-func (l *Lists) checkAnywhere(c Call, dir string) error {
+// isShell also knows a shell by what its name links to.
+func (l *Lists) isShell(program, dir string) bool {
+	return slices.Contains(shells, programName(program)) || slices.Contains(shells, l.targetName(program, dir))
+}
+
+// startsShell reports whether sudo's arguments ask for a shell and give it no command.
+func startsShell(args []string) bool {
+	return len(args) > 0 && slices.Contains([]string{"-s", "-i", "--shell", "--login", "su"}, args[len(args)-1]) &&
+		(isOption(args[0]) || args[0] == "su")
+}
+
+// checkAnywhere looks for a blocked command at each word, where it is not known which of them starts one. If the first
+// word is a program, a later name of a shell that has no line is taken for an argument, as in `xargs grep bash`.
+func (l *Lists) checkAnywhere(c Call, dir string, startsWithProgram bool) error {
 	const mostWords = 32
 	var errs []error
 	for i, word := range c.Words[:min(len(c.Words), mostWords)] {
@@ -72,23 +91,16 @@ func (l *Lists) checkAnywhere(c Call, dir string) error {
 		if len(rest.Words) == 0 {
 			continue
 		}
-		if errs = append(errs, l.CheckBlocked(rest, dir)); slices.Contains(shells, programName(word)) {
+		errs = append(errs, l.CheckBlocked(rest, dir))
+		if !slices.Contains(shells, programName(rest.Words[0])) {
+			continue
+		}
+		call, _ := parseShell(rest.Words[1:])
+		if !startsWithProgram || call.hasLine {
 			errs = append(errs, l.checkShell(rest, dir, 1))
 		}
 	}
 	return worst(errs...)
-}
-
-// checkShell judges the line of `sh -c`. A real shell will run it, so all of it must be known now.
-func (l *Lists) checkShell(c Call, dir string, depth int) error {
-	at := slices.IndexFunc(c.Words, func(word string) bool { return isOption(word) && word[1] != '-' && strings.Contains(word, "c") })
-	switch {
-	case at < 0 && (!c.Open || (len(c.Words) > 1 && !isOption(c.Words[1]))):
-		return nil // a script, which is as much a program as any other
-	case at < 0, at+1 == len(c.Words), strings.IndexAny(c.Words[at+1], "-+") == 0, strings.Contains(c.Words[at], "o"):
-		return c.refused(ErrUnknown)
-	}
-	return l.preview(c.Words[at+1], dir, depth).Err
 }
 
 func (l *Lists) checkFind(c Call, dir string, depth int) error {
