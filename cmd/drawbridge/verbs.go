@@ -1,9 +1,6 @@
 package main
 
 import (
-	"errors"
-	"os"
-	"os/exec"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -31,13 +28,7 @@ func verbsCommand(bridge, short string) *cobra.Command {
 			if len(args) == 0 || strings.HasPrefix(args[0], "-") {
 				args = []string{"help"}
 			}
-			verb := exec.Command(p.path, append([]string{"--verb"}, args...)...)
-			verb.Stdin, verb.Stdout, verb.Stderr = os.Stdin, os.Stdout, os.Stderr
-			err = verb.Run()
-			if exit, exited := errors.AsType[*exec.ExitError](err); exited {
-				return exitCode(max(exit.ExitCode(), 1))
-			}
-			return err
+			return handOver(p.path, append([]string{"--verb"}, args...))
 		},
 	}
 }

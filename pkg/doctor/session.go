@@ -23,6 +23,7 @@ import (
 type session struct {
 	cmd             *exec.Cmd
 	input           io.WriteCloser
+	release         func() // from StartOwned
 	lines           chan []byte
 	exited          chan struct{}
 	closing         chan struct{}
@@ -49,7 +50,7 @@ func begin(cmd *exec.Cmd) (s *session, err error) {
 	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = stdout, &s.stderr, 200*time.Millisecond
 	sandbox.Isolate(cmd)
 	if s.input, err = cmd.StdinPipe(); err == nil {
-		err = cmd.Start()
+		s.release, err = sandbox.StartOwned(cmd)
 	}
 	if err != nil {
 		return nil, errors.Join(err, output.Close())
@@ -78,6 +79,9 @@ func (s *session) send(message map[string]any) {
 }
 
 func (s *session) request(ctx context.Context, method string, params map[string]any) (gjson.Result, error) {
+	// This ends a write to a server that has stopped reading.
+	stop := context.AfterFunc(ctx, func() { s.input.Close() })
+	defer stop()
 	s.asked++
 	s.send(map[string]any{"id": s.asked, "method": method, "params": params})
 	exited, gone := s.exited, (<-chan time.Time)(nil)
@@ -162,5 +166,6 @@ func (s *session) end(patience time.Duration) {
 		wait(500 * time.Millisecond)
 	}
 	sandbox.KillTree(s.cmd.Process)
+	s.release()
 	<-s.exited
 }

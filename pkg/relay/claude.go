@@ -76,12 +76,16 @@ func claudeVersion(ctx context.Context, p *policy.Policy, claude string) (string
 	if err != nil {
 		return "", err
 	}
-	cmd.WaitDelay = time.Second
-	printed, err := cmd.Output()
+	var printed text.Tail
+	cmd.Stdout = &printed
+	ended, err := sandbox.Tether(cmd)
+	if err == nil {
+		err = <-ended
+	}
 	if err != nil {
 		return "", fmt.Errorf("%s does not run: %w", claude, err)
 	}
-	return text.Clip(text.OneLine(strings.TrimSpace(string(printed))), 100), nil
+	return text.Clip(text.OneLine(strings.TrimSpace(printed.String())), 100), nil
 }
 
 // jobFlags turn off all that Claude Code has of its own, and give it the bridges under a grant. They name files that it writes in scratch.

@@ -22,13 +22,16 @@ func Tether(cmd *exec.Cmd) (ended <-chan error, err error) {
 	go func() {
 		runtime.LockOSThread() // Linux takes the thread for the parent
 		defer runtime.UnlockOSThread()
-		err := cmd.Start()
-		if started <- err; err == nil {
-			err = cmd.Wait()
-			KillTree(cmd.Process)
-			waited <- err
-			close(waited)
+		release, err := StartOwned(cmd)
+		started <- err
+		if err != nil {
+			return
 		}
+		err = cmd.Wait()
+		KillTree(cmd.Process)
+		release()
+		waited <- err
+		close(waited)
 	}()
 	return waited, <-started
 }

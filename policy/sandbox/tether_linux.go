@@ -5,4 +5,5 @@ import (
 	"syscall"
 )
 
+// dieWithParent covers a system on which StartOwned has no watchdog.
 func dieWithParent(cmd *exec.Cmd) { cmd.SysProcAttr.Pdeathsig = syscall.SIGTERM }

@@ -4,5 +4,5 @@ package sandbox
 
 import "os/exec"
 
-// dieWithParent leaves it to the program, which finds its pipes closed.
+// dieWithParent has no means here, so StartOwned works alone.
 func dieWithParent(*exec.Cmd) {}
