@@ -224,10 +224,11 @@ func TestChromiumTakesANewTabSomewhereAndMayEnd(t *testing.T) {
 }
 
 func TestChromiumAsAnAppsWindow(t *testing.T) {
+	webSocket := testkit.NodeWebSocket(t)
 	browser := "STAND_IN_BROWSER=" + testkit.StartBrowser(t, "about:blank").URL
 	eachWay(t, func(t *testing.T) {
 		t.Helper()
-		s, _ := attach(t, notesApp, browser)
+		s, _ := attach(t, notesApp, browser, webSocket)
 		s.fill(`textbox "Title"`, "Plan")
 		s.click(`button "Save"`)
 		s.ref(`text "Saved"`)
@@ -237,12 +238,12 @@ func TestChromiumAsAnAppsWindow(t *testing.T) {
 		s.screenshot(nil)
 		s.Fails("app_interact", args{"action": "navigate", "url": "file://" + s.Write(filepath.Join(s.Outside, "a.html"), "")}, "off limits")
 
-		s, _ = attach(t, testApp, browser, `OPTIONS={"blockedChannels": ["db:drop"]}`)
+		s, _ = attach(t, testApp, browser, webSocket, `OPTIONS={"blockedChannels": ["db:drop"]}`)
 		s.click(`button "Press"`)
 		s.ref(`button "Pressed"`)
 		s.Fails("app_eval_renderer", args{"expression": "1"}, "could get round the channel lists", "allowDestructive")
 
-		s, _ = attach(t, testApp, browser, `OPTIONS={"allowActions": false}`)
+		s, _ = attach(t, testApp, browser, webSocket, `OPTIONS={"allowActions": false}`)
 		s.Fails("app_interact", args{"action": "click", "ref": s.ref(`button "Press"`)}, "allowActions off")
 	})
 }

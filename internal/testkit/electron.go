@@ -10,6 +10,7 @@ import (
 	"runtime"
 	"slices"
 	"sync"
+	"testing"
 )
 
 // InRepo gives the path of a file of this project.
@@ -27,6 +28,22 @@ type App struct {
 	Quit func() error
 }
 
+// NodeWebSocket returns the variable with which Node has a WebSocket, through which the stand-in for Electron
+// drives a browser. Node 22 has one anyway, and Node 20.10 behind a flag.
+func NodeWebSocket(t testing.TB) string {
+	t.Helper()
+	node := Program(t, "node", "Node.js")
+	for _, variable := range []string{"NODE_OPTIONS=", "NODE_OPTIONS=--experimental-websocket"} {
+		probe := exec.Command(node, "--eval", "WebSocket")
+		probe.Env = append(os.Environ(), variable)
+		if probe.Run() == nil {
+			return variable
+		}
+	}
+	Unavailable(t, "a Node.js with WebSocket; install 20.10 or later")
+	return ""
+}
+
 // StartApp returns when the app's script has run.
 func (w *World) StartApp(arguments []string, env ...string) *App {
 	w.T.Helper()
@@ -35,7 +52,7 @@ func (w *World) StartApp(arguments []string, env ...string) *App {
 		w.Link(filepath.Join(modules, "drawbridge-electron"), InRepo("pkg/app/electron"))
 		w.Write(filepath.Join(modules, "started.js"), `setImmediate(() => process.stderr.write("started\n"))`)
 	}
-	cmd := exec.Command(Program(w.T, "node", "Node.js 22 or later"), append([]string{"--require=started"}, arguments...)...)
+	cmd := exec.Command(Program(w.T, "node", "Node.js"), append([]string{"--require=started"}, arguments...)...)
 	cmd.Env = slices.Concat(w.Env(), []string{"NODE_PATH=" + modules + string(os.PathListSeparator) + InRepo("examples/notes-app/stand-in")}, env)
 	stdin, err := cmd.StdinPipe()
 	Check(w.T, err)
