@@ -97,7 +97,7 @@ func TestAShellCannotBeFedABlockedCommand(t *testing.T) {
 
 	for _, allowed := range []string{
 		"sh fine.sh", "bash -eo pipefail fine.sh -s", "echo a | sh fine.sh", "echo a | sh -c cat", "bash --version",
-		"bash -eo pipefail -c 'echo a'", "echo script | xargs grep -L bash", "timeout 5 echo sh", "cat <<EOF\nrm -rf\nEOF",
+		"bash -eo pipefail -c 'echo a'", "echo script | xargs echo bash", "timeout 5 echo sh", "cat <<EOF\nrm -rf\nEOF",
 	} {
 		s.works(allowed)
 	}
