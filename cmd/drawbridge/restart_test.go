@@ -10,8 +10,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/mark3labs/mcp-go/client/transport"
-	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/shirou/gopsutil/v4/process"
 
 	"github.com/drawbridge-mcp/drawbridge/internal/testkit"
@@ -141,23 +139,6 @@ require("node:readline").createInterface({ input: process.stdin }).on("line", (l
 	p.plugin("own.yaml", fmt.Sprintf("command: [%q, %q, %s]", node, script, strings.Join(names, ", ")))
 }
 
-// giveUp makes a call, and cancels it when it has had no answer for a moment.
-func giveUp(g *bridgetest.Bridge, tool string, arguments object) {
-	g.T.Helper()
-	ctx, cancel := context.WithTimeout(g.T.Context(), 500*time.Millisecond)
-	defer cancel()
-	wire := g.Client.GetTransport()
-	_, err := wire.SendRequest(ctx, transport.JSONRPCRequest{
-		JSONRPC: mcp.JSONRPC_VERSION, ID: mcp.NewRequestId("stuck"), Method: string(mcp.MethodToolsCall),
-		Params: object{"name": tool, "arguments": arguments},
-	})
-	testkit.Fails(g.T, err, "deadline")
-	cancelled := mcp.JSONRPCNotification{JSONRPC: mcp.JSONRPC_VERSION}
-	cancelled.Method = string(mcp.MethodNotificationCancelled)
-	cancelled.Params.AdditionalFields = object{"requestId": "stuck"}
-	testkit.Check(g.T, wire.SendNotification(g.T.Context(), cancelled))
-}
-
 // awaitSuccess repeats a call until it succeeds. No try may go unanswered.
 func awaitSuccess(g *bridgetest.Bridge, tool string) {
 	g.T.Helper()
@@ -180,11 +161,11 @@ func TestAPluginOrABridgeThatStopsReadingIsRestarted(t *testing.T) {
 	moreThanAPipe := strings.Repeat("x", 1<<20)
 
 	g.OK("own_echo", object{"busy": 600_000})
-	giveUp(g, "own_echo", object{"words": moreThanAPipe})
+	g.GiveUp("own_echo", object{"words": moreThanAPipe})
 	stopped := childOf(g, "filesystem-bridge")
 	testkit.Check(t, stopped.Suspend())
 	defer stopped.Resume() //nolint:errcheck // by then it should be gone
-	giveUp(g, "write_file", object{"path": "a.txt", "content": moreThanAPipe})
+	g.GiveUp("write_file", object{"path": "a.txt", "content": moreThanAPipe})
 	time.Sleep(500 * time.Millisecond) // a call that overtook the cancellation would count as one that it is busy with
 
 	awaitSuccess(g, "own_echo")
@@ -197,8 +178,8 @@ func TestAPluginThatIsOnlyBusyIsNotRestarted(t *testing.T) {
 	p := newPerson(t)
 	p.pluginWithTools("echo")
 	g := p.serve("--bridges", "plugins")
-	g.OK("own_echo", object{"busy": 1500})
-	giveUp(g, "own_echo", object{"words": strings.Repeat("x", 1<<20)})
+	g.OK("own_echo", object{"busy": 3000})
+	g.GiveUp("own_echo", object{"words": strings.Repeat("x", 1<<20)})
 	testkit.Equal(t, g.OK("own_echo", nil), "echo")
 }
 

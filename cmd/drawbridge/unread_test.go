@@ -46,7 +46,8 @@ func TestAClientThatReadsNoRepliesIsNotReadEither(t *testing.T) {
 			p := newPerson(t)
 			in, out := shakeHands(t, p.command(filepath.Join(built, argv[0]), append(argv[1:], p.Dir)...))
 			const tooMany = 15_000
-			const call = `{"jsonrpc":"2.0","id":"%d%s","method":"tools/call","params":{"name":"list_allowed_directories"}}`
+			const call = `{"jsonrpc":"2.0","id":"%d%s","method":"tools/call",` +
+				`"params":{"name":"list_allowed_directories"}}`
 			padding := strings.Repeat("x", 8<<10) // which comes back in each reply
 			var sent atomic.Int64
 			var isEnough atomic.Bool
@@ -109,7 +110,9 @@ func TestUnreadResponsesOverHTTPAreBounded(t *testing.T) {
 	testkit.Omits(t, post(t, endpoint, cancellation, mine), "Too Many Requests")
 	testkit.Contains(t, post(t, endpoint, hello, other), "200 OK")
 	closeAll()
-	testkit.Eventually(t, "room for the token", func() bool { return strings.HasPrefix(post(t, endpoint, hello, mine), "200") })
+	testkit.Eventually(t, "room for the token", func() bool {
+		return strings.HasPrefix(post(t, endpoint, hello, mine), "200")
+	})
 }
 
 func TestConnectBoundsTheCallsThatWaitForTheServer(t *testing.T) {

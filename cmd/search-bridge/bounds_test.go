@@ -1,14 +1,9 @@
 package main
 
 import (
-	"context"
 	"math/rand/v2"
 	"strings"
 	"testing"
-	"time"
-
-	"github.com/mark3labs/mcp-go/client/transport"
-	"github.com/mark3labs/mcp-go/mcp"
 
 	"github.com/drawbridge-mcp/drawbridge/internal/testkit"
 	"github.com/drawbridge-mcp/drawbridge/pkg/bridge/bridgetest"
@@ -28,18 +23,7 @@ func TestManyMatchesThatEachLookFarAheadTakeLinearTime(t *testing.T) {
 func cancelSoon(b *bridgetest.Bridge, tool string, arguments args) {
 	b.T.Helper()
 	b.OK("grep_search", args{"pattern": "begins the chain"})
-	ctx, cancel := context.WithTimeout(b.T.Context(), 700*time.Millisecond)
-	defer cancel()
-	wire := b.Client.GetTransport()
-	_, err := wire.SendRequest(ctx, transport.JSONRPCRequest{
-		JSONRPC: mcp.JSONRPC_VERSION, ID: mcp.NewRequestId("long"), Method: string(mcp.MethodToolsCall),
-		Params: args{"name": tool, "arguments": arguments},
-	})
-	testkit.Fails(b.T, err, "deadline")
-	cancelled := mcp.JSONRPCNotification{JSONRPC: mcp.JSONRPC_VERSION}
-	cancelled.Method = string(mcp.MethodNotificationCancelled)
-	cancelled.Params.AdditionalFields = args{"requestId": "long"}
-	testkit.Check(b.T, wire.SendNotification(b.T.Context(), cancelled))
+	b.GiveUp(tool, arguments)
 	testkit.Eventually(b.T, "the call's end", func() bool {
 		return strings.Contains(b.Read(b.State()+"/audit/000001.jsonl"), `"outcome":"cancelled"`)
 	})

@@ -92,7 +92,8 @@ func TestAShellCannotBeFedABlockedCommand(t *testing.T) {
 	s.Fails("run_command", args{"command": "bash", "stdin": "rm -rf kept\n"}, "from its input")
 	s.OK("run_background", line("bash"))
 	s.Try("write_job", args{"jobId": "1", "input": "rm -rf kept\n", "close": true})
-	testkit.Contains(t, s.Try("read_job", args{"jobId": "1", "wait": 20_000, "waitFor": "input"}).Text(), "from its input")
+	output := s.Try("read_job", args{"jobId": "1", "wait": 20_000, "waitFor": "input"})
+	testkit.Contains(t, output.Text(), "from its input")
 	s.Holds("kept", "mine")
 
 	for _, allowed := range []string{

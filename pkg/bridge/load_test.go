@@ -19,7 +19,9 @@ func TestRunningCallsHoldBoundedBytesAndCanStillBeCancelled(t *testing.T) {
 	testkit.Contains(t, w.next().Get("error.message").Str, "over 256 MB")
 
 	w.send(`{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":1}}`)
-	testkit.Eventually(t, "the cancellation", func() bool { return strings.Contains(w.chain(), `"outcome":"cancelled"`) })
+	testkit.Eventually(t, "the cancellation", func() bool {
+		return strings.Contains(w.chain(), `"outcome":"cancelled"`)
+	})
 	close(w.release)
 	testkit.Equal(t, w.next().Get("id").Raw, "2")
 }

@@ -88,7 +88,8 @@ func (s *Service) elsewhere(ctx context.Context, n name, paths []string) (notes 
 		declares := false
 		if i < mostRead && ctx.Err() == nil && outline.LanguageOf(path) != nil {
 			f, err := s.read(path)
-			declares = err == nil && slices.ContainsFunc(f.syntaxSymbols(ctx), func(symbol outline.Symbol) bool { return symbol.Name == n.own })
+			hasName := func(symbol outline.Symbol) bool { return symbol.Name == n.own }
+			declares = err == nil && slices.ContainsFunc(f.syntaxSymbols(ctx), hasName)
 		}
 		if declares {
 			declaring = append(declaring, s.shown(path))

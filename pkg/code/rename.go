@@ -53,7 +53,8 @@ func (s *Service) Rename(ctx context.Context, q Question, newName string, dryRun
 		edits, err := s.renameEdits(ctx, session, at, newName)
 		for _, path := range slices.Sorted(maps.Keys(edits)) {
 			given, _ := session.Given(path)
-			if err := s.checkClash(ctx, at, source{policy.Place{Path: path}, text.LinesOf(given)}, edits[path], newName); err != nil {
+			edited := source{policy.Place{Path: path}, text.LinesOf(given)}
+			if err := s.checkClash(ctx, at, edited, edits[path], newName); err != nil {
 				return err
 			}
 			steps = append(steps, renameStep(path, given, edits[path], found.name.own))

@@ -78,9 +78,10 @@ func (d *dfa) end(data []byte) int {
 			r, size = decode(data[i:])
 			next = d.follow(at, r)
 		}
-		if next == matched {
+		switch next {
+		case matched:
 			return i
-		} else if next == stopped {
+		case stopped:
 			return -1
 		}
 		at, i = next, i+size

@@ -35,7 +35,8 @@ func (m *Matcher) Release() {
 
 // MayMatch is a quick test that is true of all text with a match, whatever its line endings.
 func (m *Matcher) MayMatch(data []byte) bool {
-	return len(m.seekers) == 0 || slices.ContainsFunc(m.seekers, func(s seeker) bool { return m.seek(&s, data, 0) < len(data) })
+	isFound := func(s seeker) bool { return m.seek(&s, data, 0) < len(data) }
+	return len(m.seekers) == 0 || slices.ContainsFunc(m.seekers, isFound)
 }
 
 // seek is a seeker's find, in stretches between which the context is asked. A line may have hundreds of megabytes,

@@ -140,7 +140,10 @@ func (s *server) tools(ctx context.Context, wake func()) (all []bridge.Tool, key
 			all = append(all, s.tool(name, gjson.Parse(definition)))
 			continue
 		}
-		waiting := bridge.Spec{Name: s.fullName(name), Description: "This tool is new or has changed, and waits for the person's approval. A call asks for that.", Effect: bridge.Adds}
+		waiting := bridge.Spec{
+			Name: s.fullName(name), Effect: bridge.Adds,
+			Description: "This tool is new or has changed, and waits for the person's approval. A call asks for that.",
+		}
 		all = append(all, bridge.NewGivenTool(waiting, []byte(`{"type":"object"}`), func(ctx context.Context, _ any) (bridge.Reply, error) {
 			defer wake()
 			_, err := s.pins.check(ctx, definitions)
@@ -151,7 +154,10 @@ func (s *server) tools(ctx context.Context, wake func()) (all []bridge.Tool, key
 }
 
 func (s *server) tool(own string, definition gjson.Result) bridge.Tool {
-	listed := bridge.Spec{Name: s.fullName(own), Description: definition.Get("description").Str, Effect: bridge.Changes, OpenWorld: s.isOpen}
+	listed := bridge.Spec{
+		Name: s.fullName(own), Description: definition.Get("description").Str,
+		Effect: bridge.Changes, OpenWorld: s.isOpen,
+	}
 	if s.isInert && definition.Get("annotations.readOnlyHint").Bool() { // its word alone is not enough to spare the person a prompt
 		listed.Effect = bridge.Reads
 	}

@@ -48,7 +48,8 @@ func parseShell(args []string) (call shellCall, isKnown bool) {
 				return call, false
 			}
 			// Dash and zsh also have names for -s.
-			call.readsInput = call.readsInput || strings.Contains(strings.ToLower(strings.Join(args[:values], " ")), "stdin")
+			named := strings.ToLower(strings.Join(args[:values], " "))
+			call.readsInput = call.readsInput || strings.Contains(named, "stdin")
 			args = args[values:]
 		}
 	}
@@ -97,7 +98,8 @@ func isStream(path, dir string) bool {
 			path = filepath.Join(folder, filepath.Base(path))
 		}
 		dir = filepath.Dir(path)
-		if folder := filepath.ToSlash(dir); folder == "/dev" || folder == "/dev/fd" || strings.HasPrefix(folder, "/proc/") {
+		folder := filepath.ToSlash(dir)
+		if folder == "/dev" || folder == "/dev/fd" || strings.HasPrefix(folder, "/proc/") {
 			return true
 		}
 		target, err := os.Readlink(path)

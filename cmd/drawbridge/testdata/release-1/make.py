@@ -98,7 +98,9 @@ def write(path, content, mode=0o644):
 
 
 def drawbridge(*arguments, statuses=(0,)):
-    done = subprocess.run(["drawbridge", *arguments], cwd=PROJECT, env=ENVIRONMENT, capture_output=True, text=True)
+    done = subprocess.run(
+        ["drawbridge", *arguments], cwd=PROJECT, env=ENVIRONMENT, capture_output=True, text=True, check=False
+    )
     if done.returncode not in statuses:
         sys.exit(f"{arguments} failed:\n{done.stdout}{done.stderr}")
     return done.stdout + done.stderr
