@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -73,6 +74,9 @@ func TestAClientThatLendsItsModelAnswersByItself(t *testing.T) {
 }
 
 func TestTheContextIsRealBoundedAndRedacted(t *testing.T) {
+	if runtime.GOOS == "linux" { // under Landlock, git cannot list a folder that holds a denied one
+		testkit.Program(t, "bwrap", "bubblewrap")
+	}
 	w := world(t)
 	w.Write("go.mod", "module example.com/dates\n")
 	w.Write("parse file.go", "package dates\n\nfunc Parse() {}\n")
