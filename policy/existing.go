@@ -16,10 +16,10 @@ func (e missingError) Error() string { return fmt.Sprintf("%q does not exist", e
 
 func (missingError) Unwrap() error { return fs.ErrNotExist }
 
-// Existing resolves a path, and describes what is there. An empty path is the folder that relative paths start from.
+// Existing resolves a path, and describes what is there.
 // If nothing is there, it returns the place with an error that is an fs.ErrNotExist.
 func (p *Policy) Existing(requested string, use Use) (Place, nofollow.Info, error) {
-	place, err := p.Resolve(cmp.Or(requested, "."), use)
+	place, err := p.Resolve(requested, use)
 	if err != nil {
 		return place, nofollow.Info{}, err
 	}
@@ -30,9 +30,10 @@ func (p *Policy) Existing(requested string, use Use) (Place, nofollow.Info, erro
 	return place, info, err
 }
 
-// Folder resolves a path that must be a folder now. It takes an empty path, and reports a missing one, as Existing does.
+// Folder resolves a path that must be a folder now. An empty path is the folder that relative paths start from.
+// It reports a missing one as Existing does.
 func (p *Policy) Folder(requested string) (Place, error) {
-	place, info, err := p.Existing(requested, AsFolder)
+	place, info, err := p.Existing(cmp.Or(requested, "."), AsFolder)
 	if err == nil && !info.Mode.IsDir() {
 		err = fmt.Errorf("%q is not a folder; it is a file", place.Path)
 	}

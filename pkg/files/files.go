@@ -42,6 +42,7 @@ func New(p *policy.Policy, store *undo.Store, maxReply int) *Service {
 // explain rewords the errors of opening a path that a model can act on.
 func (s *Service) explain(path string, err error) error {
 	switch {
+	case path == "": // The path did not pass the policy, so nothing may be said of what is there.
 	case errors.Is(err, fs.ErrNotExist):
 		return fmt.Errorf("%q does not exist%s", path, s.suggest(path))
 	case errors.Is(err, nofollow.ErrFolder):
@@ -78,11 +79,10 @@ func (s *Service) suggest(missing string) string {
 
 // existing resolves a path and describes what is there.
 func (s *Service) existing(requested string, use policy.Use) (policy.Place, nofollow.Info, error) {
-	place, err := s.policy.Resolve(requested, use)
-	if err != nil {
-		return place, nofollow.Info{}, err
+	if use&policy.Write == 0 {
+		use |= policy.AsFileOrFolder
 	}
-	info, err := nofollow.Stat(place.Path)
+	place, info, err := s.policy.Existing(requested, use)
 	return place, info, s.explain(place.Path, err)
 }
 
@@ -91,13 +91,10 @@ func (s *Service) Existing(requested string) (policy.Place, nofollow.Info, error
 	return s.existing(cmp.Or(requested, "."), policy.Read)
 }
 
-// folder resolves a path that must be a folder.
+// folder resolves a path that must be a folder. An empty one is the first allowed folder.
 func (s *Service) folder(requested string) (policy.Place, error) {
-	place, info, err := s.Existing(requested)
-	if err == nil && !info.Mode.IsDir() {
-		err = fmt.Errorf("%q is not a folder", place.Path)
-	}
-	return place, err
+	place, err := s.policy.Folder(requested)
+	return place, s.explain(place.Path, err)
 }
 
 func byteSize(size int64) string {

@@ -89,6 +89,12 @@ func (t Tokens) Create(ctx context.Context, name string, bridges []string, lifet
 		return "", err
 	}
 	defer lock.Release()
+	const keptAfterExpiry = 30 * statefile.Day
+	for _, old := range t.List() {
+		if time.Since(old.Expires) > keptAfterExpiry {
+			_ = os.Remove(old.file) // It allows nothing, and the next token tries again.
+		}
+	}
 	if _, isTaken := t.named(name); isTaken {
 		return "", fmt.Errorf("there is a token named %s already; revoke it, or choose another name", name)
 	}

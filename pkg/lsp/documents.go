@@ -29,13 +29,11 @@ type document struct {
 	version int
 }
 
-type stamp = nofollow.Stamp
-
 // survey stamps the files that the server reads.
-func survey(ctx context.Context, p *policy.Policy, server *Server, root string) (map[string]stamp, error) {
+func survey(ctx context.Context, p *policy.Policy, server *Server, root string) (map[string]nofollow.Stamp, error) {
 	type file struct {
 		path  string
-		stamp stamp
+		stamp nofollow.Stamp
 	}
 	start, err := p.Resolve(root, policy.Read)
 	if err != nil {
@@ -52,7 +50,7 @@ func survey(ctx context.Context, p *policy.Policy, server *Server, root string) 
 		info, err := e.Dir.Stat(e.Name)
 		return file{path: e.Dir.Join(e.Name), stamp: info.Stamp()}, err == nil
 	})
-	stamps := make(map[string]stamp, len(found))
+	stamps := make(map[string]nofollow.Stamp, len(found))
 	for _, f := range found {
 		stamps[f.path] = f.stamp
 	}
@@ -60,7 +58,7 @@ func survey(ctx context.Context, p *policy.Policy, server *Server, root string) 
 }
 
 // catchUp tells the server what has changed, and reports false if it should be started afresh instead.
-func (s *Session) catchUp(now map[string]stamp) bool {
+func (s *Session) catchUp(now map[string]nofollow.Stamp) bool {
 	const created, changed = 1, 2
 	select {
 	case <-s.ended:

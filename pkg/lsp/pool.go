@@ -13,6 +13,8 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/policy"
 	"github.com/drawbridge-mcp/drawbridge/policy/approval"
 	"github.com/drawbridge-mcp/drawbridge/policy/audit"
+	"github.com/drawbridge-mcp/drawbridge/policy/nofollow"
+	"github.com/drawbridge-mcp/drawbridge/policy/redact"
 	"github.com/drawbridge-mcp/drawbridge/policy/sandbox"
 )
 
@@ -174,7 +176,7 @@ func (p *Pool) find(server *Server) (string, error) {
 	return "", fmt.Errorf("%s %w; the person can install it with `%s`", server.Name(), ErrNotInstalled, server.Install)
 }
 
-func (p *Pool) start(ctx context.Context, s *slot, program string, files map[string]stamp) (*Session, error) {
+func (p *Pool) start(ctx context.Context, s *slot, program string, files map[string]nofollow.Stamp) (*Session, error) {
 	status, err := p.fence.Status(ctx)
 	if err == nil && status.Mechanism == sandbox.None {
 		err = p.approve(ctx, program+" in "+s.root)
@@ -183,7 +185,7 @@ func (p *Pool) start(ctx context.Context, s *slot, program string, files map[str
 		return nil, err
 	}
 	argv := append([]string{program}, s.server.Command[1:]...)
-	audit.Note(ctx, "started", argv)
+	audit.Note(ctx, "started", redact.Args(argv))
 	process, err := p.fence.Start(ctx, sandbox.Command{Argv: argv, Dir: s.root, Input: true, SplitErrors: true})
 	if err != nil {
 		return nil, err

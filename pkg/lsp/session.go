@@ -13,6 +13,7 @@ import (
 
 	"github.com/drawbridge-mcp/drawbridge/pkg/text"
 	"github.com/drawbridge-mcp/drawbridge/policy"
+	"github.com/drawbridge-mcp/drawbridge/policy/nofollow"
 	"github.com/drawbridge-mcp/drawbridge/policy/sandbox"
 )
 
@@ -24,7 +25,7 @@ type Session struct {
 	*connection
 	policy  *policy.Policy
 	process *sandbox.Process
-	files   map[string]stamp
+	files   map[string]nofollow.Stamp
 	open    map[string]*document
 
 	ready    chan struct{}
@@ -41,7 +42,7 @@ type Session struct {
 	publishedAt time.Time
 }
 
-func newSession(p *policy.Policy, server *Server, root string, process *sandbox.Process, files map[string]stamp) *Session {
+func newSession(p *policy.Policy, server *Server, root string, process *sandbox.Process, files map[string]nofollow.Stamp) *Session {
 	s := &Session{
 		Server: server, Root: root, policy: p, process: process, files: files, open: map[string]*document{},
 		ready: make(chan struct{}), published: map[string][]Diagnostic{},

@@ -81,7 +81,7 @@ func (s *Service) openConversation(ctx context.Context, id, prompt string) (Trig
 
 // analyzeFile leaves the file's text in the inbox, since a link is short and other users of the machine can see a command line.
 func (s *Service) analyzeFile(ctx context.Context, path, question string) (Trigger, error) {
-	place, info, err := s.policy.Existing(path, policy.AsFileOrFolder)
+	place, info, err := s.policy.Existing(cmp.Or(path, "."), policy.AsFileOrFolder)
 	isFolder := info.Mode.IsDir()
 	if err == nil && isFolder {
 		err = errors.New("give the path of a file; analyze_codebase takes a folder")

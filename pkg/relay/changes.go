@@ -16,8 +16,6 @@ import (
 const (
 	surveyLimit = 20 * time.Second
 	mostChanges = 1000
-	// Files are stamped by a coarser clock.
-	clockTick = 20 * time.Millisecond
 )
 
 // A folderState tells afterwards what a job's commands changed, which no store records.
@@ -25,19 +23,8 @@ type folderState struct {
 	policy *policy.Policy
 	place  policy.Place
 	time   time.Time
-	// stamps is nil if the folder could not be gone through.
-	stamps map[string]stamp
-}
-
-type stamp struct {
-	path           string
-	size, modified int64
-	// changed is zero on Windows.
-	changed int64
-}
-
-func stampOf(path string, info nofollow.Info) stamp {
-	return stamp{path, info.Size, info.ModTime.UnixNano(), info.Changed}
+	// files is nil if the folder could not be gone through.
+	files map[string]nofollow.Info
 }
 
 func survey(ctx context.Context, p *policy.Policy, place policy.Place) folderState {
@@ -47,14 +34,18 @@ func survey(ctx context.Context, p *policy.Policy, place policy.Place) folderSta
 	}
 	ctx, cancel := context.WithTimeout(ctx, surveyLimit)
 	defer cancel()
-	stamps, skipped, err := walk.Collect(ctx, p, place, walk.Options{}, func(e walk.Entry) (stamp, bool) {
+	type file struct {
+		path string
+		info nofollow.Info
+	}
+	files, skipped, err := walk.Collect(ctx, p, place, walk.Options{}, func(e walk.Entry) (file, bool) {
 		info, err := e.Dir.Stat(e.Name)
-		return stampOf(e.Dir.Join(e.Name), info), err == nil && !e.Type.IsDir()
+		return file{e.Dir.Join(e.Name), info}, err == nil && !e.Type.IsDir()
 	})
 	if err == nil && !skipped.Unfinished {
-		state.stamps = make(map[string]stamp, len(stamps))
-		for _, s := range stamps {
-			state.stamps[s.path] = s
+		state.files = make(map[string]nofollow.Info, len(files))
+		for _, f := range files {
+			state.files[f.path] = f.info
 		}
 	}
 	return state
@@ -76,19 +67,21 @@ func (before folderState) changes(ctx context.Context, changeIDs []string) (path
 			}
 		}
 	}
-	if after := survey(ctx, before.policy, before.place); before.stamps == nil || after.stamps == nil {
+	if after := survey(ctx, before.policy, before.place); before.files == nil || after.files == nil {
 		note = "The folder is too large to compare, so filesChanged lacks what commands changed."
 	} else {
 		// A change to an ignore file brings files into a survey or out of it that are as they were.
-		for path, old := range before.stamps {
-			if now, isListed := after.stamps[path]; now != old {
-				if info, err := nofollow.Stat(path); isListed || err != nil || stampOf(path, info) != old {
-					changed[policy.Portable(path)] = true
-				}
+		for path, old := range before.files {
+			now, isListed := after.files[path]
+			if !isListed {
+				now, _ = nofollow.Stat(path) // What is gone differs from what was there.
+			}
+			if old.Stamp().Differs(now.Stamp()) {
+				changed[policy.Portable(path)] = true
 			}
 		}
-		for path, now := range after.stamps {
-			if _, wasListed := before.stamps[path]; !wasListed && (now.changed == 0 || now.changed > before.time.Add(-clockTick).UnixNano()) {
+		for path, now := range after.files {
+			if _, wasListed := before.files[path]; !wasListed && (now.Changed == 0 || now.MayHaveChangedSince(before.time)) {
 				changed[policy.Portable(path)] = true
 			}
 		}

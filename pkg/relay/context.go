@@ -46,7 +46,7 @@ type Question struct{ Kind, Path, Question, Base, URL string }
 
 // Ask gathers a question's context, and posts both to Desktop.
 func (s *Service) Ask(ctx context.Context, q Question) (Trigger, error) {
-	place, info, err := s.policy.Existing(q.Path, policy.AsFileOrFolder)
+	place, info, err := s.policy.Existing(cmp.Or(q.Path, "."), policy.AsFileOrFolder)
 	isFolder := info.Mode.IsDir()
 	if err != nil {
 		return Trigger{}, err

@@ -135,7 +135,7 @@ func (q *query) finish(t target) {
 func (m *memory) build(p *policy.Policy, t target) {
 	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Minute)
 	defer cancel()
-	began, mapped := time.Now().UnixNano(), mappedForWriting()
+	began, mapped := time.Now(), mappedForWriting()
 	_, _, _ = walk.Collect(ctx, p, t.folder, t.walk, func(e walk.Entry) (struct{}, bool) {
 		old, isKnown := e.Note.Load().(*entry)
 		if !e.Type.IsRegular() || m.bytes.Load() > maxIndexBytes || (isKnown && old.holds(e)) {
@@ -143,7 +143,7 @@ func (m *memory) build(p *policy.Policy, t target) {
 		}
 		// One that has changed since the mappings were read may have been mapped since.
 		if fresh := read(e, func(info nofollow.Info) bool {
-			return info.Changed < began-int64(20*time.Millisecond) && !mapped[info.Inode]
+			return !info.MayHaveChangedSince(began) && !mapped[info.Inode]
 		}); fresh != nil {
 			if e.Note.Store(fresh); isKnown {
 				m.bytes.Add(-old.size())

@@ -11,7 +11,6 @@ import (
 
 	"github.com/drawbridge-mcp/drawbridge/pkg/jobs"
 	"github.com/drawbridge-mcp/drawbridge/pkg/shell/interpret"
-	"github.com/drawbridge-mcp/drawbridge/pkg/text"
 	"github.com/drawbridge-mcp/drawbridge/policy/audit"
 	"github.com/drawbridge-mcp/drawbridge/policy/redact"
 	"github.com/drawbridge-mcp/drawbridge/policy/sandbox"
@@ -205,7 +204,7 @@ func (j *job) register() (id int, err error) {
 		view.Unfenced = status.Mechanism
 	}
 	j.record.Scope, j.record.View = s.policy.Scope(), &view
-	j.record.Command = text.Clip(redact.String(text.Prefix(j.line, 8*shownLine)), shownLine)
+	j.record.Command = redact.Clip(j.line, shownLine)
 	numbered := j.record
 	s.mu.Lock()
 	numbered.ID = s.lastID

@@ -97,6 +97,9 @@ func (s *Store) locked(ctx context.Context, do func(*journal) error) error {
 	defer s.lock.Release()
 	j, err := openJournal(s.dir)
 	defer j.close()
+	if err == nil && s.lock.Check() != nil {
+		err = fs.ErrNotExist // The journal is in a new folder, which this lock does not guard.
+	}
 	if err == nil && j.pending() {
 		err = s.recoverPending(j)
 	}

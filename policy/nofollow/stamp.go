@@ -15,13 +15,19 @@ type Stamp struct {
 
 // Stamp records the state that i describes. Call it before the content is read.
 func (i Info) Stamp() Stamp {
+	stamp := i.stamp()
+	stamp.recent = i.MayHaveChangedSince(time.Now())
+	return stamp
+}
+
+// MayHaveChangedSince reports whether the last change came after a moment, or in the same tick of the file system's
+// clock. It is false on Windows, where Info has no change time.
+func (i Info) MayHaveChangedSince(moment time.Time) bool {
 	tick := 20 * time.Millisecond
 	if i.Changed%int64(time.Second) == 0 { // FAT and HFS+ keep only whole seconds.
 		tick = 3 * time.Second
 	}
-	stamp := i.stamp()
-	stamp.recent = i.Changed != 0 && time.Now().UnixNano()-i.Changed < int64(tick)
-	return stamp
+	return i.Changed != 0 && moment.UnixNano()-i.Changed < int64(tick)
 }
 
 func (i Info) stamp() Stamp {

@@ -6,12 +6,12 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"time"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/drawbridge-mcp/drawbridge/policy"
+	"github.com/drawbridge-mcp/drawbridge/policy/nofollow"
 )
 
 // The versions of Landlock that brought what the fence uses.
@@ -46,8 +46,8 @@ type ruleset struct {
 	fd int
 	// writable are the paths in which all may be changed.
 	writable []string
-	// split has the time of last change of each folder whose entries were granted one by one.
-	split map[string]unix.Timespec
+	// split has the stamp of each folder whose entries were granted one by one.
+	split map[string]nofollow.Stamp
 }
 
 func newRuleset(p *plan, handled uint64) (*ruleset, error) {
@@ -62,7 +62,7 @@ func newRuleset(p *plan, handled uint64) (*ruleset, error) {
 	if failure != 0 {
 		return nil, fmt.Errorf("no Landlock rules could be made: %w", failure)
 	}
-	return &ruleset{fd: int(fd), split: map[string]unix.Timespec{}}, nil
+	return &ruleset{fd: int(fd), split: map[string]nofollow.Stamp{}}, nil
 }
 
 // socketRuleset adds to bubblewrap what its mounts cannot do.
@@ -116,7 +116,10 @@ func (r *ruleset) allowAround(path string, rights uint64, holes []string) error 
 	if slices.Contains(holes, path) || isFile(path) {
 		return nil
 	}
-	r.split[path] = changeTime(path)
+	r.split[path] = nofollow.Stamp{}
+	if info, err := nofollow.StatTarget(path); err == nil {
+		r.split[path] = info.Stamp()
+	}
 	entries, _ := os.ReadDir(path) // one that cannot be listed stays closed
 	for _, entry := range entries {
 		if err := r.allowAround(filepath.Join(path, entry.Name()), rights, holes); err != nil {
@@ -126,19 +129,11 @@ func (r *ruleset) allowAround(path string, rights uint64, holes []string) error 
 	return nil
 }
 
-// changeTime is one that never matches while a further change could fall in the same tick of the clock.
-func changeTime(path string) unix.Timespec {
-	var stat unix.Stat_t
-	if _ = unix.Lstat(path, &stat); time.Since(time.Unix(stat.Ctim.Unix())) < 20*time.Millisecond {
-		return unix.NsecToTimespec(time.Now().UnixNano())
-	}
-	return stat.Ctim
-}
-
 // isStale reports whether a split folder may have entries that have no rule.
 func (r *ruleset) isStale() bool {
-	for path, changed := range r.split {
-		if changeTime(path) != changed {
+	for path, stamp := range r.split {
+		// A folder that was missing, and still is, has no entries.
+		if info, err := nofollow.StatTarget(path); !stamp.Holds(info) && (err == nil || stamp != nofollow.Stamp{}) {
 			return true
 		}
 	}

@@ -13,7 +13,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/drawbridge-mcp/drawbridge/policy"
 	"github.com/drawbridge-mcp/drawbridge/policy/nofollow"
@@ -256,17 +255,19 @@ func (s *Survey) rewatch(f *folder) {
 	}
 }
 
-// A stamp tells whether something has changed since it was read.
+// A stamp is what was at a path, kept to tell whether that has changed. What is missing has the zero info.
 type stamp struct {
 	info nofollow.Info
-	// settled is false if a further change could fall in the same tick of the file system's clock.
-	settled bool
+	nofollow.Stamp
 }
 
 func stampOf(path string) stamp {
-	const tick = 20 * time.Millisecond
-	info, _ := nofollow.Stat(path) // what is missing has the zero stamp
-	return stamp{info, time.Since(time.Unix(0, info.Changed)) > tick}
+	info, _ := nofollow.Stat(path)
+	return stamp{info, info.Stamp()}
 }
 
-func (s stamp) holds(path string) bool { return s.settled && s.info == stampOf(path).info }
+// holds reports whether the path is as it was. One that is still missing is.
+func (s stamp) holds(path string) bool {
+	now, _ := nofollow.Stat(path)
+	return s.Holds(now) || s.info == nofollow.Info{} && now == nofollow.Info{}
+}

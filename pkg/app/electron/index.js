@@ -66,6 +66,7 @@ function listen(options) {
   });
   server.on("error", (problem) => console.warn("drawbridge-electron cannot listen:", problem));
   server.unref().listen(address);
+  removeDeadCards(folder);
   fs.writeFileSync(cardPath, JSON.stringify({ v: 1, name, address, token }), { mode: 0o600 });
 
   function close() {
@@ -77,6 +78,30 @@ function listen(options) {
   }
   process.on("exit", close);
   return { close };
+}
+
+/**
+ * Removes the cards and sockets that killed apps have left in the folder.
+ * @param {string} folder
+ */
+function removeDeadCards(folder) {
+  const fs = require("node:fs");
+  const path = require("node:path");
+  const longEnoughToListen = 60_000;
+  for (const name of fs.readdirSync(folder).filter((entry) => entry.endsWith(".json"))) {
+    const cardPath = path.join(folder, name);
+    try {
+      if (Date.now() - fs.statSync(cardPath).mtimeMs < longEnoughToListen) continue;
+      const { address } = JSON.parse(fs.readFileSync(cardPath, "utf8"));
+      const socket = require("node:net").connect({ path: address }, () => socket.destroy());
+      socket.unref().on("error", (/** @type {NodeJS.ErrnoException} */ problem) => {
+        if (problem.code !== "ECONNREFUSED" && problem.code !== "ENOENT") return;
+        for (const left of [cardPath, path.join(folder, path.basename(address))]) fs.rm(left, { force: true }, () => {});
+      });
+    } catch {
+      // The card has just gone, or is not one of ours.
+    }
+  }
 }
 
 /**
