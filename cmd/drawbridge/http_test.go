@@ -10,6 +10,7 @@ import (
 	"net/http/httputil"
 	"net/url"
 	"os"
+	"os/exec"
 	"regexp"
 	"strings"
 	"sync"
@@ -23,8 +24,13 @@ import (
 // listen serves on a free port, unless args name one.
 func (p *person) listen(args ...string) (endpoint *url.URL, stop func()) {
 	p.T.Helper()
+	return p.listenWith(p.own([]string{"LOG_LEVEL=warn"}, append([]string{"serve", "--http", "0"}, args...)...))
+}
+
+// listenWith starts a gateway that logs nothing before its address.
+func (p *person) listenWith(cmd *exec.Cmd) (endpoint *url.URL, stop func()) {
+	p.T.Helper()
 	var said text.Tail
-	cmd := p.own([]string{"LOG_LEVEL=warn"}, append([]string{"serve", "--http", "0"}, args...)...)
 	cmd.Stderr = &said
 	testkit.Check(p.T, cmd.Start())
 	stop = sync.OnceFunc(func() {

@@ -83,7 +83,10 @@ func TestAClientThatReadsNoRepliesIsNotReadEither(t *testing.T) {
 func TestUnreadResponsesOverHTTPAreBounded(t *testing.T) {
 	t.Parallel()
 	p := newPerson(t)
-	endpoint, _ := p.listen("--bridges", "filesystem")
+	// Under the race detector, the gateway would close the first connections before it had read the last.
+	p.env = append(p.env, "LOG_LEVEL=warn")
+	gateway := p.command(filepath.Join(built, "drawbridge"), "serve", "--http", "0", "--bridges", "task")
+	endpoint, _ := p.listenWith(gateway)
 	mine, other := "Authorization: Bearer "+p.token("mine"), "Authorization: Bearer "+p.token("other")
 	// The id comes back in the response, which is then more than a socket takes.
 	body := strings.Replace(hello, `"id":1`, `"id":"`+strings.Repeat("x", 15<<20)+`"`, 1)
