@@ -58,7 +58,7 @@ func (r reader) compileEngine(ctx context.Context, folder string) error {
 	if err != nil {
 		return err
 	}
-	if err := cmd.Run(); err != nil {
+	if err := sandbox.RunTethered(cmd); err != nil {
 		return err
 	}
 	_ = os.Rename(temp, folder) // If this fails because another bridge was first, its engine is as good.

@@ -54,7 +54,7 @@ func openRepository(ctx context.Context, p *policy.Policy, dir string) (r *repos
 func (r *repository) close() { r.fence.Close() }
 
 func (r *repository) git(ctx context.Context, args ...string) (string, error) {
-	env := []string{"GIT_OPTIONAL_LOCKS=0", "GIT_LITERAL_PATHSPECS=1", "GIT_NO_LAZY_FETCH=1", fmt.Sprint("GIT_CONFIG_COUNT=", len(r.overrides))}
+	env := []string{"GIT_OPTIONAL_LOCKS=0", "GIT_LITERAL_PATHSPECS=1", "GIT_NO_LAZY_FETCH=1", "LANGUAGE=en", fmt.Sprint("GIT_CONFIG_COUNT=", len(r.overrides))}
 	for i, override := range r.overrides {
 		at := strings.LastIndexByte(override, '=')
 		env = append(env, fmt.Sprintf("GIT_CONFIG_KEY_%d=%s", i, override[:at]), fmt.Sprintf("GIT_CONFIG_VALUE_%d=%s", i, override[at+1:]))
@@ -79,8 +79,17 @@ func (r *repository) git(ctx context.Context, args ...string) (string, error) {
 	if process.WaitAll(); exit.Code != 0 && len(output) < mostGitOutput {
 		return "", cmp.Or(ctx.Err(), fmt.Errorf("git: %.300s", said))
 	}
+	// Git only warns of a folder that it cannot list, and then reports no file in it. A denied one is meant to be left out.
+	for _, found := range unlistedFolder().FindAllStringSubmatch(said, -1) {
+		if r.policy.CheckRead(filepath.Join(r.dir, found[1])) == nil {
+			return "", fmt.Errorf("git could not list the folder %q, so new files in it would be missed. Landlock closes a folder "+
+				"that holds a denied one; the person can install bubblewrap, which has no such limit", found[1])
+		}
+	}
 	return string(output), nil
 }
+
+var unlistedFolder = text.LazyPattern(`could not open directory '(.*)':`)
 
 // start gives what to compare with: where this branch left base, so that base's later commits do not show as undone.
 func (r *repository) start(ctx context.Context, base string) (string, error) {

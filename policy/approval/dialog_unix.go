@@ -28,8 +28,10 @@ func showDialog(ctx context.Context, p *policy.Policy, text string, offerAlways 
 		if err != nil {
 			continue
 		}
-		output, _ := cmd.Output() // zenity exits with 1 for any of these buttons
-		if answer, known := map[string]Answer{onceButton: Once, alwaysButton: Always, denyButton: Denied}[strings.TrimSpace(string(output))]; known {
+		var output strings.Builder
+		cmd.Stdout = &output
+		_ = sandbox.RunTethered(cmd) // zenity exits with 1 for any of these buttons
+		if answer, known := map[string]Answer{onceButton: Once, alwaysButton: Always, denyButton: Denied}[strings.TrimSpace(output.String())]; known {
 			return answer
 		}
 		break

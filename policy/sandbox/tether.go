@@ -35,3 +35,12 @@ func Tether(cmd *exec.Cmd) (ended <-chan error, err error) {
 	}()
 	return waited, <-started
 }
+
+// RunTethered is Tether for a caller that waits for the program.
+func RunTethered(cmd *exec.Cmd) error {
+	ended, err := Tether(cmd)
+	if err != nil {
+		return err
+	}
+	return <-ended
+}
