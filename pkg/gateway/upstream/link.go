@@ -119,3 +119,13 @@ func (l *link) request(ctx context.Context, r Request) (gjson.Result, error) {
 	}
 	return gjson.Result{}, fmt.Errorf("%.1000s", response["error"].Get("message").Str)
 }
+
+// isLost reports whether the server's end of the link has gone.
+func (l *link) isLost() bool {
+	select {
+	case <-l.lost:
+		return true
+	default:
+		return false
+	}
+}

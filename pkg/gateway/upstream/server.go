@@ -188,6 +188,9 @@ func (s *Server) Listing() (Listing, error) {
 
 func (s *Server) await(ctx context.Context) (*link, error) {
 	s.mu.Lock()
+	if s.current != nil && s.current.isLost() { // Keep has yet to notice.
+		s.current, s.up = nil, make(chan struct{})
+	}
 	l, up := s.current, s.up
 	s.mu.Unlock()
 	if l != nil {
