@@ -10,6 +10,8 @@ linters:
     - depguard
     - errorlint
     - gocritic
+    - godot
+    - lll
     - misspell
     - nilerr
     - nolintlint
@@ -20,6 +22,9 @@ linters:
     - usetesting
     - wastedassign
   settings:
+    lll:
+      line-length: 120
+      tab-width: 4
     depguard:
       rules:
         policy-is-the-bottom:
@@ -27,6 +32,13 @@ linters:
           deny:
             - pkg: github.com/drawbridge-mcp/drawbridge/pkg
               desc: imports point from cmd to pkg to policy
+        internal-knows-no-product:
+          files: ["**/internal/**"]
+          deny:
+            - pkg: github.com/drawbridge-mcp/drawbridge/pkg
+              desc: internal holds plumbing, which every layer may use
+            - pkg: github.com/drawbridge-mcp/drawbridge/policy
+              desc: internal holds plumbing, which every layer may use
         bridges-stand-alone:
           files: ["$all"]
           deny:
@@ -53,8 +65,13 @@ linters:
     presets: [std-error-handling]
 
 formatters:
-  enable: [gofmt, goimports]
+  enable: [gofmt, goimports, golines]
   settings:
+    golines:
+      max-len: 120
+      tab-len: 4
+      reformat-tags: false
+      chain-split-dots: false
     goimports:
       local-prefixes: [github.com/drawbridge-mcp/drawbridge]
 

@@ -12,7 +12,7 @@ builds:
     goarch: [amd64, arm64]
     tags: [gore2regex]
     flags: [-trimpath]
-    ldflags: ["-s -w -X github.com/drawbridge-mcp/drawbridge/pkg/version.Version={{.Version}}"]
+    ldflags: ["-s -w -X github.com/drawbridge-mcp/drawbridge/internal/version.Version={{.Version}}"]
     mod_timestamp: "{{.CommitTimestamp}}"
   - {<<: *program, id: app-bridge, binary: app-bridge, main: ./cmd/app-bridge}
   - {<<: *program, id: compliance-bridge, binary: compliance-bridge, main: ./cmd/compliance-bridge}

@@ -124,7 +124,7 @@ func (c *Config) list(key string, create bool) *yaml.Node {
 	}
 	items, isList := written.([]any)
 	if !isList && written != nil {
-		paths, _ := parseList(written, splitPaths)
+		paths, _ := ParseList(written, splitPaths)
 		for _, path := range paths {
 			items = append(items, path)
 		}
@@ -143,7 +143,7 @@ func pathOf(item *yaml.Node) string {
 		path, _, _ := parseFolderWithAccess(fields)
 		return path
 	}
-	path, _ := FullPath(word(written))
+	path, _ := FullPath(Word(written))
 	return path
 }
 

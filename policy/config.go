@@ -12,8 +12,8 @@ import (
 	"github.com/spf13/pflag"
 	"go.yaml.in/yaml/v3"
 
-	"github.com/drawbridge-mcp/drawbridge/policy/spelling"
-	"github.com/drawbridge-mcp/drawbridge/policy/statefile"
+	"github.com/drawbridge-mcp/drawbridge/internal/spelling"
+	"github.com/drawbridge-mcp/drawbridge/internal/statefile"
 )
 
 // A Config is the config file, open for changes. Its comments and other settings are kept.

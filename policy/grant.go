@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/drawbridge-mcp/drawbridge/internal/catalog"
 )
 
 // GrantVariable hands a Grant to a process. It is base64, since Claude Code expands ${NAME} in a server's environment.
@@ -86,7 +88,7 @@ func (p *Policy) GrantWithSections() (Grant, error) {
 	g := p.Grant()
 	g.Sections = map[string]Grant{}
 	data, err := readConfig(p.ConfigFile())
-	for _, bridge := range Bridges {
+	for _, bridge := range catalog.Names() {
 		layers, wrong := configLayers(data, p.ConfigFile(), bridge)
 		if err = errors.Join(err, wrong); err != nil {
 			return g, err

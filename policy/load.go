@@ -16,49 +16,12 @@ import (
 	"github.com/knadh/koanf/v2"
 	"github.com/spf13/pflag"
 
-	"github.com/drawbridge-mcp/drawbridge/policy/spelling"
+	"github.com/drawbridge-mcp/drawbridge/internal/catalog"
+	"github.com/drawbridge-mcp/drawbridge/internal/spelling"
 )
 
 // configVersion is the format of config.yaml. A file without one is version 1.
 const configVersion = 1
-
-// Bridges are the names that the config file may hold overrides for.
-var Bridges = []string{"filesystem", "shell", "search", "skills", "task", "memory", "compliance", "relay", "app"}
-
-// The helpers get the text of documents, run skills' code, find secrets, and serve the gateway's plugins.
-const (
-	Reader     = "drawbridge-reader"
-	Runner     = "drawbridge-runner"
-	Finder     = "drawbridge-finder"
-	PluginHost = "drawbridge-plugins"
-)
-
-// Helpers gives the helper that a bridge needs, if any.
-var Helpers = map[string]string{"filesystem": Reader, "skills": Runner, "compliance": Finder}
-
-// NeedsFolders reports whether a bridge is of no use without an allowed folder.
-func NeedsFolders(bridge string) bool {
-	return !slices.Contains([]string{"task", "memory", "skills", "app"}, bridge)
-}
-
-// Acts reports whether READ_ONLY bears on a bridge.
-func Acts(bridge string) bool { return NeedsFolders(bridge) || bridge == "app" }
-
-// BridgeOf gives the bridge whose program has this name, or "".
-func BridgeOf(program string) string {
-	if name, is := strings.CutSuffix(strings.TrimSuffix(program, ".exe"), "-bridge"); is && slices.Contains(Bridges, name) {
-		return name
-	}
-	return ""
-}
-
-// bridgeBinaries gives the name of each bridge's program.
-func bridgeBinaries() (names []string) {
-	for _, bridge := range Bridges {
-		names = append(names, bridge+"-bridge")
-	}
-	return names
-}
 
 // A layer is one source of settings, by key.
 type layer struct {
@@ -68,7 +31,7 @@ type layer struct {
 
 // Home gives DRAWBRIDGE_HOME.
 func Home() (string, error) {
-	home, err := parseFolder(cmp.Or(strings.TrimSpace(os.Getenv("DRAWBRIDGE_HOME")), defaultHome))
+	home, err := ParseFolder(cmp.Or(strings.TrimSpace(os.Getenv("DRAWBRIDGE_HOME")), defaultHome))
 	if err != nil {
 		return "", fmt.Errorf("setting DRAWBRIDGE_HOME is wrong: %w", err)
 	}
@@ -269,7 +232,7 @@ func parseConfig(data []byte, path, bridge string) ([]layer, error) {
 	if err != nil {
 		return nil, err
 	}
-	if version, stated := shared["version"]; stated && word(version) != word(configVersion) {
+	if version, stated := shared["version"]; stated && Word(version) != Word(configVersion) {
 		return nil, fmt.Errorf("it has version %v and this Drawbridge reads version %d; upgrade Drawbridge", version, configVersion)
 	}
 	sections, isMap := shared["bridges"].(map[string]any)
@@ -279,8 +242,8 @@ func parseConfig(data []byte, path, bridge string) ([]layer, error) {
 	layers := []layer{{"in " + path, shared}}
 	for _, heading := range slices.Sorted(maps.Keys(sections)) {
 		name := strings.TrimSuffix(spelling.Key(heading), "bridge")
-		if !slices.Contains(Bridges, name) {
-			return nil, fmt.Errorf("there is no bridge %q; the nearest is %q", heading, spelling.Nearest(name, Bridges))
+		if !slices.Contains(catalog.Names(), name) {
+			return nil, fmt.Errorf("there is no bridge %q; the nearest is %q", heading, spelling.Nearest(name, catalog.Names()))
 		}
 		section, isMap := sections[heading].(map[string]any)
 		if !isMap && sections[heading] != nil {

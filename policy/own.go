@@ -10,12 +10,11 @@ import (
 	"strings"
 	"sync"
 	"unicode"
+
+	"github.com/drawbridge-mcp/drawbridge/internal/catalog"
 )
 
 // This file finds Drawbridge's own programs. They are built together, and kept in one folder or on PATH.
-
-// commandLineProgram is the person's command.
-const commandLineProgram = "drawbridge"
 
 // self returns the path of this program, or "" if the system cannot tell it.
 var self = sync.OnceValue(func() string {
@@ -54,10 +53,9 @@ func Anywhere(string) bool { return true }
 
 // ownPlaces returns each path beside this program at which FindOwn could find one, whether it exists or not.
 func ownPlaces() (places []string) {
-	names := append(bridgeBinaries(), commandLineProgram, Reader, Runner, Finder, PluginHost)
 	for _, folder := range foldersOf(self()) {
 		places = append(places, filepath.Join(folder, filepath.Base(self())))
-		for _, name := range names {
+		for _, name := range catalog.Programs() {
 			places = append(places, filepath.Join(folder, name), filepath.Join(folder, name+".exe"))
 		}
 	}
@@ -67,7 +65,7 @@ func ownPlaces() (places []string) {
 // CommandLine returns a drawbridge command that the person can paste into a terminal.
 // It has the program's full path, since that need not be on their PATH.
 func CommandLine(args ...string) string {
-	line := quoted(filepath.Join(filepath.Dir(self()), commandLineProgram))
+	line := quoted(filepath.Join(filepath.Dir(self()), catalog.CommandLine))
 	if runtime.GOOS == "windows" && strings.HasPrefix(line, "'") {
 		line = "& " + line // PowerShell would only print a quoted path.
 	}

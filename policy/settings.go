@@ -2,7 +2,6 @@ package policy
 
 import (
 	"log/slog"
-	"net/url"
 	"path/filepath"
 	"time"
 )
@@ -34,19 +33,14 @@ type Settings struct {
 	Approvals         string
 	ScriptedApprovals bool
 
-	LanguageServers []LanguageServer
-
-	SkillsPath                    []string
-	EnabledSkills                 []string
-	VerifiedSkill, UntrustedSkill SkillLimits
-	App                           string
-	Inspect, CDP                  *url.URL
-	Hours                         Hours
-	RelayDir, RelaySide           string
-	ClaudePath                    string
-	JobBridges                    []string
+	SkillsPath, EnabledSkills []string
+	RelayDir                  string
+	JobBridges                []string
 
 	LogLevel slog.Level
+
+	// own holds the values of the declared settings, by key. The map is replaced, and never changed.
+	own map[string]any
 
 	programs []string // folders that are on the person's PATH, though not on this process's
 
@@ -57,19 +51,6 @@ type Settings struct {
 	start             string
 	hidden, protected []string
 	pinned            bool
-}
-
-// Hours are what it would take a person to find and document one finding of each kind.
-type Hours struct {
-	Secret         float64 `json:"secret"`
-	Vulnerability  float64 `json:"vulnerability"`
-	Infrastructure float64 `json:"infrastructure"`
-}
-
-// SkillLimits are the most that a code skill of one level of trust gets.
-type SkillLimits struct {
-	Memory  int64
-	Timeout time.Duration
 }
 
 // ConfigFile is the path of the config file.
@@ -109,41 +90,29 @@ func field[T any](parse func(any) (T, error), of func(*Settings) *T) func(*Setti
 	}
 }
 
-var settingTable = []setting{
+// settingTable has the policy's own settings, and then those of the bridges.
+var settingTable = append([]setting{
 	{"allowedPaths", "ALLOWED_PATHS", "", parseAllowedPaths},
-	{"readOnly", "READ_ONLY", true, field(parseSwitch, func(s *Settings) *bool { return &s.ReadOnly })},
+	{"readOnly", "READ_ONLY", true, field(ParseSwitch, func(s *Settings) *bool { return &s.ReadOnly })},
 	{"readOnlyPaths", "READ_ONLY_PATHS", "", field(parseFolders, func(s *Settings) *[]string { return &s.ReadOnlyPaths })},
 	{"deniedPaths", "DENIED_PATHS", "", field(parseGlobs, func(s *Settings) *[]string { return &s.DeniedPaths })},
 	{"lift", "", "", field(parseLifted, func(s *Settings) *[]string { return &s.Lift })},
-	{"maxFileSize", "MAX_FILE_SIZE", "64MB", field(parseSize, func(s *Settings) *int64 { return &s.MaxFileSize })},
-	{"undoMaxSize", "UNDO_MAX_SIZE", "5GB", field(parseSize, func(s *Settings) *int64 { return &s.UndoMaxSize })},
+	{"maxFileSize", "MAX_FILE_SIZE", "64MB", field(ParseSize, func(s *Settings) *int64 { return &s.MaxFileSize })},
+	{"undoMaxSize", "UNDO_MAX_SIZE", "5GB", field(ParseSize, func(s *Settings) *int64 { return &s.UndoMaxSize })},
 	{"undoDays", "UNDO_DAYS", 30, field(parseUndoDays, func(s *Settings) *int { return &s.UndoDays })},
-	{"timeout", "TIMEOUT", "10m", field(parseDuration, func(s *Settings) *time.Duration { return &s.Timeout })},
+	{"timeout", "TIMEOUT", "10m", field(ParseDuration, func(s *Settings) *time.Duration { return &s.Timeout })},
 	{"maxMemory", "MAX_MEMORY", "auto", field(parseMemory, func(s *Settings) *int64 { return &s.MaxMemory })},
-	{"maxScratch", "MAX_SCRATCH", "20GB", field(parseSize, func(s *Settings) *int64 { return &s.MaxScratch })},
+	{"maxScratch", "MAX_SCRATCH", "20GB", field(ParseSize, func(s *Settings) *int64 { return &s.MaxScratch })},
 	{"allowedCommands", "ALLOWED_COMMANDS", "", field(parseCommands, func(s *Settings) *[][]string { return &s.AllowedCommands })},
 	{"blockedCommands", "BLOCKED_COMMANDS", "", field(parseCommands, func(s *Settings) *[][]string { return &s.BlockedCommands })},
-	{"network", "NETWORK", false, field(parseSwitch, func(s *Settings) *bool { return &s.Network })},
-	{"sandbox", "SANDBOX", "auto", field(oneOf("auto", "off", "bwrap", "landlock", "seatbelt"), func(s *Settings) *string { return &s.Sandbox })},
-	{"passEnv", "PASS_ENV", "", field(parseNames, func(s *Settings) *[]string { return &s.PassEnv })},
-	{"approvals", "APPROVALS", "person", field(oneOf("person", "client"), func(s *Settings) *string { return &s.Approvals })},
-	{"scriptedApprovals", "", false, field(parseSwitch, func(s *Settings) *bool { return &s.ScriptedApprovals })},
-	{"languageServers", "", "", field(parseLanguageServers, func(s *Settings) *[]LanguageServer { return &s.LanguageServers })},
+	{"network", "NETWORK", false, field(ParseSwitch, func(s *Settings) *bool { return &s.Network })},
+	{"sandbox", "SANDBOX", "auto", field(OneOf("auto", "off", "bwrap", "landlock", "seatbelt"), func(s *Settings) *string { return &s.Sandbox })},
+	{"passEnv", "PASS_ENV", "", field(ParseNames, func(s *Settings) *[]string { return &s.PassEnv })},
+	{"approvals", "APPROVALS", "person", field(OneOf("person", "client"), func(s *Settings) *string { return &s.Approvals })},
+	{"scriptedApprovals", "", false, field(ParseSwitch, func(s *Settings) *bool { return &s.ScriptedApprovals })},
 	{"skillsPath", "SKILLS_PATH", "~/.claude/skills", field(parseFolders, func(s *Settings) *[]string { return &s.SkillsPath })},
-	{"enabledSkills", "ENABLED_SKILLS", "", field(parseNames, func(s *Settings) *[]string { return &s.EnabledSkills })},
-	{"verifiedSkillMemory", "VERIFIED_SKILL_MEMORY", "64MB", field(parseSize, func(s *Settings) *int64 { return &s.VerifiedSkill.Memory })},
-	{"verifiedSkillTimeout", "VERIFIED_SKILL_TIMEOUT", "30s", field(parseDuration, func(s *Settings) *time.Duration { return &s.VerifiedSkill.Timeout })},
-	{"untrustedSkillMemory", "UNTRUSTED_SKILL_MEMORY", "128MB", field(parseSize, func(s *Settings) *int64 { return &s.UntrustedSkill.Memory })},
-	{"untrustedSkillTimeout", "UNTRUSTED_SKILL_TIMEOUT", "45s", field(parseDuration, func(s *Settings) *time.Duration { return &s.UntrustedSkill.Timeout })},
-	{"hoursPerSecret", "HOURS_PER_SECRET", "0.75", field(parseHours, func(s *Settings) *float64 { return &s.Hours.Secret })},
-	{"hoursPerVulnerability", "HOURS_PER_VULNERABILITY", "0.25", field(parseHours, func(s *Settings) *float64 { return &s.Hours.Vulnerability })},
-	{"hoursPerInfrastructure", "HOURS_PER_INFRASTRUCTURE", "0.5", field(parseHours, func(s *Settings) *float64 { return &s.Hours.Infrastructure })},
-	{"app", "DRAWBRIDGE_APP", "", field(parseText, func(s *Settings) *string { return &s.App })},
-	{"inspect", "DRAWBRIDGE_INSPECT", "", field(parseLoopback, func(s *Settings) **url.URL { return &s.Inspect })},
-	{"cdp", "DRAWBRIDGE_CDP", "", field(parseLoopback, func(s *Settings) **url.URL { return &s.CDP })},
-	{"relayDir", "RELAY_DIR", "", field(parseFolder, func(s *Settings) *string { return &s.RelayDir })},
-	{"relaySide", "RELAY_SIDE", "desktop", field(oneOf("desktop", "code"), func(s *Settings) *string { return &s.RelaySide })},
-	{"claudePath", "CLAUDE_PATH", "", field(parseFolder, func(s *Settings) *string { return &s.ClaudePath })},
+	{"enabledSkills", "ENABLED_SKILLS", "", field(ParseNames, func(s *Settings) *[]string { return &s.EnabledSkills })},
+	{"relayDir", "RELAY_DIR", "", field(ParseFolder, func(s *Settings) *string { return &s.RelayDir })},
 	{"jobBridges", "JOB_BRIDGES", "", field(parseBridges, func(s *Settings) *[]string { return &s.JobBridges })},
 	{"logLevel", "LOG_LEVEL", "info", field(parseLogLevel, func(s *Settings) *slog.Level { return &s.LogLevel })},
-}
+}, bridgeSettings()...)

@@ -7,7 +7,6 @@ import (
 	"log/slog"
 	"math"
 	"net"
-	"net/url"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -22,14 +21,15 @@ import (
 	"github.com/docker/go-units"
 	"github.com/mattn/go-shellwords"
 
-	"github.com/drawbridge-mcp/drawbridge/policy/spelling"
+	"github.com/drawbridge-mcp/drawbridge/internal/catalog"
+	"github.com/drawbridge-mcp/drawbridge/internal/spelling"
 )
 
 // MinUndoDays is how long a change can be undone, whatever the settings say.
 const MinUndoDays = 7
 
-// word gives a value as typed, less the spaces and quotes that people leave around it.
-func word(value any) string {
+// Word gives a value as typed, less the spaces and quotes that people leave around it.
+func Word(value any) string {
 	text := strings.TrimSpace(fmt.Sprint(value))
 	for _, quote := range []string{`"`, `'`} {
 		if strings.Count(text, quote) == 2 && strings.HasPrefix(text, quote) && strings.HasSuffix(text, quote) {
@@ -39,50 +39,53 @@ func word(value any) string {
 	return text
 }
 
-func parseSwitch(value any) (bool, error) {
-	switch strings.ToLower(word(value)) {
+// ParseSwitch takes true, yes, on, 1 and their opposites.
+func ParseSwitch(value any) (bool, error) {
+	switch strings.ToLower(Word(value)) {
 	case "true", "yes", "on", "1":
 		return true, nil
 	case "false", "no", "off", "0":
 		return false, nil
 	}
-	return false, fmt.Errorf("%q is neither true nor false", word(value))
+	return false, fmt.Errorf("%q is neither true nor false", Word(value))
 }
 
-func oneOf(choices ...string) func(any) (string, error) {
+// OneOf returns the parser of a setting that has one of these values, in any letter case.
+func OneOf(choices ...string) func(any) (string, error) {
 	return func(value any) (string, error) {
-		if choice := strings.ToLower(word(value)); slices.Contains(choices, choice) {
+		if choice := strings.ToLower(Word(value)); slices.Contains(choices, choice) {
 			return choice, nil
 		}
-		return "", fmt.Errorf("%q is not one of %s", word(value), strings.Join(choices, ", "))
+		return "", fmt.Errorf("%q is not one of %s", Word(value), strings.Join(choices, ", "))
 	}
 }
 
-func parseSize(value any) (int64, error) {
-	size, err := units.RAMInBytes(word(value))
+// ParseSize takes bytes, or a size with a unit.
+func ParseSize(value any) (int64, error) {
+	size, err := units.RAMInBytes(Word(value))
 	if err != nil || size <= 0 {
-		return 0, fmt.Errorf("%q is not a size such as 1048576 or 64MB", word(value))
+		return 0, fmt.Errorf("%q is not a size such as 1048576 or 64MB", Word(value))
 	}
 	return size, nil
 }
 
 func parseMemory(value any) (int64, error) {
 	const least = 16 << 20
-	if strings.EqualFold(word(value), "auto") {
+	if strings.EqualFold(Word(value), "auto") {
 		return 0, nil
 	}
-	size, err := parseSize(value)
+	size, err := ParseSize(value)
 	if err == nil && size < least {
-		err = fmt.Errorf("%q is too little for any command; give a unit, as in 4GB", word(value))
+		err = fmt.Errorf("%q is too little for any command; give a unit, as in 4GB", Word(value))
 	}
 	return size, err
 }
 
 func parseUndoDays(value any) (int, error) {
 	const century = 36500
-	days, err := strconv.Atoi(word(value))
+	days, err := strconv.Atoi(Word(value))
 	if err != nil || days < MinUndoDays {
-		return 0, fmt.Errorf("%q is not a number of days, %d or more", word(value), MinUndoDays)
+		return 0, fmt.Errorf("%q is not a number of days, %d or more", Word(value), MinUndoDays)
 	}
 	return min(days, century), nil
 }
@@ -90,47 +93,23 @@ func parseUndoDays(value any) (int, error) {
 var longUnits = strings.NewReplacer(" ", "", "minutes", "m", "minute", "m", "mins", "m", "min", "m",
 	"seconds", "s", "second", "s", "secs", "s", "sec", "s", "hours", "h", "hour", "h")
 
-func parseText(value any) (string, error) { return word(value), nil }
+// ParseText takes any text.
+func ParseText(value any) (string, error) { return Word(value), nil }
 
 // IsLoopback goes by a host's spelling alone, since a name can be made to lead anywhere.
 func IsLoopback(host string) bool {
 	return strings.EqualFold(host, "localhost") || net.ParseIP(host).IsLoopback()
 }
 
-// parseLoopback takes a debugger's URL, a host and port, or a port.
-func parseLoopback(value any) (*url.URL, error) {
-	typed := word(value)
-	if _, err := strconv.ParseUint(typed, 10, 16); err == nil {
-		typed = "127.0.0.1:" + typed
-	} else if typed == "" {
-		return nil, nil
-	}
-	if !strings.Contains(typed, "://") {
-		typed = "http://" + typed
-	}
-	address, err := url.Parse(typed)
-	if err != nil || address.Scheme != "http" && address.Scheme != "ws" || !IsLoopback(address.Hostname()) || address.Port() == "" {
-		return nil, errors.New("give a loopback address with its port, such as http://127.0.0.1:9222")
-	}
-	return address, nil
-}
-
-func parseHours(value any) (float64, error) {
-	hours, err := strconv.ParseFloat(word(value), 64)
-	if inRange := hours >= 0 && hours <= 1000; err != nil || !inRange {
-		return 0, errors.New("give hours from 0 to 1000, with a decimal point, as in 0.75")
-	}
-	return hours, nil
-}
-
-func parseDuration(value any) (time.Duration, error) {
-	text := longUnits.Replace(strings.ToLower(word(value)))
+// ParseDuration takes milliseconds, or a time with a unit.
+func ParseDuration(value any) (time.Duration, error) {
+	text := longUnits.Replace(strings.ToLower(Word(value)))
 	if _, err := strconv.ParseUint(text, 10, 64); err == nil {
 		text += "ms"
 	}
 	duration, err := time.ParseDuration(text)
 	if err != nil || duration <= 0 {
-		return 0, fmt.Errorf("%q is not a time such as 30000 (milliseconds), 30s or 10m", word(value))
+		return 0, fmt.Errorf("%q is not a time such as 30000 (milliseconds), 30s or 10m", Word(value))
 	}
 	return duration, nil
 }
@@ -140,15 +119,15 @@ func parseLogLevel(value any) (slog.Level, error) {
 		"debug": slog.LevelDebug, "info": slog.LevelInfo, "warn": slog.LevelWarn, "warning": slog.LevelWarn,
 		"error": slog.LevelError, "off": math.MaxInt32,
 	}
-	level, known := levels[strings.ToLower(word(value))]
+	level, known := levels[strings.ToLower(Word(value))]
 	if !known {
-		return 0, fmt.Errorf("%q is not one of debug, info, warn, error, off", word(value))
+		return 0, fmt.Errorf("%q is not one of debug, info, warn, error, off", Word(value))
 	}
 	return level, nil
 }
 
-// parseList takes a YAML list, a JSON list in a string, or a string for split to divide.
-func parseList(value any, split func(string) []string) ([]string, error) {
+// ParseList takes a YAML list, a JSON list in a string, or a string for split to divide.
+func ParseList(value any, split func(string) []string) ([]string, error) {
 	var items []string
 	switch value := value.(type) {
 	case []any:
@@ -164,7 +143,7 @@ func parseList(value any, split func(string) []string) ([]string, error) {
 	case map[string]any:
 		return nil, errors.New("must be a list")
 	default:
-		text := word(value)
+		text := Word(value)
 		if start := strings.Join(strings.Fields(text), ""); start != "[]" && !strings.HasPrefix(start, `["`) && !strings.HasPrefix(start, `['`) {
 			items = split(text)
 		} else if err := json.Unmarshal([]byte(text), &items); err != nil {
@@ -172,13 +151,13 @@ func parseList(value any, split func(string) []string) ([]string, error) {
 		}
 	}
 	for i := range items {
-		items[i] = word(items[i])
+		items[i] = Word(items[i])
 	}
 	return slices.DeleteFunc(items, func(item string) bool { return item == "" }), nil
 }
 
 func parseWords(value any) ([]string, error) {
-	return parseList(value, func(text string) []string {
+	return ParseList(value, func(text string) []string {
 		return strings.FieldsFunc(text, func(r rune) bool { return r == ',' || r == ';' || r == '\n' })
 	})
 }
@@ -210,17 +189,18 @@ func SplitCommand(line string) ([]string, error) {
 }
 
 func parseBridges(value any) ([]string, error) {
-	names, err := parseNames(value)
+	names, err := ParseNames(value)
 	for i, name := range names {
-		if names[i] = strings.TrimSuffix(strings.ToLower(name), "-bridge"); !slices.Contains(Bridges, names[i]) {
-			return nil, fmt.Errorf("there is no bridge %q; there are %s", name, strings.Join(Bridges, ", "))
+		if names[i] = strings.TrimSuffix(strings.ToLower(name), "-bridge"); !slices.Contains(catalog.Names(), names[i]) {
+			return nil, fmt.Errorf("there is no bridge %q; there are %s", name, strings.Join(catalog.Names(), ", "))
 		}
 	}
 	return names, err
 }
 
-func parseNames(value any) ([]string, error) {
-	return parseList(value, func(text string) []string {
+// ParseNames takes a list of names, which spaces may also separate.
+func ParseNames(value any) ([]string, error) {
+	return ParseList(value, func(text string) []string {
 		return strings.FieldsFunc(text, func(r rune) bool { return r == ',' || r == ';' || unicode.IsSpace(r) })
 	})
 }
@@ -256,17 +236,18 @@ func continuesPath(before string) bool {
 	return before == "file" || hasDrive(strings.TrimPrefix(before, "file:///")+":")
 }
 
-func parseFolder(value any) (string, error) {
-	if word(value) == "" {
+// ParseFolder takes a full path in any spelling, or nothing.
+func ParseFolder(value any) (string, error) {
+	if Word(value) == "" {
 		return "", nil
 	}
-	return FullPath(word(value))
+	return FullPath(Word(value))
 }
 
 func parseFolders(value any) ([]string, error) {
-	folders, err := parseList(value, splitPaths)
+	folders, err := ParseList(value, splitPaths)
 	for i := 0; err == nil && i < len(folders); i++ {
-		folders[i], err = parseFolder(folders[i])
+		folders[i], err = ParseFolder(folders[i])
 	}
 	return folders, err
 }
@@ -307,17 +288,17 @@ func parseFolderWithAccess(fields map[string]any) (folder string, write bool, er
 		return "", false, errors.New("each item must be a path, or {path: PATH, write: true or false}; " +
 			"put quotes around a path that holds a colon or brackets")
 	}
-	if folder, err = FullPath(word(byKey["path"])); err != nil {
+	if folder, err = FullPath(Word(byKey["path"])); err != nil {
 		return "", false, err
 	}
-	write, err = parseSwitch(byKey["write"])
+	write, err = ParseSwitch(byKey["write"])
 	return folder, write, err
 }
 
 var leadingVariable = regexp.MustCompile(`^(\$\{?[A-Za-z_]+}?|%[A-Za-z_]+%)[/\\]`)
 
 func parseGlobs(value any) ([]string, error) {
-	globs, err := parseList(value, splitPaths)
+	globs, err := ParseList(value, splitPaths)
 	for _, glob := range globs {
 		if strings.HasPrefix(glob, "!") {
 			return nil, fmt.Errorf("%q: an entry cannot start with ! to make an exception", glob)

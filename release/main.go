@@ -16,7 +16,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/drawbridge-mcp/drawbridge/policy"
+	"github.com/drawbridge-mcp/drawbridge/internal/catalog"
 )
 
 // platforms gives the build that a bundle holds for each system. A manifest cannot choose by processor.
@@ -54,7 +54,7 @@ func bundleAll(dist string) error {
 	if err := errors.Join(err, readJSON(filepath.Join(dist, "metadata.json"), &r), readJSON(filepath.Join(dist, "artifacts.json"), &r.artifacts)); err != nil {
 		return err
 	}
-	for _, bridge := range policy.Bridges {
+	for _, bridge := range catalog.Names() {
 		if !slices.ContainsFunc(r.artifacts, func(a artifact) bool { return a.program() == bridge+"-bridge" }) {
 			continue
 		}
@@ -90,7 +90,7 @@ func (r release) bundle(bridge string) ([]byte, error) {
 	add("manifest.json", 0o644, described)
 	add("LICENSE", 0o644, licence)
 	for _, system := range slices.Sorted(maps.Keys(platforms)) {
-		for _, program := range strings.Fields(bridge + "-bridge drawbridge " + policy.Helpers[bridge]) {
+		for _, program := range strings.Fields(bridge + "-bridge drawbridge " + catalog.Named(bridge).Helper) {
 			i := slices.IndexFunc(r.artifacts, func(a artifact) bool {
 				return a.program() == program && a.Goos == system && a.Goarch == platforms[system]
 			})

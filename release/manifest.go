@@ -2,25 +2,12 @@ package main
 
 import (
 	"encoding/json"
-	"errors"
 	"strings"
 
-	"github.com/drawbridge-mcp/drawbridge/policy"
+	"github.com/drawbridge-mcp/drawbridge/internal/catalog"
 )
 
 type object = map[string]any
-
-var descriptions = map[string]string{
-	"filesystem": "Read, find and change files in folders that you choose. Every change can be undone.",
-	"shell":      "Run commands, fenced into folders that you choose. On Windows each needs your approval.",
-	"search":     "Search folders that you choose, by text or by symbol.",
-	"skills":     "Playbooks for software work, and your own skills.",
-	"task":       "Keep tasks that outlast a chat.",
-	"memory":     "Keep knowledge that outlasts a chat.",
-	"relay":      "Hand work to Claude Code, and answer its questions. Jobs need the other bridges, from the archive.",
-	"app":        "Look inside your own running Electron app, or a browser that you have started for it.",
-	"compliance": "Scan a repository in support of a SOC 2 audit. Unless a scan is offline, it sends package names to npm's registry and to OSV.",
-}
 
 // A setting is a field of Desktop's form, and the variable that it fills.
 type setting struct {
@@ -45,11 +32,8 @@ var (
 )
 
 func manifest(bridge, version string) ([]byte, error) {
-	if descriptions[bridge] == "" {
-		return nil, errors.New("it has no description in release/manifest.go")
-	}
 	form, env, args, own := object{}, object{}, []string{}, settings[bridge]
-	if policy.NeedsFolders(bridge) {
+	if catalog.NeedsFolders(bridge) {
 		form["folders"] = object{"type": "directory", "title": "Folders", "description": "The only folders that Claude can use.", "multiple": true, "required": true}
 		args, own = []string{"${user_config.folders}"}, append(own, readOnly)
 	}
@@ -60,7 +44,7 @@ func manifest(bridge, version string) ([]byte, error) {
 	}
 	name := bridge + "-bridge"
 	return json.MarshalIndent(object{
-		"manifest_version": "0.3", "name": name, "display_name": "Drawbridge " + bridge, "version": version, "description": descriptions[bridge],
+		"manifest_version": "0.3", "name": name, "display_name": "Drawbridge " + bridge, "version": version, "description": catalog.Named(bridge).Description,
 		"author": object{"name": "Drawbridge"}, "license": "MIT", "tools_generated": true, "user_config": form,
 		"compatibility": object{"platforms": []string{"darwin", "win32", "linux"}},
 		"server": object{"type": "binary", "entry_point": "darwin/" + name, "mcp_config": object{

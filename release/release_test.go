@@ -11,8 +11,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/drawbridge-mcp/drawbridge/internal/catalog"
 	"github.com/drawbridge-mcp/drawbridge/internal/testkit"
-	"github.com/drawbridge-mcp/drawbridge/policy"
 )
 
 func run(w *testkit.World, dir string, argv ...string) string {
@@ -31,7 +31,7 @@ func bridges(t *testing.T) (names []string) {
 	folders, err := filepath.Glob("../cmd/*-bridge")
 	testkit.Check(t, err)
 	for _, folder := range folders {
-		names = append(names, policy.BridgeOf(filepath.Base(folder)))
+		names = append(names, catalog.BridgeOf(filepath.Base(folder)))
 	}
 	return names
 }

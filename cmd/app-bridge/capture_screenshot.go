@@ -4,13 +4,13 @@ import (
 	"context"
 
 	"github.com/drawbridge-mcp/drawbridge/pkg/app"
+	"github.com/drawbridge-mcp/drawbridge/pkg/app/tab"
 	"github.com/drawbridge-mcp/drawbridge/pkg/bridge"
-	"github.com/drawbridge-mcp/drawbridge/pkg/page"
 )
 
 type captureScreenshotInput struct {
 	InWindow
-	Rect *page.Rect `json:"rect,omitempty" help:"CSS pixels within the view"`
+	Rect *tab.Rect `json:"rect,omitempty" help:"CSS pixels within the view"`
 }
 
 func captureScreenshot(s *app.Service) bridge.Tool {

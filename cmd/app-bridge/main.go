@@ -29,7 +29,7 @@ func tools(env bridge.Env, history *app.History) []bridge.Tool {
 	})
 	env.OnClose(s.Close)
 	all := []bridge.Tool{listWindows(s), snapshot(s), captureScreenshot(s), getEvents(s), getDiagnostics(s), interact(s), evalRenderer(s)}
-	if env.Policy.CDP == nil {
+	if !app.AttachesToBrowser(env.Policy) {
 		all = append(all, inspectIPC(s), invokeIPC(s))
 	}
 	return all

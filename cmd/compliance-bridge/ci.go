@@ -11,7 +11,7 @@ import (
 
 	"github.com/drawbridge-mcp/drawbridge/pkg/bridge"
 	"github.com/drawbridge-mcp/drawbridge/pkg/compliance"
-	"github.com/drawbridge-mcp/drawbridge/pkg/text"
+	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 )
 
@@ -88,7 +88,7 @@ var inert = strings.NewReplacer("##[", "# #[", "##vso[", "# #vso[", "##teamcity[
 func show(s compliance.Summary) {
 	const mostShown = 20
 	line := func(format string, args ...any) {
-		fmt.Println(inert.Replace(text.OneLine(fmt.Sprintf(format, args...))))
+		fmt.Println(inert.Replace(reply.OneLine(fmt.Sprintf(format, args...))))
 	}
 	for _, status := range s.Statuses {
 		line("%s", strings.TrimSpace(fmt.Sprintf("%-12s %-15s %s", status.Scanner, status.Status.Status, status.Reason)))

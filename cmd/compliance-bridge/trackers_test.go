@@ -39,7 +39,7 @@ type issue struct {
 	made   time.Time
 }
 
-func reply(w http.ResponseWriter, status int, body any) {
+func respond(w http.ResponseWriter, status int, body any) {
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
 	_ = json.NewEncoder(w).Encode(body)
@@ -59,7 +59,7 @@ func newTracker(t testing.TB) *tracker {
 		tr.mu.Lock()
 		defer tr.mu.Unlock()
 		if _, password, _ := r.BasicAuth(); password != trackerToken && r.Header.Get("Authorization") != "Bearer "+trackerToken {
-			reply(w, http.StatusUnauthorized, args{"message": "Bad credentials: " + strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")})
+			respond(w, http.StatusUnauthorized, args{"message": "Bad credentials: " + strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")})
 			return
 		}
 		if r.Method != http.MethodGet {
@@ -121,7 +121,7 @@ func (tr *tracker) asGitHub(mux *http.ServeMux) {
 		if query.Set("after", strconv.Itoa(end)); end < len(tr.issues) {
 			w.Header().Set("Link", fmt.Sprintf(`<%s/first>; rel="first", <%[1]s/repositories/7/issues?%s>; rel="next"`, tr.url, query.Encode()))
 		}
-		reply(w, http.StatusOK, page)
+		respond(w, http.StatusOK, page)
 	}
 	mux.HandleFunc("GET /repos/acme/shop/issues", list)
 	mux.HandleFunc("GET /repositories/7/issues", list)
@@ -131,28 +131,28 @@ func (tr *tracker) asGitHub(mux *http.ServeMux) {
 			Labels      []string
 		}](r)
 		if sent.Title == "" || len(sent.Title) > 256 || len(sent.Body) > 65536 {
-			reply(w, http.StatusUnprocessableEntity, args{"message": "Validation Failed"})
+			respond(w, http.StatusUnprocessableEntity, args{"message": "Validation Failed"})
 			return
 		}
 		tr.issues = append(tr.issues, &issue{title: sent.Title, body: sent.Body, labels: sent.Labels})
-		reply(w, http.StatusCreated, shown(len(tr.issues)))
+		respond(w, http.StatusCreated, shown(len(tr.issues)))
 	})
 	mux.HandleFunc("PATCH /repos/acme/shop/issues/{n}", func(w http.ResponseWriter, r *http.Request) {
 		n, _ := strconv.Atoi(r.PathValue("n"))
 		tr.issues[n-1].closed = bodyOf[args](r)["state"] != "open"
-		reply(w, http.StatusOK, shown(n))
+		respond(w, http.StatusOK, shown(n))
 	})
 	mux.HandleFunc("GET /repos/acme/shop/labels", func(w http.ResponseWriter, _ *http.Request) {
 		all := []args{}
 		for _, name := range tr.labels {
 			all = append(all, args{"name": name})
 		}
-		reply(w, http.StatusOK, all)
+		respond(w, http.StatusOK, all)
 	})
 	mux.HandleFunc("POST /repos/acme/shop/labels", func(w http.ResponseWriter, r *http.Request) {
 		label := bodyOf[args](r)
 		tr.labels = append(tr.labels, fmt.Sprint(label["name"]))
-		reply(w, http.StatusCreated, label)
+		respond(w, http.StatusCreated, label)
 	})
 }
 
@@ -162,11 +162,11 @@ func (tr *tracker) jiraEnv() []string {
 
 func (tr *tracker) asJira(mux *http.ServeMux) {
 	category := func(key string) args { return args{"statusCategory": args{"key": key}} }
-	mux.HandleFunc("GET /rest/api/3/project/SEC", func(w http.ResponseWriter, _ *http.Request) { reply(w, http.StatusOK, args{}) })
+	mux.HandleFunc("GET /rest/api/3/project/SEC", func(w http.ResponseWriter, _ *http.Request) { respond(w, http.StatusOK, args{}) })
 	mux.HandleFunc("GET /rest/api/3/search/jql", func(w http.ResponseWriter, r *http.Request) {
 		query, found := r.URL.Query(), []args{}
 		if !strings.HasPrefix(query.Get("jql"), `project = "SEC"`) || query.Get("fields") != "description,status" {
-			reply(w, http.StatusBadRequest, args{"errorMessages": []string{"unbounded, or no fields"}})
+			respond(w, http.StatusBadRequest, args{"errorMessages": []string{"unbounded, or no fields"}})
 			return
 		}
 		n, _ := strconv.Atoi(query.Get("nextPageToken")) // a page is short: one issue at most
@@ -174,7 +174,7 @@ func (tr *tracker) asJira(mux *http.ServeMux) {
 			i := tr.issues[n]
 			found = append(found, args{"key": fmt.Sprint("SEC-", n+1), "fields": args{"description": i.body, "status": category(map[bool]string{true: "done", false: "new"}[i.closed])}})
 		}
-		reply(w, http.StatusOK, args{"issues": found, "isLast": n+1 >= len(tr.issues), "nextPageToken": strconv.Itoa(n + 1)})
+		respond(w, http.StatusOK, args{"issues": found, "isLast": n+1 >= len(tr.issues), "nextPageToken": strconv.Itoa(n + 1)})
 	})
 	mux.HandleFunc("POST /rest/api/3/issue", func(w http.ResponseWriter, r *http.Request) {
 		sent := bodyOf[struct {
@@ -187,15 +187,15 @@ func (tr *tracker) asJira(mux *http.ServeMux) {
 		document, _ := json.Marshal(sent.Description)
 		if len(sent.Summary) > 255 || strings.Contains(sent.Summary, "\n") || slices.ContainsFunc(sent.Labels, func(l string) bool { return strings.Contains(l, " ") }) ||
 			sent.Description["type"] != "doc" || sent.Description["version"] != 1.0 || strings.Contains(string(document), `{"type":"text"}`) {
-			reply(w, http.StatusBadRequest, args{"errors": args{"fields": "not valid"}})
+			respond(w, http.StatusBadRequest, args{"errors": args{"fields": "not valid"}})
 			return
 		}
 		tr.issues = append(tr.issues, &issue{title: sent.Summary, body: sent.Description, labels: sent.Labels, made: time.Now()})
-		reply(w, http.StatusCreated, args{"key": fmt.Sprint("SEC-", len(tr.issues))})
+		respond(w, http.StatusCreated, args{"key": fmt.Sprint("SEC-", len(tr.issues))})
 	})
 	mux.HandleFunc("/rest/api/3/issue/{key}/transitions", func(w http.ResponseWriter, r *http.Request) {
 		if r.Method == http.MethodGet {
-			reply(w, http.StatusOK, args{"transitions": []args{{"id": "1", "to": category("done")}, {"id": "2", "to": category("new")}}})
+			respond(w, http.StatusOK, args{"transitions": []args{{"id": "1", "to": category("done")}, {"id": "2", "to": category("new")}}})
 			return
 		}
 		n, _ := strconv.Atoi(strings.TrimPrefix(r.PathValue("key"), "SEC-"))
@@ -209,7 +209,7 @@ func limited(status int, headers ...string) func(http.ResponseWriter, func(http.
 		for pair := range slices.Chunk(headers, 2) {
 			w.Header().Set(pair[0], strings.ReplaceAll(pair[1], "SOON", fmt.Sprint(time.Now().Unix()+2)))
 		}
-		reply(w, status, args{"message": "Slow down"})
+		respond(w, status, args{"message": "Slow down"})
 	}
 }
 

@@ -14,7 +14,7 @@ import (
 	"github.com/zricethezav/gitleaks/v8/report"
 
 	"github.com/drawbridge-mcp/drawbridge/pkg/compliance/scanners/wire"
-	"github.com/drawbridge-mcp/drawbridge/pkg/pattern"
+	"github.com/drawbridge-mcp/drawbridge/pkg/search/regex"
 )
 
 const (
@@ -175,7 +175,7 @@ func (f *finder) lowered(text []byte) []byte {
 	f.lower = append(f.lower[:0], text...)
 	lower := f.lower
 	for i, b := range lower {
-		lower[i] = pattern.Lower[b]
+		lower[i] = regex.Lower[b]
 	}
 	return lower
 }

@@ -12,10 +12,10 @@ import (
 	"strings"
 	"time"
 
+	"github.com/drawbridge-mcp/drawbridge/internal/catalog"
 	"github.com/drawbridge-mcp/drawbridge/pkg/bridge"
 	"github.com/drawbridge-mcp/drawbridge/pkg/gateway/plugins"
-	"github.com/drawbridge-mcp/drawbridge/pkg/text"
-	"github.com/drawbridge-mcp/drawbridge/policy"
+	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
 	"github.com/drawbridge-mcp/drawbridge/policy/redact"
 	"github.com/drawbridge-mcp/drawbridge/policy/sandbox"
 )
@@ -24,7 +24,7 @@ func main() {
 	sandbox.Serve()
 	bridge.Main(bridge.Bridge{
 		Name:    "plugins",
-		Program: policy.PluginHost,
+		Program: catalog.PluginHost,
 		Summary: "Offers other MCP servers and command templates, behind the fence and on the audit chain.",
 		Tools:   tools,
 		Verbs:   []bridge.Verb{{Usage: "list", Summary: "Start each plugin, and show its tools or what is wrong", Define: list}},
@@ -46,9 +46,9 @@ func list(flags *bridge.Flags) bridge.Action {
 		all := host.Statuses(context.Background())
 		for i, s := range all {
 			if all[i].Problem = redact.String(s.Problem); !*asJSON {
-				fmt.Println(text.Printable(fmt.Sprintf("%s (%s): %s", s.Name, s.Source, cmp.Or(strings.Join(s.Tools, ", "), "no tools"))))
+				fmt.Println(reply.Printable(fmt.Sprintf("%s (%s): %s", s.Name, s.Source, cmp.Or(strings.Join(s.Tools, ", "), "no tools"))))
 				for line := range strings.Lines(all[i].Problem) {
-					fmt.Println(" ", text.Printable(strings.TrimSpace(line)))
+					fmt.Println(" ", reply.Printable(strings.TrimSpace(line)))
 				}
 			}
 		}

@@ -8,12 +8,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/drawbridge-mcp/drawbridge/pkg/clients"
-	"github.com/drawbridge-mcp/drawbridge/pkg/text"
+	"github.com/drawbridge-mcp/drawbridge/internal/catalog"
+	"github.com/drawbridge-mcp/drawbridge/internal/statefile"
+	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
+	"github.com/drawbridge-mcp/drawbridge/pkg/setup/clients"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 	"github.com/drawbridge-mcp/drawbridge/policy/audit"
 	"github.com/drawbridge-mcp/drawbridge/policy/sandbox"
-	"github.com/drawbridge-mcp/drawbridge/policy/statefile"
 )
 
 func completeFolders(*cobra.Command, []string, string) ([]cobra.Completion, cobra.ShellCompDirective) {
@@ -146,9 +147,9 @@ func savePolicy(cmd *cobra.Command, config *policy.Config, after *policy.Policy,
 }
 
 func reportAccess(cmd *cobra.Command, before, after *policy.Policy, folder string) {
-	shown := text.OneLine(folder)
+	shown := reply.OneLine(folder)
 	if target := policy.RealPath(folder); target != folder {
-		shown += " (a link to " + text.OneLine(target) + ")"
+		shown += " (a link to " + reply.OneLine(target) + ")"
 	}
 	was, now := before.AccessTo(folder), after.AccessTo(folder)
 	if was == now {
@@ -158,7 +159,7 @@ func reportAccess(cmd *cobra.Command, before, after *policy.Policy, folder strin
 	}
 	for _, root := range before.Roots() {
 		if root.Given != folder && after.AccessTo(root.Path) < before.AccessTo(root.Path) {
-			cmd.Printf("  %s: %s\n", text.OneLine(root.Given), after.AccessTo(root.Path))
+			cmd.Printf("  %s: %s\n", reply.OneLine(root.Given), after.AccessTo(root.Path))
 		}
 	}
 }
@@ -166,11 +167,11 @@ func reportAccess(cmd *cobra.Command, before, after *policy.Policy, folder strin
 // reportOverrides names each section of the config file, and each client's entry, that gives a folder another access.
 func reportOverrides(cmd *cobra.Command, config *policy.Config, folder string, shared policy.Access) {
 	inFile := map[string]policy.Access{"": shared}
-	for _, bridge := range policy.Bridges {
+	for _, bridge := range catalog.Names() {
 		if p, err := config.For(bridge, nil, nil); err == nil {
 			inFile[bridge] = p.AccessTo(folder)
 		}
-		if policy.NeedsFolders(bridge) && inFile[bridge] != shared {
+		if catalog.NeedsFolders(bridge) && inFile[bridge] != shared {
 			cmd.Printf("  But bridges.%s in %s overrides this, and gives: %s.\n", bridge, config.Path, inFile[bridge])
 		}
 	}
@@ -197,7 +198,7 @@ func eachOwnEntry(visit func(place clients.Place, name, bridge string, args []st
 			for _, name := range config.Names() {
 				entry, _ := config.Entry(name)
 				entry, _ = entry.InsideWSL()
-				if bridge := policy.BridgeOf(entry.Program()); bridge != "" && policy.NeedsFolders(bridge) {
+				if bridge := catalog.BridgeOf(entry.Program()); bridge != "" && catalog.NeedsFolders(bridge) {
 					visit(place, name, bridge, entry.Args, entry.Env)
 				} else if entry.Program() == "drawbridge" && slices.Index(entry.Args, "serve") == 0 {
 					serve := serveCommand()

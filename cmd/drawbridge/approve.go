@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/drawbridge-mcp/drawbridge/pkg/text"
+	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 	"github.com/drawbridge-mcp/drawbridge/policy/approval"
 	"github.com/drawbridge-mcp/drawbridge/policy/audit"
@@ -65,7 +65,7 @@ func listRequests(cmd *cobra.Command, store *approval.Store, asJSON bool) error 
 	}
 	rows := [][]string{{"ID", "TIME", "ANSWER", "KIND", "SUBJECT"}}
 	for _, r := range records {
-		rows = append(rows, []string{r.ID, r.Time.Local().Format(timeLayout), string(r.Answer), r.Kind, text.Clip(r.Subject, shown)})
+		rows = append(rows, []string{r.ID, r.Time.Local().Format(timeLayout), string(r.Answer), r.Kind, reply.Clip(r.Subject, shown)})
 	}
 	return printTable(cmd, rows)
 }

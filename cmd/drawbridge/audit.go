@@ -11,7 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/drawbridge-mcp/drawbridge/pkg/text"
+	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 	"github.com/drawbridge-mcp/drawbridge/policy/audit"
 )
@@ -125,7 +125,7 @@ func auditShowCommand() *cobra.Command {
 			err = printTable(cmd, entryRows(entries))
 		}
 		if damaged > 0 {
-			cmd.PrintErrf("%s left out as damaged; `drawbridge audit verify` says why.\n", text.Count(damaged, "line"))
+			cmd.PrintErrf("%s left out as damaged; `drawbridge audit verify` says why.\n", reply.Count(damaged, "line"))
 		}
 		return err
 	}
@@ -147,7 +147,7 @@ func entryRows(entries []audit.Entry) [][]string {
 			detail = string(e.Data)
 		}
 		rows = append(rows, []string{
-			strconv.FormatInt(e.Seq, 10), at.Local().Format(timeLayout), e.Kind, e.Tool, cmp.Or(data.Outcome, "-"), text.Clip(detail, longestDetail),
+			strconv.FormatInt(e.Seq, 10), at.Local().Format(timeLayout), e.Kind, e.Tool, cmp.Or(data.Outcome, "-"), reply.Clip(detail, longestDetail),
 		})
 	}
 	return rows

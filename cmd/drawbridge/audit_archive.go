@@ -6,7 +6,7 @@ import (
 	"github.com/docker/go-units"
 	"github.com/spf13/cobra"
 
-	"github.com/drawbridge-mcp/drawbridge/pkg/text"
+	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 	"github.com/drawbridge-mcp/drawbridge/policy/audit"
 	"github.com/drawbridge-mcp/drawbridge/policy/sandbox"
@@ -36,11 +36,11 @@ func auditArchiveCommand() *cobra.Command {
 			return err
 		}
 		if moved.Files == 0 {
-			cmd.Printf("Nothing was moved, since the chain has no more than %s.\n", text.Count(*keep, "file"))
+			cmd.Printf("Nothing was moved, since the chain has no more than %s.\n", reply.Count(*keep, "file"))
 			return nil
 		}
 		cmd.Printf("Moved entries %d to %d (%s, %s) to %s.\nThe hash of the last is %s.\n", moved.First, moved.Last,
-			text.Count(moved.Files, "file"), units.HumanSize(float64(moved.Bytes)), folder, moved.LastHash)
+			reply.Count(moved.Files, "file"), units.HumanSize(float64(moved.Bytes)), folder, moved.LastHash)
 		return nil
 	}
 	return cmd

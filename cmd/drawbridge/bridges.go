@@ -10,9 +10,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/drawbridge-mcp/drawbridge/pkg/bridge/launch"
+	"github.com/drawbridge-mcp/drawbridge/internal/catalog"
+	"github.com/drawbridge-mcp/drawbridge/internal/spelling"
+	"github.com/drawbridge-mcp/drawbridge/pkg/bridge/client"
 	"github.com/drawbridge-mcp/drawbridge/policy"
-	"github.com/drawbridge-mcp/drawbridge/policy/spelling"
 )
 
 const bridgeSuffix = "-bridge"
@@ -23,13 +24,13 @@ type program struct {
 	path string
 }
 
-func (p program) needsFolders() bool { return policy.NeedsFolders(policy.BridgeOf(p.name)) }
+func (p program) needsFolders() bool { return catalog.NeedsFolders(catalog.BridgeOf(p.name)) }
 
 // binaryName takes a bridge's name with or without its suffix.
 func binaryName(typed string) (string, error) {
 	name := strings.TrimSuffix(strings.ToLower(strings.TrimSpace(typed)), bridgeSuffix)
-	if !slices.Contains(policy.Bridges, name) {
-		return "", fmt.Errorf("there is no bridge %q; did you mean %q?", typed, spelling.Nearest(name, policy.Bridges))
+	if !slices.Contains(catalog.Names(), name) {
+		return "", fmt.Errorf("there is no bridge %q; did you mean %q?", typed, spelling.Nearest(name, catalog.Names()))
 	}
 	return name + bridgeSuffix, nil
 }
@@ -52,7 +53,7 @@ func findBridges(names []string) ([]program, error) {
 	var found []program
 	all := len(names) == 0 || len(names) == 1 && strings.EqualFold(names[0], "all")
 	if all {
-		names = policy.Bridges
+		names = catalog.Names()
 	}
 	for _, name := range names {
 		p, err := findBridge(name)
@@ -79,13 +80,13 @@ func completeBridges(*cobra.Command, []string, string) ([]cobra.Completion, cobr
 }
 
 // use starts a bridge for as long as do runs.
-func (p program) use(ctx context.Context, do func(*launch.Session) error, args ...string) error {
+func (p program) use(ctx context.Context, do func(*client.Session) error, args ...string) error {
 	// Not ctx: on Ctrl-C the bridge stops by itself, and does not cut a change short.
 	return useCommand(ctx, exec.CommandContext(context.WithoutCancel(ctx), p.path, args...), do)
 }
 
-func useCommand(ctx context.Context, cmd *exec.Cmd, do func(*launch.Session) error) error {
-	session, err := launch.Start(ctx, cmd, "")
+func useCommand(ctx context.Context, cmd *exec.Cmd, do func(*client.Session) error) error {
+	session, err := client.Start(ctx, cmd, "")
 	if err != nil {
 		return err
 	}

@@ -11,11 +11,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/drawbridge-mcp/drawbridge/internal/catalog"
+	"github.com/drawbridge-mcp/drawbridge/internal/spelling"
 	"github.com/drawbridge-mcp/drawbridge/pkg/bridge"
-	"github.com/drawbridge-mcp/drawbridge/pkg/bridge/launch"
-	"github.com/drawbridge-mcp/drawbridge/pkg/text"
-	"github.com/drawbridge-mcp/drawbridge/policy"
-	"github.com/drawbridge-mcp/drawbridge/policy/spelling"
+	"github.com/drawbridge-mcp/drawbridge/pkg/bridge/client"
+	"github.com/drawbridge-mcp/drawbridge/pkg/textfile"
 )
 
 func callCommand() *cobra.Command {
@@ -56,7 +56,7 @@ func readArguments(args []string, stdin io.Reader) (json.RawMessage, error) {
 		if err != nil {
 			return nil, err
 		}
-		if typed, _, err = text.Decode(data); err != nil {
+		if typed, _, err = textfile.Decode(data); err != nil {
 			return nil, fmt.Errorf("the input %w", err)
 		}
 	}
@@ -76,7 +76,7 @@ var hints = map[string]string{
 }
 
 // callTool asks each bridge until one has the tool. BRIDGE:TOOL starts only that one, and may leave out the bridge's prefix.
-func callTool(ctx context.Context, tool string, arguments json.RawMessage, flags ...string) (result launch.Result, err error) {
+func callTool(ctx context.Context, tool string, arguments json.RawMessage, flags ...string) (result client.Result, err error) {
 	var named []string
 	spellings := []string{tool}
 	if bridge, name, isPaired := strings.Cut(tool, ":"); isPaired {
@@ -87,12 +87,12 @@ func callTool(ctx context.Context, tool string, arguments json.RawMessage, flags
 		return result, err
 	}
 	isUnlikely := func(p program) int {
-		return map[bool]int{false: 1}[slices.ContainsFunc(strings.Fields(hints[policy.BridgeOf(p.name)]), func(word string) bool { return strings.Contains(tool, word) })]
+		return map[bool]int{false: 1}[slices.ContainsFunc(strings.Fields(hints[catalog.BridgeOf(p.name)]), func(word string) bool { return strings.Contains(tool, word) })]
 	}
 	slices.SortStableFunc(programs, func(a, b program) int { return isUnlikely(a) - isUnlikely(b) })
 	var known []string
 	for _, p := range programs {
-		err := p.use(ctx, func(session *launch.Session) error {
+		err := p.use(ctx, func(session *client.Session) error {
 			// Asking first keeps calls that were meant for another bridge off the audit chain.
 			names, err := session.Names(ctx)
 			known = append(known, names...)

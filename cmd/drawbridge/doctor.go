@@ -11,9 +11,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/drawbridge-mcp/drawbridge/pkg/clients"
-	"github.com/drawbridge-mcp/drawbridge/pkg/doctor"
-	"github.com/drawbridge-mcp/drawbridge/pkg/text"
+	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
+	"github.com/drawbridge-mcp/drawbridge/pkg/setup/clients"
+	"github.com/drawbridge-mcp/drawbridge/pkg/setup/doctor"
 )
 
 func doctorCommand() *cobra.Command {
@@ -62,7 +62,7 @@ func doctorCommand() *cobra.Command {
 
 func printDiagnosis(cmd *cobra.Command, report doctor.Report) {
 	colours := map[string]string{doctor.OK: "32", doctor.Note: "2", doctor.Warning: "33", doctor.Fault: "1;31"}
-	plain := func(words string) string { return text.Printable(strings.ReplaceAll(words, "\t", "  ")) }
+	plain := func(words string) string { return reply.Printable(strings.ReplaceAll(words, "\t", "  ")) }
 	repairable := 0
 	for _, section := range report.Sections {
 		cmd.Println(coloured("1", plain(section.Title)))
@@ -88,7 +88,7 @@ func printDiagnosis(cmd *cobra.Command, report doctor.Report) {
 		adviseRestart(cmd, true)
 		cmd.Println()
 	}
-	cmd.Printf("%s, %s.\n", text.Count(report.Faults, "fault"), text.Count(report.Warnings, "warning"))
+	cmd.Printf("%s, %s.\n", reply.Count(report.Faults, "fault"), reply.Count(report.Warnings, "warning"))
 	if repairable > 0 {
 		cmd.Printf("Run this again with --fix to repair %d of them.\n", repairable)
 	}

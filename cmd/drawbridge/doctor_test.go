@@ -15,7 +15,7 @@ import (
 	"time"
 
 	"github.com/drawbridge-mcp/drawbridge/internal/testkit"
-	"github.com/drawbridge-mcp/drawbridge/pkg/doctor"
+	"github.com/drawbridge-mcp/drawbridge/pkg/setup/doctor"
 )
 
 type object = map[string]any

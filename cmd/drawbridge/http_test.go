@@ -18,7 +18,7 @@ import (
 
 	"github.com/drawbridge-mcp/drawbridge/internal/testkit"
 	"github.com/drawbridge-mcp/drawbridge/pkg/bridge/bridgetest"
-	"github.com/drawbridge-mcp/drawbridge/pkg/text"
+	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
 )
 
 // listen serves on a free port, unless args name one.
@@ -30,7 +30,7 @@ func (p *person) listen(args ...string) (endpoint *url.URL, stop func()) {
 // listenWith starts a gateway that logs nothing before its address.
 func (p *person) listenWith(cmd *exec.Cmd) (endpoint *url.URL, stop func()) {
 	p.T.Helper()
-	var said text.Tail
+	var said reply.Tail
 	cmd.Stderr = &said
 	testkit.Check(p.T, cmd.Start())
 	stop = sync.OnceFunc(func() {

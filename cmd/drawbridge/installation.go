@@ -9,8 +9,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/drawbridge-mcp/drawbridge/pkg/clients"
-	"github.com/drawbridge-mcp/drawbridge/pkg/text"
+	"github.com/drawbridge-mcp/drawbridge/internal/catalog"
+	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
+	"github.com/drawbridge-mcp/drawbridge/pkg/setup/clients"
+	"github.com/drawbridge-mcp/drawbridge/pkg/textfile"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 )
 
@@ -64,7 +66,7 @@ func planInstall(options installOptions) (plan installation, err error) {
 			}
 			if err == nil {
 				updated := updatedEntry(config.Place, entry, p, plan.settings.Home, changes)
-				plan.noteDropped(earlier, policy.BridgeOf(p.name), entry, updated)
+				plan.noteDropped(earlier, catalog.BridgeOf(p.name), entry, updated)
 				err = config.SetEntry(p.name, updated)
 			}
 			if err == nil && p.name == relayBridge && config.Client == clients.Code && options.config == "" {
@@ -113,7 +115,7 @@ func (plan *installation) noteDropped(earlier *policy.Config, bridge string, old
 
 func (plan installation) showDropped(cmd *cobra.Command) {
 	for _, line := range plan.dropped {
-		cmd.Println("Dropped:", text.Printable(line))
+		cmd.Println("Dropped:", reply.Printable(line))
 	}
 }
 
@@ -123,7 +125,7 @@ func limitJobs(config *clients.Config) error {
 	if err != nil || entry.Program() != relayBridge {
 		return nil //nolint:nilerr // it is not ours
 	}
-	given := slices.DeleteFunc(slices.Clone(policy.Bridges), func(name string) bool { return name == "relay" || !config.Raw(name+bridgeSuffix).Exists() })
+	given := slices.DeleteFunc(slices.Clone(catalog.Names()), func(name string) bool { return name == "relay" || !config.Raw(name+bridgeSuffix).Exists() })
 	if !slices.Contains(given, "filesystem") { // without which a job is of no use
 		given = append([]string{"filesystem"}, given...)
 	}
@@ -172,7 +174,7 @@ func (plan installation) show(cmd *cobra.Command) {
 		if before == after {
 			cmd.Printf("\n%s stays as it is.\n", path)
 		} else {
-			cmd.Printf("\n%s\n", strings.TrimSuffix(text.Diff(path, before, after, 1<<20), "\n"))
+			cmd.Printf("\n%s\n", strings.TrimSuffix(textfile.Diff(path, before, after, 1<<20), "\n"))
 		}
 	}
 	recorded, _ := os.ReadFile(plan.settings.ConfigFile())

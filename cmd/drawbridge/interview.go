@@ -12,7 +12,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/drawbridge-mcp/drawbridge/pkg/clients"
+	"github.com/drawbridge-mcp/drawbridge/internal/catalog"
+	"github.com/drawbridge-mcp/drawbridge/pkg/setup/clients"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 )
 
@@ -158,7 +159,7 @@ func (d *dialogue) choosePolicy(options *installOptions, recorded policy.Setting
 		return err
 	})
 	if !slices.ContainsFunc(programs, program.needsFolders) {
-		if slices.ContainsFunc(programs, func(p program) bool { return policy.Acts(policy.BridgeOf(p.name)) }) {
+		if slices.ContainsFunc(programs, func(p program) bool { return catalog.Acts(catalog.BridgeOf(p.name)) }) {
 			options.write = new(d.agrees("May the tools act, and not only look?", !recorded.ReadOnly))
 		}
 		return

@@ -11,7 +11,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/drawbridge-mcp/drawbridge/pkg/version"
+	"github.com/drawbridge-mcp/drawbridge/internal/catalog"
+	"github.com/drawbridge-mcp/drawbridge/internal/version"
 	"github.com/drawbridge-mcp/drawbridge/policy/sandbox"
 )
 
@@ -41,12 +42,12 @@ func run() int {
 	root.AddCommand(installCommand(), uninstallCommand(), allowCommand(), disallowCommand(),
 		toolsCommand(), callCommand(), changesCommand(), undoCommand(), approveCommand(), auditCommand(),
 		doctorCommand(), monitorCommand(), logsCommand(), serveCommand(), tokenCommand(), connectCommand(),
-		verbsCommand(plugins, "Check the gateway's plugins"),
-		verbsCommand("compliance", "Scan in CI, check an audit packet, or open the dashboard"),
-		verbsCommand("relay", "Pair Desktop with Claude Code, run its jobs, and see the queues"),
-		verbsCommand("skills", "Make, sign, add and check skills"),
-		verbsCommand("task", "Show the task board; export, import and restore tasks"),
-		verbsCommand("memory", "Export, import, restore and forget memories"))
+		verbsCommand(plugins, "Check the gateway's plugins"))
+	for _, bridge := range catalog.Bridges {
+		if bridge.Verbs != "" {
+			root.AddCommand(verbsCommand(bridge.Name, bridge.Verbs))
+		}
+	}
 
 	err := root.ExecuteContext(ctx)
 	if err == nil {

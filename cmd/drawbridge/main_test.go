@@ -14,8 +14,8 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/drawbridge-mcp/drawbridge/internal/testkit"
+	"github.com/drawbridge-mcp/drawbridge/internal/version"
 	"github.com/drawbridge-mcp/drawbridge/pkg/bridge/bridgetest"
-	"github.com/drawbridge-mcp/drawbridge/pkg/version"
 )
 
 // built is the folder of the real binaries. It is not on PATH.

@@ -9,9 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/drawbridge-mcp/drawbridge/pkg/clients"
 	"github.com/drawbridge-mcp/drawbridge/pkg/monitor"
-	"github.com/drawbridge-mcp/drawbridge/pkg/trace"
+	"github.com/drawbridge-mcp/drawbridge/pkg/monitor/trace"
+	"github.com/drawbridge-mcp/drawbridge/pkg/setup/clients"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 	"github.com/drawbridge-mcp/drawbridge/policy/approval"
 	"github.com/drawbridge-mcp/drawbridge/policy/audit"

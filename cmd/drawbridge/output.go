@@ -11,8 +11,8 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"github.com/drawbridge-mcp/drawbridge/pkg/bridge/launch"
-	"github.com/drawbridge-mcp/drawbridge/pkg/text"
+	"github.com/drawbridge-mcp/drawbridge/pkg/bridge/client"
+	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
 )
 
 const timeLayout = "2006-01-02 15:04:05"
@@ -36,7 +36,7 @@ func printTable(cmd *cobra.Command, rows [][]string) error {
 	table := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, padding, ' ', 0)
 	for _, row := range rows {
 		for i, cell := range row {
-			row[i] = text.OneLine(cell)
+			row[i] = reply.OneLine(cell)
 		}
 		if _, err := table.Write([]byte(strings.TrimRight(strings.Join(row, "\t"), "\t") + "\n")); err != nil {
 			return err
@@ -46,7 +46,7 @@ func printTable(cmd *cobra.Command, rows [][]string) error {
 }
 
 // printResult prints a tool's answer, or returns its failure.
-func printResult(cmd *cobra.Command, result launch.Result) error {
+func printResult(cmd *cobra.Command, result client.Result) error {
 	if result.IsError {
 		return errors.New(result.Text())
 	}

@@ -8,8 +8,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/tidwall/gjson"
 
-	"github.com/drawbridge-mcp/drawbridge/pkg/bridge/launch"
-	"github.com/drawbridge-mcp/drawbridge/pkg/clients"
+	"github.com/drawbridge-mcp/drawbridge/pkg/bridge/client"
+	"github.com/drawbridge-mcp/drawbridge/pkg/setup/clients"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 )
 
@@ -28,7 +28,7 @@ func probe(cmd *cobra.Command, config *clients.Config, name string) error {
 // probeEntry can insist on the folders, for where they could not be checked before.
 func probeEntry(cmd *cobra.Command, launcher clients.Launcher, entry clients.Entry, name string, needsFolders bool) error {
 	ctx, began := cmd.Context(), time.Now()
-	err := useCommand(ctx, launcher.Command(entry), func(session *launch.Session) error {
+	err := useCommand(ctx, launcher.Command(entry), func(session *client.Session) error {
 		tools, err := session.Tools(ctx)
 		if err != nil {
 			return err
@@ -58,12 +58,12 @@ func probeEntry(cmd *cobra.Command, launcher clients.Launcher, entry clients.Ent
 }
 
 // selfReports print the answers of the tools in which a bridge says what it may do.
-var selfReports = map[string]func(*cobra.Command, launch.Result) error{
+var selfReports = map[string]func(*cobra.Command, client.Result) error{
 	"list_allowed_directories": showFolders,
 	"get_current_directory":    showFence,
 }
 
-func showFolders(cmd *cobra.Command, result launch.Result) error {
+func showFolders(cmd *cobra.Command, result client.Result) error {
 	var summary policy.Summary
 	err := result.Record(&summary)
 	for _, folder := range summary.Folders {
@@ -72,7 +72,7 @@ func showFolders(cmd *cobra.Command, result launch.Result) error {
 	return err
 }
 
-func showFence(cmd *cobra.Command, result launch.Result) error {
+func showFence(cmd *cobra.Command, result client.Result) error {
 	var fence struct {
 		Sandbox, Note string
 		Network       bool

@@ -25,7 +25,7 @@ import (
 
 	"github.com/drawbridge-mcp/drawbridge/internal/testkit"
 	"github.com/drawbridge-mcp/drawbridge/pkg/bridge/bridgetest"
-	"github.com/drawbridge-mcp/drawbridge/pkg/jobs"
+	"github.com/drawbridge-mcp/drawbridge/pkg/shell/jobs"
 )
 
 // The data in testdata/release-1 was made in these folders. Its README says what it holds.

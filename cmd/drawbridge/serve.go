@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/drawbridge-mcp/drawbridge/internal/catalog"
 	"github.com/drawbridge-mcp/drawbridge/pkg/bridge"
 	"github.com/drawbridge-mcp/drawbridge/pkg/gateway"
 	"github.com/drawbridge-mcp/drawbridge/policy"
@@ -85,9 +86,9 @@ func gatewayChildren(names []string) (children []gateway.Child, err error) {
 		programs, err = findBridges(bridges)
 	}
 	for _, p := range programs {
-		children = append(children, gateway.Child{Name: policy.BridgeOf(p.name), Path: p.path})
+		children = append(children, gateway.Child{Name: catalog.BridgeOf(p.name), Path: p.path})
 	}
-	if host, missing := findProgram(policy.PluginHost); missing == nil {
+	if host, missing := findProgram(catalog.PluginHost); missing == nil {
 		children = append(children, gateway.Child{Name: plugins, Path: host.path})
 	} else if len(bridges) < len(names) {
 		return nil, missing

@@ -13,6 +13,7 @@ import (
 	"github.com/shirou/gopsutil/v4/process"
 	"github.com/tidwall/gjson"
 
+	"github.com/drawbridge-mcp/drawbridge/internal/catalog"
 	"github.com/drawbridge-mcp/drawbridge/internal/testkit"
 	"github.com/drawbridge-mcp/drawbridge/pkg/bridge/bridgetest"
 	"github.com/drawbridge-mcp/drawbridge/policy"
@@ -36,7 +37,7 @@ func TestTheGatewayOffersAllThatTheBridgesDo(t *testing.T) {
 	t.Parallel()
 	p := newPerson(t)
 	g, want := p.serve(), map[string]any{}
-	for _, name := range policy.Bridges {
+	for _, name := range catalog.Names() {
 		for tool, definition := range p.connect(name).Listed() {
 			testkit.Equal(t, want[tool], nil)
 			want[tool] = definition.Value()

@@ -6,12 +6,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/drawbridge-mcp/drawbridge/pkg/bridge/launch"
+	"github.com/drawbridge-mcp/drawbridge/pkg/bridge/client"
 )
 
 type bridgeTools struct {
 	Bridge string        `json:"bridge"`
-	Tools  []launch.Tool `json:"tools"`
+	Tools  []client.Tool `json:"tools"`
 }
 
 func toolsCommand() *cobra.Command {
@@ -34,7 +34,7 @@ func toolsCommand() *cobra.Command {
 		for _, b := range listed {
 			cmd.Println(b.Bridge)
 			for _, tool := range b.Tools {
-				cmd.Printf("\n  %s(%s)\n      %s\n", tool.Name, strings.Join(launch.Arguments(tool), ", "), tool.Description)
+				cmd.Printf("\n  %s(%s)\n      %s\n", tool.Name, strings.Join(client.Arguments(tool), ", "), tool.Description)
 			}
 		}
 		return nil
@@ -47,7 +47,7 @@ func listTools(ctx context.Context, names []string, flags ...string) ([]bridgeTo
 	listed := make([]bridgeTools, len(programs))
 	for i := 0; err == nil && i < len(programs); i++ {
 		listed[i].Bridge = programs[i].name
-		err = programs[i].use(ctx, func(session *launch.Session) (err error) {
+		err = programs[i].use(ctx, func(session *client.Session) (err error) {
 			listed[i].Tools, err = session.Tools(ctx)
 			return err
 		}, flags...)

@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/drawbridge-mcp/drawbridge/pkg/bridge/launch"
+	"github.com/drawbridge-mcp/drawbridge/pkg/bridge/client"
 	"github.com/drawbridge-mcp/drawbridge/pkg/undo"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 	"github.com/drawbridge-mcp/drawbridge/policy/audit"
@@ -37,7 +37,7 @@ func undoCommand() *cobra.Command {
 			}
 			// The person asks, so the folders that the change was made in are granted
 			// for this call, even if only a client's entry ever granted them.
-			return filesystem.use(cmd.Context(), func(session *launch.Session) error {
+			return filesystem.use(cmd.Context(), func(session *client.Session) error {
 				result, err := session.Call(cmd.Context(), "undo_change", map[string]string{"changeId": change.ID})
 				if err != nil {
 					return err

@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/drawbridge-mcp/drawbridge/pkg/clients"
-	"github.com/drawbridge-mcp/drawbridge/policy"
+	"github.com/drawbridge-mcp/drawbridge/internal/catalog"
+	"github.com/drawbridge-mcp/drawbridge/pkg/setup/clients"
 )
 
 func uninstallCommand() *cobra.Command {
@@ -27,7 +27,7 @@ func uninstallCommand() *cobra.Command {
 			return unread
 		}
 		if len(*bridges) == 0 {
-			*bridges = policy.Bridges
+			*bridges = catalog.Names()
 		}
 		found := false
 		for _, config := range configs {

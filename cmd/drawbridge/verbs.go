@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/drawbridge-mcp/drawbridge/policy"
+	"github.com/drawbridge-mcp/drawbridge/internal/catalog"
 )
 
 // An exitCode ends this program as a bridge's verb has ended.
@@ -20,7 +20,7 @@ func verbsCommand(bridge, short string) *cobra.Command {
 		RunE: func(_ *cobra.Command, args []string) error {
 			p, err := findBridge(bridge)
 			if bridge == plugins {
-				p, err = findProgram(policy.PluginHost)
+				p, err = findProgram(catalog.PluginHost)
 			}
 			if err != nil {
 				return err

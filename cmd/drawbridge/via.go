@@ -11,8 +11,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/drawbridge-mcp/drawbridge/pkg/clients"
-	"github.com/drawbridge-mcp/drawbridge/policy"
+	"github.com/drawbridge-mcp/drawbridge/internal/catalog"
+	"github.com/drawbridge-mcp/drawbridge/pkg/setup/clients"
 )
 
 // installVia writes the policy into each entry, since the config file here does not reach there. It writes nothing unless every bridge answers.
@@ -26,7 +26,7 @@ func installVia(cmd *cobra.Command, typed string, options installOptions, dryRun
 		return err
 	}
 	if len(options.bridges) == 1 && strings.EqualFold(options.bridges[0], "all") {
-		options.bridges = policy.Bridges
+		options.bridges = catalog.Names()
 	}
 	shown := clients.NewConfig(clients.PlaceAt(clients.Desktop, ""))
 	for _, bridge := range options.bridges {
@@ -62,7 +62,7 @@ func installVia(cmd *cobra.Command, typed string, options installOptions, dryRun
 }
 
 func (o installOptions) farFlags(binary string) ([]string, error) {
-	if len(o.folders) == 0 && policy.NeedsFolders(policy.BridgeOf(binary)) {
+	if len(o.folders) == 0 && catalog.NeedsFolders(catalog.BridgeOf(binary)) {
 		return nil, errors.New("name the folders to allow, as they are spelt there")
 	}
 	for _, folder := range o.folders {

@@ -12,7 +12,7 @@ import (
 
 	"github.com/drawbridge-mcp/drawbridge/internal/testkit"
 	"github.com/drawbridge-mcp/drawbridge/pkg/bridge/bridgetest"
-	"github.com/drawbridge-mcp/drawbridge/pkg/clients"
+	"github.com/drawbridge-mcp/drawbridge/pkg/setup/clients"
 )
 
 const awkward = `it's a "$dir", \ really`

@@ -7,7 +7,7 @@ import (
 
 	"github.com/drawbridge-mcp/drawbridge/pkg/bridge"
 	"github.com/drawbridge-mcp/drawbridge/pkg/files"
-	"github.com/drawbridge-mcp/drawbridge/pkg/text"
+	"github.com/drawbridge-mcp/drawbridge/pkg/textfile"
 )
 
 type editFileInput struct {
@@ -32,7 +32,7 @@ func editFile(service *files.Service) bridge.Tool {
 		for i, edit := range in.Edits {
 			edits[i] = files.Edit{
 				Path:        cmp.Or(edit.Path, in.Path),
-				Replacement: text.Replacement{Old: edit.OldText, New: edit.NewText, All: edit.ReplaceAll},
+				Replacement: textfile.Replacement{Old: edit.OldText, New: edit.NewText, All: edit.ReplaceAll},
 			}
 			if edits[i].Path == "" {
 				return bridge.Reply{}, fmt.Errorf("edit %d names no file; give path, for the call or for that edit", i+1)

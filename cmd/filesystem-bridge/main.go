@@ -6,6 +6,7 @@ import (
 
 	"github.com/drawbridge-mcp/drawbridge/pkg/bridge"
 	"github.com/drawbridge-mcp/drawbridge/pkg/files"
+	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
 	"github.com/drawbridge-mcp/drawbridge/pkg/undo"
 	"github.com/drawbridge-mcp/drawbridge/policy/sandbox"
 )
@@ -24,7 +25,7 @@ func tools(env bridge.Env) []bridge.Tool {
 	if err := store.Recover(context.Background()); err != nil {
 		env.Log.Error("an unfinished change could not be settled", "error", err)
 	}
-	service := files.New(env.Policy, store, bridge.MaxReply)
+	service := files.New(env.Policy, store, reply.MaxSize)
 	return []bridge.Tool{
 		readFile(service), readMultipleFiles(service), getFileInfo(service),
 		globSearch(service), listDirectory(service),

@@ -10,7 +10,7 @@ import (
 
 	"github.com/drawbridge-mcp/drawbridge/internal/testkit"
 	"github.com/drawbridge-mcp/drawbridge/pkg/bridge/bridgetest"
-	"github.com/drawbridge-mcp/drawbridge/pkg/bridge/launch"
+	"github.com/drawbridge-mcp/drawbridge/pkg/bridge/client"
 	"github.com/drawbridge-mcp/drawbridge/policy/sandbox"
 )
 
@@ -57,8 +57,8 @@ func TestWritingIsOffByDefault(t *testing.T) {
 	b := bridgetest.New(t, "READ_ONLY=")
 	tools, err := b.Tools(t.Context())
 	testkit.Check(t, err)
-	testkit.Equal(t, slices.ContainsFunc(tools, func(tool launch.Tool) bool { return !*tool.Annotations.ReadOnlyHint }), false)
-	testkit.Equal(t, slices.ContainsFunc(tools, func(tool launch.Tool) bool { return strings.Contains(tool.Description, "--write") }), true)
+	testkit.Equal(t, slices.ContainsFunc(tools, func(tool client.Tool) bool { return !*tool.Annotations.ReadOnlyHint }), false)
+	testkit.Equal(t, slices.ContainsFunc(tools, func(tool client.Tool) bool { return strings.Contains(tool.Description, "--write") }), true)
 	b.Fails("write_file", write("a.txt", "x"), "READ_ONLY=false")
 	b.Lacks("a.txt")
 }

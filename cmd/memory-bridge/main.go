@@ -4,6 +4,7 @@ package main
 import (
 	"github.com/drawbridge-mcp/drawbridge/pkg/bridge"
 	"github.com/drawbridge-mcp/drawbridge/pkg/memory"
+	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
 )
 
 func main() {
@@ -16,7 +17,7 @@ func main() {
 }
 
 func open(env bridge.Env) *memory.Service {
-	service := memory.Open(env.Policy.Home, bridge.MaxReply)
+	service := memory.Open(env.Policy.Home, reply.MaxSize)
 	env.OnClose(service.Close)
 	return service
 }

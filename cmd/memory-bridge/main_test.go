@@ -9,7 +9,7 @@ import (
 
 	"github.com/drawbridge-mcp/drawbridge/internal/testkit"
 	"github.com/drawbridge-mcp/drawbridge/pkg/bridge/bridgetest"
-	"github.com/drawbridge-mcp/drawbridge/pkg/bridge/launch"
+	"github.com/drawbridge-mcp/drawbridge/pkg/bridge/client"
 	"github.com/drawbridge-mcp/drawbridge/pkg/memory"
 )
 
@@ -65,7 +65,7 @@ func TestTheSameCallsGiveTheOfficialServersResults(t *testing.T) {
 		tools, err := b.Tools(t.Context())
 		testkit.Check(t, err)
 		for _, tool := range tools {
-			names = append(names, tool.Name+" "+strings.Join(slices.DeleteFunc(launch.Arguments(tool), func(name string) bool { return strings.HasSuffix(name, "?") }), " "))
+			names = append(names, tool.Name+" "+strings.Join(slices.DeleteFunc(client.Arguments(tool), func(name string) bool { return strings.HasSuffix(name, "?") }), " "))
 		}
 		return slices.Sorted(slices.Values(names))
 	}

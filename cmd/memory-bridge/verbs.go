@@ -11,7 +11,7 @@ import (
 
 	"github.com/drawbridge-mcp/drawbridge/pkg/bridge"
 	"github.com/drawbridge-mcp/drawbridge/pkg/memory"
-	"github.com/drawbridge-mcp/drawbridge/pkg/text"
+	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
 )
 
 var verbs = []bridge.Verb{
@@ -55,9 +55,9 @@ func restore(env bridge.Env, args []string) error {
 		return err
 	}
 	for _, d := range slices.Backward(deletions) {
-		what := text.OneLine(text.Clip(d.What, 200))
+		what := reply.OneLine(reply.Clip(d.What, 200))
 		if len(args) == 0 {
-			fmt.Printf("%d  %s  %s  %s\n", d.ID, d.At.Format(time.DateTime), text.OneLine(d.Client), what)
+			fmt.Printf("%d  %s  %s  %s\n", d.ID, d.At.Format(time.DateTime), reply.OneLine(d.Client), what)
 		} else if args[0] == strconv.FormatInt(d.ID, 10) || slices.Contains(strings.Split(d.What, "; "), args[0]) {
 			if err := service.Restore(context.Background(), d.ID); err != nil {
 				return err
@@ -85,7 +85,7 @@ func forget(flags *bridge.Flags) bridge.Action {
 		if erased == 0 && !what.Deleted {
 			return errors.New("nothing matches; `drawbridge memory export` shows the names")
 		}
-		fmt.Printf("Erased %s for good.\n", text.Count(erased, "record"))
+		fmt.Printf("Erased %s for good.\n", reply.Count(erased, "record"))
 		return nil
 	}
 }

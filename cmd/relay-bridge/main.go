@@ -22,7 +22,7 @@ func tools(env bridge.Env) []bridge.Tool {
 	env.KeepWhile(s.MayHaveJobs)
 	env.OnNarrow(s.CancelJobs)
 	both := []bridge.Tool{checkTriggerStatus(s), cancelTrigger(s), checkInbox(s), replyToTrigger(s)}
-	if env.Policy.RelaySide == "code" {
+	if relay.IsCodeSide(env.Policy) {
 		return append(append(both, executeFromCode(s), openConversation(s), analyzeFile(s)), questions(s)...)
 	}
 	env.WhenSampling(s.Sample)

@@ -14,7 +14,7 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/pkg/bridge/bridgetest"
 	"github.com/drawbridge-mcp/drawbridge/pkg/relay"
 	"github.com/drawbridge-mcp/drawbridge/pkg/relay/mailbox"
-	"github.com/drawbridge-mcp/drawbridge/pkg/text"
+	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
 )
 
 func TestMain(m *testing.M) {
@@ -96,7 +96,7 @@ func runs(t testing.TB, cmd *exec.Cmd) string {
 // startWorker returns once it waits for jobs.
 func startWorker(w *testkit.World, env ...string) (kill func()) {
 	w.T.Helper()
-	var said text.Tail
+	var said reply.Tail
 	cmd := verb(w, env, "work")
 	cmd.Stderr = &said
 	testkit.Check(w.T, cmd.Start())

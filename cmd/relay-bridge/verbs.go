@@ -16,7 +16,7 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/pkg/bridge"
 	"github.com/drawbridge-mcp/drawbridge/pkg/relay"
 	"github.com/drawbridge-mcp/drawbridge/pkg/relay/mailbox"
-	"github.com/drawbridge-mcp/drawbridge/pkg/text"
+	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 )
 
@@ -136,12 +136,12 @@ func showTrigger(s *relay.Service, id string, wait, asJSON bool) error {
 	if asJSON {
 		err = json.NewEncoder(os.Stdout).Encode(t)
 	} else {
-		fmt.Println(text.PrintableLines(cmp.Or(t.Result, strings.TrimSuffix(string(t.Status)+": "+t.Progress, ": "))))
+		fmt.Println(reply.PrintableLines(cmp.Or(t.Result, strings.TrimSuffix(string(t.Status)+": "+t.Progress, ": "))))
 		if t.Note != "" {
 			fmt.Fprintln(os.Stderr, t.Note)
 		}
 		for _, path := range t.FilesChanged {
-			fmt.Fprintln(os.Stderr, "changed:", text.OneLine(path))
+			fmt.Fprintln(os.Stderr, "changed:", reply.OneLine(path))
 		}
 	}
 	if t.Status == mailbox.Failed {

@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/drawbridge-mcp/drawbridge/pkg/bridge"
-	"github.com/drawbridge-mcp/drawbridge/pkg/code"
+	"github.com/drawbridge-mcp/drawbridge/pkg/search/symbols"
 )
 
 type codeAnalysisInput struct {
@@ -16,8 +16,8 @@ type codeAnalysisInput struct {
 	Offset int    `json:"offset,omitempty" min:"0" max:"2000000000"`
 }
 
-func codeAnalysis(service *code.Service) bridge.Tool {
-	actions := map[string]func(context.Context, code.Question) (string, error){
+func codeAnalysis(service *symbols.Service) bridge.Tool {
+	actions := map[string]func(context.Context, symbols.Question) (string, error){
 		"map": service.Map, "outline": service.Outline, "definition": service.Definition, "references": service.References, "diagnostics": service.Diagnostics,
 	}
 	return bridge.NewTool(bridge.Spec{
@@ -25,6 +25,6 @@ func codeAnalysis(service *code.Service) bridge.Tool {
 		Description: "Understand code by symbol, through a language server where one is installed. map: a folder's layout and most used symbols. " +
 			"outline: a file's declarations. definition (with its body) and references: of a symbol. diagnostics: errors and warnings.",
 	}, func(ctx context.Context, in codeAnalysisInput) (bridge.Reply, error) {
-		return bridge.Text(actions[in.Action](ctx, code.Question{Path: in.Path, Symbol: in.Symbol, Line: in.Line, Offset: in.Offset, Limit: in.Limit}))
+		return bridge.Text(actions[in.Action](ctx, symbols.Question{Path: in.Path, Symbol: in.Symbol, Line: in.Line, Offset: in.Offset, Limit: in.Limit}))
 	})
 }

@@ -4,8 +4,8 @@ import (
 	"context"
 
 	"github.com/drawbridge-mcp/drawbridge/pkg/bridge"
-	"github.com/drawbridge-mcp/drawbridge/pkg/pattern"
 	"github.com/drawbridge-mcp/drawbridge/pkg/search"
+	"github.com/drawbridge-mcp/drawbridge/pkg/search/regex"
 )
 
 type grepSearchInput struct {
@@ -29,7 +29,7 @@ func grepSearch(service *search.Service) bridge.Tool {
 	}, func(ctx context.Context, in grepSearchInput) (bridge.Reply, error) {
 		return bridge.Text(service.Grep(ctx, search.Query{
 			Scope:   search.Scope{Path: in.Path, Glob: in.Glob, IncludeIgnored: in.IncludeIgnored},
-			Options: pattern.Options{Text: in.Pattern, Literal: in.Literal, IgnoreCase: in.IgnoreCase, Multiline: in.Multiline},
+			Options: regex.Options{Text: in.Pattern, Literal: in.Literal, IgnoreCase: in.IgnoreCase, Multiline: in.Multiline},
 			Output:  in.Output, Context: in.Context, Offset: in.Offset, Limit: in.Limit,
 		}))
 	})

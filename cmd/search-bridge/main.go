@@ -5,10 +5,11 @@ import (
 	"context"
 
 	"github.com/drawbridge-mcp/drawbridge/pkg/bridge"
-	"github.com/drawbridge-mcp/drawbridge/pkg/code"
 	"github.com/drawbridge-mcp/drawbridge/pkg/files"
-	"github.com/drawbridge-mcp/drawbridge/pkg/lsp"
+	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
 	"github.com/drawbridge-mcp/drawbridge/pkg/search"
+	"github.com/drawbridge-mcp/drawbridge/pkg/search/lsp"
+	"github.com/drawbridge-mcp/drawbridge/pkg/search/symbols"
 	"github.com/drawbridge-mcp/drawbridge/pkg/undo"
 	"github.com/drawbridge-mcp/drawbridge/policy/sandbox"
 )
@@ -27,10 +28,10 @@ func tools(env bridge.Env) []bridge.Tool {
 	if err := store.Recover(context.Background()); err != nil {
 		env.Log.Error("an unfinished change could not be settled", "error", err)
 	}
-	editor := files.New(env.Policy, store, bridge.MaxReply)
-	searcher := search.New(env.Policy, editor, bridge.MaxReply)
+	editor := files.New(env.Policy, store, reply.MaxSize)
+	searcher := search.New(env.Policy, editor, reply.MaxSize)
 	servers := lsp.NewPool(env.Policy, env.Audit)
 	env.OnClose(servers.Close)
-	analyst := code.New(env.Policy, editor, searcher, servers, bridge.MaxReply)
+	analyst := symbols.New(env.Policy, editor, searcher, servers, reply.MaxSize)
 	return []bridge.Tool{grepSearch(searcher), codeAnalysis(analyst), replaceInFiles(searcher), renameSymbol(analyst)}
 }

@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/drawbridge-mcp/drawbridge/pkg/bridge"
-	"github.com/drawbridge-mcp/drawbridge/pkg/code"
+	"github.com/drawbridge-mcp/drawbridge/pkg/search/symbols"
 )
 
 type renameSymbolInput struct {
@@ -15,12 +15,12 @@ type renameSymbolInput struct {
 	DryRun  *bool  `json:"dryRun,omitempty" help:"True by default"`
 }
 
-func renameSymbol(service *code.Service) bridge.Tool {
+func renameSymbol(service *symbols.Service) bridge.Tool {
 	return bridge.NewTool(bridge.Spec{
 		Name:        "rename_symbol",
 		Description: "Rename a symbol across its project through a language server, as one change for undo_change. Shows a diff first.",
 		Effect:      bridge.Changes, WritesFiles: true,
 	}, func(ctx context.Context, in renameSymbolInput) (bridge.Reply, error) {
-		return bridge.Text(service.Rename(ctx, code.Question{Path: in.Path, Symbol: in.Symbol, Line: in.Line}, in.NewName, in.DryRun == nil || *in.DryRun))
+		return bridge.Text(service.Rename(ctx, symbols.Question{Path: in.Path, Symbol: in.Symbol, Line: in.Line}, in.NewName, in.DryRun == nil || *in.DryRun))
 	})
 }

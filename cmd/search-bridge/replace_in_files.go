@@ -4,8 +4,8 @@ import (
 	"context"
 
 	"github.com/drawbridge-mcp/drawbridge/pkg/bridge"
-	"github.com/drawbridge-mcp/drawbridge/pkg/pattern"
 	"github.com/drawbridge-mcp/drawbridge/pkg/search"
+	"github.com/drawbridge-mcp/drawbridge/pkg/search/regex"
 )
 
 type replaceInFilesInput struct {
@@ -28,7 +28,7 @@ func replaceInFiles(service *search.Service) bridge.Tool {
 	}, func(ctx context.Context, in replaceInFilesInput) (bridge.Reply, error) {
 		return bridge.Text(service.Replace(ctx, search.Replacement{
 			Scope:   search.Scope{Path: in.Path, Glob: in.Glob, IncludeIgnored: in.IncludeIgnored},
-			Options: pattern.Options{Text: in.Pattern, Literal: in.Literal, IgnoreCase: in.IgnoreCase, Multiline: in.Multiline},
+			Options: regex.Options{Text: in.Pattern, Literal: in.Literal, IgnoreCase: in.IgnoreCase, Multiline: in.Multiline},
 			New:     in.Replacement, DryRun: in.DryRun == nil || *in.DryRun,
 		}))
 	})

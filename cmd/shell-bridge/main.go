@@ -3,6 +3,7 @@ package main
 
 import (
 	"github.com/drawbridge-mcp/drawbridge/pkg/bridge"
+	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
 	"github.com/drawbridge-mcp/drawbridge/pkg/shell"
 )
 
@@ -17,7 +18,7 @@ func main() {
 }
 
 func tools(env bridge.Env, session *shell.Session) []bridge.Tool {
-	service := shell.New(session, env.Policy, env.Audit, bridge.MaxReply)
+	service := shell.New(session, env.Policy, env.Audit, reply.MaxSize)
 	service.Prepare()
 	env.KeepWhile(service.HasJobs)
 	env.OnNarrow(service.Revoke)

@@ -5,6 +5,7 @@ import (
 	"context"
 
 	"github.com/drawbridge-mcp/drawbridge/pkg/bridge"
+	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
 	"github.com/drawbridge-mcp/drawbridge/pkg/skills"
 	"github.com/drawbridge-mcp/drawbridge/policy/sandbox"
 )
@@ -20,7 +21,7 @@ func main() {
 }
 
 func open(env bridge.Env) *skills.Library {
-	library := skills.Open(env.Policy, env.Audit, bridge.MaxReply)
+	library := skills.Open(env.Policy, env.Audit, reply.MaxSize)
 	env.OnClose(library.Close)
 	return library
 }

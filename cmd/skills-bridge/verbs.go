@@ -11,8 +11,8 @@ import (
 	"golang.org/x/term"
 
 	"github.com/drawbridge-mcp/drawbridge/pkg/bridge"
+	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
 	"github.com/drawbridge-mcp/drawbridge/pkg/skills"
-	"github.com/drawbridge-mcp/drawbridge/pkg/text"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 )
 
@@ -103,7 +103,7 @@ func add(env bridge.Env, args []string) error {
 	for _, s := range added {
 		fmt.Printf("Added %s in %s; you will be asked to approve it on first use.\n", s.Name, s.Folder)
 		for _, finding := range s.Findings {
-			fmt.Println("  It", text.OneLine(finding))
+			fmt.Println("  It", reply.OneLine(finding))
 		}
 	}
 	return nil
@@ -133,14 +133,14 @@ func doctor(env bridge.Env, args []string) error {
 	for _, s := range all {
 		if s.Problem != "" {
 			broken++
-			fmt.Printf("BROKEN %s: %s\n  in %s\n", s.Name, s.Problem, text.OneLine(s.Folder))
+			fmt.Printf("BROKEN %s: %s\n  in %s\n", s.Name, s.Problem, reply.OneLine(s.Folder))
 		} else if s.Trust != skills.System {
 			fmt.Println(strings.TrimSuffix(fmt.Sprintf("ok     %s (%s): %s", s.Name, s.Trust, s.Note), ": "))
 		}
 	}
-	fmt.Printf("%s, from those built in and from %s\n", text.Count(len(all), "skill"), strings.Join(env.Policy.SkillsPath, ", "))
+	fmt.Printf("%s, from those built in and from %s\n", reply.Count(len(all), "skill"), strings.Join(env.Policy.SkillsPath, ", "))
 	if broken > 0 {
-		return errors.New(text.Count(broken, "skill") + " cannot be used")
+		return errors.New(reply.Count(broken, "skill") + " cannot be used")
 	}
 	return nil
 }

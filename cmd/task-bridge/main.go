@@ -3,6 +3,7 @@ package main
 
 import (
 	"github.com/drawbridge-mcp/drawbridge/pkg/bridge"
+	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
 	"github.com/drawbridge-mcp/drawbridge/pkg/tasks"
 )
 
@@ -16,7 +17,7 @@ func main() {
 }
 
 func open(env bridge.Env) *tasks.Service {
-	service := tasks.Open(env.Policy, bridge.MaxReply)
+	service := tasks.Open(env.Policy, reply.MaxSize)
 	env.OnClose(service.Close)
 	return service
 }

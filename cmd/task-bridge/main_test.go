@@ -9,7 +9,7 @@ import (
 
 	"github.com/drawbridge-mcp/drawbridge/internal/testkit"
 	"github.com/drawbridge-mcp/drawbridge/pkg/bridge/bridgetest"
-	"github.com/drawbridge-mcp/drawbridge/pkg/jobs"
+	"github.com/drawbridge-mcp/drawbridge/pkg/shell/jobs"
 	"github.com/drawbridge-mcp/drawbridge/pkg/tasks"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 )

@@ -10,7 +10,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/drawbridge-mcp/drawbridge/pkg/bridge"
-	"github.com/drawbridge-mcp/drawbridge/pkg/text"
+	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
 )
 
 var verbs = []bridge.Verb{
@@ -50,7 +50,7 @@ func importFile(env bridge.Env, args []string) error {
 	if err != nil {
 		return fmt.Errorf("nothing was imported: %w", err)
 	}
-	fmt.Printf("Added %s, %d of them under new ids; %d were already there.\n", text.Count(counts.Added, "task"), counts.Renumbered, counts.AlreadyThere)
+	fmt.Printf("Added %s, %d of them under new ids; %d were already there.\n", reply.Count(counts.Added, "task"), counts.Renumbered, counts.AlreadyThere)
 	return nil
 }
 
@@ -58,7 +58,7 @@ func restore(env bridge.Env, args []string) error {
 	if len(args) == 0 {
 		deleted, err := open(env).Deleted(context.Background())
 		for _, t := range deleted {
-			fmt.Println(t.ID, text.OneLine(t.Title))
+			fmt.Println(t.ID, reply.OneLine(t.Title))
 		}
 		return err
 	}

@@ -10,7 +10,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/drawbridge-mcp/drawbridge/pkg/page"
+	"github.com/drawbridge-mcp/drawbridge/pkg/app/tab"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 )
 
@@ -22,7 +22,7 @@ const (
 
 // A History is what a bridge remembers across attachments. It also outlasts a change of the policy, which brings a new Service.
 type History struct {
-	log *page.Log
+	log *tab.Log
 
 	// mu also guards each Service's current attachment.
 	mu sync.Mutex
@@ -32,7 +32,7 @@ type History struct {
 }
 
 // NewHistory returns an empty one.
-func NewHistory() *History { return &History{log: &page.Log{}} }
+func NewHistory() *History { return &History{log: &tab.Log{}} }
 
 // A Service is safe for concurrent use.
 type Service struct {

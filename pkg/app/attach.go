@@ -12,8 +12,8 @@ import (
 	"github.com/chromedp/chromedp"
 	"github.com/tidwall/gjson"
 
-	"github.com/drawbridge-mcp/drawbridge/pkg/cdp"
-	"github.com/drawbridge-mcp/drawbridge/pkg/page"
+	"github.com/drawbridge-mcp/drawbridge/pkg/app/cdp"
+	"github.com/drawbridge-mcp/drawbridge/pkg/app/tab"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 )
 
@@ -36,20 +36,20 @@ var errClaude = policy.Refuse("that is one of Claude's own apps, in which a mode
 
 func (s *Service) dial(ctx context.Context) (transport chromedp.Transport, err error) {
 	switch p := s.policy; {
-	case p.CDP != nil && (p.Inspect != nil || p.App != ""), p.Inspect != nil && p.App != "":
+	case cdpSetting.In(p.Settings) != nil && (inspectSetting.In(p.Settings) != nil || appSetting.In(p.Settings) != ""), inspectSetting.In(p.Settings) != nil && appSetting.In(p.Settings) != "":
 		return nil, errors.New("only one of --app, --inspect and --cdp can be set for a bridge; the person can add an entry for each")
-	case p.CDP != nil:
-		if transport, err = cdp.Dial(ctx, p.CDP); err != nil {
-			return nil, fmt.Errorf("no browser answers at %s (%w); the person starts one with --remote-debugging-port=%s and a --user-data-dir of its own", p.CDP.Host, err, p.CDP.Port())
+	case cdpSetting.In(p.Settings) != nil:
+		if transport, err = cdp.Dial(ctx, cdpSetting.In(p.Settings)); err != nil {
+			return nil, fmt.Errorf("no browser answers at %s (%w); the person starts one with --remote-debugging-port=%s and a --user-data-dir of its own", cdpSetting.In(p.Settings).Host, err, cdpSetting.In(p.Settings).Port())
 		}
 		return transport, nil
-	case p.Inspect != nil:
-		if transport, err = cdp.Dial(ctx, p.Inspect); err != nil {
-			return nil, fmt.Errorf("no app answers at %s (%w); the person starts theirs with --inspect=%s", p.Inspect.Host, err, p.Inspect.Port())
+	case inspectSetting.In(p.Settings) != nil:
+		if transport, err = cdp.Dial(ctx, inspectSetting.In(p.Settings)); err != nil {
+			return nil, fmt.Errorf("no app answers at %s (%w); the person starts theirs with --inspect=%s", inspectSetting.In(p.Settings).Host, err, inspectSetting.In(p.Settings).Port())
 		}
 		return inject(ctx, transport)
 	}
-	return dialApp(ctx, s.policy.Home, s.policy.App)
+	return dialApp(ctx, s.policy.Home, appSetting.In(s.policy.Settings))
 }
 
 func (s *Service) attach(ctx context.Context) (*attachment, error) {
@@ -57,7 +57,7 @@ func (s *Service) attach(ctx context.Context) (*attachment, error) {
 	if err != nil {
 		return nil, err
 	}
-	a := &attachment{Service: s, isBrowser: s.policy.CDP != nil, stale: make(chan struct{}, 1), windows: map[string]*window{}}
+	a := &attachment{Service: s, isBrowser: cdpSetting.In(s.policy.Settings) != nil, stale: make(chan struct{}, 1), windows: map[string]*window{}}
 	ready := make(chan struct{})
 	a.conn = cdp.Open(transport, func(e cdp.Event) {
 		<-ready
@@ -95,7 +95,7 @@ func (a *attachment) greet(ctx context.Context) error {
 
 func (a *attachment) hear(e cdp.Event) {
 	if session, known := a.sessions.Load(cmp.Or(e.Session, e.Params.Get("sessionId").Str)); known {
-		switch p := session.(*page.Page); e.Method {
+		switch p := session.(*tab.Page); e.Method {
 		case "Target.detachedFromTarget":
 			p.End()
 			a.sessions.Delete(e.Params.Get("sessionId").Str)
@@ -107,7 +107,7 @@ func (a *attachment) hear(e cdp.Event) {
 	}
 	switch e.Method {
 	case "Drawbridge.happened":
-		a.log.Add(page.Event{Kind: e.Params.Get("kind").Str, Level: e.Params.Get("level").Str, Text: e.Params.Get("text").Str})
+		a.log.Add(tab.Event{Kind: e.Params.Get("kind").Str, Level: e.Params.Get("level").Str, Text: e.Params.Get("text").Str})
 	case "Drawbridge.windowsChanged", "Target.targetCreated", "Target.targetInfoChanged", "Target.detachedFromTarget":
 		select {
 		case a.stale <- struct{}{}:
@@ -127,7 +127,7 @@ func (a *attachment) follow() {
 			time.Sleep(50 * time.Millisecond) // a page can change its title without end
 		case <-a.conn.Closed():
 			for _, session := range a.sessions.Range {
-				session.(*page.Page).End()
+				session.(*tab.Page).End()
 			}
 			return
 		}

@@ -13,7 +13,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/drawbridge-mcp/drawbridge/pkg/cdp"
+	"github.com/drawbridge-mcp/drawbridge/pkg/app/cdp"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 	"github.com/drawbridge-mcp/drawbridge/policy/redact"
 )

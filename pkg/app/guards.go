@@ -9,18 +9,18 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/drawbridge-mcp/drawbridge/pkg/cdp"
-	"github.com/drawbridge-mcp/drawbridge/pkg/page"
-	"github.com/drawbridge-mcp/drawbridge/pkg/text"
+	"github.com/drawbridge-mcp/drawbridge/internal/lazy"
+	"github.com/drawbridge-mcp/drawbridge/pkg/app/cdp"
+	"github.com/drawbridge-mcp/drawbridge/pkg/app/tab"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 )
 
 var (
-	claudeName  = text.LazyPattern(`(?i)^(?:@ant(?:hropic-ai)?/.*|claude(?:[ _-]?(?:desktop|code|nest|3p))?)$`)
-	claudePlace = text.LazyPattern(`(?i)[/\\](?:claude\.app|anthropicclaude|windowsapps[/\\]claude_[^/\\]*|claude-desktop|@anthropic-ai)(?:[/\\]|$)`)
-	claudeHost  = text.LazyPattern(`(?i)(?:^|\.)(?:claude\.ai|claude\.com|claudeusercontent\.com|claudemcpcontent\.com)\.?$`)
+	claudeName  = lazy.Regexp(`(?i)^(?:@ant(?:hropic-ai)?/.*|claude(?:[ _-]?(?:desktop|code|nest|3p))?)$`)
+	claudePlace = lazy.Regexp(`(?i)[/\\](?:claude\.app|anthropicclaude|windowsapps[/\\]claude_[^/\\]*|claude-desktop|@anthropic-ai)(?:[/\\]|$)`)
+	claudeHost  = lazy.Regexp(`(?i)(?:^|\.)(?:claude\.ai|claude\.com|claudeusercontent\.com|claudemcpcontent\.com)\.?$`)
 	// The dashboard's address holds its token until the page has loaded.
-	dashboardToken = text.LazyPattern(`^[A-Z2-7]{26}$`)
+	dashboardToken = lazy.Regexp(`^[A-Z2-7]{26}$`)
 
 	errClaudePage = policy.Refuse("it is a page of Claude's, where a model could answer the person's approval prompts")
 	errOwnPage    = policy.Refuse("it is a page of Drawbridge's own, where a model could answer for the person")
@@ -49,7 +49,7 @@ func (a *attachment) mayOpen(address string) error {
 		return errClaudePage
 	case u.Hostname() == "127.0.0.1" && dashboardToken().MatchString(u.Fragment):
 		return errOwnPage
-	case slices.ContainsFunc([]*url.URL{a.policy.CDP, a.policy.Inspect}, func(d *url.URL) bool { return d != nil && d.Port() == u.Port() }):
+	case slices.ContainsFunc([]*url.URL{cdpSetting.In(a.policy.Settings), inspectSetting.In(a.policy.Settings)}, func(d *url.URL) bool { return d != nil && d.Port() == u.Port() }):
 		return policy.Refuse("it is on the debugger's own port, which lists and opens any page")
 	}
 	return nil
@@ -95,14 +95,14 @@ func (a *attachment) check(ctx context.Context, w *window) error {
 			return w.refusal(errOwnPage)
 		}
 	}
-	if _, isDialog := errors.AsType[*page.Dialog](err); isDialog {
+	if _, isDialog := errors.AsType[*tab.Dialog](err); isDialog {
 		return w.refusal(a.mayRead(w.page.Address()))
 	}
 	return err
 }
 
 // screenFile keeps a local page in a browser from showing any file that the model may not read, as an image or otherwise.
-func (a *attachment) screenFile(p *page.Page, paused gjson.Result) {
+func (a *attachment) screenFile(p *tab.Page, paused gjson.Result) {
 	id := paused.Get("requestId").Str
 	if paused.Get("resourceType").Str != "Document" && a.mayRead(p.Address()) == nil && a.mayOpen(paused.Get("request.url").Str) != nil {
 		p.Post("Fetch.failRequest", cdp.Params{"requestId": id, "errorReason": "AccessDenied"})

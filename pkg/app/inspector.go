@@ -14,9 +14,9 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/tidwall/gjson"
 
+	"github.com/drawbridge-mcp/drawbridge/pkg/app/cdp"
 	"github.com/drawbridge-mcp/drawbridge/pkg/app/electron"
-	"github.com/drawbridge-mcp/drawbridge/pkg/cdp"
-	"github.com/drawbridge-mcp/drawbridge/pkg/page"
+	"github.com/drawbridge-mcp/drawbridge/pkg/app/tab"
 )
 
 // An inspector carries the socket's messages through a main process's debugger.
@@ -61,7 +61,7 @@ func inject(ctx context.Context, debugger chromedp.Transport) (chromedp.Transpor
 func (i *inspector) evaluate(ctx context.Context, expression string) (gjson.Result, error) {
 	result, err := i.conn.Call(ctx, "", "Runtime.evaluate", cdp.Params{"expression": expression, "includeCommandLineAPI": true, "returnByValue": true})
 	if details := result.Get("exceptionDetails"); details.Exists() {
-		first, _, _ := strings.Cut(page.Thrown(details), "\n")
+		first, _, _ := strings.Cut(tab.Thrown(details), "\n")
 		return result, errors.New(first)
 	}
 	return result.Get("result.value"), err

@@ -11,8 +11,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/drawbridge-mcp/drawbridge/pkg/page"
-	"github.com/drawbridge-mcp/drawbridge/pkg/text"
+	"github.com/drawbridge-mcp/drawbridge/internal/lazy"
+	"github.com/drawbridge-mcp/drawbridge/pkg/app/tab"
+	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 )
 
@@ -42,9 +43,9 @@ func (a *attachment) destination(typed string) (string, error) {
 	return typed, nil
 }
 
-var bareHost = text.LazyPattern(`^(localhost|[\w-]+(?:\.[\w-]+)+)(?::\d+)?(?:[/?#]|$)`)
+var bareHost = lazy.Regexp(`^(localhost|[\w-]+(?:\.[\w-]+)+)(?::\d+)?(?:[/?#]|$)`)
 
-func (a *attachment) act(ctx context.Context, p *page.Page, act Act) error {
+func (a *attachment) act(ctx context.Context, p *tab.Page, act Act) error {
 	needs := func(what string) error { return fmt.Errorf("the action %s needs %s", act.Action, what) }
 	words := *cmp.Or(act.Text, new(""))
 	switch act.Action {
@@ -101,7 +102,7 @@ func (s *Service) Interact(ctx context.Context, act Act) (string, error) {
 	began, seq := time.Now(), s.log.Last()
 	err = a.act(ctx, w.page, act)
 	// A click that opens a dialog, or closes its window, has done its work.
-	if _, isDialog := errors.AsType[*page.Dialog](err); err != nil && !isDialog && !errors.Is(err, page.ErrClosed) {
+	if _, isDialog := errors.AsType[*tab.Dialog](err); err != nil && !isDialog && !errors.Is(err, tab.ErrClosed) {
 		return "", cleanError(err)
 	}
 	return cleanText(a.aftermath(ctx, w, w.page.Settle(ctx, began), seq)), nil
@@ -116,15 +117,15 @@ func (a *attachment) aftermath(ctx context.Context, w *window, unfinished []stri
 		said = append(said, "Now "+obstacle.Error())
 	}
 	if before, _, _ := strings.Cut(w.URL, "#"); w.page.Address() != before {
-		said = append(said, "It is now at "+text.Clip(w.page.Address(), 400))
+		said = append(said, "It is now at "+reply.Clip(w.page.Address(), 400))
 	}
 	if unfinished != nil {
-		said = append(said, "Still under way: "+text.Clip(strings.Join(unfinished, ", "), 500))
+		said = append(said, "Still under way: "+reply.Clip(strings.Join(unfinished, ", "), 500))
 	}
 	events, _ := a.log.After(seq)
-	events = slices.DeleteFunc(events, func(e page.Event) bool { return !e.IsTrouble() })
+	events = slices.DeleteFunc(events, func(e tab.Event) bool { return !e.IsTrouble() })
 	for _, e := range events[:min(len(events), few)] {
-		said = append(said, e.Kind+": "+text.Clip(e.Text, 500))
+		said = append(said, e.Kind+": "+reply.Clip(e.Text, 500))
 	}
 	if len(events) > few {
 		said = append(said, fmt.Sprintf("[%d more; app_get_events with after %d has all]", len(events)-few, seq))

@@ -15,9 +15,9 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	"github.com/tidwall/gjson"
 
-	"github.com/drawbridge-mcp/drawbridge/pkg/cdp"
-	"github.com/drawbridge-mcp/drawbridge/pkg/page"
-	"github.com/drawbridge-mcp/drawbridge/pkg/text"
+	"github.com/drawbridge-mcp/drawbridge/pkg/app/cdp"
+	"github.com/drawbridge-mcp/drawbridge/pkg/app/tab"
+	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
 )
 
 // The tiers of what can be done in an app.
@@ -41,7 +41,7 @@ type Oracle struct {
 func oraclesIn(declared gjson.Result) (all []Oracle) {
 	for _, d := range declared.Array() {
 		schema := cmp.Or(d.Get("schema").Raw, `{"type":"object"}`)
-		all = append(all, Oracle{d.Get("name").Str, text.Clip(d.Get("description").Str, 2000), d.Get("tier").Str, []byte(schema), sync.OnceValues(func() (*jsonschema.Schema, error) {
+		all = append(all, Oracle{d.Get("name").Str, reply.Clip(d.Get("description").Str, 2000), d.Get("tier").Str, []byte(schema), sync.OnceValues(func() (*jsonschema.Schema, error) {
 			compiler := jsonschema.NewCompiler()
 			compiler.UseLoader(jsonschema.SchemeURLLoader{}) // a reference may read no file
 			document, err := jsonschema.UnmarshalJSON(strings.NewReader(schema))
@@ -60,7 +60,7 @@ func (o Oracle) check(arguments any) error {
 		return fmt.Errorf("the app's schema for %s is not valid: %w", o.Name, err)
 	} else if err := schema.Validate(arguments); err != nil {
 		_, reasons, _ := strings.Cut(err.Error(), "\n")
-		return fmt.Errorf("the arguments do not fit the schema of %s:\n%s", o.Name, text.Clip(reasons, 2000))
+		return fmt.Errorf("the arguments do not fit the schema of %s:\n%s", o.Name, reply.Clip(reasons, 2000))
 	}
 	return nil
 }
@@ -121,7 +121,7 @@ func (s *Service) Channels(ctx context.Context, containing string) (any, error) 
 	if err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, page.Patience, errFrozen)
+	ctx, cancel := context.WithTimeoutCause(ctx, tab.Patience, errFrozen)
 	defer cancel()
 	all, err := a.ask(ctx, "ipc", nil)
 	var listed struct {
@@ -152,10 +152,10 @@ func (s *Service) Diagnostics(ctx context.Context) (any, error) {
 	all = slices.DeleteFunc(all, func(w *window) bool { return w.barred != nil || w.page == nil })
 	var figures struct {
 		Main    jsontext.Value `json:"mainProcess,omitzero"`
-		Windows []page.Figures `json:"windows"`
+		Windows []tab.Figures  `json:"windows"`
 		More    int            `json:"notListed,omitzero"`
 	}
-	figures.Windows, figures.More = make([]page.Figures, min(len(all), mostWindows)), max(len(all)-mostWindows, 0)
+	figures.Windows, figures.More = make([]tab.Figures, min(len(all), mostWindows)), max(len(all)-mostWindows, 0)
 	ctx, cancel := context.WithTimeoutCause(ctx, 3*time.Second, errFrozen)
 	defer cancel()
 	var each sync.WaitGroup

@@ -11,10 +11,11 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tidwall/gjson"
 
+	"github.com/drawbridge-mcp/drawbridge/internal/lazy"
 	"github.com/drawbridge-mcp/drawbridge/pkg/app/electron"
-	"github.com/drawbridge-mcp/drawbridge/pkg/page"
-	"github.com/drawbridge-mcp/drawbridge/pkg/picture"
-	"github.com/drawbridge-mcp/drawbridge/pkg/text"
+	"github.com/drawbridge-mcp/drawbridge/pkg/app/tab"
+	"github.com/drawbridge-mcp/drawbridge/pkg/files/picture"
+	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
 	"github.com/drawbridge-mcp/drawbridge/policy/redact"
 )
 
@@ -26,7 +27,7 @@ func (s *Service) Snapshot(ctx context.Context, windowID, offset int) (string, e
 	return inWindow(ctx, s, Choice{ID: windowID}, func(_ *attachment, w *window) (string, error) {
 		lines, err := w.page.Snapshot(ctx, offset > 0)
 		var shown strings.Builder
-		fmt.Fprintf(&shown, "Window %d: %q at %s\n", w.ID, text.Clip(w.Title, 150), text.Clip(w.URL, 400))
+		fmt.Fprintf(&shown, "Window %d: %q at %s\n", w.ID, reply.Clip(w.Title, 150), reply.Clip(w.URL, 400))
 		for i := offset; i < len(lines); i++ {
 			if shown.Len() > room {
 				fmt.Fprintf(&shown, "[%d more lines; go on with offset %d]", len(lines)-i, i)
@@ -38,7 +39,7 @@ func (s *Service) Snapshot(ctx context.Context, windowID, offset int) (string, e
 	})
 }
 
-var filledField = text.LazyPattern(`^\s*\w+ "(.*?)[:\s*]*" = (".*")`)
+var filledField = lazy.Regexp(`^\s*\w+ "(.*?)[:\s*]*" = (".*")`)
 
 // maskField hides the value of a field whose label names a secret.
 func maskField(line string) string {
@@ -57,7 +58,7 @@ func maskField(line string) string {
 }
 
 // Screenshot takes a window, or a part of it.
-func (s *Service) Screenshot(ctx context.Context, windowID int, part *page.Rect) (picture.Picture, error) {
+func (s *Service) Screenshot(ctx context.Context, windowID int, part *tab.Rect) (picture.Picture, error) {
 	return inWindow(ctx, s, Choice{ID: windowID}, func(_ *attachment, w *window) (picture.Picture, error) {
 		shot, err := w.page.Screenshot(ctx, part)
 		shot.Description = fmt.Sprintf("Window %d: %s", w.ID, shot.Description)
@@ -70,9 +71,9 @@ func (s *Service) Evaluate(ctx context.Context, windowID int, expression string,
 	return inWindow(ctx, s, Choice{ID: windowID}, func(_ *attachment, w *window) (any, error) {
 		value, err := w.page.Evaluate(ctx, expression, electron.Module("describe.js")+".describe", cmp.Or(limit, usualLimit))
 		if value.Type == gjson.String { // which describe has not seen, unless an object made it
-			kept := text.Prefix(value.Str, room)
-			for text.JSONSize(kept) > room+room/10 {
-				kept = text.Prefix(kept, len(kept)/2)
+			kept := reply.Prefix(value.Str, room)
+			for reply.JSONSize(kept) > room+room/10 {
+				kept = reply.Prefix(kept, len(kept)/2)
 			}
 			if cut := utf8.RuneCountInString(value.Str[len(kept):]); cut > 100 {
 				value.Str = fmt.Sprintf("%s[cut: %d more characters]", kept, cut)

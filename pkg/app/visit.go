@@ -11,8 +11,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/drawbridge-mcp/drawbridge/pkg/cdp"
-	"github.com/drawbridge-mcp/drawbridge/pkg/page"
+	"github.com/drawbridge-mcp/drawbridge/pkg/app/cdp"
+	"github.com/drawbridge-mcp/drawbridge/pkg/app/tab"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 	"github.com/drawbridge-mcp/drawbridge/policy/sandbox"
 )
@@ -20,26 +20,28 @@ import (
 // Visit loads a page in a tab of its own, and gives a record of what happened there. Without DRAWBRIDGE_CDP it starts a headless browser.
 func Visit(ctx context.Context, p *policy.Policy, address string) (any, error) {
 	var record struct {
-		URL        string       `json:"url"`
-		Note       string       `json:"note,omitempty"`
-		Unfinished []string     `json:"unfinished,omitempty"`
-		Timings    page.Figures `json:"timings"`
-		Events     []string     `json:"errorsFirstThenLogs"`
+		URL        string      `json:"url"`
+		Note       string      `json:"note,omitempty"`
+		Unfinished []string    `json:"unfinished,omitempty"`
+		Timings    tab.Figures `json:"timings"`
+		Events     []string    `json:"errorsFirstThenLogs"`
 	}
 	settings := p.Settings
-	settings.App, settings.Inspect = "", nil
+	appSetting.Set(&settings, "")
+	inspectSetting.Set(&settings, nil)
 	if err := (&attachment{Service: &Service{policy: p}}).mayOpen(address); err != nil {
 		return nil, policy.Refuse("that page is off limits: %v", err)
 	} else if u, err := url.Parse(address); !p.Network && (err != nil || u.Scheme != "file" && !policy.IsLoopback(u.Hostname())) {
 		return nil, policy.Refuse("only a page on this machine can be loaded, since NETWORK is off; the person can turn it on with `drawbridge install --network`")
 	}
-	if settings.CDP == nil {
+	if !AttachesToBrowser(p) {
 		debugger, stop, err := startBrowser(ctx, p)
 		if err != nil {
 			return nil, err
 		}
 		defer stop()
-		if settings.CDP = debugger; !p.Network {
+		cdpSetting.Set(&settings, debugger)
+		if !p.Network {
 			record.Note = "NETWORK is off, so requests to other machines fail with ERR_NAME_NOT_RESOLVED."
 		}
 	}

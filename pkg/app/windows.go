@@ -13,22 +13,22 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/drawbridge-mcp/drawbridge/pkg/cdp"
-	"github.com/drawbridge-mcp/drawbridge/pkg/page"
-	"github.com/drawbridge-mcp/drawbridge/pkg/text"
+	"github.com/drawbridge-mcp/drawbridge/pkg/app/cdp"
+	"github.com/drawbridge-mcp/drawbridge/pkg/app/tab"
+	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 )
 
 // A Window is one as it is listed. Of one that is OffLimits, nothing else is told.
 type Window struct {
-	ID        int        `json:"windowId"`
-	Title     string     `json:"title,omitempty"`
-	URL       string     `json:"url,omitempty"`
-	Bounds    *page.Rect `json:"bounds,omitempty"`
-	Focused   bool       `json:"focused"`
-	Chosen    bool       `json:"chosen,omitzero"`
-	Dialog    string     `json:"dialog,omitempty"`
-	OffLimits string     `json:"offLimits,omitempty"`
+	ID        int       `json:"windowId"`
+	Title     string    `json:"title,omitempty"`
+	URL       string    `json:"url,omitempty"`
+	Bounds    *tab.Rect `json:"bounds,omitempty"`
+	Focused   bool      `json:"focused"`
+	Chosen    bool      `json:"chosen,omitzero"`
+	Dialog    string    `json:"dialog,omitempty"`
+	OffLimits string    `json:"offLimits,omitempty"`
 }
 
 // A window is as it was at one listing. No id is given twice, not even after the app restarts.
@@ -37,7 +37,7 @@ type window struct {
 	key string
 	// barred is why it may not be read.
 	barred error
-	page   *page.Page
+	page   *tab.Page
 }
 
 func (w *window) refusal(why error) error {
@@ -61,16 +61,16 @@ func (a *attachment) found(ctx context.Context) ([]gjson.Result, error) {
 	return listed.Get("windows").Array(), err
 }
 
-func rectIn(bounds gjson.Result) *page.Rect {
+func rectIn(bounds gjson.Result) *tab.Rect {
 	if !bounds.Exists() {
 		return nil
 	}
-	return &page.Rect{X: bounds.Get("x").Num + bounds.Get("left").Num, Y: bounds.Get("y").Num + bounds.Get("top").Num, Width: bounds.Get("width").Num, Height: bounds.Get("height").Num}
+	return &tab.Rect{X: bounds.Get("x").Num + bounds.Get("left").Num, Y: bounds.Get("y").Num + bounds.Get("top").Num, Width: bounds.Get("width").Num, Height: bounds.Get("height").Num}
 }
 
 // list gives the windows in the order in which they came, and attaches to each that may be used.
 func (a *attachment) list(ctx context.Context) (all []*window, err error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, page.Patience, errFrozen)
+	ctx, cancel := context.WithTimeoutCause(ctx, tab.Patience, errFrozen)
 	defer cancel()
 	a.listing.Lock()
 	defer a.listing.Unlock()
@@ -93,7 +93,7 @@ func (a *attachment) list(ctx context.Context) (all []*window, err error) {
 		if w.barred = a.mayRead(w.URL); strings.HasSuffix(w.Title, "· Drawbridge") {
 			w.barred = errOwnPage
 		}
-		if (w.page == nil || errors.Is(w.page.Obstacle(), page.ErrClosed)) && (w.barred == nil || w.isBlank()) {
+		if (w.page == nil || errors.Is(w.page.Obstacle(), tab.ErrClosed)) && (w.barred == nil || w.isBlank()) {
 			w.page = a.open(ctx, w)
 		}
 		now[w.key], all = w, append(all, w)
@@ -106,7 +106,7 @@ func (a *attachment) list(ctx context.Context) (all []*window, err error) {
 var errFrozen = errors.New("the app does not answer; it may be frozen, or paused in a debugger")
 
 // open gives nil for a window that has closed meanwhile, or will not be attached to.
-func (a *attachment) open(ctx context.Context, w *window) *page.Page {
+func (a *attachment) open(ctx context.Context, w *window) *tab.Page {
 	method, params := "Drawbridge.attach", cdp.Params{"key": w.key}
 	if a.isBrowser {
 		method, params = "Target.attachToTarget", cdp.Params{"targetId": w.key, "flatten": true}
@@ -116,7 +116,7 @@ func (a *attachment) open(ctx context.Context, w *window) *page.Page {
 		return nil
 	}
 	session := attached.Get("sessionId").Str
-	p := page.New(a.conn, session, page.Options{ID: w.ID, URL: w.URL, Log: a.log, Admits: a.admits})
+	p := tab.New(a.conn, session, tab.Options{ID: w.ID, URL: w.URL, Log: a.log, Admits: a.admits})
 	a.sessions.Store(session, p)
 	if p.Start(); a.isBrowser {
 		p.Post("Fetch.enable", cdp.Params{"patterns": []cdp.Params{{"urlPattern": "file:*"}}})
@@ -153,12 +153,12 @@ func (a *attachment) describe(ctx context.Context, w *window) Window {
 	defer cancel()
 	listed := w.Window
 	a.mu.Lock()
-	listed.Title, listed.URL, listed.Chosen = text.Clip(w.Title, 150), text.Clip(w.URL, 400), a.chosen != nil && a.chosen.ID == w.ID
+	listed.Title, listed.URL, listed.Chosen = reply.Clip(w.Title, 150), reply.Clip(w.URL, 400), a.chosen != nil && a.chosen.ID == w.ID
 	a.mu.Unlock()
 	if w.page == nil {
 		return listed
-	} else if dialog, is := errors.AsType[*page.Dialog](w.page.Obstacle()); is {
-		listed.Dialog = dialog.Kind + ": " + text.Clip(dialog.Message, 150)
+	} else if dialog, is := errors.AsType[*tab.Dialog](w.page.Obstacle()); is {
+		listed.Dialog = dialog.Kind + ": " + reply.Clip(dialog.Message, 150)
 	}
 	if a.isBrowser {
 		window, _ := a.conn.Call(ctx, "", "Browser.getWindowForTarget", cdp.Params{"targetId": w.key})

@@ -12,10 +12,10 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/tidwall/gjson"
 
-	"github.com/drawbridge-mcp/drawbridge/pkg/text"
+	"github.com/drawbridge-mcp/drawbridge/internal/spelling"
+	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
 	"github.com/drawbridge-mcp/drawbridge/policy/audit"
 	"github.com/drawbridge-mcp/drawbridge/policy/redact"
-	"github.com/drawbridge-mcp/drawbridge/policy/spelling"
 )
 
 // How much of the arguments goes on the audit chain.
@@ -97,7 +97,7 @@ func (s *shape) bindAny(value any, into reflect.Value, name string) (any, error)
 		into.Set(reflect.ValueOf(value))
 	}
 	encoded, err := json.Marshal(redact.Value(value, auditable), json.Deterministic(true))
-	return maskedJSON(text.Clip(string(encoded), auditedText)), err
+	return maskedJSON(reply.Clip(string(encoded), auditedText)), err
 }
 
 // maskedJSON is text that was masked before it was encoded. Its own type keeps it from being masked again.
@@ -210,7 +210,7 @@ func (s *shape) bindMap(given map[string]any, into reflect.Value, prefix string)
 	audited := map[string]any{}
 	into.Set(reflect.MakeMap(s.goType))
 	for key, value := range given {
-		shown, item := text.Clip(auditable(key), 80), reflect.New(s.Values.goType).Elem()
+		shown, item := reply.Clip(auditable(key), 80), reflect.New(s.Values.goType).Elem()
 		view, err := s.Values.bindValue(value, item, prefix+shown)
 		if err != nil {
 			return nil, err
@@ -227,10 +227,10 @@ func (s *shape) refuseUnknown(given map[string]any, prefix string) error {
 		switch {
 		case slices.Contains(known, name):
 		case len(known) == 0:
-			return fmt.Errorf("unknown argument %q; this tool takes none", text.Clip(name, 80))
+			return fmt.Errorf("unknown argument %q; this tool takes none", reply.Clip(name, 80))
 		default:
 			return fmt.Errorf("unknown argument %q; did you mean %q? The arguments are %s",
-				prefix+text.Clip(name, 80), spelling.Nearest(name, known), strings.Join(known, ", "))
+				prefix+reply.Clip(name, 80), spelling.Nearest(name, known), strings.Join(known, ", "))
 		}
 	}
 	return nil

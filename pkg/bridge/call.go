@@ -12,7 +12,7 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
 
-	"github.com/drawbridge-mcp/drawbridge/pkg/text"
+	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 	"github.com/drawbridge-mcp/drawbridge/policy/audit"
 )
@@ -47,7 +47,7 @@ func Client(ctx context.Context) string {
 	} else if s, known := server.ClientSessionFromContext(ctx).(server.SessionWithClientInfo); known {
 		name = s.GetClientInfo().Name
 	}
-	return text.Clip(auditable(name), longest)
+	return reply.Clip(auditable(name), longest)
 }
 
 // handle sees that a call is answered in time, even if the tool is stuck in the kernel.

@@ -3,7 +3,7 @@ package bridge
 import (
 	"slices"
 
-	"github.com/drawbridge-mcp/drawbridge/pkg/version"
+	"github.com/drawbridge-mcp/drawbridge/internal/version"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 )
 

@@ -8,9 +8,9 @@ import (
 
 	"gopkg.in/natefinch/lumberjack.v2"
 
+	"github.com/drawbridge-mcp/drawbridge/internal/statefile"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 	"github.com/drawbridge-mcp/drawbridge/policy/redact"
-	"github.com/drawbridge-mcp/drawbridge/policy/statefile"
 )
 
 // NewLogger writes to stderr and to the bridge's own rotated file.

@@ -9,7 +9,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/mark3labs/mcp-go/mcp"
 
-	"github.com/drawbridge-mcp/drawbridge/pkg/text"
+	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
 )
 
 // A Reply is what a tool answers: Text, with or without an Image, or a Record.
@@ -35,8 +35,8 @@ func (r Reply) result() (*mcp.CallToolResult, error) {
 		if err != nil {
 			return nil, err
 		}
-		if len(record) > MaxReply { // a cut record would not parse
-			return nil, fmt.Errorf("the result is %d bytes and a reply holds %d; ask for less, with a lower limit or a narrower query", len(record), MaxReply)
+		if len(record) > reply.MaxSize { // a cut record would not parse
+			return nil, fmt.Errorf("the result is %d bytes and a reply holds %d; ask for less, with a lower limit or a narrower query", len(record), reply.MaxSize)
 		}
 		r.Text, result.RawStructuredContent = cmp.Or(r.Text, string(record)), record
 	}
@@ -51,10 +51,10 @@ func errorResult(err error) *mcp.CallToolResult { return mcp.NewToolResultError(
 
 // bounded is the last resort. A tool that can have more to say pages its own output.
 func bounded(answer string) string {
-	if len(answer) <= MaxReply {
+	if len(answer) <= reply.MaxSize {
 		return answer
 	}
 	const noticeRoom = 200
-	kept := text.Prefix(answer, MaxReply-noticeRoom)
+	kept := reply.Prefix(answer, reply.MaxSize-noticeRoom)
 	return fmt.Sprintf("%s\n[cut: %d more bytes do not fit in a reply; ask for less at a time]", kept, len(answer)-len(kept))
 }

@@ -13,8 +13,8 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
 
-	"github.com/drawbridge-mcp/drawbridge/pkg/trace"
-	"github.com/drawbridge-mcp/drawbridge/pkg/version"
+	"github.com/drawbridge-mcp/drawbridge/internal/version"
+	"github.com/drawbridge-mcp/drawbridge/pkg/monitor/trace"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 )
 

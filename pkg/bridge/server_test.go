@@ -13,6 +13,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/drawbridge-mcp/drawbridge/internal/testkit"
+	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 	"github.com/drawbridge-mcp/drawbridge/policy/audit"
 )
@@ -55,7 +56,7 @@ func newWire(t *testing.T, adjust ...func(*Server)) *wire {
 	tools := []Tool{
 		NewTool(Spec{Name: "say_back"}, func(_ context.Context, in echoInput) (Reply, error) { return Record(in, nil) }),
 		tool("panic", Changes, func(context.Context) (string, error) { panic("on purpose") }),
-		tool("long", Reads, func(context.Context) (string, error) { return strings.Repeat("語", MaxReply), nil }),
+		tool("long", Reads, func(context.Context) (string, error) { return strings.Repeat("語", reply.MaxSize), nil }),
 		tool("wait", Reads, func(ctx context.Context) (string, error) {
 			w.started <- struct{}{}
 			select {
@@ -192,7 +193,7 @@ func TestTheServerGoesOnAfterBadMessages(t *testing.T) {
 	testkit.Equal(t, failed && strings.Contains(got, "on purpose"), true)
 	got, _ = w.call("long", "{}")
 	testkit.Contains(t, got, "語\n[cut: ")
-	testkit.Equal(t, len(got) <= MaxReply, true)
+	testkit.Equal(t, len(got) <= reply.MaxSize, true)
 }
 
 func TestSlowCallsHoldUpNoOther(t *testing.T) {

@@ -11,9 +11,6 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 )
 
-// MaxReply is the most text in one reply, in bytes, and so also in characters.
-const MaxReply = 50_000
-
 // An Effect is the most that a tool can do. It sets the tool's annotations and how it is audited.
 type Effect int
 

@@ -9,11 +9,11 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/drawbridge-mcp/drawbridge/pkg/text"
+	"github.com/drawbridge-mcp/drawbridge/internal/statefile"
+	"github.com/drawbridge-mcp/drawbridge/pkg/textfile"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 	"github.com/drawbridge-mcp/drawbridge/policy/audit"
 	"github.com/drawbridge-mcp/drawbridge/policy/sandbox"
-	"github.com/drawbridge-mcp/drawbridge/policy/statefile"
 )
 
 // A Verb is a command for the person, run as `drawbridge <bridge> <verb>`.
@@ -108,7 +108,7 @@ func ReadText(typed string) (string, error) {
 	if err != nil || len(data) > largest {
 		return "", errors.Join(err, fmt.Errorf("%s cannot be read, or is over 1 GB", typed))
 	}
-	content, _, err := text.Decode(data)
+	content, _, err := textfile.Decode(data)
 	if err != nil {
 		return "", fmt.Errorf("%s %w", typed, err)
 	}

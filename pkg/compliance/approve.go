@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/drawbridge-mcp/drawbridge/pkg/text"
+	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 	"github.com/drawbridge-mcp/drawbridge/policy/approval"
 	"github.com/drawbridge-mcp/drawbridge/policy/redact"
@@ -31,7 +31,7 @@ type Approval struct {
 // Approve asks the person.
 func (r *Repo) Approve(ctx context.Context, id, by, reason string) (Approval, error) {
 	tidy := func(words string) string {
-		return text.Clip(text.Printable(redact.String(strings.Join(strings.Fields(words), " "))), 200)
+		return reply.Clip(reply.Printable(redact.String(strings.Join(strings.Fields(words), " "))), 200)
 	}
 	a := Approval{By: tidy(by), Reason: tidy(reason), Way: "asked of the person"}
 	if a.By == "" {
@@ -50,7 +50,7 @@ func (r *Repo) Approve(ctx context.Context, id, by, reason string) (Approval, er
 }
 
 func (p *Plan) request(a Approval) approval.Request {
-	lines := []string{"Repository: " + text.Printable(p.Repository), "Plan: " + p.id, "Labels: " + p.LabelPolicy, "Recorded as approved by: " + a.By}
+	lines := []string{"Repository: " + reply.Printable(p.Repository), "Plan: " + p.id, "Labels: " + p.LabelPolicy, "Recorded as approved by: " + a.By}
 	if a.Reason != "" {
 		lines = append(lines, "Reason: "+a.Reason)
 	}
@@ -59,7 +59,7 @@ func (p *Plan) request(a Approval) approval.Request {
 	}
 	duplicates := map[bool]string{false: "skipped", true: "skipped, or reopened if it is closed"}[p.ReopenClosed]
 	return approval.Request{Kind: "ticket plan", Subject: strings.Join(lines, "\n"), Question: fmt.Sprintf(
-		"File %s in %s? Whoever can read issues there will see these findings. One that exists is %s.", text.Count(len(p.Tickets), "ticket"), p.Destination, duplicates)}
+		"File %s in %s? Whoever can read issues there will see these findings. One that exists is %s.", reply.Count(len(p.Tickets), "ticket"), p.Destination, duplicates)}
 }
 
 func (r *Repo) noteApproval(plan *Plan, a Approval) (Approval, error) {

@@ -13,7 +13,7 @@ import (
 
 	"github.com/drawbridge-mcp/drawbridge/pkg/compliance/controls"
 	"github.com/drawbridge-mcp/drawbridge/pkg/compliance/scanners"
-	"github.com/drawbridge-mcp/drawbridge/pkg/compliance/trackers"
+	"github.com/drawbridge-mcp/drawbridge/pkg/compliance/tickets"
 	"github.com/drawbridge-mcp/drawbridge/policy/audit"
 )
 
@@ -59,10 +59,10 @@ func (r *Repo) Board(ctx context.Context) (Board, error) {
 	const mostEntries = 100
 	b := Board{RepoPath: r.place.Path, Notice: Notice, Chain: audit.Verify(ctx, audit.Dir(r.policy.Home))}
 	_, remote := r.identity(ctx)
-	for _, target := range []string{trackers.GitHub, trackers.Jira} {
-		d, _ := trackers.Locate(target, "", remote) // the person can name the project
+	for _, target := range []string{tickets.GitHub, tickets.Jira} {
+		d, _ := tickets.Locate(target, "", remote) // the person can name the project
 		t := Tracker{Target: target, Project: d.Project}
-		if err := trackers.CanSignIn(target); err != nil {
+		if err := tickets.CanSignIn(target); err != nil {
 			t.Off = err.Error()
 		}
 		b.Trackers = append(b.Trackers, t)

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/drawbridge-mcp/drawbridge/pkg/compliance/scanners"
-	"github.com/drawbridge-mcp/drawbridge/pkg/text"
+	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
 )
 
 // The exit codes of a run in CI, besides 0.
@@ -48,7 +48,7 @@ func (r *Repo) CI(ctx context.Context, o CIOptions) (Summary, error) {
 	case s.FailOn == "":
 		s.Verdict = "not judged, since there is no --fail-on"
 	case s.AtLeast(s.FailOn) > 0:
-		s.ExitCode, s.Verdict = ExitFindings, fmt.Sprintf("%s of %s severity or worse", text.Count(s.AtLeast(s.FailOn), "finding"), s.FailOn)
+		s.ExitCode, s.Verdict = ExitFindings, fmt.Sprintf("%s of %s severity or worse", reply.Count(s.AtLeast(s.FailOn), "finding"), s.FailOn)
 	case !s.Complete:
 		s.ExitCode, s.Verdict = ExitError, "the scan is incomplete, so it cannot pass --fail-on"
 	}

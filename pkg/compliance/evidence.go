@@ -15,11 +15,11 @@ import (
 	"github.com/go-json-experiment/json"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/drawbridge-mcp/drawbridge/pkg/compliance/trackers"
+	"github.com/drawbridge-mcp/drawbridge/internal/statefile"
+	"github.com/drawbridge-mcp/drawbridge/pkg/compliance/tickets"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 	"github.com/drawbridge-mcp/drawbridge/policy/audit"
 	"github.com/drawbridge-mcp/drawbridge/policy/nofollow"
-	"github.com/drawbridge-mcp/drawbridge/policy/statefile"
 )
 
 const outputName, largestFile = ".compliance", 1 << 30
@@ -48,10 +48,10 @@ type event struct {
 	Commands []string `json:"commands,omitempty"`
 	Error    string   `json:"error,omitempty"`
 
-	PlanID    string          `json:"planId,omitempty"`
-	Approval  *Approval       `json:"approval,omitempty"`
-	Issue     *trackers.Issue `json:"issue,omitempty"`
-	Execution *Execution      `json:"execution,omitempty"`
+	PlanID    string         `json:"planId,omitempty"`
+	Approval  *Approval      `json:"approval,omitempty"`
+	Issue     *tickets.Issue `json:"issue,omitempty"`
+	Execution *Execution     `json:"execution,omitempty"`
 
 	entry audit.Entry
 }

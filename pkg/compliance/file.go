@@ -9,21 +9,21 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/drawbridge-mcp/drawbridge/pkg/compliance/trackers"
+	"github.com/drawbridge-mcp/drawbridge/internal/statefile"
+	"github.com/drawbridge-mcp/drawbridge/pkg/compliance/tickets"
 	"github.com/drawbridge-mcp/drawbridge/policy"
-	"github.com/drawbridge-mcp/drawbridge/policy/statefile"
 )
 
 const stopped, howToResume = "stopped", "the same call resumes it, with no duplicates"
 
 // An Execution is the filing of a plan.
 type Execution struct {
-	PlanID   string           `json:"planId"`
-	Status   string           `json:"status"`
-	Message  string           `json:"message,omitempty"`
-	Summary  Tally            `json:"summary"`
-	Created  []trackers.Issue `json:"created"`
-	Reopened []trackers.Issue `json:"reopened,omitempty"`
+	PlanID   string          `json:"planId"`
+	Status   string          `json:"status"`
+	Message  string          `json:"message,omitempty"`
+	Summary  Tally           `json:"summary"`
+	Created  []tickets.Issue `json:"created"`
+	Reopened []tickets.Issue `json:"reopened,omitempty"`
 	// LabelsLeftOff are those that the tracker lacks.
 	LabelsLeftOff []string `json:"labelsLeftOff,omitempty"`
 }
@@ -67,7 +67,7 @@ func (r *Repo) FileTickets(ctx context.Context, id string, o TicketOptions, prog
 }
 
 func (p *Plan) agreesWith(o TicketOptions) bool {
-	d, err := trackers.Locate(cmp.Or(o.Target, p.Destination.Target), cmp.Or(o.Project, p.Destination.Project), "")
+	d, err := tickets.Locate(cmp.Or(o.Target, p.Destination.Target), cmp.Or(o.Project, p.Destination.Project), "")
 	return (o.Target == "" && o.Project == "" || err == nil && d == p.Destination) && cmp.Or(o.Most, p.MaxItems) == p.MaxItems &&
 		cmp.Or(o.LabelPolicy, p.LabelPolicy) == p.LabelPolicy && (o.ReopenClosed == nil || *o.ReopenClosed == p.ReopenClosed)
 }
@@ -77,15 +77,15 @@ type filing struct {
 	*Repo
 	plan     *Plan
 	tell     func(string)
-	tracker  trackers.Tracker
+	tracker  tickets.Tracker
 	sent     *journal
-	existing trackers.Issues
+	existing tickets.Issues
 	outcome  Execution
 }
 
 func (r *Repo) execute(ctx context.Context, j *job, plan *Plan) (err error) {
 	f := &filing{Repo: r, plan: plan, tell: j.tell, outcome: Execution{PlanID: plan.id, Status: Running, Summary: Tally{Requested: len(plan.Tickets)}}}
-	if f.tracker, err = trackers.Open(plan.Destination, j.tell); err != nil {
+	if f.tracker, err = tickets.Open(plan.Destination, j.tell); err != nil {
 		return err
 	} else if err := f.note(stepFiling, event{Execution: &f.outcome}); err != nil {
 		return err
@@ -133,7 +133,7 @@ func (f *filing) fileAll(ctx context.Context) (err error) {
 	return nil
 }
 
-func (f *filing) fileOne(ctx context.Context, t trackers.Ticket) error {
+func (f *filing) fileOne(ctx context.Context, t tickets.Ticket) error {
 	if err := f.settle(ctx, t.Marker()); err != nil {
 		return err
 	}
@@ -160,17 +160,17 @@ func (f *filing) fileOne(ctx context.Context, t trackers.Ticket) error {
 }
 
 // create sends a ticket again only once the tracker has had time to show that it did not arrive.
-func (f *filing) create(ctx context.Context, t trackers.Ticket) (trackers.Issue, error) {
+func (f *filing) create(ctx context.Context, t tickets.Ticket) (tickets.Issue, error) {
 	const mostTries = 3
 	for try := 1; ; try++ {
 		if err := f.sent.note(t.Marker(), &attempt{Time: time.Now()}); err != nil {
-			return trackers.Issue{}, err
+			return tickets.Issue{}, err
 		}
 		issue, err := f.tracker.Create(ctx, t)
 		switch {
 		case err == nil:
 			return issue, f.sent.note(t.Marker(), &attempt{time.Now(), &issue})
-		case errors.Is(err, trackers.ErrRefused):
+		case errors.Is(err, tickets.ErrRefused):
 			return issue, errors.Join(err, f.sent.note(t.Marker(), nil))
 		}
 		if failed := cmp.Or(f.sent.note(t.Marker(), &attempt{Time: time.Now()}), f.settle(ctx, t.Marker())); failed != nil {
@@ -195,7 +195,7 @@ func (f *filing) settle(ctx context.Context, marker string) error {
 		f.tell("waiting to see whether an unanswered ticket arrived")
 		left := time.Until(a.Time.Add(f.tracker.Lag()))
 		isLast = left <= pause
-		if err := trackers.Sleep(ctx, time.Now().Add(min(pause, left))); err != nil {
+		if err := tickets.Sleep(ctx, time.Now().Add(min(pause, left))); err != nil {
 			return err
 		}
 		listed, err := f.tracker.Existing(ctx)

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/drawbridge-mcp/drawbridge/pkg/compliance/scanners"
-	"github.com/drawbridge-mcp/drawbridge/pkg/text"
+	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
 )
 
 // index is a packet's first page.
@@ -15,14 +15,14 @@ func (run *Run) index() []byte {
 	const mostListed = 200
 	var page strings.Builder
 	m, counts := run.Manifest, run.report(Page{Limit: 1}).CountsBySeverity
-	codes := func(all []string) string { return text.CodeSpan(strings.Join(all, ", ")) }
-	fmt.Fprintf(&page, "# Audit packet for %s\n\n%s\n\n**%s**\n\n", text.CodeSpan(m.Repository), run.Notice, run.summary())
+	codes := func(all []string) string { return reply.CodeSpan(strings.Join(all, ", ")) }
+	fmt.Fprintf(&page, "# Audit packet for %s\n\n%s\n\n**%s**\n\n", reply.CodeSpan(m.Repository), run.Notice, run.summary())
 	facts := [][]string{{"Run", run.ID}, {"Scanned", run.Started.Format(time.DateTime) + " UTC"}, {"Excluded", codes(m.Excluded)}}
 	if m.Included != nil {
 		facts = append(facts, []string{"Limited to", codes(m.Included)})
 	}
 	if m.Commit != "" {
-		facts = append(facts, []string{"Commit", text.CodeSpan(m.Commit) + ", with any uncommitted changes"})
+		facts = append(facts, []string{"Commit", reply.CodeSpan(m.Commit) + ", with any uncommitted changes"})
 	}
 	facts = append(facts, []string{"Git history", map[bool]string{true: "asked for", false: "not scanned"}[m.History]})
 	if c := run.Changes; c.Since != "" {
@@ -50,7 +50,7 @@ func (run *Run) index() []byte {
 	for _, s := range run.Statuses {
 		rows = append(rows, []string{s.Scanner, optionalCode(s.Version), s.Status, strconv.Itoa(s.Checked), optionalCode(s.Reason)})
 		for _, gap := range s.Gaps {
-			gaps = append(gaps, []string{s.Scanner, optionalCode(gap.File), text.CodeSpan(gap.Reason)})
+			gaps = append(gaps, []string{s.Scanner, optionalCode(gap.File), reply.CodeSpan(gap.Reason)})
 		}
 	}
 	table(&page, rows)
@@ -66,7 +66,7 @@ func (run *Run) index() []byte {
 	}
 	standing, waived := [][]string{{"Severity", "Finding", "Where", "Controls"}}, [][]string{{"Severity", "Finding", "Where", "Waived by"}}
 	for _, f := range run.Findings {
-		row := []string{f.Severity, text.CodeSpan(f.Rule + ": " + f.Title), text.CodeSpan(where(f))}
+		row := []string{f.Severity, reply.CodeSpan(f.Rule + ": " + f.Title), reply.CodeSpan(where(f))}
 		if f.Waiver == "" {
 			standing = append(standing, append(row, strings.Join(f.Controls, ", ")))
 		} else {
@@ -84,7 +84,7 @@ func optionalCode(words string) string {
 	if words == "" {
 		return ""
 	}
-	return text.CodeSpan(words)
+	return reply.CodeSpan(words)
 }
 
 func where(f scanners.Finding) string {

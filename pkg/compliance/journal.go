@@ -9,8 +9,8 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/drawbridge-mcp/drawbridge/pkg/compliance/trackers"
-	"github.com/drawbridge-mcp/drawbridge/policy/statefile"
+	"github.com/drawbridge-mcp/drawbridge/internal/statefile"
+	"github.com/drawbridge-mcp/drawbridge/pkg/compliance/tickets"
 )
 
 // A journal has the tickets that were lately sent to one destination, which its own list may not show yet.
@@ -23,15 +23,15 @@ type journal struct {
 
 // An attempt is saved before its request goes. With no Issue, nobody knows what came of it.
 type attempt struct {
-	Time  time.Time       `json:"time"`
-	Issue *trackers.Issue `json:"issue,omitempty"`
+	Time  time.Time      `json:"time"`
+	Issue *tickets.Issue `json:"issue,omitempty"`
 }
 
-func (s *Service) destinationFile(d trackers.Destination, extension string) string {
+func (s *Service) destinationFile(d tickets.Destination, extension string) string {
 	return filepath.Join(s.stateFolder(), trackersName, sum(encode(d))[:16]+extension)
 }
 
-func (s *Service) journal(d trackers.Destination) (*journal, error) {
+func (s *Service) journal(d tickets.Destination) (*journal, error) {
 	j := &journal{Version: format, Sent: map[string]attempt{}, path: s.destinationFile(d, ".json")}
 	data, err := os.ReadFile(j.path)
 	if err == nil {
@@ -44,7 +44,7 @@ func (s *Service) journal(d trackers.Destination) (*journal, error) {
 }
 
 // addRecent trusts the journal for well over the usual lag, and then the tracker, where the issue may have been deleted.
-func (j *journal) addRecent(existing trackers.Issues, lag time.Duration) {
+func (j *journal) addRecent(existing tickets.Issues, lag time.Duration) {
 	for id, a := range j.Sent {
 		if _, listed := existing[id]; !listed && a.Issue != nil && time.Since(a.Time) < 10*lag {
 			existing[id] = *a.Issue

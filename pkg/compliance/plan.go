@@ -10,10 +10,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/drawbridge-mcp/drawbridge/internal/lazy"
 	"github.com/drawbridge-mcp/drawbridge/pkg/compliance/controls"
 	"github.com/drawbridge-mcp/drawbridge/pkg/compliance/scanners"
-	"github.com/drawbridge-mcp/drawbridge/pkg/compliance/trackers"
-	"github.com/drawbridge-mcp/drawbridge/pkg/text"
+	"github.com/drawbridge-mcp/drawbridge/pkg/compliance/tickets"
+	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 )
 
@@ -35,13 +36,13 @@ type TicketOptions struct {
 
 // A Plan has as its id the SHA-256 of its file. It holds no time, run or path, so another machine makes the same one.
 type Plan struct {
-	Version      int                  `json:"v"`
-	Repository   string               `json:"repository"`
-	Destination  trackers.Destination `json:"destination"`
-	MaxItems     int                  `json:"maxItems"`
-	ReopenClosed bool                 `json:"reopenClosed"`
-	LabelPolicy  string               `json:"labelPolicy"`
-	Tickets      []trackers.Ticket    `json:"tickets"`
+	Version      int                 `json:"v"`
+	Repository   string              `json:"repository"`
+	Destination  tickets.Destination `json:"destination"`
+	MaxItems     int                 `json:"maxItems"`
+	ReopenClosed bool                `json:"reopenClosed"`
+	LabelPolicy  string              `json:"labelPolicy"`
+	Tickets      []tickets.Ticket    `json:"tickets"`
 
 	id, runID string
 }
@@ -56,7 +57,7 @@ func (r *Repo) identity(ctx context.Context) (identity, remote string) {
 	if git != nil && len(git.Remotes) > 0 {
 		remote = cmp.Or(git.Remotes["origin"], git.Remotes[slices.Min(slices.Collect(maps.Keys(git.Remotes)))])
 	}
-	if host, path := trackers.ParseRemote(remote); host != "" {
+	if host, path := tickets.ParseRemote(remote); host != "" {
 		within, _ := filepath.Rel(git.Top, r.place.Path)
 		return filepath.ToSlash(filepath.Join(host, path, within)), remote
 	}
@@ -72,7 +73,7 @@ func (r *Repo) newPlan(ctx context.Context, run *Run, o TicketOptions) (p *Plan,
 		return nil, fmt.Errorf("a plan has 1 to %d tickets, and its label policy is %s or %s", mostTickets, RequireExisting, CreateIfMissing)
 	}
 	identity, remote := r.identity(ctx)
-	if p.Destination, err = trackers.Locate(o.Target, o.Project, remote); err != nil {
+	if p.Destination, err = tickets.Locate(o.Target, o.Project, remote); err != nil {
 		return nil, err
 	}
 	p.Repository = identity
@@ -83,24 +84,24 @@ func (r *Repo) newPlan(ctx context.Context, run *Run, o TicketOptions) (p *Plan,
 		if _, within, _ := strings.Cut(identity, "/"); remote != "" && within != p.Destination.Project {
 			t.Source = sum([]byte(identity))[:16]
 		}
-		t.Body = slices.Insert(t.Body, 1, trackers.NewLine("Repository:", identity))
+		t.Body = slices.Insert(t.Body, 1, tickets.NewLine("Repository:", identity))
 		p.Tickets = append(p.Tickets, t)
 	}
 	p.id = sum(encode(p))
 	return p, nil
 }
 
-func ticketFor(topic *controls.Topic, f scanners.Finding) trackers.Ticket {
+func ticketFor(topic *controls.Topic, f scanners.Finding) tickets.Ticket {
 	const longestPlace = 120 // a title holds 255 characters
-	line := trackers.NewLine
+	line := tickets.NewLine
 	place := f.Rule + " in " + f.File
 	if controls.Kinds[f.Scanner] != controls.Secret && !strings.HasPrefix(f.Subject, "/") {
 		place = f.Rule + " on " + f.Subject + " in " + f.File
 	}
-	t := trackers.Ticket{
-		FindingID: f.ID, Severity: f.Severity, Labels: []string{trackers.Label, "severity:" + f.Severity},
-		Title: line(fmt.Sprintf("[%s] %s:", f.Severity, topic.Name), text.Clip(strings.ReplaceAll(place, "`", "'"), longestPlace)),
-		Body:  []trackers.Line{line(f.Scanner+" reports", f.Rule+": "+f.Title), line("Where:", where(f))},
+	t := tickets.Ticket{
+		FindingID: f.ID, Severity: f.Severity, Labels: []string{tickets.Label, "severity:" + f.Severity},
+		Title: line(fmt.Sprintf("[%s] %s:", f.Severity, topic.Name), reply.Clip(strings.ReplaceAll(place, "`", "'"), longestPlace)),
+		Body:  []tickets.Line{line(f.Scanner+" reports", f.Rule+": "+f.Title), line("Where:", where(f))},
 	}
 	for _, id := range f.Controls {
 		t.Body = append(t.Body, line("SOC 2 "+id+": "+topic.Controls[id], ""))
@@ -115,13 +116,13 @@ func ticketFor(topic *controls.Topic, f scanners.Finding) trackers.Ticket {
 
 // A Preview is what a dry run says.
 type Preview struct {
-	PlanID            string               `json:"planId"`
-	RunID             string               `json:"runId"`
-	Destination       trackers.Destination `json:"destination"`
-	DuplicatesChecked bool                 `json:"duplicatesChecked"`
-	WouldCreate       []Foreseen           `json:"wouldCreate"`
-	WouldReopen       []Foreseen           `json:"wouldReopen,omitempty"`
-	Skipped           []Foreseen           `json:"skippedAsDuplicate"`
+	PlanID            string              `json:"planId"`
+	RunID             string              `json:"runId"`
+	Destination       tickets.Destination `json:"destination"`
+	DuplicatesChecked bool                `json:"duplicatesChecked"`
+	WouldCreate       []Foreseen          `json:"wouldCreate"`
+	WouldReopen       []Foreseen          `json:"wouldReopen,omitempty"`
+	Skipped           []Foreseen          `json:"skippedAsDuplicate"`
 	// Beyond counts the findings past maxItems.
 	Beyond   int      `json:"findingsBeyondMaxItems,omitzero"`
 	Notes    []string `json:"notes,omitempty"`
@@ -179,10 +180,10 @@ func (p *Plan) labels() (all []string) {
 	return slices.Compact(all)
 }
 
-func (r *Repo) lookAhead(ctx context.Context, plan *Plan) (existing trackers.Issues, missingLabels []string, err error) {
+func (r *Repo) lookAhead(ctx context.Context, plan *Plan) (existing tickets.Issues, missingLabels []string, err error) {
 	ctx, cancel := untilDue(ctx, forever)
 	defer cancel()
-	tracker, err := trackers.Open(plan.Destination, func(string) {})
+	tracker, err := tickets.Open(plan.Destination, func(string) {})
 	if err != nil {
 		return nil, nil, err
 	}
@@ -198,7 +199,7 @@ func (r *Repo) lookAhead(ctx context.Context, plan *Plan) (existing trackers.Iss
 	return existing, missingLabels, err
 }
 
-var planID = text.LazyPattern(`^[0-9a-f]{64}$`)
+var planID = lazy.Regexp(`^[0-9a-f]{64}$`)
 
 func (r *Repo) planEvent(id, step string) (*event, error) {
 	found, err := r.events(id, 1, func(e event) bool { return r.isOwn(e) && e.PlanID == id }, step)

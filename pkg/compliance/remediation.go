@@ -8,9 +8,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/drawbridge-mcp/drawbridge/internal/lazy"
 	"github.com/drawbridge-mcp/drawbridge/pkg/compliance/controls"
 	"github.com/drawbridge-mcp/drawbridge/pkg/compliance/scanners"
-	"github.com/drawbridge-mcp/drawbridge/pkg/text"
+	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
 )
 
 // A Remediation lists fixes by their worst severity, and within that by risk closed for the effort.
@@ -60,7 +61,7 @@ func (r *Repo) Remediate(ctx context.Context, id string, most int) (Remediation,
 	})
 	plan, room := Remediation{RunID: run.ID, Complete: run.Complete, Findings: len(run.Standing()), Fixes: len(fixes), Notice: run.Notice}, listRoom
 	for _, fix := range fixes[:min(cmp.Or(most, usual), len(fixes))] {
-		if room -= text.JSONSize(fix); room < 0 && plan.Items != nil {
+		if room -= reply.JSONSize(fix); room < 0 && plan.Items != nil {
 			break
 		}
 		plan.Items = append(plan.Items, fix)
@@ -116,7 +117,7 @@ func fixOf(topic *controls.Topic, group []scanners.Finding) Fix {
 type step struct{ words, literal string }
 
 // plainName is what may stand in a command that someone will paste.
-var plainName = text.LazyPattern(`^[\w@][\w@./+-]*$`)
+var plainName = lazy.Regexp(`^[\w@][\w@./+-]*$`)
 
 func advice(topic *controls.Topic, f scanners.Finding) (title string, steps []step, effort int) {
 	switch name, up := packageOf(f), f.Upgrade; {

@@ -10,7 +10,7 @@ import (
 
 	"github.com/drawbridge-mcp/drawbridge/pkg/compliance/controls"
 	"github.com/drawbridge-mcp/drawbridge/pkg/compliance/scanners"
-	"github.com/drawbridge-mcp/drawbridge/pkg/text"
+	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
 )
 
 // The states of a scan or an execution.
@@ -132,7 +132,7 @@ func (run *Run) report(page Page) Report {
 	if c := run.Changes; c.Since != "" {
 		r.Changes = &ListedChanges{Since: c.Since, New: len(c.New), Fixed: len(c.Fixed), NotRechecked: len(c.NotRechecked)}
 		for _, f := range c.Fixed[:min(len(c.Fixed), fewFixed)] {
-			r.Changes.FirstFixed = append(r.Changes.FirstFixed, text.Clip(f.Rule+" in "+f.File, 200))
+			r.Changes.FirstFixed = append(r.Changes.FirstFixed, reply.Clip(f.Rule+" in "+f.File, 200))
 		}
 	}
 	picked := slices.DeleteFunc(slices.Clone(run.Findings), func(f scanners.Finding) bool {
@@ -141,7 +141,7 @@ func (run *Run) report(page Page) Report {
 	for i, room := page.Offset, listRoom; i < len(picked); i++ {
 		listed := ListedFinding{picked[i], slices.Contains(run.Changes.New, picked[i].ID)}
 		listed.CWEs = nil
-		if room -= text.JSONSize(listed); len(r.Findings) == cmp.Or(page.Limit, usualLimit) || room < 0 && r.Findings != nil {
+		if room -= reply.JSONSize(listed); len(r.Findings) == cmp.Or(page.Limit, usualLimit) || room < 0 && r.Findings != nil {
 			r.NextOffset = i
 			break
 		}
@@ -161,7 +161,7 @@ func (run *Run) summary() string {
 			short = append(short, s.Scanner+": "+s.Status)
 		}
 	}
-	said := fmt.Sprintf("%s from %s", text.Count(len(run.Standing()), "finding"), strings.Join(ran, ", "))
+	said := fmt.Sprintf("%s from %s", reply.Count(len(run.Standing()), "finding"), strings.Join(ran, ", "))
 	if ran == nil {
 		said = "Nothing was checked"
 	}

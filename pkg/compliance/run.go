@@ -12,7 +12,7 @@ import (
 
 	"github.com/drawbridge-mcp/drawbridge/pkg/compliance/controls"
 	"github.com/drawbridge-mcp/drawbridge/pkg/compliance/scanners"
-	"github.com/drawbridge-mcp/drawbridge/policy"
+	"github.com/drawbridge-mcp/drawbridge/pkg/compliance/scanners/commands"
 )
 
 const resultFile = "scan_result.json"
@@ -41,9 +41,9 @@ type Run struct {
 
 // ROI is an estimate of the work that finding and writing up the findings by hand would take.
 type ROI struct {
-	Conservative float64      `json:"hoursSavedConservative"`
-	Likely       float64      `json:"hoursSavedLikely"`
-	Each         policy.Hours `json:"hoursPerFinding"`
+	Conservative float64 `json:"hoursSavedConservative"`
+	Likely       float64 `json:"hoursSavedLikely"`
+	Each         Hours   `json:"hoursPerFinding"`
 }
 
 // A Manifest says what was scanned, and under what rules.
@@ -60,11 +60,11 @@ type Manifest struct {
 
 // Rules are the part of the policy that bears on a scan.
 type Rules struct {
-	Execution       string                           `json:"execution"`
-	Network         string                           `json:"network"`
-	Sandbox         string                           `json:"sandbox"`
-	DeniedPaths     []string                         `json:"deniedPaths,omitempty"`
-	AllowedCommands map[string]policy.ScannerCommand `json:"allowedCommands,omitempty"`
+	Execution       string                      `json:"execution"`
+	Network         string                      `json:"network"`
+	Sandbox         string                      `json:"sandbox"`
+	DeniedPaths     []string                    `json:"deniedPaths,omitempty"`
+	AllowedCommands map[string]commands.Command `json:"allowedCommands,omitempty"`
 }
 
 // Changes are against the run before. With no Since there was none that could be read.

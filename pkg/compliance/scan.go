@@ -15,10 +15,10 @@ import (
 	"sync"
 	"time"
 
+	"github.com/drawbridge-mcp/drawbridge/internal/version"
 	"github.com/drawbridge-mcp/drawbridge/pkg/compliance/controls"
 	"github.com/drawbridge-mcp/drawbridge/pkg/compliance/scanners"
-	"github.com/drawbridge-mcp/drawbridge/pkg/version"
-	"github.com/drawbridge-mcp/drawbridge/policy"
+	"github.com/drawbridge-mcp/drawbridge/pkg/compliance/scanners/commands"
 	"github.com/drawbridge-mcp/drawbridge/policy/redact"
 )
 
@@ -104,7 +104,7 @@ func (r *Repo) scan(ctx context.Context, run *Run, scope scanners.Scope, options
 			commands = append(commands, started.Line)
 		}
 	}
-	run.conclude(r.policy.Hours, previous)
+	run.conclude(hoursIn(r.policy.Settings), previous)
 	written[resultFile] = encode(run)
 	slices.Sort(commands)
 	folder, err := r.publish(stepScanned, event{RunID: run.ID, Commands: slices.Compact(commands)}, written.under(runFolder(run.ID)))
@@ -117,14 +117,14 @@ func (r *Repo) manifest(scope scanners.Scope, options scanners.Options) Manifest
 		Repository: filepath.Base(r.place.Path), Drawbridge: version.Version, OS: runtime.GOOS + "/" + runtime.GOARCH, Scope: scope,
 		History: options.History, Offline: options.Offline,
 		Policy: Rules{
-			Sandbox: r.policy.Sandbox, DeniedPaths: r.policy.DeniedPaths, AllowedCommands: policy.ScannerCommands(),
+			Sandbox: r.policy.Sandbox, DeniedPaths: r.policy.DeniedPaths, AllowedCommands: commands.All(),
 			Execution: "Scanners start from a fixed list, with no shell, and get copies of the files that they check.",
 			Network:   "Unless the scan is offline, npm audit and osv-scanner send package names and versions out, whatever NETWORK says.",
 		},
 	}
 }
 
-func (run *Run) conclude(hours policy.Hours, previous *Run) {
+func (run *Run) conclude(hours Hours, previous *Run) {
 	const likelyFactor = 1.8
 	mapper := controls.Mapper{}
 	for i := range run.Findings {

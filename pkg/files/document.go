@@ -9,7 +9,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/drawbridge-mcp/drawbridge/pkg/text"
+	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
+	"github.com/drawbridge-mcp/drawbridge/pkg/textfile"
 	"github.com/drawbridge-mcp/drawbridge/policy/nofollow"
 )
 
@@ -30,7 +31,7 @@ type documents struct {
 
 func (src *source) isDocument() bool {
 	isOffice := slices.Contains([]string{".docx", ".docm", ".xlsx", ".xlsm", ".doc", ".xls"}, strings.ToLower(filepath.Ext(src.path)))
-	return bytes.Contains(text.Prefix(src.start, 1024), []byte("%PDF-")) || bytes.Contains(src.start, []byte("[Content_Types].xml")) ||
+	return bytes.Contains(reply.Prefix(src.start, 1024), []byte("%PDF-")) || bytes.Contains(src.start, []byte("[Content_Types].xml")) ||
 		(isOffice && src.isOfficeContainer())
 }
 
@@ -73,6 +74,6 @@ func (s *Service) convert(ctx context.Context, src *source, part Part) error {
 		d.stamp, d.text = nofollow.Stamp{}, nil
 		<-d.turn
 	})
-	src.ReaderAt, src.size, src.encoding, src.isBinary = bytes.NewReader(d.text), int64(len(d.text)), text.UTF8, false
+	src.ReaderAt, src.size, src.encoding, src.isBinary = bytes.NewReader(d.text), int64(len(d.text)), textfile.UTF8, false
 	return nil
 }

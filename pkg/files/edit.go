@@ -8,7 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/drawbridge-mcp/drawbridge/pkg/text"
+	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
+	"github.com/drawbridge-mcp/drawbridge/pkg/textfile"
 	"github.com/drawbridge-mcp/drawbridge/pkg/undo"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 )
@@ -19,13 +20,13 @@ const maxEditedBytes = 256 << 20
 // An Edit is one replacement in one file.
 type Edit struct {
 	Path string
-	text.Replacement
+	textfile.Replacement
 }
 
 // A draft is a file's text as the edits so far leave it.
 type draft struct {
 	file          *undo.File
-	encoding      text.Encoding
+	encoding      textfile.Encoding
 	before, after string
 }
 
@@ -34,7 +35,7 @@ func (s *Service) Edit(ctx context.Context, edits []Edit, dryRun bool) (string, 
 	steps := make([]Step, len(edits))
 	for i, edit := range edits {
 		steps[i] = Step{Path: edit.Path, Change: func(content string, limit int) (string, int, error) {
-			return text.Replace(ctx, content, edit.Replacement, limit)
+			return textfile.Replace(ctx, content, edit.Replacement, limit)
 		}}
 	}
 	return s.Apply(ctx, "edit_file", steps, dryRun)
@@ -106,7 +107,7 @@ func (s *Service) draft(ctx context.Context, tx *undo.Tx, edits []Step, paths []
 		d := byFile[file]
 		if d == nil {
 			d = &draft{file: file}
-			if d.before, d.encoding, err = text.DecodeShared(file.Data); err != nil {
+			if d.before, d.encoding, err = textfile.DecodeShared(file.Data); err != nil {
 				return nil, 0, refuseText(file.Path, err)
 			}
 			d.after, room = d.before, room-int64(len(d.before))
@@ -119,7 +120,7 @@ func (s *Service) draft(ctx context.Context, tx *undo.Tx, edits []Step, paths []
 		if ctx.Err() != nil { // the step may have stopped short
 			return nil, 0, ctx.Err()
 		}
-		if room -= int64(len(after)); room < 0 || errors.Is(err, text.ErrTooLong) {
+		if room -= int64(len(after)); room < 0 || errors.Is(err, textfile.ErrTooLong) {
 			return nil, 0, policy.Refuse("the files of one edit may total %s; nothing was changed", byteSize(max(s.policy.MaxFileSize, maxEditedBytes)))
 		}
 		if err != nil {
@@ -133,14 +134,14 @@ func (s *Service) draft(ctx context.Context, tx *undo.Tx, edits []Step, paths []
 // diffs keeps to half a reply: the model wrote the change, and needs only to see where it went.
 func (s *Service) diffs(heading string, drafts []*draft, replaced int) string {
 	var out strings.Builder
-	fmt.Fprintf(&out, "%s: %s in %s\n", heading, text.Count(replaced, "replacement"), text.Count(len(drafts), "file"))
+	fmt.Fprintf(&out, "%s: %s in %s\n", heading, reply.Count(replaced, "replacement"), reply.Count(len(drafts), "file"))
 	for i, d := range drafts {
 		room := s.budget/2 - out.Len()
 		if room <= 0 {
-			fmt.Fprintf(&out, "[no room for the diffs of %s more]\n", text.Count(len(drafts)-i, "file"))
+			fmt.Fprintf(&out, "[no room for the diffs of %s more]\n", reply.Count(len(drafts)-i, "file"))
 			break
 		}
-		out.WriteString(text.Diff(shown(d.file.Path), d.before, d.after, room))
+		out.WriteString(textfile.Diff(shown(d.file.Path), d.before, d.after, room))
 	}
 	return strings.TrimSuffix(out.String(), "\n")
 }

@@ -10,8 +10,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/drawbridge-mcp/drawbridge/internal/statefile"
 	"github.com/drawbridge-mcp/drawbridge/policy/sandbox"
-	"github.com/drawbridge-mcp/drawbridge/policy/statefile"
 )
 
 // The PDF engine takes seconds to compile, so its machine code is cached. The cache is written only by a run of the

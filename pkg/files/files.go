@@ -12,11 +12,11 @@ import (
 
 	"github.com/docker/go-units"
 
-	"github.com/drawbridge-mcp/drawbridge/pkg/text"
+	"github.com/drawbridge-mcp/drawbridge/internal/spelling"
+	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
 	"github.com/drawbridge-mcp/drawbridge/pkg/undo"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 	"github.com/drawbridge-mcp/drawbridge/policy/nofollow"
-	"github.com/drawbridge-mcp/drawbridge/policy/spelling"
 )
 
 // noteRoom is the part of a reply that is kept for the notes around its content.
@@ -128,4 +128,4 @@ func (p Page) Write(out *strings.Builder, total, budget int, noun string, line f
 	}
 }
 
-func shown(path string) string { return text.OneLine(path) }
+func shown(path string) string { return reply.OneLine(path) }

@@ -7,8 +7,8 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/drawbridge-mcp/drawbridge/pkg/picture"
-	"github.com/drawbridge-mcp/drawbridge/pkg/text"
+	"github.com/drawbridge-mcp/drawbridge/pkg/files/picture"
+	"github.com/drawbridge-mcp/drawbridge/pkg/textfile"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 )
 
@@ -80,8 +80,8 @@ func (s *Service) describeContent(ctx context.Context, info *Info) {
 		return
 	}
 	if data, err := io.ReadAll(io.NewSectionReader(src, 0, src.size)); err == nil {
-		if content, encoding, err := text.Decode(data); err == nil {
-			info.Encoding, info.LineEndings = encoding.Name, text.Endings(content)
+		if content, encoding, err := textfile.Decode(data); err == nil {
+			info.Encoding, info.LineEndings = encoding.Name, textfile.Endings(content)
 		}
 	}
 }

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/drawbridge-mcp/drawbridge/pkg/walk"
+	"github.com/drawbridge-mcp/drawbridge/pkg/files/walk"
 )
 
 // listedAtOnce is enough to see a project's shape, and leaves room in a chat.

@@ -16,7 +16,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/drawbridge-mcp/drawbridge/pkg/text"
+	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
+	"github.com/drawbridge-mcp/drawbridge/pkg/textfile"
 )
 
 const (
@@ -36,12 +37,12 @@ type page struct {
 }
 
 // about lists what a reader could not tell from the text, each after a comma.
-func (p page) about(encoding text.Encoding) string {
+func (p page) about(encoding textfile.Encoding) string {
 	var about string
 	if encoding.BOM != "" {
 		about = ", " + encoding.Name
 	} else if p.legacy {
-		about = ", " + text.Legacy.Name
+		about = ", " + textfile.Legacy.Name
 	}
 	if p.crlf {
 		about += ", CRLF"
@@ -73,10 +74,10 @@ func (src *source) page(ctx context.Context, lines Range, budget int) (page, err
 		return page{}, src.pastEnd(ctx, first)
 	}
 	if !atEnd {
-		chunk = text.Prefix(chunk, len(chunk)-utf8.UTFMax)
+		chunk = reply.Prefix(chunk, len(chunk)-utf8.UTFMax)
 	}
 
-	p := page{legacy: src.encoding.BOM == "" && text.IsLegacy(chunk)}
+	p := page{legacy: src.encoding.BOM == "" && textfile.IsLegacy(chunk)}
 	out, next, cutAt := p.number(chunk, atEnd, first, lines.Limit, budget)
 	switch {
 	case cutAt > 0:
@@ -118,7 +119,7 @@ func (p *page) number(chunk []byte, atEnd bool, first, limit, budget int) (out [
 			return out[:start], next, 0
 		}
 		for len(out) > budget {
-			line = text.Prefix(line, len(line)*(budget-numbered)/(len(out)-numbered))
+			line = reply.Prefix(line, len(line)*(budget-numbered)/(len(out)-numbered))
 			out = p.decode(out[:numbered], line, isPlain)
 		}
 		return out, next, len(line)
@@ -132,7 +133,7 @@ func (p *page) decode(out, line []byte, isPlain bool) []byte {
 	case isPlain:
 		return append(out, line...)
 	case p.legacy:
-		return append(out, text.DecodeLegacy(line)...)
+		return append(out, textfile.DecodeLegacy(line)...)
 	}
 	p.strayBytes = p.strayBytes || !utf8.Valid(line)
 	return append(out, strings.ToValidUTF8(string(line), "\uFFFD")...)

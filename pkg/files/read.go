@@ -10,8 +10,9 @@ import (
 	"os"
 	"strings"
 
-	"github.com/drawbridge-mcp/drawbridge/pkg/picture"
-	"github.com/drawbridge-mcp/drawbridge/pkg/text"
+	"github.com/drawbridge-mcp/drawbridge/pkg/files/picture"
+	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
+	"github.com/drawbridge-mcp/drawbridge/pkg/textfile"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 	"github.com/drawbridge-mcp/drawbridge/policy/nofollow"
 )
@@ -41,7 +42,7 @@ type source struct {
 	path     string
 	size     int64
 	start    []byte // its first bytes
-	encoding text.Encoding
+	encoding textfile.Encoding
 	isBinary bool
 }
 
@@ -61,7 +62,7 @@ func (s *Service) open(requested string) (*source, error) {
 		return nil, err
 	}
 	src.start = src.start[:n]
-	src.encoding, err = text.DetectStart(src.start, info.Size > sniffed)
+	src.encoding, err = textfile.DetectStart(src.start, info.Size > sniffed)
 	src.isBinary = err != nil
 	return src, nil
 }
@@ -133,7 +134,7 @@ func (s *Service) ReadMany(ctx context.Context, requested []string) (string, err
 		section, whole, err := s.section(ctx, path, first)
 		if err != nil {
 			failures = append(failures, err)
-			section, whole = fmt.Sprintf("==> %s <==\nerror: %v", shown(text.Clip(path, sectionNotes)), err), true
+			section, whole = fmt.Sprintf("==> %s <==\nerror: %v", shown(reply.Clip(path, sectionNotes)), err), true
 		}
 		if sections[i] = section; whole {
 			room -= len(section) + len("\n\n")

@@ -14,7 +14,8 @@ import (
 
 	"github.com/docker/go-units"
 
-	"github.com/drawbridge-mcp/drawbridge/pkg/text"
+	"github.com/drawbridge-mcp/drawbridge/internal/catalog"
+	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 	"github.com/drawbridge-mcp/drawbridge/policy/sandbox"
 )
@@ -35,7 +36,7 @@ var errEngineFailed = errors.New("could not be read, because the PDF engine did 
 // extract returns the text of a document. The reader runs in a fence of its own, with no folder of the person's and
 // no network, and gets the document's bytes through a pipe.
 func (s *Service) extract(ctx context.Context, src *source, part Part) ([]byte, error) {
-	program, err := sandbox.FindHelper(s.policy, policy.Reader)
+	program, err := sandbox.FindHelper(s.policy, catalog.Reader)
 	if err != nil {
 		return nil, fmt.Errorf("%q is a document, and %w", src.path, err)
 	}
@@ -97,7 +98,7 @@ func (r reader) read(ctx context.Context, src *source, part Part) ([]byte, error
 		return nil, fmt.Errorf("could not be read, because its reader, which may use %s of memory, was stopped: %s",
 			units.BytesSize(float64(r.maxMemory())), exit.Cause)
 	}
-	reason = cmp.Or(text.Clip(reason, 200), fmt.Sprint("exit code ", exit.Code))
+	reason = cmp.Or(reply.Clip(reason, 200), fmt.Sprint("exit code ", exit.Code))
 	return nil, fmt.Errorf("could not be read, and may be damaged (%s)", reason)
 }
 

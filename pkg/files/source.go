@@ -5,7 +5,7 @@ import (
 	"io"
 	"os"
 
-	"github.com/drawbridge-mcp/drawbridge/pkg/text"
+	"github.com/drawbridge-mcp/drawbridge/pkg/textfile"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 	"github.com/drawbridge-mcp/drawbridge/policy/nofollow"
 )
@@ -30,9 +30,9 @@ func Source(p *policy.Policy, path string) (string, error) {
 	if _, err := io.ReadFull(file, data); err != nil {
 		return "", fmt.Errorf("%q changed while it was read: %w", path, err)
 	}
-	source, _, err := text.Decode(data)
+	source, _, err := textfile.Decode(data)
 	if err != nil {
 		return "", refuseText(path, err)
 	}
-	return text.ToLF(source), nil
+	return textfile.ToLF(source), nil
 }

@@ -7,7 +7,7 @@ import (
 	"io/fs"
 	"strings"
 
-	"github.com/drawbridge-mcp/drawbridge/pkg/text"
+	"github.com/drawbridge-mcp/drawbridge/pkg/textfile"
 	"github.com/drawbridge-mcp/drawbridge/pkg/undo"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 )
@@ -51,12 +51,12 @@ func (s *Service) Write(ctx context.Context, requested, content string, appendin
 
 // overwritten gives a file's new bytes, and words on the form that they are in.
 func overwritten(old []byte, content string, appending bool) (data []byte, form string, err error) {
-	previous, encoding, err := text.DecodeShared(old)
+	previous, encoding, err := textfile.DecodeShared(old)
 	if err != nil {
 		return nil, "", err
 	}
-	if text.Endings(previous) == "CRLF" && text.Endings(content) == "LF" {
-		content, form = text.ToCRLF(content), ", CRLF kept"
+	if textfile.Endings(previous) == "CRLF" && textfile.Endings(content) == "LF" {
+		content, form = textfile.ToCRLF(content), ", CRLF kept"
 	}
 	if appending {
 		content = previous + content
@@ -69,14 +69,14 @@ func overwritten(old []byte, content string, appending bool) (data []byte, form 
 			"another encoding, text that was copied from it is garbled, and undo_change brings it back"
 		return []byte(content), form, nil
 	}
-	if encoding != text.UTF8 {
+	if encoding != textfile.UTF8 {
 		form = ", " + encoding.Name + " kept" + form
 	}
 	return data, form, err
 }
 
 func refuseText(path string, err error) error {
-	if errors.Is(err, text.ErrBinary) {
+	if errors.Is(err, textfile.ErrBinary) {
 		return fmt.Errorf("%q is a binary file or a document, which cannot be changed as text; "+
 			"leave it as it is, and put the text in a file of another name", path)
 	}

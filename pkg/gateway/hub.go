@@ -16,9 +16,9 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
 
+	"github.com/drawbridge-mcp/drawbridge/internal/version"
 	"github.com/drawbridge-mcp/drawbridge/pkg/bridge"
 	"github.com/drawbridge-mcp/drawbridge/pkg/gateway/upstream"
-	"github.com/drawbridge-mcp/drawbridge/pkg/version"
 	"github.com/drawbridge-mcp/drawbridge/policy/audit"
 )
 

@@ -13,8 +13,8 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 
 	"github.com/drawbridge-mcp/drawbridge/pkg/bridge"
-	"github.com/drawbridge-mcp/drawbridge/pkg/text"
-	"github.com/drawbridge-mcp/drawbridge/pkg/words"
+	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
+	"github.com/drawbridge-mcp/drawbridge/pkg/store/fulltext"
 	"github.com/drawbridge-mcp/drawbridge/policy/audit"
 )
 
@@ -33,7 +33,7 @@ func (h *hub) offerLazily() {
 		if _, err := h.audit.Append(audit.KindCall, find.Name, map[string]string{"bridge": "gateway", "client": bridge.Client(ctx), "outcome": "ok"}); err != nil {
 			h.Log.Error("call not recorded", "tool", find.Name, "error", err)
 		}
-		return mcp.NewToolResultText(text.Clip(h.findTools(query), bridge.MaxReply-10)), nil
+		return mcp.NewToolResultText(reply.Clip(h.findTools(query), reply.MaxSize-10)), nil
 	})
 	h.protocol.AddTool(mcp.NewToolWithRawSchema("call_tool", "Call a tool that find_tools has given.",
 		json.RawMessage(`{"type":"object","properties":{"name":{"type":"string"},"arguments":{"type":"object"}},"required":["name"]}`),
@@ -64,11 +64,11 @@ func (h *hub) findTools(query string) string {
 	routes := maps.Clone(h.routes)
 	h.mu.Unlock()
 	maps.DeleteFunc(routes, func(_ string, r route) bool { return !r.definition.Exists() })
-	names, asked := slices.Sorted(maps.Keys(routes)), words.Question(text.Prefix(query, 1000))
+	names, asked := slices.Sorted(maps.Keys(routes)), fulltext.Question(reply.Prefix(query, 1000))
 	weights := map[string]map[string]float64{}
 	for name, r := range routes {
 		for weight, source := range []string{r.child.Name + " " + r.definition.Get("description").Str, strings.ReplaceAll(name, "_", " ")} {
-			for _, term := range words.Terms(source) {
+			for _, term := range fulltext.Terms(source) {
 				if weights[term] == nil {
 					weights[term] = map[string]float64{}
 				}

@@ -13,11 +13,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/drawbridge-mcp/drawbridge/pkg/text"
-	"github.com/drawbridge-mcp/drawbridge/policy/statefile"
+	"github.com/drawbridge-mcp/drawbridge/internal/lazy"
+	"github.com/drawbridge-mcp/drawbridge/internal/statefile"
 )
 
-var tokenName = text.LazyPattern(`^\w[\w.@-]{0,63}$`)
+var tokenName = lazy.Regexp(`^\w[\w.@-]{0,63}$`)
 
 // A Token is what is stored of one. Its secret is not: the file's name is the hash of it.
 type Token struct {

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
 	"github.com/drawbridge-mcp/drawbridge/pkg/store"
-	"github.com/drawbridge-mcp/drawbridge/pkg/text"
 )
 
 var tables = [kinds]string{observationKind: "observations", entityKind: "entities", relationKind: "relations"}
@@ -42,7 +42,7 @@ func (s *Service) delete(
 			return len(ids) > 0
 		})
 		if missing != nil {
-			d.Message += text.Clip(fmt.Sprintf(", apart from these, which were not there: %q", missing), 2000)
+			d.Message += reply.Clip(fmt.Sprintf(", apart from these, which were not there: %q", missing), 2000)
 		}
 		return nil
 	})

@@ -10,8 +10,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
 	"github.com/drawbridge-mcp/drawbridge/pkg/store"
-	"github.com/drawbridge-mcp/drawbridge/pkg/text"
 )
 
 // A Graph is part of the graph. Its note says what was left out, and how to get it.
@@ -85,7 +85,7 @@ func (set relationSet) inOrder() []Relation {
 type room int
 
 func (r *room) takes(value any) bool {
-	size := room(text.JSONSize(value))
+	size := room(reply.JSONSize(value))
 	if size > *r {
 		return false
 	}
@@ -172,7 +172,7 @@ func (s *Service) OpenNodes(ctx context.Context, names []string, withHistory boo
 			g.Note = fmt.Sprintf("There is more; continue with offset=%d. ", g.NextOffset)
 		}
 		if missing != nil && len(opened) > 0 { // with none, the empty list says it
-			g.Note += text.Clip(fmt.Sprintf("Not found: %q", missing), 500)
+			g.Note += reply.Clip(fmt.Sprintf("Not found: %q", missing), 500)
 		}
 		g.Note = strings.TrimSpace(g.Note)
 		return nil

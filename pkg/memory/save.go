@@ -9,9 +9,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
 	"github.com/drawbridge-mcp/drawbridge/pkg/store"
-	"github.com/drawbridge-mcp/drawbridge/pkg/text"
-	"github.com/drawbridge-mcp/drawbridge/pkg/words"
+	"github.com/drawbridge-mcp/drawbridge/pkg/store/fulltext"
 )
 
 // A saver saves in one client's name.
@@ -56,7 +56,7 @@ func observationID(tx *store.Tx, e entity, observation string) int64 {
 func (s *saver) observe(e entity, observations []string) (added []string, err error) {
 	added = []string{}
 	for _, observation := range observations {
-		if len(observation) > longestObservation/6 && text.JSONSize(observation) > longestObservation {
+		if len(observation) > longestObservation/6 && reply.JSONSize(observation) > longestObservation {
 			return nil, fmt.Errorf("nothing was saved: an observation may have %d KB as JSON; split it into several", longestObservation>>10)
 		}
 		now := time.Now().UnixMilli()
@@ -121,9 +121,9 @@ func (s *Service) CreateEntities(ctx context.Context, client string, given []Ent
 
 // echo cuts the list of what was saved to fit a reply.
 func echo[T any](saved []T, room int, notes []string) ([]T, string) {
-	note := text.Clip(strings.Join(notes, " "), 400)
+	note := reply.Clip(strings.Join(notes, " "), 400)
 	for i, item := range saved {
-		if room -= text.JSONSize(item); room < 0 {
+		if room -= reply.JSONSize(item); room < 0 {
 			return saved[:i], strings.TrimSpace(fmt.Sprintf("All were saved; %d more are not repeated here. %s", len(saved)-i, note))
 		}
 	}
@@ -182,9 +182,9 @@ func (s *saver) supersede(e entity, a Addition) error {
 		case id == 0:
 			return fmt.Errorf("nothing was saved: supersedes must quote an observation exactly, as open_nodes gives it\n%.200q has none that reads %.500q", e.name, old)
 		}
-		terms := words.Terms(old)
+		terms := fulltext.Terms(old)
 		unshared := func(observation string) int {
-			theirs := words.Terms(observation)
+			theirs := fulltext.Terms(observation)
 			return len(slices.DeleteFunc(slices.Clone(terms), func(term string) bool { return slices.Contains(theirs, term) }))
 		}
 		closest := slices.MinFunc(a.Contents, func(a, b string) int { return unshared(a) - unshared(b) })

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/drawbridge-mcp/drawbridge/pkg/store"
-	"github.com/drawbridge-mcp/drawbridge/pkg/text"
+	"github.com/drawbridge-mcp/drawbridge/pkg/textfile"
 )
 
 // A line is one in the official server's file. That server ignores history, which is ours.
@@ -51,7 +51,7 @@ type Imported struct {
 func (s *Service) Import(ctx context.Context, content string) (counts Imported, err error) {
 	err = s.save(ctx, "import", func(saver *saver) error {
 		saver.importing = true
-		return text.JSONLines(content, func(raw json.RawMessage) error { return saver.importLine(raw, &counts) })
+		return textfile.JSONLines(content, func(raw json.RawMessage) error { return saver.importLine(raw, &counts) })
 	})
 	return counts, err
 }

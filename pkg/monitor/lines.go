@@ -8,17 +8,17 @@ import (
 	"strings"
 	"time"
 
-	"github.com/drawbridge-mcp/drawbridge/pkg/jobs"
+	"github.com/drawbridge-mcp/drawbridge/pkg/monitor/trace"
 	"github.com/drawbridge-mcp/drawbridge/pkg/relay/mailbox"
-	"github.com/drawbridge-mcp/drawbridge/pkg/text"
-	"github.com/drawbridge-mcp/drawbridge/pkg/trace"
+	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
+	"github.com/drawbridge-mcp/drawbridge/pkg/shell/jobs"
 	"github.com/drawbridge-mcp/drawbridge/policy/approval"
 	"github.com/drawbridge-mcp/drawbridge/policy/redact"
 )
 
 // flat puts words that a model chose on one line, where they cannot drive the terminal.
 func flat(words string) string {
-	return text.Printable(strings.Join(strings.Fields(text.Prefix(words, 2000)), " "))
+	return reply.Printable(strings.Join(strings.Fields(reply.Prefix(words, 2000)), " "))
 }
 
 func (b bridge) line() string {
@@ -50,7 +50,7 @@ func (s Source) Print(ctx context.Context, calls <-chan trace.Call, out io.Write
 		if asJSON {
 			err = json.NewEncoder(out).Encode(map[string]any{"event": event, "data": about})
 		} else {
-			_, err = fmt.Fprintf(out, "%-13s %s\n", event, text.Clip(line, 300))
+			_, err = fmt.Fprintf(out, "%-13s %s\n", event, reply.Clip(line, 300))
 		}
 	}
 	type thing struct {

@@ -11,8 +11,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/drawbridge-mcp/drawbridge/pkg/clients"
-	"github.com/drawbridge-mcp/drawbridge/pkg/text"
+	"github.com/drawbridge-mcp/drawbridge/internal/lazy"
+	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
+	"github.com/drawbridge-mcp/drawbridge/pkg/setup/clients"
+	"github.com/drawbridge-mcp/drawbridge/pkg/textfile"
 )
 
 // Logs merges Desktop's MCP logs with the bridges' own.
@@ -35,8 +37,8 @@ type logLine struct {
 const stampForm = `^(?:time=)?(\d{4}-\d\d-\d\dT[\d:.]+(?:Z|[+-]\d\d:\d\d)) `
 
 var (
-	stamp, firstStamp = text.LazyPattern(stampForm), text.LazyPattern(`(?m)` + stampForm)
-	tagged            = text.LazyPattern(`^\[(info|warn|error|debug)\] \[([^\]]+)\] |^\[([^\]]+)\] \[(info|warn|error|debug)\] `)
+	stamp, firstStamp = lazy.Regexp(stampForm), lazy.Regexp(`(?m)` + stampForm)
+	tagged            = lazy.Regexp(`^\[(info|warn|error|debug)\] \[([^\]]+)\] |^\[([^\]]+)\] \[(info|warn|error|debug)\] `)
 )
 
 func (l *Logs) files() []string {
@@ -72,7 +74,7 @@ func (l *Logs) fresh(follow bool) (lines []logLine) {
 		if first := firstStamp().FindStringSubmatch(content); first != nil {
 			at, _ = time.Parse(time.RFC3339Nano, first[1])
 		}
-		for line := range strings.SplitSeq(strings.TrimSuffix(text.ToLF(l.mask(content)), "\n"), "\n") {
+		for line := range strings.SplitSeq(strings.TrimSuffix(textfile.ToLF(l.mask(content)), "\n"), "\n") {
 			source := name
 			if found := stamp().FindStringSubmatch(line); found != nil {
 				at, _ = time.Parse(time.RFC3339Nano, found[1])
@@ -108,7 +110,7 @@ func (l *Logs) Print(ctx context.Context, out io.Writer, limit int, follow bool)
 	lines = lines[max(len(lines)-cmp.Or(limit, len(lines)), 0):]
 	for ticks := time.Tick(250 * time.Millisecond); ; lines = l.fresh(follow) {
 		for _, line := range lines {
-			words := text.Printable(strings.ReplaceAll(fmt.Sprintf("%-18s %s", line.source, text.Clip(line.text, 2000)), "\t", "  "))
+			words := reply.Printable(strings.ReplaceAll(fmt.Sprintf("%-18s %s", line.source, reply.Clip(line.text, 2000)), "\t", "  "))
 			if _, err := fmt.Fprintln(out, line.time.Local().Format("2006-01-02 15:04:05.000"), words); err != nil {
 				return printed, err
 			}

@@ -8,7 +8,7 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
-	"github.com/drawbridge-mcp/drawbridge/pkg/trace"
+	"github.com/drawbridge-mcp/drawbridge/pkg/monitor/trace"
 	"github.com/drawbridge-mcp/drawbridge/policy/approval"
 )
 

@@ -10,8 +10,9 @@ import (
 
 	"github.com/shirou/gopsutil/v4/process"
 
-	"github.com/drawbridge-mcp/drawbridge/pkg/jobs"
+	"github.com/drawbridge-mcp/drawbridge/internal/catalog"
 	"github.com/drawbridge-mcp/drawbridge/pkg/relay/mailbox"
+	"github.com/drawbridge-mcp/drawbridge/pkg/shell/jobs"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 	"github.com/drawbridge-mcp/drawbridge/policy/approval"
 )
@@ -59,7 +60,7 @@ func runningBridges(ctx context.Context) (found []bridge) {
 	processes, _ := process.ProcessesWithContext(ctx)
 	for _, p := range processes {
 		program, _ := p.ExeWithContext(ctx)
-		name := policy.BridgeOf(strings.TrimSuffix(filepath.Base(program), " (deleted)")) // as after an upgrade
+		name := catalog.BridgeOf(strings.TrimSuffix(filepath.Base(program), " (deleted)")) // as after an upgrade
 		if name == "" {
 			continue
 		}

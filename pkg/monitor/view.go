@@ -9,9 +9,10 @@ import (
 	tea "charm.land/bubbletea/v2"
 	"github.com/charmbracelet/x/ansi"
 
+	"github.com/drawbridge-mcp/drawbridge/pkg/monitor/trace"
 	"github.com/drawbridge-mcp/drawbridge/pkg/relay/mailbox"
-	"github.com/drawbridge-mcp/drawbridge/pkg/text"
-	"github.com/drawbridge-mcp/drawbridge/pkg/trace"
+	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
+	"github.com/drawbridge-mcp/drawbridge/pkg/textfile"
 )
 
 // The terminal's own styles and colours, which suit a light one and a dark one.
@@ -35,8 +36,8 @@ func (s *screen) detail() (lines []string) {
 		c := s.calls[max(slices.IndexFunc(s.calls, func(c trace.Call) bool { return c.ID == s.chosen }), 0)]
 		content = fmt.Sprintf("%s, from %s\n%s\n→ %s\n%s", c.Tool, cmp.Or(c.Client, "a client"), c.Request, cmp.Or(c.Outcome, "running"), c.Reply)
 	}
-	for line := range strings.SplitSeq(text.ToLF(content), "\n") {
-		lines = append(lines, strings.Split(ansi.Wrap(text.Printable(strings.ReplaceAll(line, "\t", "  ")), max(s.width, 1), ""), "\n")...)
+	for line := range strings.SplitSeq(textfile.ToLF(content), "\n") {
+		lines = append(lines, strings.Split(ansi.Wrap(reply.Printable(strings.ReplaceAll(line, "\t", "  ")), max(s.width, 1), ""), "\n")...)
 	}
 	return lines
 }
@@ -103,7 +104,7 @@ func (s *screen) View() tea.View {
 	}
 	shown := detail[min(s.scroll, len(detail)):]
 	if more := len(shown) - s.detailRoom(); more > 0 {
-		title += " (" + text.Count(more, "more line") + ")"
+		title += " (" + reply.Count(more, "more line") + ")"
 	}
 	lines = slices.Concat(lines, []string{s.heading(title)}, append(shown, make([]string, s.detailRoom())...)[:s.detailRoom()], []string{styled(faint, keys)})
 	if s.status != "" {

@@ -11,8 +11,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/drawbridge-mcp/drawbridge/internal/lazy"
 	"github.com/drawbridge-mcp/drawbridge/pkg/relay/mailbox"
-	"github.com/drawbridge-mcp/drawbridge/pkg/text"
+	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 	"github.com/drawbridge-mcp/drawbridge/policy/sandbox"
 )
@@ -20,7 +21,7 @@ import (
 // Desktop cuts a longer link's prompt.
 const longestLink = 14_000
 
-var conversationPattern = text.LazyPattern(`(?i)(?:^|/)([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})$`)
+var conversationPattern = lazy.Regexp(`(?i)(?:^|/)([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})$`)
 
 // An Action is something that Claude Code asks of Desktop. Each kind uses some of the fields.
 type Action struct{ Kind, Message, Question, Path, Prompt, ConversationID string }
@@ -97,7 +98,7 @@ func (s *Service) analyzeFile(ctx context.Context, path, question string) (Trigg
 	if err != nil {
 		return t, err
 	}
-	prompt := fmt.Sprintf("Claude Code asks about %s:\n\n%s\n\nGet the file with check_inbox, and answer with reply_to_trigger under %s.", policy.Portable(place.Path), text.Clip(question, 1200), t.ID)
+	prompt := fmt.Sprintf("Claude Code asks about %s:\n\n%s\n\nGet the file with check_inbox, and answer with reply_to_trigger under %s.", policy.Portable(place.Path), reply.Clip(question, 1200), t.ID)
 	if failure := s.open(ctx, newChat(prompt)); failure != nil {
 		t.Note = fmt.Sprintf("No link was opened (%v). %s", failure, t.Note)
 	} else {

@@ -13,18 +13,20 @@ import (
 	"strings"
 	"time"
 
-	"github.com/drawbridge-mcp/drawbridge/pkg/clients"
-	"github.com/drawbridge-mcp/drawbridge/pkg/text"
+	"github.com/drawbridge-mcp/drawbridge/internal/catalog"
+	"github.com/drawbridge-mcp/drawbridge/internal/lazy"
+	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
+	"github.com/drawbridge-mcp/drawbridge/pkg/setup/clients"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 	"github.com/drawbridge-mcp/drawbridge/policy/sandbox"
 )
 
 // findClaude looks where its installers put it too, since Desktop's PATH is thin.
 func findClaude(p *policy.Policy) (string, error) {
-	if p.ClaudePath != "" {
-		claude, err := sandbox.FindProgram(p, p.ClaudePath)
+	if chosen := claudePathSetting.In(p.Settings); chosen != "" {
+		claude, err := sandbox.FindProgram(p, chosen)
 		if err != nil {
-			return "", fmt.Errorf("CLAUDE_PATH is %s, which is no program, or is where the tools can write", p.ClaudePath)
+			return "", fmt.Errorf("CLAUDE_PATH is %s, which is no program, or is where the tools can write", chosen)
 		}
 		return claude, nil
 	}
@@ -41,7 +43,7 @@ func findClaude(p *policy.Policy) (string, error) {
 }
 
 // passedOn are what Claude Code needs to reach its model. The bridges that it starts give none of them to a command.
-var passedOn = text.LazyPattern(`(?i)^(?:ANTHROPIC_.*|AWS_.*|GOOGLE_.*|CLOUD_ML_REGION|VERTEX_.*|(?:HTTPS?|NO)_PROXY|NODE_EXTRA_CA_CERTS|SSL_CERT_.*|XDG_.*|TMPDIR|TEMP|TMP|` +
+var passedOn = lazy.Regexp(`(?i)^(?:ANTHROPIC_.*|AWS_.*|GOOGLE_.*|CLOUD_ML_REGION|VERTEX_.*|(?:HTTPS?|NO)_PROXY|NODE_EXTRA_CA_CERTS|SSL_CERT_.*|XDG_.*|TMPDIR|TEMP|TMP|` +
 	`CLAUDE_CONFIG_DIR|CLAUDE_CODE_(?:OAUTH_TOKEN|USE_.*|SKIP_.*_AUTH|CLIENT_.*|DISABLE_.*|GIT_BASH_PATH)|DISABLE_.*|ENABLE_TOOL_SEARCH|WSL_DISTRO_NAME)$`)
 
 // closedOff stop what reads a file or runs a program on Claude Code's own account, outside the fence.
@@ -76,7 +78,7 @@ func claudeVersion(ctx context.Context, p *policy.Policy, claude string) (string
 	if err != nil {
 		return "", err
 	}
-	var printed text.Tail
+	var printed reply.Tail
 	cmd.Stdout = &printed
 	ended, err := sandbox.Tether(cmd)
 	if err == nil {
@@ -85,13 +87,13 @@ func claudeVersion(ctx context.Context, p *policy.Policy, claude string) (string
 	if err != nil {
 		return "", fmt.Errorf("%s does not run: %w", claude, err)
 	}
-	return text.Clip(text.OneLine(strings.TrimSpace(printed.String())), 100), nil
+	return reply.Clip(reply.OneLine(strings.TrimSpace(printed.String())), 100), nil
 }
 
 // jobFlags turn off all that Claude Code has of its own, and give it the bridges under a grant. They name files that it writes in scratch.
 func jobFlags(p *policy.Policy, sender policy.Grant, folder, scratch string) ([]string, error) {
 	servers, shared := map[string]any{}, p.Grant()
-	for _, name := range policy.Bridges {
+	for _, name := range catalog.Names() {
 		isWithheld := func(only []string) bool { return len(only) > 0 && !slices.Contains(only, name) }
 		if name == "relay" || isWithheld(p.JobBridges) || isWithheld(sender.JobBridges) {
 			continue

@@ -10,8 +10,9 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/drawbridge-mcp/drawbridge/pkg/clients"
-	"github.com/drawbridge-mcp/drawbridge/pkg/text"
+	"github.com/drawbridge-mcp/drawbridge/internal/catalog"
+	"github.com/drawbridge-mcp/drawbridge/internal/lazy"
+	"github.com/drawbridge-mcp/drawbridge/pkg/setup/clients"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 	"github.com/drawbridge-mcp/drawbridge/policy/approval"
 	"github.com/drawbridge-mcp/drawbridge/policy/redact"
@@ -20,7 +21,7 @@ import (
 // longestDiff is what a person can be expected to read.
 const longestDiff = 4000
 
-var entryName = text.LazyPattern(`^[\w][\w .@-]{0,63}$`)
+var entryName = lazy.Regexp(`^[\w][\w .@-]{0,63}$`)
 
 // A ConfigChange is to one of Desktop's servers. What it leaves out stays as it is.
 type ConfigChange struct {
@@ -87,7 +88,7 @@ func (c ConfigChange) apply(config *clients.Config) (diff string, err error) {
 		return "", fmt.Errorf("there is no server %q; there are: %s", c.Name, strings.Join(config.Names(), ", "))
 	case !existed && c.Command == "":
 		return "", errors.New("a new server needs a command")
-	case policy.BridgeOf(old.Program()) != "" && !c.Remove:
+	case catalog.BridgeOf(old.Program()) != "" && !c.Remove:
 		return "", policy.Refuse("that entry is one of Drawbridge's own, and no tool changes the policy; the person can use `drawbridge install`")
 	}
 	before, after := masked(old), c.merged(masked(old))

@@ -13,9 +13,10 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/drawbridge-mcp/drawbridge/internal/lazy"
 	"github.com/drawbridge-mcp/drawbridge/pkg/app"
 	"github.com/drawbridge-mcp/drawbridge/pkg/files"
-	"github.com/drawbridge-mcp/drawbridge/pkg/text"
+	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 	"github.com/drawbridge-mcp/drawbridge/policy/redact"
 )
@@ -83,7 +84,7 @@ func (s *Service) Ask(ctx context.Context, q Question) (Trigger, error) {
 	})
 }
 
-var keyFile = text.LazyPattern(`(?i)^(?:readme(?:\.\w+)?|(?:claude|agents|architecture)\.md|go\.mod|package\.json|pyproject\.toml|cargo\.toml|pom\.xml|build\.gradle(?:\.kts)?|gemfile|composer\.json|cmakelists\.txt)$`)
+var keyFile = lazy.Regexp(`(?i)^(?:readme(?:\.\w+)?|(?:claude|agents|architecture)\.md|go\.mod|package\.json|pyproject\.toml|cargo\.toml|pom\.xml|build\.gradle(?:\.kts)?|gemfile|composer\.json|cmakelists\.txt)$`)
 
 func (s *Service) code(ctx context.Context, path string, isFolder, withKeyFiles bool) ([]string, error) {
 	if !isFolder {
@@ -148,7 +149,7 @@ func (s *Service) diffs(ctx context.Context, path string, isFolder bool, base st
 func shareRoom(pieces []string, room int) string {
 	order := make([]int, len(pieces))
 	for i := range pieces {
-		order[i], pieces[i] = i, redact.String(text.Prefix(pieces[i], longestPiece))
+		order[i], pieces[i] = i, redact.String(reply.Prefix(pieces[i], longestPiece))
 	}
 	slices.SortFunc(order, func(a, b int) int { return len(pieces[a]) - len(pieces[b]) })
 	const cut = "\n[cut to fit]"
@@ -156,7 +157,7 @@ func shareRoom(pieces []string, room int) string {
 		if kept := fitting(pieces[i], max(room/(len(order)-done)-2*len(cut), 0)); kept != pieces[i] {
 			pieces[i] = kept + cut
 		}
-		room -= text.JSONSize(pieces[i]) + 2
+		room -= reply.JSONSize(pieces[i]) + 2
 	}
 	return strings.Join(pieces, "\n\n")
 }

@@ -10,7 +10,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/drawbridge-mcp/drawbridge/pkg/text"
+	"github.com/drawbridge-mcp/drawbridge/internal/lazy"
+	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 	"github.com/drawbridge-mcp/drawbridge/policy/gitconfig"
 	"github.com/drawbridge-mcp/drawbridge/policy/sandbox"
@@ -42,7 +43,7 @@ func openRepository(ctx context.Context, p *policy.Policy, dir string) (r *repos
 	}
 	if err != nil {
 		r.close()
-		return nil, fmt.Errorf("%s is not in a git repository that can be read: %w", text.OneLine(dir), err)
+		return nil, fmt.Errorf("%s is not in a git repository that can be read: %w", reply.OneLine(dir), err)
 	}
 	filters, _ := r.git(ctx, "config", "--name-only", "--get-regexp", `^filter\.`) // it fails if there is none
 	for key := range strings.Lines(filters) {
@@ -68,7 +69,7 @@ func (r *repository) git(ctx context.Context, args ...string) (string, error) {
 	process.Input.Close()
 	complaint := make(chan string)
 	go func() {
-		var tail text.Tail
+		var tail reply.Tail
 		_, _ = io.Copy(&tail, process.Errors)
 		process.Errors.Close()
 		complaint <- strings.TrimSpace(tail.String())
@@ -89,7 +90,7 @@ func (r *repository) git(ctx context.Context, args ...string) (string, error) {
 	return string(output), nil
 }
 
-var unlistedFolder = text.LazyPattern(`could not open directory '(.*)':`)
+var unlistedFolder = lazy.Regexp(`could not open directory '(.*)':`)
 
 // start gives what to compare with: where this branch left base, so that base's later commits do not show as undone.
 func (r *repository) start(ctx context.Context, base string) (string, error) {
@@ -125,7 +126,7 @@ func (r *repository) changes(ctx context.Context, commit, within string) (all []
 
 func listed(changes []change, most int) (lines string) {
 	for _, c := range changes[:min(len(changes), most)] {
-		lines += c.letter + " " + text.Clip(text.OneLine(c.path), 200) + "\n"
+		lines += c.letter + " " + reply.Clip(reply.OneLine(c.path), 200) + "\n"
 	}
 	if len(changes) > most {
 		lines += fmt.Sprintf("and %d more\n", len(changes)-most)

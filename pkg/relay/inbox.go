@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/drawbridge-mcp/drawbridge/pkg/relay/mailbox"
-	"github.com/drawbridge-mcp/drawbridge/pkg/text"
+	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
 )
 
 // The actions that need no context.
@@ -23,7 +23,7 @@ const (
 // Claude Code cuts a hook's output at 10,000 characters.
 const hookRoom, longestNotice = 9500, 8000
 
-func (s *Service) inbox() mailbox.Queue { return mailbox.Queue(s.policy.RelaySide) }
+func (s *Service) inbox() mailbox.Queue { return mailbox.Queue(sideSetting.In(s.policy.Settings)) }
 
 func wantsAnswer(m mailbox.Message) bool { return m.Action != Notify && m.Action != OpenConversation }
 
@@ -37,7 +37,7 @@ func (s *Service) NotifyCode(ctx context.Context, message string) (Trigger, erro
 }
 
 func (s *Service) toDesktop(ctx context.Context, action string, parameters map[string]string) (Trigger, error) {
-	if size := text.JSONSize(parameters); size > room-200 {
+	if size := reply.JSONSize(parameters); size > room-200 {
 		return Trigger{}, fmt.Errorf("the message has %d bytes, and Desktop can read %d at once; shorten it", size, room-200)
 	}
 	return s.post(ctx, &mailbox.Message{Queue: mailbox.Desktop, Action: action, Parameters: parameters},
@@ -77,7 +77,7 @@ func (s *Service) Inbox(ctx context.Context, wait time.Duration) (mail Mail, err
 		if path := m.Parameters["path"]; path != "" {
 			letter.Parameters["path"] = local(path)
 		}
-		if size := text.JSONSize(letter); size > left && mail.Messages != nil {
+		if size := reply.JSONSize(letter); size > left && mail.Messages != nil {
 			more++
 		} else if !isNew || take(ctx, box, &m) {
 			if left, mail.Messages = left-size, append(mail.Messages, letter); wantsAnswer(m) {

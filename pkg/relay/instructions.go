@@ -6,8 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/drawbridge-mcp/drawbridge/internal/lazy"
 	"github.com/drawbridge-mcp/drawbridge/pkg/files"
-	"github.com/drawbridge-mcp/drawbridge/pkg/text"
+	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 )
 
@@ -17,8 +18,8 @@ const (
 )
 
 var (
-	importPattern = text.LazyPattern(`(?:^|\s)@((?:\\ |\S)+)`)
-	codePattern   = text.LazyPattern("(?s)```.*?```|`[^`\n]*`")
+	importPattern = lazy.Regexp(`(?:^|\s)@((?:\\ |\S)+)`)
+	codePattern   = lazy.Regexp("(?s)```.*?```|`[^`\n]*`")
 )
 
 // instructions reads the CLAUDE.md files and their imports under the policy, since Claude Code would read any file for them.
@@ -38,7 +39,7 @@ func instructions(p *policy.Policy, folder string) string {
 		if err != nil {
 			return
 		}
-		content = text.Clip(content, mostInstructions-out.Len())
+		content = reply.Clip(content, mostInstructions-out.Len())
 		fmt.Fprintf(&out, "\n# The project's instructions, from %s\n\n%s\n", place.Path, content)
 		for _, found := range importPattern().FindAllStringSubmatch(codePattern().ReplaceAllString(content, " "), -1) {
 			named := strings.ReplaceAll(strings.TrimRight(found[1], ".,;:)"), `\ `, " ")

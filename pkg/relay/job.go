@@ -13,16 +13,17 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/drawbridge-mcp/drawbridge/internal/lazy"
 	"github.com/drawbridge-mcp/drawbridge/pkg/relay/mailbox"
-	"github.com/drawbridge-mcp/drawbridge/pkg/text"
+	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 	"github.com/drawbridge-mcp/drawbridge/policy/redact"
 	"github.com/drawbridge-mcp/drawbridge/policy/sandbox"
 )
 
 var (
-	sessionPattern = text.LazyPattern(`^[\w][\w-]{0,63}$`)
-	changePattern  = text.LazyPattern(`\[change (\d+)\]`)
+	sessionPattern = lazy.Regexp(`^[\w][\w-]{0,63}$`)
+	changePattern  = lazy.Regexp(`\[change (\d+)\]`)
 )
 
 // runJob gives what is known of the job also when it fails.
@@ -47,7 +48,7 @@ func runJob(ctx context.Context, claude string, p *policy.Policy, place policy.P
 	if err != nil {
 		return result, err
 	}
-	var stderr text.Tail
+	var stderr reply.Tail
 	output, stdout := io.Pipe()
 	// The first words keep a prompt from being taken for a command.
 	cmd.Dir, cmd.Stdin, cmd.Stdout, cmd.Stderr = place.Path, strings.NewReader("From Claude Desktop:\n\n"+job["prompt"]), stdout, &stderr
@@ -104,7 +105,7 @@ func readTranscript(stream io.Reader, report func(string)) (t transcript) {
 			for _, name := range event.Get(`message.content.#(type=="tool_use")#.name`).Array() {
 				calls++
 				parts := strings.Split(name.Str, "__")
-				report(fmt.Sprintf("%s so far, the last to %.60s", text.Count(calls, "tool call"), parts[len(parts)-1]))
+				report(fmt.Sprintf("%s so far, the last to %.60s", reply.Count(calls, "tool call"), parts[len(parts)-1]))
 			}
 		case "user":
 			for _, result := range event.Get(`message.content.#(type=="tool_result")#.content`).Array() {

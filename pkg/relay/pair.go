@@ -8,9 +8,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/drawbridge-mcp/drawbridge/pkg/clients"
+	"github.com/drawbridge-mcp/drawbridge/internal/lazy"
 	"github.com/drawbridge-mcp/drawbridge/pkg/relay/mailbox"
-	"github.com/drawbridge-mcp/drawbridge/pkg/text"
+	"github.com/drawbridge-mcp/drawbridge/pkg/setup/clients"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 )
 
@@ -64,7 +64,7 @@ func Pair(ctx context.Context, s policy.Settings, p Pairing) (string, error) {
 }
 
 var (
-	namesMailbox = text.LazyPattern(`(?im)^\s*relay.?dir\s*:`)
+	namesMailbox = lazy.Regexp(`(?im)^\s*relay.?dir\s*:`)
 	globText     = strings.NewReplacer("[", "?", "]", "?", "{", "?", "}", "?")
 )
 

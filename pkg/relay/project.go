@@ -9,12 +9,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/drawbridge-mcp/drawbridge/pkg/code"
 	"github.com/drawbridge-mcp/drawbridge/pkg/files"
-	"github.com/drawbridge-mcp/drawbridge/pkg/outline"
+	"github.com/drawbridge-mcp/drawbridge/pkg/files/walk"
 	"github.com/drawbridge-mcp/drawbridge/pkg/relay/mailbox"
-	"github.com/drawbridge-mcp/drawbridge/pkg/text"
-	"github.com/drawbridge-mcp/drawbridge/pkg/walk"
+	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
+	"github.com/drawbridge-mcp/drawbridge/pkg/search/outline"
+	"github.com/drawbridge-mcp/drawbridge/pkg/search/symbols"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 	"github.com/drawbridge-mcp/drawbridge/policy/redact"
 )
@@ -61,14 +61,14 @@ func projectInfo(ctx context.Context, p *policy.Policy, place policy.Place) (str
 	}
 	languages := slices.SortedFunc(maps.Keys(counts), func(a, b string) int { return cmp.Or(counts[b]-counts[a], strings.Compare(a, b)) })
 	for i, name := range languages {
-		languages[i] = fmt.Sprintf("%s (%s)", name, text.Count(counts[name], "file"))
+		languages[i] = fmt.Sprintf("%s (%s)", name, reply.Count(counts[name], "file"))
 	}
 	layout, failure := repoMap(ctx, p, place.Path, 6000)
 	return redact.String(fmt.Sprintf("%s\nLanguages: %s\n\n%s", <-history, cmp.Or(strings.Join(languages, ", "), "none known"), layout)), errors.Join(err, failure)
 }
 
 func repoMap(ctx context.Context, p *policy.Policy, folder string, size int) (string, error) {
-	return code.New(p, files.New(p, nil, room), nil, nil, room).Map(ctx, code.Question{Path: folder, Limit: size})
+	return symbols.New(p, files.New(p, nil, room), nil, nil, room).Map(ctx, symbols.Question{Path: folder, Limit: size})
 }
 
 func gitSummary(ctx context.Context, p *policy.Policy, folder string) string {

@@ -12,7 +12,7 @@ import (
 
 	"github.com/drawbridge-mcp/drawbridge/pkg/files"
 	"github.com/drawbridge-mcp/drawbridge/pkg/relay/mailbox"
-	"github.com/drawbridge-mcp/drawbridge/pkg/text"
+	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
 	"github.com/drawbridge-mcp/drawbridge/pkg/undo"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 	"github.com/drawbridge-mcp/drawbridge/policy/approval"
@@ -101,14 +101,14 @@ func (s *Service) Status(ctx context.Context, id string, wait time.Duration, off
 	r := state.Result
 	t := Trigger{ID: id, Status: state.Status, Progress: state.Progress, CostUSD: r.CostUSD, Note: r.Note}
 	for i, left := 0, room/3; i < len(r.FilesChanged); i++ {
-		if left -= text.JSONSize(r.FilesChanged[i]); left < 0 {
+		if left -= reply.JSONSize(r.FilesChanged[i]); left < 0 {
 			t.FilesChanged = append(t.FilesChanged, "and more")
 			break
 		}
 		t.FilesChanged = append(t.FilesChanged, local(r.FilesChanged[i]))
 	}
-	start := len(text.Prefix(r.Text, offset))
-	if t.Result = fitting(r.Text[start:], room-text.JSONSize(t)); start+len(t.Result) < len(r.Text) {
+	start := len(reply.Prefix(r.Text, offset))
+	if t.Result = fitting(r.Text[start:], room-reply.JSONSize(t)); start+len(t.Result) < len(r.Text) {
 		t.NextOffset = start + len(t.Result)
 	}
 	return t, nil
@@ -118,7 +118,7 @@ func (s *Service) Status(ctx context.Context, id string, wait time.Duration, off
 func (s *Service) Cancel(ctx context.Context, id, reason string) (Trigger, error) {
 	box, err := s.mailbox(ctx)
 	if err == nil {
-		err = box.Cancel(ctx, id, text.Clip(reason, 2000))
+		err = box.Cancel(ctx, id, reply.Clip(reason, 2000))
 	}
 	if err != nil {
 		return Trigger{}, err
@@ -128,8 +128,8 @@ func (s *Service) Cancel(ctx context.Context, id, reason string) (Trigger, error
 
 // fitting gives a start of some words whose JSON is within a size.
 func fitting(words string, size int) string {
-	for words = text.Prefix(words, size); words != "" && text.JSONSize(words) > size; {
-		words = text.Prefix(words, len(words)*9/10)
+	for words = reply.Prefix(words, size); words != "" && reply.JSONSize(words) > size; {
+		words = reply.Prefix(words, len(words)*9/10)
 	}
 	return words
 }

@@ -12,11 +12,11 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/drawbridge-mcp/drawbridge/internal/lazy"
+	"github.com/drawbridge-mcp/drawbridge/internal/statefile"
 	"github.com/drawbridge-mcp/drawbridge/pkg/relay/mailbox"
-	"github.com/drawbridge-mcp/drawbridge/pkg/text"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 	"github.com/drawbridge-mcp/drawbridge/policy/sandbox"
-	"github.com/drawbridge-mcp/drawbridge/policy/statefile"
 )
 
 // mostDirect bounds the copies of Claude Code that run with no worker to queue them.
@@ -29,8 +29,8 @@ const NoWorker = "No worker is alive"
 type Job struct{ Prompt, Path, Model, Continues string }
 
 var (
-	modelPattern = text.LazyPattern(`^[A-Za-z0-9][\w.:/@\[\]-]{0,199}$`)
-	wslShare     = text.LazyPattern(`^//wsl\.localhost/[^/]+`)
+	modelPattern = lazy.Regexp(`^[A-Za-z0-9][\w.:/@\[\]-]{0,199}$`)
+	wslShare     = lazy.Regexp(`^//wsl\.localhost/[^/]+`)
 )
 
 // Send gives the job to a live worker, or else to a Claude Code on this side, or else leaves it for a worker to come.

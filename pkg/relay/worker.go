@@ -9,9 +9,9 @@ import (
 	"sync"
 	"time"
 
+	"github.com/drawbridge-mcp/drawbridge/internal/version"
 	"github.com/drawbridge-mcp/drawbridge/pkg/relay/mailbox"
-	"github.com/drawbridge-mcp/drawbridge/pkg/text"
-	"github.com/drawbridge-mcp/drawbridge/pkg/version"
+	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 	"github.com/drawbridge-mcp/drawbridge/policy/audit"
 )
@@ -150,7 +150,7 @@ func (w *worker) handle(ctx context.Context, m mailbox.Message) {
 	if err != nil {
 		status, outcome, result.Text = mailbox.Failed, "error", err.Error()
 	}
-	result.Text = text.Clip(result.Text, longestResult)
+	result.Text = reply.Clip(result.Text, longestResult)
 	_, unrecorded := w.audit.Append(audit.KindEnd, tool, jobRecord{Bridge: "relay", Trigger: m.ID, Start: start, Outcome: outcome, CostUSD: result.CostUSD})
 	if unrecorded != nil {
 		w.Log.Error("job not recorded", "trigger", m.ID, "error", unrecorded)

@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"slices"
 
-	"github.com/drawbridge-mcp/drawbridge/pkg/pattern"
+	"github.com/drawbridge-mcp/drawbridge/pkg/search/regex"
 )
 
 // A filter is a Bloom filter, with one hash, of the trigrams in a text with its ASCII letters in lower case.
@@ -25,12 +25,12 @@ func (f filter) place(hashed uint32) (word int, bit uint64) {
 
 // with adds whole lines. It gives nil for text in which a search could match what its trigrams do not show.
 func (f filter) with(data []byte) filter {
-	if slices.ContainsFunc(pattern.OddLetters, func(letter string) bool { return bytes.Contains(data, []byte(letter)) }) {
+	if slices.ContainsFunc(regex.OddLetters, func(letter string) bool { return bytes.Contains(data, []byte(letter)) }) {
 		return nil
 	}
 	var trigram uint32
 	for _, b := range data {
-		trigram = trigram<<8 | uint32(pattern.Lower[b])
+		trigram = trigram<<8 | uint32(regex.Lower[b])
 		word, bit := f.place(hash(trigram))
 		f[word] |= bit
 	}
@@ -40,13 +40,13 @@ func (f filter) with(data []byte) filter {
 // trigramNeeds has, for each literal of each clause, the hashes of its trigrams.
 type trigramNeeds [][][]uint32
 
-func trigramsOf(needs pattern.Needs) (all trigramNeeds) {
+func trigramsOf(needs regex.Needs) (all trigramNeeds) {
 	for _, clause := range needs.Clauses {
 		literals := make([][]uint32, len(clause))
 		for i, literal := range clause {
 			var trigram uint32
 			for at := range len(literal) {
-				if trigram = trigram<<8 | uint32(pattern.Lower[literal[at]]); at >= 2 {
+				if trigram = trigram<<8 | uint32(regex.Lower[literal[at]]); at >= 2 {
 					literals[i] = append(literals[i], hash(trigram))
 				}
 			}

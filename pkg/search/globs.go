@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/drawbridge-mcp/drawbridge/pkg/walk"
+	"github.com/drawbridge-mcp/drawbridge/pkg/files/walk"
 )
 
 type glob struct {

@@ -11,8 +11,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/drawbridge-mcp/drawbridge/pkg/pattern"
-	"github.com/drawbridge-mcp/drawbridge/pkg/text"
+	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
+	"github.com/drawbridge-mcp/drawbridge/pkg/search/regex"
 )
 
 // DefaultLimit is how many matching lines, or files, a reply has.
@@ -28,7 +28,7 @@ const (
 // A Query is a search, and the page of it to show.
 type Query struct {
 	Scope
-	pattern.Options
+	regex.Options
 	Output                 string
 	Context, Offset, Limit int
 }
@@ -53,7 +53,7 @@ func (s *Service) Grep(ctx context.Context, q Query) (string, error) {
 		return "", err
 	}
 	if len(results) == 0 {
-		return "No matches in " + text.OneLine(t.path(t.file)) + omitted.String(), nil
+		return "No matches in " + reply.OneLine(t.path(t.file)) + omitted.String(), nil
 	}
 
 	page := page{Query: q, room: s.budget}
@@ -65,7 +65,7 @@ func (s *Service) Grep(ctx context.Context, q Query) (string, error) {
 		if overtime.Err() != nil && page.shown == 0 {
 			return "", context.Cause(overtime)
 		}
-		total, noun, among = lineCount(results), "matching lines", " in "+text.Count(len(results), "file")
+		total, noun, among = lineCount(results), "matching lines", " in "+reply.Count(len(results), "file")
 	} else {
 		page.names(results)
 	}
@@ -114,12 +114,12 @@ func (p *page) add(item string) bool {
 	if p.shown == p.Limit || (p.shown > 0 && p.out.Len()+len(item) > p.room) {
 		return false
 	}
-	p.out.WriteString(text.Clip(item, p.room))
+	p.out.WriteString(reply.Clip(item, p.room))
 	p.shown++
 	return true
 }
 
-func shown(rel string) string { return text.OneLine(filepath.FromSlash(rel)) }
+func shown(rel string) string { return reply.OneLine(filepath.FromSlash(rel)) }
 
 func (p *page) names(results []result) {
 	for _, r := range results[min(p.Offset, len(results)):] {
@@ -133,7 +133,7 @@ func (p *page) names(results []result) {
 	}
 }
 
-func (p *page) lines(ctx context.Context, t target, compiled *pattern.Pattern, results []result) {
+func (p *page) lines(ctx context.Context, t target, compiled *regex.Pattern, results []result) {
 	skip := p.Offset
 	for _, r := range results {
 		if skip >= r.count {

@@ -9,9 +9,9 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/drawbridge-mcp/drawbridge/pkg/pattern"
-	"github.com/drawbridge-mcp/drawbridge/pkg/text"
-	"github.com/drawbridge-mcp/drawbridge/pkg/walk"
+	"github.com/drawbridge-mcp/drawbridge/pkg/files/walk"
+	"github.com/drawbridge-mcp/drawbridge/pkg/search/regex"
+	"github.com/drawbridge-mcp/drawbridge/pkg/textfile"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 	"github.com/drawbridge-mcp/drawbridge/policy/nofollow"
 )
@@ -63,7 +63,7 @@ type query struct {
 	unserved atomic.Int64
 }
 
-func (x *index) query(needs pattern.Needs) *query {
+func (x *index) query(needs regex.Needs) *query {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	if x.memory == nil {
@@ -172,7 +172,7 @@ func read(e walk.Entry, isSteady func(nofollow.Info) bool) *entry {
 		fresh.filter = fresh.filter.with(asUTF8(data))
 		return fresh.filter != nil
 	})
-	if fresh.isBinary = errors.Is(err, text.ErrBinary); fresh.isBinary {
+	if fresh.isBinary = errors.Is(err, textfile.ErrBinary); fresh.isBinary {
 		fresh.filter = nil
 	} else if err != nil {
 		return nil

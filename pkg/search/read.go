@@ -8,7 +8,7 @@ import (
 	"os"
 	"sync"
 
-	"github.com/drawbridge-mcp/drawbridge/pkg/text"
+	"github.com/drawbridge-mcp/drawbridge/pkg/textfile"
 )
 
 const (
@@ -42,12 +42,12 @@ func (src source) eachChunk(whole bool, use func(data []byte, isLast bool) (more
 		return err
 	}
 	var rest io.Reader = src.File
-	switch encoding := text.ByMark(buffer[:filled]); {
+	switch encoding := textfile.ByMark(buffer[:filled]); {
 	case encoding.IsWide():
 		rest = encoding.Widen(io.MultiReader(bytes.NewReader(bytes.Clone(buffer[len(encoding.BOM):filled])), src.File))
 		filled, atEnd = 0, false
 	case !src.evenIfBinary && bytes.IndexByte(buffer[:filled], 0) >= 0:
-		return text.ErrBinary
+		return textfile.ErrBinary
 	case encoding.BOM != "":
 		filled = copy(buffer, buffer[len(encoding.BOM):filled])
 	}
@@ -80,8 +80,8 @@ func (src source) eachChunk(whole bool, use func(data []byte, isLast bool) (more
 
 // asUTF8 reads a single-byte encoding as read_file does.
 func asUTF8(data []byte) []byte {
-	if text.IsLegacy(data) {
-		return []byte(text.DecodeLegacy(data))
+	if textfile.IsLegacy(data) {
+		return []byte(textfile.DecodeLegacy(data))
 	}
 	return data
 }

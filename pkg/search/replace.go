@@ -11,14 +11,15 @@ import (
 	"strings"
 
 	"github.com/drawbridge-mcp/drawbridge/pkg/files"
-	"github.com/drawbridge-mcp/drawbridge/pkg/pattern"
-	"github.com/drawbridge-mcp/drawbridge/pkg/text"
+	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
+	"github.com/drawbridge-mcp/drawbridge/pkg/search/regex"
+	"github.com/drawbridge-mcp/drawbridge/pkg/textfile"
 )
 
 // A Replacement is a search, and what is to stand where it matches.
 type Replacement struct {
 	Scope
-	pattern.Options
+	regex.Options
 	// New may name groups as $1 or ${name}, unless the pattern is literal.
 	New    string
 	DryRun bool
@@ -45,13 +46,13 @@ func (s *Service) Replace(ctx context.Context, r Replacement) (string, error) {
 	case !omitted.isComplete():
 		return "", fmt.Errorf("nothing was changed, because some files could not be searched; narrow path or glob%s", omitted)
 	case len(results) == 0:
-		return "No matches in " + text.OneLine(t.path(t.file)) + "; nothing was changed" + omitted.String(), nil
+		return "No matches in " + reply.OneLine(t.path(t.file)) + "; nothing was changed" + omitted.String(), nil
 	}
 	steps := make([]files.Step, len(results))
 	for i, found := range results {
 		steps[i] = files.Step{Path: t.path(found.rel), Once: true, Change: func(content string, limit int) (string, int, error) {
-			find := func(shown string) iter.Seq[text.Span] { return spans(ctx, p, shown, parts) }
-			changed, count, err := text.ReplaceSpans(content, p.SpellsCR, limit, find)
+			find := func(shown string) iter.Seq[textfile.Span] { return spans(ctx, p, shown, parts) }
+			changed, count, err := textfile.ReplaceSpans(content, p.SpellsCR, limit, find)
 			return changed, count, cmp.Or(ctx.Err(), err) // the spans end early with ctx
 		}}
 	}
@@ -62,8 +63,8 @@ func (s *Service) Replace(ctx context.Context, r Replacement) (string, error) {
 	return diff + omitted.String(), err
 }
 
-func spans(ctx context.Context, p *pattern.Pattern, content string, parts []part) iter.Seq[text.Span] {
-	return func(yield func(text.Span) bool) {
+func spans(ctx context.Context, p *regex.Pattern, content string, parts []part) iter.Seq[textfile.Span] {
+	return func(yield func(textfile.Span) bool) {
 		data, m := []byte(content), p.Matcher(ctx)
 		defer m.Release()
 		regions := m.Lines(data)
@@ -78,7 +79,7 @@ func spans(ctx context.Context, p *pattern.Pattern, content string, parts []part
 						expanded.WriteString(content[start+match[2*part.group] : start+match[2*part.group+1]])
 					}
 				}
-				if ctx.Err() != nil || !yield(text.Span{Start: start + match[0], End: start + match[1], New: expanded.String()}) {
+				if ctx.Err() != nil || !yield(textfile.Span{Start: start + match[0], End: start + match[1], New: expanded.String()}) {
 					return
 				}
 			}

@@ -7,8 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/drawbridge-mcp/drawbridge/pkg/pattern"
-	"github.com/drawbridge-mcp/drawbridge/pkg/text"
+	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
+	"github.com/drawbridge-mcp/drawbridge/pkg/search/regex"
+	"github.com/drawbridge-mcp/drawbridge/pkg/textfile"
 )
 
 // Longer lines are cut around their match.
@@ -36,7 +37,7 @@ type line struct {
 
 // A scanner goes through one file, a chunk at a time.
 type scanner struct {
-	*pattern.Matcher
+	*regex.Matcher
 	wanted
 	hits
 	// number is that of the line at counted, in the chunk.
@@ -46,7 +47,7 @@ type scanner struct {
 	earlier []line
 }
 
-func scan(ctx context.Context, src source, p *pattern.Pattern, want wanted) (hits, error) {
+func scan(ctx context.Context, src source, p *regex.Pattern, want wanted) (hits, error) {
 	s := scanner{Matcher: p.Matcher(ctx), wanted: want, number: 1}
 	defer s.Release()
 	err := src.eachChunk(p.Multiline, func(data []byte, isLast bool) bool { return s.chunk(ctx, data, isLast) })
@@ -134,16 +135,16 @@ func display(body []byte, at int) string {
 	body = bytes.TrimSuffix(body, []byte("\r"))
 	var before, after string
 	if len(body) > longestLine {
-		if skipped := len(text.Prefix(body, max(min(at-longestLine/4, len(body)-longestLine), 0))); skipped > 0 {
+		if skipped := len(reply.Prefix(body, max(min(at-longestLine/4, len(body)-longestLine), 0))); skipped > 0 {
 			before, body = "…", body[skipped:]
 		}
 		if len(body) > longestLine+3 {
-			body, after = text.Prefix(body, longestLine), "…"
+			body, after = reply.Prefix(body, longestLine), "…"
 		}
 	}
 	shown := string(body)
-	if text.IsLegacy(body) {
-		shown = text.DecodeLegacy(body)
+	if textfile.IsLegacy(body) {
+		shown = textfile.DecodeLegacy(body)
 	}
 	return before + strings.ReplaceAll(strings.ToValidUTF8(shown, "\uFFFD"), "\x00", "␀") + after
 }

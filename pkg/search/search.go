@@ -16,9 +16,9 @@ import (
 	"sync"
 
 	"github.com/drawbridge-mcp/drawbridge/pkg/files"
-	"github.com/drawbridge-mcp/drawbridge/pkg/pattern"
-	"github.com/drawbridge-mcp/drawbridge/pkg/text"
-	"github.com/drawbridge-mcp/drawbridge/pkg/walk"
+	"github.com/drawbridge-mcp/drawbridge/pkg/files/walk"
+	"github.com/drawbridge-mcp/drawbridge/pkg/search/regex"
+	"github.com/drawbridge-mcp/drawbridge/pkg/textfile"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 	"github.com/drawbridge-mcp/drawbridge/policy/nofollow"
 )
@@ -93,7 +93,7 @@ func (o *omissions) add(list *[]string, rel string) {
 func (o *omissions) note(rel string, err error) {
 	switch {
 	case err == nil, errors.Is(err, fs.ErrNotExist), errors.Is(err, context.DeadlineExceeded):
-	case errors.Is(err, text.ErrBinary):
+	case errors.Is(err, textfile.ErrBinary):
 		o.add(&o.binary, rel)
 	case errors.Is(err, errHuge):
 		o.add(&o.huge, rel)
@@ -128,7 +128,7 @@ func (o *omissions) String() string {
 }
 
 // find gives the files with a match, in path order.
-func (s *Service) find(ctx context.Context, t target, p *pattern.Pattern, want wanted) ([]result, *omissions, error) {
+func (s *Service) find(ctx context.Context, t target, p *regex.Pattern, want wanted) ([]result, *omissions, error) {
 	omitted := &omissions{}
 	if t.file != "" {
 		found, err := scanPath(ctx, t, t.file, p, want)
@@ -149,7 +149,7 @@ func (s *Service) find(ctx context.Context, t target, p *pattern.Pattern, want w
 		}
 		verdict := query.judge(e)
 		if verdict == isBinary {
-			omitted.note(e.Rel(), text.ErrBinary)
+			omitted.note(e.Rel(), textfile.ErrBinary)
 		}
 		if verdict == isBinary || verdict == cannotMatch {
 			return result{}, false
@@ -174,7 +174,7 @@ func (s *Service) find(ctx context.Context, t target, p *pattern.Pattern, want w
 	return results, omitted, err
 }
 
-func scanPath(ctx context.Context, t target, rel string, p *pattern.Pattern, want wanted) (hits, error) {
+func scanPath(ctx context.Context, t target, rel string, p *regex.Pattern, want wanted) (hits, error) {
 	file, info, err := nofollow.Open(t.path(rel), os.O_RDONLY)
 	if err != nil {
 		return hits{}, err
@@ -185,7 +185,7 @@ func scanPath(ctx context.Context, t target, rel string, p *pattern.Pattern, wan
 
 // ComparePaths orders paths with forward slashes name by name, so that a folder's files stay together.
 func ComparePaths(a, b string) int {
-	same, _ := text.CommonEnds(a, b)
+	same, _ := textfile.CommonEnds(a, b)
 	switch {
 	case same == len(a) || same == len(b):
 	case a[same] == '/':
@@ -197,7 +197,7 @@ func ComparePaths(a, b string) int {
 }
 
 // Files gives the full paths of the files with a match, in order, and whether every text file could be searched.
-func (s *Service) Files(ctx context.Context, scope Scope, options pattern.Options) (paths []string, complete bool, err error) {
+func (s *Service) Files(ctx context.Context, scope Scope, options regex.Options) (paths []string, complete bool, err error) {
 	t, p, err := s.prepare(scope, options)
 	if err != nil {
 		return nil, false, err
@@ -210,8 +210,8 @@ func (s *Service) Files(ctx context.Context, scope Scope, options pattern.Option
 	return paths, err == nil && omitted.isComplete(), err
 }
 
-func (s *Service) prepare(scope Scope, options pattern.Options) (target, *pattern.Pattern, error) {
-	p, err := pattern.Compile(options)
+func (s *Service) prepare(scope Scope, options regex.Options) (target, *regex.Pattern, error) {
+	p, err := regex.Compile(options)
 	if err != nil {
 		return target{}, nil, err
 	}

@@ -12,8 +12,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/drawbridge-mcp/drawbridge/pkg/jobs"
-	"github.com/drawbridge-mcp/drawbridge/pkg/text"
+	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
+	"github.com/drawbridge-mcp/drawbridge/pkg/shell/jobs"
 	"github.com/drawbridge-mcp/drawbridge/policy/sandbox"
 )
 
@@ -118,7 +118,7 @@ func (j *job) awaitPattern(ctx context.Context, waitFor string, start int64) (no
 		if at := pattern.FindStringIndex(shown); at != nil {
 			if j.output.Size()-start > int64(j.service.budget) {
 				line, _, _ := strings.Cut(shown[at[0]:], "\n")
-				note = fmt.Sprintf("[waitFor matched %q, after offset %d]", text.Clip(line, 200), from+int64(at[0]))
+				note = fmt.Sprintf("[waitFor matched %q, after offset %d]", reply.Clip(line, 200), from+int64(at[0]))
 			}
 			return note, nil
 		}

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/drawbridge-mcp/drawbridge/pkg/jobs"
-	"github.com/drawbridge-mcp/drawbridge/pkg/text"
+	"github.com/drawbridge-mcp/drawbridge/internal/lazy"
+	"github.com/drawbridge-mcp/drawbridge/pkg/shell/jobs"
 )
 
 // An excerpt cuts a job's output to fit a reply. Offsets count the bytes as printed, before any are cleaned away.
@@ -82,7 +82,7 @@ const (
 	longestUnit = 32
 )
 
-var finishedCode = text.LazyPattern(`^\x1b(\[[0-?]*[ -/]*[@-~]|\].*\x07|[ -/]+[0-~]|[0-Z\\^-~])|\n`)
+var finishedCode = lazy.Regexp(`^\x1b(\[[0-?]*[ -/]*[@-~]|\].*\x07|[ -/]+[0-~]|[0-Z\\^-~])|\n`)
 
 // lineEnd gives the place after a newline, which in UTF-16 has a second byte.
 func lineEnd(data []byte, newline int) int {

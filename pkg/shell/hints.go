@@ -6,8 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/drawbridge-mcp/drawbridge/pkg/jobs"
-	"github.com/drawbridge-mcp/drawbridge/pkg/text"
+	"github.com/drawbridge-mcp/drawbridge/internal/lazy"
+	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
+	"github.com/drawbridge-mcp/drawbridge/pkg/shell/jobs"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 	"github.com/drawbridge-mcp/drawbridge/policy/sandbox"
 )
@@ -21,8 +22,8 @@ var (
 		"network is unreachable", "enetunreach", "dial tcp", "dial udp", "listen tcp", "failed to connect", "couldn't connect", "connection refused",
 		"econnrefused", "socket: ", "socket.py", "from versions: none", "connect eacces", "listen eacces",
 	}
-	foldersInLine = text.LazyPattern(`(?:\bcd|\s-C) +([\w./-]+)`)
-	pathsInText   = text.LazyPattern(`'([^'\n]+)'|"([^"\n]+)"|‘([^’\n]+)’|([^\s'"‘’:;,<>|&()=]+)`)
+	foldersInLine = lazy.Regexp(`(?:\bcd|\s-C) +([\w./-]+)`)
+	pathsInText   = lazy.Regexp(`'([^'\n]+)'|"([^"\n]+)"|‘([^’\n]+)’|([^\s'"‘’:;,<>|&()=]+)`)
 )
 
 func mentions(lower string, words []string) bool {
@@ -44,7 +45,7 @@ func (j *job) hints(r jobs.Record, output string) (hints []string) {
 	var reasons []string
 	explain := func(path string, writing bool) {
 		if reason := j.process.Explain(path, writing); reason != "" && !slices.Contains(reasons, reason) && len(reasons) < mostHints {
-			reasons, hints = append(reasons, reason), append(hints, "[fence: "+text.OneLine(path)+" "+reason+"]")
+			reasons, hints = append(reasons, reason), append(hints, "[fence: "+reply.OneLine(path)+" "+reason+"]")
 		}
 	}
 	dirs := []string{r.Dir} // a message has paths from where its program ran
@@ -71,7 +72,7 @@ func (j *job) hints(r jobs.Record, output string) (hints []string) {
 		explain("/dev/shm", true)
 	}
 	if failed && hints == nil && (output == "" || mentions(lower, missingWords) || mentions(lower, refusedWords)) {
-		for _, path := range pathsIn(text.Prefix(line, lastBytes), dirs[len(dirs)-1], false) {
+		for _, path := range pathsIn(reply.Prefix(line, lastBytes), dirs[len(dirs)-1], false) {
 			explain(path, false)
 		}
 	}

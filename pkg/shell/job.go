@@ -9,8 +9,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/drawbridge-mcp/drawbridge/pkg/jobs"
 	"github.com/drawbridge-mcp/drawbridge/pkg/shell/interpret"
+	"github.com/drawbridge-mcp/drawbridge/pkg/shell/jobs"
 	"github.com/drawbridge-mcp/drawbridge/policy/audit"
 	"github.com/drawbridge-mcp/drawbridge/policy/redact"
 	"github.com/drawbridge-mcp/drawbridge/policy/sandbox"

@@ -14,7 +14,7 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/drawbridge-mcp/drawbridge/pkg/shell/interpret"
-	"github.com/drawbridge-mcp/drawbridge/pkg/shell/lists"
+	"github.com/drawbridge-mcp/drawbridge/pkg/shell/rules"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 	"github.com/drawbridge-mcp/drawbridge/policy/approval"
 	"github.com/drawbridge-mcp/drawbridge/policy/audit"
@@ -97,15 +97,15 @@ func (s *Service) admit(ctx context.Context, c Command, dir string, status sandb
 	if !needsPerson && !s.hasLists() && s.HasBash() {
 		return nil, nil
 	}
-	rules := &interpret.Rules{Lists: lists.Lists{
+	limits := &interpret.Rules{Lists: rules.Lists{
 		Allowed: slices.Clone(p.AllowedCommands), Blocked: p.BlockedCommands, OnlyAllowed: needsPerson || len(p.AllowedCommands) > 0,
 		Path: sandbox.Getenv(status.Env, "PATH"), PassEnv: p.PassEnv,
 	}}
 	if runtime.GOOS == "windows" && s.HasBash() {
-		rules.Lists.Path += string(filepath.ListSeparator) + filepath.Join(s.bash(), `..\..\usr\bin`)
+		limits.Lists.Path += string(filepath.ListSeparator) + filepath.Join(s.bash(), `..\..\usr\bin`)
 	}
 	if !status.Fenced() {
-		rules.Paths = &p.Settings
+		limits.Paths = &p.Settings
 	}
 	if needsPerson {
 		standing, err := s.approvals.Standing(approvalKind)
@@ -113,17 +113,17 @@ func (s *Service) admit(ctx context.Context, c Command, dir string, status sandb
 			return nil, err
 		}
 		for _, entry := range standing {
-			rules.Lists.Allowed = append(rules.Lists.Allowed, strings.Fields(entry))
+			limits.Lists.Allowed = append(limits.Lists.Allowed, strings.Fields(entry))
 		}
 	}
 
-	verdict := rules.Lists.Preview(c.Line, dir)
+	verdict := limits.Lists.Preview(c.Line, dir)
 	switch {
-	case verdict.Err == nil && !verdict.Unsettled && !rules.Lists.OnlyAllowed && s.HasBash(): // all that it runs is known, and not blocked
+	case verdict.Err == nil && !verdict.Unsettled && !limits.Lists.OnlyAllowed && s.HasBash(): // all that it runs is known, and not blocked
 		return nil, nil
-	case verdict.Err == nil, !needsPerson && errors.Is(verdict.Err, lists.ErrUnknown):
-		return rules, nil
-	case !needsPerson, errors.Is(verdict.Err, lists.ErrBlocked):
+	case verdict.Err == nil, !needsPerson && errors.Is(verdict.Err, rules.ErrUnknown):
+		return limits, nil
+	case !needsPerson, errors.Is(verdict.Err, rules.ErrBlocked):
 		return nil, policy.Refuse("nothing was run: %v", verdict.Err)
 	}
 	if err := s.approvals.Require(ctx, requestFor(c, dir, verdict.Missing)); err != nil {
@@ -132,8 +132,8 @@ func (s *Service) admit(ctx context.Context, c Command, dir string, status sandb
 	if len(p.BlockedCommands) == 0 && s.HasBash() {
 		return nil, nil
 	}
-	rules.Lists.OnlyAllowed = false
-	return rules, nil
+	limits.Lists.OnlyAllowed = false
+	return limits, nil
 }
 
 func requestFor(c Command, dir string, standing []string) approval.Request {
@@ -156,7 +156,7 @@ func direct(line string) []string {
 	if runtime.GOOS == "windows" || len(line) > longest || strings.ContainsAny(line, "|&;<>$`\\\r") {
 		return nil
 	}
-	file, err := lists.Parse(line)
+	file, err := rules.Parse(line)
 	if err != nil || len(file.Stmts) != 1 || file.Stmts[0].Negated {
 		return nil
 	}
@@ -164,7 +164,7 @@ func direct(line string) []string {
 	if !isCall || len(call.Assigns) > 0 {
 		return nil
 	}
-	if c := lists.Literal(call.Args); !c.Open && c.Words[0] != "" && !interp.IsBuiltin(c.Words[0]) {
+	if c := rules.Literal(call.Args); !c.Open && c.Words[0] != "" && !interp.IsBuiltin(c.Words[0]) {
 		return c.Words
 	}
 	return nil

@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/drawbridge-mcp/drawbridge/pkg/jobs"
+	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
 	"github.com/drawbridge-mcp/drawbridge/pkg/shell/interpret"
-	"github.com/drawbridge-mcp/drawbridge/pkg/text"
+	"github.com/drawbridge-mcp/drawbridge/pkg/shell/jobs"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 	"github.com/drawbridge-mcp/drawbridge/policy/audit"
 )
@@ -58,7 +58,7 @@ func (s *Service) report(ctx context.Context, j *job, v view) (string, error) {
 		notes = append(notes, "[later output could not be kept: "+err.Error()+"]")
 	}
 	for _, notice := range notices {
-		notes = append(notes, "[fence: "+text.OneLine(notice)+"]")
+		notes = append(notes, "[fence: "+reply.OneLine(notice)+"]")
 	}
 	if j.process != nil && refusal == "" {
 		notes = append(notes, j.hints(record, shown)...)
@@ -85,7 +85,7 @@ func (s *Service) report(ctx context.Context, j *job, v view) (string, error) {
 
 func fitted(notes []string, room int) (lines string) {
 	for i, note := range notes {
-		if note = text.Clip(note, room/2); len(lines)+len(note) > room {
+		if note = reply.Clip(note, room/2); len(lines)+len(note) > room {
 			return lines + fmt.Sprintf("[and %d more such notes]\n", len(notes)-i)
 		}
 		if note != "" {
@@ -112,7 +112,7 @@ func (s *Service) folderNote(j *job) string {
 	if j.record.Dir == s.policy.Start() {
 		return ""
 	}
-	return "[in " + text.Clip(text.OneLine(j.record.Dir), 500) + "]\n"
+	return "[in " + reply.Clip(reply.OneLine(j.record.Dir), 500) + "]\n"
 }
 
 func lastLine(r jobs.Record) string {

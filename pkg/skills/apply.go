@@ -14,8 +14,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
+	"github.com/drawbridge-mcp/drawbridge/pkg/skills/engine"
 	"github.com/drawbridge-mcp/drawbridge/pkg/skills/engine/wire"
-	"github.com/drawbridge-mcp/drawbridge/pkg/text"
+	"github.com/drawbridge-mcp/drawbridge/pkg/textfile"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 	"github.com/drawbridge-mcp/drawbridge/policy/audit"
 	"github.com/drawbridge-mcp/drawbridge/policy/nofollow"
@@ -66,18 +68,18 @@ func (l *Library) Execute(ctx context.Context, name string, args ...string) (str
 	return l.execute(ctx, s, files, args)
 }
 
-func (l *Library) limitsOf(s Skill) policy.SkillLimits {
+func (l *Library) limitsOf(s Skill) engine.Limits {
 	if s.Trust == Verified {
-		return s.Manifest.within(l.policy.VerifiedSkill)
+		return s.Manifest.within(engine.VerifiedLimits(l.policy))
 	}
-	return s.Manifest.within(l.policy.UntrustedSkill)
+	return s.Manifest.within(engine.UntrustedLimits(l.policy))
 }
 
 func (l *Library) execute(ctx context.Context, s Skill, files Files, args []string) (string, error) {
 	limits := l.limitsOf(s)
 	job := wire.Job{Files: map[string]string{}, Entry: s.Manifest.entry, Args: args, Memory: limits.Memory}
 	for name, data := range files {
-		if content, _, err := text.Decode(data); err == nil {
+		if content, _, err := textfile.Decode(data); err == nil {
 			job.Files[name] = content
 		}
 	}
@@ -102,9 +104,9 @@ func (l *Library) instructions(s Skill, files Files, input string) string {
 		names = filesBeside(folder, mostNamed+2)
 	}
 	if names = slices.DeleteFunc(names, func(name string) bool { return strings.EqualFold(name, instructionsFile) }); len(names) > 0 {
-		heading += text.Clip(fmt.Sprintf("[its folder is %s; read_skill_file gives its files: %s", text.OneLine(s.Folder), strings.Join(names[:min(len(names), mostNamed)], ", ")), 2500) + "]\n"
+		heading += reply.Clip(fmt.Sprintf("[its folder is %s; read_skill_file gives its files: %s", reply.OneLine(s.Folder), strings.Join(names[:min(len(names), mostNamed)], ", ")), 2500) + "]\n"
 	}
-	input = text.Clip(input, longestInput)
+	input = reply.Clip(input, longestInput)
 	body := strings.ReplaceAll(s.body, "${CLAUDE_SKILL_DIR}", s.Folder)
 	if strings.Contains(body, "$ARGUMENTS") {
 		body = strings.Replace(body, "$ARGUMENTS", input, 20)
@@ -112,7 +114,7 @@ func (l *Library) instructions(s Skill, files Files, input string) string {
 		body += "\n\n[the request:]\n" + input
 	}
 	if len(body) > l.budget {
-		body = text.Prefix(body, l.budget) + fmt.Sprintf("\n[cut; read_skill_file with path=%s and offset=%d gives the rest]", instructionsFile, min(l.budget, len(s.body))-longestInput)
+		body = reply.Prefix(body, l.budget) + fmt.Sprintf("\n[cut; read_skill_file with path=%s and offset=%d gives the rest]", instructionsFile, min(l.budget, len(s.body))-longestInput)
 	}
 	return heading + body
 }
@@ -171,13 +173,13 @@ func (l *Library) ReadFile(ctx context.Context, name, file string, offset int) (
 	}
 	var content string
 	if err == nil {
-		content, _, err = text.Decode(data)
+		content, _, err = textfile.Decode(data)
 	}
 	if err != nil {
 		return "", fmt.Errorf("%q cannot be read: %w", file, err)
 	}
-	offset = len(text.Prefix(content, offset))
-	if page := text.Prefix(content[offset:], l.budget); offset+len(page) < len(content) {
+	offset = len(reply.Prefix(content, offset))
+	if page := reply.Prefix(content[offset:], l.budget); offset+len(page) < len(content) {
 		return fmt.Sprintf("%s\n[partial; continue with offset=%d]", page, offset+len(page)), nil
 	}
 	return content[offset:], nil

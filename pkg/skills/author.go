@@ -14,10 +14,10 @@ import (
 	"strings"
 	"time"
 
+	"github.com/drawbridge-mcp/drawbridge/internal/statefile"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 	"github.com/drawbridge-mcp/drawbridge/policy/gitconfig"
 	"github.com/drawbridge-mcp/drawbridge/policy/sandbox"
-	"github.com/drawbridge-mcp/drawbridge/policy/statefile"
 )
 
 // New makes a skill to start from in a folder that does not exist yet.

@@ -9,9 +9,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
 	"github.com/drawbridge-mcp/drawbridge/pkg/store"
-	"github.com/drawbridge-mcp/drawbridge/pkg/text"
-	"github.com/drawbridge-mcp/drawbridge/pkg/words"
+	"github.com/drawbridge-mcp/drawbridge/pkg/store/fulltext"
 )
 
 const (
@@ -38,7 +38,7 @@ func (s *Skill) about() string {
 	if s.isVeiled() {
 		return s.Name
 	}
-	return text.Prefix(strings.Join(slices.Concat([]string{s.Name, s.Name, s.Description}, s.Triggers), "\n"), longestBody)
+	return reply.Prefix(strings.Join(slices.Concat([]string{s.Name, s.Name, s.Description}, s.Triggers), "\n"), longestBody)
 }
 
 func (f *finder) update(skills []*Skill) error {
@@ -79,7 +79,7 @@ func (f *finder) update(skills []*Skill) error {
 		if id > mostBodies || s.isVeiled() {
 			return ""
 		}
-		return text.Prefix(s.body, longestBody)
+		return reply.Prefix(s.body, longestBody)
 	}))
 	if err == nil {
 		f.indexed, f.isStale = now, false
@@ -104,7 +104,7 @@ func (l *Library) rank(request string, count int) (ranked []*match, err error) {
 			return nil, err
 		}
 	}
-	request = text.Prefix(request, longestRequest)
+	request = reply.Prefix(request, longestRequest)
 	matches, asked := map[int64]*match{}, 0
 	for _, db := range []*store.DB{l.finder.about, l.finder.bodies} {
 		err = errors.Join(err, db.Read(context.Background(), func(tx *store.Tx) error {
@@ -126,7 +126,7 @@ func (l *Library) rank(request string, count int) (ranked []*match, err error) {
 	}
 	byScore := func(a, b *match) int { return cmp.Or(cmp.Compare(b.score, a.score), strings.Compare(a.Name, b.Name)) }
 	slices.SortFunc(ranked, byScore)
-	terms := " " + strings.Join(words.Terms(request), " ") + " "
+	terms := " " + strings.Join(fulltext.Terms(request), " ") + " "
 	for _, m := range ranked[:min(len(ranked), 8)] {
 		m.weigh(terms, asked)
 	}
@@ -143,7 +143,7 @@ func (m *match) weigh(terms string, asked int) {
 	}
 	longest := 0
 	for _, phrase := range phrases {
-		if own := words.Terms(phrase); len(own) > 0 && strings.Contains(terms, " "+strings.Join(own, " ")+" ") {
+		if own := fulltext.Terms(phrase); len(own) > 0 && strings.Contains(terms, " "+strings.Join(own, " ")+" ") {
 			m.score, m.phrases, longest = m.score+phraseWeight*float32(min(len(own), 2)), m.phrases+1, max(longest, len(own))
 		}
 	}

@@ -9,22 +9,24 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/drawbridge-mcp/drawbridge/pkg/text"
-	"github.com/drawbridge-mcp/drawbridge/policy/spelling"
+	"github.com/drawbridge-mcp/drawbridge/internal/lazy"
+	"github.com/drawbridge-mcp/drawbridge/internal/spelling"
+	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
+	"github.com/drawbridge-mcp/drawbridge/pkg/textfile"
 )
 
-var frontMatter = text.LazyPattern(`(?s)^\s*---[ \t]*\n(.*?\n)??(?:---|\.\.\.)[ \t]*(?:\n|$)`)
+var frontMatter = lazy.Regexp(`(?s)^\s*---[ \t]*\n(.*?\n)??(?:---|\.\.\.)[ \t]*(?:\n|$)`)
 
 // parseInstructions takes every field as optional, as Claude Code does.
 func (s *Skill) parseInstructions(data []byte) error {
 	const longestFrontMatter = 64 << 10
-	content, _, err := text.Decode(data)
+	content, _, err := textfile.Decode(data)
 	if err != nil {
 		return fmt.Errorf("%s %w", instructionsFile, err)
 	}
-	content = text.ToLF(content)
+	content = textfile.ToLF(content)
 	fields := map[string]any{}
-	if found := frontMatter().FindStringSubmatch(text.Prefix(content, longestFrontMatter)); found != nil {
+	if found := frontMatter().FindStringSubmatch(reply.Prefix(content, longestFrontMatter)); found != nil {
 		content, fields = content[len(found[0]):], parseFields(found[1])
 	} else if strings.HasPrefix(strings.TrimSpace(content), "---") {
 		return errors.New("its front matter has no closing ---")
@@ -37,13 +39,13 @@ func (s *Skill) parseInstructions(data []byte) error {
 	}
 	firstLine, _, _ := strings.Cut(s.body, "\n")
 	s.Description = strings.TrimSpace(cmp.Or(field("description"), strings.TrimLeft(firstLine, "# ")) + " " + field("whentouse"))
-	s.Category = text.Clip(strings.ToLower(cmp.Or(field("category"), s.Category, "general")), 64)
+	s.Category = reply.Clip(strings.ToLower(cmp.Or(field("category"), s.Category, "general")), 64)
 	s.Triggers = strings.FieldsFunc(field("triggers")+","+field("tags")+","+field("keywords"), func(r rune) bool { return r == ',' })
 	s.onlyByName = strings.EqualFold(field("disablemodelinvocation"), "true")
 	return s.rename(field("name"))
 }
 
-var fieldLine = text.LazyPattern(`^([\w-]+):(.*)$`)
+var fieldLine = lazy.Regexp(`^([\w-]+):(.*)$`)
 
 // parseFields gives the keys as spelling.Key does, with those under metadata among them.
 func parseFields(source string) map[string]any {

@@ -9,12 +9,12 @@ import (
 	"sync"
 	"time"
 
+	"github.com/drawbridge-mcp/drawbridge/internal/spelling"
+	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
 	"github.com/drawbridge-mcp/drawbridge/pkg/skills/engine"
-	"github.com/drawbridge-mcp/drawbridge/pkg/text"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 	"github.com/drawbridge-mcp/drawbridge/policy/approval"
 	"github.com/drawbridge-mcp/drawbridge/policy/audit"
-	"github.com/drawbridge-mcp/drawbridge/policy/spelling"
 )
 
 const (
@@ -143,7 +143,7 @@ type Listed struct {
 
 func (s *Skill) listed() Listed {
 	const longest = 1024
-	l := Listed{s.Name, s.Category, s.Trust, text.Clip(s.Description, longest), s.Manifest != nil, s.Problem, s.Note}
+	l := Listed{s.Name, s.Category, s.Trust, reply.Clip(s.Description, longest), s.Manifest != nil, s.Problem, s.Note}
 	if s.isVeiled() {
 		l.Category, l.Description = Untrusted, "Not shown until the person approves it; apply_skill asks them."
 	}
@@ -172,7 +172,7 @@ func (l *Library) List(category string, offset int) Listing {
 		if listing.Total++; listing.Total <= offset || listing.NextOffset > 0 {
 			continue
 		}
-		if room -= text.JSONSize(listed); room < 0 || len(listing.Skills) == pageSize {
+		if room -= reply.JSONSize(listed); room < 0 || len(listing.Skills) == pageSize {
 			listing.NextOffset = listing.Total - 1
 		} else {
 			listing.Skills = append(listing.Skills, listed)

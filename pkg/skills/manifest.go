@@ -8,8 +8,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/drawbridge-mcp/drawbridge/pkg/text"
-	"github.com/drawbridge-mcp/drawbridge/policy"
+	"github.com/drawbridge-mcp/drawbridge/internal/lazy"
+	"github.com/drawbridge-mcp/drawbridge/pkg/skills/engine"
+	"github.com/drawbridge-mcp/drawbridge/pkg/textfile"
 )
 
 // A code skill's requests, if its manifest names domains and no count, and the most that it can name.
@@ -49,7 +50,7 @@ func (l *List) UnmarshalJSON(data []byte) error {
 
 func parseManifest(data []byte, files Files) (*Manifest, error) {
 	var m Manifest
-	content, _, err := text.Decode(data)
+	content, _, err := textfile.Decode(data)
 	if err == nil {
 		err = json.Unmarshal([]byte(content), &m)
 	}
@@ -83,7 +84,7 @@ func (m *Manifest) statedHash() string {
 }
 
 // within lowers a level's limits to the manifest's.
-func (m *Manifest) within(level policy.SkillLimits) policy.SkillLimits {
+func (m *Manifest) within(level engine.Limits) engine.Limits {
 	const leastMemory = 2 << 20 // the engine does not hold to less
 	if m.Limits.MemoryMB > 0 {
 		level.Memory = max(int64(min(m.Limits.MemoryMB*(1<<20), float64(level.Memory))), leastMemory)
@@ -101,7 +102,7 @@ func (m *Manifest) requests() int {
 	return int(min(max(*m.Limits.Requests, 0), mostRequests))
 }
 
-var readPermission = text.LazyPattern(`(?i)^(?:(?:fs|files?|file_?system)[:._-])?read(?:[_-]files?)?(?::(.+))?$`)
+var readPermission = lazy.Regexp(`(?i)^(?:(?:fs|files?|file_?system)[:._-])?read(?:[_-]files?)?(?::(.+))?$`)
 
 // reads gives the paths and globs that it may read. "**" is all that the policy allows.
 func (m *Manifest) reads() (globs []string) {

@@ -10,7 +10,8 @@ import (
 
 	"github.com/docker/go-units"
 
-	"github.com/drawbridge-mcp/drawbridge/pkg/text"
+	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
+	"github.com/drawbridge-mcp/drawbridge/pkg/textfile"
 	"github.com/drawbridge-mcp/drawbridge/policy/approval"
 )
 
@@ -21,24 +22,26 @@ func (s *Skill) subject() string { return s.Name + " sha256:" + s.hash }
 
 // request tells the person what the skill could do. Every part that the skill wrote is kept to one line.
 func (l *Library) request(s Skill, files Files) approval.Request {
-	list := func(items []string, none string) string { return text.OneLine(cmp.Or(strings.Join(items, ", "), none)) }
-	lines := []string{s.Name + ", in " + text.OneLine(s.Folder), "It says: " + text.OneLine(text.Clip(s.Description, 200))}
+	list := func(items []string, none string) string {
+		return reply.OneLine(cmp.Or(strings.Join(items, ", "), none))
+	}
+	lines := []string{s.Name + ", in " + reply.OneLine(s.Folder), "It says: " + reply.OneLine(reply.Clip(s.Description, 200))}
 	if m := s.Manifest; m == nil {
 		lines = append(lines, "It is instructions, which the model will follow with all of its tools.")
 	} else {
 		limits := l.limitsOf(s)
 		network := "none"
 		if len(m.Limits.Domains) > 0 {
-			network = fmt.Sprintf("%s; %s", list(m.Limits.Domains, ""), text.Count(m.requests(), "request"))
+			network = fmt.Sprintf("%s; %s", list(m.Limits.Domains, ""), reply.Count(m.requests(), "request"))
 		}
 		lines = append(lines,
 			fmt.Sprintf("It is code, and runs within %s and %s.", units.BytesSize(float64(limits.Memory)), limits.Timeout),
-			"Network: "+network, "Reads in the allowed folders: "+list(m.reads(), "none"), "Permissions it names: "+text.Clip(list(m.Permissions, "none"), 200))
+			"Network: "+network, "Reads in the allowed folders: "+list(m.reads(), "none"), "Permissions it names: "+reply.Clip(list(m.Permissions, "none"), 200))
 	}
 	if s.Note != "" {
 		lines = append(lines, "Note: "+s.Note)
 	}
-	lines = append(lines, fmt.Sprintf("A scan of its %s found: %s", text.Count(len(files), "file"), list(Scan(files), "nothing of note")))
+	lines = append(lines, fmt.Sprintf("A scan of its %s found: %s", reply.Count(len(files), "file"), list(Scan(files), "nothing of note")))
 	return approval.Request{
 		Kind: approvalKind, Question: "Approve this skill? The approval lasts until any of its files changes.",
 		Subject: strings.Join(lines, "\n"), Standing: []string{s.subject()}, Lasting: true,
@@ -59,7 +62,7 @@ var dangers = []struct{ name, pattern string }{
 func Scan(files Files) (findings []string) {
 	names, contents := slices.Sorted(maps.Keys(files)), map[string]string{}
 	for _, name := range names {
-		contents[name], _, _ = text.Decode(files[name]) // one that is not text has no lines
+		contents[name], _, _ = textfile.Decode(files[name]) // one that is not text has no lines
 	}
 	for _, danger := range dangers {
 		pattern := regexp.MustCompile(danger.pattern)

@@ -14,8 +14,8 @@ import (
 
 	"aead.dev/minisign"
 
-	"github.com/drawbridge-mcp/drawbridge/pkg/text"
-	"github.com/drawbridge-mcp/drawbridge/policy/statefile"
+	"github.com/drawbridge-mcp/drawbridge/internal/statefile"
+	"github.com/drawbridge-mcp/drawbridge/pkg/textfile"
 )
 
 // A signed skill has the output of sha256sum for all its other files, and minisign's signature of that.
@@ -48,7 +48,7 @@ var errUnsigned = errors.New("it is not signed")
 // verify gives nil only if a trusted key's signature covers every file.
 func (k Keys) verify(files Files) error {
 	var signature minisign.Signature
-	written := bytes.TrimSpace([]byte(text.ToLF(string(files[signatureFile]))))
+	written := bytes.TrimSpace([]byte(textfile.ToLF(string(files[signatureFile]))))
 	if signature.UnmarshalText(written) != nil {
 		return errUnsigned
 	}

@@ -12,7 +12,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/drawbridge-mcp/drawbridge/pkg/text"
+	"github.com/drawbridge-mcp/drawbridge/internal/lazy"
 )
 
 // The levels of trust. Each follows from evidence, and never from what a skill says of itself.
@@ -52,7 +52,7 @@ type Skill struct {
 // isVeiled reports whether its text must be kept from the model.
 func (s *Skill) isVeiled() bool { return s.Trust == Untrusted && !s.approved }
 
-var validName = text.LazyPattern(`^[\pL\pN][\pL\pN._:-]{0,63}$`)
+var validName = lazy.Regexp(`^[\pL\pN][\pL\pN._:-]{0,63}$`)
 
 // tidyName takes "PDF Tools" for pdf-tools.
 func tidyName(name string) string { return strings.Join(strings.Fields(strings.ToLower(name)), "-") }

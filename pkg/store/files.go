@@ -11,7 +11,7 @@ import (
 	"runtime"
 	"time"
 
-	"github.com/drawbridge-mcp/drawbridge/policy/statefile"
+	"github.com/drawbridge-mcp/drawbridge/internal/statefile"
 )
 
 // SQLite keeps two files beside a database: the write-ahead log, and an index of it that holds the locks.

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/drawbridge-mcp/drawbridge/pkg/words"
+	"github.com/drawbridge-mcp/drawbridge/pkg/store/fulltext"
 )
 
 // IndexSchema is the migration that gives a store its index, in version 1.
@@ -35,7 +35,7 @@ const (
 // Of two that match alike, the one with the higher boost ranks higher. A search can keep to one group.
 func (tx *Tx) Index(id int64, text, group string, boost int) {
 	tx.Unindex(id)
-	terms := words.Terms(text)
+	terms := fulltext.Terms(text)
 	if group != "" {
 		terms = append(terms, groupTerm(group))
 	}

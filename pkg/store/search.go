@@ -11,8 +11,8 @@ import (
 	"sync"
 	"unicode/utf8"
 
-	"github.com/drawbridge-mcp/drawbridge/pkg/words"
-	"github.com/drawbridge-mcp/drawbridge/policy/spelling"
+	"github.com/drawbridge-mcp/drawbridge/internal/spelling"
+	"github.com/drawbridge-mcp/drawbridge/pkg/store/fulltext"
 )
 
 const (
@@ -55,7 +55,7 @@ type Answer struct {
 
 // WordsIn gives the bits of the question's words that a text has.
 func (a Answer) WordsIn(text string) (found uint32) {
-	for _, term := range words.Terms(text) {
+	for _, term := range fulltext.Terms(text) {
 		for i, variants := range a.variants {
 			if variants[term] > 0 {
 				found |= 1 << i
@@ -80,7 +80,7 @@ var tallies = sync.Pool{New: func() any { return &tally{} }}
 
 // Search ranks by BM25. A word also matches longer ones, and near misses if no document has it.
 func (tx *Tx) Search(q Question) (a Answer) {
-	asked := words.Question(q.Text)
+	asked := fulltext.Question(q.Text)
 	asked = asked[:min(len(asked), mostWords)]
 	var documents, terms, lastID float64
 	for row := range tx.Rows("SELECT documents, terms, (SELECT coalesce(max(id), 0) FROM index_documents) FROM index_totals") {

@@ -12,7 +12,7 @@ import (
 
 	"modernc.org/sqlite"
 
-	"github.com/drawbridge-mcp/drawbridge/policy/statefile"
+	"github.com/drawbridge-mcp/drawbridge/internal/statefile"
 )
 
 const (

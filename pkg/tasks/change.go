@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
 	"github.com/drawbridge-mcp/drawbridge/pkg/store"
-	"github.com/drawbridge-mcp/drawbridge/pkg/text"
 )
 
 // A Brief names a task.
@@ -26,7 +26,7 @@ func briefs(tx *store.Tx, condition string, args ...any) (found []Brief) {
 	for row := range tx.Rows("SELECT id, title, status FROM tasks WHERE "+condition+" ORDER BY done, priority, deadline, id LIMIT "+fmt.Sprint(mostBriefs), args...) {
 		var b Brief
 		row(&b.ID, &b.Title, &b.Status)
-		b.Title = text.Clip(b.Title, 100)
+		b.Title = reply.Clip(b.Title, 100)
 		found = append(found, b)
 	}
 	return found
@@ -190,7 +190,7 @@ func pathTo(tx *store.Tx, id int64, next []int64, edges string) string {
 	}
 	path = append(path, fmt.Sprint(id))
 	slices.Reverse(path)
-	return text.Clip(strings.Join(path, " → "), 2000)
+	return reply.Clip(strings.Join(path, " → "), 2000)
 }
 
 // A Claim is the task that was taken, or why none was.
@@ -241,8 +241,8 @@ func readyIndex(project string) string {
 
 // fitted cuts only text that is mostly characters which JSON must escape.
 func fitted(whole string, room int) string {
-	for size := text.JSONSize(whole); size > room; size = text.JSONSize(whole) {
-		whole = text.Clip(whole, len(whole)*room/size-len("…")-1)
+	for size := reply.JSONSize(whole); size > room; size = reply.JSONSize(whole) {
+		whole = reply.Clip(whole, len(whole)*room/size-len("…")-1)
 	}
 	return whole
 }
@@ -289,7 +289,7 @@ func whyNotFree(t Task, assignee string) string {
 	case t.Status != Pending:
 		return "is " + t.Status
 	case t.Blockers > 0:
-		return "has " + text.Count(t.Blockers, "open blocker") + ", which get_task names"
+		return "has " + reply.Count(t.Blockers, "open blocker") + ", which get_task names"
 	}
 	return fmt.Sprintf("is in project %q, and assigned to %q", t.Project, t.Assignee)
 }

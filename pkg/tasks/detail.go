@@ -10,10 +10,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/drawbridge-mcp/drawbridge/pkg/jobs"
+	"github.com/drawbridge-mcp/drawbridge/internal/statefile"
+	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
+	"github.com/drawbridge-mcp/drawbridge/pkg/shell/jobs"
 	"github.com/drawbridge-mcp/drawbridge/pkg/store"
-	"github.com/drawbridge-mcp/drawbridge/pkg/text"
-	"github.com/drawbridge-mcp/drawbridge/policy/statefile"
 )
 
 // An Event is a line of a task's history.
@@ -82,21 +82,21 @@ func (s *Service) Get(ctx context.Context, id string, offset int) (d Detail, err
 	if d.History = []Event{}; offset > 0 {
 		d = Detail{Task: d.Task, History: d.History}
 	}
-	for most := mostBriefs / 2; most >= 0 && text.JSONSize(d) > s.budget; most = most/2 - 1 {
+	for most := mostBriefs / 2; most >= 0 && reply.JSONSize(d) > s.budget; most = most/2 - 1 {
 		for _, list := range []*[]Brief{&d.BlockedBy, &d.Blocks, &d.Subtasks} {
 			*list = (*list)[:min(len(*list), max(most-1, 0))]
 		}
 	}
-	room := s.budget - text.JSONSize(d)
+	room := s.budget - reply.JSONSize(d)
 	for _, e := range slices.Backward(events) {
-		if offset > 0 && len(d.History) == 0 && text.JSONSize(e) > room { // or it could never be shown
+		if offset > 0 && len(d.History) == 0 && reply.JSONSize(e) > room { // or it could never be shown
 			e.Change, e.Note = fitted(e.Change, room/2-200), fitted(e.Note, room/2-200)
 		}
-		if room -= text.JSONSize(e); room < 0 && (offset > 0 || len(d.History) > 0) {
+		if room -= reply.JSONSize(e); room < 0 && (offset > 0 || len(d.History) > 0) {
 			d.NextOffset = offset + len(d.History)
 			break
 		} else if room < 0 {
-			e.Change, e.Note = text.Clip(e.Change, 100), text.Clip(e.Note, 100)
+			e.Change, e.Note = reply.Clip(e.Change, 100), reply.Clip(e.Note, 100)
 		}
 		d.History = append(d.History, e)
 	}

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
 	"github.com/drawbridge-mcp/drawbridge/pkg/store"
-	"github.com/drawbridge-mcp/drawbridge/pkg/text"
 )
 
 // Limits in bytes, and in items.
@@ -77,7 +77,7 @@ func (r *row) setPlain(f Fields) (err error) {
 		if *field.to = *field.from; field.limit < longestText {
 			*field.to = oneLine(*field.from)
 		}
-		if len(*field.to) > field.limit || (len(*field.to) > field.limit/6 && text.JSONSize(*field.to) > field.limit*9/8) {
+		if len(*field.to) > field.limit || (len(*field.to) > field.limit/6 && reply.JSONSize(*field.to) > field.limit*9/8) {
 			return tooLong(field.name, field.limit)
 		}
 	}

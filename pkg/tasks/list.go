@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
 	"github.com/drawbridge-mcp/drawbridge/pkg/store"
-	"github.com/drawbridge-mcp/drawbridge/pkg/text"
 )
 
 // DefaultLimit is how many tasks a list has.
@@ -51,7 +51,7 @@ func (s *Service) List(ctx context.Context, f Filter) (l Listing, err error) {
 		// Escapes are rare, so the exact size is worked out only when it could matter.
 		if most := 6*(len(t.Title)+len(t.Project)+len(t.Assignee)+len(strings.Join(t.Labels, " "))) + 300; most*(len(l.Tasks)-i) <= room {
 			room -= most
-		} else if room -= text.JSONSize(t); room < 0 {
+		} else if room -= reply.JSONSize(t); room < 0 {
 			l.Tasks = l.Tasks[:i]
 			break
 		}

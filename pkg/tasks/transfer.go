@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/drawbridge-mcp/drawbridge/pkg/store"
-	"github.com/drawbridge-mcp/drawbridge/pkg/text"
+	"github.com/drawbridge-mcp/drawbridge/pkg/textfile"
 )
 
 const exportVersion = 1
@@ -75,7 +75,7 @@ type Imported struct{ Added, Renumbered, AlreadyThere int }
 func (s *Service) Import(ctx context.Context, content string) (counts Imported, err error) {
 	var records []Record
 	inFile := map[int64]bool{}
-	err = text.JSONLines(content, func(r Record) error {
+	err = textfile.JSONLines(content, func(r Record) error {
 		const largestID = 10_000_000 // the index has a slot for each
 		switch _, err := r.row(); {
 		case r.Version > exportVersion:

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"path/filepath"
 
-	"github.com/drawbridge-mcp/drawbridge/pkg/tree"
+	"github.com/drawbridge-mcp/drawbridge/pkg/files/fstree"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 	"github.com/drawbridge-mcp/drawbridge/policy/audit"
 	"github.com/drawbridge-mcp/drawbridge/policy/redact"
@@ -90,7 +90,7 @@ func (s *Store) erase(ctx context.Context, j *journal, e Entry) error {
 		return err
 	}
 	for _, path := range e.change.keptPaths(s.dir) {
-		if err := tree.Remove(path); err != nil {
+		if err := fstree.Remove(path); err != nil {
 			return err
 		}
 	}

@@ -7,7 +7,7 @@ import (
 	"os"
 	"slices"
 
-	"github.com/drawbridge-mcp/drawbridge/pkg/tree"
+	"github.com/drawbridge-mcp/drawbridge/pkg/files/fstree"
 	"github.com/drawbridge-mcp/drawbridge/policy/nofollow"
 )
 
@@ -46,8 +46,8 @@ func (s *Store) arrivals(c *change) (all []arrival) {
 
 // fingerprintKept returns no fingerprint for a copy that cannot be read, which is then restored without a check.
 func fingerprintKept(path string) (fingerprint string, open []string) {
-	sum := tree.NewPrint()
-	err := tree.Visit(context.Background(), path, func(node tree.Node) error {
+	sum := fstree.NewPrint()
+	err := fstree.Visit(context.Background(), path, func(node fstree.Node) error {
 		if isOpenForWriting(node) {
 			open = append(open, node.Rel)
 			return nil
@@ -60,7 +60,7 @@ func fingerprintKept(path string) (fingerprint string, open []string) {
 	return sum.String(), open
 }
 
-func isOpenForWriting(node tree.Node) bool {
+func isOpenForWriting(node fstree.Node) bool {
 	if !node.Mode.IsRegular() {
 		return false
 	}
@@ -106,8 +106,8 @@ func (tx *Tx) restore(removal *step, kept arrival) error {
 	}
 	now := st.Print
 	if len(kept.Open) > 0 {
-		sum := tree.NewPrint()
-		err := tree.Visit(tx.ctx, slot, func(node tree.Node) error {
+		sum := fstree.NewPrint()
+		err := fstree.Visit(tx.ctx, slot, func(node fstree.Node) error {
 			if slices.Contains(kept.Open, node.Rel) {
 				return nil
 			}
@@ -139,7 +139,7 @@ func (s *Store) findOtherNames(ctx context.Context, wanted map[string]nofollow.I
 	found, visited, stop := map[string]string{}, 0, errors.New("the search is over")
 	for _, root := range s.policy.Roots() {
 		// A link that is not found again leaves a whole copy, so no error matters here.
-		_ = tree.Visit(ctx, root.Path, func(node tree.Node) error {
+		_ = fstree.Visit(ctx, root.Path, func(node fstree.Node) error {
 			path := node.Dir.Join(node.Name)
 			if rel, isWanted := missing[node.ID()]; isWanted && s.policy.CheckWrite(path, false) == nil {
 				found[rel] = path

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/drawbridge-mcp/drawbridge/pkg/tree"
+	"github.com/drawbridge-mcp/drawbridge/pkg/files/fstree"
 	"github.com/drawbridge-mcp/drawbridge/policy/audit"
 	"github.com/drawbridge-mcp/drawbridge/policy/redact"
 )
@@ -82,7 +82,7 @@ func (s *Store) rollBack(c *change, begun []*step) error {
 	for _, st := range c.Steps {
 		err = errors.Join(err, s.settle(st))
 		if st.Op == opCreate {
-			err = errors.Join(err, tree.Remove(st.From))
+			err = errors.Join(err, fstree.Remove(st.From))
 		}
 		for _, b := range []*blob{st.Old, st.New} {
 			if b != nil && b.Slot != "" {

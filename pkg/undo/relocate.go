@@ -8,8 +8,8 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/drawbridge-mcp/drawbridge/pkg/text"
-	"github.com/drawbridge-mcp/drawbridge/pkg/tree"
+	"github.com/drawbridge-mcp/drawbridge/pkg/files/fstree"
+	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
 	"github.com/drawbridge-mcp/drawbridge/policy/nofollow"
 )
 
@@ -66,7 +66,7 @@ func (s *Store) relocate(ctx context.Context, st *step, r route) error {
 	if err := rename(r.from, r.to); !nofollow.CrossesDevices(err) {
 		return err
 	}
-	copier := tree.Copier{AsMove: true, Rejoin: s.findOtherNames(ctx, st.rejoin)}
+	copier := fstree.Copier{AsMove: true, Rejoin: s.findOtherNames(ctx, st.rejoin)}
 	receipt, err := copier.Copy(ctx, r.from, r.staged)
 	if err != nil {
 		return err
@@ -105,7 +105,7 @@ func putBack(temp, path string) (string, error) {
 func keepBeside(temp, path string) (string, error) {
 	const longestStem = 200
 	mark := strings.TrimPrefix(newTemp(), tempPrefix)
-	kept := filepath.Join(filepath.Dir(path), text.Prefix(filepath.Base(path), longestStem)+".kept-"+mark)
+	kept := filepath.Join(filepath.Dir(path), reply.Prefix(filepath.Base(path), longestStem)+".kept-"+mark)
 	return kept, rename(temp, kept)
 }
 
@@ -147,7 +147,7 @@ func (r route) settle() error {
 		return err
 	}
 	if !aside {
-		return tree.Remove(r.staged)
+		return fstree.Remove(r.staged)
 	}
 	arrived, err := exists(r.to)
 	staged, stagedErr := exists(r.staged)
@@ -155,7 +155,7 @@ func (r route) settle() error {
 		return err
 	}
 	if arrived && !staged {
-		allGone, err := tree.Receipt{}.RemoveOriginal(r.aside, r.to)
+		allGone, err := fstree.Receipt{}.RemoveOriginal(r.aside, r.to)
 		if err != nil || allGone {
 			return err
 		}
@@ -166,7 +166,7 @@ func (r route) settle() error {
 	if err != nil {
 		return err
 	}
-	if err := tree.Remove(r.staged); err != nil || now == r.from {
+	if err := fstree.Remove(r.staged); err != nil || now == r.from {
 		return err
 	}
 	return &keptError{path: r.from, kept: now}
@@ -186,7 +186,7 @@ func (s *Store) relocationState(st *step) (state, error) {
 	case !arrived:
 		return overtaken, nil
 	case st.Op == opCreate: // taking it back erases it, so it must be ours
-		if now, err := tree.Fingerprint(context.Background(), to); err != nil || now != st.Print {
+		if now, err := fstree.Fingerprint(context.Background(), to); err != nil || now != st.Print {
 			return overtaken, nil //nolint:nilerr // what cannot be read is left alone
 		}
 	}

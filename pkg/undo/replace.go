@@ -7,10 +7,10 @@ import (
 	"os"
 	"time"
 
-	"github.com/drawbridge-mcp/drawbridge/pkg/tree"
+	"github.com/drawbridge-mcp/drawbridge/internal/statefile"
+	"github.com/drawbridge-mcp/drawbridge/pkg/files/fstree"
 	"github.com/drawbridge-mcp/drawbridge/policy/audit"
 	"github.com/drawbridge-mcp/drawbridge/policy/nofollow"
-	"github.com/drawbridge-mcp/drawbridge/policy/statefile"
 )
 
 // errNoExchange makes a change start again, and write in place on that drive. A plain rename would erase, unseen,
@@ -170,7 +170,7 @@ func (f *File) appendBytes(data []byte) error {
 // settleReplacement clears a rewrite's temporary names. After a crash one of them may hold a save that the exchange
 // displaced, which is then kept.
 func (s *Store) settleReplacement(st *step) error {
-	if err := tree.Remove(st.beside(st.Path, revertSuffix+".new")); err != nil {
+	if err := fstree.Remove(st.beside(st.Path, revertSuffix+".new")); err != nil {
 		return err
 	}
 	path := st.beside(st.Path, ".new")

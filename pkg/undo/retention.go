@@ -6,7 +6,7 @@ import (
 
 	"github.com/docker/go-units"
 
-	"github.com/drawbridge-mcp/drawbridge/pkg/tree"
+	"github.com/drawbridge-mcp/drawbridge/pkg/files/fstree"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 )
 
@@ -56,7 +56,7 @@ func (s *Store) makeRoom(ctx context.Context, j *journal, tx *Tx) (used int64, e
 		}
 		size, err := sizeOf(ctx, oldest.path)
 		if err == nil {
-			err = tree.Remove(oldest.path)
+			err = fstree.Remove(oldest.path)
 		}
 		if err != nil {
 			return 0, err
@@ -81,7 +81,7 @@ func refuseFull(used, need, limit int64) error {
 }
 
 func sizeOf(ctx context.Context, path string) (size int64, err error) {
-	err = tree.Visit(ctx, path, func(node tree.Node) error {
+	err = fstree.Visit(ctx, path, func(node fstree.Node) error {
 		size += node.Room()
 		return nil
 	})

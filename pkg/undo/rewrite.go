@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/drawbridge-mcp/drawbridge/pkg/text"
+	"github.com/drawbridge-mcp/drawbridge/pkg/textfile"
 	"github.com/drawbridge-mcp/drawbridge/policy/audit"
 )
 
@@ -30,7 +30,7 @@ func (tx *Tx) rewrite(file *File, data []byte) error {
 		Op: opRewrite, Path: file.Path, Size: int64(len(data)), file: file, data: data,
 		Before: audit.DigestOf(file.Data).SHA256, After: audit.DigestOf(data).SHA256,
 	}
-	st.Head, st.Tail = text.CommonEnds(file.Data, data)
+	st.Head, st.Tail = textfile.CommonEnds(file.Data, data)
 	_, noExchange := tx.store.noExchange.Load(file.info.Device)
 	if noExchange || st.appends(file.Data) || !file.dir.Replaceable(file.handle, file.info) {
 		if len(data) != len(file.Data) {

@@ -11,8 +11,8 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"github.com/drawbridge-mcp/drawbridge/pkg/tree"
-	"github.com/drawbridge-mcp/drawbridge/policy/statefile"
+	"github.com/drawbridge-mcp/drawbridge/internal/statefile"
+	"github.com/drawbridge-mcp/drawbridge/pkg/files/fstree"
 )
 
 // A Staged is a copy under a temporary name near its destination. It is made
@@ -46,7 +46,7 @@ func (s *Store) StageCopy(ctx context.Context, from, to string, progress func(by
 	if err := errors.Join(staged.lock.Lock(), os.WriteFile(staged.note, []byte(path), statefile.FileMode)); err != nil {
 		return nil, errors.Join(unusable(err), staged.Discard())
 	}
-	copier := tree.Copier{Progress: progress, Check: func(node tree.Node) error {
+	copier := fstree.Copier{Progress: progress, Check: func(node fstree.Node) error {
 		if err := s.checkHidden(node, from); err != nil {
 			return err
 		}
@@ -54,7 +54,7 @@ func (s *Store) StageCopy(ctx context.Context, from, to string, progress func(by
 	}}
 	if _, err = copier.Copy(ctx, from, path); err == nil {
 		s.reached("copy staged")
-		staged.print, err = tree.Fingerprint(ctx, path)
+		staged.print, err = fstree.Fingerprint(ctx, path)
 	}
 	if err != nil {
 		return nil, errors.Join(stepError(&step{Path: to}, err), staged.Discard())
@@ -64,7 +64,7 @@ func (s *Store) StageCopy(ctx context.Context, from, to string, progress func(by
 
 // Discard erases the copy unless it was adopted.
 func (st *Staged) Discard() error {
-	err := tree.Remove(st.path)
+	err := fstree.Remove(st.path)
 	if err == nil {
 		err = ignoreMissing(os.Remove(st.note))
 	}

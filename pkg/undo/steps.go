@@ -5,8 +5,8 @@ import (
 	"errors"
 	"io/fs"
 
+	"github.com/drawbridge-mcp/drawbridge/internal/statefile"
 	"github.com/drawbridge-mcp/drawbridge/policy/nofollow"
-	"github.com/drawbridge-mcp/drawbridge/policy/statefile"
 )
 
 // The modes of new files and folders, before the umask.

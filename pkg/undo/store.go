@@ -12,11 +12,11 @@ import (
 	"sync"
 	"time"
 
-	"github.com/drawbridge-mcp/drawbridge/pkg/tree"
+	"github.com/drawbridge-mcp/drawbridge/internal/statefile"
+	"github.com/drawbridge-mcp/drawbridge/pkg/files/fstree"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 	"github.com/drawbridge-mcp/drawbridge/policy/audit"
 	"github.com/drawbridge-mcp/drawbridge/policy/redact"
-	"github.com/drawbridge-mcp/drawbridge/policy/statefile"
 )
 
 // A Store is the undo store in DRAWBRIDGE_HOME, as one policy may use it. It is
@@ -245,7 +245,7 @@ func incomplete(j *journal, cause, rollBackErr error) error {
 
 // stepError names the person's path, not a temporary one.
 func stepError(st *step, err error) error {
-	if _, isBusy := errors.AsType[*tree.BusyError](err); isBusy && st.Op == opMove {
+	if _, isBusy := errors.AsType[*fstree.BusyError](err); isBusy && st.Op == opMove {
 		return fmt.Errorf("%q could not be moved: %w", st.From, err)
 	}
 	if inner, isPath := errors.AsType[*fs.PathError](err); isPath && (strings.Contains(inner.Path, tempPrefix) || inner.Path == st.Path) {

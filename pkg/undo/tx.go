@@ -8,8 +8,8 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/drawbridge-mcp/drawbridge/pkg/text"
-	"github.com/drawbridge-mcp/drawbridge/pkg/tree"
+	"github.com/drawbridge-mcp/drawbridge/pkg/files/fstree"
+	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 	"github.com/drawbridge-mcp/drawbridge/policy/audit"
 	"github.com/drawbridge-mcp/drawbridge/policy/nofollow"
@@ -57,7 +57,7 @@ func (tx *Tx) Remarks() (remarks string) {
 			remarks += fmt.Sprintf("\n[what was saved meanwhile, or could not be removed, is still at %q]", st.leftAt)
 		}
 		if n := len(st.splitLinks); n > 0 && st.Op != opRestore {
-			remarks += fmt.Sprintf("\n[%s had a hard link that cannot follow to another drive]", text.Count(n, "file"))
+			remarks += fmt.Sprintf("\n[%s had a hard link that cannot follow to another drive]", reply.Count(n, "file"))
 		}
 	}
 	return remarks
@@ -147,7 +147,7 @@ func (tx *Tx) Create(path string, data []byte) error {
 		return err
 	}
 	tx.add(&step{
-		Op: opCreate, Path: path, From: staged, Print: tree.FingerprintOf(data),
+		Op: opCreate, Path: path, From: staged, Print: fstree.FingerprintOf(data),
 		After: audit.DigestOf(data).SHA256, Size: int64(len(data)), data: data,
 	})
 	return nil
@@ -164,7 +164,7 @@ func (tx *Tx) Adopt(staged *Staged) error {
 
 // Remove takes a file, a link or a whole folder into the store.
 func (tx *Tx) Remove(path string) error {
-	err := tree.Visit(tx.ctx, path, func(node tree.Node) error {
+	err := fstree.Visit(tx.ctx, path, func(node fstree.Node) error {
 		tx.cost += node.Room()
 		return tx.store.checkNode(node, path)
 	})
@@ -184,8 +184,8 @@ func (tx *Tx) Move(from, to string) error {
 
 // bring plans a step that moves the tree at source to its Path. All in the tree must be writable under each of tops.
 func (tx *Tx) bring(st *step, source string, tops ...string) error {
-	fingerprint := tree.NewPrint()
-	err := tree.Visit(tx.ctx, source, func(node tree.Node) error {
+	fingerprint := fstree.NewPrint()
+	err := fstree.Visit(tx.ctx, source, func(node fstree.Node) error {
 		if err := tx.store.checkNode(node, tops...); err != nil {
 			return err
 		}
@@ -210,7 +210,7 @@ func (tx *Tx) Respell(from, to string) error {
 }
 
 // checkNode refuses a node that may not be written where it would be under each of tops.
-func (s *Store) checkNode(node tree.Node, tops ...string) error {
+func (s *Store) checkNode(node fstree.Node, tops ...string) error {
 	for _, top := range tops {
 		if err := s.checkHidden(node, top); err != nil {
 			return err
@@ -223,7 +223,7 @@ func (s *Store) checkNode(node tree.Node, tops ...string) error {
 }
 
 // checkHidden does not name what it finds, since a denied file's name is hidden too.
-func (s *Store) checkHidden(node tree.Node, top string) error {
+func (s *Store) checkHidden(node fstree.Node, top string) error {
 	if node.Rel != "" && s.policy.Hides(filepath.Join(top, node.Rel)) {
 		return policy.Refuse("%q holds, or would hold, something that is denied to every tool; take what else is in it one by one", top)
 	}

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/drawbridge-mcp/drawbridge/pkg/tree"
+	"github.com/drawbridge-mcp/drawbridge/pkg/files/fstree"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 	"github.com/drawbridge-mcp/drawbridge/policy/audit"
 	"github.com/drawbridge-mcp/drawbridge/policy/nofollow"
@@ -182,7 +182,7 @@ func (tx *Tx) unchanged(st *step) error {
 		_, err := tx.openAsLeft(st)
 		return err
 	}
-	now, err := tree.Fingerprint(tx.ctx, st.Path)
+	now, err := fstree.Fingerprint(tx.ctx, st.Path)
 	if err == nil && now != st.Print {
 		return changedSince(st.Path)
 	}

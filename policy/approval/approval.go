@@ -17,9 +17,9 @@ import (
 	"time"
 	"unicode"
 
+	"github.com/drawbridge-mcp/drawbridge/internal/statefile"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 	"github.com/drawbridge-mcp/drawbridge/policy/audit"
-	"github.com/drawbridge-mcp/drawbridge/policy/statefile"
 )
 
 // A Request is an act that needs the person.

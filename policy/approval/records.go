@@ -13,10 +13,10 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/drawbridge-mcp/drawbridge/internal/statefile"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 	"github.com/drawbridge-mcp/drawbridge/policy/audit"
 	"github.com/drawbridge-mcp/drawbridge/policy/redact"
-	"github.com/drawbridge-mcp/drawbridge/policy/statefile"
 )
 
 const (

@@ -8,7 +8,7 @@ import (
 	"os"
 	"time"
 
-	"github.com/drawbridge-mcp/drawbridge/policy/statefile"
+	"github.com/drawbridge-mcp/drawbridge/internal/statefile"
 )
 
 // A span is the part of a chain file, from an offset on, in which this process has entries that may not be on disk.

@@ -9,7 +9,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"github.com/drawbridge-mcp/drawbridge/policy/statefile"
+	"github.com/drawbridge-mcp/drawbridge/internal/statefile"
 )
 
 // A writer is the end of the chain, while the lock is held.

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/drawbridge-mcp/drawbridge/internal/statefile"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 	"github.com/drawbridge-mcp/drawbridge/policy/gitconfig"
-	"github.com/drawbridge-mcp/drawbridge/policy/statefile"
 )
 
 const gitConfigName = ".gitconfig"

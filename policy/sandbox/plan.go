@@ -53,7 +53,7 @@ func (e *enclosure) basePlan(mechanism string, l login) plan {
 			base.add(root.Given, grant{Path: root.Path, Writable: !f.readOnly && p.CouldBeWritten(filepath.Join(root.Path, "new", "file"))})
 		}
 	}
-	for _, place := range slices.Concat(readable(p, l), copyGitSettings(p, base.Temp)) {
+	for _, place := range slices.Concat(readable(p, l, f.programs), copyGitSettings(p, base.Temp)) {
 		if target := policy.RealPath(place); isGrantable(p, place) && !p.InWritableRoot(target) {
 			base.add(place, grant{Path: target})
 		}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/drawbridge-mcp/drawbridge/internal/catalog"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 )
 
@@ -34,11 +35,11 @@ var toolchains = strings.Fields(`
 var installationMarks = []string{"conda-meta", "pyvenv.cfg", "pkg/tool", "lib/node_modules", "lib/rustlib", "lib/modules", "libexec"}
 
 // readable gives the places outside the allowed folders that commands need. Some may not exist.
-func readable(p *policy.Policy, l login) []string {
+func readable(p *policy.Policy, l login, programs []string) []string {
 	home, _ := os.UserHomeDir()
 	self, _ := os.Executable()
 	places := slices.Concat(strings.Fields(systemFolders[runtime.GOOS]), p.SkillsPath, []string{self, goSettingsFile(), goModuleCache(l)})
-	for _, name := range []string{policy.Runner, policy.Finder} {
+	for _, name := range []string{catalog.Runner, catalog.Finder} {
 		if helper, err := FindHelper(p, name); err == nil {
 			places = append(places, helper)
 		}
@@ -56,10 +57,8 @@ func readable(p *policy.Policy, l login) []string {
 		places = append(places, filepath.Join(l.get("CARGO_HOME"), part))
 	}
 	folders := slices.Clone(l.path)
-	for _, server := range p.LanguageServers {
-		if len(server.Command) > 0 && filepath.IsAbs(server.Command[0]) {
-			folders = append(folders, filepath.Dir(server.Command[0]))
-		}
+	for _, program := range programs {
+		folders = append(folders, filepath.Dir(program))
 	}
 	for _, folder := range folders {
 		places = append(places, folder)

@@ -45,6 +45,8 @@ func (s Status) Fenced() bool { return s.Mechanism != Off && s.Mechanism != None
 type Fence struct {
 	policy   *policy.Policy
 	readOnly bool
+	// programs are shown with their installations, beyond those on PATH.
+	programs []string
 	// landlockLimit, if set, is the newest version of Landlock to use.
 	landlockLimit int
 	login         func() login
@@ -63,9 +65,10 @@ func New(p *policy.Policy) *Fence {
 }
 
 // NewReadOnly makes a fence in which the allowed folders are only read, whatever the policy allows.
-func NewReadOnly(p *policy.Policy) *Fence {
+// It also shows these programs, given by their full paths, with their installations.
+func NewReadOnly(p *policy.Policy, programs ...string) *Fence {
 	f := New(p)
-	f.readOnly = true
+	f.readOnly, f.programs = true, programs
 	return f
 }
 

@@ -15,8 +15,8 @@ import (
 	"github.com/docker/go-units"
 	"github.com/gofrs/flock"
 
+	"github.com/drawbridge-mcp/drawbridge/internal/statefile"
 	"github.com/drawbridge-mcp/drawbridge/policy"
-	"github.com/drawbridge-mcp/drawbridge/policy/statefile"
 )
 
 // scratch is the two folders that commands have to themselves. The temporary one lasts as long as the fence. The build

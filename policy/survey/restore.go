@@ -10,9 +10,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/drawbridge-mcp/drawbridge/internal/statefile"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 	"github.com/drawbridge-mcp/drawbridge/policy/nofollow"
-	"github.com/drawbridge-mcp/drawbridge/policy/statefile"
 )
 
 // restore makes what is there now match a snapshot, and reports whether it could.

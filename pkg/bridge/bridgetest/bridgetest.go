@@ -23,14 +23,14 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/mark3labs/mcp-go/client"
+	mcpclient "github.com/mark3labs/mcp-go/client"
 	"github.com/mark3labs/mcp-go/client/transport"
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/tidwall/gjson"
 
 	"github.com/drawbridge-mcp/drawbridge/internal/testkit"
-	"github.com/drawbridge-mcp/drawbridge/pkg/bridge"
-	"github.com/drawbridge-mcp/drawbridge/pkg/bridge/launch"
+	"github.com/drawbridge-mcp/drawbridge/pkg/bridge/client"
+	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
 	"github.com/drawbridge-mcp/drawbridge/policy/audit"
 )
 
@@ -67,7 +67,7 @@ type Args = map[string]any
 // A Bridge is a running bridge, in a world of its own.
 type Bridge struct {
 	*testkit.World
-	*launch.Session
+	*client.Session
 	Process *os.Process
 
 	killed bool
@@ -98,9 +98,9 @@ func Command(w *testkit.World, wrapper []string, env ...string) *exec.Cmd {
 }
 
 // Connect starts a command in a protocol version. When the test ends, the bridge must exit cleanly.
-func Connect(w *testkit.World, cmd *exec.Cmd, protocolVersion string, options ...client.ClientOption) *Bridge {
+func Connect(w *testkit.World, cmd *exec.Cmd, protocolVersion string, options ...mcpclient.ClientOption) *Bridge {
 	w.T.Helper()
-	session, err := launch.Start(w.T.Context(), cmd, protocolVersion, options...)
+	session, err := client.Start(w.T.Context(), cmd, protocolVersion, options...)
 	testkit.Check(w.T, err)
 	b := &Bridge{World: w, Session: session, Process: cmd.Process}
 	w.T.Cleanup(func() {
@@ -121,7 +121,7 @@ func (p Person) Elicit(_ context.Context, request mcp.ElicitationRequest) (*mcp.
 }
 
 // Option gives the option for Connect with which the client shows its forms to this person.
-func (p Person) Option() client.ClientOption { return client.WithElicitationHandler(p) }
+func (p Person) Option() mcpclient.ClientOption { return mcpclient.WithElicitationHandler(p) }
 
 // Kill ends the bridge with no warning.
 func (b *Bridge) Kill() {
@@ -131,13 +131,13 @@ func (b *Bridge) Kill() {
 }
 
 // Try calls a tool, which may fail. Its reply must be within the limit.
-func (b *Bridge) Try(tool string, args Args) launch.Result {
+func (b *Bridge) Try(tool string, args Args) client.Result {
 	b.T.Helper()
 	result, err := b.Call(b.T.Context(), tool, args)
 	if err != nil {
 		b.T.Fatalf("%s: %v\n%s", tool, err, b.Stderr())
 	}
-	if size := len(result.Text()); size > bridge.MaxReply {
+	if size := len(result.Text()); size > reply.MaxSize {
 		b.T.Fatalf("%s answered with %d bytes", tool, size)
 	}
 	return result
@@ -294,4 +294,4 @@ func (m Model) CreateMessage(_ context.Context, request mcp.CreateMessageRequest
 }
 
 // Option gives the option for Connect with which the client lends this model.
-func (m Model) Option() client.ClientOption { return client.WithSamplingHandler(m) }
+func (m Model) Option() mcpclient.ClientOption { return mcpclient.WithSamplingHandler(m) }

@@ -10,10 +10,10 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/drawbridge-mcp/drawbridge/internal/statefile"
+	"github.com/drawbridge-mcp/drawbridge/internal/version"
 	"github.com/drawbridge-mcp/drawbridge/pkg/compliance/scanners/wire"
-	"github.com/drawbridge-mcp/drawbridge/pkg/version"
 	"github.com/drawbridge-mcp/drawbridge/policy/nofollow"
-	"github.com/drawbridge-mcp/drawbridge/policy/statefile"
 )
 
 // A cache has gitleaks's verdict on each file of a repository. It is in the state folder, where no tool can forge a clean one.

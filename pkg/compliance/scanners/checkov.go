@@ -12,8 +12,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/drawbridge-mcp/drawbridge/pkg/text"
-	"github.com/drawbridge-mcp/drawbridge/policy"
+	"github.com/drawbridge-mcp/drawbridge/internal/lazy"
+	"github.com/drawbridge-mcp/drawbridge/pkg/compliance/scanners/commands"
 )
 
 // A check has none of the fields in which checkov quotes a file.
@@ -42,7 +42,7 @@ func (s *scan) checkov(ctx context.Context) error {
 	if len(files) == 0 {
 		return nil
 	}
-	y, err := s.openYard(ctx, policy.Checkov)
+	y, err := s.openYard(ctx, commands.Checkov)
 	if err != nil {
 		return err
 	}
@@ -61,7 +61,7 @@ func (s *scan) checkov(ctx context.Context) error {
 	if home, _ := os.UserHomeDir(); runtime.GOOS == "linux" && !s.policy.CouldBeWritten(filepath.Join(home, ".local", "lib", "x")) {
 		y.env = append(y.env, "PYTHONUSERBASE="+filepath.Join(home, ".local"))
 	}
-	output, end, err := y.run(ctx, policy.Checkov, y.inside("empty"), "")
+	output, end, err := y.run(ctx, commands.Checkov, y.inside("empty"), "")
 	if err != nil {
 		return err
 	}
@@ -79,8 +79,8 @@ func (s *scan) checkov(ctx context.Context) error {
 
 var (
 	// The key of a for_each is any value, and so may be a secret.
-	instanceKey, plainKey = text.LazyPattern(`\[".*?"\]`), text.LazyPattern(`^\["[a-z][a-z_-]{0,15}\d?[a-z]?"\]$`)
-	stepNumber            = text.LazyPattern(`steps\[\d+\]`)
+	instanceKey, plainKey = lazy.Regexp(`\[".*?"\]`), lazy.Regexp(`^\["[a-z][a-z_-]{0,15}\d?[a-z]?"\]$`)
+	stepNumber            = lazy.Regexp(`steps\[\d+\]`)
 )
 
 func (s *scan) readCheckov(reports []checkovReport, files map[string]string) {

@@ -12,7 +12,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/drawbridge-mcp/drawbridge/pkg/text"
+	"github.com/drawbridge-mcp/drawbridge/internal/lazy"
 )
 
 // A file whose name checkov does not know is copied under one that it does.
@@ -21,11 +21,11 @@ const asDockerfile, asTerraform = ".drawbridge.Dockerfile", ".drawbridge.tf"
 var originalOf = strings.NewReplacer(asDockerfile, "", asTerraform, "").Replace
 
 var (
-	knownName     = text.LazyPattern(`(?:\.(?:tf|tfvars|tf\.json|tfvars\.json|bicep)|(?:^|/)(?:Dockerfile|\.github/workflows/[^/]*\.ya?ml|\.gitlab-ci\.ya?ml|serverless\.ya?ml))$`)
-	fromLine      = text.LazyPattern(`^(?:\s|#.*|(?i:ARG)\s.*)*(?i:FROM)\s+(?:--\S+\s+)*\S+(?:[ \t]+(?i:AS)\s+\S+)?[ \t]*(?:\n|$)`)
-	apiVersionKey = text.LazyPattern(`(?m)^(?:apiVersion\s*:|\{?\s{0,8}"apiVersion"\s*:)`)
-	templateMark  = text.LazyPattern(`AWSTemplateFormatVersion|Type["']?\s*:\s*["']?AWS::|[dD]eploymentTemplate\.json`)
-	yamlLine      = text.LazyPattern(`line \d+`)
+	knownName     = lazy.Regexp(`(?:\.(?:tf|tfvars|tf\.json|tfvars\.json|bicep)|(?:^|/)(?:Dockerfile|\.github/workflows/[^/]*\.ya?ml|\.gitlab-ci\.ya?ml|serverless\.ya?ml))$`)
+	fromLine      = lazy.Regexp(`^(?:\s|#.*|(?i:ARG)\s.*)*(?i:FROM)\s+(?:--\S+\s+)*\S+(?:[ \t]+(?i:AS)\s+\S+)?[ \t]*(?:\n|$)`)
+	apiVersionKey = lazy.Regexp(`(?m)^(?:apiVersion\s*:|\{?\s{0,8}"apiVersion"\s*:)`)
+	templateMark  = lazy.Regexp(`AWSTemplateFormatVersion|Type["']?\s*:\s*["']?AWS::|[dD]eploymentTemplate\.json`)
+	yamlLine      = lazy.Regexp(`line \d+`)
 )
 
 // infrastructure gives the files that checkov is to check, by their copies' paths. It leaves out checkov's own config, which can run code.

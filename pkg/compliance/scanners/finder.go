@@ -9,8 +9,9 @@ import (
 	"io"
 	"sync"
 
+	"github.com/drawbridge-mcp/drawbridge/internal/catalog"
+	"github.com/drawbridge-mcp/drawbridge/pkg/compliance/scanners/commands"
 	"github.com/drawbridge-mcp/drawbridge/pkg/compliance/scanners/wire"
-	"github.com/drawbridge-mcp/drawbridge/policy"
 	"github.com/drawbridge-mcp/drawbridge/policy/sandbox"
 )
 
@@ -42,10 +43,10 @@ func (f *finder) start(ctx context.Context) error {
 	go func() {
 		end, err := attend(ctx, process, f.listen)
 		f.mu.Lock()
-		f.Started = append(f.Started, Started{ScannerCommand: policy.ScannerCommand{Line: policy.Finder}, Sandbox: status.Mechanism, ExitCode: end.code})
+		f.Started = append(f.Started, Started{Command: commands.Command{Line: catalog.Finder}, Sandbox: status.Mechanism, ExitCode: end.code})
 		f.mu.Unlock()
 		if err == nil && end.code != 0 {
-			err = fmt.Errorf("%s ended with code %d", policy.Finder, end.code) // what a crash prints could quote a file
+			err = fmt.Errorf("%s ended with code %d", catalog.Finder, end.code) // what a crash prints could quote a file
 		}
 		f.ended <- err
 	}()
@@ -93,7 +94,7 @@ func (f *finder) finish() (*wire.Ready, error) {
 		return nil, err
 	}
 	for range f.waiting.Range {
-		return nil, errors.New(policy.Finder + " ended before it had checked every file")
+		return nil, errors.New(catalog.Finder + " ended before it had checked every file")
 	}
 	return &f.ready, nil
 }

@@ -11,15 +11,16 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/drawbridge-mcp/drawbridge/pkg/compliance/scanners/commands"
 	"github.com/drawbridge-mcp/drawbridge/pkg/compliance/scanners/wire"
-	"github.com/drawbridge-mcp/drawbridge/pkg/text"
+	"github.com/drawbridge-mcp/drawbridge/pkg/textfile"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 	"github.com/drawbridge-mcp/drawbridge/policy/sandbox"
 )
 
 // askGit gives the lines of an answer about a repository, or none. These commands run nothing of the repository's.
 func askGit(ctx context.Context, p *policy.Policy, root, command string) []string {
-	git, err := sandbox.OwnCommand(ctx, p, policy.ScannerCommands()[command].Argv())
+	git, err := sandbox.OwnCommand(ctx, p, commands.All()[command].Argv())
 	if err != nil {
 		return nil
 	}
@@ -28,7 +29,7 @@ func askGit(ctx context.Context, p *policy.Policy, root, command string) []strin
 	if err != nil {
 		return nil
 	}
-	return strings.Split(strings.TrimSpace(text.ToLF(string(output))), "\n")
+	return strings.Split(strings.TrimSpace(textfile.ToLF(string(output))), "\n")
 }
 
 // Git is what git says of the repository that a folder is in.
@@ -44,17 +45,17 @@ type Git struct {
 
 // AskGit gives nil if git is missing, or the folder is in no repository whose data the policy lets it read.
 func AskGit(ctx context.Context, p *policy.Policy, root string) *Git {
-	lines := askGit(ctx, p, root, policy.GitFolder)
+	lines := askGit(ctx, p, root, commands.GitFolder)
 	if len(lines) != 3 || p.CheckRead(policy.RealPath(filepath.Clean(lines[0]))) != nil {
 		return nil
 	}
-	g := &Git{Top: policy.RealPath(filepath.Clean(lines[1])), Shallow: lines[2] == "true", Commit: strings.Join(askGit(ctx, p, root, policy.GitCommit), ""), Remotes: map[string]string{}}
+	g := &Git{Top: policy.RealPath(filepath.Clean(lines[1])), Shallow: lines[2] == "true", Commit: strings.Join(askGit(ctx, p, root, commands.GitCommit), ""), Remotes: map[string]string{}}
 	for _, folder := range []string{lines[0], lines[1], root} {
 		if folder = policy.RealPath(filepath.Clean(folder)); p.CheckRead(folder) == nil {
 			g.Folders = append(g.Folders, folder)
 		}
 	}
-	for _, line := range askGit(ctx, p, root, policy.GitRemotes) {
+	for _, line := range askGit(ctx, p, root, commands.GitRemotes) {
 		key, url, _ := strings.Cut(line, " ")
 		g.Remotes[strings.TrimSuffix(strings.TrimPrefix(key, "remote."), ".url")] = url
 	}
@@ -69,12 +70,12 @@ func (s *scan) inHistory(ctx context.Context, f *finder) (all []placed, err erro
 	if git.Shallow {
 		s.gap("", "the clone is shallow, so older commits were not checked; git fetch --unshallow gets them")
 	}
-	y, err := s.openYard(ctx, policy.GitHistory, git.Folders...)
+	y, err := s.openYard(ctx, commands.GitHistory, git.Folders...)
 	if err != nil {
 		return nil, err
 	}
 	defer y.close()
-	end, err := y.stream(ctx, policy.GitHistory, s.tree.root, "", func(log io.Reader) error {
+	end, err := y.stream(ctx, commands.GitHistory, s.tree.root, "", func(log io.Reader) error {
 		return additions(log, int(s.policy.MaxFileSize), func(piece wire.Piece, isWhole bool) error {
 			if !s.tree.scope.Has(piece.Path) || s.policy.CheckRead(filepath.Join(s.tree.root, piece.Path)) != nil {
 				return nil //nolint:nilerr // a denied file stays hidden in the history too

@@ -15,7 +15,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/drawbridge-mcp/drawbridge/pkg/text"
+	"github.com/drawbridge-mcp/drawbridge/internal/lazy"
+	"github.com/drawbridge-mcp/drawbridge/pkg/compliance/scanners/commands"
+	"github.com/drawbridge-mcp/drawbridge/pkg/textfile"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 )
 
@@ -27,7 +29,7 @@ func (s *scan) npmAudit(ctx context.Context) error {
 	} else if s.Offline {
 		return &unrun{Skipped, "npm audit needs the network, and the scan was offline"}
 	}
-	y, err := s.openYard(ctx, policy.NpmAudit)
+	y, err := s.openYard(ctx, commands.NpmAudit)
 	if err != nil {
 		return err
 	}
@@ -39,7 +41,7 @@ func (s *scan) npmAudit(ctx context.Context) error {
 	reports := map[string]*npmReport{}
 	var group errgroup.Group
 	group.SetLimit(atOnce)
-	group.Go(func() error { y.askVersion(ctx, policy.NpmVersion); return nil })
+	group.Go(func() error { y.askVersion(ctx, commands.NpmVersion); return nil })
 	for i, lock := range locks {
 		group.Go(func() error {
 			report, err := y.auditOne(ctx, strconv.Itoa(i), lock)
@@ -59,7 +61,7 @@ func (s *scan) npmAudit(ctx context.Context) error {
 	return group.Wait()
 }
 
-var registryLine = text.LazyPattern(`(?m)^\s*registry\s*=\s*["']?([^\s"']+)`)
+var registryLine = lazy.Regexp(`(?m)^\s*registry\s*=\s*["']?([^\s"']+)`)
 
 // npmRegistry gives the person's own, so that private packages' names go where npm would send them. npm gets none of their tokens.
 func (s *scan) npmRegistry() string {
@@ -67,7 +69,7 @@ func (s *scan) npmRegistry() string {
 	home, _ := os.UserHomeDir()
 	if npmrc := filepath.Join(home, ".npmrc"); registry == "" && !s.policy.CouldBeWritten(policy.RealPath(npmrc)) {
 		data, _ := os.ReadFile(npmrc)
-		content, _, _ := text.Decode(data)
+		content, _, _ := textfile.Decode(data)
 		for _, found := range registryLine().FindAllStringSubmatch(content, -1) {
 			registry = found[1]
 		}
@@ -92,7 +94,7 @@ func (y *yard) auditOne(ctx context.Context, folder string, lock *npmLock) (*npm
 	if err := errors.Join(y.put(folder+"/package-lock.json", lock.text), y.put(folder+"/package.json", lock.manifest)); err != nil {
 		return nil, err
 	}
-	output, end, err := y.run(ctx, policy.NpmAudit, y.inside(folder), lock.rel)
+	output, end, err := y.run(ctx, commands.NpmAudit, y.inside(folder), lock.rel)
 	if err != nil {
 		return nil, err
 	}

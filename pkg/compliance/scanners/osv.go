@@ -12,6 +12,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/drawbridge-mcp/drawbridge/pkg/compliance/scanners/commands"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 )
 
@@ -54,14 +55,14 @@ func (s *scan) osv(ctx context.Context) error {
 	if sources == nil {
 		return nil
 	}
-	command, folders := policy.OSV, []string{}
+	command, folders := commands.OSV, []string{}
 	if s.Offline {
 		usual, _ := os.UserCacheDir()
 		database := filepath.Join(cmp.Or(s.outside.Variable(databaseVariable), usual), "osv-scanner")
 		if s.policy.CouldBeWritten(filepath.Join(policy.RealPath(database), "all.zip")) {
 			return &unrun{Skipped, "its offline database is where the tools can write, so it is not trusted; " + databaseVariable + " names another place"}
 		}
-		command, folders = policy.OSVOffline, []string{database}
+		command, folders = commands.OSVOffline, []string{database}
 	}
 	y, err := s.openYard(ctx, command, folders...)
 	if err != nil {
@@ -79,7 +80,7 @@ func (s *scan) osv(ctx context.Context) error {
 			return err
 		}
 	}
-	y.askVersion(ctx, policy.OSVVersion)
+	y.askVersion(ctx, commands.OSVVersion)
 	output, end, err := y.run(ctx, command, y.inside("files"), "")
 	if err != nil {
 		return err

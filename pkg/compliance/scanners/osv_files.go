@@ -15,7 +15,7 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 
-	"github.com/drawbridge-mcp/drawbridge/pkg/text"
+	"github.com/drawbridge-mcp/drawbridge/internal/lazy"
 )
 
 const requirements = "requirements.txt"
@@ -44,9 +44,9 @@ var (
 		"mix.exs": {sign: "deps", locks: []string{"mix.lock"}}, "environment.yml": {sign: "dependencies:"}, "environment.yaml": {sign: "dependencies:"},
 		"build.sbt": {sign: "libraryDependencies"}, "Podfile.lock": {}, "Package.resolved": {}, "deno.lock": {},
 	}
-	pinned      = text.LazyPattern(`^[\w.-]+\s*(?:\[[\w.,\s-]*\])?\s*===?\s*[\w.!+-]+\s*(?:[;\\#].*|--hash.*)?$`)
-	requirement = text.LazyPattern(`(?m)^(?:[\w.-]+(?:\[.*\])?\s*(?:[=<>~!]=|[<>])\s*\d|-r\s)`)
-	leadingName = text.LazyPattern(`^[\w.-]+`)
+	pinned      = lazy.Regexp(`^[\w.-]+\s*(?:\[[\w.,\s-]*\])?\s*===?\s*[\w.!+-]+\s*(?:[;\\#].*|--hash.*)?$`)
+	requirement = lazy.Regexp(`(?m)^(?:[\w.-]+(?:\[.*\])?\s*(?:[=<>~!]=|[<>])\s*\d|-r\s)`)
+	leadingName = lazy.Regexp(`^[\w.-]+`)
 )
 
 // osvName gives the name under which osv-scanner knows a file, if it does.

@@ -3,14 +3,15 @@ package scanners
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
 	"strings"
 
-	"github.com/drawbridge-mcp/drawbridge/policy"
+	"github.com/drawbridge-mcp/drawbridge/internal/statefile"
+	"github.com/drawbridge-mcp/drawbridge/pkg/compliance/scanners/commands"
 	"github.com/drawbridge-mcp/drawbridge/policy/sandbox"
-	"github.com/drawbridge-mcp/drawbridge/policy/statefile"
 )
 
 const longestReport = 512 << 20
@@ -18,22 +19,25 @@ const longestReport = 512 << 20
 // A yard is a fence for one outside scanner, with a folder for its copies.
 type yard struct {
 	*scan
-	fence  *sandbox.ScannerFence
-	status sandbox.Status
-	env    []string
+	// program is the name of the one program that may run here.
+	program string
+	fence   *sandbox.ScannerFence
+	status  sandbox.Status
+	env     []string
 }
 
 func (s *scan) openYard(ctx context.Context, command string, folders ...string) (*yard, error) {
-	fence, err := s.outside.Open(command, folders...)
+	first := commands.All()[command]
+	fence, err := s.outside.Open(first.Argv()[0], first.Network, folders...)
 	if err != nil {
 		return nil, &unrun{Missing, err.Error()}
 	}
-	y := &yard{scan: s, fence: fence}
+	y := &yard{scan: s, fence: fence, program: first.Argv()[0]}
 	if y.status, err = fence.Status(ctx); err != nil {
 		fence.Close()
 		return nil, err
 	}
-	if policy.ScannerCommands()[command].Network {
+	if commands.All()[command].Network {
 		y.pass("HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy", "NO_PROXY", "no_proxy", "NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE")
 	}
 	return y, nil
@@ -78,7 +82,7 @@ func (e ending) lastWords() string {
 
 // stream runs a command for a file, if any, and hands its output to read.
 func (y *yard) stream(ctx context.Context, command, dir, subject string, read func(io.Reader) error) (ending, error) {
-	process, err := y.fence.Run(ctx, command, dir, y.env)
+	process, err := y.start(ctx, command, dir)
 	if err != nil {
 		return ending{}, err
 	}
@@ -86,7 +90,7 @@ func (y *yard) stream(ctx context.Context, command, dir, subject string, read fu
 	end, err := attend(ctx, process, read)
 	y.mu.Lock()
 	defer y.mu.Unlock()
-	y.Started = append(y.Started, Started{policy.ScannerCommands()[command], tidyPath(subject), y.status.Mechanism, end.code})
+	y.Started = append(y.Started, Started{commands.All()[command], tidyPath(subject), y.status.Mechanism, end.code})
 	return end, err
 }
 
@@ -136,4 +140,14 @@ func (y *yard) askVersion(ctx context.Context, command string) {
 	output, _, _ := y.run(ctx, command, y.inside(""), "")
 	first, _, _ := strings.Cut(strings.TrimSpace(string(output)), "\n")
 	y.Version = tidy(first[strings.LastIndex(first, " ")+1:])
+}
+
+// start starts one of the listed commands of the yard's program, with its errors apart from its output.
+func (y *yard) start(ctx context.Context, command, dir string) (*sandbox.Process, error) {
+	argv := commands.All()[command].Argv()
+	if len(argv) == 0 || argv[0] != y.program {
+		return nil, fmt.Errorf("%q is not an allowed scanner command", command)
+	}
+	argv[0] = y.fence.Program
+	return y.fence.Start(ctx, sandbox.Command{Argv: argv, Dir: dir, Env: y.env, Input: true, SplitErrors: true})
 }

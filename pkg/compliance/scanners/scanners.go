@@ -13,7 +13,8 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/drawbridge-mcp/drawbridge/pkg/text"
+	"github.com/drawbridge-mcp/drawbridge/pkg/compliance/scanners/commands"
+	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 	"github.com/drawbridge-mcp/drawbridge/policy/redact"
 	"github.com/drawbridge-mcp/drawbridge/policy/sandbox"
@@ -102,7 +103,7 @@ type Gap struct {
 
 // Started is a command that was run.
 type Started struct {
-	policy.ScannerCommand
+	commands.Command
 	For      string `json:"for,omitempty"`
 	Sandbox  string `json:"sandbox"`
 	ExitCode int    `json:"exitCode"`
@@ -124,7 +125,7 @@ const (
 
 // tidy makes a scanner's or a repository's words fit to keep.
 func tidy(words string) string {
-	return text.Clip(redact.String(strings.Join(strings.Fields(strings.ToValidUTF8(text.Prefix(words, 10*longestText), "\uFFFD")), " ")), longestText)
+	return reply.Clip(redact.String(strings.Join(strings.Fields(strings.ToValidUTF8(reply.Prefix(words, 10*longestText), "\uFFFD")), " ")), longestText)
 }
 
 func tidyPath(rel string) string { return redact.String(strings.ToValidUTF8(rel, "\uFFFD")) }
@@ -175,9 +176,9 @@ var table = []struct {
 	run           func(*scan, context.Context) error
 }{
 	{Gitleaks, "build it together with drawbridge, as the README shows", (*scan).secrets},
-	{NpmAudit, policy.ScannerPrograms["npm"], (*scan).npmAudit},
-	{OSV, policy.ScannerPrograms[OSV], (*scan).osv},
-	{Checkov, policy.ScannerPrograms[Checkov], (*scan).checkov},
+	{NpmAudit, commands.Programs["npm"], (*scan).npmAudit},
+	{OSV, commands.Programs[OSV], (*scan).osv},
+	{Checkov, commands.Programs[Checkov], (*scan).checkov},
 }
 
 // Run runs all side by side, until they end or ctx does.

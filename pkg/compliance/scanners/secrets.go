@@ -11,9 +11,11 @@ import (
 
 	"github.com/h2non/filetype"
 
+	"github.com/drawbridge-mcp/drawbridge/internal/catalog"
+	"github.com/drawbridge-mcp/drawbridge/internal/lazy"
 	"github.com/drawbridge-mcp/drawbridge/pkg/compliance/scanners/wire"
-	"github.com/drawbridge-mcp/drawbridge/pkg/text"
-	"github.com/drawbridge-mcp/drawbridge/policy"
+	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
+	"github.com/drawbridge-mcp/drawbridge/pkg/textfile"
 	"github.com/drawbridge-mcp/drawbridge/policy/sandbox"
 )
 
@@ -29,12 +31,12 @@ type leak struct {
 }
 
 func (s *scan) secrets(ctx context.Context) error {
-	program, err := sandbox.FindHelper(s.policy, policy.Finder)
+	program, err := sandbox.FindHelper(s.policy, catalog.Finder)
 	if err != nil {
 		return &unrun{Missing, err.Error()}
 	}
 	if n := s.tree.skipped.Denied; n > 0 {
-		s.Gaps = append(s.Gaps, Gap{"", "the policy hides " + text.Count(n, "path") + "; DENIED_PATHS and the built-in rules say which", true})
+		s.Gaps = append(s.Gaps, Gap{"", "the policy hides " + reply.Count(n, "path") + "; DENIED_PATHS and the built-in rules say which", true})
 	}
 	for _, folder := range s.tree.skipped.Unreadable {
 		s.Gaps = append(s.Gaps, Gap{tidyPath(folder), "it cannot be read", true})
@@ -116,11 +118,11 @@ func (s *scan) inFiles(ctx context.Context, f *finder, cache *cache) (all []plac
 // searchable gives UTF-8 with LF endings. Data of no known binary format is searched too, so that a NUL hides nothing.
 func searchable(data []byte, isWhole bool) (content []byte, ok bool) {
 	if !isWhole {
-		_, err := text.DetectStart(data, true)
+		_, err := textfile.DetectStart(data, true)
 		return nil, err == nil
 	}
 	if nuls := bytes.Count(data, []byte{0}); nuls > 0 {
-		if decoded, encoding, err := text.Decode(data); err == nil && encoding.IsWide() {
+		if decoded, encoding, err := textfile.Decode(data); err == nil && encoding.IsWide() {
 			data = []byte(decoded)
 		} else if kind, _ := filetype.Match(data); kind != filetype.Unknown {
 			return nil, false
@@ -138,7 +140,7 @@ func fingerprint(commit, file string, l wire.Leak) string {
 	return strings.TrimPrefix(fmt.Sprintf("%s:%s:%s:%d", commit, file, l.Rule, l.Line), ":")
 }
 
-var commitPrefix = text.LazyPattern(`^[0-9a-f]{40,64}:`)
+var commitPrefix = lazy.Regexp(`^[0-9a-f]{40,64}:`)
 
 // ignored gives a test of whether .gitleaksignore names a leak. A fingerprint with a commit, as `gitleaks git` gives it, counts in
 // the working tree too: for that secret if the history was read, and otherwise for that line.

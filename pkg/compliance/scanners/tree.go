@@ -15,8 +15,8 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
-	"github.com/drawbridge-mcp/drawbridge/pkg/text"
-	"github.com/drawbridge-mcp/drawbridge/pkg/walk"
+	"github.com/drawbridge-mcp/drawbridge/pkg/files/walk"
+	"github.com/drawbridge-mcp/drawbridge/pkg/textfile"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 	"github.com/drawbridge-mcp/drawbridge/policy/nofollow"
 )
@@ -200,11 +200,11 @@ func (t *Tree) text(rel string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	content, _, err := text.Decode(data)
+	content, _, err := textfile.Decode(data)
 	if err != nil {
 		return "", fmt.Errorf("it %w", err)
 	}
-	return text.ToLF(content), nil
+	return textfile.ToLF(content), nil
 }
 
 func (t *Tree) lists(rel string) bool {

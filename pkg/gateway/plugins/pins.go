@@ -14,9 +14,9 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/drawbridge-mcp/drawbridge/pkg/text"
+	"github.com/drawbridge-mcp/drawbridge/internal/statefile"
+	"github.com/drawbridge-mcp/drawbridge/pkg/textfile"
 	"github.com/drawbridge-mcp/drawbridge/policy/approval"
-	"github.com/drawbridge-mcp/drawbridge/policy/statefile"
 )
 
 // pins remember a server's tools, since a model obeys what their descriptions say. The first that are seen count as the person's choice.
@@ -57,7 +57,7 @@ func (p pins) check(ctx context.Context, definitions map[string]string) (held []
 	for _, name := range names {
 		if next.Tools[name] = canonical(definitions[name]); next.Tools[name] != record.Tools[name] {
 			held = append(held, name)
-			diffs.WriteString(text.Diff(name, record.Tools[name], next.Tools[name], 8*largestDefinition))
+			diffs.WriteString(textfile.Diff(name, record.Tools[name], next.Tools[name], 8*largestDefinition))
 		}
 	}
 	if held == nil {

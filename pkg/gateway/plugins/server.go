@@ -19,7 +19,7 @@ import (
 
 	"github.com/drawbridge-mcp/drawbridge/pkg/bridge"
 	"github.com/drawbridge-mcp/drawbridge/pkg/gateway/upstream"
-	"github.com/drawbridge-mcp/drawbridge/pkg/text"
+	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
 	"github.com/drawbridge-mcp/drawbridge/policy/sandbox"
 )
 
@@ -78,7 +78,7 @@ func (p *program) dial(args []string) upstream.Dial {
 		if err != nil {
 			return nil, err
 		}
-		var said text.Tail
+		var said reply.Tail
 		var reading sync.WaitGroup
 		reading.Go(func() {
 			_, _ = io.Copy(&said, process.Errors)
@@ -89,7 +89,7 @@ func (p *program) dial(args []string) upstream.Dial {
 			process.Kill()
 			process.WaitAll()
 			reading.Wait()
-			return fmt.Errorf("%w: %s", exitError(exit), text.Clip(strings.TrimSpace(said.String()), 2000))
+			return fmt.Errorf("%w: %s", exitError(exit), reply.Clip(strings.TrimSpace(said.String()), 2000))
 		}}.Wire(hear, lost), nil
 	}
 }
@@ -166,7 +166,7 @@ func (s *server) tool(own string, definition gjson.Result) bridge.Tool {
 		if report, steps := bridge.Progress(ctx), int64(0); bridge.WantsProgress(ctx) {
 			request.Progress = func(params gjson.Result) {
 				steps = max(steps+1, params.Get("progress").Int())
-				report(steps, text.Clip(params.Get("message").Str, 200))
+				report(steps, reply.Clip(params.Get("message").Str, 200))
 			}
 		}
 		result, note, err := s.Call(ctx, own, request)
@@ -183,13 +183,13 @@ func (s *server) tool(own string, definition gjson.Result) bridge.Tool {
 	})
 }
 
-func replyOf(plugin string, result gjson.Result) (reply bridge.Reply, err error) {
+func replyOf(plugin string, result gjson.Result) (answer bridge.Reply, err error) {
 	var parts []string
 	for _, content := range result.Get("content").Array() {
 		kind := content.Get("type").Str
-		if data := content.Get("data").Str; kind == "image" && reply.Image == nil && len(data) <= largestImage {
-			reply.Image, _ = base64.StdEncoding.DecodeString(data)
-			reply.ImageType = content.Get("mimeType").Str
+		if data := content.Get("data").Str; kind == "image" && answer.Image == nil && len(data) <= largestImage {
+			answer.Image, _ = base64.StdEncoding.DecodeString(data)
+			answer.ImageType = content.Get("mimeType").Str
 		} else if words := content.Get("text").Str; kind == "text" {
 			parts = append(parts, words)
 		} else {
@@ -197,11 +197,11 @@ func replyOf(plugin string, result gjson.Result) (reply bridge.Reply, err error)
 		}
 	}
 	record := result.Get("structuredContent")
-	if reply.Text = cmp.Or(strings.Join(parts, "\n"), record.Raw); record.IsObject() && len(record.Raw) < bridge.MaxReply/2 && jsontext.Value(record.Raw).IsValid() {
-		reply.Record = jsontext.Value(record.Raw)
+	if answer.Text = cmp.Or(strings.Join(parts, "\n"), record.Raw); record.IsObject() && len(record.Raw) < reply.MaxSize/2 && jsontext.Value(record.Raw).IsValid() {
+		answer.Record = jsontext.Value(record.Raw)
 	}
 	if result.Get("isError").Bool() {
-		return bridge.Reply{}, fmt.Errorf("plugin %s reports an error:\n%s", plugin, reply.Text)
+		return bridge.Reply{}, fmt.Errorf("plugin %s reports an error:\n%s", plugin, answer.Text)
 	}
-	return reply, nil
+	return answer, nil
 }

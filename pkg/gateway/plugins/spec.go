@@ -15,14 +15,15 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"go.yaml.in/yaml/v3"
 
-	"github.com/drawbridge-mcp/drawbridge/pkg/text"
+	"github.com/drawbridge-mcp/drawbridge/internal/lazy"
+	"github.com/drawbridge-mcp/drawbridge/internal/spelling"
+	"github.com/drawbridge-mcp/drawbridge/pkg/textfile"
 	"github.com/drawbridge-mcp/drawbridge/policy"
-	"github.com/drawbridge-mcp/drawbridge/policy/spelling"
 )
 
 const largestSpec = 256 << 10
 
-var plainName = text.LazyPattern(`^[A-Za-z0-9][\w-]{0,63}$`)
+var plainName = lazy.Regexp(`^[A-Za-z0-9][\w-]{0,63}$`)
 
 // A spec declares a plugin. One with a description is a command template.
 type spec struct {
@@ -192,6 +193,6 @@ func readSpec(path string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	content, _, err := text.Decode(data)
+	content, _, err := textfile.Decode(data)
 	return content, err
 }

@@ -13,21 +13,22 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/drawbridge-mcp/drawbridge/internal/lazy"
 	"github.com/drawbridge-mcp/drawbridge/pkg/bridge"
-	"github.com/drawbridge-mcp/drawbridge/pkg/text"
+	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 	"github.com/drawbridge-mcp/drawbridge/policy/audit"
 	"github.com/drawbridge-mcp/drawbridge/policy/sandbox"
 )
 
 var (
-	placeholder       = text.LazyPattern(`\{\{([\w-]+)\}\}`)
-	spacedPlaceholder = text.LazyPattern(`\{\{\s*([\w-]+)\s*\}\}`)
-	interpreter       = text.LazyPattern(`(?i)^(?:(?:ba|da|z|k|fi)?sh|python[\d.]*|node|perl|ruby|php|[gm]?awk)(?:\.exe)?$`)
-	windowsShell      = text.LazyPattern(`(?i)^(?:cmd|powershell|pwsh)(?:\.exe)?$`)
+	placeholder       = lazy.Regexp(`\{\{([\w-]+)\}\}`)
+	spacedPlaceholder = lazy.Regexp(`\{\{\s*([\w-]+)\s*\}\}`)
+	interpreter       = lazy.Regexp(`(?i)^(?:(?:ba|da|z|k|fi)?sh|python[\d.]*|node|perl|ruby|php|[gm]?awk)(?:\.exe)?$`)
+	windowsShell      = lazy.Regexp(`(?i)^(?:cmd|powershell|pwsh)(?:\.exe)?$`)
 	// The word after one of these is no script: it is the option's value, or code after which more options may come.
-	optionWithValue = text.LazyPattern(`^(?:[-+][a-z]*o|-[OWXIFv]|--(?:require|import|rcfile))$`)
-	optionWithCode  = text.LazyPattern(`^(?:-[a-z]*[eEpr]|--eval|--print)$`)
+	optionWithValue = lazy.Regexp(`^(?:[-+][a-z]*o|-[OWXIFv]|--(?:require|import|rcfile))$`)
+	optionWithCode  = lazy.Regexp(`^(?:-[a-z]*[eEpr]|--eval|--print)$`)
 )
 
 // An argument is one of a template's.
@@ -202,7 +203,7 @@ func (t *template) run(ctx context.Context, given map[string]any) (bridge.Reply,
 		process.WaitAll()
 		ended <- exit
 	}()
-	start, _ := io.ReadAll(io.LimitReader(process.Output, bridge.MaxReply-500))
+	start, _ := io.ReadAll(io.LimitReader(process.Output, reply.MaxSize-500))
 	more, _ := io.Copy(io.Discard, process.Output)
 	process.Output.Close()
 	exit, output := <-ended, strings.ToValidUTF8(string(start), "?")

@@ -12,7 +12,7 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/tidwall/gjson"
 
-	"github.com/drawbridge-mcp/drawbridge/pkg/version"
+	"github.com/drawbridge-mcp/drawbridge/internal/version"
 )
 
 const (

@@ -12,7 +12,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/drawbridge-mcp/drawbridge/policy/statefile"
+	"github.com/drawbridge-mcp/drawbridge/internal/statefile"
 )
 
 // inbox holds the questions that have been read and not answered. It is no process, so it cannot die.

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/drawbridge-mcp/drawbridge/pkg/text"
+	"github.com/drawbridge-mcp/drawbridge/internal/lazy"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 )
 
@@ -86,9 +86,9 @@ type Result struct {
 const idTimeDigits = 9
 
 var (
-	idPattern = text.LazyPattern(`^[0-9a-z]{16}$`)
+	idPattern = lazy.Regexp(`^[0-9a-z]{16}$`)
 	// A message's name is its id and its queue, and once it is claimed, its holder.
-	namePattern = text.LazyPattern(`^([0-9a-z]{16})(?:\.(job|direct|info|code|desktop))?(?:\.([0-9a-z]{5,32}))?\.json$`)
+	namePattern = lazy.Regexp(`^([0-9a-z]{16})(?:\.(job|direct|info|code|desktop))?(?:\.([0-9a-z]{5,32}))?\.json$`)
 )
 
 // newID sorts by time.

@@ -14,9 +14,9 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"github.com/drawbridge-mcp/drawbridge/pkg/text"
+	"github.com/drawbridge-mcp/drawbridge/internal/lazy"
+	"github.com/drawbridge-mcp/drawbridge/internal/statefile"
 	"github.com/drawbridge-mcp/drawbridge/policy"
-	"github.com/drawbridge-mcp/drawbridge/policy/statefile"
 )
 
 const (
@@ -53,7 +53,7 @@ type label struct {
 	KeyID   string `json:"keyId"`
 }
 
-var keyPattern = text.LazyPattern(`^[A-Z2-7]{52}$`)
+var keyPattern = lazy.Regexp(`^[A-Z2-7]{52}$`)
 
 func keyFile(home string) string { return filepath.Join(home, "relay", "key.json") }
 

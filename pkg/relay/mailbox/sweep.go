@@ -10,9 +10,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/drawbridge-mcp/drawbridge/pkg/text"
+	"github.com/drawbridge-mcp/drawbridge/internal/statefile"
+	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
 	"github.com/drawbridge-mcp/drawbridge/policy"
-	"github.com/drawbridge-mcp/drawbridge/policy/statefile"
 )
 
 // keptDays is well above any message's lifetime, so the ledger forgets only what has expired.
@@ -36,9 +36,9 @@ func (b *Box) setAsideIfFlawed(file string, why error) {
 	if info, err := root.Lstat(file); err != nil || errors.Is(why, errTorn) && time.Since(info.ModTime()).Abs() < settling {
 		return
 	}
-	aside := rejectedFolder + "/" + newID() + "-" + text.Prefix(path.Base(file), 150)
+	aside := rejectedFolder + "/" + newID() + "-" + reply.Prefix(path.Base(file), 150)
 	if root.Rename(file, aside) == nil {
-		_ = root.WriteFile(aside+reasonSuffix, fmt.Appendf(nil, "%s was set aside: %v.\n", text.OneLine(file), why), statefile.FileMode)
+		_ = root.WriteFile(aside+reasonSuffix, fmt.Appendf(nil, "%s was set aside: %v.\n", reply.OneLine(file), why), statefile.FileMode)
 	}
 }
 
@@ -120,7 +120,7 @@ type Counts struct {
 
 func (c Counts) String() string {
 	return fmt.Sprintf("%s waiting, %d running, %d for Code, %d for Desktop, %d completed, %d failed, %d set aside",
-		text.Count(c.Jobs, "job"), c.Running, c.ForCode, c.ForDesktop, c.Completed, c.Failed, c.SetAside)
+		reply.Count(c.Jobs, "job"), c.Running, c.ForCode, c.ForDesktop, c.Completed, c.Failed, c.SetAside)
 }
 
 // Count goes by the files' names. It needs no key, and changes nothing.

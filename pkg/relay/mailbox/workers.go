@@ -11,8 +11,8 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"github.com/drawbridge-mcp/drawbridge/internal/statefile"
 	"github.com/drawbridge-mcp/drawbridge/policy"
-	"github.com/drawbridge-mcp/drawbridge/policy/statefile"
 )
 
 // A worker in another home is dead once its beat is stale and has been watched not to change. The clocks may differ, so age alone says nothing.

@@ -22,7 +22,7 @@ import (
 	"mvdan.cc/sh/v3/interp"
 	"mvdan.cc/sh/v3/syntax"
 
-	"github.com/drawbridge-mcp/drawbridge/pkg/shell/lists"
+	"github.com/drawbridge-mcp/drawbridge/pkg/shell/rules"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 )
 
@@ -40,7 +40,7 @@ const (
 
 // Rules are what a line is held to.
 type Rules struct {
-	Lists lists.Lists
+	Lists rules.Lists
 	// Paths, if set, holds the line's own redirects, globs and tests to this policy.
 	Paths *policy.Settings
 }
@@ -73,7 +73,7 @@ func serve(stays bool, source []string) (code int, err error) {
 			return 1, err
 		}
 	}
-	file, err := lists.Parse(line)
+	file, err := rules.Parse(line)
 	if err != nil {
 		return syntaxError, err
 	}
@@ -149,7 +149,7 @@ type shell struct {
 }
 
 func (s *shell) stay(runner *interp.Runner) {
-	wait, _ := lists.Parse("builtin wait")
+	wait, _ := rules.Parse("builtin wait")
 	_ = runner.Run(context.Background(), wait.Stmts[0])
 	// That does not wait for what a subshell has put in the background.
 	for quiet := 0; quiet < 3; time.Sleep(10 * time.Millisecond) {
@@ -168,8 +168,8 @@ func refuse(err error) {
 }
 
 func (s *shell) call(ctx context.Context, args []string) ([]string, error) {
-	if plain := lists.Plain(args); interp.IsBuiltin(plain[0]) {
-		refuse(s.Lists.CheckBuiltin(lists.Call{Words: plain}))
+	if plain := rules.Plain(args); interp.IsBuiltin(plain[0]) {
+		refuse(s.Lists.CheckBuiltin(rules.Call{Words: plain}))
 	}
 	hc := interp.HandlerCtx(ctx)
 	// The interpreter's own printing takes no notice of a closed pipe, so a loop into head would never end.
@@ -191,12 +191,12 @@ func (s *shell) call(ctx context.Context, args []string) ([]string, error) {
 func (s *shell) exec(next interp.ExecHandlerFunc) interp.ExecHandlerFunc {
 	return func(ctx context.Context, args []string) error {
 		hc := interp.HandlerCtx(ctx)
-		refuse(s.Lists.Check(lists.Call{Words: args}, hc.Dir))
+		refuse(s.Lists.Check(rules.Call{Words: args}, hc.Dir))
 		path, err := interp.LookPathDir(hc.Dir, hc.Env, args[0])
 		if err == nil { // the line may have its own PATH
-			refuse(s.Lists.CheckBlocked(lists.Call{Words: append([]string{path}, args[1:]...)}, hc.Dir))
+			refuse(s.Lists.CheckBlocked(rules.Call{Words: append([]string{path}, args[1:]...)}, hc.Dir))
 		}
-		refuse(s.Lists.CheckStartupFile(hc.Env.Get(lists.StartupVariable).String(), hc.Dir))
+		refuse(s.Lists.CheckStartupFile(hc.Env.Get(rules.StartupVariable).String(), hc.Dir))
 		if s.Lists.OnlyAllowed {
 			refuse(s.Lists.CheckScript(path, args[1:]))
 			for _, name := range s.changed(hc.Env) {

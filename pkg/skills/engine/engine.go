@@ -16,8 +16,9 @@ import (
 
 	"github.com/docker/go-units"
 
+	"github.com/drawbridge-mcp/drawbridge/internal/catalog"
+	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
 	"github.com/drawbridge-mcp/drawbridge/pkg/skills/engine/wire"
-	"github.com/drawbridge-mcp/drawbridge/pkg/text"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 	"github.com/drawbridge-mcp/drawbridge/policy/sandbox"
 )
@@ -48,7 +49,7 @@ type Engine struct {
 
 // New starts nothing.
 func New(p *policy.Policy) *Engine {
-	most := max(p.VerifiedSkill.Memory, p.UntrustedSkill.Memory) + overhead
+	most := max(VerifiedLimits(p).Memory, UntrustedLimits(p).Memory) + overhead
 	return &Engine{policy: p, fence: sandbox.NewSealed(p, most), turns: make(chan struct{}, mostAtOnce), bundles: map[string]string{}}
 }
 
@@ -66,7 +67,7 @@ func (e *Engine) Run(ctx context.Context, hash string, job wire.Job, timeout tim
 	case <-ctx.Done():
 		return outcome, ctx.Err()
 	}
-	runner, err := sandbox.FindHelper(e.policy, policy.Runner)
+	runner, err := sandbox.FindHelper(e.policy, catalog.Runner)
 	if err != nil {
 		return outcome, err
 	}
@@ -126,7 +127,7 @@ func (e *Engine) converse(ctx context.Context, hash string, job wire.Job, proces
 		case m.Done && strings.Contains(m.Error, "InternalError: stack overflow"):
 			return outcome, errors.New("it overflowed its stack, by recursing too deeply")
 		case m.Done && m.Error != "":
-			return outcome, fmt.Errorf("it failed:\n%s", text.Clip(m.Error, longestLog))
+			return outcome, fmt.Errorf("it failed:\n%s", reply.Clip(m.Error, longestLog))
 		case m.Done:
 			outcome.Result = m.Result
 			return outcome, nil

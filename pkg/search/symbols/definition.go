@@ -1,0 +1,98 @@
+package symbols
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
+)
+
+// Definition gives a symbol's declarations, the likeliest with their bodies.
+func (s *Service) Definition(ctx context.Context, q Question) (string, error) {
+	const mostBodies, mostListed = 5, 30
+	found, err := s.locate(ctx, q)
+	if err != nil {
+		return "", err
+	}
+	if len(found.sites)+len(found.outside) == 0 {
+		return "", s.notFound(found)
+	}
+	var out strings.Builder
+	var origins []string
+	for i, at := range found.sites[:min(len(found.sites), mostListed)] {
+		room := s.budget - mostListed*2*longestLine - out.Len()
+		if i >= mostBodies || room < 2000 {
+			out.WriteString(s.describe(at) + "\n")
+			continue
+		}
+		origin, err := s.refine(ctx, &at, found)
+		if err != nil {
+			return "", err
+		}
+		if !strings.Contains(strings.Join(origins, ""), origin) {
+			origins = append(origins, origin)
+		}
+		out.WriteString(s.body(at, room))
+	}
+	if more := len(found.sites) - mostListed; more > 0 {
+		fmt.Fprintf(&out, "[and %d more; narrow path, or give the type, as in Type.%s]\n", more, found.name.own)
+	}
+	for _, place := range found.outside {
+		out.WriteString(place + " [outside the allowed folders, so it is not shown]\n")
+	}
+	if origins == nil {
+		origins = []string{fromServer(found.server)}
+	}
+	return out.String() + strings.Join(origins, "\n"), nil
+}
+
+// refine takes a declaration's extent from the language server, if there is one, and says where it came from.
+func (s *Service) refine(ctx context.Context, at *site, found finding) (origin string, err error) {
+	if found.unserved != nil {
+		return fromSyntax(found.unserved), ctx.Err()
+	}
+	symbols, origin, err := s.symbols(ctx, at.file)
+	for _, symbol := range symbols {
+		if symbol.At == at.At {
+			at.Symbol = symbol
+			return origin, nil
+		}
+	}
+	switch {
+	case found.server != "":
+		return fromServer(found.server), nil
+	case strings.HasPrefix(origin, "[from the"):
+		return fromSyntax(errors.New("the language server does not list it")), nil
+	}
+	return origin, err
+}
+
+// body gives the numbered lines of a declaration, from the comment or decorators above it.
+func (s *Service) body(at site, room int) string {
+	f := at.file
+	first, last := f.Number(at.Start), f.Number(max(at.End-1, at.Start))
+	for first > 0 && introduces(f.excerpt(first-1)) {
+		first--
+	}
+	var out strings.Builder
+	fmt.Fprintf(&out, "%s:%d\n", s.shown(f.Path), f.Number(at.At)+1)
+	for line := first; line <= last; line++ {
+		if out.Len() > room-1000 {
+			fmt.Fprintf(&out, "[it goes on to line %d; read_file with offset=%d gives the rest]\n", last+1, line+1)
+			break
+		}
+		fmt.Fprintf(&out, "%d\t%s\n", line+1, reply.Clip(f.Line(line), 500))
+	}
+	return out.String()
+}
+
+func introduces(line string) bool {
+	for _, start := range []string{"//", "/*", "* ", "*/", "# ", "#[", "@"} {
+		if strings.HasPrefix(line+" ", start) {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,121 @@
+package rules
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+)
+
+// wrappers run the command in their arguments. Each has the options after which it is certain
+// where that command starts; here a space stands for the end of a word.
+var wrappers = sync.OnceValue(func() map[string]*regexp.Regexp {
+	table := map[string]*regexp.Regexp{}
+	for names, options := range map[string]string{
+		"env":     `(\w+=[^ ]* )*`,
+		"nice":    `(-n -?\d+ )?`,
+		"timeout": `((-s|-k) \w+ )*[\d.]+[smhd]? `,
+		"xargs":   `(-[0rt]+ |-[nPL] ?\d+ |-I ?\{\} )*`,
+		"stdbuf":  `(-[ioe]\w+ )*`,
+		"nohup setsid time sudo doas busybox ionice chrt taskset flock watch strace chroot caffeinate": ``,
+	} {
+		for name := range strings.FieldsSeq(names) {
+			table[name] = regexp.MustCompile("^" + strings.ReplaceAll(options, " ", `\x00`))
+		}
+	}
+	return table
+})
+
+// withOperand are the wrappers that take a word such as a file before their command.
+var withOperand = strings.Fields("chroot chrt flock taskset")
+
+func (l *Lists) checkWrapped(c Call, dir string, depth int) error {
+	name, args := programName(c.Words[0]), c.Words[1:]
+	switch options := wrappers()[name]; {
+	case l.isShell(c.Words[0], dir):
+		return l.checkShell(c, dir, depth)
+	case slices.Contains(windowsShells, name):
+		return l.checkWindowsShell(c, dir)
+	case (name == "sudo" || name == "doas") && startsShell(args):
+		return c.refused(errInputScript)
+	case name == "find":
+		return l.checkFind(c, dir, depth)
+	case options != nil:
+		skipped := strings.Count(options.FindString(strings.Join(args, "\x00")+"\x00"), "\x00")
+		inner := Call{args[skipped:], c.Open || name == "xargs"}
+		var errs []error
+		for _, word := range args[:skipped] {
+			if variable, _, assigns := strings.Cut(word, "="); assigns {
+				errs = append(errs, l.CheckVariable(variable))
+			}
+		}
+		for _, word := range args {
+			if path, assigns := strings.CutPrefix(word, StartupVariable+"="); assigns {
+				errs = append(errs, l.CheckStartupFile(path, dir))
+			}
+		}
+		switch {
+		case len(inner.Words) == 0 && !c.Open:
+		case len(inner.Words) > 0 && !isOption(inner.Words[0]) && l.OnlyAllowed:
+			errs = append(errs, l.check(inner, dir, depth))
+		case l.OnlyAllowed, len(inner.Words) == 0:
+			errs = append(errs, c.refused(ErrUnknown))
+		case !slices.Contains(withOperand, name) && l.targetName(inner.Words[0], dir) != "":
+			errs = append(errs, l.check(inner, dir, depth), l.checkAnywhere(inner, dir, true))
+		default:
+			errs = append(errs, l.checkAnywhere(inner, dir, false))
+		}
+		return worst(errs...)
+	}
+	return nil
+}
+
+// isShell also knows a shell by what its name links to.
+func (l *Lists) isShell(program, dir string) bool {
+	return slices.Contains(shells, programName(program)) || slices.Contains(shells, l.targetName(program, dir))
+}
+
+// startsShell reports whether sudo's arguments ask for a shell and give it no command.
+func startsShell(args []string) bool {
+	return len(args) > 0 && slices.Contains([]string{"-s", "-i", "--shell", "--login", "su"}, args[len(args)-1]) &&
+		(isOption(args[0]) || args[0] == "su")
+}
+
+// checkAnywhere looks for a blocked command at each word, where it is not known which of them starts one. If the first
+// word is a program, a later name of a shell that has no line is taken for an argument, as in `xargs grep bash`.
+func (l *Lists) checkAnywhere(c Call, dir string, startsWithProgram bool) error {
+	const mostWords = 32
+	var errs []error
+	for i, word := range c.Words[:min(len(c.Words), mostWords)] {
+		rest := Call{slices.Concat(strings.Fields(strings.TrimPrefix(word, "-S")), c.Words[i+1:]), c.Open}
+		if len(rest.Words) == 0 {
+			continue
+		}
+		errs = append(errs, l.CheckBlocked(rest, dir))
+		if !slices.Contains(shells, programName(rest.Words[0])) {
+			continue
+		}
+		call, _ := parseShell(rest.Words[1:])
+		if !startsWithProgram || call.hasLine {
+			errs = append(errs, l.checkShell(rest, dir, 1))
+		}
+	}
+	return worst(errs...)
+}
+
+func (l *Lists) checkFind(c Call, dir string, depth int) error {
+	var errs []error
+	if c.Open {
+		errs = append(errs, c.refused(ErrUnknown))
+	}
+	for i, word := range c.Words {
+		if slices.Contains([]string{"-exec", "-execdir", "-ok", "-okdir"}, word) {
+			inner := Call{Words: c.Words[i+1:]}
+			if end := slices.IndexFunc(inner.Words, func(word string) bool { return word == ";" || word == "{}" }); end >= 0 {
+				inner = Call{inner.Words[:end], inner.Words[end] == "{}"}
+			}
+			errs = append(errs, l.check(inner, dir, depth))
+		}
+	}
+	return worst(errs...)
+}
