@@ -19,7 +19,7 @@ const sharedMemoryFolder = "/dev/shm"
 // A memoryMark is the state of shared memory when a command began. What has come since counts against the command.
 type memoryMark struct {
 	began time.Time
-	// inSystem is all shared memory of the machine.
+	// inSystem is the least that all shared memory of the machine has been since.
 	inSystem int64
 }
 
@@ -34,7 +34,14 @@ func systemSharedMemory() int64 {
 // exceedsMemory reports whether a command, with these processes, holds at least the plan's limit.
 func (f *family) exceedsMemory(pids []int, p *plan) bool {
 	// The quick figures count too much: a page that forked processes share once for each, and other programs' files.
-	most := memoryOf(pids, "status", "RssAnon:", "RssShmem:", "VmSwap:") + max(systemSharedMemory()-f.mark.inSystem, 0)
+	inSystem := systemSharedMemory()
+	f.mark.inSystem = min(f.mark.inSystem, inSystem)
+	unmapped := inSystem - f.mark.inSystem
+	if p.Mechanism == Bubblewrap { // This figure holds even if another program has just freed as much.
+		free, total := diskRoom(sharedMemoryFolder)
+		unmapped = max(unmapped, total-free)
+	}
+	most := memoryOf(pids, "status", "RssAnon:", "RssShmem:", "VmSwap:") + unmapped
 	if most < p.MaxMemory*9/10 {
 		return false
 	}
