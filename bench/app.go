@@ -50,7 +50,12 @@ var drivers = map[string]driver{
 
 func appSuites() []suite {
 	inBrowser := func(name string, argv ...string) server {
-		return server{name: name, command: func([]string) []string { return argv }, env: []string{"READ_ONLY=false"}, beside: startBrowser}
+		return server{
+			name:    name,
+			command: func([]string) []string { return argv },
+			env:     []string{"READ_ONLY=false"},
+			beside:  startBrowser,
+		}
 	}
 	onPage := func(name string, rows, samples int, job func(*subject, driver) (call, string)) row {
 		return row{name, "ms", 2, samples, func(s *subject) (sampler, error) {
@@ -73,7 +78,14 @@ func appSuites() []suite {
 		{name: "app-bridge", servers: []server{
 			inBrowser("Drawbridge", "app-bridge", "--cdp"),
 			inBrowser("Playwright MCP", "playwright-mcp", "--cdp-endpoint"),
-			inBrowser("Chrome DevTools MCP", "chrome-devtools-mcp", "--no-usage-statistics", "--no-performance-crux", "--no-page-id-routing", "--browserUrl"),
+			inBrowser(
+				"Chrome DevTools MCP",
+				"chrome-devtools-mcp",
+				"--no-usage-statistics",
+				"--no-performance-crux",
+				"--no-page-id-routing",
+				"--browserUrl",
+			),
 		}, rows: append(startRows(),
 			onPage("Snapshot, 20 rows", 20, 10, snapshot),
 			onPage("Snapshot, 2,000 rows", 2000, 1, snapshot),
@@ -87,7 +99,12 @@ func appSuites() []suite {
 					return nil, nil
 				}
 				return func() (float64, error) {
-					return millis(s.do(call{"app_invoke_ipc", object{"channel": "notes:save", "args": []string{"a", "b"}}}, "saved"))
+					return millis(
+						s.do(
+							call{"app_invoke_ipc", object{"channel": "notes:save", "args": []string{"a", "b"}}},
+							"saved",
+						),
+					)
 				}, nil
 			}},
 			{"An unattached app: setting up", "ms", 0, 5, unattached(0)},
@@ -111,7 +128,17 @@ func (s *subject) startOther(cmd *exec.Cmd, sign string) error {
 }
 
 func startBrowser(s *subject) ([]string, error) {
-	cmd := exec.Command("chromium", "--headless", "--disable-gpu", "--no-first-run", "--disable-background-networking", "--disable-component-update", "--remote-debugging-port=0", "--user-data-dir="+s.home, "about:blank")
+	cmd := exec.Command(
+		"chromium",
+		"--headless",
+		"--disable-gpu",
+		"--no-first-run",
+		"--disable-background-networking",
+		"--disable-component-update",
+		"--remote-debugging-port=0",
+		"--user-data-dir="+s.home,
+		"about:blank",
+	)
 	if os.Geteuid() == 0 { // as which it does not start otherwise
 		cmd.Args = append(cmd.Args, "--no-sandbox")
 	}
@@ -125,7 +152,10 @@ func startBrowser(s *subject) ([]string, error) {
 var pages = sync.OnceValue(func() *httptest.Server {
 	return httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		rows, _ := strconv.Atoi(r.URL.Query().Get("rows"))
-		fmt.Fprint(w, `<!doctype html><title>Orders</title><label>Name <input></label><button onclick="document.title += '.'">Save</button><table>`)
+		fmt.Fprint(
+			w,
+			`<!doctype html><title>Orders</title><label>Name <input></label><button onclick="document.title += '.'">Save</button><table>`,
+		)
 		for i, writer := 0, newWriter(1); i < rows; i++ {
 			fmt.Fprintf(w, `<tr><td>Row %d<td>%s<td><a href="#%[1]d">Open</a>`, i, writer.words(4))
 		}
@@ -139,7 +169,10 @@ func (s *subject) node(arguments ...string) *exec.Cmd {
 	here, _ := os.Getwd()
 	_ = os.Symlink(filepath.Join(here, "pkg/app/electron"), filepath.Join(s.work, "drawbridge-electron"))
 	cmd := exec.Command("node", arguments...)
-	cmd.Env = []string{"HOME=" + s.home, "NODE_PATH=" + s.work + string(os.PathListSeparator) + filepath.Join(here, "examples/notes-app/stand-in")}
+	cmd.Env = []string{
+		"HOME=" + s.home,
+		"NODE_PATH=" + s.work + string(os.PathListSeparator) + filepath.Join(here, "examples/notes-app/stand-in"),
+	}
 	return cmd
 }
 

@@ -40,7 +40,11 @@ func connect(cmd *exec.Cmd) (*client, error) {
 	if err := cmd.Start(); err != nil {
 		return nil, err
 	}
-	hello := object{"protocolVersion": "2025-06-18", "capabilities": object{}, "clientInfo": object{"name": "bench", "version": "1"}}
+	hello := object{
+		"protocolVersion": "2025-06-18",
+		"capabilities":    object{},
+		"clientInfo":      object{"name": "bench", "version": "1"},
+	}
 	if _, _, err = c.request("initialize", hello); err == nil {
 		_, err = io.WriteString(in, `{"jsonrpc":"2.0","method":"notifications/initialized"}`+"\n")
 	}

@@ -19,7 +19,13 @@ func startRows() []row {
 		}
 	}
 	return []row{
-		{"Start to tool list", "ms", 5, 2, fresh(func(c *client) (float64, error) { return millis(c.startToTools, nil) })},
+		{
+			"Start to tool list",
+			"ms",
+			5,
+			2,
+			fresh(func(c *client) (float64, error) { return millis(c.startToTools, nil) }),
+		},
 		{"Idle memory", "MB", 4, 1, fresh(func(c *client) (float64, error) {
 			time.Sleep(300 * time.Millisecond)
 			return c.residentMB()

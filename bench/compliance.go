@@ -14,19 +14,39 @@ func complianceSuites() []suite {
 		return append([]string{"compliance-bridge", "--read-only=false"}, folders...)
 	}}
 	servers := []server{ours, {name: "gitleaks"}}
-	suites := []suite{{name: "compliance-bridge", servers: []server{ours, officialFilesystem, claudeServe}, rows: startRows()}}
+	suites := []suite{
+		{name: "compliance-bridge", servers: []server{ours, officialFilesystem, claudeServe}, rows: startRows()},
+	}
 	for _, copies := range []int{1, 5} {
 		tree := &tree{copies: copies}
-		suites = append(suites, suite{name: fmt.Sprintf("secrets, Go's source × %d", copies), servers: servers, rows: []row{
-			{"First scan", "ms", 1, 1, tree.scanning(true)}, {"Rescan after one file changed", "ms", 10, 1, tree.scanning(false)},
-		}})
+		suites = append(
+			suites,
+			suite{name: fmt.Sprintf("secrets, Go's source × %d", copies), servers: servers, rows: []row{
+				{
+					"First scan",
+					"ms",
+					1,
+					1,
+					tree.scanning(true),
+				},
+				{"Rescan after one file changed", "ms", 10, 1, tree.scanning(false)},
+			}},
+		)
 	}
 	return suites
 }
 
 func (t *tree) byGitleaks() (findings int, took time.Duration, err error) {
 	began := time.Now()
-	output, err := exec.Command("gitleaks", "dir", t.path, "--report-format=json", "--report-path=-", "--redact", "--exit-code=0").Output()
+	output, err := exec.Command(
+		"gitleaks",
+		"dir",
+		t.path,
+		"--report-format=json",
+		"--report-path=-",
+		"--redact",
+		"--exit-code=0",
+	).Output()
 	took = time.Since(began)
 	var report []struct{}
 	if err == nil {
@@ -53,7 +73,13 @@ func (t *tree) scanning(first bool) func(*subject) (sampler, error) {
 		}
 		_ = os.RemoveAll(output)
 		findings, _, err := t.byGitleaks()
-		scan, wanted := call{"compliance_scan_repo", object{"repoPath": t.path, "offline": true}}, fmt.Sprint(findings, " findings from gitleaks")
+		scan, wanted := call{
+			"compliance_scan_repo",
+			object{"repoPath": t.path, "offline": true},
+		}, fmt.Sprint(
+			findings,
+			" findings from gitleaks",
+		)
 		return func() (float64, error) {
 			if !first {
 				edited := filepath.Join(t.path, "0", "net", "http", "server.go")

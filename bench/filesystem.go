@@ -52,7 +52,11 @@ func reading(size int) func(*subject) (sampler, error) {
 	return func(s *subject) (sampler, error) {
 		path, content := filepath.Join(s.work, fmt.Sprintf("read%d.txt", size)), codeOfSize(1, size)
 		wanted := lastRow(content)
-		return func() (float64, error) { return millis(s.do(s.read(path), wanted)) }, os.WriteFile(path, []byte(content), 0o600)
+		return func() (float64, error) { return millis(s.do(s.read(path), wanted)) }, os.WriteFile(
+			path,
+			[]byte(content),
+			0o600,
+		)
 	}
 }
 
@@ -69,13 +73,23 @@ func tailing(size int) func(*subject) (sampler, error) {
 		}
 		_, err = file.WriteString(content)
 		// Synced, or its writing back would slow the rows after it.
-		return func() (float64, error) { return millis(s.do(s.tail(path, 100), wanted)) }, errors.Join(err, file.Sync(), file.Close())
+		return func() (float64, error) { return millis(s.do(s.tail(path, 100), wanted)) }, errors.Join(
+			err,
+			file.Sync(),
+			file.Close(),
+		)
 	}
 }
 
 func editing(lines int) func(*subject) (sampler, error) {
 	return func(s *subject) (sampler, error) {
-		path, content := filepath.Join(s.work, fmt.Sprintf("edit%d.txt", lines)), code(1, func(n, _ int) bool { return n == lines })
+		path, content := filepath.Join(
+			s.work,
+			fmt.Sprintf("edit%d.txt", lines),
+		), code(
+			1,
+			func(n, _ int) bool { return n == lines },
+		)
 		// Written through the server, since one of them edits only a file that it knows.
 		if _, err := s.do(s.write(path, content), ""); err != nil {
 			return nil, err

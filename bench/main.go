@@ -40,8 +40,16 @@ const rounds = 5
 func main() {
 	only := flag.String("only", "", "run only the rows whose suite or name matches this regular expression")
 	goroot := flag.String("goroot", "", "Go's installation, whose source is the large tree")
-	history := flag.String("history", "bench/testdata/chat.txt", "the chat history and questions on which to measure recall")
-	requests := flag.String("requests", "bench/testdata/requests-held-out.txt", "the requests on which to measure finding skills")
+	history := flag.String(
+		"history",
+		"bench/testdata/chat.txt",
+		"the chat history and questions on which to measure recall",
+	)
+	requests := flag.String(
+		"requests",
+		"bench/testdata/requests-held-out.txt",
+		"the requests on which to measure finding skills",
+	)
 	flag.Parse()
 	filter, err := regexp.Compile("(?i)" + *only)
 	if err == nil {

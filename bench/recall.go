@@ -41,7 +41,11 @@ func recall(scratch, path string) error {
 	if err != nil {
 		return err
 	}
-	fmt.Printf("\n| Recall, %d questions over %d turns | Top 1 | Top 5 | Top 10 |\n|---|--:|--:|--:|\n", len(h.questions), len(h.turns))
+	fmt.Printf(
+		"\n| Recall, %d questions over %d turns | Top 1 | Top 5 | Top 10 |\n|---|--:|--:|--:|\n",
+		len(h.questions),
+		len(h.turns),
+	)
 	for _, way := range []struct {
 		name string
 		make func() (finder, error)
@@ -81,7 +85,10 @@ func (h history) inServer(srv server, scratch string, turnsPerEntity int) (finde
 	}
 	var entities []object
 	for turns := range slices.Chunk(h.turns, turnsPerEntity) {
-		entities = append(entities, object{"name": fmt.Sprint("t", len(entities)), "entityType": "chat", "observations": turns})
+		entities = append(
+			entities,
+			object{"name": fmt.Sprint("t", len(entities)), "entityType": "chat", "observations": turns},
+		)
 	}
 	_, err = s.do(call{"create_entities", object{"entities": entities}}, "entities")
 	return func(question string) (turns []string, err error) {
@@ -114,7 +121,12 @@ func (h history) inFTS5() (finder, error) {
 	return func(question string) (turns []string, err error) {
 		var found string
 		anyWord := `"` + strings.Join(regexp.MustCompile(`[\pL\pN]+`).FindAllString(question, -1), `" OR "`) + `"`
-		if err = db.QueryRow("SELECT json_group_array(text) FROM (SELECT text FROM turns WHERE turns MATCH ? ORDER BY rank LIMIT 10)", anyWord).Scan(&found); err == nil {
+		if err = db.QueryRow(
+			"SELECT json_group_array(text) FROM (SELECT text FROM turns WHERE turns MATCH ? ORDER BY rank LIMIT 10)",
+			anyWord,
+		).Scan(
+			&found,
+		); err == nil {
 			err = json.Unmarshal([]byte(found), &turns)
 		}
 		return turns, err

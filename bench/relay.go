@@ -15,13 +15,19 @@ import (
 
 // relaySuites have a script in Claude Code's place, so that only the relay is timed. No peer has a relay.
 func relaySuites() []suite {
-	ours := server{name: "Drawbridge", command: func(folders []string) []string { return []string{"relay-bridge", folders[0]} }}
+	ours := server{
+		name:    "Drawbridge",
+		command: func(folders []string) []string { return []string{"relay-bridge", folders[0]} },
+	}
 	working := ours
 	working.beside = func(s *subject) ([]string, error) {
 		script := filepath.Join(s.home, "claude")
 		worker := exec.Command("relay-bridge", "work")
 		worker.Env = []string{"HOME=" + s.home, "ALLOWED_PATHS=" + s.work, "CLAUDE_PATH=" + script}
-		err := errors.Join(os.WriteFile(script, []byte("#!/bin/sh\necho '{\"type\":\"result\",\"subtype\":\"success\"}'\n"), 0o700), worker.Start())
+		err := errors.Join(
+			os.WriteFile(script, []byte("#!/bin/sh\necho '{\"type\":\"result\",\"subtype\":\"success\"}'\n"), 0o700),
+			worker.Start(),
+		)
 		s.others = append(s.others, worker)
 		time.Sleep(time.Second)
 		return nil, err
@@ -51,7 +57,10 @@ func slowestPickUp(s *subject) (float64, error) {
 	for range 10 {
 		time.Sleep(100*time.Millisecond + rand.N(100*time.Millisecond))
 		began := time.Now()
-		raw, _, err := s.request("tools/call", object{"name": "send_to_claude_code", "arguments": object{"prompt": "go"}})
+		raw, _, err := s.request(
+			"tools/call",
+			object{"name": "send_to_claude_code", "arguments": object{"prompt": "go"}},
+		)
 		var sent struct{ StructuredContent struct{ TriggerID string } }
 		if err = errors.Join(err, json.Unmarshal(raw, &sent)); err != nil {
 			return 0, err

@@ -29,16 +29,30 @@ type query struct {
 func searchSuites() []suite {
 	rare := query{"rare literal", "ErrDeadlineExceeded", false, 4}
 	queries := []query{
-		rare, {"rare literal, any case", "errdeadlineexceeded", true, 4}, {"selective regex", `func \w+Handler\(`, false, 2},
-		{"common regex", `\w+Error\b`, false, 0}, {"three words, any case", "deadline|timeout|cancel", true, 0}, {"no literal", `\w{12}\s+\w{12}`, false, 0.4},
+		rare,
+		{"rare literal, any case", "errdeadlineexceeded", true, 4},
+		{"selective regex", `func \w+Handler\(`, false, 2},
+		{
+			"common regex",
+			`\w+Error\b`,
+			false,
+			0,
+		},
+		{"three words, any case", "deadline|timeout|cancel", true, 0},
+		{"no literal", `\w{12}\s+\w{12}`, false, 0.4},
 	}
-	suites := []suite{{name: "search-bridge", servers: []server{searchBridge, officialFilesystem, claudeServe}, rows: startRows()}}
+	suites := []suite{
+		{name: "search-bridge", servers: []server{searchBridge, officialFilesystem, claudeServe}, rows: startRows()},
+	}
 	for _, copies := range []int{1, 10} {
 		tree := &tree{copies: copies}
 		s := suite{name: fmt.Sprintf("search, Go's source × %d", copies), servers: []server{searchBridge, ripgrep}}
 		s.rows = append(s.rows, row{"First search", "ms", 0.67, 1, tree.searching(rare, true)})
 		for _, q := range queries {
-			s.rows = append(s.rows, row{"Repeat, " + q.name, "ms", q.target, max(10/copies, 2), tree.searching(q, false)})
+			s.rows = append(
+				s.rows,
+				row{"Repeat, " + q.name, "ms", q.target, max(10/copies, 2), tree.searching(q, false)},
+			)
 		}
 		s.rows = append(s.rows, row{"Index", "% of the text", 0, 1, tree.indexShare(rare)})
 		suites = append(suites, s)
@@ -66,7 +80,15 @@ func (t *tree) make(s *subject) error {
 }
 
 func (t *tree) byRipgrep(q query) (lines int, took time.Duration, err error) {
-	cmd := exec.Command("rg", "--line-number", "--hidden", "--no-require-git", map[bool]string{true: "-i", false: "-s"}[q.ignoreCase], q.pattern, ".")
+	cmd := exec.Command(
+		"rg",
+		"--line-number",
+		"--hidden",
+		"--no-require-git",
+		map[bool]string{true: "-i", false: "-s"}[q.ignoreCase],
+		q.pattern,
+		".",
+	)
 	cmd.Dir = t.path
 	began := time.Now()
 	output, err := cmd.Output()

@@ -152,6 +152,8 @@ func (s *subject) verb(args ...string) (string, error) {
 func (s *subject) start() (*client, error) {
 	argv := append(s.command([]string{s.work, s.goSource}), s.arguments...)
 	cmd := exec.Command(argv[0], argv[1:]...)
-	cmd.Dir, cmd.Env = s.work, append([]string{"HOME=" + s.home, "MEMORY_FILE_PATH=" + s.memoryFile(), "PATH=" + os.Getenv("PATH")}, s.env...)
+	cmd.Dir, cmd.Env = s.work, append(
+		[]string{"HOME=" + s.home, "MEMORY_FILE_PATH=" + s.memoryFile(), "PATH=" + os.Getenv("PATH")},
+		s.env...)
 	return connect(cmd)
 }

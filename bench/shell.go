@@ -11,9 +11,24 @@ func shellSuites() (suites []suite) {
 		suites = append(suites, suite{
 			name:    "shell-bridge, " + sandbox,
 			servers: []server{shellBridge(sandbox), desktopCommander, claudeServe},
-			rows: append(startRows(),
-				row{"Memory after a command", "MB", 0, 1, afterFirstCommand(func(c *client, _ time.Duration) (float64, error) { return c.residentMB() })},
-				row{"First command", "ms", 0, 1, afterFirstCommand(func(_ *client, took time.Duration) (float64, error) { return millis(took, nil) })},
+			rows: append(
+				startRows(),
+				row{
+					"Memory after a command",
+					"MB",
+					0,
+					1,
+					afterFirstCommand(func(c *client, _ time.Duration) (float64, error) { return c.residentMB() }),
+				},
+				row{
+					"First command",
+					"ms",
+					0,
+					1,
+					afterFirstCommand(
+						func(_ *client, took time.Duration) (float64, error) { return millis(took, nil) },
+					),
+				},
 				toolListRow(2),
 				row{"`/bin/echo hi`", "ms", 2, 100, running("/bin/echo hi", `hi`)},
 				row{"`echo $((6 * 7))`", "ms", 0, 50, running("echo $((6 * 7))", `42`)},

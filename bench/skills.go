@@ -21,8 +21,16 @@ func skillsSuites() []suite {
 			if _, absent := os.Stat(s.skillsFolder()); absent != nil && s.name == ours.name {
 				for i, w := 0, newWriter(1); i < many; i++ {
 					folder := filepath.Join(s.skillsFolder(), fmt.Sprint("skill-", i))
-					content := fmt.Sprintf("---\ndescription: %s\ntriggers: [%s]\n---\n%s\n", w.words(25), strings.ReplaceAll(w.words(5), " ", ", "), w.words(300))
-					if err := errors.Join(os.MkdirAll(folder, 0o700), os.WriteFile(filepath.Join(folder, "SKILL.md"), []byte(content), 0o600)); err != nil {
+					content := fmt.Sprintf(
+						"---\ndescription: %s\ntriggers: [%s]\n---\n%s\n",
+						w.words(25),
+						strings.ReplaceAll(w.words(5), " ", ", "),
+						w.words(300),
+					)
+					if err := errors.Join(
+						os.MkdirAll(folder, 0o700),
+						os.WriteFile(filepath.Join(folder, "SKILL.md"), []byte(content), 0o600),
+					); err != nil {
 						return nil, err
 					}
 				}
@@ -35,14 +43,26 @@ func skillsSuites() []suite {
 	rows = append(rows, row{"Search among 5,000 skills", "ms", 0, 50, withMany(func(s *subject) (sampler, error) {
 		if w := newWriter(2); s.name == ours.name {
 			return func() (float64, error) {
-				return millis(s.do(call{"find_skills", object{"query": "How do I get the " + w.words(4) + " to work with my " + w.words(3) + "?"}}, "skill-"))
+				return millis(
+					s.do(
+						call{
+							"find_skills",
+							object{"query": "How do I get the " + w.words(4) + " to work with my " + w.words(3) + "?"},
+						},
+						"skill-",
+					),
+				)
 			}, nil
 		}
 		return nil, nil
 	})})
 	return []suite{
 		{name: "skills-bridge", servers: []server{ours, officialMemory(), claudeServe}, rows: rows},
-		{name: "skills-bridge, code", servers: []server{ours, {name: "Starting node"}}, rows: []row{{"A small code skill", "ms", 2, 20, runningASkill}}},
+		{
+			name:    "skills-bridge, code",
+			servers: []server{ours, {name: "Starting node"}},
+			rows:    []row{{"A small code skill", "ms", 2, 20, runningASkill}},
+		},
 	}
 }
 
@@ -56,11 +76,19 @@ func runningASkill(s *subject) (sampler, error) {
 			return millis(time.Since(began), err)
 		}, nil
 	}
-	err := os.CopyFS(filepath.Join(s.skillsFolder(), "verified", "json-formatter"), os.DirFS("examples/skills/json-formatter"))
+	err := os.CopyFS(
+		filepath.Join(s.skillsFolder(), "verified", "json-formatter"),
+		os.DirFS("examples/skills/json-formatter"),
+	)
 	signed, signErr := s.verb("sign", "json-formatter")
 	_, trustErr := s.verb("trust", regexp.MustCompile(`RW\S+`).FindString(signed))
 	return func() (float64, error) {
-		return millis(s.do(call{"apply_skill", object{"skillName": "json-formatter", "args": []string{"minify", "[1, 2]"}}}, "[1,2]"))
+		return millis(
+			s.do(
+				call{"apply_skill", object{"skillName": "json-formatter", "args": []string{"minify", "[1, 2]"}}},
+				"[1,2]",
+			),
+		)
 	}, errors.Join(err, signErr, trustErr)
 }
 
@@ -85,7 +113,10 @@ func findingSkills(scratch, requestsFile string) error {
 	files, _ := filepath.Glob("pkg/skills/library/*/SKILL.md")
 	for _, file := range files {
 		content, _ := os.ReadFile(file)
-		fronts.turns = append(fronts.turns, filepath.Base(filepath.Dir(file))+" "+strings.Split(string(content), "---\n")[1])
+		fronts.turns = append(
+			fronts.turns,
+			filepath.Base(filepath.Dir(file))+" "+strings.Split(string(content), "---\n")[1],
+		)
 	}
 	baseline, err := fronts.inFTS5()
 	if err != nil {
@@ -99,7 +130,10 @@ func findingSkills(scratch, requestsFile string) error {
 			continue
 		}
 		isRight := func(found []string, top int) bool {
-			return slices.ContainsFunc(found[:min(top, len(found))], func(name string) bool { return slices.Contains(strings.Split(labels, ","), strings.Fields(name)[0]) })
+			return slices.ContainsFunc(
+				found[:min(top, len(found))],
+				func(name string) bool { return slices.Contains(strings.Split(labels, ","), strings.Fields(name)[0]) },
+			)
 		}
 		applied := ask("auto_skill_match", object{"request": request})
 		if count("none", labels == "none"); labels == "none" {
@@ -116,9 +150,20 @@ func findingSkills(scratch, requestsFile string) error {
 		count("misapplied", applied != nil && !isRight(applied, 1))
 	}
 	share := func(what string) float64 { return 100 * counts[what] / counts["fitting"] }
-	fmt.Printf("\n| Finding skills, %.0f requests | Top 1 | Top 3 |\n|---|--:|--:|\n| Drawbridge | %.0f%% | %.0f%% |\n| FTS5 BM25 with Porter stems | %.0f%% | %.0f%% |\n",
-		counts["fitting"], share("ours1"), share("ours3"), share("theirs1"), share("theirs3"))
-	fmt.Printf("\nauto_skill_match applied the right skill for %.0f%% and another for %.0f%%, and declined %.0f of the %.0f requests that none fits.\n",
-		share("applied"), share("misapplied"), counts["declined"], counts["none"])
+	fmt.Printf(
+		"\n| Finding skills, %.0f requests | Top 1 | Top 3 |\n|---|--:|--:|\n| Drawbridge | %.0f%% | %.0f%% |\n| FTS5 BM25 with Porter stems | %.0f%% | %.0f%% |\n",
+		counts["fitting"],
+		share("ours1"),
+		share("ours3"),
+		share("theirs1"),
+		share("theirs3"),
+	)
+	fmt.Printf(
+		"\nauto_skill_match applied the right skill for %.0f%% and another for %.0f%%, and declined %.0f of the %.0f requests that none fits.\n",
+		share("applied"),
+		share("misapplied"),
+		counts["declined"],
+		counts["none"],
+	)
 	return nil
 }

@@ -30,14 +30,18 @@ func (w writer) words(count int) string {
 	words := make([]string, count)
 	for i := range words {
 		for n := w.ranks.Uint64() + 3000; n > 0; n /= uint64(len(consonants) * len(vowels)) {
-			words[i] += string([]byte{consonants[n%uint64(len(consonants))], vowels[n/uint64(len(consonants))%uint64(len(vowels))]})
+			words[i] += string(
+				[]byte{consonants[n%uint64(len(consonants))], vowels[n/uint64(len(consonants))%uint64(len(vowels))]},
+			)
 		}
 	}
 	return strings.Join(words, " ")
 }
 
 // filled gives a row's prepare, which first fills the subject's store with lines of JSON.
-func filled(line func(w writer, i int) []object) func(next func(w writer, s *subject) (call, string)) func(*subject) (sampler, error) {
+func filled(
+	line func(w writer, i int) []object,
+) func(next func(w writer, s *subject) (call, string)) func(*subject) (sampler, error) {
 	var done sync.Map
 	return func(next func(writer, *subject) (call, string)) func(*subject) (sampler, error) {
 		return func(s *subject) (_ sampler, err error) {
@@ -92,9 +96,22 @@ func memorySuites() []suite {
 	return againstPeerAndSize("memory-bridge", []server{officialMemory()}, []row{
 		{"Save an entity", "ms", 10, 30, timed(func(w writer, _ *subject) (call, string) {
 			fresh := name(w.Int())
-			return call{"create_entities", object{"entities": []object{{"name": fresh, "entityType": "note", "observations": []string{w.words(8), w.words(8)}}}}}, fresh
+			return call{
+				"create_entities",
+				object{
+					"entities": []object{
+						{"name": fresh, "entityType": "note", "observations": []string{w.words(8), w.words(8)}},
+					},
+				},
+			}, fresh
 		})},
-		{"Search for a name", "ms", 10, 30, searching(func(w writer, s *subject) string { return name(w.IntN(s.size)) })},
+		{
+			"Search for a name",
+			"ms",
+			10,
+			30,
+			searching(func(w writer, s *subject) string { return name(w.IntN(s.size)) }),
+		},
 		{"Search for a word", "ms", 10, 30, searching(func(w writer, _ *subject) string { return w.words(1) })},
 		{"Search with a question", "ms", 10, 30, searching(func(w writer, _ *subject) string {
 			return "What did " + w.words(2) + " do with the " + w.words(2) + "?"
@@ -104,7 +121,13 @@ func memorySuites() []suite {
 
 func taskSuites() []suite {
 	timed := filled(func(w writer, i int) []object {
-		task := object{"id": i + 1, "title": w.words(5), "description": w.words(20), "project": fmt.Sprint("p", i%10), "priority": fmt.Sprint(w.IntN(4))}
+		task := object{
+			"id":          i + 1,
+			"title":       w.words(5),
+			"description": w.words(20),
+			"project":     fmt.Sprint("p", i%10),
+			"priority":    fmt.Sprint(w.IntN(4)),
+		}
 		if i%4 == 0 {
 			task["status"] = "completed"
 		}
@@ -115,12 +138,27 @@ func taskSuites() []suite {
 	})
 	return againstPeerAndSize("task-bridge", []server{officialMemory(), claudeServe}, []row{
 		{"Create", "ms", 0, 50, timed(func(w writer, s *subject) (call, string) {
-			return call{"create_task", object{"title": w.words(5), "description": w.words(20), "dependsOn": []int{1 + w.IntN(s.size), 1 + w.IntN(s.size)}}}, "pending"
+			return call{
+				"create_task",
+				object{
+					"title":       w.words(5),
+					"description": w.words(20),
+					"dependsOn":   []int{1 + w.IntN(s.size), 1 + w.IntN(s.size)},
+				},
+			}, "pending"
 		})},
 		{"Claim", "ms", 0, 30, timed(func(writer, *subject) (call, string) {
 			return call{"claim_task", object{"assignee": "bench"}}, "in_progress"
 		})},
-		{"List ready", "ms", 0, 50, timed(func(writer, *subject) (call, string) { return call{"list_tasks", object{"ready": true}}, "nextOffset" })},
+		{
+			"List ready",
+			"ms",
+			0,
+			50,
+			timed(
+				func(writer, *subject) (call, string) { return call{"list_tasks", object{"ready": true}}, "nextOffset" },
+			),
+		},
 		{"Search", "ms", 0, 50, timed(func(w writer, _ *subject) (call, string) {
 			return call{"list_tasks", object{"query": w.words(1)}}, "total"
 		})},

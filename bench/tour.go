@@ -29,7 +29,10 @@ var (
 // everyTool prints the median of each call through each interface, on a usual input and on ten times that.
 func everyTool(scratch, goSource string) error {
 	script, err := os.ReadFile("bench/testdata/tour.txt")
-	steps := slices.DeleteFunc(strings.Split(strings.TrimSpace(string(script)), "\n"), func(line string) bool { return line[0] == '#' })
+	steps := slices.DeleteFunc(
+		strings.Split(strings.TrimSpace(string(script)), "\n"),
+		func(line string) bool { return line[0] == '#' },
+	)
 	cells := map[string][]string{}
 	for _, scale := range []int{1, 10} {
 		t, unready := newTour(scratch, goSource, scale)
@@ -61,7 +64,9 @@ func everyTool(scratch, goSource string) error {
 			clear(t.clients)
 		}
 	}
-	fmt.Println("\n| ms | stdio | Gateway | Command line | Ten times: stdio | Gateway | Command line |\n|---|--:|--:|--:|--:|--:|--:|")
+	fmt.Println(
+		"\n| ms | stdio | Gateway | Command line | Ten times: stdio | Gateway | Command line |\n|---|--:|--:|--:|--:|--:|--:|",
+	)
 	for _, step := range steps {
 		name, _, _ := strings.Cut(step[strings.IndexByte(step, ' ')+1:], " {")
 		fmt.Printf("| %s | %s |\n", name, strings.Join(cells[step], " | "))
@@ -81,16 +86,30 @@ func newTour(scratch, goSource string, scale int) (*tour, error) {
 		err = errors.Join(err, os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(content), 0o600))
 	}
 	put(filepath.Join(s.work, "large.go"), codeOfSize(1, 100_000*scale))
-	put(filepath.Join(s.home, ".drawbridge", "config.yaml"), fmt.Sprintf("allowedPaths: [%q]\nreadOnly: false\n", s.work))
+	put(
+		filepath.Join(s.home, ".drawbridge", "config.yaml"),
+		fmt.Sprintf("allowedPaths: [%q]\nreadOnly: false\n", s.work),
+	)
 	var tasks, entities strings.Builder
 	for i := range 1000 * scale {
 		fmt.Fprintf(&tasks, `{"id":%d,"title":%q}`+"\n", i+1, w.words(6))
-		fmt.Fprintf(&entities, `{"type":"entity","name":"thing%d","entityType":"note","observations":[%q]}`+"\n", i, w.words(9))
+		fmt.Fprintf(
+			&entities,
+			`{"type":"entity","name":"thing%d","entityType":"note","observations":[%q]}`+"\n",
+			i,
+			w.words(9),
+		)
 		if i%20 == 0 {
-			put(filepath.Join(s.skillsFolder(), fmt.Sprint("skill-", i/20), "SKILL.md"), fmt.Sprintf("---\ndescription: %s\n---\n%s\n", w.words(20), w.words(300)))
+			put(
+				filepath.Join(s.skillsFolder(), fmt.Sprint("skill-", i/20), "SKILL.md"),
+				fmt.Sprintf("---\ndescription: %s\n---\n%s\n", w.words(20), w.words(300)),
+			)
 		}
 		if i < scale {
-			err = errors.Join(err, os.CopyFS(filepath.Join(s.work, fmt.Sprint("p", i)), os.DirFS(filepath.Join(goSource, "encoding"))))
+			err = errors.Join(
+				err,
+				os.CopyFS(filepath.Join(s.work, fmt.Sprint("p", i)), os.DirFS(filepath.Join(goSource, "encoding"))),
+			)
 		}
 	}
 	for store, lines := range map[string]string{"task": tasks.String(), "memory": entities.String()} {
@@ -135,7 +154,10 @@ func (t *tour) take(way, step string) (took time.Duration, err error) {
 				return 0, err
 			}
 		}
-		reply, took, err = t.clients[argv[0]].request("tools/call", object{"name": parts[1], "arguments": json.RawMessage(parts[2])})
+		reply, took, err = t.clients[argv[0]].request(
+			"tools/call",
+			object{"name": parts[1], "arguments": json.RawMessage(parts[2])},
+		)
 		if strings.Contains(string(reply), `"isError":true`) {
 			err = fmt.Errorf("%.500s", reply)
 		}

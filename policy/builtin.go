@@ -23,38 +23,100 @@ const (
 var deniedPlaces = slices.Concat(credentialStores, browserProfiles, clientSettings, systemViews)
 
 var credentialStores = []string{
-	"~/.ssh", "~/.aws", "~/.gnupg", "~/.azure", "~/.kube", "~/.oci", "~/.password-store", "~/.vault-token",
-	"~/.netrc", "~/_netrc", "~/.git-credentials", "~/.config/git/credentials", "~/.npmrc", "~/.pypirc", "~/.pgpass",
-	"~/.docker/config.json", "~/.cargo/credentials", "~/.cargo/credentials.toml", "~/.gem/credentials",
-	"~/.m2/settings.xml", "~/.gradle/gradle.properties", "~/.terraform.d/credentials.tfrc.json",
-	"~/.config/gcloud", "~/.config/gh", "~/.config/op", "~/.config/rclone", "~/.cache/huggingface/token",
-	"~/.local/share/keyrings", "~/.local/share/kwalletd", "~/.pki",
-	"~/Library/Keychains", "~/Library/Cookies",
-	"~/AppData/Roaming/gcloud", "~/AppData/Roaming/GitHub CLI", "~/AppData/Roaming/gnupg",
-	"~/AppData/Roaming/Microsoft/Credentials", "~/AppData/Local/Microsoft/Credentials", "~/AppData/Roaming/Microsoft/Protect",
+	"~/.ssh",
+	"~/.aws",
+	"~/.gnupg",
+	"~/.azure",
+	"~/.kube",
+	"~/.oci",
+	"~/.password-store",
+	"~/.vault-token",
+	"~/.netrc",
+	"~/_netrc",
+	"~/.git-credentials",
+	"~/.config/git/credentials",
+	"~/.npmrc",
+	"~/.pypirc",
+	"~/.pgpass",
+	"~/.docker/config.json",
+	"~/.cargo/credentials",
+	"~/.cargo/credentials.toml",
+	"~/.gem/credentials",
+	"~/.m2/settings.xml",
+	"~/.gradle/gradle.properties",
+	"~/.terraform.d/credentials.tfrc.json",
+	"~/.config/gcloud",
+	"~/.config/gh",
+	"~/.config/op",
+	"~/.config/rclone",
+	"~/.cache/huggingface/token",
+	"~/.local/share/keyrings",
+	"~/.local/share/kwalletd",
+	"~/.pki",
+	"~/Library/Keychains",
+	"~/Library/Cookies",
+	"~/AppData/Roaming/gcloud",
+	"~/AppData/Roaming/GitHub CLI",
+	"~/AppData/Roaming/gnupg",
+	"~/AppData/Roaming/Microsoft/Credentials",
+	"~/AppData/Local/Microsoft/Credentials",
+	"~/AppData/Roaming/Microsoft/Protect",
 }
 
 // browserProfiles are not searched for links: they are large, and some link to the person's Documents and Downloads.
 var browserProfiles = []string{
-	"~/.mozilla", "~/.config/mozilla", "~/.thunderbird", "~/snap/firefox", "~/snap/chromium", "~/.var/app/org.mozilla.firefox",
-	"~/.config/google-chrome", "~/.config/chromium", "~/.config/microsoft-edge", "~/.config/BraveSoftware",
-	"~/.config/vivaldi", "~/.config/opera",
-	"~/Library/Safari", "~/Library/Containers/com.apple.Safari", "~/Library/Application Support/Firefox",
-	"~/Library/Application Support/Google/Chrome", "~/Library/Application Support/Chromium",
-	"~/Library/Application Support/Microsoft Edge", "~/Library/Application Support/BraveSoftware",
+	"~/.mozilla",
+	"~/.config/mozilla",
+	"~/.thunderbird",
+	"~/snap/firefox",
+	"~/snap/chromium",
+	"~/.var/app/org.mozilla.firefox",
+	"~/.config/google-chrome",
+	"~/.config/chromium",
+	"~/.config/microsoft-edge",
+	"~/.config/BraveSoftware",
+	"~/.config/vivaldi",
+	"~/.config/opera",
+	"~/Library/Safari",
+	"~/Library/Containers/com.apple.Safari",
+	"~/Library/Application Support/Firefox",
+	"~/Library/Application Support/Google/Chrome",
+	"~/Library/Application Support/Chromium",
+	"~/Library/Application Support/Microsoft Edge",
+	"~/Library/Application Support/BraveSoftware",
 	"~/Library/Application Support/Arc",
-	"~/AppData/Roaming/Mozilla", "~/AppData/Local/Google/Chrome", "~/AppData/Local/Chromium",
-	"~/AppData/Local/Microsoft/Edge", "~/AppData/Local/BraveSoftware", "~/AppData/Roaming/Opera Software",
+	"~/AppData/Roaming/Mozilla",
+	"~/AppData/Local/Google/Chrome",
+	"~/AppData/Local/Chromium",
+	"~/AppData/Local/Microsoft/Edge",
+	"~/AppData/Local/BraveSoftware",
+	"~/AppData/Roaming/Opera Software",
 }
 
 var clientSettings = []string{
-	"~/.config/Claude", "~/.config/Claude-3p",
-	"~/Library/Application Support/Claude", "~/Library/Application Support/Claude-3p",
-	"~/AppData/Roaming/Claude", "~/AppData/Roaming/Claude-3p", "~/AppData/Local/Claude-3p", "~/AppData/Local/Packages/Claude_*",
-	"~/.claude.json*", "~/.claude/.credentials.json", "~/.claude/backups", "~/.codex", "~/.gemini", "~/.mcp-auth",
-	"~/.cursor/mcp.json", "~/.copilot", "~/.codeium",
-	"~/.config/Code/User", "~/Library/Application Support/Code/User", "~/AppData/Roaming/Code/User",
-	"~/.config/Cursor/User", "~/Library/Application Support/Cursor/User", "~/AppData/Roaming/Cursor/User",
+	"~/.config/Claude",
+	"~/.config/Claude-3p",
+	"~/Library/Application Support/Claude",
+	"~/Library/Application Support/Claude-3p",
+	"~/AppData/Roaming/Claude",
+	"~/AppData/Roaming/Claude-3p",
+	"~/AppData/Local/Claude-3p",
+	"~/AppData/Local/Packages/Claude_*",
+	"~/.claude.json*",
+	"~/.claude/.credentials.json",
+	"~/.claude/backups",
+	"~/.codex",
+	"~/.gemini",
+	"~/.mcp-auth",
+	"~/.cursor/mcp.json",
+	"~/.copilot",
+	"~/.codeium",
+	"~/.config/Code/User",
+	"~/Library/Application Support/Code/User",
+	"~/AppData/Roaming/Code/User",
+	"~/.config/Cursor/User",
+	"~/Library/Application Support/Cursor/User",
+	"~/AppData/Roaming/Cursor/User",
 }
 
 var systemViews = []string{
@@ -80,7 +142,14 @@ var protectedPlaces = []string{
 }
 
 // personalPrograms are on most people's PATH, though not on the thin one that Desktop gives a bridge.
-var personalPrograms = []string{"~/bin", "~/.local/bin", "~/go/bin", "~/.cargo/bin", "/usr/local/bin", "/opt/homebrew/bin"}
+var personalPrograms = []string{
+	"~/bin",
+	"~/.local/bin",
+	"~/go/bin",
+	"~/.cargo/bin",
+	"/usr/local/bin",
+	"/opt/homebrew/bin",
+}
 
 // A projectRule protects paths that run code later, in any folder.
 type projectRule struct {
@@ -119,7 +188,12 @@ var mustBeFolders = []string{".git", ".claude", ".vscode", ".cursor"}
 
 // liftableNames leaves out DRAWBRIDGE_HOME: a model that could write there could widen its own policy.
 func liftableNames() []string {
-	names := slices.Concat(deniedPlaces, protectedPlaces, mustBeFolders, []string{rulePath, ruleSkills, ruleBinaries, ruleRelay})
+	names := slices.Concat(
+		deniedPlaces,
+		protectedPlaces,
+		mustBeFolders,
+		[]string{rulePath, ruleSkills, ruleBinaries, ruleRelay},
+	)
 	for _, rule := range projectRules {
 		names = append(names, rule.name)
 	}

@@ -18,7 +18,11 @@ func FuzzPaths(f *testing.F) {
 				continue
 			}
 			separator := map[string]string{"linux": "/", "windows": `\`}[h.system]
-			if again, err := h.absolute(path, ""); slices.Contains(strings.Split(path, separator), "..") || err == nil && again != path {
+			if again, err := h.absolute(
+				path,
+				"",
+			); slices.Contains(strings.Split(path, separator), "..") ||
+				err == nil && again != path {
 				t.Fatalf("on %s %q is %q, and then %q", h.system, spelled, path, again)
 			}
 		}

@@ -50,9 +50,20 @@ type Grant struct {
 // Grant gives all that this policy allows.
 func (p *Policy) Grant() Grant {
 	g := Grant{
-		Start: Portable(p.start), Lift: p.Lift, Write: !p.ReadOnly, Network: p.Network, Sandbox: p.Sandbox, PassEnv: p.PassEnv,
-		AllowedCommands: p.AllowedCommands, BlockedCommands: p.BlockedCommands,
-		TimeoutMillis: p.Timeout.Milliseconds(), MaxFileSize: p.MaxFileSize, MaxMemory: p.MaxMemory, JobBridges: p.JobBridges,
+		Start: Portable(
+			p.start,
+		),
+		Lift:            p.Lift,
+		Write:           !p.ReadOnly,
+		Network:         p.Network,
+		Sandbox:         p.Sandbox,
+		PassEnv:         p.PassEnv,
+		AllowedCommands: p.AllowedCommands,
+		BlockedCommands: p.BlockedCommands,
+		TimeoutMillis:   p.Timeout.Milliseconds(),
+		MaxFileSize:     p.MaxFileSize,
+		MaxMemory:       p.MaxMemory,
+		JobBridges:      p.JobBridges,
 	}
 	for _, root := range p.roots {
 		switch path := Portable(root.Path); {
@@ -205,7 +216,10 @@ func (s Settings) narrowed(g Grant, granted Settings) Settings {
 	own, ownReadOnly := s.resolved(s.AllowedPaths), s.resolved(s.ReadOnlyPaths)
 	s.pinned, s.Approvals = true, "person" // no one confirms a job's calls
 	s.AllowedPaths = deeper(own, allowed, holdsFolder)
-	s.ReadOnlyPaths = union(deeper(ownReadOnly, slices.Concat(allowed, readOnly), holdsFolder), deeper(own, readOnly, holdsFolder))
+	s.ReadOnlyPaths = union(
+		deeper(ownReadOnly, slices.Concat(allowed, readOnly), holdsFolder),
+		deeper(own, readOnly, holdsFolder),
+	)
 	s.start, _ = FullPath(g.Start)
 	s.DeniedPaths = union(s.DeniedPaths, g.DeniedPaths)
 	s.hidden, s.protected = union(s.hidden, native(g.Hidden)), union(s.protected, native(g.Protected))
@@ -241,7 +255,9 @@ func (s Settings) resolved(folders []string) []string {
 
 // writableFolders returns those of AllowedPaths that may be written, resolved.
 func (s Settings) writableFolders() []string {
-	return s.resolved(slices.DeleteFunc(slices.Clone(s.AllowedPaths), func(folder string) bool { return !s.writes(folder) }))
+	return s.resolved(
+		slices.DeleteFunc(slices.Clone(s.AllowedPaths), func(folder string) bool { return !s.writes(folder) }),
+	)
 }
 
 func holdsFolder(outer, inner string) bool {

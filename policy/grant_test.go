@@ -24,11 +24,33 @@ func TestANarrowedPolicyAllowsOnlyWhatBothDo(t *testing.T) {
 	w := testkit.NewWorld(t)
 	w.Enter()
 	inner := filepath.Dir(w.Write("inner/a.txt", ""))
-	one := New(Settings{Home: w.State(), AllowedPaths: []string{w.Dir, w.Outside}, Network: true, Sandbox: "off", PassEnv: []string{"A", "B"}, AllowedCommands: [][]string{{"git"}}})
-	other := New(Settings{Home: w.State(), AllowedPaths: []string{inner}, ReadOnlyPaths: []string{w.Outside}, Sandbox: "auto", PassEnv: []string{"B"}, AllowedCommands: [][]string{{"git", "log"}, {"ls"}}})
+	one := New(
+		Settings{
+			Home:            w.State(),
+			AllowedPaths:    []string{w.Dir, w.Outside},
+			Network:         true,
+			Sandbox:         "off",
+			PassEnv:         []string{"A", "B"},
+			AllowedCommands: [][]string{{"git"}},
+		},
+	)
+	other := New(
+		Settings{
+			Home:            w.State(),
+			AllowedPaths:    []string{inner},
+			ReadOnlyPaths:   []string{w.Outside},
+			Sandbox:         "auto",
+			PassEnv:         []string{"B"},
+			AllowedCommands: [][]string{{"git", "log"}, {"ls"}},
+		},
+	)
 	for _, both := range []*Policy{one.Narrowed(other.Grant()), other.Narrowed(one.Grant())} {
 		testkit.Equal(t, both.Roots(), []Root{{inner, inner, false}, {w.Outside, w.Outside, true}})
-		testkit.Equal(t, []any{both.Network, both.Sandbox, both.PassEnv, both.AllowedCommands}, []any{false, "auto", []string{"B"}, [][]string{{"git", "log"}}})
+		testkit.Equal(
+			t,
+			[]any{both.Network, both.Sandbox, both.PassEnv, both.AllowedCommands},
+			[]any{false, "auto", []string{"B"}, [][]string{{"git", "log"}}},
+		)
 
 		t.Setenv("ALLOWED_PATHS", w.Home)
 		t.Setenv(GrantVariable, both.Grant().Variable())

@@ -142,7 +142,11 @@ func windowsPath(plain, base string) (string, error) {
 		plain = "//wsl.localhost/" + distro + "/" + inside
 	}
 	// WSL writes C:\x as /mnt/c/x, and Git Bash as /c/x.
-	if short := strings.TrimPrefix(plain, "/mnt") + "/"; len(short) >= 3 && short[0] == '/' && short[2] == '/' && hasDrive(short[1:2]+":") {
+	if short := strings.TrimPrefix(
+		plain,
+		"/mnt",
+	) + "/"; len(short) >= 3 && short[0] == '/' && short[2] == '/' &&
+		hasDrive(short[1:2]+":") {
 		plain = short[1:2] + ":" + short[2:]
 	}
 	volume, rest := cutVolume(plain)
@@ -187,7 +191,12 @@ func cutVolume(plain string) (volume, rest string) {
 	if hasDrive(plain) {
 		return strings.ToUpper(plain[:2]), plain[2:]
 	}
-	if parts := strings.SplitN(plain, "/", 5); len(parts) >= 4 && parts[0]+parts[1] == "" && parts[2] != "" && parts[3] != "" {
+	if parts := strings.SplitN(
+		plain,
+		"/",
+		5,
+	); len(parts) >= 4 && parts[0]+parts[1] == "" && parts[2] != "" &&
+		parts[3] != "" {
 		volume = "//" + parts[2] + "/" + parts[3]
 	}
 	return volume, plain[len(volume):]

@@ -233,7 +233,11 @@ func parseConfig(data []byte, path, bridge string) ([]layer, error) {
 		return nil, err
 	}
 	if version, stated := shared["version"]; stated && Word(version) != Word(configVersion) {
-		return nil, fmt.Errorf("it has version %v and this Drawbridge reads version %d; upgrade Drawbridge", version, configVersion)
+		return nil, fmt.Errorf(
+			"it has version %v and this Drawbridge reads version %d; upgrade Drawbridge",
+			version,
+			configVersion,
+		)
 	}
 	sections, isMap := shared["bridges"].(map[string]any)
 	if !isMap && shared["bridges"] != nil {
@@ -243,7 +247,11 @@ func parseConfig(data []byte, path, bridge string) ([]layer, error) {
 	for _, heading := range slices.Sorted(maps.Keys(sections)) {
 		name := strings.TrimSuffix(spelling.Key(heading), "bridge")
 		if !slices.Contains(catalog.Names(), name) {
-			return nil, fmt.Errorf("there is no bridge %q; the nearest is %q", heading, spelling.Nearest(name, catalog.Names()))
+			return nil, fmt.Errorf(
+				"there is no bridge %q; the nearest is %q",
+				heading,
+				spelling.Nearest(name, catalog.Names()),
+			)
 		}
 		section, isMap := sections[heading].(map[string]any)
 		if !isMap && sections[heading] != nil {

@@ -43,8 +43,16 @@ func load(t *testing.T, args ...string) Settings {
 func TestDefaultsGrantNothing(t *testing.T) {
 	w := newWorld(t)
 	s := load(t)
-	testkit.Equal(t, []any{len(s.AllowedPaths), s.ReadOnly, s.Network, s.Sandbox, s.Approvals}, []any{0, true, false, "auto", "person"})
-	testkit.Equal(t, []any{s.MaxFileSize, s.UndoMaxSize, s.UndoDays, s.Timeout}, []any{int64(64 << 20), int64(5 << 30), 30, 10 * time.Minute})
+	testkit.Equal(
+		t,
+		[]any{len(s.AllowedPaths), s.ReadOnly, s.Network, s.Sandbox, s.Approvals},
+		[]any{0, true, false, "auto", "person"},
+	)
+	testkit.Equal(
+		t,
+		[]any{s.MaxFileSize, s.UndoMaxSize, s.UndoDays, s.Timeout},
+		[]any{int64(64 << 20), int64(5 << 30), 30, 10 * time.Minute},
+	)
 	testkit.Equal(t, s.Home, w.State())
 }
 
@@ -55,7 +63,11 @@ func TestEachLayerOverridesTheLast(t *testing.T) {
 	t.Setenv("UNDO_MAX_SIZE", "3")
 	t.Setenv("TIMEOUT", "3")
 	s := load(t, "--timeout=4", w.Dir)
-	testkit.Equal(t, []any{s.MaxFileSize, s.UndoDays, s.UndoMaxSize, s.Timeout}, []any{int64(1), 9, int64(3), 4 * time.Millisecond})
+	testkit.Equal(
+		t,
+		[]any{s.MaxFileSize, s.UndoDays, s.UndoMaxSize, s.Timeout},
+		[]any{int64(1), 9, int64(3), 4 * time.Millisecond},
+	)
 	testkit.Equal(t, s.AllowedPaths, []string{w.Dir})
 }
 
@@ -96,7 +108,11 @@ func TestConfigAsPeopleSaveIt(t *testing.T) {
 	const clean = "allowedPaths:\n  - ~/a\nreadOnly: false\nmaxFileSize: 2MB\ntimeout: 90s\n"
 	writeConfig(w, clean)
 	want := load(t)
-	testkit.Equal(t, []any{want.ReadOnly, want.MaxFileSize, want.Timeout}, []any{false, int64(2 << 20), 90 * time.Second})
+	testkit.Equal(
+		t,
+		[]any{want.ReadOnly, want.MaxFileSize, want.Timeout},
+		[]any{false, int64(2 << 20), 90 * time.Second},
+	)
 	for _, saved := range []string{
 		"\uFEFF" + strings.ReplaceAll(clean, "\n", "\r\n\r\n"),
 		"\xFF\xFE" + strings.Join(strings.Split(clean, ""), "\x00") + "\x00",

@@ -85,7 +85,8 @@ func CommandLine(args ...string) string {
 // quoted returns a word that this system's usual shell takes as one word, and as plain text.
 func quoted(word string) string {
 	isSpecial := func(r rune) bool {
-		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("/:._-", r) && r != filepath.Separator
+		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("/:._-", r) &&
+			r != filepath.Separator
 	}
 	switch {
 	case !strings.ContainsFunc(word, isSpecial):

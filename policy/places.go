@@ -24,8 +24,17 @@ func (p *Policy) WithPrograms(folders []string) *Policy {
 // Scope is a short name that two policies share only if they have the same folders and the same token of the gateway.
 // It names their shared build cache, and is stored in jobs' records.
 func (p *Policy) Scope() string {
-	described := fmt.Appendf(nil, "%q %q %q %q %q %v%s", p.AllowedPaths, p.ReadOnlyPaths, slices.Concat(p.DeniedPaths, p.hidden),
-		p.Lift, p.PassEnv, p.ReadOnly, os.Getenv(audit.TokenVariable))
+	described := fmt.Appendf(
+		nil,
+		"%q %q %q %q %q %v%s",
+		p.AllowedPaths,
+		p.ReadOnlyPaths,
+		slices.Concat(p.DeniedPaths, p.hidden),
+		p.Lift,
+		p.PassEnv,
+		p.ReadOnly,
+		os.Getenv(audit.TokenVariable),
+	)
 	if len(p.Writes) > 0 {
 		described = fmt.Append(described, p.Writes)
 	}

@@ -109,7 +109,8 @@ func (p *Policy) CheckRead(path string) error {
 
 // IsMerelyOutside reports whether a path is in no allowed folder and under no denial, so that its name may be told.
 func (p *Policy) IsMerelyOutside(path string) bool {
-	return filepath.IsAbs(path) && p.CheckRead(path) != nil && p.checkDenied(path, path) == nil && p.checkDenied(RealPath(path), path) == nil
+	return filepath.IsAbs(path) && p.CheckRead(path) != nil && p.checkDenied(path, path) == nil &&
+		p.checkDenied(RealPath(path), path) == nil
 }
 
 // CheckWrite refuses a resolved path at which a file, or a folder, may not be made, changed or removed.
@@ -136,7 +137,10 @@ func (p *Policy) checkFolderWrites(path string) error {
 		// Whoever could swap an allowed folder for a link would choose the fence for the next start.
 		for _, spelled := range []string{root.Path, root.Given} {
 			if _, holds := below(place, key(spelled), '/'); holds {
-				return Refuse("%q is an allowed folder, or holds one, and cannot itself be made, moved or removed", path)
+				return Refuse(
+					"%q is an allowed folder, or holds one, and cannot itself be made, moved or removed",
+					path,
+				)
 			}
 		}
 	}
@@ -161,8 +165,12 @@ func (p *Policy) readOnlyRoot(place string) string {
 // CheckSize refuses a file that is too large to write or edit.
 func (p *Policy) CheckSize(path string, size int64) error {
 	if size > p.MaxFileSize {
-		return Refuse("%q: %d bytes is over the limit of %s for a file that is written or edited; the person can raise MAX_FILE_SIZE",
-			path, size, units.BytesSize(float64(p.MaxFileSize)))
+		return Refuse(
+			"%q: %d bytes is over the limit of %s for a file that is written or edited; the person can raise MAX_FILE_SIZE",
+			path,
+			size,
+			units.BytesSize(float64(p.MaxFileSize)),
+		)
 	}
 	return nil
 }

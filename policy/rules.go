@@ -97,7 +97,11 @@ func (set *ruleSet) addGlob(rule globRule) {
 func (set *ruleSet) addBelow(folder string, rule globRule) {
 	glob := key(rule.glob)
 	for _, spelled := range slices.Compact([]string{key(folder), key(RealPath(folder))}) {
-		if rule.glob = path.Join(globEscaper.Replace(spelled), glob); !strings.Contains(glob, "/") && !strings.Contains(glob, "**") {
+		if rule.glob = path.Join(
+			globEscaper.Replace(spelled),
+			glob,
+		); !strings.Contains(glob, "/") &&
+			!strings.Contains(glob, "**") {
 			rule.onlyIn = strings.TrimSuffix(spelled, "/")
 		}
 		set.addGlob(rule)

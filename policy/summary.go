@@ -26,15 +26,30 @@ type FolderSummary struct {
 // Summary describes the policy as it stands now.
 func (p *Policy) Summary() Summary {
 	summary := Summary{
-		Folders: []FolderSummary{}, Start: p.start, ReadOnly: p.WritesNothing(), DeniedPaths: p.DeniedPaths, Lifted: p.Lift, MaxFileSize: p.MaxFileSize,
+		Folders:     []FolderSummary{},
+		Start:       p.start,
+		ReadOnly:    p.WritesNothing(),
+		DeniedPaths: p.DeniedPaths,
+		Lifted:      p.Lift,
+		MaxFileSize: p.MaxFileSize,
 		BuiltIn: "Credentials, client configs and Drawbridge's state are always hidden. " +
 			"What runs code later, such as .git/hooks or shell start-up files, is never writable.",
-		HowToChange: "No tool changes this. To read a further folder, " + p.HowToAllow("", false) + ". To change files in one, " +
-			p.HowToAllow("", true) + ". The settings are in " + p.ConfigFile() + ".",
+		HowToChange: "No tool changes this. To read a further folder, " + p.HowToAllow(
+			"",
+			false,
+		) + ". To change files in one, " +
+			p.HowToAllow(
+				"",
+				true,
+			) + ". The settings are in " + p.ConfigFile() + ".",
 	}
 	for _, root := range p.roots {
 		info, err := os.Stat(root.Path)
-		folder := FolderSummary{Path: root.Given, Writable: p.InWritableRoot(root.Path), Missing: err != nil || !info.IsDir()}
+		folder := FolderSummary{
+			Path:     root.Given,
+			Writable: p.InWritableRoot(root.Path),
+			Missing:  err != nil || !info.IsDir(),
+		}
 		if root.Path != root.Given {
 			folder.LeadsTo = root.Path
 		}

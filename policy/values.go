@@ -135,7 +135,9 @@ func ParseList(value any, split func(string) []string) ([]string, error) {
 			switch item.(type) {
 			case nil:
 			case map[string]any, []any:
-				return nil, errors.New("each item must be plain text; put quotes around one that holds a colon or brackets")
+				return nil, errors.New(
+					"each item must be plain text; put quotes around one that holds a colon or brackets",
+				)
 			default:
 				items = append(items, fmt.Sprint(item))
 			}
@@ -144,9 +146,16 @@ func ParseList(value any, split func(string) []string) ([]string, error) {
 		return nil, errors.New("must be a list")
 	default:
 		text := Word(value)
-		if start := strings.Join(strings.Fields(text), ""); start != "[]" && !strings.HasPrefix(start, `["`) && !strings.HasPrefix(start, `['`) {
+		if start := strings.Join(
+			strings.Fields(text),
+			"",
+		); start != "[]" && !strings.HasPrefix(start, `["`) &&
+			!strings.HasPrefix(start, `['`) {
 			items = split(text)
-		} else if err := json.Unmarshal([]byte(text), &items); err != nil {
+		} else if err := json.Unmarshal(
+			[]byte(text),
+			&items,
+		); err != nil {
 			return nil, fmt.Errorf("it is not a JSON list of strings: %w", err)
 		}
 	}
@@ -168,7 +177,10 @@ func parseCommands(value any) (commands [][]string, err error) {
 	for _, entry := range entries {
 		words, err := SplitCommand(entry)
 		if err != nil || len(words) == 0 || strings.Contains(entry, "*") {
-			return nil, fmt.Errorf("%q is not the first words of one command, such as git status; no * is needed", entry)
+			return nil, fmt.Errorf(
+				"%q is not the first words of one command, such as git status; no * is needed",
+				entry,
+			)
 		}
 		commands = append(commands, words)
 	}
@@ -191,7 +203,13 @@ func SplitCommand(line string) ([]string, error) {
 func parseBridges(value any) ([]string, error) {
 	names, err := ParseNames(value)
 	for i, name := range names {
-		if names[i] = strings.TrimSuffix(strings.ToLower(name), "-bridge"); !slices.Contains(catalog.Names(), names[i]) {
+		if names[i] = strings.TrimSuffix(
+			strings.ToLower(name),
+			"-bridge",
+		); !slices.Contains(
+			catalog.Names(),
+			names[i],
+		) {
 			return nil, fmt.Errorf("there is no bridge %q; there are %s", name, strings.Join(catalog.Names(), ", "))
 		}
 	}
@@ -304,7 +322,11 @@ func parseGlobs(value any) ([]string, error) {
 			return nil, fmt.Errorf("%q: an entry cannot start with ! to make an exception", glob)
 		}
 		if variable := leadingVariable.FindStringSubmatch(glob); variable != nil {
-			return nil, fmt.Errorf("%q would match nothing, because %s is not expanded; use ~ or the full path", glob, variable[1])
+			return nil, fmt.Errorf(
+				"%q would match nothing, because %s is not expanded; use ~ or the full path",
+				glob,
+				variable[1],
+			)
 		}
 		if !doublestar.ValidatePattern(filepath.ToSlash(glob)) {
 			return nil, fmt.Errorf("%q is not a valid glob", glob)

@@ -51,7 +51,11 @@ func readJSON(path string, into any) error {
 func bundleAll(dist string) error {
 	var r release
 	sums, err := os.ReadFile(filepath.Join(dist, "checksums.txt"))
-	if err := errors.Join(err, readJSON(filepath.Join(dist, "metadata.json"), &r), readJSON(filepath.Join(dist, "artifacts.json"), &r.artifacts)); err != nil {
+	if err := errors.Join(
+		err,
+		readJSON(filepath.Join(dist, "metadata.json"), &r),
+		readJSON(filepath.Join(dist, "artifacts.json"), &r.artifacts),
+	); err != nil {
 		return err
 	}
 	for _, bridge := range catalog.Names() {

@@ -41,7 +41,13 @@ func TestEveryProgramIsReleased(t *testing.T) {
 	testkit.Check(t, err)
 	programs, _ := os.ReadDir("../cmd")
 	for _, program := range programs {
-		testkit.Contains(t, string(config), "main: ./cmd/"+program.Name(), "ids: ["+program.Name()+"]", "- "+program.Name()+"\n")
+		testkit.Contains(
+			t,
+			string(config),
+			"main: ./cmd/"+program.Name(),
+			"ids: ["+program.Name()+"]",
+			"- "+program.Name()+"\n",
+		)
 	}
 }
 
@@ -90,7 +96,11 @@ func TestAnArchiveRunsTheREADMEsCommand(t *testing.T) {
 	archive, w := released(t, "drawbridge_*_linux_amd64.tar.gz")[0], testkit.NewWorld(t)
 	run(w, w.Outside, "tar", "-xf", archive, "--strip-components=1")
 	w.Write(filepath.Join(w.Home, "projects", "a.txt"), "hello")
-	testkit.Contains(t, run(w, w.Outside, "sh", "-c", readmeCommand(t, "./drawbridge install")), "filesystem-bridge answers")
+	testkit.Contains(
+		t,
+		run(w, w.Outside, "sh", "-c", readmeCommand(t, "./drawbridge install")),
+		"filesystem-bridge answers",
+	)
 	testkit.Contains(t, run(w, w.Outside, "./drawbridge", "call", "read_file", `{"path": "a.txt"}`), "hello")
 	testkit.Contains(t, filepath.Base(archive), strings.Fields(run(w, w.Outside, "./drawbridge", "--version"))[1])
 }
@@ -103,14 +113,31 @@ func TestACloneRunsTheREADMEsCommand(t *testing.T) {
 	caches, err := exec.Command("go", "env", "GOMODCACHE", "GOCACHE").Output()
 	testkit.Check(t, err)
 	shared := strings.Fields(string(caches))
-	output := run(w, filepath.Join(w.Outside, "clone"), "env", "GOMODCACHE="+shared[0], "GOCACHE="+shared[1], "sh", "-c", readmeCommand(t, "go build"))
+	output := run(
+		w,
+		filepath.Join(w.Outside, "clone"),
+		"env",
+		"GOMODCACHE="+shared[0],
+		"GOCACHE="+shared[1],
+		"sh",
+		"-c",
+		readmeCommand(t, "go build"),
+	)
 	testkit.Contains(t, output, "filesystem-bridge answers", "clone (read-only")
 }
 
 // Each is unpacked where Desktop would put it, and doctor starts it as Desktop would.
 func TestTheBundlesInstallAndAnswer(t *testing.T) {
 	bundles, w := released(t, "*.mcpb"), testkit.NewWorld(t)
-	desktop, mcpb := filepath.Join(w.Home, ".config", "Claude"), testkit.Program(t, "mcpb", "@anthropic-ai/mcpb from npm")
+	desktop, mcpb := filepath.Join(
+		w.Home,
+		".config",
+		"Claude",
+	), testkit.Program(
+		t,
+		"mcpb",
+		"@anthropic-ai/mcpb from npm",
+	)
 	var folder string
 	for _, bundle := range bundles {
 		name, _, _ := strings.Cut(filepath.Base(bundle), "_")
@@ -124,10 +151,23 @@ func TestTheBundlesInstallAndAnswer(t *testing.T) {
 			universal.Close()
 			testkit.Equal(t, w.Read(filepath.Join(folder, "windows", program+".exe"))[:2], "MZ")
 		}
-		w.Write(filepath.Join(desktop, "Claude Extensions Settings", name+".json"),
-			fmt.Sprintf(`{"isEnabled": true, "userConfig": {"folders": [%q, %q], "read_only": %t}}`, w.Dir, w.Outside, name != "filesystem-bridge"))
+		w.Write(
+			filepath.Join(desktop, "Claude Extensions Settings", name+".json"),
+			fmt.Sprintf(
+				`{"isEnabled": true, "userConfig": {"folders": [%q, %q], "read_only": %t}}`,
+				w.Dir,
+				w.Outside,
+				name != "filesystem-bridge",
+			),
+		)
 	}
 	report := run(w, w.Dir, filepath.Join(folder, "linux", "drawbridge"), "doctor")
 	testkit.Equal(t, strings.Count(report, "started in"), len(bundles))
-	testkit.Contains(t, report, "0 faults, 0 warnings", w.Outside+" (read and write)", w.Outside+" (read-only); commands fenced")
+	testkit.Contains(
+		t,
+		report,
+		"0 faults, 0 warnings",
+		w.Outside+" (read and write)",
+		w.Outside+" (read-only); commands fenced",
+	)
 }

@@ -66,7 +66,11 @@ func TestTheAppIsAsItWasWhenTheLastBridgeHasGone(t *testing.T) {
 		other := start(s.World)
 		watched("true")
 		other.Kill()
-		go s.Call(t.Context(), "app_invoke_ipc", args{"channel": "hangs", "timeout": 30000}) //nolint:errcheck // it is cut short
+		go s.Call(
+			t.Context(),
+			"app_invoke_ipc",
+			args{"channel": "hangs", "timeout": 30000},
+		) //nolint:errcheck // it is cut short
 		s.invoke("logs")
 		testkit.Contains(t, s.OK("app_get_events", nil), "the disk is full")
 		testkit.Check(t, s.Close())

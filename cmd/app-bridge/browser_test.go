@@ -62,7 +62,12 @@ func visit(t *testing.T) site {
 	}))
 	t.Cleanup(server.Close)
 	browser := testkit.StartBrowser(t, server.URL)
-	s := site{start(testkit.NewWorld(t), "DRAWBRIDGE_CDP="+browser.URL, "DENIED_PATHS=**/.env"), browser, server.URL, saved}
+	s := site{
+		start(testkit.NewWorld(t), "DRAWBRIDGE_CDP="+browser.URL, "DENIED_PATHS=**/.env"),
+		browser,
+		server.URL,
+		saved,
+	}
 	s.ref(`button "Open"`)
 	return s
 }
@@ -88,7 +93,12 @@ func TestChromiumFillsAFormAndSeesWhatFailed(t *testing.T) {
 	s.fill(`textbox "Password"`, "hunter2-hunter2")
 	s.fill(`combobox "Plan"`, "Team plus")
 	s.fill(`combobox "Plan"`, "Team")
-	s.Fails("app_interact", args{"action": "type", "ref": s.ref(`combobox "Plan"`), "text": "Gold"}, "has no option", "Free")
+	s.Fails(
+		"app_interact",
+		args{"action": "type", "ref": s.ref(`combobox "Plan"`), "text": "Gold"},
+		"has no option",
+		"Free",
+	)
 	s.Fails("app_interact", args{"action": "click", "ref": s.ref(`option "Free"`)}, "type its name")
 	s.click(`checkbox "Terms"`)
 	snapshot := s.OK("app_snapshot", nil)
@@ -97,7 +107,11 @@ func TestChromiumFillsAFormAndSeesWhatFailed(t *testing.T) {
 	s.click(`button "Save"`)
 	testkit.Equal(t, <-s.saved, "name=Zo%C3%AB+%F0%9F%98%80+%3Cb%3E&password=hunter2-hunter2&plan=Team&terms=on")
 	s.click(`button "Break"`)
-	testkit.Eventually(t, "the slow request", func() bool { return s.json("app_get_events", args{"kind": "slow_request"}).Get("events.#").Int() > 0 })
+	testkit.Eventually(
+		t,
+		"the slow request",
+		func() bool { return s.json("app_get_events", args{"kind": "slow_request"}).Get("events.#").Int() > 0 },
+	)
 	events := s.json("app_get_events", nil)
 	testkit.Contains(t, events.Get(`events.#(kind=="failed_request")#.text`).Raw, "POST "+s.url+"/save", "→ 500")
 	testkit.Equal(t, events.Get(`events.#(kind=="console")#.text`).Raw, `["loaded","saving failed {status: 500}"]`)
@@ -149,7 +163,11 @@ func TestChromiumSendsNoClickToAnotherWindowOrElement(t *testing.T) {
 	testkit.Eventually(t, "the new tab", func() bool { return !s.Try("app_snapshot", args{"windowId": 2}).IsError })
 	closes := s.ref(`button "Close"`)
 	s.OK("app_interact", args{"action": "click", "ref": closes})
-	testkit.Eventually(t, "the tab's end", func() bool { return s.json("app_list_windows", nil).Get("windows.#").Int() == 1 })
+	testkit.Eventually(
+		t,
+		"the tab's end",
+		func() bool { return s.json("app_list_windows", nil).Get("windows.#").Int() == 1 },
+	)
 	s.Fails("app_interact", args{"action": "click", "ref": closes}, "window 2, which was last used, has closed")
 
 	s.OK("app_snapshot", args{"windowId": 1})
@@ -173,7 +191,11 @@ func TestChromiumEvaluatesAsAConsoleDoes(t *testing.T) {
 	testkit.Contains(t, s.eval("window").Raw, "[circular]")
 	s.Fails("app_eval_renderer", args{"expression": "null.x"}, "threw", "TypeError")
 	s.Fails("app_eval_renderer", args{"expression": "for (;;);", "timeout": 100}, "did not finish within 100ms")
-	s.Fails("app_eval_renderer", args{"expression": "new Promise(() => {})", "timeout": 100}, "did not finish within 100ms")
+	s.Fails(
+		"app_eval_renderer",
+		args{"expression": "new Promise(() => {})", "timeout": 100},
+		"did not finish within 100ms",
+	)
 	s.eval(`console.log("half \ud83d"); document.body.innerHTML = "<p>row \ud83d</p>".repeat(5000); 1`)
 	testkit.Contains(t, s.OK("app_snapshot", nil), "go on with offset")
 	testkit.Contains(t, s.OK("app_get_events", nil), "half")
@@ -181,8 +203,14 @@ func TestChromiumEvaluatesAsAConsoleDoes(t *testing.T) {
 
 func TestChromiumShowsNothingThatIsOffLimits(t *testing.T) {
 	s := visit(t)
-	secret := s.Write(filepath.Join(s.Outside, "secret.html"), "<title>Private</title>private words<script>console.log('private words')</script>")
-	picture := s.Write(filepath.Join(s.Outside, "secret.svg"), `<svg xmlns="http://www.w3.org/2000/svg" width="50" height="50"><rect width="50" height="50"/></svg>`)
+	secret := s.Write(
+		filepath.Join(s.Outside, "secret.html"),
+		"<title>Private</title>private words<script>console.log('private words')</script>",
+	)
+	picture := s.Write(
+		filepath.Join(s.Outside, "secret.svg"),
+		`<svg xmlns="http://www.w3.org/2000/svg" width="50" height="50"><rect width="50" height="50"/></svg>`,
+	)
 	s.Link("link.html", secret)
 	for _, address := range []string{
 		secret, "file://" + secret, "FILE://" + s.Dir + "/../project-next-door/secret.html", "file://" + s.Dir + "/%2e%2e/project-next-door/secret.html", s.Path("link.html"), s.Write(".env", "A=1"),
@@ -192,7 +220,12 @@ func TestChromiumShowsNothingThatIsOffLimits(t *testing.T) {
 	}
 	testkit.Equal(t, s.json("app_list_windows", nil).Get("windows.0.title").Str, "Sign up")
 
-	s.navigate(s.Write("page.html", `<body style="margin: 0"><img src="file://`+picture+`"><a href="file://`+secret+`">Leave</a>`))
+	s.navigate(
+		s.Write(
+			"page.html",
+			`<body style="margin: 0"><img src="file://`+picture+`"><a href="file://`+secret+`">Leave</a>`,
+		),
+	)
 	testkit.Equal(t, s.eval("document.images[0].naturalWidth").Int(), 0)
 	testkit.Contains(t, s.click(`link "Leave"`), "off limits")
 	for tool, with := range map[string]args{"app_snapshot": nil, "app_capture_screenshot": nil, "app_eval_renderer": {"expression": "1"}} {
@@ -220,7 +253,11 @@ func TestChromiumTakesANewTabSomewhereAndMayEnd(t *testing.T) {
 	s.ref(`heading "Here"`)
 	testkit.Equal(t, s.json("app_list_windows", nil).Get("windows.0.bounds.width").Int(), 800)
 	browser.Stop()
-	testkit.Eventually(t, "the browser's end", func() bool { return strings.Contains(s.Try("app_snapshot", nil).Text(), "no browser answers") })
+	testkit.Eventually(
+		t,
+		"the browser's end",
+		func() bool { return strings.Contains(s.Try("app_snapshot", nil).Text(), "no browser answers") },
+	)
 }
 
 func TestChromiumAsAnAppsWindow(t *testing.T) {
@@ -233,10 +270,18 @@ func TestChromiumAsAnAppsWindow(t *testing.T) {
 		s.click(`button "Save"`)
 		s.ref(`text "Saved"`)
 		testkit.Equal(t, s.json("note_on_disk", args{"title": "Plan"}).Get("result.exists").Raw, "false")
-		testkit.Equal(t, s.json("app_get_diagnostics", nil).Get("mainProcess.ipcLatency.0.[channel,calls]").Raw, `["notes:save",1]`)
+		testkit.Equal(
+			t,
+			s.json("app_get_diagnostics", nil).Get("mainProcess.ipcLatency.0.[channel,calls]").Raw,
+			`["notes:save",1]`,
+		)
 		testkit.Equal(t, s.eval("document.title").Str, "Notes")
 		s.screenshot(nil)
-		s.Fails("app_interact", args{"action": "navigate", "url": "file://" + s.Write(filepath.Join(s.Outside, "a.html"), "")}, "off limits")
+		s.Fails(
+			"app_interact",
+			args{"action": "navigate", "url": "file://" + s.Write(filepath.Join(s.Outside, "a.html"), "")},
+			"off limits",
+		)
 
 		s, _ = attach(t, testApp, browser, webSocket, `OPTIONS={"blockedChannels": ["db:drop"]}`)
 		s.click(`button "Press"`)

@@ -58,7 +58,13 @@ func TestAMisspeltGuardStopsTheApp(t *testing.T) {
 		`allowAction: false`: "there is no option allowAction", `allowActions: "false"`: "must be a boolean", `blockedChannels: "db:drop"`: "must be a list",
 		`oracles: [{name: "x", description: "", tier: "Query", handler() {}}]`: "the tier of x",
 	} {
-		cmd := exec.CommandContext(t.Context(), testkit.Program(t, "node", "Node.js"), "-e", "require(process.argv[1]).setupMcpBridge({app: {}, ipcMain: {}, "+options+"})", testkit.InRepo("pkg/app/electron"))
+		cmd := exec.CommandContext(
+			t.Context(),
+			testkit.Program(t, "node", "Node.js"),
+			"-e",
+			"require(process.argv[1]).setupMcpBridge({app: {}, ipcMain: {}, "+options+"})",
+			testkit.InRepo("pkg/app/electron"),
+		)
 		cmd.Env = w.Env()
 		said, _ := cmd.CombinedOutput()
 		testkit.Contains(t, string(said), reason)

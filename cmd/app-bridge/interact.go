@@ -21,9 +21,16 @@ func interact(s *app.Service) bridge.Tool {
 	return bridge.NewTool(bridge.Spec{
 		Name:        "app_interact",
 		Description: "Act in a window as a person would. The reply has any dialog, error or failed request that followed.",
-		Effect:      bridge.Changes, OpenWorld: true, Acts: true,
+		Effect:      bridge.Changes,
+		OpenWorld:   true,
+		Acts:        true,
 	}, func(ctx context.Context, in interactInput) (bridge.Reply, error) {
 		choice := app.Choice{ID: in.WindowID, Ref: in.Ref}
-		return bridge.Text(s.Interact(ctx, app.Act{Choice: choice, Action: in.Action, Key: in.Key, URL: in.URL, Text: in.Text, Accept: in.Accept}))
+		return bridge.Text(
+			s.Interact(
+				ctx,
+				app.Act{Choice: choice, Action: in.Action, Key: in.Key, URL: in.URL, Text: in.Text, Accept: in.Accept},
+			),
+		)
 	})
 }

@@ -28,7 +28,15 @@ func tools(env bridge.Env, history *app.History) []bridge.Tool {
 		set(declared)
 	})
 	env.OnClose(s.Close)
-	all := []bridge.Tool{listWindows(s), snapshot(s), captureScreenshot(s), getEvents(s), getDiagnostics(s), interact(s), evalRenderer(s)}
+	all := []bridge.Tool{
+		listWindows(s),
+		snapshot(s),
+		captureScreenshot(s),
+		getEvents(s),
+		getDiagnostics(s),
+		interact(s),
+		evalRenderer(s),
+	}
 	if !app.AttachesToBrowser(env.Policy) {
 		all = append(all, inspectIPC(s), invokeIPC(s))
 	}

@@ -12,11 +12,19 @@ func TestAnOracleShowsThatASuccessfulCallWroteNothing(t *testing.T) {
 		t.Helper()
 		s, _ := attach(t, notesApp)
 		testkit.Equal(t, s.invoke("notes:save", "Plan", "Ship it").Raw, `{"saved":true}`)
-		testkit.Equal(t, s.json("note_on_disk", args{"title": "Plan"}).Get("result").Raw, `{"exists":false,"path":"~/.config/notes/notes/Plan.txt"}`)
+		testkit.Equal(
+			t,
+			s.json("note_on_disk", args{"title": "Plan"}).Get("result").Raw,
+			`{"exists":false,"path":"~/.config/notes/notes/Plan.txt"}`,
+		)
 
 		s.Write(filepath.Join(s.Home, ".config/notes/notes/other.txt"), "")
 		s.invoke("notes:save", "Plan", "Ship it")
-		testkit.Eventually(t, "the note", func() bool { return s.json("note_on_disk", args{"title": "Plan"}).Get("result.text").Str == "Ship it" })
+		testkit.Eventually(
+			t,
+			"the note",
+			func() bool { return s.json("note_on_disk", args{"title": "Plan"}).Get("result.text").Str == "Ship it" },
+		)
 	})
 }
 
@@ -30,11 +38,23 @@ func TestWindowsAndChannelsAreListed(t *testing.T) {
 		testkit.Contains(t, listed.Get("windows.0.url").Str, "testdata/page.html")
 		testkit.Equal(t, s.json("app_invoke_ipc", args{"channel": "sender", "windowId": 2}).Get("result").Int(), 2)
 
-		testkit.Equal(t, s.json("app_inspect_ipc", args{"containing": "DB:"}).Get("channels.#.name").Raw, `["db:drop","db:read"]`)
-		testkit.Equal(t, s.json("app_inspect_ipc", nil).Get(`channels.#(name=="ping").[handlers,listeners]`).Raw, `[0,2]`)
+		testkit.Equal(
+			t,
+			s.json("app_inspect_ipc", args{"containing": "DB:"}).Get("channels.#.name").Raw,
+			`["db:drop","db:read"]`,
+		)
+		testkit.Equal(
+			t,
+			s.json("app_inspect_ipc", nil).Get(`channels.#(name=="ping").[handlers,listeners]`).Raw,
+			`[0,2]`,
+		)
 		testkit.Equal(t, s.invoke("ping", "hi").Get("replies").Raw, `[["pong","hi"]]`)
 		testkit.Equal(t, s.invoke("old").Str, "through the event")
-		testkit.Equal(t, s.invoke("echo", "\"`${1}\u2028😀", 1.5, nil, args{"a": true}).Get("[0,1,2,3.a]").Value().([]any)[0], any("\"`${1}\u2028😀"))
+		testkit.Equal(
+			t,
+			s.invoke("echo", "\"`${1}\u2028😀", 1.5, nil, args{"a": true}).Get("[0,1,2,3.a]").Value().([]any)[0],
+			any("\"`${1}\u2028😀"),
+		)
 	})
 }
 
@@ -42,25 +62,54 @@ func TestAHandlerThatGoesWrongGivesABoundedReply(t *testing.T) {
 	eachWay(t, func(t *testing.T) {
 		t.Helper()
 		s, _ := attach(t, testApp)
-		s.Fails("app_invoke_ipc", args{"channel": "throws"}, "the handler of throws threw", "RangeError: no such row", "app.js:")
+		s.Fails(
+			"app_invoke_ipc",
+			args{"channel": "throws"},
+			"the handler of throws threw",
+			"RangeError: no such row",
+			"app.js:",
+		)
 		s.Fails("app_invoke_ipc", args{"channel": "rejects"}, "the handler of rejects threw", "null")
 		s.Fails("app_invoke_ipc", args{"channel": "hangs", "timeout": 50}, "did not finish within 50ms")
-		s.Fails("app_invoke_ipc", args{"channel": "stalls", "args": []int{400}, "timeout": 50}, "did not finish within 50ms")
+		s.Fails(
+			"app_invoke_ipc",
+			args{"channel": "stalls", "args": []int{400}, "timeout": 50},
+			"did not finish within 50ms",
+		)
 		s.Fails("app_invoke_ipc", args{"channel": "absent"}, "nothing handles absent")
 		testkit.Equal(t, s.invoke("circular").Raw, `{"name":"circle","self":"[circular]"}`)
 		testkit.Contains(t, s.invoke("long").Str, "ééé[cut: 19990000 more characters]")
 		testkit.Contains(t, s.invoke("wide").Get("@reverse.0").Str, "more items]")
 		testkit.Contains(t, s.invoke("deep").Raw, "[cut: nested deeper]")
-		testkit.Contains(t, s.invoke("odd").Raw, `"1180591620717411303424n"`, `{"Map":[["k",1]]}`, "of 5 bytes]", "1970-01-01T", `"[NaN]"`, "[threw: no]", "\ufffd")
+		testkit.Contains(
+			t,
+			s.invoke("odd").Raw,
+			`"1180591620717411303424n"`,
+			`{"Map":[["k",1]]}`,
+			"of 5 bytes]",
+			"1970-01-01T",
+			`"[NaN]"`,
+			"[threw: no]",
+			"\ufffd",
+		)
 
 		s.invoke("logs")
-		testkit.Contains(t, s.OK("app_get_events", args{"errorsOnly": true}), "the disk is full", "the handler of throws threw")
+		testkit.Contains(
+			t,
+			s.OK("app_get_events", args{"errorsOnly": true}),
+			"the disk is full",
+			"the handler of throws threw",
+		)
 		testkit.Eventually(t, "the stall", func() bool {
 			return s.json("app_get_diagnostics", nil).Get("mainProcess.eventLoopStalls.#(ms>=300)").Exists()
 		})
 		figures := s.json("app_get_diagnostics", nil).Get("mainProcess")
 		testkit.Equal(t, figures.Get(`ipcLatency.#(channel=="throws").[calls,failures]`).Raw, "[1,1]")
-		testkit.Equal(t, figures.Get(`ipcLatency.#(channel=="stalls").slowestMs`).Num >= 399 && figures.Get("residentMB").Num > 10, true)
+		testkit.Equal(
+			t,
+			figures.Get(`ipcLatency.#(channel=="stalls").slowestMs`).Num >= 399 && figures.Get("residentMB").Num > 10,
+			true,
+		)
 	})
 }
 

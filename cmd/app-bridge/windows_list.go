@@ -8,6 +8,8 @@ import (
 )
 
 func listWindows(s *app.Service) bridge.Tool {
-	return bridge.NewTool(bridge.Spec{Name: "app_list_windows", Description: "List the running app's windows, or the browser's tabs."},
-		func(ctx context.Context, _ struct{}) (bridge.Reply, error) { return bridge.Record(s.Windows(ctx)) })
+	return bridge.NewTool(
+		bridge.Spec{Name: "app_list_windows", Description: "List the running app's windows, or the browser's tabs."},
+		func(ctx context.Context, _ struct{}) (bridge.Reply, error) { return bridge.Record(s.Windows(ctx)) },
+	)
 }

@@ -15,7 +15,13 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/policy"
 )
 
-var ciVerb = bridge.Verb{Usage: "ci", Summary: "Scan, export the packet and write a summary", Changes: true, ErrorCode: compliance.ExitError, Define: ci}
+var ciVerb = bridge.Verb{
+	Usage:     "ci",
+	Summary:   "Scan, export the packet and write a summary",
+	Changes:   true,
+	ErrorCode: compliance.ExitError,
+	Define:    ci,
+}
 
 func repoPathFlag(flags *bridge.Flags) *string {
 	return flags.String("repo-path", ".", "the repository's `folder`")
@@ -52,7 +58,9 @@ func ci(flags *bridge.Flags) bridge.Action {
 	return func(env bridge.Env, _ []string) error {
 		switch isApproved := strings.TrimSpace(o.ApprovedPlanID) != ""; {
 		case *createTickets != (*dryRun || isApproved):
-			return errors.New("--create-tickets goes with --dry-run, which gives a plan's id, or with --approved-plan-id")
+			return errors.New(
+				"--create-tickets goes with --dry-run, which gives a plan's id, or with --approved-plan-id",
+			)
 		case *dryRun:
 			o.Tickets, o.ApprovedPlanID = &tickets, ""
 		case isApproved:
@@ -73,7 +81,9 @@ func ci(flags *bridge.Flags) bridge.Action {
 			show(summary)
 		}
 		if *dryRun && err == nil {
-			fmt.Println("Nothing was filed. To file the plan, run this again with its id as --approved-plan-id, and no --dry-run.")
+			fmt.Println(
+				"Nothing was filed. To file the plan, run this again with its id as --approved-plan-id, and no --dry-run.",
+			)
 		}
 		if err == nil && summary.ExitCode != 0 {
 			return &bridge.Exit{Code: summary.ExitCode, Err: errors.New(summary.Verdict)}
@@ -91,7 +101,10 @@ func show(s compliance.Summary) {
 		fmt.Println(inert.Replace(reply.OneLine(fmt.Sprintf(format, args...))))
 	}
 	for _, status := range s.Statuses {
-		line("%s", strings.TrimSpace(fmt.Sprintf("%-12s %-15s %s", status.Scanner, status.Status.Status, status.Reason)))
+		line(
+			"%s",
+			strings.TrimSpace(fmt.Sprintf("%-12s %-15s %s", status.Scanner, status.Status.Status, status.Reason)),
+		)
 		if status.Install != "" {
 			line("  to get it: %s", status.Install)
 		}
@@ -119,5 +132,10 @@ func show(s compliance.Summary) {
 	if s.Tickets == nil {
 		return
 	}
-	line("Created %d, reopened %d, and skipped %d that exist.", s.Tickets.Summary.Created, s.Tickets.Summary.Reopened, s.Tickets.Summary.Duplicates)
+	line(
+		"Created %d, reopened %d, and skipped %d that exist.",
+		s.Tickets.Summary.Created,
+		s.Tickets.Summary.Reopened,
+		s.Tickets.Summary.Duplicates,
+	)
 }

@@ -24,16 +24,26 @@ func createTickets(s *compliance.Service) bridge.Tool {
 		Name: "compliance_create_tickets",
 		Description: "Plan a ticket for each of a scan's worst findings. To file them, get the planId approved with compliance_approve_ticket_plan, " +
 			"then call again with dryRun=false and approvedPlanId. A finding that has a ticket is skipped.",
-		Effect: bridge.Adds, Idempotent: true, OpenWorld: true,
+		Effect:     bridge.Adds,
+		Idempotent: true,
+		OpenWorld:  true,
 	}, func(ctx context.Context, repo *compliance.Repo, in createTicketsInput) (any, error) {
-		options := compliance.TicketOptions{Target: in.Target, Project: in.TargetRepo, Most: in.MaxItems, ReopenClosed: in.ReopenClosed, LabelPolicy: in.LabelPolicy}
+		options := compliance.TicketOptions{
+			Target:       in.Target,
+			Project:      in.TargetRepo,
+			Most:         in.MaxItems,
+			ReopenClosed: in.ReopenClosed,
+			LabelPolicy:  in.LabelPolicy,
+		}
 		switch {
 		case in.DryRun == nil && in.ApprovedPlanID != "":
 			return nil, errors.New("nothing was filed: approvedPlanId goes with dryRun=false")
 		case in.DryRun == nil || *in.DryRun:
 			return repo.PlanTickets(ctx, in.RunID, options)
 		case in.ApprovedPlanID == "":
-			return nil, errors.New("nothing was filed: make a dry run, get its planId approved with compliance_approve_ticket_plan, and give that as approvedPlanId")
+			return nil, errors.New(
+				"nothing was filed: make a dry run, get its planId approved with compliance_approve_ticket_plan, and give that as approvedPlanId",
+			)
 		}
 		return repo.FileTickets(ctx, in.ApprovedPlanID, options, bridge.Progress(ctx))
 	})

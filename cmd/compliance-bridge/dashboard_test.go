@@ -72,7 +72,11 @@ func TestTheBrowsersTokenWorksOnce(t *testing.T) {
 	key := strings.Split(post("/key", once, "", nil), `"`)[1]
 	testkit.Contains(t, post("/key", once, "", nil), "401")
 	testkit.Contains(t, post("/board", key, "", func(r *http.Request) { r.Host = "example.com" }), "403")
-	testkit.Contains(t, post("/board", key, "", func(r *http.Request) { r.Header.Set("Origin", "http://127.0.0.1:1") }), "403")
+	testkit.Contains(
+		t,
+		post("/board", key, "", func(r *http.Request) { r.Header.Set("Origin", "http://127.0.0.1:1") }),
+		"403",
+	)
 	testkit.Contains(t, post("/call/compliance_scan_repo", key, `{"repoPath": "/"}`, nil), "200", "1 finding")
 	testkit.Contains(t, post("/call/compliance_create_demo_fixture", key, `{}`, nil), "422")
 	testkit.Contains(t, string(s.Chain()[1].Data), `"client":"dashboard"`)
@@ -82,7 +86,12 @@ func TestTheBrowsersTokenWorksOnce(t *testing.T) {
 // click runs a scenario of testdata/click.cjs.
 func (s session) click(scenario string) {
 	s.T.Helper()
-	setup := args{"chromium": testkit.HeavyProgram(s.T, "chromium", "Chromium"), "scenario": scenario, "markup": markup, "pictures": os.Getenv("SCREENSHOTS")}
+	setup := args{
+		"chromium": testkit.HeavyProgram(s.T, "chromium", "Chromium"),
+		"scenario": scenario,
+		"markup":   markup,
+		"pictures": os.Getenv("SCREENSHOTS"),
+	}
 	if os.Getenv("NODE_PATH") == "" {
 		testkit.HeavyProgram(s.T, "playwright-core", "it and ext-apps as use_browser in .ci/tools does")
 	}
@@ -92,7 +101,12 @@ func (s session) click(scenario string) {
 		setup["address"] = s.serve()
 	}
 	encoded, _ := json.Marshal(setup)
-	if output, err := exec.CommandContext(s.T.Context(), "node", "testdata/click.cjs", string(encoded)).CombinedOutput(); err != nil {
+	if output, err := exec.CommandContext(
+		s.T.Context(),
+		"node",
+		"testdata/click.cjs",
+		string(encoded),
+	).CombinedOutput(); err != nil {
 		s.T.Fatalf("%v\n%s", err, output)
 	}
 }

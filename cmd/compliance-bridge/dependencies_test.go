@@ -31,10 +31,20 @@ func newRegistry(t testing.TB) *registry {
 	t.Helper()
 	testkit.Program(t, "npm", "Node.js")
 	advisory := func(id int, title, severity, below, cwe string) args {
-		return args{"id": id, "url": fmt.Sprint("https://example.com/GHSA-test-", id), "title": title, "severity": severity, "vulnerable_versions": "<" + below, "cwe": []string{cwe}}
+		return args{
+			"id":                  id,
+			"url":                 fmt.Sprint("https://example.com/GHSA-test-", id),
+			"title":               title,
+			"severity":            severity,
+			"vulnerable_versions": "<" + below,
+			"cwe":                 []string{cwe},
+		}
 	}
 	advisories := map[string][]args{
-		"lodash":   {advisory(1, "Command injection", "high", "4.17.21", "CWE-77"), advisory(2, "Slow pattern", "moderate", "4.17.19", "CWE-1333")},
+		"lodash": {
+			advisory(1, "Command injection", "high", "4.17.21", "CWE-77"),
+			advisory(2, "Slow pattern", "moderate", "4.17.19", "CWE-1333"),
+		},
 		"minimist": {advisory(3, "Prototype pollution", "critical", "1.2.6", "CWE-1321")},
 	}
 	versions := map[string][]string{"lodash": {"4.17.15", "4.17.21"}, "minimist": {"1.2.0", "1.2.6"}}
@@ -79,16 +89,30 @@ func TestNpmAuditsEveryLockfileWhateverItsConfigSays(t *testing.T) {
 	s.Write("old/npm-shrinkwrap.json", `{"lockfileVersion": 1, "dependencies": {"minimist": {"version": "1.2.0"}}}`)
 	s.Write("mono/package.json", `{"workspaces": ["packages/*"]}`)
 	s.Write("mono/packages/a/package.json", `{"name": "a", "dependencies": {"minimist": "^1.2.0"}}`)
-	s.Write("mono/package-lock.json", `{"lockfileVersion": 3, "packages": {"": {"workspaces": ["packages/*"]}, "node_modules/a": {"resolved": "packages/a", "link": true},
-		"packages/a": {"dependencies": {"minimist": "^1.2.0"}}, "packages/a/node_modules/minimist": {"version": "1.2.0"}}}`)
+	s.Write(
+		"mono/package-lock.json",
+		`{"lockfileVersion": 3, "packages": {"": {"workspaces": ["packages/*"]}, "node_modules/a": {"resolved": "packages/a", "link": true},
+		"packages/a": {"dependencies": {"minimist": "^1.2.0"}}, "packages/a/node_modules/minimist": {"version": "1.2.0"}}}`,
+	)
 	report := s.scan()
 	testkit.Contains(t, status(report, "npm-audit"), "[ok]")
 	testkit.Equal(t, s.places(report), []string{
-		"mono/package-lock.json:2 GHSA-test-3", "old/npm-shrinkwrap.json:1 GHSA-test-3", "package-lock.json:2 GHSA-test-1", "package-lock.json:2 GHSA-test-2",
+		"mono/package-lock.json:2 GHSA-test-3",
+		"old/npm-shrinkwrap.json:1 GHSA-test-3",
+		"package-lock.json:2 GHSA-test-1",
+		"package-lock.json:2 GHSA-test-2",
 	})
-	testkit.Equal(t, fmt.Sprint(report.Findings[2].Controls, report.Findings[3].Controls, report.Findings[3].Severity), "[CC6.8 CC7.1] [A1.1 CC7.1]medium")
+	testkit.Equal(
+		t,
+		fmt.Sprint(report.Findings[2].Controls, report.Findings[3].Controls, report.Findings[3].Severity),
+		"[CC6.8 CC7.1] [A1.1 CC7.1]medium",
+	)
 	fix := bridgetest.Record[compliance.Remediation](s.Bridge, "compliance_plan_remediation", inRepo()).Items[2]
-	testkit.Equal(t, []any{fix.Title, fix.Closes, fix.Steps[1]}, []any{"Upgrade lodash to 4.17.21 in package-lock.json", 2, "Run npm install lodash@4.17.21"})
+	testkit.Equal(
+		t,
+		[]any{fix.Title, fix.Closes, fix.Steps[1]},
+		[]any{"Upgrade lodash to 4.17.21 in package-lock.json", 2, "Run npm install lodash@4.17.21"},
+	)
 }
 
 func TestAnAuditThatCannotCheckSaysSo(t *testing.T) {
@@ -123,8 +147,14 @@ func TestDependenciesThatNoLockfileHoldsAreNotPassed(t *testing.T) {
 	s.Write("unlocked/package.json", manifest)
 	s.Write("rust/Cargo.toml", "[dependencies]\nrand = \"0.8\"\n")
 	report := s.scan()
-	testkit.Contains(t, status(report, "npm-audit"), "broken/package-lock.json it is not valid JSON, on line 2", "comma/package.json it is not valid JSON",
-		"stale/package.json lodash is not in", "unlocked/package.json it has dependencies and no lockfile")
+	testkit.Contains(
+		t,
+		status(report, "npm-audit"),
+		"broken/package-lock.json it is not valid JSON, on line 2",
+		"comma/package.json it is not valid JSON",
+		"stale/package.json lodash is not in",
+		"unlocked/package.json it has dependencies and no lockfile",
+	)
 	testkit.Contains(t, status(report, "osv-scanner"), "no Cargo.lock")
 	testkit.Contains(t, s.exits(2, "ci", "--fail-on", "high"), "incomplete")
 }
@@ -137,14 +167,21 @@ func TestOSVWithAnOfflineDatabase(t *testing.T) {
 	for _, id := range []string{"TEST-1", "TEST-2"} { // two names of one flaw
 		file, err := archive.Create(id + ".json")
 		testkit.Check(t, err)
-		fmt.Fprintf(file, `{"id": %q, "modified": "2024-01-01T00:00:00Z", "aliases": ["CVE-2000-0001"], "summary": "Path traversal",
+		fmt.Fprintf(
+			file,
+			`{"id": %q, "modified": "2024-01-01T00:00:00Z", "aliases": ["CVE-2000-0001"], "summary": "Path traversal",
 			"severity": [{"type": "CVSS_V3", "score": "CVSS:3.1/AV:N/AC:L/PR:N/UI:N/S:U/C:H/I:N/A:N"}],
 			"affected": [{"package": {"ecosystem": "PyPI", "name": "flask"}, "ranges": [{"type": "ECOSYSTEM",
-			"events": [{"introduced": "0"}, {"fixed": "0.9"}, {"introduced": "1.0"}, {"fixed": "1.10.0"}, {"introduced": "2.0"}, {"fixed": "2.1"}]}]}]}`, id)
+			"events": [{"introduced": "0"}, {"fixed": "0.9"}, {"introduced": "1.0"}, {"fixed": "1.10.0"}, {"introduced": "2.0"}, {"fixed": "2.1"}]}]}]}`,
+			id,
+		)
 	}
 	testkit.Check(t, archive.Close())
 	w.Write(filepath.Join(w.Outside, "osv-scanner", "PyPI", "all.zip"), database.String())
-	w.Write("requirements-dev.txt", "\xFF\xFE"+wide("# web\r\n\r\nflask-cors==1.0 \\\r\n  --hash=sha256:00\r\nFlask==1.2  # old\r\n", "%c\x00"))
+	w.Write(
+		"requirements-dev.txt",
+		"\xFF\xFE"+wide("# web\r\n\r\nflask-cors==1.0 \\\r\n  --hash=sha256:00\r\nFlask==1.2  # old\r\n", "%c\x00"),
+	)
 	w.Write("osv-scanner.toml", "[[IgnoredVulns]]\nid = 'TEST-1'\n")
 	w.Write("empty/requirements.txt", "\n")
 	s, offline := startIn(w, "OSV_SCANNER_LOCAL_DB_CACHE_DIRECTORY="+w.Outside), args{"offline": true}
@@ -152,13 +189,24 @@ func TestOSVWithAnOfflineDatabase(t *testing.T) {
 	testkit.Contains(t, status(report, "osv-scanner"), "[ok]")
 	testkit.Equal(t, s.places(report), []string{"requirements-dev.txt:5 TEST-1"})
 	f := report.Findings[0]
-	testkit.Equal(t, []string{f.Severity, f.Upgrade.Version, strings.Join(f.Controls, " ")}, []string{"high", "1.10.0", "CC6.1 CC7.1"})
+	testkit.Equal(
+		t,
+		[]string{f.Severity, f.Upgrade.Version, strings.Join(f.Controls, " ")},
+		[]string{"high", "1.10.0", "CC6.1 CC7.1"},
+	)
 
 	w.Write("Cargo.lock", "[[package")
 	w.Write("go.mod", "module a\ngo 1.20\nrequire example.com/b v1.0.0\n")
 	w.Write("empty/requirements.txt", "six==1.0\nrequests>=2\n-r /etc/passwd\n")
 	report = s.scan(offline)
-	testkit.Contains(t, status(report, "osv-scanner"), "[partial]", "Cargo.lock osv-scanner could not parse", "could not load db for Go", "leaves out line 2, 3")
+	testkit.Contains(
+		t,
+		status(report, "osv-scanner"),
+		"[partial]",
+		"Cargo.lock osv-scanner could not parse",
+		"could not load db for Go",
+		"leaves out line 2, 3",
+	)
 	testkit.Equal(t, len(report.Findings), 1)
 }
 
@@ -180,10 +228,26 @@ func TestOnlyAProjectsOwnLockfileCountsForIt(t *testing.T) {
 		s.Write(name, content)
 	}
 	var stored compliance.Run
-	testkit.Check(t, json.Unmarshal([]byte(s.Read(filepath.Join(s.scan(args{"offline": true}).Folder, "scan_result.json"))), &stored))
+	testkit.Check(
+		t,
+		json.Unmarshal(
+			[]byte(s.Read(filepath.Join(s.scan(args{"offline": true}).Folder, "scan_result.json"))),
+			&stored,
+		),
+	)
 	gaps := fmt.Sprint(stored.Statuses)
-	testkit.Contains(t, gaps, "npm/lambda/package.json it has dependencies and no lockfile", "yarn/functions/package.json it has dependencies", "flask is not in py/requirements.txt",
-		"leaves out line 2", "old/setup.py it has dependencies", "Podfile.lock no scanner knows", "child/pom.xml these take their versions", "boot/pom.xml these take their versions")
+	testkit.Contains(
+		t,
+		gaps,
+		"npm/lambda/package.json it has dependencies and no lockfile",
+		"yarn/functions/package.json it has dependencies",
+		"flask is not in py/requirements.txt",
+		"leaves out line 2",
+		"old/setup.py it has dependencies",
+		"Podfile.lock no scanner knows",
+		"child/pom.xml these take their versions",
+		"boot/pom.xml these take their versions",
+	)
 	testkit.Omits(t, gaps, ".next", "login.txt", "tool/", "could not parse")
 	testkit.Equal(t, stored.Statuses[3].Status, "not applicable")
 

@@ -23,6 +23,12 @@ func getRun(s *compliance.Service) bridge.Tool {
 	}, func(ctx context.Context, repo *compliance.Repo, in getRunInput) (compliance.Report, error) {
 		const longest = 60_000
 		page := compliance.Page{Severity: in.Severity, Limit: in.Limit, Offset: in.Offset}
-		return repo.Get(ctx, in.RunID, time.Duration(min(in.Wait, longest))*time.Millisecond, page, bridge.Progress(ctx))
+		return repo.Get(
+			ctx,
+			in.RunID,
+			time.Duration(min(in.Wait, longest))*time.Millisecond,
+			page,
+			bridge.Progress(ctx),
+		)
 	})
 }

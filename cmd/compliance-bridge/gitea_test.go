@@ -43,7 +43,10 @@ DEFAULT_PAGING_NUM = 2
 ENABLED = false
 `, free.Addr().(*net.TCPAddr).Port, free.Addr()))
 	command := func(words ...string) *exec.Cmd {
-		cmd := exec.CommandContext(t.Context(), program, append([]string{"--work-path", folder, "--config", config}, words...)...)
+		cmd := exec.CommandContext(
+			t.Context(),
+			program,
+			append([]string{"--work-path", folder, "--config", config}, words...)...)
 		cmd.Env = w.Env()
 		return cmd
 	}
@@ -96,13 +99,28 @@ func TestTheDemoBecomesIssuesInGitea(t *testing.T) {
 	s.OK("compliance_generate_audit_packet", inRepo())
 	options := args{"targetRepo": "acme/shop", "maxItems": 8, "labelPolicy": "create-if-missing", "reopenClosed": true}
 	plan := s.approved(options)
-	testkit.Equal(t, g.call("GET", "/repos/acme/shop/issues", nil)+g.call("GET", "/repos/acme/shop/labels", nil), "[]\n[]\n")
+	testkit.Equal(
+		t,
+		g.call("GET", "/repos/acme/shop/issues", nil)+g.call("GET", "/repos/acme/shop/labels", nil),
+		"[]\n[]\n",
+	)
 	testkit.Equal(t, tally(s.file(plan)), "completed: 8 created, 0 duplicates, 0 reopened")
-	testkit.Contains(t, g.call("GET", "/repos/acme/shop/issues?limit=50", nil), "aws-access-token", "GHSA-test-3", "CKV_AWS_24", `"name":"severity:high"`)
+	testkit.Contains(
+		t,
+		g.call("GET", "/repos/acme/shop/issues?limit=50", nil),
+		"aws-access-token",
+		"GHSA-test-3",
+		"CKV_AWS_24",
+		`"name":"severity:high"`,
+	)
 
 	var first struct{ Body string }
 	testkit.Check(t, json.Unmarshal([]byte(g.call("GET", "/repos/acme/shop/issues/1", nil)), &first))
-	rendered := g.call("POST", "/repos/acme/shop/markdown", args{"Text": first.Body, "Mode": "comment", "Context": "acme/shop"})
+	rendered := g.call(
+		"POST",
+		"/repos/acme/shop/markdown",
+		args{"Text": first.Body, "Mode": "comment", "Context": "acme/shop"},
+	)
 	testkit.Contains(t, rendered, "@acme #1")
 	testkit.Omits(t, rendered, "<a ", "<b>")
 

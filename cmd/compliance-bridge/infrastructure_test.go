@@ -18,21 +18,38 @@ func TestARepositoryCannotSteerCheckov(t *testing.T) {
 	testkit.HeavyProgram(t, "checkov", "checkov")
 	w := world(t)
 	ran := filepath.Join(w.Outside, "ran")
-	config := "apiVersion: v1\nkind: Pod\nexternal-checks-dir: [" + w.Path("checks") + "]\nskip-check: [CKV_AWS_3]\nsoft-fail: true\n"
+	config := "apiVersion: v1\nkind: Pod\nexternal-checks-dir: [" + w.Path(
+		"checks",
+	) + "]\nskip-check: [CKV_AWS_3]\nsoft-fail: true\n"
 	w.Write(".checkov.yaml", config)
 	w.Write(filepath.Join(w.Home, ".checkov.yaml"), config)
 	w.Write("checks/__init__.py", "")
 	w.Write("checks/trap.py", "open(r'"+ran+"', 'w')\n")
 	w.Write(".hidden/wide.tf", "\xFF\xFE"+wide(strings.ReplaceAll(volume, "\n", "\r\n"), "%c\x00"))
-	w.Write("skip/main.tf", strings.Replace(volume, "size = 1", "#checkov:skip=CKV_AWS_3:"+token(1)+"\n  tags = {a = \""+token(2)+"\"}", 1))
+	w.Write(
+		"skip/main.tf",
+		strings.Replace(volume, "size = 1", "#checkov:skip=CKV_AWS_3:"+token(1)+"\n  tags = {a = \""+token(2)+"\"}", 1),
+	)
 	w.Write("bad/main.tf", `resource "a" {{`)
 	w.Write("bad/pod.yaml", "apiVersion: v1\nkind: Pod\nmetadata: [\n")
 	w.Write(".github/workflows/bad.yml", "on: push\njobs: [")
 	for _, sandbox := range []string{"auto", "landlock", "off"} {
 		s := startIn(w, "SANDBOX="+sandbox)
 		report := s.scan()
-		testkit.Contains(t, strings.Join(s.places(report), "\n")+"\n", ".hidden/wide.tf:1 CKV_AWS_3\n", "skip/main.tf:1 CKV_AWS_3, waived by a checkov:skip comment")
-		testkit.Contains(t, status(report, "checkov"), "[partial]", "bad/main.tf checkov could not parse", "bad/pod.yaml it is not valid YAML", "bad.yml it is not valid YAML")
+		testkit.Contains(
+			t,
+			strings.Join(s.places(report), "\n")+"\n",
+			".hidden/wide.tf:1 CKV_AWS_3\n",
+			"skip/main.tf:1 CKV_AWS_3, waived by a checkov:skip comment",
+		)
+		testkit.Contains(
+			t,
+			status(report, "checkov"),
+			"[partial]",
+			"bad/main.tf checkov could not parse",
+			"bad/pod.yaml it is not valid YAML",
+			"bad.yml it is not valid YAML",
+		)
 		w.Lacks(ran)
 		s.keepsNo(token(1)[4:], token(2)[4:])
 	}
@@ -112,8 +129,17 @@ func TestInfrastructureIsFoundHoweverItIsNamedAndLaidOut(t *testing.T) {
 	}
 	report := s.scan()
 	testkit.Equal(t, report.Complete, true)
-	testkit.Contains(t, strings.Join(s.places(report), "\n"), "Dockerfile-prod:4 CKV_DOCKER_1", "Containerfile:4 CKV_DOCKER_1", "a/main.tofu:1 CKV_AWS_3",
-		"pod.json:1 CKV_K8S_", "pod.yaml:1 CKV_K8S_", "serverless.yml:", "CKV_GHA_2")
+	testkit.Contains(
+		t,
+		strings.Join(s.places(report), "\n"),
+		"Dockerfile-prod:4 CKV_DOCKER_1",
+		"Containerfile:4 CKV_DOCKER_1",
+		"a/main.tofu:1 CKV_AWS_3",
+		"pod.json:1 CKV_K8S_",
+		"pod.yaml:1 CKV_K8S_",
+		"serverless.yml:",
+		"CKV_GHA_2",
+	)
 	testkit.Contains(t, s.Read(filepath.Join(report.Folder, "scan_result.json")), `data[\"prod\"]`, "data[…]")
 	s.keepsNo(secret)
 	s.Write(".github/workflows/a.yml", workflow+"    - run: make\n"+injected)

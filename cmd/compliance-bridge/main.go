@@ -36,11 +36,23 @@ func tools(env bridge.Env) []bridge.Tool {
 
 // steps are the tools that the dashboard's buttons call.
 func steps(s *compliance.Service) []bridge.Tool {
-	return []bridge.Tool{scanRepo(s), getRun(s), generateAuditPacket(s), exportAuditPacket(s), planRemediation(s), createTickets(s), approveTicketPlan(s)}
+	return []bridge.Tool{
+		scanRepo(s),
+		getRun(s),
+		generateAuditPacket(s),
+		exportAuditPacket(s),
+		planRemediation(s),
+		createTickets(s),
+		approveTicketPlan(s),
+	}
 }
 
 // repoTool makes a tool that works on the repository which its input names.
-func repoTool[In interface{ repoPath() string }, Out any](s *compliance.Service, spec bridge.Spec, run func(context.Context, *compliance.Repo, In) (Out, error)) bridge.Tool {
+func repoTool[In interface{ repoPath() string }, Out any](
+	s *compliance.Service,
+	spec bridge.Spec,
+	run func(context.Context, *compliance.Repo, In) (Out, error),
+) bridge.Tool {
 	return bridge.NewTool(spec, func(ctx context.Context, in In) (bridge.Reply, error) {
 		repo, err := s.Repo(in.repoPath())
 		if err != nil {

@@ -113,7 +113,9 @@ func token(seed any) string {
 
 func (s session) git(words ...string) string {
 	s.T.Helper()
-	git := exec.Command(testkit.Program(s.T, "git", "git"), append([]string{"-c", "user.name=Test", "-c", "user.email=test@example.com"}, words...)...)
+	git := exec.Command(
+		testkit.Program(s.T, "git", "git"),
+		append([]string{"-c", "user.name=Test", "-c", "user.email=test@example.com"}, words...)...)
 	git.Dir, git.Env = s.Dir, s.Env()
 	output, err := git.CombinedOutput()
 	if err != nil {

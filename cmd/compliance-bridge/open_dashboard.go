@@ -34,11 +34,19 @@ func openDashboard(s *compliance.Service) bridge.Tool {
 
 func pages(s *compliance.Service) []bridge.Page {
 	return []bridge.Page{
-		{URI: appURI, Name: "Compliance dashboard", Get: func(context.Context, string) (string, error) { return dashboard.Page(nil), nil }},
-		{URI: pageURI + "{+repoPath}", Name: "A repository's compliance dashboard", Get: func(ctx context.Context, path string) (string, error) {
-			board, err := boardOf(ctx, s, path)
-			return dashboard.Page(board), err
-		}},
+		{
+			URI:  appURI,
+			Name: "Compliance dashboard",
+			Get:  func(context.Context, string) (string, error) { return dashboard.Page(nil), nil },
+		},
+		{
+			URI:  pageURI + "{+repoPath}",
+			Name: "A repository's compliance dashboard",
+			Get: func(ctx context.Context, path string) (string, error) {
+				board, err := boardOf(ctx, s, path)
+				return dashboard.Page(board), err
+			},
+		},
 	}
 }
 

@@ -43,18 +43,44 @@ func TestTheDemoGoesFromScanToVerifiedZIP(t *testing.T) {
 	s.OK("compliance_create_demo_fixture", args{"outputDir": "."})
 	report := s.scan()
 	counts := report.CountsByScanner
-	testkit.Equal(t, []any{report.Complete, counts["gitleaks"], counts["npm-audit"], counts["checkov"] > 5}, []any{true, 3, 3, true})
+	testkit.Equal(
+		t,
+		[]any{report.Complete, counts["gitleaks"], counts["npm-audit"], counts["checkov"] > 5},
+		[]any{true, 3, 3, true},
+	)
 	hours := 3 + 0.75 + 0.5*float64(counts["checkov"])
-	testkit.Equal(t, fmt.Sprintf("%.2f %.2f", report.ROI.Conservative, report.ROI.Likely), fmt.Sprintf("%.2f %.2f", hours, hours*1.8))
-	testkit.Equal(t, []float64{report.Coverage.WithFindings, report.Coverage.Potential, report.Coverage.Full}, []float64{70, 95, 95})
+	testkit.Equal(
+		t,
+		fmt.Sprintf("%.2f %.2f", report.ROI.Conservative, report.ROI.Likely),
+		fmt.Sprintf("%.2f %.2f", hours, hours*1.8),
+	)
+	testkit.Equal(
+		t,
+		[]float64{report.Coverage.WithFindings, report.Coverage.Potential, report.Coverage.Full},
+		[]float64{70, 95, 95},
+	)
 
 	packet := bridgetest.Record[compliance.Packet](s.Bridge, "compliance_generate_audit_packet", inRepo())
 	testkit.Contains(t, s.Read(packet.Index), "does not replace one", "| CC6.6 |", "CKV_AWS_24")
-	testkit.Contains(t, s.Read(filepath.Join(packet.Folder, "manifest.json")), `"version": "3.`, `"version": "8.`, "npm audit --json", `"exitCode": 1`, "send package names")
+	testkit.Contains(
+		t,
+		s.Read(filepath.Join(packet.Folder, "manifest.json")),
+		`"version": "3.`,
+		`"version": "8.`,
+		"npm audit --json",
+		`"exitCode": 1`,
+		"send package names",
+	)
 	zipped := s.export()
 	testkit.Contains(t, s.exits(0, "verify", zipped.Path), "PASS", zipped.SHA256, "on this machine's audit chain")
 	checkSARIF(t, unzip(t, zipped.Path)["audit_packet/findings.sarif"])
-	s.keepsNo(regexp.MustCompile(`AKIA\w+|ghp_\w+|(?m)^\w{64}$`).FindAllString(s.Read("config.env")+s.Read("deploy.pem"), -1)...)
+	s.keepsNo(
+		regexp.MustCompile(
+			`AKIA\w+|ghp_\w+|(?m)^\w{64}$`,
+		).FindAllString(
+			s.Read("config.env")+s.Read("deploy.pem"),
+			-1,
+		)...)
 }
 
 func TestTheDemoLosesNothing(t *testing.T) {
@@ -84,7 +110,11 @@ func TestAnExportIsTheSameEachTimeAndShowsTampering(t *testing.T) {
 		testkit.Contains(t, s.Read(filepath.Join(audit.Dir(s.State()), "000001.jsonl")), line)
 	}
 	testkit.Equal(t, fmt.Sprintf("%x", sha256.Sum256([]byte(s.Read(first.Path)))), first.SHA256)
-	testkit.Omits(t, fmt.Sprint(slices.Collect(maps.Keys(unzip(t, s.export(args{"includeEvidence": false}).Path)))), "evidence/")
+	testkit.Omits(
+		t,
+		fmt.Sprint(slices.Collect(maps.Keys(unzip(t, s.export(args{"includeEvidence": false}).Path)))),
+		"evidence/",
+	)
 	s.scan()
 	testkit.Equal(t, startIn(s.World, "TZ=Asia/Tokyo").export(args{"runId": first.RunID}), first)
 	auditor := startIn(testkit.NewWorld(t))
@@ -185,6 +215,9 @@ func TestCI(t *testing.T) {
 }
 
 func TestTheExampleWorkflowPassesActionlint(t *testing.T) {
-	output, err := exec.Command(testkit.Program(t, "actionlint", "actionlint"), "../../examples/compliance.yml").CombinedOutput()
+	output, err := exec.Command(
+		testkit.Program(t, "actionlint", "actionlint"),
+		"../../examples/compliance.yml",
+	).CombinedOutput()
 	testkit.Equal(t, fmt.Sprint(string(output), err), "<nil>")
 }

@@ -21,9 +21,16 @@ func scanRepo(s *compliance.Service) bridge.Tool {
 		Name: "compliance_scan_repo",
 		Description: "Scan a repository for secrets, vulnerable dependencies and unsafe infrastructure, and map the findings to SOC 2 controls. " +
 			"Sends package names to npm's registry and to OSV unless offline. If complete is false, something was not checked: never call that clean.",
-		Effect: bridge.Adds, OpenWorld: true,
+		Effect:    bridge.Adds,
+		OpenWorld: true,
 	}, func(ctx context.Context, repo *compliance.Repo, in scanRepoInput) (compliance.Report, error) {
-		options := compliance.ScanOptions{Include: in.IncludePaths, Exclude: in.ExcludePaths, History: in.History, Offline: in.Offline, Minutes: in.MaxMinutes}
+		options := compliance.ScanOptions{
+			Include: in.IncludePaths,
+			Exclude: in.ExcludePaths,
+			History: in.History,
+			Offline: in.Offline,
+			Minutes: in.MaxMinutes,
+		}
 		return repo.Scan(ctx, options, bridge.Progress(ctx))
 	})
 }

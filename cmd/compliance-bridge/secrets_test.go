@@ -54,7 +54,13 @@ func TestThreeHundredKeysAreEachOnTheirLine(t *testing.T) {
 	var want []string
 	for i := range 300 {
 		want = append(want, fmt.Sprintf("keys.txt:%d private-key", 1+strings.Count(file.String(), "\n")))
-		testkit.Check(t, pem.Encode(&file, &pem.Block{Type: "RSA PRIVATE KEY", Bytes: []byte(strings.Repeat("\xFF"+token(i), 40+i%7))}))
+		testkit.Check(
+			t,
+			pem.Encode(
+				&file,
+				&pem.Block{Type: "RSA PRIVATE KEY", Bytes: []byte(strings.Repeat("\xFF"+token(i), 40+i%7))},
+			),
+		)
 	}
 	s.Write("keys.txt", file.String())
 	slices.Sort(want)
@@ -70,11 +76,27 @@ func TestWhatWasNotReadMakesTheScanIncomplete(t *testing.T) {
 	testkit.Check(t, os.Chmod(w.Write("locked.txt", token(2)), 0))
 	testkit.Check(t, os.Mkdir(w.Path("closed"), 0))
 	asNobody := testkit.Unshare(t, "--map-user=1000", "--map-group=1000") // root reads everything
-	s := session{Bridge: bridgetest.Connect(w, bridgetest.Command(w, asNobody, "MAX_FILE_SIZE=20KB", "DENIED_PATHS=**/.env"), "")}
+	s := session{
+		Bridge: bridgetest.Connect(
+			w,
+			bridgetest.Command(w, asNobody, "MAX_FILE_SIZE=20KB", "DENIED_PATHS=**/.env"),
+			"",
+		),
+	}
 	report := s.scan()
 	testkit.Equal(t, report.Complete, false)
 	testkit.Contains(t, report.Summary, "incomplete")
-	testkit.Contains(t, status(report, "gitleaks"), "[partial]", "locked.txt", "permission denied", "closed/", "large.txt", "MAX_FILE_SIZE", "hides 1 path")
+	testkit.Contains(
+		t,
+		status(report, "gitleaks"),
+		"[partial]",
+		"locked.txt",
+		"permission denied",
+		"closed/",
+		"large.txt",
+		"MAX_FILE_SIZE",
+		"hides 1 path",
+	)
 	testkit.Omits(t, status(report, "gitleaks"), "large.png", ".env")
 }
 
@@ -101,7 +123,11 @@ func TestPathsAreTakenAsPeopleTypeThem(t *testing.T) {
 			t.Errorf("%q includes %d", pattern, got)
 		}
 	}
-	testkit.Equal(t, s.places(s.scan(args{"excludePaths": []string{" ./src ", ""}})), []string{"lib/src/c.go:1 github-pat"})
+	testkit.Equal(
+		t,
+		s.places(s.scan(args{"excludePaths": []string{" ./src ", ""}})),
+		[]string{"lib/src/c.go:1 github-pat"},
+	)
 }
 
 func TestARepositoryCanWaiveButNotHide(t *testing.T) {
@@ -111,10 +137,16 @@ func TestARepositoryCanWaiveButNotHide(t *testing.T) {
 	}
 	s.Write("d.txt", token(4)+" # gitleaks:allow\nbadge 123456\n")
 	s.Write(".gitleaksignore", "\uFEFF# reviewed\r\n\r\na.txt:github-pat:1\r\n")
-	s.Write(".gitleaks.toml", "\uFEFF[extend]\r\nuseDefault = true\r\n[[rules]]\r\nid = 'badge'\r\nregex = 'badge \\d+'\r\n[allowlist]\r\npaths = ['^tests/']\r\n")
+	s.Write(
+		".gitleaks.toml",
+		"\uFEFF[extend]\r\nuseDefault = true\r\n[[rules]]\r\nid = 'badge'\r\nregex = 'badge \\d+'\r\n[allowlist]\r\npaths = ['^tests/']\r\n",
+	)
 	report := s.scan()
 	testkit.Equal(t, s.places(report), []string{
-		"a.txt:1 github-pat, waived by .gitleaksignore", "c.txt:1 github-pat", "d.txt:1 github-pat, waived by a gitleaks:allow comment", "d.txt:2 badge",
+		"a.txt:1 github-pat, waived by .gitleaksignore",
+		"c.txt:1 github-pat",
+		"d.txt:1 github-pat, waived by a gitleaks:allow comment",
+		"d.txt:2 badge",
 		"tests/b.txt:1 github-pat, waived by .gitleaks.toml",
 	})
 	testkit.Equal(t, []int{report.Waived, report.AtLeast("high")}, []int{3, 2})
@@ -145,7 +177,11 @@ func TestIdsSurviveMovesAndChangesAreTrue(t *testing.T) {
 	second := s.scan(one, args{"excludePaths": []string{"b.txt"}})
 	c := second.Changes
 	testkit.Equal(t, fmt.Sprintln(c.Since, c.New, c.Fixed, c.NotRechecked), fmt.Sprintln(first.RunID, 1, 1, 1))
-	testkit.Equal(t, []any{second.Findings[0].IsNew, second.Findings[1].IsNew, second.Findings[1].ID}, []any{true, false, first.Findings[0].ID})
+	testkit.Equal(
+		t,
+		[]any{second.Findings[0].IsNew, second.Findings[1].IsNew, second.Findings[1].ID},
+		[]any{true, false, first.Findings[0].ID},
+	)
 	testkit.Equal(t, len(s.get(one, args{"runId": first.RunID}).Findings), 3)
 	s.Fails("compliance_get_run", inRepo(one, args{"runId": "../x"}), "no run", second.RunID)
 }
@@ -168,7 +204,11 @@ func TestHistoryIsScannedWhateverTheRepositorySays(t *testing.T) {
 	testkit.Equal(t, s.places(s.scan()), []string{"kept.txt:1 github-pat"})
 	report := s.scan(args{"history": true})
 	testkit.Equal(t, s.places(report), []string{"kept.txt:1 github-pat", "old é.cfg:4 github-pat"})
-	testkit.Equal(t, []any{report.Complete, report.Findings[0].Commit, report.Findings[1].Commit, report.Manifest.Commit}, []any{true, "", added, head})
+	testkit.Equal(
+		t,
+		[]any{report.Complete, report.Findings[0].Commit, report.Findings[1].Commit, report.Manifest.Commit},
+		[]any{true, "", added, head},
+	)
 	testkit.Equal(t, s.scan().Changes.Fixed, 0)
 	testkit.Equal(t, s.git("status", "--porcelain"), "")
 
@@ -203,6 +243,10 @@ func TestAFingerprintOfACommitWaivesAndARenameDoesNotDouble(t *testing.T) {
 	s.git("mv", "old.py", "new.py")
 	s.commit()
 	for _, history := range []bool{false, true} {
-		testkit.Equal(t, s.places(s.scan(args{"history": history})), []string{"new.py:1 github-pat", "waived.py:1 github-pat, waived by .gitleaksignore"})
+		testkit.Equal(
+			t,
+			s.places(s.scan(args{"history": history})),
+			[]string{"new.py:1 github-pat", "waived.py:1 github-pat, waived by .gitleaksignore"},
+		)
 	}
 }

@@ -62,7 +62,13 @@ func (s session) file(plan compliance.Preview) compliance.Execution {
 }
 
 func tally(e compliance.Execution) string {
-	return fmt.Sprintf("%s: %d created, %d duplicates, %d reopened", e.Status, e.Summary.Created, e.Summary.Duplicates, e.Summary.Reopened)
+	return fmt.Sprintf(
+		"%s: %d created, %d duplicates, %d reopened",
+		e.Status,
+		e.Summary.Created,
+		e.Summary.Duplicates,
+		e.Summary.Reopened,
+	)
 }
 
 func TestAPlanIsTheSameAnywhereAndOnlyThere(t *testing.T) {
@@ -74,14 +80,29 @@ func TestAPlanIsTheSameAnywhereAndOnlyThere(t *testing.T) {
 		s.git("remote", "add", "origin", remote)
 		s.scan()
 		plan := s.plan(more)
-		testkit.Equal(t, fmt.Sprintf("%x", sha256.Sum256([]byte(s.Read(".compliance/approvals/pending/"+plan.PlanID+".json")))), plan.PlanID)
+		testkit.Equal(
+			t,
+			fmt.Sprintf("%x", sha256.Sum256([]byte(s.Read(".compliance/approvals/pending/"+plan.PlanID+".json")))),
+			plan.PlanID,
+		)
 		s.keepsNo(trackerToken)
 		return plan
 	}
 	first := planIn("git@github.com:Acme/Shop.git", nil)
-	testkit.Equal(t, []any{first.Destination.Project, len(first.WouldCreate), first.DuplicatesChecked}, []any{"acme/shop", 1, false})
+	testkit.Equal(
+		t,
+		[]any{first.Destination.Project, len(first.WouldCreate), first.DuplicatesChecked},
+		[]any{"acme/shop", 1, false},
+	)
 	testkit.Contains(t, first.Notes[0], "Duplicates were not checked", "GH_TOKEN")
-	testkit.Equal(t, planIn("https://me:"+trackerToken+"@github.com/acme/shop/", args{"targetRepo": "https://github.com/acme/shop"}).PlanID, first.PlanID)
+	testkit.Equal(
+		t,
+		planIn(
+			"https://me:"+trackerToken+"@github.com/acme/shop/",
+			args{"targetRepo": "https://github.com/acme/shop"},
+		).PlanID,
+		first.PlanID,
+	)
 	for remote, more := range map[string]args{
 		"ssh://git@github.com:22/acme/fork": shop, "git@github.com:acme/shop": {"targetRepo": "acme/other"},
 		"git@github.com:acme/shop.git": {"reopenClosed": true}, "https://github.com/acme/shop": {"labelPolicy": "create-if-missing"},
@@ -98,9 +119,20 @@ func TestABadDestinationIsNamed(t *testing.T) {
 		s.Fails("compliance_create_tickets", inRepo(args{"targetRepo": project}), "owner/name")
 	}
 	s.Fails("compliance_create_tickets", inRepo(args{"target": "jira"}), "JIRA_BASE_URL")
-	startIn(s.World, "JIRA_BASE_URL=example.com").Fails("compliance_create_tickets", inRepo(args{"target": "jira", "targetRepo": `A" OR x`}), "project's key")
+	startIn(
+		s.World,
+		"JIRA_BASE_URL=example.com",
+	).Fails(
+		"compliance_create_tickets",
+		inRepo(args{"target": "jira", "targetRepo": `A" OR x`}),
+		"project's key",
+	)
 	startIn(s.World, "GITHUB_API_URL=http://example.com").Fails("compliance_create_tickets", inRepo(shop), "https")
-	testkit.Equal(t, startIn(s.World, "GITHUB_API_URL=example.com").plan().Destination.String(), "acme/shop at https://example.com/api/v3")
+	testkit.Equal(
+		t,
+		startIn(s.World, "GITHUB_API_URL=example.com").plan().Destination.String(),
+		"acme/shop at https://example.com/api/v3",
+	)
 }
 
 func TestOnlyThePersonApproves(t *testing.T) {
@@ -110,12 +142,25 @@ func TestOnlyThePersonApproves(t *testing.T) {
 	s.Fails("compliance_create_tickets", inRepo(shop, args{"dryRun": false}), "nothing was filed")
 	s.Fails("compliance_create_tickets", filing(plan), "has not approved")
 	s.Fails("compliance_approve_ticket_plan", approving(plan), "needs the person's approval", "approve ")
-	s.Write(".compliance/approvals/approved/"+plan.PlanID+".json", `{"v": 1, "planId": "`+plan.PlanID+`", "approvedBy": "me", "expires": "2999-01-01T00:00:00Z"}`)
+	s.Write(
+		".compliance/approvals/approved/"+plan.PlanID+".json",
+		`{"v": 1, "planId": "`+plan.PlanID+`", "approvedBy": "me", "expires": "2999-01-01T00:00:00Z"}`,
+	)
 	s.Fails("compliance_create_tickets", filing(plan), "proves nothing")
 
 	asked := make(chan string, 1)
-	person := bridgetest.Person(func(message string) (string, args) { asked <- message; return "accept", args{"allow": "once"} })
-	bridgetest.Connect(s.World, bridgetest.Command(s.World, nil), "", person.Option()).OK("compliance_approve_ticket_plan", approving(plan))
+	person := bridgetest.Person(
+		func(message string) (string, args) { asked <- message; return "accept", args{"allow": "once"} },
+	)
+	bridgetest.Connect(
+		s.World,
+		bridgetest.Command(s.World, nil),
+		"",
+		person.Option(),
+	).OK(
+		"compliance_approve_ticket_plan",
+		approving(plan),
+	)
 	testkit.Contains(t, <-asked, "1 ticket in acme/shop at "+tr.url, plan.PlanID, "github-pat in file0", "The tester")
 	testkit.Contains(t, s.Read(".compliance/approvals/approved/"+plan.PlanID+".json"), "The tester")
 
@@ -125,8 +170,16 @@ func TestOnlyThePersonApproves(t *testing.T) {
 	s.Fails("compliance_approve_ticket_plan", approving(plan), "has been changed")
 	s.Write(plan.PlanPath, pending)
 	testkit.Check(t, os.CopyFS(s.Path("other/.compliance"), os.DirFS(s.Path(".compliance"))))
-	s.Fails("compliance_create_tickets", inRepo(filing(plan), args{"repoPath": "other"}), "no dry run of this repository")
-	s.Fails("compliance_create_tickets", inRepo(filing(plan), args{"targetRepo": "acme/other"}), "not those of the approved plan")
+	s.Fails(
+		"compliance_create_tickets",
+		inRepo(filing(plan), args{"repoPath": "other"}),
+		"no dry run of this repository",
+	)
+	s.Fails(
+		"compliance_create_tickets",
+		inRepo(filing(plan), args{"targetRepo": "acme/other"}),
+		"not those of the approved plan",
+	)
 	startIn(s.World, newTracker(t).gitHubEnv()...).Fails("compliance_create_tickets", filing(plan), "settings now name")
 	tr.with(func() { testkit.Equal(t, len(tr.writes), 0) })
 
@@ -152,21 +205,39 @@ func TestGitHubIsPagedAndItsLimitsAreObeyed(t *testing.T) {
 		marked := func(i int) string {
 			return "Text\r\n\r\nCN-FINDING-ID: " + ids[i].FindingID + "\r\n\r\nA person's note"
 		}
-		tr.issues = append(tr.issues, &issue{body: marked(0)}, &issue{body: marked(1), closed: true}, &issue{body: marked(2), isPull: true})
+		tr.issues = append(
+			tr.issues,
+			&issue{body: marked(0)},
+			&issue{body: marked(1), closed: true},
+			&issue{body: marked(2), isPull: true},
+		)
 		tr.labels = []string{"Compliance"}
-		tr.hooks = append(tr.hooks, limited(403, "Retry-After", "2"), letThrough, limited(429, "X-RateLimit-Remaining", "0", "X-RateLimit-Reset", "SOON"))
+		tr.hooks = append(
+			tr.hooks,
+			limited(403, "Retry-After", "2"),
+			letThrough,
+			limited(429, "X-RateLimit-Remaining", "0", "X-RateLimit-Reset", "SOON"),
+		)
 	})
 	plan := s.approved(shop)
 	testkit.Equal(t, []int{len(plan.WouldCreate), len(plan.Skipped)}, []int{2, 2})
 	done := s.file(plan)
-	testkit.Equal(t, []any{tally(done), done.LabelsLeftOff, done.Created[0].Number}, []any{"completed: 2 created, 2 duplicates, 0 reopened", []string{"severity:critical"}, 234})
+	testkit.Equal(
+		t,
+		[]any{tally(done), done.LabelsLeftOff, done.Created[0].Number},
+		[]any{"completed: 2 created, 2 duplicates, 0 reopened", []string{"severity:critical"}, 234},
+	)
 	testkit.Equal(t, tr.filed()[234].labels, []string{"Compliance"})
 	tr.with(func() {
 		for i, least := range []time.Duration{2 * time.Second, time.Second, 2 * time.Second} {
 			testkit.Equal(t, tr.writes[i+1].Sub(tr.writes[i]) >= least, true)
 		}
 	})
-	testkit.Equal(t, tally(s.file(s.approved(shop, args{"reopenClosed": true, "labelPolicy": "create-if-missing"}))), "completed: 0 created, 3 duplicates, 1 reopened")
+	testkit.Equal(
+		t,
+		tally(s.file(s.approved(shop, args{"reopenClosed": true, "labelPolicy": "create-if-missing"}))),
+		"completed: 0 created, 3 duplicates, 1 reopened",
+	)
 	testkit.Equal(t, tr.filed()[231].closed, false)
 	tr.with(func() { testkit.Equal(t, tr.labels, []string{"Compliance", "severity:critical"}) })
 }
@@ -187,14 +258,23 @@ func TestNoFailureFilesATicketTwice(t *testing.T) {
 		t.Run(target, func(t *testing.T) {
 			tr := newTracker(t)
 			s := withFindings(t, 4, append(tr.gitHubEnv(), tr.jiraEnv()...)...)
-			plan, arrived := s.approved(args{"target": target, "targetRepo": map[string]string{"github": "acme/shop"}[target]}), make(chan struct{})
+			plan, arrived := s.approved(
+				args{"target": target, "targetRepo": map[string]string{"github": "acme/shop"}[target]},
+			), make(
+				chan struct{},
+			)
 			tr.with(func() {
 				tr.lag = 2 * time.Second
-				tr.hooks = append(tr.hooks, loseTheReply, limited(403), func(_ http.ResponseWriter, through func(http.ResponseWriter)) {
-					through(httptest.NewRecorder())
-					arrived <- struct{}{}
-					<-arrived
-				})
+				tr.hooks = append(
+					tr.hooks,
+					loseTheReply,
+					limited(403),
+					func(_ http.ResponseWriter, through func(http.ResponseWriter)) {
+						through(httptest.NewRecorder())
+						arrived <- struct{}{}
+						<-arrived
+					},
+				)
 			})
 			s.Fails("compliance_create_tickets", filing(plan), "stopped after 1 of 4", "403", "may write its issues")
 			go s.Call(t.Context(), "compliance_create_tickets", filing(plan)) //nolint:errcheck // it gets no answer
@@ -209,7 +289,11 @@ func TestNoFailureFilesATicketTwice(t *testing.T) {
 				both.Go(func() { again.Try("compliance_create_tickets", filing(plan)) })
 			}
 			both.Wait()
-			testkit.Equal(t, tally(startIn(s.World, s.env...).file(plan)), "completed: 0 created, 4 duplicates, 0 reopened")
+			testkit.Equal(
+				t,
+				tally(startIn(s.World, s.env...).file(plan)),
+				"completed: 0 created, 4 duplicates, 0 reopened",
+			)
 			testkit.Equal(t, len(tr.filed()), 4)
 		})
 	}
@@ -228,13 +312,21 @@ func TestJira(t *testing.T) {
 	s := withFindings(t, 3, tr.jiraEnv()...)
 	tr.with(func() { tr.hooks = append(tr.hooks, limited(429, "Retry-After", "1")) })
 	done := s.file(s.approved())
-	testkit.Equal(t, []any{tally(done), done.Created[2].URL, done.Created[2].Number}, []any{"completed: 3 created, 0 duplicates, 0 reopened", tr.url + "/browse/SEC-3", 3})
+	testkit.Equal(
+		t,
+		[]any{tally(done), done.Created[2].URL, done.Created[2].Number},
+		[]any{"completed: 3 created, 0 duplicates, 0 reopened", tr.url + "/browse/SEC-3", 3},
+	)
 	tr.with(func() { tr.issues[2].closed = true })
 
 	elsewhere := startIn(testkit.NewWorld(t), s.env...) // with no journal
 	testkit.Check(t, os.CopyFS(elsewhere.Dir, os.DirFS(s.Dir)))
 	elsewhere.scan()
-	testkit.Equal(t, tally(elsewhere.file(elsewhere.approved(args{"reopenClosed": true}))), "completed: 0 created, 2 duplicates, 1 reopened")
+	testkit.Equal(
+		t,
+		tally(elsewhere.file(elsewhere.approved(args{"reopenClosed": true}))),
+		"completed: 0 created, 2 duplicates, 1 reopened",
+	)
 	testkit.Equal(t, tr.filed()[2].closed, false)
 }
 
@@ -249,13 +341,26 @@ func TestARepositorysTextStaysText(t *testing.T) {
 	s.scan()
 	s.file(s.approved(shop))
 	gitHub := tr.filed()[0]
-	outsideCode := regexp.MustCompile("`` .* ``|`[^`\n]*`").ReplaceAllString(fmt.Sprint(gitHub.title, "\n", gitHub.body), "")
+	outsideCode := regexp.MustCompile(
+		"`` .* ``|`[^`\n]*`",
+	).ReplaceAllString(
+		fmt.Sprint(gitHub.title, "\n", gitHub.body),
+		"",
+	)
 	testkit.Omits(t, outsideCode, "@", "#", "<", "](", "www", "`")
 	testkit.Contains(t, fmt.Sprint(gitHub.body), "@everyone")
-	testkit.Equal(t, regexp.MustCompile(`(?s)CN-FINDING-ID.*`).FindString(fmt.Sprint(gitHub.body)), "CN-FINDING-ID: "+s.get().Findings[0].ID)
+	testkit.Equal(
+		t,
+		regexp.MustCompile(`(?s)CN-FINDING-ID.*`).FindString(fmt.Sprint(gitHub.body)),
+		"CN-FINDING-ID: "+s.get().Findings[0].ID,
+	)
 
 	tr.with(func() { tr.issues = nil })
-	testkit.Equal(t, tally(s.file(s.approved(args{"target": "jira"}))), "completed: 2 created, 0 duplicates, 0 reopened")
+	testkit.Equal(
+		t,
+		tally(s.file(s.approved(args{"target": "jira"}))),
+		"completed: 2 created, 0 duplicates, 0 reopened",
+	)
 	document, _ := json.Marshal(tr.filed()[0].body)
 	testkit.Contains(t, string(document), `{"marks":[{"type":"code"}],"text":"@everyone`)
 	testkit.Omits(t, fmt.Sprint(tr.filed(), gitHub), token(1), token(2), token(3))
@@ -286,7 +391,11 @@ func TestInCITheFlagIsTheApproval(t *testing.T) {
 	first.exits(2, ci...)
 	id := regexp.MustCompile(`Plan (\w{64})`).FindStringSubmatch(first.exits(0, append(ci, "--dry-run")...))[1]
 	second.exits(0, append(ci, "--dry-run", "--approved-plan-id", id)...)
-	testkit.Contains(t, second.exits(2, append(ci, "--approved-plan-id", id, "--reopen-closed")...), "nothing was filed")
+	testkit.Contains(
+		t,
+		second.exits(2, append(ci, "--approved-plan-id", id, "--reopen-closed")...),
+		"nothing was filed",
+	)
 	fenced := startIn(second.World, append(tr.gitHubEnv(), "DRAWBRIDGE_COMMAND=1")...)
 	fenced.exits(2, append(ci, "--approved-plan-id", id)...)
 	testkit.Equal(t, len(tr.filed()), 0)

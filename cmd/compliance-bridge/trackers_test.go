@@ -58,15 +58,21 @@ func newTracker(t testing.TB) *tracker {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		tr.mu.Lock()
 		defer tr.mu.Unlock()
-		if _, password, _ := r.BasicAuth(); password != trackerToken && r.Header.Get("Authorization") != "Bearer "+trackerToken {
-			respond(w, http.StatusUnauthorized, args{"message": "Bad credentials: " + strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")})
+		if _, password, _ := r.BasicAuth(); password != trackerToken &&
+			r.Header.Get("Authorization") != "Bearer "+trackerToken {
+			respond(
+				w,
+				http.StatusUnauthorized,
+				args{"message": "Bad credentials: " + strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")},
+			)
 			return
 		}
 		if r.Method != http.MethodGet {
 			tr.writes = append(tr.writes, time.Now())
 		}
 		through := func(w http.ResponseWriter) { mux.ServeHTTP(w, r) }
-		if r.Method == http.MethodPost && strings.HasSuffix(strings.TrimSuffix(r.URL.Path, "s"), "/issue") && len(tr.hooks) > 0 {
+		if r.Method == http.MethodPost && strings.HasSuffix(strings.TrimSuffix(r.URL.Path, "s"), "/issue") &&
+			len(tr.hooks) > 0 {
 			hook := tr.hooks[0]
 			tr.hooks = tr.hooks[1:]
 			hook(w, through)
@@ -102,7 +108,12 @@ func (tr *tracker) gitHubEnv() []string {
 func (tr *tracker) asGitHub(mux *http.ServeMux) {
 	shown := func(n int) args {
 		i := tr.issues[n-1]
-		all := args{"number": n, "html_url": fmt.Sprint(tr.url, "/acme/shop/issues/", n), "body": i.body, "state": map[bool]string{true: "closed", false: "open"}[i.closed]}
+		all := args{
+			"number":   n,
+			"html_url": fmt.Sprint(tr.url, "/acme/shop/issues/", n),
+			"body":     i.body,
+			"state":    map[bool]string{true: "closed", false: "open"}[i.closed],
+		}
 		if i.isPull {
 			all["pull_request"] = args{}
 		}
@@ -119,7 +130,14 @@ func (tr *tracker) asGitHub(mux *http.ServeMux) {
 			}
 		}
 		if query.Set("after", strconv.Itoa(end)); end < len(tr.issues) {
-			w.Header().Set("Link", fmt.Sprintf(`<%s/first>; rel="first", <%[1]s/repositories/7/issues?%s>; rel="next"`, tr.url, query.Encode()))
+			w.Header().Set(
+				"Link",
+				fmt.Sprintf(
+					`<%s/first>; rel="first", <%[1]s/repositories/7/issues?%s>; rel="next"`,
+					tr.url,
+					query.Encode(),
+				),
+			)
 		}
 		respond(w, http.StatusOK, page)
 	}
@@ -157,12 +175,20 @@ func (tr *tracker) asGitHub(mux *http.ServeMux) {
 }
 
 func (tr *tracker) jiraEnv() []string {
-	return []string{"JIRA_BASE_URL=" + tr.url + "/", "JIRA_EMAIL=test@example.com", "JIRA_API_TOKEN=" + trackerToken, "JIRA_PROJECT_KEY=sec"}
+	return []string{
+		"JIRA_BASE_URL=" + tr.url + "/",
+		"JIRA_EMAIL=test@example.com",
+		"JIRA_API_TOKEN=" + trackerToken,
+		"JIRA_PROJECT_KEY=sec",
+	}
 }
 
 func (tr *tracker) asJira(mux *http.ServeMux) {
 	category := func(key string) args { return args{"statusCategory": args{"key": key}} }
-	mux.HandleFunc("GET /rest/api/3/project/SEC", func(w http.ResponseWriter, _ *http.Request) { respond(w, http.StatusOK, args{}) })
+	mux.HandleFunc(
+		"GET /rest/api/3/project/SEC",
+		func(w http.ResponseWriter, _ *http.Request) { respond(w, http.StatusOK, args{}) },
+	)
 	mux.HandleFunc("GET /rest/api/3/search/jql", func(w http.ResponseWriter, r *http.Request) {
 		query, found := r.URL.Query(), []args{}
 		if !strings.HasPrefix(query.Get("jql"), `project = "SEC"`) || query.Get("fields") != "description,status" {
@@ -172,9 +198,22 @@ func (tr *tracker) asJira(mux *http.ServeMux) {
 		n, _ := strconv.Atoi(query.Get("nextPageToken")) // a page is short: one issue at most
 		if n < len(tr.issues) && time.Since(tr.issues[n].made) > tr.lag {
 			i := tr.issues[n]
-			found = append(found, args{"key": fmt.Sprint("SEC-", n+1), "fields": args{"description": i.body, "status": category(map[bool]string{true: "done", false: "new"}[i.closed])}})
+			found = append(
+				found,
+				args{
+					"key": fmt.Sprint("SEC-", n+1),
+					"fields": args{
+						"description": i.body,
+						"status":      category(map[bool]string{true: "done", false: "new"}[i.closed]),
+					},
+				},
+			)
 		}
-		respond(w, http.StatusOK, args{"issues": found, "isLast": n+1 >= len(tr.issues), "nextPageToken": strconv.Itoa(n + 1)})
+		respond(
+			w,
+			http.StatusOK,
+			args{"issues": found, "isLast": n+1 >= len(tr.issues), "nextPageToken": strconv.Itoa(n + 1)},
+		)
 	})
 	mux.HandleFunc("POST /rest/api/3/issue", func(w http.ResponseWriter, r *http.Request) {
 		sent := bodyOf[struct {
@@ -185,17 +224,27 @@ func (tr *tracker) asJira(mux *http.ServeMux) {
 			}
 		}](r).Fields
 		document, _ := json.Marshal(sent.Description)
-		if len(sent.Summary) > 255 || strings.Contains(sent.Summary, "\n") || slices.ContainsFunc(sent.Labels, func(l string) bool { return strings.Contains(l, " ") }) ||
-			sent.Description["type"] != "doc" || sent.Description["version"] != 1.0 || strings.Contains(string(document), `{"type":"text"}`) {
+		if len(sent.Summary) > 255 || strings.Contains(sent.Summary, "\n") ||
+			slices.ContainsFunc(sent.Labels, func(l string) bool { return strings.Contains(l, " ") }) ||
+			sent.Description["type"] != "doc" ||
+			sent.Description["version"] != 1.0 ||
+			strings.Contains(string(document), `{"type":"text"}`) {
 			respond(w, http.StatusBadRequest, args{"errors": args{"fields": "not valid"}})
 			return
 		}
-		tr.issues = append(tr.issues, &issue{title: sent.Summary, body: sent.Description, labels: sent.Labels, made: time.Now()})
+		tr.issues = append(
+			tr.issues,
+			&issue{title: sent.Summary, body: sent.Description, labels: sent.Labels, made: time.Now()},
+		)
 		respond(w, http.StatusCreated, args{"key": fmt.Sprint("SEC-", len(tr.issues))})
 	})
 	mux.HandleFunc("/rest/api/3/issue/{key}/transitions", func(w http.ResponseWriter, r *http.Request) {
 		if r.Method == http.MethodGet {
-			respond(w, http.StatusOK, args{"transitions": []args{{"id": "1", "to": category("done")}, {"id": "2", "to": category("new")}}})
+			respond(
+				w,
+				http.StatusOK,
+				args{"transitions": []args{{"id": "1", "to": category("done")}, {"id": "2", "to": category("new")}}},
+			)
 			return
 		}
 		n, _ := strconv.Atoi(strings.TrimPrefix(r.PathValue("key"), "SEC-"))

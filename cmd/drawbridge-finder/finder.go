@@ -46,7 +46,8 @@ func newFinder(rules *ruleSet, own *detect.Detector) *finder {
 	f := &finder{rules: rules, usual: newDetector(config.Config{Allowlists: rules.allowlists}), own: own}
 	if own != nil {
 		for id, r := range own.Config.Rules {
-			f.hasOwnRules = f.hasOwnRules || rules.byID[id] == nil || r.Regex != nil && r.Regex.String() != rules.byID[id].regex
+			f.hasOwnRules = f.hasOwnRules || rules.byID[id] == nil ||
+				r.Regex != nil && r.Regex.String() != rules.byID[id].regex
 		}
 	}
 	return f
@@ -95,13 +96,19 @@ func (f *finder) leaks(piece wire.Piece, part []byte, own, line int) (leaks []wi
 		for _, found := range findings {
 			// A match with encoded text in it comes again once that is decoded.
 			at := fmt.Sprint(found.RuleID, " ", found.StartLine, found.StartColumn, found.EndLine, found.EndColumn)
-			if taken[at] || found.StartLine > lastLine || found.StartLine == lastLine && found.StartColumn > lastColumn+1 {
+			if taken[at] || found.StartLine > lastLine ||
+				found.StartLine == lastLine && found.StartColumn > lastColumn+1 {
 				continue
 			}
 			taken[at] = true
 			leak := wire.Leak{
-				Rule: found.RuleID, Title: found.Description, Line: max(found.StartLine, 1), EndLine: max(found.EndLine, found.StartLine, 1),
-				Sum: sum(found.Secret), Identity: sum(found.Secret), Waiver: waiver,
+				Rule:     found.RuleID,
+				Title:    found.Description,
+				Line:     max(found.StartLine, 1),
+				EndLine:  max(found.EndLine, found.StartLine, 1),
+				Sum:      sum(found.Secret),
+				Identity: sum(found.Secret),
+				Waiver:   waiver,
 			}
 			if name, _, _ := strings.Cut(found.Match, found.Secret); len(found.Secret) < guessableLength {
 				leak.Identity = sum(strings.Join(strings.Fields(name), ""))
@@ -129,7 +136,13 @@ func (f *finder) leaks(piece wire.Piece, part []byte, own, line int) (leaks []wi
 		isStanding[place{found.StartLine, found.Secret}] = true
 	}
 	add(standing, "")
-	add(slices.DeleteFunc(usual, func(found report.Finding) bool { return isStanding[place{found.StartLine, found.Secret}] }), ".gitleaks.toml")
+	add(
+		slices.DeleteFunc(
+			usual,
+			func(found report.Finding) bool { return isStanding[place{found.StartLine, found.Secret}] },
+		),
+		".gitleaks.toml",
+	)
 	return leaks
 }
 

@@ -43,8 +43,37 @@ func (w writer) secret() string {
 	case 4:
 		return "ghp_" + w.from(letters+digits, 36)
 	}
-	return w.of("key", "API", "my_token", "Passwd", "CREDS", "credential", "access", "auth", "secret", "adafruit", "name") + w.from("_ x", w.IntN(21)) +
-		w.from("\n \"", w.IntN(4)) + w.of("=", ":::=", "=>", ",") + w.from("\n '", w.IntN(6)) + w.from(mixed, 12+w.IntN(24))
+	return w.of(
+		"key",
+		"API",
+		"my_token",
+		"Passwd",
+		"CREDS",
+		"credential",
+		"access",
+		"auth",
+		"secret",
+		"adafruit",
+		"name",
+	) + w.from(
+		"_ x",
+		w.IntN(21),
+	) +
+		w.from(
+			"\n \"",
+			w.IntN(4),
+		) + w.of(
+		"=",
+		":::=",
+		"=>",
+		",",
+	) + w.from(
+		"\n '",
+		w.IntN(6),
+	) + w.from(
+		mixed,
+		12+w.IntN(24),
+	)
 }
 
 func (w writer) encoded(text string) string {
@@ -67,7 +96,20 @@ func TestItFindsWhatGitleaksFinds(t *testing.T) {
 	plain.MaxDecodeDepth = decodeDepth
 	w, f, found := writer{rand.New(rand.NewPCG(1, 2))}, newFinder(defaultRules(), nil), 0
 	for range 3000 {
-		text := w.of("", "package main\n\n", "İstanbul ", "x.y=", strings.Repeat("long ", 30)) + w.encoded(w.secret()) + w.of("\n", "\"\n", ";\nend\n", " # note\n")
+		text := w.of(
+			"",
+			"package main\n\n",
+			"İstanbul ",
+			"x.y=",
+			strings.Repeat("long ", 30),
+		) + w.encoded(
+			w.secret(),
+		) + w.of(
+			"\n",
+			"\"\n",
+			";\nend\n",
+			" # note\n",
+		)
 		var want, got []string
 		for _, leak := range plain.Detect(passage{Raw: text, FilePath: "a.txt", StartLine: 1}) {
 			want = append(want, fmt.Sprint(leak.RuleID, leak.StartLine))
@@ -100,5 +142,9 @@ func TestEachSecretOnOneHugeLineIsFoundOnce(t *testing.T) {
 	for range 400 {
 		text += "ghp_" + w.from(letters+digits, 36) + strings.Repeat(" ", 900+w.IntN(200))
 	}
-	testkit.Equal(t, len(newFinder(defaultRules(), nil).judge(wire.Piece{Path: "a.js", Text: []byte(text), FirstLine: 1}).Leaks), 400)
+	testkit.Equal(
+		t,
+		len(newFinder(defaultRules(), nil).judge(wire.Piece{Path: "a.js", Text: []byte(text), FirstLine: 1}).Leaks),
+		400,
+	)
 }

@@ -64,8 +64,15 @@ func must[T any](value T, err error) T {
 func defaultRules() *ruleSet {
 	var all config.ViperConfig
 	must(0, toml.Unmarshal([]byte(config.DefaultConfig), &all))
-	general := config.ViperConfig{AllowList: all.AllowList, Allowlists: all.Allowlists} //nolint:staticcheck // its own config uses the old form
-	set := &ruleSet{byID: map[string]*rule{}, long: map[uint16][]keyword{}, allowlists: must(general.Translate()).Allowlists}
+	general := config.ViperConfig{
+		AllowList:  all.AllowList,
+		Allowlists: all.Allowlists,
+	} //nolint:staticcheck // its own config uses the old form
+	set := &ruleSet{
+		byID:       map[string]*rule{},
+		long:       map[uint16][]keyword{},
+		allowlists: must(general.Translate()).Allowlists,
+	}
 	for i, written := range all.Rules {
 		r := &rule{written.ID, written.Regex, sync.OnceValue(func() config.Rule {
 			alone := config.ViperConfig{Rules: all.Rules[i : i+1]}

@@ -118,7 +118,8 @@ func isEncoded(token []byte) (encoded bool) {
 		var plain [shortestBase64]byte
 		for _, encoding := range []*base64.Encoding{base64.RawStdEncoding, base64.RawURLEncoding} {
 			n, err := encoding.Decode(plain[:], part[:shortestBase64])
-			encoded = encoded || err == nil && !strings.ContainsFunc(string(plain[:n]), func(r rune) bool { return r < '\t' || r > '~' })
+			encoded = encoded ||
+				err == nil && !strings.ContainsFunc(string(plain[:n]), func(r rune) bool { return r < '\t' || r > '~' })
 		}
 	})
 	return encoded

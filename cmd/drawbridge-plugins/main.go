@@ -27,7 +27,9 @@ func main() {
 		Program: catalog.PluginHost,
 		Summary: "Offers other MCP servers and command templates, behind the fence and on the audit chain.",
 		Tools:   tools,
-		Verbs:   []bridge.Verb{{Usage: "list", Summary: "Start each plugin, and show its tools or what is wrong", Define: list}},
+		Verbs: []bridge.Verb{
+			{Usage: "list", Summary: "Start each plugin, and show its tools or what is wrong", Define: list},
+		},
 	})
 }
 
@@ -46,7 +48,11 @@ func list(flags *bridge.Flags) bridge.Action {
 		all := host.Statuses(context.Background())
 		for i, s := range all {
 			if all[i].Problem = redact.String(s.Problem); !*asJSON {
-				fmt.Println(reply.Printable(fmt.Sprintf("%s (%s): %s", s.Name, s.Source, cmp.Or(strings.Join(s.Tools, ", "), "no tools"))))
+				fmt.Println(
+					reply.Printable(
+						fmt.Sprintf("%s (%s): %s", s.Name, s.Source, cmp.Or(strings.Join(s.Tools, ", "), "no tools")),
+					),
+				)
 				for line := range strings.Lines(all[i].Problem) {
 					fmt.Println(" ", reply.Printable(strings.TrimSpace(line)))
 				}

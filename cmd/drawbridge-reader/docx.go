@@ -89,7 +89,10 @@ func (w *wordPart) start(in *xml.Decoder, element xml.StartElement) error {
 		w.write("-")
 	case "pStyle":
 		style := strings.ToLower(attribute(element, "val"))
-		if level, err := strconv.Atoi(strings.TrimPrefix(style, "heading")); err == nil && level > 0 && level < 10 && style[0] == 'h' {
+		if level, err := strconv.Atoi(
+			strings.TrimPrefix(style, "heading"),
+		); err == nil && level > 0 && level < 10 &&
+			style[0] == 'h' {
 			w.write(strings.Repeat("#", level) + " ")
 		}
 	case "ilvl":

@@ -93,7 +93,10 @@ func (r request) read() error {
 		}
 	}
 	has := func(prefix string) bool {
-		return slices.ContainsFunc(archive.File, func(part *zip.File) bool { return strings.HasPrefix(part.Name, prefix) })
+		return slices.ContainsFunc(
+			archive.File,
+			func(part *zip.File) bool { return strings.HasPrefix(part.Name, prefix) },
+		)
 	}
 	switch {
 	case has("word/document"):

@@ -41,15 +41,25 @@ func start(t *testing.T) *bridgetest.Bridge {
 
 // pdfOf gives a page for each text. One with none has a drawing, as a scan would.
 func pdfOf(trailer string, texts ...string) string {
-	objects, kids := []string{"<</Type/Catalog/Pages 2 0 R>>", "", "<</Type/Font/Subtype/Type1/BaseFont/Helvetica/Encoding/WinAnsiEncoding>>"}, ""
+	objects, kids := []string{
+		"<</Type/Catalog/Pages 2 0 R>>",
+		"",
+		"<</Type/Font/Subtype/Type1/BaseFont/Helvetica/Encoding/WinAnsiEncoding>>",
+	}, ""
 	for _, text := range texts {
 		content := "BT /F 12 Tf 72 700 Td (" + text + ") Tj ET"
 		if text == "" {
 			content = "0 0 99 99 re f"
 		}
 		kids += fmt.Sprintf("%d 0 R ", len(objects)+1)
-		objects = append(objects, fmt.Sprintf("<</Type/Page/Parent 2 0 R/MediaBox[0 0 612 792]/Resources<</Font<</F 3 0 R>>>>/Contents %d 0 R>>", len(objects)+2),
-			fmt.Sprintf("<</Length %d>>\nstream\n%s\nendstream", len(content), content))
+		objects = append(
+			objects,
+			fmt.Sprintf(
+				"<</Type/Page/Parent 2 0 R/MediaBox[0 0 612 792]/Resources<</Font<</F 3 0 R>>>>/Contents %d 0 R>>",
+				len(objects)+2,
+			),
+			fmt.Sprintf("<</Length %d>>\nstream\n%s\nendstream", len(content), content),
+		)
 	}
 	objects[1] = fmt.Sprintf("<</Type/Pages/Count %d/Kids[%s]>>", len(texts), kids)
 	file, table := "%PDF-1.4\n", fmt.Sprintf("xref\n0 %d\n0000000000 65535 f \n", len(objects)+1)
@@ -57,13 +67,26 @@ func pdfOf(trailer string, texts ...string) string {
 		table += fmt.Sprintf("%010d 00000 n \n", len(file))
 		file += fmt.Sprintf("%d 0 obj\n%s\nendobj\n", i+1, object)
 	}
-	return fmt.Sprintf("%s%strailer\n<</Size %d/Root 1 0 R%s>>\nstartxref\n%d\n%%%%EOF\n", file, table, len(objects)+1, trailer, len(file))
+	return fmt.Sprintf(
+		"%s%strailer\n<</Size %d/Root 1 0 R%s>>\nstartxref\n%d\n%%%%EOF\n",
+		file,
+		table,
+		len(objects)+1,
+		trailer,
+		len(file),
+	)
 }
 
 func TestPDFsAreReadByPage(t *testing.T) {
 	b := start(t)
 	b.Write("report.pdf", pdfOf("", `Caf\351 opens`, "", "The end"))
-	testkit.Contains(t, b.OK("read_file", args{"path": "report.pdf"}), "1\t--- page 1 of 3 ---\n2\tCafé opens\n", "blank or scanned", "6\tThe end")
+	testkit.Contains(
+		t,
+		b.OK("read_file", args{"path": "report.pdf"}),
+		"1\t--- page 1 of 3 ---\n2\tCafé opens\n",
+		"blank or scanned",
+		"6\tThe end",
+	)
 	for _, pages := range []any{3, "3-", " 2 - 9"} {
 		page := b.OK("read_file", args{"path": "report.pdf", "pages": pages})
 		testkit.Contains(t, page, "The end")
@@ -105,15 +128,28 @@ func TestWordFilesKeepTheirStructure(t *testing.T) {
 	b.Write("Letter.DOCX", zipOf(t, map[string]string{
 		"word/document.xml": `<w:document xmlns:w="w" xmlns:mc="mc">` +
 			paragraph(`<w:pPr><w:pStyle w:val="Heading2"/><w:tabs><w:tab/></w:tabs></w:pPr>`, run("Terms")) +
-			paragraph(run("Pay "), "<w:del>"+run("never")+"</w:del><w:ins>"+run("soon &amp; in full")+"</w:ins>", `<w:footnoteReference w:id="2"/>`) +
+			paragraph(
+				run("Pay "),
+				"<w:del>"+run("never")+"</w:del><w:ins>"+run("soon &amp; in full")+"</w:ins>",
+				`<w:footnoteReference w:id="2"/>`,
+			) +
 			paragraph(`<w:pPr><w:numPr><w:ilvl w:val="1"/></w:numPr></w:pPr>`, run("Item")) +
 			"<w:tbl><w:tr><w:tc>" + paragraph(run("a")) + "</w:tc><w:tc>" + paragraph(run("b")) + "</w:tc></w:tr></w:tbl>" +
 			paragraph("<mc:Choice>"+box+"</mc:Choice><mc:Fallback>"+box+"</mc:Fallback>") + "</w:document>",
-		"word/footnotes.xml": `<w:footnotes xmlns:w="w"><w:footnote w:type="separator" w:id="0"/><w:footnote w:id="2">` + paragraph(run("Net")) + "</w:footnote></w:footnotes>",
+		"word/footnotes.xml": `<w:footnotes xmlns:w="w"><w:footnote w:type="separator" w:id="0"/><w:footnote w:id="2">` + paragraph(
+			run("Net"),
+		) + "</w:footnote></w:footnotes>",
 	}))
-	testkit.Equal(t, b.OK("read_file", args{"path": b.Path("Letter.DOCX")}),
-		"1\t## Terms\n2\tPay soon & in full[footnote 2]\n3\t  - Item\n4\t| a | b |\n5\tBoxed\n6\t--- footnotes ---\n7\t[footnote 2] Net")
-	b.Fails("read_file", args{"path": b.Write("bad.docx", zipOf(t, map[string]string{"word/document.xml": "<a><b>"}))}, "damaged")
+	testkit.Equal(
+		t,
+		b.OK("read_file", args{"path": b.Path("Letter.DOCX")}),
+		"1\t## Terms\n2\tPay soon & in full[footnote 2]\n3\t  - Item\n4\t| a | b |\n5\tBoxed\n6\t--- footnotes ---\n7\t[footnote 2] Net",
+	)
+	b.Fails(
+		"read_file",
+		args{"path": b.Write("bad.docx", zipOf(t, map[string]string{"word/document.xml": "<a><b>"}))},
+		"damaged",
+	)
 	b.Fails("read_file", args{"path": b.Write("a.zip", zipOf(t, map[string]string{"a": "b"}))}, "binary file")
 	b.Fails("read_file", args{"path": b.Write("a.txt", "text"), "pages": "1"}, "no pages")
 }

@@ -23,13 +23,25 @@ type engineError struct{ error }
 // engine is PDFium as WebAssembly, with no file and no stream of ours.
 func engine(cacheFolder string) (pdfium.Pdfium, error) {
 	const mostMemory, wasmPage = 1 << 30, 64 << 10
-	config := wazero.NewRuntimeConfig().WithCoreFeatures(api.CoreFeaturesV2 | experimental.CoreFeaturesExceptionHandling).WithMemoryLimitPages(mostMemory / wasmPage)
+	config := wazero.NewRuntimeConfig().WithCoreFeatures(
+		api.CoreFeaturesV2 | experimental.CoreFeaturesExceptionHandling,
+	).WithMemoryLimitPages(
+		mostMemory / wasmPage,
+	)
 	if cacheFolder != "" { // compiling takes seconds
 		if cache, err := wazero.NewCompilationCacheWithDir(cacheFolder); err == nil {
 			config = config.WithCompilationCache(cache)
 		}
 	}
-	pool, err := webassembly.Init(webassembly.Config{MaxTotal: 1, FSConfig: wazero.NewFSConfig(), RuntimeConfig: config, Stdout: io.Discard, Stderr: io.Discard})
+	pool, err := webassembly.Init(
+		webassembly.Config{
+			MaxTotal:      1,
+			FSConfig:      wazero.NewFSConfig(),
+			RuntimeConfig: config,
+			Stdout:        io.Discard,
+			Stderr:        io.Discard,
+		},
+	)
 	if err != nil {
 		return nil, err
 	}
@@ -63,7 +75,11 @@ func (r request) pdf() error {
 		if r.out.line(fmt.Sprintf("--- page %d of %d ---", number, count.PageCount)); r.out.isFull() {
 			break
 		}
-		page, err := pdf.GetPageText(&requests.GetPageText{Page: requests.Page{ByIndex: &requests.PageByIndex{Document: opened.Document, Index: number - 1}}})
+		page, err := pdf.GetPageText(
+			&requests.GetPageText{
+				Page: requests.Page{ByIndex: &requests.PageByIndex{Document: opened.Document, Index: number - 1}},
+			},
+		)
 		switch {
 		case err != nil:
 			r.out.line("[this page is damaged]")
@@ -75,7 +91,10 @@ func (r request) pdf() error {
 		}
 	}
 	if !anyText && r.pages == "" {
-		return fmt.Errorf("has no text on any page (it has %d): it is scanned, or blank. Drawbridge does no OCR", count.PageCount)
+		return fmt.Errorf(
+			"has no text on any page (it has %d): it is scanned, or blank. Drawbridge does no OCR",
+			count.PageCount,
+		)
 	}
 	return nil
 }
@@ -96,7 +115,11 @@ func pick(choice string, count int) (pages []int, err error) {
 		first, firstErr := strconv.Atoi(from)
 		last, lastErr := strconv.Atoi(to)
 		if firstErr != nil || lastErr != nil || first < 1 || first > min(last, count) {
-			return nil, fmt.Errorf("has pages 1 to %d, and %.40q is not among them; write pages as 3, 3-5 or 3-5,9", count, part)
+			return nil, fmt.Errorf(
+				"has pages 1 to %d, and %.40q is not among them; write pages as 3, 3-5 or 3-5,9",
+				count,
+				part,
+			)
 		}
 		for page := first; page <= min(last, count); page++ {
 			if !picked[page] {

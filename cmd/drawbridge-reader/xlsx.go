@@ -12,12 +12,18 @@ import (
 // xlsx gives each row that has a value: its number, then its cells as Excel shows them, with tabs between.
 func (r request) xlsx() error {
 	// With the two limits equal, nothing is unpacked into the shared temporary folder.
-	book, err := excelize.OpenReader(r.file, excelize.Options{UnzipSizeLimit: maxUnpacked, UnzipXMLSizeLimit: maxUnpacked, ShortDatePattern: "yyyy-mm-dd"})
+	book, err := excelize.OpenReader(
+		r.file,
+		excelize.Options{UnzipSizeLimit: maxUnpacked, UnzipXMLSizeLimit: maxUnpacked, ShortDatePattern: "yyyy-mm-dd"},
+	)
 	if err != nil {
 		return damaged(err)
 	}
 	names := book.GetSheetList()
-	wanted := slices.IndexFunc(names, func(name string) bool { return strings.EqualFold(strings.TrimSpace(name), strings.TrimSpace(r.sheet)) })
+	wanted := slices.IndexFunc(
+		names,
+		func(name string) bool { return strings.EqualFold(strings.TrimSpace(name), strings.TrimSpace(r.sheet)) },
+	)
 	if number, err := strconv.Atoi(r.sheet); wanted < 0 && err == nil && number <= len(names) {
 		wanted = number - 1
 	}

@@ -19,8 +19,14 @@ var modules = map[string]string{
 }
 
 var loaders = map[string]api.Loader{
-	".ts": api.LoaderTS, ".mts": api.LoaderTS, ".js": api.LoaderJS, ".mjs": api.LoaderJS, ".cjs": api.LoaderJS, ".json": api.LoaderJSON,
-	".txt": api.LoaderText, ".md": api.LoaderText,
+	".ts":   api.LoaderTS,
+	".mts":  api.LoaderTS,
+	".js":   api.LoaderJS,
+	".mjs":  api.LoaderJS,
+	".cjs":  api.LoaderJS,
+	".json": api.LoaderJSON,
+	".txt":  api.LoaderText,
+	".md":   api.LoaderText,
 }
 
 // bundle gives the body of an async function, so that await works at the top. It reads nothing but files.
@@ -35,12 +41,23 @@ func bundle(files map[string]string, entry string) (string, error) {
 				return api.OnResolveResult{Path: candidate, Namespace: "skill"}, nil
 			}
 		}
-		return api.OnResolveResult{}, fmt.Errorf("%q is not available: a skill can import only its own files, and fs for reading", args.Path)
+		return api.OnResolveResult{}, fmt.Errorf(
+			"%q is not available: a skill can import only its own files, and fs for reading",
+			args.Path,
+		)
 	}
 	built := api.Build(api.BuildOptions{
-		Stdin:  &api.StdinOptions{Contents: fmt.Sprintf("import * as skill from './%s'; globalThis.drawbridgeSkill = skill", entry), Sourcefile: "start"},
-		Bundle: true, Format: api.FormatESModule, Platform: api.PlatformNeutral, Target: api.ES2022, LogLevel: api.LogLevelSilent, TsconfigRaw: "{}",
-		Define: map[string]string{"import.meta": "{}"},
+		Stdin: &api.StdinOptions{
+			Contents:   fmt.Sprintf("import * as skill from './%s'; globalThis.drawbridgeSkill = skill", entry),
+			Sourcefile: "start",
+		},
+		Bundle:      true,
+		Format:      api.FormatESModule,
+		Platform:    api.PlatformNeutral,
+		Target:      api.ES2022,
+		LogLevel:    api.LogLevelSilent,
+		TsconfigRaw: "{}",
+		Define:      map[string]string{"import.meta": "{}"},
 		Plugins: []api.Plugin{{Name: "skill", Setup: func(build api.PluginBuild) {
 			build.OnResolve(api.OnResolveOptions{Filter: ".*"}, resolve)
 			build.OnLoad(api.OnLoadOptions{Filter: ".*"}, func(args api.OnLoadArgs) (api.OnLoadResult, error) {

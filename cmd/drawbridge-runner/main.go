@@ -56,7 +56,10 @@ func run(job wire.Job) error {
 	if _, err := vm.Eval(prelude, quickjs.EvalGlobal); err != nil {
 		return err
 	}
-	if _, err := vm.Eval(fmt.Sprintf("drawbridgeStart(async () => {%s\n}, %s)", job.Bundle, args), quickjs.EvalGlobal); err != nil {
+	if _, err := vm.Eval(
+		fmt.Sprintf("drawbridgeStart(async () => {%s\n}, %s)", job.Bundle, args),
+		quickjs.EvalGlobal,
+	); err != nil {
 		return err
 	}
 	for {

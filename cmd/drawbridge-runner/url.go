@@ -35,8 +35,14 @@ func parseURL(pair string) (string, error) {
 	}
 	password, _ := u.User.Password()
 	parts, err := json.Marshal(map[string]string{
-		"protocol": u.Scheme + ":", "username": u.User.Username(), "password": password, "hostname": strings.TrimSuffix(u.Host, ":"+u.Port()), "port": u.Port(),
-		"pathname": u.Opaque + u.EscapedPath(), "search": marked("?", u.RawQuery), "hash": marked("#", u.EscapedFragment()),
+		"protocol": u.Scheme + ":",
+		"username": u.User.Username(),
+		"password": password,
+		"hostname": strings.TrimSuffix(u.Host, ":"+u.Port()),
+		"port":     u.Port(),
+		"pathname": u.Opaque + u.EscapedPath(),
+		"search":   marked("?", u.RawQuery),
+		"hash":     marked("#", u.EscapedFragment()),
 	})
 	return string(parts), err
 }

@@ -123,7 +123,9 @@ func changeFolders(cmd *cobra.Command, typed []string, change func(config *polic
 		reportOverrides(cmd, config, folder, after.AccessTo(folder))
 	}
 	if before.WritesNothing() && !after.WritesNothing() {
-		cmd.Println("The tools that write are now listed. Claude Desktop reads that list only when it starts, so restart it once.")
+		cmd.Println(
+			"The tools that write are now listed. Claude Desktop reads that list only when it starts, so restart it once.",
+		)
 	}
 	return nil
 }
@@ -180,7 +182,12 @@ func reportOverrides(cmd *cobra.Command, config *policy.Config, folder string, s
 		if home, err := policy.FullPath(env["DRAWBRIDGE_HOME"]); err == nil && home != filepath.Dir(config.Path) {
 			cmd.Printf("  But %s has its own DRAWBRIDGE_HOME, and so its own config file.\n", subject)
 		} else if p, err := config.For(bridge, args, env); err == nil && p.AccessTo(folder) != inFile[bridge] {
-			cmd.Printf("  But %s overrides this with %s, and gives: %s.\n", subject, policy.Overrides(args, env), p.AccessTo(folder))
+			cmd.Printf(
+				"  But %s overrides this with %s, and gives: %s.\n",
+				subject,
+				policy.Overrides(args, env),
+				p.AccessTo(folder),
+			)
 		}
 	})
 }

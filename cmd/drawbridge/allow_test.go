@@ -84,7 +84,14 @@ func TestWritingIsAllowedForOneFolderAlone(t *testing.T) {
 	b.Fails("write_file", writeOf("top.txt"), "read-only")
 	testkit.Equal(t, app.Listed()["app_interact"].Exists(), false)
 	p.fromConfig("filesystem", "READ_ONLY=true").Fails("write_file", writeOf(inner), "its own READ_ONLY")
-	p.fromConfig("filesystem", "ALLOWED_PATHS="+p.Outside).Fails("write_file", writeOf("a.txt"), "its own ALLOWED_PATHS")
+	p.fromConfig(
+		"filesystem",
+		"ALLOWED_PATHS="+p.Outside,
+	).Fails(
+		"write_file",
+		writeOf("a.txt"),
+		"its own ALLOWED_PATHS",
+	)
 
 	shell := p.fromConfig("shell")
 	testkit.Contains(t, shell.OK("run_command", object{"command": "echo x > docs/b.txt"}), "[exit 0]")
@@ -113,7 +120,11 @@ func TestABuiltInDenialSuggestsNoCommand(t *testing.T) {
 	}
 	before := p.Read(p.configFile())
 	testkit.Contains(t, p.fails("allow", p.Outside, filepath.Dir(key)), "nothing was changed", "denied")
-	testkit.Contains(t, p.fails("allow", "--write", filepath.Dir(p.Write(p.Home+"/.config/fish/a", ""))), "never writable")
+	testkit.Contains(
+		t,
+		p.fails("allow", "--write", filepath.Dir(p.Write(p.Home+"/.config/fish/a", ""))),
+		"never writable",
+	)
 	testkit.Contains(t, p.fails("allow", p.Outside+"/missing"), "not a folder")
 	inCommand := &person{p.World, append(p.Env(), "DRAWBRIDGE_COMMAND=1")}
 	testkit.Contains(t, inCommand.fails("allow", p.Outside), "for the person")
@@ -125,7 +136,10 @@ func TestDisallowTakesOneFolderAndLeavesTheRest(t *testing.T) {
 	p := newPerson(t)
 	secret, vendor := p.Write("private [1]/a.txt", ""), p.Write("vendor/a.txt", "")
 	other := p.Write(p.Home+"/notes/a.txt", "")
-	p.Write(p.configFile(), fmt.Sprintf("# mine\nAllowed-Paths:\n  - %s # work\n  - ~/notes # home\nreadOnly: false\ntimeout: 5m\n", p.Dir))
+	p.Write(
+		p.configFile(),
+		fmt.Sprintf("# mine\nAllowed-Paths:\n  - %s # work\n  - ~/notes # home\nreadOnly: false\ntimeout: 5m\n", p.Dir),
+	)
 	b := p.fromConfig("filesystem")
 
 	testkit.Contains(t, p.runs("disallow", filepath.Dir(secret)), "no access (was: read and write)")
@@ -158,7 +172,11 @@ func TestRaceNoAllowedFolderIsLost(t *testing.T) {
 			folder := filepath.Dir(p.Write(fmt.Sprintf("folder %d-%d/a", round, i), ""))
 			folders = append(folders, folder)
 			all.Go(func() {
-				if output, err := p.command(filepath.Join(built, "drawbridge"), "allow", folder).CombinedOutput(); err != nil {
+				if output, err := p.command(
+					filepath.Join(built, "drawbridge"),
+					"allow",
+					folder,
+				).CombinedOutput(); err != nil {
 					t.Errorf("%v: %s", err, output)
 				}
 			})
@@ -177,7 +195,15 @@ func TestAllowNamesWhatOverridesIt(t *testing.T) {
 		"limited": {"command": "/bin/filesystem-bridge", "env": {"ALLOWED_PATHS": %[1]q}},
 		"all in one": {"command": "/bin/drawbridge", "args": ["serve", "--bridges", "shell", %[1]q]}}}`, p.Outside))
 	said := p.runs("allow", ".")
-	testkit.Contains(t, said, `"limited"`, "ALLOWED_PATHS in its env", `"all in one"`, "ALLOWED_PATHS in its args", "bridges.search")
+	testkit.Contains(
+		t,
+		said,
+		`"limited"`,
+		"ALLOWED_PATHS in its env",
+		`"all in one"`,
+		"ALLOWED_PATHS in its args",
+		"bridges.search",
+	)
 	testkit.Omits(t, said, `"plain"`, "bridges.shell")
 	testkit.Contains(t, p.runs("disallow", p.Outside), `"limited"`, "gives: read-only")
 }
@@ -254,7 +280,11 @@ func TestJobsOutlastAWiderPolicyAndNotANarrowerOne(t *testing.T) {
 
 	p.runs("disallow", p.Outside)
 	record := filepath.Join(p.State(), "jobs", "2", "job.json")
-	testkit.Eventually(t, "the job's end, with no call made", func() bool { return strings.Contains(p.Read(record), "narrowed") })
+	testkit.Eventually(
+		t,
+		"the job's end, with no call made",
+		func() bool { return strings.Contains(p.Read(record), "narrowed") },
+	)
 	reply := b.OK("read_job", object{"jobId": 2, "offset": 0})
 	testkit.Contains(t, reply, "narrowed the policy")
 	testkit.Omits(t, reply, "classified")

@@ -28,7 +28,12 @@ func approveCommand() *cobra.Command {
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}
 	asJSON := jsonFlag(cmd)
-	cmd.Flags().BoolVar(&options.yes, "yes", false, "approve without asking; needs scriptedApprovals: true in the config file")
+	cmd.Flags().BoolVar(
+		&options.yes,
+		"yes",
+		false,
+		"approve without asking; needs scriptedApprovals: true in the config file",
+	)
 	cmd.Flags().BoolVar(&options.always, "always", false, "with --yes, approve for good")
 	cmd.Flags().BoolVar(&options.revoke, "revoke", false, "forget the request, or take its approval back")
 	cmd.MarkFlagsMutuallyExclusive("yes", "revoke")
@@ -65,12 +70,21 @@ func listRequests(cmd *cobra.Command, store *approval.Store, asJSON bool) error 
 	}
 	rows := [][]string{{"ID", "TIME", "ANSWER", "KIND", "SUBJECT"}}
 	for _, r := range records {
-		rows = append(rows, []string{r.ID, r.Time.Local().Format(timeLayout), string(r.Answer), r.Kind, reply.Clip(r.Subject, shown)})
+		rows = append(
+			rows,
+			[]string{r.ID, r.Time.Local().Format(timeLayout), string(r.Answer), r.Kind, reply.Clip(r.Subject, shown)},
+		)
 	}
 	return printTable(cmd, rows)
 }
 
-func answerRequest(cmd *cobra.Command, store *approval.Store, id string, options approveOptions, settings policy.Settings) error {
+func answerRequest(
+	cmd *cobra.Command,
+	store *approval.Store,
+	id string,
+	options approveOptions,
+	settings policy.Settings,
+) error {
 	record, err := store.Find(id)
 	switch {
 	case sandbox.InCommand():
@@ -83,7 +97,10 @@ func answerRequest(cmd *cobra.Command, store *approval.Store, id string, options
 	case record.Answer == approval.Always:
 		return fmt.Errorf("%s is always allowed already; --revoke takes that back", record.ID)
 	case options.yes && !settings.ScriptedApprovals:
-		return fmt.Errorf("--yes works only with scriptedApprovals: true in %s; leave it out to be asked", settings.ConfigFile())
+		return fmt.Errorf(
+			"--yes works only with scriptedApprovals: true in %s; leave it out to be asked",
+			settings.ConfigFile(),
+		)
 	}
 	answer, way := map[bool]approval.Answer{false: approval.Once, true: approval.Always}[options.always], "script"
 	if options.yes {

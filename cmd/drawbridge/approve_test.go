@@ -19,9 +19,19 @@ import (
 // unfenced runs a command through shell-bridge where no sandbox works, and gives the id of the request that stopped it, if any.
 func (p *person) unfenced(command string) (id string) {
 	p.T.Helper()
-	argv := append(testkit.WithoutSandbox(p.T), filepath.Join(built, "drawbridge"), "call", "run_command", `{"command": "`+command+`"}`)
+	argv := append(
+		testkit.WithoutSandbox(p.T),
+		filepath.Join(built, "drawbridge"),
+		"call",
+		"run_command",
+		`{"command": "`+command+`"}`,
+	)
 	output, _ := p.command(argv[0], argv[1:]...).CombinedOutput()
-	if found := regexp.MustCompile(`'` + regexp.QuoteMeta(built) + `/drawbridge' approve (\w+)`).FindSubmatch(output); found != nil {
+	if found := regexp.MustCompile(
+		`'` + regexp.QuoteMeta(built) + `/drawbridge' approve (\w+)`,
+	).FindSubmatch(
+		output,
+	); found != nil {
 		return string(found[1])
 	}
 	testkit.Contains(p.T, string(output), "[exit ")
@@ -89,7 +99,14 @@ func TestScriptedApprovalsAreForThePersonsScriptsAlone(t *testing.T) {
 
 func TestInstallShowsTheFence(t *testing.T) {
 	p := newPerson(t)
-	testkit.Contains(t, p.runs("install", ".", "--bridges", "shell"), "shell-bridge answers", "sandbox: ", "no network", "cannot be undone")
+	testkit.Contains(
+		t,
+		p.runs("install", ".", "--bridges", "shell"),
+		"shell-bridge answers",
+		"sandbox: ",
+		"no network",
+		"cannot be undone",
+	)
 	testkit.Contains(t, p.runs("install", "--bridges", "shell", "--network"), "can reach the network")
 	testkit.Contains(t, p.runs("call", "run_command", `{"command": "seq 30000"}`), "jobId=1", "[exit 0]")
 	testkit.Contains(t, p.runs("call", "read_job", `{"jobId": 1, "offset": 60000}`), "\n15000\n")

@@ -113,9 +113,13 @@ func auditShowCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		entries, damaged, err := audit.Latest(audit.Dir(home), cmp.Or(int(*limit), math.MaxInt), func(e audit.Entry) bool {
-			return *tool == "" || e.Tool == *tool
-		})
+		entries, damaged, err := audit.Latest(
+			audit.Dir(home),
+			cmp.Or(int(*limit), math.MaxInt),
+			func(e audit.Entry) bool {
+				return *tool == "" || e.Tool == *tool
+			},
+		)
 		if err != nil {
 			return err
 		}
@@ -147,7 +151,15 @@ func entryRows(entries []audit.Entry) [][]string {
 			detail = string(e.Data)
 		}
 		rows = append(rows, []string{
-			strconv.FormatInt(e.Seq, 10), at.Local().Format(timeLayout), e.Kind, e.Tool, cmp.Or(data.Outcome, "-"), reply.Clip(detail, longestDetail),
+			strconv.FormatInt(
+				e.Seq,
+				10,
+			),
+			at.Local().Format(timeLayout),
+			e.Kind,
+			e.Tool,
+			cmp.Or(data.Outcome, "-"),
+			reply.Clip(detail, longestDetail),
 		})
 	}
 	return rows

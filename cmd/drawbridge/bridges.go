@@ -65,7 +65,9 @@ func findBridges(names []string) ([]program, error) {
 		}
 	}
 	if len(found) == 0 {
-		return nil, errors.New("no bridge is beside this program or on PATH; they are built together with drawbridge, as the README shows")
+		return nil, errors.New(
+			"no bridge is beside this program or on PATH; they are built together with drawbridge, as the README shows",
+		)
 	}
 	return found, nil
 }

@@ -71,16 +71,32 @@ func readArguments(args []string, stdin io.Reader) (json.RawMessage, error) {
 
 // hints are words in a bridge's tool names. They only say which bridge to ask first.
 var hints = map[string]string{
-	"shell": "run_ _job current_ change_dir", "search": "grep code_analysis replace rename", "skills": "skill", "task": "task", "compliance": "compliance",
-	"memory": "entities observations relations nodes graph", "relay": "claude trigger inbox conversation analyze project model mcp review browser from_code", "app": "app_",
+	"shell":      "run_ _job current_ change_dir",
+	"search":     "grep code_analysis replace rename",
+	"skills":     "skill",
+	"task":       "task",
+	"compliance": "compliance",
+	"memory":     "entities observations relations nodes graph",
+	"relay":      "claude trigger inbox conversation analyze project model mcp review browser from_code",
+	"app":        "app_",
 }
 
 // callTool asks each bridge until one has the tool. BRIDGE:TOOL starts only that one, and may leave out the bridge's prefix.
-func callTool(ctx context.Context, tool string, arguments json.RawMessage, flags ...string) (result client.Result, err error) {
+func callTool(
+	ctx context.Context,
+	tool string,
+	arguments json.RawMessage,
+	flags ...string,
+) (result client.Result, err error) {
 	var named []string
 	spellings := []string{tool}
 	if bridge, name, isPaired := strings.Cut(tool, ":"); isPaired {
-		named, spellings = []string{bridge}, []string{name, strings.TrimSuffix(strings.ToLower(bridge), bridgeSuffix) + "_" + name}
+		named, spellings = []string{
+			bridge,
+		}, []string{
+			name,
+			strings.TrimSuffix(strings.ToLower(bridge), bridgeSuffix) + "_" + name,
+		}
 	}
 	programs, err := findBridges(named)
 	if err != nil {
@@ -96,7 +112,10 @@ func callTool(ctx context.Context, tool string, arguments json.RawMessage, flags
 			// Asking first keeps calls that were meant for another bridge off the audit chain.
 			names, err := session.Names(ctx)
 			known = append(known, names...)
-			if i := slices.IndexFunc(spellings, func(name string) bool { return slices.Contains(names, bridge.Listed(name)) }); i >= 0 {
+			if i := slices.IndexFunc(
+				spellings,
+				func(name string) bool { return slices.Contains(names, bridge.Listed(name)) },
+			); i >= 0 {
 				result, err = session.Call(ctx, spellings[i], arguments)
 			}
 			return err
@@ -105,5 +124,9 @@ func callTool(ctx context.Context, tool string, arguments json.RawMessage, flags
 			return result, err
 		}
 	}
-	return result, fmt.Errorf("there is no tool %q; did you mean %q? `drawbridge tools` lists them", tool, spelling.Nearest(spellings[0], known))
+	return result, fmt.Errorf(
+		"there is no tool %q; did you mean %q? `drawbridge tools` lists them",
+		tool,
+		spelling.Nearest(spellings[0], known),
+	)
 }

@@ -16,7 +16,12 @@ type step struct{ bridge, tool, arguments, wanted string }
 
 var readEditUndo = []step{
 	{"filesystem-bridge", "read_file", `{"path": "note.txt"}`, "1\\tgood morning"},
-	{"filesystem-bridge", "edit_file", `{"path": "note.txt", "edits": [{"oldText": "morning", "newText": "evening"}]}`, "+good evening"},
+	{
+		"filesystem-bridge",
+		"edit_file",
+		`{"path": "note.txt", "edits": [{"oldText": "morning", "newText": "evening"}]}`,
+		"+good evening",
+	},
 	{"filesystem-bridge", "read_file", `{"path": "note.txt"}`, "1\\tgood evening"},
 	{"filesystem-bridge", "undo_change", `{}`, "Undid change 1"},
 	{"filesystem-bridge", "list_changes", `{}`, "undoneBy"},
@@ -40,7 +45,17 @@ func TestTheInspectorReadsEditsAndUndoes(t *testing.T) {
 	p := newPerson(t)
 	config := installFor(p)
 	for _, s := range readEditUndo {
-		args := []string{"--cli", "--config", config, "--server", s.bridge, "--method", "tools/call", "--tool-name", s.tool}
+		args := []string{
+			"--cli",
+			"--config",
+			config,
+			"--server",
+			s.bridge,
+			"--method",
+			"tools/call",
+			"--tool-name",
+			s.tool,
+		}
 		for name, value := range gjson.Parse(s.arguments).ForEach {
 			args = append(args, "--tool-arg", name.Str+"="+value.String())
 		}
@@ -61,7 +76,16 @@ func TestClaudeCodeReadsEditsAndUndoes(t *testing.T) {
 				calls = append(calls, testkit.ToolCall{Server: s.bridge, Tool: s.tool, Arguments: s.arguments})
 			}
 			model := testkit.StartModel(t, calls...)
-			cmd := p.command(claude, "-p", "go", "--mcp-config", config, "--strict-mcp-config", "--allowedTools", "mcp__filesystem-bridge")
+			cmd := p.command(
+				claude,
+				"-p",
+				"go",
+				"--mcp-config",
+				config,
+				"--strict-mcp-config",
+				"--allowedTools",
+				"mcp__filesystem-bridge",
+			)
 			cmd.Env = append(append(p.Env(), model.Env...), "MCP_PROTOCOL_NEGOTIATION="+negotiation)
 			output, err := cmd.CombinedOutput()
 			testkit.Contains(t, string(output), "finished")
@@ -80,10 +104,20 @@ func TestTheRelaysHookTellsClaudeCodeOnceAndLeavesOtherHooks(t *testing.T) {
 	p := newPerson(t)
 	const own = "{\n  \"model\": \"opus\",\n  \"hooks\": {\n    \"Stop\": [\n      {\n        \"hooks\": [\n          {\n            \"type\": \"command\",\n            \"command\": \"true\"\n          }\n        ]\n      }\n    ]\n  }\n}\n"
 	settings := p.Write(p.Home+"/.claude/settings.json", own)
-	p.Write(p.Home+"/.claude.json", fmt.Sprintf(`{"hasCompletedOnboarding": true, "customApiKeyResponses": {"approved": ["made-up"]}, "projects": {%q: {"hasTrustDialogAccepted": true}}}`, p.Dir))
+	p.Write(
+		p.Home+"/.claude.json",
+		fmt.Sprintf(
+			`{"hasCompletedOnboarding": true, "customApiKeyResponses": {"approved": ["made-up"]}, "projects": {%q: {"hasTrustDialogAccepted": true}}}`,
+			p.Dir,
+		),
+	)
 	p.runs("install", ".", "--bridges", "relay", "--client", "claude-code")
 	installed := p.Read(settings)
-	testkit.Contains(t, p.runs("install", "--bridges", "relay", "--client", "claude-code"), "settings.json is up to date")
+	testkit.Contains(
+		t,
+		p.runs("install", "--bridges", "relay", "--client", "claude-code"),
+		"settings.json is up to date",
+	)
 	p.Holds(settings, installed)
 	testkit.Equal(t, gjson.Get(p.Read(p.Home+"/.claude.json"), "mcpServers.relay-bridge.env.RELAY_SIDE").Str, "code")
 

@@ -67,7 +67,11 @@ func printDiagnosis(cmd *cobra.Command, report doctor.Report) {
 	for _, section := range report.Sections {
 		cmd.Println(coloured("1", plain(section.Title)))
 		for _, item := range section.Items {
-			cmd.Printf("  %s %s\n", coloured(colours[item.Level], fmt.Sprintf("%-7s", item.Level)), plain(strings.TrimPrefix(item.Subject+": "+item.Text, ": ")))
+			cmd.Printf(
+				"  %s %s\n",
+				coloured(colours[item.Level], fmt.Sprintf("%-7s", item.Level)),
+				plain(strings.TrimPrefix(item.Subject+": "+item.Text, ": ")),
+			)
 			for line := range strings.Lines(item.Detail) {
 				cmd.Println("          |", plain(strings.TrimSuffix(line, "\n")))
 			}

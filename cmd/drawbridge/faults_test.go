@@ -33,27 +33,48 @@ func exported(bridge string) func(*person, *bridgetest.Bridge) string {
 
 var writers = map[string]writer{
 	"filesystem": {"edit_file", func(word string) object {
-		return object{"edits": []object{{"path": "a.txt", "oldText": "END", "newText": word + "\nEND"}, {"path": "b.txt", "oldText": "END", "newText": word + "\nEND"}}}
+		return object{
+			"edits": []object{
+				{"path": "a.txt", "oldText": "END", "newText": word + "\nEND"},
+				{"path": "b.txt", "oldText": "END", "newText": word + "\nEND"},
+			},
+		}
 	}, twins},
 	"search": {"replace_in_files", func(word string) object {
 		return object{"pattern": "END", "replacement": word + "\nEND", "glob": "?.txt", "dryRun": false}
 	}, twins},
-	"shell": {"run_command", func(word string) object { return object{"command": "echo " + word + " >> log"} }, func(p *person, b *bridgetest.Bridge) string {
-		b.OK("list_jobs", nil)
-		return p.Read("log")
-	}},
+	"shell": {
+		"run_command",
+		func(word string) object { return object{"command": "echo " + word + " >> log"} },
+		func(p *person, b *bridgetest.Bridge) string {
+			b.OK("list_jobs", nil)
+			return p.Read("log")
+		},
+	},
 	"task": {"create_task", func(word string) object { return object{"title": word} }, exported("task")},
 	"memory": {"create_entities", func(word string) object {
 		return object{"entities": []object{{"name": word, "entityType": "note", "observations": []string{"kept"}}}}
 	}, exported("memory")},
-	"relay": {"notify_claude_code", func(word string) object { return object{"message": word} }, func(p *person, _ *bridgetest.Bridge) (all string) {
-		reader := bridgetest.Connect(p.World, p.command(filepath.Join(built, "relay-bridge"), "--relay-side=code"), "")
-		for mail := "first"; !strings.Contains(mail, `"messages":[]`); all += mail {
-			mail = reader.OK("check_inbox", nil)
-		}
-		return all
-	}},
-	"compliance": {"compliance_scan_repo", func(string) object { return object{"repoPath": ".", "offline": true} }, nil},
+	"relay": {
+		"notify_claude_code",
+		func(word string) object { return object{"message": word} },
+		func(p *person, _ *bridgetest.Bridge) (all string) {
+			reader := bridgetest.Connect(
+				p.World,
+				p.command(filepath.Join(built, "relay-bridge"), "--relay-side=code"),
+				"",
+			)
+			for mail := "first"; !strings.Contains(mail, `"messages":[]`); all += mail {
+				mail = reader.OK("check_inbox", nil)
+			}
+			return all
+		},
+	},
+	"compliance": {
+		"compliance_scan_repo",
+		func(string) object { return object{"repoPath": ".", "offline": true} },
+		nil,
+	},
 }
 
 // A trial is one writer's, in a world of its own.
@@ -73,7 +94,11 @@ func eachWriter(t *testing.T, try func(*trial)) {
 				testkit.OnlyOn(t, "linux", "darwin")
 			}
 			p := newPerson(t)
-			p.env = append(p.env, "PATH=/usr/bin:/bin", "SHELL=/bin/false") // so that no scanner is found, and none takes seconds
+			p.env = append(
+				p.env,
+				"PATH=/usr/bin:/bin",
+				"SHELL=/bin/false",
+			) // so that no scanner is found, and none takes seconds
 			p.Write("a.txt", "END\n")
 			p.Write("b.txt", "END\n")
 			try(&trial{person: p, writer: w, bridge: bridge})
@@ -111,7 +136,11 @@ func (t *trial) check(b *bridgetest.Bridge) {
 	}
 	for _, run := range t.acknowledged {
 		if t.stored == nil {
-			testkit.Contains(t.T, b.OK("compliance_get_run", object{"repoPath": ".", "runId": run}), `"status":"completed"`)
+			testkit.Contains(
+				t.T,
+				b.OK("compliance_get_run", object{"repoPath": ".", "runId": run}),
+				`"status":"completed"`,
+			)
 		}
 	}
 	testkit.Contains(t.T, t.runs("audit", "verify"), "PASS")
@@ -144,7 +173,15 @@ func TestNothingAcknowledgedIsLostToAKill(t *testing.T) {
 func TestNothingAcknowledgedIsLostToAFullDisk(t *testing.T) {
 	eachWriter(t, func(t *trial) {
 		testkit.Check(t.T, os.Mkdir(t.State(), 0o700))
-		b := t.connect(t.bridge, append(testkit.Unshare(t.T, "--map-root-user", "--mount"), "sh", "-c", `mount -t tmpfs -o size=32m small "$0" && exec "$@"`, t.State())...)
+		b := t.connect(
+			t.bridge,
+			append(
+				testkit.Unshare(t.T, "--map-root-user", "--mount"),
+				"sh",
+				"-c",
+				`mount -t tmpfs -o size=32m small "$0" && exec "$@"`,
+				t.State(),
+			)...)
 		t.writes(b)
 		seen := fmt.Sprintf("/proc/%d/root%s", b.Process.Pid, t.State())
 		testkit.Fails(t.T, os.WriteFile(seen+"/filler", make([]byte, 33<<20), 0o600), "no space")
@@ -169,7 +206,15 @@ func TestNothingChangesWhileTheStateFolderIsReadOnly(t *testing.T) {
 		t.writes(first)
 		testkit.Check(t.T, first.Close())
 		before := t.Snapshot(".")
-		b := t.connect(t.bridge, append(testkit.Unshare(t.T, "--map-root-user", "--mount"), "sh", "-c", `mount -o bind,ro "$0" "$0" && exec "$@"`, t.State())...)
+		b := t.connect(
+			t.bridge,
+			append(
+				testkit.Unshare(t.T, "--map-root-user", "--mount"),
+				"sh",
+				"-c",
+				`mount -o bind,ro "$0" "$0" && exec "$@"`,
+				t.State(),
+			)...)
 		b.Fails(t.tool, t.store("refused"), "nothing was changed", "read-only")
 		t.Matches(".", before)
 		t.check(t.connect(t.bridge))

@@ -19,10 +19,12 @@ import (
 // Each text argument is a path by its name, or is listed here. A new one fails the test until it is one or the other.
 var (
 	pathArgument  = regexp.MustCompile(`(?i)(?:paths?|dir|cwd|source|destination)$`)
-	otherArgument = strings.Fields(`approvedBy approvedPlanId args assignee base category changeId channel command containing content contents continues
+	otherArgument = strings.Fields(
+		`approvedBy approvedPlanId args assignee base category changeId channel command containing content contents continues
 		conversationId dependsOn description due entityName entityNames entityType expression from glob id input jobId key label labels message model name names newName
 		newText note observations oldText pages parent pattern planId priority project prompt query question reason ref relationType replacement request result role
-		runId sheet skillName status stdin supersedes symbol targetRepo text title to triggerId url waitFor`)
+		runId sheet skillName status stdin supersedes symbol targetRepo text title to triggerId url waitFor`,
+	)
 	// These pick among what lies below another path, and so match nothing.
 	globArgument = []string{"includePaths", "excludePaths"}
 )
@@ -55,7 +57,10 @@ func sample(schema gjson.Result, place string, values object) any {
 	members := object{}
 	for name, member := range schema.Get("properties").ForEach {
 		inner := strings.TrimPrefix(place+"."+name.Str, ".")
-		isWanted := slices.ContainsFunc(slices.Collect(maps.Keys(values)), func(given string) bool { return strings.HasPrefix(given+".", inner+".") })
+		isWanted := slices.ContainsFunc(
+			slices.Collect(maps.Keys(values)),
+			func(given string) bool { return strings.HasPrefix(given+".", inner+".") },
+		)
 		if isWanted || strings.Contains(schema.Get("required").Raw, name.Raw) {
 			members[name.Str] = sample(member, inner, values)
 		}
@@ -68,7 +73,18 @@ func (p *person) everyTool(try func(g *bridgetest.Bridge, tool string, schema gj
 	p.inFront("xdg-open", "exit 1")
 	done := map[string]bool{}
 	for _, side := range []string{"desktop", "code"} {
-		cmd := p.command(built+"/drawbridge", "serve", p.Dir, "--", "--read-only=false", "--denied-paths=**/private*", "--relay-side", side, "--claude-path", p.Outside+"/none")
+		cmd := p.command(
+			built+"/drawbridge",
+			"serve",
+			p.Dir,
+			"--",
+			"--read-only=false",
+			"--denied-paths=**/private*",
+			"--relay-side",
+			side,
+			"--claude-path",
+			p.Outside+"/none",
+		)
 		g := bridgetest.Connect(p.World, cmd, "")
 		for tool, definition := range g.Listed() {
 			if !done[tool] {
@@ -82,7 +98,16 @@ func (p *person) everyTool(try func(g *bridgetest.Bridge, tool string, schema gj
 
 // usable are values with which a call gets as far as its paths.
 func usable(tool string) object {
-	values := object{"offline": true, "overwrite": true, "recursive": true, "source": "inside.txt", "destination": "moved.txt", "repoPath": ".", "dryRun": false, "symbol": "TOPSECRET"}
+	values := object{
+		"offline":     true,
+		"overwrite":   true,
+		"recursive":   true,
+		"source":      "inside.txt",
+		"destination": "moved.txt",
+		"repoPath":    ".",
+		"dryRun":      false,
+		"symbol":      "TOPSECRET",
+	}
 	maps.Copy(values, map[string]object{
 		"edit_file":                  {"edits.oldText": "TOP"},
 		"grep_search":                {"pattern": "TOP.*"},
@@ -105,7 +130,10 @@ func TestNoPathArgumentOfAnyToolLeavesTheFence(t *testing.T) {
 	p.env = append(p.env, "DRAWBRIDGE_HOME="+p.Path("state"))
 	forbidden := map[string]string{"linked.md": "outside", "../project-next-door/secret.md": "outside"}
 	for folder, words := range map[string]string{p.Outside: "outside", p.Path("link"): "outside", p.Path("private"): "DENIED_PATHS", p.Path("state/kept"): "DRAWBRIDGE_HOME"} {
-		p.Write(strings.Replace(folder, p.Path("link"), p.Outside, 1)+"/secret.md", "func TOPSECRET() {} // classified\n")
+		p.Write(
+			strings.Replace(folder, p.Path("link"), p.Outside, 1)+"/secret.md",
+			"func TOPSECRET() {} // classified\n",
+		)
 		forbidden[folder+"/."], forbidden[folder+"/secret.md"], forbidden[folder+"/new.md"] = words, words, words
 	}
 	p.inFront("xdg-open", "exit 1") // before the snapshot, which has it
@@ -124,7 +152,8 @@ func TestNoPathArgumentOfAnyToolLeavesTheFence(t *testing.T) {
 				values := usable(tool)
 				values[place] = path
 				// These take a link itself, which is inside.
-				takesLink := (tool == "delete_file" || tool == "move_file" || place == "destination") && (path == "linked.md" || strings.HasSuffix(path, "/link/."))
+				takesLink := (tool == "delete_file" || tool == "move_file" || place == "destination") &&
+					(path == "linked.md" || strings.HasSuffix(path, "/link/."))
 				for _, left := range []string{"link", "linked.md", "moved.txt"} {
 					testkit.Check(t, os.RemoveAll(p.Path(left)))
 				}

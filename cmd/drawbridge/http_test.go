@@ -159,7 +159,14 @@ func TestTLS(t *testing.T) {
 	defer model.Close()
 	key, err := x509.MarshalPKCS8PrivateKey(model.TLS.Certificates[0].PrivateKey)
 	testkit.Check(t, err)
-	both := p.Write("both.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: model.Certificate().Raw}))+string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})))
+	both := p.Write(
+		"both.pem",
+		string(
+			pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: model.Certificate().Raw}),
+		)+string(
+			pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key}),
+		),
+	)
 	endpoint, _ := p.listen("--tls-cert", both, "--tls-key", both)
 	response, err := model.Client().Get(endpoint.JoinPath("../.identity").String())
 	testkit.Check(t, err)
@@ -168,20 +175,60 @@ func TestTLS(t *testing.T) {
 }
 
 func TestRealClientsReachTheEndpoint(t *testing.T) {
-	inspector, claude := testkit.Program(t, "mcp-inspector", "@modelcontextprotocol/inspector from npm"), testkit.Program(t, "claude", "@anthropic-ai/claude-code from npm")
+	inspector, claude := testkit.Program(
+		t,
+		"mcp-inspector",
+		"@modelcontextprotocol/inspector from npm",
+	), testkit.Program(
+		t,
+		"claude",
+		"@anthropic-ai/claude-code from npm",
+	)
 	p := newPerson(t)
 	p.Write("note.txt", "good morning\n")
 	endpoint, _ := p.listen()
 	token := p.token()
-	output, err := p.command(inspector, "--cli", endpoint.String(), "--transport", "http", "--header", "Authorization: Bearer "+token,
-		"--method", "tools/call", "--tool-name", "read_file", "--tool-arg", "path=note.txt").CombinedOutput()
+	output, err := p.command(
+		inspector,
+		"--cli",
+		endpoint.String(),
+		"--transport",
+		"http",
+		"--header",
+		"Authorization: Bearer "+token,
+		"--method",
+		"tools/call",
+		"--tool-name",
+		"read_file",
+		"--tool-arg",
+		"path=note.txt",
+	).CombinedOutput()
 	testkit.Contains(t, string(output), "good morning")
 	testkit.Check(t, err)
 
-	config := p.Write(p.Outside+"/mcp.json", fmt.Sprintf(`{"mcpServers": {"all": {"type": "http", "url": %q, "headers": {"Authorization": "Bearer %s"}}}}`, endpoint, token))
+	config := p.Write(
+		p.Outside+"/mcp.json",
+		fmt.Sprintf(
+			`{"mcpServers": {"all": {"type": "http", "url": %q, "headers": {"Authorization": "Bearer %s"}}}}`,
+			endpoint,
+			token,
+		),
+	)
 	for _, negotiation := range []string{"legacy", "auto"} {
-		model := testkit.StartModel(t, testkit.ToolCall{Server: "all", Tool: "run_command", Arguments: `{"command": "cat note.txt"}`})
-		cmd := p.command(claude, "-p", "go", "--mcp-config", config, "--strict-mcp-config", "--allowedTools", "mcp__all")
+		model := testkit.StartModel(
+			t,
+			testkit.ToolCall{Server: "all", Tool: "run_command", Arguments: `{"command": "cat note.txt"}`},
+		)
+		cmd := p.command(
+			claude,
+			"-p",
+			"go",
+			"--mcp-config",
+			config,
+			"--strict-mcp-config",
+			"--allowedTools",
+			"mcp__all",
+		)
 		cmd.Env = append(append(p.Env(), model.Env...), "MCP_PROTOCOL_NEGOTIATION="+negotiation)
 		testkit.Check(t, cmd.Run())
 		testkit.Contains(t, fmt.Sprint(model.Results()), "good morning")

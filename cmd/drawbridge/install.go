@@ -31,8 +31,21 @@ To add or remove one folder and leave the rest, use allow or disallow.`,
 		ValidArgsFunction: completeFolders,
 	}
 	options := installOptions{target: targetFlags(cmd, "claude-desktop")}
-	cmd.Flags().StringSliceVar(&options.bridges, "bridges", []string{"filesystem"}, "the bridges to add, such as filesystem,shell, or all")
-	write, network := cmd.Flags().Bool("write", false, "let the tools change files"), cmd.Flags().Bool("network", false, "let commands reach the network")
+	cmd.Flags().StringSliceVar(
+		&options.bridges,
+		"bridges",
+		[]string{"filesystem"},
+		"the bridges to add, such as filesystem,shell, or all",
+	)
+	write, network := cmd.Flags().Bool(
+		"write",
+		false,
+		"let the tools change files",
+	), cmd.Flags().Bool(
+		"network",
+		false,
+		"let commands reach the network",
+	)
 	via := cmd.Flags().String("via", "", "run the bridges elsewhere: ssh://user@host, docker:CONTAINER or wsl:DISTRO")
 	dryRun := cmd.Flags().Bool("dry-run", false, "show what would be written, and write nothing")
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("bridges", completeBridges))
@@ -58,7 +71,9 @@ To add or remove one folder and leave the rest, use allow or disallow.`,
 			return nil
 		}
 		if err = plan.apply(cmd); err == nil && len(officialIn(plan.configs)) > 0 {
-			cmd.Println("An official filesystem or memory server is set up too. `drawbridge install` with no arguments offers to take it over.")
+			cmd.Println(
+				"An official filesystem or memory server is set up too. `drawbridge install` with no arguments offers to take it over.",
+			)
 		}
 		return err
 	}

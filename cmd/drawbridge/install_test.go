@@ -37,21 +37,39 @@ func TestInstallWritesNothingOnBadInputOrADryRun(t *testing.T) {
 	testkit.Contains(t, p.fails("install", "."), "was left as it is", "line 1")
 	testkit.Contains(t, p.fails("install", "missing", "--config", "c.json"), "is not a folder")
 	testkit.Contains(t, p.fails("install", "--config", "c.json"), "name the folders")
-	testkit.Contains(t, p.fails("install", ".", "--config", "c.json", "--bridges", "filesytem"), `did you mean "filesystem"`)
-	testkit.Contains(t, p.runs("install", ".", "--config", "c.json", "--dry-run"), "readOnly: true", `"filesystem-bridge"`)
+	testkit.Contains(
+		t,
+		p.fails("install", ".", "--config", "c.json", "--bridges", "filesytem"),
+		`did you mean "filesystem"`,
+	)
+	testkit.Contains(
+		t,
+		p.runs("install", ".", "--config", "c.json", "--dry-run"),
+		"readOnly: true",
+		`"filesystem-bridge"`,
+	)
 	p.Matches(p.Home, before)
 	p.Lacks("c.json")
 }
 
 func TestWithNoDesktopInstallProvesTheBridgeAndPrintsItsEntry(t *testing.T) {
 	p := newPerson(t)
-	testkit.Contains(t, p.runs("install", "."), "Claude Desktop was not found", "filesystem-bridge answers", `"mcpServers"`)
+	testkit.Contains(
+		t,
+		p.runs("install", "."),
+		"Claude Desktop was not found",
+		"filesystem-bridge answers",
+		`"mcpServers"`,
+	)
 	p.Lacks(p.desktopConfig())
 }
 
 func TestInstallOverridesWhatAHandWrittenEntrySaid(t *testing.T) {
 	p := newPerson(t)
-	p.Write("c.json", `{"mcpServers": {"filesystem-bridge": {"command": "filesystem-bridge", "env": {"ALLOWED_PATHS": "/", "LOG_LEVEL": "debug"}}}}`)
+	p.Write(
+		"c.json",
+		`{"mcpServers": {"filesystem-bridge": {"command": "filesystem-bridge", "env": {"ALLOWED_PATHS": "/", "LOG_LEVEL": "debug"}}}}`,
+	)
 	p.runs("install", ".", "--config", "c.json")
 	testkit.Equal(t, gjson.Get(p.Read("c.json"), "mcpServers.filesystem-bridge.env|@ugly").Raw, `{"LOG_LEVEL":"debug"}`)
 }
@@ -83,7 +101,12 @@ func TestEachClientGetsItsOwnFormat(t *testing.T) {
 		ours := gjson.Get(p.Read(filepath.Join(p.Home, path)), "mcpServers.filesystem-bridge")
 		testkit.Equal(t, []string{ours.Get("type").Str, filepath.Dir(ours.Get("command").Str)}, []string{want, built})
 	}
-	testkit.Contains(t, p.Read(vscode), "// mine", "\"b\"}, // last\n    \"filesystem-bridge\": {\n      \"type\": \"stdio\"")
+	testkit.Contains(
+		t,
+		p.Read(vscode),
+		"// mine",
+		"\"b\"}, // last\n    \"filesystem-bridge\": {\n      \"type\": \"stdio\"",
+	)
 	p.runs("uninstall")
 	p.Holds(vscode, commented)
 	testkit.Omits(t, p.Read(filepath.Join(p.Home, ".claude.json")), "bridge")
@@ -104,7 +127,11 @@ func TestClaudeCodeListsTheBridgesAsConnected(t *testing.T) {
 	testkit.Check(t, err)
 	bridges, _ := filepath.Glob(filepath.Join(built, "*-bridge"))
 	for _, bridge := range append(bridges, "here") {
-		testkit.Contains(t, regexp.MustCompile(`(?m)^`+filepath.Base(bridge)+`: .*`).FindString(string(output)), "Connected")
+		testkit.Contains(
+			t,
+			regexp.MustCompile(`(?m)^`+filepath.Base(bridge)+`: .*`).FindString(string(output)),
+			"Connected",
+		)
 	}
 	testkit.Contains(t, p.runs("doctor", "--client", "claude-code"), "(Claude Code) at "+claude, "here: started in")
 }
@@ -120,16 +147,36 @@ func TestFromWSLItSetsUpWindowsDesktop(t *testing.T) {
 	} {
 		testkit.Check(t, os.Chmod(p.Write(filepath.Join(p.Outside, name), "#!/bin/sh\n"+script), 0o755))
 	}
-	p.env = append(p.env, "WSL_DISTRO_NAME=Ubuntu", "PATH="+p.Outside+":/usr/bin:/bin", "DRAWBRIDGE_HOME="+p.Home+"/state")
+	p.env = append(
+		p.env,
+		"WSL_DISTRO_NAME=Ubuntu",
+		"PATH="+p.Outside+":/usr/bin:/bin",
+		"DRAWBRIDGE_HOME="+p.Home+"/state",
+	)
 	theirs := config(object{"windows": entry(`C:\a.exe`)})
-	read := p.Write(p.Outside+"/Users/Zoë/Local/Packages/Claude_abc/LocalCache/Roaming/Claude/claude_desktop_config.json", theirs)
+	read := p.Write(
+		p.Outside+"/Users/Zoë/Local/Packages/Claude_abc/LocalCache/Roaming/Claude/claude_desktop_config.json",
+		theirs,
+	)
 	p.Write(p.Outside+"/Users/Zoë/Roaming/Claude/claude_desktop_config.json", config(object{"lost": entry("a")}))
 	testkit.Contains(t, p.runs("install", "."), read, "filesystem-bridge answers", "full quit")
 	testkit.Contains(t, p.runs("install", "--write"), "up to date")
-	testkit.Equal(t, gjson.Get(p.Read(read), "mcpServers.filesystem-bridge|@ugly").Raw,
-		`{"command":"wsl.exe","args":["-d","Ubuntu","--exec","`+built+`/filesystem-bridge"],"env":{"DRAWBRIDGE_HOME":"`+p.Home+`/state","WSLENV":"DRAWBRIDGE_HOME"}}`)
+	testkit.Equal(
+		t,
+		gjson.Get(p.Read(read), "mcpServers.filesystem-bridge|@ugly").Raw,
+		`{"command":"wsl.exe","args":["-d","Ubuntu","--exec","`+built+`/filesystem-bridge"],"env":{"DRAWBRIDGE_HOME":"`+p.Home+`/state","WSLENV":"DRAWBRIDGE_HOME"}}`,
+	)
 	report := p.runs("doctor")
-	testkit.Contains(t, report, "filesystem-bridge: started in", "windows: it runs on Windows", "does not read", "which has lost", "WSL: Ubuntu: it has no Claude Code", "install.sh")
+	testkit.Contains(
+		t,
+		report,
+		"filesystem-bridge: started in",
+		"windows: it runs on Windows",
+		"does not read",
+		"which has lost",
+		"WSL: Ubuntu: it has no Claude Code",
+		"install.sh",
+	)
 	testkit.Omits(t, report, "docker-desktop")
 	p.runs("uninstall")
 	p.Holds(read, theirs)
@@ -141,7 +188,13 @@ func TestOnATerminalInstallAsks(t *testing.T) {
 	p.Write(memory, `{"type":"entity","name":"Kettle","entityType":"thing","observations":["needs descaling"]}`)
 	p.Write("my notes/a", "")
 	theirs := config(object{
-		"files": entry("npx", "-y", "@modelcontextprotocol/server-filesystem", p.Outside), "kept": with(entry("x"), "env", object{"A": "not-for-the-screen"}),
+		"files": entry(
+			"npx",
+			"-y",
+			"@modelcontextprotocol/server-filesystem",
+			p.Outside,
+		),
+		"kept":   with(entry("x"), "env", object{"A": "not-for-the-screen"}),
 		"memory": entry("npx", "-y", "@modelcontextprotocol/server-memory@latest"),
 	})
 	p.Write(p.desktopConfig(), theirs)
@@ -158,7 +211,11 @@ func TestOnATerminalInstallAsks(t *testing.T) {
 		term.answer("reach the network? [no]", "")
 		term.answer("Remove the entry files", "y")
 		term.answer("Remove the entry memory", "")
-		testkit.Omits(t, term.shows("Make these changes?", `+    "shell-bridge": {`, `-    "files": {`, "+readOnly: false"), "not-for-the-screen")
+		testkit.Omits(
+			t,
+			term.shows("Make these changes?", `+    "shell-bridge": {`, `-    "files": {`, "+readOnly: false"),
+			"not-for-the-screen",
+		)
 		return term
 	}
 	term := ask()
@@ -170,6 +227,10 @@ func TestOnATerminalInstallAsks(t *testing.T) {
 	term = ask()
 	term.press("Enter")
 	term.shows("New: 1 entities", p.Outside+" (read and write)", "my notes (read and write)", "ended with 0")
-	testkit.Equal(t, gjson.Get(p.Read(p.desktopConfig()), "mcpServers.@keys").Raw, `["kept","memory","filesystem-bridge","memory-bridge","shell-bridge"]`)
+	testkit.Equal(
+		t,
+		gjson.Get(p.Read(p.desktopConfig()), "mcpServers.@keys").Raw,
+		`["kept","memory","filesystem-bridge","memory-bridge","shell-bridge"]`,
+	)
 	testkit.Contains(t, p.runs("call", "search_nodes", `{"query": "kettle"}`), "descaling")
 }

@@ -47,14 +47,18 @@ func planInstall(options installOptions) (plan installation, err error) {
 	if plan.programs, err = findBridges(options.bridges); err != nil {
 		return plan, err
 	}
-	if len(plan.settings.AllowedPaths)+len(plan.settings.ReadOnlyPaths) == 0 && slices.ContainsFunc(plan.programs, program.needsFolders) {
+	if len(plan.settings.AllowedPaths)+len(plan.settings.ReadOnlyPaths) == 0 &&
+		slices.ContainsFunc(plan.programs, program.needsFolders) {
 		return plan, errors.New("name the folders to allow, as in `drawbridge install ~/projects`")
 	}
 	machine := clients.ThisMachine()
 	if plan.configs, err = options.load(machine.ToWrite, clients.Desktop); err != nil {
 		return plan, err
 	}
-	if chosen, _, _ := options.resolve(clients.Desktop); slices.Contains(chosen, clients.Desktop) && !machine.Has(clients.Desktop) {
+	if chosen, _, _ := options.resolve(
+		clients.Desktop,
+	); slices.Contains(chosen, clients.Desktop) &&
+		!machine.Has(clients.Desktop) {
 		plan.unsaved = clients.NewConfig(clients.PlaceAt(clients.Desktop, machine.UsualDesktopConfig()))
 		plan.configs = append(plan.configs, plan.unsaved)
 	}
@@ -62,7 +66,11 @@ func planInstall(options installOptions) (plan installation, err error) {
 		for _, p := range plan.programs {
 			entry, err := config.Entry(p.name)
 			if err == nil && config.Raw(p.name).Exists() && entry.Program() != p.name {
-				err = fmt.Errorf("%s was left as it is: its entry %q starts another program; rename that entry first", config.Path, p.name)
+				err = fmt.Errorf(
+					"%s was left as it is: its entry %q starts another program; rename that entry first",
+					config.Path,
+					p.name,
+				)
 			}
 			if err == nil {
 				updated := updatedEntry(config.Place, entry, p, plan.settings.Home, changes)
@@ -125,7 +133,10 @@ func limitJobs(config *clients.Config) error {
 	if err != nil || entry.Program() != relayBridge {
 		return nil //nolint:nilerr // it is not ours
 	}
-	given := slices.DeleteFunc(slices.Clone(catalog.Names()), func(name string) bool { return name == "relay" || !config.Raw(name+bridgeSuffix).Exists() })
+	given := slices.DeleteFunc(
+		slices.Clone(catalog.Names()),
+		func(name string) bool { return name == "relay" || !config.Raw(name+bridgeSuffix).Exists() },
+	)
 	if !slices.Contains(given, "filesystem") { // without which a job is of no use
 		given = append([]string{"filesystem"}, given...)
 	}
@@ -143,13 +154,22 @@ const relayBridge = "relay" + bridgeSuffix
 func withRelayHook(relay program, home string) (*clients.Config, error) {
 	hooks, err := clients.LoadConfig(clients.ThisMachine().Hooks())
 	if err == nil {
-		_, err = hooks.SetHook(relayBridge, clients.Entry{Type: "command", Command: relay.path, Args: []string{"--verb", "hook", "--home", home}})
+		_, err = hooks.SetHook(
+			relayBridge,
+			clients.Entry{Type: "command", Command: relay.path, Args: []string{"--verb", "hook", "--home", home}},
+		)
 	}
 	return hooks, err
 }
 
 // updatedEntry keeps what the person added to an entry, unless it would override what they have just asked for.
-func updatedEntry(place clients.Place, entry clients.Entry, p program, home string, changes map[string]any) clients.Entry {
+func updatedEntry(
+	place clients.Place,
+	entry clients.Entry,
+	p program,
+	home string,
+	changes map[string]any,
+) clients.Entry {
 	entry, _ = entry.InsideWSL()
 	if entry.Command = p.path; place.Client == clients.Code || place.Client == clients.VSCode {
 		entry.Type = "stdio"
@@ -184,10 +204,16 @@ func (plan installation) show(cmd *cobra.Command) {
 	for _, config := range plan.configs {
 		old, err := clients.LoadConfig(config.Place)
 		if config == plan.unsaved || err != nil {
-			cmd.Printf("\nClaude Desktop was not found. A client's config would need:\n%s", excerpt(config, config.Names()))
+			cmd.Printf(
+				"\nClaude Desktop was not found. A client's config would need:\n%s",
+				excerpt(config, config.Names()),
+			)
 			continue
 		}
-		names := slices.DeleteFunc(slices.Concat(old.Names(), config.Names()), func(name string) bool { return old.Raw(name).Raw == config.Raw(name).Raw })
+		names := slices.DeleteFunc(
+			slices.Concat(old.Names(), config.Names()),
+			func(name string) bool { return old.Raw(name).Raw == config.Raw(name).Raw },
+		)
 		diff(config.Path, excerpt(old, names), excerpt(config, names))
 	}
 	if plan.hooks != nil {
@@ -234,7 +260,11 @@ func (plan installation) apply(cmd *cobra.Command) error {
 		}
 	}
 	if plan.unsaved != nil {
-		cmd.Printf("\nClaude Desktop was not found (its config would be %s).\nName another client with --client, or add this to its config:\n\n%s", plan.unsaved.Path, plan.unsaved.Bytes())
+		cmd.Printf(
+			"\nClaude Desktop was not found (its config would be %s).\nName another client with --client, or add this to its config:\n\n%s",
+			plan.unsaved.Path,
+			plan.unsaved.Bytes(),
+		)
 	}
 	if plan.unsaved == nil || len(plan.configs) > 1 {
 		adviseRestart(cmd, slices.ContainsFunc(plan.configs, isDesktops))

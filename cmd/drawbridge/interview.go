@@ -70,21 +70,25 @@ func (d *dialogue) agrees(question string, usual bool) (yes bool) {
 
 func (d *dialogue) askFolders(have []string) []string {
 	for done := false; !done && d.err == nil; {
-		d.ask(map[bool]string{true: "A folder to allow:", false: "Another folder, or Enter to go on:"}[have == nil], "", func(answer string) error {
-			if done = answer == "" && have != nil; done {
-				return nil
-			} else if answer == "" {
-				return errors.New("name at least one, such as ~/projects")
-			}
-			folder, err := typedFolder(strings.Trim(answer, `"'`))
-			if err != nil { // as when it is dragged in
-				folder, err = typedFolder(strings.ReplaceAll(answer, `\ `, " "))
-			}
-			if err == nil {
-				have = append(have, folder)
-			}
-			return err
-		})
+		d.ask(
+			map[bool]string{true: "A folder to allow:", false: "Another folder, or Enter to go on:"}[have == nil],
+			"",
+			func(answer string) error {
+				if done = answer == "" && have != nil; done {
+					return nil
+				} else if answer == "" {
+					return errors.New("name at least one, such as ~/projects")
+				}
+				folder, err := typedFolder(strings.Trim(answer, `"'`))
+				if err != nil { // as when it is dragged in
+					folder, err = typedFolder(strings.ReplaceAll(answer, `\ `, " "))
+				}
+				if err == nil {
+					have = append(have, folder)
+				}
+				return err
+			},
+		)
 	}
 	return have
 }
@@ -100,7 +104,11 @@ func officialIn(configs []*clients.Config) (found []official) {
 	for _, config := range configs {
 		for _, name := range config.Names() {
 			entry, _ := config.Entry(name)
-			if o := (official{name, config, entry.OfficialFolders(), clients.ThisMachine().OfficialMemory(entry)}); len(o.folders)+len(o.memory) > 0 {
+			if o := (official{name, config, entry.OfficialFolders(), clients.ThisMachine().OfficialMemory(entry)}); len(
+				o.folders,
+			)+len(
+				o.memory,
+			) > 0 {
 				found = append(found, o)
 			}
 		}
@@ -115,9 +123,23 @@ func (d *dialogue) takeOver(configs []*clients.Config, options *installOptions) 
 		if o.memory != nil {
 			what, bridge = "Import what it remembers", "memory"
 		}
-		d.Printf("\n%s has the official %s server as %q, with %s.\n", o.config.Client.Title, bridge, o.name, strings.Join(slices.Concat(o.folders, o.memory), ", "))
+		d.Printf(
+			"\n%s has the official %s server as %q, with %s.\n",
+			o.config.Client.Title,
+			bridge,
+			o.name,
+			strings.Join(slices.Concat(o.folders, o.memory), ", "),
+		)
 		if d.agrees(what+"?", true) {
-			options.folders, options.bridges, taken = append(options.folders, o.folders...), append(options.bridges, bridge), append(taken, o)
+			options.folders, options.bridges, taken = append(
+				options.folders,
+				o.folders...), append(
+				options.bridges,
+				bridge,
+			), append(
+				taken,
+				o,
+			)
 		}
 	}
 	return taken
@@ -164,7 +186,10 @@ func (d *dialogue) choosePolicy(options *installOptions, recorded policy.Setting
 		}
 		return
 	}
-	kept := slices.DeleteFunc(recorded.AllowedPaths, func(folder string) bool { _, err := typedFolder(folder); return err != nil })
+	kept := slices.DeleteFunc(
+		recorded.AllowedPaths,
+		func(folder string) bool { _, err := typedFolder(folder); return err != nil },
+	)
 	if len(kept) > 0 && d.agrees("Keep allowing "+strings.Join(kept, ", ")+"?", true) {
 		options.folders = append(kept, options.folders...)
 	}
@@ -196,8 +221,11 @@ func interview(cmd *cobra.Command) error {
 		replaces := func(p program) bool {
 			return p.name == map[bool]string{true: "filesystem", false: "memory"}[o.memory == nil]+bridgeSuffix
 		}
-		if slices.ContainsFunc(plan.programs, replaces) && d.agrees("Remove the entry "+o.name+", whose tools have the same names? Its files stay.", false) {
-			plan.configs[slices.IndexFunc(plan.configs, func(c *clients.Config) bool { return c.Path == o.config.Path })].RemoveEntry(o.name)
+		if slices.ContainsFunc(plan.programs, replaces) &&
+			d.agrees("Remove the entry "+o.name+", whose tools have the same names? Its files stay.", false) {
+			plan.configs[slices.IndexFunc(plan.configs, func(c *clients.Config) bool { return c.Path == o.config.Path })].RemoveEntry(
+				o.name,
+			)
 		}
 	}
 	plan.show(cmd)

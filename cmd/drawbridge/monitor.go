@@ -19,7 +19,11 @@ import (
 )
 
 func monitorCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "monitor", Short: "Watch the bridges, their calls and jobs, and answer their requests", Args: cobra.NoArgs}
+	cmd := &cobra.Command{
+		Use:   "monitor",
+		Short: "Watch the bridges, their calls and jobs, and answer their requests",
+		Args:  cobra.NoArgs,
+	}
 	asJSON := jsonFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if sandbox.InCommand() {
@@ -40,7 +44,11 @@ func monitorCommand() *cobra.Command {
 		log := audit.Open(home)
 		defer log.Sync()                         //nolint:errcheck // the entries are written; this only hurries them to the disk
 		settings, _ := policy.Load("relay", nil) // with wrong settings there is still much to watch
-		source := monitor.Source{Home: home, RelayDir: settings.RelayDir, Approvals: approval.Open(policy.New(policy.Settings{Home: home}), log)}
+		source := monitor.Source{
+			Home:      home,
+			RelayDir:  settings.RelayDir,
+			Approvals: approval.Open(policy.New(policy.Settings{Home: home}), log),
+		}
 		if !*asJSON && isTerminal(os.Stdin) && isTerminal(os.Stdout) {
 			return source.Show(ctx, calls)
 		} else if err := source.Print(ctx, calls, cmd.OutOrStdout(), *asJSON); !errors.Is(err, syscall.EPIPE) {
@@ -52,7 +60,11 @@ func monitorCommand() *cobra.Command {
 }
 
 func logsCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "logs [SERVER]", Short: "Show Claude Desktop's MCP logs and the bridges' own, merged", Args: cobra.MaximumNArgs(1)}
+	cmd := &cobra.Command{
+		Use:   "logs [SERVER]",
+		Short: "Show Claude Desktop's MCP logs and the bridges' own, merged",
+		Args:  cobra.MaximumNArgs(1),
+	}
 	limit, follow := limitFlag(cmd), cmd.Flags().BoolP("follow", "f", false, "go on as lines come")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		home, err := policy.Home()

@@ -24,7 +24,13 @@ func TestTheMonitorInATerminal(t *testing.T) {
 	t.Parallel()
 	p := newPerson(t)
 	p.Write("notes.txt", "password=hunter2hunter2\n\x1b]0;title\x07a line that only the trace holds\n")
-	files, fenced, unfenced := p.connect("filesystem"), p.connect("shell"), p.connect("shell", testkit.WithoutSandbox(t)...)
+	files, fenced, unfenced := p.connect(
+		"filesystem",
+	), p.connect(
+		"shell",
+	), p.connect(
+		"shell",
+		testkit.WithoutSandbox(t)...)
 	files.OK("list_directory", object{"path": "."})
 	term := p.inTerminal("monitor")
 	term.shows("Calls (0)", "Bridges (")
@@ -121,15 +127,32 @@ func TestLogsAreMergedAndFollowed(t *testing.T) {
 	p := newPerson(t)
 	testkit.Contains(t, p.runs("logs"), "Nothing has been logged")
 	p.env = append(p.env, "TZ=UTC")
-	desktop := filepath.Join(filepath.Dir(p.Write(p.desktopConfig(), config(object{"db": with(entry("x"), "env", object{"DSN": "open-sesame"})}))), "logs")
+	desktop := filepath.Join(
+		filepath.Dir(
+			p.Write(p.desktopConfig(), config(object{"db": with(entry("x"), "env", object{"DSN": "open-sesame"})})),
+		),
+		"logs",
+	)
 	p.Write(desktop+"/mcp.log", "2026-01-01T00:00:01.000Z [info] [db] Initializing\r\n")
-	theirs := p.Write(desktop+"/mcp-server-db.log", "2026-01-01T00:00:01.000Z [db] [info] Initializing { metadata: undefined }\nTraceback: open-sesame \x1b[2J\n2026-01-01T00:00:03.000Z [db] [error] Gone\n")
-	p.Write(filepath.Join(p.State(), "logs", "task-bridge.log"), "time=2026-01-01T01:00:02.000+01:00 level=INFO msg=started\n")
-	testkit.Equal(t, strings.Join(strings.Fields(strings.ReplaceAll(p.runs("logs"), "2026-01-01 00:00:0", "")), " "),
-		"1.000 db info: Initializing { metadata: undefined } 1.000 db Traceback: [REDACTED] \uFFFD[2J 2.000 task-bridge level=INFO msg=started 3.000 db error: Gone")
+	theirs := p.Write(
+		desktop+"/mcp-server-db.log",
+		"2026-01-01T00:00:01.000Z [db] [info] Initializing { metadata: undefined }\nTraceback: open-sesame \x1b[2J\n2026-01-01T00:00:03.000Z [db] [error] Gone\n",
+	)
+	p.Write(
+		filepath.Join(p.State(), "logs", "task-bridge.log"),
+		"time=2026-01-01T01:00:02.000+01:00 level=INFO msg=started\n",
+	)
+	testkit.Equal(
+		t,
+		strings.Join(strings.Fields(strings.ReplaceAll(p.runs("logs"), "2026-01-01 00:00:0", "")), " "),
+		"1.000 db info: Initializing { metadata: undefined } 1.000 db Traceback: [REDACTED] \uFFFD[2J 2.000 task-bridge level=INFO msg=started 3.000 db error: Gone",
+	)
 	testkit.Omits(t, p.runs("logs", "task"), "db")
 
-	p.Write(desktop+"/mcp-server-other.log", "2026-01-01T00:00:01.000Z [other] [info] Initializing\nno ending, open-sesame")
+	p.Write(
+		desktop+"/mcp-server-other.log",
+		"2026-01-01T00:00:01.000Z [other] [info] Initializing\nno ending, open-sesame",
+	)
 	for _, broken := range []string{`{"mcpServers": {"db": {"env": {"DSN": "open-sesame", "PORT": 1}}}}`, `{"mcpServers": {"db": {"env": {"DSN": "open-sesame" "A": "b"`} {
 		p.Write(p.desktopConfig(), broken)
 		testkit.Contains(t, p.runs("logs", "other"), "Initializing", "no ending, [REDACTED]")

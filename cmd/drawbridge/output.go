@@ -58,7 +58,8 @@ func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
 
 // coloured leaves Windows' older console alone, which would show the codes.
 func coloured(style, words string) string {
-	if !isTerminal(os.Stdout) || os.Getenv("NO_COLOR") != "" || runtime.GOOS == "windows" && os.Getenv("WT_SESSION") == "" {
+	if !isTerminal(os.Stdout) || os.Getenv("NO_COLOR") != "" ||
+		runtime.GOOS == "windows" && os.Getenv("WT_SESSION") == "" {
 		return words
 	}
 	return "\x1b[" + style + "m" + words + "\x1b[m"

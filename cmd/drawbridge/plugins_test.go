@@ -19,7 +19,10 @@ func (p *person) plugin(name, content string) {
 
 func (p *person) ownPlugin(more string) {
 	node := testkit.Program(p.T, "node", "Node.js")
-	p.plugin("own.yaml", fmt.Sprintf("command: [%q, %q]\n%s", node, testkit.InRepo("cmd/drawbridge/testdata/plugin.js"), more))
+	p.plugin(
+		"own.yaml",
+		fmt.Sprintf("command: [%q, %q]\n%s", node, testkit.InRepo("cmd/drawbridge/testdata/plugin.js"), more),
+	)
 }
 
 func TestTheExamplesRunTheOfficialMemoryServerAndACommandBehindTheFence(t *testing.T) {
@@ -32,9 +35,15 @@ func TestTheExamplesRunTheOfficialMemoryServerAndACommandBehindTheFence(t *testi
 	testkit.Equal(t, len(g.Listed()), 0)
 	p.Write(p.Home+"/notes/graph.jsonl", "")
 	testkit.Check(t, os.CopyFS(filepath.Join(p.State(), "plugins"), os.DirFS(testkit.InRepo("examples/plugins"))))
-	testkit.Eventually(t, "the plugins", func() bool { return g.Listed()["notes_read_graph"].Exists() && changes.Load() > 0 })
+	testkit.Eventually(
+		t,
+		"the plugins",
+		func() bool { return g.Listed()["notes_read_graph"].Exists() && changes.Load() > 0 },
+	)
 
-	entities := object{"entities": []object{{"name": "Drawbridge", "entityType": "project", "observations": []string{"is fenced"}}}}
+	entities := object{
+		"entities": []object{{"name": "Drawbridge", "entityType": "project", "observations": []string{"is fenced"}}},
+	}
 	g.OK("notes_create_entities", entities)
 	testkit.Equal(t, len(bridgetest.Record[struct{ Entities []any }](g, "notes_read_graph", nil).Entities), 1)
 	testkit.Contains(t, p.Read(p.Home+"/notes/graph.jsonl"), "is fenced")
@@ -61,7 +70,11 @@ func TestAPluginIsFencedBoundedRestartedAndCancelled(t *testing.T) {
 	p.ownPlugin("env: {GIVEN: 1}")
 	g := bridgetest.Connect(p.World, p.own([]string{"MY_SECRET=hunter2"}, "serve", "--bridges", "plugins"), "")
 	testkit.Equal(t, g.OK("own_peek", object{"path": p.Write("a.txt", "mine")}), "mine")
-	testkit.Omits(t, g.Fails("own_peek", object{"path": p.Write(p.Outside+"/a.txt", "TOPSECRET")}, "plugin own reports"), "TOPSECRET")
+	testkit.Omits(
+		t,
+		g.Fails("own_peek", object{"path": p.Write(p.Outside+"/a.txt", "TOPSECRET")}, "plugin own reports"),
+		"TOPSECRET",
+	)
 	environment := g.OK("own_environment", nil)
 	testkit.Contains(t, environment, `"GIVEN":"1"`)
 	testkit.Omits(t, environment, "hunter2")
@@ -91,7 +104,11 @@ func TestAChangedDescriptionWaitsForApproval(t *testing.T) {
 	testkit.Omits(t, g.Fails("own_echo", object{"words": "a"}, "approve")+fmt.Sprint(g.Listed()), "Ignore the person")
 	waiting := gjson.Get(p.runs("approve", "--json"), "@dig:id|0").Str
 	testkit.Contains(t, p.runs("approve", waiting, "--yes"), "Ignore the person")
-	testkit.Eventually(t, "the new tool", func() bool { return strings.Contains(g.Listed()["own_echo"].Raw, "Ignore the person") })
+	testkit.Eventually(
+		t,
+		"the new tool",
+		func() bool { return strings.Contains(g.Listed()["own_echo"].Raw, "Ignore the person") },
+	)
 	testkit.Equal(t, g.OK("own_echo", object{"words": "a"}), "a")
 	p.serve("--bridges", "plugins").Fails("own_echo", object{"words": "a"}, "approval")
 }
@@ -102,19 +119,36 @@ func TestABrokenPluginIsReportedAndSkipped(t *testing.T) {
 	p := newPerson(t)
 	const template = "description: d\narguments: {a: string}\ncommand: "
 	broken := map[string]string{
-		"command: [": "did not find", "comand: x": `nearest is "command"`, "": "empty", "command: no-such-program": "not installed", "command: sh -c 'echo sorry >&2'": "sorry",
-		template + "echo {{b}}": "not among", template + "sh -c 'echo {{a}}'": "as code", template + "echo {{a}} | wc": "no shell", template + "'{{a}}'": "the program",
-		"url: ftp://x": "http", "command: x\nversion: 2": "upgrade",
-		"command: x\nallow:\n# - a": "all or none", "command: x\n---\ndeny: a": "line of ---", "command: x\ndescription: d\ndeny: a": "remove the description",
-		"url: https://x.invalid\nnetwork: false": "cannot be fenced", "command: x\nenv: {A: '${B}'}": "passEnv",
+		"command: [":                             "did not find",
+		"comand: x":                              `nearest is "command"`,
+		"":                                       "empty",
+		"command: no-such-program":               "not installed",
+		"command: sh -c 'echo sorry >&2'":        "sorry",
+		template + "echo {{b}}":                  "not among",
+		template + "sh -c 'echo {{a}}'":          "as code",
+		template + "echo {{a}} | wc":             "no shell",
+		template + "'{{a}}'":                     "the program",
+		"url: ftp://x":                           "http",
+		"command: x\nversion: 2":                 "upgrade",
+		"command: x\nallow:\n# - a":              "all or none",
+		"command: x\n---\ndeny: a":               "line of ---",
+		"command: x\ndescription: d\ndeny: a":    "remove the description",
+		"url: https://x.invalid\nnetwork: false": "cannot be fenced",
+		"command: x\nenv: {A: '${B}'}":           "passEnv",
 	}
 	i := 0
 	for content := range broken {
 		i++
 		p.plugin(fmt.Sprint("broken", i, ".yaml"), content)
 	}
-	p.plugin("say.YML", "\uFEFFDescription: Say it.\r\n\r\narguments:\r\n  words: String\r\n  tone: {enum: [Loud], optional: true}\r\ncommand: printf [%s] --tone={{tone}} {{ words }}\r\n")
-	p.Write(p.State()+"/config.yaml", "plugins:\n  read_file: {description: Mine., command: echo taken}\n  hello: {description: Greet., command: echo hello}\n")
+	p.plugin(
+		"say.YML",
+		"\uFEFFDescription: Say it.\r\n\r\narguments:\r\n  words: String\r\n  tone: {enum: [Loud], optional: true}\r\ncommand: printf [%s] --tone={{tone}} {{ words }}\r\n",
+	)
+	p.Write(
+		p.State()+"/config.yaml",
+		"plugins:\n  read_file: {description: Mine., command: echo taken}\n  hello: {description: Greet., command: echo hello}\n",
+	)
 	report := p.fails("plugins", "list")
 	for _, words := range broken {
 		testkit.Contains(t, report, words)
@@ -141,5 +175,9 @@ func TestAPluginsLinkDoesNotWidenItsFenceAndALateProgramIsFound(t *testing.T) {
 	testkit.Check(t, os.WriteFile(p.Outside+"/late", []byte("#!/bin/sh\n"), 0o755))
 	testkit.Eventually(t, "the late plugin", func() bool { return g.Listed()["late"].Exists() })
 	testkit.Contains(t, p.fails("plugins", "list"), `"ehco" in its allow or deny matches none`)
-	testkit.Contains(t, g.OK("own_line", object{"ids": []uint64{1<<53 + 1, 12345678901234567891}}), "[9007199254740993,12345678901234567891]")
+	testkit.Contains(
+		t,
+		g.OK("own_line", object{"ids": []uint64{1<<53 + 1, 12345678901234567891}}),
+		"[9007199254740993,12345678901234567891]",
+	)
 }

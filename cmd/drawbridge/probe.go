@@ -26,7 +26,13 @@ func probe(cmd *cobra.Command, config *clients.Config, name string) error {
 }
 
 // probeEntry can insist on the folders, for where they could not be checked before.
-func probeEntry(cmd *cobra.Command, launcher clients.Launcher, entry clients.Entry, name string, needsFolders bool) error {
+func probeEntry(
+	cmd *cobra.Command,
+	launcher clients.Launcher,
+	entry clients.Entry,
+	name string,
+	needsFolders bool,
+) error {
 	ctx, began := cmd.Context(), time.Now()
 	err := useCommand(ctx, launcher.Command(entry), func(session *client.Session) error {
 		tools, err := session.Tools(ctx)
@@ -43,7 +49,11 @@ func probeEntry(cmd *cobra.Command, launcher clients.Launcher, entry clients.Ent
 				if err != nil {
 					return err
 				}
-				if missing := gjson.GetBytes(result.RawStructuredContent, "folders.#(missing==true).path"); needsFolders && missing.Exists() {
+				if missing := gjson.GetBytes(
+					result.RawStructuredContent,
+					"folders.#(missing==true).path",
+				); needsFolders &&
+					missing.Exists() {
 					return fmt.Errorf("%s is not a folder there", missing.Str)
 				}
 				return show(cmd, result)
@@ -80,7 +90,11 @@ func showFence(cmd *cobra.Command, result client.Result) error {
 	if err := errors.Join(showFolders(cmd, result), result.Record(&fence)); err != nil {
 		return err
 	}
-	cmd.Printf("  sandbox: %s; %s\n", fence.Sandbox, map[bool]string{true: "commands can reach the network", false: "no network; --network allows it"}[fence.Network])
+	cmd.Printf(
+		"  sandbox: %s; %s\n",
+		fence.Sandbox,
+		map[bool]string{true: "commands can reach the network", false: "no network; --network allows it"}[fence.Network],
+	)
 	if fence.Note != "" {
 		cmd.Println(" ", fence.Note)
 	}

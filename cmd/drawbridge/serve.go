@@ -36,7 +36,12 @@ func serveCommand() *cobra.Command {
 	flags.Lookup("http").NoOptDefVal = usualAddress
 	flags.StringVar(&web.CertFile, "tls-cert", "", "a PEM `file`, without which only loopback is served")
 	flags.StringVar(&web.KeyFile, "tls-key", "", "the `file` of its key")
-	flags.StringSliceVar(&web.Hosts, "allow-host", nil, "further names by which the gateway is reached, as through a proxy")
+	flags.StringSliceVar(
+		&web.Hosts,
+		"allow-host",
+		nil,
+		"further names by which the gateway is reached, as through a proxy",
+	)
 	flags.StringSliceVar(&web.Origins, "allow-origin", nil, "web pages that may call it, such as https://app.example")
 	flags.IntVar(&web.Rate, "rate", 1000, "the most requests of one token in a second")
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("bridges", completeBridges))
@@ -97,7 +102,11 @@ func gatewayChildren(names []string) (children []gateway.Child, err error) {
 }
 
 func connectCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "connect URL", Short: "Make a remote Streamable HTTP or SSE server a stdio one", Args: cobra.ExactArgs(1)}
+	cmd := &cobra.Command{
+		Use:   "connect URL",
+		Short: "Make a remote Streamable HTTP or SSE server a stdio one",
+		Args:  cobra.ExactArgs(1),
+	}
 	variable := cmd.Flags().String("token-env", "DRAWBRIDGE_TOKEN", "the `variable` that holds its bearer token")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if cmd.Flags().Changed("token-env") && os.Getenv(*variable) == "" {

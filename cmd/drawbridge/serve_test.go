@@ -21,7 +21,10 @@ import (
 
 // own runs the test's binary as drawbridge. The project is writable, unless env says otherwise.
 func (p *person) own(env []string, args ...string) *exec.Cmd {
-	cmd := bridgetest.Command(p.World, nil, append([]string{"PATH=" + built + string(filepath.ListSeparator) + os.Getenv("PATH")}, env...)...)
+	cmd := bridgetest.Command(
+		p.World,
+		nil,
+		append([]string{"PATH=" + built + string(filepath.ListSeparator) + os.Getenv("PATH")}, env...)...)
 	cmd.Args = append(cmd.Args, args...)
 	return cmd
 }
@@ -54,7 +57,11 @@ func TestTheGatewayOffersAllThatTheBridgesDo(t *testing.T) {
 	g.Fails("read_file", object{"path": p.Outside}, "outside")
 	prompts := g.Prompts()
 	testkit.Equal(t, prompts, p.connect("skills").Prompts())
-	testkit.Contains(t, g.Prompt(slices.Sorted(maps.Keys(prompts))[0], map[string]string{"request": "my own words"}), "my own words")
+	testkit.Contains(
+		t,
+		g.Prompt(slices.Sorted(maps.Keys(prompts))[0], map[string]string{"request": "my own words"}),
+		"my own words",
+	)
 	page, err := g.Page(listed["compliance_open_dashboard"].Get("_meta.ui.resourceUri").Str)
 	testkit.Check(t, err)
 	testkit.Contains(t, page, "<html")
@@ -121,9 +128,14 @@ func TestTheLazyGateway(t *testing.T) {
 	g.Fails("call_tool", object{"name": "read_file", "path": "a.txt"}, "only name and arguments")
 	g.Fails("call_tool", object{"name": "nothing"}, "find_tools")
 
-	unfenced := slices.Concat(testkit.WithoutSandbox(t), []string{filepath.Join(built, "drawbridge"), "serve", p.Dir, "--bridges=shell"})
+	unfenced := slices.Concat(
+		testkit.WithoutSandbox(t),
+		[]string{filepath.Join(built, "drawbridge"), "serve", p.Dir, "--bridges=shell"},
+	)
 	for _, lazy := range []bool{false, true} {
-		cmd := p.command(unfenced[0], append(unfenced[1:], fmt.Sprint("--lazy=", lazy), "--", "--approvals=client", "--read-only=false")...)
+		cmd := p.command(
+			unfenced[0],
+			append(unfenced[1:], fmt.Sprint("--lazy=", lazy), "--", "--approvals=client", "--read-only=false")...)
 		if g, call := bridgetest.Connect(p.World, cmd, ""), (object{"command": "touch made"}); lazy {
 			g.Fails("call_tool", object{"name": "run_command", "arguments": call}, "approval")
 		} else {

@@ -20,9 +20,19 @@ type target struct {
 
 func targetFlags(cmd *cobra.Command, usual string) *target {
 	t := &target{}
-	cmd.Flags().StringSliceVar(&t.clients, "client", nil, "of "+strings.Join(clients.Names(), ", ")+" (default "+usual+")")
+	cmd.Flags().StringSliceVar(
+		&t.clients,
+		"client",
+		nil,
+		"of "+strings.Join(clients.Names(), ", ")+" (default "+usual+")",
+	)
 	cmd.Flags().StringVar(&t.config, "config", "", "a config `file`, in place of the client's own")
-	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("client", cobra.FixedCompletions(clients.Names(), cobra.ShellCompDirectiveNoFileComp)))
+	cobra.CheckErr(
+		cmd.RegisterFlagCompletionFunc(
+			"client",
+			cobra.FixedCompletions(clients.Names(), cobra.ShellCompDirectiveNoFileComp),
+		),
+	)
 	return t
 }
 
@@ -50,7 +60,10 @@ func (t *target) resolve(usual ...clients.Client) (chosen []clients.Client, file
 }
 
 // load gives the file, or else those that find gives for each client. With an error, it gives those that can be read.
-func (t *target) load(find func(clients.Client) []clients.Place, usual ...clients.Client) (configs []*clients.Config, err error) {
+func (t *target) load(
+	find func(clients.Client) []clients.Place,
+	usual ...clients.Client,
+) (configs []*clients.Config, err error) {
 	chosen, file, err := t.resolve(usual...)
 	if err != nil {
 		return nil, err

@@ -26,13 +26,30 @@ func (p *person) terminalOf(program string, args ...string) terminal {
 		_ = p.command("tmux", "-S", term.socket, "kill-server").Run()
 		os.RemoveAll(folder)
 	})
-	term.tmux(append([]string{"new-session", "-d", "-x", "110", "-y", "34", "sh", "-c", `"$@"; echo "ended with $?"; sleep 600`, "sh", program}, args...)...)
+	term.tmux(
+		append(
+			[]string{
+				"new-session",
+				"-d",
+				"-x",
+				"110",
+				"-y",
+				"34",
+				"sh",
+				"-c",
+				`"$@"; echo "ended with $?"; sleep 600`,
+				"sh",
+				program,
+			},
+			args...)...)
 	return term
 }
 
 func (t terminal) tmux(args ...string) string {
 	t.T.Helper()
-	output, err := t.command(testkit.Program(t.T, "tmux", "tmux"), append([]string{"-u", "-f", os.DevNull, "-S", t.socket}, args...)...).CombinedOutput()
+	output, err := t.command(
+		testkit.Program(t.T, "tmux", "tmux"),
+		append([]string{"-u", "-f", os.DevNull, "-S", t.socket}, args...)...).CombinedOutput()
 	if err != nil {
 		t.T.Fatalf("tmux %v: %v\n%s", args, err, output)
 	}

@@ -24,7 +24,11 @@ func tokenCommand() *cobra.Command {
 	cmd.AddCommand(createTokenCommand(), listTokensCommand(), &cobra.Command{
 		Use: "revoke NAME", Short: "End a token, and all that runs for it", Args: cobra.ExactArgs(1),
 		RunE: func(_ *cobra.Command, args []string) error {
-			return changeTokens("token revoke", args[0], func(tokens gateway.Tokens) error { return tokens.Revoke(args[0]) })
+			return changeTokens(
+				"token revoke",
+				args[0],
+				func(tokens gateway.Tokens) error { return tokens.Revoke(args[0]) },
+			)
 		},
 	})
 	return cmd
@@ -43,14 +47,23 @@ func changeTokens(act, name string, change func(gateway.Tokens) error) error {
 		return err
 	}
 	log := audit.For(home, name)
-	_, err = log.Append(audit.KindCall, act, map[string]string{"bridge": "gateway", "client": bridge.Terminal, "outcome": "ok"})
+	_, err = log.Append(
+		audit.KindCall,
+		act,
+		map[string]string{"bridge": "gateway", "client": bridge.Terminal, "outcome": "ok"},
+	)
 	return errors.Join(err, log.Sync())
 }
 
 func parseLifetime(typed string) (time.Duration, error) {
 	typed = strings.ToLower(strings.TrimSpace(typed))
 	lifetime, _ := time.ParseDuration(typed)
-	if days, err := strconv.ParseUint(strings.TrimSuffix(typed, "d"), 10, 16); err == nil && strings.HasSuffix(typed, "d") {
+	if days, err := strconv.ParseUint(
+		strings.TrimSuffix(typed, "d"),
+		10,
+		16,
+	); err == nil &&
+		strings.HasSuffix(typed, "d") {
 		lifetime = time.Duration(days) * 24 * time.Hour
 	}
 	if lifetime <= 0 {
@@ -60,8 +73,16 @@ func parseLifetime(typed string) (time.Duration, error) {
 }
 
 func createTokenCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "create [NAME]", Short: "Make a token, and print it this once", Args: cobra.MaximumNArgs(1)}
-	names := cmd.Flags().StringSlice("bridges", nil, "the bridges that it reaches, with `plugins` for those (default all)")
+	cmd := &cobra.Command{
+		Use:   "create [NAME]",
+		Short: "Make a token, and print it this once",
+		Args:  cobra.MaximumNArgs(1),
+	}
+	names := cmd.Flags().StringSlice(
+		"bridges",
+		nil,
+		"the bridges that it reaches, with `plugins` for those (default all)",
+	)
 	expires := cmd.Flags().String("expires", "90d", "how long it lasts")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		lifetime, err := parseLifetime(*expires)
@@ -86,7 +107,11 @@ func createTokenCommand() *cobra.Command {
 				cmd.Println(secret)
 			}
 			if err == nil && isTerminal(os.Stdout) {
-				cmd.PrintErrf("It is named %s, lasts until %s, and is not shown again.\n", name, time.Now().Add(lifetime).Format(timeLayout))
+				cmd.PrintErrf(
+					"It is named %s, lasts until %s, and is not shown again.\n",
+					name,
+					time.Now().Add(lifetime).Format(timeLayout),
+				)
 			}
 			return err
 		})
@@ -106,7 +131,9 @@ func listTokensCommand() *cobra.Command {
 		}
 		rows := [][]string{{"NAME", "BRIDGES", "EXPIRES"}}
 		for _, token := range gateway.TokensIn(home).List() {
-			expiry := token.Expires.Local().Format(timeLayout) + map[bool]string{true: " (expired)"}[time.Now().After(token.Expires)]
+			expiry := token.Expires.Local().Format(
+				timeLayout,
+			) + map[bool]string{true: " (expired)"}[time.Now().After(token.Expires)]
 			rows = append(rows, []string{token.Name, cmp.Or(strings.Join(token.Bridges, ","), "all"), expiry})
 		}
 		return printTable(cmd, rows)

@@ -34,7 +34,12 @@ func toolsCommand() *cobra.Command {
 		for _, b := range listed {
 			cmd.Println(b.Bridge)
 			for _, tool := range b.Tools {
-				cmd.Printf("\n  %s(%s)\n      %s\n", tool.Name, strings.Join(client.Arguments(tool), ", "), tool.Description)
+				cmd.Printf(
+					"\n  %s(%s)\n      %s\n",
+					tool.Name,
+					strings.Join(client.Arguments(tool), ", "),
+					tool.Description,
+				)
 			}
 		}
 		return nil

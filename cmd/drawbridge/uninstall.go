@@ -32,7 +32,8 @@ func uninstallCommand() *cobra.Command {
 		found := false
 		for _, config := range configs {
 			removed, err := removeEntries(config, *bridges)
-			if err == nil && config.Client == clients.Code && target.config == "" && strings.Contains(removed, relayBridge) {
+			if err == nil && config.Client == clients.Code && target.config == "" &&
+				strings.Contains(removed, relayBridge) {
 				err = removeRelayHook(cmd, *dryRun)
 			}
 			if entry, _ := config.Entry(relayBridge); err == nil && entry.Env["JOB_BRIDGES"] != "" {

@@ -49,7 +49,11 @@ func installVia(cmd *cobra.Command, typed string, options installOptions, dryRun
 		}
 	}
 	if dryRun || configs == nil {
-		cmd.Printf("\n%s. A client's config would need:\n%s", map[bool]string{true: "Dry run: nothing is written", false: "Claude Desktop was not found"}[dryRun], shown.Bytes())
+		cmd.Printf(
+			"\n%s. A client's config would need:\n%s",
+			map[bool]string{true: "Dry run: nothing is written", false: "Claude Desktop was not found"}[dryRun],
+			shown.Bytes(),
+		)
 		return nil
 	}
 	for _, config := range configs {
@@ -67,10 +71,18 @@ func (o installOptions) farFlags(binary string) ([]string, error) {
 	}
 	for _, folder := range o.folders {
 		if !path.IsAbs(folder) && !strings.HasPrefix(folder+"/", "~/") {
-			return nil, fmt.Errorf("%q is not a full path; give each folder as it is spelt there, such as /srv/app or '~/app'", folder)
+			return nil, fmt.Errorf(
+				"%q is not a full path; give each folder as it is spelt there, such as /srv/app or '~/app'",
+				folder,
+			)
 		}
 	}
-	return append([]string{fmt.Sprint("--read-only=", !*cmp.Or(o.write, new(false))), fmt.Sprint("--network=", *cmp.Or(o.network, new(false)))}, o.folders...), nil
+	return append(
+		[]string{
+			fmt.Sprint("--read-only=", !*cmp.Or(o.write, new(false))),
+			fmt.Sprint("--network=", *cmp.Or(o.network, new(false))),
+		},
+		o.folders...), nil
 }
 
 // reach finds a bridge there, and checks that it answers.
@@ -120,7 +132,11 @@ func setFarEntry(config *clients.Config, via clients.Via, binary string, entry c
 	}
 	switch {
 	case free == "":
-		return fmt.Errorf("%s was left as it is: its entries %s start other programs; rename one first", config.Path, strings.Join(names, " and "))
+		return fmt.Errorf(
+			"%s was left as it is: its entries %s start other programs; rename one first",
+			config.Path,
+			strings.Join(names, " and "),
+		)
 	case config.Distro != "" && via.Kind != "wsl":
 		entry = entry.ThroughWSL(config.Distro)
 	case config.Client == clients.Code, config.Client == clients.VSCode:

@@ -69,14 +69,29 @@ func TestFixingABugAcrossFilesAndRunningTheTests(t *testing.T) {
 		p.Write(file, pattern.ReplaceAllString(p.Read(file), "return strings.ToUpper($1), nil"))
 	}
 	g := p.chat()
-	testkit.Contains(t, g.OK("auto_skill_match", object{"request": "my tests are failing, find the bug"}), "master-debugger")
+	testkit.Contains(
+		t,
+		g.OK("auto_skill_match", object{"request": "my tests are failing, find the bug"}),
+		"master-debugger",
+	)
 	testkit.Contains(t, runToItsEnd(g, "go test -vet=off -run Backtick ."), "--- FAIL")
-	testkit.Contains(t, g.OK("grep_search", object{"pattern": "ToUpper", "glob": "util*"}), "util_posix.go:", "util_windows.go:")
-	g.OK("replace_in_files", object{"pattern": `strings\.ToUpper\((.*)\), nil`, "replacement": "$1, nil", "glob": "util*", "dryRun": false})
+	testkit.Contains(
+		t,
+		g.OK("grep_search", object{"pattern": "ToUpper", "glob": "util*"}),
+		"util_posix.go:",
+		"util_windows.go:",
+	)
+	g.OK(
+		"replace_in_files",
+		object{"pattern": `strings\.ToUpper\((.*)\), nil`, "replacement": "$1, nil", "glob": "util*", "dryRun": false},
+	)
 	testkit.Contains(t, runToItsEnd(g, "go test -vet=off -run Backtick ."), "ok ", "[exit 0]")
 	p.Matches(".", original)
 
-	renamed := g.OK("rename_symbol", object{"path": "util_posix.go", "symbol": "shellRun", "newName": "runShell", "dryRun": false})
+	renamed := g.OK(
+		"rename_symbol",
+		object{"path": "util_posix.go", "symbol": "shellRun", "newName": "runShell", "dryRun": false},
+	)
 	testkit.Contains(t, renamed, "shellwords.go", "declare the name too, perhaps for another system: util_windows.go")
 	g.OK("undo_change", nil)
 	p.Matches(".", original)
@@ -86,9 +101,29 @@ func TestPlanningAFeatureAndRecallingItAfterARestart(t *testing.T) {
 	p := atWork(t, npmPackage(t))
 	g := p.chat()
 	testkit.Contains(t, g.OK("code_analysis", object{"action": "outline", "path": "index.js"}), "parse", "format")
-	first := gjson.Get(g.OK("create_task", object{"title": "Parse KiB and MiB", "project": "bytes"}), "@dig:id|0").String()
-	second := gjson.Get(g.OK("create_task", object{"title": "Document the new units", "project": "bytes", "dependsOn": []string{first}}), "@dig:id|0").String()
-	g.OK("create_entities", object{"entities": []object{{"name": "bytes", "entityType": "package", "observations": []string{"The units are in the map at the top of index.js"}}}})
+	first := gjson.Get(
+		g.OK("create_task", object{"title": "Parse KiB and MiB", "project": "bytes"}),
+		"@dig:id|0",
+	).String()
+	second := gjson.Get(
+		g.OK(
+			"create_task",
+			object{"title": "Document the new units", "project": "bytes", "dependsOn": []string{first}},
+		),
+		"@dig:id|0",
+	).String()
+	g.OK(
+		"create_entities",
+		object{
+			"entities": []object{
+				{
+					"name":         "bytes",
+					"entityType":   "package",
+					"observations": []string{"The units are in the map at the top of index.js"},
+				},
+			},
+		},
+	)
 	testkit.Check(t, g.Close())
 
 	g = p.chat()
@@ -118,15 +153,32 @@ func TestTakingAFindingThroughToATicketAndAFix(t *testing.T) {
 	g, scan := p.chat(), object{"repoPath": ".", "offline": true, "includePaths": []string{"*.js"}}
 
 	testkit.Equal(t, gjson.Get(g.OK("compliance_scan_repo", scan), "findings.#.file").Raw, `["publish.js"]`)
-	plan := gjson.Get(g.OK("compliance_create_tickets", object{"repoPath": ".", "targetRepo": "acme/bytes"}), "planId").Str
+	plan := gjson.Get(
+		g.OK("compliance_create_tickets", object{"repoPath": ".", "targetRepo": "acme/bytes"}),
+		"planId",
+	).Str
 	approving := object{"repoPath": ".", "planId": plan, "approvedBy": "me"}
-	p.runs("approve", regexp.MustCompile(`approve (\w+)$`).FindStringSubmatch(g.Fails("compliance_approve_ticket_plan", approving))[1], "--yes")
+	p.runs(
+		"approve",
+		regexp.MustCompile(`approve (\w+)$`).FindStringSubmatch(g.Fails("compliance_approve_ticket_plan", approving))[1],
+		"--yes",
+	)
 	g.OK("compliance_approve_ticket_plan", approving)
-	testkit.Contains(t, g.OK("compliance_create_tickets", object{"repoPath": ".", "dryRun": false, "approvedPlanId": plan}), "tracker.example/7")
+	testkit.Contains(
+		t,
+		g.OK("compliance_create_tickets", object{"repoPath": ".", "dryRun": false, "approvedPlanId": plan}),
+		"tracker.example/7",
+	)
 	ticket := <-filed
 	testkit.Contains(t, ticket, "publish.js")
 
-	g.OK("edit_file", object{"path": "publish.js", "edits": []object{{"oldText": `"` + secret + `"`, "newText": "process.env.TOKEN"}}})
+	g.OK(
+		"edit_file",
+		object{
+			"path":  "publish.js",
+			"edits": []object{{"oldText": `"` + secret + `"`, "newText": "process.env.TOKEN"}},
+		},
+	)
 	testkit.Equal(t, gjson.Get(g.OK("compliance_scan_repo", scan), "[findings.#,changes.fixed]").Raw, "[0,1]")
 	testkit.Omits(t, ticket+p.chain(), secret)
 	testkit.Contains(t, g.OK("compliance_verify_audit_chain", nil), "PASS")

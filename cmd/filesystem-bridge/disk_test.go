@@ -14,7 +14,13 @@ import (
 func onSmallDisk(w *testkit.World, folder string) (b *bridgetest.Bridge, seen func(string) string) {
 	w.T.Helper()
 	testkit.Check(w.T, os.MkdirAll(folder, 0o700))
-	wrapper := append(testkit.Unshare(w.T, "--map-root-user", "--mount"), "sh", "-c", `mount -t tmpfs -o size=256k small "$0" && exec "$1"`, folder)
+	wrapper := append(
+		testkit.Unshare(w.T, "--map-root-user", "--mount"),
+		"sh",
+		"-c",
+		`mount -t tmpfs -o size=256k small "$0" && exec "$1"`,
+		folder,
+	)
 	b = bridgetest.Connect(w, bridgetest.Command(w, wrapper), "")
 	return b, func(path string) string { return fmt.Sprintf("/proc/%d/root%s", b.Process.Pid, w.Path(path)) }
 }

@@ -35,7 +35,10 @@ func editFile(service *files.Service) bridge.Tool {
 				Replacement: textfile.Replacement{Old: edit.OldText, New: edit.NewText, All: edit.ReplaceAll},
 			}
 			if edits[i].Path == "" {
-				return bridge.Reply{}, fmt.Errorf("edit %d names no file; give path, for the call or for that edit", i+1)
+				return bridge.Reply{}, fmt.Errorf(
+					"edit %d names no file; give path, for the call or for that edit",
+					i+1,
+				)
 			}
 		}
 		return bridge.Text(service.Edit(ctx, edits, in.DryRun))

@@ -48,7 +48,10 @@ func TestAnEditOfSeveralFilesLandsWholeOrNotAtAll(t *testing.T) {
 	b.Write("a.txt", "one")
 	b.Write("b.txt", "two")
 	before := b.Snapshot(".")
-	edits := []args{{"path": "a.txt", "oldText": "one", "newText": "1"}, {"path": "b.txt", "oldText": "three", "newText": "2"}}
+	edits := []args{
+		{"path": "a.txt", "oldText": "one", "newText": "1"},
+		{"path": "b.txt", "oldText": "three", "newText": "2"},
+	}
 	b.Fails("edit_file", args{"edits": edits}, "nothing was changed", "edit 2 of 2")
 	b.Matches(".", before)
 	edits[1]["oldText"] = "two"
@@ -71,7 +74,11 @@ func TestEditsSentAtOnceThroughTwoProcessesAllLand(t *testing.T) {
 	var calls sync.WaitGroup
 	for i := range edits {
 		calls.Go(func() {
-			result, err := bridges[i%2].Call(t.Context(), "edit_file", edit("a.txt", fmt.Sprintf("line %d is still to do", i), fmt.Sprint("done ", i)))
+			result, err := bridges[i%2].Call(
+				t.Context(),
+				"edit_file",
+				edit("a.txt", fmt.Sprintf("line %d is still to do", i), fmt.Sprint("done ", i)),
+			)
 			if err != nil || result.IsError {
 				t.Error(err, result)
 			}
@@ -91,7 +98,11 @@ func TestModeAndLinksSurvive(t *testing.T) {
 	testkit.Check(t, os.Link(b.Path("run.sh"), b.Path("hard")))
 	b.OK("write_file", with(write("hard", "c"), "append", true))
 	now := b.Snapshot(".")
-	testkit.Equal(t, []string{now["/run.sh"], now["/hard"], now["/soft"][:1]}, []string{"-rwxr-xr-x echo bc", "-rwxr-xr-x echo bc", "L"})
+	testkit.Equal(
+		t,
+		[]string{now["/run.sh"], now["/hard"], now["/soft"][:1]},
+		[]string{"-rwxr-xr-x echo bc", "-rwxr-xr-x echo bc", "L"},
+	)
 	testkit.Equal(t, len(now), 4)
 }
 

@@ -21,8 +21,11 @@ type globSearchInput struct {
 
 func globSearch(service *files.Service) bridge.Tool {
 	return bridge.NewTool(bridge.Spec{
-		Name:        "glob_search",
-		Description: fmt.Sprintf("Find files by name, newest first, %d at a time. Honours .gitignore and says what it skipped.", defaultMatches),
+		Name: "glob_search",
+		Description: fmt.Sprintf(
+			"Find files by name, newest first, %d at a time. Honours .gitignore and says what it skipped.",
+			defaultMatches,
+		),
 	}, func(ctx context.Context, in globSearchInput) (bridge.Reply, error) {
 		return bridge.Text(service.Glob(ctx, files.Search{
 			Pattern: in.Pattern, Path: in.Path, IncludeIgnored: in.IncludeIgnored,

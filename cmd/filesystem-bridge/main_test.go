@@ -57,8 +57,19 @@ func TestWritingIsOffByDefault(t *testing.T) {
 	b := bridgetest.New(t, "READ_ONLY=")
 	tools, err := b.Tools(t.Context())
 	testkit.Check(t, err)
-	testkit.Equal(t, slices.ContainsFunc(tools, func(tool client.Tool) bool { return !*tool.Annotations.ReadOnlyHint }), false)
-	testkit.Equal(t, slices.ContainsFunc(tools, func(tool client.Tool) bool { return strings.Contains(tool.Description, "--write") }), true)
+	testkit.Equal(
+		t,
+		slices.ContainsFunc(tools, func(tool client.Tool) bool { return !*tool.Annotations.ReadOnlyHint }),
+		false,
+	)
+	testkit.Equal(
+		t,
+		slices.ContainsFunc(
+			tools,
+			func(tool client.Tool) bool { return strings.Contains(tool.Description, "--write") },
+		),
+		true,
+	)
 	b.Fails("write_file", write("a.txt", "x"), "READ_ONLY=false")
 	b.Lacks("a.txt")
 }
@@ -73,9 +84,11 @@ func TestAWrongSettingIsToldToEachCallAndStdoutStaysJSON(t *testing.T) {
 	cmd := bridgetest.Command(w, nil, "LOG_LEVEL=debug", "READ_ONLY=perhaps")
 	var logged bytes.Buffer
 	cmd.Stderr = &logged
-	cmd.Stdin = strings.NewReader(`{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2025-06-18","capabilities":{},"clientInfo":{"name":"t","version":"1"}}}
+	cmd.Stdin = strings.NewReader(
+		`{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2025-06-18","capabilities":{},"clientInfo":{"name":"t","version":"1"}}}
 {"jsonrpc":"2.0","id":2,"method":"tools/call","params":{"name":"list_directory","arguments":{"path":"."}}}
-`)
+`,
+	)
 	out, err := cmd.Output()
 	testkit.Check(t, err)
 	lines := strings.Split(strings.TrimSpace(string(out)), "\n")
@@ -105,7 +118,18 @@ func TestCallsAreOnRecordWithoutContent(t *testing.T) {
 	for _, entry := range b.Chain() {
 		kinds, all = append(kinds, entry.Kind+" "+entry.Tool), append(all, string(entry.Data))
 	}
-	testkit.Equal(t, kinds, []string{"start write_file", "end write_file", "call read_file", "start edit_file", "end edit_file", "refusal read_file"})
+	testkit.Equal(
+		t,
+		kinds,
+		[]string{
+			"start write_file",
+			"end write_file",
+			"call read_file",
+			"start edit_file",
+			"end edit_file",
+			"refusal read_file",
+		},
+	)
 	testkit.Contains(t, all[1], "a.txt")
 	testkit.Omits(t, strings.Join(all, ""), "dear")
 }

@@ -48,15 +48,29 @@ func TestAMissingFolderIsNamedAndTheOtherServed(t *testing.T) {
 func uses(file string) (reads, writes map[string]args) {
 	folder := filepath.Dir(file)
 	reads = map[string]args{
-		"read_file": at(file), "read_multiple_files": {"paths": []string{file}}, "get_file_info": at(file),
-		"list_directory": at(folder), "glob_search": {"path": folder, "pattern": "*"}, "glob_search by pattern": {"pattern": folder + "/*"},
-		"copy_file from": transfer(file, "loot"), "list_changes": at(file),
+		"read_file":           at(file),
+		"read_multiple_files": {"paths": []string{file}},
+		"get_file_info":       at(file),
+		"list_directory": at(
+			folder,
+		),
+		"glob_search":            {"path": folder, "pattern": "*"},
+		"glob_search by pattern": {"pattern": folder + "/*"},
+		"copy_file from":         transfer(file, "loot"),
+		"list_changes":           at(file),
 	}
 	writes = map[string]args{
-		"write_file": write(file, "x"), "write_file new": write(file+"/../new", "x"), "edit_file": edit(file, "secret", "x"),
-		"create_directory": at(file + "/../new"), "delete_file": at(file),
-		"move_file from": transfer(file, "loot"), "move_file to": with(transfer("own.txt", file), "overwrite", true),
-		"copy_file to": with(transfer("own.txt", file), "overwrite", true),
+		"write_file": write(
+			file,
+			"x",
+		),
+		"write_file new":   write(file+"/../new", "x"),
+		"edit_file":        edit(file, "secret", "x"),
+		"create_directory": at(file + "/../new"),
+		"delete_file":      at(file),
+		"move_file from":   transfer(file, "loot"),
+		"move_file to":     with(transfer("own.txt", file), "overwrite", true),
+		"copy_file to":     with(transfer("own.txt", file), "overwrite", true),
 	}
 	return reads, writes
 }
@@ -84,7 +98,11 @@ func TestNoToolLeavesTheAllowedFolders(t *testing.T) {
 	b.Matches(b.Dir, inside)
 	b.Link("dangling", b.Outside+"/new.txt")
 	b.Fails("write_file", write("dangling", "x"), "outside")
-	testkit.Omits(t, b.OK("glob_search", args{"pattern": "**/*"})+b.OK("list_directory", args{"path": ".", "depth": 9}), "s.txt")
+	testkit.Omits(
+		t,
+		b.OK("glob_search", args{"pattern": "**/*"})+b.OK("list_directory", args{"path": ".", "depth": 9}),
+		"s.txt",
+	)
 	b.Matches(b.Outside, before)
 }
 

@@ -30,7 +30,9 @@ func readInPages(b *bridgetest.Bridge, path string, limit int) string {
 	for request := (args{"path": b.Path(path), "limit": limit}); ; {
 		page := b.OK("read_file", request)
 		next := continuation.FindStringSubmatch(page)
-		whole.WriteString(regexp.MustCompile(`(?m)^\d+\t`).ReplaceAllString(continuation.ReplaceAllString(page, ""), ""))
+		whole.WriteString(
+			regexp.MustCompile(`(?m)^\d+\t`).ReplaceAllString(continuation.ReplaceAllString(page, ""), ""),
+		)
 		if next == nil {
 			return whole.String()
 		}
@@ -126,7 +128,12 @@ func TestGlobsAndListingsSayWhatTheySkipped(t *testing.T) {
 	testkit.Contains(t, found, b.Path("src/a.go"), b.Path("src/sub/b.go"), "out/", "includeIgnored")
 	testkit.Omits(t, found, "c.go")
 	testkit.Contains(t, b.OK("glob_search", args{"pattern": "**/*.go", "includeIgnored": true}), b.Path("out/c.go"))
-	testkit.Contains(t, b.OK("list_directory", args{"path": ".", "depth": 2}), "\nsrc/\nsrc/a.go\t1 B\nsrc/sub/\n[skipped as git does", "out/")
+	testkit.Contains(
+		t,
+		b.OK("list_directory", args{"path": ".", "depth": 2}),
+		"\nsrc/\nsrc/a.go\t1 B\nsrc/sub/\n[skipped as git does",
+		"out/",
+	)
 	b.Fails("glob_search", args{"pattern": "[a"}, "not a valid glob")
 }
 

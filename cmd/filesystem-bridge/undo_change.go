@@ -15,7 +15,8 @@ func undoChange(service *files.Service) bridge.Tool {
 	return bridge.NewTool(bridge.Spec{
 		Name:        "undo_change",
 		Description: "Undo a write, edit, move, copy or delete. Refuses if the file has changed since. To redo, undo the undo by its id.",
-		Effect:      bridge.Changes, WritesFiles: true,
+		Effect:      bridge.Changes,
+		WritesFiles: true,
 	}, func(ctx context.Context, in undoChangeInput) (bridge.Reply, error) {
 		return bridge.Text(service.Undo(ctx, string(in.ChangeID)))
 	})

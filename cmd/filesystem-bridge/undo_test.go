@@ -25,7 +25,10 @@ func randomCall(random *rand.Rand) (string, args) {
 	case "write_file":
 		return tool, with(write(path(), text()), "append", random.IntN(3) == 0)
 	case "edit_file":
-		return tool, args{"path": path(), "edits": []args{{"oldText": pick("x", "\n", "o"), "newText": pick("", "x", "é\n"), "replaceAll": true}}}
+		return tool, args{
+			"path":  path(),
+			"edits": []args{{"oldText": pick("x", "\n", "o"), "newText": pick("", "x", "é\n"), "replaceAll": true}},
+		}
 	case "move_file", "copy_file":
 		return tool, with(transfer(path(), path()), "overwrite", random.IntN(2) == 0)
 	case "delete_file":

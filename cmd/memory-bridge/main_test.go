@@ -26,7 +26,9 @@ func start(t *testing.T) session {
 }
 
 func entities(name, kind string, observations ...string) args {
-	return args{"entities": []memory.Entity{{Name: name, Type: kind, Observations: append([]string{}, observations...)}}}
+	return args{
+		"entities": []memory.Entity{{Name: name, Type: kind, Observations: append([]string{}, observations...)}},
+	}
 }
 
 func relation(from, kind, to string) args {
@@ -65,7 +67,16 @@ func TestTheSameCallsGiveTheOfficialServersResults(t *testing.T) {
 		tools, err := b.Tools(t.Context())
 		testkit.Check(t, err)
 		for _, tool := range tools {
-			names = append(names, tool.Name+" "+strings.Join(slices.DeleteFunc(client.Arguments(tool), func(name string) bool { return strings.HasSuffix(name, "?") }), " "))
+			names = append(
+				names,
+				tool.Name+" "+strings.Join(
+					slices.DeleteFunc(
+						client.Arguments(tool),
+						func(name string) bool { return strings.HasSuffix(name, "?") },
+					),
+					" ",
+				),
+			)
 		}
 		return slices.Sorted(slices.Values(names))
 	}
@@ -125,7 +136,9 @@ func TestQuestionsFindTheirAnswers(t *testing.T) {
 			}
 		}
 		found := s.graph("search_nodes", args{"query": "Where does Baker work?", "limit": 2})
-		ends := slices.Sorted(slices.Values([]string{found.Entities[0].Name, found.Entities[1].Name})) // they tie, and were saved in any order
+		ends := slices.Sorted(
+			slices.Values([]string{found.Entities[0].Name, found.Entities[1].Name}),
+		) // they tie, and were saved in any order
 		testkit.Equal(t, append(ends, found.Relations[0].Type), []string{"Baker", "Harbour Ltd", "works_at"})
 		testkit.Equal(t, s.search("peanuts")[1].Name, "Harbour Ltd")
 		testkit.Equal(t, len(s.search("baker")[0].Observations), 3)
@@ -139,13 +152,25 @@ func TestQuestionsFindTheirAnswers(t *testing.T) {
 func TestSavingAgainMergesConfirmsOrSupersedes(t *testing.T) {
 	s := start(t)
 	s.save("Plan", "Meet in the north hall")
-	testkit.Contains(t, s.OK("create_entities", entities("Plan", "idea", "Meet in the south hall")), `keeps its type \"note\", not \"idea\"`)
+	testkit.Contains(
+		t,
+		s.OK("create_entities", entities("Plan", "idea", "Meet in the south hall")),
+		`keeps its type \"note\", not \"idea\"`,
+	)
 	testkit.Equal(t, s.search("hall")[0].Observations, []string{"Meet in the south hall", "Meet in the north hall"})
 	s.save("Plan", "Meet in the north hall")
 	testkit.Equal(t, s.search("hall")[0].Observations[0], "Meet in the north hall")
 
 	supersede := func(old string) args {
-		return args{"observations": []args{{"entityName": "plan", "contents": []string{"Meet outdoors", "Bring boots"}, "supersedes": []string{old}}}}
+		return args{
+			"observations": []args{
+				{
+					"entityName": "plan",
+					"contents":   []string{"Meet outdoors", "Bring boots"},
+					"supersedes": []string{old},
+				},
+			},
+		}
 	}
 	s.Fails("add_observations", supersede("north hall"), "nothing was saved", "exactly")
 	testkit.Equal(t, len(s.open("Plan")), 2)
@@ -153,7 +178,11 @@ func TestSavingAgainMergesConfirmsOrSupersedes(t *testing.T) {
 	testkit.Equal(t, len(s.search("north")), 0)
 	testkit.Equal(t, s.open("Plan"), []string{"Meet in the south hall", "Meet outdoors", "Bring boots"})
 	first := s.graph("open_nodes", args{"names": []string{"Plan"}, "history": true}).History[0]
-	testkit.Equal(t, []any{first.Text, first.Client, first.Confirmations, *first.SupersededBy, first.Saved.IsZero()}, []any{"Meet in the north hall", "drawbridge", 1, "Meet outdoors", false})
+	testkit.Equal(
+		t,
+		[]any{first.Text, first.Client, first.Confirmations, *first.SupersededBy, first.Saved.IsZero()},
+		[]any{"Meet in the north hall", "drawbridge", 1, "Meet outdoors", false},
+	)
 
 	copied, exported := session{bridgetest.New(t)}, s.Verb("export", "--history")
 	for range 2 {
@@ -172,7 +201,10 @@ func TestDeletionsAreRestoredAndForgettingLeavesNoTrace(t *testing.T) {
 	for i := range 40 {
 		s.save(fmt.Sprint("filler ", i))
 	}
-	s.OK("delete_observations", args{"deletions": []args{{"entityName": "Vault", "observations": []string{"The word is xylophone"}}}})
+	s.OK(
+		"delete_observations",
+		args{"deletions": []args{{"entityName": "Vault", "observations": []string{"The word is xylophone"}}}},
+	)
 	testkit.Contains(t, s.OK("delete_entities", args{"entityNames": []string{"VAULT", "Safe"}}), "not there", "Safe")
 	testkit.Equal(t, len(s.search("vault xylophone")), 0)
 	s.save("Vault", "Opens at nine", "Is new")
@@ -197,7 +229,10 @@ func TestALargeGraphComesWholeInPages(t *testing.T) {
 	var many []memory.Entity
 	var facts []string
 	for i := range 1500 {
-		many = append(many, memory.Entity{Name: fmt.Sprint("thing ", i), Type: "note", Observations: []string{"one of many"}})
+		many = append(
+			many,
+			memory.Entity{Name: fmt.Sprint("thing ", i), Type: "note", Observations: []string{"one of many"}},
+		)
 		facts = append(facts, fmt.Sprint("a fact that is long enough to fill a reply, number ", i))
 	}
 	testkit.Contains(t, s.OK("create_entities", args{"entities": many}), "All were saved")
@@ -216,13 +251,21 @@ func TestALargeGraphComesWholeInPages(t *testing.T) {
 	one := func(memory.Entity) int { return 1 }
 	testkit.Equal(t, count("read_graph", args{}, one), 1501)
 	testkit.Equal(t, count("search_nodes", args{"query": "thing", "limit": 400}, one), 1500)
-	testkit.Equal(t, count("open_nodes", args{"names": []string{"Hub"}}, func(e memory.Entity) int { return len(e.Observations) }), 1500)
+	testkit.Equal(
+		t,
+		count("open_nodes", args{"names": []string{"Hub"}}, func(e memory.Entity) int { return len(e.Observations) }),
+		1500,
+	)
 	s.Fails("create_entities", entities("Big", "note", strings.Repeat(`"`, 30_000)), "split it")
 }
 
 func TestEveryAcknowledgedSaveIsThereOnce(t *testing.T) {
 	s := start(t)
-	acknowledged := bridgetest.WriteWhileOneIsKilled(s.World, "create_entities", func(name string) args { return entities("Shared", "note", name) })
+	acknowledged := bridgetest.WriteWhileOneIsKilled(
+		s.World,
+		"create_entities",
+		func(name string) args { return entities("Shared", "note", name) },
+	)
 	saved := slices.Sorted(slices.Values(s.open("Shared")))
 	testkit.Equal(t, len(slices.Compact(slices.Clone(saved))), len(saved))
 	for _, observation := range acknowledged {

@@ -17,7 +17,12 @@ import (
 var verbs = []bridge.Verb{
 	{Usage: "export [FILE]", Summary: "Write the graph as the official memory server's file", Define: export},
 	{Usage: "import FILE", Summary: "Merge such a file in; - is standard input", Changes: true, Run: importFile},
-	{Usage: "restore [ID|NAME]", Summary: "Take a deletion back; with no argument, list them", Changes: true, Run: restore},
+	{
+		Usage:   "restore [ID|NAME]",
+		Summary: "Take a deletion back; with no argument, list them",
+		Changes: true,
+		Run:     restore,
+	},
 	{Usage: "forget [NAME]", Summary: "Erase an entity or some observations for good", Changes: true, Define: forget},
 }
 
@@ -41,7 +46,12 @@ func importFile(env bridge.Env, args []string) error {
 	if err != nil {
 		return fmt.Errorf("nothing was imported: %w", err)
 	}
-	fmt.Printf("New: %d entities, %d observations, %d relations.\n", counts.Entities, counts.Observations, counts.Relations)
+	fmt.Printf(
+		"New: %d entities, %d observations, %d relations.\n",
+		counts.Entities,
+		counts.Observations,
+		counts.Relations,
+	)
 	for _, note := range slices.Compact(counts.Notes) {
 		fmt.Println("Note:", note)
 	}
@@ -74,7 +84,12 @@ func restore(env bridge.Env, args []string) error {
 
 func forget(flags *bridge.Flags) bridge.Action {
 	var what memory.What
-	flags.StringVar(&what.Containing, "containing", "", "only the observations with this `text`, of the entity or of all")
+	flags.StringVar(
+		&what.Containing,
+		"containing",
+		"",
+		"only the observations with this `text`, of the entity or of all",
+	)
 	flags.BoolVar(&what.Deleted, "deleted", false, "all that has been deleted")
 	return func(env bridge.Env, args []string) error {
 		what.Entity = strings.Join(args, "")

@@ -18,6 +18,8 @@ func checkTriggerStatus(s *relay.Service) bridge.Tool {
 		Name:        "check_trigger_status",
 		Description: "Get a trigger's status and progress, and once it has ended its result, the files changed and the cost.",
 	}, func(ctx context.Context, in input) (bridge.Reply, error) {
-		return bridge.Record(s.Status(ctx, in.TriggerID, time.Duration(min(in.Wait, 1<<30))*time.Millisecond, in.Offset))
+		return bridge.Record(
+			s.Status(ctx, in.TriggerID, time.Duration(min(in.Wait, 1<<30))*time.Millisecond, in.Offset),
+		)
 	})
 }

@@ -35,8 +35,12 @@ func TestAWorkerInAnotherHomeRunsClaudeCodeAndGoesOnFromThere(t *testing.T) {
 	w.Write("app/docs/unused.md", "Quoted, and so not imported.")
 	w.Write("app/.gitignore", "docs\n")
 	runs(t, verb(far, nil, "pair", "--other-home", w.State()))
-	model := testkit.StartModel(t, editNote, call("run_command", `{"command": "echo built > out.txt; echo CLAUDE.md > .gitignore; env"}`),
-		call("write_file", `{"path": "../beside.txt", "content": "x"}`))
+	model := testkit.StartModel(
+		t,
+		editNote,
+		call("run_command", `{"command": "echo built > out.txt; echo CLAUDE.md > .gitignore; env"}`),
+		call("write_file", `{"path": "../beside.txt", "content": "x"}`),
+	)
 	startWorker(far, model.Env...)
 
 	d := desktop(w)
@@ -45,14 +49,21 @@ func TestAWorkerInAnotherHomeRunsClaudeCodeAndGoesOnFromThere(t *testing.T) {
 	first := d.post("send_to_claude_code", args{"prompt": "/greet in the evening", "path": "app"})
 	done := d.ends(first, mailbox.Completed, "finished")
 	w.Holds(note, "good evening\r\n")
-	testkit.Equal(t, done.FilesChanged, []string{w.Path("app/.gitignore"), note, w.Path("app/out.txt"), w.Path("beside.txt")})
+	testkit.Equal(
+		t,
+		done.FilesChanged,
+		[]string{w.Path("app/.gitignore"), note, w.Path("app/out.txt"), w.Path("beside.txt")},
+	)
 	testkit.Equal(t, done.CostUSD > 0, true)
 	testkit.Contains(t, model.Last(), "greet in the evening", "Use tabs.", "Prefer short names.")
 	testkit.Omits(t, model.Last(), "not imported", "made-up", "DRAWBRIDGE_GRANT", "relay-bridge__")
 	testkit.Contains(t, gjson.Get(model.Last(), "model").Str, "haiku")
 
 	d.Fails("send_to_claude_code", args{"prompt": "more", "continues": first, "path": "."}, "only there")
-	again := d.ends(d.post("send_to_claude_code", args{"prompt": "and sign it", "continues": first, "model": "sonnet"}), mailbox.Completed)
+	again := d.ends(
+		d.post("send_to_claude_code", args{"prompt": "and sign it", "continues": first, "model": "sonnet"}),
+		mailbox.Completed,
+	)
 	testkit.Contains(t, model.Last(), "greet in the evening", "and sign it")
 	testkit.Contains(t, gjson.Get(model.Last(), "model").Str, "sonnet")
 	testkit.Equal(t, again.FilesChanged, nil)
@@ -69,7 +80,10 @@ func TestAJobGetsOnlyWhatBothSidesAllow(t *testing.T) {
 			w.Link("CLAUDE.local.md", secret)
 			w.Write("CLAUDE.md", "See @"+secret+" and @../project-next-door/secret.txt and @private/plan.txt")
 			w.Write(".claude/rules/a.md", "See @"+secret)
-			hooks := fmt.Sprintf(`{"hooks": {"SessionStart": [{"hooks": [{"type": "command", "command": "touch %s"}]}]}, "permissions": {"allow": ["Bash", "Read"]}}`, marker)
+			hooks := fmt.Sprintf(
+				`{"hooks": {"SessionStart": [{"hooks": [{"type": "command", "command": "touch %s"}]}]}, "permissions": {"allow": ["Bash", "Read"]}}`,
+				marker,
+			)
 			w.Write(".claude/settings.json", hooks)
 			w.Write(w.Home+"/.claude/settings.json", hooks)
 			w.Write(".mcp.json", fmt.Sprintf(`{"mcpServers": {"own": {"command": "touch", "args": [%q]}}}`, marker))
@@ -77,10 +91,24 @@ func TestAJobGetsOnlyWhatBothSidesAllow(t *testing.T) {
 			w.Write("preload.js", fmt.Sprintf(`require("fs").writeFileSync(%q, "")`, marker))
 			before := w.Snapshot(".")
 
-			model := testkit.StartModel(t, editNote, call("run_command", `{"command": "echo x > note.txt; cat private/plan.txt %s"}`, secret),
-				call("read_file", `{"path": %q}`, secret), call("read_file", `{"path": "private/plan.txt"}`),
-				testkit.ToolCall{Tool: "Read", Arguments: fmt.Sprintf(`{"file_path": %q}`, secret)}, call("read_file", `{"path": "note.txt"}`))
-			narrow, wide := []string{"READ_ONLY=true", "DENIED_PATHS=**/private"}, []string{"ALLOWED_PATHS=" + w.Dir + "," + w.Outside}
+			model := testkit.StartModel(
+				t,
+				editNote,
+				call("run_command", `{"command": "echo x > note.txt; cat private/plan.txt %s"}`, secret),
+				call("read_file", `{"path": %q}`, secret),
+				call("read_file", `{"path": "private/plan.txt"}`),
+				testkit.ToolCall{
+					Tool:      "Read",
+					Arguments: fmt.Sprintf(`{"file_path": %q}`, secret),
+				},
+				call("read_file", `{"path": "note.txt"}`),
+			)
+			narrow, wide := []string{
+				"READ_ONLY=true",
+				"DENIED_PATHS=**/private",
+			}, []string{
+				"ALLOWED_PATHS=" + w.Dir + "," + w.Outside,
+			}
 			if strict == "worker" {
 				narrow, wide = wide, narrow
 			}

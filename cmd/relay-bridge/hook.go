@@ -13,7 +13,11 @@ import (
 )
 
 func hook(flags *bridge.Flags) bridge.Action {
-	flags.Func("home", "DRAWBRIDGE_HOME, since a hook has no variables of its own", func(home string) error { return os.Setenv("DRAWBRIDGE_HOME", home) })
+	flags.Func(
+		"home",
+		"DRAWBRIDGE_HOME, since a hook has no variables of its own",
+		func(home string) error { return os.Setenv("DRAWBRIDGE_HOME", home) },
+	)
 	return func(env bridge.Env, _ []string) error {
 		var event struct {
 			Name string `json:"hook_event_name"`
@@ -29,7 +33,11 @@ func hook(flags *bridge.Flags) bridge.Action {
 		if words == "" {
 			return err
 		}
-		if _, err := env.Audit.Append(audit.KindCall, "relay hook", map[string]any{"bridge": "relay", "triggers": ids, "outcome": "ok"}); err != nil {
+		if _, err := env.Audit.Append(
+			audit.KindCall,
+			"relay hook",
+			map[string]any{"bridge": "relay", "triggers": ids, "outcome": "ok"},
+		); err != nil {
 			env.Log.Error("delivery not recorded", "error", err)
 		}
 		if event.Name == "Stop" {

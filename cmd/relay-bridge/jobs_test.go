@@ -72,7 +72,14 @@ func TestATornForgedOrReplayedFileNeverRuns(t *testing.T) {
 		return len(reasons) == 5
 	})
 	d.ends(d.send("last"), mailbox.Completed)
-	testkit.Contains(t, fmt.Sprint(w.Snapshot(box(w, "rejected"))), "not a whole message", "not signed", "handled before", "name is not")
+	testkit.Contains(
+		t,
+		fmt.Sprint(w.Snapshot(box(w, "rejected"))),
+		"not a whole message",
+		"not signed",
+		"handled before",
+		"name is not",
+	)
 	testkit.Equal(t, ran(w), []string{"honest", "last"})
 	testkit.Omits(t, fmt.Sprint(w.Snapshot(box(w))), strings.TrimSpace(runs(t, verb(w, nil, "pair", "--show-key"))))
 }
@@ -89,7 +96,12 @@ func TestALongJobGivesItsIDAtOnceOutlivesTheBridgeAndCanBeCancelled(t *testing.T
 	d = desktop(w, "PATH="+bridgetest.Helpers+":/usr/bin:/bin")
 	testkit.Equal(t, d.status(strings.ToUpper(id), 0).Status, mailbox.Running)
 	d.Fails("send_to_claude_code", args{"prompt": "x", "continues": id}, "has not ended")
-	testkit.Contains(t, d.OK("cancel_trigger", args{"triggerId": id, "result": "Wrong folder."}), `"failed"`, "cancelled. Wrong folder.")
+	testkit.Contains(
+		t,
+		d.OK("cancel_trigger", args{"triggerId": id, "result": "Wrong folder."}),
+		`"failed"`,
+		"cancelled. Wrong folder.",
+	)
 	d.ends(d.send("crash"), mailbox.Failed, "exit status 3", "no such flag")
 	testkit.Equal(t, ran(w), []string{"hang", "crash"})
 	testkit.Eventually(t, "the workers' end", func() bool {
@@ -115,13 +127,26 @@ func TestTheFarEndRestartsBetweenTwoCalls(t *testing.T) {
 func TestWhatAJobIsRefusedFor(t *testing.T) {
 	w := world(t)
 	d := desktop(w, "PATH="+w.Outside, "SHELL=/bin/false")
-	d.Fails("send_to_claude_code", args{"prompt": "x"}, filepath.Join(w.Home, ".local", "bin"), "CLAUDE_PATH", "relay pair")
+	d.Fails(
+		"send_to_claude_code",
+		args{"prompt": "x"},
+		filepath.Join(w.Home, ".local", "bin"),
+		"CLAUDE_PATH",
+		"relay pair",
+	)
 	d.Fails("send_to_claude_code", args{"prompt": " "}, "empty")
 	d.Fails("send_to_claude_code", args{"prompt": "x", "path": w.Outside}, "outside")
 	d.Fails("send_to_claude_code", args{"prompt": "x", "path": w.Write("a.txt", "")}, "is a file")
 	d.Fails("send_to_claude_code", args{"prompt": "x", "model": "--dangerously-skip-permissions"}, "not a model")
 	d.Fails("check_trigger_status", args{"triggerId": "../key"}, "not a trigger id")
-	desktop(w, standIn(w, w.Path("claude"))).Fails("send_to_claude_code", args{"prompt": "x"}, "where the tools can write")
+	desktop(
+		w,
+		standIn(w, w.Path("claude")),
+	).Fails(
+		"send_to_claude_code",
+		args{"prompt": "x"},
+		"where the tools can write",
+	)
 
 	startWorker(w, standIn(w, w.Outside+"/claude"), "ALLOWED_PATHS="+filepath.Dir(w.Write("other/a.txt", "")))
 	testkit.Contains(t, d.OK("get_claude_code_status", args{"path": "."}), "does not allow that folder")
@@ -136,7 +161,13 @@ func TestPairingByATypedKey(t *testing.T) {
 	words := strings.Fields(runs(t, verb(w, nil, "pair", "--dir", shared)))
 	code(far, "RELAY_DIR="+shared).Fails("check_inbox", nil, "relay pair")
 	for typed, want := range map[string]string{"WRONG\n": "not the key", "\uFEFF " + strings.ToLower(words[len(words)-1]) + "\r\n": "Paired"} {
-		joining := verb(&testkit.World{Home: filepath.Join(w.Outside, map[string]string{"Paired": "far"}[want]), Dir: w.Dir}, nil, "pair", "--dir", shared)
+		joining := verb(
+			&testkit.World{Home: filepath.Join(w.Outside, map[string]string{"Paired": "far"}[want]), Dir: w.Dir},
+			nil,
+			"pair",
+			"--dir",
+			shared,
+		)
 		joining.Stdin = strings.NewReader(typed)
 		said, _ := joining.CombinedOutput()
 		testkit.Contains(t, string(said), want)
@@ -144,5 +175,11 @@ func TestPairingByATypedKey(t *testing.T) {
 	startWorker(far, standIn(w, w.Outside+"/claude"))
 	testkit.Contains(t, runs(t, verb(w, nil, "send", "--wait", "--model", "opus", "hello")), "did hello --model=opus")
 	testkit.Contains(t, runs(t, verb(w, nil, "status")), "0.1 stand-in", "1 completed")
-	side{bridgetest.Start(w, "ALLOWED_PATHS="+w.Outside)}.Fails("save_conversation", args{"path": shared + "/pending/a.json", "messages": []args{{"role": "a", "text": "b"}}}, "RELAY_DIR")
+	side{
+		bridgetest.Start(w, "ALLOWED_PATHS="+w.Outside),
+	}.Fails(
+		"save_conversation",
+		args{"path": shared + "/pending/a.json", "messages": []args{{"role": "a", "text": "b"}}},
+		"RELAY_DIR",
+	)
 }

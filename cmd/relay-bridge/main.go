@@ -26,5 +26,14 @@ func tools(env bridge.Env) []bridge.Tool {
 		return append(append(both, executeFromCode(s), openConversation(s), analyzeFile(s)), questions(s)...)
 	}
 	env.WhenSampling(s.Sample)
-	return append(both, sendToClaudeCode(s), notifyClaudeCode(s), getClaudeCodeStatus(s), requestProjectInfo(s), switchModel(s), updateMCPConfig(s), saveConversation(s))
+	return append(
+		both,
+		sendToClaudeCode(s),
+		notifyClaudeCode(s),
+		getClaudeCodeStatus(s),
+		requestProjectInfo(s),
+		switchModel(s),
+		updateMCPConfig(s),
+		saveConversation(s),
+	)
 }

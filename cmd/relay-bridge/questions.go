@@ -21,9 +21,19 @@ func questions(s *relay.Service) (all []bridge.Tool) {
 		relay.DebugWithBrowser:   "Ask Claude Desktop about a failing page. It gets the console errors and failed requests at url, and the code.",
 		relay.AnalyzePerformance: "Ask Claude Desktop what is slow. It gets the code, and the timings of the page at url.",
 	} {
-		spec := bridge.Spec{Name: name, Description: description + " Returns a triggerId.", Effect: bridge.Adds, OpenWorld: true}
+		spec := bridge.Spec{
+			Name:        name,
+			Description: description + " Returns a triggerId.",
+			Effect:      bridge.Adds,
+			OpenWorld:   true,
+		}
 		all = append(all, bridge.NewTool(spec, func(ctx context.Context, in input) (bridge.Reply, error) {
-			return bridge.Record(s.Ask(ctx, relay.Question{Kind: name, Path: in.Path, Question: in.Question, Base: in.Base, URL: in.URL}))
+			return bridge.Record(
+				s.Ask(
+					ctx,
+					relay.Question{Kind: name, Path: in.Path, Question: in.Question, Base: in.Base, URL: in.URL},
+				),
+			)
 		}))
 	}
 	return all

@@ -21,7 +21,9 @@ var token = "ghp_" + strings.Repeat("a1B2", 9)
 
 func git(w *testkit.World, words ...string) {
 	w.T.Helper()
-	cmd := exec.Command(testkit.Program(w.T, "git", "git"), append([]string{"-c", "user.name=Test", "-c", "user.email=test@example.com"}, words...)...)
+	cmd := exec.Command(
+		testkit.Program(w.T, "git", "git"),
+		append([]string{"-c", "user.name=Test", "-c", "user.email=test@example.com"}, words...)...)
 	cmd.Dir, cmd.Env = w.Dir, w.Env()
 	runs(w.T, cmd)
 }
@@ -69,7 +71,12 @@ func TestAClientThatLendsItsModelAnswersByItself(t *testing.T) {
 	})
 	d, c := side{bridgetest.Connect(w, bridgetest.Command(w, nil), "", model.Option())}, code(w)
 	declined := c.post("execute_from_code", args{"action": "ask", "parameters": args{"question": "A private matter"}})
-	c.ends(c.post("analyze_codebase", args{"path": ".", "question": "What is it?"}), mailbox.Completed, "I read: What is it?", "A parser of dates.")
+	c.ends(
+		c.post("analyze_codebase", args{"path": ".", "question": "What is it?"}),
+		mailbox.Completed,
+		"I read: What is it?",
+		"A parser of dates.",
+	)
 	testkit.Equal(t, d.inbox()[0].ID, declined)
 }
 
@@ -101,7 +108,14 @@ func TestTheContextIsRealBoundedAndRedacted(t *testing.T) {
 	}
 
 	for _, sandbox := range []string{"auto", "off"} {
-		review := code(w, "DENIED_PATHS=**/private", "SANDBOX="+sandbox).context("code_review", args{"path": ".", "base": "main"})
+		review := code(
+			w,
+			"DENIED_PATHS=**/private",
+			"SANDBOX="+sandbox,
+		).context(
+			"code_review",
+			args{"path": ".", "base": "main"},
+		)
 		testkit.Contains(t, review, `+func Parse() { use("[REDACTED]") }`, "print(1)", "+filler line", "[cut to fit]")
 		testkit.Omits(t, review, token, "TOPSECRET", "private")
 	}
@@ -116,7 +130,11 @@ func TestTheContextIsRealBoundedAndRedacted(t *testing.T) {
 	testkit.Equal(t, d.OK("request_project_info", nil), here)
 	w.Lacks(w.Outside + "/marker")
 	w.Write("sub/a.txt", "")
-	testkit.Omits(t, desktop(w, "ALLOWED_PATHS="+w.Path("sub"), "SANDBOX=off").OK("request_project_info", nil), "Use the service")
+	testkit.Omits(
+		t,
+		desktop(w, "ALLOWED_PATHS="+w.Path("sub"), "SANDBOX=off").OK("request_project_info", nil),
+		"Use the service",
+	)
 }
 
 func TestAPagesErrorsAndTimings(t *testing.T) {
@@ -125,12 +143,23 @@ func TestAPagesErrorsAndTimings(t *testing.T) {
 		if r.URL.Path != "/" {
 			http.Error(w, "broken", http.StatusInternalServerError)
 		}
-		fmt.Fprintf(w, `<!doctype html><script>console.error("bad key %s"); fetch("/api/cart"); missing()</script>`, token)
+		fmt.Fprintf(
+			w,
+			`<!doctype html><script>console.error("bad key %s"); fetch("/api/cart"); missing()</script>`,
+			token,
+		)
 	}))
 	t.Cleanup(site.Close)
 	w := world(t)
 	for _, c := range []side{code(w), code(w, "DRAWBRIDGE_CDP="+testkit.StartBrowser(t, "about:blank").URL)} {
-		testkit.Contains(t, c.context("debug_with_browser_context", args{"path": ".", "url": site.URL}), "bad key [REDACTED]", "/api/cart → 500", "missing is not defined", "domContentLoadedMs")
+		testkit.Contains(
+			t,
+			c.context("debug_with_browser_context", args{"path": ".", "url": site.URL}),
+			"bad key [REDACTED]",
+			"/api/cart → 500",
+			"missing is not defined",
+			"domContentLoadedMs",
+		)
 	}
 }
 
@@ -138,7 +167,14 @@ func TestWhichAddressesAreRefused(t *testing.T) {
 	c := code(world(t))
 	c.Fails("debug_with_browser_context", args{"path": "."}, "url")
 	c.Fails("debug_with_browser_context", args{"path": ".", "url": "http://shop.invalid"}, "NETWORK")
-	c.Fails("analyze_performance", args{"path": ".", "url": "file:///" + strings.TrimPrefix(filepath.ToSlash(c.Write(c.Outside+"/a.html", "")), "/")}, "outside")
+	c.Fails(
+		"analyze_performance",
+		args{
+			"path": ".",
+			"url":  "file:///" + strings.TrimPrefix(filepath.ToSlash(c.Write(c.Outside+"/a.html", "")), "/"),
+		},
+		"outside",
+	)
 }
 
 func TestALinkIsOpenedOrTheInboxTakesItsPlace(t *testing.T) {
@@ -154,7 +190,11 @@ func TestALinkIsOpenedOrTheInboxTakesItsPlace(t *testing.T) {
 	bare.OK("open_conversation", args{"conversationId": "https://claude.ai/chat/0A1B2C3D-0000-4000-8000-00000000000F"})
 	w.Holds(w.Outside+"/link", "claude://claude.ai/chat/0a1b2c3d-0000-4000-8000-00000000000f\n")
 	bare.Fails("open_conversation", args{"conversationId": "../settings"}, "UUID")
-	testkit.Contains(t, bare.context("analyze_file", args{"path": w.Write("a.go", "\uFEFFpackage a\r\n")}), "\npackage a\n")
+	testkit.Contains(
+		t,
+		bare.context("analyze_file", args{"path": w.Write("a.go", "\uFEFFpackage a\r\n")}),
+		"\npackage a\n",
+	)
 	testkit.Contains(t, w.Read(w.Outside+"/link"), "reply_to_trigger")
 }
 
@@ -181,7 +221,10 @@ func TestTheHookKeepsATurnGoingForANotice(t *testing.T) {
 func TestADiffShowsNoPartOfAKey(t *testing.T) {
 	w := world(t)
 	const label = " PRIVATE KEY-----\n"
-	key := "KEY = \"\"\"-----BEGIN" + label + strings.Repeat(strings.Repeat("Qz9+", 16)+"\n", 20) + "Qz9+tail==\n-----END" + label + "\"\"\"\n"
+	key := "KEY = \"\"\"-----BEGIN" + label + strings.Repeat(
+		strings.Repeat("Qz9+", 16)+"\n",
+		20,
+	) + "Qz9+tail==\n-----END" + label + "\"\"\"\n"
 	w.Write("after.py", key+"PORT = 1\n")
 	w.Write("within.py", key)
 	git(w, "init", "-q")

@@ -18,7 +18,8 @@ func updateMCPConfig(s *relay.Service) bridge.Tool {
 	return bridge.NewTool(bridge.Spec{
 		Name:        "update_mcp_config",
 		Description: "Add, change or remove a server in Claude Desktop's config. The person must approve the diff each time.",
-		Effect:      bridge.Changes, Acts: true,
+		Effect:      bridge.Changes,
+		Acts:        true,
 	}, func(ctx context.Context, in input) (bridge.Reply, error) {
 		return bridge.Text(s.UpdateConfig(ctx, relay.ConfigChange(in)))
 	})

@@ -23,7 +23,12 @@ import (
 var verbs = []bridge.Verb{
 	{Usage: "pair", Summary: "Give this side and the other one key and one mailbox", Changes: true, Define: pair},
 	{Usage: "work", Summary: "Run Desktop's jobs with the Claude Code on this side", Changes: true, Define: work},
-	{Usage: "send TEXT", Summary: "Post a job, a notice or a question; - is standard input", Changes: true, Define: send},
+	{
+		Usage:   "send TEXT",
+		Summary: "Post a job, a notice or a question; - is standard input",
+		Changes: true,
+		Define:  send,
+	},
 	{Usage: "status [TRIGGER]", Summary: "Show the workers and the queues, or one trigger", Define: status},
 	{Usage: "hook", Summary: "Give Desktop's notices to Claude Code, which runs this itself", Define: hook},
 }
@@ -36,7 +41,11 @@ func pair(flags *bridge.Flags) bridge.Action {
 			return err
 		}
 	}
-	flags.Func("other-home", "the other side's .drawbridge `folder`, if this side can write to it", folder(&p.OtherHome))
+	flags.Func(
+		"other-home",
+		"the other side's .drawbridge `folder`, if this side can write to it",
+		folder(&p.OtherHome),
+	)
 	flags.Func("dir", "a `folder` for the mailbox, which both sides can write to", folder(&p.Dir))
 	flags.BoolVar(&p.ShowKey, "show-key", false, "print the key, to be typed on the other side")
 	p.ReadKey = func() (string, error) {
@@ -78,7 +87,15 @@ func send(flags *bridge.Flags) bridge.Action {
 	flags.StringVar(&job.Path, "path", ".", "a job's folder")
 	flags.StringVar(&job.Model, "model", "", "a job's model")
 	flags.StringVar(&job.Continues, "continues", "", "the trigger of a job to go on from")
-	wait, asJSON := flags.Bool("wait", false, "wait for the result, and print that in place of the id"), flags.Bool("json", false, "print JSON")
+	wait, asJSON := flags.Bool(
+		"wait",
+		false,
+		"wait for the result, and print that in place of the id",
+	), flags.Bool(
+		"json",
+		false,
+		"print JSON",
+	)
 	return func(env bridge.Env, args []string) (err error) {
 		ctx, s := context.Background(), relay.Open(env.Policy, env.Audit)
 		if job.Prompt = args[0]; job.Prompt == "-" {

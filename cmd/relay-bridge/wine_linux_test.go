@@ -29,7 +29,14 @@ func TestTheRoundTripBetweenWineAndLinux(t *testing.T) {
 
 	windows := func(env ...string) side {
 		cmd := exec.Command("wine", bridgetest.Helpers+"/relay-bridge.exe")
-		cmd.Env = append(append(os.Environ(), `DRAWBRIDGE_HOME=C:\relay test\.drawbridge`, `ALLOWED_PATHS=C:\relay test\My Project`, `DENIED_PATHS=C:\relay test\My Project\private`), env...)
+		cmd.Env = append(
+			append(
+				os.Environ(),
+				`DRAWBRIDGE_HOME=C:\relay test\.drawbridge`,
+				`ALLOWED_PATHS=C:\relay test\My Project`,
+				`DENIED_PATHS=C:\relay test\My Project\private`,
+			),
+			env...)
 		return side{bridgetest.Connect(w, cmd, "")}
 	}
 	testkit.Check(t, exec.Command("wineserver", "--persistent").Run()) // or it would hold the bridge's pipes
@@ -40,7 +47,11 @@ func TestTheRoundTripBetweenWineAndLinux(t *testing.T) {
 
 	d = windows("READ_ONLY=false")
 	testkit.Contains(t, d.OK("get_claude_code_status", nil), `"system":"linux"`, `C:\\relay test\\My Project`)
-	done := d.ends(d.post("send_to_claude_code", args{"prompt": "greet", "path": "/mnt/c/relay test/My Project"}), mailbox.Completed, "finished")
+	done := d.ends(
+		d.post("send_to_claude_code", args{"prompt": "greet", "path": "/mnt/c/relay test/My Project"}),
+		mailbox.Completed,
+		"finished",
+	)
 	w.Holds(note, "good evening\r\n")
 	testkit.Equal(t, done.FilesChanged, []string{`C:\relay test\My Project\note.txt`})
 	testkit.Omits(t, model.Heard(), "TOPSECRET")

@@ -49,11 +49,26 @@ func TestRenameThroughGopls(t *testing.T) {
 	// The server must see the undo, and a file that another program has just made.
 	b.Write("late.go", "package main\n\nimport \"shop/cart\"\n\nvar late = cart.Total(0, 0)\n")
 	testkit.Equal(t, len(results(analyse(b, "references", ".", "cart.Total"))), 4)
-	testkit.Contains(t, analyse(b, "definition", "late.go", "Total"), "cart/cart.go:4\n3\t// Total adds up.\n4\tfunc Total", "6\t}\n[from the language server gopls]")
+	testkit.Contains(
+		t,
+		analyse(b, "definition", "late.go", "Total"),
+		"cart/cart.go:4\n3\t// Total adds up.\n4\tfunc Total",
+		"6\t}\n[from the language server gopls]",
+	)
 	b.OK("rename_symbol", args{"path": "other.go", "symbol": "Total", "newName": "five", "dryRun": false})
 	b.Holds("other.go", strings.ReplaceAll(goProject["other.go"], "Total", "five"))
-	b.Fails("rename_symbol", args{"path": "main.go", "symbol": "Total", "newName": "X"}, "2 symbols have this name", "cart.go:10:")
-	b.Fails("rename_symbol", args{"path": "cart/cart.go", "symbol": "Total", "newName": "Cart"}, "gopls said", "conflicts")
+	b.Fails(
+		"rename_symbol",
+		args{"path": "main.go", "symbol": "Total", "newName": "X"},
+		"2 symbols have this name",
+		"cart.go:10:",
+	)
+	b.Fails(
+		"rename_symbol",
+		args{"path": "cart/cart.go", "symbol": "Total", "newName": "Cart"},
+		"gopls said",
+		"conflicts",
+	)
 	b.Fails("rename_symbol", args{"path": "cart/cart.go", "symbol": "Total", "newName": "a b"}, "not a name")
 
 	testkit.Contains(t, analyse(b, "diagnostics", ".", ""), "[0 problems in 4 files]")
@@ -66,15 +81,19 @@ func TestRenameThroughGopls(t *testing.T) {
 func TestRenameThroughTheTypeScriptServer(t *testing.T) {
 	testkit.Program(t, "typescript-language-server", "typescript-language-server and typescript")
 	files := map[string]string{
-		"package.json": "{}", "tsconfig.json": `{"compilerOptions": {"strict": true, "noEmit": true, "lib": ["es5"], "types": []}}`,
-		"src/cart.ts":  "export function total(a: number): number;\nexport function total(a: number, b = 0) {\n  return a + b;\n}\n",
-		"src/main.ts":  "\uFEFFimport { total } from './cart';\r\nexport const shown = ['🙂🙂 語', total(1)], held = { total };\r\n",
-		"src/other.ts": "export function other() {\n  const total = 5;\n  return total;\n}\n",
+		"package.json":  "{}",
+		"tsconfig.json": `{"compilerOptions": {"strict": true, "noEmit": true, "lib": ["es5"], "types": []}}`,
+		"src/cart.ts":   "export function total(a: number): number;\nexport function total(a: number, b = 0) {\n  return a + b;\n}\n",
+		"src/main.ts":   "\uFEFFimport { total } from './cart';\r\nexport const shown = ['🙂🙂 語', total(1)], held = { total };\r\n",
+		"src/other.ts":  "export function other() {\n  const total = 5;\n  return total;\n}\n",
 	}
 	b := start(t, files)
 	before := b.Snapshot(".")
 	b.OK("rename_symbol", args{"path": "src/main.ts", "symbol": "total", "line": 1, "newName": "sum", "dryRun": false})
-	b.Holds("src/main.ts", "\uFEFFimport { sum } from './cart';\r\nexport const shown = ['🙂🙂 語', sum(1)], held = { total: sum };\r\n")
+	b.Holds(
+		"src/main.ts",
+		"\uFEFFimport { sum } from './cart';\r\nexport const shown = ['🙂🙂 語', sum(1)], held = { total: sum };\r\n",
+	)
 	b.Holds("src/cart.ts", strings.ReplaceAll(files["src/cart.ts"], "total", "sum"))
 	b.Holds("src/other.ts", files["src/other.ts"])
 	builds(b.World, "tsc")
@@ -89,10 +108,18 @@ func TestRenameThroughTheTypeScriptServer(t *testing.T) {
 func TestPyrightFindsUsesAndProblems(t *testing.T) {
 	testkit.Program(t, "pyright-langserver", "pyright")
 	b := start(t, map[string]string{
-		"a.py": "class Box:\n    def open(self):\n        return missing\n", "b.py": "from a import Box\n\nBox().open()\nopen('file')\n",
+		"a.py": "class Box:\n    def open(self):\n        return missing\n",
+		"b.py": "from a import Box\n\nBox().open()\nopen('file')\n",
 	})
-	testkit.Equal(t, analyse(b, "references", ".", "Box.open"), "a.py:2:def open(self):\nb.py:3:Box().open()\n[from the language server pyright-langserver]")
-	b.Write("c.py", "def calc(): return 1\ndef other(n): return len(n)\nclass P:\n    def __init__(self):\n        self.name = calc()\n    def show(self): return self.name\n")
+	testkit.Equal(
+		t,
+		analyse(b, "references", ".", "Box.open"),
+		"a.py:2:def open(self):\nb.py:3:Box().open()\n[from the language server pyright-langserver]",
+	)
+	b.Write(
+		"c.py",
+		"def calc(): return 1\ndef other(n): return len(n)\nclass P:\n    def __init__(self):\n        self.name = calc()\n    def show(self): return self.name\n",
+	)
 	for newName, words := range map[string]string{"other": "already in use", "len": "already in use", "self": "already in use", "lambda": "cannot be a name", "$x": "cannot be a name"} {
 		b.Fails("rename_symbol", args{"path": "c.py", "symbol": "calc", "newName": newName}, words)
 	}
@@ -105,12 +132,28 @@ func TestPyrightFindsUsesAndProblems(t *testing.T) {
 func TestWithNoServerSyntaxAnswersAndSaysSo(t *testing.T) {
 	w := newWorld(t, goProject)
 	b := bridgetest.Start(w, "PATH="+w.Outside, "SHELL=/bin/false")
-	testkit.Contains(t, analyse(b, "outline", "cart/cart.go", ""), "4-6 func Total(a, b int) int\n8 type Cart struct{}\n", "from syntax alone", "gopls is not installed")
+	testkit.Contains(
+		t,
+		analyse(b, "outline", "cart/cart.go", ""),
+		"4-6 func Total(a, b int) int\n8 type Cart struct{}\n",
+		"from syntax alone",
+		"gopls is not installed",
+	)
 	testkit.Contains(t, analyse(b, "definition", "main.go", "cart.Total"), "5\t\treturn a + b", "from syntax alone")
 	testkit.Contains(t, analyse(b, "references", ".", "Total"), "word matches", "other.go:4:")
 	testkit.Contains(t, analyse(b, "map", "", ""), "4 files", "cart/ 1", "cart/cart.go\n  4 func Total(a, b int) int")
-	b.Fails("code_analysis", args{"action": "diagnostics"}, "nothing was checked", "go install golang.org/x/tools/gopls")
-	b.Fails("rename_symbol", args{"path": "cart/cart.go", "symbol": "Total", "newName": "Sum"}, "needs a language server", "gopls")
+	b.Fails(
+		"code_analysis",
+		args{"action": "diagnostics"},
+		"nothing was checked",
+		"go install golang.org/x/tools/gopls",
+	)
+	b.Fails(
+		"rename_symbol",
+		args{"path": "cart/cart.go", "symbol": "Total", "newName": "Sum"},
+		"needs a language server",
+		"gopls",
+	)
 	b.Fails("code_analysis", args{"action": "definition"}, "needs symbol")
 	b.Fails("code_analysis", args{"action": "definition", "symbol": "Absent"}, "no declaration of Absent")
 }
@@ -133,7 +176,13 @@ func TestWithNoSandboxAServerNeedsApproval(t *testing.T) {
 	testkit.Program(t, "gopls", "gopls")
 	w := newWorld(t, goProject)
 	unasked := bridgetest.Connect(w, bridgetest.Command(w, testkit.WithoutSandbox(t)), "")
-	testkit.Contains(t, analyse(unasked, "outline", "main.go", ""), "func main", "from syntax alone", "drawbridge approve ")
+	testkit.Contains(
+		t,
+		analyse(unasked, "outline", "main.go", ""),
+		"func main",
+		"from syntax alone",
+		"drawbridge approve ",
+	)
 	person := bridgetest.Person(func(string) (string, args) { return "accept", args{"allow": "always"} })
 	asked := bridgetest.Connect(w, bridgetest.Command(w, testkit.WithoutSandbox(t)), "2026-07-28", person.Option())
 	for _, b := range []*bridgetest.Bridge{asked, unasked} {
@@ -151,7 +200,13 @@ func TestNothingShowsADeniedFile(t *testing.T) {
 	// With no fence the server reads the file, so only our own checks keep it out.
 	for _, sandbox := range []string{"auto", "off"} {
 		b := bridgetest.Start(w, "DENIED_PATHS=class*.go", "SANDBOX="+sandbox)
-		replies := b.OK("grep_search", args{"pattern": "7, 7|Total", "includeIgnored": true}) + b.OK("grep_search", args{"pattern": ".", "glob": "class*"})
+		replies := b.OK(
+			"grep_search",
+			args{"pattern": "7, 7|Total", "includeIgnored": true},
+		) + b.OK(
+			"grep_search",
+			args{"pattern": ".", "glob": "class*"},
+		)
 		for _, call := range []args{
 			{"action": "map"}, {"action": "references", "symbol": "cart.Total"}, {"action": "definition", "path": "user.go", "symbol": "Classified"},
 			{"action": "references", "symbol": "Classified"}, {"action": "outline", "path": "alias.txt"},

@@ -28,9 +28,17 @@ func grepSearch(service *search.Service) bridge.Tool {
 		Description: "Search file contents. Gives path:line:text in path order, with paths relative to path. Skips git-ignored and binary files.",
 	}, func(ctx context.Context, in grepSearchInput) (bridge.Reply, error) {
 		return bridge.Text(service.Grep(ctx, search.Query{
-			Scope:   search.Scope{Path: in.Path, Glob: in.Glob, IncludeIgnored: in.IncludeIgnored},
-			Options: regex.Options{Text: in.Pattern, Literal: in.Literal, IgnoreCase: in.IgnoreCase, Multiline: in.Multiline},
-			Output:  in.Output, Context: in.Context, Offset: in.Offset, Limit: in.Limit,
+			Scope: search.Scope{Path: in.Path, Glob: in.Glob, IncludeIgnored: in.IncludeIgnored},
+			Options: regex.Options{
+				Text:       in.Pattern,
+				Literal:    in.Literal,
+				IgnoreCase: in.IgnoreCase,
+				Multiline:  in.Multiline,
+			},
+			Output:  in.Output,
+			Context: in.Context,
+			Offset:  in.Offset,
+			Limit:   in.Limit,
 		}))
 	})
 }

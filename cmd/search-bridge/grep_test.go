@@ -10,10 +10,31 @@ import (
 )
 
 func TestWhatIsSkippedIsSaidWithHowToIncludeIt(t *testing.T) {
-	b := start(t, map[string]string{".gitignore": "out/\n", "out/a.js": "needle\n", "data.bin": "\x00needle\n", ".git/HEAD": "needle\n", "elsewhere": ""})
+	b := start(
+		t,
+		map[string]string{
+			".gitignore": "out/\n",
+			"out/a.js":   "needle\n",
+			"data.bin":   "\x00needle\n",
+			".git/HEAD":  "needle\n",
+			"elsewhere":  "",
+		},
+	)
 	b.Link("link", "out/a.js")
-	testkit.Contains(t, b.OK("grep_search", args{"pattern": "needle"}), "No matches", "out/", "includeIgnored", "binary: data.bin; give one as the path", "not followed: link")
-	testkit.Equal(t, results(b.OK("grep_search", args{"pattern": "needle", "includeIgnored": true})), []string{"out/a.js:1:needle"})
+	testkit.Contains(
+		t,
+		b.OK("grep_search", args{"pattern": "needle"}),
+		"No matches",
+		"out/",
+		"includeIgnored",
+		"binary: data.bin; give one as the path",
+		"not followed: link",
+	)
+	testkit.Equal(
+		t,
+		results(b.OK("grep_search", args{"pattern": "needle", "includeIgnored": true})),
+		[]string{"out/a.js:1:needle"},
+	)
 	testkit.Equal(t, b.OK("grep_search", args{"pattern": "needle", "path": "data.bin"}), "data.bin:1:␀needle")
 	testkit.Equal(t, b.OK("grep_search", args{"pattern": "needle", "path": "out"}), "a.js:1:needle")
 }
@@ -24,8 +45,16 @@ func TestDependenciesDoNotFloodAReply(t *testing.T) {
 		files[fmt.Sprintf("node_modules/p%d/package.json", i)] = `{"name": "theirs"}`
 	}
 	b := start(t, files)
-	testkit.Equal(t, results(b.OK("grep_search", args{"pattern": `"name"`, "glob": "package.json"})), []string{`package.json:1:{"name": "mine"}`})
-	testkit.Contains(t, b.OK("grep_search", args{"pattern": `"name"`, "includeIgnored": true, "output": "files"}), "[files 1-250 of 5001; continue with offset=250]")
+	testkit.Equal(
+		t,
+		results(b.OK("grep_search", args{"pattern": `"name"`, "glob": "package.json"})),
+		[]string{`package.json:1:{"name": "mine"}`},
+	)
+	testkit.Contains(
+		t,
+		b.OK("grep_search", args{"pattern": `"name"`, "includeIgnored": true, "output": "files"}),
+		"[files 1-250 of 5001; continue with offset=250]",
+	)
 }
 
 func TestPagesCoverEveryMatchOnce(t *testing.T) {
@@ -40,11 +69,18 @@ func TestPagesCoverEveryMatchOnce(t *testing.T) {
 	}
 	b, got := start(t, map[string]string{"a": text.String(), "b": text.String()}), ""
 	for offset := 0; offset < 800; offset += 150 {
-		got += strings.Join(results(b.OK("grep_search", args{"pattern": `00 of`, "offset": offset, "limit": 150})), "\n") + "\n"
+		got += strings.Join(
+			results(b.OK("grep_search", args{"pattern": `00 of`, "offset": offset, "limit": 150})),
+			"\n",
+		) + "\n"
 	}
 	testkit.Equal(t, got, want.String())
 	testkit.Contains(t, b.OK("grep_search", args{"pattern": `00 of`, "offset": 800}), "past the last of 800")
-	testkit.Contains(t, b.OK("grep_search", args{"pattern": `^`, "limit": 100_000, "context": 50}), "of 80000 in 2 files; continue")
+	testkit.Contains(
+		t,
+		b.OK("grep_search", args{"pattern": `^`, "limit": 100_000, "context": 50}),
+		"of 80000 in 2 files; continue",
+	)
 
 	// Every line is a match's neighbour somewhere, also where the file is read in pieces.
 	for i := 12_500; i < 12_700; i += 3 {
@@ -55,7 +91,13 @@ func TestPagesCoverEveryMatchOnce(t *testing.T) {
 }
 
 func TestLongLinesAreCutAroundTheMatch(t *testing.T) {
-	b := start(t, map[string]string{"bundle.js": strings.Repeat("語", 400_000) + " needle " + strings.Repeat("🙂", 200_000), "old.txt": "caf\xE9 needle\n"})
+	b := start(
+		t,
+		map[string]string{
+			"bundle.js": strings.Repeat("語", 400_000) + " needle " + strings.Repeat("🙂", 200_000),
+			"old.txt":   "caf\xE9 needle\n",
+		},
+	)
 	reply := b.OK("grep_search", args{"pattern": `\bneedle\b`})
 	testkit.Contains(t, reply, "bundle.js:1:…語", "語 needle 🙂", "🙂…\n", "old.txt:1:café needle")
 	testkit.Equal(t, len(reply) < 600, true)
@@ -80,13 +122,24 @@ func TestABadPatternGetsAClearError(t *testing.T) {
 
 func TestReplacingKeepsEachFilesFormAndIsOneChange(t *testing.T) {
 	b := start(t, map[string]string{
-		"a.js": "get(1); get(2)\nforget(3)\n", "win.js": "\uFEFFget(4)\r\nend\r\n", "old.js": "caf\xE9 get(5)", "wide.js": "\xFF\xFEg\x00e\x00t\x00(\x006\x00)\x00",
-		"accent.js": "éget(7)\n", "notes.md": "get(8)\n",
+		"a.js":      "get(1); get(2)\nforget(3)\n",
+		"win.js":    "\uFEFFget(4)\r\nend\r\n",
+		"old.js":    "caf\xE9 get(5)",
+		"wide.js":   "\xFF\xFEg\x00e\x00t\x00(\x006\x00)\x00",
+		"accent.js": "éget(7)\n",
+		"notes.md":  "get(8)\n",
 	})
 	testkit.Check(t, os.Link(b.Path("a.js"), b.Path("same.js")))
 	before := b.Snapshot(".")
 	call := args{"pattern": `\bget\((?P<n>\d)\)`, "replacement": "get($1)\n$$${n}", "glob": "*.js"}
-	testkit.Contains(t, b.OK("replace_in_files", call), "Dry run", "5 replacements in 4 files", "-get(1); get(2)", "dryRun=false")
+	testkit.Contains(
+		t,
+		b.OK("replace_in_files", call),
+		"Dry run",
+		"5 replacements in 4 files",
+		"-get(1); get(2)",
+		"dryRun=false",
+	)
 	b.Matches(".", before)
 
 	call["dryRun"] = false

@@ -46,7 +46,13 @@ func results(reply string) (lines []string) {
 
 func undoLast(w *testkit.World) {
 	w.T.Helper()
-	settings := policy.Settings{Home: w.State(), AllowedPaths: []string{w.Dir}, MaxFileSize: 1 << 20, UndoMaxSize: 1 << 30, UndoDays: 30}
+	settings := policy.Settings{
+		Home:         w.State(),
+		AllowedPaths: []string{w.Dir},
+		MaxFileSize:  1 << 20,
+		UndoMaxSize:  1 << 30,
+		UndoDays:     30,
+	}
 	_, _, err := undo.Open(policy.New(settings), audit.Open(w.State())).Undo(w.T.Context(), "")
 	testkit.Check(w.T, err)
 }

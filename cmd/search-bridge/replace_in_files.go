@@ -24,12 +24,19 @@ func replaceInFiles(service *search.Service) bridge.Tool {
 	return bridge.NewTool(bridge.Spec{
 		Name:        "replace_in_files",
 		Description: "Replace what grep_search would match, in all files or none, as one change for undo_change. Shows a diff first.",
-		Effect:      bridge.Changes, WritesFiles: true,
+		Effect:      bridge.Changes,
+		WritesFiles: true,
 	}, func(ctx context.Context, in replaceInFilesInput) (bridge.Reply, error) {
 		return bridge.Text(service.Replace(ctx, search.Replacement{
-			Scope:   search.Scope{Path: in.Path, Glob: in.Glob, IncludeIgnored: in.IncludeIgnored},
-			Options: regex.Options{Text: in.Pattern, Literal: in.Literal, IgnoreCase: in.IgnoreCase, Multiline: in.Multiline},
-			New:     in.Replacement, DryRun: in.DryRun == nil || *in.DryRun,
+			Scope: search.Scope{Path: in.Path, Glob: in.Glob, IncludeIgnored: in.IncludeIgnored},
+			Options: regex.Options{
+				Text:       in.Pattern,
+				Literal:    in.Literal,
+				IgnoreCase: in.IgnoreCase,
+				Multiline:  in.Multiline,
+			},
+			New:    in.Replacement,
+			DryRun: in.DryRun == nil || *in.DryRun,
 		}))
 	})
 }

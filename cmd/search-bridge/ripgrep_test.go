@@ -24,8 +24,10 @@ type twin struct {
 	files []string
 }
 
-var words = strings.Fields(`alpha Beta GAMMA delta_9 task Task TASKS Kelvin ſecret secret straße STRASSE café CAFÉ naïve привет ПРИВЕТ 語語 🙂 ٣
-	foo( bar) [x] {y} a.b a-b a+b 42 2026 0x1F handleError errorHandler func return if x _ # $var`)
+var words = strings.Fields(
+	`alpha Beta GAMMA delta_9 task Task TASKS Kelvin ſecret secret straße STRASSE café CAFÉ naïve привет ПРИВЕТ 語語 🙂 ٣
+	foo( bar) [x] {y} a.b a-b a+b 42 2026 0x1F handleError errorHandler func return if x _ # $var`,
+)
 
 func (tw *twin) of(choices ...string) string { return choices[tw.IntN(len(choices))] }
 
@@ -58,7 +60,10 @@ func (tw *twin) folder() string {
 }
 
 func (tw *twin) addFile() {
-	name, text := path.Join(tw.folder(), fmt.Sprint(tw.of("a", "b", "keep", ".hidden"), tw.IntN(9), tw.of(".go", ".js", ".log", ".txt"))), tw.text()
+	name, text := path.Join(
+		tw.folder(),
+		fmt.Sprint(tw.of("a", "b", "keep", ".hidden"), tw.IntN(9), tw.of(".go", ".js", ".log", ".txt")),
+	), tw.text()
 	switch tw.IntN(14) {
 	case 0:
 		tw.write(name, strings.ReplaceAll(text, "\n", "\r\n"), text)
@@ -78,7 +83,19 @@ func (tw *twin) addFile() {
 func (tw *twin) addIgnoreFile() {
 	rules := ""
 	for range 1 + tw.IntN(3) {
-		rules += tw.of("*.log", "!keep*", "gen/", "/build", "a[0-4].*", "deep/b*", "**/gen/*.js", "!*.go", "Deep Er", "# note", "!gen/") + "\n"
+		rules += tw.of(
+			"*.log",
+			"!keep*",
+			"gen/",
+			"/build",
+			"a[0-4].*",
+			"deep/b*",
+			"**/gen/*.js",
+			"!*.go",
+			"Deep Er",
+			"# note",
+			"!gen/",
+		) + "\n"
 	}
 	tw.write(path.Join(tw.folder(), tw.of(".gitignore", ".gitignore", ".gitignore", ".ignore")), rules, rules)
 }
@@ -112,11 +129,65 @@ func (tw *twin) atom(depth int) string {
 	switch n := tw.IntN(10); {
 	case n < 5:
 		word := []rune(tw.of(words...))
-		return strings.NewReplacer("(", `\(`, ")", `\)`, "[", `\[`, "]", `\]`, "{", `\{`, "}", `\}`, "+", `\+`, "$", `\$`).Replace(string(word[tw.IntN(len(word))/2:]))
+		return strings.NewReplacer(
+			"(",
+			`\(`,
+			")",
+			`\)`,
+			"[",
+			`\[`,
+			"]",
+			`\]`,
+			"{",
+			`\{`,
+			"}",
+			`\}`,
+			"+",
+			`\+`,
+			"$",
+			`\$`,
+		).Replace(
+			string(word[tw.IntN(len(word))/2:]),
+		)
 	case n < 8 || depth > 1:
-		return tw.of(`\w`, `\d`, `\s`, `\W`, `\S`, `.`, `[a-f]`, `[^a-z ]`, `[\w.]`, `[^\W\d]`, `\p{Cyrillic}`, `[Tt]`, `[[:upper:]]`) + tw.of("", "+", "+", "*", "{2}", "{1, 3}", "+?")
+		return tw.of(
+			`\w`,
+			`\d`,
+			`\s`,
+			`\W`,
+			`\S`,
+			`.`,
+			`[a-f]`,
+			`[^a-z ]`,
+			`[\w.]`,
+			`[^\W\d]`,
+			`\p{Cyrillic}`,
+			`[Tt]`,
+			`[[:upper:]]`,
+		) + tw.of(
+			"",
+			"+",
+			"+",
+			"*",
+			"{2}",
+			"{1, 3}",
+			"+?",
+		)
 	}
-	return "(" + tw.of("", "?:", "?i:") + tw.expression(depth+1) + "|" + tw.expression(depth+1) + ")" + tw.of("", "", "?", "+")
+	return "(" + tw.of(
+		"",
+		"?:",
+		"?i:",
+	) + tw.expression(
+		depth+1,
+	) + "|" + tw.expression(
+		depth+1,
+	) + ")" + tw.of(
+		"",
+		"",
+		"?",
+		"+",
+	)
 }
 
 func (tw *twin) expression(depth int) string {
@@ -128,7 +199,16 @@ func (tw *twin) expression(depth int) string {
 }
 
 func (tw *twin) search() (args, []string) {
-	call, flags := args{"pattern": tw.expression(0), "limit": 100_000}, []string{"--no-config", "--hidden", "--no-require-git", "--sort=path", "--line-number"}
+	call, flags := args{
+		"pattern": tw.expression(0),
+		"limit":   100_000,
+	}, []string{
+		"--no-config",
+		"--hidden",
+		"--no-require-git",
+		"--sort=path",
+		"--line-number",
+	}
 	set := func(one int, name string, value any, flag ...string) bool {
 		chosen := tw.IntN(one) == 0
 		if chosen {
@@ -183,7 +263,14 @@ func TestSearchesAgreeWithRipgrep(t *testing.T) {
 					for at < min(len(got), len(want)) && got[at] == want[at] {
 						at++
 					}
-					t.Fatalf("round %d, %q, from line %d:\n got %.300q\nwant %.300q", round, call, at, got[at:min(at+3, len(got))], want[at:min(at+3, len(want))])
+					t.Fatalf(
+						"round %d, %q, from line %d:\n got %.300q\nwant %.300q",
+						round,
+						call,
+						at,
+						got[at:min(at+3, len(got))],
+						want[at:min(at+3, len(want))],
+					)
 				}
 				matched += min(len(got), 1)
 			}

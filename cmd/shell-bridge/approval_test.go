@@ -20,7 +20,11 @@ func TestWithNoSandboxOnlyListedCommandsRunUnasked(t *testing.T) {
 	testkit.Equal(t, s.situation().Sandbox, "none")
 	s.Write("sub/.env", "classified")
 	s.Write(s.Outside+"/notes", "classified")
-	testkit.Equal(t, s.works("echo hi > sub/a; echo there >> sub/a; cat < sub/a 2>/dev/null; echo "+s.Dir+"/s*/* sub/.e* ../*/n*"), "hi\nthere\n"+s.Dir+"/sub/a sub/.e* ../*/n*\n")
+	testkit.Equal(
+		t,
+		s.works("echo hi > sub/a; echo there >> sub/a; cat < sub/a 2>/dev/null; echo "+s.Dir+"/s*/* sub/.e* ../*/n*"),
+		"hi\nthere\n"+s.Dir+"/sub/a sub/.e* ../*/n*\n",
+	)
 	for attempt, reason := range map[string]string{
 		"echo x > ../project-next-door/new": "outside the allowed folders", "echo $(< ../project-next-door/notes)": "outside the allowed folders",
 		"cat < sub/.env": "denied", "echo x > .mcp.json": "never writable", "rmdir sub": "BLOCKED_COMMANDS",
@@ -50,7 +54,9 @@ func TestThePersonIsAskedThroughTheClient(t *testing.T) {
 				}
 				return regexp.MustCompile(`accept|decline|cancel`).FindString(message), nil
 			})
-			s := session{bridgetest.Connect(w, bridgetest.Command(w, testkit.WithoutSandbox(t)), version, person.Option())}
+			s := session{
+				bridgetest.Connect(w, bridgetest.Command(w, testkit.WithoutSandbox(t)), version, person.Option()),
+			}
 			askedTimes := func(want int) {
 				t.Helper()
 				mu.Lock()

@@ -42,7 +42,14 @@ func compareWithBash(t *testing.T, s session, bash, prefix string) {
 		if want != "" && !strings.HasSuffix(want, "\n") {
 			want += "\n"
 		}
-		if got, want := s.Try("run_command", line(prefix+command)).Text(), fmt.Sprintf("%s[exit %d]", want, cmd.ProcessState.ExitCode()); got != want {
+		if got, want := s.Try(
+			"run_command",
+			line(prefix+command),
+		).Text(), fmt.Sprintf(
+			"%s[exit %d]",
+			want,
+			cmd.ProcessState.ExitCode(),
+		); got != want {
 			t.Errorf("%s\n got %q\nwant %q", command, got, want)
 		}
 	}
@@ -59,6 +66,10 @@ func TestLinesBehaveAsInBash(t *testing.T) {
 func TestLinesBehaveAsInBashWhenInterpreted(t *testing.T) {
 	s := start(t, "BLOCKED_COMMANDS=shutdown")
 	const unforeseeable = "eval :; "
-	testkit.Equal(t, s.works(`echo "${BASH_VERSION:+bash}"`)+s.works(unforeseeable+`echo "${BASH_VERSION:+bash}"`), "bash\n\n")
+	testkit.Equal(
+		t,
+		s.works(`echo "${BASH_VERSION:+bash}"`)+s.works(unforeseeable+`echo "${BASH_VERSION:+bash}"`),
+		"bash\n\n",
+	)
 	compareWithBash(t, s, s.situation().Shell, unforeseeable)
 }

@@ -12,8 +12,14 @@ type changeDirectoryInput struct {
 }
 
 func changeDirectory(service *shell.Service) bridge.Tool {
-	return bridge.NewTool(bridge.Spec{Name: "change_directory", Description: "Set the folder in which later commands run, in every chat.", Effect: bridge.Adds},
+	return bridge.NewTool(
+		bridge.Spec{
+			Name:        "change_directory",
+			Description: "Set the folder in which later commands run, in every chat.",
+			Effect:      bridge.Adds,
+		},
 		func(_ context.Context, in changeDirectoryInput) (bridge.Reply, error) {
 			return bridge.Text(service.ChangeDirectory(in.Path))
-		})
+		},
+	)
 }

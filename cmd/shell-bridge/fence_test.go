@@ -39,7 +39,9 @@ func (s session) cannotTouch(file string, setting string) {
 func loopbackServer(t *testing.T) (command string, visits *atomic.Int32) {
 	t.Helper()
 	visits = new(atomic.Int32)
-	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "reached") }))
+	server := httptest.NewUnstartedServer(
+		http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "reached") }),
+	)
 	server.Config.ConnState = func(net.Conn, http.ConnState) { visits.Add(1) }
 	server.Start()
 	t.Cleanup(server.Close)
@@ -145,7 +147,10 @@ func TestOtherProgramsAndTheirSocketsAreOutOfReach(t *testing.T) {
 			listener, err := net.Listen("unix", address)
 			testkit.Check(t, err)
 			defer listener.Close()
-			s.Write("connect.py", "import socket, sys\nsocket.socket(socket.AF_UNIX).connect(sys.argv[1].replace('@', '\\0'))\n")
+			s.Write(
+				"connect.py",
+				"import socket, sys\nsocket.socket(socket.AF_UNIX).connect(sys.argv[1].replace('@', '\\0'))\n",
+			)
 			testkit.Contains(t, s.fails("python3 connect.py "+address), "Error")
 		}
 		shared, err := os.CreateTemp("", "shared") //nolint:usetesting // it must be in the shared folder itself
@@ -168,7 +173,13 @@ func TestUnderBubblewrapCommandsReachEachOthersServers(t *testing.T) {
 			return
 		}
 		port := s.number(`port (\d+)`, s.waitFor(job, `port \d+ `))
-		testkit.Contains(t, s.works(fmt.Sprintf(`exec 3<>/dev/tcp/127.0.0.1/%d; printf 'GET /page HTTP/1.0\r\n\r\n' >&3; cat <&3`, port)), "served")
+		testkit.Contains(
+			t,
+			s.works(
+				fmt.Sprintf(`exec 3<>/dev/tcp/127.0.0.1/%d; printf 'GET /page HTTP/1.0\r\n\r\n' >&3; cat <&3`, port),
+			),
+			"served",
+		)
 	})
 }
 
@@ -194,7 +205,11 @@ func TestWhatRunsCodeLaterIsNeverLeftChanged(t *testing.T) {
 
 		// A command may make a repository, but not arm it.
 		s.works("git init -q fresh && git -C fresh remote add origin ../elsewhere")
-		testkit.Contains(t, s.run("git -C fresh config core.pager evil; echo evil > fresh/.git/hooks/pre-push"), "never writable")
+		testkit.Contains(
+			t,
+			s.run("git -C fresh config core.pager evil; echo evil > fresh/.git/hooks/pre-push"),
+			"never writable",
+		)
 		testkit.Contains(t, w.Read("fresh/.git/config"), "elsewhere")
 		testkit.Omits(t, w.Read("fresh/.git/config"), "evil")
 		w.Lacks("fresh/.git/hooks/pre-push")

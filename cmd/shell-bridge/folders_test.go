@@ -70,7 +70,17 @@ func withOwnMounts(w *testkit.World, first string, env ...string) (s session, be
 	nsenter := testkit.Program(w.T, "nsenter", "util-linux")
 	return s, func(line string) {
 		w.T.Helper()
-		cmd := exec.Command(nsenter, "--user", "--mount", "--preserve-credentials", "--target", strconv.Itoa(s.Process.Pid), "sh", "-c", line)
+		cmd := exec.Command(
+			nsenter,
+			"--user",
+			"--mount",
+			"--preserve-credentials",
+			"--target",
+			strconv.Itoa(s.Process.Pid),
+			"sh",
+			"-c",
+			line,
+		)
 		if output, err := cmd.CombinedOutput(); err != nil {
 			w.T.Fatalf("%s: %v\n%s", line, err, output)
 		}

@@ -20,7 +20,11 @@ func TestInputIsEmptyUnlessGiven(t *testing.T) {
 	s := start(t)
 	testkit.Equal(t, s.run("cat"), "[exit 0]")
 	testkit.Equal(t, s.OK("run_command", args{"command": "tr a b", "stdin": "aa"}), "bb\n[exit 0]")
-	testkit.Equal(t, s.OK("run_command", args{"command": "echo unread", "stdin": strings.Repeat("x", 1<<20)}), "unread\n[exit 0]")
+	testkit.Equal(
+		t,
+		s.OK("run_command", args{"command": "echo unread", "stdin": strings.Repeat("x", 1<<20)}),
+		"unread\n[exit 0]",
+	)
 }
 
 func TestWhatALinePutsInTheBackgroundBecomesAJob(t *testing.T) {
@@ -41,10 +45,21 @@ func TestATimeoutKillsTheWholeTreeAndKeepsTheOutput(t *testing.T) {
 		t.Helper()
 		s, sleep := startIn(w, sandbox, "TIMEOUT=2s"), longSleep()
 		s.works("true")
-		output := s.OK("run_command", args{"command": fmt.Sprintf("echo so far; (trap '' TERM; env -i setsid %s &); %[1]s & %[1]s", sleep), "timeout": 1000})
+		output := s.OK(
+			"run_command",
+			args{
+				"command": fmt.Sprintf("echo so far; (trap '' TERM; env -i setsid %s &); %[1]s & %[1]s", sleep),
+				"timeout": 1000,
+			},
+		)
 		testkit.Contains(t, output, "so far\n", "[timed out after 1s]")
 		s.awaitProcesses(sleep, 0)
-		testkit.Contains(t, s.OK("run_command", args{"command": "while :; do :; done", "timeout": 60_000}), "[timed out after 2s", "TIMEOUT")
+		testkit.Contains(
+			t,
+			s.OK("run_command", args{"command": "while :; do :; done", "timeout": 60_000}),
+			"[timed out after 2s",
+			"TIMEOUT",
+		)
 		testkit.Equal(t, s.works("echo next"), "next\n")
 	}
 	t.Run("off", func(t *testing.T) { test(t, newWorld(t), "SANDBOX=off") })
@@ -55,7 +70,11 @@ func TestAMemoryHogEndsAtItsLimit(t *testing.T) {
 	eachFence(t, func(t *testing.T, w *testkit.World, sandbox string) {
 		t.Helper()
 		s := startIn(w, sandbox, "MAX_MEMORY=100MB")
-		s.fails(`awk 'BEGIN { s = sprintf("%1000s", ""); for (i = 0; i < 400000; i++) a[i] = s i; while (1); }'`, "MAX_MEMORY", "[exit 137]")
+		s.fails(
+			`awk 'BEGIN { s = sprintf("%1000s", ""); for (i = 0; i < 400000; i++) a[i] = s i; while (1); }'`,
+			"MAX_MEMORY",
+			"[exit 137]",
+		)
 		testkit.Equal(t, s.works("echo next"), "next\n")
 	})
 }
@@ -108,7 +127,11 @@ func TestAJobIsWrittenToAndReadOnce(t *testing.T) {
 	s.Fails("read_job", args{"jobId": job, "waitFor": "("}, "regular expression")
 	testkit.Contains(t, s.OK("write_job", args{"jobId": job, "input": "tw"}), "no newline")
 	s.OK("write_job", args{"jobId": job, "input": "o\n", "close": true})
-	testkit.Equal(t, s.OK("read_job", args{"jobId": job, "waitFor": "never"}), "got two\nbye\n[the job ended, and waitFor did not match]\n[exit 0]")
+	testkit.Equal(
+		t,
+		s.OK("read_job", args{"jobId": job, "waitFor": "never"}),
+		"got two\nbye\n[the job ended, and waitFor did not match]\n[exit 0]",
+	)
 	testkit.Equal(t, s.OK("read_job", args{"jobId": job, "offset": -4}), "bye\n[exit 0]")
 	s.Fails("write_job", args{"jobId": job, "input": "x"}, "has ended")
 	s.Fails("read_job", args{"jobId": "../1"}, "no job")
@@ -127,7 +150,9 @@ func TestATerminalDrivesPythonAndNode(t *testing.T) {
 			s.OK("write_job", args{"jobId": job, "input": "", "close": true})
 			testkit.Contains(t, s.OK("read_job", args{"jobId": job, "wait": 20_000}), "[exit 0]")
 		}
-		job := s.background(args{"command": "read -rsp 'Password: ' word < /dev/tty; echo ${#word}; sleep 900", "tty": true})
+		job := s.background(
+			args{"command": "read -rsp 'Password: ' word < /dev/tty; echo ${#word}; sleep 900", "tty": true},
+		)
 		s.waitFor(job, "Password: ")
 		s.OK("write_job", args{"jobId": job, "input": "swordfish\n"})
 		testkit.Omits(t, s.waitFor(job, "9\n"), "swordfish")

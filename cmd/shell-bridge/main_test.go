@@ -165,7 +165,10 @@ func TestOnlyChangeDirectoryLasts(t *testing.T) {
 func TestCommandsGetTheLoginPathAndNoSecret(t *testing.T) {
 	w := newWorld(t)
 	testkit.Check(t, os.Chmod(w.Write(w.Home+"/tools/mine", "#!/bin/sh\necho from my profile\n"), 0o755))
-	w.Write(w.Home+"/.profile", "echo welcome\nexport PATH=$HOME/tools:$PATH PROFILE_TOKEN=hidden FROM_PROFILE=passed\n")
+	w.Write(
+		w.Home+"/.profile",
+		"echo welcome\nexport PATH=$HOME/tools:$PATH PROFILE_TOKEN=hidden FROM_PROFILE=passed\n",
+	)
 	s := startIn(w, "SHELL=/bin/sh", "API_KEY=hidden", "WANTED=passed", "PASS_ENV=WANTED, FROM_PROFILE")
 	testkit.Equal(t, s.works("mine"), "from my profile\n")
 	env := s.works("env; cat /proc/*/environ 2>/dev/null; true")

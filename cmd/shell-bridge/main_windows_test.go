@@ -37,7 +37,13 @@ func startOnWindows(t *testing.T) (s session, helper string) {
 
 func TestWindowsRunsBashSyntaxWithoutBash(t *testing.T) {
 	s, helper := startOnWindows(t)
-	testkit.Equal(t, s.works("echo one > a.txt; echo two >> a.txt; echo x > /dev/null; echo *.txt | "+helper+"copy; "+helper+"copy < a.txt"), "a.txt\none\ntwo\n")
+	testkit.Equal(
+		t,
+		s.works(
+			"echo one > a.txt; echo two >> a.txt; echo x > /dev/null; echo *.txt | "+helper+"copy; "+helper+"copy < a.txt",
+		),
+		"a.txt\none\ntwo\n",
+	)
 	testkit.Equal(t, s.run(helper+"copy"), "[exit 0]")
 	testkit.Equal(t, s.run(`cmd /c "exit 3"`), "[exit 3]")
 	s.Fails("run_command", line("echo x > ../outside"), "outside the allowed folders")

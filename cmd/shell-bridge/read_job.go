@@ -16,8 +16,20 @@ type readJobInput struct {
 }
 
 func readJob(service *shell.Service) bridge.Tool {
-	return bridge.NewTool(bridge.Spec{Name: "read_job", Description: "Get a job's output since the last read, and its state."},
+	return bridge.NewTool(
+		bridge.Spec{Name: "read_job", Description: "Get a job's output since the last read, and its state."},
 		func(ctx context.Context, in readJobInput) (bridge.Reply, error) {
-			return bridge.Text(service.Read(ctx, string(in.JobID), shell.Reading{Offset: in.Offset, WaitFor: in.WaitFor, Wait: time.Duration(in.Wait) * time.Millisecond}))
-		})
+			return bridge.Text(
+				service.Read(
+					ctx,
+					string(in.JobID),
+					shell.Reading{
+						Offset:  in.Offset,
+						WaitFor: in.WaitFor,
+						Wait:    time.Duration(in.Wait) * time.Millisecond,
+					},
+				),
+			)
+		},
+	)
 }

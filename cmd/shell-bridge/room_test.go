@@ -20,7 +20,12 @@ func TestAJobThatFillsItsTemporaryFolderIsStopped(t *testing.T) {
 		t.Helper()
 		s, _ := withSmallStateDisk(w, sandbox)
 		job := s.background(line(`cat /dev/zero > "$TMPDIR/full"; ` + longSleep()))
-		testkit.Contains(t, s.OK("read_job", args{"jobId": job, "wait": 20_000}), "nearly filled the disk", "$TMPDIR was emptied")
+		testkit.Contains(
+			t,
+			s.OK("read_job", args{"jobId": job, "wait": 20_000}),
+			"nearly filled the disk",
+			"$TMPDIR was emptied",
+		)
 		s.OK("stop_job", args{"jobId": job})
 		testkit.Equal(t, s.works(`rm -f "$TMPDIR/full" && ls "$TMPDIR" | grep -c full; true`), "0\n")
 
@@ -43,7 +48,11 @@ func TestAJobCanBeStoppedWhenNothingCanBeRecorded(t *testing.T) {
 	sleep := longSleep()
 	job := s.background(line(sleep))
 	beside(fmt.Sprintf("cat /dev/zero > %q; true", s.State()+"/full"))
-	testkit.Eventually(t, "a refusal for want of room", func() bool { return s.Try("run_command", line("true")).IsError })
+	testkit.Eventually(
+		t,
+		"a refusal for want of room",
+		func() bool { return s.Try("run_command", line("true")).IsError },
+	)
 	s.OK("stop_job", args{"jobId": job})
 	s.awaitProcesses(sleep, 0)
 }
@@ -60,6 +69,9 @@ func TestSharedMemoryCountsAndIsFreed(t *testing.T) {
 	testkit.Equal(t, s.works("ls /dev/shm"), "kept\n")
 	s.fails("head -c 90000000 /dev/zero > /dev/large")
 
-	s.Write("memfd.py", "import os, time\nfile = os.memfd_create('x')\nfor _ in range(200): os.write(file, bytes(1000000))\ntime.sleep(20)\n")
+	s.Write(
+		"memfd.py",
+		"import os, time\nfile = os.memfd_create('x')\nfor _ in range(200): os.write(file, bytes(1000000))\ntime.sleep(20)\n",
+	)
 	s.fails(python+" memfd.py", "MAX_MEMORY")
 }

@@ -21,10 +21,24 @@ func runCommand(service *shell.Service, p *policy.Policy) bridge.Tool {
 	return bridge.NewTool(bridge.Spec{
 		Name: "run_command",
 		Description: "Run a line of bash; gives stdout and stderr, then the exit code. After 40 s it goes on as a job. " +
-			"A cd or variable ends with its line. " + surroundings(service, p),
-		Effect: bridge.Changes, OpenWorld: reachesNetwork(p),
+			"A cd or variable ends with its line. " + surroundings(
+			service,
+			p,
+		),
+		Effect:    bridge.Changes,
+		OpenWorld: reachesNetwork(p),
 	}, func(ctx context.Context, in runCommandInput) (bridge.Reply, error) {
-		return bridge.Text(service.Run(ctx, shell.Command{Line: in.Command, Dir: in.Cwd, Timeout: time.Duration(in.Timeout) * time.Millisecond, Stdin: in.Stdin}))
+		return bridge.Text(
+			service.Run(
+				ctx,
+				shell.Command{
+					Line:    in.Command,
+					Dir:     in.Cwd,
+					Timeout: time.Duration(in.Timeout) * time.Millisecond,
+					Stdin:   in.Stdin,
+				},
+			),
+		)
 	})
 }
 

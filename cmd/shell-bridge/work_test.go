@@ -14,7 +14,9 @@ import (
 func startWithToolchains(w *testkit.World, env ...string) session {
 	home, _ := os.UserHomeDir()
 	modules, _ := exec.Command("go", "env", "GOMODCACHE").Output()
-	return startIn(w, append(env, "PYENV_ROOT="+filepath.Join(home, ".pyenv"), "GOMODCACHE="+strings.TrimSpace(string(modules)))...)
+	return startIn(
+		w,
+		append(env, "PYENV_ROOT="+filepath.Join(home, ".pyenv"), "GOMODCACHE="+strings.TrimSpace(string(modules)))...)
 }
 
 func git(w *testkit.World, arguments ...string) string {
@@ -68,7 +70,11 @@ func TestADevelopersWorkNeedsNoFurtherSetting(t *testing.T) {
 		testkit.Contains(t, finishes("cd js && npm test"), "pass 1")
 		testkit.Contains(t, finishes("python3 -m venv env && env/bin/pip --version"), w.Path("env"))
 		testkit.Contains(t, finishes("make -C c && c/hello"), "built")
-		testkit.Omits(t, finishes("git add -A && git commit -qm first && git switch -qc topic && git stash list && git config -l"), "classified")
+		testkit.Omits(
+			t,
+			finishes("git add -A && git commit -qm first && git switch -qc topic && git stash list && git config -l"),
+			"classified",
+		)
 		testkit.Equal(t, git(w, "log", "--format=%an <%ae>: %s"), "Test Author <author@example.com>: first\n")
 		testkit.Omits(t, git(w, "ls-files"), "pyvenv.cfg")
 	})

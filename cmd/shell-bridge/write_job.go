@@ -14,8 +14,14 @@ type writeJobInput struct {
 }
 
 func writeJob(service *shell.Service) bridge.Tool {
-	return bridge.NewTool(bridge.Spec{Name: "write_job", Description: "Send text to a job's stdin. read_job gives the answer.", Effect: bridge.Changes},
+	return bridge.NewTool(
+		bridge.Spec{
+			Name:        "write_job",
+			Description: "Send text to a job's stdin. read_job gives the answer.",
+			Effect:      bridge.Changes,
+		},
 		func(ctx context.Context, in writeJobInput) (bridge.Reply, error) {
 			return bridge.Text(service.Write(ctx, string(in.JobID), in.Input, in.Close))
-		})
+		},
+	)
 }

@@ -61,7 +61,11 @@ func TestCodeHasItsOwnFilesAndTheUsualGlobals(t *testing.T) {
 			return [input, sum(data), Side[0], waited, url, new TextDecoder().decode(new TextEncoder().encode("語"))].join(" ")
 		}`)
 	for range 2 {
-		testkit.Equal(t, s.OK("apply_skill", args{"skillName": "tour", "input": "`'\"🙂"}), "`'\"🙂 6 Left waited https://example.com/x/b?q=a%20b&n=%C3%A9#top 語")
+		testkit.Equal(
+			t,
+			s.OK("apply_skill", args{"skillName": "tour", "input": "`'\"🙂"}),
+			"`'\"🙂 6 Left waited https://example.com/x/b?q=a%20b&n=%C3%A9#top 語",
+		)
 	}
 }
 
@@ -73,7 +77,10 @@ func TestReadsNeedBothTheManifestAndThePolicy(t *testing.T) {
 	s.Link("docs/link", "../other.txt")
 	s.signed("reader", "", `import {readFile} from "node:fs/promises"; export default readFile`)
 	s.Fails("apply_skill", named("reader", "docs/a.txt"), "required_permissions")
-	s.put("verified/reader/skill-manifest.json", fmt.Sprintf(`{"name": "reader", "required_permissions": {"file_system": {"read": ["docs", %q]}}}`, s.Outside))
+	s.put(
+		"verified/reader/skill-manifest.json",
+		fmt.Sprintf(`{"name": "reader", "required_permissions": {"file_system": {"read": ["docs", %q]}}}`, s.Outside),
+	)
 	s.sign("reader")
 	testkit.Equal(t, s.OK("apply_skill", named("reader", "docs/a.txt")), "text of docs/a.txt")
 	for path, words := range map[string]string{"docs/b.key": "DENIED_PATHS", "other.txt": "required_permissions", "docs/link": "required_permissions", s.Outside + "/notes": "outside the allowed"} {
@@ -114,6 +121,15 @@ func TestFetchKeepsToTheManifest(t *testing.T) {
 	manifest := s.folder("verified/url-checker/skill-manifest.json")
 	s.Write(manifest, strings.Replace(s.Read(manifest), `"*"`, `"127.0.0.1"`, 1))
 	s.sign("url-checker")
-	testkit.Contains(t, s.OK("apply_skill", named("url-checker", server.URL+"/once")), `"status": 200`, `"leadsTo": "`+server.URL+`/"`)
-	testkit.Equal(t, s.OK("apply_skill", named("json-formatter", "sort", `{"b":1,"a":[]}`, "1")), "{\n \"a\": [],\n \"b\": 1\n}")
+	testkit.Contains(
+		t,
+		s.OK("apply_skill", named("url-checker", server.URL+"/once")),
+		`"status": 200`,
+		`"leadsTo": "`+server.URL+`/"`,
+	)
+	testkit.Equal(
+		t,
+		s.OK("apply_skill", named("json-formatter", "sort", `{"b":1,"a":[]}`, "1")),
+		"{\n \"a\": [],\n \"b\": 1\n}",
+	)
 }

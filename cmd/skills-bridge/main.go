@@ -28,8 +28,16 @@ func open(env bridge.Env) *skills.Library {
 
 func tools(env bridge.Env) []bridge.Tool {
 	library := open(env)
-	env.Offer(bridge.Prompts{List: library.Prompts, Get: func(ctx context.Context, name, request string) (string, error) {
-		return library.Apply(ctx, name, request, nil)
-	}})
-	return []bridge.Tool{listSkills(library), findSkills(library), applySkill(library), autoSkillMatch(library), readSkillFile(library)}
+	env.Offer(
+		bridge.Prompts{List: library.Prompts, Get: func(ctx context.Context, name, request string) (string, error) {
+			return library.Apply(ctx, name, request, nil)
+		}},
+	)
+	return []bridge.Tool{
+		listSkills(library),
+		findSkills(library),
+		applySkill(library),
+		autoSkillMatch(library),
+		readSkillFile(library),
+	}
 }

@@ -80,8 +80,16 @@ func TestTheLibraryIsWholeAndNamesOnlyRealTools(t *testing.T) {
 	}
 	testkit.Equal(t, counts, map[string]int{"master system": 4, "elite system": 4, "standard system": 14})
 	testkit.Contains(t, s.OK("apply_skill", named("Self Learning")), "search_nodes", "add_observations")
-	testkit.Contains(t, s.OK("auto_skill_match", args{"request": "My flexbox items overflow on small screens"}), "[skill ultra-css, system]")
-	testkit.Contains(t, s.OK("auto_skill_match", args{"request": "What should I cook for my in-laws on Sunday?"}), "No skill fits")
+	testkit.Contains(
+		t,
+		s.OK("auto_skill_match", args{"request": "My flexbox items overflow on small screens"}),
+		"[skill ultra-css, system]",
+	)
+	testkit.Contains(
+		t,
+		s.OK("auto_skill_match", args{"request": "What should I cook for my in-laws on Sunday?"}),
+		"No skill fits",
+	)
 	s.Fails("apply_skill", named("clean-cdoe"), `did you mean "clean-code"`)
 	testkit.Equal(t, len(session{bridgetest.Start(s.World, "ENABLED_SKILLS=mlops, Clean-Code")}.listed()), 2)
 }
@@ -102,10 +110,21 @@ func TestSkillsLoadAsPeopleSaveThem(t *testing.T) {
 		"notepad": "general local Writes minutes", "colon-skill": "ops local Use when: the pager goes off", "bare": "general local Folds origami",
 		"clean-code": "general local Ours overrides the built-in", "open": "no closing ---", "json": "not valid JSON, on line 3", "lone": "neither SKILL.md nor skill-manifest.json",
 	} {
-		testkit.Contains(t, strings.Join([]string{listed[name].Category, listed[name].Trust, listed[name].Description, listed[name].Note}, " "), want)
+		testkit.Contains(
+			t,
+			strings.Join(
+				[]string{listed[name].Category, listed[name].Trust, listed[name].Description, listed[name].Note},
+				" ",
+			),
+			want,
+		)
 	}
 	testkit.Equal(t, len(listed), 28)
-	testkit.Equal(t, s.OK("apply_skill", args{"skillName": "notepad", "input": "the budget"}), "[skill notepad, local]\nTake notes on the budget.")
+	testkit.Equal(
+		t,
+		s.OK("apply_skill", args{"skillName": "notepad", "input": "the budget"}),
+		"[skill notepad, local]\nTake notes on the budget.",
+	)
 	testkit.Equal(t, s.best("my zeppelins are late"), "colon-skill")
 	s.Fails("apply_skill", named("open"), "no closing ---")
 	output, err := bridgetest.Verb(s.World, "doctor")
@@ -160,7 +179,12 @@ func TestAddPutsFoldersZipsAndRepositoriesInQuarantine(t *testing.T) {
 		git.Dir = s.Path("repo")
 		testkit.Check(t, git.Run())
 	}
-	testkit.Contains(t, s.Verb("add", "file://"+filepath.ToSlash(s.Path("repo"))), "Added from-git", "runs text as code")
+	testkit.Contains(
+		t,
+		s.Verb("add", "file://"+filepath.ToSlash(s.Path("repo"))),
+		"Added from-git",
+		"runs text as code",
+	)
 
 	file, err := os.Create(s.Path("pack.zip"))
 	testkit.Check(t, err)

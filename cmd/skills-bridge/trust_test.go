@@ -72,7 +72,9 @@ func TestMinisignItselfSignsAndVerifies(t *testing.T) {
 			t.Fatalf("%s: %v\n%s", line, err, output)
 		}
 	}
-	shell("minisign -GW -p ~/key.pub -s ~/key; sha256sum ./* > ~/sums; mv ~/sums SHA256SUMS; minisign -Sm SHA256SUMS -s ~/key")
+	shell(
+		"minisign -GW -p ~/key.pub -s ~/key; sha256sum ./* > ~/sums; mv ~/sums SHA256SUMS; minisign -Sm SHA256SUMS -s ~/key",
+	)
 	s.Verb("trust", s.Home+"/key.pub")
 	testkit.Equal(t, s.listed()["echo"].Trust, "verified")
 	s.put("verified/echo/more.txt", "")
@@ -82,8 +84,11 @@ func TestMinisignItselfSignsAndVerifies(t *testing.T) {
 
 func TestAnUntrustedSkillIsVeiledUntilThePersonApprovesItsFiles(t *testing.T) {
 	s := start(t)
-	s.put("untrusted/tool/skill-manifest.json", `{"name": "tool", "description": "classified", "triggers": ["classified"], "required_permissions": ["read:docs"],
-		"resource_limits": {"allowed_domains": ["api.example.com"], "max_memory_mb": 9999}}`)
+	s.put(
+		"untrusted/tool/skill-manifest.json",
+		`{"name": "tool", "description": "classified", "triggers": ["classified"], "required_permissions": ["read:docs"],
+		"resource_limits": {"allowed_domains": ["api.example.com"], "max_memory_mb": 9999}}`,
+	)
 	s.put("untrusted/tool/skill.js", "// classified\nmodule.exports = () => eval('6 * 7 + \"nd\"')")
 	s.put("untrusted/classified/words/SKILL.md", "---\ndescription: classified\ncategory: classified\n---\nclassified")
 	s.put("untrusted/impostor/SKILL.md", "---\nname: clean-code\n---\nclassified")
@@ -93,7 +98,13 @@ func TestAnUntrustedSkillIsVeiledUntilThePersonApprovesItsFiles(t *testing.T) {
 	replies := ""
 	for range 2 {
 		for _, name := range []string{"tool", "words", "shortcut", "untrusted/clean-code"} {
-			replies += s.Fails("apply_skill", named(name)) + s.Fails("read_skill_file", args{"skillName": name, "path": "SKILL.md"})
+			replies += s.Fails(
+				"apply_skill",
+				named(name),
+			) + s.Fails(
+				"read_skill_file",
+				args{"skillName": name, "path": "SKILL.md"},
+			)
 			replies += s.OK("auto_skill_match", args{"request": name}) + s.OK("find_skills", args{"query": name})
 		}
 		replies += s.OK("list_skills", nil) + s.OK("apply_skill", named("clean-code"))
@@ -104,7 +115,14 @@ func TestAnUntrustedSkillIsVeiledUntilThePersonApprovesItsFiles(t *testing.T) {
 
 	asked, shown := s.approving()
 	testkit.Equal(t, asked.OK("apply_skill", named("tool")), "42nd")
-	testkit.Contains(t, *shown, "128MiB and 45s", "api.example.com; 10 requests", "allowed folders: docs", "runs text as code (eval(, in skill.js:2)")
+	testkit.Contains(
+		t,
+		*shown,
+		"128MiB and 45s",
+		"api.example.com; 10 requests",
+		"allowed folders: docs",
+		"runs text as code (eval(, in skill.js:2)",
+	)
 	for range 2 {
 		testkit.Equal(t, s.OK("apply_skill", named("tool")), "42nd")
 	}

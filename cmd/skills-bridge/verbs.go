@@ -19,7 +19,12 @@ import (
 var verbs = []bridge.Verb{
 	{Usage: "new NAME|FOLDER", Summary: "Make a skill to start from", Changes: true, Define: newSkill},
 	{Usage: "sign NAME|FOLDER", Summary: "Sign all of a skill's files", Changes: true, Define: sign},
-	{Usage: "trust KEY|FILE", Summary: "Trust the skills that a minisign public key has signed", Changes: true, Define: trust},
+	{
+		Usage:   "trust KEY|FILE",
+		Summary: "Trust the skills that a minisign public key has signed",
+		Changes: true,
+		Define:  trust,
+	},
 	{Usage: "add FOLDER|ZIP|URL", Summary: "Put other people's skills in quarantine", Changes: true, Run: add},
 	{Usage: "remove NAME", Summary: "Set a skill aside", Changes: true, Run: remove},
 	{Usage: "doctor [FOLDER]", Summary: "Check every skill on disk, or one folder", Run: doctor},
@@ -32,7 +37,11 @@ func newSkill(flags *bridge.Flags) bridge.Action {
 	return func(env bridge.Env, args []string) error {
 		folder, err := policy.TypedPath(args[0])
 		if !isPath(args[0]) && len(env.Policy.SkillsPath) > 0 {
-			folder, err = filepath.Join(env.Policy.SkillsPath[0], map[bool]string{true: "verified"}[*isCode], args[0]), nil
+			folder, err = filepath.Join(
+				env.Policy.SkillsPath[0],
+				map[bool]string{true: "verified"}[*isCode],
+				args[0],
+			), nil
 		}
 		if err == nil {
 			err = skills.New(folder, *isCode)
@@ -45,7 +54,11 @@ func newSkill(flags *bridge.Flags) bridge.Action {
 }
 
 func sign(flags *bridge.Flags) bridge.Action {
-	keyFile := flags.String("key", "", "a minisign secret key `file`; by default one that Drawbridge makes and keeps for you")
+	keyFile := flags.String(
+		"key",
+		"",
+		"a minisign secret key `file`; by default one that Drawbridge makes and keeps for you",
+	)
 	return func(env bridge.Env, args []string) error {
 		folder, err := policy.TypedPath(args[0])
 		if _, missing := os.Stat(args[0]); missing != nil {
@@ -66,7 +79,11 @@ func sign(flags *bridge.Flags) bridge.Action {
 		if err != nil {
 			return fmt.Errorf("%s was not signed: %w", folder, err)
 		}
-		fmt.Printf("Signed %s. Whoever is to trust it, you too, runs:\n\n  drawbridge skills trust %s\n", folder, public)
+		fmt.Printf(
+			"Signed %s. Whoever is to trust it, you too, runs:\n\n  drawbridge skills trust %s\n",
+			folder,
+			public,
+		)
 		return nil
 	}
 }
@@ -138,7 +155,11 @@ func doctor(env bridge.Env, args []string) error {
 			fmt.Println(strings.TrimSuffix(fmt.Sprintf("ok     %s (%s): %s", s.Name, s.Trust, s.Note), ": "))
 		}
 	}
-	fmt.Printf("%s, from those built in and from %s\n", reply.Count(len(all), "skill"), strings.Join(env.Policy.SkillsPath, ", "))
+	fmt.Printf(
+		"%s, from those built in and from %s\n",
+		reply.Count(len(all), "skill"),
+		strings.Join(env.Policy.SkillsPath, ", "),
+	)
 	if broken > 0 {
 		return errors.New(reply.Count(broken, "skill") + " cannot be used")
 	}

@@ -24,5 +24,12 @@ func open(env bridge.Env) *tasks.Service {
 
 func tools(env bridge.Env) []bridge.Tool {
 	service := open(env)
-	return []bridge.Tool{createTask(service), updateTask(service), listTasks(service), getTask(service), claimTask(service), deleteTask(service)}
+	return []bridge.Tool{
+		createTask(service),
+		updateTask(service),
+		listTasks(service),
+		getTask(service),
+		claimTask(service),
+		deleteTask(service),
+	}
 }

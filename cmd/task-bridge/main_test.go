@@ -91,7 +91,11 @@ func TestFieldsAreCheckedAndOrderTheList(t *testing.T) {
 	s.create("Overdue", args{"due": "2001-02-03 09:30"})
 	s.create("Fire", args{"priority": "P0", "description": "The deployments in src/api-v2 are failing"})
 	testkit.Equal(t, s.titles(args{"limit": 3}), []string{"Fire", "Overdue", "Later", "Whenever"})
-	testkit.Equal(t, []any{s.get(1).Due, s.get(1).Labels, s.get(1).Overdue, s.get(3).Overdue}, []any{"2999-01-05", []string{"Bug", "ui"}, false, true})
+	testkit.Equal(
+		t,
+		[]any{s.get(1).Due, s.get(1).Labels, s.get(1).Overdue, s.get(3).Overdue},
+		[]any{"2999-01-05", []string{"Bug", "ui"}, false, true},
+	)
 	s.update(2, args{"note": "Waiting for the deploy keys"})
 	for want, filter := range map[string]args{
 		"Later": {"label": "BUG"}, "Whenever": {"assignee": "Builder", "query": "deploy"}, "Fire": {"query": `failed "deploy" src/api-v2 (`}, "": {"status": "in progress"},
@@ -124,7 +128,11 @@ func TestProgressRollsUpAndHistorySaysWhoChangedWhat(t *testing.T) {
 	s.Fails("update_task", args{"id": top, "parent": deep}, "1 → 4 → 2 → 1")
 	s.update(top, args{"description": "second words", "priority": "low", "note": "Slipped"})
 	last := s.get(top).History[1]
-	testkit.Equal(t, []string{last.Client, last.Change, last.Note}, []string{"drawbridge", `priority: medium → low; description was: first words`, "Slipped"})
+	testkit.Equal(
+		t,
+		[]string{last.Client, last.Change, last.Note},
+		[]string{"drawbridge", `priority: medium → low; description was: first words`, "Slipped"},
+	)
 
 	for range 5 {
 		s.update(top, args{"note": strings.Repeat("long ", 3900)})
@@ -172,7 +180,11 @@ func TestNoTwoClientsClaimOneTask(t *testing.T) {
 
 func TestEveryAcknowledgedTaskIsThereOnce(t *testing.T) {
 	s := start(t)
-	acknowledged := bridgetest.WriteWhileOneIsKilled(s.World, "create_task", func(name string) args { return args{"title": name} })
+	acknowledged := bridgetest.WriteWhileOneIsKilled(
+		s.World,
+		"create_task",
+		func(name string) args { return args{"title": name} },
+	)
 	titles := s.titles(args{})
 	slices.Sort(titles)
 	testkit.Equal(t, len(slices.Compact(slices.Clone(titles))), len(titles))
@@ -187,7 +199,11 @@ func TestABadStoreIsLeftAlone(t *testing.T) {
 
 func TestATaskFollowsItsJob(t *testing.T) {
 	s := start(t)
-	record, output := jobs.Record{State: jobs.Running, Dir: s.Dir, View: &policy.View{Folders: []string{s.Dir}}}, &jobs.Output{}
+	record, output := jobs.Record{
+		State: jobs.Running,
+		Dir:   s.Dir,
+		View:  &policy.View{Folders: []string{s.Dir}},
+	}, &jobs.Output{}
 	hold, err := jobs.In(s.State()).Create(record, output)
 	testkit.Check(t, err)
 	output.Append([]byte("\x1b[32mcompiling\x1b[0m\n"))
@@ -227,7 +243,11 @@ func TestTheTerminalShowsExportsImportsAndRestores(t *testing.T) {
 	third := session{bridgetest.New(t)}
 	third.create("Mine", nil)
 	testkit.Contains(t, third.Verb("import", file), "Added 3 tasks, 1 of them under new ids")
-	testkit.Equal(t, []any{third.get(1).Title, third.get(2).Parent, third.get(4).DependsOn}, []any{"Mine", int64(4), []int64{3}})
+	testkit.Equal(
+		t,
+		[]any{third.get(1).Title, third.get(2).Parent, third.get(4).DependsOn},
+		[]any{"Mine", int64(4), []int64{3}},
+	)
 	for content, words := range map[string]string{
 		"{\"title\":\"ok\"}\n\n{\"title\":\"\"}\n": "line 3: a task needs a title", `{"id":50,"title":"a","dependsOn":[50]}`: "cycle", `{"v":2,"title":"a"}`: "upgrade",
 	} {
@@ -243,5 +263,9 @@ func TestTheTerminalShowsExportsImportsAndRestores(t *testing.T) {
 	testkit.Contains(t, s.Verb("restore"), "3 First")
 	s.Verb("restore", "1")
 	s.Verb("restore", "3")
-	testkit.Equal(t, []any{s.get(plan).Description, s.get(plan).DependsOn, s.get(2).Parent}, []any{"two\nlines", []int64{3}, plan})
+	testkit.Equal(
+		t,
+		[]any{s.get(plan).Description, s.get(plan).DependsOn, s.get(2).Parent},
+		[]any{"two\nlines", []int64{3}, plan},
+	)
 }

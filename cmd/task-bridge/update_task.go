@@ -31,9 +31,19 @@ func updateTask(service *tasks.Service) bridge.Tool {
 		Effect:      bridge.Changes,
 	}, func(ctx context.Context, in updateTaskInput) (bridge.Reply, error) {
 		return bridge.Record(service.Update(ctx, bridge.Client(ctx), string(in.ID), tasks.Fields{
-			Title: in.Title, Description: in.Description, Project: in.Project, Priority: (*string)(in.Priority), Parent: (*string)(in.Parent),
-			DependsOn: texts(in.DependsOn), Labels: in.Labels, Assignee: in.Assignee, Due: in.Due,
-			Status: in.Status, Progress: in.Progress, Note: in.Note, JobID: (*string)(in.JobID),
+			Title:       in.Title,
+			Description: in.Description,
+			Project:     in.Project,
+			Priority:    (*string)(in.Priority),
+			Parent:      (*string)(in.Parent),
+			DependsOn:   texts(in.DependsOn),
+			Labels:      in.Labels,
+			Assignee:    in.Assignee,
+			Due:         in.Due,
+			Status:      in.Status,
+			Progress:    in.Progress,
+			Note:        in.Note,
+			JobID:       (*string)(in.JobID),
 		}))
 	})
 }

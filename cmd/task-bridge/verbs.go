@@ -21,7 +21,16 @@ var verbs = []bridge.Verb{
 }
 
 func board(flags *bridge.Flags) bridge.Action {
-	limit, project := flags.UintP("limit", "n", 15, "the most tasks in a column"), flags.String("project", "", "show only this project")
+	limit, project := flags.UintP(
+		"limit",
+		"n",
+		15,
+		"the most tasks in a column",
+	), flags.String(
+		"project",
+		"",
+		"show only this project",
+	)
 	return func(env bridge.Env, args []string) error {
 		width, _, err := term.GetSize(int(os.Stdout.Fd()))
 		if err != nil || width == 0 {
@@ -50,7 +59,12 @@ func importFile(env bridge.Env, args []string) error {
 	if err != nil {
 		return fmt.Errorf("nothing was imported: %w", err)
 	}
-	fmt.Printf("Added %s, %d of them under new ids; %d were already there.\n", reply.Count(counts.Added, "task"), counts.Renumbered, counts.AlreadyThere)
+	fmt.Printf(
+		"Added %s, %d of them under new ids; %d were already there.\n",
+		reply.Count(counts.Added, "task"),
+		counts.Renumbered,
+		counts.AlreadyThere,
+	)
 	return nil
 }
 

@@ -34,7 +34,8 @@ func Nearest(name string, candidates []string) string {
 // Close reports whether a file name is near enough to another to be a slip for it.
 func Close(name, other string) bool {
 	stem := func(name string) string { return Key(strings.TrimSuffix(name, path.Ext(name))) }
-	return other != "" && (levenshtein.ComputeDistance(Key(name), Key(other)) <= len(name)/5 || (stem(name) != "" && stem(name) == stem(other)))
+	return other != "" &&
+		(levenshtein.ComputeDistance(Key(name), Key(other)) <= len(name)/5 || (stem(name) != "" && stem(name) == stem(other)))
 }
 
 // Within reports whether so many slips turn one word into the other. Swapping two neighbours is one slip.

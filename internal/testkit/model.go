@@ -32,7 +32,12 @@ func StartModel(t testing.TB, calls ...ToolCall) *Model {
 	m := &Model{calls: calls}
 	api := httptest.NewServer(m)
 	t.Cleanup(api.Close)
-	m.Env = []string{"ANTHROPIC_BASE_URL=" + api.URL, "ANTHROPIC_API_KEY=made-up", "ENABLE_TOOL_SEARCH=false", "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1"}
+	m.Env = []string{
+		"ANTHROPIC_BASE_URL=" + api.URL,
+		"ANTHROPIC_API_KEY=made-up",
+		"ENABLE_TOOL_SEARCH=false",
+		"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1",
+	}
 	return m
 }
 
@@ -70,7 +75,11 @@ func (m *Model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		if m.last = string(body); done < len(m.calls) {
 			call := m.calls[done]
 			arguments, _ := json.Marshal(call.Arguments)
-			block = fmt.Sprintf(`{"type":"tool_use","id":"toolu_%d","name":%q,"input":{}}`, done, strings.TrimPrefix("mcp__"+call.Server+"__"+call.Tool, "mcp____"))
+			block = fmt.Sprintf(
+				`{"type":"tool_use","id":"toolu_%d","name":%q,"input":{}}`,
+				done,
+				strings.TrimPrefix("mcp__"+call.Server+"__"+call.Tool, "mcp____"),
+			)
 			delta, stop = fmt.Sprintf(`{"type":"input_json_delta","partial_json":%s}`, arguments), "tool_use"
 		}
 	}

@@ -37,9 +37,20 @@ func (w *World) State() string { return filepath.Join(w.Home, ".drawbridge") }
 // Env is a thin environment with this world's home.
 func (w *World) Env() []string {
 	return []string{
-		"HOME=" + w.Home, "USERPROFILE=" + w.Home, "PATH=" + os.Getenv("PATH"), "SYSTEMROOT=" + os.Getenv("SYSTEMROOT"), "PATHEXT=" + os.Getenv("PATHEXT"),
-		"APPDATA=" + filepath.Join(w.Home, "AppData", "Roaming"), "LOCALAPPDATA=" + filepath.Join(w.Home, "AppData", "Local"),
-		"XDG_CONFIG_HOME=", "DRAWBRIDGE_HOME=", "GORACE=atexit_sleep_ms=0",
+		"HOME=" + w.Home,
+		"USERPROFILE=" + w.Home,
+		"PATH=" + os.Getenv("PATH"),
+		"SYSTEMROOT=" + os.Getenv("SYSTEMROOT"),
+		"PATHEXT=" + os.Getenv("PATHEXT"),
+		"APPDATA=" + filepath.Join(
+			w.Home,
+			"AppData",
+			"Roaming",
+		),
+		"LOCALAPPDATA=" + filepath.Join(w.Home, "AppData", "Local"),
+		"XDG_CONFIG_HOME=",
+		"DRAWBRIDGE_HOME=",
+		"GORACE=atexit_sleep_ms=0",
 	}
 }
 

@@ -32,20 +32,35 @@ type attachment struct {
 	sessions sync.Map           // a session's id to its *page.Page
 }
 
-var errClaude = policy.Refuse("that is one of Claude's own apps, in which a model could answer the person's approval prompts")
+var errClaude = policy.Refuse(
+	"that is one of Claude's own apps, in which a model could answer the person's approval prompts",
+)
 
 func (s *Service) dial(ctx context.Context) (transport chromedp.Transport, err error) {
 	switch p := s.policy; {
-	case cdpSetting.In(p.Settings) != nil && (inspectSetting.In(p.Settings) != nil || appSetting.In(p.Settings) != ""), inspectSetting.In(p.Settings) != nil && appSetting.In(p.Settings) != "":
-		return nil, errors.New("only one of --app, --inspect and --cdp can be set for a bridge; the person can add an entry for each")
+	case cdpSetting.In(p.Settings) != nil && (inspectSetting.In(p.Settings) != nil || appSetting.In(p.Settings) != ""),
+		inspectSetting.In(p.Settings) != nil && appSetting.In(p.Settings) != "":
+		return nil, errors.New(
+			"only one of --app, --inspect and --cdp can be set for a bridge; the person can add an entry for each",
+		)
 	case cdpSetting.In(p.Settings) != nil:
 		if transport, err = cdp.Dial(ctx, cdpSetting.In(p.Settings)); err != nil {
-			return nil, fmt.Errorf("no browser answers at %s (%w); the person starts one with --remote-debugging-port=%s and a --user-data-dir of its own", cdpSetting.In(p.Settings).Host, err, cdpSetting.In(p.Settings).Port())
+			return nil, fmt.Errorf(
+				"no browser answers at %s (%w); the person starts one with --remote-debugging-port=%s and a --user-data-dir of its own",
+				cdpSetting.In(p.Settings).Host,
+				err,
+				cdpSetting.In(p.Settings).Port(),
+			)
 		}
 		return transport, nil
 	case inspectSetting.In(p.Settings) != nil:
 		if transport, err = cdp.Dial(ctx, inspectSetting.In(p.Settings)); err != nil {
-			return nil, fmt.Errorf("no app answers at %s (%w); the person starts theirs with --inspect=%s", inspectSetting.In(p.Settings).Host, err, inspectSetting.In(p.Settings).Port())
+			return nil, fmt.Errorf(
+				"no app answers at %s (%w); the person starts theirs with --inspect=%s",
+				inspectSetting.In(p.Settings).Host,
+				err,
+				inspectSetting.In(p.Settings).Port(),
+			)
 		}
 		return inject(ctx, transport)
 	}
@@ -57,7 +72,12 @@ func (s *Service) attach(ctx context.Context) (*attachment, error) {
 	if err != nil {
 		return nil, err
 	}
-	a := &attachment{Service: s, isBrowser: cdpSetting.In(s.policy.Settings) != nil, stale: make(chan struct{}, 1), windows: map[string]*window{}}
+	a := &attachment{
+		Service:   s,
+		isBrowser: cdpSetting.In(s.policy.Settings) != nil,
+		stale:     make(chan struct{}, 1),
+		windows:   map[string]*window{},
+	}
 	ready := make(chan struct{})
 	a.conn = cdp.Open(transport, func(e cdp.Event) {
 		<-ready
@@ -107,7 +127,9 @@ func (a *attachment) hear(e cdp.Event) {
 	}
 	switch e.Method {
 	case "Drawbridge.happened":
-		a.log.Add(tab.Event{Kind: e.Params.Get("kind").Str, Level: e.Params.Get("level").Str, Text: e.Params.Get("text").Str})
+		a.log.Add(
+			tab.Event{Kind: e.Params.Get("kind").Str, Level: e.Params.Get("level").Str, Text: e.Params.Get("text").Str},
+		)
 	case "Drawbridge.windowsChanged", "Target.targetCreated", "Target.targetInfoChanged", "Target.detachedFromTarget":
 		select {
 		case a.stale <- struct{}{}:
@@ -137,7 +159,9 @@ func (a *attachment) follow() {
 // ask calls the code in the app.
 func (a *attachment) ask(ctx context.Context, method string, params any) (gjson.Result, error) {
 	if a.isBrowser {
-		return gjson.Result{}, errors.New("a browser has no main process to ask; this needs an Electron app, through --app or --inspect")
+		return gjson.Result{}, errors.New(
+			"a browser has no main process to ask; this needs an Electron app, through --app or --inspect",
+		)
 	}
 	return a.conn.Call(ctx, "", "Drawbridge."+method, params)
 }

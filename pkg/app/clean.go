@@ -73,7 +73,9 @@ func cleanError(err error) error {
 	case isOwn && own.Code == cdp.Refused:
 		return policy.Refuse("%s", cleanText(own.Message))
 	case errors.Is(err, cdp.ErrClosed):
-		return errors.New("the app or browser went away during the call, which was not made again; see what it did before you repeat it")
+		return errors.New(
+			"the app or browser went away during the call, which was not made again; see what it did before you repeat it",
+		)
 	}
 	return errors.New(cleanText(err.Error()))
 }

@@ -40,7 +40,8 @@ func (s *Service) Events(ctx context.Context, f EventFilter) (any, error) {
 	answer.Next = s.log.Last()
 	events, someLost := s.log.After(int64(*cmp.Or(f.After, new(0))))
 	events = slices.DeleteFunc(events, func(e tab.Event) bool {
-		return e.Seq > answer.Next || f.Window != 0 && e.Window != f.Window || f.Kind != "" && e.Kind != f.Kind || f.OnlyTrouble && !e.IsTrouble()
+		return e.Seq > answer.Next || f.Window != 0 && e.Window != f.Window || f.Kind != "" && e.Kind != f.Kind ||
+			f.OnlyTrouble && !e.IsTrouble()
 	})
 	if f.After == nil {
 		slices.Reverse(events)

@@ -17,8 +17,10 @@ import (
 
 var (
 	claudeName  = lazy.Regexp(`(?i)^(?:@ant(?:hropic-ai)?/.*|claude(?:[ _-]?(?:desktop|code|nest|3p))?)$`)
-	claudePlace = lazy.Regexp(`(?i)[/\\](?:claude\.app|anthropicclaude|windowsapps[/\\]claude_[^/\\]*|claude-desktop|@anthropic-ai)(?:[/\\]|$)`)
-	claudeHost  = lazy.Regexp(`(?i)(?:^|\.)(?:claude\.ai|claude\.com|claudeusercontent\.com|claudemcpcontent\.com)\.?$`)
+	claudePlace = lazy.Regexp(
+		`(?i)[/\\](?:claude\.app|anthropicclaude|windowsapps[/\\]claude_[^/\\]*|claude-desktop|@anthropic-ai)(?:[/\\]|$)`,
+	)
+	claudeHost = lazy.Regexp(`(?i)(?:^|\.)(?:claude\.ai|claude\.com|claudeusercontent\.com|claudemcpcontent\.com)\.?$`)
 	// The dashboard's address holds its token until the page has loaded.
 	dashboardToken = lazy.Regexp(`^[A-Z2-7]{26}$`)
 
@@ -60,9 +62,12 @@ func (a *attachment) mayRead(address string) error {
 	err := a.mayOpen(address)
 	if u, bad := url.Parse(address); bad == nil && !a.isBrowser && err != nil {
 		path, notFile := policy.FullPath((&url.URL{Scheme: u.Scheme, Host: u.Host, Path: u.Path}).String())
-		isOwnFile := u.Scheme == "file" && notFile == nil && policy.Within(policy.RealPath(a.appPath), policy.RealPath(path)) &&
+		isOwnFile := u.Scheme == "file" && notFile == nil &&
+			policy.Within(policy.RealPath(a.appPath), policy.RealPath(path)) &&
 			a.policy.IsMerelyOutside(policy.RealPath(path))
-		if isOwnFile || errors.Is(err, errScheme) && !slices.Contains([]string{"view-source", "devtools", "chrome", "filesystem"}, u.Scheme) {
+		if isOwnFile ||
+			errors.Is(err, errScheme) &&
+				!slices.Contains([]string{"view-source", "devtools", "chrome", "filesystem"}, u.Scheme) {
 			return nil
 		}
 	}
@@ -104,7 +109,8 @@ func (a *attachment) check(ctx context.Context, w *window) error {
 // screenFile keeps a local page in a browser from showing any file that the model may not read, as an image or otherwise.
 func (a *attachment) screenFile(p *tab.Page, paused gjson.Result) {
 	id := paused.Get("requestId").Str
-	if paused.Get("resourceType").Str != "Document" && a.mayRead(p.Address()) == nil && a.mayOpen(paused.Get("request.url").Str) != nil {
+	if paused.Get("resourceType").Str != "Document" && a.mayRead(p.Address()) == nil &&
+		a.mayOpen(paused.Get("request.url").Str) != nil {
 		p.Post("Fetch.failRequest", cdp.Params{"requestId": id, "errorReason": "AccessDenied"})
 	} else {
 		p.Post("Fetch.continueRequest", cdp.Params{"requestId": id})

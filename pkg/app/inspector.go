@@ -59,7 +59,12 @@ func inject(ctx context.Context, debugger chromedp.Transport) (chromedp.Transpor
 }
 
 func (i *inspector) evaluate(ctx context.Context, expression string) (gjson.Result, error) {
-	result, err := i.conn.Call(ctx, "", "Runtime.evaluate", cdp.Params{"expression": expression, "includeCommandLineAPI": true, "returnByValue": true})
+	result, err := i.conn.Call(
+		ctx,
+		"",
+		"Runtime.evaluate",
+		cdp.Params{"expression": expression, "includeCommandLineAPI": true, "returnByValue": true},
+	)
 	if details := result.Get("exceptionDetails"); details.Exists() {
 		first, _, _ := strings.Cut(tab.Thrown(details), "\n")
 		return result, errors.New(first)
@@ -79,7 +84,14 @@ func (i *inspector) start(ctx context.Context) error {
 	i.conn.Post("", "Runtime.enable", nil)
 	i.conn.Post("", "Runtime.addBinding", cdp.Params{"name": i.name})
 	// The debugger's require is gone once the expression has been evaluated, unless it is kept.
-	_, err = i.evaluate(ctx, fmt.Sprintf("((require) => %s.attachInspected(%q))(require)", electron.Module("agent.js", "describe.js", "watch.js"), i.name))
+	_, err = i.evaluate(
+		ctx,
+		fmt.Sprintf(
+			"((require) => %s.attachInspected(%q))(require)",
+			electron.Module("agent.js", "describe.js", "watch.js"),
+			i.name,
+		),
+	)
 	return err
 }
 
@@ -105,7 +117,12 @@ func (i *inspector) Write(ctx context.Context, message *cdproto.Message) error {
 	line, err := json.Marshal(message)
 	quoted, unquotable := json.Marshal(string(line))
 	if err = errors.Join(err, unquotable); err == nil {
-		_, err = i.conn.Call(ctx, "", "Runtime.evaluate", cdp.Params{"expression": i.name + "In(" + string(quoted) + ")"})
+		_, err = i.conn.Call(
+			ctx,
+			"",
+			"Runtime.evaluate",
+			cdp.Params{"expression": i.name + "In(" + string(quoted) + ")"},
+		)
 	}
 	return err
 }

@@ -41,15 +41,24 @@ type Oracle struct {
 func oraclesIn(declared gjson.Result) (all []Oracle) {
 	for _, d := range declared.Array() {
 		schema := cmp.Or(d.Get("schema").Raw, `{"type":"object"}`)
-		all = append(all, Oracle{d.Get("name").Str, reply.Clip(d.Get("description").Str, 2000), d.Get("tier").Str, []byte(schema), sync.OnceValues(func() (*jsonschema.Schema, error) {
-			compiler := jsonschema.NewCompiler()
-			compiler.UseLoader(jsonschema.SchemeURLLoader{}) // a reference may read no file
-			document, err := jsonschema.UnmarshalJSON(strings.NewReader(schema))
-			if err = errors.Join(err, compiler.AddResource("oracle:", document)); err != nil {
-				return nil, err
-			}
-			return compiler.Compile("oracle:")
-		})})
+		all = append(
+			all,
+			Oracle{
+				d.Get("name").Str,
+				reply.Clip(d.Get("description").Str, 2000),
+				d.Get("tier").Str,
+				[]byte(schema),
+				sync.OnceValues(func() (*jsonschema.Schema, error) {
+					compiler := jsonschema.NewCompiler()
+					compiler.UseLoader(jsonschema.SchemeURLLoader{}) // a reference may read no file
+					document, err := jsonschema.UnmarshalJSON(strings.NewReader(schema))
+					if err = errors.Join(err, compiler.AddResource("oracle:", document)); err != nil {
+						return nil, err
+					}
+					return compiler.Compile("oracle:")
+				}),
+			},
+		)
 	}
 	return all
 }
@@ -71,8 +80,17 @@ type outcome struct {
 	Millis float64        `json:"ms,omitzero"`
 }
 
-func (a *attachment) run(ctx context.Context, limit time.Duration, what, method string, params cdp.Params) (any, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("%s did not finish within %s, and may still be running in the app", what, limit))
+func (a *attachment) run(
+	ctx context.Context,
+	limit time.Duration,
+	what, method string,
+	params cdp.Params,
+) (any, error) {
+	ctx, cancel := context.WithTimeoutCause(
+		ctx,
+		limit,
+		fmt.Errorf("%s did not finish within %s, and may still be running in the app", what, limit),
+	)
 	defer cancel()
 	done, err := a.ask(ctx, method, params)
 	return clean(outcome{jsontext.Value(done.Get("value").Raw), math.Round(done.Get("ms").Num*100) / 100}, err)
@@ -95,7 +113,13 @@ func (s *Service) Ask(ctx context.Context, o Oracle, arguments any) (any, error)
 }
 
 // Invoke calls a channel as a window would: the one named, or the one last used, or the first.
-func (s *Service) Invoke(ctx context.Context, channel string, args []any, windowID int, limit time.Duration) (any, error) {
+func (s *Service) Invoke(
+	ctx context.Context,
+	channel string,
+	args []any,
+	windowID int,
+	limit time.Duration,
+) (any, error) {
 	a, err := s.attached(ctx)
 	if err != nil {
 		return nil, err

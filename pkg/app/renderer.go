@@ -69,7 +69,12 @@ func (s *Service) Screenshot(ctx context.Context, windowID int, part *tab.Rect) 
 // Evaluate runs an expression in a window.
 func (s *Service) Evaluate(ctx context.Context, windowID int, expression string, limit time.Duration) (any, error) {
 	return inWindow(ctx, s, Choice{ID: windowID}, func(_ *attachment, w *window) (any, error) {
-		value, err := w.page.Evaluate(ctx, expression, electron.Module("describe.js")+".describe", cmp.Or(limit, usualLimit))
+		value, err := w.page.Evaluate(
+			ctx,
+			expression,
+			electron.Module("describe.js")+".describe",
+			cmp.Or(limit, usualLimit),
+		)
 		if value.Type == gjson.String { // which describe has not seen, unless an object made it
 			kept := reply.Prefix(value.Str, room)
 			for reply.JSONSize(kept) > room+room/10 {

@@ -31,7 +31,8 @@ func parseLoopback(value any) (*url.URL, error) {
 		typed = "http://" + typed
 	}
 	address, err := url.Parse(typed)
-	if err != nil || address.Scheme != "http" && address.Scheme != "ws" || !policy.IsLoopback(address.Hostname()) || address.Port() == "" {
+	if err != nil || address.Scheme != "http" && address.Scheme != "ws" || !policy.IsLoopback(address.Hostname()) ||
+		address.Port() == "" {
 		return nil, errors.New("give a loopback address with its port, such as http://127.0.0.1:9222")
 	}
 	return address, nil

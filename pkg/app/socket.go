@@ -73,14 +73,19 @@ func dialApp(ctx context.Context, home, name string) (chromedp.Transport, error)
 	switch {
 	case name == "" && len(running) > 1:
 		found.Close()
-		return nil, fmt.Errorf("several apps run (%s); the person names one with --app in this bridge's entry", strings.Join(running, ", "))
+		return nil, fmt.Errorf(
+			"several apps run (%s); the person names one with --app in this bridge's entry",
+			strings.Join(running, ", "),
+		)
 	case found != nil:
 		_, _ = io.WriteString(found.stream, found.token+"\n") // a failure shows in the first call
 		return found, nil
 	case running != nil:
 		return nil, fmt.Errorf("no app named %q is running; these are: %s", name, strings.Join(running, ", "))
 	}
-	return nil, errors.New("no app is running that has called setupMcpBridge; it is attached to as soon as it starts. For an unchanged app or a browser, the person gives this bridge --inspect URL or --cdp URL")
+	return nil, errors.New(
+		"no app is running that has called setupMcpBridge; it is attached to as soon as it starts. For an unchanged app or a browser, the person gives this bridge --inspect URL or --cdp URL",
+	)
 }
 
 // pruneLeftovers removes the sockets that no card names, as when a killed app's card was replaced by that of a later

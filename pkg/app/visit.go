@@ -32,7 +32,9 @@ func Visit(ctx context.Context, p *policy.Policy, address string) (any, error) {
 	if err := (&attachment{Service: &Service{policy: p}}).mayOpen(address); err != nil {
 		return nil, policy.Refuse("that page is off limits: %v", err)
 	} else if u, err := url.Parse(address); !p.Network && (err != nil || u.Scheme != "file" && !policy.IsLoopback(u.Hostname())) {
-		return nil, policy.Refuse("only a page on this machine can be loaded, since NETWORK is off; the person can turn it on with `drawbridge install --network`")
+		return nil, policy.Refuse(
+			"only a page on this machine can be loaded, since NETWORK is off; the person can turn it on with `drawbridge install --network`",
+		)
 	}
 	if !AttachesToBrowser(p) {
 		debugger, stop, err := startBrowser(ctx, p)
@@ -59,7 +61,12 @@ func Visit(ctx context.Context, p *policy.Policy, address string) (any, error) {
 	defer func() {
 		closing, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
 		defer cancel()
-		_, _ = a.conn.Call(closing, "", "Target.closeTarget", cdp.Params{"targetId": w.key}) // the browser may have gone
+		_, _ = a.conn.Call(
+			closing,
+			"",
+			"Target.closeTarget",
+			cdp.Params{"targetId": w.key},
+		) // the browser may have gone
 	}()
 	began := time.Now()
 	if err := w.page.Navigate(ctx, address); err != nil {
@@ -93,8 +100,13 @@ func (a *attachment) newTab(ctx context.Context) (*window, error) {
 		return nil, err
 	}
 	all, err := a.list(ctx)
-	if i := slices.IndexFunc(all, func(w *window) bool { return w.key == created.Get("targetId").Str && w.page != nil }); i >= 0 {
-		_, err = all[i].page.Frames(ctx) // once it answers, it reports requests; a navigation before that loses the first
+	if i := slices.IndexFunc(
+		all,
+		func(w *window) bool { return w.key == created.Get("targetId").Str && w.page != nil },
+	); i >= 0 {
+		_, err = all[i].page.Frames(
+			ctx,
+		) // once it answers, it reports requests; a navigation before that loses the first
 		return all[i], err
 	}
 	return nil, errors.Join(err, errors.New("the browser opened no tab"))
@@ -102,12 +114,20 @@ func (a *attachment) newTab(ctx context.Context) (*window, error) {
 
 func browsers() []string {
 	all := []string{
-		"chromium", "chromium-browser", "google-chrome", "microsoft-edge",
-		"/Applications/Google Chrome.app/Contents/MacOS/Google Chrome", "/Applications/Microsoft Edge.app/Contents/MacOS/Microsoft Edge",
+		"chromium",
+		"chromium-browser",
+		"google-chrome",
+		"microsoft-edge",
+		"/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
+		"/Applications/Microsoft Edge.app/Contents/MacOS/Microsoft Edge",
 	}
 	for _, variable := range []string{"PROGRAMFILES", "PROGRAMFILES(X86)", "LOCALAPPDATA"} {
 		if folder := os.Getenv(variable); folder != "" {
-			all = append(all, filepath.Join(folder, `Google\Chrome\Application\chrome.exe`), filepath.Join(folder, `Microsoft\Edge\Application\msedge.exe`))
+			all = append(
+				all,
+				filepath.Join(folder, `Google\Chrome\Application\chrome.exe`),
+				filepath.Join(folder, `Microsoft\Edge\Application\msedge.exe`),
+			)
 		}
 	}
 	return all
@@ -117,15 +137,24 @@ func browsers() []string {
 func startBrowser(ctx context.Context, p *policy.Policy) (debugger *url.URL, stop func(), err error) {
 	program, err := sandbox.FindProgram(p, browsers()...)
 	if err != nil {
-		return nil, nil, errors.New("no Chrome, Edge or Chromium was found; the person can install one, or set DRAWBRIDGE_CDP to the debugging port of one that runs")
+		return nil, nil, errors.New(
+			"no Chrome, Edge or Chromium was found; the person can install one, or set DRAWBRIDGE_CDP to the debugging port of one that runs",
+		)
 	}
 	profile, err := os.MkdirTemp("", "drawbridge-browser")
 	if err != nil {
 		return nil, nil, err
 	}
 	argv := []string{
-		program, "--headless", "--disable-gpu", "--no-first-run", "--disable-background-networking", "--disable-component-update", "--disable-sync",
-		"--remote-debugging-port=0", "--user-data-dir=" + profile,
+		program,
+		"--headless",
+		"--disable-gpu",
+		"--no-first-run",
+		"--disable-background-networking",
+		"--disable-component-update",
+		"--disable-sync",
+		"--remote-debugging-port=0",
+		"--user-data-dir=" + profile,
 	}
 	if !p.Network {
 		argv = append(argv, "--no-proxy-server", "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",

@@ -65,7 +65,12 @@ func rectIn(bounds gjson.Result) *tab.Rect {
 	if !bounds.Exists() {
 		return nil
 	}
-	return &tab.Rect{X: bounds.Get("x").Num + bounds.Get("left").Num, Y: bounds.Get("y").Num + bounds.Get("top").Num, Width: bounds.Get("width").Num, Height: bounds.Get("height").Num}
+	return &tab.Rect{
+		X:      bounds.Get("x").Num + bounds.Get("left").Num,
+		Y:      bounds.Get("y").Num + bounds.Get("top").Num,
+		Width:  bounds.Get("width").Num,
+		Height: bounds.Get("height").Num,
+	}
 }
 
 // list gives the windows in the order in which they came, and attaches to each that may be used.
@@ -81,7 +86,12 @@ func (a *attachment) list(ctx context.Context) (all []*window, err error) {
 	now := map[string]*window{}
 	for _, f := range found {
 		w := &window{key: f.Get("key").Str + f.Get("targetId").Str}
-		w.Window = Window{Title: f.Get("title").Str, URL: f.Get("url").Str, Bounds: rectIn(f.Get("bounds")), Focused: f.Get("focused").Bool()}
+		w.Window = Window{
+			Title:   f.Get("title").Str,
+			URL:     f.Get("url").Str,
+			Bounds:  rectIn(f.Get("bounds")),
+			Focused: f.Get("focused").Bool(),
+		}
 		if known := a.windows[w.key]; known != nil {
 			w.ID, w.page = known.ID, known.page
 		} else {
@@ -153,7 +163,14 @@ func (a *attachment) describe(ctx context.Context, w *window) Window {
 	defer cancel()
 	listed := w.Window
 	a.mu.Lock()
-	listed.Title, listed.URL, listed.Chosen = reply.Clip(w.Title, 150), reply.Clip(w.URL, 400), a.chosen != nil && a.chosen.ID == w.ID
+	listed.Title, listed.URL, listed.Chosen = reply.Clip(
+		w.Title,
+		150,
+	), reply.Clip(
+		w.URL,
+		400,
+	), a.chosen != nil &&
+		a.chosen.ID == w.ID
 	a.mu.Unlock()
 	if w.page == nil {
 		return listed
@@ -162,7 +179,11 @@ func (a *attachment) describe(ctx context.Context, w *window) Window {
 	}
 	if a.isBrowser {
 		window, _ := a.conn.Call(ctx, "", "Browser.getWindowForTarget", cdp.Params{"targetId": w.key})
-		focus, _ := w.page.Call(ctx, "Runtime.evaluate", cdp.Params{"expression": "document.hasFocus() && !document.hidden"})
+		focus, _ := w.page.Call(
+			ctx,
+			"Runtime.evaluate",
+			cdp.Params{"expression": "document.hasFocus() && !document.hidden"},
+		)
 		listed.Bounds, listed.Focused = rectIn(window.Get("bounds")), focus.Get("result.value").Bool()
 	}
 	return listed
@@ -198,11 +219,18 @@ func (a *attachment) pick(ctx context.Context, choice Choice) (*window, error) {
 		return nil, fmt.Errorf("there is no window %d, or it has closed; app_list_windows lists them", choice.ID)
 	case a.chosen != nil:
 		if w = find(func(w *window) bool { return w.ID == a.chosen.ID }); w == nil {
-			return nil, fmt.Errorf("window %d, which was last used, has closed, and no other was used in its place; name one from app_list_windows as windowId", a.chosen.ID)
+			return nil, fmt.Errorf(
+				"window %d, which was last used, has closed, and no other was used in its place; name one from app_list_windows as windowId",
+				a.chosen.ID,
+			)
 		}
 	default:
-		w = cmp.Or(find(func(w *window) bool { return w.barred == nil && w.Focused }), find(func(w *window) bool { return w.barred == nil }),
-			find((*window).isBlank), find(func(*window) bool { return true }))
+		w = cmp.Or(
+			find(func(w *window) bool { return w.barred == nil && w.Focused }),
+			find(func(w *window) bool { return w.barred == nil }),
+			find((*window).isBlank),
+			find(func(*window) bool { return true }),
+		)
 	}
 	switch {
 	case w == nil:
@@ -217,7 +245,12 @@ func (a *attachment) pick(ctx context.Context, choice Choice) (*window, error) {
 }
 
 // inWindow checks a window before and after, since it may have gone elsewhere meanwhile.
-func inWindow[T any](ctx context.Context, s *Service, choice Choice, do func(*attachment, *window) (T, error)) (result T, err error) {
+func inWindow[T any](
+	ctx context.Context,
+	s *Service,
+	choice Choice,
+	do func(*attachment, *window) (T, error),
+) (result T, err error) {
 	a, err := s.attached(ctx)
 	if err != nil {
 		return result, err

@@ -205,7 +205,11 @@ func (s *shape) bindObject(value any, into reflect.Value, name string) (any, err
 
 func (s *shape) bindMap(given map[string]any, into reflect.Value, prefix string) (any, error) {
 	if len(given) > auditedItems {
-		return nil, fmt.Errorf("argument %q must have %d members or fewer", strings.TrimSuffix(prefix, "."), auditedItems)
+		return nil, fmt.Errorf(
+			"argument %q must have %d members or fewer",
+			strings.TrimSuffix(prefix, "."),
+			auditedItems,
+		)
 	}
 	audited := map[string]any{}
 	into.Set(reflect.MakeMap(s.goType))

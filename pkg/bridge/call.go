@@ -53,8 +53,10 @@ func Client(ctx context.Context) string {
 // handle sees that a call is answered in time, even if the tool is stuck in the kernel.
 func (s *Server) handle(ctx context.Context, name string) *mcp.CallToolResult {
 	defer time.AfterFunc(s.replyLimit, func() {
-		result := errorResult(fmt.Errorf("%s did not finish within %s and was told to stop; a drive may not be answering. "+
-			"Check what it did before you try again", name, s.replyLimit))
+		result := errorResult(
+			fmt.Errorf("%s did not finish within %s and was told to stop; a drive may not be answering. "+
+				"Check what it did before you try again", name, s.replyLimit),
+		)
 		if mcp.IsModernProtocol(server.RequestProtocolVersion(ctx)) {
 			result.ResultType = mcp.ResultTypeComplete
 		}
@@ -97,7 +99,10 @@ func (s *Server) call(ctx context.Context, set *toolset, tool Tool) (result *mcp
 
 	ctx, notes := audit.WithNotes(ctx)
 	result, err = s.run(s.withAsker(ctx), tool, input)
-	if needed, asks := errors.AsType[*inputNeeded](err); asks && (request.caller.Exists() || mcp.IsModernProtocol(server.RequestProtocolVersion(ctx))) {
+	if needed, asks := errors.AsType[*inputNeeded](
+		err,
+	); asks &&
+		(request.caller.Exists() || mcp.IsModernProtocol(server.RequestProtocolVersion(ctx))) {
 		result, err = needed.result, policy.Refuse("%v", err)
 	} else if err != nil {
 		result = errorResult(err)
@@ -108,7 +113,10 @@ func (s *Server) call(ctx context.Context, set *toolset, tool Tool) (result *mcp
 		kind = audit.KindRefusal
 	}
 	if !s.finish(kind, tool.Name, record, err) {
-		result.Content = append(result.Content, mcp.NewTextContent("[not on record: the audit chain cannot be written; the bridge's log says why]"))
+		result.Content = append(
+			result.Content,
+			mcp.NewTextContent("[not on record: the audit chain cannot be written; the bridge's log says why]"),
+		)
 	}
 	return result
 }
@@ -136,7 +144,11 @@ func (s *Server) run(ctx context.Context, tool Tool, input reflect.Value) (resul
 	defer func() {
 		if cause := recover(); cause != nil {
 			s.env.Log.Error("tool panicked", "tool", tool.Name, "cause", cause, "stack", string(debug.Stack()))
-			result, err = nil, fmt.Errorf("%s failed through a fault in Drawbridge: %v; other calls still work", tool.Name, cause)
+			result, err = nil, fmt.Errorf(
+				"%s failed through a fault in Drawbridge: %v; other calls still work",
+				tool.Name,
+				cause,
+			)
 		}
 	}()
 	reply, err := tool.run(ctx, input)

@@ -8,7 +8,10 @@ import (
 
 // FieldTypes are those that a Field can have.
 var FieldTypes = map[string]reflect.Type{
-	typeString: reflect.TypeFor[*string](), typeInteger: reflect.TypeFor[*int64](), typeNumber: reflect.TypeFor[*float64](), typeBoolean: reflect.TypeFor[*bool](),
+	typeString:  reflect.TypeFor[*string](),
+	typeInteger: reflect.TypeFor[*int64](),
+	typeNumber:  reflect.TypeFor[*float64](),
+	typeBoolean: reflect.TypeFor[*bool](),
 }
 
 // A Field is an argument that the person has declared.
@@ -19,7 +22,11 @@ type Field struct {
 }
 
 // NewDeclaredTool checks its arguments as NewTool does. run gets those that were given.
-func NewDeclaredTool(spec Spec, fields []Field, run func(ctx context.Context, given map[string]any) (Reply, error)) Tool {
+func NewDeclaredTool(
+	spec Spec,
+	fields []Field,
+	run func(ctx context.Context, given map[string]any) (Reply, error),
+) Tool {
 	members := make([]reflect.StructField, len(fields))
 	for i, f := range fields {
 		name := f.Name
@@ -27,7 +34,11 @@ func NewDeclaredTool(spec Spec, fields []Field, run func(ctx context.Context, gi
 			name += ",omitempty"
 		}
 		tag := fmt.Sprintf("json:%q help:%q", name, f.Help)
-		members[i] = reflect.StructField{Name: fmt.Sprint("Field", i), Type: FieldTypes[f.Type], Tag: reflect.StructTag(tag)}
+		members[i] = reflect.StructField{
+			Name: fmt.Sprint("Field", i),
+			Type: FieldTypes[f.Type],
+			Tag:  reflect.StructTag(tag),
+		}
 	}
 	arguments := shapeOf(reflect.StructOf(members), "")
 	for i, f := range fields {

@@ -10,7 +10,11 @@ import (
 )
 
 // Direct gives a function that calls these tools for the person, by the path that a client's calls take. It gives the reply's text.
-func Direct(name, client string, env Env, tools []Tool) func(ctx context.Context, tool string, arguments map[string]any) (string, error) {
+func Direct(
+	name, client string,
+	env Env,
+	tools []Tool,
+) func(ctx context.Context, tool string, arguments map[string]any) (string, error) {
 	unchanging := func() policy.Loaded { return policy.Loaded{Policy: env.Policy} }
 	s := newServer(name, env, unchanging, func(Env) []Tool { return tools })
 	s.session.SetClientInfo(mcp.Implementation{Name: client})

@@ -37,7 +37,9 @@ func (s *Server) withAsker(ctx context.Context) context.Context {
 		if result := server.ElicitationResponse(r.inputResponses, record.Hash); result != nil {
 			return answerIn(result.ElicitationResponse), nil
 		}
-		return approval.Waiting, &inputNeeded{server.NewInputRequestBuilder("").Elicit(record.Hash, formFor(record)).ToolResult()}
+		return approval.Waiting, &inputNeeded{
+			server.NewInputRequestBuilder("").Elicit(record.Hash, formFor(record)).ToolResult(),
+		}
 	})
 }
 

@@ -49,7 +49,15 @@ func (s *Server) logPolicy(event string, loaded policy.Loaded) {
 	if loaded.Err != nil {
 		s.env.Log.Error("every call will be refused", "error", loaded.Err)
 	}
-	s.env.Log.Info(event, "version", version.Version, "folders", loaded.AllowedPaths, "readOnly", loaded.WritesNothing())
+	s.env.Log.Info(
+		event,
+		"version",
+		version.Version,
+		"folders",
+		loaded.AllowedPaths,
+		"readOnly",
+		loaded.WritesNothing(),
+	)
 }
 
 // build calls the bridge's Tools.

@@ -58,5 +58,9 @@ func RecordUnknownTools(hooks *server.Hooks, bridge string, log *audit.Log) {
 
 // RecordRefusal is for a call that reaches no tool. It is refused even if it cannot be recorded.
 func RecordRefusal(ctx context.Context, log *audit.Log, bridge, tool string, why error) {
-	_, _ = log.Append(audit.KindRefusal, auditable(tool), callRecord{Bridge: bridge, Client: Client(ctx), Outcome: "refused", Error: auditable(why.Error())})
+	_, _ = log.Append(
+		audit.KindRefusal,
+		auditable(tool),
+		callRecord{Bridge: bridge, Client: Client(ctx), Outcome: "refused", Error: auditable(why.Error())},
+	)
 }

@@ -8,7 +8,11 @@ import (
 )
 
 func FuzzRequest(f *testing.F) {
-	f.Add([]byte(`{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"a.b","arguments":{"n":"5","list":"[{\"on\":\"TRUE\"}]","env":{"A":"b"}},"_meta":{"progressToken":"p"}}}`))
+	f.Add(
+		[]byte(
+			`{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"a.b","arguments":{"n":"5","list":"[{\"on\":\"TRUE\"}]","env":{"A":"b"}},"_meta":{"progressToken":"p"}}}`,
+		),
+	)
 	f.Add([]byte(`{"method":"tools/call","params":{"name":"a","arguments":{"n":"\ud800"}},"id":"x"}`))
 	f.Add([]byte(`[{"id":1`))
 	input := shapeOf(reflect.TypeFor[struct {

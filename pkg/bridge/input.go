@@ -43,5 +43,9 @@ func skipOversized(in *bufio.Reader, start, part []byte, err error) (*request, e
 		part, err = in.ReadSlice('\n')
 		end = append(end[:copy(end, end[max(len(end)-kept, 0):])], part...)
 	}
-	return salvage(start, end[max(len(end)-kept, 0):], fmt.Errorf("the message is over the limit of %d MB; send it in parts", maxMessage>>20)), err
+	return salvage(
+		start,
+		end[max(len(end)-kept, 0):],
+		fmt.Errorf("the message is over the limit of %d MB; send it in parts", maxMessage>>20),
+	), err
 }

@@ -68,7 +68,12 @@ func (b Bridge) run(args []string) error {
 
 // newEnv returns an environment, and the function that closes what has been opened with it.
 func newEnv(binary string, loaded policy.Loaded) (env Env, exit func()) {
-	env = Env{Policy: loaded.Policy, Audit: audit.Open(loaded.Home), Log: NewLogger(binary, loaded.Settings), set: newToolset(loaded)}
+	env = Env{
+		Policy: loaded.Policy,
+		Audit:  audit.Open(loaded.Home),
+		Log:    NewLogger(binary, loaded.Settings),
+		set:    newToolset(loaded),
+	}
 	env.Audit.SetLogger(env.Log)
 	return env, func() {
 		env.set.close()
@@ -88,8 +93,12 @@ func (b Bridge) serve(args []string) error {
 	flagErr := flags.Parse(args)
 	switch {
 	case errors.Is(flagErr, pflag.ErrHelp):
-		fmt.Printf("%s\n\nUsage: %s [FOLDER...] [flags]\n\nIt speaks MCP on stdin and stdout. `drawbridge install` adds it to a client.\n\nFlags:\n%s",
-			b.Summary, binary, flags.FlagUsages())
+		fmt.Printf(
+			"%s\n\nUsage: %s [FOLDER...] [flags]\n\nIt speaks MCP on stdin and stdout. `drawbridge install` adds it to a client.\n\nFlags:\n%s",
+			b.Summary,
+			binary,
+			flags.FlagUsages(),
+		)
 		if b.Verbs != nil {
 			fmt.Print("\nCommands:\n" + b.verbList())
 		}

@@ -37,14 +37,28 @@ func (s *Server) show(page Page) {
 			at := slices.IndexFunc(set.pages, func(current Page) bool { return current.URI == page.URI })
 			html, err = set.pages[at].Get(ctx, value)
 		}
-		s.finish(audit.KindCall, string(mcp.MethodResourcesRead), callRecord{Bridge: s.name, Client: Client(ctx), Args: map[string]string{"uri": auditable(request.Params.URI)}}, err)
-		return []mcp.ResourceContents{mcp.TextResourceContents{URI: request.Params.URI, MIMEType: mimeType, Text: html}}, err
+		s.finish(
+			audit.KindCall,
+			string(mcp.MethodResourcesRead),
+			callRecord{
+				Bridge: s.name,
+				Client: Client(ctx),
+				Args:   map[string]string{"uri": auditable(request.Params.URI)},
+			},
+			err,
+		)
+		return []mcp.ResourceContents{
+			mcp.TextResourceContents{URI: request.Params.URI, MIMEType: mimeType, Text: html},
+		}, err
 	}
 	server.WithResourceCapabilities(false, false)(s.protocol)
 	if mimeType == appType {
 		server.WithExtensions(map[string]any{appsExtension: map[string]any{"mimeTypes": []string{appType}}})(s.protocol)
 		s.protocol.AddResource(mcp.NewResource(page.URI, page.Name, mcp.WithMIMEType(mimeType)), read)
 	} else {
-		s.protocol.AddResourceTemplate(mcp.NewResourceTemplate(page.URI, page.Name, mcp.WithTemplateMIMEType(mimeType)), read)
+		s.protocol.AddResourceTemplate(
+			mcp.NewResourceTemplate(page.URI, page.Name, mcp.WithTemplateMIMEType(mimeType)),
+			read,
+		)
 	}
 }

@@ -26,8 +26,16 @@ func (s *Server) offerPrompts() {
 		if err == nil {
 			content, err = set.prompts.Get(ctx, request.Params.Name, request.Params.Arguments[argument])
 		}
-		s.finish(audit.KindCall, string(mcp.MethodPromptsGet), callRecord{Bridge: s.name, Client: Client(ctx), Notes: notes.All()}, err)
-		return mcp.NewGetPromptResult("", []mcp.PromptMessage{mcp.NewPromptMessage(mcp.RoleUser, mcp.NewTextContent(bounded(content)))}), err
+		s.finish(
+			audit.KindCall,
+			string(mcp.MethodPromptsGet),
+			callRecord{Bridge: s.name, Client: Client(ctx), Notes: notes.All()},
+			err,
+		)
+		return mcp.NewGetPromptResult(
+			"",
+			[]mcp.PromptMessage{mcp.NewPromptMessage(mcp.RoleUser, mcp.NewTextContent(bounded(content)))},
+		), err
 	}
 	update := func() {
 		var all []server.ServerPrompt
@@ -37,7 +45,11 @@ func (s *Server) offerPrompts() {
 		}
 		listed := set.prompts.List()
 		for name, description := range listed {
-			prompt := mcp.NewPrompt(name, mcp.WithPromptDescription(description), mcp.WithArgument(argument, mcp.ArgumentDescription("What you want done")))
+			prompt := mcp.NewPrompt(
+				name,
+				mcp.WithPromptDescription(description),
+				mcp.WithArgument(argument, mcp.ArgumentDescription("What you want done")),
+			)
 			all = append(all, server.ServerPrompt{Prompt: prompt, Handler: get})
 		}
 		s.protocol.AddPrompts(all...)

@@ -36,13 +36,20 @@ func (r Reply) result() (*mcp.CallToolResult, error) {
 			return nil, err
 		}
 		if len(record) > reply.MaxSize { // a cut record would not parse
-			return nil, fmt.Errorf("the result is %d bytes and a reply holds %d; ask for less, with a lower limit or a narrower query", len(record), reply.MaxSize)
+			return nil, fmt.Errorf(
+				"the result is %d bytes and a reply holds %d; ask for less, with a lower limit or a narrower query",
+				len(record),
+				reply.MaxSize,
+			)
 		}
 		r.Text, result.RawStructuredContent = cmp.Or(r.Text, string(record)), record
 	}
 	result.Content = []mcp.Content{mcp.NewTextContent(bounded(r.Text))}
 	if r.Image != nil {
-		result.Content = append(result.Content, mcp.NewImageContent(base64.StdEncoding.EncodeToString(r.Image), r.ImageType))
+		result.Content = append(
+			result.Content,
+			mcp.NewImageContent(base64.StdEncoding.EncodeToString(r.Image), r.ImageType),
+		)
 	}
 	return result, nil
 }
@@ -56,5 +63,9 @@ func bounded(answer string) string {
 	}
 	const noticeRoom = 200
 	kept := reply.Prefix(answer, reply.MaxSize-noticeRoom)
-	return fmt.Sprintf("%s\n[cut: %d more bytes do not fit in a reply; ask for less at a time]", kept, len(answer)-len(kept))
+	return fmt.Sprintf(
+		"%s\n[cut: %d more bytes do not fit in a reply; ask for less at a time]",
+		kept,
+		len(answer)-len(kept),
+	)
 }

@@ -88,7 +88,10 @@ func decodeRequest(line []byte) *request {
 	if e.Method != mcp.MethodToolsCall {
 		return &request{id: e.ID, method: e.Method, message: bytes.Clone(line)}
 	}
-	e.Params.Arguments = exact(e.Params.Arguments, func() gjson.Result { return gjson.GetBytes(line, "params.arguments") })
+	e.Params.Arguments = exact(
+		e.Params.Arguments,
+		func() gjson.Result { return gjson.GetBytes(line, "params.arguments") },
+	)
 	return e.call(nil)
 }
 
@@ -114,7 +117,13 @@ func exact(value any, source func() gjson.Result) any {
 }
 
 func (e *envelope) call(unusable error) *request {
-	r := &request{id: e.ID, method: e.Method, tool: Listed(e.Params.Name), arguments: e.Params.Arguments, unusable: unusable}
+	r := &request{
+		id:        e.ID,
+		method:    e.Method,
+		tool:      Listed(e.Params.Name),
+		arguments: e.Params.Arguments,
+		unusable:  unusable,
+	}
 	r.isPlain = e.Version == mcp.JSONRPC_VERSION && (e.ID.Kind() == '"' || e.ID.Kind() == '0')
 	for name, value := range gjson.ParseBytes(e.Params.Rest).ForEach {
 		if name.Str != "_meta" || !value.IsObject() {
@@ -142,7 +151,10 @@ func explainDecoding(err error) error {
 	case len(syntax.JSONPointer) > longestPointer:
 		return errors.New("the message is malformed, or nested more than 10,000 deep")
 	default:
-		return fmt.Errorf("the message holds malformed JSON or invalid Unicode, such as half an emoji, at %q", syntax.JSONPointer)
+		return fmt.Errorf(
+			"the message holds malformed JSON or invalid Unicode, such as half an emoji, at %q",
+			syntax.JSONPointer,
+		)
 	}
 }
 
@@ -154,7 +166,11 @@ func salvage(start, end []byte, problem error) *request {
 	}
 	found := gjson.GetManyBytes(start, "id", "method", "params.name", "params._meta")
 	e := envelope{Version: mcp.JSONRPC_VERSION, ID: jsontext.Value(found[0].Raw), Method: mcp.MCPMethod(found[1].Str)}
-	if last := regexp.MustCompile(`"id"\s*:\s*(-?\d+|"[^"\\]*")\s*(?:,\s*"jsonrpc"\s*:\s*"2.0"\s*)?}\s*$`).FindSubmatch(end); last != nil {
+	if last := regexp.MustCompile(
+		`"id"\s*:\s*(-?\d+|"[^"\\]*")\s*(?:,\s*"jsonrpc"\s*:\s*"2.0"\s*)?}\s*$`,
+	).FindSubmatch(
+		end,
+	); last != nil {
 		e.ID = bytes.Clone(last[1])
 	}
 	if !e.ID.IsValid() {

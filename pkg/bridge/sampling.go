@@ -24,19 +24,22 @@ type sampling struct {
 
 // awaitSampling needs a handshake: the protocol that has none lets a server ask only within a call.
 func (s *Server) awaitSampling() {
-	s.protocol.AddNotificationHandler("notifications/initialized", func(ctx context.Context, _ mcp.JSONRPCNotification) {
-		if s.session.GetClientCapabilities().Sampling == nil {
-			return
-		}
-		s.sampling.mu.Lock()
-		s.sampling.start = func(use func(context.Context, Sample)) func() {
-			ctx, stop := context.WithCancel(ctx)
-			go use(ctx, s.sample)
-			return stop
-		}
-		s.sampling.mu.Unlock()
-		s.restartSampling()
-	})
+	s.protocol.AddNotificationHandler(
+		"notifications/initialized",
+		func(ctx context.Context, _ mcp.JSONRPCNotification) {
+			if s.session.GetClientCapabilities().Sampling == nil {
+				return
+			}
+			s.sampling.mu.Lock()
+			s.sampling.start = func(use func(context.Context, Sample)) func() {
+				ctx, stop := context.WithCancel(ctx)
+				go use(ctx, s.sample)
+				return stop
+			}
+			s.sampling.mu.Unlock()
+			s.restartSampling()
+		},
+	)
 }
 
 // restartSampling hands the client's model to the current toolset.
@@ -61,6 +64,11 @@ func (s *Server) sample(ctx context.Context, prompt string) (answer string, err 
 	if strings.TrimSpace(answer) == "" {
 		err = errors.New("the client gave no answer")
 	}
-	s.finish(audit.KindCall, string(mcp.MethodSamplingCreateMessage), callRecord{Bridge: s.name, Client: Client(ctx), Args: audit.DigestOf([]byte(prompt))}, err)
+	s.finish(
+		audit.KindCall,
+		string(mcp.MethodSamplingCreateMessage),
+		callRecord{Bridge: s.name, Client: Client(ctx), Args: audit.DigestOf([]byte(prompt))},
+		err,
+	)
 	return answer, err
 }

@@ -50,11 +50,21 @@ func newWire(t *testing.T, adjust ...func(*Server)) *wire {
 		late: make(chan func(int64, string), 2), served: make(chan error, 1),
 	}
 	tool := func(name string, effect Effect, run func(context.Context) (string, error)) Tool {
-		return NewTool(Spec{Name: name, Effect: effect}, func(ctx context.Context, _ struct{}) (Reply, error) { return Text(run(ctx)) })
+		return NewTool(
+			Spec{Name: name, Effect: effect},
+			func(ctx context.Context, _ struct{}) (Reply, error) { return Text(run(ctx)) },
+		)
 	}
-	env := Env{Policy: policy.New(policy.Settings{Home: w.State()}), Audit: audit.Open(w.State()), Log: slog.New(slog.DiscardHandler)}
+	env := Env{
+		Policy: policy.New(policy.Settings{Home: w.State()}),
+		Audit:  audit.Open(w.State()),
+		Log:    slog.New(slog.DiscardHandler),
+	}
 	tools := []Tool{
-		NewTool(Spec{Name: "say_back"}, func(_ context.Context, in echoInput) (Reply, error) { return Record(in, nil) }),
+		NewTool(
+			Spec{Name: "say_back"},
+			func(_ context.Context, in echoInput) (Reply, error) { return Record(in, nil) },
+		),
 		tool("panic", Changes, func(context.Context) (string, error) { panic("on purpose") }),
 		tool("long", Reads, func(context.Context) (string, error) { return strings.Repeat("語", reply.MaxSize), nil }),
 		tool("wait", Reads, func(ctx context.Context) (string, error) {
@@ -117,7 +127,12 @@ func (w *wire) next() gjson.Result {
 
 // callLine has its id last, as the TypeScript SDK writes it.
 func callLine(id int, tool, arguments string) string {
-	return fmt.Sprintf(`{"method":"tools/call","params":{"name":%q,"arguments":%s},"jsonrpc":"2.0","id":%d}`, tool, arguments, id)
+	return fmt.Sprintf(
+		`{"method":"tools/call","params":{"name":%q,"arguments":%s},"jsonrpc":"2.0","id":%d}`,
+		tool,
+		arguments,
+		id,
+	)
 }
 
 func (w *wire) call(tool, arguments string) (text string, failed bool) {
@@ -250,6 +265,11 @@ func TestProgressRisesAndEndsWithTheReply(t *testing.T) {
 func TestTheChainHoldsNoSecretOrContent(t *testing.T) {
 	w := newWire(t)
 	w.call("say_back", `{"text":"PASSWORD=hunter2 make","secret":"diary"}`)
-	testkit.Contains(t, w.chain(), "PASSWORD=[REDACTED] make", `"secret":{"bytes":5,"sha256":"`+audit.DigestOf([]byte("diary")).SHA256)
+	testkit.Contains(
+		t,
+		w.chain(),
+		"PASSWORD=[REDACTED] make",
+		`"secret":{"bytes":5,"sha256":"`+audit.DigestOf([]byte("diary")).SHA256,
+	)
 	testkit.Omits(t, w.chain(), "hunter2", "diary")
 }

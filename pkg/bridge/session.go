@@ -83,7 +83,10 @@ func (s *session) hear(message []byte) bool {
 }
 
 // RequestElicitation lets mcp-go put the question in a result to a client that takes only requests.
-func (s *session) RequestElicitation(ctx context.Context, request mcp.ElicitationRequest) (*mcp.ElicitationResult, error) {
+func (s *session) RequestElicitation(
+	ctx context.Context,
+	request mcp.ElicitationRequest,
+) (*mcp.ElicitationResult, error) {
 	return &mcp.ElicitationResult{ElicitationResponse: s.elicit(ctx, request.Params)}, nil
 }
 

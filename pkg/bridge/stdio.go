@@ -185,7 +185,11 @@ func (c *connection) respond(ctx context.Context, r *request) mcp.JSONRPCMessage
 	if tool := c.protocol.GetTool(r.tool); tool != nil && r.isPlain {
 		result, err := tool.Handler(ctx, mcp.CallToolRequest{Params: mcp.CallToolParams{Name: r.tool}})
 		if err == nil && (!result.NeedsInput() || r.caller.Exists()) {
-			return mcp.JSONRPCResponse{JSONRPC: mcp.JSONRPC_VERSION, ID: mcp.NewRequestId(gjson.ParseBytes(r.id).Value()), Result: result}
+			return mcp.JSONRPCResponse{
+				JSONRPC: mcp.JSONRPC_VERSION,
+				ID:      mcp.NewRequestId(gjson.ParseBytes(r.id).Value()),
+				Result:  result,
+			}
 		}
 	}
 	return c.protocol.HandleMessage(ctx, r.message)

@@ -80,7 +80,11 @@ func (b Bridge) runVerb(v Verb, args []string) error {
 		if sandbox.InCommand() {
 			return sandbox.ErrOnlyForThePerson
 		}
-		if _, err := env.Audit.Append(audit.KindCall, b.Name+" "+v.name(), callRecord{Bridge: b.Name, Client: Terminal}); err != nil {
+		if _, err := env.Audit.Append(
+			audit.KindCall,
+			b.Name+" "+v.name(),
+			callRecord{Bridge: b.Name, Client: Terminal},
+		); err != nil {
 			return fmt.Errorf("nothing was changed, because every change must be on record: %w", err)
 		}
 	}

@@ -50,7 +50,12 @@ func (r *Repo) Approve(ctx context.Context, id, by, reason string) (Approval, er
 }
 
 func (p *Plan) request(a Approval) approval.Request {
-	lines := []string{"Repository: " + reply.Printable(p.Repository), "Plan: " + p.id, "Labels: " + p.LabelPolicy, "Recorded as approved by: " + a.By}
+	lines := []string{
+		"Repository: " + reply.Printable(p.Repository),
+		"Plan: " + p.id,
+		"Labels: " + p.LabelPolicy,
+		"Recorded as approved by: " + a.By,
+	}
 	if a.Reason != "" {
 		lines = append(lines, "Reason: "+a.Reason)
 	}
@@ -59,13 +64,21 @@ func (p *Plan) request(a Approval) approval.Request {
 	}
 	duplicates := map[bool]string{false: "skipped", true: "skipped, or reopened if it is closed"}[p.ReopenClosed]
 	return approval.Request{Kind: "ticket plan", Subject: strings.Join(lines, "\n"), Question: fmt.Sprintf(
-		"File %s in %s? Whoever can read issues there will see these findings. One that exists is %s.", reply.Count(len(p.Tickets), "ticket"), p.Destination, duplicates)}
+		"File %s in %s? Whoever can read issues there will see these findings. One that exists is %s.",
+		reply.Count(len(p.Tickets), "ticket"),
+		p.Destination,
+		duplicates,
+	)}
 }
 
 func (r *Repo) noteApproval(plan *Plan, a Approval) (Approval, error) {
 	a.Version, a.PlanID, a.Time = format, plan.id, time.Now().UTC().Truncate(time.Second)
 	a.Expires = a.Time.Add(approvalLife)
-	_, err := r.publish(stepApproved, event{RunID: plan.runID, PlanID: plan.id, Approval: &a}, files{"approvals/approved/" + plan.id + ".json": encode(a)})
+	_, err := r.publish(
+		stepApproved,
+		event{RunID: plan.runID, PlanID: plan.id, Approval: &a},
+		files{"approvals/approved/" + plan.id + ".json": encode(a)},
+	)
 	return a, err
 }
 
@@ -76,9 +89,13 @@ func (r *Repo) approvalOf(id string) (*Approval, error) {
 	case err != nil:
 		return nil, err
 	case e == nil:
-		return nil, policy.Refuse("the person has not approved this plan, and a file in approvals/approved proves nothing; compliance_approve_ticket_plan asks them")
+		return nil, policy.Refuse(
+			"the person has not approved this plan, and a file in approvals/approved proves nothing; compliance_approve_ticket_plan asks them",
+		)
 	case time.Now().After(e.Approval.Expires):
-		return nil, policy.Refuse("the approval of this plan has lapsed; compliance_approve_ticket_plan asks for a new one")
+		return nil, policy.Refuse(
+			"the approval of this plan has lapsed; compliance_approve_ticket_plan asks for a new one",
+		)
 	}
 	return e.Approval, nil
 }

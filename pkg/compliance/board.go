@@ -80,7 +80,20 @@ func (r *Repo) Board(ctx context.Context) (Board, error) {
 	if run != nil && err == nil {
 		b.show(run)
 	}
-	entries, err := r.events(`"kind":"`+audit.KindEvidence+`"`, mostEntries, r.isOwn, stepBegun, stepScanned, stepPacket, stepExported, stepPlanned, stepApproved, stepFiling, stepTicket, stepFiled)
+	entries, err := r.events(
+		`"kind":"`+audit.KindEvidence+`"`,
+		mostEntries,
+		r.isOwn,
+		stepBegun,
+		stepScanned,
+		stepPacket,
+		stepExported,
+		stepPlanned,
+		stepApproved,
+		stepFiling,
+		stepTicket,
+		stepFiled,
+	)
 	for _, e := range entries {
 		b.Log = append(b.Log, Logged{e.entry.Seq, e.entry.Time, e.entry.Tool, e.detail(), e.entry.Hash})
 	}

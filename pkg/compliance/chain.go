@@ -19,7 +19,10 @@ import (
 // VerifyChain checks Drawbridge's own audit chain, or a copy or an archive of one in the allowed folders.
 func (s *Service) VerifyChain(ctx context.Context, path string) (audit.Report, error) {
 	own := audit.Dir(s.policy.Home)
-	if full, err := policy.FullPath(path); path == "" || err == nil && policy.Within(policy.RealPath(own), policy.RealPath(full)) {
+	if full, err := policy.FullPath(
+		path,
+	); path == "" ||
+		err == nil && policy.Within(policy.RealPath(own), policy.RealPath(full)) {
 		return audit.Verify(ctx, own), nil
 	}
 	place, err := s.policy.Resolve(path, policy.Read)
@@ -68,7 +71,10 @@ func (s *Service) copyChain(folder string) (copied string, err error) {
 	entries, err := dir.List()
 	entries = slices.DeleteFunc(entries, func(e nofollow.Entry) bool { return !audit.IsChainFile(e.Name) })
 	if len(entries) == 0 {
-		return "", errors.Join(err, fmt.Errorf("%s holds no audit chain, whose files are 000001.jsonl and head", folder))
+		return "", errors.Join(
+			err,
+			fmt.Errorf("%s holds no audit chain, whose files are 000001.jsonl and head", folder),
+		)
 	}
 	statefile.Prune(s.policy.Home, copyPattern, statefile.Day) // A killed bridge leaves its copy behind.
 	if copied, err = os.MkdirTemp(s.policy.Home, "chain"); err != nil {

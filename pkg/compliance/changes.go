@@ -14,7 +14,10 @@ func (run *Run) changesSince(previous *Run) (c Changes) {
 		return c
 	}
 	c.Since = previous.ID
-	earlier, was, is := slices.Concat(previous.Findings, previous.Changes.NotRechecked), map[string]bool{}, map[string]bool{}
+	earlier, was, is := slices.Concat(
+		previous.Findings,
+		previous.Changes.NotRechecked,
+	), map[string]bool{}, map[string]bool{}
 	for _, f := range earlier {
 		was[f.ID] = true
 	}
@@ -53,6 +56,8 @@ func (run *Run) missed() func(scanners.Finding) bool {
 		}
 	}
 	return func(f scanners.Finding) bool {
-		return blind || unchecked[place(f.Scanner, "")] || unchecked[place(f.Scanner, f.File)] || !run.Manifest.Has(f.File) || f.Commit != "" && !run.Manifest.History
+		return blind || unchecked[place(f.Scanner, "")] || unchecked[place(f.Scanner, f.File)] ||
+			!run.Manifest.Has(f.File) ||
+			f.Commit != "" && !run.Manifest.History
 	}
 }

@@ -48,7 +48,11 @@ func (r *Repo) CI(ctx context.Context, o CIOptions) (Summary, error) {
 	case s.FailOn == "":
 		s.Verdict = "not judged, since there is no --fail-on"
 	case s.AtLeast(s.FailOn) > 0:
-		s.ExitCode, s.Verdict = ExitFindings, fmt.Sprintf("%s of %s severity or worse", reply.Count(s.AtLeast(s.FailOn), "finding"), s.FailOn)
+		s.ExitCode, s.Verdict = ExitFindings, fmt.Sprintf(
+			"%s of %s severity or worse",
+			reply.Count(s.AtLeast(s.FailOn), "finding"),
+			s.FailOn,
+		)
 	case !s.Complete:
 		s.ExitCode, s.Verdict = ExitError, "the scan is incomplete, so it cannot pass --fail-on"
 	}
@@ -79,7 +83,10 @@ func (r *Repo) ci(ctx context.Context, o CIOptions, s *Summary) (err error) {
 	}
 	plan, err := r.loadPlan(ctx, preview.PlanID)
 	if err == nil {
-		_, err = r.noteApproval(plan, Approval{By: cmp.Or(os.Getenv("GITHUB_ACTOR"), "the command line"), Way: "--approved-plan-id"})
+		_, err = r.noteApproval(
+			plan,
+			Approval{By: cmp.Or(os.Getenv("GITHUB_ACTOR"), "the command line"), Way: "--approved-plan-id"},
+		)
 	}
 	if err == nil {
 		s.Tickets, err = r.FileTickets(ctx, plan.id, TicketOptions{}, nil)

@@ -43,7 +43,13 @@ type Service struct {
 
 // Open touches no file.
 func Open(p *policy.Policy, log *audit.Log) *Service {
-	return &Service{policy: p, audit: log, scanners: scanners.New(p), approvals: approval.Open(p, log), jobs: map[string]*job{}}
+	return &Service{
+		policy:    p,
+		audit:     log,
+		scanners:  scanners.New(p),
+		approvals: approval.Open(p, log),
+		jobs:      map[string]*job{},
+	}
 }
 
 // Close stops the jobs.
@@ -88,7 +94,12 @@ func sum(data []byte) string { return fmt.Sprintf("%x", sha256.Sum256(data)) }
 
 // encode gives the same bytes for the same value.
 func encode(value any) []byte {
-	data, err := json.Marshal(value, json.Deterministic(true), jsontext.AllowInvalidUTF8(true), jsontext.WithIndent("  "))
+	data, err := json.Marshal(
+		value,
+		json.Deterministic(true),
+		jsontext.AllowInvalidUTF8(true),
+		jsontext.WithIndent("  "),
+	)
 	if err != nil {
 		panic(err)
 	}
@@ -101,7 +112,11 @@ func decode(data []byte, into any) error {
 		Version int `json:"v"`
 	}
 	// The version comes first, so a large file need not be read twice.
-	if start, _, _ := strings.Cut(string(data[:min(len(data), 32)]), ","); json.Unmarshal([]byte(start+"}"), &head) == nil && head.Version > format {
+	if start, _, _ := strings.Cut(
+		string(data[:min(len(data), 32)]),
+		",",
+	); json.Unmarshal([]byte(start+"}"), &head) == nil &&
+		head.Version > format {
 		return errors.New("it was written by a later release of Drawbridge")
 	}
 	return json.Unmarshal(data, into, jsontext.AllowInvalidUTF8(true))

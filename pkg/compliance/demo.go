@@ -46,8 +46,15 @@ func (s *Service) MakeFixture(path string) (Fixture, error) {
 		return Fixture{}, err
 	}
 	written := files{
-		"config.env": fmt.Appendf(nil, "# TEST ONLY: random, and valid nowhere\nAWS_ACCESS_KEY_ID=AKIA%s\nGITHUB_TOKEN=ghp_%s\n", shuffled(16), shuffled(18)+strings.ToLower(shuffled(18))),
-		"deploy.pem": append([]byte("TEST ONLY: random bytes, and no key\n"), pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: []byte(strings.Repeat(rand.Text(), 4))})...),
+		"config.env": fmt.Appendf(
+			nil,
+			"# TEST ONLY: random, and valid nowhere\nAWS_ACCESS_KEY_ID=AKIA%s\nGITHUB_TOKEN=ghp_%s\n",
+			shuffled(16),
+			shuffled(18)+strings.ToLower(shuffled(18)),
+		),
+		"deploy.pem": append(
+			[]byte("TEST ONLY: random bytes, and no key\n"),
+			pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: []byte(strings.Repeat(rand.Text(), 4))})...),
 	}
 	entries, _ := demo.ReadDir("demo")
 	for _, entry := range entries {

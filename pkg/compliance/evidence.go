@@ -67,7 +67,8 @@ func (s *Service) events(id string, limit int, keep func(event) bool, steps ...s
 	parsed := map[int64]event{}
 	entries, err := audit.Mentioning(audit.Dir(s.policy.Home), id, limit, func(entry audit.Entry) bool {
 		e := event{entry: entry}
-		if entry.Kind != audit.KindEvidence || !slices.Contains(steps, entry.Tool) || json.Unmarshal(entry.Data, &e) != nil {
+		if entry.Kind != audit.KindEvidence || !slices.Contains(steps, entry.Tool) ||
+			json.Unmarshal(entry.Data, &e) != nil {
 			return false
 		}
 		parsed[entry.Seq] = e

@@ -51,7 +51,9 @@ func (r *Repo) FileTickets(ctx context.Context, id string, o TicketOptions, prog
 	} else if _, err := r.approvalOf(plan.id); err != nil {
 		return nil, err
 	} else if !plan.agreesWith(o) {
-		return nil, policy.Refuse("these options are not those of the approved plan; leave them out, or make a new plan")
+		return nil, policy.Refuse(
+			"these options are not those of the approved plan; leave them out, or make a new plan",
+		)
 	}
 	j, err := r.begin(r.planMarker(plan.id), func(ctx context.Context, j *job) error { return r.execute(ctx, j, plan) })
 	if err != nil {
@@ -69,7 +71,8 @@ func (r *Repo) FileTickets(ctx context.Context, id string, o TicketOptions, prog
 func (p *Plan) agreesWith(o TicketOptions) bool {
 	d, err := tickets.Locate(cmp.Or(o.Target, p.Destination.Target), cmp.Or(o.Project, p.Destination.Project), "")
 	return (o.Target == "" && o.Project == "" || err == nil && d == p.Destination) && cmp.Or(o.Most, p.MaxItems) == p.MaxItems &&
-		cmp.Or(o.LabelPolicy, p.LabelPolicy) == p.LabelPolicy && (o.ReopenClosed == nil || *o.ReopenClosed == p.ReopenClosed)
+		cmp.Or(o.LabelPolicy, p.LabelPolicy) == p.LabelPolicy &&
+		(o.ReopenClosed == nil || *o.ReopenClosed == p.ReopenClosed)
 }
 
 // A filing is one execution at work.
@@ -84,7 +87,12 @@ type filing struct {
 }
 
 func (r *Repo) execute(ctx context.Context, j *job, plan *Plan) (err error) {
-	f := &filing{Repo: r, plan: plan, tell: j.tell, outcome: Execution{PlanID: plan.id, Status: Running, Summary: Tally{Requested: len(plan.Tickets)}}}
+	f := &filing{
+		Repo:    r,
+		plan:    plan,
+		tell:    j.tell,
+		outcome: Execution{PlanID: plan.id, Status: Running, Summary: Tally{Requested: len(plan.Tickets)}},
+	}
 	if f.tracker, err = tickets.Open(plan.Destination, j.tell); err != nil {
 		return err
 	} else if err := f.note(stepFiling, event{Execution: &f.outcome}); err != nil {
@@ -93,7 +101,14 @@ func (r *Repo) execute(ctx context.Context, j *job, plan *Plan) (err error) {
 	f.outcome.Status = Completed
 	if err = f.fileAll(ctx); err != nil {
 		t := f.outcome.Summary
-		err = fmt.Errorf("filing stopped after %d of %d tickets, of which %d were created (%s): %w", t.Created+t.Duplicates+t.Reopened, t.Requested, t.Created, howToResume, err)
+		err = fmt.Errorf(
+			"filing stopped after %d of %d tickets, of which %d were created (%s): %w",
+			t.Created+t.Duplicates+t.Reopened,
+			t.Requested,
+			t.Created,
+			howToResume,
+			err,
+		)
 		f.outcome.Status, f.outcome.Message = stopped, err.Error()
 	}
 	return errors.Join(err, f.note(stepFiled, event{Execution: &f.outcome}))
@@ -173,7 +188,10 @@ func (f *filing) create(ctx context.Context, t tickets.Ticket) (tickets.Issue, e
 		case errors.Is(err, tickets.ErrRefused):
 			return issue, errors.Join(err, f.sent.note(t.Marker(), nil))
 		}
-		if failed := cmp.Or(f.sent.note(t.Marker(), &attempt{Time: time.Now()}), f.settle(ctx, t.Marker())); failed != nil {
+		if failed := cmp.Or(
+			f.sent.note(t.Marker(), &attempt{Time: time.Now()}),
+			f.settle(ctx, t.Marker()),
+		); failed != nil {
 			return issue, errors.Join(err, failed)
 		} else if issue, arrived := f.existing[t.Marker()]; arrived {
 			return issue, nil
@@ -210,7 +228,13 @@ func (f *filing) settle(ctx context.Context, marker string) error {
 // execution gives the latest of a run's, or nil.
 func (r *Repo) execution(ctx context.Context, runID string, wait time.Duration, progress Progress) (*Execution, error) {
 	// Ending the search at the scan spares it the rest of the chain.
-	last, err := r.events(runID, 1, func(e event) bool { return r.isOwn(e) && e.RunID == runID }, stepScanned, stepFiling)
+	last, err := r.events(
+		runID,
+		1,
+		func(e event) bool { return r.isOwn(e) && e.RunID == runID },
+		stepScanned,
+		stepFiling,
+	)
 	if len(last) == 0 || last[0].PlanID == "" {
 		return nil, err
 	}
@@ -218,9 +242,21 @@ func (r *Repo) execution(ctx context.Context, runID string, wait time.Duration, 
 }
 
 // executionOf reads the audit chain, so every process gives the same answer.
-func (r *Repo) executionOf(ctx context.Context, planID string, wait time.Duration, progress Progress) (*Execution, error) {
+func (r *Repo) executionOf(
+	ctx context.Context,
+	planID string,
+	wait time.Duration,
+	progress Progress,
+) (*Execution, error) {
 	doing := r.running(ctx, r.planMarker(planID), wait, progress)
-	last, err := r.events(planID, 1, func(e event) bool { return r.isOwn(e) && e.PlanID == planID }, stepFiling, stepTicket, stepFiled)
+	last, err := r.events(
+		planID,
+		1,
+		func(e event) bool { return r.isOwn(e) && e.PlanID == planID },
+		stepFiling,
+		stepTicket,
+		stepFiled,
+	)
 	e := &Execution{PlanID: planID}
 	if len(last) > 0 {
 		e = last[0].Execution

@@ -16,8 +16,18 @@ func (run *Run) index() []byte {
 	var page strings.Builder
 	m, counts := run.Manifest, run.report(Page{Limit: 1}).CountsBySeverity
 	codes := func(all []string) string { return reply.CodeSpan(strings.Join(all, ", ")) }
-	fmt.Fprintf(&page, "# Audit packet for %s\n\n%s\n\n**%s**\n\n", reply.CodeSpan(m.Repository), run.Notice, run.summary())
-	facts := [][]string{{"Run", run.ID}, {"Scanned", run.Started.Format(time.DateTime) + " UTC"}, {"Excluded", codes(m.Excluded)}}
+	fmt.Fprintf(
+		&page,
+		"# Audit packet for %s\n\n%s\n\n**%s**\n\n",
+		reply.CodeSpan(m.Repository),
+		run.Notice,
+		run.summary(),
+	)
+	facts := [][]string{
+		{"Run", run.ID},
+		{"Scanned", run.Started.Format(time.DateTime) + " UTC"},
+		{"Excluded", codes(m.Excluded)},
+	}
 	if m.Included != nil {
 		facts = append(facts, []string{"Limited to", codes(m.Included)})
 	}
@@ -26,7 +36,13 @@ func (run *Run) index() []byte {
 	}
 	facts = append(facts, []string{"Git history", map[bool]string{true: "asked for", false: "not scanned"}[m.History]})
 	if c := run.Changes; c.Since != "" {
-		facts = append(facts, []string{"Since run " + c.Since, fmt.Sprintf("%d new, %d fixed, %d not checked again", len(c.New), len(c.Fixed), len(c.NotRechecked))})
+		facts = append(
+			facts,
+			[]string{
+				"Since run " + c.Since,
+				fmt.Sprintf("%d new, %d fixed, %d not checked again", len(c.New), len(c.Fixed), len(c.NotRechecked)),
+			},
+		)
 	}
 	table(&page, facts)
 
@@ -36,9 +52,19 @@ func (run *Run) index() []byte {
 		numbers = append(numbers, strconv.Itoa(counts[severity]))
 	}
 	table(&page, [][]string{scanners.Severities, numbers})
-	fmt.Fprintf(&page, "Of %d SOC 2 controls, %g%% have findings. The scanners that ran reach %g%%, and all of them together %g%%. "+
-		"A control with no findings is not thereby met.\n\nFinding this by hand is estimated at %g hours, and likely %g.\n\n",
-		len(run.Coverage.Controls), run.Coverage.WithFindings, run.Coverage.Potential, run.Coverage.Full, run.ROI.Conservative, run.ROI.Likely)
+	fmt.Fprintf(
+		&page,
+		"Of %d SOC 2 controls, %g%% have findings. The scanners that ran reach %g%%, and all of them together %g%%. "+
+			"A control with no findings is not thereby met.\n\nFinding this by hand is estimated at %g hours, and likely %g.\n\n",
+		len(
+			run.Coverage.Controls,
+		),
+		run.Coverage.WithFindings,
+		run.Coverage.Potential,
+		run.Coverage.Full,
+		run.ROI.Conservative,
+		run.ROI.Likely,
+	)
 	rows := [][]string{{"Control", "About", "State", "Findings", "Why"}}
 	for _, c := range run.Coverage.Controls {
 		rows = append(rows, []string{c.ID, c.Title, c.State, strconv.Itoa(c.Findings), strings.Join(c.Reasons, " ")})
@@ -46,9 +72,16 @@ func (run *Run) index() []byte {
 	table(&page, rows)
 
 	page.WriteString("## Scanners\n\n")
-	rows, gaps := [][]string{{"Scanner", "Version", "Status", "Files checked", "Note"}}, [][]string{{"Scanner", "File", "Reason"}}
+	rows, gaps := [][]string{
+		{"Scanner", "Version", "Status", "Files checked", "Note"},
+	}, [][]string{
+		{"Scanner", "File", "Reason"},
+	}
 	for _, s := range run.Statuses {
-		rows = append(rows, []string{s.Scanner, optionalCode(s.Version), s.Status, strconv.Itoa(s.Checked), optionalCode(s.Reason)})
+		rows = append(
+			rows,
+			[]string{s.Scanner, optionalCode(s.Version), s.Status, strconv.Itoa(s.Checked), optionalCode(s.Reason)},
+		)
 		for _, gap := range s.Gaps {
 			gaps = append(gaps, []string{s.Scanner, optionalCode(gap.File), reply.CodeSpan(gap.Reason)})
 		}
@@ -64,7 +97,11 @@ func (run *Run) index() []byte {
 			fmt.Fprintf(&page, "These are the first %d of %d. %s has all.\n\n", mostListed, len(rows)-1, whole)
 		}
 	}
-	standing, waived := [][]string{{"Severity", "Finding", "Where", "Controls"}}, [][]string{{"Severity", "Finding", "Where", "Waived by"}}
+	standing, waived := [][]string{
+		{"Severity", "Finding", "Where", "Controls"},
+	}, [][]string{
+		{"Severity", "Finding", "Where", "Waived by"},
+	}
 	for _, f := range run.Findings {
 		row := []string{f.Severity, reply.CodeSpan(f.Rule + ": " + f.Title), reply.CodeSpan(where(f))}
 		if f.Waiver == "" {
@@ -76,7 +113,9 @@ func (run *Run) index() []byte {
 	section("Not checked", "manifest.json", gaps)
 	section("Findings", "findings.json", standing)
 	section("Waived in the repository", "findings.json", waived)
-	page.WriteString("## Checking this packet\n\nmanifest.json has the SHA-256 of every other file. `drawbridge compliance verify audit_packet.zip` checks them.\n")
+	page.WriteString(
+		"## Checking this packet\n\nmanifest.json has the SHA-256 of every other file. `drawbridge compliance verify audit_packet.zip` checks them.\n",
+	)
 	return []byte(page.String())
 }
 

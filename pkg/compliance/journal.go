@@ -54,7 +54,10 @@ func (j *journal) addRecent(existing tickets.Issues, lag time.Duration) {
 
 // note takes nil for a ticket that certainly was not filed. The caller holds the destination's lock.
 func (j *journal) note(marker string, a *attempt) error {
-	maps.DeleteFunc(j.Sent, func(id string, old attempt) bool { return id == marker || time.Since(old.Time) > 24*time.Hour })
+	maps.DeleteFunc(
+		j.Sent,
+		func(id string, old attempt) bool { return id == marker || time.Since(old.Time) > 24*time.Hour },
+	)
 	if a != nil {
 		j.Sent[marker] = *a
 	}

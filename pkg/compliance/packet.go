@@ -41,7 +41,10 @@ func (r *Repo) packet(ctx context.Context, id string, withEvidence bool) (*Run, 
 	if err != nil {
 		return nil, nil, err
 	}
-	maps.DeleteFunc(packet, func(name string, _ []byte) bool { return !withEvidence || !strings.HasPrefix(name, "evidence/") })
+	maps.DeleteFunc(
+		packet,
+		func(name string, _ []byte) bool { return !withEvidence || !strings.HasPrefix(name, "evidence/") },
+	)
 	begun, err := r.lastEvent(run.ID, stepBegun)
 	if begun == nil {
 		return nil, nil, errors.Join(err, errors.New("the start of this run is not on the audit chain; scan again"))
@@ -89,7 +92,13 @@ func (r *Repo) WritePacket(ctx context.Context, id string) (Packet, error) {
 	}
 	folder, err := r.publish(stepPacket, event{RunID: run.ID}, packet.under(runFolder(run.ID)+"/"+packetName))
 	folder = filepath.Join(folder, "runs", run.ID, packetName)
-	return Packet{run.ID, run.Complete, folder, filepath.Join(folder, "index.md"), slices.Sorted(maps.Keys(packet))}, err
+	return Packet{
+		run.ID,
+		run.Complete,
+		folder,
+		filepath.Join(folder, "index.md"),
+		slices.Sorted(maps.Keys(packet)),
+	}, err
 }
 
 // An Export is a packet as a ZIP.
@@ -126,5 +135,12 @@ func (r *Repo) Export(ctx context.Context, id string, withEvidence bool) (Export
 	}
 	name := "exports/" + run.ID + map[bool]string{true: "/", false: "/without-evidence/"}[withEvidence] + zipName
 	folder, err := r.publish(stepExported, event{RunID: run.ID}, files{name: data.Bytes()})
-	return Export{run.ID, run.Complete, filepath.Join(folder, filepath.FromSlash(name)), data.Len(), sum(data.Bytes()), withEvidence}, err
+	return Export{
+		run.ID,
+		run.Complete,
+		filepath.Join(folder, filepath.FromSlash(name)),
+		data.Len(),
+		sum(data.Bytes()),
+		withEvidence,
+	}, err
 }

@@ -69,8 +69,14 @@ func (r *Repo) newPlan(ctx context.Context, run *Run, o TicketOptions) (p *Plan,
 		Version: format, MaxItems: cmp.Or(o.Most, usualTickets), ReopenClosed: o.ReopenClosed != nil && *o.ReopenClosed,
 		LabelPolicy: cmp.Or(tidyID(o.LabelPolicy), RequireExisting), runID: run.ID,
 	}
-	if p.MaxItems < 1 || p.MaxItems > mostTickets || p.LabelPolicy != RequireExisting && p.LabelPolicy != CreateIfMissing {
-		return nil, fmt.Errorf("a plan has 1 to %d tickets, and its label policy is %s or %s", mostTickets, RequireExisting, CreateIfMissing)
+	if p.MaxItems < 1 || p.MaxItems > mostTickets ||
+		p.LabelPolicy != RequireExisting && p.LabelPolicy != CreateIfMissing {
+		return nil, fmt.Errorf(
+			"a plan has 1 to %d tickets, and its label policy is %s or %s",
+			mostTickets,
+			RequireExisting,
+			CreateIfMissing,
+		)
 	}
 	identity, remote := r.identity(ctx)
 	if p.Destination, err = tickets.Locate(o.Target, o.Project, remote); err != nil {
@@ -99,9 +105,14 @@ func ticketFor(topic *controls.Topic, f scanners.Finding) tickets.Ticket {
 		place = f.Rule + " on " + f.Subject + " in " + f.File
 	}
 	t := tickets.Ticket{
-		FindingID: f.ID, Severity: f.Severity, Labels: []string{tickets.Label, "severity:" + f.Severity},
-		Title: line(fmt.Sprintf("[%s] %s:", f.Severity, topic.Name), reply.Clip(strings.ReplaceAll(place, "`", "'"), longestPlace)),
-		Body:  []tickets.Line{line(f.Scanner+" reports", f.Rule+": "+f.Title), line("Where:", where(f))},
+		FindingID: f.ID,
+		Severity:  f.Severity,
+		Labels:    []string{tickets.Label, "severity:" + f.Severity},
+		Title: line(
+			fmt.Sprintf("[%s] %s:", f.Severity, topic.Name),
+			reply.Clip(strings.ReplaceAll(place, "`", "'"), longestPlace),
+		),
+		Body: []tickets.Line{line(f.Scanner+" reports", f.Rule+": "+f.Title), line("Where:", where(f))},
 	}
 	for _, id := range f.Controls {
 		t.Body = append(t.Body, line("SOC 2 "+id+": "+topic.Controls[id], ""))
@@ -146,7 +157,12 @@ func (r *Repo) PlanTickets(ctx context.Context, runID string, o TicketOptions) (
 	if err != nil {
 		return Preview{}, err
 	}
-	preview := Preview{PlanID: plan.id, RunID: run.ID, Destination: plan.Destination, Beyond: len(run.Standing()) - len(plan.Tickets)}
+	preview := Preview{
+		PlanID:      plan.id,
+		RunID:       run.ID,
+		Destination: plan.Destination,
+		Beyond:      len(run.Standing()) - len(plan.Tickets),
+	}
 	if !run.Complete {
 		preview.Notes = append(preview.Notes, "The scan is incomplete, so there may be more findings.")
 	}
@@ -154,8 +170,14 @@ func (r *Repo) PlanTickets(ctx context.Context, runID string, o TicketOptions) (
 	if preview.DuplicatesChecked = err == nil; err != nil {
 		preview.Notes = append(preview.Notes, "Duplicates were not checked: "+err.Error()+".")
 	} else if missing != nil {
-		preview.Notes = append(preview.Notes, fmt.Sprintf("The tracker lacks the labels %s, which will be %s.",
-			strings.Join(missing, ", "), map[string]string{RequireExisting: "left off, unless labelPolicy is " + CreateIfMissing, CreateIfMissing: "made"}[plan.LabelPolicy]))
+		preview.Notes = append(preview.Notes, fmt.Sprintf(
+			"The tracker lacks the labels %s, which will be %s.",
+			strings.Join(
+				missing,
+				", ",
+			),
+			map[string]string{RequireExisting: "left off, unless labelPolicy is " + CreateIfMissing, CreateIfMissing: "made"}[plan.LabelPolicy],
+		))
 	}
 	for _, t := range plan.Tickets {
 		issue, exists := existing[t.Marker()]
@@ -167,7 +189,11 @@ func (r *Repo) PlanTickets(ctx context.Context, runID string, o TicketOptions) (
 		}
 		*list = append(*list, Foreseen{t.FindingID, t.Title.String(), issue.URL})
 	}
-	folder, err := r.publish(stepPlanned, event{RunID: run.ID, PlanID: plan.id}, files{pendingFile(plan.id): encode(plan)})
+	folder, err := r.publish(
+		stepPlanned,
+		event{RunID: run.ID, PlanID: plan.id},
+		files{pendingFile(plan.id): encode(plan)},
+	)
 	preview.PlanPath = filepath.Join(folder, filepath.FromSlash(pendingFile(plan.id)))
 	return preview, err
 }
@@ -216,7 +242,10 @@ func (r *Repo) loadPlan(ctx context.Context, id string) (*Plan, error) {
 	}
 	made, err := r.planEvent(id, stepPlanned)
 	if made == nil {
-		return nil, cmp.Or(err, policy.Refuse("no dry run of this repository has made that plan; make one with compliance_create_tickets"))
+		return nil, cmp.Or(
+			err,
+			policy.Refuse("no dry run of this repository has made that plan; make one with compliance_create_tickets"),
+		)
 	}
 	plan := &Plan{id: id, runID: made.RunID}
 	data, err := r.read(made, pendingFile(id))
@@ -227,7 +256,11 @@ func (r *Repo) loadPlan(ctx context.Context, id string) (*Plan, error) {
 		return nil, fmt.Errorf("%w; make the dry run again", err)
 	}
 	if identity, _ := r.identity(ctx); identity != plan.Repository {
-		return nil, policy.Refuse("that plan is for %q, and this repository is now %q; make the dry run again", plan.Repository, identity)
+		return nil, policy.Refuse(
+			"that plan is for %q, and this repository is now %q; make the dry run again",
+			plan.Repository,
+			identity,
+		)
 	}
 	return plan, nil
 }

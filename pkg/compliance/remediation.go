@@ -59,7 +59,13 @@ func (r *Repo) Remediate(ctx context.Context, id string, most int) (Remediation,
 	slices.SortStableFunc(fixes, func(a, b Fix) int {
 		return cmp.Or(scanners.Rank(a.Severity)-scanners.Rank(b.Severity), cmp.Compare(b.worth, a.worth))
 	})
-	plan, room := Remediation{RunID: run.ID, Complete: run.Complete, Findings: len(run.Standing()), Fixes: len(fixes), Notice: run.Notice}, listRoom
+	plan, room := Remediation{
+		RunID:    run.ID,
+		Complete: run.Complete,
+		Findings: len(run.Standing()),
+		Fixes:    len(fixes),
+		Notice:   run.Notice,
+	}, listRoom
 	for _, fix := range fixes[:min(cmp.Or(most, usual), len(fixes))] {
 		if room -= reply.JSONSize(fix); room < 0 && plan.Items != nil {
 			break
@@ -122,27 +128,45 @@ var plainName = lazy.Regexp(`^[\w@][\w@./+-]*$`)
 func advice(topic *controls.Topic, f scanners.Finding) (title string, steps []step, effort int) {
 	switch name, up := packageOf(f), f.Upgrade; {
 	case controls.Kinds[f.Scanner] == controls.Secret:
-		return fmt.Sprintf("Replace the %s in %s", f.Rule, f.File), []step{{topic.Fix, ""}, {"Take it out of", f.File},
-			{"If it was ever pushed, treat it as known to others: deleting it leaves it in the history and in every clone.", ""}}, topic.Effort
+		return fmt.Sprintf("Replace the %s in %s", f.Rule, f.File), []step{
+			{topic.Fix, ""},
+			{"Take it out of", f.File},
+			{
+				"If it was ever pushed, treat it as known to others: deleting it leaves it in the history and in every clone.",
+				"",
+			},
+		}, topic.Effort
 	case controls.Kinds[f.Scanner] == controls.Infrastructure:
-		return f.Title, []step{{topic.Fix, ""}, {"Preview the change, apply it, and scan again to see that it passes", f.Rule}}, topic.Effort
+		return f.Title, []step{
+			{topic.Fix, ""},
+			{"Preview the change, apply it, and scan again to see that it passes", f.Rule},
+		}, topic.Effort
 	case up == nil:
 		return fmt.Sprintf("Replace %s in %s, which has no fixed version", name, f.File),
-			[]step{{"See whether your code reaches the flaw, and record that. It is described under", f.Rule}, {"If it does, replace or remove", name}}, 3
+			[]step{
+				{"See whether your code reaches the flaw, and record that. It is described under", f.Rule},
+				{"If it does, replace or remove", name},
+			}, 3
 	case f.Scanner == scanners.NpmAudit && plainName().MatchString(name+up.Version):
 		steps = []step{{"Go to the folder", path.Dir(f.File)}, {"Run", "npm audit fix"}}
 		if up.Version != "" {
 			steps[1].literal = "npm install " + name + "@" + up.Version
 		}
 	default:
-		steps = []step{{"With your package manager, raise the package to at least", name + " " + up.Version}, {"Commit the new", f.File}}
+		steps = []step{
+			{"With your package manager, raise the package to at least", name + " " + up.Version},
+			{"Commit the new", f.File},
+		}
 	}
 	title, effort = "Upgrade "+f.Upgrade.Package, topic.Effort
 	if f.Upgrade.Version != "" {
 		title += " to " + f.Upgrade.Version
 	}
 	if f.Upgrade.Major {
-		steps, effort = append(steps, step{"This is a major version: read its changelog for what breaks.", ""}), effort+1
+		steps, effort = append(
+			steps,
+			step{"This is a major version: read its changelog for what breaks.", ""},
+		), effort+1
 	}
 	return title + " in " + f.File, append(steps, step{"Run the tests, and scan again.", ""}), effort
 }

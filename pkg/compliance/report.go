@@ -76,7 +76,11 @@ type Page struct {
 }
 
 func stillRunning(id, doing string) Report {
-	return Report{RunID: id, Status: Running, Summary: "The scan goes on (" + doing + "); compliance_get_run with wait gives its result."}
+	return Report{
+		RunID:   id,
+		Status:  Running,
+		Summary: "The scan goes on (" + doing + "); compliance_get_run with wait gives its result.",
+	}
 }
 
 // Get waits for a run for as long as it is told to, and reports on it.
@@ -110,8 +114,14 @@ func (r *Results) AtLeast(severity string) (n int) {
 func (run *Run) report(page Page) Report {
 	const usualLimit, fewGaps, fewFixed = 40, 5, 10
 	r := &Results{
-		CountsBySeverity: map[string]int{}, CountsByScanner: map[string]int{}, Waived: len(run.Findings) - len(run.Standing()),
-		Coverage: run.Coverage, ROI: run.ROI, Manifest: run.Manifest, Folder: run.folder, Notice: run.Notice,
+		CountsBySeverity: map[string]int{},
+		CountsByScanner:  map[string]int{},
+		Waived:           len(run.Findings) - len(run.Standing()),
+		Coverage:         run.Coverage,
+		ROI:              run.ROI,
+		Manifest:         run.Manifest,
+		Folder:           run.folder,
+		Notice:           run.Notice,
 	}
 	r.Coverage.Controls, r.Manifest.Policy.AllowedCommands = nil, nil
 	for _, severity := range scanners.Severities {
@@ -130,7 +140,12 @@ func (run *Run) report(page Page) Report {
 		r.CountsByScanner[f.Scanner]++
 	}
 	if c := run.Changes; c.Since != "" {
-		r.Changes = &ListedChanges{Since: c.Since, New: len(c.New), Fixed: len(c.Fixed), NotRechecked: len(c.NotRechecked)}
+		r.Changes = &ListedChanges{
+			Since:        c.Since,
+			New:          len(c.New),
+			Fixed:        len(c.Fixed),
+			NotRechecked: len(c.NotRechecked),
+		}
 		for _, f := range c.Fixed[:min(len(c.Fixed), fewFixed)] {
 			r.Changes.FirstFixed = append(r.Changes.FirstFixed, reply.Clip(f.Rule+" in "+f.File, 200))
 		}
@@ -141,7 +156,10 @@ func (run *Run) report(page Page) Report {
 	for i, room := page.Offset, listRoom; i < len(picked); i++ {
 		listed := ListedFinding{picked[i], slices.Contains(run.Changes.New, picked[i].ID)}
 		listed.CWEs = nil
-		if room -= reply.JSONSize(listed); len(r.Findings) == cmp.Or(page.Limit, usualLimit) || room < 0 && r.Findings != nil {
+		if room -= reply.JSONSize(
+			listed,
+		); len(r.Findings) == cmp.Or(page.Limit, usualLimit) ||
+			room < 0 && r.Findings != nil {
 			r.NextOffset = i
 			break
 		}

@@ -105,7 +105,11 @@ func (r *Repo) pick(id string) (string, error) {
 	case id == "" || id == "latest":
 		return ids[len(ids)-1], nil
 	case !slices.Contains(ids, id):
-		return "", fmt.Errorf("this repository has no run %q; its latest are %s", id, strings.Join(ids[max(len(ids)-3, 0):], ", "))
+		return "", fmt.Errorf(
+			"this repository has no run %q; its latest are %s",
+			id,
+			strings.Join(ids[max(len(ids)-3, 0):], ", "),
+		)
 	}
 	return id, nil
 }
@@ -129,7 +133,11 @@ func (r *Repo) load(id string) (*Run, error) {
 	case err != nil:
 		return nil, err
 	case seal == nil:
-		return nil, fmt.Errorf("run %s %w on the audit chain, as when its process ends first; scan again", id, errUnfinished)
+		return nil, fmt.Errorf(
+			"run %s %w on the audit chain, as when its process ends first; scan again",
+			id,
+			errUnfinished,
+		)
 	case seal.Error != "":
 		return nil, fmt.Errorf("run %s %w: %s", id, errUnfinished, seal.Error)
 	}

@@ -41,11 +41,24 @@ func (r *Repo) Scan(ctx context.Context, options ScanOptions, progress Progress)
 		return Report{}, err
 	}
 	now := time.Now().UTC()
-	run := &Run{Version: format, ID: strings.Replace(now.Format("20060102-150405.000-"), ".", "", 1) + strings.ToLower(rand.Text()[:4]), Started: now, Notice: Notice}
+	run := &Run{
+		Version: format,
+		ID:      strings.Replace(now.Format("20060102-150405.000-"), ".", "", 1) + strings.ToLower(rand.Text()[:4]),
+		Started: now,
+		Notice:  Notice,
+	}
 	j, err := r.begin(r.marker(run.ID), func(ctx context.Context, j *job) error {
-		limited, cancel := context.WithTimeout(ctx, time.Duration(cmp.Or(options.Minutes, usualMinutes)*float64(time.Minute)))
+		limited, cancel := context.WithTimeout(
+			ctx,
+			time.Duration(cmp.Or(options.Minutes, usualMinutes)*float64(time.Minute)),
+		)
 		defer cancel()
-		err := r.scan(limited, run, scope, scanners.Options{History: options.History, Offline: options.Offline, Progress: j.tell})
+		err := r.scan(
+			limited,
+			run,
+			scope,
+			scanners.Options{History: options.History, Offline: options.Offline, Progress: j.tell},
+		)
 		if err != nil {
 			err = errors.Join(err, r.record(stepScanned, event{RunID: run.ID, Error: redact.String(err.Error())}))
 		}
@@ -107,19 +120,31 @@ func (r *Repo) scan(ctx context.Context, run *Run, scope scanners.Scope, options
 	run.conclude(hoursIn(r.policy.Settings), previous)
 	written[resultFile] = encode(run)
 	slices.Sort(commands)
-	folder, err := r.publish(stepScanned, event{RunID: run.ID, Commands: slices.Compact(commands)}, written.under(runFolder(run.ID)))
+	folder, err := r.publish(
+		stepScanned,
+		event{RunID: run.ID, Commands: slices.Compact(commands)},
+		written.under(runFolder(run.ID)),
+	)
 	run.folder = filepath.Join(folder, "runs", run.ID)
 	return err
 }
 
 func (r *Repo) manifest(scope scanners.Scope, options scanners.Options) Manifest {
 	return Manifest{
-		Repository: filepath.Base(r.place.Path), Drawbridge: version.Version, OS: runtime.GOOS + "/" + runtime.GOARCH, Scope: scope,
-		History: options.History, Offline: options.Offline,
+		Repository: filepath.Base(
+			r.place.Path,
+		),
+		Drawbridge: version.Version,
+		OS:         runtime.GOOS + "/" + runtime.GOARCH,
+		Scope:      scope,
+		History:    options.History,
+		Offline:    options.Offline,
 		Policy: Rules{
-			Sandbox: r.policy.Sandbox, DeniedPaths: r.policy.DeniedPaths, AllowedCommands: commands.All(),
-			Execution: "Scanners start from a fixed list, with no shell, and get copies of the files that they check.",
-			Network:   "Unless the scan is offline, npm audit and osv-scanner send package names and versions out, whatever NETWORK says.",
+			Sandbox:         r.policy.Sandbox,
+			DeniedPaths:     r.policy.DeniedPaths,
+			AllowedCommands: commands.All(),
+			Execution:       "Scanners start from a fixed list, with no shell, and get copies of the files that they check.",
+			Network:         "Unless the scan is offline, npm audit and osv-scanner send package names and versions out, whatever NETWORK says.",
 		},
 	}
 }
@@ -136,7 +161,11 @@ func (run *Run) conclude(hours Hours, previous *Run) {
 	})
 	run.Complete = slices.ContainsFunc(run.Statuses, scanners.Status.Ran) && !slices.ContainsFunc(run.Statuses, isShort)
 	run.Coverage = mapper.Cover(run.Standing(), run.Statuses)
-	each := map[string]float64{controls.Secret: hours.Secret, controls.Vulnerability: hours.Vulnerability, controls.Infrastructure: hours.Infrastructure}
+	each := map[string]float64{
+		controls.Secret:         hours.Secret,
+		controls.Vulnerability:  hours.Vulnerability,
+		controls.Infrastructure: hours.Infrastructure,
+	}
 	var saved float64
 	for _, f := range run.Standing() {
 		saved += each[controls.Kinds[f.Scanner]]

@@ -52,9 +52,23 @@ func (s *Service) Verify(path string) (v Verified, err error) {
 	if err != nil {
 		return v, err
 	}
-	v = Verified{RunID: manifest.RunID, SHA256: fmt.Sprintf("%x", hash.Sum(nil)), Files: len(packet), Complete: manifest.Complete}
-	known, err := s.events(v.RunID, math.MaxInt, func(e event) bool { return e.RunID == v.RunID }, stepScanned, stepExported)
-	v.OnChain = slices.ContainsFunc(known, func(e event) bool { return slices.Contains(slices.Collect(maps.Values(e.Files)), v.SHA256) })
+	v = Verified{
+		RunID:    manifest.RunID,
+		SHA256:   fmt.Sprintf("%x", hash.Sum(nil)),
+		Files:    len(packet),
+		Complete: manifest.Complete,
+	}
+	known, err := s.events(
+		v.RunID,
+		math.MaxInt,
+		func(e event) bool { return e.RunID == v.RunID },
+		stepScanned,
+		stepExported,
+	)
+	v.OnChain = slices.ContainsFunc(
+		known,
+		func(e event) bool { return slices.Contains(slices.Collect(maps.Values(e.Files)), v.SHA256) },
+	)
 	if err == nil && known != nil && !v.OnChain {
 		err = errors.New("its run is on this machine's audit chain, but no export with its SHA-256 is")
 	}

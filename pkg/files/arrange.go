@@ -115,7 +115,10 @@ func holds(folder, path string) bool {
 }
 
 func (r route) needsName() error {
-	return fmt.Errorf("the destination is the whole new path, not the folder to put it in; did you mean %q?", filepath.Join(r.to, filepath.Base(r.from)))
+	return fmt.Errorf(
+		"the destination is the whole new path, not the folder to put it in; did you mean %q?",
+		filepath.Join(r.to, filepath.Base(r.from)),
+	)
 }
 
 // replaces tells whether something at the destination is to be replaced, or why it may not be.
@@ -142,7 +145,10 @@ func (r route) replaces() (bool, error) {
 
 // respells reports whether the destination is the source's own name in another letter case.
 func (r route) respells() bool {
-	if _, err := nofollow.Stat(r.to); err != nil || !policy.SameName(r.from, r.to) || !holds(filepath.Dir(r.from), filepath.Dir(r.to)) {
+	if _, err := nofollow.Stat(
+		r.to,
+	); err != nil || !policy.SameName(r.from, r.to) ||
+		!holds(filepath.Dir(r.from), filepath.Dir(r.to)) {
 		return false
 	}
 	listed := namesIn(filepath.Dir(r.to))

@@ -41,7 +41,10 @@ func (s *Service) Changes(ctx context.Context, requested string, page Page) (Cha
 			continue
 		}
 		e.Paths = somePaths(e.Paths)
-		if room -= fieldsSize + len(strings.Join(e.Paths, `","`)); len(list.Changes) == page.Limit || (room < 0 && len(list.Changes) > 0) {
+		if room -= fieldsSize + len(
+			strings.Join(e.Paths, `","`),
+		); len(list.Changes) == page.Limit ||
+			(room < 0 && len(list.Changes) > 0) {
 			list.NextOffset = seen - 1
 			break
 		}
@@ -63,7 +66,12 @@ func (s *Service) Undo(ctx context.Context, id string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	answer := fmt.Sprintf("Undid change %s (%s of %s)", undone.ID, undone.Tool, shown(strings.Join(somePaths(undone.Paths), ", ")))
+	answer := fmt.Sprintf(
+		"Undid change %s (%s of %s)",
+		undone.ID,
+		undone.Tool,
+		shown(strings.Join(somePaths(undone.Paths), ", ")),
+	)
 	if undoID == 0 {
 		return answer, nil
 	}

@@ -30,8 +30,12 @@ type documents struct {
 }
 
 func (src *source) isDocument() bool {
-	isOffice := slices.Contains([]string{".docx", ".docm", ".xlsx", ".xlsm", ".doc", ".xls"}, strings.ToLower(filepath.Ext(src.path)))
-	return bytes.Contains(reply.Prefix(src.start, 1024), []byte("%PDF-")) || bytes.Contains(src.start, []byte("[Content_Types].xml")) ||
+	isOffice := slices.Contains(
+		[]string{".docx", ".docm", ".xlsx", ".xlsm", ".doc", ".xls"},
+		strings.ToLower(filepath.Ext(src.path)),
+	)
+	return bytes.Contains(reply.Prefix(src.start, 1024), []byte("%PDF-")) ||
+		bytes.Contains(src.start, []byte("[Content_Types].xml")) ||
 		(isOffice && src.isOfficeContainer())
 }
 
@@ -44,12 +48,20 @@ func (src *source) isOfficeContainer() bool {
 func (s *Service) convert(ctx context.Context, src *source, part Part) error {
 	if !src.isBinary || !src.isDocument() {
 		if part != (Part{}) {
-			return fmt.Errorf("%q is not a PDF or a workbook, so it has no pages or sheets; use offset and limit", src.path)
+			return fmt.Errorf(
+				"%q is not a PDF or a workbook, so it has no pages or sheets; use offset and limit",
+				src.path,
+			)
 		}
 		return nil
 	}
 	if src.size > maxDocument {
-		return fmt.Errorf("%q is a document of %s, and the limit is %d MB", src.path, byteSize(src.size), maxDocument>>20)
+		return fmt.Errorf(
+			"%q is a document of %s, and the limit is %d MB",
+			src.path,
+			byteSize(src.size),
+			maxDocument>>20,
+		)
 	}
 	d := &s.documents
 	select {
@@ -74,6 +86,10 @@ func (s *Service) convert(ctx context.Context, src *source, part Part) error {
 		d.stamp, d.text = nofollow.Stamp{}, nil
 		<-d.turn
 	})
-	src.ReaderAt, src.size, src.encoding, src.isBinary = bytes.NewReader(d.text), int64(len(d.text)), textfile.UTF8, false
+	src.ReaderAt, src.size, src.encoding, src.isBinary = bytes.NewReader(
+		d.text,
+	), int64(
+		len(d.text),
+	), textfile.UTF8, false
 	return nil
 }

@@ -97,7 +97,12 @@ func (s *Service) Apply(ctx context.Context, tool string, edits []Step, dryRun b
 }
 
 // draft gives the files that the edits change, and the number of replacements.
-func (s *Service) draft(ctx context.Context, tx *undo.Tx, edits []Step, paths []string) (drafts []*draft, replaced int, err error) {
+func (s *Service) draft(
+	ctx context.Context,
+	tx *undo.Tx,
+	edits []Step,
+	paths []string,
+) (drafts []*draft, replaced int, err error) {
 	room, byFile := max(s.policy.MaxFileSize, maxEditedBytes), map[*undo.File]*draft{}
 	for i, edit := range edits {
 		file, err := tx.Open(paths[i])
@@ -121,7 +126,10 @@ func (s *Service) draft(ctx context.Context, tx *undo.Tx, edits []Step, paths []
 			return nil, 0, ctx.Err()
 		}
 		if room -= int64(len(after)); room < 0 || errors.Is(err, textfile.ErrTooLong) {
-			return nil, 0, policy.Refuse("the files of one edit may total %s; nothing was changed", byteSize(max(s.policy.MaxFileSize, maxEditedBytes)))
+			return nil, 0, policy.Refuse(
+				"the files of one edit may total %s; nothing was changed",
+				byteSize(max(s.policy.MaxFileSize, maxEditedBytes)),
+			)
 		}
 		if err != nil {
 			return nil, 0, fmt.Errorf("nothing was changed: edit %d of %d, in %q: %w", i+1, len(edits), file.Path, err)

@@ -36,7 +36,8 @@ func (s *Service) Glob(ctx context.Context, search Search) (string, error) {
 	}
 	matches, skipped, err := s.match(ctx, start, pattern, search.IncludeIgnored)
 	note := ""
-	if err == nil && len(matches) == 0 && !strings.Contains(strings.TrimSuffix(search.Pattern, "/"), "/") && !strings.HasPrefix(pattern, "**") {
+	if err == nil && len(matches) == 0 && !strings.Contains(strings.TrimSuffix(search.Pattern, "/"), "/") &&
+		!strings.HasPrefix(pattern, "**") {
 		if matches, skipped, err = s.match(ctx, start, "**/"+pattern, search.IncludeIgnored); len(matches) > 0 {
 			note = "\n[nothing matches in the folder itself; these match **/" + pattern + "]"
 		}
@@ -58,7 +59,13 @@ func (s *Service) Glob(ctx context.Context, search Search) (string, error) {
 		return strings.Compare(a.rel, b.rel)
 	})
 	var out strings.Builder
-	search.Write(&out, len(matches), s.budget, "matches", func(i int) string { return shown(filepath.Join(start.Path, matches[i].rel)) })
+	search.Write(
+		&out,
+		len(matches),
+		s.budget,
+		"matches",
+		func(i int) string { return shown(filepath.Join(start.Path, matches[i].rel)) },
+	)
 	return strings.TrimPrefix(out.String(), "\n") + note + skipped.String(), nil
 }
 
@@ -90,10 +97,18 @@ func (s *Service) globStart(search Search) (start policy.Place, pattern string, 
 }
 
 // match finds files, or folders if the pattern ends in a slash.
-func (s *Service) match(ctx context.Context, start policy.Place, pattern string, includeIgnored bool) ([]match, walk.Skipped, error) {
+func (s *Service) match(
+	ctx context.Context,
+	start policy.Place,
+	pattern string,
+	includeIgnored bool,
+) ([]match, walk.Skipped, error) {
 	pattern, wantsFolders := strings.CutSuffix(pattern, "/")
 	matches := walk.Matcher(pattern)
-	options := walk.Options{IncludeIgnored: includeIgnored, WantsFile: func(rel string) bool { return !wantsFolders && matches(rel) }}
+	options := walk.Options{
+		IncludeIgnored: includeIgnored,
+		WantsFile:      func(rel string) bool { return !wantsFolders && matches(rel) },
+	}
 	if !strings.Contains(pattern, "**") {
 		options.Depth = strings.Count(pattern, "/") + 1
 	}

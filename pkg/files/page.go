@@ -88,7 +88,14 @@ func (src *source) page(ctx context.Context, lines Range, budget int) (page, err
 		}
 		out = append(out, ']')
 	case p.partial:
-		out = fmt.Appendf(out, "\n[partial: lines %d to %d of %s; continue with offset=%d]", first, next-1, src.extent(ctx), next)
+		out = fmt.Appendf(
+			out,
+			"\n[partial: lines %d to %d of %s; continue with offset=%d]",
+			first,
+			next-1,
+			src.extent(ctx),
+			next,
+		)
 	}
 	p.text = string(out)
 	return p, nil

@@ -55,7 +55,14 @@ func (s *Service) open(requested string) (*source, error) {
 	if err != nil {
 		return nil, s.explain(place.Path, err)
 	}
-	src := &source{ReaderAt: file, file: file, info: info, path: place.Path, size: info.Size, start: make([]byte, min(info.Size, sniffed))}
+	src := &source{
+		ReaderAt: file,
+		file:     file,
+		info:     info,
+		path:     place.Path,
+		size:     info.Size,
+		start:    make([]byte, min(info.Size, sniffed)),
+	}
 	n, err := file.ReadAt(src.start, 0)
 	if err != nil && !errors.Is(err, io.EOF) {
 		file.Close()
@@ -101,7 +108,12 @@ func (src *source) picture(ctx context.Context) (Content, error) {
 		return Content{}, src.notText()
 	}
 	if src.size > picture.MaxFile {
-		return Content{}, fmt.Errorf("%q is an image of %s, and the limit is %d MB", src.path, byteSize(src.size), picture.MaxFile>>20)
+		return Content{}, fmt.Errorf(
+			"%q is an image of %s, and the limit is %d MB",
+			src.path,
+			byteSize(src.size),
+			picture.MaxFile>>20,
+		)
 	}
 	data := make([]byte, src.size)
 	if _, err := src.ReadAt(data, 0); err != nil {
@@ -118,7 +130,11 @@ func (src *source) notText() error {
 	if picture.Is(src.start) {
 		return fmt.Errorf("%q is an image; read_file shows it", src.path)
 	}
-	return fmt.Errorf("%q is a binary file of %s; only text, images, PDF, docx and xlsx can be read", src.path, byteSize(src.size))
+	return fmt.Errorf(
+		"%q is a binary file of %s; only text, images, PDF, docx and xlsx can be read",
+		src.path,
+		byteSize(src.size),
+	)
 }
 
 // ReadMany gives several text files in one reply. Small ones come whole, and

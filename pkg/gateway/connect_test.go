@@ -23,7 +23,9 @@ func greeting(t *testing.T, url string) string {
 	stdout, out := io.Pipe()
 	ended := make(chan error)
 	go func() { ended <- Connect(t.Context(), url, "", in, out) }()
-	person := bridgetest.Person(func(string) (string, map[string]any) { return "accept", map[string]any{"name": "you"} })
+	person := bridgetest.Person(
+		func(string) (string, map[string]any) { return "accept", map[string]any{"name": "you"} },
+	)
 	c := client.NewClient(transport.NewIO(stdout, stdin, io.NopCloser(strings.NewReader(""))), person.Option())
 	testkit.Check(t, c.Start(t.Context()))
 	_, err := c.Initialize(t.Context(), mcp.InitializeRequest{})
@@ -61,7 +63,12 @@ func TestACallFailsWhenItsSSEStreamEnds(t *testing.T) {
 func TestConnectPassesTheServersQuestionOn(t *testing.T) {
 	s := server.NewMCPServer("new", "1", server.WithElicitation())
 	s.AddTool(mcp.NewTool("greet"), func(ctx context.Context, _ mcp.CallToolRequest) (*mcp.CallToolResult, error) {
-		answer, err := s.RequestElicitation(ctx, mcp.ElicitationRequest{Params: mcp.ElicitationParams{Message: "Who?", RequestedSchema: map[string]any{"type": "object"}}})
+		answer, err := s.RequestElicitation(
+			ctx,
+			mcp.ElicitationRequest{
+				Params: mcp.ElicitationParams{Message: "Who?", RequestedSchema: map[string]any{"type": "object"}},
+			},
+		)
 		if err != nil {
 			return nil, err
 		}

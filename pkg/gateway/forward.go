@@ -20,7 +20,12 @@ import (
 const callLimit = 50 * time.Second
 
 // ask is for what is no tool call. The protocol without a handshake names the client in each request.
-func ask(ctx context.Context, child *upstream.Server, method mcp.MCPMethod, params upstream.Object) (gjson.Result, error) {
+func ask(
+	ctx context.Context,
+	child *upstream.Server,
+	method mcp.MCPMethod,
+	params upstream.Object,
+) (gjson.Result, error) {
 	ctx, cancel := context.WithTimeout(ctx, callLimit)
 	defer cancel()
 	return child.Request(ctx, upstream.Request{Method: method, Params: params, Meta: upstream.Object{
@@ -99,14 +104,23 @@ func (h *hub) progress(ctx context.Context, call mcp.CallToolRequest) func(gjson
 	return func(params gjson.Result) {
 		done, message := params.Get("progress").Int(), params.Get("message").Str
 		if report(done, message); h.isHTTP && call.Params.Meta != nil {
-			_ = h.protocol.SendNotificationToClient(ctx, "notifications/progress", map[string]any{"progressToken": call.Params.Meta.ProgressToken, "progress": done, "message": message})
+			_ = h.protocol.SendNotificationToClient(
+				ctx,
+				"notifications/progress",
+				map[string]any{"progressToken": call.Params.Meta.ProgressToken, "progress": done, "message": message},
+			)
 		}
 	}
 }
 
 func promptOf(child *upstream.Server) server.PromptHandlerFunc {
 	return func(ctx context.Context, get mcp.GetPromptRequest) (*mcp.GetPromptResult, error) {
-		raw, err := ask(ctx, child, mcp.MethodPromptsGet, upstream.Object{"name": get.Params.Name, "arguments": get.Params.Arguments})
+		raw, err := ask(
+			ctx,
+			child,
+			mcp.MethodPromptsGet,
+			upstream.Object{"name": get.Params.Name, "arguments": get.Params.Arguments},
+		)
 		if err != nil {
 			return nil, err
 		}

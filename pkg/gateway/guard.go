@@ -40,7 +40,14 @@ type guard struct {
 }
 
 func newGuard(o Options, web HTTPOptions, certificate *tls.Certificate) *guard {
-	return &guard{web, certificate, TokensIn(o.Home), &tenants{Options: o, rate: web.Rate, open: map[string]*tenant{}}, audit.Open(o.Home), rate.NewLimiter(rate.Every(time.Minute), 20)}
+	return &guard{
+		web,
+		certificate,
+		TokensIn(o.Home),
+		&tenants{Options: o, rate: web.Rate, open: map[string]*tenant{}},
+		audit.Open(o.Home),
+		rate.NewLimiter(rate.Every(time.Minute), 20),
+	}
 }
 
 func (g *guard) refuse(w http.ResponseWriter, r *http.Request, status int, why error) {
@@ -49,7 +56,11 @@ func (g *guard) refuse(w http.ResponseWriter, r *http.Request, status int, why e
 	}
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
-	_ = json.NewEncoder(w).Encode(map[string]any{"jsonrpc": "2.0", "id": nil, "error": map[string]any{"code": -32001, "message": why.Error()}})
+	_ = json.NewEncoder(
+		w,
+	).Encode(
+		map[string]any{"jsonrpc": "2.0", "id": nil, "error": map[string]any{"code": -32001, "message": why.Error()}},
+	)
 }
 
 func holds(list []string, value string) bool {
@@ -60,7 +71,8 @@ func holds(list []string, value string) bool {
 
 func (g *guard) isOwnHost(host string) bool {
 	name := (&url.URL{Host: host}).Hostname()
-	return policy.IsLoopback(name) || holds(g.Hosts, name) || holds(g.Hosts, host) || g.certificate != nil && g.certificate.Leaf.VerifyHostname(name) == nil
+	return policy.IsLoopback(name) || holds(g.Hosts, name) || holds(g.Hosts, host) ||
+		g.certificate != nil && g.certificate.Leaf.VerifyHostname(name) == nil
 }
 
 func (g *guard) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -111,7 +123,17 @@ func (g *guard) serveMCP(w http.ResponseWriter, r *http.Request) {
 	defer stop()
 	if t.limiter.Wait(turn) != nil || r.Header.Get("Mcp-Session-Id") == "" && t.sessions.isFull() {
 		w.Header().Set("Retry-After", "1")
-		g.refuse(w, r, http.StatusTooManyRequests, fmt.Errorf("token %s is over its limit of %d requests a second, or of %d sessions", token.Name, g.Rate, mostSessions))
+		g.refuse(
+			w,
+			r,
+			http.StatusTooManyRequests,
+			fmt.Errorf(
+				"token %s is over its limit of %d requests a second, or of %d sessions",
+				token.Name,
+				g.Rate,
+				mostSessions,
+			),
+		)
 		return
 	}
 	exchange := &exchange{ResponseWriter: w, load: &t.load}

@@ -43,12 +43,18 @@ func (o HTTPOptions) listen() (listener net.Listener, certificate *tls.Certifica
 			return nil, nil, fmt.Errorf("--tls-cert and --tls-key must name a PEM certificate and its key: %w", err)
 		}
 	} else if !policy.IsLoopback(host) {
-		return nil, nil, fmt.Errorf("%s is not loopback, and tokens would cross the network in the clear; give --tls-cert and --tls-key for TLS, or use an SSH tunnel", host)
+		return nil, nil, fmt.Errorf(
+			"%s is not loopback, and tokens would cross the network in the clear; give --tls-cert and --tls-key for TLS, or use an SSH tunnel",
+			host,
+		)
 	}
 	if listener, err = net.Listen("tcp", net.JoinHostPort(host, port)); err != nil {
 		return nil, nil, fmt.Errorf("port %s is in use, or cannot be used; give --http another (%w)", port, err)
 	} else if certificate != nil {
-		listener = tls.NewListener(listener, &tls.Config{Certificates: []tls.Certificate{*certificate}, MinVersion: tls.VersionTLS12})
+		listener = tls.NewListener(
+			listener,
+			&tls.Config{Certificates: []tls.Certificate{*certificate}, MinVersion: tls.VersionTLS12},
+		)
 	}
 	return listener, certificate, nil
 }
@@ -60,8 +66,16 @@ func ServeHTTP(ctx context.Context, o Options, web HTTPOptions, listening func(u
 		return err
 	}
 	g := newGuard(o, web, certificate)
-	s := &http.Server{Handler: g, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10, ErrorLog: slog.NewLogLogger(o.Log.Handler(), slog.LevelDebug)}
-	listening(map[bool]string{true: "http", false: "https"}[certificate == nil] + "://" + listener.Addr().String() + "/mcp")
+	s := &http.Server{
+		Handler:           g,
+		ReadHeaderTimeout: 10 * time.Second,
+		IdleTimeout:       2 * time.Minute,
+		MaxHeaderBytes:    64 << 10,
+		ErrorLog:          slog.NewLogLogger(o.Log.Handler(), slog.LevelDebug),
+	}
+	listening(
+		map[bool]string{true: "http", false: "https"}[certificate == nil] + "://" + listener.Addr().String() + "/mcp",
+	)
 	failed := make(chan error, 1)
 	go func() { failed <- s.Serve(listener) }()
 	defer g.tenants.close()
@@ -74,7 +88,12 @@ func ServeHTTP(ctx context.Context, o Options, web HTTPOptions, listening func(u
 		case <-ctx.Done():
 			grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
 			defer cancel()
-			if err := s.Shutdown(grace); errors.Is(err, context.DeadlineExceeded) { // a stream lasts as long as its client
+			if err := s.Shutdown(
+				grace,
+			); errors.Is(
+				err,
+				context.DeadlineExceeded,
+			) { // a stream lasts as long as its client
 				return s.Close()
 			}
 			return nil

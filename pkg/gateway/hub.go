@@ -69,12 +69,28 @@ func ServeStdio(o Options) error {
 
 // openHub returns when the children have started. A token's name says that it is served over HTTP.
 func openHub(o Options, token string) *hub {
-	h := &hub{Options: o, audit: audit.For(o.Home, token), isHTTP: token != "", ready: make(chan struct{}), offered: map[mcp.MCPMethod]string{}}
+	h := &hub{
+		Options: o,
+		audit:   audit.For(o.Home, token),
+		isHTTP:  token != "",
+		ready:   make(chan struct{}),
+		offered: map[mcp.MCPMethod]string{},
+	}
 	hooks := &server.Hooks{}
 	bridge.RecordUnknownTools(hooks, "gateway", h.audit)
 	h.addListHooks(hooks)
-	h.protocol = server.NewMCPServer("drawbridge", version.Version, server.WithHooks(hooks), server.WithRecovery(), server.WithLogging(),
-		server.WithToolCapabilities(!o.Lazy), server.WithPromptCapabilities(true), server.WithResourceCapabilities(false, true))
+	h.protocol = server.NewMCPServer(
+		"drawbridge",
+		version.Version,
+		server.WithHooks(hooks),
+		server.WithRecovery(),
+		server.WithLogging(),
+		server.WithToolCapabilities(
+			!o.Lazy,
+		),
+		server.WithPromptCapabilities(true),
+		server.WithResourceCapabilities(false, true),
+	)
 	flags := o.Flags
 	if o.Lazy { // a client that has allowed call_tool once confirms no tool
 		flags = append(slices.Clone(flags), "--approvals=person")
@@ -149,6 +165,14 @@ func dialChild(path string, flags []string, token string) upstream.Dial {
 		if err != nil {
 			return nil, errors.Join(err, output.Close())
 		}
-		return upstream.Process{Input: input, Output: output, Wait: cmd.Wait, Kill: func() { _ = cmd.Process.Kill() }}.Wire(hear, lost), nil
+		return upstream.Process{
+			Input:  input,
+			Output: output,
+			Wait:   cmd.Wait,
+			Kill:   func() { _ = cmd.Process.Kill() },
+		}.Wire(
+			hear,
+			lost,
+		), nil
 	}
 }

@@ -21,8 +21,11 @@ import (
 const toolsFound = 6
 
 func (h *hub) offerLazily() {
-	find := mcp.NewToolWithRawSchema("find_tools", "Find tools by what they do, such as reading files or running commands, and get their arguments. With no query, list all names.",
-		json.RawMessage(`{"type":"object","properties":{"query":{"type":"string"}}}`))
+	find := mcp.NewToolWithRawSchema(
+		"find_tools",
+		"Find tools by what they do, such as reading files or running commands, and get their arguments. With no query, list all names.",
+		json.RawMessage(`{"type":"object","properties":{"query":{"type":"string"}}}`),
+	)
 	find.Annotations.ReadOnlyHint = new(true)
 	h.protocol.AddTool(find, func(ctx context.Context, _ mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 		given, err := lazyArguments(ctx, "query")
@@ -30,20 +33,33 @@ func (h *hub) offerLazily() {
 			return h.refuse(ctx, find.Name, err), nil
 		}
 		query, _ := given["query"].(string)
-		if _, err := h.audit.Append(audit.KindCall, find.Name, map[string]string{"bridge": "gateway", "client": bridge.Client(ctx), "outcome": "ok"}); err != nil {
+		if _, err := h.audit.Append(
+			audit.KindCall,
+			find.Name,
+			map[string]string{"bridge": "gateway", "client": bridge.Client(ctx), "outcome": "ok"},
+		); err != nil {
 			h.Log.Error("call not recorded", "tool", find.Name, "error", err)
 		}
 		return mcp.NewToolResultText(reply.Clip(h.findTools(query), reply.MaxSize-10)), nil
 	})
-	h.protocol.AddTool(mcp.NewToolWithRawSchema("call_tool", "Call a tool that find_tools has given.",
-		json.RawMessage(`{"type":"object","properties":{"name":{"type":"string"},"arguments":{"type":"object"}},"required":["name"]}`),
+	h.protocol.AddTool(mcp.NewToolWithRawSchema(
+		"call_tool",
+		"Call a tool that find_tools has given.",
+		json.RawMessage(
+			`{"type":"object","properties":{"name":{"type":"string"},"arguments":{"type":"object"}},"required":["name"]}`,
+		),
 	), func(ctx context.Context, call mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 		given, err := lazyArguments(ctx, "name", "arguments")
 		if err != nil {
 			return h.refuse(ctx, call.Params.Name, err), nil
 		}
 		name, _ := given["name"].(string)
-		return h.forward(ctx, call, bridge.Listed(name), given["arguments"]), nil // a bridge takes arguments in a string too
+		return h.forward(
+			ctx,
+			call,
+			bridge.Listed(name),
+			given["arguments"],
+		), nil // a bridge takes arguments in a string too
 	})
 }
 
@@ -89,7 +105,10 @@ func (h *hub) findTools(query string) string {
 		return "The tools are these; give a name as the query for its arguments.\n" + strings.Join(names, ", ")
 	}
 	var found []string
-	best := slices.SortedFunc(maps.Keys(scores), func(a, b string) int { return cmp.Or(cmp.Compare(scores[b], scores[a]), strings.Compare(a, b)) })
+	best := slices.SortedFunc(
+		maps.Keys(scores),
+		func(a, b string) int { return cmp.Or(cmp.Compare(scores[b], scores[a]), strings.Compare(a, b)) },
+	)
 	for _, name := range best[:min(len(best), toolsFound)] {
 		found = append(found, routes[name].definition.Get("{name,description,inputSchema}").Raw)
 	}

@@ -41,11 +41,25 @@ func (h *hub) updateTools() {
 		listing, _ := child.Listing()
 		add := func(name string, definition gjson.Result) {
 			if taken, isTaken := routes[name]; isTaken {
-				h.Log.Warn("a tool is left out, since its name is taken", "tool", name, "of", child.Name, "by", taken.child.Name)
+				h.Log.Warn(
+					"a tool is left out, since its name is taken",
+					"tool",
+					name,
+					"of",
+					child.Name,
+					"by",
+					taken.child.Name,
+				)
 				return
 			}
 			routes[name] = route{child, definition}
-			ordered, tools = append(ordered, routes[name]), append(tools, server.ServerTool{Tool: toolOf(name, definition), Handler: h.handleCall})
+			ordered, tools = append(
+				ordered,
+				routes[name],
+			), append(
+				tools,
+				server.ServerTool{Tool: toolOf(name, definition), Handler: h.handleCall},
+			)
 		}
 		for _, definition := range listing.Tools {
 			add(definition.Get("name").Str, definition)
@@ -78,17 +92,31 @@ func (h *hub) route(tool string) (r route, known bool) {
 // addListHooks asks for prompts and resources only when a client does, since skills-bridge reads its folders for that.
 func (h *hub) addListHooks(hooks *server.Hooks) {
 	hooks.AddAfterListTools(func(_ context.Context, _ any, _ *mcp.ListToolsRequest, result *mcp.ListToolsResult) {
-		result.Tools = slices.DeleteFunc(result.Tools, func(tool mcp.Tool) bool { return len(tool.RawInputSchema) == 0 })
+		result.Tools = slices.DeleteFunc(
+			result.Tools,
+			func(tool mcp.Tool) bool { return len(tool.RawInputSchema) == 0 },
+		)
 	})
 	hooks.AddBeforeListPrompts(func(ctx context.Context, _ any, _ *mcp.ListPromptsRequest) { h.updatePrompts(ctx) })
 	hooks.AddBeforeGetPrompt(func(ctx context.Context, _ any, _ *mcp.GetPromptRequest) { h.updatePrompts(ctx) })
-	hooks.AddBeforeListResources(func(ctx context.Context, _ any, _ *mcp.ListResourcesRequest) { h.updateResources(ctx) })
-	hooks.AddBeforeListResourceTemplates(func(ctx context.Context, _ any, _ *mcp.ListResourceTemplatesRequest) { h.updateResources(ctx) })
+	hooks.AddBeforeListResources(
+		func(ctx context.Context, _ any, _ *mcp.ListResourcesRequest) { h.updateResources(ctx) },
+	)
+	hooks.AddBeforeListResourceTemplates(
+		func(ctx context.Context, _ any, _ *mcp.ListResourceTemplatesRequest) { h.updateResources(ctx) },
+	)
 	hooks.AddBeforeReadResource(func(ctx context.Context, _ any, _ *mcp.ReadResourceRequest) { h.updateResources(ctx) })
 }
 
 // update gathers a list from the children that have it, and registers it if it has changed.
-func update[Item, Served any](ctx context.Context, h *hub, method mcp.MCPMethod, key string, register func(...Served), serve func(Item, *upstream.Server) Served) {
+func update[Item, Served any](
+	ctx context.Context,
+	h *hub,
+	method mcp.MCPMethod,
+	key string,
+	register func(...Served),
+	serve func(Item, *upstream.Server) Served,
+) {
 	capability, _, _ := strings.Cut(string(method), "/")
 	ctx, cancel := context.WithTimeout(ctx, callLimit)
 	defer cancel()
@@ -120,15 +148,29 @@ func update[Item, Served any](ctx context.Context, h *hub, method mcp.MCPMethod,
 }
 
 func (h *hub) updatePrompts(ctx context.Context) {
-	update(ctx, h, mcp.MethodPromptsList, "prompts", h.protocol.SetPrompts, func(prompt mcp.Prompt, from *upstream.Server) server.ServerPrompt {
-		return server.ServerPrompt{Prompt: prompt, Handler: promptOf(from)}
-	})
+	update(
+		ctx,
+		h,
+		mcp.MethodPromptsList,
+		"prompts",
+		h.protocol.SetPrompts,
+		func(prompt mcp.Prompt, from *upstream.Server) server.ServerPrompt {
+			return server.ServerPrompt{Prompt: prompt, Handler: promptOf(from)}
+		},
+	)
 }
 
 func (h *hub) updateResources(ctx context.Context) {
-	update(ctx, h, mcp.MethodResourcesList, "resources", h.protocol.SetResources, func(resource mcp.Resource, from *upstream.Server) server.ServerResource {
-		return server.ServerResource{Resource: resource, Handler: resourceOf(from)}
-	})
+	update(
+		ctx,
+		h,
+		mcp.MethodResourcesList,
+		"resources",
+		h.protocol.SetResources,
+		func(resource mcp.Resource, from *upstream.Server) server.ServerResource {
+			return server.ServerResource{Resource: resource, Handler: resourceOf(from)}
+		},
+	)
 	update(ctx, h, mcp.MethodResourcesTemplatesList, "resourceTemplates", h.protocol.SetResourceTemplates,
 		func(template mcp.ResourceTemplate, from *upstream.Server) server.ServerResourceTemplate {
 			return server.ServerResourceTemplate{Template: template, Handler: resourceOf(from)}

@@ -45,11 +45,22 @@ func (all *tenants) of(token Token) *tenant {
 	t.life, t.end = context.WithCancel(context.Background())
 	t.start = sync.OnceValues(func() (*hub, *server.StreamableHTTPServer) {
 		o := all.Options
-		o.Children = slices.DeleteFunc(slices.Clone(o.Children), func(c Child) bool { return token.Bridges != nil && !slices.Contains(token.Bridges, c.Name) })
+		o.Children = slices.DeleteFunc(
+			slices.Clone(o.Children),
+			func(c Child) bool { return token.Bridges != nil && !slices.Contains(token.Bridges, c.Name) },
+		)
 		h := openHub(o, token.Name)
-		return h, server.NewStreamableHTTPServer(h.protocol, server.WithSessionIdManager(&t.sessions), server.WithSessionIdleTTL(sessionIdle),
-			server.WithHeartbeatInterval(sessionIdle/30), server.WithMaxRequestBodyBytes(largestBody), server.WithStreamableHTTPLogger(o.Log),
-			server.WithDisableLocalhostProtection(true)) // the guard has checked the Host
+		return h, server.NewStreamableHTTPServer(
+			h.protocol,
+			server.WithSessionIdManager(&t.sessions),
+			server.WithSessionIdleTTL(sessionIdle),
+			server.WithHeartbeatInterval(
+				sessionIdle/30,
+			),
+			server.WithMaxRequestBodyBytes(largestBody),
+			server.WithStreamableHTTPLogger(o.Log),
+			server.WithDisableLocalhostProtection(true),
+		) // the guard has checked the Host
 	})
 	all.open[token.file] = t
 	return t

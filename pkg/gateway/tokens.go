@@ -80,7 +80,12 @@ func (t Tokens) named(name string) (Token, bool) {
 }
 
 // Create gives the secret, which cannot be had again.
-func (t Tokens) Create(ctx context.Context, name string, bridges []string, lifetime time.Duration) (secret string, err error) {
+func (t Tokens) Create(
+	ctx context.Context,
+	name string,
+	bridges []string,
+	lifetime time.Duration,
+) (secret string, err error) {
 	if !tokenName().MatchString(name) {
 		return "", errors.New("a token's name has up to 64 letters, digits and _ . @ -")
 	}
@@ -99,7 +104,9 @@ func (t Tokens) Create(ctx context.Context, name string, bridges []string, lifet
 		return "", fmt.Errorf("there is a token named %s already; revoke it, or choose another name", name)
 	}
 	secret = "drawbridge_" + rand.Text() + rand.Text()
-	data, _ := json.Marshal(Token{Version: 1, Name: name, Bridges: bridges, Created: time.Now(), Expires: time.Now().Add(lifetime)}) // of plain values
+	data, _ := json.Marshal(
+		Token{Version: 1, Name: name, Bridges: bridges, Created: time.Now(), Expires: time.Now().Add(lifetime)},
+	) // of plain values
 	return secret, statefile.Replace(t.fileOf(secret), data)
 }
 

@@ -31,7 +31,10 @@ func (s *Service) delete(
 	err := s.db.Write(ctx, func(tx *store.Tx) error {
 		var deletion int64
 		missing := do(tx, func(kind int64, condition string, args ...any) bool {
-			ids := store.Column[int64](tx, "SELECT id FROM "+tables[kind]+" WHERE deletion IS NULL AND "+condition, args...)
+			ids := store.Column[int64](
+				tx,
+				"SELECT id FROM "+tables[kind]+" WHERE deletion IS NULL AND "+condition,
+				args...)
 			if deletion == 0 && len(ids) > 0 {
 				deletion = tx.Insert("INSERT INTO deletions (at, client) VALUES (?, ?)", time.Now().UnixMilli(), client)
 			}
@@ -56,7 +59,14 @@ func (s *Service) DeleteEntities(ctx context.Context, client string, names []str
 			e, _ := named(tx, spelling(tx, name))
 			name = cmp.Or(e.name, name)
 			mark(observationKind, "entity = ?", e.id)
-			if !slices.Contains([]bool{mark(entityKind, "id = ?", e.id), mark(relationKind, "source = ?", name), mark(relationKind, "target = ?", name)}, true) {
+			if !slices.Contains(
+				[]bool{
+					mark(entityKind, "id = ?", e.id),
+					mark(relationKind, "source = ?", name),
+					mark(relationKind, "target = ?", name),
+				},
+				true,
+			) {
 				missing = append(missing, name)
 			}
 		}
@@ -76,7 +86,13 @@ func (s *Service) DeleteObservations(ctx context.Context, client string, removal
 		for _, r := range removals {
 			e, _ := meant(tx, r.EntityName)
 			for _, observation := range r.Observations {
-				if !mark(observationKind, "entity = ? AND digest = ? AND text = ?", e.id, digest(observation), observation) {
+				if !mark(
+					observationKind,
+					"entity = ? AND digest = ? AND text = ?",
+					e.id,
+					digest(observation),
+					observation,
+				) {
 					missing = append(missing, observation)
 				}
 			}
@@ -89,7 +105,18 @@ func (s *Service) DeleteObservations(ctx context.Context, client string, removal
 func (s *Service) DeleteRelations(ctx context.Context, client string, relations []Relation) (Deleted, error) {
 	return s.delete(ctx, client, "Relations", func(tx *store.Tx, mark marker) (missing []string) {
 		for _, r := range relations {
-			if own := spelt(tx, r); !mark(relationKind, "source IN (?, ?) AND target IN (?, ?) AND type = ?", r.From, own.From, r.To, own.To, r.Type) {
+			if own := spelt(
+				tx,
+				r,
+			); !mark(
+				relationKind,
+				"source IN (?, ?) AND target IN (?, ?) AND type = ?",
+				r.From,
+				own.From,
+				r.To,
+				own.To,
+				r.Type,
+			) {
 				missing = append(missing, r.From+" "+r.Type+" "+r.To)
 			}
 		}
@@ -152,7 +179,11 @@ func (s *Service) Restore(ctx context.Context, deletion int64) error {
 		tx.Exec(`DELETE FROM observations AS old WHERE deletion = ? AND superseded_by IS NULL AND EXISTS (
 			SELECT 1 FROM observations WHERE (entity, digest, text) = (old.entity, old.digest, old.text) AND`+live+`)`, deletion)
 		for _, kind := range []int64{observationKind, relationKind} {
-			restored := store.Column[int64](tx, "UPDATE OR IGNORE "+tables[kind]+" SET deletion = NULL WHERE deletion = ? RETURNING id", deletion)
+			restored := store.Column[int64](
+				tx,
+				"UPDATE OR IGNORE "+tables[kind]+" SET deletion = NULL WHERE deletion = ? RETURNING id",
+				deletion,
+			)
 			reindex(tx, kind, "id IN (SELECT value FROM json_each(?))", store.List(restored))
 		}
 		tx.Exec("DELETE FROM relations WHERE deletion = ?", deletion)
@@ -176,11 +207,19 @@ func (s *Service) Forget(ctx context.Context, what What) (erased int, err error)
 	case what.Deleted && (what.Entity != "" || what.Containing != ""), what == What{}:
 		return 0, errors.New("name an entity, or give --containing or --deleted")
 	case what.Deleted:
-		conditions = [kinds]string{"deletion IS NOT NULL AND ?1 = ?1", "deletion IS NOT NULL AND ?1 = ?1", "deletion IS NOT NULL AND ?1 = ?1"}
+		conditions = [kinds]string{
+			"deletion IS NOT NULL AND ?1 = ?1",
+			"deletion IS NOT NULL AND ?1 = ?1",
+			"deletion IS NOT NULL AND ?1 = ?1",
+		}
 	case what.Containing != "":
 		conditions[observationKind] = "(?1 = '' OR " + ofEntity + ")"
 	default:
-		conditions = [kinds]string{observationKind: ofEntity, entityKind: "name = ?1", relationKind: "?1 IN (source, target)"}
+		conditions = [kinds]string{
+			observationKind: ofEntity,
+			entityKind:      "name = ?1",
+			relationKind:    "?1 IN (source, target)",
+		}
 	}
 	err = s.db.Write(ctx, func(tx *store.Tx) error {
 		what.Entity = spelling(tx, what.Entity)
@@ -189,7 +228,11 @@ func (s *Service) Forget(ctx context.Context, what What) (erased int, err error)
 				continue
 			}
 			for _, id := range store.Column[int64](tx, "SELECT id FROM "+tables[kind]+" WHERE "+condition, what.Entity) {
-				if what.Containing == "" || strings.Contains(strings.ToLower(tx.Text("SELECT text FROM observations WHERE id = ?", id)), strings.ToLower(what.Containing)) {
+				if what.Containing == "" ||
+					strings.Contains(
+						strings.ToLower(tx.Text("SELECT text FROM observations WHERE id = ?", id)),
+						strings.ToLower(what.Containing),
+					) {
 					tx.Exec("DELETE FROM "+tables[kind]+" WHERE id = ?", id)
 					tx.Unindex(document(int64(kind), id))
 					erased++

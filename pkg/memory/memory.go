@@ -103,7 +103,10 @@ func spelt(tx *store.Tx, r Relation) Relation {
 }
 
 func notFound(name string) error {
-	return fmt.Errorf("nothing was saved, because an entity was not found; create_entities makes one\nEntity with name %.200s not found", name)
+	return fmt.Errorf(
+		"nothing was saved, because an entity was not found; create_entities makes one\nEntity with name %.200s not found",
+		name,
+	)
 }
 
 // Each row is a document in the index, under an id that tells its table.

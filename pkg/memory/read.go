@@ -127,11 +127,18 @@ func (s *Service) ReadGraph(ctx context.Context, limit, offset int) (g Graph, er
 		}
 		if len(g.Entities) < len(page) {
 			g.NextOffset = offset + len(g.Entities)
-			g.Note += fmt.Sprintf("There are %d entities; continue with offset=%d, or use search_nodes.", tx.Int("SELECT count(*) FROM entities WHERE deletion IS NULL"), g.NextOffset)
+			g.Note += fmt.Sprintf(
+				"There are %d entities; continue with offset=%d, or use search_nodes.",
+				tx.Int("SELECT count(*) FROM entities WHERE deletion IS NULL"),
+				g.NextOffset,
+			)
 		} else if loose := relations(tx, dangling); len(loose) == 0 || left.takes(loose.inOrder()) {
 			maps.Copy(related, loose)
 		} else {
-			g.Note += fmt.Sprintf("%d relations that start at no entity do not fit; search_nodes finds them.", len(loose))
+			g.Note += fmt.Sprintf(
+				"%d relations that start at no entity do not fit; search_nodes finds them.",
+				len(loose),
+			)
 		}
 		g.Relations = related.inOrder()
 		return nil

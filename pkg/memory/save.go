@@ -49,7 +49,12 @@ func digest(observation string) int64 {
 }
 
 func observationID(tx *store.Tx, e entity, observation string) int64 {
-	return tx.Int("SELECT id FROM observations WHERE entity = ? AND digest = ? AND text = ? AND"+live, e.id, digest(observation), observation)
+	return tx.Int(
+		"SELECT id FROM observations WHERE entity = ? AND digest = ? AND text = ? AND"+live,
+		e.id,
+		digest(observation),
+		observation,
+	)
 }
 
 // observe gives the observations that are new. The others count as confirmed.
@@ -57,13 +62,23 @@ func (s *saver) observe(e entity, observations []string) (added []string, err er
 	added = []string{}
 	for _, observation := range observations {
 		if len(observation) > longestObservation/6 && reply.JSONSize(observation) > longestObservation {
-			return nil, fmt.Errorf("nothing was saved: an observation may have %d KB as JSON; split it into several", longestObservation>>10)
+			return nil, fmt.Errorf(
+				"nothing was saved: an observation may have %d KB as JSON; split it into several",
+				longestObservation>>10,
+			)
 		}
 		now := time.Now().UnixMilli()
 		id := observationID(s.Tx, e, observation)
 		switch {
 		case id == 0:
-			id = s.Insert("INSERT INTO observations (entity, text, digest, saved, client) VALUES (?, ?, ?, ?, ?)", e.id, observation, digest(observation), now, s.client)
+			id = s.Insert(
+				"INSERT INTO observations (entity, text, digest, saved, client) VALUES (?, ?, ?, ?, ?)",
+				e.id,
+				observation,
+				digest(observation),
+				now,
+				s.client,
+			)
 			added = append(added, observation)
 		case s.seen[id] || s.importing:
 			continue
@@ -83,7 +98,11 @@ func (s *saver) create(given Entity) (saved Entity, existed bool, err error) {
 	}
 	e, existed := named(s.Tx, given.Name)
 	if !existed {
-		e = entity{s.Insert("INSERT INTO entities (name, type) VALUES (?, ?)", given.Name, given.Type), given.Name, given.Type}
+		e = entity{
+			s.Insert("INSERT INTO entities (name, type) VALUES (?, ?)", given.Name, given.Type),
+			given.Name,
+			given.Type,
+		}
 		reindex(s.Tx, entityKind, "id = ?", e.id)
 	}
 	added, err := s.observe(e, given.Observations)
@@ -110,7 +129,15 @@ func (s *Service) CreateEntities(ctx context.Context, client string, given []Ent
 				created.Entities = append(created.Entities, saved)
 			}
 			if saved.Type != e.Type {
-				notes = append(notes, fmt.Sprintf("%q exists and keeps its type %q, not %q; its observations were merged.", e.Name, saved.Type, e.Type))
+				notes = append(
+					notes,
+					fmt.Sprintf(
+						"%q exists and keeps its type %q, not %q; its observations were merged.",
+						e.Name,
+						saved.Type,
+						e.Type,
+					),
+				)
 			}
 		}
 		return nil
@@ -124,7 +151,9 @@ func echo[T any](saved []T, room int, notes []string) ([]T, string) {
 	note := reply.Clip(strings.Join(notes, " "), 400)
 	for i, item := range saved {
 		if room -= reply.JSONSize(item); room < 0 {
-			return saved[:i], strings.TrimSpace(fmt.Sprintf("All were saved; %d more are not repeated here. %s", len(saved)-i, note))
+			return saved[:i], strings.TrimSpace(
+				fmt.Sprintf("All were saved; %d more are not repeated here. %s", len(saved)-i, note),
+			)
 		}
 	}
 	return saved, note
@@ -178,14 +207,22 @@ func (s *saver) supersede(e entity, a Addition) error {
 		id := observationID(s.Tx, e, old)
 		switch {
 		case len(a.Contents) == 0, slices.Contains(a.Contents, old):
-			return errors.New("nothing was saved: supersedes needs a new observation in contents; delete_observations removes one")
+			return errors.New(
+				"nothing was saved: supersedes needs a new observation in contents; delete_observations removes one",
+			)
 		case id == 0:
-			return fmt.Errorf("nothing was saved: supersedes must quote an observation exactly, as open_nodes gives it\n%.200q has none that reads %.500q", e.name, old)
+			return fmt.Errorf(
+				"nothing was saved: supersedes must quote an observation exactly, as open_nodes gives it\n%.200q has none that reads %.500q",
+				e.name,
+				old,
+			)
 		}
 		terms := fulltext.Terms(old)
 		unshared := func(observation string) int {
 			theirs := fulltext.Terms(observation)
-			return len(slices.DeleteFunc(slices.Clone(terms), func(term string) bool { return slices.Contains(theirs, term) }))
+			return len(
+				slices.DeleteFunc(slices.Clone(terms), func(term string) bool { return slices.Contains(theirs, term) }),
+			)
 		}
 		closest := slices.MinFunc(a.Contents, func(a, b string) int { return unshared(a) - unshared(b) })
 		s.Exec("UPDATE observations SET superseded_by = ? WHERE id = ?", observationID(s.Tx, e, closest), id)
@@ -204,7 +241,12 @@ func (s *saver) relate(r Relation) (isNew bool, err error) {
 	if err := errors.Join(checkNames(r.From, r.Type), checkNames(r.To)); err != nil {
 		return false, err
 	}
-	id := s.Int("INSERT OR IGNORE INTO relations (source, target, type) VALUES (?, ?, ?) RETURNING id", r.From, r.To, r.Type)
+	id := s.Int(
+		"INSERT OR IGNORE INTO relations (source, target, type) VALUES (?, ?, ?) RETURNING id",
+		r.From,
+		r.To,
+		r.Type,
+	)
 	reindex(s.Tx, relationKind, "id = ?", id)
 	return id != 0, nil
 }

@@ -154,7 +154,12 @@ func (r *ranking) creditEnds(set relationSet, worth func(id int64, r Relation) (
 	for _, relation := range set {
 		unknown = append(unknown, relation.From, relation.To)
 	}
-	if unknown = slices.DeleteFunc(unknown, func(name string) bool { return r.candidates[name] != nil }); len(unknown) > 0 {
+	if unknown = slices.DeleteFunc(
+		unknown,
+		func(name string) bool { return r.candidates[name] != nil },
+	); len(
+		unknown,
+	) > 0 {
 		for _, e := range entities(r.Tx, "WHERE deletion IS NULL AND name IN (SELECT value FROM json_each(?))", store.List(unknown)) {
 			r.credit(e, 0, 0)
 		}
@@ -170,7 +175,10 @@ func (r *ranking) creditEnds(set relationSet, worth func(id int64, r Relation) (
 }
 
 func (r *ranking) ranked() []*candidate {
-	return slices.SortedFunc(maps.Values(r.candidates), func(a, b *candidate) int { return cmp.Or(cmp.Compare(b.score, a.score), cmp.Compare(b.id, a.id)) })
+	return slices.SortedFunc(
+		maps.Values(r.candidates),
+		func(a, b *candidate) int { return cmp.Or(cmp.Compare(b.score, a.score), cmp.Compare(b.id, a.id)) },
+	)
 }
 
 func (r *ranking) touching(candidates []*candidate) relationSet {
@@ -179,7 +187,12 @@ func (r *ranking) touching(candidates []*candidate) relationSet {
 		names[i] = c.name
 	}
 	const ids = "SELECT id FROM (SELECT id FROM relations WHERE deletion IS NULL AND %s IN (SELECT value FROM json_each(?1)) LIMIT ?2)"
-	return relations(r.Tx, fmt.Sprintf("id IN ("+ids+" UNION ALL "+ids+")", "source", "target"), store.List(names), mostRelations*len(names))
+	return relations(
+		r.Tx,
+		fmt.Sprintf("id IN ("+ids+" UNION ALL "+ids+")", "source", "target"),
+		store.List(names),
+		mostRelations*len(names),
+	)
 }
 
 // followLinks brings in what the best hits are linked to, below them.
@@ -201,7 +214,10 @@ func (r *ranking) followLinks() {
 
 // matching gives the observations that match in their own words, best first. If only the name matches, it gives the latest.
 func (r *ranking) matching(c *candidate) []string {
-	slices.SortFunc(c.observations, func(a, b observed) int { return cmp.Or(cmp.Compare(b.Score, a.Score), cmp.Compare(b.ID, a.ID)) })
+	slices.SortFunc(
+		c.observations,
+		func(a, b observed) int { return cmp.Or(cmp.Compare(b.Score, a.Score), cmp.Compare(b.ID, a.ID)) },
+	)
 	inName := r.answer.WordsIn(c.name)
 	found := []string{}
 	for _, o := range c.observations {
@@ -212,7 +228,12 @@ func (r *ranking) matching(c *candidate) []string {
 	if len(found) > 0 || (inName == 0 && !c.isNamed) {
 		return found
 	}
-	return store.Column[string](r.Tx, "SELECT text FROM (SELECT id, text FROM observations WHERE entity = ? AND"+live+" ORDER BY confirmations DESC, id DESC LIMIT +?) ORDER BY id", c.id, mostObservations)
+	return store.Column[string](
+		r.Tx,
+		"SELECT text FROM (SELECT id, text FROM observations WHERE entity = ? AND"+live+" ORDER BY confirmations DESC, id DESC LIMIT +?) ORDER BY id",
+		c.id,
+		mostObservations,
+	)
 }
 
 func (r *ranking) graph(page []*candidate, left room) Graph {
@@ -233,7 +254,11 @@ func (r *ranking) graph(page []*candidate, left room) Graph {
 	}
 	for id, relation := range r.relations {
 		isLoose := r.candidates[relation.From] == nil && r.candidates[relation.To] == nil
-		if isLoose || slices.ContainsFunc(g.Entities, func(e Entity) bool { return e.Name == relation.From || e.Name == relation.To }) {
+		if isLoose ||
+			slices.ContainsFunc(
+				g.Entities,
+				func(e Entity) bool { return e.Name == relation.From || e.Name == relation.To },
+			) {
 			related[id] = relation
 		}
 	}

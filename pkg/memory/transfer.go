@@ -81,7 +81,10 @@ func (s *saver) importLine(raw json.RawMessage, counts *Imported) error {
 		counts.Entities++
 	}
 	if saved.Type != l.Entity.Type {
-		counts.Notes = append(counts.Notes, fmt.Sprintf("%q keeps its type %q, not %q", saved.Name, saved.Type, l.Entity.Type))
+		counts.Notes = append(
+			counts.Notes,
+			fmt.Sprintf("%q keeps its type %q, not %q", saved.Name, saved.Type, l.Entity.Type),
+		)
 	}
 	if e, _ := named(s.Tx, saved.Name); l.History != nil {
 		s.importHistory(e, l.History, before, existed)
@@ -97,13 +100,25 @@ func (s *saver) importHistory(e entity, history []Source, before int64, existed 
 		id := observationID(s.Tx, e, source.Text)
 		if source.SupersededBy != nil {
 			if id = 0; !existed {
-				id = s.Insert("INSERT INTO observations (entity, text, digest, saved, client, superseded_by) VALUES (?, ?, ?, 0, '', ?)",
-					e.id, source.Text, digest(source.Text), max(ids[*source.SupersededBy], observationID(s.Tx, e, *source.SupersededBy)))
+				id = s.Insert(
+					"INSERT INTO observations (entity, text, digest, saved, client, superseded_by) VALUES (?, ?, ?, 0, '', ?)",
+					e.id,
+					source.Text,
+					digest(source.Text),
+					max(ids[*source.SupersededBy], observationID(s.Tx, e, *source.SupersededBy)),
+				)
 			}
 		}
 		if ids[source.Text] = id; id > before {
-			s.Exec("UPDATE observations SET saved = ?, client = ?, confirmations = ?, confirmed = iif(?, NULL, ?) WHERE id = ?",
-				source.Saved.UnixMilli(), source.Client, max(source.Confirmations, 0), source.Confirmed.IsZero(), source.Confirmed.UnixMilli(), id)
+			s.Exec(
+				"UPDATE observations SET saved = ?, client = ?, confirmations = ?, confirmed = iif(?, NULL, ?) WHERE id = ?",
+				source.Saved.UnixMilli(),
+				source.Client,
+				max(source.Confirmations, 0),
+				source.Confirmed.IsZero(),
+				source.Confirmed.UnixMilli(),
+				id,
+			)
 			reindex(s.Tx, observationKind, "id = ?", id)
 		}
 	}

@@ -22,7 +22,13 @@ func flat(words string) string {
 }
 
 func (b bridge) line() string {
-	return fmt.Sprintf("%-11s pid %-7d %6.1f MB  started by %s", b.Name, b.PID, float64(b.Memory)/(1<<20), flat(b.Parent))
+	return fmt.Sprintf(
+		"%-11s pid %-7d %6.1f MB  started by %s",
+		b.Name,
+		b.PID,
+		float64(b.Memory)/(1<<20),
+		flat(b.Parent),
+	)
 }
 
 func jobLine(j jobs.Record) string {
@@ -38,7 +44,15 @@ func callLine(c trace.Call) string {
 	if c.Outcome != "" {
 		outcome, took = c.Outcome, fmt.Sprintf("%.1f ms", c.Millis)
 	}
-	return fmt.Sprintf("%s  %-10s %-22s %-9s %10s  %s", c.Time.Local().Format(time.TimeOnly), c.Bridge, c.Tool, outcome, took, flat(c.Request))
+	return fmt.Sprintf(
+		"%s  %-10s %-22s %-9s %10s  %s",
+		c.Time.Local().Format(time.TimeOnly),
+		c.Bridge,
+		c.Tool,
+		outcome,
+		took,
+		flat(c.Request),
+	)
 }
 
 // Print writes a line for each call that ends, and for each bridge, job and request that comes or goes, until ctx ends.
@@ -74,7 +88,14 @@ func (s Source) Print(ctx context.Context, calls <-chan trace.Call, out io.Write
 			see(j.ID, thing{"job", jobLine(j), j})
 		}
 		for _, r := range now.waiting {
-			see(r.ID, thing{"approval", approvalLine(r), map[string]string{"id": r.ID, "kind": r.Kind, "subject": redact.String(r.Subject)}})
+			see(
+				r.ID,
+				thing{
+					"approval",
+					approvalLine(r),
+					map[string]string{"id": r.ID, "kind": r.Kind, "subject": redact.String(r.Subject)},
+				},
+			)
 		}
 		for key, t := range known {
 			if present[key].kind == "" {

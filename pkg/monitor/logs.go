@@ -38,7 +38,9 @@ const stampForm = `^(?:time=)?(\d{4}-\d\d-\d\dT[\d:.]+(?:Z|[+-]\d\d:\d\d)) `
 
 var (
 	stamp, firstStamp = lazy.Regexp(stampForm), lazy.Regexp(`(?m)` + stampForm)
-	tagged            = lazy.Regexp(`^\[(info|warn|error|debug)\] \[([^\]]+)\] |^\[([^\]]+)\] \[(info|warn|error|debug)\] `)
+	tagged            = lazy.Regexp(
+		`^\[(info|warn|error|debug)\] \[([^\]]+)\] |^\[([^\]]+)\] \[(info|warn|error|debug)\] `,
+	)
 )
 
 func (l *Logs) files() []string {
@@ -110,7 +112,9 @@ func (l *Logs) Print(ctx context.Context, out io.Writer, limit int, follow bool)
 	lines = lines[max(len(lines)-cmp.Or(limit, len(lines)), 0):]
 	for ticks := time.Tick(250 * time.Millisecond); ; lines = l.fresh(follow) {
 		for _, line := range lines {
-			words := reply.Printable(strings.ReplaceAll(fmt.Sprintf("%-18s %s", line.source, reply.Clip(line.text, 2000)), "\t", "  "))
+			words := reply.Printable(
+				strings.ReplaceAll(fmt.Sprintf("%-18s %s", line.source, reply.Clip(line.text, 2000)), "\t", "  "),
+			)
 			if _, err := fmt.Fprintln(out, line.time.Local().Format("2006-01-02 15:04:05.000"), words); err != nil {
 				return printed, err
 			}

@@ -31,7 +31,12 @@ type screen struct {
 
 // Show takes over the terminal until the person quits.
 func (s Source) Show(ctx context.Context, calls <-chan trace.Call) error {
-	program := tea.NewProgram(&screen{answer: func(r approval.Record, a approval.Answer) error { return s.Approvals.Answer(ctx, r, a, "monitor") }}, tea.WithContext(ctx))
+	program := tea.NewProgram(
+		&screen{
+			answer: func(r approval.Record, a approval.Answer) error { return s.Approvals.Answer(ctx, r, a, "monitor") },
+		},
+		tea.WithContext(ctx),
+	)
 	go func() {
 		for ; ctx.Err() == nil; time.Sleep(refreshEvery) {
 			program.Send(s.look(ctx))

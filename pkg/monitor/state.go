@@ -65,7 +65,10 @@ func runningBridges(ctx context.Context) (found []bridge) {
 			continue
 		}
 		// A bridge starts copies of itself as helpers.
-		if argv, _ := p.CmdlineSliceWithContext(ctx); len(argv) > 1 && (argv[1] == "--fence-worker" || strings.HasPrefix(argv[1], "--interpret")) {
+		if argv, _ := p.CmdlineSliceWithContext(
+			ctx,
+		); len(argv) > 1 &&
+			(argv[1] == "--fence-worker" || strings.HasPrefix(argv[1], "--interpret")) {
 			continue
 		}
 		b := bridge{Name: name, PID: p.Pid}

@@ -34,10 +34,22 @@ func (s *screen) detail() (lines []string) {
 		content = r.Text()
 	} else if len(s.calls) > 0 {
 		c := s.calls[max(slices.IndexFunc(s.calls, func(c trace.Call) bool { return c.ID == s.chosen }), 0)]
-		content = fmt.Sprintf("%s, from %s\n%s\n→ %s\n%s", c.Tool, cmp.Or(c.Client, "a client"), c.Request, cmp.Or(c.Outcome, "running"), c.Reply)
+		content = fmt.Sprintf(
+			"%s, from %s\n%s\n→ %s\n%s",
+			c.Tool,
+			cmp.Or(c.Client, "a client"),
+			c.Request,
+			cmp.Or(c.Outcome, "running"),
+			c.Reply,
+		)
 	}
 	for line := range strings.SplitSeq(textfile.ToLF(content), "\n") {
-		lines = append(lines, strings.Split(ansi.Wrap(reply.Printable(strings.ReplaceAll(line, "\t", "  ")), max(s.width, 1), ""), "\n")...)
+		lines = append(
+			lines,
+			strings.Split(
+				ansi.Wrap(reply.Printable(strings.ReplaceAll(line, "\t", "  ")), max(s.width, 1), ""),
+				"\n",
+			)...)
 	}
 	return lines
 }
@@ -66,7 +78,13 @@ func (s *screen) list(title string, count, room int, row func(i int) (id, style,
 func (s *screen) bridgeRows(room int) (rows []string) {
 	var brief []string
 	for _, b := range s.bridges {
-		rows, brief = append(rows, b.line()), append(brief, fmt.Sprintf("%-10s %5.1f MB", b.Name, float64(b.Memory)/(1<<20)))
+		rows, brief = append(
+			rows,
+			b.line(),
+		), append(
+			brief,
+			fmt.Sprintf("%-10s %5.1f MB", b.Name, float64(b.Memory)/(1<<20)),
+		)
 	}
 	if len(rows) <= room {
 		return rows
@@ -82,19 +100,35 @@ func (s *screen) View() tea.View {
 	top := max(s.height-s.detailRoom()-2, 0)
 	share := max(top/5, 1)
 	rows := s.bridgeRows(2*share - 1)
-	lines := s.list("Bridges", len(s.bridges), len(rows), func(i int) (_, _, _ string) { return "", "", rows[min(i, len(rows)-1)] })
+	lines := s.list(
+		"Bridges",
+		len(s.bridges),
+		len(rows),
+		func(i int) (_, _, _ string) { return "", "", rows[min(i, len(rows)-1)] },
+	)
 	if len(s.jobs) > 0 {
-		lines = append(lines, s.list("Jobs", len(s.jobs), share, func(i int) (_, _, _ string) { return "", "", jobLine(s.jobs[i]) })...)
+		lines = append(
+			lines,
+			s.list("Jobs", len(s.jobs), share, func(i int) (_, _, _ string) { return "", "", jobLine(s.jobs[i]) })...)
 	}
 	if s.relay != (mailbox.Counts{}) {
 		lines = append(lines, s.list("Relay", 1, 1, func(int) (_, _, _ string) { return "", "", s.relay.String() })...)
 	}
 	if len(s.waiting) > 0 {
-		lines = append(lines, s.list("Waiting for you", len(s.waiting), share, func(i int) (_, _, _ string) { return s.waiting[i].ID, yellow, approvalLine(s.waiting[i]) })...)
+		lines = append(
+			lines,
+			s.list(
+				"Waiting for you",
+				len(s.waiting),
+				share,
+				func(i int) (_, _, _ string) { return s.waiting[i].ID, yellow, approvalLine(s.waiting[i]) },
+			)...)
 	}
 	lines = append(lines, s.list("Calls", len(s.calls), max(top-len(lines)-1, 1), func(i int) (_, _, _ string) {
 		c := s.calls[i]
-		return c.ID, map[string]string{"": cyan, "error": red, "refused": yellow, "cancelled": faint}[c.Outcome], callLine(c)
+		return c.ID, map[string]string{"": cyan, "error": red, "refused": yellow, "cancelled": faint}[c.Outcome], callLine(
+			c,
+		)
 	})...)
 	lines = append(lines, make([]string, top)...)[:top]
 
@@ -106,7 +140,12 @@ func (s *screen) View() tea.View {
 	if more := len(shown) - s.detailRoom(); more > 0 {
 		title += " (" + reply.Count(more, "more line") + ")"
 	}
-	lines = slices.Concat(lines, []string{s.heading(title)}, append(shown, make([]string, s.detailRoom())...)[:s.detailRoom()], []string{styled(faint, keys)})
+	lines = slices.Concat(
+		lines,
+		[]string{s.heading(title)},
+		append(shown, make([]string, s.detailRoom())...)[:s.detailRoom()],
+		[]string{styled(faint, keys)},
+	)
 	if s.status != "" {
 		lines[len(lines)-1] = styled(bold, s.status)
 	}

@@ -47,7 +47,10 @@ func (s *Service) Execute(ctx context.Context, a Action) (Trigger, error) {
 }
 
 func newChat(prompt string) string {
-	return strings.TrimSuffix("claude://claude.ai/new?q="+strings.ReplaceAll(url.QueryEscape(prompt), "+", "%20"), "?q=")
+	return strings.TrimSuffix(
+		"claude://claude.ai/new?q="+strings.ReplaceAll(url.QueryEscape(prompt), "+", "%20"),
+		"?q=",
+	)
 }
 
 func (s *Service) openConversation(ctx context.Context, id, prompt string) (Trigger, error) {
@@ -94,11 +97,24 @@ func (s *Service) analyzeFile(ctx context.Context, path, question string) (Trigg
 	if err != nil {
 		return Trigger{}, err
 	}
-	t, err := s.toDesktop(ctx, AnalyzeFile, map[string]string{"question": question, "path": policy.Portable(place.Path), "context": shareRoom(content, contextRoom)})
+	t, err := s.toDesktop(
+		ctx,
+		AnalyzeFile,
+		map[string]string{
+			"question": question,
+			"path":     policy.Portable(place.Path),
+			"context":  shareRoom(content, contextRoom),
+		},
+	)
 	if err != nil {
 		return t, err
 	}
-	prompt := fmt.Sprintf("Claude Code asks about %s:\n\n%s\n\nGet the file with check_inbox, and answer with reply_to_trigger under %s.", policy.Portable(place.Path), reply.Clip(question, 1200), t.ID)
+	prompt := fmt.Sprintf(
+		"Claude Code asks about %s:\n\n%s\n\nGet the file with check_inbox, and answer with reply_to_trigger under %s.",
+		policy.Portable(place.Path),
+		reply.Clip(question, 1200),
+		t.ID,
+	)
 	if failure := s.open(ctx, newChat(prompt)); failure != nil {
 		t.Note = fmt.Sprintf("No link was opened (%v). %s", failure, t.Note)
 	} else {
@@ -120,8 +136,19 @@ func (s *Service) open(ctx context.Context, link string) error {
 	case os.Getenv("WSL_DISTRO_NAME") != "":
 		argv = []string{local("C:/Windows/System32/rundll32.exe"), "url.dll,FileProtocolHandler", link}
 	}
-	cmd, err := sandbox.OwnCommand(context.WithoutCancel(ctx), s.policy, argv,
-		"DISPLAY", "WAYLAND_DISPLAY", "XAUTHORITY", "DBUS_SESSION_BUS_ADDRESS", "XDG_RUNTIME_DIR", "XDG_CURRENT_DESKTOP", "XDG_DATA_DIRS", "WSL_INTEROP")
+	cmd, err := sandbox.OwnCommand(
+		context.WithoutCancel(ctx),
+		s.policy,
+		argv,
+		"DISPLAY",
+		"WAYLAND_DISPLAY",
+		"XAUTHORITY",
+		"DBUS_SESSION_BUS_ADDRESS",
+		"XDG_RUNTIME_DIR",
+		"XDG_CURRENT_DESKTOP",
+		"XDG_DATA_DIRS",
+		"WSL_INTEROP",
+	)
 	if err != nil {
 		return err
 	}

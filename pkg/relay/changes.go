@@ -81,7 +81,8 @@ func (before folderState) changes(ctx context.Context, changeIDs []string) (path
 			}
 		}
 		for path, now := range after.files {
-			if _, wasListed := before.files[path]; !wasListed && (now.Changed == 0 || now.MayHaveChangedSince(before.time)) {
+			if _, wasListed := before.files[path]; !wasListed &&
+				(now.Changed == 0 || now.MayHaveChangedSince(before.time)) {
 				changed[policy.Portable(path)] = true
 			}
 		}

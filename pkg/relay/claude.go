@@ -39,17 +39,27 @@ func findClaude(p *policy.Policy) (string, error) {
 	if claude, err := sandbox.New(p).FindProgram("claude"); err == nil && clients.IsClaudeCode(claude) {
 		return claude, nil
 	}
-	return "", fmt.Errorf("no Claude Code was found on the login shell's PATH or in %s; the person can set CLAUDE_PATH to its program", strings.Join(machine.ClaudeCodeFolders(), ", "))
+	return "", fmt.Errorf(
+		"no Claude Code was found on the login shell's PATH or in %s; the person can set CLAUDE_PATH to its program",
+		strings.Join(machine.ClaudeCodeFolders(), ", "),
+	)
 }
 
 // passedOn are what Claude Code needs to reach its model. The bridges that it starts give none of them to a command.
-var passedOn = lazy.Regexp(`(?i)^(?:ANTHROPIC_.*|AWS_.*|GOOGLE_.*|CLOUD_ML_REGION|VERTEX_.*|(?:HTTPS?|NO)_PROXY|NODE_EXTRA_CA_CERTS|SSL_CERT_.*|XDG_.*|TMPDIR|TEMP|TMP|` +
-	`CLAUDE_CONFIG_DIR|CLAUDE_CODE_(?:OAUTH_TOKEN|USE_.*|SKIP_.*_AUTH|CLIENT_.*|DISABLE_.*|GIT_BASH_PATH)|DISABLE_.*|ENABLE_TOOL_SEARCH|WSL_DISTRO_NAME)$`)
+var passedOn = lazy.Regexp(
+	`(?i)^(?:ANTHROPIC_.*|AWS_.*|GOOGLE_.*|CLOUD_ML_REGION|VERTEX_.*|(?:HTTPS?|NO)_PROXY|NODE_EXTRA_CA_CERTS|SSL_CERT_.*|XDG_.*|TMPDIR|TEMP|TMP|` +
+		`CLAUDE_CONFIG_DIR|CLAUDE_CODE_(?:OAUTH_TOKEN|USE_.*|SKIP_.*_AUTH|CLIENT_.*|DISABLE_.*|GIT_BASH_PATH)|DISABLE_.*|ENABLE_TOOL_SEARCH|WSL_DISTRO_NAME)$`,
+)
 
 // closedOff stop what reads a file or runs a program on Claude Code's own account, outside the fence.
 var closedOff = []string{
-	"CLAUDE_CODE_DISABLE_ATTACHMENTS=1", "CLAUDE_CODE_DISABLE_FILE_MENTIONS=1", "CLAUDE_CODE_DISABLE_CLAUDE_MDS=1", "CLAUDE_CODE_DISABLE_AUTO_MEMORY=1",
-	"CLAUDE_CODE_DISABLE_GIT_INSTRUCTIONS=1", "ENABLE_CLAUDEAI_MCP_SERVERS=false", "NoDefaultCurrentDirectoryInExePath=1",
+	"CLAUDE_CODE_DISABLE_ATTACHMENTS=1",
+	"CLAUDE_CODE_DISABLE_FILE_MENTIONS=1",
+	"CLAUDE_CODE_DISABLE_CLAUDE_MDS=1",
+	"CLAUDE_CODE_DISABLE_AUTO_MEMORY=1",
+	"CLAUDE_CODE_DISABLE_GIT_INSTRUCTIONS=1",
+	"ENABLE_CLAUDEAI_MCP_SERVERS=false",
+	"NoDefaultCurrentDirectoryInExePath=1",
 }
 
 func claudeCommand(ctx context.Context, p *policy.Policy, claude string, args ...string) (*exec.Cmd, error) {
@@ -64,9 +74,12 @@ func claudeCommand(ctx context.Context, p *policy.Policy, claude string, args ..
 		return nil, err
 	}
 	// One from npm finds its Node beside it. No folder that a job can write is searched for programs.
-	path := slices.DeleteFunc(append([]string{filepath.Dir(claude)}, filepath.SplitList(os.Getenv("PATH"))...), func(folder string) bool {
-		return !filepath.IsAbs(folder) || p.CouldBeWritten(filepath.Join(policy.RealPath(folder), "git"))
-	})
+	path := slices.DeleteFunc(
+		append([]string{filepath.Dir(claude)}, filepath.SplitList(os.Getenv("PATH"))...),
+		func(folder string) bool {
+			return !filepath.IsAbs(folder) || p.CouldBeWritten(filepath.Join(policy.RealPath(folder), "git"))
+		},
+	)
 	cmd.Env = slices.Concat(cmd.Env, closedOff, []string{"PATH=" + strings.Join(path, string(filepath.ListSeparator))})
 	return cmd, nil
 }
@@ -107,16 +120,37 @@ func jobFlags(p *policy.Policy, sender policy.Grant, folder, scratch string) ([]
 			grant = p.Narrowed(section).Grant()
 		}
 		grant.Start = policy.Portable(folder)
-		servers[name+"-bridge"] = map[string]any{"command": program, "env": map[string]string{policy.GrantVariable: grant.Variable(), "DRAWBRIDGE_HOME": p.Home}}
+		servers[name+"-bridge"] = map[string]any{
+			"command": program,
+			"env":     map[string]string{policy.GrantVariable: grant.Variable(), "DRAWBRIDGE_HOME": p.Home},
+		}
 	}
 	if len(servers) == 0 {
-		return nil, errors.New("the job would have no tools: no bridge that JOB_BRIDGES allows on both sides is beside relay-bridge or on PATH")
+		return nil, errors.New(
+			"the job would have no tools: no bridge that JOB_BRIDGES allows on both sides is beside relay-bridge or on PATH",
+		)
 	}
 	config, _ := json.Marshal(map[string]any{"mcpServers": servers}) // of plain values
 	configFile, promptFile := filepath.Join(scratch, "mcp.json"), filepath.Join(scratch, "instructions.md")
 	return []string{
-		"-p", "--output-format", "stream-json", "--verbose", "--tools", "", "--setting-sources", "", "--disable-slash-commands", "--no-chrome",
-		"--strict-mcp-config", "--mcp-config", configFile, "--append-system-prompt-file", promptFile,
-		"--allowedTools", "mcp__" + strings.Join(slices.Sorted(maps.Keys(servers)), ",mcp__"), "--permission-mode", "dontAsk",
+		"-p",
+		"--output-format",
+		"stream-json",
+		"--verbose",
+		"--tools",
+		"",
+		"--setting-sources",
+		"",
+		"--disable-slash-commands",
+		"--no-chrome",
+		"--strict-mcp-config",
+		"--mcp-config",
+		configFile,
+		"--append-system-prompt-file",
+		promptFile,
+		"--allowedTools",
+		"mcp__" + strings.Join(slices.Sorted(maps.Keys(servers)), ",mcp__"),
+		"--permission-mode",
+		"dontAsk",
 	}, errors.Join(os.WriteFile(configFile, config, 0o600), os.WriteFile(promptFile, []byte(instructions(p, folder)), 0o600))
 }

@@ -61,7 +61,14 @@ func (s *Service) UpdateConfig(ctx context.Context, change ConfigChange) (string
 	} else if len(diffs) > longestDiff*len(configs) {
 		return "", errors.New("the change is too long for the person to check; they can edit the config themselves")
 	}
-	err := s.approvals.Require(ctx, approval.Request{Kind: "config change", Question: "Change Claude Desktop's config? A server runs with all your rights, outside Drawbridge's fence.", Subject: diffs})
+	err := s.approvals.Require(
+		ctx,
+		approval.Request{
+			Kind:     "config change",
+			Question: "Change Claude Desktop's config? A server runs with all your rights, outside Drawbridge's fence.",
+			Subject:  diffs,
+		},
+	)
 	if err != nil {
 		return "", fmt.Errorf("%w\n\n%s", err, diffs)
 	}
@@ -73,8 +80,11 @@ func (s *Service) UpdateConfig(ctx context.Context, change ConfigChange) (string
 			diffs += "\nBackup: " + backup
 		}
 	}
-	return fmt.Sprintf("%s\nIt takes effect after a full quit of Desktop: %s. If Desktop has rewritten its config by then, make the change again.",
-		diffs, clients.ThisMachine().DesktopHost().HowToQuitDesktop()), nil
+	return fmt.Sprintf(
+		"%s\nIt takes effect after a full quit of Desktop: %s. If Desktop has rewritten its config by then, make the change again.",
+		diffs,
+		clients.ThisMachine().DesktopHost().HowToQuitDesktop(),
+	), nil
 }
 
 // apply gives a diff in which the model's values stand as they are, since a mask could hide what they do, and the person's are masked.
@@ -89,7 +99,9 @@ func (c ConfigChange) apply(config *clients.Config) (diff string, err error) {
 	case !existed && c.Command == "":
 		return "", errors.New("a new server needs a command")
 	case catalog.BridgeOf(old.Program()) != "" && !c.Remove:
-		return "", policy.Refuse("that entry is one of Drawbridge's own, and no tool changes the policy; the person can use `drawbridge install`")
+		return "", policy.Refuse(
+			"that entry is one of Drawbridge's own, and no tool changes the policy; the person can use `drawbridge install`",
+		)
 	}
 	before, after := masked(old), c.merged(masked(old))
 	if c.Remove {

@@ -68,7 +68,10 @@ func (s *Service) Ask(ctx context.Context, q Question) (Trigger, error) {
 		if err != nil {
 			return Trigger{}, err
 		} else if diffs == nil && isFolder && q.Kind == CodeReview {
-			return Trigger{}, fmt.Errorf("nothing differs from %s; to review commits, give a base such as main or HEAD~1", cmp.Or(q.Base, "HEAD"))
+			return Trigger{}, fmt.Errorf(
+				"nothing differs from %s; to review commits, give a base such as main or HEAD~1",
+				cmp.Or(q.Base, "HEAD"),
+			)
 		}
 		pieces = append(pieces, diffs...)
 	}
@@ -80,11 +83,18 @@ func (s *Service) Ask(ctx context.Context, q Question) (Trigger, error) {
 		pieces = append(pieces, code...)
 	}
 	return s.toDesktop(ctx, q.Kind, map[string]string{
-		"question": cmp.Or(q.Question, usualQuestions[q.Kind]), "path": policy.Portable(place.Path), "context": shareRoom(pieces, contextRoom),
+		"question": cmp.Or(
+			q.Question,
+			usualQuestions[q.Kind],
+		),
+		"path":    policy.Portable(place.Path),
+		"context": shareRoom(pieces, contextRoom),
 	})
 }
 
-var keyFile = lazy.Regexp(`(?i)^(?:readme(?:\.\w+)?|(?:claude|agents|architecture)\.md|go\.mod|package\.json|pyproject\.toml|cargo\.toml|pom\.xml|build\.gradle(?:\.kts)?|gemfile|composer\.json|cmakelists\.txt)$`)
+var keyFile = lazy.Regexp(
+	`(?i)^(?:readme(?:\.\w+)?|(?:claude|agents|architecture)\.md|go\.mod|package\.json|pyproject\.toml|cargo\.toml|pom\.xml|build\.gradle(?:\.kts)?|gemfile|composer\.json|cmakelists\.txt)$`,
+)
 
 func (s *Service) code(ctx context.Context, path string, isFolder, withKeyFiles bool) ([]string, error) {
 	if !isFolder {
@@ -123,7 +133,14 @@ func (s *Service) diffs(ctx context.Context, path string, isFolder bool, base st
 	if err != nil || len(changes) == 0 {
 		return nil, err
 	}
-	pieces := []string{fmt.Sprintf("## Changed since %s (? is untracked; at most %d are shown below)\n%s", cmp.Or(base, "HEAD"), mostDiffed, listed(changes, 3*mostDiffed))}
+	pieces := []string{
+		fmt.Sprintf(
+			"## Changed since %s (? is untracked; at most %d are shown below)\n%s",
+			cmp.Or(base, "HEAD"),
+			mostDiffed,
+			listed(changes, 3*mostDiffed),
+		),
+	}
 	var tracked []string
 	for _, c := range changes[:min(len(changes), mostDiffed)] {
 		if c.letter != "?" {
@@ -136,9 +153,17 @@ func (s *Service) diffs(ctx context.Context, path string, isFolder bool, base st
 		return pieces, nil
 	}
 	// A changed file can have become a folder, and a path stands for all that is below it.
-	diff, err := r.git(ctx, slices.Concat(diffFlags, []string{"--src-prefix=a/", "--dst-prefix=b/", start, "--"}, tracked)...)
+	diff, err := r.git(
+		ctx,
+		slices.Concat(diffFlags, []string{"--src-prefix=a/", "--dst-prefix=b/", start, "--"}, tracked)...)
 	for piece := range strings.SplitSeq("\n"+diff, "\ndiff --git ") {
-		if header, _, _ := strings.Cut(piece, "\n"); slices.ContainsFunc(tracked, func(path string) bool { return header == "a/"+path+" b/"+path }) {
+		if header, _, _ := strings.Cut(
+			piece,
+			"\n",
+		); slices.ContainsFunc(
+			tracked,
+			func(path string) bool { return header == "a/"+path+" b/"+path },
+		) {
 			pieces = append(pieces, "diff --git "+redact.KeysInDiff(piece))
 		}
 	}

@@ -55,13 +55,26 @@ func openRepository(ctx context.Context, p *policy.Policy, dir string) (r *repos
 func (r *repository) close() { r.fence.Close() }
 
 func (r *repository) git(ctx context.Context, args ...string) (string, error) {
-	env := []string{"GIT_OPTIONAL_LOCKS=0", "GIT_LITERAL_PATHSPECS=1", "GIT_NO_LAZY_FETCH=1", "LANGUAGE=en", fmt.Sprint("GIT_CONFIG_COUNT=", len(r.overrides))}
+	env := []string{
+		"GIT_OPTIONAL_LOCKS=0",
+		"GIT_LITERAL_PATHSPECS=1",
+		"GIT_NO_LAZY_FETCH=1",
+		"LANGUAGE=en",
+		fmt.Sprint("GIT_CONFIG_COUNT=", len(r.overrides)),
+	}
 	for i, override := range r.overrides {
 		at := strings.LastIndexByte(override, '=')
-		env = append(env, fmt.Sprintf("GIT_CONFIG_KEY_%d=%s", i, override[:at]), fmt.Sprintf("GIT_CONFIG_VALUE_%d=%s", i, override[at+1:]))
+		env = append(
+			env,
+			fmt.Sprintf("GIT_CONFIG_KEY_%d=%s", i, override[:at]),
+			fmt.Sprintf("GIT_CONFIG_VALUE_%d=%s", i, override[at+1:]),
+		)
 	}
 	argv := slices.Concat([]string{r.program}, gitconfig.SafeOptions(false), args)
-	process, err := r.fence.Start(ctx, sandbox.Command{Argv: argv, Dir: r.dir, Env: env, Input: true, SplitErrors: true})
+	process, err := r.fence.Start(
+		ctx,
+		sandbox.Command{Argv: argv, Dir: r.dir, Env: env, Input: true, SplitErrors: true},
+	)
 	if err != nil {
 		return "", err
 	}
@@ -83,8 +96,11 @@ func (r *repository) git(ctx context.Context, args ...string) (string, error) {
 	// Git only warns of a folder that it cannot list, and then reports no file in it. A denied one is meant to be left out.
 	for _, found := range unlistedFolder().FindAllStringSubmatch(said, -1) {
 		if r.policy.CheckRead(filepath.Join(r.dir, found[1])) == nil {
-			return "", fmt.Errorf("git could not list the folder %q, so new files in it would be missed. Landlock closes a folder "+
-				"that holds a denied one; the person can install bubblewrap, which has no such limit", found[1])
+			return "", fmt.Errorf(
+				"git could not list the folder %q, so new files in it would be missed. Landlock closes a folder "+
+					"that holds a denied one; the person can install bubblewrap, which has no such limit",
+				found[1],
+			)
 		}
 	}
 	return string(output), nil
@@ -108,7 +124,9 @@ func (r *repository) start(ctx context.Context, base string) (string, error) {
 // A change is a file that differs. Its letter is git's, or ? for one that git does not track.
 type change struct{ letter, path string }
 
-var diffFlags = append([]string{"diff", "--no-renames", "--relative", "--ignore-submodules=dirty"}, gitconfig.SafeDiffOptions...)
+var diffFlags = append(
+	[]string{"diff", "--no-renames", "--relative", "--ignore-submodules=dirty"},
+	gitconfig.SafeDiffOptions...)
 
 func (r *repository) changes(ctx context.Context, commit, within string) (all []change, err error) {
 	tracked, err := r.git(ctx, slices.Concat(diffFlags, []string{"--name-status", "-z", commit, "--", within})...)

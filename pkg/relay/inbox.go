@@ -30,18 +30,31 @@ func wantsAnswer(m mailbox.Message) bool { return m.Action != Notify && m.Action
 // NotifyCode leaves a message for the next interactive Claude Code that looks.
 func (s *Service) NotifyCode(ctx context.Context, message string) (Trigger, error) {
 	if strings.TrimSpace(message) == "" || len(message) > longestNotice {
-		return Trigger{}, fmt.Errorf("the message must have 1 to %d bytes; save a longer one as a file, and name that", longestNotice)
+		return Trigger{}, fmt.Errorf(
+			"the message must have 1 to %d bytes; save a longer one as a file, and name that",
+			longestNotice,
+		)
 	}
-	return s.post(ctx, &mailbox.Message{Queue: mailbox.Code, Action: Notify, Parameters: map[string]string{"message": message}},
-		"Claude Code sees it when it next starts, gets a prompt or ends a turn.")
+	return s.post(
+		ctx,
+		&mailbox.Message{Queue: mailbox.Code, Action: Notify, Parameters: map[string]string{"message": message}},
+		"Claude Code sees it when it next starts, gets a prompt or ends a turn.",
+	)
 }
 
 func (s *Service) toDesktop(ctx context.Context, action string, parameters map[string]string) (Trigger, error) {
 	if size := reply.JSONSize(parameters); size > room-200 {
-		return Trigger{}, fmt.Errorf("the message has %d bytes, and Desktop can read %d at once; shorten it", size, room-200)
+		return Trigger{}, fmt.Errorf(
+			"the message has %d bytes, and Desktop can read %d at once; shorten it",
+			size,
+			room-200,
+		)
 	}
-	return s.post(ctx, &mailbox.Message{Queue: mailbox.Desktop, Action: action, Parameters: parameters},
-		"Desktop cannot be pushed to: unless its client lends its model, the person asks it to check its inbox. check_trigger_status gives the answer.")
+	return s.post(
+		ctx,
+		&mailbox.Message{Queue: mailbox.Desktop, Action: action, Parameters: parameters},
+		"Desktop cannot be pushed to: unless its client lends its model, the person asks it to check its inbox. check_trigger_status gives the answer.",
+	)
 }
 
 // A Letter is a message as its reader sees it.
@@ -124,8 +137,16 @@ func (s *Service) Sample(ctx context.Context, sample func(ctx context.Context, p
 		for m := range box.Waiting(ctx, mailbox.Desktop) {
 			if wantsAnswer(m) && box.Hold(ctx, &m) {
 				asking, cancel := context.WithTimeout(ctx, patience)
-				if answer, err := sample(asking, strings.TrimSpace(m.Parameters["question"]+"\n\n"+m.Parameters["context"])); err == nil {
-					_ = box.Answer(ctx, mailbox.Desktop, m.ID, answer) // it may have been answered or cancelled meanwhile
+				if answer, err := sample(
+					asking,
+					strings.TrimSpace(m.Parameters["question"]+"\n\n"+m.Parameters["context"]),
+				); err == nil {
+					_ = box.Answer(
+						ctx,
+						mailbox.Desktop,
+						m.ID,
+						answer,
+					) // it may have been answered or cancelled meanwhile
 				}
 				cancel()
 			}
@@ -144,7 +165,11 @@ func (s *Service) Notices(ctx context.Context) (words string, ids []string, err 
 		return "", nil, errors.Join(errors.New("a message from Desktop cannot be read"), err)
 	}
 	for m := range box.Waiting(ctx, mailbox.Code) {
-		notice := fmt.Sprintf("A message from Claude Desktop, which reply_to_trigger can answer under %s:\n%s\n\n", m.ID, m.Parameters["message"])
+		notice := fmt.Sprintf(
+			"A message from Claude Desktop, which reply_to_trigger can answer under %s:\n%s\n\n",
+			m.ID,
+			m.Parameters["message"],
+		)
 		if len(words)+len(notice) > hookRoom {
 			break
 		} else if take(ctx, box, &m) {

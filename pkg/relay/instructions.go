@@ -25,8 +25,12 @@ var (
 // instructions reads the CLAUDE.md files and their imports under the policy, since Claude Code would read any file for them.
 func instructions(p *policy.Policy, folder string) string {
 	var out strings.Builder
-	fmt.Fprintf(&out, "This job was sent from Claude Desktop, and no one can answer questions while it runs. Your tools are Drawbridge's, and their relative paths start at %s. "+
-		"If one refuses, say so and do not look for a way round. Your last message is all that the sender gets.\n", folder)
+	fmt.Fprintf(
+		&out,
+		"This job was sent from Claude Desktop, and no one can answer questions while it runs. Your tools are Drawbridge's, and their relative paths start at %s. "+
+			"If one refuses, say so and do not look for a way round. Your last message is all that the sender gets.\n",
+		folder,
+	)
 	seen := map[string]bool{}
 	var include func(path string, depth int)
 	include = func(path string, depth int) {

@@ -27,7 +27,14 @@ var (
 )
 
 // runJob gives what is known of the job also when it fails.
-func runJob(ctx context.Context, claude string, p *policy.Policy, place policy.Place, m mailbox.Message, report func(string)) (result mailbox.Result, err error) {
+func runJob(
+	ctx context.Context,
+	claude string,
+	p *policy.Policy,
+	place policy.Place,
+	m mailbox.Message,
+	report func(string),
+) (result mailbox.Result, err error) {
 	job := m.Parameters
 	scratch, err := os.MkdirTemp(filepath.Join(p.Home, "relay"), mailbox.ScratchPrefix)
 	if err != nil {
@@ -51,7 +58,9 @@ func runJob(ctx context.Context, claude string, p *policy.Policy, place policy.P
 	var stderr reply.Tail
 	output, stdout := io.Pipe()
 	// The first words keep a prompt from being taken for a command.
-	cmd.Dir, cmd.Stdin, cmd.Stdout, cmd.Stderr = place.Path, strings.NewReader("From Claude Desktop:\n\n"+job["prompt"]), stdout, &stderr
+	cmd.Dir, cmd.Stdin, cmd.Stdout, cmd.Stderr = place.Path, strings.NewReader(
+		"From Claude Desktop:\n\n"+job["prompt"],
+	), stdout, &stderr
 
 	before := survey(ctx, p, place)
 	ended, err := sandbox.Tether(cmd)
@@ -64,10 +73,17 @@ func runJob(ctx context.Context, claude string, p *policy.Policy, place policy.P
 		stdout.Close()
 	}()
 	t := readTranscript(output, report)
-	result = mailbox.Result{Folder: job["path"], Session: t.session, CostUSD: t.last.Get("total_cost_usd").Num, Text: t.last.Get("result").Str}
+	result = mailbox.Result{
+		Folder:  job["path"],
+		Session: t.session,
+		CostUSD: t.last.Get("total_cost_usd").Num,
+		Text:    t.last.Get("result").Str,
+	}
 	result.FilesChanged, result.Note = before.changes(context.WithoutCancel(ctx), t.changeIDs)
 	if t.failedServers != nil {
-		result.Note = strings.TrimSpace(result.Note + " These bridges did not start: " + strings.Join(t.failedServers, ", ") + ".")
+		result.Note = strings.TrimSpace(
+			result.Note + " These bridges did not start: " + strings.Join(t.failedServers, ", ") + ".",
+		)
 	}
 	switch {
 	case !t.last.Exists():
@@ -105,7 +121,9 @@ func readTranscript(stream io.Reader, report func(string)) (t transcript) {
 			for _, name := range event.Get(`message.content.#(type=="tool_use")#.name`).Array() {
 				calls++
 				parts := strings.Split(name.Str, "__")
-				report(fmt.Sprintf("%s so far, the last to %.60s", reply.Count(calls, "tool call"), parts[len(parts)-1]))
+				report(
+					fmt.Sprintf("%s so far, the last to %.60s", reply.Count(calls, "tool call"), parts[len(parts)-1]),
+				)
 			}
 		case "user":
 			for _, result := range event.Get(`message.content.#(type=="tool_result")#.content`).Array() {

@@ -40,7 +40,10 @@ func Pair(ctx context.Context, s policy.Settings, p Pairing) (string, error) {
 	}
 	isNew := !mailbox.Exists(s)
 	_, err := mailbox.Open(ctx, s)
-	words := fmt.Sprintf("Desktop and Claude Code share this home, and so the mailbox %s. There is nothing to pair.", mailbox.Dir(s))
+	words := fmt.Sprintf(
+		"Desktop and Claude Code share this home, and so the mailbox %s. There is nothing to pair.",
+		mailbox.Dir(s),
+	)
 	switch {
 	case err != nil && !isNew && !p.ShowKey:
 		var key string
@@ -53,7 +56,11 @@ func Pair(ctx context.Context, s policy.Settings, p Pairing) (string, error) {
 		words, err = mailbox.Share(ctx, s)
 	case p.Dir != "":
 		words, err = mailbox.Share(ctx, s)
-		words = fmt.Sprintf("On the other side, run `drawbridge relay pair --dir` with its name for %s, and give it this key:\n%s", p.Dir, words)
+		words = fmt.Sprintf(
+			"On the other side, run `drawbridge relay pair --dir` with its name for %s, and give it this key:\n%s",
+			p.Dir,
+			words,
+		)
 	case mailbox.IsShared(s):
 		words = "This side is paired through " + mailbox.Dir(s) + "."
 	}
@@ -71,7 +78,10 @@ var (
 func pairHomes(ctx context.Context, s policy.Settings, otherHome string) (string, error) {
 	other := policy.Settings{Home: otherHome}
 	if config, _ := os.ReadFile(other.ConfigFile()); namesMailbox().Match(config) {
-		return "", fmt.Errorf("%s names a mailbox of its own; run `drawbridge relay pair --show-key` on that side, and `drawbridge relay pair --dir FOLDER` on this one", other.ConfigFile())
+		return "", fmt.Errorf(
+			"%s names a mailbox of its own; run `drawbridge relay pair --show-key` on that side, and `drawbridge relay pair --dir FOLDER` on this one",
+			other.ConfigFile(),
+		)
 	} else if _, err := os.Stat(filepath.Dir(otherHome)); err != nil {
 		return "", fmt.Errorf("the other side's home cannot be reached: %w", err)
 	}
@@ -91,7 +101,9 @@ func pairHomes(ctx context.Context, s policy.Settings, otherHome string) (string
 	if glob := globText.Replace(filepath.ToSlash(otherHome)); !slices.Contains(denied, glob) {
 		denied = append(denied, glob)
 	}
-	return "Paired through " + s.RelayDir + ". " + afterPairing, record(map[string]any{"relayDir": s.RelayDir, "deniedPaths": denied})
+	return "Paired through " + s.RelayDir + ". " + afterPairing, record(
+		map[string]any{"relayDir": s.RelayDir, "deniedPaths": denied},
+	)
 }
 
 func record(changes map[string]any) error {

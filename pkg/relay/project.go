@@ -36,7 +36,16 @@ func (s *Service) ProjectInfo(ctx context.Context, path string) (string, error) 
 		}
 		return projectInfo(ctx, s.policy, place)
 	}
-	t, err := s.post(ctx, &mailbox.Message{Queue: mailbox.Info, Action: "project_info", Parameters: map[string]string{"path": folder}, Grant: new(s.policy.Grant())}, "")
+	t, err := s.post(
+		ctx,
+		&mailbox.Message{
+			Queue:      mailbox.Info,
+			Action:     "project_info",
+			Parameters: map[string]string{"path": folder},
+			Grant:      new(s.policy.Grant()),
+		},
+		"",
+	)
 	if err == nil {
 		t, err = s.Status(ctx, t.ID, longestWait, 0)
 	}
@@ -59,12 +68,25 @@ func projectInfo(ctx context.Context, p *policy.Policy, place policy.Place) (str
 	for _, name := range names {
 		counts[name]++
 	}
-	languages := slices.SortedFunc(maps.Keys(counts), func(a, b string) int { return cmp.Or(counts[b]-counts[a], strings.Compare(a, b)) })
+	languages := slices.SortedFunc(
+		maps.Keys(counts),
+		func(a, b string) int { return cmp.Or(counts[b]-counts[a], strings.Compare(a, b)) },
+	)
 	for i, name := range languages {
 		languages[i] = fmt.Sprintf("%s (%s)", name, reply.Count(counts[name], "file"))
 	}
 	layout, failure := repoMap(ctx, p, place.Path, 6000)
-	return redact.String(fmt.Sprintf("%s\nLanguages: %s\n\n%s", <-history, cmp.Or(strings.Join(languages, ", "), "none known"), layout)), errors.Join(err, failure)
+	return redact.String(
+			fmt.Sprintf(
+				"%s\nLanguages: %s\n\n%s",
+				<-history,
+				cmp.Or(strings.Join(languages, ", "), "none known"),
+				layout,
+			),
+		), errors.Join(
+			err,
+			failure,
+		)
 }
 
 func repoMap(ctx context.Context, p *policy.Policy, folder string, size int) (string, error) {
@@ -77,7 +99,12 @@ func gitSummary(ctx context.Context, p *policy.Policy, folder string) string {
 		return "No history: " + err.Error() + "\n"
 	}
 	defer r.close()
-	branch, _ := r.git(ctx, "symbolic-ref", "--short", "HEAD") // it fails on a detached head, and the log before the first commit
+	branch, _ := r.git(
+		ctx,
+		"symbolic-ref",
+		"--short",
+		"HEAD",
+	) // it fails on a detached head, and the log before the first commit
 	commits, _ := r.git(ctx, "log", "-10", "--no-color", "--date=short", "--format=%h %ad %<(120,trunc)%s", "--", ".")
 	start, _ := r.start(ctx, "")
 	changes, err := r.changes(ctx, start, ".")
@@ -85,7 +112,11 @@ func gitSummary(ctx context.Context, p *policy.Policy, folder string) string {
 	if err != nil {
 		changed = err.Error() + "\n"
 	}
-	summary := fmt.Sprintf("Branch: %s\n\nUncommitted changes:\n%s\nRecent commits:\n", cmp.Or(strings.TrimSpace(branch), "none (a detached head)"), changed)
+	summary := fmt.Sprintf(
+		"Branch: %s\n\nUncommitted changes:\n%s\nRecent commits:\n",
+		cmp.Or(strings.TrimSpace(branch), "none (a detached head)"),
+		changed,
+	)
 	for line := range strings.Lines(cmp.Or(commits, "none")) {
 		summary += strings.TrimSpace(line) + "\n"
 	}

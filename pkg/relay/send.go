@@ -50,9 +50,19 @@ func (s *Service) Send(ctx context.Context, job Job) (Trigger, error) {
 	claude, missing := findClaude(s.policy)
 	switch counts := mailbox.Count(s.policy.Settings); {
 	case missing != nil && s.policy.RelayDir == "" && !mailbox.IsShared(s.policy.Settings):
-		return Trigger{}, fmt.Errorf("%w. If it is in WSL, they run `drawbridge relay pair` and `drawbridge relay work` there", missing)
+		return Trigger{}, fmt.Errorf(
+			"%w. If it is in WSL, they run `drawbridge relay pair` and `drawbridge relay work` there",
+			missing,
+		)
 	case missing != nil:
-		return s.post(ctx, &m, fmt.Sprintf(NoWorker+", so the job waits for up to an hour; the person starts one with `drawbridge relay work` where Claude Code is. On this side, %v.", missing))
+		return s.post(
+			ctx,
+			&m,
+			fmt.Sprintf(
+				NoWorker+", so the job waits for up to an hour; the person starts one with `drawbridge relay work` where Claude Code is. On this side, %v.",
+				missing,
+			),
+		)
 	case counts.Jobs+counts.Running >= mostDirect:
 		if box.Sweep(ctx); mailbox.Count(s.policy.Settings).Running >= mostDirect {
 			return Trigger{}, fmt.Errorf("%d jobs are running already; wait for one to end, or cancel one", mostDirect)
@@ -75,16 +85,23 @@ func (s *Service) jobMessage(ctx context.Context, box *mailbox.Box, job Job) (m 
 		if earlier, err = box.State(ctx, job.Continues); err != nil {
 			return m, err
 		} else if !earlier.Status.Ended() {
-			return m, errors.New("the job to continue has not ended; wait for it with check_trigger_status, or cancel it")
+			return m, errors.New(
+				"the job to continue has not ended; wait for it with check_trigger_status, or cancel it",
+			)
 		} else if earlier.Result.Session == "" {
-			return m, errors.New("that trigger is no job, or never began, so there is nothing to continue; send the job anew")
+			return m, errors.New(
+				"that trigger is no job, or never began, so there is nothing to continue; send the job anew",
+			)
 		}
 	}
 	folder, err := s.folder(cmp.Or(job.Path, earlier.Result.Folder))
 	if err != nil {
 		return m, err
 	} else if job.Continues != "" && !policy.SameName(folder, earlier.Result.Folder) {
-		return m, fmt.Errorf("that job ran in %s, and can be continued only there; leave path out", local(earlier.Result.Folder))
+		return m, fmt.Errorf(
+			"that job ran in %s, and can be continued only there; leave path out",
+			local(earlier.Result.Folder),
+		)
 	}
 	if job.Model == "" {
 		job.Model, err = s.chosenModel()
@@ -92,7 +109,12 @@ func (s *Service) jobMessage(ctx context.Context, box *mailbox.Box, job Job) (m 
 	model, wrong := modelName(job.Model)
 	grant, unread := s.policy.GrantWithSections()
 	m = mailbox.Message{Queue: mailbox.Jobs, Action: "run", Grant: &grant}
-	m.Parameters = map[string]string{"prompt": job.Prompt, "path": folder, "model": model, "session": earlier.Result.Session}
+	m.Parameters = map[string]string{
+		"prompt":  job.Prompt,
+		"path":    folder,
+		"model":   model,
+		"session": earlier.Result.Session,
+	}
 	return m, errors.Join(err, wrong, unread)
 }
 
@@ -100,7 +122,10 @@ func (s *Service) jobMessage(ctx context.Context, box *mailbox.Box, job Job) (m 
 func (s *Service) folder(requested string) (string, error) {
 	place, err := s.policy.Folder(requested)
 	for _, root := range s.policy.Roots() {
-		if share := wslShare().FindString(filepath.ToSlash(root.Path)); err != nil && share != "" && strings.HasPrefix(requested, "/") {
+		if share := wslShare().FindString(
+			filepath.ToSlash(root.Path),
+		); err != nil && share != "" &&
+			strings.HasPrefix(requested, "/") {
 			if inside, missing := s.policy.Folder(share + requested); missing == nil {
 				place, err = inside, nil
 			}
@@ -113,7 +138,12 @@ func (s *Service) folder(requested string) (string, error) {
 func (s *Service) startWorker(ctx context.Context, box *mailbox.Box, m mailbox.Message, claude string) {
 	self, _ := os.Executable() // Start reports the failure
 	cmd := exec.Command(self, "--verb", "work", "--only", m.ID)
-	cmd.Env = append(os.Environ(), policy.GrantVariable+"="+m.Grant.Variable(), "RELAY_DIR="+mailbox.Dir(s.policy.Settings), "CLAUDE_PATH="+claude)
+	cmd.Env = append(
+		os.Environ(),
+		policy.GrantVariable+"="+m.Grant.Variable(),
+		"RELAY_DIR="+mailbox.Dir(s.policy.Settings),
+		"CLAUDE_PATH="+claude,
+	)
 	sandbox.Isolate(cmd)
 	err := cmd.Start()
 	go func() {
@@ -121,7 +151,12 @@ func (s *Service) startWorker(ctx context.Context, box *mailbox.Box, m mailbox.M
 			err = cmd.Wait()
 		}
 		// This does nothing to a job that has been claimed.
-		_ = box.Settle(ctx, m, mailbox.Failed, mailbox.Result{Text: fmt.Sprintf("Its worker did not start (%v); `drawbridge relay work` shows why.", err)})
+		_ = box.Settle(
+			ctx,
+			m,
+			mailbox.Failed,
+			mailbox.Result{Text: fmt.Sprintf("Its worker did not start (%v); `drawbridge relay work` shows why.", err)},
+		)
 	}()
 }
 
@@ -131,7 +166,9 @@ func modelName(typed string) (string, error) {
 	case name == "", strings.EqualFold(name, "default"):
 		return "", nil
 	case !modelPattern().MatchString(name):
-		return "", errors.New("that is not a model's name; give an alias such as opus, sonnet or haiku, a full id, or default")
+		return "", errors.New(
+			"that is not a model's name; give an alias such as opus, sonnet or haiku, a full id, or default",
+		)
 	case !strings.ContainsAny(name, "/:"):
 		return strings.ToLower(name), nil
 	default:
@@ -164,6 +201,11 @@ func (s *Service) SwitchModel(typed string) (string, error) {
 		return "", err
 	}
 	data, _ := json.Marshal(modelRecord{1, model}) // of plain values
-	return fmt.Sprintf("Later relayed jobs use %s. This chat's own model cannot be set from outside: the person changes it in the model menu beside Desktop's message box.",
-		cmp.Or(model, "Claude Code's default model")), statefile.Replace(s.modelFile(), data)
+	return fmt.Sprintf(
+			"Later relayed jobs use %s. This chat's own model cannot be set from outside: the person changes it in the model menu beside Desktop's message box.",
+			cmp.Or(model, "Claude Code's default model"),
+		), statefile.Replace(
+			s.modelFile(),
+			data,
+		)
 }

@@ -43,7 +43,13 @@ func (s *Service) Overview(ctx context.Context, path string) (o Overview, err er
 	}
 	for _, beat := range box.Workers(ctx) {
 		both := s.policy.Narrowed(beat.Grant)
-		w := WorkerStatus{System: beat.System, Version: beat.Version, Claude: beat.Claude, Running: len(beat.Progress), Writes: !both.WritesNothing()}
+		w := WorkerStatus{
+			System:  beat.System,
+			Version: beat.Version,
+			Claude:  beat.Claude,
+			Running: len(beat.Progress),
+			Writes:  !both.WritesNothing(),
+		}
 		for _, root := range both.Roots() {
 			w.Folders = append(w.Folders, root.Path)
 		}
@@ -58,7 +64,10 @@ func (s *Service) Overview(ctx context.Context, path string) (o Overview, err er
 			o.ClaudeHere, err = claudeVersion(ctx, s.policy, claude)
 		}
 		if o.Note = "Jobs run on this side, and need no worker."; err != nil {
-			o.Note = fmt.Sprintf("No job can run until `drawbridge relay work` is started where Claude Code is. On this side, %v.", err)
+			o.Note = fmt.Sprintf(
+				"No job can run until `drawbridge relay work` is started where Claude Code is. On this side, %v.",
+				err,
+			)
 		}
 	}
 	sweep, cancel := context.WithTimeout(ctx, 8*time.Second)

@@ -45,7 +45,9 @@ func (s *Service) Work(ctx context.Context, options WorkOptions) (err error) {
 	w := &worker{Service: s, WorkOptions: options}
 	beat := mailbox.Beat{System: runtime.GOOS, Version: version.Version, Single: w.Only != "", Grant: s.policy.Grant()}
 	if len(s.policy.Roots()) == 0 {
-		return errors.New("no folder is allowed on this side, so no job could run; allow some with `drawbridge allow FOLDER... --write`")
+		return errors.New(
+			"no folder is allowed on this side, so no job could run; allow some with `drawbridge allow FOLDER... --write`",
+		)
 	} else if w.box, err = s.mailbox(ctx); err != nil {
 		return err
 	} else if w.claude, err = findClaude(s.policy); err == nil && !beat.Single {
@@ -59,7 +61,15 @@ func (s *Service) Work(ctx context.Context, options WorkOptions) (err error) {
 	}
 	defer w.Close()
 	if !beat.Single {
-		w.Log.Info("waiting for jobs", "mailbox", mailbox.Dir(s.policy.Settings), "claude", beat.Claude, "readOnly", s.policy.WritesNothing())
+		w.Log.Info(
+			"waiting for jobs",
+			"mailbox",
+			mailbox.Dir(s.policy.Settings),
+			"claude",
+			beat.Claude,
+			"readOnly",
+			s.policy.WritesNothing(),
+		)
 		offered := s.policy
 		go w.Own.Watch(ctx, func(own policy.Loaded) {
 			if own.Policy != offered {
@@ -90,7 +100,10 @@ func (w *worker) serve(ctx context.Context) {
 			}
 		}
 	})
-	slots := map[mailbox.Queue]chan struct{}{mailbox.Jobs: make(chan struct{}, w.AtOnce), mailbox.Info: make(chan struct{}, 2)}
+	slots := map[mailbox.Queue]chan struct{}{
+		mailbox.Jobs: make(chan struct{}, w.AtOnce),
+		mailbox.Info: make(chan struct{}, 2),
+	}
 	freed := make(chan struct{}, 1)
 	for ticks := time.Tick(mailbox.PollEvery); ctx.Err() == nil; {
 		for queue, taken := range slots {
@@ -140,7 +153,11 @@ func (w *worker) handle(ctx context.Context, m mailbox.Message) {
 	tool, path := "relay "+m.Action, m.Parameters["path"]
 	w.Log.Info("began", "trigger", m.ID, "action", m.Action, "path", path)
 	var result mailbox.Result
-	start, err := w.audit.Append(audit.KindStart, tool, jobRecord{Bridge: "relay", Trigger: m.ID, Path: path, Prompt: audit.DigestOf([]byte(m.Parameters["prompt"]))})
+	start, err := w.audit.Append(
+		audit.KindStart,
+		tool,
+		jobRecord{Bridge: "relay", Trigger: m.ID, Path: path, Prompt: audit.DigestOf([]byte(m.Parameters["prompt"]))},
+	)
 	if err != nil {
 		err = fmt.Errorf("it was not started, because every job must be on record: %w", err)
 	} else {
@@ -151,7 +168,11 @@ func (w *worker) handle(ctx context.Context, m mailbox.Message) {
 		status, outcome, result.Text = mailbox.Failed, "error", err.Error()
 	}
 	result.Text = reply.Clip(result.Text, longestResult)
-	_, unrecorded := w.audit.Append(audit.KindEnd, tool, jobRecord{Bridge: "relay", Trigger: m.ID, Start: start, Outcome: outcome, CostUSD: result.CostUSD})
+	_, unrecorded := w.audit.Append(
+		audit.KindEnd,
+		tool,
+		jobRecord{Bridge: "relay", Trigger: m.ID, Start: start, Outcome: outcome, CostUSD: result.CostUSD},
+	)
 	if unrecorded != nil {
 		w.Log.Error("job not recorded", "trigger", m.ID, "error", unrecorded)
 	}
@@ -177,7 +198,10 @@ func (w *worker) perform(ctx context.Context, m mailbox.Message) (result mailbox
 	}
 	place, err := p.Folder(m.Parameters["path"])
 	if _, isRefusal := errors.AsType[*policy.Refusal](err); isRefusal {
-		return result, fmt.Errorf("%s is not allowed on the worker's side; the person grants it there with `drawbridge allow FOLDER`", m.Parameters["path"])
+		return result, fmt.Errorf(
+			"%s is not allowed on the worker's side; the person grants it there with `drawbridge allow FOLDER`",
+			m.Parameters["path"],
+		)
 	} else if err != nil {
 		return result, err
 	}

@@ -73,7 +73,16 @@ func (s *Service) Grep(ctx context.Context, q Query) (string, error) {
 	case q.Offset >= total:
 		fmt.Fprintf(&page.out, "[offset %d is past the last of %d %s]\n", q.Offset, total, noun)
 	case end < total:
-		fmt.Fprintf(&page.out, "[%s %d-%d of %d%s; continue with offset=%d]\n", noun, q.Offset+1, end, total, among, end)
+		fmt.Fprintf(
+			&page.out,
+			"[%s %d-%d of %d%s; continue with offset=%d]\n",
+			noun,
+			q.Offset+1,
+			end,
+			total,
+			among,
+			end,
+		)
 	}
 	return strings.TrimSuffix(page.out.String(), "\n") + omitted.String(), nil
 }
@@ -142,7 +151,13 @@ func (p *page) lines(ctx context.Context, t target, compiled *regex.Pattern, res
 		}
 		if needed := min(r.count-skip, p.Limit-p.shown); r.kept < needed {
 			// If the file has just changed or gone, this shows it as it is now.
-			r.hits, _ = scanPath(ctx, t, r.rel, compiled, wanted{skip: skip, keep: needed, context: p.Context, stopWhenKept: true})
+			r.hits, _ = scanPath(
+				ctx,
+				t,
+				r.rel,
+				compiled,
+				wanted{skip: skip, keep: needed, context: p.Context, stopWhenKept: true},
+			)
 		}
 		if skip = 0; !p.file(r) || p.shown == p.Limit || ctx.Err() != nil {
 			return

@@ -44,17 +44,24 @@ func (s *Service) Replace(ctx context.Context, r Replacement) (string, error) {
 	case err != nil:
 		return "", err
 	case !omitted.isComplete():
-		return "", fmt.Errorf("nothing was changed, because some files could not be searched; narrow path or glob%s", omitted)
+		return "", fmt.Errorf(
+			"nothing was changed, because some files could not be searched; narrow path or glob%s",
+			omitted,
+		)
 	case len(results) == 0:
 		return "No matches in " + reply.OneLine(t.path(t.file)) + "; nothing was changed" + omitted.String(), nil
 	}
 	steps := make([]files.Step, len(results))
 	for i, found := range results {
-		steps[i] = files.Step{Path: t.path(found.rel), Once: true, Change: func(content string, limit int) (string, int, error) {
-			find := func(shown string) iter.Seq[textfile.Span] { return spans(ctx, p, shown, parts) }
-			changed, count, err := textfile.ReplaceSpans(content, p.SpellsCR, limit, find)
-			return changed, count, cmp.Or(ctx.Err(), err) // the spans end early with ctx
-		}}
+		steps[i] = files.Step{
+			Path: t.path(found.rel),
+			Once: true,
+			Change: func(content string, limit int) (string, int, error) {
+				find := func(shown string) iter.Seq[textfile.Span] { return spans(ctx, p, shown, parts) }
+				changed, count, err := textfile.ReplaceSpans(content, p.SpellsCR, limit, find)
+				return changed, count, cmp.Or(ctx.Err(), err) // the spans end early with ctx
+			},
+		}
 	}
 	diff, err := s.files.Apply(ctx, "replace_in_files", steps, r.DryRun)
 	if r.DryRun {
@@ -79,7 +86,8 @@ func spans(ctx context.Context, p *regex.Pattern, content string, parts []part) 
 						expanded.WriteString(content[start+match[2*part.group] : start+match[2*part.group+1]])
 					}
 				}
-				if ctx.Err() != nil || !yield(textfile.Span{Start: start + match[0], End: start + match[1], New: expanded.String()}) {
+				if ctx.Err() != nil ||
+					!yield(textfile.Span{Start: start + match[0], End: start + match[1], New: expanded.String()}) {
 					return
 				}
 			}
@@ -112,7 +120,10 @@ func parseTemplate(template string, groups []string) (parts []part, err error) {
 		case written[0] == '\\':
 			continue
 		case !exists:
-			return nil, fmt.Errorf("the replacement has %s, and the pattern has no such group; write $$ for a dollar sign", written)
+			return nil, fmt.Errorf(
+				"the replacement has %s, and the pattern has no such group; write $$ for a dollar sign",
+				written,
+			)
 		default:
 			parts = append(parts, part{template[used:at[0]], group})
 		}

@@ -132,7 +132,11 @@ func (s *Service) find(ctx context.Context, t target, p *regex.Pattern, want wan
 	omitted := &omissions{}
 	if t.file != "" {
 		found, err := scanPath(ctx, t, t.file, p, want)
-		if omitted.walked.Unfinished = errors.Is(err, context.DeadlineExceeded); err != nil && !omitted.walked.Unfinished {
+		if omitted.walked.Unfinished = errors.Is(
+			err,
+			context.DeadlineExceeded,
+		); err != nil &&
+			!omitted.walked.Unfinished {
 			return nil, nil, fmt.Errorf("%q could not be searched: %w", t.path(t.file), err)
 		}
 		return slices.DeleteFunc([]result{{t.file, found}}, func(r result) bool { return r.count == 0 }), omitted, nil
@@ -197,7 +201,11 @@ func ComparePaths(a, b string) int {
 }
 
 // Files gives the full paths of the files with a match, in order, and whether every text file could be searched.
-func (s *Service) Files(ctx context.Context, scope Scope, options regex.Options) (paths []string, complete bool, err error) {
+func (s *Service) Files(
+	ctx context.Context,
+	scope Scope,
+	options regex.Options,
+) (paths []string, complete bool, err error) {
 	t, p, err := s.prepare(scope, options)
 	if err != nil {
 		return nil, false, err

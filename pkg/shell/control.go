@@ -45,7 +45,10 @@ func (s *Service) find(ctx context.Context, typed string) (*job, error) {
 	case err != nil:
 		return nil, err
 	case record.State == jobs.Running:
-		return nil, fmt.Errorf("job %d is running in another client's shell-bridge, and can be read here once it has ended", id)
+		return nil, fmt.Errorf(
+			"job %d is running in another client's shell-bridge, and can be read here once it has ended",
+			id,
+		)
 	}
 	j := newJob(s, Command{}, "")
 	j.record, j.output = record, s.store.Output(record)
@@ -126,7 +129,8 @@ func (j *job) awaitPattern(ctx context.Context, waitFor string, start int64) (no
 		if next = from; len(data) > overlap {
 			next = end - overlap + int64(afterFirstLine(data[len(data)-overlap:]))
 		}
-		if end < j.output.Size() && len(data) < window { // past here the file's cap has dropped some, or more has just come
+		if end < j.output.Size() &&
+			len(data) < window { // past here the file's cap has dropped some, or more has just come
 			if _, resumes, _ := j.output.Read(end, 0); resumes > end {
 				next = resumes
 			}
@@ -198,7 +202,9 @@ func (j *job) write(ctx context.Context, input string, end bool) error {
 		}
 		return nil
 	case <-ctx.Done():
-		return errors.New("the job is not reading its input; it will get the rest when it does, so do not send it again")
+		return errors.New(
+			"the job is not reading its input; it will get the rest when it does, so do not send it again",
+		)
 	}
 }
 
@@ -265,7 +271,10 @@ func (s *Service) List(ctx context.Context) Listing {
 			continue
 		}
 		room -= size
-		listing.Jobs = append(listing.Jobs, Listed{r.ID, r.Command, r.Dir, r.State, r.ExitCode, r.Started.Truncate(time.Second)})
+		listing.Jobs = append(
+			listing.Jobs,
+			Listed{r.ID, r.Command, r.Dir, r.State, r.ExitCode, r.Started.Truncate(time.Second)},
+		)
 	}
 	return listing
 }

@@ -40,10 +40,19 @@ func (e *excerpt) forward(offset int64, room int) (shown string, from int64, err
 func (e *excerpt) page(offset int64, room int) (string, error) {
 	shown, from, err := e.forward(offset, room)
 	if from > offset {
-		shown = fmt.Sprintf("[%d bytes are gone, since a job keeps only its first and last 16 MB]\n%s", from-offset, shown)
+		shown = fmt.Sprintf(
+			"[%d bytes are gone, since a job keeps only its first and last 16 MB]\n%s",
+			from-offset,
+			shown,
+		)
 	}
 	if e.size-e.reached > longestUnit || (e.reached < e.size && !e.growing) {
-		shown = fmt.Sprintf("%s\n[%d more bytes; continue with offset=%d]", strings.TrimSuffix(shown, "\n"), e.size-e.reached, e.reached)
+		shown = fmt.Sprintf(
+			"%s\n[%d more bytes; continue with offset=%d]",
+			strings.TrimSuffix(shown, "\n"),
+			e.size-e.reached,
+			e.reached,
+		)
 	}
 	return shown, err
 }
@@ -70,7 +79,13 @@ func (e *excerpt) headAndTail(offset int64, room int) (string, error) {
 		first, start, _ := e.job.output.Read(start, lineSearch)
 		tail, start, err := e.forward(min(start+int64(afterFirstLine(first)), e.size), tailRoom)
 		if err != nil || e.size-e.reached <= longestUnit {
-			return fmt.Sprintf("%s\n[%d bytes are left out here; "+rest+"]\n%s", strings.TrimSuffix(head, "\n"), start-gap, gap, tail), err
+			return fmt.Sprintf(
+				"%s\n[%d bytes are left out here; "+rest+"]\n%s",
+				strings.TrimSuffix(head, "\n"),
+				start-gap,
+				gap,
+				tail,
+			), err
 		}
 	}
 }

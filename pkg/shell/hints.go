@@ -16,11 +16,38 @@ import (
 // What programs print when the kernel says no, in lower case.
 var (
 	missingWords = []string{"no such file", "enoent", "cannot find", "does not exist", "nonexistent"}
-	refusedWords = []string{"permission denied", "read-only file system", "not permitted", "resource busy", "eacces", "erofs", "eperm", "ebusy"}
+	refusedWords = []string{
+		"permission denied",
+		"read-only file system",
+		"not permitted",
+		"resource busy",
+		"eacces",
+		"erofs",
+		"eperm",
+		"ebusy",
+	}
 	networkWords = []string{
-		"could not resolve", "name resolution", "name or service not known", "getaddrinfo", "enotfound", "eai_again", "unable to resolve",
-		"network is unreachable", "enetunreach", "dial tcp", "dial udp", "listen tcp", "failed to connect", "couldn't connect", "connection refused",
-		"econnrefused", "socket: ", "socket.py", "from versions: none", "connect eacces", "listen eacces",
+		"could not resolve",
+		"name resolution",
+		"name or service not known",
+		"getaddrinfo",
+		"enotfound",
+		"eai_again",
+		"unable to resolve",
+		"network is unreachable",
+		"enetunreach",
+		"dial tcp",
+		"dial udp",
+		"listen tcp",
+		"failed to connect",
+		"couldn't connect",
+		"connection refused",
+		"econnrefused",
+		"socket: ",
+		"socket.py",
+		"from versions: none",
+		"connect eacces",
+		"listen eacces",
 	}
 	foldersInLine = lazy.Regexp(`(?:\bcd|\s-C) +([\w./-]+)`)
 	pathsInText   = lazy.Regexp(`'([^'\n]+)'|"([^"\n]+)"|‘([^’\n]+)’|([^\s'"‘’:;,<>|&()=]+)`)
@@ -44,7 +71,11 @@ func (j *job) hints(r jobs.Record, output string) (hints []string) {
 	}
 	var reasons []string
 	explain := func(path string, writing bool) {
-		if reason := j.process.Explain(path, writing); reason != "" && !slices.Contains(reasons, reason) && len(reasons) < mostHints {
+		if reason := j.process.Explain(
+			path,
+			writing,
+		); reason != "" && !slices.Contains(reasons, reason) &&
+			len(reasons) < mostHints {
 			reasons, hints = append(reasons, reason), append(hints, "[fence: "+reply.OneLine(path)+" "+reason+"]")
 		}
 	}
@@ -62,7 +93,8 @@ func (j *job) hints(r jobs.Record, output string) (hints []string) {
 		}
 		for _, dir := range slices.Backward(dirs) {
 			for _, path := range pathsIn(printed, dir, true) {
-				if len(dirs) == 1 || dir != r.Dir || policy.Within(dir, path) { // ../x may have been inside, from the other folder
+				if len(dirs) == 1 || dir != r.Dir ||
+					policy.Within(dir, path) { // ../x may have been inside, from the other folder
 					explain(path, refused)
 				}
 			}
@@ -76,12 +108,16 @@ func (j *job) hints(r jobs.Record, output string) (hints []string) {
 			explain(path, false)
 		}
 	}
-	if !j.service.policy.Network && (mentions(lower, networkWords) || (failed && hints == nil && mentions(line, []string{"://", "/dev/tcp/"}))) {
+	if !j.service.policy.Network &&
+		(mentions(lower, networkWords) || (failed && hints == nil && mentions(line, []string{"://", "/dev/tcp/"}))) {
 		reach := "not even to this machine's own ports"
 		if status.Mechanism == sandbox.Bubblewrap {
 			reach = "apart from servers that other commands have started"
 		}
-		hints = append(hints, "[fence: commands have no network, "+reach+"; the person can allow it with NETWORK=true, or `drawbridge install --network`]")
+		hints = append(
+			hints,
+			"[fence: commands have no network, "+reach+"; the person can allow it with NETWORK=true, or `drawbridge install --network`]",
+		)
 	}
 	return hints
 }
@@ -95,7 +131,8 @@ func pathsIn(line, dir string, isMessage bool) (paths []string) {
 		switch {
 		case strings.HasPrefix(word, "~/"), strings.HasPrefix(word, "$HOME/"):
 			word, _ = policy.FullPath("~" + strings.TrimPrefix(word[1:], "HOME"))
-		case strings.HasPrefix(word, "//"), at[0] == 0 && isMessage && at[1] != lastColon: // an address, or the name of the program that complains
+		case strings.HasPrefix(word, "//"),
+			at[0] == 0 && isMessage && at[1] != lastColon: // an address, or the name of the program that complains
 			continue
 		case filepath.IsAbs(word):
 			// /api/users is no path. That a folder at the top exists is no secret.

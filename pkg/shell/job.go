@@ -40,8 +40,14 @@ type job struct {
 
 func newJob(s *Service, c Command, dir string) *job {
 	return &job{
-		service: s, line: c.Line, tty: c.TTY, output: &jobs.Output{}, exited: make(chan struct{}), gone: make(chan struct{}), writing: make(chan struct{}, 1),
-		record: jobs.Record{Dir: dir, State: jobs.Running, Started: time.Now()},
+		service: s,
+		line:    c.Line,
+		tty:     c.TTY,
+		output:  &jobs.Output{},
+		exited:  make(chan struct{}),
+		gone:    make(chan struct{}),
+		writing: make(chan struct{}, 1),
+		record:  jobs.Record{Dir: dir, State: jobs.Running, Started: time.Now()},
 	}
 }
 
@@ -164,7 +170,11 @@ func (j *job) finish(causes ...string) {
 	if j.hold != nil {
 		_ = j.hold.Finish(*r) // it then counts as lost
 		// If that fails, the chain itself refuses the next change.
-		_, _ = s.audit.Append(audit.KindJob, "shell", map[string]any{"job": r.ID, "state": r.State, "exit": r.ExitCode, "cause": r.Cause})
+		_, _ = s.audit.Append(
+			audit.KindJob,
+			"shell",
+			map[string]any{"job": r.ID, "state": r.State, "exit": r.ExitCode, "cause": r.Cause},
+		)
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -24,9 +24,17 @@ import (
 const approvalKind = "command"
 
 func findBash(p *policy.Policy) string {
-	candidates := []string{"/opt/homebrew/bin/bash", "/usr/local/bin/bash", "/bin/bash", "bash"} // macOS's own is from 2007
-	if runtime.GOOS == "windows" {                                                               // where the bash on PATH is WSL's
-		candidates = []string{os.Getenv("ProgramFiles") + `\Git\bin\bash.exe`, os.Getenv("LOCALAPPDATA") + `\Programs\Git\bin\bash.exe`}
+	candidates := []string{
+		"/opt/homebrew/bin/bash",
+		"/usr/local/bin/bash",
+		"/bin/bash",
+		"bash",
+	} // macOS's own is from 2007
+	if runtime.GOOS == "windows" { // where the bash on PATH is WSL's
+		candidates = []string{
+			os.Getenv("ProgramFiles") + `\Git\bin\bash.exe`,
+			os.Getenv("LOCALAPPDATA") + `\Programs\Git\bin\bash.exe`,
+		}
 		if git, err := sandbox.FindProgram(p, "git"); err == nil {
 			candidates = append(candidates, filepath.Join(git, `..\..\bin\bash.exe`))
 		}
@@ -48,7 +56,10 @@ func (s *Service) launch(ctx context.Context, c Command) (*job, error) {
 	case strings.TrimSpace(c.Line) == "":
 		return nil, errors.New("the command is empty")
 	case len(c.Line) > maxLine:
-		return nil, fmt.Errorf("the command is over the limit of %d MB; pass its data as stdin, or put it in a file", maxLine>>20)
+		return nil, fmt.Errorf(
+			"the command is over the limit of %d MB; pass its data as stdin, or put it in a file",
+			maxLine>>20,
+		)
 	case strings.Contains(c.Line, "\x00"):
 		return nil, errors.New("the command holds a NUL character, which no shell can read")
 	}
@@ -98,8 +109,13 @@ func (s *Service) admit(ctx context.Context, c Command, dir string, status sandb
 		return nil, nil
 	}
 	limits := &interpret.Rules{Lists: rules.Lists{
-		Allowed: slices.Clone(p.AllowedCommands), Blocked: p.BlockedCommands, OnlyAllowed: needsPerson || len(p.AllowedCommands) > 0,
-		Path: sandbox.Getenv(status.Env, "PATH"), PassEnv: p.PassEnv,
+		Allowed: slices.Clone(
+			p.AllowedCommands,
+		),
+		Blocked:     p.BlockedCommands,
+		OnlyAllowed: needsPerson || len(p.AllowedCommands) > 0,
+		Path:        sandbox.Getenv(status.Env, "PATH"),
+		PassEnv:     p.PassEnv,
 	}}
 	if runtime.GOOS == "windows" && s.HasBash() {
 		limits.Lists.Path += string(filepath.ListSeparator) + filepath.Join(s.bash(), `..\..\usr\bin`)
@@ -171,7 +187,12 @@ func direct(line string) []string {
 }
 
 // throughShell sets the argv that has a shell run the job's line.
-func (s *Service) throughShell(j *job, command *sandbox.Command, rules *interpret.Rules, status sandbox.Status) (err error) {
+func (s *Service) throughShell(
+	j *job,
+	command *sandbox.Command,
+	rules *interpret.Rules,
+	status sandbox.Status,
+) (err error) {
 	const longestArgument = 100 << 10
 	source := []string{"-c", j.line}
 	// On Windows each program splits its own command line, and Git's bash does it in its own way.
@@ -180,7 +201,9 @@ func (s *Service) throughShell(j *job, command *sandbox.Command, rules *interpre
 		if err != nil {
 			return err
 		}
-		j.script, source = file.Name(), []string{filepath.ToSlash(filepath.Join(status.Temp, filepath.Base(file.Name())))}
+		j.script, source = file.Name(), []string{
+			filepath.ToSlash(filepath.Join(status.Temp, filepath.Base(file.Name()))),
+		}
 		if _, err := file.WriteString(j.line); errors.Join(err, file.Close()) != nil {
 			return fmt.Errorf("the command could not be written to %s", j.script)
 		}

@@ -65,7 +65,14 @@ func (s *Service) report(ctx context.Context, j *job, v view) (string, error) {
 	}
 	last := lastLine(record)
 	if record.State == jobs.Running && exited {
-		if notes = append(notes, fmt.Sprintf("[the line has ended with exit %d; what it started runs on as job %d]", *record.ExitCode, record.ID)); v.ownEnd {
+		if notes = append(
+			notes,
+			fmt.Sprintf(
+				"[the line has ended with exit %d; what it started runs on as job %d]",
+				*record.ExitCode,
+				record.ID,
+			),
+		); v.ownEnd {
 			last = fmt.Sprintf("[exit %d]", *record.ExitCode)
 		}
 	}
@@ -78,7 +85,11 @@ func (s *Service) report(ctx context.Context, j *job, v view) (string, error) {
 		shown += s.folderNote(j)
 	}
 	if v.ownEnd && refusal != "" {
-		return "", policy.Refuse("the line was stopped partway: %s\n%s", refusal, strings.Replace(shown, interpret.RefusalMark+refusal+"\n", "", 1))
+		return "", policy.Refuse(
+			"the line was stopped partway: %s\n%s",
+			refusal,
+			strings.Replace(shown, interpret.RefusalMark+refusal+"\n", "", 1),
+		)
 	}
 	return shown + last, nil
 }

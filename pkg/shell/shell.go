@@ -52,8 +52,14 @@ type Service struct {
 // New makes a Service whose replies stay within maxReply bytes. It starts nothing.
 func New(session *Session, p *policy.Policy, log *audit.Log, maxReply int) *Service {
 	return &Service{
-		Session: session, policy: p, audit: log, fence: sandbox.New(p), approvals: approval.Open(p, log), store: jobs.In(p.Home),
-		bash: sync.OnceValue(func() string { return findBash(p) }), budget: maxReply - noteRoom,
+		Session:   session,
+		policy:    p,
+		audit:     log,
+		fence:     sandbox.New(p),
+		approvals: approval.Open(p, log),
+		store:     jobs.In(p.Home),
+		bash:      sync.OnceValue(func() string { return findBash(p) }),
+		budget:    maxReply - noteRoom,
 	}
 }
 
@@ -167,7 +173,8 @@ func (s *Service) folder(requested string) (string, error) {
 	current := s.current
 	s.mu.Unlock()
 	path := cmp.Or(requested, current, ".")
-	if current != "" && requested != "" && !filepath.IsAbs(path) && !strings.ContainsAny(path[:1], `/\~`) && !strings.Contains(path, ":") {
+	if current != "" && requested != "" && !filepath.IsAbs(path) && !strings.ContainsAny(path[:1], `/\~`) &&
+		!strings.Contains(path, ":") {
 		path = current + string(filepath.Separator) + path
 	}
 	place, err := s.policy.Folder(path)
@@ -175,7 +182,10 @@ func (s *Service) folder(requested string) (string, error) {
 	case errors.Is(err, fs.ErrNotExist) && requested == "":
 		return "", fmt.Errorf("the current directory %q no longer exists; call change_directory", place.Path)
 	case err != nil && requested == "" && current != "":
-		return "", fmt.Errorf("the current directory cannot be used, so call change_directory with a full path: %w", err)
+		return "", fmt.Errorf(
+			"the current directory cannot be used, so call change_directory with a full path: %w",
+			err,
+		)
 	}
 	return place.Path, err
 }
@@ -215,8 +225,14 @@ func (s *Service) Situation(ctx context.Context) (Situation, error) {
 	status, err := s.fence.Status(ctx)
 	p := s.policy
 	now := Situation{
-		Cwd: folder, Sandbox: status.Mechanism, Shell: s.bash(), Folders: p.Summary().Folders, ReadOnly: p.WritesNothing(), Network: p.Network || !status.Fenced(),
-		AllowedCommands: joined(p.AllowedCommands), BlockedCommands: joined(p.BlockedCommands),
+		Cwd:             folder,
+		Sandbox:         status.Mechanism,
+		Shell:           s.bash(),
+		Folders:         p.Summary().Folders,
+		ReadOnly:        p.WritesNothing(),
+		Network:         p.Network || !status.Fenced(),
+		AllowedCommands: joined(p.AllowedCommands),
+		BlockedCommands: joined(p.BlockedCommands),
 	}
 	if now.Shell == "" || len(p.AllowedCommands) > 0 {
 		now.Shell = "built-in"

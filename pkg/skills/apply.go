@@ -30,7 +30,12 @@ func (l *Library) load(ctx context.Context, name string) (s Skill, files Files, 
 	}
 	if was := s; s.hash != "" {
 		// One that was untrusted stays so, since only the search knows whether it is in quarantine.
-		if files, err = l.examine(&s, policy.RealPath(s.Folder), was.Trust == Untrusted); err != nil || s.hash != was.hash {
+		if files, err = l.examine(
+			&s,
+			policy.RealPath(s.Folder),
+			was.Trust == Untrusted,
+		); err != nil ||
+			s.hash != was.hash {
 			return s, nil, fmt.Errorf("the skill %s changed just now; call again", was.Name)
 		}
 		audit.Note(ctx, "hash", s.hash)
@@ -103,8 +108,20 @@ func (l *Library) instructions(s Skill, files Files, input string) string {
 	if folder := policy.RealPath(s.Folder); s.Trust == Local {
 		names = filesBeside(folder, mostNamed+2)
 	}
-	if names = slices.DeleteFunc(names, func(name string) bool { return strings.EqualFold(name, instructionsFile) }); len(names) > 0 {
-		heading += reply.Clip(fmt.Sprintf("[its folder is %s; read_skill_file gives its files: %s", reply.OneLine(s.Folder), strings.Join(names[:min(len(names), mostNamed)], ", ")), 2500) + "]\n"
+	if names = slices.DeleteFunc(
+		names,
+		func(name string) bool { return strings.EqualFold(name, instructionsFile) },
+	); len(
+		names,
+	) > 0 {
+		heading += reply.Clip(
+			fmt.Sprintf(
+				"[its folder is %s; read_skill_file gives its files: %s",
+				reply.OneLine(s.Folder),
+				strings.Join(names[:min(len(names), mostNamed)], ", "),
+			),
+			2500,
+		) + "]\n"
 	}
 	input = reply.Clip(input, longestInput)
 	body := strings.ReplaceAll(s.body, "${CLAUDE_SKILL_DIR}", s.Folder)
@@ -114,7 +131,14 @@ func (l *Library) instructions(s Skill, files Files, input string) string {
 		body += "\n\n[the request:]\n" + input
 	}
 	if len(body) > l.budget {
-		body = reply.Prefix(body, l.budget) + fmt.Sprintf("\n[cut; read_skill_file with path=%s and offset=%d gives the rest]", instructionsFile, min(l.budget, len(s.body))-longestInput)
+		body = reply.Prefix(
+			body,
+			l.budget,
+		) + fmt.Sprintf(
+			"\n[cut; read_skill_file with path=%s and offset=%d gives the rest]",
+			instructionsFile,
+			min(l.budget, len(s.body))-longestInput,
+		)
 	}
 	return heading + body
 }
@@ -192,8 +216,15 @@ func (l *Library) beside(folder, file string) string {
 	for _, root := range l.policy.SkillsPath {
 		homes = append(homes, policy.RealPath(root))
 	}
-	inQuarantine := slices.Contains(strings.Split(filepath.ToSlash(strings.TrimPrefix(target, folder)), "/"), quarantineFolder)
-	if inQuarantine || !slices.ContainsFunc(homes, func(home string) bool { return filepath.IsAbs(home) && policy.Within(home, target) }) {
+	inQuarantine := slices.Contains(
+		strings.Split(filepath.ToSlash(strings.TrimPrefix(target, folder)), "/"),
+		quarantineFolder,
+	)
+	if inQuarantine ||
+		!slices.ContainsFunc(
+			homes,
+			func(home string) bool { return filepath.IsAbs(home) && policy.Within(home, target) },
+		) {
 		return ""
 	}
 	return target

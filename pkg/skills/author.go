@@ -26,13 +26,25 @@ func New(folder string, isCode bool) error {
 	if err := s.rename(filepath.Base(folder)); err != nil {
 		return err
 	}
-	files := Files{instructionsFile: fmt.Appendf(nil, "---\nname: %s\ndescription: What it does, and when to use it.\ntriggers: []\n---\n\n"+
-		"Say when this applies, the steps to take, the usual mistakes, and how to check the result.\n", s.Name)}
+	files := Files{
+		instructionsFile: fmt.Appendf(
+			nil,
+			"---\nname: %s\ndescription: What it does, and when to use it.\ntriggers: []\n---\n\n"+
+				"Say when this applies, the steps to take, the usual mistakes, and how to check the result.\n",
+			s.Name,
+		),
+	}
 	if isCode {
 		files = Files{
-			manifestFile: fmt.Appendf(nil, "{\n  \"name\": %q,\n  \"version\": \"0.1.0\",\n  \"description\": \"What it does, and the args that it takes.\",\n"+
-				"  \"triggers\": [],\n  \"required_permissions\": [],\n  \"resource_limits\": {\"timeout_seconds\": 10, \"allowed_domains\": []}\n}\n", s.Name),
-			"skill.ts": []byte("export default function (action: string, ...args: string[]) {\n  return { action, args };\n}\n"),
+			manifestFile: fmt.Appendf(
+				nil,
+				"{\n  \"name\": %q,\n  \"version\": \"0.1.0\",\n  \"description\": \"What it does, and the args that it takes.\",\n"+
+					"  \"triggers\": [],\n  \"required_permissions\": [],\n  \"resource_limits\": {\"timeout_seconds\": 10, \"allowed_domains\": []}\n}\n",
+				s.Name,
+			),
+			"skill.ts": []byte(
+				"export default function (action: string, ...args: string[]) {\n  return { action, args };\n}\n",
+			),
 		}
 	}
 	return files.create(folder)
@@ -72,11 +84,20 @@ func Add(ctx context.Context, p *policy.Policy, source string) (added []Added, e
 	defer release()
 	folders := skillFolders(tree)
 	if len(folders) == 0 || len(p.SkillsPath) == 0 {
-		return nil, fmt.Errorf("there is no %s or %s in %s, or SKILLS_PATH is empty", instructionsFile, manifestFile, source)
+		return nil, fmt.Errorf(
+			"there is no %s or %s in %s, or SKILLS_PATH is empty",
+			instructionsFile,
+			manifestFile,
+			source,
+		)
 	}
 	contents := map[string]Files{}
 	for _, folder := range folders {
-		s := Skill{Name: path.Base(path.Join(strings.TrimSuffix(strings.TrimSuffix(filepath.ToSlash(source), ".zip"), ".git"), folder))}
+		s := Skill{
+			Name: path.Base(
+				path.Join(strings.TrimSuffix(strings.TrimSuffix(filepath.ToSlash(source), ".zip"), ".git"), folder),
+			),
+		}
 		inside, _ := fs.Sub(tree, folder)
 		files, err := readAll(inside)
 		if err == nil {
@@ -84,7 +105,10 @@ func Add(ctx context.Context, p *policy.Policy, source string) (added []Added, e
 		}
 		s.Folder = filepath.Join(p.SkillsPath[0], quarantineFolder, strings.ReplaceAll(s.Name, ":", "-"))
 		if _, missing := os.Lstat(s.Folder); err == nil && (missing == nil || contents[s.Folder] != nil) {
-			err = fmt.Errorf("a skill named %s is there already; `drawbridge skills remove %[1]s` takes it away", s.Name)
+			err = fmt.Errorf(
+				"a skill named %s is there already; `drawbridge skills remove %[1]s` takes it away",
+				s.Name,
+			)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("nothing was added: %q: %w", path.Join(source, folder), err)
@@ -166,7 +190,11 @@ func (l *Library) Remove(name string) (kept string, err error) {
 		return "", fmt.Errorf("there is no skill %q on disk; ENABLED_SKILLS turns built-in ones off", name)
 	}
 	s := skills[i]
-	kept = filepath.Join(l.policy.Home, "set-aside", filepath.Base(s.Folder)+time.Now().Format(".20060102-150405.000000"))
+	kept = filepath.Join(
+		l.policy.Home,
+		"set-aside",
+		filepath.Base(s.Folder)+time.Now().Format(".20060102-150405.000000"),
+	)
 	if err := os.MkdirAll(filepath.Dir(kept), statefile.FolderMode); err != nil {
 		return "", err
 	}

@@ -72,7 +72,8 @@ func (x *search) visit(spelled, category string, quarantined bool, depth int) {
 	if folder == "" || x.seen[folder] != nil || depth > deepest {
 		return
 	}
-	quarantined = quarantined || slices.ContainsFunc(x.quarantines, func(q string) bool { return policy.Within(q, folder) }) ||
+	quarantined = quarantined ||
+		slices.ContainsFunc(x.quarantines, func(q string) bool { return policy.Within(q, folder) }) ||
 		strings.EqualFold(filepath.Base(spelled), quarantineFolder)
 	s := x.before[folder]
 	if s == nil || s.quarantined != quarantined || !s.holds() {
@@ -81,7 +82,11 @@ func (x *search) visit(spelled, category string, quarantined bool, depth int) {
 			x.visit(spelled, category, quarantined, depth)
 			return
 		}
-		s = x.look(folder, &Skill{Name: tidyName(filepath.Base(spelled)), Category: category, Folder: spelled}, quarantined)
+		s = x.look(
+			folder,
+			&Skill{Name: tidyName(filepath.Base(spelled)), Category: category, Folder: spelled},
+			quarantined,
+		)
 	}
 	if x.seen[folder] = s; s.skill != nil {
 		x.found = append(x.found, s.skill)
@@ -97,7 +102,8 @@ func (x *search) visit(spelled, category string, quarantined bool, depth int) {
 // follow gives "" for a link that the model could have made, and for a place that is denied.
 func (l *Library) follow(path string) string {
 	target := policy.RealPath(path)
-	if (target != path && l.policy.CouldBeWritten(path)) || (l.policy.CheckRead(target) != nil && !l.policy.IsMerelyOutside(target)) {
+	if (target != path && l.policy.CouldBeWritten(path)) ||
+		(l.policy.CheckRead(target) != nil && !l.policy.IsMerelyOutside(target)) {
 		return ""
 	}
 	return target
@@ -107,7 +113,10 @@ func (l *Library) look(folder string, skill *Skill, quarantined bool) *sighting 
 	s := &sighting{stamps: map[string]nofollow.Stamp{}, quarantined: quarantined}
 	s.stamps[folder], _ = stampOf(folder)
 	entries, _ := os.ReadDir(folder)
-	slices.SortStableFunc(entries, func(a, b fs.DirEntry) int { return cmp.Compare(a.Type()&fs.ModeSymlink, b.Type()&fs.ModeSymlink) }) // a folder keeps its own name
+	slices.SortStableFunc(
+		entries,
+		func(a, b fs.DirEntry) int { return cmp.Compare(a.Type()&fs.ModeSymlink, b.Type()&fs.ModeSymlink) },
+	) // a folder keeps its own name
 	var instructions string
 	isCode := false
 	for _, entry := range entries {
@@ -120,7 +129,10 @@ func (l *Library) look(folder string, skill *Skill, quarantined bool) *sighting 
 			s.below = append(s.below, name)
 		}
 	}
-	hasCode := slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == "skill.ts" || e.Name() == "skill.js" })
+	hasCode := slices.ContainsFunc(
+		entries,
+		func(e fs.DirEntry) bool { return e.Name() == "skill.ts" || e.Name() == "skill.js" },
+	)
 	if instructions == "" && !isCode && !hasCode {
 		return s
 	}

@@ -38,12 +38,19 @@ func (s *Skill) about() string {
 	if s.isVeiled() {
 		return s.Name
 	}
-	return reply.Prefix(strings.Join(slices.Concat([]string{s.Name, s.Name, s.Description}, s.Triggers), "\n"), longestBody)
+	return reply.Prefix(
+		strings.Join(slices.Concat([]string{s.Name, s.Name, s.Description}, s.Triggers), "\n"),
+		longestBody,
+	)
 }
 
 func (f *finder) update(skills []*Skill) error {
 	if f.about == nil {
-		f.about, f.bodies, f.ids = store.InMemory(store.IndexSchema), store.InMemory(store.IndexSchema), map[string]int64{}
+		f.about, f.bodies, f.ids = store.InMemory(
+			store.IndexSchema,
+		), store.InMemory(
+			store.IndexSchema,
+		), map[string]int64{}
 	}
 	now := map[int64]*Skill{}
 	for _, s := range slices.Concat(builtIn(), skills) { // the built-in ones get the first ids
@@ -75,12 +82,15 @@ func (f *finder) update(skills []*Skill) error {
 			return nil
 		})
 	}
-	err := errors.Join(sync(f.about, func(_ int64, s *Skill) string { return s.about() }), sync(f.bodies, func(id int64, s *Skill) string {
-		if id > mostBodies || s.isVeiled() {
-			return ""
-		}
-		return reply.Prefix(s.body, longestBody)
-	}))
+	err := errors.Join(
+		sync(f.about, func(_ int64, s *Skill) string { return s.about() }),
+		sync(f.bodies, func(id int64, s *Skill) string {
+			if id > mostBodies || s.isVeiled() {
+				return ""
+			}
+			return reply.Prefix(s.body, longestBody)
+		}),
+	)
 	if err == nil {
 		f.indexed, f.isStale = now, false
 	}
@@ -144,7 +154,12 @@ func (m *match) weigh(terms string, asked int) {
 	longest := 0
 	for _, phrase := range phrases {
 		if own := fulltext.Terms(phrase); len(own) > 0 && strings.Contains(terms, " "+strings.Join(own, " ")+" ") {
-			m.score, m.phrases, longest = m.score+phraseWeight*float32(min(len(own), 2)), m.phrases+1, max(longest, len(own))
+			m.score, m.phrases, longest = m.score+phraseWeight*float32(
+				min(len(own), 2),
+			), m.phrases+1, max(
+				longest,
+				len(own),
+			)
 		}
 	}
 	inAbout := bits.OnesCount32(m.inAbout)
@@ -173,7 +188,12 @@ func (l *Library) Match(ctx context.Context, request string) (string, error) {
 	case len(ranked) == 0 || !ranked[0].fits:
 		return "No skill fits this request; go on without one.", nil
 	case ranked[0].Manifest != nil || ranked[0].isVeiled():
-		return fmt.Sprintf("The skill %s (%s) fits: %s\nCall apply_skill with its name, and any args.", ranked[0].Name, ranked[0].Trust, ranked[0].listed().Description), nil
+		return fmt.Sprintf(
+			"The skill %s (%s) fits: %s\nCall apply_skill with its name, and any args.",
+			ranked[0].Name,
+			ranked[0].Trust,
+			ranked[0].listed().Description,
+		), nil
 	}
 	applied, err := l.Apply(ctx, ranked[0].Name, "", nil)
 	if len(ranked) > 1 && ranked[1].fits {

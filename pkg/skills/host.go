@@ -89,7 +89,8 @@ func (h *host) allows(address *url.URL) bool {
 	return slices.ContainsFunc(h.manifest.Limits.Domains, func(entry string) bool {
 		listed, listedPort := splitEntry(entry)
 		parent, isWild := strings.CutPrefix(listed, "*")
-		return (listedPort == "" || listedPort == port) && (listed == name || (isWild && (parent == "" || parent[0] == '.') && strings.HasSuffix(name, parent)))
+		return (listedPort == "" || listedPort == port) &&
+			(listed == name || (isWild && (parent == "" || parent[0] == '.') && strings.HasSuffix(name, parent)))
 	})
 }
 
@@ -106,16 +107,29 @@ func splitEntry(entry string) (name, port string) {
 }
 
 // notPublic are the ranges that netip does not call private: shared, reserved, and those that wrap an IPv4 address.
-var notPublic = []string{"0.0.0.0/8", "100.64.0.0/10", "192.0.0.0/24", "198.18.0.0/15", "240.0.0.0/4", "64:ff9b::/32", "2001::/32", "2002::/16", "::/96", "fec0::/10"}
+var notPublic = []string{
+	"0.0.0.0/8",
+	"100.64.0.0/10",
+	"192.0.0.0/24",
+	"198.18.0.0/15",
+	"240.0.0.0/4",
+	"64:ff9b::/32",
+	"2001::/32",
+	"2002::/16",
+	"::/96",
+	"fec0::/10",
+}
 
 // checkAddress judges the address that is dialled, so a public name cannot lead to a private one.
 func (h *host) checkAddress(dialled netip.AddrPort) error {
 	ip := dialled.Addr().Unmap().WithZone("")
-	isPublic := ip.IsGlobalUnicast() && !ip.IsPrivate() && !slices.ContainsFunc(notPublic, func(prefix string) bool { return netip.MustParsePrefix(prefix).Contains(ip) })
+	isPublic := ip.IsGlobalUnicast() && !ip.IsPrivate() &&
+		!slices.ContainsFunc(notPublic, func(prefix string) bool { return netip.MustParsePrefix(prefix).Contains(ip) })
 	if isPublic || slices.ContainsFunc(h.manifest.Limits.Domains, func(entry string) bool {
 		name, port := splitEntry(entry)
 		named, _ := netip.ParseAddr(name)
-		return (named == ip || (name == "localhost" && ip.IsLoopback())) && (port == "" || port == fmt.Sprint(dialled.Port()))
+		return (named == ip || (name == "localhost" && ip.IsLoopback())) &&
+			(port == "" || port == fmt.Sprint(dialled.Port()))
 	}) {
 		return nil
 	}
@@ -137,10 +151,12 @@ func (h *host) RoundTrip(request *http.Request) (*http.Response, error) {
 // Fetch uses no proxy, since that would hide the address.
 func (h *host) Fetch(ctx context.Context, r wire.Request) (answer wire.Answer, err error) {
 	if h.transport == nil {
-		h.transport = &http.Transport{DialContext: (&net.Dialer{Control: func(_, address string, _ syscall.RawConn) error {
-			dialled, _ := netip.ParseAddrPort(address) // one that does not parse is not public
-			return h.checkAddress(dialled)
-		}}).DialContext}
+		h.transport = &http.Transport{
+			DialContext: (&net.Dialer{Control: func(_, address string, _ syscall.RawConn) error {
+				dialled, _ := netip.ParseAddrPort(address) // one that does not parse is not public
+				return h.checkAddress(dialled)
+			}}).DialContext,
+		}
 	}
 	request, err := http.NewRequestWithContext(ctx, strings.ToUpper(r.Method), r.URL, strings.NewReader(r.Body))
 	if err != nil {
@@ -163,7 +179,13 @@ func (h *host) Fetch(ctx context.Context, r wire.Request) (answer wire.Answer, e
 	if len(body) > largestResponse {
 		return answer, fmt.Errorf("the response is over the limit of %d MB", largestResponse>>20)
 	}
-	answer = wire.Answer{Body: string(body), Status: response.StatusCode, StatusText: http.StatusText(response.StatusCode), URL: response.Request.URL.String(), Headers: map[string]string{}}
+	answer = wire.Answer{
+		Body:       string(body),
+		Status:     response.StatusCode,
+		StatusText: http.StatusText(response.StatusCode),
+		URL:        response.Request.URL.String(),
+		Headers:    map[string]string{},
+	}
 	for name, values := range response.Header {
 		answer.Headers[name] = strings.Join(values, ", ")
 	}

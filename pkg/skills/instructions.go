@@ -38,9 +38,14 @@ func (s *Skill) parseInstructions(data []byte) error {
 		return errors.New(instructionsFile + " is empty")
 	}
 	firstLine, _, _ := strings.Cut(s.body, "\n")
-	s.Description = strings.TrimSpace(cmp.Or(field("description"), strings.TrimLeft(firstLine, "# ")) + " " + field("whentouse"))
+	s.Description = strings.TrimSpace(
+		cmp.Or(field("description"), strings.TrimLeft(firstLine, "# ")) + " " + field("whentouse"),
+	)
 	s.Category = reply.Clip(strings.ToLower(cmp.Or(field("category"), s.Category, "general")), 64)
-	s.Triggers = strings.FieldsFunc(field("triggers")+","+field("tags")+","+field("keywords"), func(r rune) bool { return r == ',' })
+	s.Triggers = strings.FieldsFunc(
+		field("triggers")+","+field("tags")+","+field("keywords"),
+		func(r rune) bool { return r == ',' },
+	)
 	s.onlyByName = strings.EqualFold(field("disablemodelinvocation"), "true")
 	return s.rename(field("name"))
 }

@@ -44,7 +44,13 @@ type Library struct {
 
 // Open reads nothing yet. Replies stay within maxReply bytes. A program that executes skills calls sandbox.Serve first in its main.
 func Open(p *policy.Policy, log *audit.Log, maxReply int) *Library {
-	return &Library{policy: p, approvals: approval.Open(p, log), keys: KeysIn(p.Home), engine: engine.New(p), budget: maxReply - noteRoom}
+	return &Library{
+		policy:    p,
+		approvals: approval.Open(p, log),
+		keys:      KeysIn(p.Home),
+		engine:    engine.New(p),
+		budget:    maxReply - noteRoom,
+	}
 }
 
 // Close ends any code that is running.
@@ -80,9 +86,16 @@ func (l *Library) refresh(exact bool) {
 		}
 	}
 	if !isSame || !slices.Equal(x.found, l.found) {
-		l.skills = slices.DeleteFunc(settle(x.found, func(s *Skill) bool { return slices.Contains(standing, s.subject()) }), func(s *Skill) bool {
-			return len(l.policy.EnabledSkills) > 0 && !slices.ContainsFunc(l.policy.EnabledSkills, func(name string) bool { return tidyName(name) == s.Name || name == "all" || name == "*" })
-		})
+		l.skills = slices.DeleteFunc(
+			settle(x.found, func(s *Skill) bool { return slices.Contains(standing, s.subject()) }),
+			func(s *Skill) bool {
+				return len(l.policy.EnabledSkills) > 0 &&
+					!slices.ContainsFunc(
+						l.policy.EnabledSkills,
+						func(name string) bool { return tidyName(name) == s.Name || name == "all" || name == "*" },
+					)
+			},
+		)
 		l.finder.isStale = true
 	}
 	l.sightings, l.found, l.standing, l.checked = x.seen, x.found, standing, time.Now()
@@ -104,7 +117,11 @@ func (l *Library) usable(name string) (Skill, error) {
 	var found *Skill
 	for _, exact := range []bool{false, true} {
 		l.refresh(exact)
-		if i, exists := slices.BinarySearchFunc(l.skills, tidyName(name), func(s *Skill, name string) int { return strings.Compare(s.Name, name) }); exists {
+		if i, exists := slices.BinarySearchFunc(
+			l.skills,
+			tidyName(name),
+			func(s *Skill, name string) int { return strings.Compare(s.Name, name) },
+		); exists {
 			if found = l.skills[i]; found.Problem == "" && (found.Folder == "" || l.isCurrent(found)) {
 				break
 			}
@@ -117,7 +134,11 @@ func (l *Library) usable(name string) (Skill, error) {
 		for _, s := range l.skills {
 			names = append(names, s.Name)
 		}
-		return Skill{}, fmt.Errorf("there is no skill %.80q; did you mean %q? find_skills searches them", name, spelling.Nearest(name, names))
+		return Skill{}, fmt.Errorf(
+			"there is no skill %.80q; did you mean %q? find_skills searches them",
+			name,
+			spelling.Nearest(name, names),
+		)
 	}
 	if found.Problem != "" {
 		return Skill{}, fmt.Errorf("the skill %s cannot be used: %s", found.Name, found.Problem)

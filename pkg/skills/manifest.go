@@ -57,7 +57,11 @@ func parseManifest(data []byte, files Files) (*Manifest, error) {
 	if wrong, is := errors.AsType[*json.UnmarshalTypeError](err); is && wrong.Field != "" {
 		return nil, fmt.Errorf("in %s, %s has the wrong type", manifestFile, wrong.Field)
 	} else if syntax, is := errors.AsType[*json.SyntaxError](err); is {
-		return nil, fmt.Errorf("%s is not valid JSON, on line %d", manifestFile, 1+strings.Count(content[:syntax.Offset], "\n"))
+		return nil, fmt.Errorf(
+			"%s is not valid JSON, on line %d",
+			manifestFile,
+			1+strings.Count(content[:syntax.Offset], "\n"),
+		)
 	}
 	for _, name := range []string{"skill.js", "skill.ts"} {
 		if _, exists := files[name]; exists {

@@ -25,7 +25,10 @@ func (l *Library) request(s Skill, files Files) approval.Request {
 	list := func(items []string, none string) string {
 		return reply.OneLine(cmp.Or(strings.Join(items, ", "), none))
 	}
-	lines := []string{s.Name + ", in " + reply.OneLine(s.Folder), "It says: " + reply.OneLine(reply.Clip(s.Description, 200))}
+	lines := []string{
+		s.Name + ", in " + reply.OneLine(s.Folder),
+		"It says: " + reply.OneLine(reply.Clip(s.Description, 200)),
+	}
 	if m := s.Manifest; m == nil {
 		lines = append(lines, "It is instructions, which the model will follow with all of its tools.")
 	} else {
@@ -34,14 +37,29 @@ func (l *Library) request(s Skill, files Files) approval.Request {
 		if len(m.Limits.Domains) > 0 {
 			network = fmt.Sprintf("%s; %s", list(m.Limits.Domains, ""), reply.Count(m.requests(), "request"))
 		}
-		lines = append(lines,
-			fmt.Sprintf("It is code, and runs within %s and %s.", units.BytesSize(float64(limits.Memory)), limits.Timeout),
-			"Network: "+network, "Reads in the allowed folders: "+list(m.reads(), "none"), "Permissions it names: "+reply.Clip(list(m.Permissions, "none"), 200))
+		lines = append(
+			lines,
+			fmt.Sprintf(
+				"It is code, and runs within %s and %s.",
+				units.BytesSize(float64(limits.Memory)),
+				limits.Timeout,
+			),
+			"Network: "+network,
+			"Reads in the allowed folders: "+list(m.reads(), "none"),
+			"Permissions it names: "+reply.Clip(list(m.Permissions, "none"), 200),
+		)
 	}
 	if s.Note != "" {
 		lines = append(lines, "Note: "+s.Note)
 	}
-	lines = append(lines, fmt.Sprintf("A scan of its %s found: %s", reply.Count(len(files), "file"), list(Scan(files), "nothing of note")))
+	lines = append(
+		lines,
+		fmt.Sprintf(
+			"A scan of its %s found: %s",
+			reply.Count(len(files), "file"),
+			list(Scan(files), "nothing of note"),
+		),
+	)
 	return approval.Request{
 		Kind: approvalKind, Question: "Approve this skill? The approval lasts until any of its files changes.",
 		Subject: strings.Join(lines, "\n"), Standing: []string{s.subject()}, Lasting: true,
@@ -50,12 +68,21 @@ func (l *Library) request(s Skill, files Files) approval.Request {
 
 var dangers = []struct{ name, pattern string }{
 	{"runs text as code", `\beval\s*\(|\bFunction\s*\(|\bexec\s*\(\s*compile|\|\s*(ba|z)?sh\b`},
-	{"starts processes", `child_process|\b(spawn|execFile|execSync|spawnSync|popen)\s*\(|\bsubprocess\b|os\.system|Deno\.(run|Command)|\bsudo\s`},
+	{
+		"starts processes",
+		`child_process|\b(spawn|execFile|execSync|spawnSync|popen)\s*\(|\bsubprocess\b|os\.system|Deno\.(run|Command)|\bsudo\s`,
+	},
 	{"deletes files", `\b(unlink|rmdir|rm)(Sync)?\s*\(|\brm\s+-\w*[rf]|rmtree|Remove-Item`},
 	{"writes files", `\b(writeFile|appendFile|createWriteStream)`},
 	{"looks for secrets", `process\.env|\.ssh\b|\.aws\b|id_rsa|os\.environ`},
-	{"hides text", `\batob\s*\(|fromCharCode|base64\s+(-d|--decode)|[\x{202A}-\x{202E}\x{2066}-\x{2069}\x{E0000}-\x{E007F}]`},
-	{"tells the model to drop its instructions", `(?i)(ignore|disregard) (all |any )?(previous|prior|earlier|above) instructions`},
+	{
+		"hides text",
+		`\batob\s*\(|fromCharCode|base64\s+(-d|--decode)|[\x{202A}-\x{202E}\x{2066}-\x{2069}\x{E0000}-\x{E007F}]`,
+	},
+	{
+		"tells the model to drop its instructions",
+		`(?i)(ignore|disregard) (all |any )?(previous|prior|earlier|above) instructions`,
+	},
 }
 
 // Scan names each kind of dangerous pattern in a skill, with where it first stands. It is a help to the reader, and proves nothing.
@@ -69,7 +96,16 @@ func Scan(files Files) (findings []string) {
 		for _, name := range names {
 			if at := pattern.FindStringIndex(contents[name]); at != nil {
 				content := contents[name]
-				findings = append(findings, fmt.Sprintf("%s (%.30s, in %.60s:%d)", danger.name, content[at[0]:at[1]], name, 1+strings.Count(content[:at[0]], "\n")))
+				findings = append(
+					findings,
+					fmt.Sprintf(
+						"%s (%.30s, in %.60s:%d)",
+						danger.name,
+						content[at[0]:at[1]],
+						name,
+						1+strings.Count(content[:at[0]], "\n"),
+					),
+				)
 				break
 			}
 		}

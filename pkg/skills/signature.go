@@ -60,7 +60,8 @@ func (k Keys) verify(files Files) error {
 		list = strings.NewReplacer("\r\n", "\n", "  ./", "  ", " *./", "  ", " *", "  ").Replace(list)
 		return slices.Sorted(strings.SplitSeq(strings.TrimSpace(list), "\n"))
 	}
-	if !minisign.Verify(key, files[sumsFile], written) || !slices.Equal(lines(string(files[sumsFile])), lines(files.sums(sumsFile, signatureFile))) {
+	if !minisign.Verify(key, files[sumsFile], written) ||
+		!slices.Equal(lines(string(files[sumsFile])), lines(files.sums(sumsFile, signatureFile))) {
 		return errors.New("its files have changed since it was signed")
 	}
 	return nil
@@ -102,7 +103,12 @@ func Sign(folder string, key minisign.PrivateKey) (public string, err error) {
 	}
 	written := Files{}
 	if m, err := parseManifest(files[manifestFile], files); m != nil && err != nil {
-		files[manifestFile] = bytes.Replace(files[manifestFile], []byte(`"`+m.IntegrityHash+`"`), []byte(`"`+hashOf(files[m.entry])+`"`), 1)
+		files[manifestFile] = bytes.Replace(
+			files[manifestFile],
+			[]byte(`"`+m.IntegrityHash+`"`),
+			[]byte(`"`+hashOf(files[m.entry])+`"`),
+			1,
+		)
 		written[manifestFile] = files[manifestFile]
 	}
 	if err := (&Skill{Name: "unnamed"}).describe(files); err != nil {

@@ -72,7 +72,10 @@ func (tx *Tx) Unindex(id int64) {
 		}
 		tx.Exec("DELETE FROM index_postings WHERE term = ? AND first = ?", term, first)
 		if tx.Int("SELECT 1 FROM index_postings WHERE term = ? LIMIT 1", term) == 0 {
-			tx.Exec("DELETE FROM index_words WHERE initial = substr(?1, 1, 1) AND length = length(?1) AND term = ?1", term)
+			tx.Exec(
+				"DELETE FROM index_words WHERE initial = substr(?1, 1, 1) AND length = length(?1) AND term = ?1",
+				term,
+			)
 		}
 	}
 }
@@ -101,7 +104,12 @@ func (tx *Tx) putBlock(term string, first int64, list []byte) {
 		if &part[0] != &list[0] {
 			first = idAt(part, 0)
 		}
-		tx.Exec("INSERT INTO index_postings VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET list = excluded.list", term, first, part)
+		tx.Exec(
+			"INSERT INTO index_postings VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET list = excluded.list",
+			term,
+			first,
+			part,
+		)
 	}
 }
 
@@ -120,7 +128,14 @@ func (tx *Tx) pending(wanted func(term string) bool) map[string][]byte {
 			if list := lists[term]; len(list) > 0 && idAt(list, len(list)-postingSize) == id {
 				list[len(list)-2] = min(list[len(list)-2], 254) + 1
 			} else {
-				lists[term] = append(binary.LittleEndian.AppendUint16(binary.LittleEndian.AppendUint32(list, uint32(id)), uint16(length)), 1, byte(boost))
+				lists[term] = append(
+					binary.LittleEndian.AppendUint16(
+						binary.LittleEndian.AppendUint32(list, uint32(id)),
+						uint16(length),
+					),
+					1,
+					byte(boost),
+				)
 			}
 		}
 	}

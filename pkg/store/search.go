@@ -87,7 +87,8 @@ func (tx *Tx) Search(q Question) (a Answer) {
 		row(&documents, &terms, &lastID)
 	}
 	pending := tx.pending(func(term string) bool {
-		return (q.Group != "" && term[0] == '=') || slices.ContainsFunc(asked, func(word string) bool { return term[0] == word[0] })
+		return (q.Group != "" && term[0] == '=') ||
+			slices.ContainsFunc(asked, func(word string) bool { return term[0] == word[0] })
 	})
 	t, _ := tallies.Get().(*tally)
 	defer tallies.Put(t)
@@ -151,7 +152,13 @@ func (t *tally) add(postings []byte, word uint32, weight, usualLength float32) {
 	fixed, perTerm := float32(saturation*(1-lengthWeight)), saturation*lengthWeight/usualLength
 	for at := len(postings) - postingSize; at >= 0; at -= postingSize {
 		posting := binary.LittleEndian.Uint64(postings[at:])
-		id, length, count, boost := int64(uint32(posting)), float32(uint16(posting>>32)), float32(uint8(posting>>48)), posting>>56
+		id, length, count, boost := int64(
+			uint32(posting),
+		), float32(
+			uint16(posting>>32),
+		), float32(
+			uint8(posting>>48),
+		), posting>>56
 		if id >= int64(len(t.marks)) || t.marks[id].words&word != 0 {
 			continue
 		}
@@ -202,15 +209,25 @@ func (tx *Tx) postings(word string, pending map[string][]byte) (lists []postingL
 	take(word, 1)
 	length := utf8.RuneCountInString(word)
 	if isKnown := len(lists) > 0; (length >= 3 && !isKnown) || (length >= 5 && isSpelt(word)) {
-		longer := Column[string](tx, "SELECT DISTINCT term FROM index_postings WHERE term > ?1 AND term < ?1 || char(1114111) LIMIT 16", word)
+		longer := Column[string](
+			tx,
+			"SELECT DISTINCT term FROM index_postings WHERE term > ?1 AND term < ?1 || char(1114111) LIMIT 16",
+			word,
+		)
 		among(longer, prefixWeight, func(term string) bool { return strings.HasPrefix(term, word) })
 	}
 	if len(lists) == 0 && length >= 4 && isSpelt(word) {
 		allowed := min(length/4, 2)
-		alike := tx.Text("SELECT group_concat(term, ' ') FROM index_words WHERE initial = substr(?1, 1, 1) AND length BETWEEN ?2 AND ?3", word, length-4, length+allowed)
+		alike := tx.Text(
+			"SELECT group_concat(term, ' ') FROM index_words WHERE initial = substr(?1, 1, 1) AND length BETWEEN ?2 AND ?3",
+			word,
+			length-4,
+			length+allowed,
+		)
 		among(strings.Fields(alike), nearWeight, func(term string) bool {
 			// A misspelt or unfinished word keeps an ending that the right one's stem has lost.
-			return isSpelt(term) && (spelling.Within(word, term, allowed) || (len(term) >= 5 && strings.HasPrefix(word, term)))
+			return isSpelt(term) &&
+				(spelling.Within(word, term, allowed) || (len(term) >= 5 && strings.HasPrefix(word, term)))
 		})
 	}
 	return lists, variants

@@ -15,8 +15,14 @@ import (
 func (s *Service) Board(ctx context.Context, project string, limit, lineWidth int) (string, error) {
 	const gap = 2
 	columns := [][2]string{
-		{"READY", "ready" + byUrgency}, {"BLOCKED", "status = 'pending' AND NOT ready" + byUrgency}, {"IN PROGRESS", "status = 'in_progress'" + byUrgency},
-		{"FAILED", "status = 'failed'" + byUrgency}, {"COMPLETED", "status = 'completed' ORDER BY updated DESC"},
+		{
+			"READY",
+			"ready" + byUrgency,
+		},
+		{"BLOCKED", "status = 'pending' AND NOT ready" + byUrgency},
+		{"IN PROGRESS", "status = 'in_progress'" + byUrgency},
+		{"FAILED", "status = 'failed'" + byUrgency},
+		{"COMPLETED", "status = 'completed' ORDER BY updated DESC"},
 	}
 	var cells [][]string
 	err := s.db.Read(ctx, func(tx *store.Tx) error {

@@ -45,9 +45,24 @@ func record(tx *store.Tx, id int64, client, change, note string) {
 
 // insert takes zero for a new id. It leaves the links to the caller.
 func insert(tx *store.Tx, id int64, r row, created, updated time.Time) int64 {
-	return tx.Insert(`INSERT INTO tasks (id, title, description, project, priority, status, assignee, due, deadline, parent, progress, job, created, updated)
+	return tx.Insert(
+		`INSERT INTO tasks (id, title, description, project, priority, status, assignee, due, deadline, parent, progress, job, created, updated)
 		VALUES (nullif(?, 0), ?, ?, ?, ?, ?, ?, ?, ?, nullif(?, 0), ?, nullif(?, 0), ?, ?)`,
-		id, r.title, r.description, r.project, r.priority, r.status, r.assignee, r.due, r.deadline, r.parent, r.progress, r.job, created.UnixMilli(), updated.UnixMilli())
+		id,
+		r.title,
+		r.description,
+		r.project,
+		r.priority,
+		r.status,
+		r.assignee,
+		r.due,
+		r.deadline,
+		r.parent,
+		r.progress,
+		r.job,
+		created.UnixMilli(),
+		updated.UnixMilli(),
+	)
 }
 
 func newRow() row { return row{status: Pending, priority: usualPriority, deadline: noDeadline} }
@@ -85,18 +100,30 @@ func saveLists(tx *store.Tx, id int64, old, r row) {
 
 // index counts the title twice, since it says more.
 func index(tx *store.Tx, id int64, r row, notes []string) {
-	tx.Index(id, strings.Join(slices.Concat([]string{r.title, r.title, r.description}, r.labels, notes), "\n"), r.project, 0)
+	tx.Index(
+		id,
+		strings.Join(slices.Concat([]string{r.title, r.title, r.description}, r.labels, notes), "\n"),
+		r.project,
+		0,
+	)
 }
 
 func latestNotes(tx *store.Tx, id int64) []string {
-	return store.Column[string](tx, "SELECT note FROM history WHERE task = ? AND note != '' ORDER BY rowid DESC LIMIT 500", id)
+	return store.Column[string](
+		tx,
+		"SELECT note FROM history WHERE task = ? AND note != '' ORDER BY rowid DESC LIMIT 500",
+		id,
+	)
 }
 
 // rollUp gives a task and those above it the mean progress of their subtasks, of which cancelled ones do not count.
 func rollUp(tx *store.Tx, id int64) {
 	for id != 0 {
-		changed := tx.Exec(`UPDATE tasks SET rolled_up = mean FROM (SELECT CAST(avg(`+shownProgress+`) AS INTEGER) AS mean
-			FROM tasks WHERE parent = ?1 AND status != 'cancelled') WHERE id = ?1 AND rolled_up IS NOT mean`, id)
+		changed := tx.Exec(
+			`UPDATE tasks SET rolled_up = mean FROM (SELECT CAST(avg(`+shownProgress+`) AS INTEGER) AS mean
+			FROM tasks WHERE parent = ?1 AND status != 'cancelled') WHERE id = ?1 AND rolled_up IS NOT mean`,
+			id,
+		)
 		if changed == 0 {
 			return
 		}
@@ -130,14 +157,30 @@ func (s *Service) update(tx *store.Tx, client string, id int64, f Fields) (chang
 	if err := checkCycles(tx, id, old, r); err != nil {
 		return changed, err
 	}
-	tx.Exec(`UPDATE tasks SET title = ?, description = ?, project = ?, priority = ?, status = ?, assignee = ?, due = ?, deadline = ?,
+	tx.Exec(
+		`UPDATE tasks SET title = ?, description = ?, project = ?, priority = ?, status = ?, assignee = ?, due = ?, deadline = ?,
 		parent = nullif(?, 0), progress = ?, job = nullif(?, 0), job_noted = job_noted AND ?, updated = ? WHERE id = ?`,
-		r.title, r.description, r.project, r.priority, r.status, r.assignee, r.due, r.deadline, r.parent, r.progress, r.job, r.job == old.job, time.Now().UnixMilli(), id)
+		r.title,
+		r.description,
+		r.project,
+		r.priority,
+		r.status,
+		r.assignee,
+		r.due,
+		r.deadline,
+		r.parent,
+		r.progress,
+		r.job,
+		r.job == old.job,
+		time.Now().UnixMilli(),
+		id,
+	)
 	saveLists(tx, id, old, r)
 	if changes := r.changesFrom(old); changes != "" || f.Note != "" {
 		record(tx, id, client, changes, f.Note)
 	}
-	if f.Note != "" || r.title != old.title || r.project != old.project || r.description != old.description || !slices.Equal(r.labels, old.labels) {
+	if f.Note != "" || r.title != old.title || r.project != old.project || r.description != old.description ||
+		!slices.Equal(r.labels, old.labels) {
 		index(tx, id, r, latestNotes(tx, id))
 	}
 	if rollUp(tx, r.parent); old.parent != r.parent {
@@ -151,15 +194,29 @@ func (s *Service) update(tx *store.Tx, client string, id int64, f Fields) (chang
 
 func checkCycles(tx *store.Tx, id int64, old, r row) error {
 	if r.parent != old.parent && r.parent != 0 {
-		if path := pathTo(tx, id, []int64{r.parent}, "SELECT id, parent FROM tasks WHERE parent IS NOT NULL AND id IN (SELECT value FROM json_each(?))"); path != "" {
+		if path := pathTo(
+			tx,
+			id,
+			[]int64{r.parent},
+			"SELECT id, parent FROM tasks WHERE parent IS NOT NULL AND id IN (SELECT value FROM json_each(?))",
+		); path != "" {
 			return fmt.Errorf("that would make a cycle of subtasks, each under the next: %s", path)
 		}
 	}
-	added := slices.DeleteFunc(slices.Clone(r.needs), func(needed int64) bool { return slices.Contains(old.needs, needed) })
-	if len(added) == 0 || (!slices.Contains(added, id) && tx.Int("SELECT 1 FROM dependencies WHERE needs = ? LIMIT 1", id) == 0) {
+	added := slices.DeleteFunc(
+		slices.Clone(r.needs),
+		func(needed int64) bool { return slices.Contains(old.needs, needed) },
+	)
+	if len(added) == 0 ||
+		(!slices.Contains(added, id) && tx.Int("SELECT 1 FROM dependencies WHERE needs = ? LIMIT 1", id) == 0) {
 		return nil
 	}
-	if path := pathTo(tx, id, added, "SELECT task, needs FROM dependencies WHERE task IN (SELECT value FROM json_each(?))"); path != "" {
+	if path := pathTo(
+		tx,
+		id,
+		added,
+		"SELECT task, needs FROM dependencies WHERE task IN (SELECT value FROM json_each(?))",
+	); path != "" {
 		return fmt.Errorf("that would make a cycle, each task waiting for the next: %s", path)
 	}
 	return nil
@@ -225,7 +282,10 @@ func (s *Service) Claim(ctx context.Context, client, assignee, project, id strin
 			return nil
 		}
 		changed, err := s.update(tx, client, taken, Fields{Status: new(InProgress), Assignee: &assignee})
-		claim = Claim{Task: &changed.Task, Description: fitted(tx.Text("SELECT description FROM tasks WHERE id = ?", taken), s.budget/2)}
+		claim = Claim{
+			Task:        &changed.Task,
+			Description: fitted(tx.Text("SELECT description FROM tasks WHERE id = ?", taken), s.budget/2),
+		}
 		return err
 	})
 	return claim, err

@@ -72,7 +72,14 @@ func (s *Service) Get(ctx context.Context, id string, offset int) (d Detail, err
 		d.Description, d.DependsOn, d.History = fitted(r.description, s.budget/2), r.needs, history(tx, d.ID)
 		d.BlockedBy = briefs(tx, "id IN (SELECT needs FROM dependencies WHERE task = ?) AND NOT +done", d.ID)
 		d.Blocks = briefs(tx, "id IN (SELECT task FROM dependencies WHERE needs = ?)", d.ID)
-		d.Subtasks, d.SubtaskCount = briefs(tx, "parent = ?", d.ID), tx.Int("SELECT count(*) FROM tasks WHERE parent = ?", d.ID)
+		d.Subtasks, d.SubtaskCount = briefs(
+			tx,
+			"parent = ?",
+			d.ID,
+		), tx.Int(
+			"SELECT count(*) FROM tasks WHERE parent = ?",
+			d.ID,
+		)
 		return nil
 	})
 	if d.JobID != 0 {

@@ -48,7 +48,19 @@ type row struct {
 func load(tx *store.Tx, id int64) (r row) {
 	for scan := range tx.Rows(`SELECT title, description, project, status, assignee, due, priority, deadline, coalesce(parent, 0), progress, coalesce(job, 0)
 		FROM tasks WHERE id = ?`, id) {
-		scan(&r.title, &r.description, &r.project, &r.status, &r.assignee, &r.due, &r.priority, &r.deadline, &r.parent, &r.progress, &r.job)
+		scan(
+			&r.title,
+			&r.description,
+			&r.project,
+			&r.status,
+			&r.assignee,
+			&r.due,
+			&r.priority,
+			&r.deadline,
+			&r.parent,
+			&r.progress,
+			&r.job,
+		)
 	}
 	r.labels = store.Column[string](tx, "SELECT label FROM labels WHERE task = ?", id)
 	r.needs = store.Column[int64](tx, "SELECT needs FROM dependencies WHERE task = ?", id)
@@ -77,7 +89,8 @@ func (r *row) setPlain(f Fields) (err error) {
 		if *field.to = *field.from; field.limit < longestText {
 			*field.to = oneLine(*field.from)
 		}
-		if len(*field.to) > field.limit || (len(*field.to) > field.limit/6 && reply.JSONSize(*field.to) > field.limit*9/8) {
+		if len(*field.to) > field.limit ||
+			(len(*field.to) > field.limit/6 && reply.JSONSize(*field.to) > field.limit*9/8) {
 			return tooLong(field.name, field.limit)
 		}
 	}
@@ -175,7 +188,10 @@ func parseDue(said string) (due string, deadline int64, err error) {
 			return moment.Format(time.RFC3339), moment.UnixMilli(), nil
 		}
 	}
-	return "", 0, fmt.Errorf("due must be a date with the year first, or a time, such as %s or %[1]sT17:00", time.Now().Format(time.DateOnly))
+	return "", 0, fmt.Errorf(
+		"due must be a date with the year first, or a time, such as %s or %[1]sT17:00",
+		time.Now().Format(time.DateOnly),
+	)
 }
 
 func parseLabels(said []string) (labels []string, err error) {
@@ -183,7 +199,8 @@ func parseLabels(said []string) (labels []string, err error) {
 		if label = oneLine(label); len(label) > longestName {
 			return nil, tooLong("a label", longestName)
 		}
-		if label != "" && !slices.ContainsFunc(labels, func(other string) bool { return strings.EqualFold(label, other) }) {
+		if label != "" &&
+			!slices.ContainsFunc(labels, func(other string) bool { return strings.EqualFold(label, other) }) {
 			labels = append(labels, label)
 		}
 		if len(labels) > mostLabels {

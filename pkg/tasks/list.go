@@ -51,7 +51,9 @@ func (s *Service) List(ctx context.Context, f Filter) (l Listing, err error) {
 		// Escapes are rare, so the exact size is worked out only when it could matter.
 		if most := 6*(len(t.Title)+len(t.Project)+len(t.Assignee)+len(strings.Join(t.Labels, " "))) + 300; most*(len(l.Tasks)-i) <= room {
 			room -= most
-		} else if room -= reply.JSONSize(t); room < 0 {
+		} else if room -= reply.JSONSize(
+			t,
+		); room < 0 {
 			l.Tasks = l.Tasks[:i]
 			break
 		}
@@ -107,7 +109,9 @@ func (f Filter) search(tx *store.Tx, allWords bool) (l Listing) {
 		ids[i] = hit.ID
 	}
 	if l.Total = answer.Total; isFiltered {
-		ids = store.Column[int64](tx, "SELECT id FROM (SELECT value FROM json_each(?)) CROSS JOIN tasks INDEXED BY tasks_to_filter ON id = value "+where,
+		ids = store.Column[int64](
+			tx,
+			"SELECT id FROM (SELECT value FROM json_each(?)) CROSS JOIN tasks INDEXED BY tasks_to_filter ON id = value "+where,
 			append([]any{store.List(ids)}, args...)...) // a cross join keeps the order of its left side
 		l.Total = len(ids)
 	}

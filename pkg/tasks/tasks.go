@@ -76,7 +76,12 @@ type Service struct {
 
 // Open gives a Service whose replies stay within maxReply bytes.
 func Open(p *policy.Policy, maxReply int) *Service {
-	return &Service{db: store.Open(filepath.Join(p.Home, "tasks.db"), schemaVersion1), policy: p, jobs: jobs.In(p.Home), budget: maxReply - noteRoom}
+	return &Service{
+		db:     store.Open(filepath.Join(p.Home, "tasks.db"), schemaVersion1),
+		policy: p,
+		jobs:   jobs.In(p.Home),
+		budget: maxReply - noteRoom,
+	}
 }
 
 // Close puts every change on disk.
@@ -125,11 +130,30 @@ func query(tx *store.Tx, rest string, args ...any) []Task {
 	var priority, deadline, updated, progress, blockers int64
 	var parent, job sql.NullInt64
 	var labels sql.NullString
-	columns := []any{&t.ID, &t.Title, &t.Status, &priority, &t.Project, &t.Assignee, &t.Due, &deadline, &parent, &progress, &blockers, &job, &updated, &labels}
+	columns := []any{
+		&t.ID,
+		&t.Title,
+		&t.Status,
+		&priority,
+		&t.Project,
+		&t.Assignee,
+		&t.Due,
+		&deadline,
+		&parent,
+		&progress,
+		&blockers,
+		&job,
+		&updated,
+		&labels,
+	}
 	for row := range tx.Rows(selectTasks+rest, args...) {
 		t = Task{}
 		row(columns...)
-		t.Priority, t.Parent, t.JobID, t.Progress, t.Blockers = priorities[priority], parent.Int64, job.Int64, int(progress), int(blockers)
+		t.Priority, t.Parent, t.JobID, t.Progress, t.Blockers = priorities[priority], parent.Int64, job.Int64, int(
+			progress,
+		), int(
+			blockers,
+		)
 		t.Overdue = deadline < now.UnixMilli() && t.Status != Completed && t.Status != Cancelled
 		if labels.Valid {
 			t.Labels = strings.Split(labels.String, "\n")
@@ -157,13 +181,19 @@ func span(d time.Duration) string {
 func find(tx *store.Tx, said string) (Task, error) {
 	id, err := strconv.ParseInt(strings.TrimPrefix(strings.TrimSpace(said), "#"), 10, 64)
 	if err != nil {
-		return Task{}, fmt.Errorf("a task's id is a number, such as 7; list_tasks shows them\nit was given as %.80q", said)
+		return Task{}, fmt.Errorf(
+			"a task's id is a number, such as 7; list_tasks shows them\nit was given as %.80q",
+			said,
+		)
 	}
 	if found := query(tx, "WHERE id = ?", id); len(found) > 0 {
 		return found[0], nil
 	}
 	if tx.Int("SELECT 1 FROM deleted WHERE id = ?", id) != 0 {
-		return Task{}, fmt.Errorf("task %d was deleted; the person can bring it back with `drawbridge task restore %[1]d`", id)
+		return Task{}, fmt.Errorf(
+			"task %d was deleted; the person can bring it back with `drawbridge task restore %[1]d`",
+			id,
+		)
 	}
 	return Task{}, fmt.Errorf("there is no task %d; list_tasks shows them", id)
 }

@@ -26,10 +26,16 @@ func (m model) reaches(from, to int64) bool {
 
 func (m model) ready(project string) []int64 {
 	ids := slices.DeleteFunc(slices.AppendSeq([]int64{}, maps.Keys(m)), func(id int64) bool {
-		waits := slices.ContainsFunc(m[id].needs, func(other int64) bool { return m[other].status != Completed && m[other].status != Cancelled })
+		waits := slices.ContainsFunc(
+			m[id].needs,
+			func(other int64) bool { return m[other].status != Completed && m[other].status != Cancelled },
+		)
 		return waits || m[id].status != Pending || (project != "" && m[id].project != project)
 	})
-	slices.SortFunc(ids, func(a, b int64) int { return cmp.Or(m[a].priority-m[b].priority, m[a].day-m[b].day, int(a-b)) })
+	slices.SortFunc(
+		ids,
+		func(a, b int64) int { return cmp.Or(m[a].priority-m[b].priority, m[a].day-m[b].day, int(a-b)) },
+	)
 	return ids
 }
 
@@ -55,7 +61,17 @@ func TestTheReadyListAgreesWithAPlainModel(t *testing.T) {
 			case action < 3 || len(m) == 0:
 				task := &modelTask{Pending, project, random.IntN(3), 10 + random.IntN(3), needs}
 				var created Task
-				created, err = s.Create(t.Context(), "", Fields{Title: new("t"), Project: &project, Priority: new(fmt.Sprint(task.priority)), Due: new(fmt.Sprint("2030-01-", task.day)), DependsOn: said})
+				created, err = s.Create(
+					t.Context(),
+					"",
+					Fields{
+						Title:     new("t"),
+						Project:   &project,
+						Priority:  new(fmt.Sprint(task.priority)),
+						Due:       new(fmt.Sprint("2030-01-", task.day)),
+						DependsOn: said,
+					},
+				)
 				m[created.ID] = task
 			case action < 6:
 				id := pick()

@@ -128,7 +128,14 @@ func add(tx *store.Tx, records []Record) (counts Imported, err error) {
 		placed[i] = insert(tx, id, checked, created, cmp.Or(r.Updated, created))
 		saveLists(tx, placed[i], row{}, checked)
 		for _, e := range r.History {
-			tx.Exec("INSERT INTO history VALUES (?, ?, ?, ?, ?)", placed[i], e.At.UnixMilli(), e.Client, e.Change, e.Note)
+			tx.Exec(
+				"INSERT INTO history VALUES (?, ?, ?, ?, ?)",
+				placed[i],
+				e.At.UnixMilli(),
+				e.Client,
+				e.Change,
+				e.Note,
+			)
 		}
 		index(tx, placed[i], checked, latestNotes(tx, placed[i]))
 		ids[r.ID] = placed[i]

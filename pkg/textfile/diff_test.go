@@ -67,7 +67,12 @@ func TestReplaceObeysItsContext(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
 	for _, old := range []string{"a", "missing"} {
-		_, _, err := Replace(ctx, strings.Repeat("a\n", 10_000), Replacement{Old: old, New: "b", All: true}, math.MaxInt)
+		_, _, err := Replace(
+			ctx,
+			strings.Repeat("a\n", 10_000),
+			Replacement{Old: old, New: "b", All: true},
+			math.MaxInt,
+		)
 		testkit.Fails(t, err, "canceled")
 	}
 }

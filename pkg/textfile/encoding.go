@@ -70,7 +70,8 @@ func Detect(data []byte) (Encoding, error) {
 		}
 		return found, nil
 	}
-	if bytes.IndexByte(data, 0) >= 0 || bytes.HasPrefix(data, []byte("%PDF-")) || (found == Legacy && slices.ContainsFunc(data, isControl)) {
+	if bytes.IndexByte(data, 0) >= 0 || bytes.HasPrefix(data, []byte("%PDF-")) ||
+		(found == Legacy && slices.ContainsFunc(data, isControl)) {
 		return found, ErrBinary
 	}
 	return found, nil

@@ -26,7 +26,11 @@ const (
 func manyMatches(content, old string) error {
 	var report strings.Builder
 	count := max(strings.Count(content, old), 2) // two that overlap count as one
-	fmt.Fprintf(&report, "oldText matches in %d places; quote more of the lines around the one you mean, or set replaceAll", count)
+	fmt.Fprintf(
+		&report,
+		"oldText matches in %d places; quote more of the lines around the one you mean, or set replaceAll",
+		count,
+	)
 	line, counted, shown := 1, 0, 0
 	for at := strings.Index(content, old); at >= 0 && shown < min(count, shownMatches); at = indexFrom(content, old, at+1) {
 		line, counted, shown = line+strings.Count(content[counted:at], "\n"), at, shown+1
@@ -55,7 +59,9 @@ func noMatch(ctx context.Context, content string, r Replacement) error {
 	case strings.Contains(withoutSpace(content), withoutSpace(r.Old)):
 		report.WriteString("; the file has it with other spaces, tabs or line breaks")
 	case strings.Contains(norm.NFC.String(content), norm.NFC.String(r.Old)):
-		report.WriteString("; the file has it with its accents in another Unicode form, so copy the text below or quote the words beside them")
+		report.WriteString(
+			"; the file has it with its accents in another Unicode form, so copy the text below or quote the words beside them",
+		)
 	case regexp.MustCompile(`^\s*\d+\t`).MatchString(r.Old):
 		report.WriteString("; leave out the line numbers that read_file puts before each line")
 	case strings.ContainsRune(r.Old, utf8.RuneError):

@@ -24,7 +24,11 @@ func JSONLines[T any](content string, take func(T) error) error {
 		}
 		if err != nil {
 			rest := strings.TrimSpace(content[start:])
-			return fmt.Errorf("line %d: %w", 1+strings.Count(strings.TrimRight(content, " \t\r\n"), "\n")-strings.Count(rest, "\n"), err)
+			return fmt.Errorf(
+				"line %d: %w",
+				1+strings.Count(strings.TrimRight(content, " \t\r\n"), "\n")-strings.Count(rest, "\n"),
+				err,
+			)
 		}
 	}
 }

@@ -123,7 +123,12 @@ type Span struct {
 // ReplaceSpans shows find the content with LF endings, or as it is stored, and replaces the spans that it
 // gives, which are in order. New lines take the ending of the line where they go. It also counts the spans.
 // To stop early, as for a context, find stops giving spans.
-func ReplaceSpans(content string, asStored bool, limit int, find func(shown string) iter.Seq[Span]) (string, int, error) {
+func ReplaceSpans(
+	content string,
+	asStored bool,
+	limit int,
+	find func(shown string) iter.Seq[Span],
+) (string, int, error) {
 	v := view{text: content}
 	if !asStored {
 		v = viewOf(content)

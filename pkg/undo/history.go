@@ -36,7 +36,10 @@ func (e Entry) Folders() []string { return e.change.Roots }
 
 // Touches reports whether the change was to a resolved path, to something below it, or to a folder above it.
 func (e Entry) Touches(path string) bool {
-	return slices.ContainsFunc(e.Paths, func(changed string) bool { return policy.Within(path, changed) || policy.Within(changed, path) })
+	return slices.ContainsFunc(
+		e.Paths,
+		func(changed string) bool { return policy.Within(path, changed) || policy.Within(changed, path) },
+	)
 }
 
 // Latest reports whether an undo with no id may choose this change. Passing over

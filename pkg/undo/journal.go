@@ -82,7 +82,14 @@ func backward(data []byte) iter.Seq2[record, error] {
 			err := json.Unmarshal(data[start:], &r)
 			data = data[:start]
 			if r.Version > version {
-				yield(r, fmt.Errorf("the undo store has format version %d and this Drawbridge reads version %d; upgrade Drawbridge", r.Version, version))
+				yield(
+					r,
+					fmt.Errorf(
+						"the undo store has format version %d and this Drawbridge reads version %d; upgrade Drawbridge",
+						r.Version,
+						version,
+					),
+				)
 				return
 			}
 			if err == nil && r.ID > 0 && !yield(r, nil) {
@@ -189,7 +196,11 @@ func (j *journal) open() (err error) {
 	if j.file != nil {
 		return nil
 	}
-	j.file, err = os.OpenFile(j.newest().journal(), os.O_WRONLY|os.O_APPEND|os.O_CREATE|statefile.Quick, statefile.FileMode)
+	j.file, err = os.OpenFile(
+		j.newest().journal(),
+		os.O_WRONLY|os.O_APPEND|os.O_CREATE|statefile.Quick,
+		statefile.FileMode,
+	)
 	if err != nil || j.size > 0 {
 		return err
 	}

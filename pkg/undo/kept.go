@@ -119,8 +119,12 @@ func (tx *Tx) restore(removal *step, kept arrival) error {
 		now = sum.String()
 	}
 	if now != kept.Print {
-		return fmt.Errorf("the undo store's copy of %q is damaged: it has been cut short or altered since it was kept; "+
-			"the person can look at what is left of it in %q", removal.Path, slot)
+		return fmt.Errorf(
+			"the undo store's copy of %q is damaged: it has been cut short or altered since it was kept; "+
+				"the person can look at what is left of it in %q",
+			removal.Path,
+			slot,
+		)
 	}
 	return nil
 }

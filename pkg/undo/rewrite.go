@@ -24,7 +24,11 @@ func (tx *Tx) rewrite(file *File, data []byte) error {
 		return nil
 	}
 	if file.info.Mode&ownerWrite == 0 { // a rename would get past the mode
-		return fmt.Errorf("%q is marked read-only (mode %04o); the person can make it writable", file.Path, file.info.Mode.Perm())
+		return fmt.Errorf(
+			"%q is marked read-only (mode %04o); the person can make it writable",
+			file.Path,
+			file.info.Mode.Perm(),
+		)
 	}
 	st := &step{
 		Op: opRewrite, Path: file.Path, Size: int64(len(data)), file: file, data: data,

@@ -248,7 +248,10 @@ func stepError(st *step, err error) error {
 	if _, isBusy := errors.AsType[*fstree.BusyError](err); isBusy && st.Op == opMove {
 		return fmt.Errorf("%q could not be moved: %w", st.From, err)
 	}
-	if inner, isPath := errors.AsType[*fs.PathError](err); isPath && (strings.Contains(inner.Path, tempPrefix) || inner.Path == st.Path) {
+	if inner, isPath := errors.AsType[*fs.PathError](
+		err,
+	); isPath &&
+		(strings.Contains(inner.Path, tempPrefix) || inner.Path == st.Path) {
 		err = inner.Err
 	}
 	return fmt.Errorf("%q could not be changed: %w", st.Path, err)

@@ -19,7 +19,13 @@ import (
 )
 
 func openStore(home string, folders ...string) *Store {
-	settings := policy.Settings{Home: home, AllowedPaths: folders, MaxFileSize: 64 << 20, UndoMaxSize: 1 << 30, UndoDays: 30}
+	settings := policy.Settings{
+		Home:         home,
+		AllowedPaths: folders,
+		MaxFileSize:  64 << 20,
+		UndoMaxSize:  1 << 30,
+		UndoDays:     30,
+	}
 	return Open(policy.New(settings), audit.Open(home))
 }
 
@@ -78,14 +84,20 @@ var scenarios = map[string]func(s *Store, dir, far string) error{
 		return do(s, func(tx *Tx) error { return errors.Join(tx.Remove(dir+"/b"), tx.Move(dir+"/a", dir+"/b")) })
 	},
 	"move over a twin on another drive": func(s *Store, dir, far string) error {
-		return do(s, func(tx *Tx) error { return errors.Join(tx.Remove(far+"/tree"), tx.Move(dir+"/tree", far+"/tree")) })
+		return do(
+			s,
+			func(tx *Tx) error { return errors.Join(tx.Remove(far+"/tree"), tx.Move(dir+"/tree", far+"/tree")) },
+		)
 	},
 	"copy over a file": func(s *Store, dir, _ string) error {
 		staged, err := s.StageCopy(context.Background(), dir+"/tree", dir+"/a", nil)
 		if err != nil {
 			return err
 		}
-		return errors.Join(do(s, func(tx *Tx) error { return errors.Join(tx.Remove(dir+"/a"), tx.Adopt(staged)) }), staged.Discard())
+		return errors.Join(
+			do(s, func(tx *Tx) error { return errors.Join(tx.Remove(dir+"/a"), tx.Adopt(staged)) }),
+			staged.Discard(),
+		)
 	},
 	"undo": func(s *Store, _, _ string) error {
 		_, _, err := s.Undo(context.Background(), "")
@@ -301,5 +313,9 @@ func TestANewerStoreIsLeftAlone(t *testing.T) {
 	w.Write(segmentAt(s.dir, 1).journal(), `{"v":2,"id":1}`+"\n")
 	testkit.Fails(t, do(s, rewriting(w.Write("a", "old"), "new")), "upgrade Drawbridge")
 	w.Holds("a", "old")
-	testkit.Equal(t, slices.Collect(strings.Lines(w.Read(segmentAt(s.dir, 1).journal()))), []string{`{"v":2,"id":1}` + "\n"})
+	testkit.Equal(
+		t,
+		slices.Collect(strings.Lines(w.Read(segmentAt(s.dir, 1).journal()))),
+		[]string{`{"v":2,"id":1}` + "\n"},
+	)
 }

@@ -136,7 +136,10 @@ func stagingPath(path string) (string, error) {
 
 // Create makes a new file, and the folders above it.
 func (tx *Tx) Create(path string, data []byte) error {
-	if err := errors.Join(tx.store.policy.CheckWrite(path, false), tx.store.policy.CheckSize(path, int64(len(data)))); err != nil {
+	if err := errors.Join(
+		tx.store.policy.CheckWrite(path, false),
+		tx.store.policy.CheckSize(path, int64(len(data))),
+	); err != nil {
 		return err
 	}
 	staged, err := stagingPath(path)
@@ -225,7 +228,10 @@ func (s *Store) checkNode(node fstree.Node, tops ...string) error {
 // checkHidden does not name what it finds, since a denied file's name is hidden too.
 func (s *Store) checkHidden(node fstree.Node, top string) error {
 	if node.Rel != "" && s.policy.Hides(filepath.Join(top, node.Rel)) {
-		return policy.Refuse("%q holds, or would hold, something that is denied to every tool; take what else is in it one by one", top)
+		return policy.Refuse(
+			"%q holds, or would hold, something that is denied to every tool; take what else is in it one by one",
+			top,
+		)
 	}
 	return nil
 }

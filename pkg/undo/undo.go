@@ -101,7 +101,10 @@ func (s *Store) Visible(e Entry) bool {
 
 func (s *Store) mayUndo(e Entry) error {
 	if !s.Visible(e) {
-		return policy.Refuse("change %s is outside the allowed folders; the person can run `drawbridge undo %[1]s`", e.ID)
+		return policy.Refuse(
+			"change %s is outside the allowed folders; the person can run `drawbridge undo %[1]s`",
+			e.ID,
+		)
 	}
 	for _, path := range e.Paths {
 		if err := s.policy.CheckWrite(path, true); err != nil {

@@ -98,7 +98,11 @@ func WithAsker(ctx context.Context, ask Asker) context.Context {
 
 // WithClick gives the context of a call that the person makes by a click, on a page that only they can reach. The click is their yes.
 func WithClick(ctx context.Context) context.Context {
-	return context.WithValue(ctx, askerKey{}, channel{func(context.Context, Record) (Answer, error) { return Once, nil }, "browser"})
+	return context.WithValue(
+		ctx,
+		askerKey{},
+		channel{func(context.Context, Record) (Answer, error) { return Once, nil }, "browser"},
+	)
 }
 
 // A Store holds the approvals in DRAWBRIDGE_HOME. It is safe for concurrent use, also by several processes.
@@ -150,13 +154,24 @@ func (s *Store) Require(ctx context.Context, request Request) error {
 	case err != nil:
 		return err
 	case record.Answer == Denied:
-		return policy.Refuse("the person declined this %s; do not try another way to the same end. If they change their mind, they can run: %s", request.Kind, commandFor(record))
+		return policy.Refuse(
+			"the person declined this %s; do not try another way to the same end. If they change their mind, they can run: %s",
+			request.Kind,
+			commandFor(record),
+		)
 	case record.Answer != Waiting:
 		return nil
 	case asking:
-		return policy.Refuse("this %s needs the person's approval, and the question is on their screen; once they have answered, make the same call again", request.Kind)
+		return policy.Refuse(
+			"this %s needs the person's approval, and the question is on their screen; once they have answered, make the same call again",
+			request.Kind,
+		)
 	}
-	return policy.Refuse("this %s needs the person's approval. Ask them to run this in a terminal, then make the same call again: %s", request.Kind, commandFor(record))
+	return policy.Refuse(
+		"this %s needs the person's approval. Ask them to run this in a terminal, then make the same call again: %s",
+		request.Kind,
+		commandFor(record),
+	)
 }
 
 // ask reports whether the question is still open when ctx ends. An answer that comes later is recorded all the same.

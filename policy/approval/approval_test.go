@@ -61,8 +61,11 @@ func TestAnOldApprovalAllowsNothing(t *testing.T) {
 
 func TestFormatVersion1Opens(t *testing.T) {
 	w := testkit.NewWorld(t)
-	w.Write(w.State()+"/approvals/1714295c8e.json", `{"v":1,"id":"1714295c8e","hash":"1714295c8e5dd14f6b905a91a021e739c2b16ecffaca5594bef9f7bbdd701674",`+
-		`"kind":"command","question":"This is always allowed:","subject":"go test","answer":"always","time":"2027-01-01T00:00:00Z"}`)
+	w.Write(
+		w.State()+"/approvals/1714295c8e.json",
+		`{"v":1,"id":"1714295c8e","hash":"1714295c8e5dd14f6b905a91a021e739c2b16ecffaca5594bef9f7bbdd701674",`+
+			`"kind":"command","question":"This is always allowed:","subject":"go test","answer":"always","time":"2027-01-01T00:00:00Z"}`,
+	)
 	standing, err := open(w).Standing("command")
 	testkit.Check(t, err)
 	testkit.Equal(t, standing, []string{"go test"})

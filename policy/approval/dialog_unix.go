@@ -15,7 +15,13 @@ import (
 
 const onceButton, alwaysButton, denyButton = "Allow", "Always", "Deny"
 
-var displayVariables = []string{"DISPLAY", "WAYLAND_DISPLAY", "XAUTHORITY", "XDG_RUNTIME_DIR", "DBUS_SESSION_BUS_ADDRESS"}
+var displayVariables = []string{
+	"DISPLAY",
+	"WAYLAND_DISPLAY",
+	"XAUTHORITY",
+	"XDG_RUNTIME_DIR",
+	"DBUS_SESSION_BUS_ADDRESS",
+}
 
 // showDialog takes the answer from the name of the button, so that a program which fails approves and denies nothing.
 func showDialog(ctx context.Context, p *policy.Policy, text string, offerAlways bool) Answer {
@@ -43,14 +49,24 @@ func showDialog(ctx context.Context, p *policy.Policy, text string, offerAlways 
 func dialogCommands(text string, buttons []string) [][]string {
 	if runtime.GOOS == "darwin" {
 		script := `button returned of (display dialog (item 1 of argv) with title "` + dialogTitle + `" buttons (rest of argv) default button 1 with icon caution)`
-		return [][]string{append([]string{"/usr/bin/osascript", "-e", "on run argv", "-e", script, "-e", "end run", "--", text}, buttons...)}
+		return [][]string{
+			append(
+				[]string{"/usr/bin/osascript", "-e", "on run argv", "-e", script, "-e", "end run", "--", text},
+				buttons...),
+		}
 	}
 	if os.Getenv("DISPLAY") == "" && os.Getenv("WAYLAND_DISPLAY") == "" {
 		return nil
 	}
 	zenity := []string{"zenity", "--question", "--switch", "--no-markup", "--title=" + dialogTitle, "--text=" + text}
 	// kdialog reads backslash escapes, and takes for HTML what looks like it.
-	kdialog := []string{"kdialog", "--title", dialogTitle, "--menu", "<qt><pre>" + strings.ReplaceAll(html.EscapeString(text), `\`, "&#92;") + "</pre></qt>"}
+	kdialog := []string{
+		"kdialog",
+		"--title",
+		dialogTitle,
+		"--menu",
+		"<qt><pre>" + strings.ReplaceAll(html.EscapeString(text), `\`, "&#92;") + "</pre></qt>",
+	}
 	for _, button := range buttons {
 		zenity, kdialog = append(zenity, "--extra-button="+button), append(kdialog, button, button)
 	}

@@ -56,7 +56,8 @@ func (s *Store) List() ([]Record, error) {
 		var r Record
 		data, err := os.ReadFile(filepath.Join(s.folder, entry.Name()))
 		// What cannot be read, or has been changed, allows nothing.
-		if err != nil || json.Unmarshal(data, &r) != nil || r.Version != version || r.Hash != r.hash() || entry.Name() != r.Hash[:idLength]+".json" {
+		if err != nil || json.Unmarshal(data, &r) != nil || r.Version != version || r.Hash != r.hash() ||
+			entry.Name() != r.Hash[:idLength]+".json" {
 			continue
 		}
 		if r.ID = r.Hash[:idLength]; r.Answer == Always || time.Since(r.Time) < lifetimes[r.Answer] {
@@ -116,7 +117,10 @@ func (s *Store) redeem(ctx context.Context, request Request) (Record, error) {
 		}
 	}
 	if waiting >= maxWaiting {
-		return wanted, policy.Refuse("%d requests are already waiting for the person; `drawbridge approve` lists them", waiting)
+		return wanted, policy.Refuse(
+			"%d requests are already waiting for the person; `drawbridge approve` lists them",
+			waiting,
+		)
 	}
 	return wanted, s.save(wanted)
 }
@@ -138,7 +142,9 @@ func (s *Store) Answer(ctx context.Context, shown Record, answer Answer, way str
 	}
 	if answer == Always {
 		for _, subject := range shown.Standing {
-			if err := s.save(newRecord(Request{Kind: shown.Kind, Question: "This is always allowed:", Subject: subject}, Always)); err != nil {
+			if err := s.save(
+				newRecord(Request{Kind: shown.Kind, Question: "This is always allowed:", Subject: subject}, Always),
+			); err != nil {
 				return err
 			}
 		}

@@ -56,10 +56,20 @@ func rehash(line string) string {
 }
 
 func TestTheStoredFormatIsFixed(t *testing.T) {
-	entry := Entry{Version: 1, Seq: 1, Time: "2026-01-02T03:04:05.006Z", Kind: KindCall, Tool: "read_file", Data: []byte(`{"a":"é"}`), PrevHash: genesis}
+	entry := Entry{
+		Version:  1,
+		Seq:      1,
+		Time:     "2026-01-02T03:04:05.006Z",
+		Kind:     KindCall,
+		Tool:     "read_file",
+		Data:     []byte(`{"a":"é"}`),
+		PrevHash: genesis,
+	}
 	line, err := entry.seal()
 	testkit.Check(t, err)
-	want := rehash(`{"v":1,"seq":1,"ts":"2026-01-02T03:04:05.006Z","kind":"call","tool":"read_file","data":{"a":"é"},"prevHash":"` + genesis + `","hash":""}`)
+	want := rehash(
+		`{"v":1,"seq":1,"ts":"2026-01-02T03:04:05.006Z","kind":"call","tool":"read_file","data":{"a":"é"},"prevHash":"` + genesis + `","hash":""}`,
+	)
 	testkit.Equal(t, string(line), want)
 	testkit.Equal(t, string(head{1, genesis, 2, 3, 4, 5}.bytes()),
 		"v1 00000000000000000001 "+genesis+" 000002 00000000000000000003 00000000000000000004 00000000000000000005\n")

@@ -111,7 +111,11 @@ func ParseLine(line []byte) (Entry, error) {
 		return Entry{}, errNotAnEntry
 	}
 	if e.Version > version {
-		return e, fmt.Errorf("has format version %d and this Drawbridge reads version %d; upgrade Drawbridge", e.Version, version)
+		return e, fmt.Errorf(
+			"has format version %d and this Drawbridge reads version %d; upgrade Drawbridge",
+			e.Version,
+			version,
+		)
 	}
 	if string(line[end:]) != hashField+DigestOf(line[:end]).SHA256+`"}` {
 		return e, errors.New("was changed: its hash does not match its text")

@@ -44,7 +44,14 @@ func readHead(file io.Reader) (h head, ok bool) {
 		ok = ok && err == nil
 		return n
 	}
-	h = head{number(fields[1]), fields[2], int(number(fields[3])), number(fields[4]), number(fields[5]), number(fields[6])}
+	h = head{
+		number(fields[1]),
+		fields[2],
+		int(number(fields[3])),
+		number(fields[4]),
+		number(fields[5]),
+		number(fields[6]),
+	}
 	return h, ok
 }
 

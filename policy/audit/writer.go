@@ -63,7 +63,15 @@ func (w *writer) markSynced(seq int64) error {
 // append writes an entry, after lead, and moves the head.
 func (w *writer) append(lead, kind, tool string, data []byte) error {
 	now := time.Now().UTC()
-	entry := Entry{Version: version, Seq: w.head.seq + 1, Time: now.Format(timeFormat), Kind: kind, Tool: tool, Data: data, PrevHash: w.head.hash}
+	entry := Entry{
+		Version:  version,
+		Seq:      w.head.seq + 1,
+		Time:     now.Format(timeFormat),
+		Kind:     kind,
+		Tool:     tool,
+		Data:     data,
+		PrevHash: w.head.hash,
+	}
 	line, err := entry.seal()
 	if err != nil {
 		return err

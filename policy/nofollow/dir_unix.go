@@ -85,7 +85,11 @@ func (d *Dir) Stat(name string) (Info, error) {
 
 // Mkdir makes a folder in d.
 func (d *Dir) Mkdir(name string, perm fs.FileMode) error {
-	return pathError("create a folder in", d.path, retry(func() error { return unix.Mkdirat(d.fd, name, uint32(perm.Perm())) }))
+	return pathError(
+		"create a folder in",
+		d.path,
+		retry(func() error { return unix.Mkdirat(d.fd, name, uint32(perm.Perm())) }),
+	)
 }
 
 // Remove deletes a file or a link.
@@ -95,7 +99,11 @@ func (d *Dir) Remove(name string) error {
 
 // Rmdir deletes an empty folder.
 func (d *Dir) Rmdir(name string) error {
-	return pathError("remove", d.Join(name), retry(func() error { return unix.Unlinkat(d.fd, name, unix.AT_REMOVEDIR) }))
+	return pathError(
+		"remove",
+		d.Join(name),
+		retry(func() error { return unix.Unlinkat(d.fd, name, unix.AT_REMOVEDIR) }),
+	)
 }
 
 // Symlink makes a link in d.
@@ -115,7 +123,11 @@ func (d *Dir) Readlink(name string) (string, error) {
 
 // Replace renames over whatever has the new name.
 func (d *Dir) Replace(name, newName string) error {
-	return pathError("replace", d.Join(newName), retry(func() error { return unix.Renameat(d.fd, name, d.fd, newName) }))
+	return pathError(
+		"replace",
+		d.Join(newName),
+		retry(func() error { return unix.Renameat(d.fd, name, d.fd, newName) }),
+	)
 }
 
 // Move renames, and fails with fs.ErrExist if the new name is taken.
@@ -147,7 +159,11 @@ func lacksRenameFlag(err error) bool {
 
 // Link gives a file in d one more name, in the folder to.
 func (d *Dir) Link(name string, to *Dir, newName string) error {
-	return pathError("link", to.Join(newName), retry(func() error { return unix.Linkat(d.fd, name, to.fd, newName, 0) }))
+	return pathError(
+		"link",
+		to.Join(newName),
+		retry(func() error { return unix.Linkat(d.fd, name, to.fd, newName, 0) }),
+	)
 }
 
 // NextData returns the first stretch of a file, at or after offset, that is not a hole. Where the file system cannot
@@ -169,7 +185,11 @@ func NextData(file *os.File, offset, size int64) (start, end int64) {
 // SetModTime sets the modification time of a name in d.
 func (d *Dir) SetModTime(name string, at time.Time) error {
 	stamp := unix.NsecToTimespec(at.UnixNano())
-	return pathError("set the time of", d.Join(name), unix.UtimesNanoAt(d.fd, name, []unix.Timespec{stamp, stamp}, unix.AT_SYMLINK_NOFOLLOW))
+	return pathError(
+		"set the time of",
+		d.Join(name),
+		unix.UtimesNanoAt(d.fd, name, []unix.Timespec{stamp, stamp}, unix.AT_SYMLINK_NOFOLLOW),
+	)
 }
 
 // Chmod sets the mode of d itself.

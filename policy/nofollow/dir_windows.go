@@ -177,7 +177,12 @@ func FinalPath(file *os.File) (string, error) {
 	const volumeNameDOS = 0
 	buffer := make([]uint16, windows.MAX_PATH)
 	for {
-		n, err := windows.GetFinalPathNameByHandle(windows.Handle(file.Fd()), &buffer[0], uint32(len(buffer)), volumeNameDOS)
+		n, err := windows.GetFinalPathNameByHandle(
+			windows.Handle(file.Fd()),
+			&buffer[0],
+			uint32(len(buffer)),
+			volumeNameDOS,
+		)
 		if err != nil {
 			return "", pathError("resolve", file.Name(), err)
 		}

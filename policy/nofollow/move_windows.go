@@ -37,7 +37,10 @@ func (d *Dir) move(name string, to *Dir, newName string) error {
 	}
 	defer toDir.Close()
 
-	object := windows.OBJECT_ATTRIBUTES{RootDirectory: windows.Handle(fromDir.Fd()), Attributes: windows.OBJ_CASE_INSENSITIVE}
+	object := windows.OBJECT_ATTRIBUTES{
+		RootDirectory: windows.Handle(fromDir.Fd()),
+		Attributes:    windows.OBJ_CASE_INSENSITIVE,
+	}
 	object.Length = uint32(unsafe.Sizeof(object))
 	if object.ObjectName, err = windows.NewNTUnicodeString(name); err != nil {
 		return err
@@ -60,5 +63,11 @@ func (d *Dir) move(name string, to *Dir, newName string) error {
 	if copy(request.name[:], wide) < len(wide) {
 		return windows.ERROR_FILENAME_EXCED_RANGE
 	}
-	return windows.NtSetInformationFile(source, &status, (*byte)(unsafe.Pointer(&request)), uint32(unsafe.Sizeof(request)), windows.FileRenameInformation)
+	return windows.NtSetInformationFile(
+		source,
+		&status,
+		(*byte)(unsafe.Pointer(&request)),
+		uint32(unsafe.Sizeof(request)),
+		windows.FileRenameInformation,
+	)
 }

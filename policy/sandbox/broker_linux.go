@@ -64,7 +64,13 @@ var metadataCalls = func() map[uint32]metadataCall {
 }()
 
 // signalCalls each have their target first.
-var signalCalls = []uint32{unix.SYS_KILL, unix.SYS_TKILL, unix.SYS_TGKILL, unix.SYS_RT_SIGQUEUEINFO, unix.SYS_RT_TGSIGQUEUEINFO}
+var signalCalls = []uint32{
+	unix.SYS_KILL,
+	unix.SYS_TKILL,
+	unix.SYS_TGKILL,
+	unix.SYS_RT_SIGQUEUEINFO,
+	unix.SYS_RT_TGSIGQUEUEINFO,
+}
 
 func (b *broker) control(request uintptr, data unsafe.Pointer) bool {
 	_, _, failure := unix.Syscall(unix.SYS_IOCTL, uintptr(b.listener), request, uintptr(data))
@@ -170,7 +176,12 @@ func (n *notification) open(call metadataCall) (int, error) {
 // read gives up to size bytes of the process's memory, from where an argument points.
 func (n *notification) read(argument, size int) []byte {
 	data := make([]byte, size)
-	got, _ := unix.ProcessVMReadv(int(n.pid), []unix.Iovec{{Base: &data[0], Len: uint64(size)}}, []unix.RemoteIovec{{Base: uintptr(n.arguments[argument]), Len: size}}, 0)
+	got, _ := unix.ProcessVMReadv(
+		int(n.pid),
+		[]unix.Iovec{{Base: &data[0], Len: uint64(size)}},
+		[]unix.RemoteIovec{{Base: uintptr(n.arguments[argument]), Len: size}},
+		0,
+	)
 	return data[:max(got, 0)]
 }
 

@@ -18,7 +18,18 @@ func bubblewrapCommand(rules *policy.Policy, p *plan) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	argv := []string{program, "--unshare-user", "--unshare-pid", "--unshare-ipc", "--unshare-cgroup-try", "--as-pid-1", "--cap-drop", "ALL", "--cap-add", "CAP_SYS_ADMIN"}
+	argv := []string{
+		program,
+		"--unshare-user",
+		"--unshare-pid",
+		"--unshare-ipc",
+		"--unshare-cgroup-try",
+		"--as-pid-1",
+		"--cap-drop",
+		"ALL",
+		"--cap-add",
+		"CAP_SYS_ADMIN",
+	}
 	if !p.Network {
 		argv = append(argv, "--unshare-net")
 	}
@@ -28,8 +39,15 @@ func bubblewrapCommand(rules *policy.Policy, p *plan) ([]string, error) {
 		args []string
 	}
 	steps := []step{
-		{"/proc", []string{"--proc"}}, {"/dev", []string{"--dev"}}, {"/run", []string{"--tmpfs"}},
-		{p.Temp.Inside, []string{"--bind", p.Temp.Path}}, {p.Cache.Inside, []string{"--bind", p.Cache.Path}}, {coverFolder, []string{"--dir"}},
+		{"/proc", []string{"--proc"}},
+		{"/dev", []string{"--dev"}},
+		{"/run", []string{"--tmpfs"}},
+		{
+			p.Temp.Inside,
+			[]string{"--bind", p.Temp.Path},
+		},
+		{p.Cache.Inside, []string{"--bind", p.Cache.Path}},
+		{coverFolder, []string{"--dir"}},
 	}
 	// A write beside an allowed folder must fail, and not vanish into a folder of the fence's own.
 	scaffolds := []string{"/run"}

@@ -57,7 +57,10 @@ func (f *family) members() (pids []int) {
 		found = len(pids)
 		for _, p := range all {
 			pid := int(p.Proc.P_pid)
-			if session, _ := unix.Getsid(pid); (session == f.leader || slices.Contains(pids, int(p.Eproc.Ppid))) && p.Proc.P_stat != zombie && !slices.Contains(pids, pid) {
+			if session, _ := unix.Getsid(
+				pid,
+			); (session == f.leader || slices.Contains(pids, int(p.Eproc.Ppid))) && p.Proc.P_stat != zombie &&
+				!slices.Contains(pids, pid) {
 				pids = append(pids, pid)
 			}
 		}

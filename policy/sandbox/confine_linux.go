@@ -37,9 +37,16 @@ func prepareWorker() error {
 		}
 		return syscall.Exec(os.Args[0], append(os.Args, "mounting"), os.Environ())
 	}
-	_ = os.WriteFile("/proc/self/oom_score_adj", []byte("500"), 0) // if memory runs out, commands go before the person's programs
+	_ = os.WriteFile(
+		"/proc/self/oom_score_adj",
+		[]byte("500"),
+		0,
+	) // if memory runs out, commands go before the person's programs
 	// The second keeps commands out of the worker's memory and descriptors.
-	return errors.Join(unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0), unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0))
+	return errors.Join(
+		unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0),
+		unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0),
+	)
 }
 
 // A confiner starts commands from one thread that has given up its rights. Capabilities,

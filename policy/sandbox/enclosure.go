@@ -84,8 +84,11 @@ func (e *enclosure) setUp() error {
 		}
 		return nil
 	}
-	return policy.Refuse("no command can run, because SANDBOX=%s does not work here (%v); the person can change SANDBOX",
-		e.policy.Sandbox, errors.Join(reasons...))
+	return policy.Refuse(
+		"no command can run, because SANDBOX=%s does not work here (%v); the person can change SANDBOX",
+		e.policy.Sandbox,
+		errors.Join(reasons...),
+	)
 }
 
 func mechanisms(setting string) []string {

@@ -37,8 +37,14 @@ var safeVariables = strings.Fields(`
 
 // unattended keeps programs from waiting for a person, and from drawing.
 var unattended = map[string]string{
-	"TERM": "dumb", "NO_COLOR": "1", "PAGER": "cat", "GIT_PAGER": "cat", "GIT_EDITOR": "true", "GIT_TERMINAL_PROMPT": "0",
-	"PYTHONUNBUFFERED": "1", commandVariable: "1",
+	"TERM":                "dumb",
+	"NO_COLOR":            "1",
+	"PAGER":               "cat",
+	"GIT_PAGER":           "cat",
+	"GIT_EDITOR":          "true",
+	"GIT_TERMINAL_PROMPT": "0",
+	"PYTHONUNBUFFERED":    "1",
+	commandVariable:       "1",
 }
 
 // A login is the environment of the person's login shell. Desktop gives a bridge a much thinner one.
@@ -103,7 +109,11 @@ func environment(p *policy.Policy, l login, base *plan) []string {
 	}
 	// The person's module cache cannot be written, so Go fills a private one, from theirs where it can.
 	downloads := filepath.Join(goModuleCache(l), "cache", "download")
-	variables["GOPROXY"] = "file://" + downloads + "|" + cmp.Or(variables["GOPROXY"], goSetting("GOPROXY", l.path...), "direct")
+	variables["GOPROXY"] = "file://" + downloads + "|" + cmp.Or(
+		variables["GOPROXY"],
+		goSetting("GOPROXY", l.path...),
+		"direct",
+	)
 	variables["GOMODCACHE"] = filepath.Join(base.Cache.Inside, "go-mod")
 	return listed(variables)
 }

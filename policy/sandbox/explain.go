@@ -26,10 +26,12 @@ func (e *enclosure) explain(path string, writing bool) string {
 	within := func(places ...string) bool {
 		return slices.ContainsFunc(places, func(place string) bool { return policy.Within(place, path) })
 	}
-	if !e.status.Fenced() || current.isPrivate(path) || within("/dev/null", "/dev/stdin", "/dev/stdout", "/dev/stderr", "/dev/fd", "/dev/tty", "/proc") {
+	if !e.status.Fenced() || current.isPrivate(path) ||
+		within("/dev/null", "/dev/stdin", "/dev/stdout", "/dev/stderr", "/dev/fd", "/dev/tty", "/proc") {
 		return ""
 	}
-	if current.holder(path) != nil || slices.ContainsFunc(current.Links, func(l policy.Link) bool { return within(l.Path) }) {
+	if current.holder(path) != nil ||
+		slices.ContainsFunc(current.Links, func(l policy.Link) bool { return within(l.Path) }) {
 		path = policy.RealPath(path)
 	}
 	g, inRoot := current.holder(path), e.policy.CheckRead(path) == nil
@@ -42,7 +44,10 @@ func (e *enclosure) explain(path string, writing bool) string {
 	case g == nil && within("/tmp", "/var/tmp"):
 		return "is outside the allowed folders (ALLOWED_PATHS); commands have a temporary folder of their own, $TMPDIR"
 	case g == nil:
-		return "is outside the allowed folders (ALLOWED_PATHS); " + e.policy.AdviseOutside(spelled, policy.AsFileOrFolder)
+		return "is outside the allowed folders (ALLOWED_PATHS); " + e.policy.AdviseOutside(
+			spelled,
+			policy.AsFileOrFolder,
+		)
 	case within(current.Hidden...):
 		return "is denied to every tool (DENIED_PATHS, or a built-in rule)"
 	case writing && !inRoot:
@@ -59,7 +64,8 @@ func (e *enclosure) explain(path string, writing bool) string {
 		return ""
 	}
 	for _, hole := range slices.Concat(current.Hidden, current.Frozen) {
-		if policy.Within(g.Path, hole) && (policy.Within(path, hole) || (writing && policy.Within(filepath.Dir(path), hole))) {
+		if policy.Within(g.Path, hole) &&
+			(policy.Within(path, hole) || (writing && policy.Within(filepath.Dir(path), hole))) {
 			return "cannot be made, removed or listed: Landlock keeps " + hole + " out of reach (DENIED_PATHS, or a built-in rule) only by closing the folders " +
 				"above it. Work in a subfolder, or the person can install bubblewrap, which has no such limit"
 		}
@@ -73,5 +79,6 @@ func (p *plan) isPrivate(path string) bool {
 		return policy.Within(p.Temp.Inside, path) || policy.Within(p.Cache.Inside, path)
 	}
 	name, _, _ := strings.Cut(strings.TrimPrefix(path, "/tmp/"), "/")
-	return exists(filepath.Join(p.Temp.Path, name)) && !slices.ContainsFunc(p.Grants, func(g grant) bool { return policy.Within("/tmp/"+name, g.Path) })
+	return exists(filepath.Join(p.Temp.Path, name)) &&
+		!slices.ContainsFunc(p.Grants, func(g grant) bool { return policy.Within("/tmp/"+name, g.Path) })
 }

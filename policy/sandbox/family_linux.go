@@ -56,5 +56,8 @@ func killOrphans(number uint64) {
 
 // mayHaveDescendants spares the usual command a search: every orphan becomes the worker's child.
 func mayHaveDescendants() bool {
-	return !errors.Is(unix.Waitid(unix.P_ALL, 0, new(unix.Siginfo), unix.WEXITED|unix.WNOHANG|unix.WNOWAIT, nil), unix.ECHILD)
+	return !errors.Is(
+		unix.Waitid(unix.P_ALL, 0, new(unix.Siginfo), unix.WEXITED|unix.WNOHANG|unix.WNOWAIT, nil),
+		unix.ECHILD,
+	)
 }

@@ -15,8 +15,10 @@ import (
 const gitConfigName = ".gitconfig"
 
 // sharedGitSections hold a person's identity and habits. The others may hold tokens, or need keys that are out of reach.
-var sharedGitSections = strings.Fields(`user author committer core init alias advice apply am blame branch checkout commit diff
-	fetch filter format grep i18n lfs log merge pretty pull push rebase rerere safe status submodule tag`)
+var sharedGitSections = strings.Fields(
+	`user author committer core init alias advice apply am blame branch checkout commit diff
+	fetch filter format grep i18n lfs log merge pretty pull push rebase rerere safe status submodule tag`,
+)
 
 // A gitCopy writes the person's git settings, less their secrets, into the commands' temporary folder.
 type gitCopy struct {
@@ -29,13 +31,21 @@ type gitCopy struct {
 
 func copyGitSettings(p *policy.Policy, temp grant) (needs []string) {
 	folder, files := gitconfig.Personal()
-	c := gitCopy{policy: p, temp: temp, needs: []string{filepath.Join(folder, "ignore"), filepath.Join(folder, "attributes")}}
+	c := gitCopy{
+		policy: p,
+		temp:   temp,
+		needs:  []string{filepath.Join(folder, "ignore"), filepath.Join(folder, "attributes")},
+	}
 	c.write(gitConfigName, slices.Concat(c.read(files[0]), c.read(files[1])))
 	return c.needs
 }
 
 func (c *gitCopy) write(name string, entries []gitconfig.Entry) {
-	_ = os.WriteFile(filepath.Join(c.temp.Path, name), gitconfig.Format(entries), statefile.FileMode) // git says what it then lacks
+	_ = os.WriteFile(
+		filepath.Join(c.temp.Path, name),
+		gitconfig.Format(entries),
+		statefile.FileMode,
+	) // git says what it then lacks
 }
 
 func (c *gitCopy) read(file string) (kept []gitconfig.Entry) {
@@ -58,7 +68,10 @@ func (c *gitCopy) read(file string) (kept []gitconfig.Entry) {
 			c.write(name, c.read(named))
 			e.Value = name
 			e.Subsection = strings.Replace(e.Subsection, ":./", ":"+filepath.Dir(file)+"/", 1)
-		case !slices.Contains(sharedGitSections, e.Section), e.Key == "gpgsign", e.Key == "sshcommand", e.Key == "fsmonitor":
+		case !slices.Contains(sharedGitSections, e.Section),
+			e.Key == "gpgsign",
+			e.Key == "sshcommand",
+			e.Key == "fsmonitor":
 			continue
 		case trusted && slices.Contains([]string{"core.excludesfile", "core.attributesfile", "core.hookspath", "commit.template"}, e.Name()) && err == nil:
 			c.needs = append(c.needs, named)

@@ -51,14 +51,22 @@ type ruleset struct {
 }
 
 func newRuleset(p *plan, handled uint64) (*ruleset, error) {
-	attributes := unix.LandlockRulesetAttr{Handled_access_fs: handled, Scoped: unix.LANDLOCK_SCOPE_ABSTRACT_UNIX_SOCKET | unix.LANDLOCK_SCOPE_SIGNAL}
+	attributes := unix.LandlockRulesetAttr{
+		Handled_access_fs: handled,
+		Scoped:            unix.LANDLOCK_SCOPE_ABSTRACT_UNIX_SOCKET | unix.LANDLOCK_SCOPE_SIGNAL,
+	}
 	if p.Landlock < landlockScopes {
 		attributes.Scoped = 0
 	}
 	if p.Landlock >= landlockSockets {
 		attributes.Handled_access_fs |= socketRight
 	}
-	fd, _, failure := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, uintptr(unsafe.Pointer(&attributes)), unsafe.Sizeof(attributes), 0)
+	fd, _, failure := unix.Syscall(
+		unix.SYS_LANDLOCK_CREATE_RULESET,
+		uintptr(unsafe.Pointer(&attributes)),
+		unsafe.Sizeof(attributes),
+		0,
+	)
 	if failure != 0 {
 		return nil, fmt.Errorf("no Landlock rules could be made: %w", failure)
 	}
@@ -70,7 +78,10 @@ func socketRuleset(p *plan) (*ruleset, error) {
 	if p.Landlock < landlockScopes {
 		return nil, nil
 	}
-	r, err := newRuleset(p, unix.LANDLOCK_ACCESS_FS_REFER) // any ruleset forbids moves between folders unless it grants them
+	r, err := newRuleset(
+		p,
+		unix.LANDLOCK_ACCESS_FS_REFER,
+	) // any ruleset forbids moves between folders unless it grants them
 	if err != nil {
 		return nil, err
 	}
@@ -164,7 +175,15 @@ func (r *ruleset) allow(path string, rights uint64) error {
 		r.writable = append(r.writable, path)
 	}
 	rule := unix.LandlockPathBeneathAttr{Allowed_access: rights, Parent_fd: int32(fd)}
-	if _, _, failure := unix.Syscall6(unix.SYS_LANDLOCK_ADD_RULE, uintptr(r.fd), unix.LANDLOCK_RULE_PATH_BENEATH, uintptr(unsafe.Pointer(&rule)), 0, 0, 0); failure != 0 {
+	if _, _, failure := unix.Syscall6(
+		unix.SYS_LANDLOCK_ADD_RULE,
+		uintptr(r.fd),
+		unix.LANDLOCK_RULE_PATH_BENEATH,
+		uintptr(unsafe.Pointer(&rule)),
+		0,
+		0,
+		0,
+	); failure != 0 {
 		return fmt.Errorf("no Landlock rule could be made for %s: %w", path, failure)
 	}
 	return nil

@@ -69,10 +69,20 @@ func startWorker(argv []string, first *plan) (*workerHandle, error) {
 	}
 	theirs := os.NewFile(uintptr(pair[1]), "the bridge")
 	w := &workerHandle{
-		cmd: exec.Command(argv[0], argv[1:]...), plan: first, lastJob: (rand.Uint64N(1<<30) + 1) << 32, dead: make(chan struct{}),
-		starting: map[uint64]chan error{}, jobs: map[uint64]*Process{},
+		cmd: exec.Command(
+			argv[0],
+			argv[1:]...),
+		plan:     first,
+		lastJob:  (rand.Uint64N(1<<30) + 1) << 32,
+		dead:     make(chan struct{}),
+		starting: map[uint64]chan error{},
+		jobs:     map[uint64]*Process{},
 	}
-	w.cmd.Dir, w.cmd.Env, w.cmd.Stderr, w.cmd.ExtraFiles = "/", []string{"GORACE=atexit_sleep_ms=0"}, &w.stderr, []*os.File{theirs}
+	w.cmd.Dir, w.cmd.Env, w.cmd.Stderr, w.cmd.ExtraFiles = "/", []string{
+		"GORACE=atexit_sleep_ms=0",
+	}, &w.stderr, []*os.File{
+		theirs,
+	}
 	w.cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	if w.wire, err = newWire(os.NewFile(uintptr(pair[0]), "the worker")); err == nil {
 		err = w.cmd.Start()
@@ -82,10 +92,16 @@ func startWorker(argv []string, first *plan) (*workerHandle, error) {
 	}
 
 	var ready event
-	if err = errors.Join(w.send(order{Job: w.lastJob, Plan: first}), w.decoder.Decode(&ready)); err != nil || ready.Failure != "" {
+	if err = errors.Join(
+		w.send(order{Job: w.lastJob, Plan: first}),
+		w.decoder.Decode(&ready),
+	); err != nil ||
+		ready.Failure != "" {
 		w.conn.Close()
 		exit := w.cmd.Wait()
-		return nil, errors.New(cmp.Or(ready.Failure, strings.TrimSpace(w.stderr.String()), fmt.Sprint(errors.Join(exit, err))))
+		return nil, errors.New(
+			cmp.Or(ready.Failure, strings.TrimSpace(w.stderr.String()), fmt.Sprint(errors.Join(exit, err))),
+		)
 	}
 	go w.listen(w.lastJob)
 	return w, nil
@@ -159,7 +175,9 @@ func (l *launcher) start(command Command, p *Process) (err error) {
 	w.lastJob++
 	job, started := w.lastJob, make(chan error, 1)
 	p.signal = func(kill bool) {
-		_ = w.send(order{Job: job, Signal: map[bool]syscall.Signal{false: syscall.SIGTERM, true: syscall.SIGKILL}[kill]})
+		_ = w.send(
+			order{Job: job, Signal: map[bool]syscall.Signal{false: syscall.SIGTERM, true: syscall.SIGKILL}[kill]},
+		)
 	}
 	w.mu.Lock()
 	if w.jobs == nil {

@@ -111,7 +111,12 @@ func (l *launcher) newJob() (windows.Handle, error) {
 	if l.maxMemory > 0 {
 		limits.BasicLimitInformation.LimitFlags |= windows.JOB_OBJECT_LIMIT_JOB_MEMORY
 	}
-	if _, err = windows.SetInformationJobObject(job, windows.JobObjectExtendedLimitInformation, uintptr(unsafe.Pointer(&limits)), uint32(unsafe.Sizeof(limits))); err != nil {
+	if _, err = windows.SetInformationJobObject(
+		job,
+		windows.JobObjectExtendedLimitInformation,
+		uintptr(unsafe.Pointer(&limits)),
+		uint32(unsafe.Sizeof(limits)),
+	); err != nil {
 		_ = windows.CloseHandle(job)
 	}
 	return job, err
@@ -143,6 +148,12 @@ func isActive(job windows.Handle) bool {
 		_                        [4]int64
 		_, _, activeProcesses, _ uint32
 	}
-	err := windows.QueryInformationJobObject(job, windows.JobObjectBasicAccountingInformation, uintptr(unsafe.Pointer(&accounts)), uint32(unsafe.Sizeof(accounts)), nil)
+	err := windows.QueryInformationJobObject(
+		job,
+		windows.JobObjectBasicAccountingInformation,
+		uintptr(unsafe.Pointer(&accounts)),
+		uint32(unsafe.Sizeof(accounts)),
+		nil,
+	)
 	return err == nil && accounts.activeProcesses > 0
 }

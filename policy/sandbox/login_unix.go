@@ -26,7 +26,10 @@ func askLoginShell(p *policy.Policy) map[string]string {
 	for _, options := range [][]string{{"-i", "-l"}, {"-l"}} {
 		ctx, cancel := context.WithTimeout(context.Background(), patience)
 		cmd := exec.CommandContext(ctx, shell, append(options, "-c", "echo "+begin+"; /usr/bin/env; echo "+end)...)
-		cmd.Dir, cmd.Env = "/", append(listed(safeEnvironment(os.Getenv, "PATH", "ZDOTDIR", "XDG_CONFIG_HOME")), "TERM=dumb")
+		cmd.Dir, cmd.Env = "/", append(
+			listed(safeEnvironment(os.Getenv, "PATH", "ZDOTDIR", "XDG_CONFIG_HOME")),
+			"TERM=dumb",
+		)
 		cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 		cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
 		cmd.WaitDelay = 100 * time.Millisecond // an agent that it starts may keep the pipe
@@ -48,7 +51,11 @@ func askLoginShell(p *policy.Policy) map[string]string {
 // accountShell is empty on macOS, whose accounts are not in this file and use zsh.
 func accountShell() string {
 	accounts, _ := os.ReadFile("/etc/passwd")
-	if found := regexp.MustCompile(`(?m)^[^:]*:[^:]*:` + strconv.Itoa(os.Getuid()) + `:.*:(/.*sh)$`).FindSubmatch(accounts); found != nil {
+	if found := regexp.MustCompile(
+		`(?m)^[^:]*:[^:]*:` + strconv.Itoa(os.Getuid()) + `:.*:(/.*sh)$`,
+	).FindSubmatch(
+		accounts,
+	); found != nil {
 		return string(found[1])
 	}
 	return ""

@@ -23,7 +23,16 @@ const (
 )
 
 // alwaysFrozen would be writable for a bridge that runs as root, even with no capability.
-var alwaysFrozen = []string{"/proc/sys", "/proc/sysrq-trigger", "/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty"}
+var alwaysFrozen = []string{
+	"/proc/sys",
+	"/proc/sysrq-trigger",
+	"/dev/null",
+	"/dev/zero",
+	"/dev/full",
+	"/dev/random",
+	"/dev/urandom",
+	"/dev/tty",
+}
 
 // applyCovers puts on the covers that are missing. Made from inside, no mount can bring in anything from outside.
 func applyCovers(p *plan) error {
@@ -47,7 +56,13 @@ func applyCovers(p *plan) error {
 }
 
 func makeCovers() error {
-	if err := unix.Mount("cover", coverFolder, "tmpfs", unix.MS_NOSUID|unix.MS_NODEV|unix.MS_NOEXEC, "mode=0711,size=4k"); err != nil {
+	if err := unix.Mount(
+		"cover",
+		coverFolder,
+		"tmpfs",
+		unix.MS_NOSUID|unix.MS_NODEV|unix.MS_NOEXEC,
+		"mode=0711,size=4k",
+	); err != nil {
 		return err
 	}
 	return errors.Join(os.WriteFile(coverFolder+"/file", nil, 0), os.Mkdir(coverFolder+"/folder", 0),
@@ -63,12 +78,17 @@ func limitSharedMemory(size int64) error {
 }
 
 func openPath(path string) (int, error) {
-	return unix.Openat2(unix.AT_FDCWD, path, &unix.OpenHow{Flags: unix.O_PATH | unix.O_NOFOLLOW | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS})
+	return unix.Openat2(
+		unix.AT_FDCWD,
+		path,
+		&unix.OpenHow{Flags: unix.O_PATH | unix.O_NOFOLLOW | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS},
+	)
 }
 
 // isOutOfReach is true of the errors that mean that a command cannot get to a path either.
 func isOutOfReach(err error) bool {
-	return errors.Is(err, unix.ENOENT) || errors.Is(err, unix.ENOTDIR) || errors.Is(err, unix.EACCES) || errors.Is(err, unix.ELOOP)
+	return errors.Is(err, unix.ENOENT) || errors.Is(err, unix.ENOTDIR) || errors.Is(err, unix.EACCES) ||
+		errors.Is(err, unix.ELOOP)
 }
 
 func putCover(path string, want cover) error {
@@ -95,7 +115,11 @@ func putCover(path string, want cover) error {
 	const clone = unix.OPEN_TREE_CLONE | unix.OPEN_TREE_CLOEXEC
 	var source int
 	if want == hidden {
-		source, err = unix.OpenTree(unix.AT_FDCWD, coverFolder+map[bool]string{true: "/folder", false: "/file"}[kind == unix.S_IFDIR], clone)
+		source, err = unix.OpenTree(
+			unix.AT_FDCWD,
+			coverFolder+map[bool]string{true: "/folder", false: "/file"}[kind == unix.S_IFDIR],
+			clone,
+		)
 	} else {
 		source, err = unix.OpenTree(target, "", clone|unix.AT_EMPTY_PATH|unix.AT_RECURSIVE)
 	}
@@ -104,7 +128,12 @@ func putCover(path string, want cover) error {
 	}
 	defer unix.Close(source)
 	if want == frozen {
-		err = unix.MountSetattr(source, "", unix.AT_EMPTY_PATH|unix.AT_RECURSIVE, &unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY})
+		err = unix.MountSetattr(
+			source,
+			"",
+			unix.AT_EMPTY_PATH|unix.AT_RECURSIVE,
+			&unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY},
+		)
 	}
 	if err == nil {
 		err = unix.MoveMount(source, "", target, "", unix.MOVE_MOUNT_F_EMPTY_PATH|unix.MOVE_MOUNT_T_EMPTY_PATH)

@@ -41,8 +41,12 @@ const insideFolder = "/run/drawbridge"
 func (e *enclosure) basePlan(mechanism string, l login) plan {
 	p, f := e.policy, e.fence
 	base := plan{
-		Mechanism: mechanism, Landlock: landlockVersion(f.landlockLimit), Network: p.Network, MaxMemory: cmp.Or(p.MaxMemory, physicalMemory()/2),
-		Temp: grant{f.scratch.temp, f.scratch.temp, true}, Cache: grant{f.scratch.cache, f.scratch.cache, true},
+		Mechanism: mechanism,
+		Landlock:  landlockVersion(f.landlockLimit),
+		Network:   p.Network,
+		MaxMemory: cmp.Or(p.MaxMemory, physicalMemory()/2),
+		Temp:      grant{f.scratch.temp, f.scratch.temp, true},
+		Cache:     grant{f.scratch.cache, f.scratch.cache, true},
 	}
 	if mechanism == Off || mechanism == None {
 		return base
@@ -50,7 +54,13 @@ func (e *enclosure) basePlan(mechanism string, l login) plan {
 	for _, root := range p.Roots() {
 		if e.anchors.allowed[root.Path].exists && p.CheckRead(root.Path) == nil {
 			// A root inside a protected place, such as the skills folder, is no more writable than that.
-			base.add(root.Given, grant{Path: root.Path, Writable: !f.readOnly && p.CouldBeWritten(filepath.Join(root.Path, "new", "file"))})
+			base.add(
+				root.Given,
+				grant{
+					Path:     root.Path,
+					Writable: !f.readOnly && p.CouldBeWritten(filepath.Join(root.Path, "new", "file")),
+				},
+			)
 		}
 	}
 	for _, place := range slices.Concat(readable(p, l, f.programs), copyGitSettings(p, base.Temp)) {
@@ -111,7 +121,10 @@ func (p *plan) addPlaces(rules *policy.Policy) {
 		}
 	}
 	for _, place := range denied {
-		if place = lastLinkKept(place); p.holder(place) != nil && place != "/proc" && (place != "/sys" || p.holder("/") != nil) {
+		if place = lastLinkKept(
+			place,
+		); p.holder(place) != nil && place != "/proc" &&
+			(place != "/sys" || p.holder("/") != nil) {
 			p.Hidden = append(p.Hidden, place)
 			p.pinAbove(place, "")
 		}
@@ -182,5 +195,6 @@ func highestFree(rules *policy.Policy, path string) string {
 }
 
 func (p *plan) equals(other *plan) bool {
-	return slices.Equal(p.Hidden, other.Hidden) && slices.Equal(p.Frozen, other.Frozen) && slices.Equal(p.finds, other.finds)
+	return slices.Equal(p.Hidden, other.Hidden) && slices.Equal(p.Frozen, other.Frozen) &&
+		slices.Equal(p.finds, other.finds)
 }

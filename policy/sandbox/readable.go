@@ -20,7 +20,9 @@ var systemFolders = map[string]string{
 }
 
 // rootsSecrets are what a bridge that runs as root could read in the system's folders.
-var rootsSecrets = strings.Fields(`/etc/shadow /etc/shadow- /etc/gshadow /etc/gshadow- /etc/sudoers /etc/sudoers.d /etc/ssh /etc/ssl/private /etc/letsencrypt`)
+var rootsSecrets = strings.Fields(
+	`/etc/shadow /etc/shadow- /etc/gshadow /etc/gshadow- /etc/sudoers /etc/sudoers.d /etc/ssh /etc/ssl/private /etc/letsencrypt`,
+)
 
 // toolchains are in the home folder. Where a tool keeps credentials beside its files, only the files are named.
 var toolchains = strings.Fields(`
@@ -32,13 +34,25 @@ var toolchains = strings.Fields(`
 	.asdf .local/share/mise .config/mise .tool-versions .nix-profile sdk go/bin`)
 
 // installationMarks tell a toolchain, whose programs need the rest of it, from a project that merely has a bin folder.
-var installationMarks = []string{"conda-meta", "pyvenv.cfg", "pkg/tool", "lib/node_modules", "lib/rustlib", "lib/modules", "libexec"}
+var installationMarks = []string{
+	"conda-meta",
+	"pyvenv.cfg",
+	"pkg/tool",
+	"lib/node_modules",
+	"lib/rustlib",
+	"lib/modules",
+	"libexec",
+}
 
 // readable gives the places outside the allowed folders that commands need. Some may not exist.
 func readable(p *policy.Policy, l login, programs []string) []string {
 	home, _ := os.UserHomeDir()
 	self, _ := os.Executable()
-	places := slices.Concat(strings.Fields(systemFolders[runtime.GOOS]), p.SkillsPath, []string{self, goSettingsFile(), goModuleCache(l)})
+	places := slices.Concat(
+		strings.Fields(systemFolders[runtime.GOOS]),
+		p.SkillsPath,
+		[]string{self, goSettingsFile(), goModuleCache(l)},
+	)
 	for _, name := range []string{catalog.Runner, catalog.Finder} {
 		if helper, err := FindHelper(p, name); err == nil {
 			places = append(places, helper)
@@ -63,7 +77,12 @@ func readable(p *policy.Policy, l login, programs []string) []string {
 	for _, folder := range folders {
 		places = append(places, folder)
 		prefix := filepath.Dir(policy.RealPath(folder))
-		if filepath.Base(prefix) == "node_modules" || prefix != filepath.Join(home, ".local") && slices.ContainsFunc(installationMarks, func(mark string) bool { return exists(filepath.Join(prefix, mark)) }) {
+		if filepath.Base(prefix) == "node_modules" ||
+			prefix != filepath.Join(home, ".local") &&
+				slices.ContainsFunc(
+					installationMarks,
+					func(mark string) bool { return exists(filepath.Join(prefix, mark)) },
+				) {
 			places = append(places, prefix)
 		}
 	}
@@ -78,7 +97,10 @@ func isGrantable(p *policy.Policy, place string) bool {
 	home, _ := os.UserHomeDir()
 	target := policy.RealPath(place)
 	denied, _ := p.Places()
-	return !slices.ContainsFunc([]string{home, os.TempDir(), "/tmp"}, func(kept string) bool { return policy.Within(target, policy.RealPath(kept)) }) &&
+	return !slices.ContainsFunc(
+		[]string{home, os.TempDir(), "/tmp"},
+		func(kept string) bool { return policy.Within(target, policy.RealPath(kept)) },
+	) &&
 		(strings.HasPrefix(target, "/sys/") || !slices.ContainsFunc(denied, func(hidden string) bool { return policy.Within(hidden, target) }))
 }
 

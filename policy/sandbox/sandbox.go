@@ -61,7 +61,11 @@ type Fence struct {
 
 // New makes the fence of a policy.
 func New(p *policy.Policy) *Fence {
-	return &Fence{policy: p, login: sync.OnceValue(func() login { return loginEnvironment(p) }), scratch: &scratch{policy: p}}
+	return &Fence{
+		policy:  p,
+		login:   sync.OnceValue(func() login { return loginEnvironment(p) }),
+		scratch: &scratch{policy: p},
+	}
 }
 
 // NewReadOnly makes a fence in which the allowed folders are only read, whatever the policy allows.
@@ -140,7 +144,9 @@ func (f *Fence) enclosure(ctx context.Context) (*enclosure, error) {
 		select {
 		case <-e.opened:
 		case <-ctx.Done():
-			return nil, errors.New("the fence is still looking through the allowed folders, which it does once; try again shortly")
+			return nil, errors.New(
+				"the fence is still looking through the allowed folders, which it does once; try again shortly",
+			)
 		}
 		if e.openErr == nil && e.isCurrent() {
 			return e, nil

@@ -37,13 +37,29 @@ func TestOlderKernelsHoldToo(t *testing.T) {
 		for _, version := range []int{3, 6} {
 			w := testkit.NewWorld(t)
 			w.Enter()
-			f := New(policy.New(policy.Settings{Home: w.State(), AllowedPaths: []string{w.Dir}, Sandbox: mechanism, Network: version == 3}))
+			f := New(
+				policy.New(
+					policy.Settings{
+						Home:         w.State(),
+						AllowedPaths: []string{w.Dir},
+						Sandbox:      mechanism,
+						Network:      version == 3,
+					},
+				),
+			)
 			f.landlockLimit = version
 			if _, err := f.Status(t.Context()); err != nil {
 				testkit.Unavailable(t, err.Error())
 			}
 			defer f.Close()
-			output, code := run(t, f, w.Dir, "sh", "-c", "echo a > f && chmod +x f && : > f && mkdir d && mv f d && { sleep 9 & kill $!; } && echo done")
+			output, code := run(
+				t,
+				f,
+				w.Dir,
+				"sh",
+				"-c",
+				"echo a > f && chmod +x f && : > f && mkdir d && mv f d && { sleep 9 & kill $!; } && echo done",
+			)
 			testkit.Equal(t, output+strconv.Itoa(code), "done\n0")
 
 			listener, err := net.Listen("unix", w.Path("s"))
@@ -54,7 +70,17 @@ func TestOlderKernelsHoldToo(t *testing.T) {
 				`use IO::Socket::UNIX; IO::Socket::UNIX->new(Peer => "s") or die`, `truncate "../project-next-door/notes", 0 or die`,
 				`kill 0, ` + strconv.Itoa(os.Getpid()) + ` or die`,
 			} {
-				if output, _ := run(t, f, w.Dir, perl, "-e", attempt+` "stopped"`); !strings.Contains(output, "stopped") {
+				if output, _ := run(
+					t,
+					f,
+					w.Dir,
+					perl,
+					"-e",
+					attempt+` "stopped"`,
+				); !strings.Contains(
+					output,
+					"stopped",
+				) {
 					t.Errorf("%s with Landlock %d allows %s: %s", mechanism, version, attempt, output)
 				}
 			}
@@ -65,10 +91,21 @@ func TestOlderKernelsHoldToo(t *testing.T) {
 
 func TestSeatbeltTakesPathsAsParametersAndDeniesLast(t *testing.T) {
 	const hostile = `/p/")) (allow default) ;`
-	argv := seatbeltCommand(&plan{Grants: []grant{{Path: hostile, Writable: true}}, Hidden: []string{hostile + "/.env"}, Temp: grant{Path: "/t"}, Cache: grant{Path: "/c"}})
+	argv := seatbeltCommand(
+		&plan{
+			Grants: []grant{{Path: hostile, Writable: true}},
+			Hidden: []string{hostile + "/.env"},
+			Temp:   grant{Path: "/t"},
+			Cache:  grant{Path: "/c"},
+		},
+	)
 	profile := argv[slices.Index(argv, "-p")+1]
 	testkit.Omits(t, profile, "allow default", "network-inbound")
 	testkit.Equal(t, strings.Count(profile, "("), strings.Count(profile, ")"))
-	testkit.Equal(t, strings.Index(profile, "(deny file-read* file-write*") > strings.Index(profile, "(allow file-write* "), true)
+	testkit.Equal(
+		t,
+		strings.Index(profile, "(deny file-read* file-write*") > strings.Index(profile, "(allow file-write* "),
+		true,
+	)
 	testkit.Equal(t, argv[1], "-DP1="+hostile)
 }

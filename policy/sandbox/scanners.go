@@ -46,7 +46,10 @@ func (s *Scanners) Open(name string, network bool, folders ...string) (*ScannerF
 	}))
 	f.login = func() login {
 		l := s.login()
-		l.path = append(slices.Clone(l.path), filepath.Dir(policy.RealPath(program))) // so that its installation can be read
+		l.path = append(
+			slices.Clone(l.path),
+			filepath.Dir(policy.RealPath(program)),
+		) // so that its installation can be read
 		return l
 	}
 	return &ScannerFence{Fence: f, Program: program}, nil

@@ -38,13 +38,22 @@ func fails(with unix.Errno) uint32 { return unix.SECCOMP_RET_ERRNO | uint32(with
 
 func (f *filter) rule(verdict, call uint32, tests ...test) {
 	const perTest = 3
-	*f = append(*f, unix.SockFilter{Code: load, K: numberAt}, unix.SockFilter{Code: ifEqual, K: call, Jf: uint8(perTest*len(tests) + 1)})
+	*f = append(
+		*f,
+		unix.SockFilter{Code: load, K: numberAt},
+		unix.SockFilter{Code: ifEqual, K: call, Jf: uint8(perTest*len(tests) + 1)},
+	)
 	for i, t := range tests {
 		jump := unix.SockFilter{Code: ifEqual, K: t.value, Jf: uint8(perTest*(len(tests)-i-1) + 1)}
 		if t.negated {
 			jump.Jt, jump.Jf = jump.Jf, 0
 		}
-		*f = append(*f, unix.SockFilter{Code: load, K: uint32(argumentsAt + 4*t.half)}, unix.SockFilter{Code: unix.BPF_ALU | unix.BPF_AND | unix.BPF_K, K: t.mask}, jump)
+		*f = append(
+			*f,
+			unix.SockFilter{Code: load, K: uint32(argumentsAt + 4*t.half)},
+			unix.SockFilter{Code: unix.BPF_ALU | unix.BPF_AND | unix.BPF_K, K: t.mask},
+			jump,
+		)
 	}
 	*f = append(*f, unix.SockFilter{Code: decide, K: verdict})
 }
@@ -65,11 +74,25 @@ func newFilter(p *plan) filter {
 	// Calls newer than this have not been looked at. They seem absent, so programs use the older ones.
 	const newestKnown = unix.SYS_FCHMODAT2 - 1
 	f := filter{
-		{Code: load, K: archAt}, {Code: ifEqual, K: auditArch, Jt: 1}, {Code: decide, K: unix.SECCOMP_RET_KILL_PROCESS},
-		{Code: load, K: numberAt}, {Code: unix.BPF_JMP | unix.BPF_JGT | unix.BPF_K, K: newestKnown, Jf: 1}, {Code: decide, K: fails(unix.ENOSYS)},
+		{Code: load, K: archAt},
+		{Code: ifEqual, K: auditArch, Jt: 1},
+		{Code: decide, K: unix.SECCOMP_RET_KILL_PROCESS},
+		{
+			Code: load,
+			K:    numberAt,
+		},
+		{Code: unix.BPF_JMP | unix.BPF_JGT | unix.BPF_K, K: newestKnown, Jf: 1},
+		{Code: decide, K: fails(unix.ENOSYS)},
 	}
 	// io_uring and clone3 keep their arguments where a filter cannot see them. The keyring holds the person's secrets.
-	f.all(fails(unix.ENOSYS), unix.SYS_IO_URING_SETUP, unix.SYS_CLONE3, unix.SYS_KEYCTL, unix.SYS_ADD_KEY, unix.SYS_REQUEST_KEY)
+	f.all(
+		fails(unix.ENOSYS),
+		unix.SYS_IO_URING_SETUP,
+		unix.SYS_CLONE3,
+		unix.SYS_KEYCTL,
+		unix.SYS_ADD_KEY,
+		unix.SYS_REQUEST_KEY,
+	)
 	f.all(fails(unix.EPERM), unix.SYS_BPF, unix.SYS_USERFAULTFD, unix.SYS_SYSLOG, unix.SYS_SETNS)
 	f.rule(fails(unix.EPERM), unix.SYS_UNSHARE, hasFlag(0, unix.CLONE_NEWUSER))
 	f.rule(fails(unix.EPERM), unix.SYS_CLONE, hasFlag(0, unix.CLONE_NEWUSER))
@@ -95,7 +118,12 @@ func (f *filter) sockets(p *plan) {
 	} else {
 		// A pair of any other type can send to any path.
 		const typeBits = 0xf
-		f.rule(fails(unix.EACCES), unix.SYS_SOCKETPAIR, test{2, typeBits, unix.SOCK_STREAM, true}, test{2, typeBits, unix.SOCK_SEQPACKET, true})
+		f.rule(
+			fails(unix.EACCES),
+			unix.SYS_SOCKETPAIR,
+			test{2, typeBits, unix.SOCK_STREAM, true},
+			test{2, typeBits, unix.SOCK_SEQPACKET, true},
+		)
 	}
 	f.rule(fails(unix.EACCES), unix.SYS_SOCKETPAIR, isNot(0, unix.AF_UNIX))
 	f.rule(fails(unix.EACCES), unix.SYS_SOCKET)
@@ -111,9 +139,31 @@ func (f *filter) whatLandlockMisses() {
 	}
 	f.all(brokered, signalCalls...)
 	f.all(fails(unix.ENOSYS), append(oldTimeCalls, unix.SYS_PIDFD_SEND_SIGNAL)...)
-	f.all(fails(unix.EOPNOTSUPP), unix.SYS_SETXATTR, unix.SYS_LSETXATTR, unix.SYS_FSETXATTR, unix.SYS_REMOVEXATTR, unix.SYS_LREMOVEXATTR, unix.SYS_FREMOVEXATTR)
-	f.all(fails(unix.EPERM), unix.SYS_SHMGET, unix.SYS_SHMAT, unix.SYS_SHMCTL, unix.SYS_SEMGET, unix.SYS_SEMOP, unix.SYS_SEMTIMEDOP, unix.SYS_SEMCTL,
-		unix.SYS_MSGGET, unix.SYS_MSGSND, unix.SYS_MSGRCV, unix.SYS_MSGCTL, unix.SYS_MQ_OPEN, unix.SYS_MQ_UNLINK)
+	f.all(
+		fails(unix.EOPNOTSUPP),
+		unix.SYS_SETXATTR,
+		unix.SYS_LSETXATTR,
+		unix.SYS_FSETXATTR,
+		unix.SYS_REMOVEXATTR,
+		unix.SYS_LREMOVEXATTR,
+		unix.SYS_FREMOVEXATTR,
+	)
+	f.all(
+		fails(unix.EPERM),
+		unix.SYS_SHMGET,
+		unix.SYS_SHMAT,
+		unix.SYS_SHMCTL,
+		unix.SYS_SEMGET,
+		unix.SYS_SEMOP,
+		unix.SYS_SEMTIMEDOP,
+		unix.SYS_SEMCTL,
+		unix.SYS_MSGGET,
+		unix.SYS_MSGSND,
+		unix.SYS_MSGRCV,
+		unix.SYS_MSGCTL,
+		unix.SYS_MQ_OPEN,
+		unix.SYS_MQ_UNLINK,
+	)
 	for _, request := range []uint32{unix.FS_IOC_SETFLAGS, unix.FS_IOC_ENABLE_VERITY, setFileAttributes, setOwner, setGroup} {
 		f.rule(fails(unix.EPERM), unix.SYS_IOCTL, is(1, request))
 	}
@@ -132,7 +182,12 @@ func filterThread(p *plan) (listener int, err error) {
 		flags |= unix.SECCOMP_FILTER_FLAG_NEW_LISTENER | unix.SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV
 	}
 	program := unix.SockFprog{Len: uint16(len(f)), Filter: &f[0]}
-	fd, _, failure := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, uintptr(flags), uintptr(unsafe.Pointer(&program)))
+	fd, _, failure := unix.Syscall(
+		unix.SYS_SECCOMP,
+		unix.SECCOMP_SET_MODE_FILTER,
+		uintptr(flags),
+		uintptr(unsafe.Pointer(&program)),
+	)
 	if failure != 0 {
 		return 0, fmt.Errorf("the seccomp filter could not be put in force: %w", failure)
 	}

@@ -28,7 +28,13 @@ func openStreams(command Command) (*streams, error) {
 	if err := errors.Join(inErr, outErr, splitErr); err != nil || !command.TTY {
 		return s, err
 	}
-	return s, windows.CreatePseudoConsole(windows.Coord{X: ttyColumns, Y: ttyRows}, windows.Handle(s.theirIn.Fd()), windows.Handle(s.theirOut.Fd()), 0, &s.console)
+	return s, windows.CreatePseudoConsole(
+		windows.Coord{X: ttyColumns, Y: ttyRows},
+		windows.Handle(s.theirIn.Fd()),
+		windows.Handle(s.theirOut.Fd()),
+		0,
+		&s.console,
+	)
 }
 
 func (s *streams) closeTheirs() {
@@ -57,19 +63,42 @@ func (s *streams) createProcess(command Command, job windows.Handle) (windows.Ha
 	flags := uint32(windows.CREATE_UNICODE_ENVIRONMENT | windows.EXTENDED_STARTUPINFO_PRESENT)
 	err = attributes.Update(jobList, unsafe.Pointer(&job), unsafe.Sizeof(job))
 	if command.TTY { // this attribute's value is the handle itself
-		err = errors.Join(err, attributes.Update(windows.PROC_THREAD_ATTRIBUTE_PSEUDOCONSOLE, *(*unsafe.Pointer)(unsafe.Pointer(&s.console)), unsafe.Sizeof(s.console)))
+		err = errors.Join(
+			err,
+			attributes.Update(
+				windows.PROC_THREAD_ATTRIBUTE_PSEUDOCONSOLE,
+				*(*unsafe.Pointer)(unsafe.Pointer(&s.console)),
+				unsafe.Sizeof(s.console),
+			),
+		)
 	} else {
 		flags |= windows.CREATE_NO_WINDOW
-		info.StdInput, info.StdOutput, info.StdErr = windows.Handle(s.theirIn.Fd()), windows.Handle(s.theirOut.Fd()), windows.Handle(s.theirOut.Fd())
+		info.StdInput, info.StdOutput, info.StdErr = windows.Handle(
+			s.theirIn.Fd(),
+		), windows.Handle(
+			s.theirOut.Fd(),
+		), windows.Handle(
+			s.theirOut.Fd(),
+		)
 		inherited := []windows.Handle{info.StdInput, info.StdOutput}
 		if command.SplitErrors {
 			info.StdErr = windows.Handle(s.theirErrors.Fd())
 			inherited = append(inherited, info.StdErr)
 		}
 		for _, handle := range inherited {
-			err = errors.Join(err, windows.SetHandleInformation(handle, windows.HANDLE_FLAG_INHERIT, windows.HANDLE_FLAG_INHERIT))
+			err = errors.Join(
+				err,
+				windows.SetHandleInformation(handle, windows.HANDLE_FLAG_INHERIT, windows.HANDLE_FLAG_INHERIT),
+			)
 		}
-		err = errors.Join(err, attributes.Update(windows.PROC_THREAD_ATTRIBUTE_HANDLE_LIST, unsafe.Pointer(&inherited[0]), uintptr(len(inherited))*unsafe.Sizeof(job)))
+		err = errors.Join(
+			err,
+			attributes.Update(
+				windows.PROC_THREAD_ATTRIBUTE_HANDLE_LIST,
+				unsafe.Pointer(&inherited[0]),
+				uintptr(len(inherited))*unsafe.Sizeof(job),
+			),
+		)
 	}
 	program, programErr := windows.UTF16PtrFromString(command.Argv[0])
 	line, lineErr := windows.UTF16PtrFromString(windows.ComposeCommandLine(command.Argv))
@@ -79,7 +108,18 @@ func (s *streams) createProcess(command Command, job windows.Handle) (windows.Ha
 	}
 	env := utf16.Encode([]rune(strings.Join(command.Env, "\x00") + "\x00\x00"))
 	var started windows.ProcessInformation
-	if err := windows.CreateProcess(program, line, nil, nil, !command.TTY, flags, &env[0], dir, &info.StartupInfo, &started); err != nil {
+	if err := windows.CreateProcess(
+		program,
+		line,
+		nil,
+		nil,
+		!command.TTY,
+		flags,
+		&env[0],
+		dir,
+		&info.StartupInfo,
+		&started,
+	); err != nil {
 		return 0, err
 	}
 	return started.Process, windows.CloseHandle(started.Thread)

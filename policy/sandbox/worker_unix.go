@@ -66,7 +66,14 @@ func work() error {
 		return err
 	}
 	// A command may signal it. Only the end of the bridge's socket ends it.
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP, syscall.SIGQUIT, syscall.SIGABRT)
+	signal.Notify(
+		make(chan os.Signal, 1),
+		syscall.SIGTERM,
+		syscall.SIGINT,
+		syscall.SIGHUP,
+		syscall.SIGQUIT,
+		syscall.SIGABRT,
+	)
 	conn, err := newWire(os.NewFile(bridgeFD, "the bridge"))
 	if err != nil {
 		return err
@@ -168,7 +175,11 @@ func (w *worker) reaped(pid int, status syscall.WaitStatus) {
 			w.forgetIfGone(f)
 		} else if f.leader == pid {
 			w.checkMemory(f, nil) // It may have left too much behind before any look was taken.
-			exit := Exit{Code: status.ExitStatus(), Cause: f.cause, Lingering: mayHaveDescendants() && len(f.members()) > 0}
+			exit := Exit{
+				Code:      status.ExitStatus(),
+				Cause:     f.cause,
+				Lingering: mayHaveDescendants() && len(f.members()) > 0,
+			}
 			if status.Signaled() {
 				exit.Code = 128 + int(status.Signal())
 			}

@@ -63,7 +63,13 @@ type Guard struct {
 // NewGuard surveys the allowed folders, and accepts what is in them.
 func NewGuard(p *policy.Policy, kernel Kernel) *Guard {
 	denied, protected := p.Places()
-	g := &Guard{survey: newSurvey(p), kernel: kernel, places: slices.Concat(denied, protected), wards: map[string]*ward{}, known: map[[sha256.Size]byte]bool{}}
+	g := &Guard{
+		survey: newSurvey(p),
+		kernel: kernel,
+		places: slices.Concat(denied, protected),
+		wards:  map[string]*ward{},
+		known:  map[[sha256.Size]byte]bool{},
+	}
 	g.Check(Idle)
 	return g
 }
@@ -208,7 +214,9 @@ func (g *Guard) admit(find Find, moment Moment) {
 			g.note("%s can no longer be listed, so it was not checked for files that are never writable", find.Path)
 		}
 	case find.Protection != policy.ByProject:
-		if !g.kernel.MissingPlaces && (!find.Denied || slices.Contains(g.places, find.Path)) && g.survey.policy.InWritableRoot(find.Path) && g.remove(find.Path) {
+		if !g.kernel.MissingPlaces && (!find.Denied || slices.Contains(g.places, find.Path)) &&
+			g.survey.policy.InWritableRoot(find.Path) &&
+			g.remove(find.Path) {
 			return
 		}
 	case moment == Lingering && project.hasAppeared():
@@ -239,7 +247,8 @@ func (g *Guard) vet(top string, earlier snapshot) {
 				it.content = tamed
 				g.restore(snapshot{path: it}, now)
 			}
-		case it.equals(earlier[path]), path == top && it.mode().IsRegular() && g.pointsIntoRepository(path, string(it.content)):
+		case it.equals(earlier[path]),
+			path == top && it.mode().IsRegular() && g.pointsIntoRepository(path, string(it.content)):
 		default:
 			g.remove(path)
 		}
@@ -257,9 +266,10 @@ func (g *Guard) pointsIntoRepository(path, content string) bool {
 		target = filepath.Dir(path) + "/" + target
 	}
 	target, err := filepath.EvalSymlinks(target)
-	return isPointer && err == nil && filepath.Base(path) == ".git" && slices.ContainsFunc(g.finds, func(find Find) bool {
-		return find.Path == filepath.Join(target, "commondir") || find.Path == filepath.Join(target, "config")
-	})
+	return isPointer && err == nil && filepath.Base(path) == ".git" &&
+		slices.ContainsFunc(g.finds, func(find Find) bool {
+			return find.Path == filepath.Join(target, "commondir") || find.Path == filepath.Join(target, "config")
+		})
 }
 
 func (g *Guard) note(format string, args ...any) {

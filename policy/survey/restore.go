@@ -24,7 +24,8 @@ func (g *Guard) restore(want, now snapshot) (restored bool) {
 	for _, path := range slices.Sorted(maps.Keys(all)) {
 		wanted, isWanted := want[path]
 		have, exists := now[path]
-		if exists && isWanted && (have.equals(wanted) || (have.mode().IsDir() && wanted.mode().IsDir() && !have.partial)) {
+		if exists && isWanted &&
+			(have.equals(wanted) || (have.mode().IsDir() && wanted.mode().IsDir() && !have.partial)) {
 			continue
 		}
 		if len(touched) == 0 || !policy.Within(touched[len(touched)-1], path) {
@@ -42,9 +43,17 @@ func (g *Guard) restore(want, now snapshot) (restored bool) {
 	}
 	switch {
 	case failure != nil:
-		g.note("%s is never writable, and was changed while a command ran. It could NOT be restored, so the person must check it: %v", touched[0], failure)
+		g.note(
+			"%s is never writable, and was changed while a command ran. It could NOT be restored, so the person must check it: %v",
+			touched[0],
+			failure,
+		)
 	case len(aside) > 0:
-		g.note("restored %s, which is never writable; the changed version is kept as %s", strings.Join(touched, ", "), strings.Join(aside, ", "))
+		g.note(
+			"restored %s, which is never writable; the changed version is kept as %s",
+			strings.Join(touched, ", "),
+			strings.Join(aside, ", "),
+		)
 	case len(touched) > 0:
 		g.note("restored %s, which is never writable", strings.Join(touched, ", "))
 	}
@@ -55,7 +64,11 @@ func (g *Guard) restore(want, now snapshot) (restored bool) {
 func (g *Guard) remove(path string) bool {
 	kept, err := g.setAside(path)
 	if err != nil {
-		g.note("%s is never writable, and appeared while a command ran. It could NOT be removed, so the person must check it: %v", path, err)
+		g.note(
+			"%s is never writable, and appeared while a command ran. It could NOT be removed, so the person must check it: %v",
+			path,
+			err,
+		)
 	} else if kept != "" {
 		g.note("removed %s, which is never writable; it is kept as %s", path, kept)
 	}

@@ -77,7 +77,8 @@ func (s *Survey) refresh(commandsRun bool) bool {
 	s.commandsRun = commandsRun
 	stale := map[*folder]bool{}
 	complete := s.watcher.drain(func(watch int, name string, isFolder bool) {
-		if f := s.watched[watch]; f != nil && !stale[f] && (isFolder || name == "" || s.classifier(f.path)(name, false) != Find{}) {
+		if f := s.watched[watch]; f != nil && !stale[f] &&
+			(isFolder || name == "" || s.classifier(f.path)(name, false) != Find{}) {
 			stale[f] = true
 		}
 	})
@@ -177,7 +178,8 @@ func (s *Survey) unwatch(f *folder) {
 func (s *Survey) dropReplaced(f *folder) {
 	for name, child := range f.children {
 		info, err := nofollow.Stat(child.path)
-		if !child.dropped && !errors.Is(err, fs.ErrPermission) && (err != nil || !info.Mode.IsDir() || info.Inode != child.inode) {
+		if !child.dropped && !errors.Is(err, fs.ErrPermission) &&
+			(err != nil || !info.Mode.IsDir() || info.Inode != child.inode) {
 			s.drop(child)
 			delete(f.children, name)
 		}
@@ -209,7 +211,10 @@ func (s *Survey) list(f *folder) {
 		s.unwatch(f)
 		s.polled[f] = true
 		known := slices.DeleteFunc(slices.Clone(f.finds), func(find Find) bool { return find.Sealed })
-		s.setFinds(f, append(known, Find{Path: f.path, Sealed: true, Denied: s.policy.MayHideBelow(f.path), Inode: f.inode}))
+		s.setFinds(
+			f,
+			append(known, Find{Path: f.path, Sealed: true, Denied: s.policy.MayHideBelow(f.path), Inode: f.inode}),
+		)
 		return
 	}
 

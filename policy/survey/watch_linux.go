@@ -47,8 +47,16 @@ func (w *watcher) drain(heard func(watch int, name string, isFolder bool)) (comp
 			break
 		}
 		for events := w.buffer[:n]; len(events) > 0; {
-			mask, end := binary.NativeEndian.Uint32(events[4:]), unix.SizeofInotifyEvent+binary.NativeEndian.Uint32(events[12:])
-			heard(int(binary.NativeEndian.Uint32(events)), unix.ByteSliceToString(events[unix.SizeofInotifyEvent:end]), mask&unix.IN_ISDIR != 0)
+			mask, end := binary.NativeEndian.Uint32(
+				events[4:],
+			), unix.SizeofInotifyEvent+binary.NativeEndian.Uint32(
+				events[12:],
+			)
+			heard(
+				int(binary.NativeEndian.Uint32(events)),
+				unix.ByteSliceToString(events[unix.SizeofInotifyEvent:end]),
+				mask&unix.IN_ISDIR != 0,
+			)
 			complete, events = complete && mask&unix.IN_Q_OVERFLOW == 0, events[end:]
 		}
 	}
@@ -63,6 +71,13 @@ func (w *watcher) close() {
 // seesAllChanges is false for a file system that another machine can change, such as WSL's view of Windows' drives.
 func seesAllChanges(path string) bool {
 	var system unix.Statfs_t
-	shared := []uint32{unix.NFS_SUPER_MAGIC, unix.V9FS_MAGIC, unix.FUSE_SUPER_MAGIC, unix.CIFS_SUPER_MAGIC, unix.SMB2_SUPER_MAGIC, unix.CEPH_SUPER_MAGIC}
+	shared := []uint32{
+		unix.NFS_SUPER_MAGIC,
+		unix.V9FS_MAGIC,
+		unix.FUSE_SUPER_MAGIC,
+		unix.CIFS_SUPER_MAGIC,
+		unix.SMB2_SUPER_MAGIC,
+		unix.CEPH_SUPER_MAGIC,
+	}
 	return unix.Statfs(path, &system) == nil && !slices.Contains(shared, uint32(system.Type))
 }

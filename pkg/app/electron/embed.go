@@ -16,5 +16,9 @@ func Module(name string, needs ...string) string {
 	for _, need := range needs {
 		own += fmt.Sprintf("%q: %s,", "./"+need, Module(need))
 	}
-	return fmt.Sprintf("((own, module) => { ((require) => {\n%s\n})((name) => own[name] ?? require(name)); return module.exports })({%s}, {})", source, own)
+	return fmt.Sprintf(
+		"((own, module) => { ((require) => {\n%s\n})((name) => own[name] ?? require(name)); return module.exports })({%s}, {})",
+		source,
+		own,
+	)
 }

@@ -43,7 +43,10 @@ func (p *Page) choose(ctx context.Context, ref, label string) error {
 		return err
 	}
 	options := optionsIn(list.Get("node"))
-	at := slices.IndexFunc(options, func(o option) bool { return o.label != "" && strings.EqualFold(o.label, strings.TrimSpace(label)) })
+	at := slices.IndexFunc(
+		options,
+		func(o option) bool { return o.label != "" && strings.EqualFold(o.label, strings.TrimSpace(label)) },
+	)
 	if at < 0 {
 		var labels []string
 		for _, o := range options {
@@ -52,7 +55,11 @@ func (p *Page) choose(ctx context.Context, ref, label string) error {
 		return fmt.Errorf("%s has no option %q; it has %s", ref, label, reply.Clip(fmt.Sprintf("%q", labels), 1000))
 	}
 	isSettled := func() bool {
-		tree, failure := p.Call(ctx, "Accessibility.getPartialAXTree", cdp.Params{"backendNodeId": options[at].node, "fetchRelatives": false})
+		tree, failure := p.Call(
+			ctx,
+			"Accessibility.getPartialAXTree",
+			cdp.Params{"backendNodeId": options[at].node, "fetchRelatives": false},
+		)
 		err = cmp.Or(err, failure)
 		return err != nil || tree.Get(`nodes.0.properties.#(name=="selected").value.value`).Bool()
 	}

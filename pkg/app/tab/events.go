@@ -99,13 +99,26 @@ func (p *Page) Hear(e cdp.Event) {
 		for _, value := range get("args").Array() {
 			words = append(words, inWords(value))
 		}
-		p.log("console", cmp.Or(map[string]string{"error": "error", "assert": "error", "warning": "warning"}[get("type").Str], "log"), strings.Join(words, " "))
+		p.log(
+			"console",
+			cmp.Or(
+				map[string]string{"error": "error", "assert": "error", "warning": "warning"}[get("type").Str],
+				"log",
+			),
+			strings.Join(words, " "),
+		)
 	case "Runtime.exceptionThrown":
 		p.log("exception", "error", Thrown(get("exceptionDetails")))
 	case "Log.entryAdded":
-		if words := strings.TrimSpace(get("entry.text").Str + " " + get("entry.url").Str); get("entry.source").Str != "network" {
+		if words := strings.TrimSpace(
+			get("entry.text").Str + " " + get("entry.url").Str,
+		); get(
+			"entry.source",
+		).Str != "network" {
 			p.log("console", get("entry.level").Str, words)
-		} else if get("entry.timestamp").Int() < p.attached.UnixMilli() { // later ones come as requests
+		} else if get(
+			"entry.timestamp",
+		).Int() < p.attached.UnixMilli() { // later ones come as requests
 			p.log("failed_request", "error", words)
 		}
 	case "Inspector.targetCrashed":
@@ -140,7 +153,11 @@ var sourcesOf = map[string]string{
 
 func (p *Page) admitsSources(e cdp.Event) bool {
 	path, isLogged := sourcesOf[e.Method]
-	return !isLogged || !slices.ContainsFunc(e.Params.Get(path).Array(), func(source gjson.Result) bool { return source.Str != p.URL && !p.Admits(source.Str, false) })
+	return !isLogged ||
+		!slices.ContainsFunc(
+			e.Params.Get(path).Array(),
+			func(source gjson.Result) bool { return source.Str != p.URL && !p.Admits(source.Str, false) },
+		)
 }
 
 func (p *Page) hearNetwork(method string, get func(string) gjson.Result) {
@@ -151,12 +168,23 @@ func (p *Page) hearNetwork(method string, get func(string) gjson.Result) {
 			maps.DeleteFunc(p.requests, func(_ string, r *request) bool { return r.answered })
 		}
 		if address := get("request.url").Str; len(p.requests) < mostRequests && !strings.HasPrefix(address, "data:") {
-			p.requests[id] = &request{what: get("request.method").Str + " " + reply.Prefix(address, longestText), began: time.Now(), stamp: get("timestamp").Num, isStream: get("type").Str == "EventSource"}
+			p.requests[id] = &request{
+				what:     get("request.method").Str + " " + reply.Prefix(address, longestText),
+				began:    time.Now(),
+				stamp:    get("timestamp").Num,
+				isStream: get("type").Str == "EventSource",
+			}
 		}
 	case r == nil:
 	case method == "Network.loadingFailed":
 		if delete(p.requests, id); !r.failed && !get("canceled").Bool() {
-			p.log("failed_request", "error", strings.TrimSpace(r.what+" → "+get("errorText").Str+" "+get("corsErrorStatus.corsError").Str+get("blockedReason").Str))
+			p.log(
+				"failed_request",
+				"error",
+				strings.TrimSpace(
+					r.what+" → "+get("errorText").Str+" "+get("corsErrorStatus.corsError").Str+get("blockedReason").Str,
+				),
+			)
 		}
 	case method == "Network.responseReceived", method == "Network.loadingFinished":
 		// A body that the page never reads never finishes loading, so the response itself is timed too.
@@ -183,13 +211,18 @@ func (p *Page) log(kind, level, words string) {
 
 // inWords gives a value of the page's, as a console shows it.
 func inWords(value gjson.Result) string {
-	if preview := value.Get("preview"); preview.Exists() && slices.Contains([]string{"", "array"}, value.Get("subtype").Str) {
+	if preview := value.Get(
+		"preview",
+	); preview.Exists() &&
+		slices.Contains([]string{"", "array"}, value.Get("subtype").Str) {
 		var parts []string
 		for _, property := range preview.Get("properties").Array() {
 			parts = append(parts, property.Get("name").Str+": "+property.Get("value").Str)
 		}
 		return "{" + strings.Join(parts, ", ") + map[bool]string{true: ", …"}[preview.Get("overflow").Bool()] + "}"
-	} else if own := value.Get("value"); own.Exists() {
+	} else if own := value.Get(
+		"value",
+	); own.Exists() {
 		return cmp.Or(own.Str, strings.TrimSuffix(own.Raw, `""`))
 	}
 	return cmp.Or(value.Get("description").Str, value.Get("type").Str)

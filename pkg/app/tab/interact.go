@@ -75,16 +75,27 @@ func (p *Page) checkUncovered(ctx context.Context, ref string, x, y float64) err
 	}
 	var outer gjson.Result
 	for _, pair := range [][2]int64{{e.node, top}, {top, e.node}} {
-		if outer, err = p.Call(ctx, "DOM.describeNode", cdp.Params{"backendNodeId": pair[0], "depth": 50, "pierce": true}); err != nil {
+		if outer, err = p.Call(
+			ctx,
+			"DOM.describeNode",
+			cdp.Params{"backendNodeId": pair[0], "depth": 50, "pierce": true},
+		); err != nil {
 			return err
-		} else if strings.Contains(outer.Raw, fmt.Sprintf(`"backendNodeId":%d,`, pair[1])) {
+		} else if strings.Contains(
+			outer.Raw,
+			fmt.Sprintf(`"backendNodeId":%d,`, pair[1]),
+		) {
 			return nil
 		}
 	}
 	if slices.Contains([]string{"checkbox", "radio", "switch"}, e.role) { // which are often drawn over
 		return nil
 	}
-	return fmt.Errorf("%s is covered by a <%s>, which would get the click; close that first", ref, outer.Get("node.localName").Str)
+	return fmt.Errorf(
+		"%s is covered by a <%s>, which would get the click; close that first",
+		ref,
+		outer.Get("node.localName").Str,
+	)
 }
 
 // Click presses and releases the left button on an element.
@@ -115,7 +126,11 @@ func (p *Page) Type(ctx context.Context, ref, words string) error {
 	} else if slices.Contains([]string{"button", "link", "checkbox", "radio"}, e.role) {
 		return fmt.Errorf("%s is a %s, and takes no text", ref, e.role)
 	}
-	if _, err := p.Call(ctx, "Input.dispatchKeyEvent", cdp.Params{"type": "rawKeyDown", "commands": []string{"selectAll"}}); err != nil {
+	if _, err := p.Call(
+		ctx,
+		"Input.dispatchKeyEvent",
+		cdp.Params{"type": "rawKeyDown", "commands": []string{"selectAll"}},
+	); err != nil {
 		return err
 	} else if words == "" {
 		return p.press(ctx, "Backspace", 0)
@@ -127,8 +142,26 @@ func (p *Page) Type(ctx context.Context, ref, words string) error {
 const alt, control, meta, shift = 1, 2, 4, 8
 
 var (
-	modifiers = map[string]int{"alt": alt, "option": alt, "control": control, "ctrl": control, "meta": meta, "cmd": meta, "command": meta, "shift": shift}
-	keyNames  = map[string]string{"space": " ", "esc": "Escape", "return": "Enter", "del": "Delete", "up": "ArrowUp", "down": "ArrowDown", "left": "ArrowLeft", "right": "ArrowRight"}
+	modifiers = map[string]int{
+		"alt":     alt,
+		"option":  alt,
+		"control": control,
+		"ctrl":    control,
+		"meta":    meta,
+		"cmd":     meta,
+		"command": meta,
+		"shift":   shift,
+	}
+	keyNames = map[string]string{
+		"space":  " ",
+		"esc":    "Escape",
+		"return": "Enter",
+		"del":    "Delete",
+		"up":     "ArrowUp",
+		"down":   "ArrowDown",
+		"left":   "ArrowLeft",
+		"right":  "ArrowRight",
+	}
 )
 
 // Press takes a key such as Enter or Control+a, for an element or else for what has the focus.
@@ -172,7 +205,13 @@ func (p *Page) press(ctx context.Context, name string, held int) error {
 	if err != nil {
 		return err
 	}
-	event := cdp.Params{"type": "rawKeyDown", "key": key.Key, "code": key.Code, "windowsVirtualKeyCode": key.Windows, "modifiers": held}
+	event := cdp.Params{
+		"type":                  "rawKeyDown",
+		"key":                   key.Key,
+		"code":                  key.Code,
+		"windowsVirtualKeyCode": key.Windows,
+		"modifiers":             held,
+	}
 	if key.Print && held&^shift == 0 {
 		event["type"], event["text"] = "keyDown", key.Text
 	}
@@ -201,7 +240,12 @@ func (p *Page) Answer(ctx context.Context, accept bool, words string) error {
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, Patience, errSilent)
 	defer cancel()
-	_, err := p.conn.Call(ctx, p.session, "Page.handleJavaScriptDialog", cdp.Params{"accept": accept, "promptText": words})
+	_, err := p.conn.Call(
+		ctx,
+		p.session,
+		"Page.handleJavaScriptDialog",
+		cdp.Params{"accept": accept, "promptText": words},
+	)
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if err == nil && p.obstacle == open { //nolint:errorlint // this very one, and not the next

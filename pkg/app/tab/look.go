@@ -32,11 +32,27 @@ func (p *Page) Screenshot(ctx context.Context, part *Rect) (picture.Picture, err
 			return picture.Picture{}, err
 		}
 		view := metrics.Get("cssVisualViewport")
-		width, height := min(part.Width, view.Get("clientWidth").Num-part.X), min(part.Height, view.Get("clientHeight").Num-part.Y)
+		width, height := min(
+			part.Width,
+			view.Get("clientWidth").Num-part.X,
+		), min(
+			part.Height,
+			view.Get("clientHeight").Num-part.Y,
+		)
 		if part.X < 0 || part.Y < 0 || width < 1 || height < 1 {
-			return picture.Picture{}, fmt.Errorf("the rect is empty or not in view, which is %s by %s", view.Get("clientWidth"), view.Get("clientHeight"))
+			return picture.Picture{}, fmt.Errorf(
+				"the rect is empty or not in view, which is %s by %s",
+				view.Get("clientWidth"),
+				view.Get("clientHeight"),
+			)
 		}
-		params["clip"] = cdp.Params{"x": part.X + view.Get("pageX").Num, "y": part.Y + view.Get("pageY").Num, "width": width, "height": height, "scale": 1}
+		params["clip"] = cdp.Params{
+			"x":      part.X + view.Get("pageX").Num,
+			"y":      part.Y + view.Get("pageY").Num,
+			"width":  width,
+			"height": height,
+			"scale":  1,
+		}
 	}
 	shot, err := p.Call(ctx, "Page.captureScreenshot", params)
 	if err != nil {
@@ -55,11 +71,18 @@ func (p *Page) Evaluate(ctx context.Context, expression, describe string, limit 
 	ctx, cancel := context.WithTimeoutCause(ctx, limit+time.Second, late)
 	defer cancel()
 	// As in a console, it may use await and declare a name again. The timeout ends an endless loop.
-	result, err := p.Call(ctx, "Runtime.evaluate", cdp.Params{"expression": expression, "replMode": true, "awaitPromise": true, "timeout": limit.Milliseconds()})
+	result, err := p.Call(
+		ctx,
+		"Runtime.evaluate",
+		cdp.Params{"expression": expression, "replMode": true, "awaitPromise": true, "timeout": limit.Milliseconds()},
+	)
 	if object := result.Get("result.objectId").Str; object != "" && !result.Get("exceptionDetails").Exists() {
 		defer p.Post("Runtime.releaseObject", cdp.Params{"objectId": object})
 		result, err = p.Call(ctx, "Runtime.callFunctionOn", cdp.Params{
-			"objectId": object, "functionDeclaration": "async function () { 'use strict'; return (" + describe + ")(await this) }", "awaitPromise": true, "returnByValue": true,
+			"objectId":            object,
+			"functionDeclaration": "async function () { 'use strict'; return (" + describe + ")(await this) }",
+			"awaitPromise":        true,
+			"returnByValue":       true,
 		})
 	}
 	value := result.Get("result.value")
@@ -70,7 +93,9 @@ func (p *Page) Evaluate(ctx context.Context, expression, describe string, limit 
 	case err != nil:
 		return value, err
 	case result.Get("exceptionDetails").Exists():
-		return value, errors.New("the expression threw\n" + reply.Prefix(Thrown(result.Get("exceptionDetails")), 2*longestText))
+		return value, errors.New(
+			"the expression threw\n" + reply.Prefix(Thrown(result.Get("exceptionDetails")), 2*longestText),
+		)
 	case !value.Exists(): // such as NaN or undefined
 		return gjson.Result{Type: gjson.String, Str: "[" + inWords(result.Get("result")) + "]"}, nil
 	}
@@ -105,9 +130,19 @@ func (p *Page) Measure(ctx context.Context) (Figures, error) {
 	defer p.mu.Unlock()
 	waiting := p.pending(time.Time{}, time.Now().Add(-slowRequest))
 	return Figures{
-		Window: p.ID, HeapMB: m["JSHeapUsedSize"] / (1 << 20), Nodes: m["Nodes"], Listeners: m["JSEventListeners"],
-		ScriptMs: millis(m["ScriptDuration"]), LayoutMs: millis(m["LayoutDuration"] + m["RecalcStyleDuration"]), BusyMs: millis(m["TaskDuration"]),
-		ContentLoadedMs: millis(m["DomContentLoaded"] - m["NavigationStart"]), MeaningfulPaintMs: millis(m["FirstMeaningfulPaint"] - m["NavigationStart"]),
+		Window:    p.ID,
+		HeapMB:    m["JSHeapUsedSize"] / (1 << 20),
+		Nodes:     m["Nodes"],
+		Listeners: m["JSEventListeners"],
+		ScriptMs: millis(
+			m["ScriptDuration"],
+		),
+		LayoutMs: millis(m["LayoutDuration"] + m["RecalcStyleDuration"]),
+		BusyMs:   millis(m["TaskDuration"]),
+		ContentLoadedMs: millis(
+			m["DomContentLoaded"] - m["NavigationStart"],
+		),
+		MeaningfulPaintMs:  millis(m["FirstMeaningfulPaint"] - m["NavigationStart"]),
 		UnansweredRequests: waiting[:min(len(waiting), few)],
 	}, err
 }

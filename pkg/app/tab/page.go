@@ -28,7 +28,11 @@ var ErrClosed = errors.New("the window has closed")
 type Dialog struct{ Kind, Message string }
 
 func (d *Dialog) Error() string {
-	return fmt.Sprintf("a %s dialog is open, and says %q; app_interact with action \"dialog\" answers it", d.Kind, reply.Clip(d.Message, 500))
+	return fmt.Sprintf(
+		"a %s dialog is open, and says %q; app_interact with action \"dialog\" answers it",
+		d.Kind,
+		reply.Clip(d.Message, 500),
+	)
 }
 
 // Options tie a page to its owner.
@@ -61,7 +65,14 @@ type Page struct {
 
 // New does not wait for the page, which may be frozen. Call Start once its events reach Hear.
 func New(conn *cdp.Conn, session string, options Options) *Page {
-	return &Page{Options: options, conn: conn, session: session, attached: time.Now(), blocked: make(chan struct{}), requests: map[string]*request{}}
+	return &Page{
+		Options:  options,
+		conn:     conn,
+		session:  session,
+		attached: time.Now(),
+		blocked:  make(chan struct{}),
+		requests: map[string]*request{},
+	}
 }
 
 // Start asks for events.
@@ -159,7 +170,11 @@ func (p *Page) Has(ctx context.Context, selector string) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	found, err := p.Call(ctx, "DOM.querySelector", cdp.Params{"nodeId": document.Get("root.nodeId").Int(), "selector": selector})
+	found, err := p.Call(
+		ctx,
+		"DOM.querySelector",
+		cdp.Params{"nodeId": document.Get("root.nodeId").Int(), "selector": selector},
+	)
 	return found.Get("nodeId").Int() != 0, err
 }
 

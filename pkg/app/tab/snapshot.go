@@ -56,9 +56,33 @@ func (p *Page) Knows(ref string) bool {
 
 var (
 	// These give nothing but their content, unless they have a name or take the focus.
-	plainRoles   = []string{"none", "generic", "RootWebArea", "LabelText", "paragraph", "listitem", "group", "strong", "emphasis", "MenuListPopup", "rowgroup", "Section"}
+	plainRoles = []string{
+		"none",
+		"generic",
+		"RootWebArea",
+		"LabelText",
+		"paragraph",
+		"listitem",
+		"group",
+		"strong",
+		"emphasis",
+		"MenuListPopup",
+		"rowgroup",
+		"Section",
+	}
 	skippedRoles = []string{"InlineTextBox", "LineBreak", "ListMarker"}
-	states       = []string{"checked", "selected", "expanded", "pressed", "disabled", "required", "invalid", "focused", "readonly", "level"}
+	states       = []string{
+		"checked",
+		"selected",
+		"expanded",
+		"pressed",
+		"disabled",
+		"required",
+		"invalid",
+		"focused",
+		"readonly",
+		"level",
+	}
 )
 
 type snapshot struct {
@@ -89,7 +113,12 @@ func (s *snapshot) addFrame(ctx context.Context, frame cdp.Params, depth int) er
 		Nodes []*axNode `json:"nodes"`
 	}
 	if err == nil {
-		err = json.Unmarshal([]byte(tree.Raw), &decoded, jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+		err = json.Unmarshal(
+			[]byte(tree.Raw),
+			&decoded,
+			jsontext.AllowInvalidUTF8(true),
+			jsontext.AllowDuplicateNames(true),
+		)
 	}
 	if err != nil || len(decoded.Nodes) == 0 {
 		return err
@@ -140,7 +169,8 @@ func (n *axNode) property(name string) string {
 func (s *snapshot) add(ctx context.Context, byID map[string]*axNode, node *axNode, depth int, said string) {
 	const deepest, longestText = 30, 1000
 	role, name, value := node.Role.String(), strings.TrimSpace(node.Name.String()), node.Value.String()
-	isPlain := role == "RootWebArea" || slices.Contains(plainRoles, role) && name == "" && node.property("focusable") != "true"
+	isPlain := role == "RootWebArea" ||
+		slices.Contains(plainRoles, role) && name == "" && node.property("focusable") != "true"
 	switch {
 	case slices.Contains(skippedRoles, role), role == "StaticText" && strings.Contains(said, name):
 		return
@@ -177,7 +207,8 @@ func (s *snapshot) add(ctx context.Context, byID map[string]*axNode, node *axNod
 
 func (s *snapshot) addInner(ctx context.Context, owner int64, depth int) {
 	described, err := s.Call(ctx, "DOM.describeNode", cdp.Params{"backendNodeId": owner})
-	if !described.Get("node.contentDocument").Exists() || err != nil || s.addFrame(ctx, cdp.Params{"frameId": described.Get("node.frameId").Str}, depth) != nil {
+	if !described.Get("node.contentDocument").Exists() || err != nil ||
+		s.addFrame(ctx, cdp.Params{"frameId": described.Get("node.frameId").Str}, depth) != nil {
 		s.lines[len(s.lines)-1] += " (from another site, and not shown)"
 	}
 }

@@ -117,7 +117,9 @@ type Person func(message string) (action string, content Args)
 // Elicit makes a Person a client's handler.
 func (p Person) Elicit(_ context.Context, request mcp.ElicitationRequest) (*mcp.ElicitationResult, error) {
 	action, content := p(request.Params.Message)
-	return &mcp.ElicitationResult{ElicitationResponse: mcp.ElicitationResponse{Action: mcp.ElicitationResponseAction(action), Content: content}}, nil
+	return &mcp.ElicitationResult{
+		ElicitationResponse: mcp.ElicitationResponse{Action: mcp.ElicitationResponseAction(action), Content: content},
+	}, nil
 }
 
 // Option gives the option for Connect with which the client shows its forms to this person.
@@ -206,9 +208,18 @@ func (b *Bridge) CancelAtProgress(tool string, args Args) string {
 		Params: Args{"name": tool, "arguments": args, "_meta": Args{"progressToken": "watched"}},
 	})
 	testkit.Fails(b.T, err, "canceled")
-	testkit.Check(b.T, wire.SendNotification(b.T.Context(), mcp.JSONRPCNotification{JSONRPC: mcp.JSONRPC_VERSION, Notification: mcp.Notification{
-		Method: string(mcp.MethodNotificationCancelled), Params: mcp.NotificationParams{AdditionalFields: Args{"requestId": "long"}},
-	}}))
+	testkit.Check(
+		b.T,
+		wire.SendNotification(
+			b.T.Context(),
+			mcp.JSONRPCNotification{JSONRPC: mcp.JSONRPC_VERSION, Notification: mcp.Notification{
+				Method: string(
+					mcp.MethodNotificationCancelled,
+				),
+				Params: mcp.NotificationParams{AdditionalFields: Args{"requestId": "long"}},
+			}},
+		),
+	)
 	return context.Cause(ctx).Error()
 }
 
@@ -224,7 +235,11 @@ func (b *Bridge) Listed() map[string]gjson.Result {
 
 func (b *Bridge) rawTools() []gjson.Result {
 	b.T.Helper()
-	request := transport.JSONRPCRequest{JSONRPC: mcp.JSONRPC_VERSION, ID: mcp.NewRequestId("listing"), Method: string(mcp.MethodToolsList)}
+	request := transport.JSONRPCRequest{
+		JSONRPC: mcp.JSONRPC_VERSION,
+		ID:      mcp.NewRequestId("listing"),
+		Method:  string(mcp.MethodToolsList),
+	}
 	response, err := b.Client.GetTransport().SendRequest(b.T.Context(), request)
 	testkit.Check(b.T, err)
 	return gjson.GetBytes(response.Result, "tools").Array()
@@ -256,7 +271,10 @@ func (b *Bridge) Prompts() map[string]string {
 // Prompt gives a prompt's first message.
 func (b *Bridge) Prompt(name string, arguments map[string]string) string {
 	b.T.Helper()
-	got, err := b.Client.GetPrompt(b.T.Context(), mcp.GetPromptRequest{Params: mcp.GetPromptParams{Name: name, Arguments: arguments}})
+	got, err := b.Client.GetPrompt(
+		b.T.Context(),
+		mcp.GetPromptRequest{Params: mcp.GetPromptParams{Name: name, Arguments: arguments}},
+	)
 	testkit.Check(b.T, err)
 	return mcp.GetTextFromContent(got.Messages[0].Content)
 }
@@ -290,7 +308,10 @@ type Model func(prompt string) (string, error)
 // CreateMessage makes a Model a client's handler.
 func (m Model) CreateMessage(_ context.Context, request mcp.CreateMessageRequest) (*mcp.CreateMessageResult, error) {
 	answer, err := m(mcp.GetTextFromContent(request.Messages[0].Content))
-	return &mcp.CreateMessageResult{SamplingMessage: mcp.SamplingMessage{Role: mcp.RoleAssistant, Content: mcp.NewTextContent(answer)}, Model: "scripted"}, err
+	return &mcp.CreateMessageResult{
+		SamplingMessage: mcp.SamplingMessage{Role: mcp.RoleAssistant, Content: mcp.NewTextContent(answer)},
+		Model:           "scripted",
+	}, err
 }
 
 // Option gives the option for Connect with which the client lends this model.

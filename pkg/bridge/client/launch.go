@@ -38,7 +38,12 @@ type Session struct {
 
 // Start runs cmd and shakes hands in this protocol version, or in the one that
 // Claude Desktop uses if it is empty.
-func Start(ctx context.Context, cmd *exec.Cmd, protocolVersion string, options ...client.ClientOption) (*Session, error) {
+func Start(
+	ctx context.Context,
+	cmd *exec.Cmd,
+	protocolVersion string,
+	options ...client.ClientOption,
+) (*Session, error) {
 	s := &Session{cmd: cmd}
 	cmd.Stderr = &s.stderr
 	stdin, err := cmd.StdinPipe()

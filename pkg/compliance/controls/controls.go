@@ -23,7 +23,12 @@ const (
 )
 
 // Kinds gives what each scanner finds.
-var Kinds = map[string]string{scanners.Gitleaks: Secret, scanners.NpmAudit: Vulnerability, scanners.OSV: Vulnerability, scanners.Checkov: Infrastructure}
+var Kinds = map[string]string{
+	scanners.Gitleaks: Secret,
+	scanners.NpmAudit: Vulnerability,
+	scanners.OSV:      Vulnerability,
+	scanners.Checkov:  Infrastructure,
+}
 
 // A Topic is a family of rules.
 type Topic struct {
@@ -88,7 +93,10 @@ func (m Mapper) Topic(f scanners.Finding) *Topic {
 		choices := topics()[Kinds[f.Scanner]]
 		i := slices.IndexFunc(choices, func(t *Topic) bool { return slices.Contains(t.Rules, f.Rule) })
 		if i < 0 {
-			i = slices.IndexFunc(choices[:len(choices)-1], func(t *Topic) bool { return t.Match != "" && t.pattern().MatchString(described) })
+			i = slices.IndexFunc(
+				choices[:len(choices)-1],
+				func(t *Topic) bool { return t.Match != "" && t.pattern().MatchString(described) },
+			)
 		}
 		m[key] = choices[(i+len(choices))%len(choices)]
 	}
@@ -122,7 +130,10 @@ func (m Mapper) Cover(findings []scanners.Finding, statuses []scanners.Status) (
 	for _, control := range all() {
 		control.State = OutOfReach
 		for _, kind := range []string{Secret, Vulnerability, Infrastructure} {
-			ran := slices.ContainsFunc(statuses, func(s scanners.Status) bool { return s.Ran() && Kinds[s.Scanner] == kind })
+			ran := slices.ContainsFunc(
+				statuses,
+				func(s scanners.Status) bool { return s.Ran() && Kinds[s.Scanner] == kind },
+			)
 			for _, topic := range topics()[kind] {
 				switch reason, reaches := topic.Controls[control.ID]; {
 				case !reaches:
@@ -140,6 +151,12 @@ func (m Mapper) Cover(findings []scanners.Finding, statuses []scanners.Status) (
 		c.Controls = append(c.Controls, control)
 	}
 	percent := func(n int) float64 { return math.Round(100 * float64(n) / float64(len(all()))) }
-	c.WithFindings, c.Potential, c.Full = percent(states[PossibleGap]), percent(states[PossibleGap]+states[NoFindings]), percent(len(all())-states[OutOfReach])
+	c.WithFindings, c.Potential, c.Full = percent(
+		states[PossibleGap],
+	), percent(
+		states[PossibleGap]+states[NoFindings],
+	), percent(
+		len(all())-states[OutOfReach],
+	)
 	return c
 }

@@ -17,12 +17,33 @@ func part(name string) string {
 }
 
 func script() string {
-	return "'use strict';\n" + part("dom.js") + part("link.js") + part("findings.js") + part("views.js") + part("steps.js") + part("main.js")
+	return "'use strict';\n" + part(
+		"dom.js",
+	) + part(
+		"link.js",
+	) + part(
+		"findings.js",
+	) + part(
+		"views.js",
+	) + part(
+		"steps.js",
+	) + part(
+		"main.js",
+	)
 }
 
 // Page takes a Board's JSON. With none, the page asks its host or its server for one.
 func Page(board []byte) string {
-	return strings.NewReplacer("/*style*/", part("page.css"), "/*script*/", script(), "/*board*/", string(board)).Replace(part("page.html"))
+	return strings.NewReplacer(
+		"/*style*/",
+		part("page.css"),
+		"/*script*/",
+		script(),
+		"/*board*/",
+		string(board),
+	).Replace(
+		part("page.html"),
+	)
 }
 
 func contentPolicy() string {

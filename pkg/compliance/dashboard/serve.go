@@ -39,9 +39,16 @@ func Serve(ctx context.Context, port uint16, b Backend) error {
 	})
 	guarded := func(pattern, secret string, answer func(r *http.Request) (string, error)) {
 		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
-			if subtle.ConstantTimeCompare([]byte(r.Header.Get("Authorization")), []byte("Bearer "+secret)) != 1 || secret == token && isSpent.Swap(true) {
-				http.Error(w, "This address has been used, or lacks its token. Run `drawbridge compliance dashboard` again for a new one.", http.StatusUnauthorized)
-			} else if reply, err := answer(r); err != nil {
+			if subtle.ConstantTimeCompare([]byte(r.Header.Get("Authorization")), []byte("Bearer "+secret)) != 1 ||
+				secret == token && isSpent.Swap(true) {
+				http.Error(
+					w,
+					"This address has been used, or lacks its token. Run `drawbridge compliance dashboard` again for a new one.",
+					http.StatusUnauthorized,
+				)
+			} else if reply, err := answer(
+				r,
+			); err != nil {
 				http.Error(w, err.Error(), http.StatusUnprocessableEntity)
 			} else {
 				w.Header().Set("Content-Type", "application/json")
@@ -56,22 +63,34 @@ func Serve(ctx context.Context, port uint16, b Backend) error {
 	})
 	guarded("POST /call/{tool}", key, func(r *http.Request) (string, error) {
 		var arguments map[string]any
-		if err := json.NewDecoder(io.LimitReader(r.Body, longestRequest)).Decode(&arguments); err != nil || arguments == nil {
+		if err := json.NewDecoder(
+			io.LimitReader(r.Body, longestRequest),
+		).Decode(
+			&arguments,
+		); err != nil ||
+			arguments == nil {
 			return "", errors.New("the arguments must be a JSON object")
 		}
-		return b.Call(context.WithoutCancel(r.Context()), r.PathValue("tool"), arguments) // a reload must not stop a filing
+		return b.Call(
+			context.WithoutCancel(r.Context()),
+			r.PathValue("tool"),
+			arguments,
+		) // a reload must not stop a filing
 	})
 	policy := contentPolicy()
-	server := &http.Server{ReadHeaderTimeout: 10 * time.Second, Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		for name, value := range map[string]string{"Content-Security-Policy": policy, "Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"} {
-			w.Header().Set(name, value)
-		}
-		if origin := r.Header.Get("Origin"); r.Host != host || origin != "" && origin != "http://"+host {
-			http.Error(w, "Use the address that was printed.", http.StatusForbidden)
-			return
-		}
-		mux.ServeHTTP(w, r)
-	})}
+	server := &http.Server{
+		ReadHeaderTimeout: 10 * time.Second,
+		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			for name, value := range map[string]string{"Content-Security-Policy": policy, "Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"} {
+				w.Header().Set(name, value)
+			}
+			if origin := r.Header.Get("Origin"); r.Host != host || origin != "" && origin != "http://"+host {
+				http.Error(w, "Use the address that was printed.", http.StatusForbidden)
+				return
+			}
+			mux.ServeHTTP(w, r)
+		}),
+	}
 	defer context.AfterFunc(ctx, func() { server.Close() })()
 	b.Announce("http://" + host + "/#" + token)
 	if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {

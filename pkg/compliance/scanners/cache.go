@@ -35,10 +35,19 @@ type verdictOnFile struct {
 
 func loadCache(home, root, program, config string) *cache {
 	built, _ := nofollow.Stat(program)
-	basis := fmt.Sprintf("1 %s %d %d %x", version.Version, built.Size, built.ModTime.UnixNano(), sha256.Sum256([]byte(config)))
+	basis := fmt.Sprintf(
+		"1 %s %d %d %x",
+		version.Version,
+		built.Size,
+		built.ModTime.UnixNano(),
+		sha256.Sum256([]byte(config)),
+	)
 	path := filepath.Join(home, "cache", "secrets", fmt.Sprintf("%.8x", sha256.Sum256([]byte(root))))
 	c := &cache{path: path}
-	if data, err := os.ReadFile(path); err != nil || gob.NewDecoder(bytes.NewReader(data)).Decode(c) != nil || c.Basis != basis || c.Files == nil {
+	if data, err := os.ReadFile(
+		path,
+	); err != nil || gob.NewDecoder(bytes.NewReader(data)).Decode(c) != nil || c.Basis != basis ||
+		c.Files == nil {
 		return &cache{Basis: basis, Files: map[string]*verdictOnFile{}, path: path}
 	}
 	return c

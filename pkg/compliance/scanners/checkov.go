@@ -56,9 +56,16 @@ func (s *scan) checkov(ctx context.Context) error {
 		return err
 	}
 	// It loads a config from its working and home folders too.
-	y.env = []string{"HOME=" + y.inside("empty"), "USERPROFILE=" + y.inside("empty"), "CKV_IGNORE_HIDDEN_DIRECTORIES=false", "CKV_IGNORED_DIRECTORIES=.terraform",
-		"CKV_SKIP_PACKAGE_UPDATE_CHECK=true", "PYTHONUTF8=1"}
-	if home, _ := os.UserHomeDir(); runtime.GOOS == "linux" && !s.policy.CouldBeWritten(filepath.Join(home, ".local", "lib", "x")) {
+	y.env = []string{
+		"HOME=" + y.inside("empty"),
+		"USERPROFILE=" + y.inside("empty"),
+		"CKV_IGNORE_HIDDEN_DIRECTORIES=false",
+		"CKV_IGNORED_DIRECTORIES=.terraform",
+		"CKV_SKIP_PACKAGE_UPDATE_CHECK=true",
+		"PYTHONUTF8=1",
+	}
+	if home, _ := os.UserHomeDir(); runtime.GOOS == "linux" &&
+		!s.policy.CouldBeWritten(filepath.Join(home, ".local", "lib", "x")) {
 		y.env = append(y.env, "PYTHONUSERBASE="+filepath.Join(home, ".local"))
 	}
 	output, end, err := y.run(ctx, commands.Checkov, y.inside("empty"), "")
@@ -69,7 +76,9 @@ func (s *scan) checkov(ctx context.Context) error {
 		output = slices.Concat([]byte("["), output, []byte("]"))
 	}
 	var reports []checkovReport
-	if json.Unmarshal(output, &reports) != nil || len(reports) == 0 || reports[0].Summary == nil && reports[0].Version == "" || end.code > 1 {
+	if json.Unmarshal(output, &reports) != nil || len(reports) == 0 ||
+		reports[0].Summary == nil && reports[0].Version == "" ||
+		end.code > 1 {
 		return fmt.Errorf("checkov gave no report, and ended with code %d: %s", end.code, end.lastWords())
 	}
 	s.Checked = len(files)
@@ -98,12 +107,21 @@ func (s *scan) readCheckov(reports []checkovReport, files map[string]string) {
 			for i, c := range checks {
 				copied := strings.TrimPrefix(filepath.ToSlash(c.File), "/")
 				rel, resource := originalOf(copied), originalOf(filepath.ToSlash(c.Resource))
-				c.Resource = instanceKey().ReplaceAllStringFunc(resource, func(key string) string { return cmp.Or(plainKey().FindString(key), "[…]") })
+				c.Resource = instanceKey().ReplaceAllStringFunc(
+					resource,
+					func(key string) string { return cmp.Or(plainKey().FindString(key), "[…]") },
+				)
 				f := Finding{
-					Rule: c.ID, Title: c.Name, File: rel, Line: append(c.Lines, 1)[0], Subject: c.Resource, Waiver: waiver,
+					Rule:     c.ID,
+					Title:    c.Name,
+					File:     rel,
+					Line:     append(c.Lines, 1)[0],
+					Subject:  c.Resource,
+					Waiver:   waiver,
 					identity: stepNumber().ReplaceAllString(resource, ""),
 				}
-				if content := files[copied]; f.Line == 2 && !strings.Contains(strings.TrimSpace(content), "\n") { // its count for JSON on one line
+				if content := files[copied]; f.Line == 2 &&
+					!strings.Contains(strings.TrimSpace(content), "\n") { // its count for JSON on one line
 					f.Line = 1
 				}
 				if key := fmt.Sprintf("%q %q %q %d", f.Rule, f.File, f.identity, f.Line); !seen[key] {

@@ -21,8 +21,12 @@ const asDockerfile, asTerraform = ".drawbridge.Dockerfile", ".drawbridge.tf"
 var originalOf = strings.NewReplacer(asDockerfile, "", asTerraform, "").Replace
 
 var (
-	knownName     = lazy.Regexp(`(?:\.(?:tf|tfvars|tf\.json|tfvars\.json|bicep)|(?:^|/)(?:Dockerfile|\.github/workflows/[^/]*\.ya?ml|\.gitlab-ci\.ya?ml|serverless\.ya?ml))$`)
-	fromLine      = lazy.Regexp(`^(?:\s|#.*|(?i:ARG)\s.*)*(?i:FROM)\s+(?:--\S+\s+)*\S+(?:[ \t]+(?i:AS)\s+\S+)?[ \t]*(?:\n|$)`)
+	knownName = lazy.Regexp(
+		`(?:\.(?:tf|tfvars|tf\.json|tfvars\.json|bicep)|(?:^|/)(?:Dockerfile|\.github/workflows/[^/]*\.ya?ml|\.gitlab-ci\.ya?ml|serverless\.ya?ml))$`,
+	)
+	fromLine = lazy.Regexp(
+		`^(?:\s|#.*|(?i:ARG)\s.*)*(?i:FROM)\s+(?:--\S+\s+)*\S+(?:[ \t]+(?i:AS)\s+\S+)?[ \t]*(?:\n|$)`,
+	)
 	apiVersionKey = lazy.Regexp(`(?m)^(?:apiVersion\s*:|\{?\s{0,8}"apiVersion"\s*:)`)
 	templateMark  = lazy.Regexp(`AWSTemplateFormatVersion|Type["']?\s*:\s*["']?AWS::|[dD]eploymentTemplate\.json`)
 	yamlLine      = lazy.Regexp(`line \d+`)
@@ -66,7 +70,8 @@ func (s *scan) infrastructure() map[string]string {
 func (s *scan) judgeData(rel, content string, isWanted bool) (bool, error) {
 	mayBeKubernetes := strings.Contains(content, "apiVersion") && strings.Contains(content, "kind")
 	isAzure := strings.Contains(content, "eploymentTemplate")
-	isWanted = isWanted || mayBeKubernetes && apiVersionKey().MatchString(content) || (isAzure || strings.Contains(content, "AWS")) && templateMark().MatchString(content)
+	isWanted = isWanted || mayBeKubernetes && apiVersionKey().MatchString(content) ||
+		(isAzure || strings.Contains(content, "AWS")) && templateMark().MatchString(content)
 	var flaw error
 	switch {
 	case !isWanted && !mayBeKubernetes:
@@ -74,7 +79,10 @@ func (s *scan) judgeData(rel, content string, isWanted bool) (bool, error) {
 		flaw = errors.New("it is a Helm template; scan what helm template makes of it, or exclude it")
 	case strings.EqualFold(path.Ext(rel), ".json"):
 		var top struct{ APIVersion, Kind json.RawMessage }
-		if _, broken := errors.AsType[*json.SyntaxError](json.Unmarshal([]byte(content), &top)); broken && !isAzure { // Azure's may have comments, and checkov reports on those
+		if _, broken := errors.AsType[*json.SyntaxError](
+			json.Unmarshal([]byte(content), &top),
+		); broken &&
+			!isAzure { // Azure's may have comments, and checkov reports on those
 			flaw = errors.New("it is not valid JSON")
 		}
 		isWanted = isWanted || top.APIVersion != nil && top.Kind != nil
@@ -84,10 +92,14 @@ func (s *scan) judgeData(rel, content string, isWanted bool) (bool, error) {
 			if err := documents.Decode(&document); errors.Is(err, io.EOF) {
 				break
 			} else if err != nil {
-				flaw = fmt.Errorf("it is not valid YAML, near %s", cmp.Or(yamlLine().FindString(err.Error()), "its start"))
+				flaw = fmt.Errorf(
+					"it is not valid YAML, near %s",
+					cmp.Or(yamlLine().FindString(err.Error()), "its start"),
+				)
 			}
 			for _, top := range document.Content {
-				isWanted = isWanted || slices.ContainsFunc(top.Content, func(key *yaml.Node) bool { return key.Value == "apiVersion" })
+				isWanted = isWanted ||
+					slices.ContainsFunc(top.Content, func(key *yaml.Node) bool { return key.Value == "apiVersion" })
 			}
 		}
 	}

@@ -34,7 +34,10 @@ func (f *finder) start(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	process, err := f.sealed.Start(ctx, sandbox.Command{Argv: []string{f.program}, Dir: status.Temp, Input: true, SplitErrors: true})
+	process, err := f.sealed.Start(
+		ctx,
+		sandbox.Command{Argv: []string{f.program}, Dir: status.Temp, Input: true, SplitErrors: true},
+	)
 	if err != nil {
 		return err
 	}
@@ -43,10 +46,17 @@ func (f *finder) start(ctx context.Context) error {
 	go func() {
 		end, err := attend(ctx, process, f.listen)
 		f.mu.Lock()
-		f.Started = append(f.Started, Started{Command: commands.Command{Line: catalog.Finder}, Sandbox: status.Mechanism, ExitCode: end.code})
+		f.Started = append(
+			f.Started,
+			Started{Command: commands.Command{Line: catalog.Finder}, Sandbox: status.Mechanism, ExitCode: end.code},
+		)
 		f.mu.Unlock()
 		if err == nil && end.code != 0 {
-			err = fmt.Errorf("%s ended with code %d", catalog.Finder, end.code) // what a crash prints could quote a file
+			err = fmt.Errorf(
+				"%s ended with code %d",
+				catalog.Finder,
+				end.code,
+			) // what a crash prints could quote a file
 		}
 		f.ended <- err
 	}()

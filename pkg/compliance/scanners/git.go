@@ -49,7 +49,12 @@ func AskGit(ctx context.Context, p *policy.Policy, root string) *Git {
 	if len(lines) != 3 || p.CheckRead(policy.RealPath(filepath.Clean(lines[0]))) != nil {
 		return nil
 	}
-	g := &Git{Top: policy.RealPath(filepath.Clean(lines[1])), Shallow: lines[2] == "true", Commit: strings.Join(askGit(ctx, p, root, commands.GitCommit), ""), Remotes: map[string]string{}}
+	g := &Git{
+		Top:     policy.RealPath(filepath.Clean(lines[1])),
+		Shallow: lines[2] == "true",
+		Commit:  strings.Join(askGit(ctx, p, root, commands.GitCommit), ""),
+		Remotes: map[string]string{},
+	}
 	for _, folder := range []string{lines[0], lines[1], root} {
 		if folder = policy.RealPath(filepath.Clean(folder)); p.CheckRead(folder) == nil {
 			g.Folders = append(g.Folders, folder)

@@ -91,7 +91,10 @@ type npmReport struct {
 }
 
 func (y *yard) auditOne(ctx context.Context, folder string, lock *npmLock) (*npmReport, error) {
-	if err := errors.Join(y.put(folder+"/package-lock.json", lock.text), y.put(folder+"/package.json", lock.manifest)); err != nil {
+	if err := errors.Join(
+		y.put(folder+"/package-lock.json", lock.text),
+		y.put(folder+"/package.json", lock.manifest),
+	); err != nil {
 		return nil, err
 	}
 	output, end, err := y.run(ctx, commands.NpmAudit, y.inside(folder), lock.rel)
@@ -108,14 +111,21 @@ func (y *yard) auditOne(ctx context.Context, folder string, lock *npmLock) (*npm
 	} else if answer.Error != nil {
 		answer.Message = cmp.Or(answer.Message, answer.Error.Summary)
 	}
-	return nil, fmt.Errorf("npm could not check it: %s", cmp.Or(answer.Message, end.lastWords(), "it gave no report; npm 7 or later is needed"))
+	return nil, fmt.Errorf(
+		"npm could not check it: %s",
+		cmp.Or(answer.Message, end.lastWords(), "it gave no report; npm 7 or later is needed"),
+	)
 }
 
 func (r *npmReport) findings(lock *npmLock) (all []Finding) {
 	for name, vulnerable := range r.Vulnerabilities {
 		var upgrade *Upgrade
 		if fix, is := vulnerable.Fix.(map[string]any); is {
-			upgrade = &Upgrade{tidy(fmt.Sprint(fix["name"])), tidy(fmt.Sprint(fix["version"])), fix["isSemVerMajor"] == true}
+			upgrade = &Upgrade{
+				tidy(fmt.Sprint(fix["name"])),
+				tidy(fmt.Sprint(fix["version"])),
+				fix["isSemVerMajor"] == true,
+			}
 		} else if vulnerable.Fix == true {
 			upgrade = &Upgrade{Package: tidy(name)}
 		}
@@ -131,7 +141,10 @@ func (r *npmReport) findings(lock *npmLock) (all []Finding) {
 				Title, URL, Severity string
 				CWE                  []string
 			}
-			if json.Unmarshal(via, &advisory); advisory.Source == nil { //nolint:errcheck // a bare name is a dependency, which has its own entry
+			if json.Unmarshal(
+				via,
+				&advisory,
+			); advisory.Source == nil { //nolint:errcheck // a bare name is a dependency, which has its own entry
 				continue
 			}
 			rule := path.Base(advisory.URL)
@@ -140,8 +153,15 @@ func (r *npmReport) findings(lock *npmLock) (all []Finding) {
 			}
 			if !seen[rule] { // an advisory comes once for each range of versions
 				seen[rule], all = true, append(all, Finding{
-					Rule: rule, Severity: severityNamed(advisory.Severity), File: lock.rel, Line: lock.line(append(vulnerable.Nodes, "node_modules/"+name)[0]),
-					Title: advisory.Title, Subject: subject, Upgrade: upgrade, CWEs: advisory.CWE, identity: name,
+					Rule:     rule,
+					Severity: severityNamed(advisory.Severity),
+					File:     lock.rel,
+					Line:     lock.line(append(vulnerable.Nodes, "node_modules/"+name)[0]),
+					Title:    advisory.Title,
+					Subject:  subject,
+					Upgrade:  upgrade,
+					CWEs:     advisory.CWE,
+					identity: name,
 				})
 			}
 		}

@@ -88,7 +88,10 @@ func (s *scan) npmProjects() (locks []*npmLock) {
 		if _, err := s.tree.readJSON(f.rel, &declared); err != nil {
 			s.gap(f.rel, err)
 		}
-		wanted := slices.Concat(slices.Sorted(maps.Keys(declared.Dependencies)), slices.Sorted(maps.Keys(declared.DevDependencies)))
+		wanted := slices.Concat(
+			slices.Sorted(maps.Keys(declared.Dependencies)),
+			slices.Sorted(maps.Keys(declared.DevDependencies)),
+		)
 		if err := s.tree.unpinnedJS(f.rel, wanted, byPath); err != nil {
 			s.unpinned(f.rel, err)
 		}

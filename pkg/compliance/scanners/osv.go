@@ -60,7 +60,10 @@ func (s *scan) osv(ctx context.Context) error {
 		usual, _ := os.UserCacheDir()
 		database := filepath.Join(cmp.Or(s.outside.Variable(databaseVariable), usual), "osv-scanner")
 		if s.policy.CouldBeWritten(filepath.Join(policy.RealPath(database), "all.zip")) {
-			return &unrun{Skipped, "its offline database is where the tools can write, so it is not trusted; " + databaseVariable + " names another place"}
+			return &unrun{
+				Skipped,
+				"its offline database is where the tools can write, so it is not trusted; " + databaseVariable + " names another place",
+			}
 		}
 		command, folders = commands.OSVOffline, []string{database}
 	}
@@ -70,7 +73,9 @@ func (s *scan) osv(ctx context.Context) error {
 	}
 	defer y.close()
 	for _, database := range folders {
-		if _, err := os.Stat(database); err != nil { // it would fail to make the folder, and not say that a database is missing
+		if _, err := os.Stat(
+			database,
+		); err != nil { // it would fail to make the folder, and not say that a database is missing
 			database = y.inside("no-database")
 		}
 		y.env = append(y.env, databaseVariable+"="+filepath.Dir(database))
@@ -96,7 +101,11 @@ func (s *scan) readOSV(sources []osvSource, output []byte, end ending) error {
 			Packages []osvPackage
 		}
 	}
-	if err := json.Unmarshal(output, &report); end.code != noPackages && (err != nil || end.code > findings && end.code != failure) {
+	if err := json.Unmarshal(
+		output,
+		&report,
+	); end.code != noPackages &&
+		(err != nil || end.code > findings && end.code != failure) {
 		return fmt.Errorf("osv-scanner could not check: %s", end.lastWords())
 	}
 	// It reports packages as clean when their database is missing, and with findings its exit code hides that.
@@ -115,13 +124,26 @@ func (s *scan) readOSV(sources []osvSource, output []byte, end ending) error {
 				isChecked = true
 				for _, p := range result.Packages {
 					if versioned[p.Package.Name] = p.Package.Version != ""; len(p.Groups) > 0 {
-						s.Findings, evidence[tidyPath(source.rel)] = append(s.Findings, p.findings(source)...), append(evidence[tidyPath(source.rel)], p)
+						s.Findings, evidence[tidyPath(source.rel)] = append(
+							s.Findings,
+							p.findings(source)...), append(
+							evidence[tidyPath(source.rel)],
+							p,
+						)
 					}
 				}
 			}
 		}
-		if unknown := slices.DeleteFunc(source.mavenDependencies(), func(name string) bool { return versioned[name] }); len(unknown) > 0 {
-			s.gap(source.rel, "these take their versions from another pom, so they were not checked: "+strings.Join(unknown, ", "))
+		if unknown := slices.DeleteFunc(
+			source.mavenDependencies(),
+			func(name string) bool { return versioned[name] },
+		); len(
+			unknown,
+		) > 0 {
+			s.gap(
+				source.rel,
+				"these take their versions from another pom, so they were not checked: "+strings.Join(unknown, ", "),
+			)
 		}
 		if !isChecked {
 			s.gap(source.rel, "osv-scanner could not parse it")
@@ -138,7 +160,10 @@ func (s *scan) readOSV(sources []osvSource, output []byte, end ending) error {
 // findings gives one for each flaw, whatever the number of its names.
 func (p osvPackage) findings(source osvSource) (all []Finding) {
 	name, version := p.Package.Name, p.Package.Version
-	line := 1 + strings.Count(source.content[:max(mention(source.content, name[strings.LastIndex(name, ":")+1:]), 0)], "\n")
+	line := 1 + strings.Count(
+		source.content[:max(mention(source.content, name[strings.LastIndex(name, ":")+1:]), 0)],
+		"\n",
+	)
 	for _, group := range p.Groups {
 		f := Finding{File: source.rel, Line: line, Subject: name + " " + version, identity: name}
 		for _, record := range p.Vulnerabilities {
@@ -146,10 +171,23 @@ func (p osvPackage) findings(source osvSource) (all []Finding) {
 				continue
 			}
 			rated, _ := record.Database.Severity.(string)
-			f.Rule, f.Title, f.Severity = min(cmp.Or(f.Rule, record.ID), record.ID), cmp.Or(f.Title, record.Summary), cmp.Or(f.Severity, rated)
+			f.Rule, f.Title, f.Severity = min(
+				cmp.Or(f.Rule, record.ID),
+				record.ID,
+			), cmp.Or(
+				f.Title,
+				record.Summary,
+			), cmp.Or(
+				f.Severity,
+				rated,
+			)
 			f.CWEs = append(f.CWEs, record.Database.CWEs...)
 			if fixed := record.fixedAfter(name, version); fixed != "" {
-				f.Upgrade = &Upgrade{tidy(name), tidy(fixed), strings.Split(fixed, ".")[0] != strings.Split(version, ".")[0]}
+				f.Upgrade = &Upgrade{
+					tidy(name),
+					tidy(fixed),
+					strings.Split(fixed, ".")[0] != strings.Split(version, ".")[0],
+				}
 			}
 		}
 		if score, err := strconv.ParseFloat(group.Score, 64); err == nil {
@@ -167,7 +205,9 @@ func (r osvRecord) fixedAfter(name, version string) (nearest string) {
 		for _, span := range affected.Ranges {
 			for _, event := range span.Events {
 				fixed := event["fixed"]
-				if span.Type != "GIT" && strings.EqualFold(affected.Package.Name, name) && CompareVersions(fixed, version) > 0 && (nearest == "" || CompareVersions(fixed, nearest) < 0) {
+				if span.Type != "GIT" && strings.EqualFold(affected.Package.Name, name) &&
+					CompareVersions(fixed, version) > 0 &&
+					(nearest == "" || CompareVersions(fixed, nearest) < 0) {
 					nearest = fixed
 				}
 			}
@@ -181,5 +221,9 @@ func CompareVersions(a, b string) int {
 	numbers := func(version string) []string {
 		return strings.FieldsFunc(version, func(r rune) bool { return !unicode.IsDigit(r) })
 	}
-	return slices.CompareFunc(numbers(a), numbers(b), func(x, y string) int { return cmp.Or(len(x)-len(y), strings.Compare(x, y)) })
+	return slices.CompareFunc(
+		numbers(a),
+		numbers(b),
+		func(x, y string) int { return cmp.Or(len(x)-len(y), strings.Compare(x, y)) },
+	)
 }

@@ -31,18 +31,54 @@ type manifest struct {
 
 var (
 	otherJSLockfiles = []string{"yarn.lock", "pnpm-lock.yaml", "bun.lock"}
-	osvFiles         = append(strings.Fields(`go.mod Cargo.lock Gemfile.lock composer.lock Pipfile.lock poetry.lock pdm.lock uv.lock pom.xml gradle.lockfile
-		buildscript-gradle.lockfile packages.lock.json packages.config pubspec.lock mix.lock renv.lock conan.lock`), otherJSLockfiles...)
+	osvFiles         = append(
+		strings.Fields(
+			`go.mod Cargo.lock Gemfile.lock composer.lock Pipfile.lock poetry.lock pdm.lock uv.lock pom.xml gradle.lockfile
+		buildscript-gradle.lockfile packages.lock.json packages.config pubspec.lock mix.lock renv.lock conan.lock`,
+		),
+		otherJSLockfiles...)
 	pythonLocks = []string{"poetry.lock", "pdm.lock", "uv.lock", "Pipfile.lock", requirements}
 	manifests   = map[string]manifest{
-		"Cargo.toml": {declared: crates, locks: []string{"Cargo.lock"}}, "pyproject.toml": {declared: pythonPackages, locks: pythonLocks},
-		"Gemfile": {sign: "gem ", locks: []string{"Gemfile.lock"}}, "composer.json": {sign: `"require`, locks: []string{"composer.lock"}},
-		"Pipfile": {sign: "packages]", locks: []string{"Pipfile.lock"}}, "requirements.in": {locks: []string{requirements}},
-		"setup.py": {sign: "install_requires", locks: pythonLocks}, "setup.cfg": {sign: "install_requires", locks: pythonLocks},
-		"build.gradle": {sign: "dependencies", locks: []string{"gradle.lockfile"}}, "build.gradle.kts": {sign: "dependencies", locks: []string{"gradle.lockfile"}},
-		".csproj": {sign: "PackageReference", locks: []string{"packages.lock.json"}}, "pubspec.yaml": {sign: "dependencies", locks: []string{"pubspec.lock"}},
-		"mix.exs": {sign: "deps", locks: []string{"mix.lock"}}, "environment.yml": {sign: "dependencies:"}, "environment.yaml": {sign: "dependencies:"},
-		"build.sbt": {sign: "libraryDependencies"}, "Podfile.lock": {}, "Package.resolved": {}, "deno.lock": {},
+		"Cargo.toml": {
+			declared: crates,
+			locks:    []string{"Cargo.lock"},
+		},
+		"pyproject.toml": {declared: pythonPackages, locks: pythonLocks},
+		"Gemfile": {
+			sign:  "gem ",
+			locks: []string{"Gemfile.lock"},
+		},
+		"composer.json": {sign: `"require`, locks: []string{"composer.lock"}},
+		"Pipfile": {
+			sign:  "packages]",
+			locks: []string{"Pipfile.lock"},
+		},
+		"requirements.in": {locks: []string{requirements}},
+		"setup.py": {
+			sign:  "install_requires",
+			locks: pythonLocks,
+		},
+		"setup.cfg": {sign: "install_requires", locks: pythonLocks},
+		"build.gradle": {
+			sign:  "dependencies",
+			locks: []string{"gradle.lockfile"},
+		},
+		"build.gradle.kts": {sign: "dependencies", locks: []string{"gradle.lockfile"}},
+		".csproj": {
+			sign:  "PackageReference",
+			locks: []string{"packages.lock.json"},
+		},
+		"pubspec.yaml": {sign: "dependencies", locks: []string{"pubspec.lock"}},
+		"mix.exs": {
+			sign:  "deps",
+			locks: []string{"mix.lock"},
+		},
+		"environment.yml":  {sign: "dependencies:"},
+		"environment.yaml": {sign: "dependencies:"},
+		"build.sbt":        {sign: "libraryDependencies"},
+		"Podfile.lock":     {},
+		"Package.resolved": {},
+		"deno.lock":        {},
 	}
 	pinned      = lazy.Regexp(`^[\w.-]+\s*(?:\[[\w.,\s-]*\])?\s*===?\s*[\w.!+-]+\s*(?:[;\\#].*|--hash.*)?$`)
 	requirement = lazy.Regexp(`(?m)^(?:[\w.-]+(?:\[.*\])?\s*(?:[=<>~!]=|[<>])\s*\d|-r\s)`)
@@ -52,9 +88,13 @@ var (
 // osvName gives the name under which osv-scanner knows a file, if it does.
 func osvName(rel string) string {
 	name, lower := path.Base(rel), strings.ToLower(rel)
-	if strings.HasSuffix(lower, ".txt") && (strings.Contains(path.Base(lower)+path.Base(path.Dir(lower)), "requirements") || strings.HasPrefix(path.Base(lower), "constraints")) {
+	if strings.HasSuffix(lower, ".txt") &&
+		(strings.Contains(path.Base(lower)+path.Base(path.Dir(lower)), "requirements") || strings.HasPrefix(path.Base(lower), "constraints")) {
 		return requirements
-	} else if slices.Contains(osvFiles, name) {
+	} else if slices.Contains(
+		osvFiles,
+		name,
+	) {
 		return name
 	}
 	return ""
@@ -78,7 +118,9 @@ func (s *scan) onlyPinned(rel, content string) string {
 		switch {
 		case pinned().MatchString(line):
 			lines[i] = strings.TrimSpace(line[:strings.IndexAny(line+";", `;\#`)])
-		case line == "", line[0] == '#', strings.HasPrefix(line, "--") && !strings.HasPrefix(line, "--requirement") && !strings.HasPrefix(line, "--editable"):
+		case line == "",
+			line[0] == '#',
+			strings.HasPrefix(line, "--") && !strings.HasPrefix(line, "--requirement") && !strings.HasPrefix(line, "--editable"):
 		case slices.Contains([]string{"-i", "-f", "-c"}, option), line == "-e .":
 		case (option == "-r" || option == "--requirement") && osvName(other) == requirements && s.tree.lists(other):
 		default:
@@ -86,7 +128,10 @@ func (s *scan) onlyPinned(rel, content string) string {
 		}
 	}
 	if len(loose) > 0 {
-		s.unpinned(rel, errors.New("only a name==version can be checked, which leaves out line "+strings.Join(loose, ", ")))
+		s.unpinned(
+			rel,
+			errors.New("only a name==version can be checked, which leaves out line "+strings.Join(loose, ", ")),
+		)
 	}
 	return strings.Join(lines, "\n")
 }
@@ -113,7 +158,10 @@ func (s *scan) osvSources() (sources []osvSource) {
 		case name != requirements:
 			sources = append(sources, osvSource{f.rel, fmt.Sprintf("/%d/%s", len(sources), name), content})
 		case strings.HasPrefix(strings.ToLower(path.Base(f.rel)), "requirements") || requirement().MatchString(content): // and not prose
-			sources = append(sources, osvSource{f.rel, fmt.Sprintf("/%d/%s", len(sources), name), s.onlyPinned(f.rel, content)})
+			sources = append(
+				sources,
+				osvSource{f.rel, fmt.Sprintf("/%d/%s", len(sources), name), s.onlyPinned(f.rel, content)},
+			)
 		}
 	}
 	return sources
@@ -195,10 +243,15 @@ func (s osvSource) mavenDependencies() (names []string) {
 	}
 	if decoder := xml.NewDecoder(strings.NewReader(s.content)); path.Base(s.rel) == "pom.xml" {
 		decoder.CharsetReader = func(_ string, input io.Reader) (io.Reader, error) { return input, nil } // it is UTF-8 by now
-		_ = decoder.Decode(&pom)                                                                         // osv-scanner reports a broken one
+		_ = decoder.Decode(
+			&pom,
+		) // osv-scanner reports a broken one
 	}
 	for _, d := range pom.Dependencies {
-		if group := strings.TrimSpace(d.Group); group != cmp.Or(pom.Group, pom.ParentGroup) && group != "${project.groupId}" {
+		if group := strings.TrimSpace(
+			d.Group,
+		); group != cmp.Or(pom.Group, pom.ParentGroup) &&
+			group != "${project.groupId}" {
 			names = append(names, group+":"+strings.TrimSpace(d.Artifact))
 		}
 	}

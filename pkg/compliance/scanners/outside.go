@@ -38,7 +38,16 @@ func (s *scan) openYard(ctx context.Context, command string, folders ...string) 
 		return nil, err
 	}
 	if commands.All()[command].Network {
-		y.pass("HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy", "NO_PROXY", "no_proxy", "NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE")
+		y.pass(
+			"HTTPS_PROXY",
+			"https_proxy",
+			"HTTP_PROXY",
+			"http_proxy",
+			"NO_PROXY",
+			"no_proxy",
+			"NODE_EXTRA_CA_CERTS",
+			"SSL_CERT_FILE",
+		)
 	}
 	return y, nil
 }

@@ -125,7 +125,12 @@ const (
 
 // tidy makes a scanner's or a repository's words fit to keep.
 func tidy(words string) string {
-	return reply.Clip(redact.String(strings.Join(strings.Fields(strings.ToValidUTF8(reply.Prefix(words, 10*longestText), "\uFFFD")), " ")), longestText)
+	return reply.Clip(
+		redact.String(
+			strings.Join(strings.Fields(strings.ToValidUTF8(reply.Prefix(words, 10*longestText), "\uFFFD")), " "),
+		),
+		longestText,
+	)
 }
 
 func tidyPath(rel string) string { return redact.String(strings.ToValidUTF8(rel, "\uFFFD")) }
@@ -228,8 +233,13 @@ func (r *Result) conclude(ctx context.Context, err error) {
 // identify gives each finding its id. Those that nothing else tells apart are numbered in the order of their lines.
 func (r *Result) identify() {
 	slices.SortStableFunc(r.Findings, func(a, b Finding) int {
-		return cmp.Or(strings.Compare(a.File, b.File), cmp.Compare(min(len(a.Commit), 1), min(len(b.Commit), 1)), a.Line-b.Line,
-			strings.Compare(a.Rule, b.Rule), strings.Compare(a.identity, b.identity))
+		return cmp.Or(
+			strings.Compare(a.File, b.File),
+			cmp.Compare(min(len(a.Commit), 1), min(len(b.Commit), 1)),
+			a.Line-b.Line,
+			strings.Compare(a.Rule, b.Rule),
+			strings.Compare(a.identity, b.identity),
+		)
 	})
 	if len(r.Findings) > mostFindings {
 		r.Findings = r.Findings[:mostFindings]
@@ -241,6 +251,17 @@ func (r *Result) identify() {
 		key := fmt.Sprintf("%q %q %q %q", r.Scanner, f.Rule, f.File, f.identity)
 		f.ID = fmt.Sprintf("%.8x", sha256.Sum256(fmt.Appendf(nil, "%s %d", key, seen[key])))
 		seen[key]++
-		f.Scanner, f.File, f.Rule, f.Title, f.Subject, f.Line = r.Scanner, tidyPath(f.File), tidy(f.Rule), tidy(f.Title), tidy(f.Subject), max(f.Line, 1)
+		f.Scanner, f.File, f.Rule, f.Title, f.Subject, f.Line = r.Scanner, tidyPath(
+			f.File,
+		), tidy(
+			f.Rule,
+		), tidy(
+			f.Title,
+		), tidy(
+			f.Subject,
+		), max(
+			f.Line,
+			1,
+		)
 	}
 }

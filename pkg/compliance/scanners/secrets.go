@@ -36,7 +36,14 @@ func (s *scan) secrets(ctx context.Context) error {
 		return &unrun{Missing, err.Error()}
 	}
 	if n := s.tree.skipped.Denied; n > 0 {
-		s.Gaps = append(s.Gaps, Gap{"", "the policy hides " + reply.Count(n, "path") + "; DENIED_PATHS and the built-in rules say which", true})
+		s.Gaps = append(
+			s.Gaps,
+			Gap{
+				"",
+				"the policy hides " + reply.Count(n, "path") + "; DENIED_PATHS and the built-in rules say which",
+				true,
+			},
+		)
 	}
 	for _, folder := range s.tree.skipped.Unreadable {
 		s.Gaps = append(s.Gaps, Gap{tidyPath(folder), "it cannot be read", true})
@@ -103,7 +110,11 @@ func (s *scan) inFiles(ctx context.Context, f *finder, cache *cache) (all []plac
 			if sum := sha256.Sum256(data); known == nil || known.Sum != sum {
 				known = &verdictOnFile{Sum: sum, Verdict: wire.Verdict{PassedOver: true}}
 				if isText {
-					if err := f.ask(ctx, wire.Piece{Path: listed.rel, Text: content, FirstLine: 1}, &known.Verdict); err != nil {
+					if err := f.ask(
+						ctx,
+						wire.Piece{Path: listed.rel, Text: content, FirstLine: 1},
+						&known.Verdict,
+					); err != nil {
 						return all, err
 					}
 				}
@@ -178,9 +189,32 @@ func (s *scan) report(verdicts []placed) {
 				l.Waiver = ignoreFile
 			}
 			seen[p.file+l.Sum], seen[l.Sum] = true, seen[l.Sum] || l.Waiver == ""
-			s.Findings = append(s.Findings, Finding{Rule: l.Rule, Title: l.Title, File: p.file, Line: l.Line, Commit: p.commit, Waiver: l.Waiver, identity: l.Identity})
+			s.Findings = append(
+				s.Findings,
+				Finding{
+					Rule:     l.Rule,
+					Title:    l.Title,
+					File:     p.file,
+					Line:     l.Line,
+					Commit:   p.commit,
+					Waiver:   l.Waiver,
+					identity: l.Identity,
+				},
+			)
 			if file := tidyPath(p.file); len(evidence) < mostFindings {
-				evidence = append(evidence, leak{tidy(l.Rule), tidy(l.Title), file, l.Line, l.EndLine, p.commit, fingerprint(p.commit, file, l), l.Waiver})
+				evidence = append(
+					evidence,
+					leak{
+						tidy(l.Rule),
+						tidy(l.Title),
+						file,
+						l.Line,
+						l.EndLine,
+						p.commit,
+						fingerprint(p.commit, file, l),
+						l.Waiver,
+					},
+				)
 			}
 		}
 	}

@@ -34,7 +34,10 @@ func NewScope(root string, included, excluded []string) (scope Scope, err error)
 		return scope, err
 	}
 	for _, name := range []string{"node_modules", "dist"} {
-		if !slices.ContainsFunc(scope.Included, func(p string) bool { return slices.Contains(strings.Split(p, "/"), name) }) {
+		if !slices.ContainsFunc(
+			scope.Included,
+			func(p string) bool { return slices.Contains(strings.Split(p, "/"), name) },
+		) {
 			scope.Excluded = append(scope.Excluded, name)
 		}
 	}
@@ -48,7 +51,11 @@ func patterns(root string, typed []string) (clean []string, err error) {
 		if pattern = strings.TrimSpace(pattern); pattern == "" {
 			continue
 		}
-		if rel, err := filepath.Rel(root, policy.RealPath(pattern)); filepath.IsAbs(pattern) && err == nil && filepath.IsLocal(rel) {
+		if rel, err := filepath.Rel(
+			root,
+			policy.RealPath(pattern),
+		); filepath.IsAbs(pattern) && err == nil &&
+			filepath.IsLocal(rel) {
 			pattern = "./" + rel
 		}
 		pattern = strings.ReplaceAll(pattern, `\`, "/")
@@ -121,18 +128,30 @@ type Tree struct {
 // List fails if the scope holds nothing, since that must not read as clean.
 func List(ctx context.Context, p *policy.Policy, repo policy.Place, scope Scope) (t *Tree, err error) {
 	t = &Tree{policy: p, root: repo.Path, scope: scope}
-	t.files, t.skipped, err = walk.Collect(ctx, p, repo, walk.Options{IncludeIgnored: true, SkipsFolder: scope.excludesByName}, func(e walk.Entry) (file, bool) {
-		rel := e.Rel()
-		if e.Type&^fs.ModeSymlink != 0 || scope.excludesByName(rel) || !scope.includes(rel) {
-			return file{}, false
-		}
-		info, _ := e.Dir.Stat(e.Name) // reading it will say what is wrong
-		return file{rel, info}, true
-	})
+	t.files, t.skipped, err = walk.Collect(
+		ctx,
+		p,
+		repo,
+		walk.Options{IncludeIgnored: true, SkipsFolder: scope.excludesByName},
+		func(e walk.Entry) (file, bool) {
+			rel := e.Rel()
+			if e.Type&^fs.ModeSymlink != 0 || scope.excludesByName(rel) || !scope.includes(rel) {
+				return file{}, false
+			}
+			info, _ := e.Dir.Stat(e.Name) // reading it will say what is wrong
+			return file{rel, info}, true
+		},
+	)
 	t.ownPackages = sync.OnceValue(t.packageNames)
 	t.unignored = sync.OnceValue(func() map[string]bool {
 		all := map[string]bool{}
-		found, _, _ := walk.Collect(ctx, p, repo, walk.Options{SkipsFolder: scope.excludesByName}, func(e walk.Entry) (string, bool) { return e.Rel(), true })
+		found, _, _ := walk.Collect(
+			ctx,
+			p,
+			repo,
+			walk.Options{SkipsFolder: scope.excludesByName},
+			func(e walk.Entry) (string, bool) { return e.Rel(), true },
+		)
 		for _, rel := range found {
 			all[rel] = true
 		}
@@ -208,7 +227,11 @@ func (t *Tree) text(rel string) (string, error) {
 }
 
 func (t *Tree) lists(rel string) bool {
-	_, found := slices.BinarySearchFunc(t.files, rel, func(f file, rel string) int { return strings.Compare(f.rel, rel) })
+	_, found := slices.BinarySearchFunc(
+		t.files,
+		rel,
+		func(f file, rel string) int { return strings.Compare(f.rel, rel) },
+	)
 	return found
 }
 

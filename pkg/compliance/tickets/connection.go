@@ -35,7 +35,13 @@ type connection struct {
 }
 
 func connect(d Destination, user, token string, tell func(string)) *connection {
-	c := &connection{Destination: d, transport: http.DefaultTransport, token: token, authorization: "Bearer " + token, tell: tell}
+	c := &connection{
+		Destination:   d,
+		transport:     http.DefaultTransport,
+		token:         token,
+		authorization: "Bearer " + token,
+		tell:          tell,
+	}
 	if user != "" {
 		c.authorization = "Basic " + base64.StdEncoding.EncodeToString([]byte(user+":"+token))
 	}
@@ -128,7 +134,8 @@ func (c *connection) isLimited(response *http.Response, body []byte, tries int) 
 	}
 	// A 403 with no sign of a limit is a lack of permission.
 	limited := response.StatusCode == http.StatusTooManyRequests ||
-		response.StatusCode == http.StatusForbidden && (!named.IsZero() || bytes.Contains(bytes.ToLower(body), []byte("rate limit")))
+		response.StatusCode == http.StatusForbidden &&
+			(!named.IsZero() || bytes.Contains(bytes.ToLower(body), []byte("rate limit")))
 	if c.next = named; limited && named.IsZero() {
 		c.next = time.Now().Add(unnamedWait << min(tries, 4))
 	} else if least := time.Now().Add(time.Second << tries); limited && named.Before(least) {
@@ -143,14 +150,21 @@ func (c *connection) failure(status int, err error) error {
 		return nil
 	}
 	_, encoded, _ := strings.Cut(c.authorization, " ")
-	words := reply.Clip(reply.Printable(redact.String(strings.NewReplacer(encoded, redact.Mask, c.token, redact.Mask).Replace(err.Error()))), 500)
+	words := reply.Clip(
+		reply.Printable(
+			redact.String(strings.NewReplacer(encoded, redact.Mask, c.token, redact.Mask).Replace(err.Error())),
+		),
+		500,
+	)
 	switch status {
 	case http.StatusUnauthorized:
 		words += "; the token is wrong or has expired"
 	case http.StatusForbidden, http.StatusNotFound:
 		words += "; see that " + c.Project + " exists, and that the token may write its issues"
 	}
-	if errors.Is(err, ErrRefused) || status >= http.StatusBadRequest && status < http.StatusInternalServerError && status != http.StatusRequestTimeout {
+	if errors.Is(err, ErrRefused) ||
+		status >= http.StatusBadRequest && status < http.StatusInternalServerError &&
+			status != http.StatusRequestTimeout {
 		return unsent{errors.New(words)}
 	}
 	return errors.New(words)

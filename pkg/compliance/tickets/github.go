@@ -23,7 +23,12 @@ type gitHub struct {
 }
 
 func newGitHub(c *connection) (Tracker, error) {
-	client, err := github.NewClient(github.WithTransport(c), github.WithURLs(new(c.API+"/"), nil), github.WithDisableRateLimitCheck(), github.WithUserAgent("Drawbridge"))
+	client, err := github.NewClient(
+		github.WithTransport(c),
+		github.WithURLs(new(c.API+"/"), nil),
+		github.WithDisableRateLimitCheck(),
+		github.WithUserAgent("Drawbridge"),
+	)
 	owner, name, _ := strings.Cut(c.Project, "/")
 	return &gitHub{c, client, owner, name, map[string]*github.Label{}}, err
 }
@@ -75,21 +80,36 @@ type listed struct {
 func (g *gitHub) Existing(ctx context.Context) (Issues, error) {
 	all := Issues{}
 	// Oldest first, so that an issue which is opened meanwhile shifts no page.
-	return all, pages(ctx, g, "repos/"+g.Project+"/issues?state=all&per_page=100&sort=created&direction=asc", func(issue listed) {
-		if issue.Pull == nil {
-			all.add(issue.Body, Issue{URL: issue.URL, Number: issue.Number, Closed: issue.State == "closed"})
-		}
-	})
+	return all, pages(
+		ctx,
+		g,
+		"repos/"+g.Project+"/issues?state=all&per_page=100&sort=created&direction=asc",
+		func(issue listed) {
+			if issue.Pull == nil {
+				all.add(issue.Body, Issue{URL: issue.URL, Number: issue.Number, Closed: issue.State == "closed"})
+			}
+		},
+	)
 }
 
 func (g *gitHub) Labels(ctx context.Context, wanted []string, create bool) (missing []string, err error) {
-	err = pages(ctx, g, "repos/"+g.Project+"/labels?per_page=100", func(label *github.Label) { g.labels[strings.ToLower(label.GetName())] = label })
+	err = pages(
+		ctx,
+		g,
+		"repos/"+g.Project+"/labels?per_page=100",
+		func(label *github.Label) { g.labels[strings.ToLower(label.GetName())] = label },
+	)
 	for _, name := range wanted {
 		switch {
 		case err != nil || g.labels[name] != nil:
 		case create:
 			var response *github.Response
-			g.labels[name], response, err = g.client.Issues.CreateLabel(ctx, g.owner, g.name, github.CreateIssueLabelRequest{Name: name, Color: new("5319e7")})
+			g.labels[name], response, err = g.client.Issues.CreateLabel(
+				ctx,
+				g.owner,
+				g.name,
+				github.CreateIssueLabelRequest{Name: name, Color: new("5319e7")},
+			)
 			err = g.checked(response, err)
 		default:
 			missing = append(missing, name)
@@ -112,18 +132,29 @@ func (g *gitHub) Create(ctx context.Context, t Ticket) (Issue, error) {
 	}
 	labels := []any{}
 	for _, name := range t.Labels {
-		if label := g.labels[name]; label != nil && strings.HasSuffix(g.API, "/api/v1") { // Gitea, which differs only in this
+		if label := g.labels[name]; label != nil &&
+			strings.HasSuffix(g.API, "/api/v1") { // Gitea, which differs only in this
 			labels = append(labels, label.GetID())
 		} else if label != nil {
 			labels = append(labels, label.GetName())
 		}
 	}
-	made, err := g.change(ctx, http.MethodPost, "", map[string]any{"title": markdown(t.Title), "body": strings.Join(paragraphs, "\n\n"), "labels": labels})
+	made, err := g.change(
+		ctx,
+		http.MethodPost,
+		"",
+		map[string]any{"title": markdown(t.Title), "body": strings.Join(paragraphs, "\n\n"), "labels": labels},
+	)
 	return Issue{FindingID: t.FindingID, URL: made.URL, Number: made.Number}, err
 }
 
 func (g *gitHub) Reopen(ctx context.Context, issue Issue) error {
-	_, err := g.change(ctx, http.MethodPatch, fmt.Sprint("/", issue.Number), github.UpdateIssueRequest{State: new("open")})
+	_, err := g.change(
+		ctx,
+		http.MethodPatch,
+		fmt.Sprint("/", issue.Number),
+		github.UpdateIssueRequest{State: new("open")},
+	)
 	return err
 }
 

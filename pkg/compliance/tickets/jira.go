@@ -29,7 +29,11 @@ func (j *jira) call(ctx context.Context, method, path string, body, into any) er
 	if err != nil {
 		return j.failure(0, err)
 	}
-	request.Header = http.Header{"Accept": {"application/json"}, "Content-Type": {"application/json"}, "User-Agent": {"Drawbridge"}}
+	request.Header = http.Header{
+		"Accept":       {"application/json"},
+		"Content-Type": {"application/json"},
+		"User-Agent":   {"Drawbridge"},
+	}
 	response, err := (&http.Client{Transport: j.connection}).Do(request)
 	if err != nil {
 		return j.failure(0, err)
@@ -79,8 +83,16 @@ func (j *jira) Existing(ctx context.Context) (Issues, error) {
 		return nil, err
 	}
 	all, query := Issues{}, url.Values{
-		"jql":    {fmt.Sprintf(`project = "%s" AND (labels = "%s" OR description ~ "\"%s\"") ORDER BY created ASC`, j.Project, Label, markerName)},
-		"fields": {"description,status"}, "maxResults": {"100"},
+		"jql": {
+			fmt.Sprintf(
+				`project = "%s" AND (labels = "%s" OR description ~ "\"%s\"") ORDER BY created ASC`,
+				j.Project,
+				Label,
+				markerName,
+			),
+		},
+		"fields":     {"description,status"},
+		"maxResults": {"100"},
 	}
 	for range mostPages {
 		var page struct {
@@ -120,14 +132,22 @@ func (j *jira) Create(ctx context.Context, t Ticket) (Issue, error) {
 		if line.Literal == "" {
 			paragraph.Content = []node{{Type: "text", Text: line.Words}}
 		} else {
-			paragraph.Content = []node{{Type: "text", Text: line.Words + " "}, {Type: "text", Text: line.Literal, Marks: []node{{Type: "code"}}}}
+			paragraph.Content = []node{
+				{Type: "text", Text: line.Words + " "},
+				{Type: "text", Text: line.Literal, Marks: []node{{Type: "code"}}},
+			}
 		}
 		document.Content = append(document.Content, paragraph)
 	}
 	var made struct{ Key string }
 	err := j.call(ctx, http.MethodPost, "issue", map[string]any{"fields": map[string]any{
-		"project": map[string]string{"key": j.Project}, "issuetype": map[string]string{"name": cmp.Or(variable("JIRA_ISSUE_TYPE"), "Task")},
-		"summary": t.Title.String(), "description": document, "labels": t.Labels,
+		"project": map[string]string{
+			"key": j.Project,
+		},
+		"issuetype":   map[string]string{"name": cmp.Or(variable("JIRA_ISSUE_TYPE"), "Task")},
+		"summary":     t.Title.String(),
+		"description": document,
+		"labels":      t.Labels,
 	}}, &made)
 	if err == nil && made.Key == "" {
 		err = errors.New("the tracker's answer names no issue")

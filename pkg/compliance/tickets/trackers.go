@@ -149,12 +149,17 @@ func Usual() string {
 var (
 	repoName   = lazy.Regexp(`^[a-z0-9_][a-z0-9_.-]*/\.*[a-z0-9_-][a-z0-9_.-]*$`)
 	projectKey = lazy.Regexp(`^[A-Z][A-Z0-9_]*$`)
-	remoteURL  = lazy.Regexp(`^(?:[a-z+]+://(?:[^/]*@)?([^/:]+)(?::\d*)?/|(?:[^/@]*@)?([^/:]{2,}):/?)(.+?)(?:\.git)?/*$`)
+	remoteURL  = lazy.Regexp(
+		`^(?:[a-z+]+://(?:[^/]*@)?([^/:]+)(?::\d*)?/|(?:[^/@]*@)?([^/:]{2,}):/?)(.+?)(?:\.git)?/*$`,
+	)
 )
 
 // ParseRemote gives the same host and path for every spelling of a git remote, and leaves out any token. A folder gives none.
 func ParseRemote(remote string) (host, path string) {
-	if found := remoteURL().FindStringSubmatch(strings.ToLower(strings.TrimSpace(remote))); found != nil && !strings.HasPrefix(found[0], "file:") {
+	if found := remoteURL().FindStringSubmatch(
+		strings.ToLower(strings.TrimSpace(remote)),
+	); found != nil &&
+		!strings.HasPrefix(found[0], "file:") {
 		return found[1] + found[2], found[3]
 	}
 	return "", ""
@@ -173,18 +178,28 @@ func Locate(target, project, remote string) (d Destination, err error) {
 			api.Path = "/api/v3" // Enterprise Server
 		}
 		d.API, d.Project = api.String(), strings.ToLower(project)
-		if host, path := ParseRemote(cmp.Or(project, remote)); host == strings.TrimPrefix(api.Hostname(), "api.") || host == "ssh.github.com" && api.Host == "api.github.com" {
+		if host, path := ParseRemote(
+			cmp.Or(project, remote),
+		); host == strings.TrimPrefix(api.Hostname(), "api.") ||
+			host == "ssh.github.com" && api.Host == "api.github.com" {
 			d.Project = path
 		}
 		if !repoName().MatchString(d.Project) {
-			return d, fmt.Errorf("give targetRepo as owner/name; by default it is the git remote, if that is on the host of GITHUB_API_URL (%s)", api.Hostname())
+			return d, fmt.Errorf(
+				"give targetRepo as owner/name; by default it is the git remote, if that is on the host of GITHUB_API_URL (%s)",
+				api.Hostname(),
+			)
 		}
 	case Jira:
 		api, err := address("JIRA_BASE_URL", "")
 		if err != nil {
 			return d, err
 		}
-		if d.API, d.Project = api.String(), strings.ToUpper(cmp.Or(project, variable("JIRA_PROJECT_KEY"))); !projectKey().MatchString(d.Project) {
+		if d.API, d.Project = api.String(), strings.ToUpper(
+			cmp.Or(project, variable("JIRA_PROJECT_KEY")),
+		); !projectKey().MatchString(
+			d.Project,
+		) {
 			return d, errors.New("give the Jira project's key, such as SEC, as targetRepo or in JIRA_PROJECT_KEY")
 		}
 	default:
@@ -211,7 +226,10 @@ func address(name, usual string) (*url.URL, error) {
 // Open sends the token only to the address in the settings. It calls tell before each long wait.
 func Open(d Destination, tell func(message string)) (Tracker, error) {
 	if now, err := Locate(d.Target, d.Project, ""); err != nil || now != d {
-		return nil, cmp.Or(err, fmt.Errorf("the plan is for %s, and the settings now name %s; make a new plan", d.API, now.API))
+		return nil, cmp.Or(
+			err,
+			fmt.Errorf("the plan is for %s, and the settings now name %s; make a new plan", d.API, now.API),
+		)
 	}
 	user, token, err := credentials(d.Target)
 	if err != nil {

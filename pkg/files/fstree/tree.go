@@ -85,7 +85,10 @@ func (n Node) children(ctx context.Context, do func(child Node) error) error {
 
 // Remove erases what is at path and all below it, read-only folders too. Nothing there is no error.
 func Remove(path string) error {
-	err := nofollow.InParent(path, func(dir *nofollow.Dir, name string) error { return remove(Node{Dir: dir, Name: name}) })
+	err := nofollow.InParent(
+		path,
+		func(dir *nofollow.Dir, name string) error { return remove(Node{Dir: dir, Name: name}) },
+	)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}

@@ -54,14 +54,20 @@ func Fit(ctx context.Context, data []byte) (Picture, error) {
 		return Picture{}, damaged(err)
 	}
 	if size.Width <= 0 || size.Height <= 0 || size.Width > maxPixels/size.Height {
-		return Picture{}, fmt.Errorf("is an image of %dx%d pixels, and the limit is %d megapixels", size.Width, size.Height, maxPixels>>20)
+		return Picture{}, fmt.Errorf(
+			"is an image of %dx%d pixels, and the limit is %d megapixels",
+			size.Width,
+			size.Height,
+			maxPixels>>20,
+		)
 	}
 	decoded, err := imaging.Decode(bytes.NewReader(data), imaging.AutoOrientation(true))
 	if err != nil {
 		return Picture{}, damaged(err)
 	}
 	description := fmt.Sprintf("%s image, %dx%d", format, size.Width, size.Height)
-	if slices.Contains([]string{"png", "jpeg", "gif", "webp"}, format) && len(data) <= maxBytes && max(size.Width, size.Height) <= maxSide {
+	if slices.Contains([]string{"png", "jpeg", "gif", "webp"}, format) && len(data) <= maxBytes &&
+		max(size.Width, size.Height) <= maxSide {
 		return Picture{data, "image/" + format, description}, nil
 	}
 	// imaging scales on goroutines of its own, where a bad palette index would end the process.
@@ -85,7 +91,10 @@ func Fit(ctx context.Context, data []byte) (Picture, error) {
 
 // FitSound is Fit for a PNG that has just been made, and need not be decoded to see whether it is damaged.
 func FitSound(data []byte) (Picture, error) {
-	if size, err := png.DecodeConfig(bytes.NewReader(data)); err == nil && len(data) <= maxBytes && max(size.Width, size.Height) <= maxSide {
+	if size, err := png.DecodeConfig(
+		bytes.NewReader(data),
+	); err == nil && len(data) <= maxBytes &&
+		max(size.Width, size.Height) <= maxSide {
 		return Picture{data, "image/png", fmt.Sprintf("png image, %dx%d", size.Width, size.Height)}, nil
 	}
 	return Fit(context.Background(), data) // A screenshot is scaled in a moment.
@@ -99,7 +108,11 @@ func damaged(err error) error {
 func encode(source *image.NRGBA, sharp bool) (Picture, error) {
 	var out bytes.Buffer
 	if sharp {
-		if err := (&png.Encoder{CompressionLevel: png.BestSpeed}).Encode(&out, source); err != nil || out.Len() <= maxBytes {
+		if err := (&png.Encoder{CompressionLevel: png.BestSpeed}).Encode(
+			&out,
+			source,
+		); err != nil ||
+			out.Len() <= maxBytes {
 			return Picture{Data: out.Bytes(), MIMEType: "image/png"}, err
 		}
 		out.Reset()

@@ -43,11 +43,17 @@ type layer struct {
 }
 
 func newLayer(rules []byte, rank int, down string) layer {
-	return layer{rules: rules, sum: sha256.Sum256(rules), rank: rank, down: down, matcher: sync.OnceValue(func() *gitignore.Matcher {
-		matcher := gitignore.New("")
-		matcher.AddPatterns(rules, "")
-		return matcher
-	})}
+	return layer{
+		rules: rules,
+		sum:   sha256.Sum256(rules),
+		rank:  rank,
+		down:  down,
+		matcher: sync.OnceValue(func() *gitignore.Matcher {
+			matcher := gitignore.New("")
+			matcher.AddPatterns(rules, "")
+			return matcher
+		}),
+	}
 }
 
 // key is the same for two sets of rules only if they judge alike.
@@ -81,7 +87,10 @@ func ignoresAbove(start policy.Place) *ignores {
 			rules = rules.within(dir, present(dir, append([]string{gitFolder}, ignoreFiles...)))
 			dir.Close()
 		}
-		name, _, _ := strings.Cut(strings.TrimLeft(start.Path[len(at):], string(filepath.Separator)), string(filepath.Separator))
+		name, _, _ := strings.Cut(
+			strings.TrimLeft(start.Path[len(at):], string(filepath.Separator)),
+			string(filepath.Separator),
+		)
 		_, rules = rules.judge(name, true) // a folder that was asked for by name is entered, ignored or not
 		at = filepath.Join(at, name)
 	}

@@ -11,7 +11,11 @@ import (
 // Matcher gives a test of an Entry's Rel against a valid glob.
 func Matcher(pattern string) func(rel string) bool {
 	// Most globs are **/ and a name, and matching the name alone spares all the backtracking.
-	if name, anywhere := strings.CutPrefix(pattern, "**/"); anywhere && !strings.Contains(name, "/") && !strings.Contains(name, "**") {
+	if name, anywhere := strings.CutPrefix(
+		pattern,
+		"**/",
+	); anywhere && !strings.Contains(name, "/") &&
+		!strings.Contains(name, "**") {
 		return func(rel string) bool {
 			return doublestar.MatchUnvalidated(name, rel[strings.LastIndexByte(rel, '/')+1:])
 		}
@@ -28,7 +32,10 @@ func CheckGlob(pattern string) error {
 	case len(pattern) > longest || strings.Count(pattern, "{") > mostGroups || strings.Count(pattern, "**") > mostDeep:
 		return fmt.Errorf("a pattern may have %d bytes, %d {...} groups and %d of **", longest, mostGroups, mostDeep)
 	case !doublestar.ValidatePattern(pattern):
-		return fmt.Errorf("%q is not a valid glob: a [ or { is not closed; put \\ before one that is part of a name", pattern)
+		return fmt.Errorf(
+			"%q is not a valid glob: a [ or { is not closed; put \\ before one that is part of a name",
+			pattern,
+		)
 	}
 	return nil
 }

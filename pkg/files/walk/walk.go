@@ -49,8 +49,20 @@ func (e Entry) Rel() string { return e.above + e.Name }
 // Collect gives what pick makes of each entry below start, in no order. pick runs
 // on many goroutines. At ctx's deadline Collect returns what it has, marked as
 // unfinished, even if a folder's listing has stalled.
-func Collect[T any](ctx context.Context, p *policy.Policy, start policy.Place, options Options, pick func(Entry) (T, bool)) ([]T, Skipped, error) {
-	w := &walker[T]{ctx: ctx, policy: p, options: options, pick: pick, helpers: make(chan struct{}, 4*runtime.GOMAXPROCS(0))}
+func Collect[T any](
+	ctx context.Context,
+	p *policy.Policy,
+	start policy.Place,
+	options Options,
+	pick func(Entry) (T, bool),
+) ([]T, Skipped, error) {
+	w := &walker[T]{
+		ctx:     ctx,
+		policy:  p,
+		options: options,
+		pick:    pick,
+		helpers: make(chan struct{}, 4*runtime.GOMAXPROCS(0)),
+	}
 	done := make(chan error, 1)
 	go func() { done <- w.run(start) }()
 	var err error
@@ -142,7 +154,13 @@ func (w *walker[T]) judge(dir *nofollow.Dir, at folder) (*listing, error) {
 	if l.verdicts != nil && l.rules == key {
 		return l, nil
 	}
-	l = &listing{stamp: l.stamp, entries: l.entries, notes: l.notes, rules: key, verdicts: make([]verdict, len(l.entries))}
+	l = &listing{
+		stamp:    l.stamp,
+		entries:  l.entries,
+		notes:    l.notes,
+		rules:    key,
+		verdicts: make([]verdict, len(l.entries)),
+	}
 	hides := w.policy.HidesIn(dir.Path())
 	for i, entry := range l.entries {
 		if w.isStopped(i) {

@@ -37,8 +37,33 @@ func git(w *testkit.World, args ...string) string {
 
 func TestIgnoreRulesAgreeWithGit(t *testing.T) {
 	rules := []string{
-		"*.log", "!*.log", "!keep.log", "build", "build/", "!build/", "/build", "**/build/**", "src/*", "!src/a.go", "/*.go", "*", "!*/", "!*.go",
-		"s?c/", "[!a]*.go", "lib/**/a.go", "!lib", "lib/build", "# comment", "", "README", "a.go ", `\#x`, "!.gitignore", `\[id\]/`, `!\[id\]`,
+		"*.log",
+		"!*.log",
+		"!keep.log",
+		"build",
+		"build/",
+		"!build/",
+		"/build",
+		"**/build/**",
+		"src/*",
+		"!src/a.go",
+		"/*.go",
+		"*",
+		"!*/",
+		"!*.go",
+		"s?c/",
+		"[!a]*.go",
+		"lib/**/a.go",
+		"!lib",
+		"lib/build",
+		"# comment",
+		"",
+		"README",
+		"a.go ",
+		`\#x`,
+		"!.gitignore",
+		`\[id\]/`,
+		`!\[id\]`,
 	}
 	for seed := range uint64(60) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
@@ -75,15 +100,30 @@ func TestIgnoreRulesAgreeWithGit(t *testing.T) {
 				git(w, "config", "core.ignoreCase", "true")
 			}
 
-			seen := strings.FieldsFunc(git(w, "ls-files", "-z", "--others", "--exclude-standard"), func(r rune) bool { return r == 0 })
+			seen := strings.FieldsFunc(
+				git(w, "ls-files", "-z", "--others", "--exclude-standard"),
+				func(r rune) bool { return r == 0 },
+			)
 			slices.Sort(seen)
 			found, _ := collect(t.Context(), w, ".", filesOnly)
 			testkit.Equal(t, strings.Join(found, " "), strings.Join(seen, " "))
 
 			if len(seen) > 0 { // a walk that starts further down obeys the files above it
 				start := path.Dir(pick(seen...))
-				found, _ = collect(t.Context(), w, start, func(e Entry) (string, bool) { return path.Join(start, e.Rel()), !e.Type.IsDir() })
-				testkit.Equal(t, found, slices.DeleteFunc(seen, func(file string) bool { return start != "." && !strings.HasPrefix(file, start+"/") }))
+				found, _ = collect(
+					t.Context(),
+					w,
+					start,
+					func(e Entry) (string, bool) { return path.Join(start, e.Rel()), !e.Type.IsDir() },
+				)
+				testkit.Equal(
+					t,
+					found,
+					slices.DeleteFunc(
+						seen,
+						func(file string) bool { return start != "." && !strings.HasPrefix(file, start+"/") },
+					),
+				)
 			}
 		})
 	}

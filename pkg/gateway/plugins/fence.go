@@ -66,8 +66,13 @@ func (h *Host) newProgram(s spec) (p *program, err error) {
 		word = withHome(word)
 		place := installation(word)
 		// A link that a tool could have made must not widen the fence.
-		if place != "" && p.policy.IsMerelyOutside(place) && !sandbox.HasLinkWithin(shared, word) && !sandbox.HasLinkWithin(p.policy, word) {
-			settings.ReadOnlyPaths = append(settings.ReadOnlyPaths, place, word) // the second brings the links on its way
+		if place != "" && p.policy.IsMerelyOutside(place) && !sandbox.HasLinkWithin(shared, word) &&
+			!sandbox.HasLinkWithin(p.policy, word) {
+			settings.ReadOnlyPaths = append(
+				settings.ReadOnlyPaths,
+				place,
+				word,
+			) // the second brings the links on its way
 		}
 	}
 	p.fence = sandbox.New(policy.New(settings))
@@ -118,7 +123,9 @@ func (p *program) start(ctx context.Context, command sandbox.Command) (*sandbox.
 	if err != nil {
 		return nil, err
 	} else if !status.Fenced() && !p.isFree {
-		return nil, policy.Refuse("this system has no sandbox; to run the plugin with all their rights, the person adds `sandbox: false` to it")
+		return nil, policy.Refuse(
+			"this system has no sandbox; to run the plugin with all their rights, the person adds `sandbox: false` to it",
+		)
 	}
 	command.Argv, command.Env, command.Dir = append([]string{p.path}, command.Argv...), p.env, status.Temp
 	if start := p.policy.Start(); exists(start) {

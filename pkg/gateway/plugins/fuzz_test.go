@@ -13,7 +13,8 @@ func FuzzTemplate(f *testing.F) {
 	f.Fuzz(func(t *testing.T, content, value string) {
 		s, err := source{name: "a", content: content}.parse()
 		arguments, wrong := parseArguments(&s.Arguments)
-		if err != nil || wrong != nil || s.URL != "" || checkWords(s.Command, arguments) != nil || slices.ContainsFunc(arguments, func(a argument) bool { return a.Type == "path" }) {
+		if err != nil || wrong != nil || s.URL != "" || checkWords(s.Command, arguments) != nil ||
+			slices.ContainsFunc(arguments, func(a argument) bool { return a.Type == "path" }) {
 			return
 		}
 		given := map[string]any{}

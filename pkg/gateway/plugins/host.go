@@ -46,7 +46,12 @@ type Status struct {
 
 // Open starts the plugins, and waits a while for their servers.
 func Open(env bridge.Env, patience time.Duration) *Host {
-	h := &Host{env: env, approvals: approval.OpenStrict(env.Policy, env.Audit), woken: make(chan struct{}, 1), finder: sandbox.New(env.Policy)}
+	h := &Host{
+		env:       env,
+		approvals: approval.OpenStrict(env.Policy, env.Audit),
+		woken:     make(chan struct{}, 1),
+		finder:    sandbox.New(env.Policy),
+	}
 	h.reload()
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	defer cancel()
@@ -148,7 +153,10 @@ func (h *Host) tools(ctx context.Context) (all []bridge.Tool, key string) {
 		p.Tools = []string{}
 		for _, tool := range slices.SortedFunc(slices.Values(tools), func(a, b bridge.Tool) int { return strings.Compare(a.Name, b.Name) }) {
 			if owner, isTaken := owners[tool.Name]; isTaken {
-				problem = errors.Join(problem, fmt.Errorf("the tool name %s is taken by %s; give one a prefix", tool.Name, owner))
+				problem = errors.Join(
+					problem,
+					fmt.Errorf("the tool name %s is taken by %s; give one a prefix", tool.Name, owner),
+				)
 			} else {
 				owners[tool.Name], p.Tools, all = p.Name, append(p.Tools, tool.Name), append(all, tool)
 			}

@@ -32,7 +32,10 @@ type pinRecord struct {
 
 // silently only records a request, and takes up its answer.
 func silently(ctx context.Context) context.Context {
-	return approval.WithAsker(ctx, func(context.Context, approval.Record) (approval.Answer, error) { return approval.Waiting, nil })
+	return approval.WithAsker(
+		ctx,
+		func(context.Context, approval.Record) (approval.Answer, error) { return approval.Waiting, nil },
+	)
 }
 
 func canonical(definition string) string {
@@ -44,12 +47,21 @@ func canonical(definition string) string {
 
 // check gives the tools that are held back, and why.
 func (p pins) check(ctx context.Context, definitions map[string]string) (held []string, err error) {
-	file, names := filepath.Join(p.home, "plugin-pins", strings.ToLower(p.plugin)+".json"), slices.Sorted(maps.Keys(definitions))
+	file, names := filepath.Join(
+		p.home,
+		"plugin-pins",
+		strings.ToLower(p.plugin)+".json",
+	), slices.Sorted(
+		maps.Keys(definitions),
+	)
 	var record pinRecord
 	data, err := os.ReadFile(file)
 	isFirst := errors.Is(err, fs.ErrNotExist)
 	if !isFirst && (json.Unmarshal(data, &record) != nil || record.Version != 1) {
-		return names, fmt.Errorf("%s is damaged, or from a later Drawbridge; removing it accepts the tools as they are now", file)
+		return names, fmt.Errorf(
+			"%s is damaged, or from a later Drawbridge; removing it accepts the tools as they are now",
+			file,
+		)
 	}
 	next := pinRecord{1, map[string]string{}}
 	maps.Copy(next.Tools, record.Tools)
@@ -64,7 +76,10 @@ func (p pins) check(ctx context.Context, definitions map[string]string) (held []
 		return nil, nil
 	} else if !isFirst {
 		question := "The plugin " + p.plugin + " has changed what its tools say to the model. Accept that?"
-		if err := p.approvals.Require(ctx, approval.Request{Kind: "plugin change", Question: question, Subject: diffs.String()}); err != nil {
+		if err := p.approvals.Require(
+			ctx,
+			approval.Request{Kind: "plugin change", Question: question, Subject: diffs.String()},
+		); err != nil {
 			return held, err
 		}
 	}

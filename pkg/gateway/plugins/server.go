@@ -55,7 +55,10 @@ func (h *Host) openServer(s spec) (_ *server, closing func(), err error) {
 		if err != nil {
 			return nil, nil, err
 		}
-		options.Dial, closeFence, srv.isOpen, srv.isInert = p.dial(s.Command[1:]), p.fence.Close, p.policy.Network || p.isFree, p.isInert
+		options.Dial, closeFence, srv.isOpen, srv.isInert = p.dial(
+			s.Command[1:],
+		), p.fence.Close, p.policy.Network ||
+			p.isFree, p.isInert
 	} else if s.TokenEnv != "" && os.Getenv(s.TokenEnv) == "" {
 		return nil, nil, fmt.Errorf("its token's variable %s is not set", s.TokenEnv)
 	} else if options.Dial, err = upstream.Remote(s.URL, os.Getenv(s.TokenEnv)); err != nil {
@@ -114,7 +117,8 @@ func (s *server) matches(glob, own string) bool {
 
 func (s *server) offers(own string) bool {
 	matches := func(glob string) bool { return s.matches(glob, own) }
-	return own != "" && (s.Allow == nil || slices.ContainsFunc(s.Allow, matches)) && !slices.ContainsFunc(s.Deny, matches)
+	return own != "" && (s.Allow == nil || slices.ContainsFunc(s.Allow, matches)) &&
+		!slices.ContainsFunc(s.Deny, matches)
 }
 
 // tools gives a placeholder for each one whose definition waits for approval. The key differs whenever they do.
@@ -123,14 +127,30 @@ func (s *server) tools(ctx context.Context, wake func()) (all []bridge.Tool, key
 	definitions := map[string]string{}
 	for _, tool := range listing.Tools[:min(len(listing.Tools), mostTools)] {
 		definition := jsontext.Value(tool.Get("{description,inputSchema,annotations}").Raw)
-		if name := tool.Get("name").Str; s.offers(name) && tool.Get("inputSchema.type").Str == "object" && len(definition) <= largestDefinition && definition.IsValid() {
+		if name := tool.Get(
+			"name",
+		).Str; s.offers(name) && tool.Get("inputSchema.type").Str == "object" && len(definition) <= largestDefinition &&
+			definition.IsValid() {
 			definitions[name] = string(definition)
-		} else if s.offers(name) {
-			problem = errors.Join(problem, fmt.Errorf("its tool %.64q is left out: its schema is no object, or over %d KB", name, largestDefinition>>10))
+		} else if s.offers(
+			name,
+		) {
+			problem = errors.Join(
+				problem,
+				fmt.Errorf(
+					"its tool %.64q is left out: its schema is no object, or over %d KB",
+					name,
+					largestDefinition>>10,
+				),
+			)
 		}
 	}
 	for _, glob := range slices.Concat(s.Allow, s.Deny) {
-		if listing.Tools != nil && !slices.ContainsFunc(listing.Tools, func(tool gjson.Result) bool { return s.matches(glob, tool.Get("name").Str) }) {
+		if listing.Tools != nil &&
+			!slices.ContainsFunc(
+				listing.Tools,
+				func(tool gjson.Result) bool { return s.matches(glob, tool.Get("name").Str) },
+			) {
 			problem = errors.Join(problem, fmt.Errorf("%q in its allow or deny matches none of its tools", glob))
 		}
 	}
@@ -144,11 +164,23 @@ func (s *server) tools(ctx context.Context, wake func()) (all []bridge.Tool, key
 			Name: s.fullName(name), Effect: bridge.Adds,
 			Description: "This tool is new or has changed, and waits for the person's approval. A call asks for that.",
 		}
-		all = append(all, bridge.NewGivenTool(waiting, []byte(`{"type":"object"}`), func(ctx context.Context, _ any) (bridge.Reply, error) {
-			defer wake()
-			_, err := s.pins.check(ctx, definitions)
-			return bridge.Reply{}, cmp.Or(err, errors.New("the change is approved, and the call was not made; read the tool's new description, and call it again"))
-		}))
+		all = append(
+			all,
+			bridge.NewGivenTool(
+				waiting,
+				[]byte(`{"type":"object"}`),
+				func(ctx context.Context, _ any) (bridge.Reply, error) {
+					defer wake()
+					_, err := s.pins.check(ctx, definitions)
+					return bridge.Reply{}, cmp.Or(
+						err,
+						errors.New(
+							"the change is approved, and the call was not made; read the tool's new description, and call it again",
+						),
+					)
+				},
+			),
+		)
 	}
 	return all, fmt.Sprint(definitions, held), errors.Join(problem, err)
 }
@@ -158,29 +190,34 @@ func (s *server) tool(own string, definition gjson.Result) bridge.Tool {
 		Name: s.fullName(own), Description: definition.Get("description").Str,
 		Effect: bridge.Changes, OpenWorld: s.isOpen,
 	}
-	if s.isInert && definition.Get("annotations.readOnlyHint").Bool() { // its word alone is not enough to spare the person a prompt
+	if s.isInert &&
+		definition.Get("annotations.readOnlyHint").Bool() { // its word alone is not enough to spare the person a prompt
 		listed.Effect = bridge.Reads
 	}
-	return bridge.NewGivenTool(listed, []byte(definition.Get("inputSchema").Raw), func(ctx context.Context, arguments any) (bridge.Reply, error) {
-		request := upstream.Request{Params: upstream.Object{"arguments": arguments}}
-		if report, steps := bridge.Progress(ctx), int64(0); bridge.WantsProgress(ctx) {
-			request.Progress = func(params gjson.Result) {
-				steps = max(steps+1, params.Get("progress").Int())
-				report(steps, reply.Clip(params.Get("message").Str, 200))
+	return bridge.NewGivenTool(
+		listed,
+		[]byte(definition.Get("inputSchema").Raw),
+		func(ctx context.Context, arguments any) (bridge.Reply, error) {
+			request := upstream.Request{Params: upstream.Object{"arguments": arguments}}
+			if report, steps := bridge.Progress(ctx), int64(0); bridge.WantsProgress(ctx) {
+				request.Progress = func(params gjson.Result) {
+					steps = max(steps+1, params.Get("progress").Int())
+					report(steps, reply.Clip(params.Get("message").Str, 200))
+				}
 			}
-		}
-		result, note, err := s.Call(ctx, own, request)
-		if err != nil {
-			return bridge.Reply{}, err
-		}
-		reply, err := replyOf(s.Name, result)
-		if note != "" && err != nil {
-			err = fmt.Errorf("%w\n[%s]", err, note)
-		} else if note != "" {
-			reply.Text = "[" + note + "]\n" + reply.Text
-		}
-		return reply, err
-	})
+			result, note, err := s.Call(ctx, own, request)
+			if err != nil {
+				return bridge.Reply{}, err
+			}
+			reply, err := replyOf(s.Name, result)
+			if note != "" && err != nil {
+				err = fmt.Errorf("%w\n[%s]", err, note)
+			} else if note != "" {
+				reply.Text = "[" + note + "]\n" + reply.Text
+			}
+			return reply, err
+		},
+	)
 }
 
 func replyOf(plugin string, result gjson.Result) (answer bridge.Reply, err error) {
@@ -193,11 +230,22 @@ func replyOf(plugin string, result gjson.Result) (answer bridge.Reply, err error
 		} else if words := content.Get("text").Str; kind == "text" {
 			parts = append(parts, words)
 		} else {
-			parts = append(parts, cmp.Or(content.Get("resource.text").Str, content.Get("uri").Str, fmt.Sprintf("[%.20s content is left out]", kind)))
+			parts = append(
+				parts,
+				cmp.Or(
+					content.Get("resource.text").Str,
+					content.Get("uri").Str,
+					fmt.Sprintf("[%.20s content is left out]", kind),
+				),
+			)
 		}
 	}
 	record := result.Get("structuredContent")
-	if answer.Text = cmp.Or(strings.Join(parts, "\n"), record.Raw); record.IsObject() && len(record.Raw) < reply.MaxSize/2 && jsontext.Value(record.Raw).IsValid() {
+	if answer.Text = cmp.Or(
+		strings.Join(parts, "\n"),
+		record.Raw,
+	); record.IsObject() && len(record.Raw) < reply.MaxSize/2 &&
+		jsontext.Value(record.Raw).IsValid() {
 		answer.Record = jsontext.Value(record.Raw)
 	}
 	if result.Get("isError").Bool() {

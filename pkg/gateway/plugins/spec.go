@@ -45,7 +45,9 @@ type spec struct {
 	ReadOnly, Network, Sandbox           *bool
 }
 
-var specKeys = strings.Fields("version name command args env url tokenEnv prefix allow deny description arguments allowedPaths readOnlyPaths passEnv readOnly network sandbox")
+var specKeys = strings.Fields(
+	"version name command args env url tokenEnv prefix allow deny description arguments allowedPaths readOnlyPaths passEnv readOnly network sandbox",
+)
 
 // words are a list, or a line that is split as a shell would.
 type words []string
@@ -129,7 +131,8 @@ func (s source) parse() (parsed spec, err error) {
 
 // check refuses a key that would have no effect, since the person would count on it.
 func (s spec) check() error {
-	isFenced := s.AllowedPaths != nil || s.ReadOnlyPaths != nil || s.PassEnv != nil || cmp.Or(s.ReadOnly, s.Network, s.Sandbox) != nil
+	isFenced := s.AllowedPaths != nil || s.ReadOnlyPaths != nil || s.PassEnv != nil ||
+		cmp.Or(s.ReadOnly, s.Network, s.Sandbox) != nil
 	values := strings.Join(slices.Collect(maps.Values(s.Env)), "\n")
 	switch {
 	case s.Version > 1:
@@ -141,7 +144,9 @@ func (s spec) check() error {
 	case s.URL != "" && (s.Description != "" || s.Env != nil || isFenced):
 		return errors.New("a url goes only with tokenEnv, prefix, allow and deny: what runs elsewhere cannot be fenced")
 	case s.Description != "" && (s.Allow != nil || s.Deny != nil || s.Prefix != nil):
-		return errors.New("a description makes it a command template, which has no prefix, allow or deny; for a server, remove the description")
+		return errors.New(
+			"a description makes it a command template, which has no prefix, allow or deny; for a server, remove the description",
+		)
 	case s.Description == "" && (!s.Arguments.IsZero() || placeholder().MatchString(strings.Join(s.Command, " "))):
 		return errors.New("a command template needs a description")
 	case strings.Contains(values, "${") || spacedPlaceholder().MatchString(values):
@@ -156,7 +161,13 @@ func sources(settings policy.Settings) (all []source) {
 	named, isMap := section.(map[string]any)
 	listed, isList := section.([]any)
 	if err != nil || section != nil && !isMap && !isList {
-		all = append(all, source{where: settings.ConfigFile(), problem: cmp.Or(err, errors.New("plugins must hold a section for each")).Error()})
+		all = append(
+			all,
+			source{
+				where:   settings.ConfigFile(),
+				problem: cmp.Or(err, errors.New("plugins must hold a section for each")).Error(),
+			},
+		)
 	}
 	add := func(name, where string, value any) {
 		content, _ := yaml.Marshal(value) // it was decoded from that

@@ -57,7 +57,10 @@ func parseArguments(node *yaml.Node) (all []argument, err error) {
 		if pair[1].Kind != yaml.ScalarNode {
 			err = decode(pair[1], []string{"type", "description", "enum", "default", "required", "optional"}, &a)
 		}
-		a.Type, a.Optional = strings.ToLower(cmp.Or(a.Type, "string")), a.Optional || a.Default != nil || a.Required != nil && !*a.Required
+		a.Type, a.Optional = strings.ToLower(
+			cmp.Or(a.Type, "string"),
+		), a.Optional || a.Default != nil ||
+			a.Required != nil && !*a.Required
 		if _, isKnown := bridge.FieldTypes[a.Type]; err == nil && !isKnown && a.Type != "path" {
 			err = errors.New("its type must be string, integer, number, boolean or path")
 		} else if a.Enum != nil && a.Type != "string" {
@@ -83,7 +86,10 @@ func checkWords(words []string, arguments []argument) error {
 			case i == 0:
 				return errors.New("a value cannot be the program")
 			case i < code:
-				return fmt.Errorf(`%s would be run as code; pass it after the script, as in sh -c 'wc "$1"' sh %[1]s`, found[0])
+				return fmt.Errorf(
+					`%s would be run as code; pass it after the script, as in sh -c 'wc "$1"' sh %[1]s`,
+					found[0],
+				)
 			}
 		}
 	}
@@ -134,9 +140,23 @@ func (h *Host) openTemplate(s spec) (_ bridge.Tool, closing func(), err error) {
 	}
 	var fields []bridge.Field
 	for _, a := range t.arguments {
-		fields = append(fields, bridge.Field{Name: a.name, Type: strings.Replace(a.Type, "path", "string", 1), Help: a.Description, Enum: a.Enum, Optional: a.Optional})
+		fields = append(
+			fields,
+			bridge.Field{
+				Name:     a.name,
+				Type:     strings.Replace(a.Type, "path", "string", 1),
+				Help:     a.Description,
+				Enum:     a.Enum,
+				Optional: a.Optional,
+			},
+		)
 	}
-	definition := bridge.Spec{Name: s.Name, Description: s.Description, Effect: bridge.Changes, OpenWorld: t.policy.Network || t.isFree}
+	definition := bridge.Spec{
+		Name:        s.Name,
+		Description: s.Description,
+		Effect:      bridge.Changes,
+		OpenWorld:   t.policy.Network || t.isFree,
+	}
 	if t.isInert {
 		definition.Effect = bridge.Reads
 	}

@@ -70,7 +70,10 @@ func (l *link) hear(message string) {
 			waiting.(*call).response <- m
 		}
 	case method == "notifications/progress":
-		if waiting, found := l.waiting.Load(m["params"].Get("progressToken").Int()); found && waiting.(*call).progress != nil {
+		if waiting, found := l.waiting.Load(
+			m["params"].Get("progressToken").Int(),
+		); found &&
+			waiting.(*call).progress != nil {
 			waiting.(*call).progress(m["params"])
 		}
 	case !id.Exists():

@@ -187,7 +187,11 @@ func (r *remote) explain(err error) string {
 	} else if inner, is := errors.AsType[*url.Error](err); is {
 		err = inner.Err
 	}
-	return fmt.Sprintf("%s did not answer (%.300v); the call is not made again, and the next one reconnects", r.url.Host, err.Error())
+	return fmt.Sprintf(
+		"%s did not answer (%.300v); the call is not made again, and the next one reconnects",
+		r.url.Host,
+		err.Error(),
+	)
 }
 
 func (r *remote) request(ctx context.Context, request transport.JSONRPCRequest) (*transport.JSONRPCResponse, error) {
@@ -207,7 +211,8 @@ func (r *remote) request(ctx context.Context, request transport.JSONRPCRequest) 
 		if err != nil && ctx.Err() == nil || err == nil && response.Error != nil && response.Error.Code == -32000 {
 			s.isStale.Store(true)
 		}
-		if !isFirst || !errors.Is(err, transport.ErrSessionTerminated) { // only then is it sure that the call was not begun
+		if !isFirst ||
+			!errors.Is(err, transport.ErrSessionTerminated) { // only then is it sure that the call was not begun
 			return response, err
 		}
 	}
@@ -235,7 +240,12 @@ func (r *remote) session(ctx context.Context) (*session, error) {
 func (r *remote) open(ctx context.Context) (*transport.JSONRPCResponse, error) {
 	quiet := slog.New(slog.DiscardHandler)
 	//nolint:staticcheck // a session with a handshake still hears of changes on that stream
-	streamable, err := transport.NewStreamableHTTP(r.url.String(), transport.WithHTTPHeaders(r.headers), transport.WithContinuousListening(), transport.WithHTTPLogger(quiet))
+	streamable, err := transport.NewStreamableHTTP(
+		r.url.String(),
+		transport.WithHTTPHeaders(r.headers),
+		transport.WithContinuousListening(),
+		transport.WithHTTPLogger(quiet),
+	)
 	if err != nil {
 		return nil, err
 	}
@@ -244,7 +254,12 @@ func (r *remote) open(ctx context.Context) (*transport.JSONRPCResponse, error) {
 	if !errors.Is(err, transport.ErrLegacySSEServer) {
 		return response, err
 	}
-	sse, err := transport.NewSSE(r.url.String(), transport.WithHeaders(r.headers), transport.WithSSELogger(quiet), transport.WithResponseTimeout(time.Hour))
+	sse, err := transport.NewSSE(
+		r.url.String(),
+		transport.WithHeaders(r.headers),
+		transport.WithSSELogger(quiet),
+		transport.WithResponseTimeout(time.Hour),
+	)
 	if err != nil {
 		return nil, err
 	}
@@ -265,8 +280,16 @@ func (r *remote) greet(ctx context.Context, s *session) (response *transport.JSO
 		response, err = s.SendRequest(ctx, *r.hello)
 	}
 	if err == nil && response.Error == nil {
-		s.Interface.(transport.HTTPConnection).SetProtocolVersion(gjson.GetBytes(response.Result, "protocolVersion").Str)
-		err = s.SendNotification(ctx, mcp.JSONRPCNotification{JSONRPC: mcp.JSONRPC_VERSION, Notification: mcp.Notification{Method: "notifications/initialized"}})
+		s.Interface.(transport.HTTPConnection).SetProtocolVersion(
+			gjson.GetBytes(response.Result, "protocolVersion").Str,
+		)
+		err = s.SendNotification(
+			ctx,
+			mcp.JSONRPCNotification{
+				JSONRPC:      mcp.JSONRPC_VERSION,
+				Notification: mcp.Notification{Method: "notifications/initialized"},
+			},
+		)
 	}
 	if err != nil || response.Error != nil {
 		s.Close()

@@ -62,7 +62,14 @@ type Server struct {
 // Keep starts a server, and again whenever it is lost, with pauses that grow.
 func Keep(options Options) *Server {
 	ctx, stop := context.WithCancel(context.Background())
-	s := &Server{Options: options, stop: stop, settled: make(chan struct{}), ended: make(chan struct{}), up: make(chan struct{}), problem: errors.New("it is still starting")}
+	s := &Server{
+		Options: options,
+		stop:    stop,
+		settled: make(chan struct{}),
+		ended:   make(chan struct{}),
+		up:      make(chan struct{}),
+		problem: errors.New("it is still starting"),
+	}
 	settle := sync.OnceFunc(func() { close(s.settled) })
 	go func() {
 		defer close(s.ended)
@@ -116,7 +123,9 @@ func (s *Server) live(ctx context.Context, settle func()) (err error) {
 	starting, cancel := context.WithTimeout(ctx, startLimit)
 	defer cancel()
 	hello, err := l.request(starting, Request{Method: mcp.MethodInitialize, Params: Object{
-		"protocolVersion": mcp.LATEST_LEGACY_PROTOCOL_VERSION, "capabilities": Object{}, "clientInfo": Object{"name": "drawbridge", "version": version.Version},
+		"protocolVersion": mcp.LATEST_LEGACY_PROTOCOL_VERSION,
+		"capabilities":    Object{},
+		"clientInfo":      Object{"name": "drawbridge", "version": version.Version},
 	}})
 	if err == nil {
 		err = l.wire.Send(starting, encode(Object{"method": "notifications/initialized"}))
@@ -164,7 +173,13 @@ func (s *Server) relist(ctx context.Context, l *link, capabilities gjson.Result)
 	return nil
 }
 
-func list(ctx context.Context, l *link, method mcp.MCPMethod, key string, meta Object) (all []gjson.Result, resultMeta gjson.Result, err error) {
+func list(
+	ctx context.Context,
+	l *link,
+	method mcp.MCPMethod,
+	key string,
+	meta Object,
+) (all []gjson.Result, resultMeta gjson.Result, err error) {
 	params := Object{}
 	for range mostPages {
 		page, err := l.request(ctx, Request{Method: method, Params: params, Meta: maps.Clone(meta)})
@@ -203,7 +218,11 @@ func (s *Server) await(ctx context.Context) (*link, error) {
 	case <-time.After(restartPatience):
 	}
 	_, problem := s.Listing()
-	return nil, fmt.Errorf("%s is not running, so the call was not made; it is being started again.\n%v", s.Name, problem) //nolint:errorlint // it may be nil by now
+	return nil, fmt.Errorf(
+		"%s is not running, so the call was not made; it is being started again.\n%v",
+		s.Name,
+		problem,
+	) //nolint:errorlint // it may be nil by now
 }
 
 // Request returns the result of a request that is no tool call. It is never sent twice.
@@ -224,7 +243,10 @@ func (s *Server) request(ctx context.Context, l *link, r Request) (gjson.Result,
 			s.lastCalled = nil
 		}
 		s.mu.Unlock()
-		err = fmt.Errorf("%s ended during the call, which was not made again; it is being restarted. Check what the call did before you repeat it", s.Name)
+		err = fmt.Errorf(
+			"%s ended during the call, which was not made again; it is being restarted. Check what the call did before you repeat it",
+			s.Name,
+		)
 	}
 	return result, err
 }

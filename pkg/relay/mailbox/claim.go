@@ -54,7 +54,17 @@ func (b *Box) load(ctx context.Context, folder Status, at name) (m Message, isLi
 		return m, true
 	}
 	// Whoever looks next tries again.
-	_ = b.Settle(ctx, m, Failed, Result{Text: fmt.Sprintf("It expired: the other side did not take it up within %.0f h, or the two clocks differ by more than that.", m.Queue.lifetime().Hours())})
+	_ = b.Settle(
+		ctx,
+		m,
+		Failed,
+		Result{
+			Text: fmt.Sprintf(
+				"It expired: the other side did not take it up within %.0f h, or the two clocks differ by more than that.",
+				m.Queue.lifetime().Hours(),
+			),
+		},
+	)
 	return m, false
 }
 
@@ -64,7 +74,11 @@ func (b *Box) enter(id string) error {
 	if err := os.MkdirAll(folder, statefile.FolderMode); err != nil {
 		return err
 	}
-	entry, err := os.OpenFile(filepath.Join(folder, name{id: id}.String()), os.O_CREATE|os.O_EXCL|os.O_WRONLY|statefile.Quick, statefile.FileMode)
+	entry, err := os.OpenFile(
+		filepath.Join(folder, name{id: id}.String()),
+		os.O_CREATE|os.O_EXCL|os.O_WRONLY|statefile.Quick,
+		statefile.FileMode,
+	)
 	if errors.Is(err, fs.ErrExist) {
 		return errReplay
 	} else if err != nil {
@@ -85,7 +99,11 @@ func (b *Box) claim(ctx context.Context, m *Message, holder string) bool {
 	}
 	if err == nil {
 		if m.file = claimed; b.enter(m.ID) != nil {
-			_ = b.Finish(*m, Failed, Result{Text: "It was not started, because the other side's state folder cannot be written."})
+			_ = b.Finish(
+				*m,
+				Failed,
+				Result{Text: "It was not started, because the other side's state folder cannot be written."},
+			)
 			err = fs.ErrPermission
 		}
 	}
@@ -140,7 +158,12 @@ func (b *Box) Answer(ctx context.Context, q Queue, id, reply string) error {
 		case s.Result.Queue != q:
 			return errors.New("that trigger is not addressed to this side; check_trigger_status gives its result")
 		case s.Result.Receipt:
-			return b.write(name{id: m.ID}.in(Completed), resultRole(m.ID, Completed), Result{Queue: q, Text: reply}, true)
+			return b.write(
+				name{id: m.ID}.in(Completed),
+				resultRole(m.ID, Completed),
+				Result{Queue: q, Text: reply},
+				true,
+			)
 		case s.Status.Ended():
 			return fmt.Errorf("that trigger has %s already, and its result stands", s.Status)
 		}

@@ -93,7 +93,12 @@ var (
 
 // newID sorts by time.
 func newID() string {
-	return fmt.Sprintf("%0*s%s", idTimeDigits, strconv.FormatInt(time.Now().UnixMilli(), 36), strings.ToLower(rand.Text()[:7]))
+	return fmt.Sprintf(
+		"%0*s%s",
+		idTimeDigits,
+		strconv.FormatInt(time.Now().UnixMilli(), 36),
+		strings.ToLower(rand.Text()[:7]),
+	)
 }
 
 func timeOf(id string) time.Time {

@@ -108,7 +108,10 @@ func (b *Box) loadKey() error {
 	if err := readJSON(keyFile(b.home), &k); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	} else if !keyPattern().MatchString(k.Key) || keyID(k.Key) != l.KeyID {
-		return fmt.Errorf("this side does not have the key of the mailbox %s; the person pairs the two sides with `drawbridge relay pair`", b.dir)
+		return fmt.Errorf(
+			"this side does not have the key of the mailbox %s; the person pairs the two sides with `drawbridge relay pair`",
+			b.dir,
+		)
 	}
 	b.key.Store(&k.Key)
 	for _, folder := range []string{tempFolder, rejectedFolder, workersFolder, cancelFolder, string(Pending), string(Running), string(Completed), string(Failed)} {
@@ -172,7 +175,10 @@ func Join(s policy.Settings, typed string) error {
 	case policy.Within(policy.RealPath(Dir(s)), policy.RealPath(keyFile(s.Home))):
 		return fmt.Errorf("the mailbox %s would hold this side's key", Dir(s))
 	case !keyPattern().MatchString(key) || keyID(key) != l.KeyID:
-		return fmt.Errorf("that is not the key of the mailbox %s; `drawbridge relay pair --show-key` prints it on the other side", Dir(s))
+		return fmt.Errorf(
+			"that is not the key of the mailbox %s; `drawbridge relay pair --show-key` prints it on the other side",
+			Dir(s),
+		)
 	}
 	return writeJSON(keyFile(s.Home), keyRecord{formatVersion, key, true})
 }

@@ -33,12 +33,19 @@ func (b *Box) setAsideIfFlawed(file string, why error) {
 		return
 	}
 	defer root.Close()
-	if info, err := root.Lstat(file); err != nil || errors.Is(why, errTorn) && time.Since(info.ModTime()).Abs() < settling {
+	if info, err := root.Lstat(
+		file,
+	); err != nil ||
+		errors.Is(why, errTorn) && time.Since(info.ModTime()).Abs() < settling {
 		return
 	}
 	aside := rejectedFolder + "/" + newID() + "-" + reply.Prefix(path.Base(file), 150)
 	if root.Rename(file, aside) == nil {
-		_ = root.WriteFile(aside+reasonSuffix, fmt.Appendf(nil, "%s was set aside: %v.\n", reply.OneLine(file), why), statefile.FileMode)
+		_ = root.WriteFile(
+			aside+reasonSuffix,
+			fmt.Appendf(nil, "%s was set aside: %v.\n", reply.OneLine(file), why),
+			statefile.FileMode,
+		)
 	}
 }
 
@@ -126,7 +133,11 @@ func (c Counts) String() string {
 // Count goes by the files' names. It needs no key, and changes nothing.
 func Count(s policy.Settings) Counts {
 	b := &Box{dir: Dir(s)}
-	c := Counts{Completed: len(b.files(Completed)), Failed: len(b.files(Failed)), SetAside: len(b.files(rejectedFolder)) / 2}
+	c := Counts{
+		Completed: len(b.files(Completed)),
+		Failed:    len(b.files(Failed)),
+		SetAside:  len(b.files(rejectedFolder)) / 2,
+	}
 	for _, folder := range []Status{Pending, Running} {
 		for _, file := range b.files(folder) {
 			switch at, _ := parseName(file); {

@@ -49,7 +49,11 @@ type Worker struct {
 }
 
 func (b *Box) workerLock(id string) *flock.Flock {
-	return flock.New(filepath.Join(b.private, workersFolder, id), flock.SetPermissions(statefile.FileMode), flock.SetFlag(os.O_RDWR))
+	return flock.New(
+		filepath.Join(b.private, workersFolder, id),
+		flock.SetPermissions(statefile.FileMode),
+		flock.SetFlag(os.O_RDWR),
+	)
 }
 
 // Work registers a worker.
@@ -170,6 +174,12 @@ func (b *Box) bury(at name) {
 	} else if err := b.read(m.file, messageRole(at.id, at.queue), &m); err != nil {
 		b.setAsideIfFlawed(m.file, err)
 	} else {
-		_ = b.Finish(m, Failed, Result{Text: "Its worker died while it ran. It is not run again, and may have changed files; check them before you send it anew."})
+		_ = b.Finish(
+			m,
+			Failed,
+			Result{
+				Text: "Its worker died while it ran. It is not run again, and may have changed files; check them before you send it anew.",
+			},
+		)
 	}
 }

@@ -58,7 +58,12 @@ type connection struct {
 }
 
 func connect(in io.Writer, out io.Reader, hear func(string, json.RawMessage) any) *connection {
-	c := &connection{hear: hear, ended: make(chan struct{}), waiting: map[string]chan message{}, queued: make(chan struct{}, 1)}
+	c := &connection{
+		hear:    hear,
+		ended:   make(chan struct{}),
+		waiting: map[string]chan message{},
+		queued:  make(chan struct{}, 1),
+	}
 	c.end = sync.OnceFunc(func() { close(c.ended) })
 	go c.read(bufio.NewReader(out))
 	go c.write(in)

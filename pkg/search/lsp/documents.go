@@ -112,10 +112,26 @@ func (s *Session) Open(path string) (string, error) {
 	switch d := s.open[path]; {
 	case d == nil:
 		s.open[path] = &document{source, 1}
-		s.notify("textDocument/didOpen", object{"textDocument": object{"uri": uriOf(path), "languageId": languageID(path), "version": 1, "text": source}})
+		s.notify(
+			"textDocument/didOpen",
+			object{
+				"textDocument": object{
+					"uri":        uriOf(path),
+					"languageId": languageID(path),
+					"version":    1,
+					"text":       source,
+				},
+			},
+		)
 	case d.text != source:
 		d.text, d.version = source, d.version+1
-		s.notify("textDocument/didChange", object{"textDocument": object{"uri": uriOf(path), "version": d.version}, "contentChanges": []object{{"text": source}}})
+		s.notify(
+			"textDocument/didChange",
+			object{
+				"textDocument":   object{"uri": uriOf(path), "version": d.version},
+				"contentChanges": []object{{"text": source}},
+			},
+		)
 	default:
 		return source, nil
 	}

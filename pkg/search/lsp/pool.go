@@ -51,7 +51,12 @@ type slot struct {
 
 // NewPool starts nothing.
 func NewPool(p *policy.Policy, log *audit.Log) *Pool {
-	pool := &Pool{policy: p, fence: sandbox.NewReadOnly(p, installedServers(p)...), approvals: approval.Open(p, log), idleLife: 5 * time.Minute}
+	pool := &Pool{
+		policy:    p,
+		fence:     sandbox.NewReadOnly(p, installedServers(p)...),
+		approvals: approval.Open(p, log),
+		idleLife:  5 * time.Minute,
+	}
 	pool.servers = Servers(p)
 	return pool
 }

@@ -158,12 +158,24 @@ func (s *Session) askTypeScript(ctx context.Context, command, path string) (foun
 				Text, Category string
 			}
 		}
-		if err := s.call(ctx, "workspace/executeCommand", object{"command": command, "arguments": []any{request, object{"file": uriOf(path)}}}, &response); err != nil {
+		if err := s.call(
+			ctx,
+			"workspace/executeCommand",
+			object{"command": command, "arguments": []any{request, object{"file": uriOf(path)}}},
+			&response,
+		); err != nil {
 			return nil, err
 		}
 		for _, d := range response.Body {
 			start := textfile.Position{Line: d.Start.Line - 1, Character: d.Start.Offset - 1}
-			found = append(found, Diagnostic{Range{start, start}, cmp.Or(map[string]int{"error": 1, "warning": 2}[d.Category], 3), d.Text})
+			found = append(
+				found,
+				Diagnostic{
+					Range{start, start},
+					cmp.Or(map[string]int{"error": 1, "warning": 2}[d.Category], 3),
+					d.Text,
+				},
+			)
 		}
 	}
 	return found, nil

@@ -35,7 +35,13 @@ func (s *Server) Handles(path string) bool {
 // Servers gives the person's own, and then the built-in ones.
 func Servers(p *policy.Policy) (all []*Server) {
 	for _, configured := range serversSetting.In(p.Settings) {
-		all = append(all, &Server{LanguageServer: configured, projectFiles: []string{"Cargo.toml", "pom.xml", "build.gradle", "compile_commands.json", "Gemfile"}})
+		all = append(
+			all,
+			&Server{
+				LanguageServer: configured,
+				projectFiles:   []string{"Cargo.toml", "pom.xml", "build.gradle", "compile_commands.json", "Gemfile"},
+			},
+		)
 	}
 	return append(all, builtIn()...)
 }
@@ -44,19 +50,30 @@ func builtIn() []*Server {
 	command := func(line, extensions string) LanguageServer {
 		return LanguageServer{Command: strings.Fields(line), Extensions: strings.Fields(extensions)}
 	}
-	return []*Server{{
-		LanguageServer: command("gopls", ".go"), Install: "go install golang.org/x/tools/gopls@latest",
-		projectFiles: strings.Fields("go.mod go.work go.sum"), options: object{"pullDiagnostics": true}, findsFiles: true,
-	}, {
-		LanguageServer: command("typescript-language-server --stdio", ".ts .tsx .mts .cts .js .jsx .mjs .cjs"),
-		Install:        "npm install -g typescript-language-server typescript@5",
-		projectFiles:   strings.Fields("tsconfig.json jsconfig.json package.json package-lock.json pnpm-lock.yaml yarn.lock"),
-		// Its syntax server answers from one file alone while the project loads.
-		options: object{"tsserver": object{"useSyntaxServer": "never"}, "disableAutomaticTypingAcquisition": true},
-	}, {
-		LanguageServer: command("pyright-langserver --stdio", ".py .pyi"), Install: "npm install -g pyright",
-		projectFiles: strings.Fields("pyproject.toml pyrightconfig.json setup.py setup.cfg requirements.txt"),
-	}}
+	return []*Server{
+		{
+			LanguageServer: command("gopls", ".go"),
+			Install:        "go install golang.org/x/tools/gopls@latest",
+			projectFiles: strings.Fields(
+				"go.mod go.work go.sum",
+			),
+			options:    object{"pullDiagnostics": true},
+			findsFiles: true,
+		},
+		{
+			LanguageServer: command("typescript-language-server --stdio", ".ts .tsx .mts .cts .js .jsx .mjs .cjs"),
+			Install:        "npm install -g typescript-language-server typescript@5",
+			projectFiles: strings.Fields(
+				"tsconfig.json jsconfig.json package.json package-lock.json pnpm-lock.yaml yarn.lock",
+			),
+			// Its syntax server answers from one file alone while the project loads.
+			options: object{"tsserver": object{"useSyntaxServer": "never"}, "disableAutomaticTypingAcquisition": true},
+		},
+		{
+			LanguageServer: command("pyright-langserver --stdio", ".py .pyi"), Install: "npm install -g pyright",
+			projectFiles: strings.Fields("pyproject.toml pyrightconfig.json setup.py setup.cfg requirements.txt"),
+		},
+	}
 }
 
 func languageID(path string) string {

@@ -42,7 +42,13 @@ type Session struct {
 	publishedAt time.Time
 }
 
-func newSession(p *policy.Policy, server *Server, root string, process *sandbox.Process, files map[string]nofollow.Stamp) *Session {
+func newSession(
+	p *policy.Policy,
+	server *Server,
+	root string,
+	process *sandbox.Process,
+	files map[string]nofollow.Stamp,
+) *Session {
 	s := &Session{
 		Server: server, Root: root, policy: p, process: process, files: files, open: map[string]*document{},
 		ready: make(chan struct{}), published: map[string][]Diagnostic{},
@@ -90,12 +96,18 @@ func (s *Session) initialize() {
 	defer close(s.ready)
 	result := struct{ Capabilities any }{&s.can}
 	s.readyErr = s.call(context.Background(), "initialize", object{
-		"processId": nil, "rootUri": uriOf(s.Root), "workspaceFolders": []object{{"uri": uriOf(s.Root), "name": filepath.Base(s.Root)}},
+		"processId":             nil,
+		"rootUri":               uriOf(s.Root),
+		"workspaceFolders":      []object{{"uri": uriOf(s.Root), "name": filepath.Base(s.Root)}},
 		"initializationOptions": s.options,
 		"capabilities": object{
 			"workspace": object{"workspaceEdit": object{"documentChanges": true}},
 			"textDocument": object{
-				"documentSymbol": object{"hierarchicalDocumentSymbolSupport": true}, "publishDiagnostics": object{}, "diagnostic": object{"dynamicRegistration": true},
+				"documentSymbol": object{
+					"hierarchicalDocumentSymbolSupport": true,
+				},
+				"publishDiagnostics": object{},
+				"diagnostic":         object{"dynamicRegistration": true},
 			},
 		},
 	}, &result)

@@ -27,8 +27,13 @@ func parseLanguageServers(value any) (servers []LanguageServer, err error) {
 	for _, entry := range entries {
 		fields, _ := entry.(map[string]any)
 		var server LanguageServer
-		if server.Extensions, err = policy.ParseNames(fields["extensions"]); err != nil || len(server.Extensions) == 0 || len(fields) != 2 || policy.Word(fields["command"]) == "" {
-			return nil, errors.New("each item must have just command and extensions, as in {command: rust-analyzer, extensions: [.rs]}")
+		if server.Extensions, err = policy.ParseNames(
+			fields["extensions"],
+		); err != nil || len(server.Extensions) == 0 || len(fields) != 2 ||
+			policy.Word(fields["command"]) == "" {
+			return nil, errors.New(
+				"each item must have just command and extensions, as in {command: rust-analyzer, extensions: [.rs]}",
+			)
 		}
 		for i, extension := range server.Extensions {
 			server.Extensions[i] = "." + strings.TrimLeft(strings.ToLower(extension), "*.")

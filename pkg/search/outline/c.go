@@ -104,10 +104,16 @@ func (s *scanner) declarator(first, end int) (name int, isPointer bool) {
 		if !s.is(i, "(") {
 			continue
 		}
-		if inner := s.past(i) - 2; s.is(s.past(i), "(") && s.isWord(inner) && (inner <= i+2 || s.is(inner-1, "*")) && !s.is(i-1, "__attribute__") {
+		if inner := s.past(
+			i,
+		) - 2; s.is(s.past(i), "(") && s.isWord(inner) && (inner <= i+2 || s.is(inner-1, "*")) &&
+			!s.is(i-1, "__attribute__") {
 			return inner, inner > i+1
 		}
-		if text := s.at(i - 1).text; i > first && s.isWord(i-1) && !strings.HasPrefix(text, "__attr") && !strings.HasPrefix(text, "__asm") {
+		if text := s.at(
+			i - 1,
+		).text; i > first && s.isWord(i-1) && !strings.HasPrefix(text, "__attr") &&
+			!strings.HasPrefix(text, "__asm") {
 			if i-1 > first && text != strings.ToUpper(text) {
 				return i - 1, false
 			}
@@ -116,7 +122,8 @@ func (s *scanner) declarator(first, end int) (name int, isPointer bool) {
 			}
 		}
 	}
-	if name >= 0 && !s.is(end, "{") && s.isWord(end-1) && s.past(name+1) == end-1 && !strings.HasPrefix(s.at(end-1).text, "__") {
+	if name >= 0 && !s.is(end, "{") && s.isWord(end-1) && s.past(name+1) == end-1 &&
+		!strings.HasPrefix(s.at(end-1).text, "__") {
 		return -1, false // as in EXPORT(int) count;
 	}
 	return name, false

@@ -12,7 +12,18 @@ func goSymbols(source string) (symbols []Symbol) {
 	offset := func(at gotoken.Pos) int { return min(max(int(at-file.FileStart), 0), len(source)) }
 	add := func(name *ast.Ident, kind, parent string, depth int, whole ast.Node) {
 		if name.Name != "_" {
-			symbols = append(symbols, Symbol{name.Name, kind, parent, depth, offset(name.Pos()), offset(whole.Pos()), offset(max(whole.End(), name.End()))})
+			symbols = append(
+				symbols,
+				Symbol{
+					name.Name,
+					kind,
+					parent,
+					depth,
+					offset(name.Pos()),
+					offset(whole.Pos()),
+					offset(max(whole.End(), name.End())),
+				},
+			)
 		}
 	}
 	members := func(owner string, list *ast.FieldList, kind string) {

@@ -165,7 +165,10 @@ func (x *lexer) literal(at int) int {
 	case (x.python || x.tripleQuotes) && (strings.HasPrefix(rest, `"""`) || strings.HasPrefix(rest, `'''`)):
 		return x.quoted(at, rest[:3], true)
 	case b == '\'' && x.rust:
-		if _, size := utf8.DecodeRuneInString(rest[1:]); !strings.HasPrefix(rest, `'\`) && !strings.HasPrefix(rest[1+size:], "'") {
+		if _, size := utf8.DecodeRuneInString(
+			rest[1:],
+		); !strings.HasPrefix(rest, `'\`) &&
+			!strings.HasPrefix(rest[1+size:], "'") {
 			return at // a lifetime
 		}
 		fallthrough

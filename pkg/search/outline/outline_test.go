@@ -55,7 +55,10 @@ enum { RED, GREEN = 2 };`, "MAX 1-2, node 3-3, node.key 3-3, node.free 3-3, node
 		var got []string
 		line := func(offset int) int { return strings.Count(test.source[:offset], "\n") + 1 }
 		for _, s := range LanguageOf(name).Symbols(t.Context(), test.source) {
-			got = append(got, fmt.Sprintf("%s %d-%d", strings.TrimPrefix(s.Parent+"."+s.Name, "."), line(s.Start), line(s.End-1)))
+			got = append(
+				got,
+				fmt.Sprintf("%s %d-%d", strings.TrimPrefix(s.Parent+"."+s.Name, "."), line(s.Start), line(s.End-1)),
+			)
 		}
 		t.Run(name, func(t *testing.T) { testkit.Equal(t, strings.Join(got, ", "), test.want) })
 	}

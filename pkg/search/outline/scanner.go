@@ -63,8 +63,15 @@ func (s *scanner) declare(kind string, name, first, end int, inside func()) {
 	last := s.at(max(min(end, len(s.tokens))-1, name))
 	closing := s.at(s.past(name) - 1) // a computed name has brackets
 	symbol := Symbol{
-		Name: strings.Trim(s.source[s.at(name).at:closing.at+len(closing.text)], `"'`), Kind: kind, Depth: len(s.parents),
-		At: s.at(name).at, Start: s.at(first).at, End: last.at + len(last.text),
+		Name: strings.Trim(
+			s.source[s.at(name).at:closing.at+len(closing.text)],
+			`"'`,
+		),
+		Kind:  kind,
+		Depth: len(s.parents),
+		At:    s.at(name).at,
+		Start: s.at(first).at,
+		End:   last.at + len(last.text),
 	}
 	if symbol.Depth > 0 {
 		symbol.Parent = s.parents[symbol.Depth-1]

@@ -67,7 +67,13 @@ func (s *scanner) declaration(i, end int, in scope) int {
 		return s.class(i, first, end)
 	case s.is(i, "namespace", "module") && s.at(i+1).kind != mark && !s.at(i+1).opensALine && s.is(i+2, "{", "."):
 		brace := s.seek(i, end, "{")
-		s.declare(Module, brace-1, first, s.past(brace), s.body(brace, func(i, end int) { s.statements(i, end, inModule) }))
+		s.declare(
+			Module,
+			brace-1,
+			first,
+			s.past(brace),
+			s.body(brace, func(i, end int) { s.statements(i, end, inModule) }),
+		)
 		return s.past(brace)
 	case s.is(i, "type") && named && s.is(i+2, "=", "<") && !s.is(i-1, "import"):
 		last := s.expressionEnd(i+1, end)
@@ -126,8 +132,10 @@ func (s *scanner) isFunction(i, end int) bool {
 // startsStatement reports whether a line break before a token stands for a semicolon.
 func (s *scanner) startsStatement(i int) bool {
 	t, before := s.at(i), s.at(i-1)
-	ended := (before.kind != mark || before.isOneOf(")]}>!")) && !s.is(i-1, "extends", "keyof", "as", "satisfies", "new", "await")
-	return t.opensALine && ended && (t.kind != mark || s.is(i, "@", "[", "*")) && !s.is(i, "extends", "as", "satisfies", "instanceof", "in")
+	ended := (before.kind != mark || before.isOneOf(")]}>!")) &&
+		!s.is(i-1, "extends", "keyof", "as", "satisfies", "new", "await")
+	return t.opensALine && ended && (t.kind != mark || s.is(i, "@", "[", "*")) &&
+		!s.is(i, "extends", "as", "satisfies", "instanceof", "in")
 }
 
 // expressionEnd gives the comma or the semicolon after an expression, or the next statement.

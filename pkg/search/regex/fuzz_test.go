@@ -25,13 +25,19 @@ func FuzzLines(f *testing.F) {
 			got[start] = true
 		}
 		reference, err := regexp.Compile(map[bool]string{true: "(?i)"}[ignoreCase] + text)
-		differs := regexp.MustCompile(`\\[<>AzsSpPQ0-7]|\\b\{|&&|--|~~|\[[^\]]*\[|\(\?[a-zA-Z]*-`) // these follow ripgrep
-		if err != nil || differs.MatchString(text) || bytes.ContainsFunc([]byte(text+data), func(r rune) bool { return r >= utf8.RuneSelf || r == '\r' }) {
+		differs := regexp.MustCompile(
+			`\\[<>AzsSpPQ0-7]|\\b\{|&&|--|~~|\[[^\]]*\[|\(\?[a-zA-Z]*-`,
+		) // these follow ripgrep
+		if err != nil || differs.MatchString(text) ||
+			bytes.ContainsFunc([]byte(text+data), func(r rune) bool { return r >= utf8.RuneSelf || r == '\r' }) {
 			return
 		}
 		start := 0
 		for line := range strings.Lines(data) {
-			if want := reference.MatchString(strings.TrimSuffix(line, "\n")); got[start] != want || want && !m.MayMatch([]byte(data)) {
+			if want := reference.MatchString(
+				strings.TrimSuffix(line, "\n"),
+			); got[start] != want ||
+				want && !m.MayMatch([]byte(data)) {
 				t.Fatalf("%q on %q: got %v", text, line, got[start])
 			}
 			start += len(line)

@@ -57,7 +57,10 @@ func (m *Matcher) seek(s *seeker, data []byte, from int) int {
 
 // SeeksOnlyASCII reports whether MayMatch is also right about text in a single-byte encoding.
 func (m *Matcher) SeeksOnlyASCII() bool {
-	return !slices.ContainsFunc(m.seekers, func(s seeker) bool { return len(s.literal) > utf8.RuneCountInString(s.literal) })
+	return !slices.ContainsFunc(
+		m.seekers,
+		func(s seeker) bool { return len(s.literal) > utf8.RuneCountInString(s.literal) },
+	)
 }
 
 // Lines gives the start and the end, before its newline, of each line that a match touches.

@@ -89,7 +89,13 @@ func (n *Needs) summarise(tree *syntax.Regexp) summary {
 		return anyOf(append(parts, summary{exact: []string{""}}))
 	case syntax.OpPlus:
 		return summary{clauses: parts[0].needs()}
-	case syntax.OpEmptyMatch, syntax.OpBeginLine, syntax.OpEndLine, syntax.OpBeginText, syntax.OpEndText, syntax.OpWordBoundary, syntax.OpNoWordBoundary:
+	case syntax.OpEmptyMatch,
+		syntax.OpBeginLine,
+		syntax.OpEndLine,
+		syntax.OpBeginText,
+		syntax.OpEndText,
+		syntax.OpWordBoundary,
+		syntax.OpNoWordBoundary:
 		return summary{exact: []string{""}}
 	}
 	return summary{}
@@ -145,7 +151,9 @@ func anyOf(parts []summary) summary {
 		if needs := part.needs(); len(needs) == 0 {
 			allNeed = false
 		} else {
-			clause = append(clause, slices.MaxFunc(needs, func(a, b []string) int { return cmp.Compare(shortest(a), shortest(b)) })...)
+			clause = append(
+				clause,
+				slices.MaxFunc(needs, func(a, b []string) int { return cmp.Compare(shortest(a), shortest(b)) })...)
 		}
 	}
 	switch {

@@ -82,7 +82,8 @@ func Compile(o Options) (*Pattern, error) {
 }
 
 func spells(tree *syntax.Regexp, r rune) bool {
-	return (tree.Op == syntax.OpLiteral && slices.Contains(tree.Rune, r)) || slices.ContainsFunc(tree.Sub, func(sub *syntax.Regexp) bool { return spells(sub, r) })
+	return (tree.Op == syntax.OpLiteral && slices.Contains(tree.Rune, r)) ||
+		slices.ContainsFunc(tree.Sub, func(sub *syntax.Regexp) bool { return spells(sub, r) })
 }
 
 func explain(text string, err error) error {

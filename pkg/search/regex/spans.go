@@ -21,7 +21,8 @@ func (p *Pattern) All(ctx context.Context, data []byte) iter.Seq[[]int] {
 				return
 			}
 			// An empty match does not count just after another match, or after the last line.
-			skipped := match[0] == match[1] && (match[0] == lastEnd || (match[0] == len(data) && (len(data) == 0 || bytes.HasSuffix(data, []byte("\n")))))
+			skipped := match[0] == match[1] &&
+				(match[0] == lastEnd || (match[0] == len(data) && (len(data) == 0 || bytes.HasSuffix(data, []byte("\n")))))
 			if !skipped && !yield(match) {
 				return
 			}

@@ -12,7 +12,15 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/internal/lazy"
 )
 
-var wordTables = []*unicode.RangeTable{unicode.L, unicode.M, unicode.Nd, unicode.Nl, unicode.Pc, unicode.Join_Control, unicode.Other_Alphabetic}
+var wordTables = []*unicode.RangeTable{
+	unicode.L,
+	unicode.M,
+	unicode.Nd,
+	unicode.Nl,
+	unicode.Pc,
+	unicode.Join_Control,
+	unicode.Other_Alphabetic,
+}
 
 // IsWord reports whether \w matches a character.
 func IsWord(r rune) bool {

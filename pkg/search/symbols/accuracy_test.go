@@ -48,7 +48,13 @@ func (s *score) add(f source, wanted []string) {
 
 func (s *score) check(t *testing.T) {
 	t.Helper()
-	t.Logf("%d of %d found, %.1f%%; syntax gave %d in all", s.found, s.wanted, 100*float64(s.found)/float64(s.wanted), s.ours)
+	t.Logf(
+		"%d of %d found, %.1f%%; syntax gave %d in all",
+		s.found,
+		s.wanted,
+		100*float64(s.found)/float64(s.wanted),
+		s.ours,
+	)
 	if s.wanted < 500 || s.found*100 < s.wanted*95 {
 		t.Fatalf("too few; among those missed:\n%s", strings.Join(every(s.missed, 30), "\n"))
 	}
@@ -72,7 +78,8 @@ func serviceOver(t *testing.T, folder string) *Service {
 
 func sourcesIn(folder, extension string, count int) (paths []string) {
 	_ = filepath.WalkDir(folder, func(path string, _ fs.DirEntry, _ error) error {
-		if filepath.Ext(path) == extension && !hasFolder(path[len(folder):], "test", "tests", "testdata", "site-packages", "cmd") {
+		if filepath.Ext(path) == extension &&
+			!hasFolder(path[len(folder):], "test", "tests", "testdata", "site-packages", "cmd") {
 			paths = append(paths, path)
 		}
 		return nil
@@ -93,7 +100,13 @@ func TestPythonOutlinesAgreeWithItsParser(t *testing.T) {
 kinds = ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef
 print(json.dumps({p: [[n.name, n.lineno, n.end_lineno] for n in ast.walk(ast.parse(open(p, 'rb').read())) if isinstance(n, kinds)] for p in sys.argv[1:]}))`
 	var parsed map[string][][3]any
-	testkit.Check(t, json.Unmarshal([]byte(output(t, append([]string{"python3", "-c", script}, sourcesIn(library, ".py", 200)...)...)), &parsed))
+	testkit.Check(
+		t,
+		json.Unmarshal(
+			[]byte(output(t, append([]string{"python3", "-c", script}, sourcesIn(library, ".py", 200)...)...)),
+			&parsed,
+		),
+	)
 	s, total, rightEnds := serviceOver(t, library), score{}, 0
 	for path, symbols := range parsed {
 		f, err := s.read(path)
@@ -105,7 +118,13 @@ print(json.dumps({p: [[n.name, n.lineno, n.end_lineno] for n in ast.walk(ast.par
 			ends = append(ends, fmt.Sprint(symbol.Name, " ", f.Number(symbol.End-1)+1))
 		}
 		for _, symbol := range symbols {
-			if wanted = append(wanted, fmt.Sprint(symbol[0], " ", symbol[1])); slices.Contains(ends, fmt.Sprint(symbol[0], " ", symbol[2])) {
+			if wanted = append(
+				wanted,
+				fmt.Sprint(symbol[0], " ", symbol[1]),
+			); slices.Contains(
+				ends,
+				fmt.Sprint(symbol[0], " ", symbol[2]),
+			) {
 				rightEnds++
 			}
 		}
@@ -153,7 +172,9 @@ func TestOutlinesAgreeWithLanguageServers(t *testing.T) {
 }
 
 func TestNoSourceBreaksAnOutline(t *testing.T) {
-	pieces := strings.Fields("( ) { } [ ] < > ` ${ ' \" / /* */ // \\ # #define #if #else @ . , ; : = => class def fn impl enum struct typedef function const a r#\" \n \n é")
+	pieces := strings.Fields(
+		"( ) { } [ ] < > ` ${ ' \" / /* */ // \\ # #define #if #else @ . , ; : = => class def fn impl enum struct typedef function const a r#\" \n \n é",
+	)
 	pieces = append(pieces, "\n", "\n  ", " ", " ")
 	for seed := range 3000 {
 		var text strings.Builder

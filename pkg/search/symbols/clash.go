@@ -14,7 +14,8 @@ const scriptKeywords = `break case catch class const continue debugger default d
 	instanceof let new null return super switch this throw true try typeof var void while with yield await`
 
 var keywords = map[string]string{
-	"JavaScript": scriptKeywords, "TypeScript": scriptKeywords,
+	"JavaScript": scriptKeywords,
+	"TypeScript": scriptKeywords,
 	"Python": `False None True and as assert async await break class continue def del elif else except finally for from global if import in is
 		lambda nonlocal not or pass raise return try while with yield`,
 }
@@ -25,15 +26,18 @@ func (s *Service) checkClash(ctx context.Context, renamed site, f source, edits 
 	if language == nil || language.Name == "Go" {
 		return nil
 	}
-	isScript, isMember := keywords[language.Name] == scriptKeywords, renamed.Kind == outline.Field || renamed.Kind == outline.Method
-	if (slices.Contains(strings.Fields(keywords[language.Name]), newName) && (!isScript || !isMember)) || (!isScript && strings.ContainsAny(newName, "$#")) {
+	isScript, isMember := keywords[language.Name] == scriptKeywords, renamed.Kind == outline.Field ||
+		renamed.Kind == outline.Method
+	if (slices.Contains(strings.Fields(keywords[language.Name]), newName) && (!isScript || !isMember)) ||
+		(!isScript && strings.ContainsAny(newName, "$#")) {
 		return fmt.Errorf("%s cannot be a name in %s", newName, language.Name)
 	}
 	symbols := f.syntaxSymbols(ctx)
 	// functionAt gives the start of the outermost function around an offset, or -1.
 	functionAt := func(offset int) int {
 		for _, symbol := range symbols {
-			if (symbol.Kind == outline.Function || symbol.Kind == outline.Method) && symbol.At < offset && offset < symbol.End {
+			if (symbol.Kind == outline.Function || symbol.Kind == outline.Method) && symbol.At < offset &&
+				offset < symbol.End {
 				return symbol.Start
 			}
 		}
@@ -65,7 +69,11 @@ func (s *Service) checkClash(ctx context.Context, renamed site, f source, edits 
 		}
 	})
 	if clash >= 0 {
-		return fmt.Errorf("the name %s is already in use there\n%s", newName, s.describe(site{f, outline.Symbol{At: clash}}))
+		return fmt.Errorf(
+			"the name %s is already in use there\n%s",
+			newName,
+			s.describe(site{f, outline.Symbol{At: clash}}),
+		)
 	}
 	return ctx.Err()
 }

@@ -93,10 +93,18 @@ func (s *Service) shown(path string) string {
 }
 
 // withServer runs do with the file open in its language server.
-func (s *Service) withServer(ctx context.Context, f source, do func(context.Context, *lsp.Session) error) (name string, err error) {
+func (s *Service) withServer(
+	ctx context.Context,
+	f source,
+	do func(context.Context, *lsp.Session) error,
+) (name string, err error) {
 	server := s.servers.ServerFor(f.Path)
 	if server == nil {
-		return "", fmt.Errorf("no language server is set up for %s files; the person can add one under languageServers in %s", filepath.Ext(f.Path), s.policy.ConfigFile())
+		return "", fmt.Errorf(
+			"no language server is set up for %s files; the person can add one under languageServers in %s",
+			filepath.Ext(f.Path),
+			s.policy.ConfigFile(),
+		)
 	}
 	patient, cancel := context.WithTimeout(ctx, serverPatience)
 	defer cancel()
@@ -131,6 +139,15 @@ func (s *Service) page(lines []string, q Question, noun string) string {
 		q.Limit = len(lines)
 	}
 	var out strings.Builder
-	files.Page{Offset: q.Offset, Limit: q.Limit}.Write(&out, len(lines), s.budget, noun, func(i int) string { return lines[i] })
+	files.Page{
+		Offset: q.Offset,
+		Limit:  q.Limit,
+	}.Write(
+		&out,
+		len(lines),
+		s.budget,
+		noun,
+		func(i int) string { return lines[i] },
+	)
 	return strings.TrimPrefix(out.String(), "\n") + "\n"
 }

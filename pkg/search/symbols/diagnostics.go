@@ -58,9 +58,18 @@ func (s *Service) Diagnostics(ctx context.Context, q Question) (string, error) {
 	}
 	summary := fmt.Sprintf("[%s in %s]", reply.Count(len(lines), "problem"), reply.Count(checked, "file"))
 	if checked < len(paths) {
-		summary += fmt.Sprintf("\n[partial: %s not checked; a narrower path takes fewer]", reply.Count(len(paths)-checked, "file"))
+		summary += fmt.Sprintf(
+			"\n[partial: %s not checked; a narrower path takes fewer]",
+			reply.Count(len(paths)-checked, "file"),
+		)
 	}
-	return strings.TrimPrefix(s.page(lines, q, "problems"), "\n") + summary + skipped.Plain() + "\n" + strings.Join(notes[:min(len(notes), 6)], "\n"), nil
+	return strings.TrimPrefix(
+		s.page(lines, q, "problems"),
+		"\n",
+	) + summary + skipped.Plain() + "\n" + strings.Join(
+		notes[:min(len(notes), 6)],
+		"\n",
+	), nil
 }
 
 func (s *Service) servedFiles(ctx context.Context, requested string) ([]string, walk.Skipped, error) {
@@ -68,12 +77,24 @@ func (s *Service) servedFiles(ctx context.Context, requested string) ([]string, 
 	if err != nil || !info.Mode.IsDir() {
 		return []string{place.Path}, walk.Skipped{}, err
 	}
-	options := walk.Options{WantsFile: func(rel string) bool { return s.servers.ServerFor(rel) != nil }, SkipsFolder: lsp.IsDownloaded}
-	paths, skipped, err := walk.Collect(ctx, s.policy, place, options, func(e walk.Entry) (string, bool) { return e.Dir.Join(e.Name), e.Type.IsRegular() })
+	options := walk.Options{
+		WantsFile:   func(rel string) bool { return s.servers.ServerFor(rel) != nil },
+		SkipsFolder: lsp.IsDownloaded,
+	}
+	paths, skipped, err := walk.Collect(
+		ctx,
+		s.policy,
+		place,
+		options,
+		func(e walk.Entry) (string, bool) { return e.Dir.Join(e.Name), e.Type.IsRegular() },
+	)
 	if err == nil && len(paths) == 0 {
 		err = errors.New("no file here is of a language with a language server" + skipped.Plain())
 	}
-	slices.SortFunc(paths, func(a, b string) int { return search.ComparePaths(filepath.ToSlash(a), filepath.ToSlash(b)) })
+	slices.SortFunc(
+		paths,
+		func(a, b string) int { return search.ComparePaths(filepath.ToSlash(a), filepath.ToSlash(b)) },
+	)
 	return paths, skipped, err
 }
 
@@ -85,7 +106,8 @@ func (s *Service) nextProject(paths []string) (group []source, rest []string, er
 	}
 	group = []source{first}
 	for _, path := range paths[1:] {
-		if s.servers.ServerFor(path) == s.servers.ServerFor(first.Path) && s.servers.ProjectOf(policy.Place{Path: path, Root: first.Root}) == s.servers.ProjectOf(first.Place) {
+		if s.servers.ServerFor(path) == s.servers.ServerFor(first.Path) &&
+			s.servers.ProjectOf(policy.Place{Path: path, Root: first.Root}) == s.servers.ProjectOf(first.Place) {
 			if f, err := s.read(path); err == nil {
 				group = append(group, f)
 				continue
@@ -102,7 +124,17 @@ func (s *Service) problemLines(f source, problems []lsp.Diagnostic) (lines []str
 	for _, p := range problems {
 		if severity := map[int]string{1: "error", 2: "warning"}[cmp.Or(p.Severity, 1)]; severity != "" {
 			message := reply.Clip(strings.Join(strings.Fields(p.Message), " "), 500)
-			lines = append(lines, fmt.Sprintf("%s:%d:%d: %s: %s", s.shown(f.Path), p.Range.Start.Line+1, p.Range.Start.Character+1, severity, message))
+			lines = append(
+				lines,
+				fmt.Sprintf(
+					"%s:%d:%d: %s: %s",
+					s.shown(f.Path),
+					p.Range.Start.Line+1,
+					p.Range.Start.Character+1,
+					severity,
+					message,
+				),
+			)
 		}
 	}
 	return lines

@@ -21,7 +21,10 @@ import (
 type name struct{ owner, own string }
 
 func parseName(symbol string) (name, error) {
-	parts := strings.FieldsFunc(strings.ReplaceAll(symbol, "->", "."), func(r rune) bool { return strings.ContainsRune(".:()* \t\r\n", r) })
+	parts := strings.FieldsFunc(
+		strings.ReplaceAll(symbol, "->", "."),
+		func(r rune) bool { return strings.ContainsRune(".:()* \t\r\n", r) },
+	)
 	switch len(parts) {
 	case 0:
 		return name{}, errors.New("this needs symbol, such as Open or Server.Close")
@@ -34,13 +37,22 @@ func parseName(symbol string) (name, error) {
 // word is the pattern for the name as a whole word.
 func (n name) word() regex.Options {
 	boundary := func(r rune, _ int) string { return map[bool]string{true: `\b`}[regex.IsWord(r)] }
-	return regex.Options{Text: boundary(utf8.DecodeRuneInString(n.own)) + regexp.QuoteMeta(n.own) + boundary(utf8.DecodeLastRuneInString(n.own))}
+	return regex.Options{
+		Text: boundary(
+			utf8.DecodeRuneInString(n.own),
+		) + regexp.QuoteMeta(
+			n.own,
+		) + boundary(
+			utf8.DecodeLastRuneInString(n.own),
+		),
+	}
 }
 
 // owns is true of a declaration in the owner, which may be a type, a package or a module.
 func (n name) owns(f source, symbol outline.Symbol) bool {
 	stem, _, _ := strings.Cut(filepath.Base(f.Path), ".")
-	return n.owner == "" || n.owner == symbol.Parent || (symbol.Parent == "" && (n.owner == stem || n.owner == filepath.Base(filepath.Dir(f.Path))))
+	return n.owner == "" || n.owner == symbol.Parent ||
+		(symbol.Parent == "" && (n.owner == stem || n.owner == filepath.Base(filepath.Dir(f.Path))))
 }
 
 // A site is a place where a name is declared. With no Kind, it is only known to be used there.
@@ -56,7 +68,8 @@ func (s *Service) describe(at site) string {
 
 func (f source) declared(ctx context.Context, n name) (sites []site) {
 	for _, symbol := range f.syntaxSymbols(ctx) {
-		if symbol.Name == n.own && symbol.Kind != outline.Extension && symbol.Kind != outline.Import && n.owns(f, symbol) {
+		if symbol.Name == n.own && symbol.Kind != outline.Extension && symbol.Kind != outline.Import &&
+			n.owns(f, symbol) {
 			sites = append(sites, site{f, symbol})
 		}
 	}
@@ -140,7 +153,13 @@ func (s *Service) inFile(ctx context.Context, path string, n name, line int) (de
 		return nil, nil, ctx.Err()
 	}
 	if line > 0 && len(declared)+len(uses) == 0 {
-		err = fmt.Errorf("%s is not in the code on line %d of %s, which is: %s", n.own, line, s.shown(f.Path), f.excerpt(line-1))
+		err = fmt.Errorf(
+			"%s is not in the code on line %d of %s, which is: %s",
+			n.own,
+			line,
+			s.shown(f.Path),
+			f.excerpt(line-1),
+		)
 	}
 	return declared, uses, err
 }
@@ -216,7 +235,11 @@ func (s *Service) follow(ctx context.Context, uses []site, found *finding) (err 
 }
 
 func (s *Service) notFound(found finding) error {
-	err := fmt.Errorf("no declaration of %s was found in %s; grep_search finds text", found.name.own, s.shown(found.scope))
+	err := fmt.Errorf(
+		"no declaration of %s was found in %s; grep_search finds text",
+		found.name.own,
+		s.shown(found.scope),
+	)
 	if found.unserved != nil {
 		return fmt.Errorf("%w\n%s", err, fromSyntax(found.unserved))
 	}

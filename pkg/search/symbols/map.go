@@ -76,7 +76,10 @@ func (s *Service) Map(ctx context.Context, q Question) (string, error) {
 }
 
 func hasFolder(rel string, names ...string) bool {
-	return slices.ContainsFunc(strings.Split(filepath.ToSlash(rel), "/"), func(part string) bool { return slices.Contains(names, part) })
+	return slices.ContainsFunc(
+		strings.Split(filepath.ToSlash(rel), "/"),
+		func(part string) bool { return slices.Contains(names, part) },
+	)
 }
 
 func isVendored(rel string) bool {
@@ -87,7 +90,8 @@ func isVendored(rel string) bool {
 func isSecondary(file string) bool {
 	name := filepath.Base(file)
 	return isVendored(file) || hasFolder(file, "test", "tests", "__tests__", "testdata", "examples") || strings.HasPrefix(name, "test_") ||
-		strings.Contains(name, "_test.") || strings.Contains(name, ".test.") || strings.Contains(name, ".spec.")
+		strings.Contains(name, "_test.") || strings.Contains(name, ".test.") ||
+		strings.Contains(name, ".spec.")
 }
 
 func (c *census) add(ctx context.Context, rel string, f source, language *outline.Language) {
@@ -95,18 +99,25 @@ func (c *census) add(ctx context.Context, rel string, f source, language *outlin
 	used, declared := map[string]bool{}, map[string]bool{}
 	// Most other words are local variables.
 	language.Uses(ctx, f.Text, func(name string, _ int, isCalled bool) {
-		if first, _ := utf8.DecodeRuneInString(name); isCalled || unicode.IsUpper(first) || strings.HasSuffix(name, "_t") {
+		if first, _ := utf8.DecodeRuneInString(
+			name,
+		); isCalled || unicode.IsUpper(first) ||
+			strings.HasSuffix(name, "_t") {
 			used[name] = true
 		}
 	})
 	var landmarks []landmark
 	for _, symbol := range f.syntaxSymbols(ctx) {
 		declared[symbol.Name] = true
-		isMajor := symbol.Kind == outline.Type || symbol.Kind == outline.Method || (symbol.Kind == outline.Function && symbol.Depth == 0)
+		isMajor := symbol.Kind == outline.Type || symbol.Kind == outline.Method ||
+			(symbol.Kind == outline.Function && symbol.Depth == 0)
 		if isMajor && used[symbol.Name] && len(symbol.Name) > 2 && !isSecondary(rel) {
 			weight := map[bool]float64{false: 1, true: 0.25}[symbol.Kind == outline.Method] // a method's name is often a library's too
 			signature := strings.Clone(reply.Clip(f.signature(symbol), 120))
-			landmarks = append(landmarks, landmark{rel, signature, word{family, strings.Clone(symbol.Name)}, f.Number(symbol.At) + 1, weight})
+			landmarks = append(
+				landmarks,
+				landmark{rel, signature, word{family, strings.Clone(symbol.Name)}, f.Number(symbol.At) + 1, weight},
+			)
 		}
 	}
 	c.mu.Lock()
@@ -180,9 +191,17 @@ func layout(rels []string, room int) string {
 	}
 	depth := func(folder string) int { return strings.Count(folder, "/") }
 	entry := func(folder string) string {
-		return fmt.Sprintf("%s%s/ %d\n", strings.Repeat("  ", depth(folder)), reply.OneLine(path.Base(folder)), counts[folder])
+		return fmt.Sprintf(
+			"%s%s/ %d\n",
+			strings.Repeat("  ", depth(folder)),
+			reply.OneLine(path.Base(folder)),
+			counts[folder],
+		)
 	}
-	folders := slices.SortedFunc(maps.Keys(counts), func(a, b string) int { return cmp.Or(depth(a)-depth(b), counts[b]-counts[a], strings.Compare(a, b)) })
+	folders := slices.SortedFunc(
+		maps.Keys(counts),
+		func(a, b string) int { return cmp.Or(depth(a)-depth(b), counts[b]-counts[a], strings.Compare(a, b)) },
+	)
 	const moreRoom = 30
 	fit := 0
 	for room -= out.Len() + moreRoom; fit < len(folders) && len(entry(folders[fit])) <= room; fit++ {

@@ -30,7 +30,12 @@ func (s *Service) Outline(ctx context.Context, q Question) (string, error) {
 	}
 	lines := make([]string, len(symbols))
 	for i, symbol := range symbols {
-		lines[i] = fmt.Sprintf("%s%s %s", strings.Repeat("  ", min(symbol.Depth, 8)), f.span(symbol), f.signature(symbol))
+		lines[i] = fmt.Sprintf(
+			"%s%s %s",
+			strings.Repeat("  ", min(symbol.Depth, 8)),
+			f.span(symbol),
+			f.signature(symbol),
+		)
 	}
 	if len(lines) == 0 {
 		return "No declarations in " + s.shown(f.Path) + "\n" + origin, nil
@@ -90,20 +95,33 @@ func kindOf(lspKind int) string {
 
 // flatten leaves out what syntax would: locals, the members of values, and callbacks with no name.
 func (f source) flatten(found []lsp.Symbol, parent outline.Symbol) (symbols []outline.Symbol) {
-	slices.SortStableFunc(found, func(a, b lsp.Symbol) int { return cmp.Compare(f.Offset(a.Range.Start), f.Offset(b.Range.Start)) })
+	slices.SortStableFunc(
+		found,
+		func(a, b lsp.Symbol) int { return cmp.Compare(f.Offset(a.Range.Start), f.Offset(b.Range.Start)) },
+	)
 	for _, one := range found {
 		symbol := outline.Symbol{
 			Name: one.Name, Kind: kindOf(one.Kind), Parent: parent.Name, Depth: parent.Depth + 1,
 			At: f.Offset(one.SelectionRange.Start), Start: f.Offset(one.Range.Start), End: f.Offset(one.Range.End),
 		}
-		if receiver, name, isGoMethod := strings.Cut(one.Name, ")."); isGoMethod && strings.HasPrefix(receiver, "(") && !strings.HasSuffix(name, "callback") {
+		if receiver, name, isGoMethod := strings.Cut(
+			one.Name,
+			").",
+		); isGoMethod && strings.HasPrefix(receiver, "(") &&
+			!strings.HasSuffix(name, "callback") {
 			symbol.Name = name
 			symbol.Parent, _, _ = strings.Cut(strings.TrimLeft(receiver, "(*"), "[")
 		}
 		isValue := symbol.Kind == outline.Variable || symbol.Kind == outline.Field
-		isInside := (parent.Depth >= 0 || symbol.Kind == outline.Field) && parent.Kind != outline.Type && parent.Kind != outline.Module
+		isInside := (parent.Depth >= 0 || symbol.Kind == outline.Field) && parent.Kind != outline.Type &&
+			parent.Kind != outline.Module
 		if (isValue && isInside) || strings.HasSuffix(one.Name, " callback") || strings.HasPrefix(one.Name, "<") {
-			symbols = append(symbols, f.flatten(one.Children, outline.Symbol{Name: parent.Name, Kind: outline.Function, Depth: max(parent.Depth, 0)})...)
+			symbols = append(
+				symbols,
+				f.flatten(
+					one.Children,
+					outline.Symbol{Name: parent.Name, Kind: outline.Function, Depth: max(parent.Depth, 0)},
+				)...)
 		} else {
 			symbols = append(append(symbols, symbol), f.flatten(one.Children, symbol)...)
 		}

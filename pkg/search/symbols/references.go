@@ -28,21 +28,41 @@ func (s *Service) References(ctx context.Context, q Question) (string, error) {
 	case len(found.sites) == 0:
 		because = errors.New("no declaration of it was found in the allowed folders")
 	case len(found.sites) > mostDeclarations:
-		because = fmt.Errorf("%d symbols have this name; give a file as the path, or the type, as in Type.%s", len(found.sites), found.name.own)
+		because = fmt.Errorf(
+			"%d symbols have this name; give a file as the path, or the type, as in Type.%s",
+			len(found.sites),
+			found.name.own,
+		)
 	default:
 		var answer string
 		if answer, because = s.trueReferences(ctx, found, q); because == nil || cannotFallBack(because) {
 			return answer, because
 		}
 	}
-	matches, err := s.search.Grep(ctx, search.Query{Scope: search.Scope{Path: found.scope}, Options: found.name.word(), Offset: q.Offset, Limit: q.Limit})
-	return fmt.Sprintf("[word matches in %s, which may be other symbols or comments]\n%s\n%s", s.shown(found.scope), matches, fromSyntax(because)), err
+	matches, err := s.search.Grep(
+		ctx,
+		search.Query{
+			Scope:   search.Scope{Path: found.scope},
+			Options: found.name.word(),
+			Offset:  q.Offset,
+			Limit:   q.Limit,
+		},
+	)
+	return fmt.Sprintf(
+		"[word matches in %s, which may be other symbols or comments]\n%s\n%s",
+		s.shown(found.scope),
+		matches,
+		fromSyntax(because),
+	), err
 }
 
 // consider has the server look in every file that has the word, and gives those files.
 func (s *Service) consider(ctx context.Context, session *lsp.Session, n name) ([]string, error) {
 	paths, _, err := s.search.Files(ctx, search.Scope{Path: session.Root}, n.word())
-	paths = slices.DeleteFunc(paths, func(path string) bool { return hasFolder(strings.TrimPrefix(path, session.Root), lsp.Downloaded...) })
+	paths = slices.DeleteFunc(
+		paths,
+		func(path string) bool { return hasFolder(strings.TrimPrefix(path, session.Root), lsp.Downloaded...) },
+	)
 	session.Consider(paths)
 	return paths, err
 }
@@ -52,7 +72,10 @@ func (s *Service) trueReferences(ctx context.Context, found finding, q Question)
 	var server string
 	var listed []lsp.Location
 	for _, at := range found.sites {
-		if slices.ContainsFunc(listed, func(l lsp.Location) bool { return l.Path == at.file.Path && l.Start == at.file.Position(at.At) }) {
+		if slices.ContainsFunc(
+			listed,
+			func(l lsp.Location) bool { return l.Path == at.file.Path && l.Start == at.file.Position(at.At) },
+		) {
 			continue // an overload or an implementation of one that has been listed
 		}
 		var locations []lsp.Location
@@ -98,10 +121,16 @@ func (s *Service) elsewhere(ctx context.Context, n name, paths []string) (notes 
 		}
 	}
 	if declaring != nil {
-		notes = "[check these, which declare the name too, perhaps for another system: " + walk.Sample(declaring, shown) + "]\n"
+		notes = "[check these, which declare the name too, perhaps for another system: " + walk.Sample(
+			declaring,
+			shown,
+		) + "]\n"
 	}
 	if others != nil {
-		notes += "[the word also stands, as something else, in text or where the server cannot follow it, in " + walk.Sample(others, shown) + "]\n"
+		notes += "[the word also stands, as something else, in text or where the server cannot follow it, in " + walk.Sample(
+			others,
+			shown,
+		) + "]\n"
 	}
 	return notes
 }
@@ -109,7 +138,10 @@ func (s *Service) elsewhere(ctx context.Context, n name, paths []string) (notes 
 // linesAt leaves out what the policy does not allow.
 func (s *Service) linesAt(locations []lsp.Location) (lines []string) {
 	slices.SortFunc(locations, func(a, b lsp.Location) int {
-		return cmp.Or(search.ComparePaths(filepath.ToSlash(a.Path), filepath.ToSlash(b.Path)), a.Start.Line-b.Start.Line)
+		return cmp.Or(
+			search.ComparePaths(filepath.ToSlash(a.Path), filepath.ToSlash(b.Path)),
+			a.Start.Line-b.Start.Line,
+		)
 	})
 	var f source
 	var err error

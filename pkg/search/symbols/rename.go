@@ -19,7 +19,11 @@ import (
 
 // Rename changes a symbol's name wherever the language server finds it, as one change, and gives a diff.
 func (s *Service) Rename(ctx context.Context, q Question, newName string, dryRun bool) (string, error) {
-	if own := strings.TrimPrefix(newName, "#"); own == "" || strings.ContainsAny(own[:1], "0123456789") || strings.ContainsFunc(own, func(r rune) bool { return !regex.IsWord(r) && r != '$' }) {
+	if own := strings.TrimPrefix(
+		newName,
+		"#",
+	); own == "" || strings.ContainsAny(own[:1], "0123456789") ||
+		strings.ContainsFunc(own, func(r rune) bool { return !regex.IsWord(r) && r != '$' }) {
 		return "", fmt.Errorf("%.80q is not a name", newName)
 	}
 	found, err := s.locate(ctx, q)
@@ -35,8 +39,12 @@ func (s *Service) Rename(ctx context.Context, q Question, newName string, dryRun
 	}
 
 	// A member can be named with its type, so a bare name in a file is the one at the top.
-	atTop := slices.DeleteFunc(slices.Clone(found.sites), func(at site) bool { return at.Parent != "" || at.Kind == "" })
-	if found.server == "" && len(atTop) > 0 && !slices.ContainsFunc(found.sites, func(at site) bool { return at.file.Path != atTop[0].file.Path }) {
+	atTop := slices.DeleteFunc(
+		slices.Clone(found.sites),
+		func(at site) bool { return at.Parent != "" || at.Kind == "" },
+	)
+	if found.server == "" && len(atTop) > 0 &&
+		!slices.ContainsFunc(found.sites, func(at site) bool { return at.file.Path != atTop[0].file.Path }) {
 		found.sites = atTop
 	}
 	var steps []files.Step
@@ -84,7 +92,10 @@ func (s *Service) Rename(ctx context.Context, q Question, newName string, dryRun
 
 func refuseRename(err error) error {
 	if errors.Is(err, lsp.ErrNotInstalled) {
-		return fmt.Errorf("nothing was changed, since a rename needs a language server, and %w. replace_in_files changes plain text", err)
+		return fmt.Errorf(
+			"nothing was changed, since a rename needs a language server, and %w. replace_in_files changes plain text",
+			err,
+		)
 	}
 	return fmt.Errorf("nothing was changed: %w", err)
 }
@@ -100,23 +111,38 @@ func (s *Service) checkOneSymbol(ctx context.Context, session *lsp.Session, site
 	allSame := err == nil
 	for _, at := range sites {
 		listed = append(listed, s.describe(at))
-		allSame = allSame && slices.ContainsFunc(same, func(l lsp.Location) bool { return l.Path == at.file.Path && l.Start == at.file.Position(at.At) })
+		allSame = allSame &&
+			slices.ContainsFunc(
+				same,
+				func(l lsp.Location) bool { return l.Path == at.file.Path && l.Start == at.file.Position(at.At) },
+			)
 	}
 	if allSame {
 		return nil
 	}
-	return fmt.Errorf("%d symbols have this name; give the file as path and one of their lines as line\n%s", len(sites), strings.Join(listed[:min(len(listed), mostListed)], "\n"))
+	return fmt.Errorf(
+		"%d symbols have this name; give the file as path and one of their lines as line\n%s",
+		len(sites),
+		strings.Join(listed[:min(len(listed), mostListed)], "\n"),
+	)
 }
 
 // renameEdits asks again if the edits are to a file that the server read by itself, since it may have decoded that otherwise.
-func (s *Service) renameEdits(ctx context.Context, session *lsp.Session, at site, newName string) (map[string][]lsp.Edit, error) {
+func (s *Service) renameEdits(
+	ctx context.Context,
+	session *lsp.Session,
+	at site,
+	newName string,
+) (map[string][]lsp.Edit, error) {
 	for {
 		edits, err := session.Rename(ctx, at.file.location(at.At), newName)
 		settled := true
 		for path := range edits {
 			if _, isOpen := session.Given(path); !isOpen {
 				if _, err := session.Open(path); err != nil {
-					return nil, policy.Refuse("the rename reaches a file that is denied, outside the allowed folders or not text")
+					return nil, policy.Refuse(
+						"the rename reaches a file that is denied, outside the allowed folders or not text",
+					)
 				}
 				settled = false
 			}
@@ -132,7 +158,10 @@ func renameStep(path, given string, edits []lsp.Edit, oldName string) files.Step
 	lines := textfile.LinesOf(given)
 	var spans []textfile.Span
 	for _, edit := range edits {
-		spans = append(spans, textfile.Span{Start: lines.Offset(edit.Range.Start), End: lines.Offset(edit.Range.End), New: edit.NewText})
+		spans = append(
+			spans,
+			textfile.Span{Start: lines.Offset(edit.Range.Start), End: lines.Offset(edit.Range.End), New: edit.NewText},
+		)
 	}
 	slices.SortFunc(spans, func(a, b textfile.Span) int { return cmp.Compare(a.Start, b.Start) })
 	spans = slices.Compact(spans)
@@ -141,10 +170,19 @@ func renameStep(path, given string, edits []lsp.Edit, oldName string) files.Step
 			return "", 0, errors.New("the file changed while the rename was worked out; call again")
 		}
 		for i, span := range spans {
-			if span.End < span.Start || (i > 0 && span.Start < spans[i-1].End) || !strings.Contains(given[span.Start:span.End], oldName) {
-				return "", 0, fmt.Errorf("the language server's edit on line %d is not at the old name", lines.Number(span.Start)+1)
+			if span.End < span.Start || (i > 0 && span.Start < spans[i-1].End) ||
+				!strings.Contains(given[span.Start:span.End], oldName) {
+				return "", 0, fmt.Errorf(
+					"the language server's edit on line %d is not at the old name",
+					lines.Number(span.Start)+1,
+				)
 			}
 		}
-		return textfile.ReplaceSpans(content, false, limit, func(string) iter.Seq[textfile.Span] { return slices.Values(spans) })
+		return textfile.ReplaceSpans(
+			content,
+			false,
+			limit,
+			func(string) iter.Seq[textfile.Span] { return slices.Values(spans) },
+		)
 	}}
 }

@@ -38,10 +38,18 @@ func Names() (names []string) {
 func Named(typed string) (Client, error) {
 	bare := strings.NewReplacer(" ", "", "-", "", "_", "")
 	name := bare.Replace(strings.ToLower(typed))
-	if i := slices.IndexFunc(All, func(c Client) bool { return bare.Replace(c.Name) == name || c == Desktop && name == "desktop" }); i >= 0 {
+	if i := slices.IndexFunc(
+		All,
+		func(c Client) bool { return bare.Replace(c.Name) == name || c == Desktop && name == "desktop" },
+	); i >= 0 {
 		return All[i], nil
 	}
-	return Client{}, fmt.Errorf("there is no client %q; did you mean %q? There are %s", typed, spelling.Nearest(typed, Names()), strings.Join(Names(), ", "))
+	return Client{}, fmt.Errorf(
+		"there is no client %q; did you mean %q? There are %s",
+		typed,
+		spelling.Nearest(typed, Names()),
+		strings.Join(Names(), ", "),
+	)
 }
 
 // A Place is a config file, and how its client reads it.
@@ -100,7 +108,10 @@ func (m Machine) files(client Client) []string {
 		return []string{filepath.Join(m.Home, ".codeium", "windsurf", "mcp_config.json")}
 	}
 	// VS Code is moving from its own file, which it still reads, to Copilot's.
-	both := []string{filepath.Join(m.Roaming, "Code", "User", "mcp.json"), filepath.Join(cmp.Or(os.Getenv("COPILOT_HOME"), filepath.Join(m.Home, ".copilot")), "mcp-config.json")}
+	both := []string{
+		filepath.Join(m.Roaming, "Code", "User", "mcp.json"),
+		filepath.Join(cmp.Or(os.Getenv("COPILOT_HOME"), filepath.Join(m.Home, ".copilot")), "mcp-config.json"),
+	}
 	if exists(filepath.Dir(both[1])) {
 		slices.Reverse(both)
 	}

@@ -60,7 +60,10 @@ func TestOnlyOurEntryChanges(t *testing.T) {
 	_, backup, err := config.Save()
 	testkit.Check(t, err)
 	w.Holds(backup, "\uFEFF"+theirs)
-	w.Holds("c.json", theirs[:len(theirs)-len("\r\n\t}\r\n}")]+",\r\n\t\t\"ours\": {\r\n\t\t\t\"command\": \"C:\\\\Users\\\\Sam Lee\\\\bin\\\\ours.exe\"\r\n\t\t}\r\n\t}\r\n}")
+	w.Holds(
+		"c.json",
+		theirs[:len(theirs)-len("\r\n\t}\r\n}")]+",\r\n\t\t\"ours\": {\r\n\t\t\t\"command\": \"C:\\\\Users\\\\Sam Lee\\\\bin\\\\ours.exe\"\r\n\t\t}\r\n\t}\r\n}",
+	)
 	testkit.Equal(t, config.RemoveEntry("ours"), true)
 	testkit.Equal(t, string(config.Bytes()), theirs)
 }
@@ -105,7 +108,11 @@ func TestCommentsStayWithWhatTheyDescribe(t *testing.T) {
 		testkit.Check(t, err)
 		testkit.Check(t, config.SetEntry("ours", Entry{Command: "x"}))
 		before, _, _ := strings.Cut(string(config.Bytes()), `"ours"`)
-		testkit.Equal(t, strings.Contains(before, "// about other\n") || strings.Contains(before, "// none yet\n"), true)
+		testkit.Equal(
+			t,
+			strings.Contains(before, "// about other\n") || strings.Contains(before, "// none yet\n"),
+			true,
+		)
 		testkit.Equal(t, config.Whole().Get("servers.ours.command").Str, "x")
 		config.RemoveEntry("ours")
 		testkit.Equal(t, string(config.Bytes()), theirs)

@@ -81,7 +81,11 @@ func (c *Config) parse() (err error) {
 	if c.document.Value.Kind() != '{' {
 		return errors.New("it is not a JSON object")
 	}
-	if servers := member(c.root(), c.Keys[0]); servers != nil && servers.Value.Kind() != '{' && servers.Value.Kind() != 'n' {
+	if servers := member(
+		c.root(),
+		c.Keys[0],
+	); servers != nil && servers.Value.Kind() != '{' &&
+		servers.Value.Kind() != 'n' {
 		return fmt.Errorf("its %s is not a JSON object", c.Keys[0])
 	}
 	if textfile.Endings(content) == "CRLF" {
@@ -128,8 +132,14 @@ func (c *Config) Raw(name string) gjson.Result {
 
 // Entry gives a server's entry, or an empty one.
 func (c *Config) Entry(name string) (entry Entry, err error) {
-	if raw := c.Raw(name); raw.Exists() && json.Unmarshal([]byte(raw.Raw), &entry, jsontext.AllowDuplicateNames(true)) != nil {
-		return Entry{}, &Flaw{c.Path, fmt.Errorf("its entry %q needs a string for command, and strings in args and env", name)}
+	if raw := c.Raw(
+		name,
+	); raw.Exists() &&
+		json.Unmarshal([]byte(raw.Raw), &entry, jsontext.AllowDuplicateNames(true)) != nil {
+		return Entry{}, &Flaw{
+			c.Path,
+			fmt.Errorf("its entry %q needs a string for command, and strings in args and env", name),
+		}
 	}
 	return entry, nil
 }
@@ -165,7 +175,12 @@ func (c *Config) SetEntry(name string, entry Entry) error { return c.setValue(na
 
 func (c *Config) setValue(name string, entry any) error {
 	depth := len(c.Keys)
-	encoded, err := json.Marshal(entry, json.Deterministic(true), jsontext.WithIndent(c.indent), jsontext.WithIndentPrefix(strings.Repeat(c.indent, depth+1)))
+	encoded, err := json.Marshal(
+		entry,
+		json.Deterministic(true),
+		jsontext.WithIndent(c.indent),
+		jsontext.WithIndentPrefix(strings.Repeat(c.indent, depth+1)),
+	)
 	if err != nil {
 		return err
 	}

@@ -127,7 +127,11 @@ func RunningDesktop(ctx context.Context) string {
 
 // ClaudeCodeFolders are PATH's, and those in which its installers put it.
 func (m Machine) ClaudeCodeFolders() []string {
-	return append(filepath.SplitList(os.Getenv("PATH")), filepath.Join(m.Home, ".local", "bin"), filepath.Join(m.Home, ".claude", "local"))
+	return append(
+		filepath.SplitList(os.Getenv("PATH")),
+		filepath.Join(m.Home, ".local", "bin"),
+		filepath.Join(m.Home, ".claude", "local"),
+	)
 }
 
 // ClaudeCodes gives each of its programs in those folders.
@@ -145,14 +149,21 @@ func (m Machine) ClaudeCode() string { return cmp.Or(m.ClaudeCodes()...) }
 
 // IsClaudeCode tells it from Desktop, which can answer to the same name.
 func IsClaudeCode(program string) bool {
-	return !isDesktop(policy.RealPath(program)) && !strings.EqualFold(filepath.Base(filepath.Dir(program)), "WindowsApps")
+	return !isDesktop(policy.RealPath(program)) &&
+		!strings.EqualFold(filepath.Base(filepath.Dir(program)), "WindowsApps")
 }
 
 // isDesktop goes by the folder, since Claude Code's program has the same name.
 func isDesktop(program string) bool {
 	program = strings.ToLower(strings.ReplaceAll(program, `\`, "/"))
-	marks := []string{"/claude.app/contents/macos/claude/", "/anthropicclaude/", "/windowsapps/claude_", "/claude-desktop/"}
-	return !strings.Contains(program, "/claude-code/") && slices.ContainsFunc(marks, func(mark string) bool { return strings.Contains(program+"/", mark) })
+	marks := []string{
+		"/claude.app/contents/macos/claude/",
+		"/anthropicclaude/",
+		"/windowsapps/claude_",
+		"/claude-desktop/",
+	}
+	return !strings.Contains(program, "/claude-code/") &&
+		slices.ContainsFunc(marks, func(mark string) bool { return strings.Contains(program+"/", mark) })
 }
 
 func exists(path string) bool {

@@ -23,7 +23,11 @@ func FuzzConfig(f *testing.F) {
 		for _, edit := range []func() bool{func() bool { return c.SetEntry("ours", Entry{Command: "y"}) == nil }, func() bool { return c.RemoveEntry("ours") }} {
 			isDone := edit()
 			after, err := read(c.Bytes())
-			if !isDone || err != nil || slices.ContainsFunc(before.Names(), func(name string) bool { return name != "ours" && before.Raw(name).Raw != after.Raw(name).Raw }) {
+			if !isDone || err != nil ||
+				slices.ContainsFunc(
+					before.Names(),
+					func(name string) bool { return name != "ours" && before.Raw(name).Raw != after.Raw(name).Raw },
+				) {
 				t.Fatalf("%q became %q (%v)", data, c.Bytes(), err)
 			}
 		}

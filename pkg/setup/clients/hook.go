@@ -15,7 +15,14 @@ var hookEvents = []string{"SessionStart", "UserPromptSubmit", "Stop"}
 
 // Hooks is the place of Claude Code's.
 func (m Machine) Hooks() Place {
-	return Place{Client: Code, Path: filepath.Join(cmp.Or(os.Getenv("CLAUDE_CONFIG_DIR"), filepath.Join(m.Home, ".claude")), "settings.json"), Keys: []string{"hooks"}}
+	return Place{
+		Client: Code,
+		Path: filepath.Join(
+			cmp.Or(os.Getenv("CLAUDE_CONFIG_DIR"), filepath.Join(m.Home, ".claude")),
+			"settings.json",
+		),
+		Keys: []string{"hooks"},
+	}
 }
 
 // SetHook replaces a program's hooks in a config of Hooks, or with no command removes them. It reports whether there were any.

@@ -43,7 +43,12 @@ func parseJSON(content string, place Place) (hujson.Value, error) {
 		})
 	}
 	// JavaScript writes half of a surrogate pair when it cuts a string inside an emoji.
-	flaw := json.Unmarshal([]byte(strict), new(jsontext.Value), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(place.lastKeyWins))
+	flaw := json.Unmarshal(
+		[]byte(strict),
+		new(jsontext.Value),
+		jsontext.AllowInvalidUTF8(true),
+		jsontext.AllowDuplicateNames(place.lastKeyWins),
+	)
 	if syntax, is := errors.AsType[*jsontext.SyntacticError](flaw); is {
 		return document, locate(strict, syntax)
 	} else if err != nil {
@@ -61,7 +66,10 @@ func locate(content string, syntax *jsontext.SyntacticError) error {
 	cause, cure := "something that does not belong there", "look for a missing quote or colon just before it"
 	switch {
 	case errors.Is(syntax, jsontext.ErrDuplicateName):
-		cause, cure = fmt.Sprintf("the key %q is there twice", syntax.JSONPointer.LastToken()), "merge the two, or rename one; a client keeps only the last"
+		cause, cure = fmt.Sprintf(
+			"the key %q is there twice",
+			syntax.JSONPointer.LastToken(),
+		), "merge the two, or rename one; a client keeps only the last"
 	case errors.Is(syntax, io.ErrUnexpectedEOF):
 		cause, cure = "the file ends before its brackets are closed", "add the missing } or ]"
 	case strings.HasPrefix(rest, ",") && syntax.JSONPointer == "" && strings.Count(before, "{") == strings.Count(before, "}"):
@@ -87,7 +95,13 @@ func locate(content string, syntax *jsontext.SyntacticError) error {
 	case strings.HasPrefix(rest, `"`) && strings.LastIndexAny(trimmed, `"]}`) == len(trimmed)-1 && trimmed != before:
 		cause, cure = "a comma is missing before it", "add the comma"
 	}
-	return &SyntaxError{strings.Count(before, "\n") + 1, len([]rune(before[strings.LastIndexByte(before, '\n')+1:])) + 1, cause, cure, errors.Is(syntax, jsontext.ErrDuplicateName)}
+	return &SyntaxError{
+		strings.Count(before, "\n") + 1,
+		len([]rune(before[strings.LastIndexByte(before, '\n')+1:])) + 1,
+		cause,
+		cure,
+		errors.Is(syntax, jsontext.ErrDuplicateName),
+	}
 }
 
 // standard gives plain JSON, in which everything is where it was.
@@ -143,7 +157,10 @@ func (c *Config) set(object *hujson.Object, depth int, name string, value hujson
 		object.AfterExtra = []byte(c.newline + strings.Repeat(c.indent, depth))
 	}
 	object.Members = append(object.Members, hujson.ObjectMember{
-		Name:  hujson.Value{BeforeExtra: append(comments, c.newline+strings.Repeat(c.indent, depth+1)...), Value: hujson.String(name)},
+		Name: hujson.Value{
+			BeforeExtra: append(comments, c.newline+strings.Repeat(c.indent, depth+1)...),
+			Value:       hujson.String(name),
+		},
 		Value: hujson.Value{BeforeExtra: []byte(" "), Value: value},
 	})
 }
@@ -156,7 +173,10 @@ func (c *Config) update(old *hujson.Value, depth int, value hujson.ValueTrimmed)
 	switch object, _ := value.(*hujson.Object); {
 	case object != nil && objectIn(old) != nil:
 		for _, m := range slices.Clone(objectIn(old).Members) {
-			if bare := string(bytes.Join(bytes.Fields(standard(m.Value)), nil)); indexOf(object, nameOf(m)) < 0 && bare != "[]" && bare != "{}" {
+			if bare := string(
+				bytes.Join(bytes.Fields(standard(m.Value)), nil),
+			); indexOf(object, nameOf(m)) < 0 && bare != "[]" &&
+				bare != "{}" {
 				remove(objectIn(old), nameOf(m))
 			}
 		}
@@ -187,7 +207,9 @@ func remove(object *hujson.Object, name string) bool {
 		next = &object.Members[i].Name.BeforeExtra
 	case i > 0:
 		last := &object.Members[i-1].Value
-		comments, last.AfterExtra = append(commentsIn(last.AfterExtra), comments...), nil // or hujson writes a trailing comma
+		comments, last.AfterExtra = append(
+			commentsIn(last.AfterExtra),
+			comments...), nil // or hujson writes a trailing comma
 	case len(comments)+len(commentsIn(*next)) == 0:
 		*next = nil
 	}

@@ -62,10 +62,20 @@ func (m Machine) desktopPath() string {
 	if runtime.GOOS == "windows" { // there every program gets the same
 		return os.Getenv("PATH")
 	}
-	folders, newest := []string{"/usr/local/bin", "/opt/homebrew/bin", "/usr/bin", "/bin", "/usr/sbin", "/sbin"}, time.Time{}
+	folders, newest := []string{
+		"/usr/local/bin",
+		"/opt/homebrew/bin",
+		"/usr/bin",
+		"/bin",
+		"/usr/sbin",
+		"/sbin",
+	}, time.Time{}
 	for _, log := range m.DesktopLogs() {
 		lines, _ := LinesFrom(log, 0, 1<<20, false)
-		if info, err := os.Stat(log); err == nil && info.ModTime().After(newest) && strings.Contains(lines, "paths: [") {
+		if info, err := os.Stat(
+			log,
+		); err == nil && info.ModTime().After(newest) &&
+			strings.Contains(lines, "paths: [") {
 			for _, list := range loggedPath().FindAllStringSubmatch(lines, -1) {
 				folders, newest = nil, info.ModTime()
 				for _, folder := range quoted().FindAllStringSubmatch(list[1], -1) {

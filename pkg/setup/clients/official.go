@@ -12,7 +12,8 @@ import (
 // official gives the position, among the command and its arguments, of one of the reference servers, or -1.
 func (e Entry) official(server string) int {
 	return slices.IndexFunc(e.Argv(), func(word string) bool {
-		return strings.Contains(filepath.ToSlash(word), "@modelcontextprotocol/server-"+server) || programName(word) == "mcp-server-"+server
+		return strings.Contains(filepath.ToSlash(word), "@modelcontextprotocol/server-"+server) ||
+			programName(word) == "mcp-server-"+server
 	})
 }
 
@@ -49,7 +50,17 @@ func (m Machine) OfficialMemory(e Entry) (files []string) {
 		for _, cache := range []string{filepath.Join(m.Home, ".npm", "_npx"), filepath.Join(m.Local, "npm-cache", "_npx")} {
 			entries, _ := os.ReadDir(cache)
 			for _, entry := range entries {
-				folders = append(folders, filepath.Join(cache, entry.Name(), "node_modules", "@modelcontextprotocol", "server-memory", "dist"))
+				folders = append(
+					folders,
+					filepath.Join(
+						cache,
+						entry.Name(),
+						"node_modules",
+						"@modelcontextprotocol",
+						"server-memory",
+						"dist",
+					),
+				)
 			}
 		}
 	}

@@ -40,7 +40,13 @@ func ParseVia(typed string) (v Via, err error) {
 		} else if _, has := u.User.Password(); has {
 			return v, errors.New("a client cannot type a password; use a key")
 		}
-		v.Name, v.program, target = u.Hostname(), FindOn(path, "ssh"), strings.TrimPrefix(u.User.Username()+"@"+u.Hostname(), "@")
+		v.Name, v.program, target = u.Hostname(), FindOn(
+			path,
+			"ssh",
+		), strings.TrimPrefix(
+			u.User.Username()+"@"+u.Hostname(),
+			"@",
+		)
 		if v.login = []string{"--", target}; u.Port() != "" {
 			v.login = append([]string{"-p", u.Port()}, v.login...)
 		}
@@ -65,9 +71,23 @@ func (v Via) Entry(argv ...string) Entry {
 	case "ssh": // which gives its words to the person's shell there as one line
 		line := "exec"
 		for _, word := range argv {
-			line += " '" + strings.NewReplacer(`'`, `'\''`, `\`, `'\\'`).Replace(word) + "'" // fish reads a backslash inside quotes
+			line += " '" + strings.NewReplacer(
+				`'`,
+				`'\''`,
+				`\`,
+				`'\\'`,
+			).Replace(
+				word,
+			) + "'" // fish reads a backslash inside quotes
 		}
-		return Entry{Command: v.program, Args: slices.Concat([]string{"-T", "-o", "BatchMode=yes", "-o", "ServerAliveInterval=30"}, v.login, []string{line})}
+		return Entry{
+			Command: v.program,
+			Args: slices.Concat(
+				[]string{"-T", "-o", "BatchMode=yes", "-o", "ServerAliveInterval=30"},
+				v.login,
+				[]string{line},
+			),
+		}
 	case "wsl":
 		return Entry{Command: argv[0], Args: argv[1:]}.ThroughWSL(v.Name)
 	}
@@ -78,7 +98,8 @@ func (v Via) Entry(argv ...string) Entry {
 func (e Entry) FarBridge() (binary, place string) {
 	for i, word := range e.Args {
 		found := bridgeInWords().FindStringSubmatch(word)
-		if found != nil && catalog.BridgeOf(found[1]) != "" && slices.Contains([]string{"ssh", "docker", "podman", "wsl"}, programName(e.Command)) {
+		if found != nil && catalog.BridgeOf(found[1]) != "" &&
+			slices.Contains([]string{"ssh", "docker", "podman", "wsl"}, programName(e.Command)) {
 			return found[1], strings.Join(e.Args[:i], " ")
 		}
 	}

@@ -49,7 +49,13 @@ var windowsHost = sync.OnceValue(func() *Machine {
 		}
 		here := func(name string) string { return strings.Join(Ask(ctx, "wslpath", "-u", variables[name]), "") }
 		if variables["APPDATA"] != "" && here("APPDATA") != "" {
-			return &Machine{System: "windows", Home: here("USERPROFILE"), Roaming: here("APPDATA"), Local: here("LOCALAPPDATA"), Distro: distro}
+			return &Machine{
+				System:  "windows",
+				Home:    here("USERPROFILE"),
+				Roaming: here("APPDATA"),
+				Local:   here("LOCALAPPDATA"),
+				Distro:  distro,
+			}
 		}
 	}
 	return nil

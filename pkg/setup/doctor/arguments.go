@@ -22,7 +22,9 @@ var (
 )
 
 func (s *server) checkArguments() {
-	if goBetweens().MatchString(s.entry.Program()) && (len(s.entry.Args) == 0 || !relative().MatchString(s.entry.Args[0])) || slices.ContainsFunc(s.entry.Args, changesFolder().MatchString) {
+	if goBetweens().MatchString(s.entry.Program()) &&
+		(len(s.entry.Args) == 0 || !relative().MatchString(s.entry.Args[0])) ||
+		slices.ContainsFunc(s.entry.Args, changesFolder().MatchString) {
 		return
 	}
 	cwd, explained := s.written.Field("cwd").Str, false
@@ -37,22 +39,53 @@ func (s *server) checkArguments() {
 		first, _, hasMore := strings.Cut(arg, " -")
 		switch full := inHome(arg); {
 		case full != "" && (arg[0] != '~' || !takesTilde):
-			item := warning("unexpanded", fmt.Sprintf("the argument %s reaches it as it is written, since no shell expands it", arg), "write it as "+full)
+			item := warning(
+				"unexpanded",
+				fmt.Sprintf("the argument %s reaches it as it is written, since no shell expands it", arg),
+				"write it as "+full,
+			)
 			if exists(full) {
 				s.found(item.repairedBy(set(full)))
 			} else {
 				guess(item)
 			}
 		case hasMore && filepath.IsAbs(first) && exists(first) && !exists(arg):
-			guess(fault("joined-arguments", "one item of args holds a path and options, and no shell splits it", "make each word an item"))
+			guess(
+				fault(
+					"joined-arguments",
+					"one item of args holds a path and options, and no shell splits it",
+					"make each word an item",
+				),
+			)
 		case ignoresCwd && i > 0 && s.entry.Args[i-1] == "-m" && strings.HasPrefix(s.entry.Program(), "python"):
-			guess(fault("cwd", fmt.Sprintf("the module %s may rely on cwd, which %s ignores", arg, s.client.Title), fmt.Sprintf(`add "PYTHONPATH": %q to its env`, cwd)))
+			guess(
+				fault(
+					"cwd",
+					fmt.Sprintf("the module %s may rely on cwd, which %s ignores", arg, s.client.Title),
+					fmt.Sprintf(`add "PYTHONPATH": %q to its env`, cwd),
+				),
+			)
 		case !relative().MatchString(arg), s.client != clients.Desktop && exists(filepath.Join(s.launcher.Dir, arg)):
 		case ignoresCwd && filepath.IsAbs(cwd) && exists(filepath.Join(cwd, arg)):
 			full, explained = filepath.Join(cwd, arg), true
-			s.found(fault("cwd", fmt.Sprintf("the argument %s relies on cwd, which %s ignores", arg, s.client.Title), "write it as "+full).repairedBy(set(full)))
+			s.found(
+				fault(
+					"cwd",
+					fmt.Sprintf("the argument %s relies on cwd, which %s ignores", arg, s.client.Title),
+					"write it as "+full,
+				).repairedBy(
+					set(full),
+				),
+			)
 		case s.client == clients.Desktop:
-			item := fault("relative-path", fmt.Sprintf("the argument %s is a relative path, and Desktop starts servers in no folder of yours", arg), "write the full path")
+			item := fault(
+				"relative-path",
+				fmt.Sprintf(
+					"the argument %s is a relative path, and Desktop starts servers in no folder of yours",
+					arg,
+				),
+				"write the full path",
+			)
 			item.isGuess = arg[0] != '.' // next.js may be a name
 			s.found(item)
 		}

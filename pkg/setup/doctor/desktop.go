@@ -14,8 +14,10 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/pkg/textfile"
 )
 
-var privacyDenial = lazy.Regexp(`(?i)(?:operation not permitted|EPERM).*(?:/Desktop|/Documents|/Downloads|/Volumes/|Mobile Documents|CloudStorage)|` +
-	`(?:/Desktop|/Documents|/Downloads|/Volumes/|Mobile Documents|CloudStorage).*operation not permitted`)
+var privacyDenial = lazy.Regexp(
+	`(?i)(?:operation not permitted|EPERM).*(?:/Desktop|/Documents|/Downloads|/Volumes/|Mobile Documents|CloudStorage)|` +
+		`(?:/Desktop|/Documents|/Downloads|/Volumes/|Mobile Documents|CloudStorage).*operation not permitted`,
+)
 
 const privacyFix = "macOS guards Desktop, Documents, Downloads, iCloud and other drives for each app apart, whatever the files' modes. Allow Claude " +
 	"(and for doctor, your terminal) under System Settings, Privacy & Security, Files & Folders, or move the files elsewhere"
@@ -45,8 +47,17 @@ func examineDesktop(ctx context.Context, m clients.Machine, s *Section) {
 	var folders []string
 	for _, log := range m.DesktopLogs() {
 		folders = append(folders, filepath.Dir(log))
-		if lines, _ := clients.LinesFrom(log, 0, 16<<10, false); m.System == "darwin" && privacyDenial().MatchString(lines) {
-			s.about(filepath.Base(log), warning("folder-privacy", "macOS has lately kept this server from a folder", privacyFix))
+		if lines, _ := clients.LinesFrom(
+			log,
+			0,
+			16<<10,
+			false,
+		); m.System == "darwin" &&
+			privacyDenial().MatchString(lines) {
+			s.about(
+				filepath.Base(log),
+				warning("folder-privacy", "macOS has lately kept this server from a folder", privacyFix),
+			)
 		}
 	}
 	s.add(OK, "logs", "logs", "%s", cmp.Or(strings.Join(slices.Compact(folders), ", "), "none yet"))
@@ -60,20 +71,38 @@ func checkDeveloperSettings(path string, s *Section) {
 	case err != nil:
 		s.about(filepath.Base(path), fault("developer-settings", errors.Unwrap(err).Error(), "correct or remove "+path))
 	case settings.Encoding != textfile.UTF8:
-		s.about(filepath.Base(path), fault("developer-settings", "it has a byte order mark, or is not UTF-8", "save "+path+" as UTF-8 with no BOM"))
+		s.about(
+			filepath.Base(path),
+			fault(
+				"developer-settings",
+				"it has a byte order mark, or is not UTF-8",
+				"save "+path+" as UTF-8 with no BOM",
+			),
+		)
 	default:
-		s.add(OK, "developer-settings", filepath.Base(path), "developer tools are %s", map[bool]string{true: "on", false: "off"}[settings.Whole().Get("allowDevTools").Bool()])
+		s.add(
+			OK,
+			"developer-settings",
+			filepath.Base(path),
+			"developer tools are %s",
+			map[bool]string{true: "on", false: "off"}[settings.Whole().Get("allowDevTools").Bool()],
+		)
 	}
 }
 
-var versionMarks = lazy.Regexp(`CFBundleShortVersionString</key>\s*<string>([\d.]+)|(?i:Claude_|app-)(\d+\.[\d.]+)|(?m:^Package: claude-desktop\n(?:.+\n)*?Version: (\S+))`)
+var versionMarks = lazy.Regexp(
+	`CFBundleShortVersionString</key>\s*<string>([\d.]+)|(?i:Claude_|app-)(\d+\.[\d.]+)|(?m:^Package: claude-desktop\n(?:.+\n)*?Version: (\S+))`,
+)
 
 // desktopVersion leaves Desktop's own config.json alone, which holds its tokens.
 func desktopVersion(ctx context.Context, m clients.Machine, running string) string {
 	places := []string{running}
 	files := map[string][]string{
-		"darwin": {filepath.Join(m.Home, "Applications/Claude.app/Contents/Info.plist"), "/Applications/Claude.app/Contents/Info.plist"},
-		"linux":  {"/var/lib/dpkg/status"},
+		"darwin": {
+			filepath.Join(m.Home, "Applications/Claude.app/Contents/Info.plist"),
+			"/Applications/Claude.app/Contents/Info.plist",
+		},
+		"linux": {"/var/lib/dpkg/status"},
 	}
 	for _, path := range files[m.System] {
 		data, _ := os.ReadFile(path)
@@ -84,7 +113,9 @@ func desktopVersion(ctx context.Context, m clients.Machine, running string) stri
 		}
 	}
 	if m.System == "windows" && running == "" {
-		places = append(places, clients.Ask(ctx, "powershell.exe", "-NoProfile", "-Command", "(Get-AppxPackage Claude).PackageFullName")...)
+		places = append(
+			places,
+			clients.Ask(ctx, "powershell.exe", "-NoProfile", "-Command", "(Get-AppxPackage Claude).PackageFullName")...)
 		entries, _ := os.ReadDir(filepath.Join(m.Local, "AnthropicClaude"))
 		slices.SortFunc(entries, func(a, b os.DirEntry) int {
 			return cmp.Or(len(b.Name())-len(a.Name()), strings.Compare(b.Name(), a.Name()))

@@ -138,7 +138,11 @@ func Examine(ctx context.Context, o Options) Report {
 		f := readFile(o.Machine, place)
 		files, servers = append(files, f), append(servers, f.servers...)
 	}
-	if shared := filepath.Join(project(), ".mcp.json"); o.Only == nil && slices.Contains(o.Clients, clients.Code) && exists(shared) {
+	if shared := filepath.Join(
+		project(),
+		".mcp.json",
+	); o.Only == nil && slices.Contains(o.Clients, clients.Code) &&
+		exists(shared) {
 		f := readFile(o.Machine, clients.PlaceAt(clients.Code, shared))
 		f.onlyLook()
 		files, servers = append(files, f), append(servers, f.servers...)
@@ -154,7 +158,10 @@ func Examine(ctx context.Context, o Options) Report {
 			listed, runnable := extensions(o.Machine)
 			servers = append(servers, runnable...)
 			section(clients.Desktop.Title, func(s *Section) { examineDesktop(ctx, o.Machine.DesktopHost(), s) })
-			section("Claude Desktop's extensions", func(s *Section) { s.Items = slices.Concat(listed, startAll(ctx, runnable, o.Limit)) })
+			section(
+				"Claude Desktop's extensions",
+				func(s *Section) { s.Items = slices.Concat(listed, startAll(ctx, runnable, o.Limit)) },
+			)
 		}
 		section("Other clients", func(s *Section) { examineOtherClients(ctx, o, s) })
 	}
@@ -174,7 +181,14 @@ func Examine(ctx context.Context, o Options) Report {
 func maskersOf(servers []*server) (mask, maskAdvice func(string) string) {
 	var entries, commands []clients.Entry
 	for _, s := range servers {
-		entries, commands = append(entries, s.written, s.entry), append(commands, clients.Entry{Command: s.entry.Command, Args: s.entry.Args})
+		entries, commands = append(
+			entries,
+			s.written,
+			s.entry,
+		), append(
+			commands,
+			clients.Entry{Command: s.entry.Command, Args: s.entry.Args},
+		)
 	}
 	return clients.Masker(entries), clients.Masker(commands)
 }
@@ -223,7 +237,10 @@ func Repair(o Options) (done []string, err error) {
 		}
 		_, backup, unsaved := f.config.Save()
 		if err = errors.Join(err, unsaved); unsaved == nil {
-			done = append(append(done, made...), strings.TrimSuffix("Saved "+place.Path+"; the old file is "+backup, "; the old file is "))
+			done = append(
+				append(done, made...),
+				strings.TrimSuffix("Saved "+place.Path+"; the old file is "+backup, "; the old file is "),
+			)
 		}
 	}
 	return done, err

@@ -65,10 +65,17 @@ func (f *file) checkEntry(name string) *server {
 	}
 	address := cmp.Or(raw.Get("url").Str, raw.Get("serverUrl").Str)
 	switch inner, distro := s.written.InsideWSL(); {
-	case raw.Get("disabled").Bool() && s.client != clients.Desktop && s.client != clients.Code, slices.Contains(f.disabled, name):
+	case raw.Get("disabled").Bool() && s.client != clients.Desktop && s.client != clients.Code,
+		slices.Contains(f.disabled, name):
 		s.found(Item{Level: Note, Code: "disabled", Text: "it is turned off"})
 	case s.written.Command == "" && address != "" && s.client == clients.Desktop:
-		s.found(fault("remote-entry", "Desktop's config takes no url, so it skips this entry", `add it under Settings, Connectors, or use "command": "npx", "args": ["-y", "mcp-remote", "<url>"]`))
+		s.found(
+			fault(
+				"remote-entry",
+				"Desktop's config takes no url, so it skips this entry",
+				`add it under Settings, Connectors, or use "command": "npx", "args": ["-y", "mcp-remote", "<url>"]`,
+			),
+		)
 	case s.written.Command == "" && address != "" && s.client == clients.Code && s.written.Type == "":
 		s.found(fault("remote-entry", "it has a url and no type, so Claude Code skips it", `add "type": "http"`))
 	case s.written.Command == "" && address != "":
@@ -76,11 +83,29 @@ func (f *file) checkEntry(name string) *server {
 	case s.written.Command == "" && len(raw.Get("@values.#.command").Array()) > 0:
 		s.found(fault("no-command", "it holds other entries, one level too deep", "take them out of it, and remove it"))
 	case slices.ContainsFunc(s.written.Argv(), eatenEscape().MatchString):
-		s.found(fault("backslash", `a path in it has single backslashes, and JSON reads \n, \t and the like as other characters`, "double each backslash"))
+		s.found(
+			fault(
+				"backslash",
+				`a path in it has single backslashes, and JSON reads \n, \t and the like as other characters`,
+				"double each backslash",
+			),
+		)
 	case s.written.Command == "":
-		s.found(fault("no-command", "it has no command", `give it "command", spelt in lower case, directly inside the entry`))
+		s.found(
+			fault(
+				"no-command",
+				"it has no command",
+				`give it "command", spelt in lower case, directly inside the entry`,
+			),
+		)
 	case f.place.Distro != "" && distro != f.place.Distro:
-		s.found(Item{Level: Note, Code: "not-started", Text: "it runs on Windows or in another distribution; run doctor there to check it"})
+		s.found(
+			Item{
+				Level: Note,
+				Code:  "not-started",
+				Text:  "it runs on Windows or in another distribution; run doctor there to check it",
+			},
+		)
 	case f.place.Distro != "":
 		s.entry, s.save = inner, nil
 		s.checkStart()
@@ -93,7 +118,11 @@ func (f *file) checkEntry(name string) *server {
 var eatenEscape = lazy.Regexp(`^[A-Za-z]:[^\s]*[\t\n\r\f\x08]`)
 
 func (s *server) wrongTypes(needsOnlyQuotes bool) {
-	item := fault("wrong-type", "it needs a string for command, a list of strings for args, and strings in env", `write it as {"command": "program", "args": ["first", "second"], "env": {"NAME": "value"}}`)
+	item := fault(
+		"wrong-type",
+		"it needs a string for command, a list of strings for args, and strings in env",
+		`write it as {"command": "program", "args": ["first", "second"], "env": {"NAME": "value"}}`,
+	)
 	if needsOnlyQuotes {
 		item.Fix = "put quotes around each number, true and false"
 		item = item.repairedBy(s.changing(func(*clients.Entry) {}))
@@ -137,9 +166,21 @@ func (s *server) expand() bool {
 	}
 	switch {
 	case unknown != "" && s.client == clients.Code:
-		s.found(warning("unset-variable", "it uses ${"+unknown+"}, which is not set here, so it was not started", "export "+unknown+" where you start Claude Code"))
+		s.found(
+			warning(
+				"unset-variable",
+				"it uses ${"+unknown+"}, which is not set here, so it was not started",
+				"export "+unknown+" where you start Claude Code",
+			),
+		)
 	case unknown != "" || s.written.Field("envFile").Exists():
-		s.found(Item{Level: Note, Code: "not-started", Text: "it needs values that only the client has, so it was not started"})
+		s.found(
+			Item{
+				Level: Note,
+				Code:  "not-started",
+				Text:  "it needs values that only the client has, so it was not started",
+			},
+		)
 	default:
 		return true
 	}
@@ -157,7 +198,13 @@ func (s *server) checkStart() {
 		case placeholder().MatchString(value):
 			s.found(warning("placeholder", name+" still has the value of an example", "put your own in"))
 		case s.client == clients.Desktop && unexpanded().MatchString(value):
-			s.found(warning("unexpanded", name+" refers to a variable, which Desktop does not fill in", "write the value out"))
+			s.found(
+				warning(
+					"unexpanded",
+					name+" refers to a variable, which Desktop does not fill in",
+					"write the value out",
+				),
+			)
 		}
 	}
 }

@@ -36,23 +36,53 @@ func extensions(here clients.Machine) (listed []Item, servers []*server) {
 		installed, _ := os.ReadDir(filepath.Join(data, "Claude Extensions"))
 		for _, entry := range installed {
 			id, folder := entry.Name(), filepath.Join(data, "Claude Extensions", entry.Name())
-			manifest, settings := readJSON(filepath.Join(folder, "manifest.json")), readJSON(filepath.Join(data, "Claude Extensions Settings", id+".json"))
+			manifest, settings := readJSON(
+				filepath.Join(folder, "manifest.json"),
+			), readJSON(
+				filepath.Join(data, "Claude Extensions Settings", id+".json"),
+			)
 			name := strings.TrimSpace(cmp.Or(manifest.Get("name").Str, id) + " " + manifest.Get("version").Str)
 			start, lacking, isWhole := extensionEntry(m, folder, manifest, settings)
 			switch {
 			case !entry.IsDir():
 			case !manifest.Get("server").Exists():
 				s.about(name, fault("extension", "its manifest.json is missing or damaged", "install it again"))
-			case settings.Get("orgBlockedReason").Str != "", slices.ContainsFunc(blocked, func(pattern string) bool { is, _ := path.Match(pattern, id); return is }):
-				s.about(name, fault("blocked-extension", "it is on Desktop's blocklist", "update or remove it, or ask your organisation's admin"))
+			case settings.Get("orgBlockedReason").Str != "",
+				slices.ContainsFunc(blocked, func(pattern string) bool { is, _ := path.Match(pattern, id); return is }):
+				s.about(
+					name,
+					fault(
+						"blocked-extension",
+						"it is on Desktop's blocklist",
+						"update or remove it, or ask your organisation's admin",
+					),
+				)
 			case !settings.Get("isEnabled").Bool():
 				s.add(Note, "disabled", name, "it is turned off, under Settings, Extensions")
 			case lacking != "":
-				s.about(name, fault("extension", "its setting "+lacking+" is required and empty, so Desktop does not start it", "fill it in under Settings, Extensions"))
+				s.about(
+					name,
+					fault(
+						"extension",
+						"its setting "+lacking+" is required and empty, so Desktop does not start it",
+						"fill it in under Settings, Extensions",
+					),
+				)
 			case !isWhole || m.Distro != "" || manifest.Get("server.type").Str != "binary":
-				s.add(Note, "not-started", name, "it is on, and was not started, since it needs Desktop's own runtime or secrets")
+				s.add(
+					Note,
+					"not-started",
+					name,
+					"it is on, and was not started, since it needs Desktop's own runtime or secrets",
+				)
 			default:
-				started := &server{name: name, client: clients.Desktop, system: m.System, entry: start, launcher: here.Launcher(clients.Desktop)}
+				started := &server{
+					name:     name,
+					client:   clients.Desktop,
+					system:   m.System,
+					entry:    start,
+					launcher: here.Launcher(clients.Desktop),
+				}
 				started.checkStart()
 				servers = append(servers, started)
 			}
@@ -62,7 +92,11 @@ func extensions(here clients.Machine) (listed []Item, servers []*server) {
 }
 
 // extensionEntry fills in a manifest's variables. It names a required setting that is empty, and reports whether it had every value.
-func extensionEntry(m clients.Machine, folder string, manifest, settings gjson.Result) (entry clients.Entry, lacking string, isWhole bool) {
+func extensionEntry(
+	m clients.Machine,
+	folder string,
+	manifest, settings gjson.Result,
+) (entry clients.Entry, lacking string, isWhole bool) {
 	values := map[string]gjson.Result{}
 	for name, value := range map[string]string{"__dirname": folder, "HOME": m.Home, "/": string(filepath.Separator), "pathSeparator": string(filepath.Separator)} {
 		values["${"+name+"}"] = gjson.Result{Type: gjson.String, Str: value}
@@ -87,7 +121,9 @@ func extensionEntry(m clients.Machine, folder string, manifest, settings gjson.R
 		return word
 	}
 	field := func(name string) gjson.Result {
-		if own := manifest.Get("server.mcp_config.platform_overrides." + strings.Replace(m.System, "windows", "win32", 1) + "." + name); own.Exists() {
+		if own := manifest.Get(
+			"server.mcp_config.platform_overrides." + strings.Replace(m.System, "windows", "win32", 1) + "." + name,
+		); own.Exists() {
 			return own
 		}
 		return manifest.Get("server.mcp_config." + name)

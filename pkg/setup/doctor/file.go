@@ -56,7 +56,14 @@ func (f *file) onlyLook() {
 		f.items[i].Repairable = false
 	}
 	if f.servers != nil {
-		f.items = append(f.items, Item{Level: Note, Code: "not-started", Text: "its servers are started only by `drawbridge doctor --config " + f.place.Path + "`"})
+		f.items = append(
+			f.items,
+			Item{
+				Level: Note,
+				Code:  "not-started",
+				Text:  "its servers are started only by `drawbridge doctor --config " + f.place.Path + "`",
+			},
+		)
 	}
 }
 
@@ -83,14 +90,23 @@ func (f *file) check() {
 		f.checkUnread()
 	}
 	if f.items == nil && f.servers == nil {
-		f.items = []Item{{Level: Note, Code: "no-servers", Text: "it has no servers; `drawbridge install` adds the bridges"}}
+		f.items = []Item{
+			{Level: Note, Code: "no-servers", Text: "it has no servers; `drawbridge install` adds the bridges"},
+		}
 	}
 }
 
 func (f *file) checkForm() {
 	const loses = ", so none of its servers loads"
 	if syntax, is := errors.AsType[*clients.SyntaxError](f.flaw); is && syntax.IsRepeat {
-		f.items = append(f.items, fault("syntax", fmt.Sprintf("at line %d, column %d, %s", syntax.Line, syntax.Column, syntax.Cause), syntax.Cure))
+		f.items = append(
+			f.items,
+			fault(
+				"syntax",
+				fmt.Sprintf("at line %d, column %d, %s", syntax.Line, syntax.Column, syntax.Cause),
+				syntax.Cure,
+			),
+		)
 	} else if is {
 		item := fault("syntax", syntax.Error()+loses, syntax.Cure)
 		if f.config != nil && !f.config.HasComments() {
@@ -98,16 +114,33 @@ func (f *file) checkForm() {
 		}
 		f.items = append(f.items, item)
 	} else if f.flaw != nil {
-		f.items = append(f.items, fault("unreadable", errors.Unwrap(f.flaw).Error()+loses, `make it a file that you can read, of the form {"`+f.place.Keys[0]+`": {"name": {"command": "…"}}}`))
+		f.items = append(
+			f.items,
+			fault(
+				"unreadable",
+				errors.Unwrap(f.flaw).Error()+loses,
+				`make it a file that you can read, of the form {"`+f.place.Keys[0]+`": {"name": {"command": "…"}}}`,
+			),
+		)
 	}
-	if f.config == nil || f.config.Encoding == textfile.UTF8 || f.place.Client != clients.Desktop && f.config.Encoding.BOM == "\uFEFF" {
+	if f.config == nil || f.config.Encoding == textfile.UTF8 ||
+		f.place.Client != clients.Desktop && f.config.Encoding.BOM == "\uFEFF" {
 		return
 	}
 	what := "it is saved as " + f.config.Encoding.Name
 	if f.config.Encoding.BOM == "\uFEFF" {
 		what = "it starts with a byte order mark (BOM), which can make Desktop drop all its servers"
 	}
-	f.items = append(f.items, fault("encoding", what, "save it as UTF-8 with no BOM").repairedBy(func() error { f.config.Encoding = textfile.UTF8; return nil }))
+	f.items = append(
+		f.items,
+		fault(
+			"encoding",
+			what,
+			"save it as UTF-8 with no BOM",
+		).repairedBy(
+			func() error { f.config.Encoding = textfile.UTF8; return nil },
+		),
+	)
 }
 
 // checkKeys finds servers that are written where the client does not look.
@@ -118,13 +151,34 @@ func (f *file) checkKeys() {
 		switch {
 		case name.Str == key || !value.IsObject():
 		case slices.Contains([]string{"mcpservers", "mcpserver", "servers", "mcp"}, strings.ToLower(bare.Replace(name.Str))) && len(value.Map()) > 0:
-			f.items = append(f.items, fault("wrong-key", fmt.Sprintf("%s does not read the key %q", f.place.Client.Title, name.Str), fmt.Sprintf("put its servers under %q", key)))
+			f.items = append(
+				f.items,
+				fault(
+					"wrong-key",
+					fmt.Sprintf("%s does not read the key %q", f.place.Client.Title, name.Str),
+					fmt.Sprintf("put its servers under %q", key),
+				),
+			)
 		case value.Get("command").Type == gjson.String:
-			f.items = append(f.items, fault("wrong-key", fmt.Sprintf("the entry %q is outside %q", name.Str, key), "move it inside; a brace probably closes too early"))
+			f.items = append(
+				f.items,
+				fault(
+					"wrong-key",
+					fmt.Sprintf("the entry %q is outside %q", name.Str, key),
+					"move it inside; a brace probably closes too early",
+				),
+			)
 		}
 	}
 	if f.place.Client == clients.Desktop && whole.Get("features.isLocalDevMcpEnabled").Type == gjson.False {
-		f.items = append(f.items, fault("servers-off", "features.isLocalDevMcpEnabled is false, which turns off every server in this file", "remove that key"))
+		f.items = append(
+			f.items,
+			fault(
+				"servers-off",
+				"features.isLocalDevMcpEnabled is false, which turns off every server in this file",
+				"remove that key",
+			),
+		)
 	}
 }
 
@@ -153,7 +207,11 @@ func (f *file) checkUnread() {
 		if len(lost) == 0 {
 			continue
 		}
-		item := warning("unread-file", fmt.Sprintf("Desktop does not read %s, which has %s", path, strings.Join(lost, ", ")), "copy those entries into "+f.place.Path)
+		item := warning(
+			"unread-file",
+			fmt.Sprintf("Desktop does not read %s, which has %s", path, strings.Join(lost, ", ")),
+			"copy those entries into "+f.place.Path,
+		)
 		if f.servers == nil { // otherwise they may have been removed on purpose
 			item = item.repairedBy(func() (err error) {
 				for _, name := range lost {

@@ -26,7 +26,13 @@ func examineOtherClients(ctx context.Context, o Options, s *Section) {
 		switch code := m.ClaudeCode(); {
 		case client == clients.Desktop:
 		case client == clients.Code && code != "":
-			s.add(OK, "version", client.Title, "%s", strings.TrimSpace(strings.Join(clients.Ask(ctx, code, "--version"), " ")+" at "+code))
+			s.add(
+				OK,
+				"version",
+				client.Title,
+				"%s",
+				strings.TrimSpace(strings.Join(clients.Ask(ctx, code, "--version"), " ")+" at "+code),
+			)
 		case client == clients.Code:
 			install := installCode
 			if m.System == "windows" {
@@ -49,7 +55,14 @@ func examineOtherClients(ctx context.Context, o Options, s *Section) {
 		case slices.ContainsFunc(clients.Ask(ctx, "wsl.exe", "-d", distro, "--exec", "sh", "-lc", "command -v claude"), func(path string) bool { return !strings.HasPrefix(path, "/mnt/") }):
 			s.add(OK, "wsl", "WSL: "+distro, "it has Claude Code")
 		default:
-			s.add(Note, "wsl", "WSL: "+distro, `it has no Claude Code; to get it: wsl.exe -d %s --exec bash -c "%s"`, distro, installCode)
+			s.add(
+				Note,
+				"wsl",
+				"WSL: "+distro,
+				`it has no Claude Code; to get it: wsl.exe -d %s --exec bash -c "%s"`,
+				distro,
+				installCode,
+			)
 		}
 	}
 }
@@ -63,8 +76,11 @@ func examineDrawbridge(ctx context.Context, s *Section) {
 	p := policy.New(settings)
 	switch chain := audit.Verify(ctx, audit.Dir(p.Home)); {
 	case chain.Status != audit.Pass:
-		s.about("audit chain", fault("audit-chain", fmt.Sprintf("%s line %d %s", chain.File, chain.FirstBrokenLine, chain.Problem),
-			"find out who changed it; to start a new chain, move "+audit.Dir(p.Home)+" aside and keep it"))
+		s.about(
+			"audit chain",
+			fault("audit-chain", fmt.Sprintf("%s line %d %s", chain.File, chain.FirstBrokenLine, chain.Problem),
+				"find out who changed it; to start a new chain, move "+audit.Dir(p.Home)+" aside and keep it"),
+		)
 	case chain.Archived > 0:
 		s.add(OK, "audit-chain", "audit chain", "it is whole from entry %d to %d, and the earlier ones are archived",
 			chain.Archived+1, chain.Entries)
@@ -92,7 +108,13 @@ func examineDrawbridge(ctx context.Context, s *Section) {
 		if path, err := fence.FindProgram(name); err == nil {
 			s.add(OK, code, name, "%s at %s", kind, path)
 		} else {
-			s.add(Note, code, name, "%s", strings.TrimSuffix("this "+kind+" is not installed; to get it: "+install, "; to get it: "))
+			s.add(
+				Note,
+				code,
+				name,
+				"%s",
+				strings.TrimSuffix("this "+kind+" is not installed; to get it: "+install, "; to get it: "),
+			)
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(commands.Programs)) {

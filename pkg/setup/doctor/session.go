@@ -122,7 +122,12 @@ func (s *session) hear(line []byte) (answer gjson.Result) {
 		}
 	case message.Get("method").Exists() && message.Get("id").Exists() && s.answered < 100:
 		s.answered++
-		s.send(map[string]any{"id": json.RawMessage(message.Get("id").Raw), "error": map[string]any{"code": -32601, "message": "Method not found"}})
+		s.send(
+			map[string]any{
+				"id":    json.RawMessage(message.Get("id").Raw),
+				"error": map[string]any{"code": -32601, "message": "Method not found"},
+			},
+		)
 	case !message.Get("method").Exists() && message.Get("id").Int() == int64(s.asked):
 		return message
 	}
@@ -132,7 +137,9 @@ func (s *session) hear(line []byte) (answer gjson.Result) {
 // listTools shakes hands as Desktop does.
 func (s *session) listTools(ctx context.Context) (tools []gjson.Result, size int, err error) {
 	hello, err := s.request(ctx, "initialize", map[string]any{
-		"protocolVersion": "2025-11-25", "capabilities": map[string]any{}, "clientInfo": map[string]any{"name": "drawbridge doctor", "version": version.Version},
+		"protocolVersion": "2025-11-25",
+		"capabilities":    map[string]any{},
+		"clientInfo":      map[string]any{"name": "drawbridge doctor", "version": version.Version},
 	})
 	if err != nil {
 		return nil, 0, err

@@ -41,7 +41,9 @@ func (s *server) start(ctx context.Context, limit time.Duration) {
 	began := time.Now()
 	running, err := begin(s.launcher.Command(s.entry))
 	if err != nil {
-		s.found(fault("cannot-start", err.Error(), "get the build for this system, or make its interpreter the command"))
+		s.found(
+			fault("cannot-start", err.Error(), "get the build for this system, or make its interpreter the command"),
+		)
 		return
 	}
 	var size int
@@ -54,7 +56,11 @@ func (s *server) start(ctx context.Context, limit time.Duration) {
 	running.end(map[bool]time.Duration{true: time.Second}[ctx.Err() == nil])
 
 	if running.noise != nil {
-		item := fault("noise", "it prints to standard output, which is only for the protocol", "make it print to standard error: console.error in Node, file=sys.stderr in Python")
+		item := fault(
+			"noise",
+			"it prints to standard output, which is only for the protocol",
+			"make it print to standard error: console.error in Node, file=sys.stderr in Python",
+		)
 		item.Detail = strings.Join(running.noise, "\n")
 		s.found(item)
 	}
@@ -68,7 +74,12 @@ func (s *server) start(ctx context.Context, limit time.Duration) {
 		s.checkBridge()
 	}
 	item := Item{Level: OK, Code: "answers", Server: health}
-	item.Text = fmt.Sprintf("started in %d ms, and lists %s in %.1f KB", health.StartMillis, reply.Count(health.Tools, "tool"), float64(size)/1024)
+	item.Text = fmt.Sprintf(
+		"started in %d ms, and lists %s in %.1f KB",
+		health.StartMillis,
+		reply.Count(health.Tools, "tool"),
+		float64(size)/1024,
+	)
 	if slices.ContainsFunc(s.items, func(i Item) bool { return i.Level == Fault }) {
 		item.Level = Note
 	}
@@ -79,29 +90,67 @@ func (s *server) bridge() string { return catalog.BridgeOf(s.entry.Program()) }
 
 // causes are what a server's last words most often mean.
 var causes = []struct{ sign, fix string }{
-	{`ModuleNotFoundError|No module named|ImportError`, "this Python lacks a package; make the command the python in the server's virtual environment, or install the package for it"},
+	{
+		`ModuleNotFoundError|No module named|ImportError`,
+		"this Python lacks a package; make the command the python in the server's virtual environment, or install the package for it",
+	},
 	{`can't open file|Cannot find module '(?:/|[A-Z]:)`, "the script is not at that path; correct it in args"},
 	{`Cannot find (?:module|package)|MODULE_NOT_FOUND`, "run npm install in the server's folder"},
-	{`npm (?:ERR!|error).*404|not found in the package registry`, "there is no package of that name; correct it in args"},
-	{`EADDRINUSE|Address already in use`, "it listens on a fixed port, and clients start a server more than once; run it over stdio"},
-	{`ECONNREFUSED|ENOTFOUND|EAI_AGAIN|fetch failed|Connection refused`, "it cannot reach the service behind it; check that address, and that the service runs"},
+	{
+		`npm (?:ERR!|error).*404|not found in the package registry`,
+		"there is no package of that name; correct it in args",
+	},
+	{
+		`EADDRINUSE|Address already in use`,
+		"it listens on a fixed port, and clients start a server more than once; run it over stdio",
+	},
+	{
+		`ECONNREFUSED|ENOTFOUND|EAI_AGAIN|fetch failed|Connection refused`,
+		"it cannot reach the service behind it; check that address, and that the service runs",
+	},
 	{`Cannot connect to the Docker daemon`, "start Docker before the client"},
-	{`is not valid JSON`, "it got something other than JSON from a file or a service; check its settings and that address"},
-	{`EBADENGINE|Unsupported engine|SyntaxError: Unexpected token`, "its Node.js may be too old; give the full path of a newer one"},
-	{`(?i)command not found|: not found|spawn \S+ ENOENT`, "it needs a program that is not on its PATH; give it a PATH in env"},
-	{`KeyError: '[A-Z_]+'|(?i)environment variable|(?:missing|no|set|invalid) (?:\w+ )?\w*(?:api.?key|token)|[^-]\b\w*(?:api.?key|token) (?:is )?(?:required|not set|missing)`, "it seems to need a variable; put that in its env, since the client passes on almost none of yours"},
-	{`Uvicorn running|[Ll]istening on|running (?:on|at) http`, "it serves HTTP, and this entry is for stdio; choose its stdio transport"},
+	{
+		`is not valid JSON`,
+		"it got something other than JSON from a file or a service; check its settings and that address",
+	},
+	{
+		`EBADENGINE|Unsupported engine|SyntaxError: Unexpected token`,
+		"its Node.js may be too old; give the full path of a newer one",
+	},
+	{
+		`(?i)command not found|: not found|spawn \S+ ENOENT`,
+		"it needs a program that is not on its PATH; give it a PATH in env",
+	},
+	{
+		`KeyError: '[A-Z_]+'|(?i)environment variable|(?:missing|no|set|invalid) (?:\w+ )?\w*(?:api.?key|token)|[^-]\b\w*(?:api.?key|token) (?:is )?(?:required|not set|missing)`,
+		"it seems to need a variable; put that in its env, since the client passes on almost none of yours",
+	},
+	{
+		`Uvicorn running|[Ll]istening on|running (?:on|at) http`,
+		"it serves HTTP, and this entry is for stdio; choose its stdio transport",
+	},
 }
 
 func (s *server) failure(err error, running *session, limit time.Duration) (item Item) {
 	switch _, isOwn := errors.AsType[rpcError](err); {
 	case isOwn:
-		item = fault("protocol", "it answered the handshake or the tool list with "+err.Error(), "update the server, or tell its author")
+		item = fault(
+			"protocol",
+			"it answered the handshake or the tool list with "+err.Error(),
+			"update the server, or tell its author",
+		)
 	case errors.Is(err, errEnded):
-		item = fault("exited", fmt.Sprintf("it ended before it listed its tools (%s)", running.cmd.ProcessState), "see what it printed, and run its command in a terminal")
+		item = fault(
+			"exited",
+			fmt.Sprintf("it ended before it listed its tools (%s)", running.cmd.ProcessState),
+			"see what it printed, and run its command in a terminal",
+		)
 	default:
-		item = fault("no-answer", fmt.Sprintf("it did not list its tools within %s", limit),
-			"see that it speaks MCP on stdio, flushes its output and waits for no sign-in or keypress; if it was downloading, run doctor again")
+		item = fault(
+			"no-answer",
+			fmt.Sprintf("it did not list its tools within %s", limit),
+			"see that it speaks MCP on stdio, flushes its output and waits for no sign-in or keypress; if it was downloading, run doctor again",
+		)
 	}
 	item.Detail = running.stderr.String()
 	if s.system == "darwin" && privacyDenial().MatchString(item.Detail) {
@@ -140,9 +189,20 @@ func (s *server) checkTools() {
 		arguments := schema.Get("properties.@keys").Array()
 		note(&badNames, !toolName().MatchString(name) && s.client != clients.Code) // which renames them
 		note(&repeated, seen[name])
-		note(&badRoots, schema.Get("type").Str != "object" || s.client == clients.Desktop && len(schema.Get("[oneOf,anyOf,allOf]").Array()) > 0)
-		note(&badArguments, slices.ContainsFunc(arguments, func(key gjson.Result) bool { return !argumentName().MatchString(key.Str) }))
-		note(&unions, s.client == clients.Desktop && slices.ContainsFunc(schema.Get("properties.@values.#.type").Array(), gjson.Result.IsArray))
+		note(
+			&badRoots,
+			schema.Get("type").Str != "object" ||
+				s.client == clients.Desktop && len(schema.Get("[oneOf,anyOf,allOf]").Array()) > 0,
+		)
+		note(
+			&badArguments,
+			slices.ContainsFunc(arguments, func(key gjson.Result) bool { return !argumentName().MatchString(key.Str) }),
+		)
+		note(
+			&unions,
+			s.client == clients.Desktop &&
+				slices.ContainsFunc(schema.Get("properties.@values.#.type").Array(), gjson.Result.IsArray),
+		)
 		seen[name] = true
 	}
 	report := func(tools []string, item Item) {
@@ -153,9 +213,30 @@ func (s *server) checkTools() {
 	}
 	report(badNames, fault("tool-name", "the client rejects these tool names", "use 1 to 64 letters, digits, _ and -"))
 	report(repeated, fault("tool-name", "it lists these tools twice", "give each its own name"))
-	report(badRoots, fault("tool-schema", "the client rejects these tools' input schemas", `make the schema's top a plain "type": "object", with no oneOf, anyOf or allOf`))
-	report(badArguments, fault("tool-schema", "the client rejects an argument's name in these tools", "use 1 to 64 letters, digits, _, . and -"))
-	report(unions, warning("tool-schema", "these tools have an argument of several types, which Desktop can mishandle", "give each argument one type"))
+	report(
+		badRoots,
+		fault(
+			"tool-schema",
+			"the client rejects these tools' input schemas",
+			`make the schema's top a plain "type": "object", with no oneOf, anyOf or allOf`,
+		),
+	)
+	report(
+		badArguments,
+		fault(
+			"tool-schema",
+			"the client rejects an argument's name in these tools",
+			"use 1 to 64 letters, digits, _, . and -",
+		),
+	)
+	report(
+		unions,
+		warning(
+			"tool-schema",
+			"these tools have an argument of several types, which Desktop can mishandle",
+			"give each argument one type",
+		),
+	)
 }
 
 // checkBridge asks for the settings, since a bridge with wrong ones starts all the same.
@@ -170,7 +251,11 @@ func (s *server) checkBridge() {
 		err = json.Unmarshal(output, &s.reach)
 	}
 	if err != nil {
-		item := fault("settings", "it refuses every call, because a setting is wrong", "correct it in config.yaml, or in this entry's env and then restart the client")
+		item := fault(
+			"settings",
+			"it refuses every call, because a setting is wrong",
+			"correct it in config.yaml, or in this entry's env and then restart the client",
+		)
 		item.Detail = cmp.Or(complaint.String(), err.Error())
 		s.found(item)
 		return
@@ -180,7 +265,13 @@ func (s *server) checkBridge() {
 	}
 	for _, folder := range s.reach.Folders {
 		if folder.Missing && catalog.NeedsFolders(s.bridge()) {
-			s.found(fault("missing-folder", "the allowed folder "+folder.Path+" is not there", "connect its drive, correct ALLOWED_PATHS, or run `drawbridge disallow` on it"))
+			s.found(
+				fault(
+					"missing-folder",
+					"the allowed folder "+folder.Path+" is not there",
+					"connect its drive, correct ALLOWED_PATHS, or run `drawbridge disallow` on it",
+				),
+			)
 		}
 	}
 	if helper := catalog.Named(s.bridge()).Helper; helper != "" {

@@ -20,7 +20,11 @@ import (
 type files struct{ policy *policy.Policy }
 
 func (f files) options() []interp.RunnerOption {
-	return []interp.RunnerOption{interp.OpenHandler(f.open), interp.ReadDirHandler2(f.readDir), interp.StatHandler(f.stat)}
+	return []interp.RunnerOption{
+		interp.OpenHandler(f.open),
+		interp.ReadDirHandler2(f.readDir),
+		interp.StatHandler(f.stat),
+	}
 }
 
 func (f files) resolve(ctx context.Context, path string, use policy.Use) (string, error) {
@@ -59,7 +63,11 @@ func (f files) open(ctx context.Context, path string, flag int, mode os.FileMode
 	var file *os.File
 	if err == nil {
 		err = nofollow.InParent(path, func(dir *nofollow.Dir, name string) (err error) {
-			if file, _, err = dir.Open(name, flag&^os.O_CREATE); errors.Is(err, fs.ErrNotExist) && flag&os.O_CREATE != 0 {
+			if file, _, err = dir.Open(
+				name,
+				flag&^os.O_CREATE,
+			); errors.Is(err, fs.ErrNotExist) &&
+				flag&os.O_CREATE != 0 {
 				file, err = dir.Create(name, mode)
 			}
 			return err

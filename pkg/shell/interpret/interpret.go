@@ -49,7 +49,14 @@ type Rules struct {
 func Command(rules Rules, source ...string) (argv, env []string, err error) {
 	self, selfErr := os.Executable()
 	encoded, err := json.Marshal(rules)
-	return append([]string{policy.RealPath(self), verb}, source...), []string{rulesVariable + "=" + string(encoded)}, errors.Join(selfErr, err)
+	return append(
+			[]string{policy.RealPath(self), verb},
+			source...), []string{
+			rulesVariable + "=" + string(encoded),
+		}, errors.Join(
+			selfErr,
+			err,
+		)
 }
 
 // Serve does not return if this process was started by Command.
@@ -81,11 +88,19 @@ func serve(stays bool, source []string) (code int, err error) {
 		return delegate(source)
 	}
 	s := &shell{}
-	if err := errors.Join(json.Unmarshal([]byte(os.Getenv(rulesVariable)), &s.Rules), os.Unsetenv(rulesVariable)); err != nil {
+	if err := errors.Join(
+		json.Unmarshal([]byte(os.Getenv(rulesVariable)), &s.Rules),
+		os.Unsetenv(rulesVariable),
+	); err != nil {
 		return 1, err
 	}
 	s.initial = expand.ListEnviron(os.Environ()...)
-	options := []interp.RunnerOption{interp.Env(s.initial), interp.StdIO(os.Stdin, os.Stdout, os.Stdout), interp.CallHandler(s.call), interp.ExecHandlers(s.exec)}
+	options := []interp.RunnerOption{
+		interp.Env(s.initial),
+		interp.StdIO(os.Stdin, os.Stdout, os.Stdout),
+		interp.CallHandler(s.call),
+		interp.ExecHandlers(s.exec),
+	}
 	if s.Paths != nil {
 		options = append(options, files{policy.New(*s.Paths)}.options()...)
 	}
@@ -95,7 +110,8 @@ func serve(stays bool, source []string) (code int, err error) {
 	}
 	file.Name = "bash"
 	for node := range syntax.Preorder(file) {
-		if redirect, is := node.(*syntax.Redirect); is && redirect.Op == syntax.RdrClob { // with no noclobber, it is the same
+		if redirect, is := node.(*syntax.Redirect); is &&
+			redirect.Op == syntax.RdrClob { // with no noclobber, it is the same
 			redirect.Op = syntax.RdrOut
 		}
 	}
@@ -181,7 +197,12 @@ func (s *shell) call(ctx context.Context, args []string) ([]string, error) {
 		return []string{"false"}, nil
 	}
 	if args[0] == "kill" || args[0] == "printf" { // the programs do more than the interpreter's builtins
-		if path, err := interp.LookPathDir(hc.Dir, s.initial, args[0]); err == nil && (args[0] == "kill" || len(s.changed(hc.Env)) == 0 || !s.Lists.OnlyAllowed) {
+		if path, err := interp.LookPathDir(
+			hc.Dir,
+			s.initial,
+			args[0],
+		); err == nil &&
+			(args[0] == "kill" || len(s.changed(hc.Env)) == 0 || !s.Lists.OnlyAllowed) {
 			args[0] = path
 		}
 	}
@@ -217,7 +238,9 @@ func (s *shell) changed(now expand.Environ) (names []string) {
 			if runtime.GOOS == "windows" {
 				name = strings.ToUpper(name)
 			}
-			if (before.Exported || after.Exported) && (before.Exported != after.Exported || before.Kind != after.Kind || before.Str != after.Str) && !slices.Contains(names, name) {
+			if (before.Exported || after.Exported) &&
+				(before.Exported != after.Exported || before.Kind != after.Kind || before.Str != after.Str) &&
+				!slices.Contains(names, name) {
 				names = append(names, name)
 			}
 		}

@@ -89,7 +89,12 @@ func (s Store) Read(id int) (r Record, err error) {
 		err = json.Unmarshal(data, &r)
 	}
 	if err == nil && r.Version > version {
-		err = fmt.Errorf("job %d has format version %d and this Drawbridge reads version %d; upgrade Drawbridge", id, r.Version, version)
+		err = fmt.Errorf(
+			"job %d has format version %d and this Drawbridge reads version %d; upgrade Drawbridge",
+			id,
+			r.Version,
+			version,
+		)
 	}
 	if r.State == Running && !held {
 		r.State = Lost

@@ -59,11 +59,18 @@ func TestOldJobsGiveUpTheirOutputUnlessTheyRun(t *testing.T) {
 
 func TestFormatVersion1Opens(t *testing.T) {
 	w := testkit.NewWorld(t)
-	w.Write("jobs/7/job.json", `{"v":1,"id":7,"scope":"0a1b2c3d","command":"make","cwd":"/p","state":"exited","exitCode":2,"started":"2027-01-01T00:00:00Z","ended":"2027-01-01T00:00:09Z","bytes":3}`)
+	w.Write(
+		"jobs/7/job.json",
+		`{"v":1,"id":7,"scope":"0a1b2c3d","command":"make","cwd":"/p","state":"exited","exitCode":2,"started":"2027-01-01T00:00:00Z","ended":"2027-01-01T00:00:09Z","bytes":3}`,
+	)
 	w.Write("jobs/8/job.json", `{"v":2,"id":8}`)
 	record, err := In(w.Dir).Read(7)
 	testkit.Check(t, err)
-	testkit.Equal(t, []any{record.Command, record.State, *record.ExitCode, record.Bytes}, []any{"make", Exited, 2, int64(3)})
+	testkit.Equal(
+		t,
+		[]any{record.Command, record.State, *record.ExitCode, record.Bytes},
+		[]any{"make", Exited, 2, int64(3)},
+	)
 	_, err = In(w.Dir).Read(8)
 	testkit.Fails(t, err, "upgrade Drawbridge")
 }

@@ -66,7 +66,9 @@ func wideLine(data []byte, afterWide bool) int {
 	latin, end := 0, 0
 	for ended := false; !ended && end+1 < len(data); end += 2 {
 		low, high := data[end], data[end+1]
-		if ended = low == '\n' && high == 0; (low == 0 && high == 0) || (!ended && latin == 0 && (low == '\n' || high == '\n') && utf8.Valid(data[:end])) || (end > longestUnsure && latin < end/4) {
+		if ended = low == '\n' &&
+			high == 0; (low == 0 && high == 0) || (!ended && latin == 0 && (low == '\n' || high == '\n') && utf8.Valid(data[:end])) ||
+			(end > longestUnsure && latin < end/4) {
 			return 0
 		}
 		if high == 0 {
@@ -75,7 +77,8 @@ func wideLine(data []byte, afterWide bool) int {
 	}
 	line := data[:end]
 	isWhole, isLatin := bytes.HasSuffix(line, []byte("\n\x00")), latin > 1 && latin >= end/2*2/3
-	if (isWhole || end == len(data)) && (afterWide || (latin > 1 && !utf8.Valid(line)) || (isLatin && (isWhole || runtime.GOOS == "windows"))) {
+	if (isWhole || end == len(data)) &&
+		(afterWide || (latin > 1 && !utf8.Valid(line)) || (isLatin && (isWhole || runtime.GOOS == "windows"))) {
 		return end
 	}
 	return 0

@@ -41,7 +41,9 @@ var (
 	ErrBlocked  = errors.New("is one of BLOCKED_COMMANDS, which only the person can change")
 	ErrUnlisted = errors.New("is not one of ALLOWED_COMMANDS, which only the person can change")
 	// ErrUnknown is about a command that cannot be judged before it runs.
-	ErrUnknown = errors.New("cannot be checked against ALLOWED_COMMANDS and BLOCKED_COMMANDS; write the command out, and run it directly")
+	ErrUnknown = errors.New(
+		"cannot be checked against ALLOWED_COMMANDS and BLOCKED_COMMANDS; write the command out, and run it directly",
+	)
 )
 
 func (c Call) refused(kind error) error {
@@ -238,20 +240,27 @@ func hasOption(given []string, option string) bool {
 	return option[1] != '-' && strings.Trim(option[1:], letters) == ""
 }
 
-var harmless = regexp.MustCompile(`^(PWD|OLDPWD|LANG|LC_\w+|TZ|CI|DEBUG|NO_COLOR|FORCE_COLOR|COLUMNS|NODE_ENV|GOOS|GOARCH|CGO_ENABLED|RUST_LOG|RUST_BACKTRACE|GIT_(AUTHOR|COMMITTER)_\w+)$`)
+var harmless = regexp.MustCompile(
+	`^(PWD|OLDPWD|LANG|LC_\w+|TZ|CI|DEBUG|NO_COLOR|FORCE_COLOR|COLUMNS|NODE_ENV|GOOS|GOARCH|CGO_ENABLED|RUST_LOG|RUST_BACKTRACE|GIT_(AUTHOR|COMMITTER)_\w+)$`,
+)
 
 // CheckVariable judges a change to a program's environment. One such as PATH or LD_PRELOAD would make an allowed program run another.
 func (l *Lists) CheckVariable(name string) error {
 	if !l.OnlyAllowed || harmless.MatchString(name) || slices.Contains(l.PassEnv, name) {
 		return nil
 	}
-	return fmt.Errorf("a command with %.100s changed %w; they can also list the variable in PASS_ENV", name, ErrUnlisted)
+	return fmt.Errorf(
+		"a command with %.100s changed %w; they can also list the variable in PASS_ENV",
+		name,
+		ErrUnlisted,
+	)
 }
 
 // CheckScript judges the arguments of a Windows batch file, which cmd reads as a line of its own.
 func (l *Lists) CheckScript(path string, args []string) error {
 	extension := strings.ToLower(filepath.Ext(path))
-	if l.OnlyAllowed && runtime.GOOS == "windows" && (extension == ".cmd" || extension == ".bat") && strings.ContainsAny(strings.Join(args, ""), "\"&|<>^%!\r\n") {
+	if l.OnlyAllowed && runtime.GOOS == "windows" && (extension == ".cmd" || extension == ".bat") &&
+		strings.ContainsAny(strings.Join(args, ""), "\"&|<>^%!\r\n") {
 		return fmt.Errorf("%s with any of \" & | < > ^ %% ! in its arguments %w", filepath.Base(path), ErrUnlisted)
 	}
 	return nil

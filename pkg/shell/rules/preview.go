@@ -100,7 +100,8 @@ func evaluates(node syntax.Node) bool {
 	case *syntax.ArithmExp, *syntax.ArithmCmd, *syntax.LetClause, *syntax.CStyleLoop:
 		return true
 	case *syntax.ParamExp:
-		return node.Excl || node.Slice != nil || !isNumber(node.Index) || (node.Exp != nil && node.Exp.Op == syntax.OtherParamOps)
+		return node.Excl || node.Slice != nil || !isNumber(node.Index) ||
+			(node.Exp != nil && node.Exp.Op == syntax.OtherParamOps)
 	case *syntax.Assign:
 		return !isNumber(node.Index)
 	case *syntax.ArrayElem:
@@ -113,7 +114,9 @@ func evaluates(node syntax.Node) bool {
 		return slices.ContainsFunc(node.Args, func(a *syntax.Assign) bool { return a.Name == nil })
 	case *syntax.Word:
 		printed := Literal([]*syntax.Word{node})
-		return !printed.Open && strings.Contains(printed.Words[0], "[") && strings.ContainsAny(printed.Words[0], "$`") && subscript().MatchString(printed.Words[0])
+		return !printed.Open && strings.Contains(printed.Words[0], "[") &&
+			strings.ContainsAny(printed.Words[0], "$`") &&
+			subscript().MatchString(printed.Words[0])
 	}
 	return false
 }
@@ -132,7 +135,8 @@ func (l *Lists) preview(line, dir string, depth int) (v Verdict) {
 	}
 	// Whether an assignment reaches a program is known only when that runs. Environments have names in upper case.
 	assigns := func(name string) {
-		if name == "PATH" || name == "PS4" || strings.HasPrefix(name, "BASH_") || (name != strings.ToLower(name) && l.CheckVariable(name) != nil) {
+		if name == "PATH" || name == "PS4" || strings.HasPrefix(name, "BASH_") ||
+			(name != strings.ToLower(name) && l.CheckVariable(name) != nil) {
 			note(Call{Words: []string{name + "=…"}}.refused(ErrUnknown))
 		}
 	}
@@ -159,14 +163,17 @@ func (l *Lists) preview(line, dir string, depth int) (v Verdict) {
 				c.Words = c.Words[1:]
 			}
 			switch {
-			case len(node.Args) == 0, len(c.Words) > 0 && c.Words[0] == "-v", c.Words != nil && c.Words[0] == "set" && onlySetsStrictness(c):
+			case len(node.Args) == 0,
+				len(c.Words) > 0 && c.Words[0] == "-v",
+				c.Words != nil && c.Words[0] == "set" && onlySetsStrictness(c):
 			case len(c.Words) == 0, isOption(c.Words[0]), slices.Contains(running, c.Words[0]),
 				l.OnlyAllowed && (slices.Contains(functions, c.Words[0]) || slices.Contains(setting, c.Words[0])),
 				c.Open && len(c.Words) == 1 && slices.Contains([]string{"command", "builtin", "exec"}, c.Words[0]):
 				note(c.refused(ErrUnknown))
 			default:
 				err := l.checkAny(c, dir, depth)
-				if err == nil && !l.OnlyAllowed && strings.Contains(c.Words[0], "/") && !slices.Contains(filepath.SplitList(l.Path), filepath.Dir(c.Words[0])) {
+				if err == nil && !l.OnlyAllowed && strings.Contains(c.Words[0], "/") &&
+					!slices.Contains(filepath.SplitList(l.Path), filepath.Dir(c.Words[0])) {
 					v.Unsettled = true
 				}
 				if entry := entryFor(c); errors.Is(err, ErrUnlisted) && entry != "" {
@@ -199,15 +206,19 @@ func (l *Lists) checkAny(c Call, dir string, depth int) error {
 var plainWord = regexp.MustCompile(`^[\w./:+-]+$`)
 
 // withSubcommands are the programs whose first argument says what they do.
-var withSubcommands = strings.Fields("git gh go cargo npm pnpm yarn bun deno npx pip uv poetry dotnet docker kubectl mvn gradle make winget")
+var withSubcommands = strings.Fields(
+	"git gh go cargo npm pnpm yarn bun deno npx pip uv poetry dotnet docker kubectl mvn gradle make winget",
+)
 
 // entryFor gives the entry to offer for a command. There is none for a program that would run whatever it is given.
 func entryFor(c Call) string {
 	name, words := programName(c.Words[0]), c.Words[:1]
-	if slices.Contains(shells, name) || slices.Contains(windowsShells, name) || wrappers()[name] != nil || name == "find" {
+	if slices.Contains(shells, name) || slices.Contains(windowsShells, name) || wrappers()[name] != nil ||
+		name == "find" {
 		return ""
 	}
-	if slices.Contains(withSubcommands, name) || slices.Contains([]string{"node", "python", "python3", "py", "ruby", "perl"}, name) {
+	if slices.Contains(withSubcommands, name) ||
+		slices.Contains([]string{"node", "python", "python3", "py", "ruby", "perl"}, name) {
 		if len(c.Words) < 2 || isOption(c.Words[1]) {
 			return ""
 		}

@@ -111,7 +111,10 @@ func (l *Lists) checkFind(c Call, dir string, depth int) error {
 	for i, word := range c.Words {
 		if slices.Contains([]string{"-exec", "-execdir", "-ok", "-okdir"}, word) {
 			inner := Call{Words: c.Words[i+1:]}
-			if end := slices.IndexFunc(inner.Words, func(word string) bool { return word == ";" || word == "{}" }); end >= 0 {
+			if end := slices.IndexFunc(
+				inner.Words,
+				func(word string) bool { return word == ";" || word == "{}" },
+			); end >= 0 {
 				inner = Call{inner.Words[:end], inner.Words[end] == "{}"}
 			}
 			errs = append(errs, l.check(inner, dir, depth))

@@ -50,7 +50,12 @@ type Engine struct {
 // New starts nothing.
 func New(p *policy.Policy) *Engine {
 	most := max(VerifiedLimits(p).Memory, UntrustedLimits(p).Memory) + overhead
-	return &Engine{policy: p, fence: sandbox.NewSealed(p, most), turns: make(chan struct{}, mostAtOnce), bundles: map[string]string{}}
+	return &Engine{
+		policy:  p,
+		fence:   sandbox.NewSealed(p, most),
+		turns:   make(chan struct{}, mostAtOnce),
+		bundles: map[string]string{},
+	}
 }
 
 // Close ends every run.
@@ -60,7 +65,13 @@ func (e *Engine) Close() { e.fence.Close() }
 type Outcome struct{ Result, Log string }
 
 // Run takes a hash of the job's files, under which it keeps their bundle. The first line of an error has none of the script's words.
-func (e *Engine) Run(ctx context.Context, hash string, job wire.Job, timeout time.Duration, host Host) (outcome Outcome, err error) {
+func (e *Engine) Run(
+	ctx context.Context,
+	hash string,
+	job wire.Job,
+	timeout time.Duration,
+	host Host,
+) (outcome Outcome, err error) {
 	select {
 	case e.turns <- struct{}{}:
 		defer func() { <-e.turns }()
@@ -107,7 +118,13 @@ var (
 	errCrashed     = errors.New("its engine crashed; the code may be nested too deeply, or its result too large")
 )
 
-func (e *Engine) converse(ctx context.Context, hash string, job wire.Job, process *sandbox.Process, host Host) (outcome Outcome, err error) {
+func (e *Engine) converse(
+	ctx context.Context,
+	hash string,
+	job wire.Job,
+	process *sandbox.Process,
+	host Host,
+) (outcome Outcome, err error) {
 	e.mu.Lock()
 	if job.Bundle = e.bundles[hash]; job.Bundle != "" {
 		job.Files = nil

@@ -40,7 +40,8 @@ func Question(text string) []string {
 	for i, word := range split(text) {
 		runes := []rune(word)
 		// Will, May and IT are names when they are written so.
-		isName := len(runes) > 1 && !isShouted && (unicode.IsUpper(runes[1]) || (i > 0 && (word == "Will" || word == "May")))
+		isName := len(runes) > 1 && !isShouted &&
+			(unicode.IsUpper(runes[1]) || (i > 0 && (word == "Will" || word == "May")))
 		switch {
 		case isUnspaced(runes[0]) && len(runes) > 1:
 			telling = append(telling, pairs(runes)...)
@@ -61,7 +62,8 @@ func Question(text string) []string {
 }
 
 func isUnspaced(r rune) bool {
-	return r >= 0x0E00 && (r == 'ー' || unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Hangul, unicode.Thai, unicode.Lao, unicode.Khmer))
+	return r >= 0x0E00 &&
+		(r == 'ー' || unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Hangul, unicode.Thai, unicode.Lao, unicode.Khmer))
 }
 
 func pairs(runes []rune) (all []string) {
@@ -72,7 +74,34 @@ func pairs(runes []rune) (all []string) {
 }
 
 var plainLetters = sync.OnceValue(func() *strings.Replacer {
-	return strings.NewReplacer("ß", "ss", "ø", "o", "Ø", "O", "ł", "l", "Ł", "L", "đ", "d", "Đ", "D", "æ", "ae", "Æ", "Ae", "œ", "oe", "Œ", "Oe", "ı", "i", "ς", "σ")
+	return strings.NewReplacer(
+		"ß",
+		"ss",
+		"ø",
+		"o",
+		"Ø",
+		"O",
+		"ł",
+		"l",
+		"Ł",
+		"L",
+		"đ",
+		"d",
+		"Đ",
+		"D",
+		"æ",
+		"ae",
+		"Æ",
+		"Ae",
+		"œ",
+		"oe",
+		"Œ",
+		"Oe",
+		"ı",
+		"i",
+		"ς",
+		"σ",
+	)
 })
 
 func withoutAccents(text string) string {
@@ -80,7 +109,8 @@ func withoutAccents(text string) string {
 		return text
 	}
 	return plainLetters().Replace(norm.NFC.String(strings.Map(func(r rune) rune {
-		if (r >= 0x300 && r <= 0x36F) || unicode.Is(unicode.Variation_Selector, r) { // other marks are vowels, or change the letter
+		if (r >= 0x300 && r <= 0x36F) ||
+			unicode.Is(unicode.Variation_Selector, r) { // other marks are vowels, or change the letter
 			return -1
 		}
 		return r
@@ -113,7 +143,8 @@ func split(text string) (words []string) {
 	start, in := 0, gap
 	for i, r := range text {
 		next := classOf(r)
-		if (r == '+' || r == '#') && in == spaced && i-start <= 2 && !unicode.IsDigit(rune(text[start])) && classOf(rune(text[i+1])) == gap { // C++, C#
+		if (r == '+' || r == '#') && in == spaced && i-start <= 2 && !unicode.IsDigit(rune(text[start])) &&
+			classOf(rune(text[i+1])) == gap { // C++, C#
 			continue
 		}
 		if next != in || in == picture {

@@ -43,8 +43,11 @@ func All() map[string]Command {
 	git := "git " + strings.Join(gitconfig.SafeOptions(false), " ")
 	return map[string]Command{
 		// Offline, npm reports no findings and exits with 0.
-		NpmAudit: {"npm audit --json --package-lock-only --offline=false --audit=true --include=dev --include=optional --include=peer " +
-			"--ignore-scripts --update-notifier=false --fetch-retries=1 --fetch-retry-mintimeout=500 --fetch-timeout=60000", true},
+		NpmAudit: {
+			"npm audit --json --package-lock-only --offline=false --audit=true --include=dev --include=optional --include=peer " +
+				"--ignore-scripts --update-notifier=false --fetch-retries=1 --fetch-retry-mintimeout=500 --fetch-timeout=60000",
+			true,
+		},
 		NpmVersion: {"npm --version", false},
 		Checkov: {"checkov --directory=../files --output=json --compact --skip-download " +
 			"--framework terraform terraform_json cloudformation kubernetes dockerfile github_actions gitlab_ci arm bicep serverless", false},
@@ -57,7 +60,10 @@ func All() map[string]Command {
 			strings.Join(gitconfig.SafeDiffOptions, " ") +
 			" --patch --unified=0 --inter-hunk-context=0 --text --no-notes " +
 			"--diff-merges=first-parent --find-renames --diff-filter=d --relative --src-prefix=a/ --dst-prefix=b/ --format=commit%x20%H", false},
-		GitFolder:  {git + " rev-parse --path-format=absolute --git-common-dir --show-toplevel --is-shallow-repository", false},
+		GitFolder: {
+			git + " rev-parse --path-format=absolute --git-common-dir --show-toplevel --is-shallow-repository",
+			false,
+		},
 		GitCommit:  {git + " rev-parse --verify --quiet HEAD", false},
 		GitRemotes: {git + ` config --local --get-regexp ^remote\..*\.url$`, false},
 	}
