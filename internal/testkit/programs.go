@@ -78,8 +78,11 @@ func Build(commands ...string) (folder string, err error) {
 		return folder, os.CopyFS(folder, os.DirFS(brought))
 	}
 	build := exec.Command("go", "build", "-race=false", "-tags=gore2regex", "-o", folder)
+	if coverageFolder() != "" {
+		build.Args = append(build.Args, "-cover", "-covermode=atomic", "-coverpkg="+module+"/...")
+	}
 	for _, command := range commands {
-		build.Args = append(build.Args, "github.com/drawbridge-mcp/drawbridge/cmd/"+command)
+		build.Args = append(build.Args, module+"/cmd/"+command)
 	}
 	build.Env = append(os.Environ(), "CGO_ENABLED=0")
 	if output, err := build.CombinedOutput(); err != nil {

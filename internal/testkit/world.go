@@ -51,6 +51,7 @@ func (w *World) Env() []string {
 		"XDG_CONFIG_HOME=",
 		"DRAWBRIDGE_HOME=",
 		"GORACE=atexit_sleep_ms=0",
+		"GOCOVERDIR=" + coverageFolder(),
 	}
 }
 

@@ -43,6 +43,7 @@ var Helpers string
 func Main(m *testing.M, main func(), helpers ...string) {
 	if IsBridge() {
 		main()
+		testkit.SaveCoverage(m)
 		return
 	}
 	if len(helpers) > 0 {
