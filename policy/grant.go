@@ -86,6 +86,9 @@ func (p *Policy) GrantWithSections() (Grant, error) {
 	g := p.Grant()
 	g.Sections = map[string]Grant{}
 	data, err := readConfig(p.ConfigFile())
+	if len(data) == 0 {
+		return g, err
+	}
 	for _, bridge := range Bridges {
 		layers, wrong := configLayers(data, p.ConfigFile(), bridge)
 		if err = errors.Join(err, wrong); err != nil {

@@ -70,10 +70,10 @@ func findingsOf(linked []Linked) *linkFindings {
 }
 
 // LinkedPlaces returns the paths in the allowed folders that are denied, and those that are never writable,
-// only because of a link. They need not exist.
+// only because of a link. They need not exist. It leaves out the links in projects, for which there is LinkedFrom.
 func (p *Policy) LinkedPlaces() (denied, protected []Linked) {
 	if !p.WritesNothing() {
-		protected = p.protectedLinks.current().linked
+		protected = p.placeLinks.current().linked
 	}
 	return p.deniedLinks.current().linked, protected
 }
@@ -111,10 +111,10 @@ func searchDenied(s *linkSearch) {
 	if len(p.DeniedPaths) == 0 {
 		return
 	}
-	s.eachAllowedFolder(func(folder string, listing *linkListing) {
+	s.eachAllowedFolder(func(_ string, listing *linkListing) {
 		for _, link := range listing.links {
-			if name, denied := r.find(&r.denied, key(filepath.Join(folder, link.name)), false); denied {
-				s.cover(name, link.way)
+			if name, denied := r.find(&r.denied, key(link.path), false); denied {
+				s.cover(name, link.way())
 			}
 		}
 	})
@@ -123,8 +123,8 @@ func searchDenied(s *linkSearch) {
 // packageFolders are on PATH, hold thousands of links, and belong to the system's package manager.
 var packageFolders = []string{"/bin", "/sbin", "/usr/bin", "/usr/sbin"}
 
-// searchProtected finds the links in the never-writable places, and those of the projects in the allowed folders.
-func searchProtected(s *linkSearch) {
+// searchPlaces finds the links in the never-writable places.
+func searchPlaces(s *linkSearch) {
 	r := s.policy.rules()
 	for _, place := range r.protected.places {
 		switch name, _ := r.protected.match(key(place), false); {
@@ -135,6 +135,10 @@ func searchProtected(s *linkSearch) {
 			s.below(place, 1, name)
 		}
 	}
+}
+
+// searchProjects finds the never-writable links of the projects in the allowed folders.
+func searchProjects(s *linkSearch) {
 	s.eachAllowedFolder(func(folder string, listing *linkListing) {
 		if listing.isProject {
 			s.project(folder)

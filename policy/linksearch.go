@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/drawbridge-mcp/drawbridge/policy/nofollow"
 )
@@ -29,9 +30,9 @@ type linkListing struct {
 
 // A listedLink is a link in a folder.
 type listedLink struct {
-	name string
-	// way holds each link that is followed from it, itself first, and then the path at which it ends.
-	way []string
+	path string
+	// way returns what wayFrom does. It follows the link once, when first asked.
+	way func() []string
 }
 
 // linkListings holds listings by their folder's path.
@@ -75,7 +76,9 @@ func readListing(folder string, stamp nofollow.Stamp) *linkListing {
 		if entry.IsDir() {
 			listing.subfolders = append(listing.subfolders, name)
 		} else if entry.Type()&fs.ModeSymlink != 0 {
-			listing.links = append(listing.links, listedLink{name, wayFrom(filepath.Join(folder, name))})
+			path := filepath.Join(folder, name)
+			way := sync.OnceValue(func() []string { return wayFrom(path) })
+			listing.links = append(listing.links, listedLink{path: path, way: way})
 		}
 	}
 	return listing
@@ -118,7 +121,7 @@ func (s *linkSearch) below(place string, depth int, rule string) {
 	isDownloaded := func(name string) bool { return name == "node_modules" || name == ".git" }
 	s.walk([]string{place}, depth, placeFolders, isDownloaded, func(_ string, listing *linkListing) {
 		for _, link := range listing.links {
-			s.cover(rule, link.way)
+			s.cover(rule, link.way())
 		}
 	})
 }

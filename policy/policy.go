@@ -38,7 +38,7 @@ type Policy struct {
 	roots []Root
 	rules func() *rules
 	// These extend the rules to what links lead to.
-	deniedLinks, protectedLinks linkRules
+	deniedLinks, placeLinks, projectLinks linkRules
 }
 
 // New makes the policy for these settings.
@@ -48,7 +48,8 @@ func New(settings Settings) *Policy { return newAfter(nil, settings) }
 func newAfter(earlier *Policy, settings Settings) *Policy {
 	p := &Policy{Settings: settings, rules: sync.OnceValue(func() *rules { return newRules(settings) })}
 	p.deniedLinks = linkRules{policy: p, search: searchDenied}
-	p.protectedLinks = linkRules{policy: p, search: searchProtected}
+	p.placeLinks = linkRules{policy: p, search: searchPlaces}
+	p.projectLinks = linkRules{policy: p, search: searchProjects}
 	given := slices.Concat(settings.AllowedPaths, settings.ReadOnlyPaths)
 	for i, path := range settings.resolved(given) {
 		if earlier != nil {
@@ -120,8 +121,10 @@ func (p *Policy) CheckWrite(path string, isFolder bool) error {
 	if err := p.checkProtected(path, isFolder); err != nil {
 		return err
 	}
-	if err := p.checkLinked(p.protectedLinks.current(), path, isFolder); err != nil {
-		return err
+	for _, links := range []*linkRules{&p.placeLinks, &p.projectLinks} {
+		if err := p.checkLinked(links.current(), path, isFolder); err != nil {
+			return err
+		}
 	}
 	return p.checkFolderWrites(path)
 }

@@ -60,13 +60,6 @@ func (s *Service) Work(ctx context.Context, options WorkOptions) (err error) {
 	defer w.Close()
 	if !beat.Single {
 		w.Log.Info("waiting for jobs", "mailbox", mailbox.Dir(s.policy.Settings), "claude", beat.Claude, "readOnly", s.policy.WritesNothing())
-		offered := s.policy
-		go w.Own.Watch(ctx, func(own policy.Loaded) {
-			if own.Policy != offered {
-				offered = own.Policy
-				w.Offer(own.Grant())
-			}
-		})
 		w.serve(ctx)
 		return nil
 	}
@@ -82,7 +75,13 @@ func (w *worker) serve(ctx context.Context) {
 	var all sync.WaitGroup
 	defer all.Wait()
 	all.Go(func() {
+		offered := w.policy
 		for ticks := time.Tick(sweepEvery); ctx.Err() == nil; {
+			// The offer is only for the sender's overview. Each job asks for the policy itself.
+			if own := w.Own.Current(); own.Policy != offered {
+				offered = own.Policy
+				w.Offer(own.Grant())
+			}
 			w.box.Sweep(ctx)
 			select {
 			case <-ticks:

@@ -62,6 +62,7 @@ func (e *enclosure) setUp() error {
 		return fmt.Errorf("the commands' temporary folder could not be made: %w", err)
 	}
 	e.anchors = newAnchors(e.policy.Roots(), scratch.temp, scratch.cache)
+	go e.policy.LinkedPlaces() // The plan will need them, and they can be found while the worker starts.
 	var reasons []error
 	for _, mechanism := range mechanisms(e.policy.Sandbox) {
 		base := e.basePlan(mechanism, login)

@@ -2,9 +2,10 @@ package sandbox
 
 import (
 	"cmp"
-	"crypto/rand"
 	"errors"
+	"fmt"
 	"io/fs"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
@@ -38,8 +39,8 @@ func (s *scratch) ensure() error {
 	defer s.mu.Unlock()
 	if s.temp == "" {
 		top := filepath.Join(policy.RealPath(s.policy.Home), "sandbox")
-		const nameLength = 10 // The paths of sockets in it must stay short.
-		s.temp = filepath.Join(top, "tmp-"+strings.ToLower(rand.Text()[:nameLength]))
+		// The name is short, as the paths of sockets in it must be.
+		s.temp = filepath.Join(top, fmt.Sprintf("tmp-%010x", rand.Uint64N(1<<40)))
 		s.cache = filepath.Join(top, "cache-"+s.policy.Scope())
 		defer func() { go sweep(top, s.policy.MaxScratch) }()
 	} else if s.inUse != nil {
