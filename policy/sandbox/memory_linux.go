@@ -36,10 +36,10 @@ func (f *family) exceedsMemory(pids []int, p *plan) bool {
 	// The quick figures count too much: a page that forked processes share once for each, and other programs' files.
 	inSystem := systemSharedMemory()
 	f.mark.inSystem = min(f.mark.inSystem, inSystem)
-	unmapped := inSystem - f.mark.inSystem
+	unmapped, isFolderFull := inSystem-f.mark.inSystem, false
 	if p.Mechanism == Bubblewrap { // This figure holds even if another program has just freed as much.
 		free, total := diskRoom(sharedMemoryFolder)
-		unmapped = max(unmapped, total-free)
+		unmapped, isFolderFull = max(unmapped, total-free), total > 0 && free == 0
 	}
 	most := memoryOf(pids, "status", "RssAnon:", "RssShmem:", "VmSwap:") + unmapped
 	if most < p.MaxMemory*9/10 {
@@ -50,6 +50,9 @@ func (f *family) exceedsMemory(pids []int, p *plan) bool {
 	if p.Mechanism == Bubblewrap {
 		f.mark.eachNewFile(func(_ string, size int64) { inFiles += size })
 		f.mark.eachNewSegment(func(_ int, size int64) { inFiles += size })
+	}
+	if isFolderFull && inFiles > 0 { // With what earlier commands left there, it has reached the limit.
+		return true
 	}
 	shared := max(memoryOf(pids, "smaps_rollup", "Pss_Shmem:"), inFiles)
 	return memoryOf(pids, "smaps_rollup", "Pss_Anon:", "SwapPss:")+shared >= p.MaxMemory
