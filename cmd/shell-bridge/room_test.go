@@ -60,6 +60,11 @@ func TestSharedMemoryCountsAndIsFreed(t *testing.T) {
 	testkit.Equal(t, s.works("ls /dev/shm"), "kept\n")
 	s.fails("head -c 90000000 /dev/zero > /dev/large")
 
-	s.Write("memfd.py", "import os, time\nfile = os.memfd_create('x')\nfor _ in range(200): os.write(file, bytes(1000000))\ntime.sleep(20)\n")
+	s.Write("memfd.py", `import ctypes, os, time
+file = ctypes.CDLL(None).memfd_create(b"x", 0)
+for _ in range(200):
+    os.write(file, bytes(1000000))
+time.sleep(20)
+`)
 	s.fails(python+" memfd.py", "MAX_MEMORY")
 }
