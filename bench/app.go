@@ -26,25 +26,28 @@ type driver struct {
 
 var drivers = map[string]driver{
 	"Drawbridge": {
-		call{"app_snapshot", object{}}, call{"app_capture_screenshot", object{}},
-		func(url string) call { return call{"app_interact", object{"action": "navigate", "url": url}} },
-		func(ref string) call { return call{"app_interact", object{"action": "click", "ref": ref}} },
-		func(code string) call { return call{"app_eval_renderer", object{"expression": code}} },
-		`button "Save".*?\[(e\d+)\]`,
+		snapshot:   call{"app_snapshot", object{}},
+		screenshot: call{"app_capture_screenshot", object{}},
+		navigate:   func(url string) call { return call{"app_interact", object{"action": "navigate", "url": url}} },
+		click:      func(ref string) call { return call{"app_interact", object{"action": "click", "ref": ref}} },
+		eval:       func(code string) call { return call{"app_eval_renderer", object{"expression": code}} },
+		button:     `button "Save".*?\[(e\d+)\]`,
 	},
 	"Playwright MCP": {
-		call{"browser_snapshot", object{}}, call{"browser_take_screenshot", object{}},
-		func(url string) call { return call{"browser_navigate", object{"url": url}} },
-		func(ref string) call { return call{"browser_click", object{"target": ref}} },
-		func(code string) call { return call{"browser_evaluate", object{"function": "() => " + code}} },
-		`button "Save".*?\[ref=(\w+)\]`,
+		snapshot:   call{"browser_snapshot", object{}},
+		screenshot: call{"browser_take_screenshot", object{}},
+		navigate:   func(url string) call { return call{"browser_navigate", object{"url": url}} },
+		click:      func(ref string) call { return call{"browser_click", object{"target": ref}} },
+		eval:       func(code string) call { return call{"browser_evaluate", object{"function": "() => " + code}} },
+		button:     `button "Save".*?\[ref=(\w+)\]`,
 	},
 	"Chrome DevTools MCP": {
-		call{"take_snapshot", object{}}, call{"take_screenshot", object{}},
-		func(url string) call { return call{"navigate_page", object{"url": url}} },
-		func(ref string) call { return call{"click", object{"uid": ref}} },
-		func(code string) call { return call{"evaluate_script", object{"function": "() => " + code}} },
-		`uid=(\w+) button "Save"`,
+		snapshot:   call{"take_snapshot", object{}},
+		screenshot: call{"take_screenshot", object{}},
+		navigate:   func(url string) call { return call{"navigate_page", object{"url": url}} },
+		click:      func(ref string) call { return call{"click", object{"uid": ref}} },
+		eval:       func(code string) call { return call{"evaluate_script", object{"function": "() => " + code}} },
+		button:     `uid=(\w+) button "Save"`,
 	},
 }
 
@@ -58,19 +61,26 @@ func appSuites() []suite {
 		}
 	}
 	onPage := func(name string, rows, samples int, job func(*subject, driver) (call, string)) row {
-		return row{name, "ms", 2, samples, func(s *subject) (sampler, error) {
-			d := drivers[s.name]
-			_, err := s.do(d.navigate(pageOf(rows)), "")
-			c, wanted := job(s, d)
-			return func() (float64, error) { return millis(s.do(c, wanted)) }, err
-		}}
+		return row{
+			name: name, unit: "ms", target: 2, samples: samples,
+			prepare: func(s *subject) (sampler, error) {
+				d := drivers[s.name]
+				_, err := s.do(d.navigate(pageOf(rows)), "")
+				c, wanted := job(s, d)
+				return func() (float64, error) { return millis(s.do(c, wanted)) }, err
+			},
+		}
 	}
 	snapshot := func(_ *subject, d driver) (call, string) { return d.snapshot, "Row 7" }
 	click := func(s *subject, d driver) (call, string) {
 		var reply struct{ Content []struct{ Text string } }
 		raw, _, _ := s.request("tools/call", object{"name": d.snapshot.tool, "arguments": d.snapshot.arguments})
 		_ = json.Unmarshal(raw, &reply)
-		return d.click(append(regexp.MustCompile(d.button).FindStringSubmatch(fmt.Sprint(reply)), "", "")[1]), ""
+		var ref string // Without one, the click fails and says so.
+		if found := regexp.MustCompile(d.button).FindStringSubmatch(fmt.Sprint(reply)); found != nil {
+			ref = found[1]
+		}
+		return d.click(ref), ""
 	}
 	inApp := storeServer("Drawbridge", "app-bridge", 0)
 	inApp.env, inApp.beside = []string{"READ_ONLY=false"}, startNotes
@@ -78,14 +88,8 @@ func appSuites() []suite {
 		{name: "app-bridge", servers: []server{
 			inBrowser("Drawbridge", "app-bridge", "--cdp"),
 			inBrowser("Playwright MCP", "playwright-mcp", "--cdp-endpoint"),
-			inBrowser(
-				"Chrome DevTools MCP",
-				"chrome-devtools-mcp",
-				"--no-usage-statistics",
-				"--no-performance-crux",
-				"--no-page-id-routing",
-				"--browserUrl",
-			),
+			inBrowser("Chrome DevTools MCP", "chrome-devtools-mcp", "--no-usage-statistics", "--no-performance-crux",
+				"--no-page-id-routing", "--browserUrl"),
 		}, rows: append(startRows(),
 			onPage("Snapshot, 20 rows", 20, 10, snapshot),
 			onPage("Snapshot, 2,000 rows", 2000, 1, snapshot),
@@ -94,33 +98,31 @@ func appSuites() []suite {
 			onPage("Screenshot", 20, 3, func(_ *subject, d driver) (call, string) { return d.screenshot, "image" }),
 		)},
 		{name: "app-bridge, socket", servers: []server{inApp, {name: "Without Drawbridge"}}, rows: []row{
-			{"An IPC call, from the client and back", "ms", 0, 200, func(s *subject) (sampler, error) {
-				if s.client == nil {
-					return nil, nil
-				}
-				return func() (float64, error) {
-					return millis(
-						s.do(
-							call{"app_invoke_ipc", object{"channel": "notes:save", "args": []string{"a", "b"}}},
-							"saved",
-						),
-					)
-				}, nil
-			}},
-			{"An unattached app: setting up", "ms", 0, 5, unattached(0)},
-			{"An unattached app: 200,000 IPC calls", "ms", 0, 5, unattached(1)},
+			{
+				name: "An IPC call, from the client and back", unit: "ms", samples: 200,
+				prepare: func(s *subject) (sampler, error) {
+					if s.client == nil {
+						return nil, nil
+					}
+					save := call{"app_invoke_ipc", object{"channel": "notes:save", "args": []string{"a", "b"}}}
+					return func() (float64, error) { return millis(s.do(save, "saved")) }, nil
+				},
+			},
+			{name: "An unattached app: setting up", unit: "ms", samples: 5, prepare: unattached(0)},
+			{name: "An unattached app: 200,000 IPC calls", unit: "ms", samples: 5, prepare: unattached(1)},
 		}},
 	}
 }
 
-func (s *subject) startOther(cmd *exec.Cmd, sign string) error {
+// startOther starts a program that ends with the subject, and waits until a file matches the glob readySign.
+func (s *subject) startOther(cmd *exec.Cmd, readySign string) error {
 	if err := cmd.Start(); err != nil {
 		return err
 	}
 	s.others = append(s.others, cmd)
 	for range 600 {
 		time.Sleep(50 * time.Millisecond)
-		if found, _ := filepath.Glob(sign); found != nil {
+		if found, _ := filepath.Glob(readySign); found != nil {
 			return nil
 		}
 	}
@@ -128,17 +130,8 @@ func (s *subject) startOther(cmd *exec.Cmd, sign string) error {
 }
 
 func startBrowser(s *subject) ([]string, error) {
-	cmd := exec.Command(
-		"chromium",
-		"--headless",
-		"--disable-gpu",
-		"--no-first-run",
-		"--disable-background-networking",
-		"--disable-component-update",
-		"--remote-debugging-port=0",
-		"--user-data-dir="+s.home,
-		"about:blank",
-	)
+	cmd := exec.Command("chromium", "--headless", "--disable-gpu", "--no-first-run", "--disable-background-networking",
+		"--disable-component-update", "--remote-debugging-port=0", "--user-data-dir="+s.home, "about:blank")
 	if os.Geteuid() == 0 { // as which it does not start otherwise
 		cmd.Args = append(cmd.Args, "--no-sandbox")
 	}
@@ -152,10 +145,8 @@ func startBrowser(s *subject) ([]string, error) {
 var pages = sync.OnceValue(func() *httptest.Server {
 	return httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		rows, _ := strconv.Atoi(r.URL.Query().Get("rows"))
-		fmt.Fprint(
-			w,
-			`<!doctype html><title>Orders</title><label>Name <input></label><button onclick="document.title += '.'">Save</button><table>`,
-		)
+		fmt.Fprint(w, `<!doctype html><title>Orders</title><label>Name <input></label>`)
+		fmt.Fprint(w, `<button onclick="document.title += '.'">Save</button><table>`)
 		for i, writer := 0, newWriter(1); i < rows; i++ {
 			fmt.Fprintf(w, `<tr><td>Row %d<td>%s<td><a href="#%[1]d">Open</a>`, i, writer.words(4))
 		}
@@ -164,7 +155,7 @@ var pages = sync.OnceValue(func() *httptest.Server {
 
 func pageOf(rows int) string { return fmt.Sprint(pages().URL, "/?rows=", rows) }
 
-// node runs on the stand-in for Electron.
+// node returns the command that runs Node with the stand-in for Electron.
 func (s *subject) node(arguments ...string) *exec.Cmd {
 	here, _ := os.Getwd()
 	_ = os.Symlink(filepath.Join(here, "pkg/app/electron"), filepath.Join(s.work, "drawbridge-electron"))
@@ -182,7 +173,8 @@ func startNotes(s *subject) ([]string, error) {
 	return nil, errors.Join(err, s.startOther(cmd, filepath.Join(s.home, ".drawbridge/apps/*.json")))
 }
 
-func unattached(nth int) func(*subject) (sampler, error) {
+// unattached takes the nth of the times that testdata/unattached.js prints, in an app to which no bridge attaches.
+func unattached(nth int) preparer {
 	return func(s *subject) (sampler, error) {
 		return func() (float64, error) {
 			cmd := s.node("bench/testdata/unattached.js", strconv.FormatBool(s.client != nil))

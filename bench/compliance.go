@@ -19,34 +19,22 @@ func complianceSuites() []suite {
 	}
 	for _, copies := range []int{1, 5} {
 		tree := &tree{copies: copies}
-		suites = append(
-			suites,
-			suite{name: fmt.Sprintf("secrets, Go's source × %d", copies), servers: servers, rows: []row{
-				{
-					"First scan",
-					"ms",
-					1,
-					1,
-					tree.scanning(true),
-				},
-				{"Rescan after one file changed", "ms", 10, 1, tree.scanning(false)},
-			}},
-		)
+		name := fmt.Sprintf("secrets, Go's source × %d", copies)
+		suites = append(suites, suite{name: name, servers: servers, rows: []row{
+			{name: "First scan", unit: "ms", target: 1, samples: 1, prepare: tree.scanning(true)},
+			{
+				name: "Rescan after one file changed", unit: "ms", target: 10, samples: 1,
+				prepare: tree.scanning(false),
+			},
+		}})
 	}
 	return suites
 }
 
 func (t *tree) byGitleaks() (findings int, took time.Duration, err error) {
 	began := time.Now()
-	output, err := exec.Command(
-		"gitleaks",
-		"dir",
-		t.path,
-		"--report-format=json",
-		"--report-path=-",
-		"--redact",
-		"--exit-code=0",
-	).Output()
+	output, err := exec.Command("gitleaks", "dir", t.path, "--report-format=json", "--report-path=-", "--redact",
+		"--exit-code=0").Output()
 	took = time.Since(began)
 	var report []struct{}
 	if err == nil {
@@ -56,7 +44,7 @@ func (t *tree) byGitleaks() (findings int, took time.Duration, err error) {
 }
 
 // scanning checks that our server finds as many secrets as gitleaks. The other scanners are not installed.
-func (t *tree) scanning(first bool) func(*subject) (sampler, error) {
+func (t *tree) scanning(first bool) preparer {
 	return func(s *subject) (sampler, error) {
 		if err := t.make(s); err != nil {
 			return nil, err
@@ -73,13 +61,8 @@ func (t *tree) scanning(first bool) func(*subject) (sampler, error) {
 		}
 		_ = os.RemoveAll(output)
 		findings, _, err := t.byGitleaks()
-		scan, wanted := call{
-			"compliance_scan_repo",
-			object{"repoPath": t.path, "offline": true},
-		}, fmt.Sprint(
-			findings,
-			" findings from gitleaks",
-		)
+		scan := call{"compliance_scan_repo", object{"repoPath": t.path, "offline": true}}
+		wanted := fmt.Sprint(findings, " findings from gitleaks")
 		return func() (float64, error) {
 			if !first {
 				edited := filepath.Join(t.path, "0", "net", "http", "server.go")

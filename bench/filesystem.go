@@ -15,22 +15,40 @@ func filesystemSuite() suite {
 		servers: []server{filesystemBridge, officialFilesystem, desktopCommander, claudeServe},
 		rows: append(startRows(),
 			toolListRow(2),
-			row{"Read 5 KB", "ms", 2, 400, reading(5_000)},
-			row{"Read 40 KB", "ms", 0, 100, reading(40_000)},
-			row{"Last 100 lines of 100 MB", "ms", 0, 10, tailing(100_000_000)},
-			row{"Edit one line of 2,000", "ms", 1.5, 100, editing(2_000)},
-			row{"Edit one line of 50,000", "ms", 0, 5, editing(50_000)},
-			row{"Write 4 KB, over a file", "ms", 0.5, 100, writing(4_000, false)},
-			row{"Write 4 KB, new file", "ms", 0.5, 100, writing(4_000, true)},
-			row{"Write 1 MB, over a file", "ms", 0.5, 10, writing(1_000_000, false)},
-			row{"Write 1 MB, new file", "ms", 0.5, 10, writing(1_000_000, true)},
-			row{"Glob `**/*_test.go` in Go's source", "ms", 30, 3, globbing("**/*_test.go", "_test.go")},
-			row{"Glob `**/*.go` in Go's source", "ms", 30, 3, globbing("**/*.go", ".go")},
+			row{name: "Read 5 KB", unit: "ms", target: 2, samples: 400, prepare: reading(5_000)},
+			row{name: "Read 40 KB", unit: "ms", samples: 100, prepare: reading(40_000)},
+			row{name: "Last 100 lines of 100 MB", unit: "ms", samples: 10, prepare: tailing(100_000_000)},
+			row{name: "Edit one line of 2,000", unit: "ms", target: 1.5, samples: 100, prepare: editing(2_000)},
+			row{name: "Edit one line of 50,000", unit: "ms", samples: 5, prepare: editing(50_000)},
+			row{
+				name: "Write 4 KB, over a file", unit: "ms", target: 0.5, samples: 100,
+				prepare: writing(4_000, false),
+			},
+			row{
+				name: "Write 4 KB, new file", unit: "ms", target: 0.5, samples: 100,
+				prepare: writing(4_000, true),
+			},
+			row{
+				name: "Write 1 MB, over a file", unit: "ms", target: 0.5, samples: 10,
+				prepare: writing(1_000_000, false),
+			},
+			row{
+				name: "Write 1 MB, new file", unit: "ms", target: 0.5, samples: 10,
+				prepare: writing(1_000_000, true),
+			},
+			row{
+				name: "Glob `**/*_test.go` in Go's source", unit: "ms", target: 30, samples: 3,
+				prepare: globbing("**/*_test.go", "_test.go"),
+			},
+			row{
+				name: "Glob `**/*.go` in Go's source", unit: "ms", target: 30, samples: 3,
+				prepare: globbing("**/*.go", ".go"),
+			},
 		),
 	}
 }
 
-// code gives numbered lines that look like a program, with the tabs and quotes that JSON must escape.
+// code returns numbered lines that look like a program, with the tabs and quotes that JSON must escape.
 func code(seed uint64, enough func(lines, bytes int) bool) string {
 	random := rand.New(rand.NewPCG(seed, 0))
 	words := strings.Fields("count total name path result buffer index value reader writer limit")
@@ -46,21 +64,19 @@ func codeOfSize(seed uint64, size int) string {
 	return code(seed, func(_, bytes int) bool { return bytes >= size })
 }
 
+// lastRow returns the text that ends the last line of what code has made.
 func lastRow(content string) string { return fmt.Sprintf("row %d.", strings.Count(content, "\n")) }
 
-func reading(size int) func(*subject) (sampler, error) {
+func reading(size int) preparer {
 	return func(s *subject) (sampler, error) {
 		path, content := filepath.Join(s.work, fmt.Sprintf("read%d.txt", size)), codeOfSize(1, size)
 		wanted := lastRow(content)
-		return func() (float64, error) { return millis(s.do(s.read(path), wanted)) }, os.WriteFile(
-			path,
-			[]byte(content),
-			0o600,
-		)
+		err := putFile(path, content)
+		return func() (float64, error) { return millis(s.do(s.read(path), wanted)) }, err
 	}
 }
 
-func tailing(size int) func(*subject) (sampler, error) {
+func tailing(size int) preparer {
 	return func(s *subject) (sampler, error) {
 		if s.tail == nil {
 			return nil, nil
@@ -72,24 +88,16 @@ func tailing(size int) func(*subject) (sampler, error) {
 			return nil, err
 		}
 		_, err = file.WriteString(content)
-		// Synced, or its writing back would slow the rows after it.
-		return func() (float64, error) { return millis(s.do(s.tail(path, 100), wanted)) }, errors.Join(
-			err,
-			file.Sync(),
-			file.Close(),
-		)
+		// It is synced, or its writing back would slow the rows after it.
+		err = errors.Join(err, file.Sync(), file.Close())
+		return func() (float64, error) { return millis(s.do(s.tail(path, 100), wanted)) }, err
 	}
 }
 
-func editing(lines int) func(*subject) (sampler, error) {
+func editing(lines int) preparer {
 	return func(s *subject) (sampler, error) {
-		path, content := filepath.Join(
-			s.work,
-			fmt.Sprintf("edit%d.txt", lines),
-		), code(
-			1,
-			func(n, _ int) bool { return n == lines },
-		)
+		path := filepath.Join(s.work, fmt.Sprintf("edit%d.txt", lines))
+		content := code(1, func(written, _ int) bool { return written == lines })
 		// Written through the server, since one of them edits only a file that it knows.
 		if _, err := s.do(s.write(path, content), ""); err != nil {
 			return nil, err
@@ -106,7 +114,7 @@ func editing(lines int) func(*subject) (sampler, error) {
 }
 
 // writing changes every line each time, so that the undo store has the whole old file to keep.
-func writing(size int, newFiles bool) func(*subject) (sampler, error) {
+func writing(size int, newFiles bool) preparer {
 	return func(s *subject) (sampler, error) {
 		versions, writes := []string{codeOfSize(1, size), codeOfSize(2, size)}, 0
 		return func() (float64, error) {
@@ -121,6 +129,7 @@ func writing(size int, newFiles bool) func(*subject) (sampler, error) {
 	}
 }
 
+// holds returns an error unless the file has this content.
 func holds(path, content string) error {
 	data, err := os.ReadFile(path)
 	if err == nil && string(data) != content {
@@ -129,7 +138,7 @@ func holds(path, content string) error {
 	return err
 }
 
-func globbing(pattern, wanted string) func(*subject) (sampler, error) {
+func globbing(pattern, wanted string) preparer {
 	return func(s *subject) (sampler, error) {
 		if s.glob == nil {
 			return nil, nil

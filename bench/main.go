@@ -28,10 +28,13 @@ type row struct {
 	target float64
 	// Each server takes this many samples in each of the rounds.
 	samples int
-	// prepare gives the function that takes one sample, or nil if the server cannot do this.
-	prepare func(*subject) (sampler, error)
+	prepare preparer
 }
 
+// A preparer sets a subject up for a row. It returns a nil sampler if the subject's server cannot do what is measured.
+type preparer func(*subject) (sampler, error)
+
+// A sampler takes one sample.
 type sampler func() (float64, error)
 
 // The servers take turns, so that a busy moment on the machine falls on all of them.
@@ -40,16 +43,10 @@ const rounds = 5
 func main() {
 	only := flag.String("only", "", "run only the rows whose suite or name matches this regular expression")
 	goroot := flag.String("goroot", "", "Go's installation, whose source is the large tree")
-	history := flag.String(
-		"history",
-		"bench/testdata/chat.txt",
-		"the chat history and questions on which to measure recall",
-	)
-	requests := flag.String(
-		"requests",
-		"bench/testdata/requests-held-out.txt",
-		"the requests on which to measure finding skills",
-	)
+	history := flag.String("history", "bench/testdata/chat.txt",
+		"the chat history and questions on which to measure recall")
+	requests := flag.String("requests", "bench/testdata/requests-held-out.txt",
+		"the requests on which to measure finding skills")
 	flag.Parse()
 	filter, err := regexp.Compile("(?i)" + *only)
 	if err == nil {
@@ -66,7 +63,9 @@ func run(only *regexp.Regexp, goSource, history, requests string) error {
 		return err
 	}
 	defer os.RemoveAll(scratch)
-	for _, s := range slices.Concat([]suite{filesystemSuite()}, shellSuites(), searchSuites(), memorySuites(), taskSuites(), skillsSuites(), complianceSuites(), relaySuites(), appSuites(), gatewaySuites()) {
+	suites := slices.Concat([]suite{filesystemSuite()}, shellSuites(), searchSuites(), memorySuites(), taskSuites(),
+		skillsSuites(), complianceSuites(), relaySuites(), appSuites(), gatewaySuites())
+	for _, s := range suites {
 		s.rows = slices.DeleteFunc(s.rows, func(r row) bool { return !only.MatchString(s.name + " " + r.name) })
 		if len(s.rows) == 0 {
 			continue
@@ -90,6 +89,7 @@ func run(only *regexp.Regexp, goSource, history, requests string) error {
 	return err
 }
 
+// run starts the suite's servers, and prints its table.
 func (s suite) run(scratch, goSource string) error {
 	var subjects []*subject
 	heading := []string{s.name}
@@ -113,7 +113,7 @@ func (s suite) run(scratch, goSource string) error {
 	return nil
 }
 
-// measure gives each subject's median, or infinity if it cannot do this. A first round warms them up.
+// measure returns each subject's median, or infinity if it cannot do this. A first round warms them up.
 func (r row) measure(subjects []*subject) ([]float64, error) {
 	samplers, taken := make([]sampler, len(subjects)), make([][]float64, len(subjects))
 	for i, sub := range subjects {
@@ -138,13 +138,15 @@ func (r row) measure(subjects []*subject) ([]float64, error) {
 	medians := make([]float64, len(subjects))
 	for i, values := range taken {
 		slices.Sort(values)
-		if medians[i] = math.Inf(1); len(values) > 0 {
+		medians[i] = math.Inf(1)
+		if len(values) > 0 {
 			medians[i] = values[len(values)/2]
 		}
 	}
 	return medians, nil
 }
 
+// cells returns the row of the table: the medians, the ratio to the best peer, and the verdict.
 func (r row) cells(medians []float64) []string {
 	cells := []string{r.name + ", " + r.unit}
 	for _, median := range medians {
@@ -152,13 +154,15 @@ func (r row) cells(medians []float64) []string {
 	}
 	ratio, verdict := slices.Min(medians[1:])/medians[0], ""
 	if r.target > 0 {
-		if verdict = fmt.Sprintf("%g, met", r.target); ratio < r.target {
+		verdict = fmt.Sprintf("%g, met", r.target)
+		if ratio < r.target {
 			verdict = fmt.Sprintf("%g, **missed**", r.target)
 		}
 	}
 	return append(cells, figure(ratio), verdict)
 }
 
+// figure shows a value with three digits, and infinity as an empty cell.
 func figure(value float64) string {
 	switch {
 	case math.IsInf(value, 1):

@@ -12,7 +12,8 @@ import (
 	_ "modernc.org/sqlite" // for FTS5, the baseline
 )
 
-// A history file has a line for each turn. After a turn, each line that starts with "? " is a question that it answers. "#" starts a comment.
+// A history file has a line for each turn. After a turn, each line that starts with "? " is a question that it
+// answers. "#" starts a comment.
 type history struct {
 	turns     []string
 	questions map[string]string // to the turn
@@ -32,7 +33,7 @@ func readHistory(path string) (h history, err error) {
 	return h, err
 }
 
-// A finder gives the turns that it ranks highest.
+// A finder returns the turns that it ranks highest.
 type finder func(question string) ([]string, error)
 
 // recall prints how often the turn that answers a question is among the first few.
@@ -41,17 +42,15 @@ func recall(scratch, path string) error {
 	if err != nil {
 		return err
 	}
-	fmt.Printf(
-		"\n| Recall, %d questions over %d turns | Top 1 | Top 5 | Top 10 |\n|---|--:|--:|--:|\n",
-		len(h.questions),
-		len(h.turns),
-	)
+	fmt.Printf("\n| Recall, %d questions over %d turns | Top 1 | Top 5 | Top 10 |\n|---|--:|--:|--:|\n",
+		len(h.questions), len(h.turns))
+	ours := storeServer("", "memory-bridge", 0)
 	for _, way := range []struct {
 		name string
 		make func() (finder, error)
 	}{
-		{"Drawbridge, an entity for each turn", func() (finder, error) { return h.inServer(storeServer("", "memory-bridge", 0), scratch, 1) }},
-		{"Drawbridge, an entity for 20 turns", func() (finder, error) { return h.inServer(storeServer("", "memory-bridge", 0), scratch, 20) }},
+		{"Drawbridge, an entity for each turn", func() (finder, error) { return h.inServer(ours, scratch, 1) }},
+		{"Drawbridge, an entity for 20 turns", func() (finder, error) { return h.inServer(ours, scratch, 20) }},
 		{"FTS5 BM25 with Porter stems", h.inFTS5},
 		{"Official", func() (finder, error) { return h.inServer(officialMemory(), scratch, 1) }},
 	} {
@@ -85,10 +84,8 @@ func (h history) inServer(srv server, scratch string, turnsPerEntity int) (finde
 	}
 	var entities []object
 	for turns := range slices.Chunk(h.turns, turnsPerEntity) {
-		entities = append(
-			entities,
-			object{"name": fmt.Sprint("t", len(entities)), "entityType": "chat", "observations": turns},
-		)
+		entities = append(entities,
+			object{"name": fmt.Sprint("t", len(entities)), "entityType": "chat", "observations": turns})
 	}
 	_, err = s.do(call{"create_entities", object{"entities": entities}}, "entities")
 	return func(question string) (turns []string, err error) {
@@ -108,6 +105,7 @@ func (h history) inServer(srv server, scratch string, turnsPerEntity int) (finde
 	}, err
 }
 
+// inFTS5 returns the baseline: SQLite's own full-text search, for any of a question's words.
 func (h history) inFTS5() (finder, error) {
 	db, err := sql.Open("sqlite", ":memory:")
 	if err != nil {
@@ -121,12 +119,9 @@ func (h history) inFTS5() (finder, error) {
 	return func(question string) (turns []string, err error) {
 		var found string
 		anyWord := `"` + strings.Join(regexp.MustCompile(`[\pL\pN]+`).FindAllString(question, -1), `" OR "`) + `"`
-		if err = db.QueryRow(
-			"SELECT json_group_array(text) FROM (SELECT text FROM turns WHERE turns MATCH ? ORDER BY rank LIMIT 10)",
-			anyWord,
-		).Scan(
-			&found,
-		); err == nil {
+		const best = "SELECT json_group_array(text) FROM " +
+			"(SELECT text FROM turns WHERE turns MATCH ? ORDER BY rank LIMIT 10)"
+		if err = db.QueryRow(best, anyWord).Scan(&found); err == nil {
 			err = json.Unmarshal([]byte(found), &turns)
 		}
 		return turns, err

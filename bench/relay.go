@@ -26,13 +26,12 @@ func relaySuites() []suite {
 		worker.Env = []string{"HOME=" + s.home, "ALLOWED_PATHS=" + s.work, "CLAUDE_PATH=" + script}
 		err := errors.Join(
 			os.WriteFile(script, []byte("#!/bin/sh\necho '{\"type\":\"result\",\"subtype\":\"success\"}'\n"), 0o700),
-			worker.Start(),
-		)
+			worker.Start())
 		s.others = append(s.others, worker)
 		time.Sleep(time.Second)
 		return nil, err
 	}
-	alone := func(sample func(*subject) (float64, error)) func(*subject) (sampler, error) {
+	alone := func(sample func(*subject) (float64, error)) preparer {
 		return func(s *subject) (sampler, error) {
 			if s.client == nil {
 				return nil, nil
@@ -43,37 +42,39 @@ func relaySuites() []suite {
 	return []suite{
 		{name: "relay-bridge", servers: []server{ours, officialMemory(), claudeServe}, rows: startRows()},
 		{name: "relay-bridge, with a worker", servers: []server{working, {name: "No peer"}}, rows: []row{
-			{"Send a job", "ms", 0, 20, alone(func(s *subject) (float64, error) {
+			{name: "Send a job", unit: "ms", samples: 20, prepare: alone(func(s *subject) (float64, error) {
 				return millis(s.do(call{"send_to_claude_code", object{"prompt": "go"}}, "triggerId"))
 			})},
-			{"Slowest pick-up of ten", "ms", 0, 1, alone(slowestPickUp)},
-			{"Idle worker", "% of a core", 0, 1, alone(idleShare)},
+			{name: "Slowest pick-up of ten", unit: "ms", samples: 1, prepare: alone(slowestPickUp)},
+			{name: "Idle worker", unit: "% of a core", samples: 1, prepare: alone(idleShare)},
 		}},
 	}
 }
 
+// slowestPickUp sends ten jobs, and returns the longest that one waited for the worker.
 func slowestPickUp(s *subject) (float64, error) {
 	var slowest time.Duration
 	for range 10 {
 		time.Sleep(100*time.Millisecond + rand.N(100*time.Millisecond))
 		began := time.Now()
-		raw, _, err := s.request(
-			"tools/call",
-			object{"name": "send_to_claude_code", "arguments": object{"prompt": "go"}},
-		)
+		raw, _, err := s.request("tools/call",
+			object{"name": "send_to_claude_code", "arguments": object{"prompt": "go"}})
 		var sent struct{ StructuredContent struct{ TriggerID string } }
 		if err = errors.Join(err, json.Unmarshal(raw, &sent)); err != nil {
 			return 0, err
 		}
-		for file := filepath.Join(s.home, ".drawbridge/relay/mailbox/pending", sent.StructuredContent.TriggerID+".job.json"); err == nil; time.Sleep(time.Millisecond) {
-			_, err = os.Stat(file)
+		name := sent.StructuredContent.TriggerID + ".job.json"
+		pending := filepath.Join(s.home, ".drawbridge/relay/mailbox/pending", name)
+		for err == nil {
+			_, err = os.Stat(pending)
+			time.Sleep(time.Millisecond)
 		}
 		slowest = max(slowest, time.Since(began))
 	}
 	return millis(slowest, nil)
 }
 
-// idleShare needs Linux.
+// idleShare returns the percentage of a core that the waiting worker uses. It needs Linux.
 func idleShare(s *subject) (float64, error) {
 	const span = 3 * time.Second
 	used := func() (nanos float64) {

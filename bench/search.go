@@ -20,6 +20,7 @@ var searchBridge = server{
 // ripgrep is no server: it is started for each search, as Claude Code does.
 var ripgrep = server{name: "ripgrep"}
 
+// A query is a pattern to search for, and the least ratio to ripgrep that a repeated search should reach.
 type query struct {
 	name, pattern string
 	ignoreCase    bool
@@ -27,19 +28,14 @@ type query struct {
 }
 
 func searchSuites() []suite {
-	rare := query{"rare literal", "ErrDeadlineExceeded", false, 4}
+	rare := query{name: "rare literal", pattern: "ErrDeadlineExceeded", target: 4}
 	queries := []query{
 		rare,
-		{"rare literal, any case", "errdeadlineexceeded", true, 4},
-		{"selective regex", `func \w+Handler\(`, false, 2},
-		{
-			"common regex",
-			`\w+Error\b`,
-			false,
-			0,
-		},
-		{"three words, any case", "deadline|timeout|cancel", true, 0},
-		{"no literal", `\w{12}\s+\w{12}`, false, 0.4},
+		{name: "rare literal, any case", pattern: "errdeadlineexceeded", ignoreCase: true, target: 4},
+		{name: "selective regex", pattern: `func \w+Handler\(`, target: 2},
+		{name: "common regex", pattern: `\w+Error\b`},
+		{name: "three words, any case", pattern: "deadline|timeout|cancel", ignoreCase: true},
+		{name: "no literal", pattern: `\w{12}\s+\w{12}`, target: 0.4},
 	}
 	suites := []suite{
 		{name: "search-bridge", servers: []server{searchBridge, officialFilesystem, claudeServe}, rows: startRows()},
@@ -47,14 +43,17 @@ func searchSuites() []suite {
 	for _, copies := range []int{1, 10} {
 		tree := &tree{copies: copies}
 		s := suite{name: fmt.Sprintf("search, Go's source × %d", copies), servers: []server{searchBridge, ripgrep}}
-		s.rows = append(s.rows, row{"First search", "ms", 0.67, 1, tree.searching(rare, true)})
+		s.rows = append(s.rows, row{
+			name: "First search", unit: "ms", target: 0.67, samples: 1, prepare: tree.searching(rare, true),
+		})
 		for _, q := range queries {
-			s.rows = append(
-				s.rows,
-				row{"Repeat, " + q.name, "ms", q.target, max(10/copies, 2), tree.searching(q, false)},
-			)
+			samples := max(10/copies, 2)
+			s.rows = append(s.rows, row{
+				name: "Repeat, " + q.name, unit: "ms", target: q.target, samples: samples,
+				prepare: tree.searching(q, false),
+			})
 		}
-		s.rows = append(s.rows, row{"Index", "% of the text", 0, 1, tree.indexShare(rare)})
+		s.rows = append(s.rows, row{name: "Index", unit: "% of the text", samples: 1, prepare: tree.indexShare(rare)})
 		suites = append(suites, s)
 	}
 	return suites
@@ -80,15 +79,11 @@ func (t *tree) make(s *subject) error {
 }
 
 func (t *tree) byRipgrep(q query) (lines int, took time.Duration, err error) {
-	cmd := exec.Command(
-		"rg",
-		"--line-number",
-		"--hidden",
-		"--no-require-git",
-		map[bool]string{true: "-i", false: "-s"}[q.ignoreCase],
-		q.pattern,
-		".",
-	)
+	letterCase := "--case-sensitive"
+	if q.ignoreCase {
+		letterCase = "--ignore-case"
+	}
+	cmd := exec.Command("rg", "--line-number", "--hidden", "--no-require-git", letterCase, q.pattern, ".")
 	cmd.Dir = t.path
 	began := time.Now()
 	output, err := cmd.Output()
@@ -107,7 +102,8 @@ func grep(c *client, q query, lines int) (time.Duration, error) {
 
 func (t *tree) awaitIndex() { time.Sleep(time.Duration(t.copies) * 600 * time.Millisecond) }
 
-func (t *tree) searching(q query, first bool) func(*subject) (sampler, error) {
+// searching times the first search of a new server, or else a search of one that has built its index.
+func (t *tree) searching(q query, first bool) preparer {
 	return func(s *subject) (sampler, error) {
 		if err := t.make(s); err != nil {
 			return nil, err
@@ -138,7 +134,7 @@ func (t *tree) searching(q query, first bool) func(*subject) (sampler, error) {
 }
 
 // indexShare takes the index for all that the process has gained since it started.
-func (t *tree) indexShare(q query) func(*subject) (sampler, error) {
+func (t *tree) indexShare(q query) preparer {
 	return func(s *subject) (sampler, error) {
 		if err := t.make(s); err != nil || s.client == nil {
 			return nil, err

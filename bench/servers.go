@@ -14,7 +14,7 @@ type server struct {
 	env     []string
 	// size is how many records its store starts with.
 	size int
-	// beside starts what the server attaches to, and gives more arguments for it.
+	// beside starts what the server attaches to, and returns more arguments for it.
 	beside func(*subject) ([]string, error)
 
 	read  func(path string) call

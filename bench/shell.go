@@ -14,39 +14,40 @@ func shellSuites() (suites []suite) {
 			rows: append(
 				startRows(),
 				row{
-					"Memory after a command",
-					"MB",
-					0,
-					1,
-					afterFirstCommand(func(c *client, _ time.Duration) (float64, error) { return c.residentMB() }),
+					name: "Memory after a command", unit: "MB", samples: 1,
+					prepare: afterFirstCommand(func(c *client, _ time.Duration) (float64, error) {
+						return c.residentMB()
+					}),
+				},
+				row{name: "First command", unit: "ms", samples: 1, prepare: afterFirstCommand(
+					func(_ *client, took time.Duration) (float64, error) { return millis(took, nil) })},
+				toolListRow(2),
+				row{
+					name: "`/bin/echo hi`", unit: "ms", target: 2, samples: 100,
+					prepare: running("/bin/echo hi", `hi`),
+				},
+				row{name: "`echo $((6 * 7))`", unit: "ms", samples: 50, prepare: running("echo $((6 * 7))", `42`)},
+				row{
+					name: "A pipeline of three", unit: "ms", samples: 50,
+					prepare: running("seq 500 | sort -rn | head -1", `500`),
 				},
 				row{
-					"First command",
-					"ms",
-					0,
-					1,
-					afterFirstCommand(
-						func(_ *client, took time.Duration) (float64, error) { return millis(took, nil) },
-					),
+					name: "`seq 500000`, 3.4 MB of output", unit: "ms", samples: 3,
+					prepare: running("seq 500000", `1234`),
 				},
-				toolListRow(2),
-				row{"`/bin/echo hi`", "ms", 2, 100, running("/bin/echo hi", `hi`)},
-				row{"`echo $((6 * 7))`", "ms", 0, 50, running("echo $((6 * 7))", `42`)},
-				row{"A pipeline of three", "ms", 0, 50, running("seq 500 | sort -rn | head -1", `500`)},
-				row{"`seq 500000`, 3.4 MB of output", "ms", 0, 3, running("seq 500000", `1234`)},
 			),
 		})
 	}
 	return suites
 }
 
-func running(line, wanted string) func(*subject) (sampler, error) {
+func running(line, wanted string) preparer {
 	return func(s *subject) (sampler, error) {
 		return func() (float64, error) { return millis(s.do(s.run(line), wanted)) }, nil
 	}
 }
 
-func afterFirstCommand(measure func(*client, time.Duration) (float64, error)) func(*subject) (sampler, error) {
+func afterFirstCommand(measure func(*client, time.Duration) (float64, error)) preparer {
 	return func(s *subject) (sampler, error) {
 		return func() (float64, error) {
 			c, err := s.start()

@@ -30,20 +30,22 @@ func (w writer) words(count int) string {
 	words := make([]string, count)
 	for i := range words {
 		for n := w.ranks.Uint64() + 3000; n > 0; n /= uint64(len(consonants) * len(vowels)) {
-			words[i] += string(
-				[]byte{consonants[n%uint64(len(consonants))], vowels[n/uint64(len(consonants))%uint64(len(vowels))]},
-			)
+			consonant := consonants[n%uint64(len(consonants))]
+			vowel := vowels[n/uint64(len(consonants))%uint64(len(vowels))]
+			words[i] += string([]byte{consonant, vowel})
 		}
 	}
 	return strings.Join(words, " ")
 }
 
-// filled gives a row's prepare, which first fills the subject's store with lines of JSON.
-func filled(
-	line func(w writer, i int) []object,
-) func(next func(w writer, s *subject) (call, string)) func(*subject) (sampler, error) {
+// A callMaker returns the next call of a row, and the text that its answer must hold.
+type callMaker func(w writer, s *subject) (next call, wanted string)
+
+// filled returns a function that makes preparers. The first of those to meet a subject fills its store with the
+// records that line returns.
+func filled(line func(w writer, i int) []object) func(callMaker) preparer {
 	var done sync.Map
-	return func(next func(writer, *subject) (call, string)) func(*subject) (sampler, error) {
+	return func(next callMaker) preparer {
 		return func(s *subject) (_ sampler, err error) {
 			if _, already := done.LoadOrStore(s, true); !already {
 				var file bytes.Buffer
@@ -62,7 +64,7 @@ func filled(
 	}
 }
 
-// againstPeerAndSize gives a suite against the peers, and one of our store against itself at a tenth of the size.
+// againstPeerAndSize returns a suite against the peers, and one of our store against itself at a tenth of the size.
 func againstPeerAndSize(program string, peers []server, rows []row) []suite {
 	small := storeServer("Drawbridge", program, 10_000)
 	growth := suite{name: program + ", growth", servers: []server{storeServer("At 100,000", program, 100_000), small}}
@@ -88,34 +90,34 @@ func memorySuites() []suite {
 			{"type": "relation", "from": name(i), "to": name(w.IntN(i + 1)), "relationType": "knows"},
 		}
 	})
-	searching := func(query func(writer, *subject) string) func(*subject) (sampler, error) {
+	searching := func(query func(writer, *subject) string) preparer {
 		return timed(func(w writer, s *subject) (call, string) {
 			return call{"search_nodes", object{"query": query(w, s)}}, "entities"
 		})
 	}
 	return againstPeerAndSize("memory-bridge", []server{officialMemory()}, []row{
-		{"Save an entity", "ms", 10, 30, timed(func(w writer, _ *subject) (call, string) {
-			fresh := name(w.Int())
-			return call{
-				"create_entities",
-				object{
-					"entities": []object{
-						{"name": fresh, "entityType": "note", "observations": []string{w.words(8), w.words(8)}},
-					},
-				},
-			}, fresh
-		})},
 		{
-			"Search for a name",
-			"ms",
-			10,
-			30,
-			searching(func(w writer, s *subject) string { return name(w.IntN(s.size)) }),
+			name: "Save an entity", unit: "ms", target: 10, samples: 30,
+			prepare: timed(func(w writer, _ *subject) (call, string) {
+				fresh := name(w.Int())
+				entity := object{"name": fresh, "entityType": "note", "observations": []string{w.words(8), w.words(8)}}
+				return call{"create_entities", object{"entities": []object{entity}}}, fresh
+			}),
 		},
-		{"Search for a word", "ms", 10, 30, searching(func(w writer, _ *subject) string { return w.words(1) })},
-		{"Search with a question", "ms", 10, 30, searching(func(w writer, _ *subject) string {
-			return "What did " + w.words(2) + " do with the " + w.words(2) + "?"
-		})},
+		{
+			name: "Search for a name", unit: "ms", target: 10, samples: 30,
+			prepare: searching(func(w writer, s *subject) string { return name(w.IntN(s.size)) }),
+		},
+		{
+			name: "Search for a word", unit: "ms", target: 10, samples: 30,
+			prepare: searching(func(w writer, _ *subject) string { return w.words(1) }),
+		},
+		{
+			name: "Search with a question", unit: "ms", target: 10, samples: 30,
+			prepare: searching(func(w writer, _ *subject) string {
+				return "What did " + w.words(2) + " do with the " + w.words(2) + "?"
+			}),
+		},
 	})
 }
 
@@ -137,36 +139,45 @@ func taskSuites() []suite {
 		return []object{task}
 	})
 	return againstPeerAndSize("task-bridge", []server{officialMemory(), claudeServe}, []row{
-		{"Create", "ms", 0, 50, timed(func(w writer, s *subject) (call, string) {
-			return call{
-				"create_task",
-				object{
-					"title":       w.words(5),
-					"description": w.words(20),
-					"dependsOn":   []int{1 + w.IntN(s.size), 1 + w.IntN(s.size)},
-				},
-			}, "pending"
-		})},
-		{"Claim", "ms", 0, 30, timed(func(writer, *subject) (call, string) {
+		{
+			name: "Create", unit: "ms", samples: 50,
+			prepare: timed(func(w writer, s *subject) (call, string) {
+				return call{
+					"create_task",
+					object{
+						"title":       w.words(5),
+						"description": w.words(20),
+						"dependsOn":   []int{1 + w.IntN(s.size), 1 + w.IntN(s.size)},
+					},
+				}, "pending"
+			}),
+		},
+		{name: "Claim", unit: "ms", samples: 30, prepare: timed(func(writer, *subject) (call, string) {
 			return call{"claim_task", object{"assignee": "bench"}}, "in_progress"
 		})},
 		{
-			"List ready",
-			"ms",
-			0,
-			50,
-			timed(
-				func(writer, *subject) (call, string) { return call{"list_tasks", object{"ready": true}}, "nextOffset" },
-			),
+			name: "List ready", unit: "ms", samples: 50,
+			prepare: timed(func(writer, *subject) (call, string) {
+				return call{"list_tasks", object{"ready": true}}, "nextOffset"
+			}),
 		},
-		{"Search", "ms", 0, 50, timed(func(w writer, _ *subject) (call, string) {
-			return call{"list_tasks", object{"query": w.words(1)}}, "total"
-		})},
-		{"Search among the pending", "ms", 0, 50, timed(func(w writer, _ *subject) (call, string) {
-			return call{"list_tasks", object{"query": w.words(1), "status": "pending"}}, "total"
-		})},
-		{"Search in a project", "ms", 0, 50, timed(func(w writer, _ *subject) (call, string) {
-			return call{"list_tasks", object{"query": w.words(1), "project": "p3"}}, "total"
-		})},
+		{
+			name: "Search", unit: "ms", samples: 50,
+			prepare: timed(func(w writer, _ *subject) (call, string) {
+				return call{"list_tasks", object{"query": w.words(1)}}, "total"
+			}),
+		},
+		{
+			name: "Search among the pending", unit: "ms", samples: 50,
+			prepare: timed(func(w writer, _ *subject) (call, string) {
+				return call{"list_tasks", object{"query": w.words(1), "status": "pending"}}, "total"
+			}),
+		},
+		{
+			name: "Search in a project", unit: "ms", samples: 50,
+			prepare: timed(func(w writer, _ *subject) (call, string) {
+				return call{"list_tasks", object{"query": w.words(1), "project": "p3"}}, "total"
+			}),
+		},
 	})
 }

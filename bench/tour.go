@@ -16,7 +16,8 @@ import (
 // A tour makes the calls in testdata/tour.txt, on inputs of one size.
 type tour struct {
 	*subject
-	clients  map[string]*client
+	clients map[string]*client
+	// text fills {text} in a step, id is the latest that a reply had and fills {id}, and round fills {n}.
 	text, id string
 	round    int
 }
@@ -29,10 +30,8 @@ var (
 // everyTool prints the median of each call through each interface, on a usual input and on ten times that.
 func everyTool(scratch, goSource string) error {
 	script, err := os.ReadFile("bench/testdata/tour.txt")
-	steps := slices.DeleteFunc(
-		strings.Split(strings.TrimSpace(string(script)), "\n"),
-		func(line string) bool { return line[0] == '#' },
-	)
+	steps := slices.DeleteFunc(strings.Split(strings.TrimSpace(string(script)), "\n"),
+		func(line string) bool { return line[0] == '#' })
 	cells := map[string][]string{}
 	for _, scale := range []int{1, 10} {
 		t, unready := newTour(scratch, goSource, scale)
@@ -52,7 +51,8 @@ func everyTool(scratch, goSource string) error {
 				}
 			}
 			for _, step := range steps {
-				if slices.Sort(taken[step]); taken[step] == nil {
+				slices.Sort(taken[step])
+				if taken[step] == nil {
 					cells[step] = append(cells[step], "")
 				} else {
 					cells[step] = append(cells[step], figure(taken[step][rounds/2]))
@@ -64,9 +64,8 @@ func everyTool(scratch, goSource string) error {
 			clear(t.clients)
 		}
 	}
-	fmt.Println(
-		"\n| ms | stdio | Gateway | Command line | Ten times: stdio | Gateway | Command line |\n|---|--:|--:|--:|--:|--:|--:|",
-	)
+	fmt.Println("\n| ms | stdio | Gateway | Command line | Ten times: stdio | Gateway | Command line |")
+	fmt.Println("|---|--:|--:|--:|--:|--:|--:|")
 	for _, step := range steps {
 		name, _, _ := strings.Cut(step[strings.IndexByte(step, ' ')+1:], " {")
 		fmt.Printf("| %s | %s |\n", name, strings.Join(cells[step], " | "))
@@ -74,7 +73,8 @@ func everyTool(scratch, goSource string) error {
 	return nil
 }
 
-// newTour has, for each step of scale, a copy of Go's encoding packages, 100 KB of file, 1,000 tasks, 1,000 entities and 50 skills.
+// newTour makes a tour's input. For each step of scale, that has a copy of Go's encoding packages, 100 KB of file,
+// 1,000 tasks, 1,000 entities and 50 skills.
 func newTour(scratch, goSource string, scale int) (*tour, error) {
 	s, err := newSubject(server{}, scratch, goSource)
 	if err != nil {
@@ -83,33 +83,23 @@ func newTour(scratch, goSource string, scale int) (*tour, error) {
 	quoted, _ := json.Marshal(codeOfSize(2, 10_000*scale))
 	t, w := &tour{subject: s, clients: map[string]*client{}, text: strings.Trim(string(quoted), `"`)}, newWriter(3)
 	put := func(path, content string) {
-		err = errors.Join(err, os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(content), 0o600))
+		err = errors.Join(err, putFile(path, content))
 	}
 	put(filepath.Join(s.work, "large.go"), codeOfSize(1, 100_000*scale))
-	put(
-		filepath.Join(s.home, ".drawbridge", "config.yaml"),
-		fmt.Sprintf("allowedPaths: [%q]\nreadOnly: false\n", s.work),
-	)
+	put(filepath.Join(s.home, ".drawbridge", "config.yaml"),
+		fmt.Sprintf("allowedPaths: [%q]\nreadOnly: false\n", s.work))
 	var tasks, entities strings.Builder
 	for i := range 1000 * scale {
 		fmt.Fprintf(&tasks, `{"id":%d,"title":%q}`+"\n", i+1, w.words(6))
-		fmt.Fprintf(
-			&entities,
-			`{"type":"entity","name":"thing%d","entityType":"note","observations":[%q]}`+"\n",
-			i,
-			w.words(9),
-		)
+		fmt.Fprintf(&entities, `{"type":"entity","name":"thing%d","entityType":"note","observations":[%q]}`+"\n", i,
+			w.words(9))
 		if i%20 == 0 {
-			put(
-				filepath.Join(s.skillsFolder(), fmt.Sprint("skill-", i/20), "SKILL.md"),
-				fmt.Sprintf("---\ndescription: %s\n---\n%s\n", w.words(20), w.words(300)),
-			)
+			put(filepath.Join(s.skillsFolder(), fmt.Sprint("skill-", i/20), "SKILL.md"),
+				fmt.Sprintf("---\ndescription: %s\n---\n%s\n", w.words(20), w.words(300)))
 		}
 		if i < scale {
-			err = errors.Join(
-				err,
-				os.CopyFS(filepath.Join(s.work, fmt.Sprint("p", i)), os.DirFS(filepath.Join(goSource, "encoding"))),
-			)
+			err = errors.Join(err,
+				os.CopyFS(filepath.Join(s.work, fmt.Sprint("p", i)), os.DirFS(filepath.Join(goSource, "encoding"))))
 		}
 	}
 	for store, lines := range map[string]string{"task": tasks.String(), "memory": entities.String()} {
@@ -136,7 +126,7 @@ func (t *tour) run(input string, args ...string) (reply []byte, took time.Durati
 	return reply, time.Since(began), err
 }
 
-// take gives zero for a step that this interface does not have.
+// take makes one step's call through an interface, and returns its time: zero if the interface has no such step.
 func (t *tour) take(way, step string) (took time.Duration, err error) {
 	step, isStateful := strings.CutSuffix(step, " stateful")
 	step = strings.NewReplacer("{n}", fmt.Sprint(t.round), "{id}", t.id, "{text}", t.text).Replace(step)
@@ -154,10 +144,8 @@ func (t *tour) take(way, step string) (took time.Duration, err error) {
 				return 0, err
 			}
 		}
-		reply, took, err = t.clients[argv[0]].request(
-			"tools/call",
-			object{"name": parts[1], "arguments": json.RawMessage(parts[2])},
-		)
+		reply, took, err = t.clients[argv[0]].request("tools/call",
+			object{"name": parts[1], "arguments": json.RawMessage(parts[2])})
 		if strings.Contains(string(reply), `"isError":true`) {
 			err = fmt.Errorf("%.500s", reply)
 		}

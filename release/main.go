@@ -1,4 +1,7 @@
-// Release makes a .mcpb bundle of each bridge from what goreleaser has built, and adds them to its checksums. Start it with release/build.
+// Release does the parts of release/build that goreleaser cannot.
+//
+// `release config` prints goreleaser's config. `release DIST` makes a .mcpb bundle of each bridge from what goreleaser
+// has built in that folder, and adds the bundles to its checksums.
 package main
 
 import (
@@ -19,13 +22,15 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/internal/catalog"
 )
 
-// platforms gives the build that a bundle holds for each system. A manifest cannot choose by processor.
+// platforms returns the build that a bundle holds for each system. A manifest cannot choose by processor.
 var platforms = map[string]string{"darwin": "all", "linux": "amd64", "windows": "amd64"}
 
+// An artifact is a file that goreleaser has built, as its artifacts.json describes it.
 type artifact struct{ Path, Goos, Goarch, Type string }
 
 func (a artifact) program() string { return strings.TrimSuffix(filepath.Base(a.Path), ".exe") }
 
+// A release is one run of goreleaser. The exported fields come from its metadata.json.
 type release struct {
 	Version   string
 	Date      time.Time
@@ -33,9 +38,16 @@ type release struct {
 }
 
 func main() {
-	if len(os.Args) != 2 {
-		log.Fatal("usage: release DIST")
-	} else if err := bundleAll(os.Args[1]); err != nil {
+	var err error
+	switch {
+	case len(os.Args) != 2:
+		err = errors.New("usage: release config, or release DIST")
+	case os.Args[1] == "config":
+		err = writeGoreleaserConfig(os.Stdout)
+	default:
+		err = bundleAll(os.Args[1])
+	}
+	if err != nil {
 		log.Fatal(err)
 	}
 }
@@ -48,14 +60,12 @@ func readJSON(path string, into any) error {
 	return json.Unmarshal(data, into)
 }
 
+// bundleAll writes a bundle for each bridge that has been built.
 func bundleAll(dist string) error {
 	var r release
 	sums, err := os.ReadFile(filepath.Join(dist, "checksums.txt"))
-	if err := errors.Join(
-		err,
-		readJSON(filepath.Join(dist, "metadata.json"), &r),
-		readJSON(filepath.Join(dist, "artifacts.json"), &r.artifacts),
-	); err != nil {
+	if err := errors.Join(err, readJSON(filepath.Join(dist, "metadata.json"), &r),
+		readJSON(filepath.Join(dist, "artifacts.json"), &r.artifacts)); err != nil {
 		return err
 	}
 	for _, bridge := range catalog.Names() {
@@ -75,37 +85,69 @@ func bundleAll(dist string) error {
 	return os.WriteFile(filepath.Join(dist, "checksums.txt"), sums, 0o644)
 }
 
+// A bundleFile is one file in a bundle.
+type bundleFile struct {
+	name    string
+	mode    os.FileMode
+	content []byte
+}
+
+// bundle returns the ZIP archive of one bridge.
 func (r release) bundle(bridge string) ([]byte, error) {
-	described, err := manifest(bridge, r.Version)
-	licence, unread := os.ReadFile("LICENSE")
-	if err := errors.Join(err, unread); err != nil {
+	files, err := r.filesOf(bridge)
+	if err != nil {
 		return nil, err
 	}
 	var data bytes.Buffer
 	archive := zip.NewWriter(&data)
-	add := func(name string, mode os.FileMode, content []byte) {
-		header := &zip.FileHeader{Name: name, Method: zip.Deflate, Modified: r.Date}
-		header.SetMode(mode)
-		file, failed := archive.CreateHeader(header)
-		if err = errors.Join(err, failed); failed == nil {
-			_, _ = file.Write(content) // to memory
+	for _, file := range files {
+		header := &zip.FileHeader{Name: file.name, Method: zip.Deflate, Modified: r.Date}
+		header.SetMode(file.mode)
+		entry, err := archive.CreateHeader(header)
+		if err != nil {
+			return nil, err
+		}
+		if _, err := entry.Write(file.content); err != nil {
+			return nil, err
 		}
 	}
-	add("manifest.json", 0o644, described)
-	add("LICENSE", 0o644, licence)
+	err = archive.Close()
+	return data.Bytes(), err
+}
+
+// filesOf returns a bundle's manifest, the licence, and for each system the bridge, its helper and the command line.
+func (r release) filesOf(bridge string) ([]bundleFile, error) {
+	described, err := manifest(bridge, r.Version)
+	if err != nil {
+		return nil, err
+	}
+	licence, err := os.ReadFile("LICENSE")
+	if err != nil {
+		return nil, err
+	}
+	files := []bundleFile{
+		{name: "manifest.json", mode: 0o644, content: described},
+		{name: "LICENSE", mode: 0o644, content: licence},
+	}
+	programs := []string{bridge + catalog.Suffix, catalog.CommandLine}
+	if helper := catalog.Named(bridge).Helper; helper != "" {
+		programs = append(programs, helper)
+	}
 	for _, system := range slices.Sorted(maps.Keys(platforms)) {
-		for _, program := range strings.Fields(bridge + "-bridge drawbridge " + catalog.Named(bridge).Helper) {
+		for _, program := range programs {
 			i := slices.IndexFunc(r.artifacts, func(a artifact) bool {
 				return a.program() == program && a.Goos == system && a.Goarch == platforms[system]
 			})
 			if i < 0 {
 				return nil, fmt.Errorf("%s was not built for %s", program, system)
 			}
-			content, unread := os.ReadFile(r.artifacts[i].Path)
-			err = errors.Join(err, unread)
-			add(system+"/"+filepath.Base(r.artifacts[i].Path), 0o755, content)
+			path := r.artifacts[i].Path
+			content, err := os.ReadFile(path)
+			if err != nil {
+				return nil, err
+			}
+			files = append(files, bundleFile{name: system + "/" + filepath.Base(path), mode: 0o755, content: content})
 		}
 	}
-	err = errors.Join(err, archive.Close())
-	return data.Bytes(), err
+	return files, nil
 }

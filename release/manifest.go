@@ -9,54 +9,52 @@ import (
 
 type object = map[string]any
 
-// A setting is a field of Desktop's form, and the variable that it fills.
-type setting struct {
-	variable, title, description string
-	initial                      any
+// A formField is a field of the form that Desktop shows for a bundle, and the variable that it fills.
+type formField struct {
+	variable, title, help string
+	// isSwitch makes it a check box, and isOn ticks that at first. Otherwise it takes text, and is empty at first.
+	isSwitch, isOn bool
 }
 
-var (
-	readOnly = setting{"READ_ONLY", "Read only", "Turn this off to let Claude change files in those folders.", true}
-	settings = map[string][]setting{
-		"shell": {{"NETWORK", "Network", "Let commands reach the network.", false}},
-		"app": {
-			{"READ_ONLY", "Read only", "Turn this off to let Claude click, type and run scripts there.", true},
-			{
-				"DRAWBRIDGE_APP",
-				"App",
-				"Its name, if several run.",
-				"",
-			},
-			{"DRAWBRIDGE_CDP", "Browser", "Its debugging port, to attach to that and to no app.", ""},
-		},
-		"compliance": {
-			{
-				"GH_TOKEN",
-				"GitHub token",
-				"To file tickets on GitHub.",
-				"",
-			},
-			{"GITHUB_API_URL", "GitHub Enterprise address", "Leave it empty for github.com.", ""},
-			{
-				"JIRA_BASE_URL",
-				"Jira address",
-				"To file tickets in Jira Cloud.",
-				"",
-			},
-			{"JIRA_EMAIL", "Jira email", "Of the token's account.", ""},
-			{
-				"JIRA_API_TOKEN",
-				"Jira token",
-				"An API token.",
-				"",
-			},
-			{"JIRA_PROJECT_KEY", "Jira project", "Its key, such as SEC.", ""},
-		},
+// definition returns the field as a manifest describes it.
+func (f formField) definition() object {
+	field := object{
+		"type": "string", "title": f.title, "description": f.help, "default": "",
+		"sensitive": strings.HasSuffix(f.variable, "TOKEN"),
 	}
-)
+	if f.isSwitch {
+		field["type"], field["default"] = "boolean", f.isOn
+	}
+	return field
+}
 
+func readOnlyField(help string) formField {
+	return formField{variable: "READ_ONLY", title: "Read only", help: help, isSwitch: true, isOn: true}
+}
+
+// extraFields holds the fields that some bridges have beyond their folders.
+var extraFields = map[string][]formField{
+	"shell": {{variable: "NETWORK", title: "Network", help: "Let commands reach the network.", isSwitch: true}},
+	"app": {
+		readOnlyField("Turn this off to let Claude click, type and run scripts there."),
+		{variable: "DRAWBRIDGE_APP", title: "App", help: "Its name, if several run."},
+		{variable: "DRAWBRIDGE_CDP", title: "Browser", help: "Its debugging port, to attach to that and to no app."},
+	},
+	"compliance": {
+		{variable: "GH_TOKEN", title: "GitHub token", help: "To file tickets on GitHub."},
+		{variable: "GITHUB_API_URL", title: "GitHub Enterprise address", help: "Leave it empty for github.com."},
+		{variable: "JIRA_BASE_URL", title: "Jira address", help: "To file tickets in Jira Cloud."},
+		{variable: "JIRA_EMAIL", title: "Jira email", help: "Of the token's account."},
+		{variable: "JIRA_API_TOKEN", title: "Jira token", help: "An API token."},
+		{variable: "JIRA_PROJECT_KEY", title: "Jira project", help: "Its key, such as SEC."},
+	},
+}
+
+// manifest returns the manifest.json of a bridge's bundle.
 func manifest(bridge, version string) ([]byte, error) {
-	form, env, args, own := object{}, object{}, []string{}, settings[bridge]
+	form, env := object{}, object{}
+	args := []string{}
+	fields := extraFields[bridge]
 	if catalog.NeedsFolders(bridge) {
 		form["folders"] = object{
 			"type":        "directory",
@@ -65,18 +63,13 @@ func manifest(bridge, version string) ([]byte, error) {
 			"multiple":    true,
 			"required":    true,
 		}
-		args, own = []string{"${user_config.folders}"}, append(own, readOnly)
+		args = []string{"${user_config.folders}"}
+		fields = append(fields, readOnlyField("Turn this off to let Claude change files in those folders."))
 	}
-	for _, s := range own {
-		key, kind := strings.ToLower(s.variable), map[bool]string{true: "string", false: "boolean"}[s.initial == ""]
-		form[key] = object{
-			"type":        kind,
-			"title":       s.title,
-			"description": s.description,
-			"default":     s.initial,
-			"sensitive":   strings.HasSuffix(key, "token"),
-		}
-		env[s.variable] = "${user_config." + key + "}"
+	for _, field := range fields {
+		key := strings.ToLower(field.variable)
+		form[key] = field.definition()
+		env[field.variable] = "${user_config." + key + "}"
 	}
 	name := bridge + "-bridge"
 	return json.MarshalIndent(object{

@@ -37,17 +37,15 @@ func bridges(t *testing.T) (names []string) {
 }
 
 func TestEveryProgramIsReleased(t *testing.T) {
-	config, err := os.ReadFile("../.goreleaser.yaml")
+	var config strings.Builder
+	testkit.Check(t, writeGoreleaserConfig(&config))
+	programs, err := os.ReadDir("../cmd")
 	testkit.Check(t, err)
-	programs, _ := os.ReadDir("../cmd")
 	for _, program := range programs {
-		testkit.Contains(
-			t,
-			string(config),
-			"main: ./cmd/"+program.Name(),
-			"ids: ["+program.Name()+"]",
-			"- "+program.Name()+"\n",
-		)
+		name := program.Name()
+		testkit.Contains(t, config.String(), "main: ./cmd/"+name+"\n", "id: "+name+"-universal\n")
+		// It is in a universal binary and in the archives.
+		testkit.Equal(t, strings.Count(config.String(), "- "+name+"\n"), 2)
 	}
 }
 
@@ -60,7 +58,7 @@ func TestEveryManifestIsValid(t *testing.T) {
 	}
 }
 
-// released gives the files in dist that match a pattern.
+// released returns the files in dist that match a pattern.
 func released(t *testing.T, pattern string) []string {
 	t.Helper()
 	testkit.OnlyOn(t, "linux")
@@ -84,7 +82,7 @@ func TestEveryPackageHasItsChecksum(t *testing.T) {
 	}
 }
 
-// readmeCommand gives the README's command that starts so.
+// readmeCommand returns the README's command that starts so.
 func readmeCommand(t *testing.T, start string) string {
 	t.Helper()
 	readme, err := os.ReadFile("../README.md")
@@ -96,11 +94,8 @@ func TestAnArchiveRunsTheREADMEsCommand(t *testing.T) {
 	archive, w := released(t, "drawbridge_*_linux_amd64.tar.gz")[0], testkit.NewWorld(t)
 	run(w, w.Outside, "tar", "-xf", archive, "--strip-components=1")
 	w.Write(filepath.Join(w.Home, "projects", "a.txt"), "hello")
-	testkit.Contains(
-		t,
-		run(w, w.Outside, "sh", "-c", readmeCommand(t, "./drawbridge install")),
-		"filesystem-bridge answers",
-	)
+	testkit.Contains(t, run(w, w.Outside, "sh", "-c", readmeCommand(t, "./drawbridge install")),
+		"filesystem-bridge answers")
 	testkit.Contains(t, run(w, w.Outside, "./drawbridge", "call", "read_file", `{"path": "a.txt"}`), "hello")
 	testkit.Contains(t, filepath.Base(archive), strings.Fields(run(w, w.Outside, "./drawbridge", "--version"))[1])
 }
@@ -113,31 +108,16 @@ func TestACloneRunsTheREADMEsCommand(t *testing.T) {
 	caches, err := exec.Command("go", "env", "GOMODCACHE", "GOCACHE").Output()
 	testkit.Check(t, err)
 	shared := strings.Fields(string(caches))
-	output := run(
-		w,
-		filepath.Join(w.Outside, "clone"),
-		"env",
-		"GOMODCACHE="+shared[0],
-		"GOCACHE="+shared[1],
-		"sh",
-		"-c",
-		readmeCommand(t, "go build"),
-	)
-	testkit.Contains(t, output, "filesystem-bridge answers", "clone (read-only")
+	output := run(w, filepath.Join(w.Outside, "clone"), "env", "GOMODCACHE="+shared[0], "GOCACHE="+shared[1], "sh",
+		"-c", readmeCommand(t, "go build"))
+	testkit.Contains(t, output, "filesystem-bridge answers", "clone (read-only", "1\t# Drawbridge")
 }
 
 // Each is unpacked where Desktop would put it, and doctor starts it as Desktop would.
 func TestTheBundlesInstallAndAnswer(t *testing.T) {
 	bundles, w := released(t, "*.mcpb"), testkit.NewWorld(t)
-	desktop, mcpb := filepath.Join(
-		w.Home,
-		".config",
-		"Claude",
-	), testkit.Program(
-		t,
-		"mcpb",
-		"@anthropic-ai/mcpb from npm",
-	)
+	desktop := filepath.Join(w.Home, ".config", "Claude")
+	mcpb := testkit.Program(t, "mcpb", "@anthropic-ai/mcpb from npm")
 	var folder string
 	for _, bundle := range bundles {
 		name, _, _ := strings.Cut(filepath.Base(bundle), "_")
@@ -153,21 +133,12 @@ func TestTheBundlesInstallAndAnswer(t *testing.T) {
 		}
 		w.Write(
 			filepath.Join(desktop, "Claude Extensions Settings", name+".json"),
-			fmt.Sprintf(
-				`{"isEnabled": true, "userConfig": {"folders": [%q, %q], "read_only": %t}}`,
-				w.Dir,
-				w.Outside,
-				name != "filesystem-bridge",
-			),
+			fmt.Sprintf(`{"isEnabled": true, "userConfig": {"folders": [%q, %q], "read_only": %t}}`, w.Dir, w.Outside,
+				name != "filesystem-bridge"),
 		)
 	}
 	report := run(w, w.Dir, filepath.Join(folder, "linux", "drawbridge"), "doctor")
 	testkit.Equal(t, strings.Count(report, "started in"), len(bundles))
-	testkit.Contains(
-		t,
-		report,
-		"0 faults, 0 warnings",
-		w.Outside+" (read and write)",
-		w.Outside+" (read-only); commands fenced",
-	)
+	testkit.Contains(t, report, "0 faults, 0 warnings", w.Outside+" (read and write)",
+		w.Outside+" (read-only); commands fenced")
 }

@@ -23,19 +23,10 @@ func StartBrowser(t testing.TB, address string, flags ...string) *Browser {
 	program := HeavyProgram(t, "chromium", "Chromium")
 	profile, err := os.MkdirTemp("", "profile") //nolint:usetesting // Chromium's helpers still write to it as they end
 	Check(t, err)
-	cmd := exec.Command(
-		program,
-		"--headless",
-		"--disable-gpu",
-		"--no-first-run",
-		"--disable-background-networking",
-		"--disable-component-update",
-		"--disable-sync",
-		"--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost",
-		"--remote-debugging-port=0",
-		"--user-data-dir="+profile,
-		"--window-size=800,600",
-	)
+	cmd := exec.Command(program, "--headless", "--disable-gpu", "--no-first-run", "--disable-background-networking",
+		"--disable-component-update", "--disable-sync",
+		"--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost", "--remote-debugging-port=0",
+		"--user-data-dir="+profile, "--window-size=800,600")
 	if os.Geteuid() == 0 { // as which it does not start otherwise
 		cmd.Args = append(cmd.Args, "--no-sandbox")
 	}
@@ -59,12 +50,8 @@ func StartBrowser(t testing.TB, address string, flags ...string) *Browser {
 // Open adds a tab, as the person would.
 func (b *Browser) Open(address string) {
 	b.t.Helper()
-	request, err := http.NewRequestWithContext(
-		b.t.Context(),
-		http.MethodPut,
-		b.URL+"/json/new?"+strings.ReplaceAll(address, "#", "%23"),
-		nil,
-	)
+	request, err := http.NewRequestWithContext(b.t.Context(), http.MethodPut,
+		b.URL+"/json/new?"+strings.ReplaceAll(address, "#", "%23"), nil)
 	Check(b.t, err)
 	response, err := http.DefaultClient.Do(request)
 	Check(b.t, err)

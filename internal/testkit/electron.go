@@ -13,7 +13,7 @@ import (
 	"testing"
 )
 
-// InRepo gives the path of a file of this project.
+// InRepo returns the path of a file of this project.
 func InRepo(path string) string {
 	_, self, _, _ := runtime.Caller(0)
 	return filepath.Join(filepath.Dir(self), "..", "..", path)
@@ -53,11 +53,8 @@ func (w *World) StartApp(arguments []string, env ...string) *App {
 		w.Write(filepath.Join(modules, "started.js"), `setImmediate(() => process.stderr.write("started\n"))`)
 	}
 	cmd := exec.Command(Program(w.T, "node", "Node.js"), append([]string{"--require=started"}, arguments...)...)
-	cmd.Env = slices.Concat(
-		w.Env(),
-		[]string{"NODE_PATH=" + modules + string(os.PathListSeparator) + InRepo("examples/notes-app/stand-in")},
-		env,
-	)
+	cmd.Env = slices.Concat(w.Env(),
+		[]string{"NODE_PATH=" + modules + string(os.PathListSeparator) + InRepo("examples/notes-app/stand-in")}, env)
 	stdin, err := cmd.StdinPipe()
 	Check(w.T, err)
 	stderr, err := cmd.StderrPipe()

@@ -6,7 +6,6 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
-	"strings"
 	"sync"
 	"testing"
 
@@ -26,7 +25,7 @@ type Model struct {
 	all, last string
 }
 
-// StartModel serves it on loopback until the test ends.
+// StartModel serves a Model on loopback until the test ends.
 func StartModel(t testing.TB, calls ...ToolCall) *Model {
 	t.Helper()
 	m := &Model{calls: calls}
@@ -43,21 +42,21 @@ func StartModel(t testing.TB, calls ...ToolCall) *Model {
 
 const toolResults = `messages.#.content.#(type=="tool_result")#|@flatten`
 
-// Heard gives every request.
+// Heard returns the bodies of all requests so far, joined.
 func (m *Model) Heard() string {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	return m.all
 }
 
-// Last gives the newest request that offered tools.
+// Last returns the newest request that offered tools.
 func (m *Model) Last() string {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	return m.last
 }
 
-// Results gives the JSON of each call's result.
+// Results returns the JSON of each call's result.
 func (m *Model) Results() (all []string) {
 	for _, result := range gjson.Get(m.Last(), toolResults).Array() {
 		all = append(all, result.Raw)
@@ -65,28 +64,37 @@ func (m *Model) Results() (all []string) {
 	return all
 }
 
+// ServeHTTP answers with the next call that has no result yet, as a stream of events.
 func (m *Model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	body, _ := io.ReadAll(r.Body)
 	done := len(gjson.GetBytes(body, toolResults).Array())
-	block, delta, stop := `{"type":"text","text":""}`, `{"type":"text_delta","text":"finished"}`, "end_turn"
+	offersTools := gjson.GetBytes(body, "tools.#").Int() > 0
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.all += string(body); gjson.GetBytes(body, "tools.#").Int() > 0 {
-		if m.last = string(body); done < len(m.calls) {
-			call := m.calls[done]
-			arguments, _ := json.Marshal(call.Arguments)
-			block = fmt.Sprintf(
-				`{"type":"tool_use","id":"toolu_%d","name":%q,"input":{}}`,
-				done,
-				strings.TrimPrefix("mcp__"+call.Server+"__"+call.Tool, "mcp____"),
-			)
-			delta, stop = fmt.Sprintf(`{"type":"input_json_delta","partial_json":%s}`, arguments), "tool_use"
-		}
+	m.all += string(body)
+	if offersTools {
+		m.last = string(body)
 	}
+
+	block := `{"type":"text","text":""}`
+	delta := `{"type":"text_delta","text":"finished"}`
+	stop := "end_turn"
+	if offersTools && done < len(m.calls) {
+		call := m.calls[done]
+		name := call.Tool
+		if call.Server != "" {
+			name = "mcp__" + call.Server + "__" + call.Tool
+		}
+		arguments, _ := json.Marshal(call.Arguments)
+		block = fmt.Sprintf(`{"type":"tool_use","id":"toolu_%d","name":%q,"input":{}}`, done, name)
+		delta = fmt.Sprintf(`{"type":"input_json_delta","partial_json":%s}`, arguments)
+		stop = "tool_use"
+	}
+	const start = `{"type":"message_start","message":{"id":"msg_%d","type":"message","role":"assistant",` +
+		`"model":%q,"content":[],"usage":{"input_tokens":1000,"output_tokens":1}}}`
 	w.Header().Set("Content-Type", "text/event-stream")
 	for _, event := range []string{
-		fmt.Sprintf(`{"type":"message_start","message":{"id":"msg_%d","type":"message","role":"assistant","model":%q,"content":[],"usage":{"input_tokens":1000,"output_tokens":1}}}`,
-			len(m.all), gjson.GetBytes(body, "model").Str),
+		fmt.Sprintf(start, len(m.all), gjson.GetBytes(body, "model").Str),
 		`{"type":"content_block_start","index":0,"content_block":` + block + `}`,
 		`{"type":"content_block_delta","index":0,"delta":` + delta + `}`,
 		`{"type":"content_block_stop","index":0}`,

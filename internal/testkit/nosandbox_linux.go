@@ -13,7 +13,7 @@ import (
 
 const withoutSandboxVerb = "--without-sandbox"
 
-// WithoutSandbox gives the start of a command line that runs a program as on a
+// WithoutSandbox returns the start of a command line that runs a program as on a
 // kernel with no seccomp, where no mechanism works. TestMain must call ServeWithoutSandbox.
 func WithoutSandbox(t testing.TB) []string {
 	t.Helper()
@@ -36,12 +36,8 @@ func ServeWithoutSandbox() {
 	program := unix.SockFprog{Len: uint16(len(filter)), Filter: &filter[0]}
 	runtime.LockOSThread()
 	_ = unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) // or the next call fails
-	if _, _, failure := unix.Syscall(
-		unix.SYS_SECCOMP,
-		unix.SECCOMP_SET_MODE_FILTER,
-		0,
-		uintptr(unsafe.Pointer(&program)),
-	); failure != 0 {
+	if _, _, failure := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, 0,
+		uintptr(unsafe.Pointer(&program))); failure != 0 {
 		log.Fatal(failure)
 	}
 	log.Fatal(syscall.Exec(os.Args[2], os.Args[2:], os.Environ()))

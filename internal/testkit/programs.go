@@ -17,7 +17,7 @@ func Unavailable(t testing.TB, what string) {
 	t.Skipf("this test needs %s", what)
 }
 
-// Program gives the path of a program on PATH, without which the test cannot run.
+// Program returns the path of a program on PATH, without which the test cannot run.
 func Program(t testing.TB, name, from string) string {
 	t.Helper()
 	path, err := exec.LookPath(name)
@@ -47,7 +47,7 @@ func OnlyOn(t testing.TB, systems ...string) {
 	t.Skipf("this test is for %v", systems)
 }
 
-// Unshare gives the start of a command line that runs a program in Linux namespaces of its own.
+// Unshare returns the start of a command line that runs a program in Linux namespaces of its own.
 func Unshare(t testing.TB, options ...string) []string {
 	t.Helper()
 	OnlyOn(t, "linux")
@@ -57,7 +57,7 @@ func Unshare(t testing.TB, options ...string) []string {
 	return append([]string{"unshare"}, options...)
 }
 
-// OtherDrive gives a temporary folder that is on another file system than t.TempDir.
+// OtherDrive returns a temporary folder that is on another file system than t.TempDir.
 func OtherDrive(t testing.TB) string {
 	t.Helper()
 	OnlyOn(t, "linux")

@@ -42,11 +42,7 @@ func (w *World) Env() []string {
 		"PATH=" + os.Getenv("PATH"),
 		"SYSTEMROOT=" + os.Getenv("SYSTEMROOT"),
 		"PATHEXT=" + os.Getenv("PATHEXT"),
-		"APPDATA=" + filepath.Join(
-			w.Home,
-			"AppData",
-			"Roaming",
-		),
+		"APPDATA=" + filepath.Join(w.Home, "AppData", "Roaming"),
 		"LOCALAPPDATA=" + filepath.Join(w.Home, "AppData", "Local"),
 		"XDG_CONFIG_HOME=",
 		"DRAWBRIDGE_HOME=",
@@ -71,7 +67,7 @@ func (w *World) Path(path string) string {
 	return filepath.Join(w.Dir, path)
 }
 
-// Write makes a file and its folders, and gives its path.
+// Write makes a file and its folders, and returns its path.
 func (w *World) Write(path, content string) string {
 	w.T.Helper()
 	Check(w.T, os.MkdirAll(filepath.Dir(w.Path(path)), 0o755))
@@ -90,7 +86,7 @@ func (w *World) Link(path, target string) {
 	Check(w.T, err)
 }
 
-// Read gives a file's content.
+// Read returns a file's content.
 func (w *World) Read(path string) string {
 	w.T.Helper()
 	data, err := os.ReadFile(w.Path(path))
@@ -135,7 +131,7 @@ func (w *World) Snapshot(path string) Snapshot {
 	return snapshot
 }
 
-// Diff gives a line for each difference from want.
+// Diff returns a line for each difference from want.
 func (s Snapshot) Diff(want Snapshot) (differences string) {
 	all := maps.Clone(s)
 	maps.Copy(all, want)

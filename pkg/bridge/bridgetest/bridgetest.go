@@ -39,7 +39,8 @@ const serveVariable = "DRAWBRIDGE_TEST_SERVE"
 // Helpers is the folder of the programs that Main has built.
 var Helpers string
 
-// Main is a bridge's TestMain. The test binary doubles as the bridge, so the race detector watches both. The helpers are built, and put first on PATH.
+// Main is a bridge's TestMain. The test binary doubles as the bridge, so the race detector watches both.
+// The helpers are built, and put first on PATH.
 func Main(m *testing.M, main func(), helpers ...string) {
 	if IsBridge() {
 		main()
@@ -57,7 +58,8 @@ func Main(m *testing.M, main func(), helpers ...string) {
 	m.Run()
 }
 
-// IsBridge reports whether the test binary was started as the bridge, or by it as a helper, which has a scrubbed environment and an option that no test has.
+// IsBridge reports whether the test binary was started as the bridge, or by it as a helper, which has a
+// scrubbed environment and an option that no test has.
 func IsBridge() bool {
 	return os.Getenv(serveVariable) != "" || (len(os.Args) > 1 && strings.HasPrefix(os.Args[1], "--"))
 }
@@ -86,7 +88,7 @@ func Start(w *testkit.World, env ...string) *Bridge {
 	return Connect(w, Command(w, nil, env...), "")
 }
 
-// Command gives the bridge's command line, run through wrapper if there is one.
+// Command returns the bridge's command line, run through wrapper if there is one.
 func Command(w *testkit.World, wrapper []string, env ...string) *exec.Cmd {
 	w.T.Helper()
 	self, err := os.Executable()
@@ -123,7 +125,7 @@ func (p Person) Elicit(_ context.Context, request mcp.ElicitationRequest) (*mcp.
 	}, nil
 }
 
-// Option gives the option for Connect with which the client shows its forms to this person.
+// Option returns the option for Connect with which the client shows its forms to this person.
 func (p Person) Option() mcpclient.ClientOption { return mcpclient.WithElicitationHandler(p) }
 
 // Kill ends the bridge with no warning.
@@ -146,7 +148,7 @@ func (b *Bridge) Try(tool string, args Args) client.Result {
 	return result
 }
 
-// OK calls a tool that must succeed, and gives its text.
+// OK calls a tool that must succeed, and returns its text.
 func (b *Bridge) OK(tool string, args Args) string {
 	b.T.Helper()
 	result := b.Try(tool, args)
@@ -156,7 +158,7 @@ func (b *Bridge) OK(tool string, args Args) string {
 	return result.Text()
 }
 
-// Fails calls a tool that must fail with all these words, and gives its text.
+// Fails calls a tool that must fail with all these words, and returns its text.
 func (b *Bridge) Fails(tool string, args Args, words ...string) string {
 	b.T.Helper()
 	result := b.Try(tool, args)
@@ -167,7 +169,7 @@ func (b *Bridge) Fails(tool string, args Args, words ...string) string {
 	return result.Text()
 }
 
-// Record calls a tool that must succeed, and gives its structured content.
+// Record calls a tool that must succeed, and returns its structured content.
 func Record[T any](b *Bridge, tool string, args Args) (record T) {
 	b.T.Helper()
 	result := b.Try(tool, args)
@@ -178,7 +180,7 @@ func Record[T any](b *Bridge, tool string, args Args) (record T) {
 	return record
 }
 
-// Picture calls a tool that must give one.
+// Picture calls a tool whose reply must hold an image, and returns that image.
 func (b *Bridge) Picture(tool string, args Args) image.Image {
 	b.T.Helper()
 	result := b.Try(tool, args)
@@ -193,7 +195,7 @@ func (b *Bridge) Picture(tool string, args Args) image.Image {
 	return nil
 }
 
-// CancelAtProgress makes a call, cancels it at its first progress, and gives that message.
+// CancelAtProgress makes a call, cancels it at its first progress, and returns that message.
 func (b *Bridge) CancelAtProgress(tool string, args Args) string {
 	b.T.Helper()
 	ctx, cancel := context.WithCancelCause(b.T.Context())
@@ -214,9 +216,7 @@ func (b *Bridge) CancelAtProgress(tool string, args Args) string {
 		wire.SendNotification(
 			b.T.Context(),
 			mcp.JSONRPCNotification{JSONRPC: mcp.JSONRPC_VERSION, Notification: mcp.Notification{
-				Method: string(
-					mcp.MethodNotificationCancelled,
-				),
+				Method: string(mcp.MethodNotificationCancelled),
 				Params: mcp.NotificationParams{AdditionalFields: Args{"requestId": "long"}},
 			}},
 		),
@@ -224,7 +224,7 @@ func (b *Bridge) CancelAtProgress(tool string, args Args) string {
 	return context.Cause(ctx).Error()
 }
 
-// Listed gives the JSON of each tool by its name.
+// Listed returns the JSON of each tool by its name.
 func (b *Bridge) Listed() map[string]gjson.Result {
 	b.T.Helper()
 	all := map[string]gjson.Result{}
@@ -246,7 +246,7 @@ func (b *Bridge) rawTools() []gjson.Result {
 	return gjson.GetBytes(response.Result, "tools").Array()
 }
 
-// ToolListChanges counts them from now on.
+// ToolListChanges returns a count of the notifications, from now on, that the list of tools has changed.
 func (b *Bridge) ToolListChanges() *atomic.Int32 {
 	var changes atomic.Int32
 	b.Client.OnNotification(func(n mcp.JSONRPCNotification) {
@@ -257,7 +257,7 @@ func (b *Bridge) ToolListChanges() *atomic.Int32 {
 	return &changes
 }
 
-// Prompts gives each prompt's description by its name.
+// Prompts returns each prompt's description by its name.
 func (b *Bridge) Prompts() map[string]string {
 	b.T.Helper()
 	listed, err := b.Client.ListPrompts(b.T.Context(), mcp.ListPromptsRequest{})
@@ -269,18 +269,16 @@ func (b *Bridge) Prompts() map[string]string {
 	return prompts
 }
 
-// Prompt gives a prompt's first message.
+// Prompt returns a prompt's first message.
 func (b *Bridge) Prompt(name string, arguments map[string]string) string {
 	b.T.Helper()
-	got, err := b.Client.GetPrompt(
-		b.T.Context(),
-		mcp.GetPromptRequest{Params: mcp.GetPromptParams{Name: name, Arguments: arguments}},
-	)
+	got, err := b.Client.GetPrompt(b.T.Context(),
+		mcp.GetPromptRequest{Params: mcp.GetPromptParams{Name: name, Arguments: arguments}})
 	testkit.Check(b.T, err)
 	return mcp.GetTextFromContent(got.Messages[0].Content)
 }
 
-// Page gives a resource's text.
+// Page returns a resource's text.
 func (b *Bridge) Page(uri string) (string, error) {
 	read, err := b.Client.ReadResource(b.T.Context(), mcp.ReadResourceRequest{Params: mcp.ReadResourceParams{URI: uri}})
 	if err != nil {
@@ -290,7 +288,7 @@ func (b *Bridge) Page(uri string) (string, error) {
 	return page.Text, nil
 }
 
-// Chain gives the audit chain, which must verify.
+// Chain returns the audit chain, which must verify.
 func (b *Bridge) Chain() []audit.Entry {
 	b.T.Helper()
 	dir := audit.Dir(b.State())
@@ -315,5 +313,5 @@ func (m Model) CreateMessage(_ context.Context, request mcp.CreateMessageRequest
 	}, err
 }
 
-// Option gives the option for Connect with which the client lends this model.
+// Option returns the option for Connect with which the client lends this model.
 func (m Model) Option() mcpclient.ClientOption { return mcpclient.WithSamplingHandler(m) }

@@ -32,18 +32,14 @@ func (b *Bridge) CheckReference(name string, underOtherSettings ...*Bridge) {
 	var page strings.Builder
 	fmt.Fprintf(
 		&page,
-		"# %s-bridge: tools\n\nGenerated from the definitions by `go test ./cmd/%[1]s-bridge -run Reference -update`.\n"+
+		"# %s-bridge: tools\n\n"+
+			"Generated from the definitions by `go test ./cmd/%[1]s-bridge -run Reference -update`.\n"+
 			"[%[1]s-bridge](../%[1]s.md) describes behaviour and limits.\n",
 		name,
 	)
 	for _, tool := range tools {
-		fmt.Fprintf(
-			&page,
-			"\n## %s\n\n%s\n\n*%s*\n",
-			tool.Get("name"),
-			tool.Get("description"),
-			hints(tool.Get("annotations")),
-		)
+		fmt.Fprintf(&page, "\n## %s\n\n%s\n\n*%s*\n", tool.Get("name"), tool.Get("description"),
+			hints(tool.Get("annotations")))
 		if rows := argumentRows(tool.Get("inputSchema"), ""); rows != "" {
 			page.WriteString("\n| Argument | Type | Required | |\n|---|---|---|---|\n" + rows)
 		}

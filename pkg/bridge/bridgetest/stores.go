@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"os"
+	"runtime"
 	"strings"
 	"sync"
 	"testing"
@@ -12,7 +13,7 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/internal/testkit"
 )
 
-// Verb runs one of the bridge's verbs, and gives all that it printed.
+// Verb runs one of the bridge's verbs, and returns all that it printed.
 func Verb(w *testkit.World, args ...string) (output string, err error) {
 	cmd := Command(w, nil)
 	cmd.Args = append(append(cmd.Args, "--verb"), args...)
@@ -20,7 +21,7 @@ func Verb(w *testkit.World, args ...string) (output string, err error) {
 	return string(printed), err
 }
 
-// Verb runs one that must succeed.
+// Verb runs a verb that must succeed, and returns all that it printed.
 func (b *Bridge) Verb(args ...string) string {
 	b.T.Helper()
 	output, err := Verb(b.World, args...)
@@ -31,7 +32,7 @@ func (b *Bridge) Verb(args ...string) string {
 }
 
 // WriteWhileOneIsKilled has four new bridges make 50 calls each at once, and kills one amid a burst of its calls.
-// It gives the names in the calls that were acknowledged.
+// It returns the names in the calls that were acknowledged.
 func WriteWhileOneIsKilled(w *testkit.World, tool string, args func(name string) Args) (acknowledged []string) {
 	w.T.Helper()
 	const processes, calls = 4, 50
@@ -54,7 +55,10 @@ func WriteWhileOneIsKilled(w *testkit.World, tool string, args func(name string)
 				} else if p > 0 || err == nil {
 					w.T.Errorf("%s: %v %v", name, err, result.CallToolResult)
 				}
-				if answered += 1 - min(p, 1); p == 0 && answered == calls/5 {
+				if p == 0 {
+					answered++
+				}
+				if p == 0 && answered == calls/5 {
 					b.Kill()
 				}
 			})
@@ -64,7 +68,8 @@ func WriteWhileOneIsKilled(w *testkit.World, tool string, args func(name string)
 	return acknowledged
 }
 
-// CheckBadStores fills a store with a call that writes, and then spoils it in each way. The same call must fail, and leave the file alone.
+// CheckBadStores fills a store with a call that writes, and then spoils it in each way. The same call must
+// fail, and leave the file alone.
 func CheckBadStores(t *testing.T, file, tool string, args Args) {
 	t.Helper()
 	const pageSize, versionAt = 4096, 60
@@ -85,7 +90,9 @@ func CheckBadStores(t *testing.T, file, tool string, args Args) {
 		path := b.State() + "/" + file
 		info, err := os.Stat(path)
 		testkit.Check(t, err)
-		testkit.Equal(t, info.Mode().Perm()&0o077 == 0 || os.PathSeparator == '\\', true)
+		if runtime.GOOS != "windows" {
+			testkit.Equal(t, info.Mode().Perm()&0o077, 0)
+		}
 		spoilt := string(spoil([]byte(b.Read(path))))
 		b.Write(path, spoilt)
 		b = Start(b.World)
