@@ -1,11 +1,15 @@
 package testkit
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"runtime"
+	"slices"
 	"testing"
+
+	"github.com/drawbridge-mcp/drawbridge/internal/catalog"
 )
 
 // Unavailable skips a test that cannot run here. Under .ci/run, which installs all that tests need, it fails.
@@ -77,18 +81,37 @@ func Build(commands ...string) (folder string, err error) {
 	if brought := os.Getenv("DRAWBRIDGE_TEST_BINARIES"); brought != "" { // to where there is no Go
 		return folder, os.CopyFS(folder, os.DirFS(brought))
 	}
-	build := exec.Command("go", "build", "-race=false", "-tags=gore2regex", "-o", folder)
-	if coverageFolder() != "" {
-		build.Args = append(build.Args, "-cover", "-covermode=atomic", "-coverpkg="+module+"/...")
+	if commands[0] == "..." {
+		commands = catalog.Programs()
 	}
+	// A helper runs in a fence, where it could not save its counters and would only complain of that.
+	var measured, plain []string
+	for _, command := range commands {
+		isHelper := slices.ContainsFunc(catalog.Bridges, func(b catalog.Bridge) bool { return b.Helper == command })
+		if coverageFolder() != "" && !isHelper {
+			measured = append(measured, command)
+		} else {
+			plain = append(plain, command)
+		}
+	}
+	err = goBuild(folder, measured, "-cover", "-covermode=atomic", "-coverpkg="+module+"/...")
+	return folder, errors.Join(err, goBuild(folder, plain))
+}
+
+func goBuild(folder string, commands []string, flags ...string) error {
+	if len(commands) == 0 {
+		return nil
+	}
+	build := exec.Command("go", "build", "-race=false", "-tags=gore2regex", "-o", folder)
+	build.Args = append(build.Args, flags...)
 	for _, command := range commands {
 		build.Args = append(build.Args, module+"/cmd/"+command)
 	}
 	build.Env = append(os.Environ(), "CGO_ENABLED=0")
 	if output, err := build.CombinedOutput(); err != nil {
-		return "", fmt.Errorf("%w\n%s", err, output)
+		return fmt.Errorf("%w\n%s", err, output)
 	}
-	return folder, nil
+	return nil
 }
 
 // Rounds returns how often a test repeats a race: many times under .ci/full, and otherwise few.
