@@ -52,7 +52,8 @@ func (db *DB) findDatabase(ctx context.Context) (fs.FileInfo, error) {
 	if db.path == "" {
 		return nil, nil
 	}
-	if isMissing(db.path) {
+	// On Windows, SQLite would open the file read-only while its creator is still renaming it, so that is waited for.
+	if isMissing(db.path) || runtime.GOOS == "windows" {
 		if err := db.create(ctx); err != nil {
 			return nil, fmt.Errorf("%s cannot be created: %w", db.path, err)
 		}
