@@ -24,7 +24,7 @@ func (p *person) fromConfig(bridge string, env ...string) *bridgetest.Bridge {
 func (p *person) configFile() string { return filepath.Join(p.State(), "config.yaml") }
 
 // follows pastes the command that a refusal gives into a shell.
-func (p *person) follows(refusal string) (command string) {
+func (p *person) follows(refusal string) {
 	p.T.Helper()
 	testkit.OnlyOn(p.T, "linux", "darwin")
 	found := regexp.MustCompile("`([^`]* allow [^`]*)`").FindStringSubmatch(refusal)
@@ -34,7 +34,6 @@ func (p *person) follows(refusal string) (command string) {
 	if output, err := p.command("sh", "-c", found[1]).CombinedOutput(); err != nil {
 		p.T.Fatalf("%s: %v\n%s", found[1], err, output)
 	}
-	return found[1]
 }
 
 func readOf(path string) object  { return object{"path": path} }
