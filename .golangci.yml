@@ -50,10 +50,18 @@ linters:
             - pkg: github.com/mark3labs/mcp-go
               desc: only pkg/bridge and pkg/gateway speak MCP
         domains-know-no-runtime:
-          files: ["**/pkg/**", "!**/pkg/bridge/**", "!**/pkg/gateway/**"]
+          files: ["**/pkg/**", "!**/pkg/bridge/**", "!**/pkg/gateway/**", "!**/pkg/setup/install/**"]
           deny:
             - pkg: github.com/drawbridge-mcp/drawbridge/pkg/bridge
               desc: a domain takes Go values, and its command makes tools of it
+        the-installer-is-only-a-client:
+          files: ["**/pkg/setup/install/**"]
+          list-mode: lax
+          allow:
+            - github.com/drawbridge-mcp/drawbridge/pkg/bridge/client
+          deny:
+            - pkg: github.com/drawbridge-mcp/drawbridge/pkg/bridge
+              desc: the installer starts the bridges that it installs, and needs only the client for that
     nolintlint:
       allow-unused: true # a line may need it on one system only
       require-explanation: true
