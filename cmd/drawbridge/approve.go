@@ -17,6 +17,7 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/policy/sandbox"
 )
 
+// approveOptions are the flags that say how a request is answered.
 type approveOptions struct{ yes, always, revoke bool }
 
 func approveCommand() *cobra.Command {
@@ -28,12 +29,8 @@ func approveCommand() *cobra.Command {
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}
 	asJSON := jsonFlag(cmd)
-	cmd.Flags().BoolVar(
-		&options.yes,
-		"yes",
-		false,
-		"approve without asking; needs scriptedApprovals: true in the config file",
-	)
+	cmd.Flags().BoolVar(&options.yes, "yes", false,
+		"approve without asking; needs scriptedApprovals: true in the config file")
 	cmd.Flags().BoolVar(&options.always, "always", false, "with --yes, approve for good")
 	cmd.Flags().BoolVar(&options.revoke, "revoke", false, "forget the request, or take its approval back")
 	cmd.MarkFlagsMutuallyExclusive("yes", "revoke")
@@ -43,7 +40,7 @@ func approveCommand() *cobra.Command {
 			return err
 		}
 		log := audit.Open(settings.Home)
-		defer log.Sync() //nolint:errcheck // the entries are written; this only hurries them to the disk
+		defer log.Sync() //nolint:errcheck // The entries are written; this only hurries them to the disk.
 		store := approval.Open(policy.New(settings), log)
 		switch {
 		case len(args) == 1:
@@ -56,8 +53,9 @@ func approveCommand() *cobra.Command {
 	return cmd
 }
 
+// listRequests prints the requests that are waiting, and those that are always allowed.
 func listRequests(cmd *cobra.Command, store *approval.Store, asJSON bool) error {
-	const shown = 100
+	const maxSubject = 100
 	records, err := store.List()
 	switch {
 	case err != nil:
@@ -70,20 +68,15 @@ func listRequests(cmd *cobra.Command, store *approval.Store, asJSON bool) error 
 	}
 	rows := [][]string{{"ID", "TIME", "ANSWER", "KIND", "SUBJECT"}}
 	for _, r := range records {
-		rows = append(
-			rows,
-			[]string{r.ID, r.Time.Local().Format(timeLayout), string(r.Answer), r.Kind, reply.Clip(r.Subject, shown)},
-		)
+		when := r.Time.Local().Format(timeLayout)
+		rows = append(rows, []string{r.ID, when, string(r.Answer), r.Kind, reply.Clip(r.Subject, maxSubject)})
 	}
 	return printTable(cmd, rows)
 }
 
+// answerRequest approves, denies or forgets the request with this id. A denial makes the command fail.
 func answerRequest(
-	cmd *cobra.Command,
-	store *approval.Store,
-	id string,
-	options approveOptions,
-	settings policy.Settings,
+	cmd *cobra.Command, store *approval.Store, id string, options approveOptions, settings policy.Settings,
 ) error {
 	record, err := store.Find(id)
 	switch {
@@ -97,18 +90,12 @@ func answerRequest(
 	case record.Answer == approval.Always:
 		return fmt.Errorf("%s is always allowed already; --revoke takes that back", record.ID)
 	case options.yes && !settings.ScriptedApprovals:
-		return fmt.Errorf(
-			"--yes works only with scriptedApprovals: true in %s; leave it out to be asked",
-			settings.ConfigFile(),
-		)
+		return fmt.Errorf("--yes works only with scriptedApprovals: true in %s; leave it out to be asked",
+			settings.ConfigFile())
 	}
-	answer, way := map[bool]approval.Answer{false: approval.Once, true: approval.Always}[options.always], "script"
-	if options.yes {
-		cmd.Printf("%s\n\n", record.Text())
-	} else if answer, err = askOnTerminal(cmd, record); err != nil {
+	answer, way, err := obtainAnswer(cmd, record, options)
+	if err != nil {
 		return err
-	} else {
-		way = "terminal"
 	}
 	if err := store.Answer(cmd.Context(), record, answer, way); err != nil {
 		return err
@@ -121,7 +108,21 @@ func answerRequest(
 	return nil
 }
 
-// askOnTerminal does not read standard input, which a program could supply.
+// obtainAnswer shows a request and returns its answer, with the way in which that came: "script" or "terminal".
+func obtainAnswer(cmd *cobra.Command, record approval.Record, options approveOptions) (approval.Answer, string, error) {
+	if !options.yes {
+		answer, err := askOnTerminal(cmd, record)
+		return answer, "terminal", err
+	}
+	cmd.Printf("%s\n\n", record.Text())
+	if options.always {
+		return approval.Always, "script", nil
+	}
+	return approval.Once, "script", nil
+}
+
+// askOnTerminal shows a request on the controlling terminal, and returns the answer that is typed there. It does not
+// read standard input, which a program could supply.
 func askOnTerminal(cmd *cobra.Command, record approval.Record) (approval.Answer, error) {
 	inName, outName := "/dev/tty", "/dev/tty"
 	if runtime.GOOS == "windows" {

@@ -1,17 +1,11 @@
 package main
 
 import (
-	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
-	"math"
-	"strconv"
-	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 	"github.com/drawbridge-mcp/drawbridge/policy/audit"
 )
@@ -43,7 +37,7 @@ func auditVerifyCommand() *cobra.Command {
 		if *asJSON {
 			err = printJSON(cmd, report)
 		} else {
-			printReport(cmd, report, dir)
+			printVerification(cmd, report, dir)
 		}
 		if report.Status != audit.Pass {
 			return errReported
@@ -53,7 +47,7 @@ func auditVerifyCommand() *cobra.Command {
 	return cmd
 }
 
-// verifyChain checks the folder in args, or else the state folder's chain.
+// verifyChain checks the folder in args, or else the state folder's chain. It also returns the folder it checked.
 func verifyChain(ctx context.Context, args []string) (report audit.Report, dir string, err error) {
 	if len(args) == 0 {
 		home, err := policy.Home()
@@ -69,7 +63,8 @@ func verifyChain(ctx context.Context, args []string) (report audit.Report, dir s
 	return report, args[0], err
 }
 
-func printReport(cmd *cobra.Command, report audit.Report, dir string) {
+// printVerification prints the verdict on the chain in dir for a person.
+func printVerification(cmd *cobra.Command, report audit.Report, dir string) {
 	switch {
 	case report.Status != audit.Pass:
 		printBreaks(cmd, report)
@@ -90,6 +85,7 @@ func printReport(cmd *cobra.Command, report audit.Report, dir string) {
 	}
 }
 
+// printBreaks prints where a chain is broken, and which stretches of it are sound.
 func printBreaks(cmd *cobra.Command, report audit.Report) {
 	cmd.Printf("FAIL: %s.\nSound entries before it: %d.\n", report.Breaks[0], report.Entries)
 	for _, later := range report.Breaks[1:] {
@@ -102,65 +98,4 @@ func printBreaks(cmd *cobra.Command, report audit.Report) {
 		}
 		cmd.Println(".")
 	}
-}
-
-func auditShowCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "show", Short: "Show the latest entries", Args: cobra.NoArgs}
-	asJSON, limit := jsonFlag(cmd), limitFlag(cmd)
-	tool := cmd.Flags().String("tool", "", "only this tool's entries")
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		home, err := policy.Home()
-		if err != nil {
-			return err
-		}
-		entries, damaged, err := audit.Latest(
-			audit.Dir(home),
-			cmp.Or(int(*limit), math.MaxInt),
-			func(e audit.Entry) bool {
-				return *tool == "" || e.Tool == *tool
-			},
-		)
-		if err != nil {
-			return err
-		}
-		if *asJSON {
-			err = printJSON(cmd, append([]audit.Entry{}, entries...))
-		} else {
-			err = printTable(cmd, entryRows(entries))
-		}
-		if damaged > 0 {
-			cmd.PrintErrf("%s left out as damaged; `drawbridge audit verify` says why.\n", reply.Count(damaged, "line"))
-		}
-		return err
-	}
-	return cmd
-}
-
-func entryRows(entries []audit.Entry) [][]string {
-	const longestDetail = 160
-	rows := [][]string{{"SEQ", "TIME", "KIND", "TOOL", "OUTCOME", "DETAIL"}}
-	for _, e := range entries {
-		var data struct {
-			Outcome, Error string
-			Args, Change   json.RawMessage
-		}
-		_ = json.Unmarshal(e.Data, &data) // other kinds of entry show their data whole
-		at, _ := time.Parse(time.RFC3339, e.Time)
-		detail := cmp.Or(data.Error, string(data.Args), string(data.Change))
-		if data.Outcome == "" && detail == "" {
-			detail = string(e.Data)
-		}
-		rows = append(rows, []string{
-			strconv.FormatInt(
-				e.Seq,
-				10,
-			),
-			at.Local().Format(timeLayout),
-			e.Kind,
-			e.Tool,
-			cmp.Or(data.Outcome, "-"),
-			reply.Clip(detail, longestDetail),
-		})
-	}
-	return rows
 }

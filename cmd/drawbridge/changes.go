@@ -43,10 +43,11 @@ func changesCommand() *cobra.Command {
 			cmd.Println("No changes.")
 			return nil
 		}
+		err = printChanges(cmd, changes)
 		if more {
-			defer cmd.Println("There are more changes; --limit 0 shows all.")
+			cmd.Println("There are more changes; --limit 0 shows all.")
 		}
-		return printChanges(cmd, changes)
+		return err
 	}
 	return cmd
 }
@@ -70,6 +71,7 @@ func printChanges(cmd *cobra.Command, changes []sizedChange) error {
 	return printTable(cmd, rows)
 }
 
+// dropChange erases the files that the undo store keeps for a change, and says how much room that freed.
 func dropChange(cmd *cobra.Command, id string) error {
 	settings, err := policy.Load("filesystem", nil)
 	if err != nil {
@@ -85,15 +87,20 @@ func dropChange(cmd *cobra.Command, id string) error {
 	return nil
 }
 
-// findChanges returns up to limit changes to the paths, the newest or the largest first, and whether there are more.
-func findChanges(ctx context.Context, paths []string, limit int, largest bool) ([]sizedChange, bool, error) {
+// findChanges returns up to limit changes, the newest or the largest first, and whether there are more. If paths are
+// typed, only the changes that touch them count. A limit of 0 is no limit.
+func findChanges(ctx context.Context, typed []string, limit int, largest bool) ([]sizedChange, bool, error) {
 	home, err := policy.Home()
-	for i := 0; err == nil && i < len(paths); i++ {
-		paths[i], err = policy.TypedPath(paths[i])
-		paths[i] = policy.RealPath(paths[i])
-	}
 	if err != nil {
 		return nil, false, err
+	}
+	var paths []string
+	for _, arg := range typed {
+		path, err := policy.TypedPath(arg)
+		if err != nil {
+			return nil, false, err
+		}
+		paths = append(paths, policy.RealPath(path))
 	}
 	changes := []sizedChange{}
 	isOverLimit := func() bool { return limit > 0 && len(changes) > limit }
@@ -122,6 +129,7 @@ func findChanges(ctx context.Context, paths []string, limit int, largest bool) (
 	return changes, false, nil
 }
 
+// stateOf returns what the table's STATE column says of a change.
 func stateOf(e undo.Entry) string {
 	switch {
 	case e.Dropped:

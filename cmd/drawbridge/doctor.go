@@ -14,82 +14,86 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
 	"github.com/drawbridge-mcp/drawbridge/pkg/setup/clients"
 	"github.com/drawbridge-mcp/drawbridge/pkg/setup/doctor"
+	"github.com/drawbridge-mcp/drawbridge/pkg/setup/install"
 )
 
 func doctorCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "doctor",
 		Short: "Find out why an MCP server does not work; exit 1 on a fault",
-		Long:  "Check every client's config, start each server in it as the client would, and say how to fix what is wrong. It exits with 1 on a fault.",
-		Args:  cobra.NoArgs,
+		Long: "Check every client's config, start each server in it as the client would, " +
+			"and say how to fix what is wrong. It exits with 1 on a fault.",
+		Args: cobra.NoArgs,
 	}
-	target, asJSON := targetFlags(cmd, "all"), jsonFlag(cmd)
+	var target clients.Target
+	targetFlags(cmd, &target, "all")
+	asJSON := jsonFlag(cmd)
 	fix := cmd.Flags().Bool("fix", false, "repair what is safe, after a backup")
-	limit := cmd.Flags().Duration("timeout", 30*time.Second, "how long a server has to list its tools")
-	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
-		options := doctor.Options{Machine: clients.ThisMachine(), Limit: *limit}
-		if options.Clients, options.Only, err = target.resolve(clients.All...); err != nil {
+	timeout := cmd.Flags().Duration("timeout", 30*time.Second, "how long a server has to list its tools")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		chosen, file, err := target.Resolve(clients.All...)
+		if err != nil {
 			return err
-		} else if options.Only != nil {
-			if _, err := os.Stat(options.Only.Path); err != nil {
+		}
+		if file != nil {
+			if _, err := os.Stat(file.Path); err != nil {
 				return err
 			}
 		}
-		var repaired []string
-		if *fix {
-			if repaired, err = doctor.Repair(options); err != nil {
-				cmd.PrintErrln("Not all could be repaired:", err)
-			}
-		}
-		// The servers are apart from the terminal, so it is for us to end them.
-		ctx, cancel := signal.NotifyContext(cmd.Context(), syscall.SIGTERM, syscall.SIGHUP)
-		defer cancel()
-		report := doctor.Examine(ctx, options)
-		if report.Repaired = repaired; ctx.Err() != nil {
-			return errors.New("doctor was stopped, and has ended the servers that it started")
-		} else if *asJSON {
-			err = printJSON(cmd, report)
-		} else {
-			printDiagnosis(cmd, report)
-		}
-		if report.Faults > 0 {
-			return errReported
-		}
-		return err
+		options := doctor.Options{Machine: clients.ThisMachine(), Clients: chosen, Only: file, Timeout: *timeout}
+		return runDoctor(cmd, options, *fix, *asJSON)
 	}
 	return cmd
 }
 
+// runDoctor repairs if it is asked to, examines, and prints the report. It fails if a fault or a failed repair remains.
+func runDoctor(cmd *cobra.Command, options doctor.Options, fix, asJSON bool) error {
+	var repaired []string
+	var err error
+	if fix {
+		repaired, err = doctor.Repair(options)
+		if err != nil {
+			cmd.PrintErrln("Not all could be repaired:", err)
+		}
+	}
+	// The terminal's signals do not reach the servers, so this process must live to end them.
+	ctx, cancel := signal.NotifyContext(cmd.Context(), syscall.SIGTERM, syscall.SIGHUP)
+	defer cancel()
+	report := doctor.Examine(ctx, options)
+	if ctx.Err() != nil {
+		return errors.New("doctor was stopped, and has ended the servers that it started")
+	}
+	report.Repaired = repaired
+	if asJSON {
+		err = printJSON(cmd, report)
+	} else {
+		printDiagnosis(cmd, report)
+	}
+	if report.Faults > 0 {
+		return errReported
+	}
+	return err
+}
+
+// printDiagnosis prints a report for a person: its sections, what was repaired, and the totals.
 func printDiagnosis(cmd *cobra.Command, report doctor.Report) {
-	colours := map[string]string{doctor.OK: "32", doctor.Note: "2", doctor.Warning: "33", doctor.Fault: "1;31"}
-	plain := func(words string) string { return reply.Printable(strings.ReplaceAll(words, "\t", "  ")) }
 	repairable := 0
 	for _, section := range report.Sections {
-		cmd.Println(coloured("1", plain(section.Title)))
+		cmd.Println(bold(printable(section.Title)))
 		for _, item := range section.Items {
-			cmd.Printf(
-				"  %s %s\n",
-				coloured(colours[item.Level], fmt.Sprintf("%-7s", item.Level)),
-				plain(strings.TrimPrefix(item.Subject+": "+item.Text, ": ")),
-			)
-			for line := range strings.Lines(item.Detail) {
-				cmd.Println("          |", plain(strings.TrimSuffix(line, "\n")))
-			}
+			printItem(cmd, item)
 			if item.Repairable {
-				repairable, item.Fix = repairable+1, item.Fix+" (--fix does this)"
-			}
-			if item.Fix != "" {
-				cmd.Println("          Fix:", plain(item.Fix))
+				repairable++
 			}
 		}
 		cmd.Println()
 	}
 	if report.Repaired != nil {
-		cmd.Println(coloured("1", "Repaired"))
+		cmd.Println(bold("Repaired"))
 		for _, line := range report.Repaired {
-			cmd.Println(" ", plain(line))
+			cmd.Println(" ", printable(line))
 		}
-		adviseRestart(cmd, true)
+		install.AdviseRestart(cmd.Context(), cmd.OutOrStdout(), true)
 		cmd.Println()
 	}
 	cmd.Printf("%s, %s.\n", reply.Count(report.Faults, "fault"), reply.Count(report.Warnings, "warning"))
@@ -97,3 +101,39 @@ func printDiagnosis(cmd *cobra.Command, report doctor.Report) {
 		cmd.Printf("Run this again with --fix to repair %d of them.\n", repairable)
 	}
 }
+
+// printItem prints one finding, with what the server printed and the fix below it.
+func printItem(cmd *cobra.Command, item doctor.Item) {
+	level := styled(styleOf(item.Level), fmt.Sprintf("%-7s", item.Level))
+	text := item.Text
+	if item.Subject != "" {
+		text = item.Subject + ": " + text
+	}
+	cmd.Printf("  %s %s\n", level, printable(text))
+	for line := range strings.Lines(item.Detail) {
+		cmd.Println("          |", printable(strings.TrimSuffix(line, "\n")))
+	}
+	fix := item.Fix
+	if item.Repairable {
+		fix += " (--fix does this)"
+	}
+	if fix != "" {
+		cmd.Println("          Fix:", printable(fix))
+	}
+}
+
+// styleOf returns the style in which a finding's level is shown.
+func styleOf(level string) string {
+	switch level {
+	case doctor.OK:
+		return styleGreen
+	case doctor.Warning:
+		return styleYellow
+	case doctor.Fault:
+		return styleBoldRed
+	}
+	return styleDim
+}
+
+// printable returns text from a config or a server without tabs, and without anything that could drive the terminal.
+func printable(text string) string { return reply.Printable(strings.ReplaceAll(text, "\t", "  ")) }

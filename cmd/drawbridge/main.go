@@ -1,5 +1,7 @@
-// Drawbridge is the person's command line: it installs the bridges, calls their
-// tools, undoes changes and checks the audit chain.
+// Drawbridge is the person's command line: it installs the bridges, calls their tools, undoes changes and checks the
+// audit chain.
+//
+// Start with rootCommand, which lists the commands. Each has a file of its name, which declares its flags and prints.
 package main
 
 import (
@@ -16,6 +18,11 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/policy/sandbox"
 )
 
+// An exitCode is an error that has been reported already, so that only the program's exit status is left to set.
+type exitCode int
+
+func (exitCode) Error() string { return "reported" }
+
 // errReported ends a command that has already said what is wrong.
 var errReported error = exitCode(1)
 
@@ -24,11 +31,24 @@ func main() {
 	os.Exit(run())
 }
 
+// run executes the command in os.Args, and returns the exit status.
 func run() int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	defer stop()
+	err := rootCommand().ExecuteContext(ctx)
+	if err == nil {
+		return 0
+	}
+	if code, reported := errors.AsType[exitCode](err); reported {
+		return int(code)
+	}
+	fmt.Fprintln(os.Stderr, "drawbridge:", err)
+	return 1
+}
+
+func rootCommand() *cobra.Command {
 	root := &cobra.Command{
-		Use:           "drawbridge",
+		Use:           catalog.CommandLine,
 		Short:         "Gives MCP clients the use of this machine, under one policy and on one audit chain",
 		Version:       version.Version,
 		SilenceUsage:  true,
@@ -48,14 +68,5 @@ func run() int {
 			root.AddCommand(verbsCommand(bridge.Name, bridge.Verbs))
 		}
 	}
-
-	err := root.ExecuteContext(ctx)
-	if err == nil {
-		return 0
-	}
-	if code, reported := errors.AsType[exitCode](err); reported {
-		return int(code)
-	}
-	fmt.Fprintln(os.Stderr, "drawbridge:", err)
-	return 1
+	return root
 }

@@ -17,12 +17,16 @@ import (
 
 const timeLayout = "2006-01-02 15:04:05"
 
-func jsonFlag(cmd *cobra.Command) *bool { return cmd.Flags().Bool("json", false, "print JSON") }
+// The terminal's codes for styles of text.
+const (
+	styleBold    = "1"
+	styleDim     = "2"
+	styleGreen   = "32"
+	styleYellow  = "33"
+	styleBoldRed = "1;31"
+)
 
-func limitFlag(cmd *cobra.Command) *uint {
-	return cmd.Flags().UintP("limit", "n", 50, "how many to show; 0 is all")
-}
-
+// printJSON prints a value as indented JSON. It uses encoding/json, for which mcp-go's types are written.
 func printJSON(cmd *cobra.Command, value any) error {
 	encoder := json.NewEncoder(cmd.OutOrStdout())
 	encoder.SetIndent("", "  ")
@@ -30,7 +34,8 @@ func printJSON(cmd *cobra.Command, value any) error {
 	return encoder.Encode(value)
 }
 
-// printTable quotes any cell that could drive the terminal, since a model chose much of what is in them.
+// printTable prints rows in aligned columns. It quotes any cell that could drive the terminal, since a model chose
+// much of what is in them.
 func printTable(cmd *cobra.Command, rows [][]string) error {
 	const padding = 2
 	table := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, padding, ' ', 0)
@@ -38,7 +43,8 @@ func printTable(cmd *cobra.Command, rows [][]string) error {
 		for i, cell := range row {
 			row[i] = reply.OneLine(cell)
 		}
-		if _, err := table.Write([]byte(strings.TrimRight(strings.Join(row, "\t"), "\t") + "\n")); err != nil {
+		line := strings.TrimRight(strings.Join(row, "\t"), "\t")
+		if _, err := table.Write([]byte(line + "\n")); err != nil {
 			return err
 		}
 	}
@@ -56,11 +62,13 @@ func printResult(cmd *cobra.Command, result client.Result) error {
 
 func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
 
-// coloured leaves Windows' older console alone, which would show the codes.
-func coloured(style, words string) string {
-	if !isTerminal(os.Stdout) || os.Getenv("NO_COLOR") != "" ||
-		runtime.GOOS == "windows" && os.Getenv("WT_SESSION") == "" {
-		return words
+// styled returns text in a style, or as it is where standard output takes no styles.
+func styled(style, text string) string {
+	isOldConsole := runtime.GOOS == "windows" && os.Getenv("WT_SESSION") == "" // It would show the codes.
+	if !isTerminal(os.Stdout) || os.Getenv("NO_COLOR") != "" || isOldConsole {
+		return text
 	}
-	return "\x1b[" + style + "m" + words + "\x1b[m"
+	return "\x1b[" + style + "m" + text + "\x1b[m"
 }
+
+func bold(text string) string { return styled(styleBold, text) }

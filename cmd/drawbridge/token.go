@@ -12,8 +12,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/drawbridge-mcp/drawbridge/internal/catalog"
 	"github.com/drawbridge-mcp/drawbridge/pkg/bridge"
 	"github.com/drawbridge-mcp/drawbridge/pkg/gateway"
+	"github.com/drawbridge-mcp/drawbridge/pkg/setup/programs"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 	"github.com/drawbridge-mcp/drawbridge/policy/audit"
 	"github.com/drawbridge-mcp/drawbridge/policy/sandbox"
@@ -21,55 +23,8 @@ import (
 
 func tokenCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "token", Short: "Make, list and revoke the tokens of `serve --http`"}
-	cmd.AddCommand(createTokenCommand(), listTokensCommand(), &cobra.Command{
-		Use: "revoke NAME", Short: "End a token, and all that runs for it", Args: cobra.ExactArgs(1),
-		RunE: func(_ *cobra.Command, args []string) error {
-			return changeTokens(
-				"token revoke",
-				args[0],
-				func(tokens gateway.Tokens) error { return tokens.Revoke(args[0]) },
-			)
-		},
-	})
+	cmd.AddCommand(createTokenCommand(), listTokensCommand(), revokeTokenCommand())
 	return cmd
-}
-
-// changeTokens does not let a broken audit chain keep a token alive.
-func changeTokens(act, name string, change func(gateway.Tokens) error) error {
-	home, err := policy.Home()
-	if sandbox.InCommand() {
-		err = sandbox.ErrOnlyForThePerson
-	}
-	if err == nil {
-		err = change(gateway.TokensIn(home))
-	}
-	if err != nil {
-		return err
-	}
-	log := audit.For(home, name)
-	_, err = log.Append(
-		audit.KindCall,
-		act,
-		map[string]string{"bridge": "gateway", "client": bridge.Terminal, "outcome": "ok"},
-	)
-	return errors.Join(err, log.Sync())
-}
-
-func parseLifetime(typed string) (time.Duration, error) {
-	typed = strings.ToLower(strings.TrimSpace(typed))
-	lifetime, _ := time.ParseDuration(typed)
-	if days, err := strconv.ParseUint(
-		strings.TrimSuffix(typed, "d"),
-		10,
-		16,
-	); err == nil &&
-		strings.HasSuffix(typed, "d") {
-		lifetime = time.Duration(days) * 24 * time.Hour
-	}
-	if lifetime <= 0 {
-		return 0, fmt.Errorf("--expires %q is not a time such as 90d, 12h or 30m", typed)
-	}
-	return lifetime, nil
 }
 
 func createTokenCommand() *cobra.Command {
@@ -78,45 +33,67 @@ func createTokenCommand() *cobra.Command {
 		Short: "Make a token, and print it this once",
 		Args:  cobra.MaximumNArgs(1),
 	}
-	names := cmd.Flags().StringSlice(
-		"bridges",
-		nil,
-		"the bridges that it reaches, with `plugins` for those (default all)",
-	)
+	names := cmd.Flags().StringSlice("bridges", nil,
+		"the bridges that it reaches, with `plugins` for those (default all)")
 	expires := cmd.Flags().String("expires", "90d", "how long it lasts")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		lifetime, err := parseLifetime(*expires)
 		if cmd.Flags().Changed("bridges") && len(*names) == 0 {
-			err = errors.New("--bridges names none")
+			return errors.New("--bridges names none")
 		}
-		var bridges []string
-		for _, typed := range *names {
-			name, unknown := binaryName(typed)
-			if strings.EqualFold(strings.TrimSpace(typed), plugins) {
-				name, unknown = plugins, nil
-			}
-			bridges, err = append(bridges, strings.TrimSuffix(name, bridgeSuffix)), errors.Join(err, unknown)
-		}
-		if err != nil {
+		lifetime, lifetimeErr := parseLifetime(*expires)
+		bridges, bridgesErr := parseTokenBridges(*names)
+		if err := errors.Join(lifetimeErr, bridgesErr); err != nil {
 			return err
 		}
-		name := cmp.Or(strings.Join(args, ""), "token-"+strings.ToLower(rand.Text()[:6]))
+		name := cmp.Or(optionalArg(args), "token-"+strings.ToLower(rand.Text()[:6]))
 		return changeTokens("token create", name, func(tokens gateway.Tokens) error {
 			secret, err := tokens.Create(cmd.Context(), name, bridges, lifetime)
-			if err == nil {
-				cmd.Println(secret)
+			if err != nil {
+				return err
 			}
-			if err == nil && isTerminal(os.Stdout) {
-				cmd.PrintErrf(
-					"It is named %s, lasts until %s, and is not shown again.\n",
-					name,
-					time.Now().Add(lifetime).Format(timeLayout),
-				)
+			cmd.Println(secret)
+			if isTerminal(os.Stdout) {
+				expiry := time.Now().Add(lifetime).Format(timeLayout)
+				cmd.PrintErrf("It is named %s, lasts until %s, and is not shown again.\n", name, expiry)
 			}
-			return err
+			return nil
 		})
 	}
 	return cmd
+}
+
+// parseLifetime parses a positive Go duration, or a number of days such as "90d".
+func parseLifetime(typed string) (time.Duration, error) {
+	typed = strings.ToLower(strings.TrimSpace(typed))
+	lifetime, _ := time.ParseDuration(typed) // What does not parse is 0, which is refused below.
+	if number, isDays := strings.CutSuffix(typed, "d"); isDays {
+		if days, err := strconv.ParseUint(number, 10, 16); err == nil {
+			lifetime = time.Duration(days) * 24 * time.Hour
+		}
+	}
+	if lifetime <= 0 {
+		return 0, fmt.Errorf("--expires %q is not a time such as 90d, 12h or 30m", typed)
+	}
+	return lifetime, nil
+}
+
+// parseTokenBridges returns the typed names as a token stores them. Its error names every unknown bridge.
+func parseTokenBridges(typed []string) ([]string, error) {
+	var bridges []string
+	var unknown []error
+	for _, name := range typed {
+		if meansPlugins(name) {
+			bridges = append(bridges, plugins)
+			continue
+		}
+		program, err := programs.NameOf(name)
+		if err != nil {
+			unknown = append(unknown, err)
+			continue
+		}
+		bridges = append(bridges, catalog.BridgeOf(program))
+	}
+	return bridges, errors.Join(unknown...)
 }
 
 func listTokensCommand() *cobra.Command {
@@ -126,17 +103,51 @@ func listTokensCommand() *cobra.Command {
 		home, err := policy.Home()
 		if err != nil {
 			return err
-		} else if *asJSON {
-			return printJSON(cmd, gateway.TokensIn(home).List())
+		}
+		tokens := gateway.TokensIn(home).List()
+		if *asJSON {
+			return printJSON(cmd, tokens)
 		}
 		rows := [][]string{{"NAME", "BRIDGES", "EXPIRES"}}
-		for _, token := range gateway.TokensIn(home).List() {
-			expiry := token.Expires.Local().Format(
-				timeLayout,
-			) + map[bool]string{true: " (expired)"}[time.Now().After(token.Expires)]
+		for _, token := range tokens {
+			expiry := token.Expires.Local().Format(timeLayout)
+			if time.Now().After(token.Expires) {
+				expiry += " (expired)"
+			}
 			rows = append(rows, []string{token.Name, cmp.Or(strings.Join(token.Bridges, ","), "all"), expiry})
 		}
 		return printTable(cmd, rows)
 	}
 	return cmd
+}
+
+func revokeTokenCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "revoke NAME",
+		Short: "End a token, and all that runs for it",
+		Args:  cobra.ExactArgs(1),
+		RunE: func(_ *cobra.Command, args []string) error {
+			name := args[0]
+			return changeTokens("token revoke", name, func(tokens gateway.Tokens) error { return tokens.Revoke(name) })
+		},
+	}
+}
+
+// changeTokens makes a change to the named token, and then records it on the audit chain as action. That order does
+// not let a broken chain keep a token alive.
+func changeTokens(action, name string, change func(gateway.Tokens) error) error {
+	if sandbox.InCommand() {
+		return sandbox.ErrOnlyForThePerson
+	}
+	home, err := policy.Home()
+	if err != nil {
+		return err
+	}
+	if err := change(gateway.TokensIn(home)); err != nil {
+		return err
+	}
+	log := audit.For(home, name)
+	data := map[string]string{"bridge": "gateway", "client": bridge.Terminal, "outcome": "ok"}
+	_, err = log.Append(audit.KindCall, action, data)
+	return errors.Join(err, log.Sync())
 }

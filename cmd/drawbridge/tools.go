@@ -7,8 +7,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/drawbridge-mcp/drawbridge/pkg/bridge/client"
+	"github.com/drawbridge-mcp/drawbridge/pkg/setup/programs"
 )
 
+// bridgeTools is one bridge's tools, as `tools --json` prints them.
 type bridgeTools struct {
 	Bridge string        `json:"bridge"`
 	Tools  []client.Tool `json:"tools"`
@@ -23,8 +25,8 @@ func toolsCommand() *cobra.Command {
 	}
 	asJSON := jsonFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		args, flags := splitAtDash(cmd, args)
-		listed, err := listTools(cmd.Context(), args, flags...)
+		names, bridgeFlags := splitAtDash(cmd, args)
+		listed, err := listTools(cmd.Context(), names, bridgeFlags)
 		if err != nil {
 			return err
 		}
@@ -34,12 +36,8 @@ func toolsCommand() *cobra.Command {
 		for _, b := range listed {
 			cmd.Println(b.Bridge)
 			for _, tool := range b.Tools {
-				cmd.Printf(
-					"\n  %s(%s)\n      %s\n",
-					tool.Name,
-					strings.Join(client.Arguments(tool), ", "),
-					tool.Description,
-				)
+				arguments := strings.Join(client.Arguments(tool), ", ")
+				cmd.Printf("\n  %s(%s)\n      %s\n", tool.Name, arguments, tool.Description)
 			}
 		}
 		return nil
@@ -47,22 +45,34 @@ func toolsCommand() *cobra.Command {
 	return cmd
 }
 
-func listTools(ctx context.Context, names []string, flags ...string) ([]bridgeTools, error) {
-	programs, err := findBridges(names)
-	listed := make([]bridgeTools, len(programs))
-	for i := 0; err == nil && i < len(programs); i++ {
-		listed[i].Bridge = programs[i].name
-		err = programs[i].use(ctx, func(session *client.Session) (err error) {
-			listed[i].Tools, err = session.Tools(ctx)
-			return err
-		}, flags...)
+// listTools starts the named bridges, or all of them, and returns their tools. If a bridge fails, it returns the tools
+// of those before it along with the error.
+func listTools(ctx context.Context, names, flags []string) ([]bridgeTools, error) {
+	bridges, err := programs.FindBridges(names)
+	if err != nil {
+		return nil, err
 	}
-	return listed, err
+	var listed []bridgeTools
+	for _, program := range bridges {
+		session, err := startBridge(ctx, program, flags)
+		if err != nil {
+			return listed, err
+		}
+		tools, err := session.Tools(ctx)
+		session.Close()
+		if err != nil {
+			return listed, err
+		}
+		listed = append(listed, bridgeTools{Bridge: program.Name, Tools: tools})
+	}
+	return listed, nil
 }
 
-func completeTools(cmd *cobra.Command, args []string, _ string) (names []cobra.Completion, _ cobra.ShellCompDirective) {
+// completeTools has the shell offer every tool's name as the first argument.
+func completeTools(cmd *cobra.Command, args []string, _ string) ([]cobra.Completion, cobra.ShellCompDirective) {
+	var names []cobra.Completion
 	if len(args) == 0 {
-		listed, _ := listTools(cmd.Context(), nil)
+		listed, _ := listTools(cmd.Context(), nil, nil) // Completion has no way to show an error.
 		for _, b := range listed {
 			for _, tool := range b.Tools {
 				names = append(names, tool.Name)
@@ -70,19 +80,4 @@ func completeTools(cmd *cobra.Command, args []string, _ string) (names []cobra.C
 		}
 	}
 	return names, cobra.ShellCompDirectiveNoFileComp
-}
-
-// splitAtDash gives the command's own arguments, and those for the bridge.
-func splitAtDash(cmd *cobra.Command, args []string) (own, flags []string) {
-	if at := cmd.ArgsLenAtDash(); at >= 0 {
-		return args[:at], args[at:]
-	}
-	return args, nil
-}
-
-func beforeDash(check cobra.PositionalArgs) cobra.PositionalArgs {
-	return func(cmd *cobra.Command, args []string) error {
-		own, _ := splitAtDash(cmd, args)
-		return check(cmd, own)
-	}
 }

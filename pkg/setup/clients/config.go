@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -16,32 +15,34 @@ import (
 	"github.com/tailscale/hujson"
 	"github.com/tidwall/gjson"
 
+	"github.com/drawbridge-mcp/drawbridge/internal/lazy"
 	"github.com/drawbridge-mcp/drawbridge/internal/statefile"
 	"github.com/drawbridge-mcp/drawbridge/pkg/textfile"
 )
 
-// A Config is a client's config file. An edit changes one entry and leaves the
-// others, the comments and the layout. The file is saved as UTF-8 with no BOM:
-// Desktop drops all servers from a file that has one.
+// A Config is a client's config file. An edit changes one entry and leaves the others, the comments and the layout. The
+// file is saved as UTF-8 with no BOM, because Desktop drops all servers from a file that has one. A Config is not safe
+// for concurrent use.
 type Config struct {
 	Place
-	// Encoding is the file's as it was read.
+	// Encoding is the one that the file had when it was read.
 	Encoding textfile.Encoding
 
-	original []byte // nil if there is no file
+	// original is the file as it was read, or nil if there was none.
+	original []byte
 	document hujson.Value
-	indent   string
-	newline  string
+	// indent and newline are the file's own, and are used for what is added to it.
+	indent, newline string
 }
 
-// NewConfig gives an empty config.
+// NewConfig returns an empty config for a place, and does not read the file.
 func NewConfig(place Place) *Config {
 	c := &Config{Place: place, Encoding: textfile.UTF8, indent: "  ", newline: "\n"}
 	c.document = hujson.Value{Value: &hujson.Object{}, AfterExtra: []byte(c.newline)}
 	return c
 }
 
-// A Flaw is what is wrong with a config file. It never quotes the file, which holds secrets.
+// A Flaw is an error in a config file. It never quotes the file, which holds secrets.
 type Flaw struct {
 	Path string
 	Err  error
@@ -54,112 +55,123 @@ func (f *Flaw) Unwrap() error { return f.Err }
 // LoadConfig reads a config. A file that is missing or blank is an empty one. Any error is a *Flaw.
 func LoadConfig(place Place) (*Config, error) {
 	c := NewConfig(place)
-	var err error
-	if c.original, err = os.ReadFile(place.Path); errors.Is(err, fs.ErrNotExist) {
+	data, err := os.ReadFile(place.Path)
+	if errors.Is(err, fs.ErrNotExist) {
 		return c, nil
 	}
-	if err == nil {
-		err = c.parse()
-	}
 	if err != nil {
-		return nil, &Flaw{place.Path, err}
+		return nil, &Flaw{Path: place.Path, Err: err}
+	}
+	c.original = data
+	if err := c.parse(); err != nil {
+		return nil, &Flaw{Path: place.Path, Err: err}
 	}
 	return c, nil
 }
 
-func (c *Config) parse() (err error) {
-	var content string
-	if content, c.Encoding, err = textfile.Decode(c.original); err != nil {
+var firstIndent = lazy.Regexp(`\n([ \t]+)"`)
+
+// parse fills in the config from the original bytes, and notes their encoding, line endings and indentation.
+func (c *Config) parse() error {
+	content, encoding, err := textfile.Decode(c.original)
+	if err != nil {
 		return fmt.Errorf("it %w", err)
 	}
+	c.Encoding = encoding
 	if strings.TrimSpace(content) == "" {
 		return nil
 	}
-	if c.document, err = parseJSON(content, c.Place); err != nil {
+	c.document, err = parseJSON(content, c.Place)
+	if err != nil {
 		return err
 	}
-	if c.document.Value.Kind() != '{' {
+	if c.root() == nil {
 		return errors.New("it is not a JSON object")
 	}
-	if servers := member(
-		c.root(),
-		c.Keys[0],
-	); servers != nil && servers.Value.Kind() != '{' &&
-		servers.Value.Kind() != 'n' {
+	const null = 'n'
+	servers := member(c.root(), c.Keys[0])
+	if servers != nil && asObject(servers) == nil && servers.Value.Kind() != null {
 		return fmt.Errorf("its %s is not a JSON object", c.Keys[0])
 	}
 	if textfile.Endings(content) == "CRLF" {
 		c.newline = "\r\n"
 	}
-	if indent := regexp.MustCompile(`\n([ \t]+)"`).FindStringSubmatch(content); indent != nil {
+	if indent := firstIndent().FindStringSubmatch(content); indent != nil {
 		c.indent = indent[1]
 	}
 	return nil
 }
 
-func (c *Config) root() *hujson.Object { return objectIn(&c.document) }
+func (c *Config) root() *hujson.Object { return asObject(&c.document) }
 
+// servers returns the object that holds the entries, or nil if the file has none.
 func (c *Config) servers() *hujson.Object {
 	object := c.root()
 	for _, key := range c.Keys {
-		object = objectIn(member(object, key))
+		object = asObject(member(object, key))
 	}
 	return object
 }
 
-// Whole gives all of the file, to be read.
-func (c *Config) Whole() gjson.Result { return gjson.ParseBytes(standard(c.document)) }
+// Whole returns all of the file as plain JSON, for reading keys other than the servers.
+func (c *Config) Whole() gjson.Result { return gjson.ParseBytes(standardJSON(c.document)) }
 
-// Names gives the servers', in the file's order.
+// Names returns the name of each server once, in the file's order.
 func (c *Config) Names() (names []string) {
 	if servers := c.servers(); servers != nil {
 		for _, m := range servers.Members {
-			if !slices.Contains(names, nameOf(m)) {
-				names = append(names, nameOf(m))
+			if !slices.Contains(names, memberName(m)) {
+				names = append(names, memberName(m))
 			}
 		}
 	}
 	return names
 }
 
-// Raw gives a server's entry, whatever its form.
+// Raw returns a server's entry as plain JSON, whatever its form. The result does not exist if the entry does not.
 func (c *Config) Raw(name string) gjson.Result {
 	if value := member(c.servers(), name); value != nil {
-		return gjson.ParseBytes(standard(*value))
+		return gjson.ParseBytes(standardJSON(*value))
 	}
 	return gjson.Result{}
 }
 
-// Entry gives a server's entry, or an empty one.
-func (c *Config) Entry(name string) (entry Entry, err error) {
-	if raw := c.Raw(
-		name,
-	); raw.Exists() &&
-		json.Unmarshal([]byte(raw.Raw), &entry, jsontext.AllowDuplicateNames(true)) != nil {
-		return Entry{}, &Flaw{
-			c.Path,
-			fmt.Errorf("its entry %q needs a string for command, and strings in args and env", name),
-		}
+// Entry returns a server's entry. If there is none, the entry is empty. If a value has the wrong type, the entry is
+// empty and the error is a *Flaw.
+func (c *Config) Entry(name string) (Entry, error) {
+	raw := c.Raw(name)
+	if !raw.Exists() {
+		return Entry{}, nil
+	}
+	var entry Entry
+	if err := json.Unmarshal([]byte(raw.Raw), &entry, jsontext.AllowDuplicateNames(true)); err != nil {
+		// The decoder's own error may quote a secret.
+		problem := fmt.Errorf("its entry %q needs a string for command, and strings in args and env", name)
+		return Entry{}, &Flaw{Path: c.Path, Err: problem}
 	}
 	return entry, nil
 }
 
-// QuotedEntry gives an entry with each value of its args and env as a string, and reports whether that is all it needed.
-func (c *Config) QuotedEntry(name string) (entry Entry, isSound bool) {
-	var form struct {
+// QuotedEntry returns a server's entry with each value in its args and env turned into a string. It also reports
+// whether that made the entry valid, as it does when numbers or booleans only lack their quotes.
+func (c *Config) QuotedEntry(name string) (entry Entry, isValid bool) {
+	var loose struct {
 		Entry
 		Args []any          `json:"args"`
 		Env  map[string]any `json:"env"`
 	}
 	raw := c.Raw(name)
-	isSound = raw.IsObject() && json.Unmarshal([]byte(raw.Raw), &form) == nil
+	isValid = raw.IsObject() && json.Unmarshal([]byte(raw.Raw), &loose) == nil
 	quote := func(value gjson.Result) string {
-		if isSound = isSound && value.Type != gjson.JSON; value.Type == gjson.Number {
+		switch value.Type {
+		case gjson.Number:
 			return value.Raw
+		case gjson.JSON: // Quotes do not mend a list or an object.
+			isValid = false
 		}
 		return value.String()
 	}
-	entry = form.Entry
+	entry = loose.Entry
 	entry.Env = map[string]string{}
 	for _, value := range raw.Get("args").Array() {
 		entry.Args = append(entry.Args, quote(value))
@@ -167,20 +179,17 @@ func (c *Config) QuotedEntry(name string) (entry Entry, isSound bool) {
 	for name, value := range raw.Get("env").Map() {
 		entry.Env[name] = quote(value)
 	}
-	return entry, isSound
+	return entry, isValid
 }
 
 // SetEntry adds a server's entry, or changes only those parts of it that differ.
 func (c *Config) SetEntry(name string, entry Entry) error { return c.setValue(name, entry) }
 
+// setValue encodes any value in the file's layout, and sets it under a name among the servers.
 func (c *Config) setValue(name string, entry any) error {
 	depth := len(c.Keys)
-	encoded, err := json.Marshal(
-		entry,
-		json.Deterministic(true),
-		jsontext.WithIndent(c.indent),
-		jsontext.WithIndentPrefix(strings.Repeat(c.indent, depth+1)),
-	)
+	encoded, err := json.Marshal(entry, json.Deterministic(true),
+		jsontext.WithIndent(c.indent), jsontext.WithIndentPrefix(strings.Repeat(c.indent, depth+1)))
 	if err != nil {
 		return err
 	}
@@ -189,27 +198,29 @@ func (c *Config) setValue(name string, entry any) error {
 		return err
 	}
 	if c.servers() == nil {
-		c.set(c.root(), 0, c.Keys[0], &hujson.Object{})
+		c.setMember(c.root(), 0, c.Keys[0], &hujson.Object{})
 	}
-	c.set(c.servers(), depth, name, value.Value)
+	c.setMember(c.servers(), depth, name, value.Value)
 	return nil
 }
 
-// RemoveEntry reports whether the server had an entry.
-func (c *Config) RemoveEntry(name string) bool { return remove(c.servers(), name) }
+// RemoveEntry removes a server's entry, and reports whether there was one.
+func (c *Config) RemoveEntry(name string) bool { return removeMember(c.servers(), name) }
 
-// HasComments reports whether the file holds any.
+// HasComments reports whether the file has a comment.
 func (c *Config) HasComments() bool {
-	return bytes.Count(c.Bytes(), []byte("/")) != bytes.Count(standard(c.document), []byte("/"))
+	// Plain JSON lacks only those slashes that belong to comments.
+	return bytes.Count(c.Bytes(), []byte("/")) != bytes.Count(standardJSON(c.document), []byte("/"))
 }
 
-// DropTrailingCommas would blank comments too.
+// DropTrailingCommas makes the file plain JSON. It would blank out comments too, so check HasComments first.
 func (c *Config) DropTrailingCommas() { c.document.Standardize() }
 
-// Bytes gives the config as it would be saved.
+// Bytes returns the config as it would be saved.
 func (c *Config) Bytes() []byte { return c.document.Pack() }
 
-// Save writes the config if it has changed, after a private backup of any old file.
+// Save writes the config if it has changed. It first copies any old file to a private backup, whose path it returns. It
+// refuses if another program has changed the file since it was read.
 func (c *Config) Save() (changed bool, backup string, err error) {
 	if bytes.Equal(c.Bytes(), c.original) {
 		return false, "", nil

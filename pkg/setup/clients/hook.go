@@ -10,47 +10,28 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// hookEvents are those at which a hook's words reach Claude Code's model.
+// hookEvents are the events at which what a hook prints reaches Claude Code's model.
 var hookEvents = []string{"SessionStart", "UserPromptSubmit", "Stop"}
 
-// Hooks is the place of Claude Code's.
+// Hooks returns the place of Claude Code's hooks. In a Config of that place, each entry is an event's list of groups.
 func (m Machine) Hooks() Place {
-	return Place{
-		Client: Code,
-		Path: filepath.Join(
-			cmp.Or(os.Getenv("CLAUDE_CONFIG_DIR"), filepath.Join(m.Home, ".claude")),
-			"settings.json",
-		),
-		Keys: []string{"hooks"},
-	}
+	folder := cmp.Or(os.Getenv("CLAUDE_CONFIG_DIR"), filepath.Join(m.Home, ".claude"))
+	return Place{Client: Code, Path: filepath.Join(folder, "settings.json"), Keys: []string{"hooks"}}
 }
 
-// SetHook replaces a program's hooks in a config of Hooks, or with no command removes them. It reports whether there were any.
+// SetHook replaces a program's hooks in a Config of Hooks, or removes them if hook has no command. It reports whether
+// the program had any.
 func (c *Config) SetHook(program string, hook Entry) (had bool, err error) {
 	for _, event := range hookEvents {
 		listed := c.Raw(event)
 		if listed.Exists() && !listed.IsArray() {
-			return false, &Flaw{c.Path, errors.New("its hooks." + event + " is not a list")}
+			return false, &Flaw{Path: c.Path, Err: errors.New("its hooks." + event + " is not a list")}
 		}
-		var groups []any
-		hadHere := false
-		for _, group := range listed.Array() {
-			var others []jsontext.Value
-			hooks := group.Get("hooks").Array()
-			for _, h := range hooks {
-				if programName(h.Get("command").Str) != program {
-					others = append(others, jsontext.Value(h.Raw))
-				}
-			}
-			if len(others) == len(hooks) {
-				groups = append(groups, jsontext.Value(group.Raw))
-			} else if hadHere = true; others != nil {
-				groups = append(groups, withHooks(group, others))
-			}
-		}
-		if had = had || hadHere; hook.Command != "" {
+		groups, removed := groupsWithout(program, listed.Array())
+		had = had || removed
+		if hook.Command != "" {
 			groups = append(groups, map[string][]Entry{"hooks": {hook}})
-		} else if !hadHere {
+		} else if !removed {
 			continue
 		}
 		if groups == nil {
@@ -60,12 +41,36 @@ func (c *Config) SetHook(program string, hook Entry) (had bool, err error) {
 		}
 	}
 	if had && len(c.Names()) == 0 {
-		remove(c.root(), c.Keys[0])
+		removeMember(c.root(), c.Keys[0])
 	}
 	return had, nil
 }
 
-func withHooks(group gjson.Result, hooks []jsontext.Value) map[string]any {
+// groupsWithout returns an event's groups without a program's hooks, and reports whether it removed any. A group that
+// held only that program's hooks is left out.
+func groupsWithout(program string, groups []gjson.Result) (kept []any, removed bool) {
+	for _, group := range groups {
+		hooks := group.Get("hooks").Array()
+		var others []jsontext.Value
+		for _, hook := range hooks {
+			if programName(hook.Get("command").Str) != program {
+				others = append(others, jsontext.Value(hook.Raw))
+			}
+		}
+		if len(others) == len(hooks) {
+			kept = append(kept, jsontext.Value(group.Raw))
+			continue
+		}
+		removed = true
+		if others != nil {
+			kept = append(kept, groupWithHooks(group, others))
+		}
+	}
+	return kept, removed
+}
+
+// groupWithHooks returns a copy of a group that has these hooks in place of its own.
+func groupWithHooks(group gjson.Result, hooks []jsontext.Value) map[string]any {
 	members := map[string]any{}
 	for name, value := range group.Map() {
 		members[name] = jsontext.Value(value.Raw)

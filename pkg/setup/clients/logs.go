@@ -5,17 +5,16 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/drawbridge-mcp/drawbridge/internal/lazy"
 )
 
-// DesktopLogs gives the logs of Desktop's MCP servers.
+// DesktopLogs returns the paths of the logs that Desktop keeps of its MCP servers.
 func (m Machine) DesktopLogs() (logs []string) {
 	folders := []string{filepath.Join(m.Home, "Library", "Logs", desktopFolder)}
-	for _, config := range slices.Concat(m.candidates(desktopFolder), m.candidates(thirdPartyFolder)) {
+	for _, config := range m.allCandidates() {
 		folders = append(folders, filepath.Join(filepath.Dir(config), "logs"))
 	}
 	for _, pkg := range m.packages() {
@@ -32,57 +31,71 @@ func (m Machine) DesktopLogs() (logs []string) {
 	return logs
 }
 
-// LinesFrom gives a log's lines from an offset on, or the last of them that fit a size, and where they end.
-// With mayGrow, a last line that has no ending is left for later.
+// LinesFrom returns a log's lines from an offset on, and the offset at which they end. If they take more than size
+// bytes, it returns only the last whole lines that fit. With mayGrow, a last line that has no ending is left for a
+// later call. A log that cannot be read has no lines.
 func LinesFrom(path string, from, size int64, mayGrow bool) (lines string, end int64) {
 	file, err := os.Open(path)
 	if err != nil {
 		return "", from
 	}
 	defer file.Close()
-	end, _ = file.Seek(0, io.SeekEnd)
-	start := max(end-size, from)
-	data, _ := io.ReadAll(io.NewSectionReader(file, start, max(end-start, 0)))
-	if lines = string(data); mayGrow {
+	fileSize, _ := file.Seek(0, io.SeekEnd)
+	start := max(fileSize-size, from)
+	data, _ := io.ReadAll(io.NewSectionReader(file, start, max(fileSize-start, 0)))
+	lines = string(data)
+	if mayGrow {
 		lines = lines[:strings.LastIndexByte(lines, '\n')+1]
 	}
-	if end = start + int64(len(lines)); start > from {
+	end = start + int64(len(lines))
+	if start > from { // The first line has lost its start.
 		_, lines, _ = strings.Cut(lines, "\n")
 	}
 	return strings.TrimPrefix(lines, "\uFEFF"), end
 }
 
-var (
-	loggedPath = lazy.Regexp(`(?m)^\s+paths: \[\s*((?:'[^'\n]*',\s*)+)`)
-	quoted     = lazy.Regexp(`'([^']*)'`)
-)
+// minimalDesktopPath is the PATH that Desktop has on macOS and Linux if it finds no other folders.
+const minimalDesktopPath = "/usr/local/bin:/opt/homebrew/bin:/usr/bin:/bin:/usr/sbin:/sbin"
 
-// desktopPath gives the PATH that Desktop last logged, or else the least that it has.
+// desktopPath returns the PATH that Desktop gives its servers: the one that it last logged, or else the minimal one.
 func (m Machine) desktopPath() string {
-	if runtime.GOOS == "windows" { // there every program gets the same
+	const maxLogBytes = 1 << 20
+	if runtime.GOOS == "windows" { // There, every program gets the same PATH.
 		return os.Getenv("PATH")
 	}
-	folders, newest := []string{
-		"/usr/local/bin",
-		"/opt/homebrew/bin",
-		"/usr/bin",
-		"/bin",
-		"/usr/sbin",
-		"/sbin",
-	}, time.Time{}
+	path := minimalDesktopPath
+	var newest time.Time
 	for _, log := range m.DesktopLogs() {
-		lines, _ := LinesFrom(log, 0, 1<<20, false)
-		if info, err := os.Stat(
-			log,
-		); err == nil && info.ModTime().After(newest) &&
-			strings.Contains(lines, "paths: [") {
-			for _, list := range loggedPath().FindAllStringSubmatch(lines, -1) {
-				folders, newest = nil, info.ModTime()
-				for _, folder := range quoted().FindAllStringSubmatch(list[1], -1) {
-					folders = append(folders, folder[1])
-				}
-			}
+		info, err := os.Stat(log)
+		if err != nil || !info.ModTime().After(newest) {
+			continue
+		}
+		lines, _ := LinesFrom(log, 0, maxLogBytes, false)
+		if folders := lastLoggedPath(lines); folders != nil {
+			path = strings.Join(folders, ":")
+			newest = info.ModTime()
 		}
 	}
-	return strings.Join(folders, ":")
+	return path
+}
+
+var (
+	loggedPathList = lazy.Regexp(`(?m)^\s+paths: \[\s*((?:'[^'\n]*',\s*)+)`)
+	singleQuoted   = lazy.Regexp(`'([^']*)'`)
+)
+
+// lastLoggedPath returns the folders of the last PATH in the lines of one of Desktop's logs, or nil.
+func lastLoggedPath(lines string) []string {
+	if !strings.Contains(lines, "paths: [") { // This is much quicker than the regexp.
+		return nil
+	}
+	lists := loggedPathList().FindAllStringSubmatch(lines, -1)
+	if lists == nil {
+		return nil
+	}
+	var folders []string
+	for _, folder := range singleQuoted().FindAllStringSubmatch(lists[len(lists)-1][1], -1) {
+		folders = append(folders, folder[1])
+	}
+	return folders
 }

@@ -21,7 +21,8 @@ func Masker(entries []Entry) func(string) string {
 	return redact.Known(launches)
 }
 
-// Entries gives all that may hold secrets, in all the config files that exist.
+// Entries returns the entries of every client's existing config files, for Masker. It includes what can be salvaged
+// from a file that does not parse, since that holds secrets too.
 func (m Machine) Entries() (all []Entry) {
 	for _, client := range All {
 		for _, place := range m.Existing(client) {
@@ -39,18 +40,22 @@ func (m Machine) Entries() (all []Entry) {
 	return all
 }
 
+// pairOrString matches a JSON string, and its value if it is the key of another string.
 var pairOrString = lazy.Regexp(`"([^"\n]*)"(?:\s*:\s*"((?:[^"\\\n]|\\.)*)")?`)
 
-// salvage takes each named string in a file that does not parse for a variable, and each other one for an argument.
+// salvage returns the strings of a file that does not parse as one entry: each string with a key as a variable, and
+// each other one as an argument.
 func salvage(path string) Entry {
 	data, _ := os.ReadFile(path)
 	content, _, _ := textfile.Decode(data)
 	all := Entry{Env: map[string]string{}}
 	for i, found := range pairOrString().FindAllStringSubmatch(content, -1) {
-		if found[2] == "" {
-			all.Args = append(all.Args, found[1])
-		} else if found[1] != "command" {
-			all.Env[strconv.Itoa(i)+"_"+found[1]] = gjson.Parse(`"` + found[2] + `"`).Str
+		key, value := found[1], found[2]
+		if value == "" {
+			all.Args = append(all.Args, key)
+		} else if key != "command" {
+			unique := strconv.Itoa(i) + "_" + key // Several entries may have the same key.
+			all.Env[unique] = gjson.Parse(`"` + value + `"`).Str
 		}
 	}
 	return all

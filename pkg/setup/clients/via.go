@@ -14,92 +14,101 @@ import (
 )
 
 var (
-	// A name that starts with a dash would be an option.
-	farName       = lazy.Regexp(`^\w[\w.@:-]*$`)
-	bridgeInWords = lazy.Regexp(`(?:^|[/'])([a-z]+-bridge)(?:'|$)`)
+	// remoteName matches a host, a container or a distribution. A name that started with a dash would be an option.
+	remoteName = lazy.Regexp(`^\w[\w.@:-]*$`)
+	// bridgeInArg finds a bridge's program in an argument, which may be a path or a quoted command line.
+	bridgeInArg = lazy.Regexp(`(?:^|[/'])([a-z]+` + catalog.Suffix + `)(?:'|$)`)
 )
 
 // A Via is a way to start a program on another machine, in a container or in WSL.
 type Via struct {
 	// Kind is ssh, docker, podman or wsl. Name is the host, container or distribution.
 	Kind, Name string
-	program    string
-	login      []string
+	// program is the path of the local program that connects.
+	program string
+	// sshArgs are the port and the destination, as ssh takes them.
+	sshArgs []string
 }
 
-// ParseVia also finds the program that it takes.
-func ParseVia(typed string) (v Via, err error) {
+// ParseVia parses the value of --via, and finds the local program that it needs on PATH.
+func ParseVia(typed string) (Via, error) {
 	kind, name, _ := strings.Cut(strings.TrimSpace(typed), ":")
-	v = Via{Kind: strings.ToLower(kind), Name: strings.Trim(name, "/")}
-	target, path := v.Name, os.Getenv("PATH")
+	v := Via{Kind: strings.ToLower(kind), Name: strings.Trim(name, "/")}
+	destination := v.Name
+	path := os.Getenv("PATH")
 	switch v.Kind {
 	case "ssh":
-		u, err := url.Parse("ssh://" + v.Name)
-		if err != nil || u.Path+u.RawQuery+u.Fragment != "" {
-			return v, errors.New("give ssh://user@host or ssh://user@host:port, and the folders as arguments")
-		} else if _, has := u.User.Password(); has {
-			return v, errors.New("a client cannot type a password; use a key")
+		address, err := parseSSHAddress(v.Name)
+		if err != nil {
+			return Via{}, err
 		}
-		v.Name, v.program, target = u.Hostname(), FindOn(
-			path,
-			"ssh",
-		), strings.TrimPrefix(
-			u.User.Username()+"@"+u.Hostname(),
-			"@",
-		)
-		if v.login = []string{"--", target}; u.Port() != "" {
-			v.login = append([]string{"-p", u.Port()}, v.login...)
+		v.Name = address.Hostname()
+		v.program = FindOn(path, "ssh")
+		destination = strings.TrimPrefix(address.User.Username()+"@"+v.Name, "@")
+		if address.Port() != "" {
+			v.sshArgs = []string{"-p", address.Port()}
 		}
+		v.sshArgs = append(v.sshArgs, "--", destination)
 	case "docker", "podman":
 		v.program = cmp.Or(FindOn(path, v.Kind), FindOn(path, "podman"))
 	case "wsl":
 		v.program = FindOn(path, "wsl.exe")
 	default:
-		return v, errors.New("--via takes ssh://user@host, docker:CONTAINER or wsl:DISTRO")
+		return Via{}, errors.New("--via takes ssh://user@host, docker:CONTAINER or wsl:DISTRO")
 	}
-	if !farName().MatchString(target) || !farName().MatchString(v.Name) && !strings.HasPrefix(v.Name, "::") {
-		return v, fmt.Errorf("%q is not a name for %s", target, v.Kind)
-	} else if v.program == "" {
-		return v, fmt.Errorf("%s is not on PATH", v.Kind)
+	isName := remoteName().MatchString(v.Name) || strings.HasPrefix(v.Name, "::") // An IPv6 address may start so.
+	if !isName || !remoteName().MatchString(destination) {
+		return Via{}, fmt.Errorf("%q is not a name for %s", destination, v.Kind)
+	}
+	if v.program == "" {
+		return Via{}, fmt.Errorf("%s is not on PATH", v.Kind)
 	}
 	return v, nil
 }
 
-// Entry starts a command there. Each word arrives as it is.
+// parseSSHAddress parses [user@]host[:port], and refuses a password or a path.
+func parseSSHAddress(typed string) (*url.URL, error) {
+	address, err := url.Parse("ssh://" + typed)
+	if err != nil || address.Path+address.RawQuery+address.Fragment != "" {
+		return nil, errors.New("give ssh://user@host or ssh://user@host:port, and the folders as arguments")
+	}
+	if _, hasPassword := address.User.Password(); hasPassword {
+		return nil, errors.New("a client cannot type a password; use a key")
+	}
+	return address, nil
+}
+
+// Entry returns an entry that starts a command in the remote place. Each argument arrives there as it is.
 func (v Via) Entry(argv ...string) Entry {
 	switch v.Kind {
-	case "ssh": // which gives its words to the person's shell there as one line
-		line := "exec"
-		for _, word := range argv {
-			line += " '" + strings.NewReplacer(
-				`'`,
-				`'\''`,
-				`\`,
-				`'\\'`,
-			).Replace(
-				word,
-			) + "'" // fish reads a backslash inside quotes
-		}
-		return Entry{
-			Command: v.program,
-			Args: slices.Concat(
-				[]string{"-T", "-o", "BatchMode=yes", "-o", "ServerAliveInterval=30"},
-				v.login,
-				[]string{line},
-			),
-		}
+	case "ssh":
+		options := []string{"-T", "-o", "BatchMode=yes", "-o", "ServerAliveInterval=30"}
+		return Entry{Command: v.program, Args: slices.Concat(options, v.sshArgs, []string{shellLine(argv)})}
 	case "wsl":
 		return Entry{Command: argv[0], Args: argv[1:]}.ThroughWSL(v.Name)
 	}
 	return Entry{Command: v.program, Args: append([]string{"exec", "-i", v.Name}, argv...)}
 }
 
-// FarBridge gives the bridge that an entry starts through ssh or in a container, and the words that say where.
-func (e Entry) FarBridge() (binary, place string) {
-	for i, word := range e.Args {
-		found := bridgeInWords().FindStringSubmatch(word)
-		if found != nil && catalog.BridgeOf(found[1]) != "" &&
-			slices.Contains([]string{"ssh", "docker", "podman", "wsl"}, programName(e.Command)) {
+// shellLine quotes a command as the one line that ssh gives to the person's remote shell. Backslashes go outside the
+// quotes, since fish reads them inside.
+func shellLine(argv []string) string {
+	escape := strings.NewReplacer(`'`, `'\''`, `\`, `'\\'`)
+	line := "exec"
+	for _, word := range argv {
+		line += " '" + escape.Replace(word) + "'"
+	}
+	return line
+}
+
+// RemoteBridge returns the name of the bridge's program that an entry starts through ssh, in a container or in WSL,
+// and the arguments before it, which say where. For any other entry, both are "".
+func (e Entry) RemoteBridge() (program, location string) {
+	if !slices.Contains([]string{"ssh", "docker", "podman", "wsl"}, programName(e.Command)) {
+		return "", ""
+	}
+	for i, arg := range e.Args {
+		if found := bridgeInArg().FindStringSubmatch(arg); found != nil && catalog.BridgeOf(found[1]) != "" {
 			return found[1], strings.Join(e.Args[:i], " ")
 		}
 	}

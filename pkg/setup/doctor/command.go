@@ -9,182 +9,177 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/drawbridge-mcp/drawbridge/internal/catalog"
 	"github.com/drawbridge-mcp/drawbridge/internal/lazy"
 	"github.com/drawbridge-mcp/drawbridge/pkg/setup/clients"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 )
 
-var installers = map[string]string{
-	"npx":     "Node.js",
-	"node":    "Node.js",
-	"uvx":     "uv",
-	"uv":      "uv",
-	"python":  "Python",
-	"python3": "Python",
-	"docker":  "Docker",
-	"bunx":    "Bun",
+// packageOf returns the name of the software to install for a well-known command, or "".
+func packageOf(command string) string {
+	switch command {
+	case "npx", "node":
+		return "Node.js"
+	case "uvx", "uv":
+		return "uv"
+	case "python", "python3":
+		return "Python"
+	case "docker":
+		return "Docker"
+	case "bunx":
+		return "Bun"
+	}
+	return ""
 }
 
-// checkCommand reports whether there is a program to start.
+// checkCommand reports whether the entry's command is a program that can be started. If not, it adds a fault.
 func (s *server) checkCommand() bool {
-	command, title := s.entry.Command, s.client.Title
-	become := func(item Item, program string) {
-		if _, err := exec.LookPath(program); err == nil && filepath.IsAbs(program) {
-			item.Fix = "make its command " + program
-			item = item.repairedBy(s.changing(func(e *clients.Entry) { e.Command = program }))
-		}
-		s.found(item)
-	}
 	program := s.launcher.Command(s.entry).Path
-	if !filepath.IsAbs(program) && strings.ContainsAny(program, `/\`) && s.client != clients.Desktop {
+	if !filepath.IsAbs(program) && hasSeparator(program) && s.client != clients.Desktop {
 		program = filepath.Join(s.launcher.Dir, program)
 	}
-	_, unusable := exec.LookPath(program)
-	first, _, hasMore := strings.Cut(command, " ")
-	variable, _, _ := strings.Cut(first, "=")
-	switch info, missing := os.Stat(program); {
-	case filepath.IsAbs(program) && unusable == nil:
+	if filepath.IsAbs(program) && isProgram(program) {
 		return s.checkInterpreter(program)
-	case inHome(command) != "":
-		become(
-			fault(
-				"unexpanded",
-				"its command starts with a name for the home folder, which "+title+" does not expand",
-				"write the full path",
-			),
-			inHome(command),
-		)
-	case hasMore && strings.Contains(first, "=") && !strings.ContainsAny(variable, `/\`):
-		s.found(
-			fault(
-				"arguments-in-command",
-				"its command starts by setting "+variable+", as only a shell can",
-				"move "+variable+" into env, and each word after the program into args",
-			),
-		)
-	case hasMore && (!strings.ContainsAny(first, `/\`) || isProgram(first)) && first != "" && first[0] != '"':
-		s.found(
-			fault(
-				"arguments-in-command",
-				"its command holds arguments, and no shell splits it",
-				fmt.Sprintf("make its command %s, and each further word an item of args", first),
-			),
-		)
-	case strings.Trim(command, ` "'`) != command:
-		become(
-			fault(
-				"missing-command",
-				"its command has quotes or spaces around it, which count as part of the name",
-				"remove them",
-			),
-			strings.Trim(command, ` "'`),
-		)
-	case !strings.ContainsAny(command, `/\`):
-		if mine := lasting(clients.FindOn(os.Getenv("PATH"), command)); mine != "" {
-			become(
-				fault(
-					"not-on-path",
-					fmt.Sprintf("%s is on your PATH, but not on the one that it gets from %s", command, title),
-					"",
-				),
-				mine,
-			)
-		} else {
-			s.found(
-				fault(
-					"missing-command",
-					command+" is not installed, or not on PATH",
-					"install "+cmp.Or(installers[command], "it")+", and give the full path as the command",
-				),
-			)
-		}
-	case !filepath.IsAbs(command):
-		become(
-			fault(
-				"relative-path",
-				fmt.Sprintf("its command %s is a relative path, and %s ignores cwd", command, title),
-				"write the full path",
-			),
-			filepath.Join(s.written.Field("cwd").Str, command),
-		)
-	case missing != nil:
-		fix := "correct the path, or install the server again"
-		if catalog.BridgeOf(s.entry.Program()) != "" {
-			fix = "run `drawbridge install` again"
-		}
-		s.found(fault("missing-command", "there is nothing at "+command, fix))
-	case info.IsDir():
-		s.found(fault("not-executable", command+" is a folder", "name the program in it"))
-	default:
-		s.found(
-			fault(
-				"not-executable",
-				command+" is not executable",
-				"run chmod +x on it, or make its interpreter the command",
-			),
-		)
 	}
+	s.add(s.commandFault())
 	return false
 }
 
-// lasting sees through the link that fnm makes for each shell. Other links, such as Nix's, outlast their targets.
-func lasting(program string) string {
+// commandFault returns the likeliest reason why the entry's command names no program.
+func (s *server) commandFault() Item {
+	command, client := s.entry.Command, s.client.Title
+	firstWord, _, hasSpace := strings.Cut(command, " ")
+	variable, _, hasEquals := strings.Cut(firstWord, "=")
+	// A path with a space in it is not a command with arguments.
+	startsWithProgram := firstWord != "" && firstWord[0] != '"' && (!hasSeparator(firstWord) || isProgram(firstWord))
+	trimmed := strings.Trim(command, ` "'`)
+	switch {
+	case expandHome(command) != "":
+		text := "its command starts with a name for the home folder, which " + client + " does not expand"
+		return s.suggestCommand(fault("unexpanded", text, "write the full path"), expandHome(command))
+	case hasSpace && hasEquals && !hasSeparator(variable):
+		return fault("arguments-in-command", "its command starts by setting "+variable+", as only a shell can",
+			"move "+variable+" into env, and each word after the program into args")
+	case hasSpace && startsWithProgram:
+		return fault("arguments-in-command", "its command holds arguments, and no shell splits it",
+			"make its command "+firstWord+", and each further word an item of args")
+	case trimmed != command:
+		text := "its command has quotes or spaces around it, which count as part of the name"
+		return s.suggestCommand(fault("missing-command", text, "remove them"), trimmed)
+	case !hasSeparator(command):
+		return s.notOnPathFault()
+	case !filepath.IsAbs(command):
+		text := fmt.Sprintf("its command %s is a relative path, and %s ignores cwd", command, client)
+		inCwd := filepath.Join(s.written.Field("cwd").Str, command)
+		return s.suggestCommand(fault("relative-path", text, "write the full path"), inCwd)
+	}
+	return s.fullPathFault()
+}
+
+// notOnPathFault returns the fault for a bare command that is not on the PATH which the client gives it.
+func (s *server) notOnPathFault() Item {
+	command := s.entry.Command
+	if found := stablePath(clients.FindOn(os.Getenv("PATH"), command)); found != "" {
+		text := fmt.Sprintf("%s is on your PATH, but not on the one that it gets from %s", command, s.client.Title)
+		return s.suggestCommand(fault("not-on-path", text, ""), found)
+	}
+	return fault("missing-command", command+" is not installed, or not on PATH",
+		"install "+cmp.Or(packageOf(command), "it")+", and give the full path as the command")
+}
+
+// fullPathFault returns the fault for a command that is a full path, at which there is no program.
+func (s *server) fullPathFault() Item {
+	command := s.entry.Command
+	info, err := os.Stat(command)
+	switch {
+	case err != nil && s.bridge() != "":
+		return fault("missing-command", "there is nothing at "+command, "run `drawbridge install` again")
+	case err != nil:
+		return fault("missing-command", "there is nothing at "+command, "correct the path, or install the server again")
+	case info.IsDir():
+		return fault("not-executable", command+" is a folder", "name the program in it")
+	}
+	return fault("not-executable",
+		command+" is not executable", "run chmod +x on it, or make its interpreter the command")
+}
+
+// suggestCommand returns the item with a repair that makes program the command, if that is a program's full path.
+func (s *server) suggestCommand(item Item, program string) Item {
+	if !filepath.IsAbs(program) || !isProgram(program) {
+		return item
+	}
+	item.Fix = "make its command " + program
+	return item.repairedBy(s.editEntry(func(e *clients.Entry) { e.Command = program }))
+}
+
+// stablePath returns a path to a program that will outlast this shell. It resolves only the link that fnm makes for
+// each shell: other links, such as Nix's, outlast their targets.
+func stablePath(program string) string {
 	if strings.Contains(program, "fnm_multishells") {
 		return filepath.Join(policy.RealPath(filepath.Dir(program)), filepath.Base(program))
 	}
 	return program
 }
 
+func hasSeparator(path string) bool { return strings.ContainsAny(path, `/\`) }
+
 func isProgram(path string) bool {
 	_, err := exec.LookPath(path)
 	return err == nil
 }
 
+// shebang matches a script's first line. Its groups are the interpreter, its first argument, and any carriage return.
 var shebang = lazy.Regexp(`^#!\s*(\S+)(?:[ \t]+(?:-S[ \t]+)?(\S+))?[^\r\n]*(\r?)\n`)
 
-// checkInterpreter catches the commonest fault of all: npx is found, and then does not find node.
+// checkInterpreter reports whether a program, if it is a script, will find its interpreter. If not, it adds a fault.
+// This catches the commonest fault of all: npx is found, and then does not find node.
 func (s *server) checkInterpreter(program string) bool {
-	file, err := os.Open(program)
-	if err != nil || s.system == "windows" {
+	if s.system == "windows" {
 		return true
 	}
-	defer file.Close()
-	start, _ := io.ReadAll(io.LimitReader(file, 512))
-	line := shebang().FindStringSubmatch(string(start))
-	switch path := s.launcher.Path(s.entry); {
-	case line == nil:
+	line := shebang().FindStringSubmatch(readStart(program))
+	if line == nil {
 		return true
-	case line[3] != "":
-		s.found(
-			fault(
-				"interpreter",
-				program+" has Windows line endings, so its first line names no interpreter",
-				"save it with LF endings",
-			),
-		)
-	case !exists(line[1]):
-		s.found(
-			fault(
-				"interpreter",
-				fmt.Sprintf("%s needs %s, which is gone", program, line[1]),
-				"install the server again, or make its virtual environment anew",
-			),
-		)
-	case filepath.Base(line[1]) != "env" || strings.ContainsAny(line[2], "=/") || strings.HasPrefix(line[2], "-") || clients.FindOn(path, line[2]) != "":
-		return true
+	}
+	interpreter, argument, hasCarriageReturn := line[1], line[2], line[3] != ""
+	searchesPath := filepath.Base(interpreter) == "env" &&
+		!strings.ContainsAny(argument, "=/") && !strings.HasPrefix(argument, "-")
+	switch {
+	case hasCarriageReturn:
+		s.add(fault("interpreter",
+			program+" has Windows line endings, so its first line names no interpreter", "save it with LF endings"))
+	case !exists(interpreter):
+		s.add(fault("interpreter", fmt.Sprintf("%s needs %s, which is gone", program, interpreter),
+			"install the server again, or make its virtual environment anew"))
+	case searchesPath && clients.FindOn(s.launcher.Path(s.entry), argument) == "":
+		s.add(s.interpreterNotOnPathFault(program, argument))
 	default:
-		item := fault(
-			"interpreter",
-			fmt.Sprintf("%s needs %s, which is not on the PATH that it gets from %s", program, line[2], s.client.Title),
-			"install "+cmp.Or(installers[line[2]], line[2]),
-		)
-		if mine := lasting(clients.FindOn(filepath.Dir(program)+":"+os.Getenv("PATH"), line[2])); mine != "" {
-			path = filepath.Dir(mine) + ":" + cmp.Or(s.written.Env["PATH"], path)
-			item.Fix = fmt.Sprintf(`add "PATH": %q to its env`, path)
-			item = item.repairedBy(s.changing(func(e *clients.Entry) { e.Env["PATH"] = path }))
-		}
-		s.found(item)
+		return true
 	}
 	return false
+}
+
+// readStart returns enough of a file to hold a script's first line, or "" if the file cannot be read.
+func readStart(path string) string {
+	const maxBytes = 512
+	file, err := os.Open(path)
+	if err != nil {
+		return ""
+	}
+	defer file.Close()
+	start, _ := io.ReadAll(io.LimitReader(file, maxBytes))
+	return string(start)
+}
+
+// interpreterNotOnPathFault returns the fault for a script whose interpreter is not on the server's PATH. If the
+// interpreter is beside the script or on the person's own PATH, the repair adds its folder to the entry's.
+func (s *server) interpreterNotOnPathFault(script, interpreter string) Item {
+	text := fmt.Sprintf("%s needs %s, which is not on the PATH that it gets from %s",
+		script, interpreter, s.client.Title)
+	found := stablePath(clients.FindOn(filepath.Dir(script)+":"+os.Getenv("PATH"), interpreter))
+	if found == "" {
+		return fault("interpreter", text, "install "+cmp.Or(packageOf(interpreter), interpreter))
+	}
+	path := filepath.Dir(found) + ":" + cmp.Or(s.written.Env["PATH"], s.launcher.Path(s.entry))
+	item := fault("interpreter", text, fmt.Sprintf(`add "PATH": %q to its env`, path))
+	return item.repairedBy(s.editEntry(func(e *clients.Entry) { e.Env["PATH"] = path }))
 }

@@ -14,120 +14,132 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/pkg/textfile"
 )
 
+// guardedFolder is a pattern for the folders that macOS opens to each app only with the person's consent.
+const guardedFolder = `(?:/Desktop|/Documents|/Downloads|/Volumes/|Mobile Documents|CloudStorage)`
+
+// privacyDenial matches the error that a server prints when macOS keeps it from a guarded folder.
 var privacyDenial = lazy.Regexp(
-	`(?i)(?:operation not permitted|EPERM).*(?:/Desktop|/Documents|/Downloads|/Volumes/|Mobile Documents|CloudStorage)|` +
-		`(?:/Desktop|/Documents|/Downloads|/Volumes/|Mobile Documents|CloudStorage).*operation not permitted`,
-)
+	`(?i)(?:operation not permitted|EPERM).*` + guardedFolder + `|` + guardedFolder + `.*operation not permitted`)
 
-const privacyFix = "macOS guards Desktop, Documents, Downloads, iCloud and other drives for each app apart, whatever the files' modes. Allow Claude " +
-	"(and for doctor, your terminal) under System Settings, Privacy & Security, Files & Folders, or move the files elsewhere"
+const privacyFix = "macOS guards Desktop, Documents, Downloads, iCloud and other drives for each app apart, " +
+	"whatever the files' modes. Allow Claude (and for doctor, your terminal) under System Settings, " +
+	"Privacy & Security, Files & Folders, or move the files elsewhere"
 
+// examineDesktop reports Claude Desktop's version and state, which config files it reads, and what its logs show.
 func examineDesktop(ctx context.Context, m clients.Machine, s *Section) {
-	read := m.DesktopConfigs()
-	if len(read) == 0 {
-		s.add(Note, "absent", "", "it is not installed")
+	configs := m.DesktopConfigs()
+	if len(configs) == 0 {
+		s.add("", note("absent", "it is not installed"))
 		return
 	}
-	running, state := clients.RunningDesktop(ctx), "not running"
+	running := clients.RunningDesktop(ctx)
+	state := "not running"
 	if m.Distro != "" {
 		state = "on Windows"
 	} else if running != "" {
 		state = "running, so a changed config needs a full quit: " + m.HowToQuitDesktop()
 	}
-	s.add(OK, "version", "version", "%s, %s", cmp.Or(desktopVersion(ctx, m, running), "unknown"), state)
-	for _, path := range read {
-		s.add(OK, "config", "reads", "%s", path)
-		checkDeveloperSettings(filepath.Join(filepath.Dir(path), "developer_settings.json"), s)
-	}
-	for _, path := range m.AllDesktopConfigs() {
-		if !slices.Contains(read, path) {
-			s.add(Note, "config", "does not read", "%s, though Edit Config may open it", path)
+	s.add("version", okay("version", cmp.Or(desktopVersion(ctx, m, running), "unknown")+", "+state))
+	for _, path := range configs {
+		s.add("reads", okay("config", path))
+		if settings := filepath.Join(filepath.Dir(path), "developer_settings.json"); exists(settings) {
+			s.add(filepath.Base(settings), developerSettingsFinding(settings))
 		}
 	}
+	for _, path := range m.AllDesktopConfigs() {
+		if !slices.Contains(configs, path) {
+			s.add("does not read", note("config", path+", though Edit Config may open it"))
+		}
+	}
+	examineDesktopLogs(m, s)
+}
+
+// developerSettingsFinding says whether Desktop can read its developer settings, and whether they turn the tools on.
+func developerSettingsFinding(path string) Item {
+	const code = "developer-settings"
+	settings, err := clients.LoadConfig(clients.PlaceAt(clients.Desktop, path))
+	switch {
+	case err != nil:
+		return fault(code, errors.Unwrap(err).Error(), "correct or remove "+path)
+	case settings.Encoding != textfile.UTF8:
+		return fault(code, "it has a byte order mark, or is not UTF-8", "save "+path+" as UTF-8 with no BOM")
+	case settings.Whole().Get("allowDevTools").Bool():
+		return okay(code, "developer tools are on")
+	}
+	return okay(code, "developer tools are off")
+}
+
+// examineDesktopLogs says where Desktop's logs are, and on macOS which servers were lately kept from a folder.
+func examineDesktopLogs(m clients.Machine, s *Section) {
+	const recentBytes = 16 << 10
 	var folders []string
 	for _, log := range m.DesktopLogs() {
 		folders = append(folders, filepath.Dir(log))
-		if lines, _ := clients.LinesFrom(
-			log,
-			0,
-			16<<10,
-			false,
-		); m.System == "darwin" &&
-			privacyDenial().MatchString(lines) {
-			s.about(
-				filepath.Base(log),
-				warning("folder-privacy", "macOS has lately kept this server from a folder", privacyFix),
-			)
+		if m.System != "darwin" {
+			continue
+		}
+		if lines, _ := clients.LinesFrom(log, 0, recentBytes, false); privacyDenial().MatchString(lines) {
+			item := warning("folder-privacy", "macOS has lately kept this server from a folder", privacyFix)
+			s.add(filepath.Base(log), item)
 		}
 	}
-	s.add(OK, "logs", "logs", "%s", cmp.Or(strings.Join(slices.Compact(folders), ", "), "none yet"))
+	s.add("logs", okay("logs", cmp.Or(strings.Join(slices.Compact(folders), ", "), "none yet")))
 }
 
-func checkDeveloperSettings(path string, s *Section) {
-	if !exists(path) {
-		return
-	}
-	switch settings, err := clients.LoadConfig(clients.PlaceAt(clients.Desktop, path)); {
-	case err != nil:
-		s.about(filepath.Base(path), fault("developer-settings", errors.Unwrap(err).Error(), "correct or remove "+path))
-	case settings.Encoding != textfile.UTF8:
-		s.about(
-			filepath.Base(path),
-			fault(
-				"developer-settings",
-				"it has a byte order mark, or is not UTF-8",
-				"save "+path+" as UTF-8 with no BOM",
-			),
-		)
-	default:
-		s.add(
-			OK,
-			"developer-settings",
-			filepath.Base(path),
-			"developer tools are %s",
-			map[bool]string{true: "on", false: "off"}[settings.Whole().Get("allowDevTools").Bool()],
-		)
-	}
-}
+// versionMark finds Desktop's version. It has one group for each kind of source, of which only one matches.
+var versionMark = lazy.Regexp(
+	`CFBundleShortVersionString</key>\s*<string>([\d.]+)` + // macOS's Info.plist
+		`|(?i:Claude_|app-)(\d+\.[\d.]+)` + // the name of a package or a folder on Windows
+		`|(?m:^Package: claude-desktop\n(?:.+\n)*?Version: (\S+))`) // dpkg's record
 
-var versionMarks = lazy.Regexp(
-	`CFBundleShortVersionString</key>\s*<string>([\d.]+)|(?i:Claude_|app-)(\d+\.[\d.]+)|(?m:^Package: claude-desktop\n(?:.+\n)*?Version: (\S+))`,
-)
-
-// desktopVersion leaves Desktop's own config.json alone, which holds its tokens.
+// desktopVersion returns Claude Desktop's version, or "" if it cannot be told. running is the path of its running
+// program, or "". Desktop's own config.json is left unread, since it holds its tokens.
 func desktopVersion(ctx context.Context, m clients.Machine, running string) string {
-	places := []string{running}
-	files := map[string][]string{
-		"darwin": {
-			filepath.Join(m.Home, "Applications/Claude.app/Contents/Info.plist"),
-			"/Applications/Claude.app/Contents/Info.plist",
-		},
-		"linux": {"/var/lib/dpkg/status"},
+	sources := []string{running}
+	switch {
+	case m.System == "darwin":
+		const plist = "/Applications/Claude.app/Contents/Info.plist"
+		sources = append(sources, readText(filepath.Join(m.Home, plist)), readText(plist))
+	case m.System == "linux":
+		sources = append(sources, desktopDpkgRecord())
+	case m.System == "windows" && running == "":
+		sources = append(sources, windowsInstallations(ctx, m)...)
 	}
-	for _, path := range files[m.System] {
-		data, _ := os.ReadFile(path)
-		if _, rest, found := strings.Cut(string(data), "Package: claude-desktop\n"); found {
-			places = append(places, "Package: claude-desktop\n"+rest[:min(len(rest), 2000)])
-		} else if m.System == "darwin" {
-			places = append(places, string(data))
-		}
-	}
-	if m.System == "windows" && running == "" {
-		places = append(
-			places,
-			clients.Ask(ctx, "powershell.exe", "-NoProfile", "-Command", "(Get-AppxPackage Claude).PackageFullName")...)
-		entries, _ := os.ReadDir(filepath.Join(m.Local, "AnthropicClaude"))
-		slices.SortFunc(entries, func(a, b os.DirEntry) int {
-			return cmp.Or(len(b.Name())-len(a.Name()), strings.Compare(b.Name(), a.Name()))
-		})
-		for _, entry := range entries {
-			places = append(places, entry.Name())
-		}
-	}
-	for _, place := range places {
-		if found := versionMarks().FindStringSubmatch(place); found != nil {
+	for _, source := range sources {
+		if found := versionMark().FindStringSubmatch(source); found != nil {
 			return strings.Join(found[1:], "")
 		}
 	}
 	return ""
+}
+
+// readText returns a file's content, or "" if it cannot be read.
+func readText(path string) string {
+	data, _ := os.ReadFile(path)
+	return string(data)
+}
+
+// desktopDpkgRecord returns the start of dpkg's record of Desktop, or "".
+func desktopDpkgRecord() string {
+	const heading, maxBytes = "Package: claude-desktop\n", 2000
+	_, rest, found := strings.Cut(readText("/var/lib/dpkg/status"), heading)
+	if !found {
+		return ""
+	}
+	return heading + rest[:min(len(rest), maxBytes)]
+}
+
+// windowsInstallations returns the name of Desktop's Store package, and then those of the classic installer's folders,
+// newest first.
+func windowsInstallations(ctx context.Context, m clients.Machine) []string {
+	names := clients.Ask(ctx, "powershell.exe", "-NoProfile", "-Command", "(Get-AppxPackage Claude).PackageFullName")
+	entries, _ := os.ReadDir(filepath.Join(m.Local, "AnthropicClaude"))
+	// The longer name comes first, so that app-0.14.1 counts as newer than app-0.9.3.
+	slices.SortFunc(entries, func(a, b os.DirEntry) int {
+		return cmp.Or(len(b.Name())-len(a.Name()), strings.Compare(b.Name(), a.Name()))
+	})
+	for _, entry := range entries {
+		names = append(names, entry.Name())
+	}
+	return names
 }

@@ -3,36 +3,41 @@ package doctor
 import (
 	"cmp"
 	"maps"
-	"os"
 	"slices"
-	"strings"
 
 	"github.com/tidwall/gjson"
 
+	"github.com/drawbridge-mcp/drawbridge/internal/catalog"
 	"github.com/drawbridge-mcp/drawbridge/internal/lazy"
 	"github.com/drawbridge-mcp/drawbridge/pkg/setup/clients"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 )
 
-// A server is one entry, and what became of starting it.
+// A server is one entry of a config, and what was found by checking and starting it.
 type server struct {
 	name   string
 	client clients.Client
+	// system is the client's, as runtime.GOOS spells it.
 	system string
-	// written is the entry as it stands in the file, and entry what the client makes of it.
+	// written is the entry as it stands in the file, and entry is what the client makes of it.
 	written, entry clients.Entry
 	launcher       clients.Launcher
-	// save changes the entry. It is nil if that is not ours to do.
-	save      func(clients.Entry) error
+	// save changes the entry in its config. It is nil for an entry that doctor must not repair.
+	save func(clients.Entry) error
+	// startable says that the entry has a program, and that nothing speaks against starting it.
 	startable bool
 	items     []Item
 
+	// tools are those that the server listed.
 	tools []gjson.Result
+	// reach is a bridge's policy as the bridge reports it, or nil.
 	reach *policy.Reach
-	fence gjson.Result
+	// sandbox is the mechanism that the shell bridge reports, or "".
+	sandbox string
 }
 
-func (s *server) found(item Item) {
+// add records a finding about the server.
+func (s *server) add(item Item) {
 	item.Subject = s.name
 	if s.save == nil {
 		item.Repairable = false
@@ -40,171 +45,106 @@ func (s *server) found(item Item) {
 	s.items = append(s.items, item)
 }
 
-// changing gives a repair that edits a copy of the entry.
-func (s *server) changing(edit func(*clients.Entry)) func() error {
+// bridge returns the name of the bridge that the entry starts, or "" for someone else's server.
+func (s *server) bridge() string { return catalog.BridgeOf(s.entry.Program()) }
+
+// editEntry returns a repair that applies edit to a copy of the written entry, and saves the copy.
+func (s *server) editEntry(edit func(*clients.Entry)) func() error {
 	return func() error {
 		entry := s.written
-		entry.Args, entry.Env = slices.Clone(entry.Args), map[string]string{}
+		entry.Args = slices.Clone(s.written.Args)
+		entry.Env = map[string]string{}
 		maps.Copy(entry.Env, s.written.Env)
 		edit(&entry)
 		return s.save(entry)
 	}
 }
 
+// eatenEscape matches a Windows path in which JSON has read a backslash and a letter as a control character.
+var eatenEscape = lazy.Regexp(`^[A-Za-z]:[^\s]*[\t\n\r\f\x08]`)
+
+// checkEntry returns the server of one entry, with all that can be found without starting it.
 func (f *file) checkEntry(name string) *server {
 	s := &server{name: name, client: f.place.Client, system: f.machine.System, launcher: f.launcher}
 	s.save = func(entry clients.Entry) error { return f.config.SetEntry(name, entry) }
-	raw := f.config.Raw(name)
-	var err error
-	if s.written, err = f.config.Entry(name); err != nil || !raw.IsObject() {
-		quoted, isSound := f.config.QuotedEntry(name)
-		if s.written = quoted; !isSound || s.client != clients.VSCode { // which takes numbers in env
-			s.wrongTypes(isSound)
-			return s
-		}
+	if !s.readFrom(f.config) {
+		return s
 	}
-	address := cmp.Or(raw.Get("url").Str, raw.Get("serverUrl").Str)
-	switch inner, distro := s.written.InsideWSL(); {
-	case raw.Get("disabled").Bool() && s.client != clients.Desktop && s.client != clients.Code,
-		slices.Contains(f.disabled, name):
-		s.found(Item{Level: Note, Code: "disabled", Text: "it is turned off"})
-	case s.written.Command == "" && address != "" && s.client == clients.Desktop:
-		s.found(
-			fault(
-				"remote-entry",
-				"Desktop's config takes no url, so it skips this entry",
-				`add it under Settings, Connectors, or use "command": "npx", "args": ["-y", "mcp-remote", "<url>"]`,
-			),
-		)
-	case s.written.Command == "" && address != "" && s.client == clients.Code && s.written.Type == "":
-		s.found(fault("remote-entry", "it has a url and no type, so Claude Code skips it", `add "type": "http"`))
-	case s.written.Command == "" && address != "":
-		s.found(Item{Level: Note, Code: "not-started", Text: "it is remote, and was not contacted"})
-	case s.written.Command == "" && len(raw.Get("@values.#.command").Array()) > 0:
-		s.found(fault("no-command", "it holds other entries, one level too deep", "take them out of it, and remove it"))
+	raw := f.config.Raw(name)
+	hasCommand := s.written.Command != ""
+	hasURL := cmp.Or(raw.Get("url").Str, raw.Get("serverUrl").Str) != ""
+	holdsEntries := len(raw.Get("@values.#.command").Array()) > 0
+	inner, distro := s.written.InsideWSL()
+	switch {
+	case raw.Get("disabled").Bool() && !isClaude(s.client), slices.Contains(f.disabled, name):
+		s.add(note("disabled", "it is turned off"))
+	case !hasCommand && hasURL:
+		s.add(s.remoteFinding())
+	case !hasCommand && holdsEntries:
+		s.add(fault("no-command", "it holds other entries, one level too deep", "take them out of it, and remove it"))
 	case slices.ContainsFunc(s.written.Argv(), eatenEscape().MatchString):
-		s.found(
-			fault(
-				"backslash",
-				`a path in it has single backslashes, and JSON reads \n, \t and the like as other characters`,
-				"double each backslash",
-			),
-		)
-	case s.written.Command == "":
-		s.found(
-			fault(
-				"no-command",
-				"it has no command",
-				`give it "command", spelt in lower case, directly inside the entry`,
-			),
-		)
+		s.add(fault("backslash",
+			`a path in it has single backslashes, and JSON reads \n, \t and the like as other characters`,
+			"double each backslash"))
+	case !hasCommand:
+		s.add(fault("no-command",
+			"it has no command", `give it "command", spelt in lower case, directly inside the entry`))
 	case f.place.Distro != "" && distro != f.place.Distro:
-		s.found(
-			Item{
-				Level: Note,
-				Code:  "not-started",
-				Text:  "it runs on Windows or in another distribution; run doctor there to check it",
-			},
-		)
-	case f.place.Distro != "":
-		s.entry, s.save = inner, nil
-		s.checkStart()
-	case s.expand():
-		s.checkStart()
+		s.add(note("not-started", "it runs on Windows or in another distribution; run doctor there to check it"))
+	case f.place.Distro != "": // The entry reaches into this distribution, so its inner part can be checked.
+		s.entry = inner
+		s.save = nil
+		s.checkBeforeStart()
+	default:
+		if s.expandVariables() {
+			s.checkBeforeStart()
+		}
 	}
 	return s
 }
 
-var eatenEscape = lazy.Regexp(`^[A-Za-z]:[^\s]*[\t\n\r\f\x08]`)
+// isClaude reports whether a client is Claude Desktop or Claude Code, which ignore an entry's cwd and disabled.
+func isClaude(client clients.Client) bool { return client == clients.Desktop || client == clients.Code }
 
-func (s *server) wrongTypes(needsOnlyQuotes bool) {
-	item := fault(
-		"wrong-type",
+// readFrom sets the written entry. If the client would refuse the types of its values, readFrom adds a fault and
+// returns false.
+func (s *server) readFrom(config *clients.Config) bool {
+	entry, err := config.Entry(s.name)
+	if err == nil && config.Raw(s.name).IsObject() {
+		s.written = entry
+		return true
+	}
+	quoted, needsOnlyQuotes := config.QuotedEntry(s.name)
+	s.written = quoted
+	if needsOnlyQuotes && s.client == clients.VSCode { // VS Code takes numbers in env.
+		return true
+	}
+	item := fault("wrong-type",
 		"it needs a string for command, a list of strings for args, and strings in env",
-		`write it as {"command": "program", "args": ["first", "second"], "env": {"NAME": "value"}}`,
-	)
+		`write it as {"command": "program", "args": ["first", "second"], "env": {"NAME": "value"}}`)
 	if needsOnlyQuotes {
 		item.Fix = "put quotes around each number, true and false"
-		item = item.repairedBy(s.changing(func(*clients.Entry) {}))
+		item = item.repairedBy(func() error { return s.save(quoted) })
 	}
-	s.found(item)
-}
-
-var reference = lazy.Regexp(`\$\{(?:env:)?([^}]*?)(?::-([^}]*))?\}`)
-
-// expand fills in variables as the client does, and reports whether it could. Desktop fills in none.
-func (s *server) expand() bool {
-	s.entry = s.written
-	if s.client == clients.Desktop {
-		return true
-	}
-	var unknown string
-	home, _ := os.UserHomeDir()
-	fill := func(word string) string {
-		return reference().ReplaceAllStringFunc(word, func(whole string) string {
-			parts := reference().FindStringSubmatch(whole)
-			value, isSet := os.LookupEnv(parts[1])
-			if parts[1] == "userHome" {
-				return home
-			} else if _, isOwn := s.written.Env[parts[1]]; isOwn && !isSet && slices.Contains(s.written.Args, word) {
-				return whole // for the server to fill in, as mcp-remote does
-			} else if !isSet && !strings.Contains(whole, ":-") {
-				unknown = parts[1]
-			}
-			return cmp.Or(value, parts[2])
-		})
-	}
-	s.entry.Command, s.entry.Args, s.entry.Env = fill(s.written.Command), nil, map[string]string{}
-	for _, arg := range s.written.Args {
-		s.entry.Args = append(s.entry.Args, fill(arg))
-	}
-	for name, value := range s.written.Env {
-		s.entry.Env[name] = fill(value)
-	}
-	if cwd := fill(s.written.Field("cwd").Str); cwd != "" && s.client == clients.VSCode {
-		s.launcher.Dir = cwd
-	}
-	switch {
-	case unknown != "" && s.client == clients.Code:
-		s.found(
-			warning(
-				"unset-variable",
-				"it uses ${"+unknown+"}, which is not set here, so it was not started",
-				"export "+unknown+" where you start Claude Code",
-			),
-		)
-	case unknown != "" || s.written.Field("envFile").Exists():
-		s.found(
-			Item{
-				Level: Note,
-				Code:  "not-started",
-				Text:  "it needs values that only the client has, so it was not started",
-			},
-		)
-	default:
-		return true
-	}
+	s.add(item)
 	return false
 }
 
-var placeholder = lazy.Regexp(`(?i)^(?:<.*>|your[_ -].*|.*[_ -]here|changeme|x{4,}|\.\.\.)$`)
+// remoteFinding returns what there is to say of an entry that has a URL in place of a command.
+func (s *server) remoteFinding() Item {
+	switch {
+	case s.client == clients.Desktop:
+		return fault("remote-entry", "Desktop's config takes no url, so it skips this entry",
+			`add it under Settings, Connectors, or use "command": "npx", "args": ["-y", "mcp-remote", "<url>"]`)
+	case s.client == clients.Code && s.written.Type == "":
+		return fault("remote-entry", "it has a url and no type, so Claude Code skips it", `add "type": "http"`)
+	}
+	return note("not-started", "it is remote, and was not contacted")
+}
 
-// checkStart looks for all that can be told without starting it.
-func (s *server) checkStart() {
+// checkBeforeStart checks the entry's command, arguments and environment, and decides whether it can be started.
+func (s *server) checkBeforeStart() {
 	s.startable = s.checkCommand()
 	s.checkArguments()
-	for _, name := range slices.Sorted(maps.Keys(s.entry.Env)) {
-		switch value := s.entry.Env[name]; {
-		case placeholder().MatchString(value):
-			s.found(warning("placeholder", name+" still has the value of an example", "put your own in"))
-		case s.client == clients.Desktop && unexpanded().MatchString(value):
-			s.found(
-				warning(
-					"unexpanded",
-					name+" refers to a variable, which Desktop does not fill in",
-					"write the value out",
-				),
-			)
-		}
-	}
+	s.checkEnv()
 }

@@ -1,10 +1,8 @@
 package doctor
 
 import (
-	"slices"
+	"fmt"
 	"strings"
-
-	"github.com/tidwall/gjson"
 
 	"github.com/drawbridge-mcp/drawbridge/internal/catalog"
 	"github.com/drawbridge-mcp/drawbridge/internal/lazy"
@@ -13,102 +11,95 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/policy/sandbox"
 )
 
-var shellTool = lazy.Regexp(
-	`(?i)^(?:bash|shell|exec|powershell|terminal|osascript|start_process|(?:run|exec|execute|shell)[_-]?(?:command|shell|bash|terminal|powershell|process|cmd|exec).*)$`,
-)
+// shellToolName matches the names that servers give to a tool that runs commands.
+var shellToolName = lazy.Regexp(`(?i)^(?:bash|shell|exec|powershell|terminal|osascript|start_process|` +
+	`(?:run|exec|execute|shell)[_-]?(?:command|shell|bash|terminal|powershell|process|cmd|exec).*)$`)
 
-// reach says what the servers that answered let a model do.
-func reach(m clients.Machine, servers []*server) *Section {
+// reachSection returns the section that says what the servers which answered let a model do.
+func reachSection(m clients.Machine, servers []*server) *Section {
 	section := &Section{Title: "What the model can reach"}
 	for _, s := range servers {
 		subject := s.name + " in " + s.client.Title
 		if s.reach != nil {
-			s.describeBridge(m, section, subject)
-		} else if i := slices.IndexFunc(s.tools, func(tool gjson.Result) bool { return shellTool().MatchString(tool.Get("name").Str) }); i >= 0 && s.bridge() == "" {
-			section.about(
-				subject,
-				warning(
-					"unfenced-shell",
-					"its tool "+s.tools[i].Get(
-						"name",
-					).Str+" seems to run commands, outside Drawbridge's fence and record",
-					"remove it, and use `drawbridge install --bridges shell`",
-				),
-			)
-		} else if len(s.tools) > 0 && s.bridge() == "" {
-			section.add(
-				Note,
-				"reach",
-				subject,
-				"%s, which Drawbridge's policy does not bind",
-				reply.Count(len(s.tools), "tool"),
-			)
+			for _, item := range s.bridgeReach(m.System) {
+				section.add(subject, item)
+			}
+		} else if s.bridge() == "" && len(s.tools) > 0 {
+			section.add(subject, s.foreignReach())
 		}
 	}
 	return section
 }
 
-func (s *server) describeBridge(m clients.Machine, section *Section, subject string) {
-	var parts []string
-	for _, folder := range s.reach.Folders {
-		if catalog.NeedsFolders(s.bridge()) {
-			parts = append(parts, folder.Path+" ("+folder.Access()+")")
-		}
-		if m.System == "darwin" && s.bridge() == "filesystem" && privacyDenial().MatchString("EPERM "+folder.Path) {
-			section.add(
-				Note,
-				"folder-privacy",
-				subject,
-				"if %s gives \"operation not permitted\": %s",
-				folder.Path,
-				privacyFix,
-			)
+// foreignReach returns the finding for someone else's server, which is a warning if it seems to run commands.
+func (s *server) foreignReach() Item {
+	for _, tool := range s.tools {
+		if name := tool.Get("name").Str; shellToolName().MatchString(name) {
+			return warning("unfenced-shell",
+				"its tool "+name+" seems to run commands, outside Drawbridge's fence and record",
+				"remove it, and use `drawbridge install --bridges shell`")
 		}
 	}
-	if s.bridge() == "app" {
-		parts = append(
-			parts,
-			"the app or browser that it attaches to, "+map[bool]string{true: "to look at", false: "to look at and act in"}[s.reach.ReadOnly],
-		)
-	} else if !catalog.NeedsFolders(s.bridge()) {
-		parts = append(parts, "its own data")
+	return note("reach", reply.Count(len(s.tools), "tool")+", which Drawbridge's policy does not bind")
+}
+
+// bridgeReach returns the findings about what a bridge may do on this system, and about any guard that is missing.
+func (s *server) bridgeReach(system string) []Item {
+	var items []Item
+	if system == "darwin" && s.bridge() == "filesystem" {
+		for _, folder := range s.reach.Folders {
+			if privacyDenial().MatchString("EPERM " + folder.Path) {
+				text := fmt.Sprintf(`if %s gives "operation not permitted": %s`, folder.Path, privacyFix)
+				items = append(items, note("folder-privacy", text))
+			}
+		}
 	}
-	if len(s.reach.Lifted) > 0 {
-		parts = append(parts, "with the rules for "+strings.Join(s.reach.Lifted, ", ")+" lifted")
+	if grants := s.grants(); grants != nil {
+		items = append(items, okay("reach", strings.Join(grants, "; ")))
 	}
-	mechanism := s.fence.Get("sandbox").Str
-	if mechanism != "" && mechanism != sandbox.Off && mechanism != sandbox.None {
-		parts = append(
-			parts,
-			"commands fenced by "+mechanism,
-			map[bool]string{true: "the network", false: "no network"}[s.reach.Network],
-		)
-	}
-	if parts != nil {
-		section.add(OK, "reach", subject, "%s", strings.Join(parts, "; "))
-	}
-	switch mechanism {
+	switch s.sandbox {
 	case sandbox.Off:
-		section.about(
-			subject,
-			warning("unfenced-shell", "SANDBOX is off, so commands can do all that you can", "remove that setting"),
-		)
+		text := "SANDBOX is off, so commands can do all that you can"
+		items = append(items, warning("unfenced-shell", text, "remove that setting"))
 	case sandbox.None:
-		section.about(
-			subject,
-			warning(
-				"unfenced-shell",
-				"there is no sandbox here, so an approved command can do all that you can",
-				map[bool]string{true: "install the bridges inside WSL", false: "install bubblewrap"}[m.System == "windows"],
-			),
-		)
+		fix := "install bubblewrap"
+		if system == "windows" {
+			fix = "install the bridges inside WSL"
+		}
+		text := "there is no sandbox here, so an approved command can do all that you can"
+		items = append(items, warning("unfenced-shell", text, fix))
 	}
 	if s.reach.Approvals == "client" {
-		section.add(
-			Note,
-			"reach",
-			subject,
-			"with APPROVALS=client, the client's confirmation of a call counts as your approval",
-		)
+		text := "with APPROVALS=client, the client's confirmation of a call counts as your approval"
+		items = append(items, note("reach", text))
 	}
+	return items
+}
+
+// grants returns a phrase for each thing that a bridge's policy lets it use.
+func (s *server) grants() []string {
+	var grants []string
+	switch {
+	case catalog.NeedsFolders(s.bridge()):
+		for _, folder := range s.reach.Folders {
+			grants = append(grants, folder.Path+" ("+folder.Access()+")")
+		}
+	case s.bridge() == "app" && s.reach.ReadOnly:
+		grants = append(grants, "the app or browser that it attaches to, to look at")
+	case s.bridge() == "app":
+		grants = append(grants, "the app or browser that it attaches to, to look at and act in")
+	default:
+		grants = append(grants, "its own data")
+	}
+	if len(s.reach.Lifted) > 0 {
+		grants = append(grants, "with the rules for "+strings.Join(s.reach.Lifted, ", ")+" lifted")
+	}
+	if s.sandbox != "" && s.sandbox != sandbox.Off && s.sandbox != sandbox.None {
+		network := "no network"
+		if s.reach.Network {
+			network = "the network"
+		}
+		grants = append(grants, "commands fenced by "+s.sandbox, network)
+	}
+	return grants
 }

@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -12,6 +11,8 @@ import (
 	"os/exec"
 	"time"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tidwall/gjson"
 
 	"github.com/drawbridge-mcp/drawbridge/internal/version"
@@ -19,160 +20,223 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/policy/sandbox"
 )
 
-// A session reads a server's lines itself, since a client library would pass over the very things that are looked for.
+// The range of protocol versions that clients accept from a server. They are dates, and so compare as strings.
+const oldestProtocol, newestProtocol = "2024-10-07", "2025-11-25"
+
+// outputGrace is how long a server's output is still read after it has exited, since a child may hold the pipe open.
+const outputGrace = 200 * time.Millisecond
+
+// A session is a running server, to which doctor speaks MCP by hand. A client library would pass over the very things
+// that are looked for, such as stray lines on standard output. It is not safe for concurrent use.
 type session struct {
-	cmd             *exec.Cmd
-	input           io.WriteCloser
-	release         func() // from StartOwned
-	lines           chan []byte
-	exited          chan struct{}
-	closing         chan struct{}
-	stderr          reply.Tail
-	noise           []string
-	asked, answered int
+	cmd   *exec.Cmd
+	stdin io.WriteCloser
+	// release gives up the ownership of the process that sandbox.StartOwned took.
+	release func()
+	// lines carries the server's standard output, and is closed at its end.
+	lines chan []byte
+	// exited is closed when the process has ended, and closing when no more lines are wanted.
+	exited, closing chan struct{}
+	stderrTail      reply.Tail
+	// noise holds the first lines of standard output that were not JSON-RPC.
+	noise []string
+	// lastID is the id of the latest request.
+	lastID int
+	// refused counts the server's own requests, each of which is answered with an error.
+	refused int
 }
 
+// errEnded says that the server exited, or closed its output, before it answered.
 var errEnded = errors.New("it ended")
 
-// An rpcError is a server's own.
-type rpcError string
+// A protocolError is an answer from the server that a client would not accept.
+type protocolError string
 
-func (e rpcError) Error() string { return string(e) }
+func (e protocolError) Error() string { return string(e) }
 
-func begin(cmd *exec.Cmd) (s *session, err error) {
-	const longestLine = 64 << 20
-	s = &session{cmd: cmd, lines: make(chan []byte), exited: make(chan struct{}), closing: make(chan struct{})}
-	output, stdout, err := os.Pipe()
+// startSession starts a server apart from the terminal. The caller must call stop.
+func startSession(cmd *exec.Cmd) (*session, error) {
+	s := &session{cmd: cmd, lines: make(chan []byte), exited: make(chan struct{}), closing: make(chan struct{})}
+	// The pipe is not cmd's own, so that Wait does not close it while lines are still to be read.
+	readEnd, writeEnd, err := os.Pipe()
 	if err != nil {
 		return nil, err
 	}
-	defer stdout.Close()
-	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = stdout, &s.stderr, 200*time.Millisecond
+	defer writeEnd.Close()
+	cmd.Stdout = writeEnd
+	cmd.Stderr = &s.stderrTail
+	cmd.WaitDelay = outputGrace
 	sandbox.Isolate(cmd)
-	if s.input, err = cmd.StdinPipe(); err == nil {
+	s.stdin, err = cmd.StdinPipe()
+	if err == nil {
 		s.release, err = sandbox.StartOwned(cmd)
 	}
 	if err != nil {
-		return nil, errors.Join(err, output.Close())
+		return nil, errors.Join(err, readEnd.Close())
 	}
 	go func() {
-		_ = cmd.Wait() // its state is read from cmd
+		_ = cmd.Wait() // The exit status is read from cmd.ProcessState.
 		close(s.exited)
 	}()
-	go func() {
-		defer output.Close()
-		defer close(s.lines)
-		lines := bufio.NewScanner(output)
-		for lines.Buffer(nil, longestLine); lines.Scan(); {
-			select {
-			case s.lines <- bytes.Clone(lines.Bytes()):
-			case <-s.closing:
-			}
-		}
-	}()
+	go s.readLines(readEnd)
 	return s, nil
 }
 
-func (s *session) send(message map[string]any) {
-	message["jsonrpc"] = "2.0"
-	_ = json.NewEncoder(s.input).Encode(message) // a server that is gone shows when it is read from
+// readLines sends each line of the server's output to s.lines. Once the session is closing, it discards them.
+func (s *session) readLines(output io.ReadCloser) {
+	const maxLineBytes = 64 << 20
+	defer output.Close()
+	defer close(s.lines)
+	scanner := bufio.NewScanner(output)
+	scanner.Buffer(nil, maxLineBytes)
+	for scanner.Scan() {
+		select {
+		case s.lines <- bytes.Clone(scanner.Bytes()):
+		case <-s.closing:
+		}
+	}
 }
 
+// send writes one JSON-RPC message, as one line.
+func (s *session) send(message map[string]any) {
+	message["jsonrpc"] = "2.0"
+	// A message may repeat a server's own id or cursor, whatever bytes that has.
+	line, err := json.Marshal(message,
+		json.Deterministic(true), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+	if err == nil {
+		_, _ = s.stdin.Write(append(line, '\n')) // A server that is gone shows when it is read from.
+	}
+}
+
+// request sends a request and returns its result. The error is a protocolError, errEnded or that of ctx.
 func (s *session) request(ctx context.Context, method string, params map[string]any) (gjson.Result, error) {
-	// This ends a write to a server that has stopped reading.
-	stop := context.AfterFunc(ctx, func() { s.input.Close() })
+	// Closing the input ends a write to a server that has stopped reading.
+	stop := context.AfterFunc(ctx, func() { s.stdin.Close() })
 	defer stop()
-	s.asked++
-	s.send(map[string]any{"id": s.asked, "method": method, "params": params})
-	exited, gone := s.exited, (<-chan time.Time)(nil)
+	s.lastID++
+	s.send(map[string]any{"id": s.lastID, "method": method, "params": params})
+	exited := s.exited
+	var graceOver <-chan time.Time
 	for {
 		select {
 		case <-ctx.Done():
 			return gjson.Result{}, ctx.Err()
-		case <-exited: // something that it started may hold its output open
-			exited, gone = nil, time.After(200*time.Millisecond)
-		case <-gone:
+		case <-exited:
+			exited = nil
+			graceOver = time.After(outputGrace)
+		case <-graceOver:
 			return gjson.Result{}, errEnded
 		case line, isOpen := <-s.lines:
 			if !isOpen {
 				return gjson.Result{}, errEnded
 			}
-			if reply := s.hear(line); reply.Get("error").Exists() {
-				return reply, rpcError(fmt.Sprintf("%s (%s)", reply.Get("error.message"), reply.Get("error.code")))
-			} else if reply.Exists() {
-				return reply.Get("result"), nil
+			response := s.handleLine(line)
+			if failure := response.Get("error"); failure.Exists() {
+				text := fmt.Sprintf("%s (%s)", failure.Get("message"), failure.Get("code"))
+				return gjson.Result{}, protocolError(text)
+			}
+			if response.Exists() {
+				return response.Get("result"), nil
 			}
 		}
 	}
 }
 
-// hear gives a line back only if it is the reply that is due.
-func (s *session) hear(line []byte) (answer gjson.Result) {
-	const mostNoise = 5
-	switch message := gjson.ParseBytes(line); {
-	case len(bytes.TrimSpace(line)) == 0:
-	case !gjson.ValidBytes(line) || message.Get("jsonrpc").Str != "2.0":
-		if len(s.noise) < mostNoise {
-			s.noise = append(s.noise, string(reply.Prefix(line, 16<<10)))
-		}
-		// A print with no newline spoils the message that follows it, for a client too.
-		if at := bytes.Index(line, []byte(`{"`)); at > 0 && gjson.ValidBytes(line[at:]) {
-			s.noise[len(s.noise)-1] = string(reply.Prefix(line[:at], 16<<10))
-			return s.hear(line[at:])
-		}
-	case message.Get("method").Exists() && message.Get("id").Exists() && s.answered < 100:
-		s.answered++
-		s.send(
-			map[string]any{
-				"id":    json.RawMessage(message.Get("id").Raw),
-				"error": map[string]any{"code": -32601, "message": "Method not found"},
-			},
-		)
-	case !message.Get("method").Exists() && message.Get("id").Int() == int64(s.asked):
+// handleLine returns a line of output if it is the response to the latest request. Otherwise it notes noise or refuses
+// the server's request, and returns a result that does not exist.
+func (s *session) handleLine(line []byte) gjson.Result {
+	const maxRefusals, methodNotFound = 100, -32601
+	if len(bytes.TrimSpace(line)) == 0 {
+		return gjson.Result{}
+	}
+	message := gjson.ParseBytes(line)
+	if !gjson.ValidBytes(line) || message.Get("jsonrpc").Str != "2.0" {
+		return s.handleNoise(line)
+	}
+	id, hasMethod := message.Get("id"), message.Get("method").Exists()
+	if !hasMethod && id.Int() == int64(s.lastID) {
 		return message
 	}
-	return answer
+	if hasMethod && id.Exists() && s.refused < maxRefusals {
+		s.refused++
+		refusal := map[string]any{"code": methodNotFound, "message": "Method not found"}
+		s.send(map[string]any{"id": jsontext.Value(id.Raw), "error": refusal})
+	}
+	return gjson.Result{}
 }
 
-// listTools shakes hands as Desktop does.
-func (s *session) listTools(ctx context.Context) (tools []gjson.Result, size int, err error) {
-	hello, err := s.request(ctx, "initialize", map[string]any{
-		"protocolVersion": "2025-11-25",
-		"capabilities":    map[string]any{},
-		"clientInfo":      map[string]any{"name": "drawbridge doctor", "version": version.Version},
-	})
-	if err != nil {
-		return nil, 0, err
-	} else if agreed := hello.Get("protocolVersion").Str; agreed < "2024-10-07" || agreed > "2025-11-25" {
-		return nil, 0, rpcError(fmt.Sprintf("protocol version %q, which clients do not take in a handshake", agreed))
+// handleNoise notes a line that is not JSON-RPC. A print with no newline spoils the message that follows it, for a
+// client too; handleNoise passes such a message on to handleLine, so that the other checks can still run.
+func (s *session) handleNoise(line []byte) gjson.Result {
+	const maxLines, maxLineBytes = 5, 16 << 10
+	if len(s.noise) < maxLines {
+		s.noise = append(s.noise, string(reply.Prefix(line, maxLineBytes)))
 	}
-	s.send(map[string]any{"method": "notifications/initialized"})
-	for params, more := map[string]any{}, hello.Get("capabilities.tools").Exists(); more; {
+	at := bytes.Index(line, []byte(`{"`))
+	if at <= 0 || !gjson.ValidBytes(line[at:]) {
+		return gjson.Result{}
+	}
+	s.noise[len(s.noise)-1] = string(reply.Prefix(line[:at], maxLineBytes))
+	return s.handleLine(line[at:])
+}
+
+// listTools shakes hands as Desktop does, and returns the tools of all pages with the size of those pages in bytes.
+func (s *session) listTools(ctx context.Context) (tools []gjson.Result, size int, err error) {
+	const maxListBytes = 64 << 20
+	hasTools, err := s.initialize(ctx)
+	if err != nil || !hasTools {
+		return nil, 0, err
+	}
+	params := map[string]any{}
+	for {
 		page, err := s.request(ctx, "tools/list", params)
 		if err != nil {
 			return nil, 0, err
 		}
-		tools, size = append(tools, page.Get("tools").Array()...), size+len(page.Raw)
-		next := page.Get("nextCursor").Str
-		more, params["cursor"] = next != "" && next != params["cursor"] && size < 64<<20, next
+		tools = append(tools, page.Get("tools").Array()...)
+		size += len(page.Raw)
+		cursor := page.Get("nextCursor").Str
+		if cursor == "" || cursor == params["cursor"] || size >= maxListBytes {
+			return tools, size, nil
+		}
+		params["cursor"] = cursor
 	}
-	return tools, size, nil
 }
 
-// end gives it a moment to go by itself, and then ends it with all that it started.
-func (s *session) end(patience time.Duration) {
-	close(s.closing)
-	s.input.Close()
-	wait := func(limit time.Duration) {
-		select {
-		case <-s.exited:
-		case <-time.After(limit):
-		}
+// initialize shakes hands, and reports whether the server says that it has tools.
+func (s *session) initialize(ctx context.Context) (hasTools bool, err error) {
+	result, err := s.request(ctx, "initialize", map[string]any{
+		"protocolVersion": newestProtocol,
+		"capabilities":    map[string]any{},
+		"clientInfo":      map[string]any{"name": "drawbridge doctor", "version": version.Version},
+	})
+	if err != nil {
+		return false, err
 	}
-	if wait(patience); sandbox.AskToEnd(s.cmd.Process) { // a wrapper may have a container to stop
-		wait(500 * time.Millisecond)
+	if agreed := result.Get("protocolVersion").Str; agreed < oldestProtocol || agreed > newestProtocol {
+		text := fmt.Sprintf("protocol version %q, which clients do not take in a handshake", agreed)
+		return false, protocolError(text)
+	}
+	s.send(map[string]any{"method": "notifications/initialized"})
+	return result.Get("capabilities.tools").Exists(), nil
+}
+
+// stop closes the server's input, gives it grace to exit by itself, and then ends it with all that it started.
+func (s *session) stop(grace time.Duration) {
+	close(s.closing)
+	s.stdin.Close()
+	s.waitForExit(grace)
+	if sandbox.AskToEnd(s.cmd.Process) { // A wrapper may have a container to stop.
+		s.waitForExit(500 * time.Millisecond)
 	}
 	sandbox.KillTree(s.cmd.Process)
 	s.release()
 	<-s.exited
+}
+
+func (s *session) waitForExit(timeout time.Duration) {
+	select {
+	case <-s.exited:
+	case <-time.After(timeout):
+	}
 }

@@ -3,8 +3,6 @@ package doctor
 import (
 	"cmp"
 	"context"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -12,272 +10,129 @@ import (
 	"sync"
 	"time"
 
-	"github.com/tidwall/gjson"
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/drawbridge-mcp/drawbridge/internal/catalog"
-	"github.com/drawbridge-mcp/drawbridge/internal/lazy"
 	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
-	"github.com/drawbridge-mcp/drawbridge/pkg/setup/clients"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 )
 
-func startAll(ctx context.Context, servers []*server, limit time.Duration) (items []Item) {
-	var all sync.WaitGroup
+// startAll starts all the startable servers at once, and returns the findings of every server, in their order.
+func startAll(ctx context.Context, servers []*server, timeout time.Duration) []Item {
+	var running sync.WaitGroup
 	for _, s := range servers {
 		if s.startable {
-			all.Go(func() { s.start(ctx, limit) })
+			running.Go(func() { s.start(ctx, timeout) })
 		}
 	}
-	all.Wait()
+	running.Wait()
+	var items []Item
 	for _, s := range servers {
 		items = append(items, s.items...)
 	}
 	return items
 }
 
-func (s *server) start(ctx context.Context, limit time.Duration) {
-	ctx, cancel := context.WithTimeout(ctx, limit)
+// start runs the server as its client would, lists its tools, stops it, and adds what that showed.
+func (s *server) start(ctx context.Context, timeout time.Duration) {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	began := time.Now()
-	running, err := begin(s.launcher.Command(s.entry))
+	session, err := startSession(s.launcher.Command(s.entry))
 	if err != nil {
-		s.found(
-			fault("cannot-start", err.Error(), "get the build for this system, or make its interpreter the command"),
-		)
+		s.add(fault("cannot-start", err.Error(), "get the build for this system, or make its interpreter the command"))
 		return
 	}
-	var size int
-	s.tools, size, err = running.listTools(ctx)
-	health := &Health{time.Since(began).Milliseconds(), len(s.tools), size}
+	tools, size, err := session.listTools(ctx)
+	s.tools = tools
+	health := &Health{StartMillis: time.Since(began).Milliseconds(), Tools: len(tools), ListBytes: size}
 	if err == nil && s.bridge() == "shell" {
-		result, _ := running.request(ctx, "tools/call", map[string]any{"name": "get_current_directory"})
-		s.fence = result.Get("structuredContent")
+		// If this call fails, the report only leaves the sandbox out.
+		result, _ := session.request(ctx, "tools/call", map[string]any{"name": "get_current_directory"})
+		s.sandbox = result.Get("structuredContent.sandbox").Str
 	}
-	running.end(map[bool]time.Duration{true: time.Second}[ctx.Err() == nil])
+	grace := time.Second
+	if ctx.Err() != nil { // The server has had its time.
+		grace = 0
+	}
+	session.stop(grace)
 
-	if running.noise != nil {
-		item := fault(
-			"noise",
-			"it prints to standard output, which is only for the protocol",
-			"make it print to standard error: console.error in Node, file=sys.stderr in Python",
-		)
-		item.Detail = strings.Join(running.noise, "\n")
-		s.found(item)
+	if session.noise != nil {
+		item := fault("noise", "it prints to standard output, which is only for the protocol",
+			"make it print to standard error: console.error in Node, file=sys.stderr in Python")
+		item.Detail = strings.Join(session.noise, "\n")
+		s.add(item)
 	}
 	if err != nil {
-		s.found(s.failure(err, running, limit))
+		s.add(s.failureFinding(err, session, timeout))
 		return
 	}
+	s.checkAnswer(health)
+}
+
+// checkAnswer drops the guesses about a server that answered, checks its tools, and adds its measurements.
+func (s *server) checkAnswer(health *Health) {
 	s.items = slices.DeleteFunc(s.items, func(item Item) bool { return item.isGuess })
 	s.checkTools()
 	if s.bridge() != "" {
 		s.checkBridge()
 	}
-	item := Item{Level: OK, Code: "answers", Server: health}
-	item.Text = fmt.Sprintf(
-		"started in %d ms, and lists %s in %.1f KB",
-		health.StartMillis,
-		reply.Count(health.Tools, "tool"),
-		float64(size)/1024,
-	)
+	item := okay("answers", fmt.Sprintf("started in %d ms, and lists %s in %.1f KB",
+		health.StartMillis, reply.Count(health.Tools, "tool"), float64(health.ListBytes)/1024))
+	item.Server = health
 	if slices.ContainsFunc(s.items, func(i Item) bool { return i.Level == Fault }) {
 		item.Level = Note
 	}
-	s.found(item)
+	s.add(item)
 }
 
-func (s *server) bridge() string { return catalog.BridgeOf(s.entry.Program()) }
-
-// causes are what a server's last words most often mean.
-var causes = []struct{ sign, fix string }{
-	{
-		`ModuleNotFoundError|No module named|ImportError`,
-		"this Python lacks a package; make the command the python in the server's virtual environment, or install the package for it",
-	},
-	{`can't open file|Cannot find module '(?:/|[A-Z]:)`, "the script is not at that path; correct it in args"},
-	{`Cannot find (?:module|package)|MODULE_NOT_FOUND`, "run npm install in the server's folder"},
-	{
-		`npm (?:ERR!|error).*404|not found in the package registry`,
-		"there is no package of that name; correct it in args",
-	},
-	{
-		`EADDRINUSE|Address already in use`,
-		"it listens on a fixed port, and clients start a server more than once; run it over stdio",
-	},
-	{
-		`ECONNREFUSED|ENOTFOUND|EAI_AGAIN|fetch failed|Connection refused`,
-		"it cannot reach the service behind it; check that address, and that the service runs",
-	},
-	{`Cannot connect to the Docker daemon`, "start Docker before the client"},
-	{
-		`is not valid JSON`,
-		"it got something other than JSON from a file or a service; check its settings and that address",
-	},
-	{
-		`EBADENGINE|Unsupported engine|SyntaxError: Unexpected token`,
-		"its Node.js may be too old; give the full path of a newer one",
-	},
-	{
-		`(?i)command not found|: not found|spawn \S+ ENOENT`,
-		"it needs a program that is not on its PATH; give it a PATH in env",
-	},
-	{
-		`KeyError: '[A-Z_]+'|(?i)environment variable|(?:missing|no|set|invalid) (?:\w+ )?\w*(?:api.?key|token)|[^-]\b\w*(?:api.?key|token) (?:is )?(?:required|not set|missing)`,
-		"it seems to need a variable; put that in its env, since the client passes on almost none of yours",
-	},
-	{
-		`Uvicorn running|[Ll]istening on|running (?:on|at) http`,
-		"it serves HTTP, and this entry is for stdio; choose its stdio transport",
-	},
-}
-
-func (s *server) failure(err error, running *session, limit time.Duration) (item Item) {
-	switch _, isOwn := errors.AsType[rpcError](err); {
-	case isOwn:
-		item = fault(
-			"protocol",
-			"it answered the handshake or the tool list with "+err.Error(),
-			"update the server, or tell its author",
-		)
-	case errors.Is(err, errEnded):
-		item = fault(
-			"exited",
-			fmt.Sprintf("it ended before it listed its tools (%s)", running.cmd.ProcessState),
-			"see what it printed, and run its command in a terminal",
-		)
-	default:
-		item = fault(
-			"no-answer",
-			fmt.Sprintf("it did not list its tools within %s", limit),
-			"see that it speaks MCP on stdio, flushes its output and waits for no sign-in or keypress; if it was downloading, run doctor again",
-		)
-	}
-	item.Detail = running.stderr.String()
-	if s.system == "darwin" && privacyDenial().MatchString(item.Detail) {
-		item.Fix = privacyFix
-	} else if i := slices.IndexFunc(causes, func(c struct{ sign, fix string }) bool { return lazy.Regexp(c.sign)().MatchString(item.Detail) }); i >= 0 {
-		item.Fix = causes[i].fix
-	}
-	return item
-}
-
-// lastLines drops the frames of a stack trace, which would push the message out.
-func lastLines(printed string) string {
-	const most, longest = 12, 300
-	var kept []string
-	for line := range strings.Lines(printed) {
-		if trimmed := strings.TrimSpace(line); trimmed != "" && !strings.HasPrefix(trimmed, "at ") {
-			kept = append(kept, reply.Clip(strings.TrimRight(line, "\r\n"), longest))
-		}
-	}
-	return strings.Join(kept[max(len(kept)-most, 0):], "\n")
-}
-
-var toolName, argumentName = lazy.Regexp(`^[a-zA-Z0-9_-]{1,64}$`), lazy.Regexp(`^[a-zA-Z0-9_.-]{1,64}$`)
-
-func (s *server) checkTools() {
-	const author = "; that is for the server's author, unless a newer version has it"
-	var badNames, repeated, badRoots, badArguments, unions []string
-	seen := map[string]bool{}
-	for _, tool := range s.tools {
-		name, schema := tool.Get("name").Str, tool.Get("inputSchema")
-		note := func(list *[]string, applies bool) {
-			if applies {
-				*list = append(*list, fmt.Sprintf("%q", reply.Clip(name, 80)))
-			}
-		}
-		arguments := schema.Get("properties.@keys").Array()
-		note(&badNames, !toolName().MatchString(name) && s.client != clients.Code) // which renames them
-		note(&repeated, seen[name])
-		note(
-			&badRoots,
-			schema.Get("type").Str != "object" ||
-				s.client == clients.Desktop && len(schema.Get("[oneOf,anyOf,allOf]").Array()) > 0,
-		)
-		note(
-			&badArguments,
-			slices.ContainsFunc(arguments, func(key gjson.Result) bool { return !argumentName().MatchString(key.Str) }),
-		)
-		note(
-			&unions,
-			s.client == clients.Desktop &&
-				slices.ContainsFunc(schema.Get("properties.@values.#.type").Array(), gjson.Result.IsArray),
-		)
-		seen[name] = true
-	}
-	report := func(tools []string, item Item) {
-		if len(tools) > 0 {
-			item.Text, item.Fix = item.Text+": "+reply.Clip(strings.Join(tools, ", "), 300), item.Fix+author
-			s.found(item)
-		}
-	}
-	report(badNames, fault("tool-name", "the client rejects these tool names", "use 1 to 64 letters, digits, _ and -"))
-	report(repeated, fault("tool-name", "it lists these tools twice", "give each its own name"))
-	report(
-		badRoots,
-		fault(
-			"tool-schema",
-			"the client rejects these tools' input schemas",
-			`make the schema's top a plain "type": "object", with no oneOf, anyOf or allOf`,
-		),
-	)
-	report(
-		badArguments,
-		fault(
-			"tool-schema",
-			"the client rejects an argument's name in these tools",
-			"use 1 to 64 letters, digits, _, . and -",
-		),
-	)
-	report(
-		unions,
-		warning(
-			"tool-schema",
-			"these tools have an argument of several types, which Desktop can mishandle",
-			"give each argument one type",
-		),
-	)
-}
-
-// checkBridge asks for the settings, since a bridge with wrong ones starts all the same.
+// checkBridge asks a bridge for its policy, since one with wrong settings starts all the same. It then checks that the
+// bridge has its folders and its helper.
 func (s *server) checkBridge() {
-	asking := s.entry
-	asking.Args = append([]string{"--show-policy"}, asking.Args...)
-	cmd := s.launcher.Command(asking)
-	var complaint reply.Tail
-	cmd.Stderr = &complaint
+	entry := s.entry
+	entry.Args = append([]string{"--show-policy"}, entry.Args...)
+	cmd := s.launcher.Command(entry)
+	var stderrTail reply.Tail
+	cmd.Stderr = &stderrTail
 	output, err := cmd.Output()
 	if err == nil {
-		err = json.Unmarshal(output, &s.reach)
+		err = json.Unmarshal(output, &s.reach, jsontext.AllowInvalidUTF8(true)) // A path may have any bytes.
 	}
 	if err != nil {
-		item := fault(
-			"settings",
-			"it refuses every call, because a setting is wrong",
-			"correct it in config.yaml, or in this entry's env and then restart the client",
-		)
-		item.Detail = cmp.Or(complaint.String(), err.Error())
-		s.found(item)
+		item := fault("settings", "it refuses every call, because a setting is wrong",
+			"correct it in config.yaml, or in this entry's env and then restart the client")
+		item.Detail = cmp.Or(stderrTail.String(), err.Error())
+		s.add(item)
 		return
 	}
-	if len(s.reach.Folders) == 0 && catalog.NeedsFolders(s.bridge()) {
-		s.found(fault("no-folders", "it has no allowed folder", "run `drawbridge allow FOLDER`"))
+	if catalog.NeedsFolders(s.bridge()) {
+		s.checkFolders()
+	}
+	s.checkHelper(cmd.Path)
+}
+
+// checkFolders checks that a bridge has an allowed folder, and that each is there.
+func (s *server) checkFolders() {
+	if len(s.reach.Folders) == 0 {
+		s.add(fault("no-folders", "it has no allowed folder", "run `drawbridge allow FOLDER`"))
 	}
 	for _, folder := range s.reach.Folders {
-		if folder.Missing && catalog.NeedsFolders(s.bridge()) {
-			s.found(
-				fault(
-					"missing-folder",
-					"the allowed folder "+folder.Path+" is not there",
-					"connect its drive, correct ALLOWED_PATHS, or run `drawbridge disallow` on it",
-				),
-			)
+		if folder.Missing {
+			s.add(fault("missing-folder", "the allowed folder "+folder.Path+" is not there",
+				"connect its drive, correct ALLOWED_PATHS, or run `drawbridge disallow` on it"))
 		}
 	}
-	if helper := catalog.Named(s.bridge()).Helper; helper != "" {
-		if _, err := policy.FindBeside(cmd.Path, s.launcher.Path(s.entry), helper, policy.Anywhere); err != nil {
-			s.found(fault("missing-helper", "it needs "+helper+", which is not beside it",
-				"put all of Drawbridge's programs in "+filepath.Dir(policy.RealPath(cmd.Path))))
-		}
+}
+
+// checkHelper checks that the bridge at this path will find its helper program, if it has one.
+func (s *server) checkHelper(program string) {
+	helper := catalog.Named(s.bridge()).Helper
+	if helper == "" {
+		return
+	}
+	if _, err := policy.FindBeside(program, s.launcher.Path(s.entry), helper, policy.Anywhere); err != nil {
+		s.add(fault("missing-helper", "it needs "+helper+", which is not beside it",
+			"put all of Drawbridge's programs in "+filepath.Dir(policy.RealPath(program))))
 	}
 }

@@ -20,8 +20,8 @@ type Usage struct {
 	Bytes int64  `json:"bytes"`
 }
 
-// examineRoom says what takes the room in the state folder.
-func examineRoom(home string, s *Section) {
+// examineUsage says what takes the room in the state folder, and suggests archiving an audit chain that is large.
+func examineUsage(home string, s *Section) {
 	const largeChain = 256 << 20
 	entries, _ := os.ReadDir(home)
 	if len(entries) == 0 {
@@ -32,7 +32,8 @@ func examineRoom(home string, s *Section) {
 	for _, entry := range entries {
 		path := filepath.Join(home, entry.Name())
 		usage := Usage{Name: entry.Name(), Bytes: statefile.Size(path)}
-		item.Usage, total = append(item.Usage, usage), total+usage.Bytes
+		item.Usage = append(item.Usage, usage)
+		total += usage.Bytes
 		if path == audit.Dir(home) && usage.Bytes > largeChain {
 			item.Fix = "`drawbridge audit archive FOLDER` moves the chain's old files away"
 		}
@@ -43,7 +44,7 @@ func examineRoom(home string, s *Section) {
 		shares[i] = usage.Name + " " + humanSize(usage.Bytes)
 	}
 	item.Text = fmt.Sprintf("%s takes %s (%s)", home, humanSize(total), strings.Join(shares, ", "))
-	s.about("state folder", item)
+	s.add("state folder", item)
 }
 
 func humanSize(bytes int64) string {
