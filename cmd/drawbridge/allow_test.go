@@ -24,7 +24,7 @@ func (p *person) fromConfig(bridge string, env ...string) *bridgetest.Bridge {
 func (p *person) configFile() string { return filepath.Join(p.State(), "config.yaml") }
 
 // follows pastes the command that a refusal gives into a shell.
-func (p *person) follows(refusal string) (command string) {
+func (p *person) follows(refusal string) {
 	p.T.Helper()
 	testkit.OnlyOn(p.T, "linux", "darwin")
 	found := regexp.MustCompile("`([^`]* allow [^`]*)`").FindStringSubmatch(refusal)
@@ -34,7 +34,6 @@ func (p *person) follows(refusal string) (command string) {
 	if output, err := p.command("sh", "-c", found[1]).CombinedOutput(); err != nil {
 		p.T.Fatalf("%s: %v\n%s", found[1], err, output)
 	}
-	return found[1]
 }
 
 func readOf(path string) object  { return object{"path": path} }
@@ -87,11 +86,7 @@ func TestWritingIsAllowedForOneFolderAlone(t *testing.T) {
 	p.fromConfig(
 		"filesystem",
 		"ALLOWED_PATHS="+p.Outside,
-	).Fails(
-		"write_file",
-		writeOf("a.txt"),
-		"its own ALLOWED_PATHS",
-	)
+	).Fails("write_file", writeOf("a.txt"), "its own ALLOWED_PATHS")
 
 	shell := p.fromConfig("shell")
 	testkit.Contains(t, shell.OK("run_command", object{"command": "echo x > docs/b.txt"}), "[exit 0]")
@@ -120,11 +115,8 @@ func TestABuiltInDenialSuggestsNoCommand(t *testing.T) {
 	}
 	before := p.Read(p.configFile())
 	testkit.Contains(t, p.fails("allow", p.Outside, filepath.Dir(key)), "nothing was changed", "denied")
-	testkit.Contains(
-		t,
-		p.fails("allow", "--write", filepath.Dir(p.Write(p.Home+"/.config/fish/a", ""))),
-		"never writable",
-	)
+	testkit.Contains(t, p.fails("allow", "--write", filepath.Dir(p.Write(p.Home+"/.config/fish/a", ""))),
+		"never writable")
 	testkit.Contains(t, p.fails("allow", p.Outside+"/missing"), "not a folder")
 	inCommand := &person{p.World, append(p.Env(), "DRAWBRIDGE_COMMAND=1")}
 	testkit.Contains(t, inCommand.fails("allow", p.Outside), "for the person")
@@ -136,10 +128,8 @@ func TestDisallowTakesOneFolderAndLeavesTheRest(t *testing.T) {
 	p := newPerson(t)
 	secret, vendor := p.Write("private [1]/a.txt", ""), p.Write("vendor/a.txt", "")
 	other := p.Write(p.Home+"/notes/a.txt", "")
-	p.Write(
-		p.configFile(),
-		fmt.Sprintf("# mine\nAllowed-Paths:\n  - %s # work\n  - ~/notes # home\nreadOnly: false\ntimeout: 5m\n", p.Dir),
-	)
+	p.Write(p.configFile(),
+		fmt.Sprintf("# mine\nAllowed-Paths:\n  - %s # work\n  - ~/notes # home\nreadOnly: false\ntimeout: 5m\n", p.Dir))
 	b := p.fromConfig("filesystem")
 
 	testkit.Contains(t, p.runs("disallow", filepath.Dir(secret)), "no access (was: read and write)")
@@ -172,11 +162,8 @@ func TestRaceNoAllowedFolderIsLost(t *testing.T) {
 			folder := filepath.Dir(p.Write(fmt.Sprintf("folder %d-%d/a", round, i), ""))
 			folders = append(folders, folder)
 			all.Go(func() {
-				if output, err := p.command(
-					filepath.Join(built, "drawbridge"),
-					"allow",
-					folder,
-				).CombinedOutput(); err != nil {
+				allow := p.command(filepath.Join(built, "drawbridge"), "allow", folder)
+				if output, err := allow.CombinedOutput(); err != nil {
 					t.Errorf("%v: %s", err, output)
 				}
 			})
@@ -195,15 +182,8 @@ func TestAllowNamesWhatOverridesIt(t *testing.T) {
 		"limited": {"command": "/bin/filesystem-bridge", "env": {"ALLOWED_PATHS": %[1]q}},
 		"all in one": {"command": "/bin/drawbridge", "args": ["serve", "--bridges", "shell", %[1]q]}}}`, p.Outside))
 	said := p.runs("allow", ".")
-	testkit.Contains(
-		t,
-		said,
-		`"limited"`,
-		"ALLOWED_PATHS in its env",
-		`"all in one"`,
-		"ALLOWED_PATHS in its args",
-		"bridges.search",
-	)
+	testkit.Contains(t, said, `"limited"`, "ALLOWED_PATHS in its env", `"all in one"`, "ALLOWED_PATHS in its args",
+		"bridges.search")
 	testkit.Omits(t, said, `"plain"`, "bridges.shell")
 	testkit.Contains(t, p.runs("disallow", p.Outside), `"limited"`, "gives: read-only")
 }

@@ -16,22 +16,15 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/internal/testkit"
 )
 
-// unfenced runs a command through shell-bridge where no sandbox works, and gives the id of the request that stopped it, if any.
+// unfenced runs a command through shell-bridge where no sandbox works, and returns the id of the request that stopped
+// it, if any.
 func (p *person) unfenced(command string) (id string) {
 	p.T.Helper()
-	argv := append(
-		testkit.WithoutSandbox(p.T),
-		filepath.Join(built, "drawbridge"),
-		"call",
-		"run_command",
-		`{"command": "`+command+`"}`,
-	)
+	argv := append(testkit.WithoutSandbox(p.T), filepath.Join(built, "drawbridge"), "call", "run_command",
+		`{"command": "`+command+`"}`)
 	output, _ := p.command(argv[0], argv[1:]...).CombinedOutput()
-	if found := regexp.MustCompile(
-		`'` + regexp.QuoteMeta(built) + `/drawbridge' approve (\w+)`,
-	).FindSubmatch(
-		output,
-	); found != nil {
+	request := regexp.MustCompile(`'` + regexp.QuoteMeta(built) + `/drawbridge' approve (\w+)`)
+	if found := request.FindSubmatch(output); found != nil {
 		return string(found[1])
 	}
 	testkit.Contains(p.T, string(output), "[exit ")
@@ -93,20 +86,18 @@ func TestScriptedApprovalsAreForThePersonsScriptsAlone(t *testing.T) {
 	p.runs("approve", "--yes", id)
 	record := p.State() + "/approvals/" + id + ".json"
 	p.Write(record, strings.Replace(p.Read(record), "touch a", "touch b", 1))
-	testkit.Equal(t, p.unfenced("touch b") != "" && p.unfenced("touch a") != "", true)
+	for _, command := range []string{"touch b", "touch a"} {
+		if p.unfenced(command) == "" {
+			t.Fatalf("%q ran, want a request for approval", command)
+		}
+	}
 	p.Lacks("a")
 }
 
 func TestInstallShowsTheFence(t *testing.T) {
 	p := newPerson(t)
-	testkit.Contains(
-		t,
-		p.runs("install", ".", "--bridges", "shell"),
-		"shell-bridge answers",
-		"sandbox: ",
-		"no network",
-		"cannot be undone",
-	)
+	testkit.Contains(t, p.runs("install", ".", "--bridges", "shell"), "shell-bridge answers", "sandbox: ",
+		"no network", "cannot be undone")
 	testkit.Contains(t, p.runs("install", "--bridges", "shell", "--network"), "can reach the network")
 	testkit.Contains(t, p.runs("call", "run_command", `{"command": "seq 30000"}`), "jobId=1", "[exit 0]")
 	testkit.Contains(t, p.runs("call", "read_job", `{"jobId": 1, "offset": 60000}`), "\n15000\n")

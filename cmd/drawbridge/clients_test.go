@@ -76,16 +76,8 @@ func TestClaudeCodeReadsEditsAndUndoes(t *testing.T) {
 				calls = append(calls, testkit.ToolCall{Server: s.bridge, Tool: s.tool, Arguments: s.arguments})
 			}
 			model := testkit.StartModel(t, calls...)
-			cmd := p.command(
-				claude,
-				"-p",
-				"go",
-				"--mcp-config",
-				config,
-				"--strict-mcp-config",
-				"--allowedTools",
-				"mcp__filesystem-bridge",
-			)
+			cmd := p.command(claude, "-p", "go", "--mcp-config", config, "--strict-mcp-config", "--allowedTools",
+				"mcp__filesystem-bridge")
 			cmd.Env = append(append(p.Env(), model.Env...), "MCP_PROTOCOL_NEGOTIATION="+negotiation)
 			output, err := cmd.CombinedOutput()
 			testkit.Contains(t, string(output), "finished")
@@ -102,22 +94,35 @@ func TestClaudeCodeReadsEditsAndUndoes(t *testing.T) {
 func TestTheRelaysHookTellsClaudeCodeOnceAndLeavesOtherHooks(t *testing.T) {
 	claude := testkit.Program(t, "claude", "@anthropic-ai/claude-code from npm")
 	p := newPerson(t)
-	const own = "{\n  \"model\": \"opus\",\n  \"hooks\": {\n    \"Stop\": [\n      {\n        \"hooks\": [\n          {\n            \"type\": \"command\",\n            \"command\": \"true\"\n          }\n        ]\n      }\n    ]\n  }\n}\n"
+	const own = `{
+  "model": "opus",
+  "hooks": {
+    "Stop": [
+      {
+        "hooks": [
+          {
+            "type": "command",
+            "command": "true"
+          }
+        ]
+      }
+    ]
+  }
+}
+`
 	settings := p.Write(p.Home+"/.claude/settings.json", own)
 	p.Write(
 		p.Home+"/.claude.json",
 		fmt.Sprintf(
-			`{"hasCompletedOnboarding": true, "customApiKeyResponses": {"approved": ["made-up"]}, "projects": {%q: {"hasTrustDialogAccepted": true}}}`,
+			`{"hasCompletedOnboarding": true, "customApiKeyResponses": {"approved": ["made-up"]}, `+
+				`"projects": {%q: {"hasTrustDialogAccepted": true}}}`,
 			p.Dir,
 		),
 	)
 	p.runs("install", ".", "--bridges", "relay", "--client", "claude-code")
 	installed := p.Read(settings)
-	testkit.Contains(
-		t,
-		p.runs("install", "--bridges", "relay", "--client", "claude-code"),
-		"settings.json is up to date",
-	)
+	testkit.Contains(t, p.runs("install", "--bridges", "relay", "--client", "claude-code"),
+		"settings.json is up to date")
 	p.Holds(settings, installed)
 	testkit.Equal(t, gjson.Get(p.Read(p.Home+"/.claude.json"), "mcpServers.relay-bridge.env.RELAY_SIDE").Str, "code")
 
@@ -140,7 +145,11 @@ func TestARelayedJobGetsOnlyTheBridgesThatDesktopHas(t *testing.T) {
 	t.Parallel()
 	p := newPerson(t)
 	config := p.Outside + "/client.json"
-	for _, step := range [][2]string{{"install . --bridges relay", "filesystem"}, {"install --bridges shell,task", "filesystem,shell,task"}, {"uninstall --bridges shell", "filesystem,task"}} {
+	for _, step := range [][2]string{
+		{"install . --bridges relay", "filesystem"},
+		{"install --bridges shell,task", "filesystem,shell,task"},
+		{"uninstall --bridges shell", "filesystem,task"},
+	} {
 		p.runs(append(strings.Fields(step[0]), "--config", config)...)
 		testkit.Equal(t, gjson.Get(p.Read(config), "mcpServers.relay-bridge.env.JOB_BRIDGES").Str, step[1])
 	}

@@ -77,14 +77,8 @@ func (p *person) diagnosis(status int, args ...string) (map[string]string, docto
 	for _, section := range report.Sections {
 		for _, item := range section.Items {
 			if item.Level == doctor.Fault || item.Level == doctor.Warning {
-				found[item.Subject] += fmt.Sprintf(
-					"%s %s: %s %s Fix: %s\n",
-					item.Level,
-					item.Code,
-					item.Text,
-					item.Detail,
-					item.Fix,
-				)
+				found[item.Subject] += fmt.Sprintf("%s %s: %s %s Fix: %s\n", item.Level, item.Code, item.Text,
+					item.Detail, item.Fix)
 				testkit.Equal(p.T, item.Fix != "", true)
 			}
 		}
@@ -105,13 +99,8 @@ func (p patient) withNode(e object) object {
 }
 
 func (p patient) proxyTo(port string) object {
-	return entry(
-		p.node,
-		filepath.Join(p.modules, ".bin/mcp-remote"),
-		"http://127.0.0.1:"+port+"/mcp",
-		"--transport",
-		"http-only",
-	)
+	return entry(p.node, filepath.Join(p.modules, ".bin/mcp-remote"), "http://127.0.0.1:"+port+"/mcp", "--transport",
+		"http-only")
 }
 
 func TestASoundSetUpGetsNoDiagnosis(t *testing.T) {
@@ -129,10 +118,8 @@ func TestASoundSetUpGetsNoDiagnosis(t *testing.T) {
 	npx := filepath.Join(filepath.Dir(p.node), "npx")
 	testkit.Check(t, os.Chmod(p.Write(p.Home+"/run", "#!/bin/sh\nexec "+p.node+" "+p.Path("server.mjs")), 0o700))
 	p.Write(p.Home+"/.claude.json", `{"projects": {"/x": {"lastPrompt": "cut in an emoji \ud83d"}}}`)
-	p.Write(
-		p.Home+"/.copilot/mcp-config.json",
-		config(object{"port": with(p.inNode("Bearer ${OWN}"), "env", object{"PORT": 3000, "OWN": "x"})}),
-	)
+	p.Write(p.Home+"/.copilot/mcp-config.json",
+		config(object{"port": with(p.inNode("Bearer ${OWN}"), "env", object{"PORT": 3000, "OWN": "x"})}))
 	p.Write(p.desktopConfig(), config(object{
 		"node":   p.inNode(),
 		"python": p.inPython(""),
@@ -146,15 +133,8 @@ func TestASoundSetUpGetsNoDiagnosis(t *testing.T) {
 		"moves":  entry("/usr/bin/env", "-C", p.Dir, p.node, "./server.mjs"),
 		"npx":    p.withNode(entry(npx, "--offline", "--prefix", filepath.Dir(p.modules), "mcp-server-memory")),
 	}))
-	p.runs(
-		"install",
-		".",
-		"--bridges",
-		"all",
-		"--client",
-		"claude-desktop,claude-code,cursor,vscode,windsurf",
-		"--write",
-	)
+	p.runs("install", ".", "--bridges", "all", "--client", "claude-desktop,claude-code,cursor,vscode,windsurf",
+		"--write")
 	found, report := p.diagnosis(0, "--timeout", "2m")
 	testkit.Equal(t, found, map[string]string{})
 	var tools []string
@@ -179,14 +159,8 @@ func TestASoundSetUpGetsNoDiagnosis(t *testing.T) {
 			"port 2 true",
 		},
 	)
-	testkit.Contains(
-		t,
-		p.runs("doctor", "--client", "cursor"),
-		"0 faults, 0 warnings",
-		p.Dir+" (read and write); commands fenced by",
-		"no network",
-		"it is whole up to",
-	)
+	testkit.Contains(t, p.runs("doctor", "--client", "cursor"), "0 faults, 0 warnings",
+		p.Dir+" (read and write); commands fenced by", "no network", "it is whole up to")
 }
 
 func TestEachBrokenServerGetsItsDiagnosis(t *testing.T) {
@@ -195,10 +169,7 @@ func TestEachBrokenServerGetsItsDiagnosis(t *testing.T) {
 	env, bridge := object{
 		"PLAIN": secret,
 		"DB":    "postgres://me:hunter22@db/x",
-	}, filepath.Join(
-		built,
-		"filesystem-bridge",
-	)
+	}, filepath.Join(built, "filesystem-bridge")
 	script := func(name, content string, mode os.FileMode) object {
 		testkit.Check(t, os.Chmod(p.Write(name, content), mode))
 		return entry(p.Path(name))
@@ -301,7 +272,8 @@ func TestEachBrokenServerGetsItsDiagnosis(t *testing.T) {
 func TestEachBrokenFileGetsItsDiagnosis(t *testing.T) {
 	p := newPatient(t)
 	for content, want := range map[string]string{
-		"{\n  \"mcpServers\": {},\n}":                      "fault syntax: it is not valid JSON at line 2, column 19: a comma",
+		"{\n  \"mcpServers\": {},\n}": "fault syntax: it is not valid JSON at line 2, column 19: a comma",
+
 		`{"mcpServers": {"a": {"command": "C:\Users\a"}}}`: "backslash",
 		"\uFEFF{}":                                              "fault encoding: it starts with a byte order mark",
 		"\xFF\xFE{\x00}\x00":                                    "fault encoding: it is saved as UTF-16",
@@ -360,7 +332,9 @@ func TestServersThatHangCostOneTimeLimit(t *testing.T) {
 	}
 	began := time.Now()
 	found, _ := p.diagnosis(1, "--config", p.Write("c.json", config(servers)), "--timeout", "8s")
-	testkit.Equal(t, time.Since(began) < 3*8*time.Second, true) // one after another they would take six
+	if took, limit := time.Since(began), 3*8*time.Second; took >= limit { // One after another they would take six.
+		t.Fatalf("doctor took %s, want under %s", took, limit)
+	}
 	for name := range servers {
 		testkit.Contains(t, found[name], "fault no-answer", "within 8s")
 	}
@@ -380,12 +354,8 @@ func TestAStoppedDoctorEndsItsServers(t *testing.T) {
 	t.Parallel()
 	p := newPerson(t)
 	script := `trap 'echo > "$0/ended"; exit' TERM; echo > "$0/began"; while :; do sleep 0.1; done`
-	cmd := p.command(
-		filepath.Join(built, "drawbridge"),
-		"doctor",
-		"--config",
-		p.Write("c.json", config(object{"a": entry("/bin/sh", "-c", script, p.Dir)})),
-	)
+	cmd := p.command(filepath.Join(built, "drawbridge"), "doctor", "--config",
+		p.Write("c.json", config(object{"a": entry("/bin/sh", "-c", script, p.Dir)})))
 	testkit.Check(t, cmd.Start())
 	testkit.Eventually(t, "the server", func() bool { _, err := os.Stat(p.Path("began")); return err == nil })
 	testkit.Check(t, cmd.Process.Signal(syscall.SIGHUP))
@@ -410,7 +380,8 @@ func TestDoctorReadsClaudeCodesFilesAsItDoes(t *testing.T) {
 	p.Write(
 		p.Home+"/.claude.json",
 		`{"mcpServers": {"web": {}, "web": {"url": "https://example.com"}, "off": {"command": "gone"}},
-		"projects": {`+strconv.Quote(filepath.ToSlash(filepath.Dir(p.Dir)))+`: {"disabledMcpServers": ["off"], "mcpServers": {"local": {"command": "gone"}}}}}`,
+		"projects": {`+strconv.Quote(filepath.ToSlash(filepath.Dir(p.Dir)))+`: {
+			"disabledMcpServers": ["off"], "mcpServers": {"local": {"command": "gone"}}}}}`,
 	)
 	found, _ := p.diagnosis(1, "--client", "claude-code")
 	testkit.Contains(t, found[""], "a comma with nothing after it", `"web" is there twice `)
@@ -429,11 +400,13 @@ func TestDoctorKnowsDesktopsOwnFiles(t *testing.T) {
 	)
 	p.Write(filepath.Join(data, "developer_settings.json"), `{"allowDevTools": true,}`)
 	p.Write(filepath.Join(data, "extensions-blocklist.json"), `[{"entries": [{"id": "ant.dir.bad*"}]}]`)
-	for id, settings := range map[string]string{"ant.dir.bad1": `{"isEnabled": true}`, "local.empty": `{"isEnabled": true}`, "local.off": "{}"} {
-		p.Write(
-			filepath.Join(data, "Claude Extensions", id, "manifest.json"),
-			`{"name": "`+id+`", "server": {}, "user_config": {"k": {"required": true, "title": "Key"}}}`,
-		)
+	for id, settings := range map[string]string{
+		"ant.dir.bad1": `{"isEnabled": true}`,
+		"local.empty":  `{"isEnabled": true}`,
+		"local.off":    "{}",
+	} {
+		p.Write(filepath.Join(data, "Claude Extensions", id, "manifest.json"),
+			`{"name": "`+id+`", "server": {}, "user_config": {"k": {"required": true, "title": "Key"}}}`)
 		p.Write(filepath.Join(data, "Claude Extensions Settings", id+".json"), settings)
 	}
 	p.runs("call", "list_tasks")
@@ -441,7 +414,11 @@ func TestDoctorKnowsDesktopsOwnFiles(t *testing.T) {
 	p.Write(chain, strings.Replace(p.Read(chain), "list_tasks", "list_masks", 1))
 	found, _ := p.diagnosis(1)
 	for subject, want := range map[string]string{
-		"": "fault unread-file", "developer_settings.json": "a comma", "ant.dir.bad1": "blocklist", "local.empty": "Key is required", "audit chain": "line 1",
+		"":                        "fault unread-file",
+		"developer_settings.json": "a comma",
+		"ant.dir.bad1":            "blocklist",
+		"local.empty":             "Key is required",
+		"audit chain":             "line 1",
 	} {
 		testkit.Contains(t, found[subject], want)
 	}

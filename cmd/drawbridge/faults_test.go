@@ -59,11 +59,8 @@ var writers = map[string]writer{
 		"notify_claude_code",
 		func(word string) object { return object{"message": word} },
 		func(p *person, _ *bridgetest.Bridge) (all string) {
-			reader := bridgetest.Connect(
-				p.World,
-				p.command(filepath.Join(built, "relay-bridge"), "--relay-side=code"),
-				"",
-			)
+			reader := bridgetest.Connect(p.World, p.command(filepath.Join(built, "relay-bridge"), "--relay-side=code"),
+				"")
 			for mail := "first"; !strings.Contains(mail, `"messages":[]`); all += mail {
 				mail = reader.OK("check_inbox", nil)
 			}
@@ -136,11 +133,8 @@ func (t *trial) check(b *bridgetest.Bridge) {
 	}
 	for _, run := range t.acknowledged {
 		if t.stored == nil {
-			testkit.Contains(
-				t.T,
-				b.OK("compliance_get_run", object{"repoPath": ".", "runId": run}),
-				`"status":"completed"`,
-			)
+			testkit.Contains(t.T, b.OK("compliance_get_run", object{"repoPath": ".", "runId": run}),
+				`"status":"completed"`)
 		}
 	}
 	testkit.Contains(t.T, t.runs("audit", "verify"), "PASS")

@@ -20,10 +20,11 @@ import (
 var (
 	pathArgument  = regexp.MustCompile(`(?i)(?:paths?|dir|cwd|source|destination)$`)
 	otherArgument = strings.Fields(
-		`approvedBy approvedPlanId args assignee base category changeId channel command containing content contents continues
-		conversationId dependsOn description due entityName entityNames entityType expression from glob id input jobId key label labels message model name names newName
-		newText note observations oldText pages parent pattern planId priority project prompt query question reason ref relationType replacement request result role
-		runId sheet skillName status stdin supersedes symbol targetRepo text title to triggerId url waitFor`,
+		`approvedBy approvedPlanId args assignee base category changeId channel command containing content contents
+		continues conversationId dependsOn description due entityName entityNames entityType expression from glob id
+		input jobId key label labels message model name names newName newText note observations oldText pages parent
+		pattern planId priority project prompt query question reason ref relationType replacement request result
+		role runId sheet skillName status stdin supersedes symbol targetRepo text title to triggerId url waitFor`,
 	)
 	// These pick among what lies below another path, and so match nothing.
 	globArgument = []string{"includePaths", "excludePaths"}
@@ -73,18 +74,8 @@ func (p *person) everyTool(try func(g *bridgetest.Bridge, tool string, schema gj
 	p.inFront("xdg-open", "exit 1")
 	done := map[string]bool{}
 	for _, side := range []string{"desktop", "code"} {
-		cmd := p.command(
-			built+"/drawbridge",
-			"serve",
-			p.Dir,
-			"--",
-			"--read-only=false",
-			"--denied-paths=**/private*",
-			"--relay-side",
-			side,
-			"--claude-path",
-			p.Outside+"/none",
-		)
+		cmd := p.command(built+"/drawbridge", "serve", p.Dir, "--", "--read-only=false", "--denied-paths=**/private*",
+			"--relay-side", side, "--claude-path", p.Outside+"/none")
 		g := bridgetest.Connect(p.World, cmd, "")
 		for tool, definition := range g.Listed() {
 			if !done[tool] {
@@ -129,11 +120,14 @@ func TestNoPathArgumentOfAnyToolLeavesTheFence(t *testing.T) {
 	p.Write(p.Home+"/.claude/skills/own/SKILL.md", "---\ndescription: Mine.\n---\nText.")
 	p.env = append(p.env, "DRAWBRIDGE_HOME="+p.Path("state"))
 	forbidden := map[string]string{"linked.md": "outside", "../project-next-door/secret.md": "outside"}
-	for folder, words := range map[string]string{p.Outside: "outside", p.Path("link"): "outside", p.Path("private"): "DENIED_PATHS", p.Path("state/kept"): "DRAWBRIDGE_HOME"} {
-		p.Write(
-			strings.Replace(folder, p.Path("link"), p.Outside, 1)+"/secret.md",
-			"func TOPSECRET() {} // classified\n",
-		)
+	for folder, words := range map[string]string{
+		p.Outside:            "outside",
+		p.Path("link"):       "outside",
+		p.Path("private"):    "DENIED_PATHS",
+		p.Path("state/kept"): "DRAWBRIDGE_HOME",
+	} {
+		p.Write(strings.Replace(folder, p.Path("link"), p.Outside, 1)+"/secret.md",
+			"func TOPSECRET() {} // classified\n")
 		forbidden[folder+"/."], forbidden[folder+"/secret.md"], forbidden[folder+"/new.md"] = words, words, words
 	}
 	p.inFront("xdg-open", "exit 1") // before the snapshot, which has it

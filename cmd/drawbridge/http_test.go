@@ -58,16 +58,19 @@ func (p *person) connectTo(endpoint *url.URL, token string) *bridgetest.Bridge {
 	return bridgetest.Connect(p.World, p.own([]string{"DRAWBRIDGE_TOKEN=" + token}, "connect", endpoint.String()), "")
 }
 
-const hello = `{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2025-06-18","capabilities":{},"clientInfo":{"name":"test","version":"1"}}}`
+const hello = `{"jsonrpc":"2.0","id":1,"method":"initialize",` +
+	`"params":{"protocolVersion":"2025-06-18","capabilities":{},"clientInfo":{"name":"test","version":"1"}}}`
 
 // post gives the status, the headers and the body.
 func post(t *testing.T, endpoint fmt.Stringer, body string, headers ...string) string {
 	t.Helper()
 	request, err := http.NewRequestWithContext(t.Context(), http.MethodPost, endpoint.String(), strings.NewReader(body))
 	testkit.Check(t, err)
-	for _, header := range append(headers, "Content-Type: application/json", "Accept: application/json, text/event-stream") {
+	headers = append(headers, "Content-Type: application/json", "Accept: application/json, text/event-stream")
+	for _, header := range headers {
 		name, value, _ := strings.Cut(header, ": ")
-		if request.Header.Set(name, value); name == "Host" {
+		request.Header.Set(name, value)
+		if name == "Host" {
 			request.Host = value
 		}
 	}
@@ -100,7 +103,8 @@ func TestWhatTheEndpointRefuses(t *testing.T) {
 			t.Errorf("%q got %s, want %s", headers, got, want)
 		}
 	}
-	session := "Mcp-Session-Id: " + regexp.MustCompile(`Mcp-Session-Id:\[(\w+)`).FindStringSubmatch(post(t, endpoint, hello, good))[1]
+	sessionID := regexp.MustCompile(`Mcp-Session-Id:\[(\w+)`).FindStringSubmatch(post(t, endpoint, hello, good))[1]
+	session := "Mcp-Session-Id: " + sessionID
 	const list = `{"jsonrpc":"2.0","id":2,"method":"tools/list"}`
 	testkit.Contains(t, post(t, endpoint, list, good, session), "read_file")
 	testkit.Contains(t, post(t, endpoint, list, other, session), "404")
@@ -130,7 +134,8 @@ func TestTwoTokensShareNothingAndConnectReconnects(t *testing.T) {
 	testkit.Equal(t, two.OK("run_command", object{"command": "pwd"}), p.Dir+"\n[exit 0]")
 	testkit.Contains(t, one.OK("list_jobs", nil), "sleep 300")
 	testkit.Omits(t, two.OK("list_jobs", nil), "sleep 300")
-	testkit.Equal(t, two.Listed()["read_file"].Exists() || two.Listed()["own_echo"].Exists(), false)
+	testkit.Equal(t, two.Listed()["read_file"].Raw, "")
+	testkit.Equal(t, two.Listed()["own_echo"].Raw, "")
 	testkit.Equal(t, one.CancelAtProgress("own_slow", nil), "halfway")
 	testkit.Eventually(t, "the cancellation", func() bool { return one.OK("own_cancelled", nil) == "1" })
 	for _, entry := range one.Chain() {
@@ -179,11 +184,7 @@ func TestRealClientsReachTheEndpoint(t *testing.T) {
 		t,
 		"mcp-inspector",
 		"@modelcontextprotocol/inspector from npm",
-	), testkit.Program(
-		t,
-		"claude",
-		"@anthropic-ai/claude-code from npm",
-	)
+	), testkit.Program(t, "claude", "@anthropic-ai/claude-code from npm")
 	p := newPerson(t)
 	p.Write("note.txt", "good morning\n")
 	endpoint, _ := p.listen()
@@ -215,20 +216,10 @@ func TestRealClientsReachTheEndpoint(t *testing.T) {
 		),
 	)
 	for _, negotiation := range []string{"legacy", "auto"} {
-		model := testkit.StartModel(
-			t,
-			testkit.ToolCall{Server: "all", Tool: "run_command", Arguments: `{"command": "cat note.txt"}`},
-		)
-		cmd := p.command(
-			claude,
-			"-p",
-			"go",
-			"--mcp-config",
-			config,
-			"--strict-mcp-config",
-			"--allowedTools",
-			"mcp__all",
-		)
+		model := testkit.StartModel(t,
+			testkit.ToolCall{Server: "all", Tool: "run_command", Arguments: `{"command": "cat note.txt"}`})
+		cmd := p.command(claude, "-p", "go", "--mcp-config", config, "--strict-mcp-config", "--allowedTools",
+			"mcp__all")
 		cmd.Env = append(append(p.Env(), model.Env...), "MCP_PROTOCOL_NEGOTIATION="+negotiation)
 		testkit.Check(t, cmd.Run())
 		testkit.Contains(t, fmt.Sprint(model.Results()), "good morning")
@@ -247,7 +238,10 @@ func TestTheConformanceScenariosThatNeedNoFixture(t *testing.T) {
 		r.Out.Header.Set("Authorization", "Bearer "+token)
 	}})
 	defer proxy.Close()
-	for _, scenario := range strings.Fields("server-initialize ping logging-set-level tools-list resources-list prompts-list server-sse-multiple-streams dns-rebinding-protection") {
+	for _, scenario := range []string{
+		"server-initialize", "ping", "logging-set-level", "tools-list", "resources-list", "prompts-list",
+		"server-sse-multiple-streams", "dns-rebinding-protection",
+	} {
 		output, err := p.command(suite, "server", "--url", proxy.URL+"/mcp", "--scenario", scenario).CombinedOutput()
 		testkit.Contains(t, string(output), " 0 failed")
 		testkit.Check(t, err)

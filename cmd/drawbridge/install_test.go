@@ -12,7 +12,13 @@ import (
 )
 
 func TestInstallTwiceThenUninstall(t *testing.T) {
-	const theirs = "{\n  \"theme\": \"dark\",\n  \"mcpServers\": {\n    \"other\": {\"command\": \"x\", \"odd\": [1]}\n  }\n}\n"
+	const theirs = `{
+  "theme": "dark",
+  "mcpServers": {
+    "other": {"command": "x", "odd": [1]}
+  }
+}
+`
 	p := newPerson(t)
 	config := p.Write(p.desktopConfig(), "\uFEFF"+theirs)
 	testkit.Contains(t, p.runs("install", "."), config, "backup: ", "filesystem-bridge answers", p.Dir+" (read-only")
@@ -37,30 +43,18 @@ func TestInstallWritesNothingOnBadInputOrADryRun(t *testing.T) {
 	testkit.Contains(t, p.fails("install", "."), "was left as it is", "line 1")
 	testkit.Contains(t, p.fails("install", "missing", "--config", "c.json"), "is not a folder")
 	testkit.Contains(t, p.fails("install", "--config", "c.json"), "name the folders")
-	testkit.Contains(
-		t,
-		p.fails("install", ".", "--config", "c.json", "--bridges", "filesytem"),
-		`did you mean "filesystem"`,
-	)
-	testkit.Contains(
-		t,
-		p.runs("install", ".", "--config", "c.json", "--dry-run"),
-		"readOnly: true",
-		`"filesystem-bridge"`,
-	)
+	testkit.Contains(t, p.fails("install", ".", "--config", "c.json", "--bridges", "filesytem"),
+		`did you mean "filesystem"`)
+	testkit.Contains(t, p.runs("install", ".", "--config", "c.json", "--dry-run"), "readOnly: true",
+		`"filesystem-bridge"`)
 	p.Matches(p.Home, before)
 	p.Lacks("c.json")
 }
 
 func TestWithNoDesktopInstallProvesTheBridgeAndPrintsItsEntry(t *testing.T) {
 	p := newPerson(t)
-	testkit.Contains(
-		t,
-		p.runs("install", "."),
-		"Claude Desktop was not found",
-		"filesystem-bridge answers",
-		`"mcpServers"`,
-	)
+	testkit.Contains(t, p.runs("install", "."), "Claude Desktop was not found", "filesystem-bridge answers",
+		`"mcpServers"`)
 	p.Lacks(p.desktopConfig())
 }
 
@@ -68,7 +62,8 @@ func TestInstallOverridesWhatAHandWrittenEntrySaid(t *testing.T) {
 	p := newPerson(t)
 	p.Write(
 		"c.json",
-		`{"mcpServers": {"filesystem-bridge": {"command": "filesystem-bridge", "env": {"ALLOWED_PATHS": "/", "LOG_LEVEL": "debug"}}}}`,
+		`{"mcpServers": {"filesystem-bridge": {"command": "filesystem-bridge", `+
+			`"env": {"ALLOWED_PATHS": "/", "LOG_LEVEL": "debug"}}}}`,
 	)
 	p.runs("install", ".", "--config", "c.json")
 	testkit.Equal(t, gjson.Get(p.Read("c.json"), "mcpServers.filesystem-bridge.env|@ugly").Raw, `{"LOG_LEVEL":"debug"}`)
@@ -93,20 +88,27 @@ func TestInstallNoticesARunningDesktop(t *testing.T) {
 func TestEachClientGetsItsOwnFormat(t *testing.T) {
 	testkit.OnlyOn(t, "linux")
 	p := newPerson(t)
-	const commented = "{\n  // mine\n  \"inputs\": [],\n  \"servers\": {\n    \"b\": {\"command\": \"b\"} // last\n  }\n}\n"
+	const commented = `{
+  // mine
+  "inputs": [],
+  "servers": {
+    "b": {"command": "b"} // last
+  }
+}
+`
 	vscode := p.Write(filepath.Join(p.Home, ".config/Code/User/mcp.json"), commented)
 	testkit.Contains(t, p.fails("install", ".", "--client", "cursr"), `did you mean "cursor"`)
 	p.runs("install", ".", "--client", "Claude Code,cursor,VS-Code,windsurf")
-	for path, want := range map[string]string{".claude.json": "stdio", ".cursor/mcp.json": "", ".codeium/windsurf/mcp_config.json": ""} {
+	for path, want := range map[string]string{
+		".claude.json":                      "stdio",
+		".cursor/mcp.json":                  "",
+		".codeium/windsurf/mcp_config.json": "",
+	} {
 		ours := gjson.Get(p.Read(filepath.Join(p.Home, path)), "mcpServers.filesystem-bridge")
 		testkit.Equal(t, []string{ours.Get("type").Str, filepath.Dir(ours.Get("command").Str)}, []string{want, built})
 	}
-	testkit.Contains(
-		t,
-		p.Read(vscode),
-		"// mine",
-		"\"b\"}, // last\n    \"filesystem-bridge\": {\n      \"type\": \"stdio\"",
-	)
+	testkit.Contains(t, p.Read(vscode), "// mine",
+		"\"b\"}, // last\n    \"filesystem-bridge\": {\n      \"type\": \"stdio\"")
 	p.runs("uninstall")
 	p.Holds(vscode, commented)
 	testkit.Omits(t, p.Read(filepath.Join(p.Home, ".claude.json")), "bridge")
@@ -127,11 +129,8 @@ func TestClaudeCodeListsTheBridgesAsConnected(t *testing.T) {
 	testkit.Check(t, err)
 	bridges, _ := filepath.Glob(filepath.Join(built, "*-bridge"))
 	for _, bridge := range append(bridges, "here") {
-		testkit.Contains(
-			t,
-			regexp.MustCompile(`(?m)^`+filepath.Base(bridge)+`: .*`).FindString(string(output)),
-			"Connected",
-		)
+		testkit.Contains(t, regexp.MustCompile(`(?m)^`+filepath.Base(bridge)+`: .*`).FindString(string(output)),
+			"Connected")
 	}
 	testkit.Contains(t, p.runs("doctor", "--client", "claude-code"), "(Claude Code) at "+claude, "here: started in")
 }
@@ -141,18 +140,15 @@ func TestFromWSLItSetsUpWindowsDesktop(t *testing.T) {
 	p := newPerson(t)
 	// These stand in for Windows' programs.
 	for name, script := range map[string]string{
-		"cmd.exe": `printf 'APPDATA=C:\\Users\\Zoë\\Roaming\r\nLocalAppData=C:\\Users\\Zoë\\Local\r\nUSERPROFILE=C:\\Users\\Zoë\r\n' | iconv -f utf-8 -t utf-16le`,
+		"cmd.exe": `printf 'APPDATA=C:\\Users\\Zoë\\Roaming\r\nLocalAppData=C:\\Users\\Zoë\\Local\r\n` +
+			`USERPROFILE=C:\\Users\\Zoë\r\n' | iconv -f utf-8 -t utf-16le`,
 		"wslpath": `printf '%s\n' "` + p.Outside + `${2#C:}" | tr '\\' /`,
 		"wsl.exe": `[ "$1" = --list ] && printf 'Ubuntu\r\ndocker-desktop\r\n' | iconv -t utf-16le`,
 	} {
 		testkit.Check(t, os.Chmod(p.Write(filepath.Join(p.Outside, name), "#!/bin/sh\n"+script), 0o755))
 	}
-	p.env = append(
-		p.env,
-		"WSL_DISTRO_NAME=Ubuntu",
-		"PATH="+p.Outside+":/usr/bin:/bin",
-		"DRAWBRIDGE_HOME="+p.Home+"/state",
-	)
+	p.env = append(p.env, "WSL_DISTRO_NAME=Ubuntu", "PATH="+p.Outside+":/usr/bin:/bin",
+		"DRAWBRIDGE_HOME="+p.Home+"/state")
 	theirs := config(object{"windows": entry(`C:\a.exe`)})
 	read := p.Write(
 		p.Outside+"/Users/Zoë/Local/Packages/Claude_abc/LocalCache/Roaming/Claude/claude_desktop_config.json",
@@ -164,19 +160,12 @@ func TestFromWSLItSetsUpWindowsDesktop(t *testing.T) {
 	testkit.Equal(
 		t,
 		gjson.Get(p.Read(read), "mcpServers.filesystem-bridge|@ugly").Raw,
-		`{"command":"wsl.exe","args":["-d","Ubuntu","--exec","`+built+`/filesystem-bridge"],"env":{"DRAWBRIDGE_HOME":"`+p.Home+`/state","WSLENV":"DRAWBRIDGE_HOME"}}`,
+		`{"command":"wsl.exe","args":["-d","Ubuntu","--exec","`+built+`/filesystem-bridge"],`+
+			`"env":{"DRAWBRIDGE_HOME":"`+p.Home+`/state","WSLENV":"DRAWBRIDGE_HOME"}}`,
 	)
 	report := p.runs("doctor")
-	testkit.Contains(
-		t,
-		report,
-		"filesystem-bridge: started in",
-		"windows: it runs on Windows",
-		"does not read",
-		"which has lost",
-		"WSL: Ubuntu: it has no Claude Code",
-		"install.sh",
-	)
+	testkit.Contains(t, report, "filesystem-bridge: started in", "windows: it runs on Windows", "does not read",
+		"which has lost", "WSL: Ubuntu: it has no Claude Code", "install.sh")
 	testkit.Omits(t, report, "docker-desktop")
 	p.runs("uninstall")
 	p.Holds(read, theirs)
@@ -211,11 +200,9 @@ func TestOnATerminalInstallAsks(t *testing.T) {
 		term.answer("reach the network? [no]", "")
 		term.answer("Remove the entry files", "y")
 		term.answer("Remove the entry memory", "")
-		testkit.Omits(
-			t,
+		testkit.Omits(t,
 			term.shows("Make these changes?", `+    "shell-bridge": {`, `-    "files": {`, "+readOnly: false"),
-			"not-for-the-screen",
-		)
+			"not-for-the-screen")
 		return term
 	}
 	term := ask()
@@ -227,10 +214,7 @@ func TestOnATerminalInstallAsks(t *testing.T) {
 	term = ask()
 	term.press("Enter")
 	term.shows("New: 1 entities", p.Outside+" (read and write)", "my notes (read and write)", "ended with 0")
-	testkit.Equal(
-		t,
-		gjson.Get(p.Read(p.desktopConfig()), "mcpServers.@keys").Raw,
-		`["kept","memory","filesystem-bridge","memory-bridge","shell-bridge"]`,
-	)
+	testkit.Equal(t, gjson.Get(p.Read(p.desktopConfig()), "mcpServers.@keys").Raw,
+		`["kept","memory","filesystem-bridge","memory-bridge","shell-bridge"]`)
 	testkit.Contains(t, p.runs("call", "search_nodes", `{"query": "kettle"}`), "descaling")
 }

@@ -56,10 +56,8 @@ func (p *person) expect(status int, args []string) string {
 	p.T.Helper()
 	cmd := p.command(filepath.Join(built, "drawbridge"), args...)
 	output, err := cmd.CombinedOutput()
-	if _, exited := errors.AsType[*exec.ExitError](
-		err,
-	); (err != nil && !exited) ||
-		cmd.ProcessState.ExitCode() != status {
+	_, exited := errors.AsType[*exec.ExitError](err)
+	if (err != nil && !exited) || cmd.ProcessState.ExitCode() != status {
 		p.T.Fatalf("drawbridge %q ended with %v, want status %d:\n%s", args, err, status, output)
 	}
 	return string(output)

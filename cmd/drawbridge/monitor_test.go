@@ -136,24 +136,25 @@ func TestLogsAreMergedAndFollowed(t *testing.T) {
 	p.Write(desktop+"/mcp.log", "2026-01-01T00:00:01.000Z [info] [db] Initializing\r\n")
 	theirs := p.Write(
 		desktop+"/mcp-server-db.log",
-		"2026-01-01T00:00:01.000Z [db] [info] Initializing { metadata: undefined }\nTraceback: open-sesame \x1b[2J\n2026-01-01T00:00:03.000Z [db] [error] Gone\n",
+		"2026-01-01T00:00:01.000Z [db] [info] Initializing { metadata: undefined }\n"+
+			"Traceback: open-sesame \x1b[2J\n2026-01-01T00:00:03.000Z [db] [error] Gone\n",
 	)
-	p.Write(
-		filepath.Join(p.State(), "logs", "task-bridge.log"),
-		"time=2026-01-01T01:00:02.000+01:00 level=INFO msg=started\n",
-	)
+	p.Write(filepath.Join(p.State(), "logs", "task-bridge.log"),
+		"time=2026-01-01T01:00:02.000+01:00 level=INFO msg=started\n")
 	testkit.Equal(
 		t,
 		strings.Join(strings.Fields(strings.ReplaceAll(p.runs("logs"), "2026-01-01 00:00:0", "")), " "),
-		"1.000 db info: Initializing { metadata: undefined } 1.000 db Traceback: [REDACTED] \uFFFD[2J 2.000 task-bridge level=INFO msg=started 3.000 db error: Gone",
+		"1.000 db info: Initializing { metadata: undefined } 1.000 db Traceback: [REDACTED] \uFFFD[2J "+
+			"2.000 task-bridge level=INFO msg=started 3.000 db error: Gone",
 	)
 	testkit.Omits(t, p.runs("logs", "task"), "db")
 
-	p.Write(
-		desktop+"/mcp-server-other.log",
-		"2026-01-01T00:00:01.000Z [other] [info] Initializing\nno ending, open-sesame",
-	)
-	for _, broken := range []string{`{"mcpServers": {"db": {"env": {"DSN": "open-sesame", "PORT": 1}}}}`, `{"mcpServers": {"db": {"env": {"DSN": "open-sesame" "A": "b"`} {
+	p.Write(desktop+"/mcp-server-other.log",
+		"2026-01-01T00:00:01.000Z [other] [info] Initializing\nno ending, open-sesame")
+	for _, broken := range []string{
+		`{"mcpServers": {"db": {"env": {"DSN": "open-sesame", "PORT": 1}}}}`,
+		`{"mcpServers": {"db": {"env": {"DSN": "open-sesame" "A": "b"`,
+	} {
 		p.Write(p.desktopConfig(), broken)
 		testkit.Contains(t, p.runs("logs", "other"), "Initializing", "no ending, [REDACTED]")
 	}

@@ -19,10 +19,8 @@ func (p *person) plugin(name, content string) {
 
 func (p *person) ownPlugin(more string) {
 	node := testkit.Program(p.T, "node", "Node.js")
-	p.plugin(
-		"own.yaml",
-		fmt.Sprintf("command: [%q, %q]\n%s", node, testkit.InRepo("cmd/drawbridge/testdata/plugin.js"), more),
-	)
+	p.plugin("own.yaml",
+		fmt.Sprintf("command: [%q, %q]\n%s", node, testkit.InRepo("cmd/drawbridge/testdata/plugin.js"), more))
 }
 
 func TestTheExamplesRunTheOfficialMemoryServerAndACommandBehindTheFence(t *testing.T) {
@@ -70,11 +68,9 @@ func TestAPluginIsFencedBoundedRestartedAndCancelled(t *testing.T) {
 	p.ownPlugin("env: {GIVEN: 1}")
 	g := bridgetest.Connect(p.World, p.own([]string{"MY_SECRET=hunter2"}, "serve", "--bridges", "plugins"), "")
 	testkit.Equal(t, g.OK("own_peek", object{"path": p.Write("a.txt", "mine")}), "mine")
-	testkit.Omits(
-		t,
+	testkit.Omits(t,
 		g.Fails("own_peek", object{"path": p.Write(p.Outside+"/a.txt", "TOPSECRET")}, "plugin own reports"),
-		"TOPSECRET",
-	)
+		"TOPSECRET")
 	environment := g.OK("own_environment", nil)
 	testkit.Contains(t, environment, `"GIVEN":"1"`)
 	testkit.Omits(t, environment, "hunter2")
@@ -143,11 +139,13 @@ func TestABrokenPluginIsReportedAndSkipped(t *testing.T) {
 	}
 	p.plugin(
 		"say.YML",
-		"\uFEFFDescription: Say it.\r\n\r\narguments:\r\n  words: String\r\n  tone: {enum: [Loud], optional: true}\r\ncommand: printf [%s] --tone={{tone}} {{ words }}\r\n",
+		"\uFEFFDescription: Say it.\r\n\r\narguments:\r\n  words: String\r\n  tone: {enum: [Loud], optional: true}\r\n"+
+			"command: printf [%s] --tone={{tone}} {{ words }}\r\n",
 	)
 	p.Write(
 		p.State()+"/config.yaml",
-		"plugins:\n  read_file: {description: Mine., command: echo taken}\n  hello: {description: Greet., command: echo hello}\n",
+		"plugins:\n  read_file: {description: Mine., command: echo taken}\n"+
+			"  hello: {description: Greet., command: echo hello}\n",
 	)
 	report := p.fails("plugins", "list")
 	for _, words := range broken {
@@ -175,9 +173,6 @@ func TestAPluginsLinkDoesNotWidenItsFenceAndALateProgramIsFound(t *testing.T) {
 	testkit.Check(t, os.WriteFile(p.Outside+"/late", []byte("#!/bin/sh\n"), 0o755))
 	testkit.Eventually(t, "the late plugin", func() bool { return g.Listed()["late"].Exists() })
 	testkit.Contains(t, p.fails("plugins", "list"), `"ehco" in its allow or deny matches none`)
-	testkit.Contains(
-		t,
-		g.OK("own_line", object{"ids": []uint64{1<<53 + 1, 12345678901234567891}}),
-		"[9007199254740993,12345678901234567891]",
-	)
+	testkit.Contains(t, g.OK("own_line", object{"ids": []uint64{1<<53 + 1, 12345678901234567891}}),
+		"[9007199254740993,12345678901234567891]")
 }

@@ -57,11 +57,8 @@ func TestTheGatewayOffersAllThatTheBridgesDo(t *testing.T) {
 	g.Fails("read_file", object{"path": p.Outside}, "outside")
 	prompts := g.Prompts()
 	testkit.Equal(t, prompts, p.connect("skills").Prompts())
-	testkit.Contains(
-		t,
-		g.Prompt(slices.Sorted(maps.Keys(prompts))[0], map[string]string{"request": "my own words"}),
-		"my own words",
-	)
+	testkit.Contains(t, g.Prompt(slices.Sorted(maps.Keys(prompts))[0], map[string]string{"request": "my own words"}),
+		"my own words")
 	page, err := g.Page(listed["compliance_open_dashboard"].Get("_meta.ui.resourceUri").Str)
 	testkit.Check(t, err)
 	testkit.Contains(t, page, "<html")
@@ -119,8 +116,14 @@ func TestTheLazyGateway(t *testing.T) {
 	g := p.serve("--lazy")
 	listed := g.Listed()
 	testkit.Equal(t, len(listed), 2)
-	testkit.Equal(t, len(listed["find_tools"].Raw+listed["call_tool"].Raw) < 950, true)
-	for query, want := range map[string]string{"read a file": "read_file", "run a shell command": "run_command", "get_task": "get_task"} {
+	if size := len(listed["find_tools"].Raw + listed["call_tool"].Raw); size >= 950 {
+		t.Fatalf("the two tools take %d bytes, want under 950", size)
+	}
+	for query, want := range map[string]string{
+		"read a file":         "read_file",
+		"run a shell command": "run_command",
+		"get_task":            "get_task",
+	} {
 		testkit.Equal(t, gjson.Get(g.OK("find_tools", object{"query": query}), "name").Str, want)
 	}
 	testkit.Contains(t, g.OK("find_tools", nil), "create_task, ")
@@ -128,10 +131,8 @@ func TestTheLazyGateway(t *testing.T) {
 	g.Fails("call_tool", object{"name": "read_file", "path": "a.txt"}, "only name and arguments")
 	g.Fails("call_tool", object{"name": "nothing"}, "find_tools")
 
-	unfenced := slices.Concat(
-		testkit.WithoutSandbox(t),
-		[]string{filepath.Join(built, "drawbridge"), "serve", p.Dir, "--bridges=shell"},
-	)
+	unfenced := slices.Concat(testkit.WithoutSandbox(t),
+		[]string{filepath.Join(built, "drawbridge"), "serve", p.Dir, "--bridges=shell"})
 	for _, lazy := range []bool{false, true} {
 		cmd := p.command(
 			unfenced[0],

@@ -38,17 +38,11 @@ func (p *person) editsThrough(via, entryName, folderThere string) {
 	note, file := p.Write(awkward+"/note.txt", "good morning\r\n"), p.Outside+"/client.json"
 	p.runs("install", ".", "--config", file)
 	local := p.Read(file)
-	testkit.Contains(
-		p.T,
-		p.fails("install", folderThere+"/missing", "--via", via, "--config", file),
-		"not a folder there",
-	)
+	testkit.Contains(p.T, p.fails("install", folderThere+"/missing", "--via", via, "--config", file),
+		"not a folder there")
 	p.Holds(file, local)
-	testkit.Contains(
-		p.T,
-		p.runs("install", folderThere, "--write", "--via", via, "--config", file),
-		"filesystem-bridge answers",
-	)
+	testkit.Contains(p.T, p.runs("install", folderThere, "--write", "--via", via, "--config", file),
+		"filesystem-bridge answers")
 	testkit.Contains(p.T, p.runs("install", folderThere, "--write", "--via", via, "--config", file), "up to date")
 
 	config, err := clients.LoadConfig(clients.PlaceNamed(file))
@@ -77,7 +71,8 @@ func TestViaARealSSHServer(t *testing.T) {
 	server := exec.Command(sshd, "-De", "-f", p.Write(
 		p.Outside+"/sshd.conf",
 		fmt.Sprintf(
-			"ListenAddress %s\nHostKey %s\nAuthorizedKeysFile %[2]s.pub\nStrictModes no\nPidFile none\nSetEnv HOME=%s\n",
+			"ListenAddress %s\nHostKey %s\nAuthorizedKeysFile %[2]s.pub\n"+
+				"StrictModes no\nPidFile none\nSetEnv HOME=%s\n",
 			free.Addr(),
 			key,
 			farHome,
@@ -92,7 +87,8 @@ func TestViaARealSSHServer(t *testing.T) {
 	p.inFront(
 		"ssh",
 		fmt.Sprintf(
-			`exec %s -F /dev/null -i %s -o UserKnownHostsFile=/dev/null -o StrictHostKeyChecking=no -o LogLevel=error "$@"`,
+			`exec %s -F /dev/null -i %s -o UserKnownHostsFile=/dev/null `+
+				`-o StrictHostKeyChecking=no -o LogLevel=error "$@"`,
 			ssh,
 			key,
 		),
@@ -119,38 +115,18 @@ func TestViaARealContainer(t *testing.T) {
 	docker := p.inFront(
 		"docker",
 		fmt.Sprintf(
-			`exec %s --root %s/root --runroot %[2]s/run --runtime %[3]s --storage-driver vfs --cgroup-manager cgroupfs --events-backend none "$@"`,
+			`exec %s --root %s/root --runroot %[2]s/run --runtime %[3]s `+
+				`--storage-driver vfs --cgroup-manager cgroupfs --events-backend none "$@"`,
 			podman,
 			store,
 			runc,
 		),
 	)
 	testkit.Check(t, os.CopyFS(p.Outside+"/context/bin", os.DirFS(built)))
-	p.does(
-		docker,
-		"build",
-		"--network=none",
-		"--build-arg",
-		"BASE=scratch",
-		"-t",
-		"drawbridge-test",
-		"-f",
-		testkit.InRepo("Dockerfile"),
-		p.Outside+"/context",
-	)
-	p.does(
-		docker,
-		"run",
-		"-di",
-		"--name",
-		"box",
-		"--network=none",
-		"--ulimit=nofile=1024",
-		"--ulimit=nproc=1024",
-		"-v",
-		p.Dir+":/work",
-		"drawbridge-test",
-	)
+	p.does(docker, "build", "--network=none", "--build-arg", "BASE=scratch", "-t", "drawbridge-test", "-f",
+		testkit.InRepo("Dockerfile"), p.Outside+"/context")
+	p.does(docker, "run", "-di", "--name", "box", "--network=none", "--ulimit=nofile=1024", "--ulimit=nproc=1024",
+		"-v", p.Dir+":/work", "drawbridge-test")
 	t.Cleanup(func() { p.does(docker, "rm", "-ft0", "box") })
 	testkit.Omits(t, p.fails("install", "/work", "--via", "docker:absent"), "To put")
 	p.editsThrough("docker:box", "filesystem-bridge-box", "/work/"+awkward)
@@ -162,14 +138,14 @@ func TestViaAStandInForWSL(t *testing.T) {
 	p := newPerson(t)
 	p.inFront("wsl.exe", `[ "$1 $2 $3" = "-d Ubuntu --exec" ] && shift 3 && exec "$@"`)
 	p.Link(p.Home+"/.local/bin", built)
-	testkit.Contains(
-		t,
-		p.runs("install", p.Dir, "--via", "WSL:Ubuntu", "--dry-run"),
-		`"wsl.exe"`,
-		"/.local/bin/filesystem-bridge",
-		"--read-only=true",
-	)
-	for via, want := range map[string]string{"ssh://-oProxyCommand=x": "not a name", "ssh://a:b@host": "key", "docker:--help": "not a name", "ftp:x": "--via takes"} {
+	testkit.Contains(t, p.runs("install", p.Dir, "--via", "WSL:Ubuntu", "--dry-run"), `"wsl.exe"`,
+		"/.local/bin/filesystem-bridge", "--read-only=true")
+	for via, want := range map[string]string{
+		"ssh://-oProxyCommand=x": "not a name",
+		"ssh://a:b@host":         "key",
+		"docker:--help":          "not a name",
+		"ftp:x":                  "--via takes",
+	} {
 		testkit.Contains(t, p.fails("install", "/srv", "--via", via), want)
 	}
 	testkit.Contains(t, p.fails("install", "app", "--via", "wsl:Ubuntu"), "full path")

@@ -69,29 +69,18 @@ func TestFixingABugAcrossFilesAndRunningTheTests(t *testing.T) {
 		p.Write(file, pattern.ReplaceAllString(p.Read(file), "return strings.ToUpper($1), nil"))
 	}
 	g := p.chat()
-	testkit.Contains(
-		t,
-		g.OK("auto_skill_match", object{"request": "my tests are failing, find the bug"}),
-		"master-debugger",
-	)
+	testkit.Contains(t, g.OK("auto_skill_match", object{"request": "my tests are failing, find the bug"}),
+		"master-debugger")
 	testkit.Contains(t, runToItsEnd(g, "go test -vet=off -run Backtick ."), "--- FAIL")
-	testkit.Contains(
-		t,
-		g.OK("grep_search", object{"pattern": "ToUpper", "glob": "util*"}),
-		"util_posix.go:",
-		"util_windows.go:",
-	)
-	g.OK(
-		"replace_in_files",
-		object{"pattern": `strings\.ToUpper\((.*)\), nil`, "replacement": "$1, nil", "glob": "util*", "dryRun": false},
-	)
+	testkit.Contains(t, g.OK("grep_search", object{"pattern": "ToUpper", "glob": "util*"}), "util_posix.go:",
+		"util_windows.go:")
+	g.OK("replace_in_files",
+		object{"pattern": `strings\.ToUpper\((.*)\), nil`, "replacement": "$1, nil", "glob": "util*", "dryRun": false})
 	testkit.Contains(t, runToItsEnd(g, "go test -vet=off -run Backtick ."), "ok ", "[exit 0]")
 	p.Matches(".", original)
 
-	renamed := g.OK(
-		"rename_symbol",
-		object{"path": "util_posix.go", "symbol": "shellRun", "newName": "runShell", "dryRun": false},
-	)
+	renamed := g.OK("rename_symbol",
+		object{"path": "util_posix.go", "symbol": "shellRun", "newName": "runShell", "dryRun": false})
 	testkit.Contains(t, renamed, "shellwords.go", "declare the name too, perhaps for another system: util_windows.go")
 	g.OK("undo_change", nil)
 	p.Matches(".", original)
@@ -158,17 +147,12 @@ func TestTakingAFindingThroughToATicketAndAFix(t *testing.T) {
 		"planId",
 	).Str
 	approving := object{"repoPath": ".", "planId": plan, "approvedBy": "me"}
-	p.runs(
-		"approve",
-		regexp.MustCompile(`approve (\w+)$`).FindStringSubmatch(g.Fails("compliance_approve_ticket_plan", approving))[1],
-		"--yes",
-	)
+	refusal := g.Fails("compliance_approve_ticket_plan", approving)
+	p.runs("approve", regexp.MustCompile(`approve (\w+)$`).FindStringSubmatch(refusal)[1], "--yes")
 	g.OK("compliance_approve_ticket_plan", approving)
-	testkit.Contains(
-		t,
+	testkit.Contains(t,
 		g.OK("compliance_create_tickets", object{"repoPath": ".", "dryRun": false, "approvedPlanId": plan}),
-		"tracker.example/7",
-	)
+		"tracker.example/7")
 	ticket := <-filed
 	testkit.Contains(t, ticket, "publish.js")
 

@@ -62,7 +62,8 @@ func TestOnlyOurEntryChanges(t *testing.T) {
 	w.Holds(backup, "\uFEFF"+theirs)
 	w.Holds(
 		"c.json",
-		theirs[:len(theirs)-len("\r\n\t}\r\n}")]+",\r\n\t\t\"ours\": {\r\n\t\t\t\"command\": \"C:\\\\Users\\\\Sam Lee\\\\bin\\\\ours.exe\"\r\n\t\t}\r\n\t}\r\n}",
+		theirs[:len(theirs)-len("\r\n\t}\r\n}")]+",\r\n\t\t\"ours\": {\r\n"+
+			"\t\t\t\"command\": \"C:\\\\Users\\\\Sam Lee\\\\bin\\\\ours.exe\"\r\n\t\t}\r\n\t}\r\n}",
 	)
 	testkit.Equal(t, config.RemoveEntry("ours"), true)
 	testkit.Equal(t, string(config.Bytes()), theirs)
@@ -100,25 +101,24 @@ func TestAConfigThatIsALinkStaysOne(t *testing.T) {
 
 func TestCommentsStayWithWhatTheyDescribe(t *testing.T) {
 	w := testkit.NewWorld(t)
-	for _, theirs := range []string{
-		"// top\n{\n  \"servers\": {\n    /* first */\n    \"other\": {\"command\": \"a//b\"} // about other\n  },\n  \"inputs\": [],\n}\n// end\n",
-		"{\n  \"servers\": {\n    // none yet\n  }\n}",
+	for lastComment, theirs := range map[string]string{
+		"// about other\n": "// top\n{\n  \"servers\": {\n    /* first */\n" +
+			"    \"other\": {\"command\": \"a//b\"} // about other\n" +
+			"  },\n  \"inputs\": [],\n}\n// end\n",
+		"// none yet\n": "{\n  \"servers\": {\n    // none yet\n  }\n}",
 	} {
 		config, err := LoadConfig(PlaceAt(VSCode, w.Write("mcp.json", theirs)))
 		testkit.Check(t, err)
 		testkit.Check(t, config.SetEntry("ours", Entry{Command: "x"}))
 		before, _, _ := strings.Cut(string(config.Bytes()), `"ours"`)
-		testkit.Equal(
-			t,
-			strings.Contains(before, "// about other\n") || strings.Contains(before, "// none yet\n"),
-			true,
-		)
+		testkit.Contains(t, before, lastComment)
 		testkit.Equal(t, config.Whole().Get("servers.ours.command").Str, "x")
 		config.RemoveEntry("ours")
 		testkit.Equal(t, string(config.Bytes()), theirs)
 	}
 
-	const entry = `{"mcpServers": {"a": {"env": {"Z": "1", /* why */ "A": "\u00e9"}, "args": [/* none */], "command": "old"}}}`
+	const entry = `{"mcpServers": {"a": {"env": {"Z": "1", /* why */ "A": "\u00e9"}, ` +
+		`"args": [/* none */], "command": "old"}}}`
 	config, err := LoadConfig(PlaceAt(Cursor, w.Write("mcp.json", entry)))
 	testkit.Check(t, err)
 	testkit.Check(t, config.SetEntry("a", Entry{Command: "new", Env: map[string]string{"A": "é", "Z": "1"}}))

@@ -20,14 +20,16 @@ func FuzzConfig(f *testing.F) {
 			return
 		}
 		c, _ := read(data)
-		for _, edit := range []func() bool{func() bool { return c.SetEntry("ours", Entry{Command: "y"}) == nil }, func() bool { return c.RemoveEntry("ours") }} {
+		for _, edit := range []func() bool{
+			func() bool { return c.SetEntry("ours", Entry{Command: "y"}) == nil },
+			func() bool { return c.RemoveEntry("ours") },
+		} {
 			isDone := edit()
 			after, err := read(c.Bytes())
-			if !isDone || err != nil ||
-				slices.ContainsFunc(
-					before.Names(),
-					func(name string) bool { return name != "ours" && before.Raw(name).Raw != after.Raw(name).Raw },
-				) {
+			isDisturbed := func(name string) bool {
+				return name != "ours" && before.Raw(name).Raw != after.Raw(name).Raw
+			}
+			if !isDone || err != nil || slices.ContainsFunc(before.Names(), isDisturbed) {
 				t.Fatalf("%q became %q (%v)", data, c.Bytes(), err)
 			}
 		}
