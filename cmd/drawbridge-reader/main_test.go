@@ -22,11 +22,33 @@ var built string
 
 func TestMain(m *testing.M) {
 	var err error
-	if built, err = testkit.Build("filesystem-bridge", "drawbridge-reader"); err != nil {
+	built, err = testkit.Build("filesystem-bridge", "drawbridge-reader")
+	if err == nil {
+		err = uninstrumentReader()
+	}
+	if err != nil {
 		log.Fatal(err)
 	}
 	defer os.RemoveAll(built)
 	m.Run()
+}
+
+// uninstrumentReader replaces a reader that was built for coverage with a plain one. In its fence it could not save
+// its counters, and Go's warning about that would take the place of each error that it prints.
+func uninstrumentReader() error {
+	const variable = "DRAWBRIDGE_TEST_COVERAGE"
+	folder := os.Getenv(variable)
+	if folder == "" {
+		return nil
+	}
+	os.Unsetenv(variable)
+	defer os.Setenv(variable, folder)
+	plain, err := testkit.Build("drawbridge-reader")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(plain)
+	return os.Rename(filepath.Join(plain, "drawbridge-reader"), filepath.Join(built, "drawbridge-reader"))
 }
 
 type args = bridgetest.Args
@@ -125,6 +147,7 @@ func TestWordFilesKeepTheirStructure(t *testing.T) {
 	run := func(text string) string { return "<w:r><w:t>" + text + "</w:t></w:r>" }
 	paragraph := func(inside ...string) string { return "<w:p>" + strings.Join(inside, "") + "</w:p>" }
 	box := "<w:txbxContent>" + paragraph(run("Boxed")) + "</w:txbxContent>"
+	cell := func(text string) string { return "<w:tc>" + paragraph(run(text)) + "</w:tc>" }
 	b.Write("Letter.DOCX", zipOf(t, map[string]string{
 		"word/document.xml": `<w:document xmlns:w="w" xmlns:mc="mc">` +
 			paragraph(`<w:pPr><w:pStyle w:val="Heading2"/><w:tabs><w:tab/></w:tabs></w:pPr>`, run("Terms")) +
@@ -134,16 +157,16 @@ func TestWordFilesKeepTheirStructure(t *testing.T) {
 				`<w:footnoteReference w:id="2"/>`,
 			) +
 			paragraph(`<w:pPr><w:numPr><w:ilvl w:val="1"/></w:numPr></w:pPr>`, run("Item")) +
-			"<w:tbl><w:tr><w:tc>" + paragraph(run("a")) + "</w:tc><w:tc>" + paragraph(run("b")) + "</w:tc></w:tr></w:tbl>" +
+			"<w:tbl><w:tr>" + cell("a") + cell("b") + "</w:tr></w:tbl>" +
 			paragraph("<mc:Choice>"+box+"</mc:Choice><mc:Fallback>"+box+"</mc:Fallback>") + "</w:document>",
-		"word/footnotes.xml": `<w:footnotes xmlns:w="w"><w:footnote w:type="separator" w:id="0"/><w:footnote w:id="2">` + paragraph(
-			run("Net"),
-		) + "</w:footnote></w:footnotes>",
+		"word/footnotes.xml": `<w:footnotes xmlns:w="w"><w:footnote w:type="separator" w:id="0"/>` +
+			`<w:footnote w:id="2">` + paragraph(run("Net")) + "</w:footnote></w:footnotes>",
 	}))
 	testkit.Equal(
 		t,
 		b.OK("read_file", args{"path": b.Path("Letter.DOCX")}),
-		"1\t## Terms\n2\tPay soon & in full[footnote 2]\n3\t  - Item\n4\t| a | b |\n5\tBoxed\n6\t--- footnotes ---\n7\t[footnote 2] Net",
+		"1\t## Terms\n2\tPay soon & in full[footnote 2]\n3\t  - Item\n4\t| a | b |\n5\tBoxed\n"+
+			"6\t--- footnotes ---\n7\t[footnote 2] Net",
 	)
 	b.Fails(
 		"read_file",
@@ -161,7 +184,8 @@ func TestWorkbooksAreReadBySheet(t *testing.T) {
 	shortDate, err := book.NewStyle(&excelize.Style{NumFmt: 14})
 	testkit.Check(t, err)
 	for _, err := range []error{
-		book.SetCellValue("Sheet1", "A1", "first"), book.SetSheetRow("Costs 2026", "B3", &[]any{"two\nlines", 1.5, time.Date(2026, 3, 4, 0, 0, 0, 0, time.UTC)}),
+		book.SetCellValue("Sheet1", "A1", "first"),
+		book.SetSheetRow("Costs 2026", "B3", &[]any{"two\nlines", 1.5, time.Date(2026, 3, 4, 0, 0, 0, 0, time.UTC)}),
 		book.SetCellStyle("Costs 2026", "D3", "D3", shortDate), book.SetCellFormula("Costs 2026", "C4", "SUM(C3:C3)"),
 		book.SaveAs(b.Path("book.xlsx")), book.SaveAs(b.Path("locked.xlsx"), excelize.Options{Password: "word"}),
 	} {
