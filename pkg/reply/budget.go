@@ -1,4 +1,4 @@
-// Package reply shapes text for a tool's reply: how much fits, where it is cut, and how untrusted words are shown.
+// Package reply shapes text for a tool's reply: how much fits, where it is cut, and how untrusted text is shown.
 //
 // A service takes a Budget from NewBudget, and fills each reply's list with Page or with Budget.Spend.
 package reply
@@ -45,13 +45,13 @@ func Page[T any](items iter.Seq[T], budget Budget, limit int) (page []T, more bo
 	return page, false
 }
 
-// FitJSON returns a start of the words whose JSON string takes at most size bytes.
-func FitJSON(words string, size int) string {
-	words = Prefix(words, size)
-	for words != "" && JSONSize(words) > size {
-		words = Prefix(words, len(words)*9/10)
+// FitJSON returns a prefix of text whose JSON string takes at most size bytes. It need not be the longest such prefix.
+func FitJSON(text string, size int) string {
+	text = Prefix(text, size)
+	for text != "" && JSONSize(text) > size {
+		text = Prefix(text, len(text)*9/10)
 	}
-	return words
+	return text
 }
 
 // JSONSize returns about how many bytes a value takes in a reply, and never fewer.

@@ -7,7 +7,7 @@ import (
 	"unicode/utf8"
 )
 
-// OneLine quotes a name that could pass for several lines, or drive a terminal.
+// OneLine returns a name as it is, or quoted if it could pass for several lines or drive a terminal.
 func OneLine(name string) string {
 	if strings.ContainsFunc(name, unicode.IsControl) || !utf8.ValidString(name) {
 		return strconv.Quote(name)
@@ -15,7 +15,7 @@ func OneLine(name string) string {
 	return name
 }
 
-// Prefix gives at most limit bytes of s, and splits no character.
+// Prefix returns at most the first limit bytes of s, and splits no UTF-8 character.
 func Prefix[S ~string | ~[]byte](s S, limit int) S {
 	if len(s) <= limit {
 		return s
@@ -26,7 +26,7 @@ func Prefix[S ~string | ~[]byte](s S, limit int) S {
 	return s[:limit]
 }
 
-// Clip is Prefix with an ellipsis where something was cut.
+// Clip returns s if it has at most limit bytes, and otherwise its Prefix followed by an ellipsis.
 func Clip(s string, limit int) string {
 	if len(s) <= limit {
 		return s
@@ -34,7 +34,7 @@ func Clip(s string, limit int) string {
 	return Prefix(s, limit) + "…"
 }
 
-// Count gives a number with its noun, such as "1 file" or "2 files".
+// Count returns a number with its noun, such as "1 file" or "2 files". The noun's plural must end in a plain s.
 func Count(n int, noun string) string {
 	if n != 1 {
 		noun += "s"

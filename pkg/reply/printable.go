@@ -5,31 +5,33 @@ import (
 	"unicode"
 )
 
-// Printable puts words on one line, with nothing in them that hides or reorders the rest.
-func Printable(words string) string { return printable(words, "") }
+// Printable returns text with U+FFFD in place of each character that could break the line, or hide or reorder the rest.
+func Printable(text string) string { return printable(text, "") }
 
-// PrintableLines is Printable for a text whose lines and tabs stay.
+// PrintableLines is like Printable, but keeps line breaks and tabs. CRLF becomes LF.
 func PrintableLines(lines string) string {
 	return printable(strings.ReplaceAll(lines, "\r\n", "\n"), "\n\t")
 }
 
-func printable(words, kept string) string {
+// printable replaces each character that does not print, except those in kept, with U+FFFD.
+func printable(text, kept string) string {
 	return strings.Map(func(r rune) rune {
 		if unicode.IsPrint(r) || strings.ContainsRune(kept, r) {
 			return r
 		}
 		return '\uFFFD'
-	}, words)
+	}, text)
 }
 
-// CodeSpan gives Markdown in which nothing is markup, a link or a mention.
-func CodeSpan(words string) string {
+// CodeSpan returns text as a Markdown code span, in which nothing is taken for markup, a link or a mention.
+func CodeSpan(text string) string {
 	fence := "`"
-	for strings.Contains(words, fence) {
+	for strings.Contains(text, fence) {
 		fence += "`"
 	}
-	if words = Printable(words); words == "" || fence != "`" {
-		words = " " + words + " "
+	text = Printable(text)
+	if text == "" || fence != "`" {
+		text = " " + text + " "
 	}
-	return fence + words + fence
+	return fence + text + fence
 }

@@ -5,23 +5,27 @@ import (
 	"sync"
 )
 
-// A Tail keeps the last of what is written to it, from the start of a line. It is safe for concurrent use.
+// A Tail is a writer that keeps only the last 16 KB, from the start of a line. The zero Tail is ready, and safe for
+// concurrent use.
 type Tail struct {
 	mu   sync.Mutex
 	data []byte
 }
 
+// Write adds data, and drops the oldest lines if the Tail has grown too large. It never fails.
 func (t *Tail) Write(data []byte) (int, error) {
-	const kept = 16 << 10
+	const maxSize = 16 << 10
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.data = append(t.data, data...); len(t.data) > kept {
-		t.data = t.data[len(t.data)-kept:]
+	t.data = append(t.data, data...)
+	if len(t.data) > maxSize {
+		t.data = t.data[len(t.data)-maxSize:]
 		t.data = t.data[bytes.IndexByte(t.data, '\n')+1:]
 	}
 	return len(data), nil
 }
 
+// String returns the text that the Tail has kept.
 func (t *Tail) String() string {
 	t.mu.Lock()
 	defer t.mu.Unlock()
