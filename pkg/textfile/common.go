@@ -1,12 +1,12 @@
 // Package textfile reads and edits file text without disturbing the bytes around it.
 //
-// Decode gives a file's text with its Encoding, Replace edits it, and
-// Encoding.Encode gives the bytes back.
+// Start with Decode, which returns a file's text and its Encoding. Replace edits the text, Diff shows the change, and
+// Encoding.Encode turns the text back into the file's bytes.
 package textfile
 
-// CommonEnds gives how many bytes a and b share at the start, and then at the end.
+// CommonEnds returns how many bytes a and b share at the start, and how many of the remaining bytes at the end.
 func CommonEnds[S ~string | ~[]byte](a, b S) (prefix, suffix int) {
-	const stride = 256 // comparing blocks is many times faster than comparing bytes
+	const stride = 256 // Comparing blocks is many times faster than comparing bytes.
 	shorter := min(len(a), len(b))
 	for prefix+stride <= shorter && string(a[prefix:prefix+stride]) == string(b[prefix:prefix+stride]) {
 		prefix += stride
@@ -14,7 +14,11 @@ func CommonEnds[S ~string | ~[]byte](a, b S) (prefix, suffix int) {
 	for prefix < shorter && a[prefix] == b[prefix] {
 		prefix++
 	}
-	for prefix+suffix+stride <= shorter && string(a[len(a)-suffix-stride:len(a)-suffix]) == string(b[len(b)-suffix-stride:len(b)-suffix]) {
+	for prefix+suffix+stride <= shorter {
+		endA, endB := len(a)-suffix, len(b)-suffix
+		if string(a[endA-stride:endA]) != string(b[endB-stride:endB]) {
+			break
+		}
 		suffix += stride
 	}
 	for prefix+suffix < shorter && a[len(a)-suffix-1] == b[len(b)-suffix-1] {

@@ -11,8 +11,10 @@ import (
 )
 
 const (
+	// contextLines is how many unchanged lines are shown on each side of a change.
 	contextLines = 3
-	longestLine  = 500
+	// maxLineLength is the size, in bytes, past which a line of a diff is cut.
+	maxLineLength = 500
 	// windowLines is how many lines of each text are compared at once, which bounds the memory that a diff takes.
 	windowLines = 20_000
 
@@ -55,7 +57,7 @@ func Diff(path, before, after string, limit int) string {
 // A side is the part of one text that has yet to be compared.
 type side struct {
 	rest    string
-	skipped int // the number of lines before rest
+	skipped int // The number of lines before rest.
 }
 
 // narrow drops the lines that both sides share at each end, apart from those that are shown for context. It returns
@@ -72,7 +74,8 @@ func narrow(old, changed *side) (column int) {
 		}
 	}
 	start++
-	skipped, trailing := strings.Count(before[:start], "\n"), len(before)-end
+	skipped := strings.Count(before[:start], "\n")
+	trailing := len(before) - end
 	for _, s := range []*side{old, changed} {
 		s.rest = s.rest[start : len(s.rest)-trailing]
 		s.skipped += skipped
@@ -80,6 +83,7 @@ func narrow(old, changed *side) (column int) {
 	return prefix - strings.LastIndexByte(before[:prefix], '\n') - 1
 }
 
+// skipLines moves past lines, which must be the first lines of the rest.
 func (s *side) skipLines(lines []string) {
 	for _, line := range lines {
 		s.rest = s.rest[len(line):]
@@ -87,7 +91,7 @@ func (s *side) skipLines(lines []string) {
 	s.skipped += len(lines)
 }
 
-// lineRange writes lines of a window as a hunk's heading does, where an empty range has the line before it.
+// lineRange formats a window's lines as "first,count" for a hunk's heading. An empty range names the line before it.
 func (s *side) lineRange(start, end int) string {
 	first := s.skipped + start
 	if end > start {
@@ -99,9 +103,10 @@ func (s *side) lineRange(start, end int) string {
 // A window is the first lines of a side.
 type window struct {
 	lines []string
-	isCut bool
+	isCut bool // The side has more lines than fit in the window.
 }
 
+// window returns the next windowLines lines of the side, without moving past them.
 func (s *side) window() (w window) {
 	for line := range strings.Lines(s.rest) {
 		if len(w.lines) == windowLines {
@@ -113,13 +118,14 @@ func (s *side) window() (w window) {
 	return w
 }
 
+// cutsAt reports whether a hunk that ends at line end touches the place where the window was cut.
 func (w window) cutsAt(end int) bool { return w.isCut && end == len(w.lines) }
 
 // compact returns the window's text with a hash in place of each long line, since package diff copies its input.
 func (w window) compact() (text []byte) {
 	const piece = 64 << 10
 	for _, line := range w.lines {
-		if len(line) <= longestLine {
+		if len(line) <= maxLineLength {
 			text = append(text, line...)
 			continue
 		}
@@ -143,6 +149,7 @@ type hunk struct {
 	marks []byte
 }
 
+// hunksOf compares two windows with package diff, and parses the hunks out of its unified diff.
 func hunksOf(old, changed window) (hunks []*hunk) {
 	_, unified, _ := strings.Cut(string(diff.Diff("", old.compact(), "", changed.compact())), "+++ \n")
 	for line := range strings.Lines(unified) {
@@ -183,15 +190,15 @@ func (h *hunk) write(out *strings.Builder, old, changed window, column, limit in
 			line = " No newline at end of file"
 		}
 		out.WriteByte(mark)
-		out.WriteString(reply.Clip(strings.TrimRight(line, "\r\n"), longestLine) + "\n")
+		out.WriteString(reply.Clip(strings.TrimRight(line, "\r\n"), maxLineLength) + "\n")
 	}
 	return true
 }
 
 // fromColumn drops the start of a long line, if a change at column would otherwise be out of sight.
 func fromColumn(line string, column int) string {
-	if len(line) <= longestLine || column <= longestLine/2 || column >= len(line) {
+	if len(line) <= maxLineLength || column <= maxLineLength/2 || column >= len(line) {
 		return line
 	}
-	return "…" + reply.Prefix(line[len(reply.Prefix(line, column-longestLine/4)):], longestLine)
+	return "…" + reply.Prefix(line[len(reply.Prefix(line, column-maxLineLength/4)):], maxLineLength)
 }

@@ -20,18 +20,18 @@ import (
 // An Encoding is how a file stores its text.
 type Encoding struct {
 	Name string
-	BOM  string
-	wide encoding.Encoding // nil unless UTF-16
+	BOM  string            // The byte order mark that starts the file, if it has one.
+	wide encoding.Encoding // It is nil unless the encoding is UTF-16.
 }
 
-// The encodings without a byte order mark. Legacy stands for every single-byte
-// one: each byte maps to one character and back, so all survive an edit.
+// These are the encodings without a byte order mark. Legacy stands for every single-byte encoding: it maps each byte
+// to one character and back, so all bytes survive an edit whatever the real code page is.
 var (
 	UTF8   = Encoding{Name: "UTF-8"}
 	Legacy = Encoding{Name: "Windows-1252"}
 )
 
-var marked = []Encoding{
+var encodingsWithBOM = []Encoding{
 	{Name: "UTF-8 with BOM", BOM: "\xEF\xBB\xBF"},
 	{Name: "UTF-16LE", BOM: "\xFF\xFE", wide: unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)},
 	{Name: "UTF-16BE", BOM: "\xFE\xFF", wide: unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)},
@@ -40,7 +40,8 @@ var marked = []Encoding{
 // ErrBinary reports data that is not text.
 var ErrBinary = errors.New("is a binary file")
 
-// DetectStart is Detect for the start of a file, whose last character may be cut.
+// DetectStart is like Detect for the first bytes of a file. isCut says that more follow, so that the last character
+// may be incomplete.
 func DetectStart(start []byte, isCut bool) (Encoding, error) {
 	if isCut {
 		start = reply.Prefix(start, max(len(start)-utf8.UTFMax, 0))
@@ -48,60 +49,71 @@ func DetectStart(start []byte, isCut bool) (Encoding, error) {
 	return Detect(start)
 }
 
-// ByMark gives the encoding that a file's byte order mark names, or UTF8 if it has none.
+// ByMark returns the encoding that a file's byte order mark names, or UTF8 if it has none.
 func ByMark(data []byte) Encoding {
-	if i := slices.IndexFunc(marked, func(e Encoding) bool { return bytes.HasPrefix(data, []byte(e.BOM)) }); i >= 0 {
-		return marked[i]
+	for _, candidate := range encodingsWithBOM {
+		if bytes.HasPrefix(data, []byte(candidate.BOM)) {
+			return candidate
+		}
 	}
 	return UTF8
 }
 
-// Detect tells the encoding of a file's bytes.
+// Detect returns the encoding of a file's bytes, with ErrBinary if they are not text.
 func Detect(data []byte) (Encoding, error) {
 	found := ByMark(data)
 	if found == UTF8 && IsLegacy(data) {
 		found = Legacy
 	}
-	if found.IsWide() {
-		for i := 0; i+1 < len(data); i += 2 {
-			if data[i]|data[i+1] == 0 {
-				return found, ErrBinary
-			}
-		}
-		return found, nil
-	}
-	if bytes.IndexByte(data, 0) >= 0 || bytes.HasPrefix(data, []byte("%PDF-")) ||
-		(found == Legacy && slices.ContainsFunc(data, isControl)) {
+	if found.isBinary(data) {
 		return found, ErrBinary
 	}
 	return found, nil
 }
 
-// isControl is false for the control bytes that text holds: bell to carriage return, DOS's end mark and escape.
-func isControl(b byte) bool { return b < ' ' && (b < '\a' || b > '\r') && b != 0x1A && b != 0x1B }
+// isBinary reports whether data, read in this encoding, holds something that text does not.
+func (e Encoding) isBinary(data []byte) bool {
+	if e.IsWide() {
+		for i := 0; i+1 < len(data); i += 2 {
+			if data[i] == 0 && data[i+1] == 0 {
+				return true
+			}
+		}
+		return false
+	}
+	if bytes.IndexByte(data, 0) >= 0 || bytes.HasPrefix(data, []byte("%PDF-")) {
+		return true
+	}
+	return e == Legacy && slices.ContainsFunc(data, isBinaryControl)
+}
 
-// IsLegacy tells single-byte text from UTF-8, which may hold a stray byte or two.
+// isBinaryControl reports whether b is a control byte that text does not hold. Text may hold those from bell to
+// carriage return, DOS's end mark, and escape.
+func isBinaryControl(b byte) bool { return b < ' ' && (b < '\a' || b > '\r') && b != 0x1A && b != 0x1B }
+
+// IsLegacy reports whether data is single-byte text, which it takes to be so if there are more invalid bytes than
+// multi-byte characters. UTF-8 with a stray byte or two is thus still UTF-8.
 func IsLegacy(data []byte) bool {
 	if utf8.Valid(data) {
 		return false
 	}
-	lead := 0
+	var invalid, multiByte int
 	for len(data) > 0 {
 		r, size := utf8.DecodeRune(data)
 		if size > 1 {
-			lead--
+			multiByte++
 		} else if r == utf8.RuneError {
-			lead++
+			invalid++
 		}
 		data = data[size:]
 	}
-	return lead > 0
+	return invalid > multiByte
 }
 
 // IsWide reports whether this is UTF-16.
 func (e Encoding) IsWide() bool { return e.wide != nil }
 
-// Widen turns UTF-16 into UTF-8 as it is read, and passes anything else through.
+// Widen returns a reader that turns r's UTF-16 into UTF-8. For any other encoding it returns r itself.
 func (e Encoding) Widen(r io.Reader) io.Reader {
 	if e.IsWide() {
 		return e.wide.NewDecoder().Reader(r)
@@ -109,16 +121,17 @@ func (e Encoding) Widen(r io.Reader) io.Reader {
 	return r
 }
 
-// Decode gives the text of a whole file, such that Encode gives the same bytes back.
+// Decode returns the text and the encoding of a whole file. It fails unless Encode would restore the same bytes.
 func Decode(data []byte) (string, Encoding, error) {
 	return decode(data, func(body []byte) string { return string(body) })
 }
 
-// DecodeShared is Decode without a copy of UTF-8 text. The caller must never change data afterwards.
+// DecodeShared is like Decode, but does not copy UTF-8 text. The caller must never change data afterwards.
 func DecodeShared(data []byte) (string, Encoding, error) {
 	return decode(data, func(body []byte) string { return unsafe.String(unsafe.SliceData(body), len(body)) })
 }
 
+// decode implements Decode and DecodeShared, which differ in how asString makes a string of UTF-8 bytes.
 func decode(data []byte, asString func(body []byte) string) (string, Encoding, error) {
 	found, err := Detect(data)
 	if err != nil {
@@ -140,7 +153,7 @@ func decode(data []byte, asString func(body []byte) string) (string, Encoding, e
 	return string(decoded), found, err
 }
 
-// DecodeLegacy reads Windows-1252. Its five unused bytes become the control characters of the same number.
+// DecodeLegacy returns Windows-1252 data as UTF-8. The five unused bytes become the control characters of their number.
 func DecodeLegacy(data []byte) string {
 	var decoded strings.Builder
 	decoded.Grow(len(data))
@@ -154,7 +167,7 @@ func DecodeLegacy(data []byte) string {
 	return decoded.String()
 }
 
-// Encode gives the bytes of a file that holds text.
+// Encode returns the bytes of a file that holds text. It fails if the encoding lacks one of the text's characters.
 func (e Encoding) Encode(text string) ([]byte, error) {
 	data := append(make([]byte, 0, len(e.BOM)+len(text)), e.BOM...)
 	switch {
@@ -166,7 +179,8 @@ func (e Encoding) Encode(text string) ([]byte, error) {
 	}
 	for _, r := range text {
 		b, known := charmap.Windows1252.EncodeRune(r)
-		if unused := r < 0xA0 && charmap.Windows1252.DecodeByte(byte(r)) == utf8.RuneError; unused {
+		isUnusedByte := r < 0xA0 && charmap.Windows1252.DecodeByte(byte(r)) == utf8.RuneError
+		if isUnusedByte {
 			b, known = byte(r), true
 		}
 		if !known {

@@ -7,35 +7,37 @@ import (
 
 const crlf = "\r\n"
 
-// ToLF gives text with every CRLF as LF.
+// ToLF returns text with every CRLF replaced by LF.
 func ToLF(text string) string { return strings.ReplaceAll(text, crlf, "\n") }
 
-// ToCRLF gives text with every line ending as CRLF.
+// ToCRLF returns text with CRLF as the ending of every line.
 func ToCRLF(text string) string { return strings.ReplaceAll(ToLF(text), "\n", crlf) }
 
-// Endings names the line endings in text: LF, CRLF, mixed, or "" if it has none.
+// Endings returns the name of the line endings in text: "LF", "CRLF", "mixed", or "" if it has none.
 func Endings(text string) string {
-	all, windows := strings.Count(text, "\n"), strings.Count(text, crlf)
+	all, withCR := strings.Count(text, "\n"), strings.Count(text, crlf)
 	switch {
 	case all == 0:
 		return ""
-	case windows == 0:
+	case withCR == 0:
 		return "LF"
-	case windows == all:
+	case withCR == all:
 		return "CRLF"
 	}
 	return "mixed"
 }
 
-// A view is text as a model sees it, with LF endings, and the way back to the real offsets.
+// A view is text as a model sees it, with LF endings, together with a map back to the offsets in the stored text.
 type view struct {
 	text string
 	// blocks has an entry for each 64 bytes of text. It is nil if no CR was dropped.
 	blocks []block
 }
 
+// blockSize is how many bytes of a view one block covers, which is the number of bits in its hadCR.
 const blockSize = 64
 
+// A block records which CRs were dropped from blockSize bytes of a view.
 type block struct {
 	// hadCR has a bit for each byte, which is set for an LF that had a CR before it.
 	hadCR uint64
@@ -43,17 +45,20 @@ type block struct {
 	dropped int
 }
 
-func viewOf(stored string) view {
+// newView returns the view of a stored text.
+func newView(stored string) view {
 	v := view{text: ToLF(stored)}
 	total := len(stored) - len(v.text)
 	if total == 0 {
 		return v
 	}
 	v.blocks = make([]block, len(v.text)/blockSize+1)
-	for at, dropped := 0, 0; dropped < total; at, dropped = at+len(crlf), dropped+1 {
+	at := 0
+	for dropped := range total {
 		at += strings.Index(stored[at:], crlf)
 		offset := at - dropped
 		v.blocks[offset/blockSize].hadCR |= 1 << (offset % blockSize)
+		at += len(crlf)
 	}
 	for i := 1; i < len(v.blocks); i++ {
 		v.blocks[i].dropped = v.blocks[i-1].dropped + bits.OnesCount64(v.blocks[i-1].hadCR)
@@ -61,8 +66,8 @@ func viewOf(stored string) view {
 	return v
 }
 
-// real returns the stored offset of one in the view. It never lands between a CR and its LF.
-func (v view) real(offset int) int {
+// storedOffset maps an offset in the view to the stored text. The result never lies between a CR and its LF.
+func (v view) storedOffset(offset int) int {
 	if v.blocks == nil {
 		return offset
 	}

@@ -7,7 +7,8 @@ import (
 )
 
 func FuzzDecode(f *testing.F) {
-	for _, seed := range []string{"a\r\nb", "\xEF\xBB\xBFé", "\xFF\xFEa\x00\x3D\xD8\x00\xDE", "\xFE\xFF\x00a", "caf\xE9\x81"} {
+	seeds := []string{"a\r\nb", "\xEF\xBB\xBFé", "\xFF\xFEa\x00\x3D\xD8\x00\xDE", "\xFE\xFF\x00a", "caf\xE9\x81"}
+	for _, seed := range seeds {
 		f.Add([]byte(seed), "a")
 	}
 	f.Fuzz(func(t *testing.T, data []byte, old string) {

@@ -12,13 +12,13 @@ type Position struct {
 	Character int `json:"character"`
 }
 
-// Lines finds the lines of a text with LF endings.
+// Lines converts between byte offsets and positions in a text with LF endings.
 type Lines struct {
 	Text   string
-	starts []int
+	starts []int // The offset at which each line starts.
 }
 
-// LinesOf indexes a text.
+// LinesOf indexes the lines of a text, whose endings must be LF.
 func LinesOf(text string) *Lines {
 	l := &Lines{Text: text, starts: []int{0}}
 	for line := range strings.Lines(text) {
@@ -29,19 +29,19 @@ func LinesOf(text string) *Lines {
 	return l
 }
 
-// Line gives one, counted from zero, without its ending. Past the last they are empty.
+// Line returns the line with this number, counted from zero, without its ending. A line past the last is empty.
 func (l *Lines) Line(number int) string {
 	line, _, _ := strings.Cut(l.Text[l.Offset(Position{Line: number}):], "\n")
 	return line
 }
 
-// Number gives the line that an offset is in.
+// Number returns the number, counted from zero, of the line that holds a byte offset.
 func (l *Lines) Number(offset int) int {
 	next, _ := slices.BinarySearch(l.starts, offset+1)
 	return next - 1
 }
 
-// Position gives that of an offset.
+// Position returns the position of a byte offset, which must lie within the text or at its end.
 func (l *Lines) Position(offset int) Position {
 	p := Position{Line: l.Number(offset)}
 	for _, r := range l.Text[l.starts[p.Line]:offset] {
@@ -50,7 +50,7 @@ func (l *Lines) Position(offset int) Position {
 	return p
 }
 
-// Offset takes a position past the end of its line for the end.
+// Offset returns the byte offset of a position. One past the end of its line, or of the text, stands for that end.
 func (l *Lines) Offset(p Position) int {
 	if p.Line < 0 || p.Line >= len(l.starts) {
 		return len(l.Text)

@@ -10,16 +10,18 @@ import (
 // A Replacement swaps literal text.
 type Replacement struct {
 	Old, New string
-	All      bool
+	// All replaces every match. Without it, Old must match exactly once.
+	All bool
 }
 
-// checkEvery is how many matches or lines a loop takes between two looks at its context.
-const checkEvery = 4096
+// cancelCheckInterval is how many matches or lines a loop handles between two checks of its context.
+const cancelCheckInterval = 4096
 
 // ErrTooLong reports a result past the limit given to Replace.
 var ErrTooLong = errors.New("the result would be too long")
 
-// Replace applies r to content, and gives the result and the number of matches.
+// Replace applies r to content, and returns the result and the number of matches. It stops with ErrTooLong once the
+// result has grown past limit bytes.
 //
 // A model does not see line endings, so Old matches whichever the file has, and
 // new lines take the ending of the line where they go. Only an Old that spells
@@ -32,18 +34,19 @@ func Replace(ctx context.Context, content string, r Replacement, limit int) (str
 		return r.New, 1, nil
 	}
 	v := view{text: content}
-	if spellsCR := strings.Contains(r.Old, "\r"); !spellsCR || !strings.Contains(content, r.Old) {
-		v = viewOf(content)
+	spellsCR := strings.Contains(r.Old, "\r")
+	if !spellsCR || !strings.Contains(content, r.Old) {
+		v = newView(content)
 		if spellsCR {
 			r.Old, r.New = ToLF(r.Old), ToLF(r.New)
 		}
 	}
 	first := strings.Index(v.text, r.Old)
 	if first < 0 {
-		return "", 0, noMatch(ctx, v.text, r)
+		return "", 0, noMatchError(ctx, v.text, r)
 	}
 	if !r.All && strings.Contains(v.text[first+1:], r.Old) {
-		return "", 0, manyMatches(v.text, r.Old)
+		return "", 0, manyMatchesError(v.text, r.Old)
 	}
 	return v.splice(ctx, content, r, first, limit)
 }
@@ -52,7 +55,7 @@ func Replace(ctx context.Context, content string, r Replacement, limit int) (str
 // stays as it is in the file, so a line quoted only for context keeps its ending.
 func (v view) splice(ctx context.Context, content string, r Replacement, first, limit int) (string, int, error) {
 	prefix, suffix := CommonEnds(r.Old, r.New)
-	if strings.Contains(r.New, "\r") { // a cut between a CR and its LF would double the CR
+	if strings.Contains(r.New, "\r") { // A cut between a CR and its LF would double the CR.
 		prefix, suffix = 0, 0
 	}
 	inserted := r.New[prefix : len(r.New)-suffix]
@@ -60,13 +63,15 @@ func (v view) splice(ctx context.Context, content string, r Replacement, first, 
 
 	var result strings.Builder
 	result.Grow(v.expectedSize(content, r, limit))
-	matches, copied, nextLF := 0, 0, -1
+	matches := 0
+	copied := 0  // How many bytes of content have been dealt with.
+	nextLF := -1 // The offset in the view of the LF whose ending new lines take.
 	for at := first; at >= 0; at = indexFrom(v.text, r.Old, at+len(r.Old)) {
 		start, end := at+prefix, at+len(r.Old)-suffix
 		if nextLF < min(start, lastLF) {
 			nextLF = indexFrom(v.text, "\n", min(start, lastLF))
 		}
-		result.WriteString(content[copied:v.real(start)])
+		result.WriteString(content[copied:v.storedOffset(start)])
 		// The new lines take the endings of those they replace, in order, and then the last one's.
 		for line := range strings.Lines(inserted) {
 			body, ended := strings.CutSuffix(line, "\n")
@@ -81,8 +86,9 @@ func (v view) splice(ctx context.Context, content string, r Replacement, first, 
 		if result.Len() > limit {
 			return "", 0, ErrTooLong
 		}
-		copied, matches = v.real(end), matches+1
-		if matches%checkEvery == 0 && ctx.Err() != nil {
+		copied = v.storedOffset(end)
+		matches++
+		if matches%cancelCheckInterval == 0 && ctx.Err() != nil {
 			return "", 0, ctx.Err()
 		}
 	}
@@ -106,6 +112,7 @@ func (v view) expectedSize(content string, r Replacement, limit int) int {
 	return len(content) + matches*growth
 }
 
+// indexFrom returns the offset in text of the first match of wanted at or after from, or -1 if there is none.
 func indexFrom(text, wanted string, from int) int {
 	at := strings.Index(text[from:], wanted)
 	if at < 0 {
@@ -114,15 +121,15 @@ func indexFrom(text, wanted string, from int) int {
 	return from + at
 }
 
-// A Span is a part of a text, and what is to stand there.
+// A Span is a range of byte offsets in a text, with the text that is to replace it.
 type Span struct {
 	Start, End int
 	New        string
 }
 
-// ReplaceSpans shows find the content with LF endings, or as it is stored, and replaces the spans that it
-// gives, which are in order. New lines take the ending of the line where they go. It also counts the spans.
-// To stop early, as for a context, find stops giving spans.
+// ReplaceSpans replaces the spans that find yields, and returns the result and the number of spans. find is given the
+// content with LF endings or, if asStored is set, unchanged. It must yield spans in order, and may stop early. New
+// lines take the ending of the line where they go. A result that grows past limit bytes stops with ErrTooLong.
 func ReplaceSpans(
 	content string,
 	asStored bool,
@@ -131,12 +138,14 @@ func ReplaceSpans(
 ) (string, int, error) {
 	v := view{text: content}
 	if !asStored {
-		v = viewOf(content)
+		v = newView(content)
 	}
 	lastLF := strings.LastIndexByte(v.text, '\n')
 	var result strings.Builder
 	result.Grow(len(content))
-	spans, copied, nextLF := 0, 0, -1
+	spans := 0
+	copied := 0  // How many bytes of content have been dealt with.
+	nextLF := -1 // The offset in the view of the LF whose ending new lines take.
 	for span := range find(v.text) {
 		if nextLF < min(span.Start, lastLF) {
 			nextLF = indexFrom(v.text, "\n", min(span.Start, lastLF))
@@ -144,12 +153,13 @@ func ReplaceSpans(
 		if v.isCRLF(nextLF) {
 			span.New = ToCRLF(span.New)
 		}
-		result.WriteString(content[copied:v.real(span.Start)])
+		result.WriteString(content[copied:v.storedOffset(span.Start)])
 		result.WriteString(span.New)
 		if result.Len() > limit {
 			return "", 0, ErrTooLong
 		}
-		copied, spans = v.real(span.End), spans+1
+		copied = v.storedOffset(span.End)
+		spans++
 	}
 	result.WriteString(content[copied:])
 	return result.String(), spans, nil

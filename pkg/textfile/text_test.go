@@ -56,15 +56,18 @@ func TestReplaceAgreesWithTheLibraryOnEitherEnding(t *testing.T) {
 }
 
 func TestAFailedMatchShowsWhereToLook(t *testing.T) {
-	const content = "package main\n\nfunc add(a, b int) int {\n\treturn a + b\n}\n\nfunc sub(a, b int) int {\n\treturn a - b\n}\naaa\n"
+	const content = "package main\n\nfunc add(a, b int) int {\n\treturn a + b\n}\n\n" +
+		"func sub(a, b int) int {\n\treturn a - b\n}\naaa\n"
 	for old, want := range map[string][]string{
-		"a, b int":                               {"2 places", "line 3: func add", "line 7: func sub"},
-		"aa":                                     {"2 places", "line 10: aaa"},
-		"func sub(a, b int) int {\n    return a": {"other spaces", "text:\nline 7: func sub(a, b int) int {\nline 8: \treturn a - b"},
-		"func add(x, y int) int {":               {"text:\nline 3: func add"},
-		"4\t\treturn a + b":                      {"line numbers", "line 4: "},
-		"zzz qqq":                                {"nothing in the file is like it"},
-		"":                                       {"oldText is empty"},
+		"a, b int": {"2 places", "line 3: func add", "line 7: func sub"},
+		"aa":       {"2 places", "line 10: aaa"},
+		"func sub(a, b int) int {\n    return a": {
+			"other spaces", "text:\nline 7: func sub(a, b int) int {\nline 8: \treturn a - b",
+		},
+		"func add(x, y int) int {": {"text:\nline 3: func add"},
+		"4\t\treturn a + b":        {"line numbers", "line 4: "},
+		"zzz qqq":                  {"nothing in the file is like it"},
+		"":                         {"oldText is empty"},
 	} {
 		_, _, err := Replace(t.Context(), content, Replacement{Old: old, New: "?"}, math.MaxInt)
 		testkit.Fails(t, err, want...)
@@ -85,8 +88,10 @@ func TestEveryEncodingComesBackByteForByte(t *testing.T) {
 		highBytes += string([]byte{b, ' '})
 	}
 	for data, want := range map[string]string{
-		"café": "UTF-8", "\xEF\xBB\xBFcafé": "UTF-8 with BOM", "café café \xE9": "UTF-8", "caf\xE9": "Windows-1252", highBytes: "Windows-1252",
-		"\xFF\xFEc\x00\xE9\x00=\xD8\x00\xDE\xFD\xFF": "UTF-16LE", "\xFE\xFF\x00c\x00\xE9": "UTF-16BE", "\x1B[31mred": "UTF-8",
+		"café": "UTF-8", "\xEF\xBB\xBFcafé": "UTF-8 with BOM", "café café \xE9": "UTF-8",
+		"caf\xE9": "Windows-1252", highBytes: "Windows-1252",
+		"\xFF\xFEc\x00\xE9\x00=\xD8\x00\xDE\xFD\xFF": "UTF-16LE", "\xFE\xFF\x00c\x00\xE9": "UTF-16BE",
+		"\x1B[31mred": "UTF-8",
 	} {
 		decoded, encoding, err := Decode([]byte(data))
 		testkit.Check(t, err)
@@ -95,8 +100,9 @@ func TestEveryEncodingComesBackByteForByte(t *testing.T) {
 		testkit.Equal(t, []string{encoding.Name, string(again)}, []string{want, data})
 	}
 	for data, want := range map[string]string{
-		"a\x00b": "binary", "%PDF-1.7\n": "binary", "\xFF\xD8\xFF\x01\x02": "binary", "\xFF\xFE\x00\x00a\x00\x00\x00": "binary",
-		"\xFF\xFEa\x00b": "damaged", "\xFF\xFE\x00\xD8a\x00": "damaged",
+		"a\x00b": "binary", "%PDF-1.7\n": "binary", "\xFF\xD8\xFF\x01\x02": "binary",
+		"\xFF\xFE\x00\x00a\x00\x00\x00": "binary",
+		"\xFF\xFEa\x00b":                "damaged", "\xFF\xFE\x00\xD8a\x00": "damaged",
 	} {
 		_, _, err := Decode([]byte(data))
 		testkit.Fails(t, err, want)
