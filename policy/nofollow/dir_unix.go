@@ -19,22 +19,23 @@ const (
 	fileFlags = unix.O_NONBLOCK | unix.O_NOCTTY | unix.O_CLOEXEC
 )
 
-// Dir is an open folder. Its methods are safe for concurrent use, except List.
+// A Dir is an open folder. Its methods are safe for concurrent use, except List.
 type Dir struct {
 	path string
 	fd   int
-	// owner owns fd once it has been made. A walk that only checks a folder never needs one.
-	owner    *os.File
-	settling sync.Once
+	// owner is an os.File that takes fd over when a method first needs one. A walk that only checks a folder does not.
+	owner *os.File
+	// handOver decides once whether fd passes to owner or is closed directly.
+	handOver sync.Once
 }
 
-// OpenDir opens the folder at a clean absolute path.
+// OpenDir opens the folder at a clean absolute path. It fails if any part of the path is a link.
 func OpenDir(path string) (*Dir, error) {
 	fd, err := openPath(path, dirFlags)
 	return newDir(path, fd, err)
 }
 
-// Open opens the regular file at a clean absolute path.
+// Open opens and describes the regular file at a clean absolute path. It fails if any part of the path is a link.
 func Open(path string, flag int) (*os.File, Info, error) {
 	fd, err := openPath(path, flag|fileFlags)
 	return newFile(path, fd, err)
@@ -52,7 +53,7 @@ func (d *Dir) Open(name string, flag int) (*os.File, Info, error) {
 	return newFile(d.Join(name), fd, err)
 }
 
-// Create makes a file, and fails if the name is taken.
+// Create makes a file in d and opens it for writing. It fails if the name is taken, even by a link.
 func (d *Dir) Create(name string, perm fs.FileMode) (*os.File, error) {
 	fd, err := openAt(d.fd, name, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL|unix.O_CLOEXEC, uint32(perm.Perm()))
 	if err != nil {
@@ -61,7 +62,7 @@ func (d *Dir) Create(name string, perm fs.FileMode) (*os.File, error) {
 	return os.NewFile(uintptr(fd), d.Join(name)), nil
 }
 
-// List gives the names in d, in no order, without a stat for each.
+// List returns the entries of d in no particular order, without a stat for each.
 func (d *Dir) List() ([]Entry, error) {
 	if _, err := d.file().Seek(0, io.SeekStart); err != nil {
 		return nil, err
@@ -69,15 +70,16 @@ func (d *Dir) List() ([]Entry, error) {
 	found, err := d.file().ReadDir(-1)
 	entries := make([]Entry, len(found))
 	for i, entry := range found {
-		entries[i] = Entry{entry.Name(), entry.Type()}
+		entries[i] = Entry{Name: entry.Name(), Type: entry.Type()}
 	}
 	return entries, err
 }
 
-// Stat describes a name in d.
+// Stat describes a name in d. For a link, it describes the link itself.
 func (d *Dir) Stat(name string) (Info, error) {
 	var stat unix.Stat_t
-	if err := retry(func() error { return unix.Fstatat(d.fd, name, &stat, unix.AT_SYMLINK_NOFOLLOW) }); err != nil {
+	err := retryInterrupted(func() error { return unix.Fstatat(d.fd, name, &stat, unix.AT_SYMLINK_NOFOLLOW) })
+	if err != nil {
 		return Info{}, pathError("stat", d.Join(name), err)
 	}
 	return infoOf(&stat), nil
@@ -85,33 +87,27 @@ func (d *Dir) Stat(name string) (Info, error) {
 
 // Mkdir makes a folder in d.
 func (d *Dir) Mkdir(name string, perm fs.FileMode) error {
-	return pathError(
-		"create a folder in",
-		d.path,
-		retry(func() error { return unix.Mkdirat(d.fd, name, uint32(perm.Perm())) }),
-	)
+	err := retryInterrupted(func() error { return unix.Mkdirat(d.fd, name, uint32(perm.Perm())) })
+	return pathError("create a folder in", d.path, err)
 }
 
 // Remove deletes a file or a link.
 func (d *Dir) Remove(name string) error {
-	return pathError("remove", d.Join(name), retry(func() error { return unix.Unlinkat(d.fd, name, 0) }))
+	return pathError("remove", d.Join(name), retryInterrupted(func() error { return unix.Unlinkat(d.fd, name, 0) }))
 }
 
-// Rmdir deletes an empty folder.
+// Rmdir deletes an empty folder in d.
 func (d *Dir) Rmdir(name string) error {
-	return pathError(
-		"remove",
-		d.Join(name),
-		retry(func() error { return unix.Unlinkat(d.fd, name, unix.AT_REMOVEDIR) }),
-	)
+	err := retryInterrupted(func() error { return unix.Unlinkat(d.fd, name, unix.AT_REMOVEDIR) })
+	return pathError("remove", d.Join(name), err)
 }
 
 // Symlink makes a link in d.
 func (d *Dir) Symlink(target, name string) error {
-	return pathError("link", d.Join(name), retry(func() error { return unix.Symlinkat(target, d.fd, name) }))
+	return pathError("link", d.Join(name), retryInterrupted(func() error { return unix.Symlinkat(target, d.fd, name) }))
 }
 
-// Readlink gives a link's target.
+// Readlink returns the target of a link in d.
 func (d *Dir) Readlink(name string) (string, error) {
 	target := make([]byte, unix.PathMax)
 	n, err := unix.Readlinkat(d.fd, name, target)
@@ -121,21 +117,18 @@ func (d *Dir) Readlink(name string) (string, error) {
 	return string(target[:n]), nil
 }
 
-// Replace renames over whatever has the new name.
+// Replace renames a file within d, replacing whatever has the new name.
 func (d *Dir) Replace(name, newName string) error {
-	return pathError(
-		"replace",
-		d.Join(newName),
-		retry(func() error { return unix.Renameat(d.fd, name, d.fd, newName) }),
-	)
+	err := retryInterrupted(func() error { return unix.Renameat(d.fd, name, d.fd, newName) })
+	return pathError("replace", d.Join(newName), err)
 }
 
-// Move renames, and fails with fs.ErrExist if the new name is taken.
+// Move renames something in d into the folder to. It fails with fs.ErrExist if the new name is taken.
 func (d *Dir) Move(name string, to *Dir, newName string) error {
-	err := retry(func() error { return renameExclusive(d.fd, name, to.fd, newName) })
+	err := retryInterrupted(func() error { return renameExclusive(d.fd, name, to.fd, newName) })
 	if lacksRenameFlag(err) {
 		// NFS and WSL's shared drives have no exclusive rename.
-		if _, err = to.Stat(newName); err == nil {
+		if _, statErr := to.Stat(newName); statErr == nil {
 			err = unix.EEXIST
 		} else {
 			err = unix.Renameat(d.fd, name, to.fd, newName)
@@ -146,24 +139,22 @@ func (d *Dir) Move(name string, to *Dir, newName string) error {
 
 // Exchange swaps two names in d in one step. It returns errors.ErrUnsupported if the file system cannot.
 func (d *Dir) Exchange(name, other string) error {
-	err := retry(func() error { return renameExchange(d.fd, name, other) })
+	err := retryInterrupted(func() error { return renameExchange(d.fd, name, other) })
 	if lacksRenameFlag(err) {
 		return errors.ErrUnsupported
 	}
 	return pathError("replace", d.Join(other), err)
 }
 
+// lacksRenameFlag reports whether a rename failed because the system does not know its exclusive or exchange flag.
 func lacksRenameFlag(err error) bool {
 	return errors.Is(err, unix.EINVAL) || errors.Is(err, unix.ENOTSUP) || errors.Is(err, unix.ENOSYS)
 }
 
-// Link gives a file in d one more name, in the folder to.
+// Link makes a hard link in the folder to, for a file in d.
 func (d *Dir) Link(name string, to *Dir, newName string) error {
-	return pathError(
-		"link",
-		to.Join(newName),
-		retry(func() error { return unix.Linkat(d.fd, name, to.fd, newName, 0) }),
-	)
+	err := retryInterrupted(func() error { return unix.Linkat(d.fd, name, to.fd, newName, 0) })
+	return pathError("link", to.Join(newName), err)
 }
 
 // NextData returns the first stretch of a file, at or after offset, that is not a hole. Where the file system cannot
@@ -185,29 +176,28 @@ func NextData(file *os.File, offset, size int64) (start, end int64) {
 // SetModTime sets the modification time of a name in d.
 func (d *Dir) SetModTime(name string, at time.Time) error {
 	stamp := unix.NsecToTimespec(at.UnixNano())
-	return pathError(
-		"set the time of",
-		d.Join(name),
-		unix.UtimesNanoAt(d.fd, name, []unix.Timespec{stamp, stamp}, unix.AT_SYMLINK_NOFOLLOW),
-	)
+	err := unix.UtimesNanoAt(d.fd, name, []unix.Timespec{stamp, stamp}, unix.AT_SYMLINK_NOFOLLOW)
+	return pathError("set the time of", d.Join(name), err)
 }
 
 // Chmod sets the mode of d itself.
-func (d *Dir) Chmod(mode fs.FileMode) error { return supported(d.file().Chmod(mode)) }
+func (d *Dir) Chmod(mode fs.FileMode) error { return ignoreUnsupported(d.file().Chmod(mode)) }
 
 // Sync puts the folder's entries on disk.
-func (d *Dir) Sync() error { return supported(d.file().Sync()) }
+func (d *Dir) Sync() error { return ignoreUnsupported(d.file().Sync()) }
 
 // Close releases the handle.
 func (d *Dir) Close() (err error) {
-	if d.settling.Do(func() { err = unix.Close(d.fd) }); d.owner != nil {
+	d.handOver.Do(func() { err = unix.Close(d.fd) })
+	if d.owner != nil {
 		return d.owner.Close()
 	}
 	return err
 }
 
+// file returns the folder as an os.File, which owns the descriptor from then on.
 func (d *Dir) file() *os.File {
-	d.settling.Do(func() { d.owner = os.NewFile(uintptr(d.fd), d.path) })
+	d.handOver.Do(func() { d.owner = os.NewFile(uintptr(d.fd), d.path) })
 	return d.owner
 }
 
@@ -217,9 +207,10 @@ func (d *Dir) Describe() (Info, error) { return describe(d.fd, d.path) }
 // Describe describes an open file.
 func Describe(file *os.File) (Info, error) { return describe(int(file.Fd()), file.Name()) }
 
+// describe returns the Info of an open descriptor. The path is only for the error.
 func describe(fd int, path string) (Info, error) {
 	var stat unix.Stat_t
-	if err := retry(func() error { return unix.Fstat(fd, &stat) }); err != nil {
+	if err := retryInterrupted(func() error { return unix.Fstat(fd, &stat) }); err != nil {
 		return Info{}, pathError("stat", path, err)
 	}
 	return infoOf(&stat), nil
@@ -228,30 +219,31 @@ func describe(fd int, path string) (Info, error) {
 // Flush hands a file's data to the drive. On macOS that is far cheaper than
 // File.Sync, and one later Sync empties the drive's cache for all such files.
 func Flush(file *os.File) error {
-	return pathError("sync", file.Name(), retry(func() error { return unix.Fsync(int(file.Fd())) }))
+	return pathError("sync", file.Name(), retryInterrupted(func() error { return unix.Fsync(int(file.Fd())) }))
 }
 
 // CrossesDevices reports whether Move failed because its ends are on different file systems.
 func CrossesDevices(err error) bool { return errors.Is(err, unix.EXDEV) }
 
-// supported drops the error of a file system that lacks the operation altogether.
-func supported(err error) error {
+// ignoreUnsupported drops the error of a file system that lacks the operation altogether.
+func ignoreUnsupported(err error) error {
 	if errors.Is(err, errors.ErrUnsupported) || errors.Is(err, unix.EINVAL) {
 		return nil
 	}
 	return err
 }
 
+// openAt is openat(2) that waits briefly for a file on which a lease is held, and reports a link as ErrLink.
 func openAt(dir int, name string, flags int, perm uint32) (fd int, err error) {
 	open := func() (err error) {
 		fd, err = unix.Openat(dir, name, flags, perm)
 		return err
 	}
-	err = retry(open)
+	err = retryInterrupted(open)
 	// With O_NONBLOCK an open fails, and does not wait, while a program holds the file as Exclude does.
 	for wait := time.Millisecond; errors.Is(err, unix.EWOULDBLOCK) && wait < time.Second; wait *= 2 {
 		time.Sleep(wait)
-		err = retry(open)
+		err = retryInterrupted(open)
 	}
 	if errors.Is(err, unix.ELOOP) {
 		err = ErrLink
@@ -259,6 +251,7 @@ func openAt(dir int, name string, flags int, perm uint32) (fd int, err error) {
 	return fd, err
 }
 
+// newDir turns the result of an open into a Dir, or into an error that names the path.
 func newDir(path string, fd int, err error) (*Dir, error) {
 	if err != nil {
 		return nil, pathError("open", path, err)
@@ -266,6 +259,7 @@ func newDir(path string, fd int, err error) (*Dir, error) {
 	return &Dir{path: path, fd: fd}, nil
 }
 
+// newFile turns the result of an open into a regular file and its Info, or into an error that names the path.
 func newFile(path string, fd int, err error) (*os.File, Info, error) {
 	if errors.Is(err, unix.EISDIR) {
 		err = ErrFolder
@@ -276,8 +270,8 @@ func newFile(path string, fd int, err error) (*os.File, Info, error) {
 	return regularOnly(os.NewFile(uintptr(fd), path))
 }
 
-// retry repeats a call that a signal interrupted, as happens on network file systems.
-func retry(call func() error) error {
+// retryInterrupted repeats a call that a signal interrupted, as happens on network file systems.
+func retryInterrupted(call func() error) error {
 	for {
 		if err := call(); !errors.Is(err, unix.EINTR) {
 			return err
@@ -285,7 +279,9 @@ func retry(call func() error) error {
 	}
 }
 
-//nolint:unconvert // the widths of these fields differ between systems
+// infoOf converts the system's description of a file to an Info.
+//
+//nolint:unconvert // The widths of these fields differ between systems.
 func infoOf(stat *unix.Stat_t) Info {
 	const blockSize = 512
 	mode := fs.FileMode(stat.Mode & 0o777)
@@ -308,8 +304,15 @@ func infoOf(stat *unix.Stat_t) Info {
 		mode |= fs.ModeSticky
 	}
 	return Info{
-		Mode: mode, Size: stat.Size, ModTime: time.Unix(stat.Mtim.Unix()),
-		Changed: stat.Ctim.Nano(), Links: uint64(stat.Nlink), Device: uint64(stat.Dev), Inode: stat.Ino,
-		UID: int(stat.Uid), GID: int(stat.Gid), Holes: max(stat.Size-stat.Blocks*blockSize, 0),
+		Mode:    mode,
+		Size:    stat.Size,
+		ModTime: time.Unix(stat.Mtim.Unix()),
+		Changed: stat.Ctim.Nano(),
+		Links:   uint64(stat.Nlink),
+		Device:  uint64(stat.Dev),
+		Inode:   stat.Ino,
+		UID:     int(stat.Uid),
+		GID:     int(stat.Gid),
+		Holes:   max(stat.Size-stat.Blocks*blockSize, 0),
 	}
 }

@@ -11,20 +11,19 @@ import (
 	"golang.org/x/sys/windows"
 )
 
-// Dir is an open folder. Windows has no open that refuses links, so each handle
-// is asked afterwards where it really is.
+// A Dir is an open folder. Windows has no open that refuses links, so each handle is asked afterwards where it is.
 type Dir struct {
 	path string
 	root *os.Root
 }
 
-// OpenDir opens the folder at a clean absolute path.
+// OpenDir opens the folder at a clean absolute path. It fails if any part of the path is a link.
 func OpenDir(path string) (*Dir, error) {
 	root, err := os.OpenRoot(path)
 	return newDir(path, root, err)
 }
 
-// Open opens the regular file at a clean absolute path.
+// Open opens and describes the regular file at a clean absolute path. It fails if any part of the path is a link.
 func Open(path string, flag int) (file *os.File, info Info, err error) {
 	err = InParent(path, func(dir *Dir, name string) (err error) {
 		file, info, err = dir.Open(name, flag)
@@ -48,19 +47,19 @@ func (d *Dir) Open(name string, flag int) (*os.File, Info, error) {
 	if err != nil {
 		return nil, Info{}, err
 	}
-	if err := isAt(file, d.Join(name)); err != nil {
+	if err := checkLocation(file, d.Join(name)); err != nil {
 		file.Close()
 		return nil, Info{}, err
 	}
 	return regularOnly(file)
 }
 
-// Create makes a file, and fails if the name is taken.
+// Create makes a file in d and opens it for writing. It fails if the name is taken.
 func (d *Dir) Create(name string, perm fs.FileMode) (*os.File, error) {
 	return d.root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, perm.Perm())
 }
 
-// List gives the names in d, in no order.
+// List returns the entries of d in no particular order.
 func (d *Dir) List() ([]Entry, error) {
 	self, err := d.root.Open(".")
 	if err != nil {
@@ -71,7 +70,7 @@ func (d *Dir) List() ([]Entry, error) {
 	entries := make([]Entry, 0, len(found))
 	for _, entry := range found {
 		if info, err := entry.Info(); err == nil {
-			entries = append(entries, Entry{entry.Name(), infoOf(info).Mode.Type()})
+			entries = append(entries, Entry{Name: entry.Name(), Type: infoOf(info).Mode.Type()})
 		}
 	}
 	return entries, err
@@ -98,10 +97,10 @@ func (d *Dir) Rmdir(name string) error { return d.root.Remove(name) }
 // Symlink makes a link in d.
 func (d *Dir) Symlink(target, name string) error { return d.root.Symlink(target, name) }
 
-// Readlink gives a link's target.
+// Readlink returns the target of a link in d.
 func (d *Dir) Readlink(name string) (string, error) { return d.root.Readlink(name) }
 
-// Replace renames over whatever has the new name.
+// Replace renames a file within d, replacing whatever has the new name.
 func (d *Dir) Replace(name, newName string) error { return d.root.Rename(name, newName) }
 
 // Exchange returns errors.ErrUnsupported, since Windows cannot swap two names in one step.
@@ -131,7 +130,7 @@ func OpenForWriting(file *os.File) bool {
 // Exclude returns errors.ErrUnsupported, since on Windows the opens of other programs would fail, and not wait.
 func Exclude(*os.File) error { return errors.ErrUnsupported }
 
-// Admit has no Exclude to end.
+// Admit does nothing, since Exclude never succeeds on Windows.
 func Admit(*os.File) {}
 
 // SetModTime sets the modification time of a name in d.
@@ -146,8 +145,8 @@ func (d *Dir) Sync() error { return nil }
 // Close releases the handle.
 func (d *Dir) Close() error { return d.root.Close() }
 
-// Replaceable is false on Windows, where a rename loses the access list and the
-// streams, and fails while another program has the file open.
+// Replaceable returns false, since on Windows a rename loses the access list and the streams, and fails while another
+// program has the file open.
 func (d *Dir) Replaceable(*os.File, Info) bool { return false }
 
 // CopyOwner does nothing: a new file takes its access list from its folder.
@@ -171,18 +170,14 @@ func Flush(file *os.File) error { return file.Sync() }
 // CrossesDevices reports whether Move failed because its ends are on different volumes.
 func CrossesDevices(err error) bool { return errors.Is(err, windows.ERROR_NOT_SAME_DEVICE) }
 
-// FinalPath gives where an open file really is: links, junctions, mapped drives
-// and short names resolved, in the letter case on disk.
+// FinalPath returns where an open file really is, with links, junctions, mapped drives and short names resolved, and
+// in the letter case on disk.
 func FinalPath(file *os.File) (string, error) {
 	const volumeNameDOS = 0
 	buffer := make([]uint16, windows.MAX_PATH)
 	for {
-		n, err := windows.GetFinalPathNameByHandle(
-			windows.Handle(file.Fd()),
-			&buffer[0],
-			uint32(len(buffer)),
-			volumeNameDOS,
-		)
+		handle := windows.Handle(file.Fd())
+		n, err := windows.GetFinalPathNameByHandle(handle, &buffer[0], uint32(len(buffer)), volumeNameDOS)
 		if err != nil {
 			return "", pathError("resolve", file.Name(), err)
 		}
@@ -198,7 +193,8 @@ func FinalPath(file *os.File) (string, error) {
 	return strings.TrimPrefix(path, `\\?\`), nil
 }
 
-func isAt(file *os.File, path string) error {
+// checkLocation returns ErrLink unless an open file really is at path.
+func checkLocation(file *os.File, path string) error {
 	actual, err := FinalPath(file)
 	if err == nil && !strings.EqualFold(strings.TrimSuffix(actual, `\`), strings.TrimSuffix(path, `\`)) {
 		return pathError("open", path, ErrLink)
@@ -206,13 +202,14 @@ func isAt(file *os.File, path string) error {
 	return err
 }
 
+// newDir turns the result of an open into a Dir, after checking that no link led it away from path.
 func newDir(path string, root *os.Root, err error) (*Dir, error) {
 	if err != nil {
 		return nil, err
 	}
 	self, err := root.Open(".")
 	if err == nil {
-		err = isAt(self, path)
+		err = checkLocation(self, path)
 		self.Close()
 	}
 	if err != nil {
@@ -222,7 +219,8 @@ func newDir(path string, root *os.Root, err error) (*Dir, error) {
 	return &Dir{path: path, root: root}, nil
 }
 
-// infoOf sorts out what Go calls irregular: a junction is a link, and a cloud placeholder is a file.
+// infoOf converts Go's description of a file to an Info. Of the things that Go calls irregular, a junction becomes a
+// link, and a cloud placeholder a file.
 func infoOf(info fs.FileInfo) Info {
 	mode := info.Mode()
 	if mode&fs.ModeIrregular != 0 {

@@ -19,8 +19,12 @@ func (d *Dir) Replaceable(file *os.File, info Info) bool {
 	if err != nil || info.Links > 1 || folder.Device != info.Device || OpenForWriting(file) {
 		return false
 	}
-	if user := os.Geteuid(); user == 0 || user != info.UID {
-		return user == 0
+	user := os.Geteuid()
+	if user == 0 {
+		return true // Root can give the new file any owner.
+	}
+	if user != info.UID {
+		return false
 	}
 	groups, _ := os.Getgroups()
 	return info.GID == os.Getegid() || slices.Contains(groups, info.GID)
@@ -42,37 +46,43 @@ func CopyAttributes(to, from *os.File, info Info) error {
 	source, target := int(from.Fd()), int(to.Fd())
 	names := attributeNames(source)
 	if !slices.Contains(names, accessList) {
-		_ = unix.Fremovexattr(target, accessList) // one inherited from the folder
+		_ = unix.Fremovexattr(target, accessList) // The new file may have inherited one from its folder.
 	}
 	for _, name := range names {
-		value, err := sized(func(into []byte) (int, error) { return unix.Fgetxattr(source, name, into) })
+		value, err := readSized(func(into []byte) (int, error) { return unix.Fgetxattr(source, name, into) })
 		if err == nil {
-			err = supported(unix.Fsetxattr(target, name, value, 0))
+			err = ignoreUnsupported(unix.Fsetxattr(target, name, value, 0))
 		}
-		// The system sets its own labels, and lets no one else.
-		if err != nil && !strings.HasPrefix(name, "security.") && !strings.HasPrefix(name, "com.apple.") {
+		if err != nil && !isSystemAttribute(name) {
 			return pathError("copy the attribute "+name+" of", from.Name(), err)
 		}
 	}
 	if made, err := Describe(to); err != nil || made.Mode == info.Mode {
 		return err
 	}
-	return supported(to.Chmod(info.Mode))
+	return ignoreUnsupported(to.Chmod(info.Mode))
 }
 
+// isSystemAttribute reports whether an attribute is a label that the system sets itself, and lets no one else set.
+func isSystemAttribute(name string) bool {
+	return strings.HasPrefix(name, "security.") || strings.HasPrefix(name, "com.apple.")
+}
+
+// attributeNames returns the names of a file's extended attributes, or none if they cannot be listed.
 func attributeNames(fd int) []string {
-	list, _ := sized(func(into []byte) (int, error) { return unix.Flistxattr(fd, into) })
+	list, _ := readSized(func(into []byte) (int, error) { return unix.Flistxattr(fd, into) })
 	return strings.FieldsFunc(string(list), func(r rune) bool { return r == 0 })
 }
 
-// sized calls get once for the size and once for the value.
-func sized(get func(into []byte) (int, error)) ([]byte, error) {
+// readSized returns a value of unknown size. It calls get once with no buffer, for the size, and once for the value.
+func readSized(get func(into []byte) (int, error)) ([]byte, error) {
 	size, err := get(nil)
 	if err != nil || size == 0 {
 		return nil, err
 	}
 	value := make([]byte, size)
-	if size, err = get(value); err != nil {
+	size, err = get(value)
+	if err != nil {
 		return nil, err
 	}
 	return value[:size], nil

@@ -15,17 +15,17 @@ type renameInformation struct {
 	name            [windows.MAX_PATH]uint16
 }
 
-// Move renames, and fails with fs.ErrExist if the new name is taken. It works on
-// handles because os.Root cannot rename from one root to another.
+// Move renames something in d into the folder to. It fails with fs.ErrExist if the new name is taken.
 func (d *Dir) Move(name string, to *Dir, newName string) error {
-	err := d.move(name, to, newName)
+	err := d.renameByHandle(name, to, newName)
 	if status, ok := errors.AsType[windows.NTStatus](err); ok {
 		err = status.Errno()
 	}
 	return pathError("move", d.Join(name), err)
 }
 
-func (d *Dir) move(name string, to *Dir, newName string) error {
+// renameByHandle renames through the NT API, because os.Root cannot rename from one root to another.
+func (d *Dir) renameByHandle(name string, to *Dir, newName string) error {
 	fromDir, err := d.root.Open(".")
 	if err != nil {
 		return err
@@ -42,7 +42,8 @@ func (d *Dir) move(name string, to *Dir, newName string) error {
 		Attributes:    windows.OBJ_CASE_INSENSITIVE,
 	}
 	object.Length = uint32(unsafe.Sizeof(object))
-	if object.ObjectName, err = windows.NewNTUnicodeString(name); err != nil {
+	object.ObjectName, err = windows.NewNTUnicodeString(name)
+	if err != nil {
 		return err
 	}
 	var source windows.Handle
@@ -63,11 +64,6 @@ func (d *Dir) move(name string, to *Dir, newName string) error {
 	if copy(request.name[:], wide) < len(wide) {
 		return windows.ERROR_FILENAME_EXCED_RANGE
 	}
-	return windows.NtSetInformationFile(
-		source,
-		&status,
-		(*byte)(unsafe.Pointer(&request)),
-		uint32(unsafe.Sizeof(request)),
-		windows.FileRenameInformation,
-	)
+	buffer, size := (*byte)(unsafe.Pointer(&request)), uint32(unsafe.Sizeof(request))
+	return windows.NtSetInformationFile(source, &status, buffer, size, windows.FileRenameInformation)
 }

@@ -5,7 +5,7 @@
 // link is swapped in meanwhile, the open fails and goes nowhere else. os.Root
 // alone would follow such a link to a denied file inside the same root.
 //
-// A Dir is a handle on one folder. Its methods take a single name, never a path.
+// Start with Open for a file, and OpenDir for a folder. The methods of a Dir take a single name, never a path.
 package nofollow
 
 import (
@@ -57,10 +57,10 @@ type Entry struct {
 	Type fs.FileMode
 }
 
-// Path is where the folder was when it was opened.
+// Path returns where the folder was when it was opened.
 func (d *Dir) Path() string { return d.path }
 
-// Join gives the path of a name in the folder.
+// Join returns the path of a name in the folder.
 func (d *Dir) Join(name string) string {
 	if os.IsPathSeparator(d.path[len(d.path)-1]) {
 		return d.path + name
@@ -68,13 +68,13 @@ func (d *Dir) Join(name string) string {
 	return d.path + string(filepath.Separator) + name
 }
 
-// OpenParent opens the folder that holds path, and gives the name in it.
+// OpenParent opens the folder that holds path, and returns it with the last name of path.
 func OpenParent(path string) (dir *Dir, name string, err error) {
 	dir, err = OpenDir(filepath.Dir(path))
 	return dir, filepath.Base(path), err
 }
 
-// InParent runs do on the folder that holds path.
+// InParent opens the folder that holds path, calls do with it and the last name of path, and closes it.
 func InParent(path string, do func(dir *Dir, name string) error) error {
 	dir, name, err := OpenParent(path)
 	if err != nil {
@@ -84,7 +84,7 @@ func InParent(path string, do func(dir *Dir, name string) error) error {
 	return do(dir, name)
 }
 
-// Stat describes what is at path.
+// Stat describes what is at a clean absolute path. The last name may be a link, which is then described itself.
 func Stat(path string) (info Info, err error) {
 	if filepath.Dir(path) == path {
 		root, err := os.Stat(path)
@@ -100,7 +100,7 @@ func Stat(path string) (info Info, err error) {
 	return info, err
 }
 
-// regularOnly passes a regular file through and closes anything else.
+// regularOnly returns an open file with its Info if it is a regular file. It closes and refuses anything else.
 func regularOnly(file *os.File) (*os.File, Info, error) {
 	info, err := Describe(file)
 	switch {
@@ -116,6 +116,7 @@ func regularOnly(file *os.File) (*os.File, Info, error) {
 	return nil, Info{}, err
 }
 
+// pathError wraps err with the operation and the path. It returns nil if err is nil.
 func pathError(op, path string, err error) error {
 	if err == nil {
 		return nil

@@ -8,36 +8,46 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// openPath tries one system call. If that fails it goes a name at a time, which tells
-// why, and works on every kernel and under every seccomp profile.
+// openPath opens an absolute path, and fails if any part of it is a link. It tries openat2 first, which is one call.
 func openPath(path string, flags int) (int, error) {
 	how := unix.OpenHow{Flags: uint64(flags | unix.O_NOFOLLOW), Resolve: unix.RESOLVE_NO_SYMLINKS}
 	if fd, err := unix.Openat2(unix.AT_FDCWD, path, &how); err == nil {
 		return fd, nil
 	}
-	const through = unix.O_PATH | unix.O_DIRECTORY | unix.O_NOFOLLOW | unix.O_CLOEXEC
-	dir, start := unix.AT_FDCWD, 0 // the first name keeps its leading slash
+	return openNameByName(path, flags)
+}
+
+// openNameByName opens each folder of an absolute path from the one before it. Unlike openat2, this tells why an open
+// fails, and works on every kernel and under every seccomp profile.
+func openNameByName(path string, flags int) (int, error) {
+	const passThrough = unix.O_PATH | unix.O_DIRECTORY | unix.O_NOFOLLOW | unix.O_CLOEXEC
+	dir := unix.AT_FDCWD
+	rest := path // The first name keeps its leading slash.
 	for {
-		name, mode := path[start:], flags|unix.O_NOFOLLOW
-		slash := strings.IndexByte(name[1:], '/')
-		if slash >= 0 {
-			name, mode = name[:slash+1], through
+		name, mode := rest, flags|unix.O_NOFOLLOW
+		slash := strings.IndexByte(rest[1:], '/')
+		isLast := slash < 0
+		if !isLast {
+			name, mode = rest[:slash+1], passThrough
 		}
 		fd, err := openAt(dir, name, mode, 0)
 		if dir != unix.AT_FDCWD {
 			unix.Close(dir)
 		}
-		if err != nil || slash < 0 {
+		if err != nil || isLast {
 			return fd, err
 		}
-		dir, start = fd, start+len(name)+1
+		dir = fd
+		rest = rest[len(name)+1:]
 	}
 }
 
+// renameExclusive renames, and fails if the new name is taken.
 func renameExclusive(fromDir int, from string, toDir int, to string) error {
 	return unix.Renameat2(fromDir, from, toDir, to, unix.RENAME_NOREPLACE)
 }
 
+// renameExchange swaps two names in a folder in one step.
 func renameExchange(dir int, a, b string) error {
 	return unix.Renameat2(dir, a, dir, b, unix.RENAME_EXCHANGE)
 }
@@ -62,15 +72,17 @@ func Exclude(file *os.File) error {
 	return err
 }
 
-// Admit ends an Exclude.
+// Admit ends an Exclude, so that other programs can open the file again.
 func Admit(file *os.File) { _ = setLease(file, unix.F_UNLCK) }
 
+// setLease takes or releases a lease on a file, as fcntl(2) describes under F_SETLEASE.
 func setLease(file *os.File, kind int) error {
 	_, err := unix.FcntlInt(file.Fd(), unix.F_SETLEASE, kind)
 	return err
 }
 
-// onNetworkDrive is true where a lease is also refused merely because the server has not granted one.
+// onNetworkDrive reports whether a file is on NFS or SMB, where a lease is refused merely because the server has not
+// granted one.
 func onNetworkDrive(file *os.File) bool {
 	var drive unix.Statfs_t
 	if unix.Fstatfs(int(file.Fd()), &drive) != nil {

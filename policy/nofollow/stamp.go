@@ -10,7 +10,7 @@ import (
 type Stamp struct {
 	changed, modified, size int64
 	inode                   uint64
-	recent                  bool
+	recent                  bool // A later change might not show; see Recent.
 }
 
 // Stamp records the state that i describes. Call it before the content is read.
@@ -30,6 +30,7 @@ func (i Info) MayHaveChangedSince(moment time.Time) bool {
 	return i.Changed != 0 && moment.UnixNano()-i.Changed < int64(tick)
 }
 
+// stamp returns the fields of i that a change would alter, without asking the clock.
 func (i Info) stamp() Stamp {
 	return Stamp{changed: i.Changed, modified: i.ModTime.UnixNano(), size: i.Size, inode: i.Inode}
 }
@@ -54,9 +55,10 @@ func (s Stamp) HoldsAfterRename(now Info) bool {
 	return s.Holds(now)
 }
 
+// canProve reports whether any later change is sure to show in the change time.
 func (s Stamp) canProve() bool { return s.changed != 0 && !s.recent }
 
-// MarshalBinary lets a Stamp be kept in a cache. One that can never hold is kept as the zero Stamp.
+// MarshalBinary encodes a Stamp for a cache. One that can never hold is encoded as the zero Stamp.
 func (s Stamp) MarshalBinary() ([]byte, error) {
 	if !s.canProve() {
 		s = Stamp{}
