@@ -11,9 +11,11 @@ func copyFile(service *files.Service) bridge.Tool {
 	return bridge.NewTool(bridge.Spec{
 		Name:        "copy_file",
 		Description: "Copy a file or folder.",
-		Effect:      bridge.Changes, WritesFiles: true,
+		Effect:      bridge.Changes,
+		WritesFiles: true,
 	}, func(ctx context.Context, in transferInput) (bridge.Reply, error) {
 		progress := bridge.Progress(ctx)
-		return bridge.Text(service.Copy(ctx, files.Transfer(in), func(bytes int64) { progress(bytes, "bytes copied") }))
+		onProgress := func(bytes int64) { progress(bytes, "bytes copied") }
+		return bridge.Text(service.Copy(ctx, files.Transfer(in), onProgress))
 	})
 }

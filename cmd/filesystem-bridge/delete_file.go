@@ -16,7 +16,8 @@ func deleteFile(service *files.Service) bridge.Tool {
 	return bridge.NewTool(bridge.Spec{
 		Name:        "delete_file",
 		Description: "Delete a file or folder. undo_change brings it back.",
-		Effect:      bridge.Changes, WritesFiles: true,
+		Effect:      bridge.Changes,
+		WritesFiles: true,
 	}, func(ctx context.Context, in deleteFileInput) (bridge.Reply, error) {
 		return bridge.Text(service.Delete(ctx, in.Path, in.Recursive))
 	})

@@ -10,7 +10,8 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/pkg/bridge/bridgetest"
 )
 
-// onSmallDisk starts the bridge with a disk of 256 KB at folder. The test reaches a path as the bridge sees it through seen.
+// onSmallDisk starts the bridge with a disk of 256 KB at folder. The function seen turns a path into one by
+// which the test reaches the file that the bridge sees there.
 func onSmallDisk(w *testkit.World, folder string) (b *bridgetest.Bridge, seen func(string) string) {
 	w.T.Helper()
 	testkit.Check(w.T, os.MkdirAll(folder, 0o700))
@@ -33,9 +34,15 @@ func TestAFullDiskLeavesEveryFileAsItWas(t *testing.T) {
 	testkit.Check(t, os.Link(w.Write(seen("linked.txt"), "two"), seen("twin.txt")))
 	before, large := w.Snapshot(seen(".")), strings.Repeat("y", 300_000)
 	for use, arguments := range map[string]args{
-		"write_file": write("a.txt", large), "write_file new": write("new/b.txt", large), "write_file in place": write("linked.txt", large),
-		"write_file append": with(write("a.txt", large), "append", true), "copy_file": transfer("half.txt", "copy.txt"),
-		"edit_file": {"edits": []args{{"path": "a.txt", "oldText": "one", "newText": "1"}, {"path": "linked.txt", "oldText": "two", "newText": large}}},
+		"write_file":          write("a.txt", large),
+		"write_file new":      write("new/b.txt", large),
+		"write_file in place": write("linked.txt", large),
+		"write_file append":   with(write("a.txt", large), "append", true),
+		"copy_file":           transfer("half.txt", "copy.txt"),
+		"edit_file": {"edits": []args{
+			{"path": "a.txt", "oldText": "one", "newText": "1"},
+			{"path": "linked.txt", "oldText": "two", "newText": large},
+		}},
 	} {
 		b.Fails(strings.Fields(use)[0], arguments, "no space left")
 		w.Matches(seen("."), before)

@@ -26,21 +26,27 @@ func editFile(service *files.Service) bridge.Tool {
 		Name: "edit_file",
 		Description: "Replace exact text in one or more files, and get a diff. oldText has no line numbers, " +
 			"and must match once unless replaceAll. Edits apply in order; all land or none does.",
-		Effect: bridge.Changes, WritesFiles: true,
+		Effect:      bridge.Changes,
+		WritesFiles: true,
 	}, func(ctx context.Context, in editFileInput) (bridge.Reply, error) {
-		edits := make([]files.Edit, len(in.Edits))
-		for i, edit := range in.Edits {
-			edits[i] = files.Edit{
-				Path:        cmp.Or(edit.Path, in.Path),
-				Replacement: textfile.Replacement{Old: edit.OldText, New: edit.NewText, All: edit.ReplaceAll},
-			}
-			if edits[i].Path == "" {
-				return bridge.Reply{}, fmt.Errorf(
-					"edit %d names no file; give path, for the call or for that edit",
-					i+1,
-				)
-			}
+		edits, err := in.toEdits()
+		if err != nil {
+			return bridge.Reply{}, err
 		}
 		return bridge.Text(service.Edit(ctx, edits, in.DryRun))
 	})
+}
+
+// toEdits returns the edits, each with its own path or else that of the call.
+func (in editFileInput) toEdits() ([]files.Edit, error) {
+	edits := make([]files.Edit, len(in.Edits))
+	for i, edit := range in.Edits {
+		path := cmp.Or(edit.Path, in.Path)
+		if path == "" {
+			return nil, fmt.Errorf("edit %d names no file; give path, for the call or for that edit", i+1)
+		}
+		replacement := textfile.Replacement{Old: edit.OldText, New: edit.NewText, All: edit.ReplaceAll}
+		edits[i] = files.Edit{Path: path, Replacement: replacement}
+	}
+	return edits, nil
 }

@@ -13,8 +13,9 @@ import (
 
 func TestAnEditChangesOnlyWhatItNames(t *testing.T) {
 	b := bridgetest.New(t)
+	legacyTail := strings.Repeat("\n", 7) + "caf\xe9\x81\n"
 	for _, c := range []struct{ before, old, replacement, after string }{
-		{"word\n" + strings.Repeat("\n", 7) + "caf\xe9\x81\n", "word", "term", "term\n" + strings.Repeat("\n", 7) + "caf\xe9\x81\n"},
+		{"word\n" + legacyTail, "word", "term", "term\n" + legacyTail},
 		{"caf\xe9", "é", "è", "caf\xe8"},
 		{"a\r\nb\r\n", "a\nb", "a\nx\nb", "a\r\nx\r\nb\r\n"},
 		{"a\r\nb\nc\r\n", "b", "x", "a\r\nx\nc\r\n"},

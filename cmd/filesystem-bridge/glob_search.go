@@ -9,6 +9,7 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/pkg/files"
 )
 
+// defaultMatches is how many paths a reply lists if the call sets no limit.
 const defaultMatches = 200
 
 type globSearchInput struct {
@@ -28,8 +29,10 @@ func globSearch(service *files.Service) bridge.Tool {
 		),
 	}, func(ctx context.Context, in globSearchInput) (bridge.Reply, error) {
 		return bridge.Text(service.Glob(ctx, files.Search{
-			Pattern: in.Pattern, Path: in.Path, IncludeIgnored: in.IncludeIgnored,
-			Page: files.Page{Offset: in.Offset, Limit: cmp.Or(in.Limit, defaultMatches)},
+			Pattern:        in.Pattern,
+			Path:           in.Path,
+			IncludeIgnored: in.IncludeIgnored,
+			Page:           files.Page{Offset: in.Offset, Limit: cmp.Or(in.Limit, defaultMatches)},
 		}))
 	})
 }

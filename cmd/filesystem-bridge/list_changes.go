@@ -7,7 +7,7 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/pkg/files"
 )
 
-const changesAtOnce = 50
+const changesPerPage = 50
 
 type listChangesInput struct {
 	Path   string `json:"path,omitempty" help:"Only for this file or folder"`
@@ -19,6 +19,6 @@ func listChanges(service *files.Service) bridge.Tool {
 		Name:        "list_changes",
 		Description: "List the changes that file tools have made, newest first, with ids for undo_change.",
 	}, func(ctx context.Context, in listChangesInput) (bridge.Reply, error) {
-		return bridge.Record(service.Changes(ctx, in.Path, files.Page{Offset: in.Offset, Limit: changesAtOnce}))
+		return bridge.Record(service.Changes(ctx, in.Path, files.Page{Offset: in.Offset, Limit: changesPerPage}))
 	})
 }

@@ -19,11 +19,7 @@ func listDirectory(service *files.Service) bridge.Tool {
 		Name:        "list_directory",
 		Description: "List a folder, with file sizes; folders end in /. Honours .gitignore and says what it skipped.",
 	}, func(ctx context.Context, in listDirectoryInput) (bridge.Reply, error) {
-		return bridge.Text(
-			service.List(
-				ctx,
-				files.Listing{Path: in.Path, Depth: in.Depth, Offset: in.Offset, IncludeIgnored: in.IncludeIgnored},
-			),
-		)
+		listing := files.Listing{Path: in.Path, Depth: in.Depth, Offset: in.Offset, IncludeIgnored: in.IncludeIgnored}
+		return bridge.Text(service.List(ctx, listing))
 	})
 }

@@ -12,7 +12,7 @@ import (
 )
 
 func main() {
-	sandbox.Serve()
+	sandbox.Serve() // The fence around the document reader runs this program as its worker.
 	bridge.Main(bridge.Bridge{
 		Name:    "filesystem",
 		Summary: "Reads and changes files in the allowed folders. Every change can be undone.",
@@ -20,6 +20,7 @@ func main() {
 	})
 }
 
+// tools settles any change that a killed process left unfinished, and returns the bridge's tools.
 func tools(env bridge.Env) []bridge.Tool {
 	store := undo.Open(env.Policy, env.Audit)
 	if err := store.Recover(context.Background()); err != nil {

@@ -85,7 +85,8 @@ func TestAWrongSettingIsToldToEachCallAndStdoutStaysJSON(t *testing.T) {
 	var logged bytes.Buffer
 	cmd.Stderr = &logged
 	cmd.Stdin = strings.NewReader(
-		`{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2025-06-18","capabilities":{},"clientInfo":{"name":"t","version":"1"}}}
+		`{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2025-06-18",` +
+			`"capabilities":{},"clientInfo":{"name":"t","version":"1"}}}
 {"jsonrpc":"2.0","id":2,"method":"tools/call","params":{"name":"list_directory","arguments":{"path":"."}}}
 `,
 	)
@@ -94,7 +95,10 @@ func TestAWrongSettingIsToldToEachCallAndStdoutStaysJSON(t *testing.T) {
 	lines := strings.Split(strings.TrimSpace(string(out)), "\n")
 	testkit.Equal(t, len(lines), 2)
 	for _, line := range lines {
-		testkit.Equal(t, gjson.Valid(line) && gjson.Get(line, "jsonrpc").Str == "2.0", true)
+		if !gjson.Valid(line) {
+			t.Fatalf("stdout has a line that is not JSON: %q", line)
+		}
+		testkit.Equal(t, gjson.Get(line, "jsonrpc").Str, "2.0")
 	}
 	testkit.Contains(t, lines[1], "READ_ONLY", "perhaps", `"isError":true`)
 	testkit.Contains(t, logged.String(), "READ_ONLY")

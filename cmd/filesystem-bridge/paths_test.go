@@ -90,7 +90,8 @@ func TestNoToolLeavesTheAllowedFolders(t *testing.T) {
 	b.Link("relative", "../project-next-door")
 	b.Link("chain", "relative")
 	inside, before := b.Snapshot(b.Dir), b.Snapshot(b.Outside)
-	for _, file := range []string{outside, "../project-next-door/s.txt", "absolute/s.txt", "relative/s.txt", "chain/s.txt"} {
+	spellings := []string{outside, "../project-next-door/s.txt", "absolute/s.txt", "relative/s.txt", "chain/s.txt"}
+	for _, file := range spellings {
 		reads, writes := uses(file)
 		refuseAll(b, reads, "outside the allowed folders")
 		refuseAll(b, writes, "outside the allowed folders")

@@ -19,15 +19,13 @@ type readFileInput struct {
 func readFile(service *files.Service) bridge.Tool {
 	return bridge.NewTool(bridge.Spec{
 		Name: "read_file",
-		Description: "Read a text file of any size, or a PDF, docx or xlsx, as numbered lines (number, tab, text), or see an image. " +
+		Description: "Read a text file of any size, or a PDF, docx or xlsx, " +
+			"as numbered lines (number, tab, text), or see an image. " +
 			"A long file comes in pages. In every tool, a relative path starts at the first allowed folder.",
 	}, func(ctx context.Context, in readFileInput) (bridge.Reply, error) {
-		content, err := service.Read(
-			ctx,
-			in.Path,
-			files.Part{Pages: string(in.Pages), Sheet: string(in.Sheet)},
-			files.Range{Offset: in.Offset, Limit: in.Limit, Column: in.Column},
-		)
+		part := files.Part{Pages: string(in.Pages), Sheet: string(in.Sheet)}
+		lines := files.Range{Offset: in.Offset, Limit: in.Limit, Column: in.Column}
+		content, err := service.Read(ctx, in.Path, part, lines)
 		return bridge.Reply{Text: content.Text, Image: content.Picture.Data, ImageType: content.Picture.MIMEType}, err
 	})
 }

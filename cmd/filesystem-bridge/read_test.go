@@ -47,7 +47,8 @@ func TestNoPageSplitsACharacter(t *testing.T) {
 	b := bridgetest.New(t)
 	lines := strings.TrimSuffix(strings.Repeat("語語語語語語語\n", 3000), "\n")
 	path := b.Write("lines.txt", lines)
-	testkit.Equal(t, readInPages(b, path, 0) == lines && readInPages(b, path, 700) == lines, true)
+	testkit.Equal(t, readInPages(b, path, 0), lines)
+	testkit.Equal(t, readInPages(b, path, 700), lines)
 	testkit.Equal(t, b.OK("read_file", args{"path": path, "offset": -2}), "2999\t語語語語語語語\n3000\t語語語語語語語")
 
 	long := "short\n" + strings.Repeat("a語😀", 30_000) + "\nlast"

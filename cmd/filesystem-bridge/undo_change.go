@@ -13,8 +13,9 @@ type undoChangeInput struct {
 
 func undoChange(service *files.Service) bridge.Tool {
 	return bridge.NewTool(bridge.Spec{
-		Name:        "undo_change",
-		Description: "Undo a write, edit, move, copy or delete. Refuses if the file has changed since. To redo, undo the undo by its id.",
+		Name: "undo_change",
+		Description: "Undo a write, edit, move, copy or delete. Refuses if the file has changed since. " +
+			"To redo, undo the undo by its id.",
 		Effect:      bridge.Changes,
 		WritesFiles: true,
 	}, func(ctx context.Context, in undoChangeInput) (bridge.Reply, error) {

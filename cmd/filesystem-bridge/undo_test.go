@@ -21,7 +21,8 @@ func randomCall(random *rand.Rand) (string, args) {
 	text := func() string {
 		return pick("", "x", "é\n", "one\r\ntwo", strings.Repeat("long line\n", 900)) + pick("x", "y\n")
 	}
-	switch tool := pick("write_file", "edit_file", "edit_file", "move_file", "copy_file", "delete_file", "create_directory"); tool {
+	tool := pick("write_file", "edit_file", "edit_file", "move_file", "copy_file", "delete_file", "create_directory")
+	switch tool {
 	case "write_file":
 		return tool, with(write(path(), text()), "append", random.IntN(3) == 0)
 	case "edit_file":

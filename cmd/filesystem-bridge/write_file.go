@@ -18,7 +18,8 @@ func writeFile(service *files.Service) bridge.Tool {
 		Name: "write_file",
 		Description: "Create, replace or append to a text file, making its folders. " +
 			"An existing file keeps its encoding and line endings. To change part of one, use edit_file.",
-		Effect: bridge.Changes, WritesFiles: true,
+		Effect:      bridge.Changes,
+		WritesFiles: true,
 	}, func(ctx context.Context, in writeFileInput) (bridge.Reply, error) {
 		return bridge.Text(service.Write(ctx, in.Path, in.Content, in.Append))
 	})

@@ -4,60 +4,83 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/drawbridge-mcp/drawbridge/pkg/undo"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 )
 
-const pathsPerChange = 10
+// maxPathsPerChange is how many of a change's paths a reply names.
+const maxPathsPerChange = 10
 
 // Changes is a page of the undo store, newest first.
 type Changes struct {
 	Changes []undo.Entry `json:"changes"`
-	// NextOffset is there if older changes follow.
+	// NextOffset is the offset of the next page, or zero if no older changes follow.
 	NextOffset int `json:"nextOffset,omitzero"`
 }
 
-// Changes lists the changes that the policy lets its holder know of, to a path or below it if one is given.
+// Changes returns a page of the changes whose paths the policy lets the caller read. If a path is requested, only the
+// changes that touch it are listed.
 func (s *Service) Changes(ctx context.Context, requested string, page Page) (Changes, error) {
-	var only policy.Place
-	if requested != "" {
-		var err error
-		if only, err = s.policy.Resolve(requested, policy.Read); err != nil {
-			return Changes{}, err
-		}
+	isWanted, err := s.changeFilter(requested)
+	if err != nil {
+		return Changes{}, err
 	}
-	const fieldsSize = 150
-	list, seen, room := Changes{Changes: []undo.Entry{}}, 0, s.budget/2 // JSON doubles a backslash
-	for e, err := range undo.History(s.policy.Home) {
+	list := Changes{Changes: []undo.Entry{}}
+	budget := s.budget / 2 // JSON doubles each backslash in a path.
+	skipped := 0
+	for entry, err := range undo.History(s.policy.Home) {
 		if err != nil || ctx.Err() != nil {
 			return Changes{}, errors.Join(err, ctx.Err())
 		}
-		if (requested != "" && !e.Touches(only.Path)) || !s.store.Visible(e) {
+		if !isWanted(entry) {
 			continue
 		}
-		if seen++; seen <= page.Offset {
+		if skipped < page.Offset {
+			skipped++
 			continue
 		}
-		e.Paths = somePaths(e.Paths)
-		if room -= fieldsSize + len(
-			strings.Join(e.Paths, `","`),
-		); len(list.Changes) == page.Limit ||
-			(room < 0 && len(list.Changes) > 0) {
-			list.NextOffset = seen - 1
+		entry.Paths = abridgePaths(entry.Paths)
+		fits := budget.Spend(listedSize(entry))
+		if len(list.Changes) == page.Limit || (!fits && len(list.Changes) > 0) {
+			list.NextOffset = skipped + len(list.Changes)
 			break
 		}
-		list.Changes = append(list.Changes, e)
+		if !fits {
+			budget = 0 // The first change is listed even if it alone is too large, so that paging advances.
+		}
+		list.Changes = append(list.Changes, entry)
 	}
 	return list, nil
 }
 
-func somePaths(paths []string) []string {
-	if len(paths) <= pathsPerChange {
+// changeFilter returns a test for the changes that the caller may know of and that touch the requested path, if any.
+func (s *Service) changeFilter(requested string) (func(undo.Entry) bool, error) {
+	if requested == "" {
+		return s.store.Visible, nil
+	}
+	place, err := s.policy.Resolve(requested, policy.Read)
+	if err != nil {
+		return nil, err
+	}
+	return func(entry undo.Entry) bool { return entry.Touches(place.Path) && s.store.Visible(entry) }, nil
+}
+
+// listedSize returns about how many bytes a change takes in the list.
+func listedSize(entry undo.Entry) int {
+	const otherFields = 150
+	return otherFields + len(strings.Join(entry.Paths, `","`))
+}
+
+// abridgePaths returns the first paths of a change, followed by a count of the rest if there are too many.
+func abridgePaths(paths []string) []string {
+	if len(paths) <= maxPathsPerChange {
 		return paths
 	}
-	return append(paths[:pathsPerChange:pathsPerChange], fmt.Sprintf("and %d more", len(paths)-pathsPerChange))
+	rest := fmt.Sprintf("and %d more", len(paths)-maxPathsPerChange)
+	return append(slices.Clone(paths[:maxPathsPerChange]), rest)
 }
 
 // Undo takes back a change, by default the latest that the policy allows.
@@ -66,14 +89,10 @@ func (s *Service) Undo(ctx context.Context, id string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	answer := fmt.Sprintf(
-		"Undid change %s (%s of %s)",
-		undone.ID,
-		undone.Tool,
-		shown(strings.Join(somePaths(undone.Paths), ", ")),
-	)
+	paths := displayPath(strings.Join(abridgePaths(undone.Paths), ", "))
+	answer := fmt.Sprintf("Undid change %s (%s of %s)", undone.ID, undone.Tool, paths)
 	if undoID == 0 {
 		return answer, nil
 	}
-	return done(answer, undoID) + undone.Remarks, nil
+	return withChangeID(answer, undoID) + undone.Remarks, nil
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 
@@ -14,29 +13,51 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/policy/nofollow"
 )
 
-const maxDocument = 512 << 20
+// maxDocumentSize is the largest PDF, docx or xlsx file, in bytes, that is given to the reader.
+const maxDocumentSize = 512 << 20
 
-// A Part picks from a document.
+// A Part picks the pages of a PDF, such as "3-5,9", or the sheet of a workbook. The zero Part is the whole document.
 type Part struct{ Pages, Sheet string }
 
-// documents keeps the text of the last one for a while, since it is read a page at a time.
-type documents struct {
-	// turn is a lock for which a call can stop waiting. It guards the other fields.
-	turn  chan struct{}
-	stamp nofollow.Stamp
-	part  Part
-	text  []byte
-	drop  *time.Timer
+// A documentCache keeps the text of the last document for a while, since a document is read a page at a time.
+type documentCache struct {
+	// lock guards the other fields. It is a channel so that a call can stop waiting for it.
+	lock chan struct{}
+	// stamp and part identify the file, and the part of it, that text came from.
+	stamp  nofollow.Stamp
+	part   Part
+	text   []byte
+	expiry *time.Timer
 }
 
+// renew restarts the time after which the text is dropped. The caller must hold the lock.
+func (c *documentCache) renew() {
+	const lifetime = 2 * time.Minute
+	if c.expiry != nil {
+		c.expiry.Stop()
+	}
+	c.expiry = time.AfterFunc(lifetime, func() {
+		c.lock <- struct{}{}
+		c.stamp = nofollow.Stamp{}
+		c.text = nil
+		<-c.lock
+	})
+}
+
+// isDocument reports whether the file's first bytes, or those and its extension, mark it as a PDF or an Office file.
 func (src *source) isDocument() bool {
-	isOffice := slices.Contains(
-		[]string{".docx", ".docm", ".xlsx", ".xlsm", ".doc", ".xls"},
-		strings.ToLower(filepath.Ext(src.path)),
-	)
-	return bytes.Contains(reply.Prefix(src.start, 1024), []byte("%PDF-")) ||
-		bytes.Contains(src.start, []byte("[Content_Types].xml")) ||
-		(isOffice && src.isOfficeContainer())
+	const maxPDFHeaderOffset = 1024
+	if bytes.Contains(reply.Prefix(src.start, maxPDFHeaderOffset), []byte("%PDF-")) {
+		return true
+	}
+	if bytes.Contains(src.start, []byte("[Content_Types].xml")) {
+		return true
+	}
+	switch strings.ToLower(filepath.Ext(src.path)) {
+	case ".docx", ".docm", ".xlsx", ".xlsm", ".doc", ".xls":
+		return src.isOfficeContainer()
+	}
+	return false
 }
 
 // isOfficeContainer reports whether the file is a ZIP archive or in Office's older format, and so not a PDF.
@@ -44,52 +65,50 @@ func (src *source) isOfficeContainer() bool {
 	return bytes.HasPrefix(src.start, []byte("PK")) || bytes.HasPrefix(src.start, []byte("\xD0\xCF"))
 }
 
-// convert makes a source that is a document give its text.
-func (s *Service) convert(ctx context.Context, src *source, part Part) error {
+// convertDocument makes a source that is a document read as its text. It leaves any other source as it is, and then
+// refuses a part.
+func (s *Service) convertDocument(ctx context.Context, src *source, part Part) error {
 	if !src.isBinary || !src.isDocument() {
-		if part != (Part{}) {
-			return fmt.Errorf(
-				"%q is not a PDF or a workbook, so it has no pages or sheets; use offset and limit",
-				src.path,
-			)
+		if part == (Part{}) {
+			return nil
 		}
-		return nil
+		return fmt.Errorf("%q is not a PDF or a workbook, so it has no pages or sheets; use offset and limit", src.path)
 	}
-	if src.size > maxDocument {
-		return fmt.Errorf(
-			"%q is a document of %s, and the limit is %d MB",
-			src.path,
-			byteSize(src.size),
-			maxDocument>>20,
-		)
+	if src.size > maxDocumentSize {
+		return fmt.Errorf("%q is a document of %s, and the limit is %d MB",
+			src.path, formatSize(src.size), maxDocumentSize>>20)
 	}
-	d := &s.documents
-	select {
-	case d.turn <- struct{}{}:
-		defer func() { <-d.turn }()
-	case <-ctx.Done():
-		return fmt.Errorf("%q was not read, because another document is taking long: %w", src.path, ctx.Err())
+	text, err := s.documentText(ctx, src, part)
+	if err != nil {
+		return err
 	}
-	if !d.stamp.Holds(src.info) || d.part != part {
-		stamp := src.info.Stamp()
-		extracted, err := s.extract(ctx, src, part)
-		if err != nil {
-			return err
-		}
-		d.stamp, d.part, d.text = stamp, part, extracted
-	}
-	if d.drop != nil {
-		d.drop.Stop()
-	}
-	d.drop = time.AfterFunc(2*time.Minute, func() {
-		d.turn <- struct{}{}
-		d.stamp, d.text = nofollow.Stamp{}, nil
-		<-d.turn
-	})
-	src.ReaderAt, src.size, src.encoding, src.isBinary = bytes.NewReader(
-		d.text,
-	), int64(
-		len(d.text),
-	), textfile.UTF8, false
+	src.ReaderAt = bytes.NewReader(text)
+	src.size = int64(len(text))
+	src.encoding = textfile.UTF8
+	src.isBinary = false
 	return nil
+}
+
+// documentText returns the text of a document, from the cache if the file has not changed. Only one document is
+// extracted at a time.
+func (s *Service) documentText(ctx context.Context, src *source, part Part) ([]byte, error) {
+	cache := &s.lastDocument
+	select {
+	case cache.lock <- struct{}{}:
+		defer func() { <-cache.lock }()
+	case <-ctx.Done():
+		return nil, fmt.Errorf("%q was not read, because another document is taking long: %w", src.path, ctx.Err())
+	}
+	if !cache.stamp.Holds(src.info) || cache.part != part {
+		stamp := src.info.Stamp()
+		text, err := s.extract(ctx, src, part)
+		if err != nil {
+			return nil, err
+		}
+		cache.stamp = stamp
+		cache.part = part
+		cache.text = text
+	}
+	cache.renew()
+	return cache.text, nil
 }

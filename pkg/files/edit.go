@@ -14,7 +14,8 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/policy"
 )
 
-// The files of one edit are all in memory, and may total this much, or MAX_FILE_SIZE if that is more.
+// maxEditedBytes is the most that the files of one edit may total, since all are in memory at once. A larger
+// MAX_FILE_SIZE takes its place.
 const maxEditedBytes = 256 << 20
 
 // An Edit is one replacement in one file.
@@ -30,7 +31,7 @@ type draft struct {
 	before, after string
 }
 
-// Edit applies the edits in order, all or none, and gives a diff.
+// Edit applies the edits in order, all or none, and returns a diff. With dryRun it changes nothing.
 func (s *Service) Edit(ctx context.Context, edits []Edit, dryRun bool) (string, error) {
 	steps := make([]Step, len(edits))
 	for i, edit := range edits {
@@ -44,112 +45,139 @@ func (s *Service) Edit(ctx context.Context, edits []Edit, dryRun bool) (string, 
 // A Step changes one file's text.
 type Step struct {
 	Path string
-	// Change gives the new text and the number of replacements, or text.ErrTooLong past the limit.
+	// Change returns the new text and the number of replacements, or textfile.ErrTooLong past limit bytes.
 	Change func(content string, limit int) (string, int, error)
 	// Once skips the step if the file has had one already, as it may under another of its hard links.
 	Once bool
 }
 
-// Apply takes the steps in order, all or none, as one change in the name of a tool. It gives a diff.
-func (s *Service) Apply(ctx context.Context, tool string, edits []Step, dryRun bool) (string, error) {
-	paths := make([]string, len(edits))
-	for i, edit := range edits {
-		if i > 0 && edit.Path == edits[i-1].Path {
-			paths[i] = paths[i-1]
-			continue
-		}
-		place, err := s.policy.Resolve(edit.Path, policy.Write)
-		if err := cmp.Or(err, ctx.Err()); err != nil {
-			return "", err
-		}
-		paths[i] = place.Path
+// Apply takes the steps in order, all or none, as one change in the name of a tool, and returns a diff. With dryRun it
+// changes nothing.
+func (s *Service) Apply(ctx context.Context, tool string, steps []Step, dryRun bool) (string, error) {
+	steps, err := s.resolveSteps(ctx, steps)
+	if err != nil {
+		return "", err
 	}
-
 	var drafts []*draft
 	var replaced int
 	plan := func(tx *undo.Tx) (err error) {
-		if drafts, replaced, err = s.draft(ctx, tx, edits, paths); err != nil {
+		drafts, replaced, err = s.draftSteps(ctx, tx, steps)
+		if err != nil {
 			return err
 		}
-		for _, d := range drafts {
-			if err := ctx.Err(); err != nil {
-				return err
-			}
-			data, err := d.encoding.Encode(d.after)
-			if err != nil {
-				return refuseText(d.file.Path, err)
-			}
-			if err := tx.Rewrite(d.file, data); err != nil {
-				return err
-			}
-		}
-		return nil
+		return planRewrites(ctx, tx, drafts)
 	}
 	if dryRun {
 		err := s.store.Preview(ctx, plan)
-		return s.diffs("Dry run, nothing was changed", drafts, replaced), err
+		return s.formatDiffs("Dry run, nothing was changed", drafts, replaced), err
 	}
 	id, err := s.store.Do(ctx, tool, plan)
 	if err != nil || id == 0 {
 		return "The edits leave the text as it was; nothing was changed", err
 	}
-	return s.diffs(done("Edited", id), drafts, replaced), nil
+	return s.formatDiffs(withChangeID("Edited", id), drafts, replaced), nil
 }
 
-// draft gives the files that the edits change, and the number of replacements.
-func (s *Service) draft(
-	ctx context.Context,
-	tx *undo.Tx,
-	edits []Step,
-	paths []string,
-) (drafts []*draft, replaced int, err error) {
-	room, byFile := max(s.policy.MaxFileSize, maxEditedBytes), map[*undo.File]*draft{}
-	for i, edit := range edits {
-		file, err := tx.Open(paths[i])
-		if err != nil || ctx.Err() != nil {
-			return nil, 0, errors.Join(s.explain(paths[i], err), ctx.Err())
-		}
-		d := byFile[file]
-		if d == nil {
-			d = &draft{file: file}
-			if d.before, d.encoding, err = textfile.DecodeShared(file.Data); err != nil {
-				return nil, 0, refuseText(file.Path, err)
-			}
-			d.after, room = d.before, room-int64(len(d.before))
-			byFile[file], drafts = d, append(drafts, d)
-		} else if edit.Once {
+// resolveSteps returns a copy of the steps with each path resolved for writing.
+func (s *Service) resolveSteps(ctx context.Context, steps []Step) ([]Step, error) {
+	resolved := slices.Clone(steps)
+	for i, step := range steps {
+		if i > 0 && step.Path == steps[i-1].Path {
+			resolved[i].Path = resolved[i-1].Path
 			continue
 		}
-		room += int64(len(d.after))
-		after, matches, err := edit.Change(d.after, int(max(room, 0)))
-		if ctx.Err() != nil { // the step may have stopped short
+		place, err := s.policy.Resolve(step.Path, policy.Write)
+		if err := cmp.Or(err, ctx.Err()); err != nil {
+			return nil, err
+		}
+		resolved[i].Path = place.Path
+	}
+	return resolved, nil
+}
+
+// planRewrites adds to tx a rewrite of each draft's file, in the file's own encoding.
+func planRewrites(ctx context.Context, tx *undo.Tx, drafts []*draft) error {
+	for _, d := range drafts {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		data, err := d.encoding.Encode(d.after)
+		if err != nil {
+			return textError(d.file.Path, err)
+		}
+		if err := tx.Rewrite(d.file, data); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// draftSteps applies resolved steps in memory. It returns a draft for each file whose text they change, and the number
+// of replacements.
+func (s *Service) draftSteps(ctx context.Context, tx *undo.Tx, steps []Step) ([]*draft, int, error) {
+	maxTotal := max(s.policy.MaxFileSize, maxEditedBytes)
+	var total int64 // The size of all the drafts' texts.
+	var drafts []*draft
+	byFile := map[*undo.File]*draft{}
+	replaced := 0
+	for i, step := range steps {
+		file, err := tx.Open(step.Path)
+		if err != nil || ctx.Err() != nil {
+			return nil, 0, errors.Join(s.explainOpenError(step.Path, err), ctx.Err())
+		}
+		d, isDrafted := byFile[file]
+		if isDrafted && step.Once {
+			continue
+		}
+		if !isDrafted {
+			d, err = newDraft(file)
+			if err != nil {
+				return nil, 0, err
+			}
+			byFile[file] = d
+			drafts = append(drafts, d)
+			total += int64(len(d.after))
+		}
+		otherFiles := total - int64(len(d.after))
+		after, matches, err := step.Change(d.after, int(max(maxTotal-otherFiles, 0)))
+		if ctx.Err() != nil { // The step may have stopped short.
 			return nil, 0, ctx.Err()
 		}
-		if room -= int64(len(after)); room < 0 || errors.Is(err, textfile.ErrTooLong) {
-			return nil, 0, policy.Refuse(
-				"the files of one edit may total %s; nothing was changed",
-				byteSize(max(s.policy.MaxFileSize, maxEditedBytes)),
-			)
+		total = otherFiles + int64(len(after))
+		if total > maxTotal || errors.Is(err, textfile.ErrTooLong) {
+			const tooLarge = "the files of one edit may total %s; nothing was changed"
+			return nil, 0, policy.Refuse(tooLarge, formatSize(maxTotal))
 		}
 		if err != nil {
-			return nil, 0, fmt.Errorf("nothing was changed: edit %d of %d, in %q: %w", i+1, len(edits), file.Path, err)
+			return nil, 0, fmt.Errorf("nothing was changed: edit %d of %d, in %q: %w", i+1, len(steps), file.Path, err)
 		}
-		d.after, replaced = after, replaced+matches
+		d.after = after
+		replaced += matches
 	}
 	return slices.DeleteFunc(drafts, func(d *draft) bool { return d.after == d.before }), replaced, nil
 }
 
-// diffs keeps to half a reply: the model wrote the change, and needs only to see where it went.
-func (s *Service) diffs(heading string, drafts []*draft, replaced int) string {
+// newDraft decodes a file, and returns a draft with no edits yet.
+func newDraft(file *undo.File) (*draft, error) {
+	text, encoding, err := textfile.DecodeShared(file.Data)
+	if err != nil {
+		return nil, textError(file.Path, err)
+	}
+	return &draft{file: file, encoding: encoding, before: text, after: text}, nil
+}
+
+// formatDiffs returns a heading with the counts, and a diff of each draft. It keeps to half a reply, since the model
+// wrote the change and needs only to see where it went.
+func (s *Service) formatDiffs(heading string, drafts []*draft, replaced int) string {
 	var out strings.Builder
 	fmt.Fprintf(&out, "%s: %s in %s\n", heading, reply.Count(replaced, "replacement"), reply.Count(len(drafts), "file"))
 	for i, d := range drafts {
-		room := s.budget/2 - out.Len()
+		room := int(s.budget)/2 - out.Len()
 		if room <= 0 {
 			fmt.Fprintf(&out, "[no room for the diffs of %s more]\n", reply.Count(len(drafts)-i, "file"))
 			break
 		}
-		out.WriteString(textfile.Diff(shown(d.file.Path), d.before, d.after, room))
+		out.WriteString(textfile.Diff(displayPath(d.file.Path), d.before, d.after, room))
 	}
 	return strings.TrimSuffix(out.String(), "\n")
 }

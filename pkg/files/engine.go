@@ -23,7 +23,7 @@ const (
 	libraryPrefix = "wazero-"
 )
 
-// engineFolder names the cache of this build of the reader.
+// engineFolder returns the folder that holds the compiled PDF engine for this build of the reader.
 func (r reader) engineFolder() string {
 	build := sha256.New()
 	if info, err := os.Stat(r.program); err == nil {
@@ -32,8 +32,9 @@ func (r reader) engineFolder() string {
 	return filepath.Join(r.policy.Home, "cache", fmt.Sprintf("%s%.8x", enginePrefix, build.Sum(nil)))
 }
 
-// lendEngine copies the compiled engine to a new folder. If it fails, the reader compiles one for itself.
-func (r reader) lendEngine(ctx context.Context, to string) error {
+// copyEngine copies the compiled engine to a new folder, and compiles it first if need be. If copyEngine fails, the
+// reader compiles an engine for itself.
+func (r reader) copyEngine(ctx context.Context, to string) error {
 	folder := r.engineFolder()
 	if _, err := os.Stat(folder); err != nil {
 		if err := r.compileEngine(ctx, folder); err != nil {
@@ -43,6 +44,7 @@ func (r reader) lendEngine(ctx context.Context, to string) error {
 	return os.CopyFS(to, os.DirFS(folder))
 }
 
+// compileEngine runs the reader without a document to compile the engine, and then renames the result to folder.
 func (r reader) compileEngine(ctx context.Context, folder string) error {
 	cache := filepath.Dir(folder)
 	if err := os.MkdirAll(cache, statefile.FolderMode); err != nil {
@@ -68,16 +70,19 @@ func (r reader) compileEngine(ctx context.Context, folder string) error {
 // pruneEngines removes the engines of other builds, and what killed compilers left. It spares the newest engine,
 // since a person may run two installations side by side.
 func pruneEngines(cache string) {
-	const longestCompile = time.Hour
+	const maxCompileTime = time.Hour
 	var engines []os.FileInfo
 	entries, _ := os.ReadDir(cache) // What cannot be listed cannot be pruned.
 	for _, entry := range entries {
 		info, err := entry.Info()
-		switch name := entry.Name(); {
-		case err != nil:
+		if err != nil {
+			continue
+		}
+		name := entry.Name()
+		switch {
 		case strings.HasPrefix(name, enginePrefix), strings.HasPrefix(name, libraryPrefix):
 			engines = append(engines, info)
-		case strings.HasPrefix(name, compilingPrefix) && time.Since(info.ModTime()) > longestCompile:
+		case strings.HasPrefix(name, compilingPrefix) && time.Since(info.ModTime()) > maxCompileTime:
 			os.RemoveAll(filepath.Join(cache, name))
 		}
 	}

@@ -14,69 +14,69 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/policy"
 )
 
-// A Search is a glob, and where and how to match it.
+// A Search asks for the paths that match a glob.
 type Search struct {
-	Pattern, Path  string
+	// Pattern is the glob, and Path the folder at which a relative glob starts.
+	Pattern, Path string
+	// IncludeIgnored also searches what ignore files name.
 	IncludeIgnored bool
 	Page
 }
 
+// A match is a path that a glob found.
 type match struct {
-	rel      string
-	modified int64
-	vendored bool
+	rel      string // The path below the folder that was searched.
+	modified int64  // The modification time, in nanoseconds.
+	vendored bool   // The path lies under node_modules.
 }
 
-// Glob gives the paths that match, newest first. Those under node_modules come
-// after the rest, or one install would bury a project's own files.
+// Glob returns the paths that match, newest first. A bare name that matches nothing in the folder itself is looked for
+// in all folders below it.
 func (s *Service) Glob(ctx context.Context, search Search) (string, error) {
 	start, pattern, err := s.globStart(search)
 	if err != nil {
 		return "", err
 	}
-	matches, skipped, err := s.match(ctx, start, pattern, search.IncludeIgnored)
-	note := ""
-	if err == nil && len(matches) == 0 && !strings.Contains(strings.TrimSuffix(search.Pattern, "/"), "/") &&
-		!strings.HasPrefix(pattern, "**") {
-		if matches, skipped, err = s.match(ctx, start, "**/"+pattern, search.IncludeIgnored); len(matches) > 0 {
-			note = "\n[nothing matches in the folder itself; these match **/" + pattern + "]"
-		}
-	}
+	matches, skipped, err := s.findMatches(ctx, start, pattern, search.IncludeIgnored)
 	if err != nil {
 		return "", err
 	}
+	note := ""
+	namesFolder := strings.Contains(strings.TrimSuffix(search.Pattern, "/"), "/")
+	if len(matches) == 0 && !namesFolder && !strings.HasPrefix(pattern, "**") {
+		matches, skipped, err = s.findMatches(ctx, start, "**/"+pattern, search.IncludeIgnored)
+		if err != nil {
+			return "", err
+		}
+		note = "\n[nothing matches in the folder itself; these match **/" + pattern + "]"
+	}
 	if len(matches) == 0 {
-		return fmt.Sprintf("Nothing in %s matches %q%s", shown(start.Path), pattern, skipped), nil
+		return fmt.Sprintf("Nothing in %s matches %q%s", displayPath(start.Path), pattern, skipped), nil
 	}
 
-	slices.SortFunc(matches, func(a, b match) int {
-		if a.vendored != b.vendored {
-			return boolOrder(a.vendored)
-		}
-		if a.modified != b.modified {
-			return cmp.Compare(b.modified, a.modified)
-		}
-		return strings.Compare(a.rel, b.rel)
-	})
+	slices.SortFunc(matches, compareMatches)
 	var out strings.Builder
-	search.Write(
-		&out,
-		len(matches),
-		s.budget,
-		"matches",
-		func(i int) string { return shown(filepath.Join(start.Path, matches[i].rel)) },
-	)
+	line := func(i int) string { return displayPath(filepath.Join(start.Path, matches[i].rel)) }
+	search.Write(&out, len(matches), int(s.budget), "matches", line)
 	return strings.TrimPrefix(out.String(), "\n") + note + skipped.String(), nil
 }
 
-func boolOrder(last bool) int {
-	if last {
+// compareMatches orders matches newest first. Those under node_modules come after the rest, or one install would bury
+// a project's own files.
+func compareMatches(a, b match) int {
+	switch {
+	case a.vendored && !b.vendored:
 		return 1
+	case b.vendored && !a.vendored:
+		return -1
+	case a.modified != b.modified:
+		return cmp.Compare(b.modified, a.modified)
 	}
-	return -1
+	return strings.Compare(a.rel, b.rel)
 }
 
-// globStart moves the pattern's leading folders into the path, so that the walk starts there.
+// globStart returns the folder at which to start walking, and the pattern to match below it. The leading folders of
+// the search's pattern become part of the start.
 func (s *Service) globStart(search Search) (start policy.Place, pattern string, err error) {
 	pattern = filepath.ToSlash(search.Pattern)
 	if err := walk.CheckGlob(pattern); err != nil {
@@ -86,18 +86,19 @@ func (s *Service) globStart(search Search) (start policy.Place, pattern string, 
 	if strings.HasSuffix(pattern, "/") {
 		rest += "/"
 	}
-	if _, err := policy.FullPath(base); err != nil {
-		if start, err = s.folder(search.Path); err != nil || base == "." {
+	if _, err := policy.FullPath(base); err != nil { // The pattern is relative.
+		start, err = s.resolveFolder(search.Path)
+		if err != nil || base == "." {
 			return start, rest, err
 		}
 		base = filepath.Join(start.Path, base)
 	}
-	start, err = s.folder(base)
+	start, err = s.resolveFolder(base)
 	return start, rest, err
 }
 
-// match finds files, or folders if the pattern ends in a slash.
-func (s *Service) match(
+// findMatches walks from start, and returns the files that match, or the folders if the pattern ends in a slash.
+func (s *Service) findMatches(
 	ctx context.Context,
 	start policy.Place,
 	pattern string,
@@ -117,6 +118,8 @@ func (s *Service) match(
 			return match{}, false
 		}
 		info, err := e.Dir.Stat(e.Name)
-		return match{e.Rel(), info.ModTime.UnixNano(), strings.Contains(e.Rel(), "node_modules/")}, err == nil
+		rel := e.Rel()
+		vendored := strings.Contains(rel, "node_modules/")
+		return match{rel: rel, modified: info.ModTime.UnixNano(), vendored: vendored}, err == nil
 	})
 }

@@ -23,7 +23,8 @@ type Info struct {
 	Mode     string    `json:"mode"`
 	Writable bool      `json:"writable"`
 
-	Content     string `json:"content,omitempty"` // text, image or binary
+	// Content is "text", "image" or "binary". The fields after it are set for text that is small enough to read.
+	Content     string `json:"content,omitempty"`
 	Encoding    string `json:"encoding,omitempty"`
 	LineEndings string `json:"lineEndings,omitempty"`
 	Lines       *int   `json:"lines,omitzero"`
@@ -31,26 +32,33 @@ type Info struct {
 
 // Info describes what a path leads to.
 func (s *Service) Info(ctx context.Context, requested string) (Info, error) {
-	place, stat, err := s.existing(requested, policy.Read|policy.Itself)
+	place, stat, err := s.resolveExisting(requested, policy.Read|policy.Itself)
 	if err != nil {
 		return Info{}, err
 	}
-	var info Info
+	link := ""
 	if stat.IsLink() {
-		link := place.Path
-		if place, stat, err = s.existing(link, policy.Read); err != nil {
+		link = place.Path
+		place, stat, err = s.resolveExisting(link, policy.Read)
+		if err != nil {
 			return Info{}, fmt.Errorf("%q is a link: %w", link, err)
 		}
-		info.Link = link
 	}
-	info.Path, info.Modified = place.Path, stat.ModTime.UTC().Truncate(time.Second)
-	info.Mode = fmt.Sprintf("%04o", stat.Mode.Perm())
+	info := Info{
+		Path:     place.Path,
+		Link:     link,
+		Modified: stat.ModTime.UTC().Truncate(time.Second),
+		Mode:     fmt.Sprintf("%04o", stat.Mode.Perm()),
+	}
 	switch {
 	case stat.Mode.IsDir():
-		info.Type, info.Writable = "directory", s.policy.CheckWrite(filepath.Join(place.Path, "new"), true) == nil
+		info.Type = "directory"
+		info.Writable = s.policy.CheckWrite(filepath.Join(place.Path, "new"), true) == nil
 	case stat.Mode.IsRegular():
-		info.Type, info.Size = "file", &stat.Size
-		info.Writable = stat.Mode&0o200 != 0 && s.policy.CheckWrite(place.Path, false) == nil
+		const ownerWrite = 0o200
+		info.Type = "file"
+		info.Size = &stat.Size
+		info.Writable = stat.Mode&ownerWrite != 0 && s.policy.CheckWrite(place.Path, false) == nil
 		s.describeContent(ctx, &info)
 	default:
 		info.Type = "pipe, socket or device"
@@ -58,30 +66,36 @@ func (s *Service) Info(ctx context.Context, requested string) (Info, error) {
 	return info, nil
 }
 
-// describeContent leaves out what it cannot read, and what it would take a read of a large file to know.
+// describeContent fills in what kind of content a file has. It leaves out what it cannot read, and what only a read of
+// a large file would tell.
 func (s *Service) describeContent(ctx context.Context, info *Info) {
 	src, err := s.open(info.Path)
 	if err != nil {
 		return
 	}
 	defer src.file.Close()
-	if info.Content = "text"; src.isBinary {
-		if info.Content = "binary"; picture.Is(src.start) {
+	if src.isBinary {
+		info.Content = "binary"
+		if picture.Is(src.start) {
 			info.Content = "image"
 		}
 		return
 	}
-	if src.size <= numberedSize {
+	info.Content = "text"
+	if src.size <= maxNumberedSize {
 		if lines, err := src.countLines(ctx); err == nil {
 			info.Lines = &lines
 		}
 	}
-	if src.size > countedSize {
+	if src.size > maxCountedSize {
 		return
 	}
-	if data, err := io.ReadAll(io.NewSectionReader(src, 0, src.size)); err == nil {
-		if content, encoding, err := textfile.Decode(data); err == nil {
-			info.Encoding, info.LineEndings = encoding.Name, textfile.Endings(content)
-		}
+	data, err := io.ReadAll(io.NewSectionReader(src, 0, src.size))
+	if err != nil {
+		return
+	}
+	if content, encoding, err := textfile.Decode(data); err == nil {
+		info.Encoding = encoding.Name
+		info.LineEndings = textfile.Endings(content)
 	}
 }

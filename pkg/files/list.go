@@ -8,54 +8,61 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/pkg/files/walk"
 )
 
-// listedAtOnce is enough to see a project's shape, and leaves room in a chat.
-const listedAtOnce = 1000
+// maxListedEntries is the length of a page. It is enough to show a project's shape, and leaves room in a chat.
+const maxListedEntries = 1000
 
-// A Listing is a folder and how much of it to show.
+// A Listing asks for the entries of a folder.
 type Listing struct {
-	Path           string
-	Depth, Offset  int
+	Path string
+	// Depth is how many levels to show, at least one. Offset is how many entries to skip.
+	Depth, Offset int
+	// IncludeIgnored also lists what ignore files name.
 	IncludeIgnored bool
 }
 
-type listed struct {
-	order string // sorts a folder just before what is in it
-	rel   string
-	about string
+// A listedEntry is one line of a listing.
+type listedEntry struct {
+	sortKey string // It ignores letter case, and puts a folder just before what is in it.
+	rel     string // The path below the folder that is listed.
+	suffix  string
 }
 
-// List gives a folder's entries by name, each with its path from that folder.
+// List returns a page of a folder's entries in the order of their names, each with its path from that folder.
 func (s *Service) List(ctx context.Context, listing Listing) (string, error) {
-	place, err := s.folder(listing.Path)
+	place, err := s.resolveFolder(listing.Path)
 	if err != nil {
 		return "", err
 	}
 	options := walk.Options{IncludeIgnored: listing.IncludeIgnored, Depth: max(listing.Depth, 1)}
-	entries, skipped, err := walk.Collect(ctx, s.policy, place, options, func(e walk.Entry) (listed, bool) {
-		return listed{strings.ReplaceAll(strings.ToLower(e.Rel()), "/", "\x00"), e.Rel(), aboutEntry(e)}, true
+	entries, skipped, err := walk.Collect(ctx, s.policy, place, options, func(e walk.Entry) (listedEntry, bool) {
+		rel := e.Rel()
+		sortKey := strings.ReplaceAll(strings.ToLower(rel), "/", "\x00")
+		return listedEntry{sortKey: sortKey, rel: rel, suffix: entrySuffix(e)}, true
 	})
 	if err != nil {
 		return "", err
 	}
-	slices.SortFunc(entries, func(a, b listed) int {
-		if a.order != b.order {
-			return strings.Compare(a.order, b.order)
+	slices.SortFunc(entries, func(a, b listedEntry) int {
+		if a.sortKey != b.sortKey {
+			return strings.Compare(a.sortKey, b.sortKey)
 		}
 		return strings.Compare(a.rel, b.rel)
 	})
 
 	var out strings.Builder
-	out.WriteString(shown(place.Path))
+	out.WriteString(displayPath(place.Path))
 	if len(entries) == 0 {
 		out.WriteString("\n[nothing to list]")
 	}
-	Page{listing.Offset, listedAtOnce}.Write(&out, len(entries), s.budget, "entries", func(i int) string {
-		return shown(entries[i].rel) + entries[i].about
+	page := Page{Offset: listing.Offset, Limit: maxListedEntries}
+	page.Write(&out, len(entries), int(s.budget), "entries", func(i int) string {
+		return displayPath(entries[i].rel) + entries[i].suffix
 	})
 	return out.String() + skipped.String(), nil
 }
 
-func aboutEntry(e walk.Entry) string {
+// entrySuffix returns what follows an entry's name: a slash for a folder, or else a tab and the size or the kind.
+func entrySuffix(e walk.Entry) string {
 	if e.Type.IsDir() {
 		return "/"
 	}
@@ -68,5 +75,5 @@ func aboutEntry(e walk.Entry) string {
 	case !info.Mode.IsRegular():
 		return "\tpipe, socket or device"
 	}
-	return "\t" + byteSize(info.Size)
+	return "\t" + formatSize(info.Size)
 }

@@ -31,6 +31,7 @@ const (
 	readerEngineFailed = 3
 )
 
+// errEngineFailed reports that the reader's PDF engine did not start, which a damaged cache can cause.
 var errEngineFailed = errors.New("could not be read, because the PDF engine did not start")
 
 // extract returns the text of a document. The reader runs in a fence of its own, with no folder of the person's and
@@ -60,11 +61,13 @@ type reader struct {
 	program string
 }
 
+// maxMemory returns the limit on the reader's memory, in bytes.
 func (r reader) maxMemory() int64 {
 	return min(cmp.Or(r.policy.MaxMemory, maxReaderMemory), maxReaderMemory)
 }
 
-// read makes a new fence each time, so that nothing which one document leaves behind can meet the next.
+// read runs the reader on a document and returns its text. It makes a new fence each time, so that nothing which one
+// document leaves behind can meet the next.
 func (r reader) read(ctx context.Context, src *source, part Part) ([]byte, error) {
 	fence := sandbox.NewSealedFor(r.policy, r.maxMemory(), r.program)
 	defer fence.Close()
@@ -73,7 +76,7 @@ func (r reader) read(ctx context.Context, src *source, part Part) ([]byte, error
 		return nil, fmt.Errorf("could not be read: %w", err)
 	}
 	argv := []string{r.program, "-pages=" + part.Pages, "-sheet=" + part.Sheet, fmt.Sprint("-size=", src.size)}
-	if !src.isOfficeContainer() && r.lendEngine(ctx, filepath.Join(status.TempOutside, "engine")) == nil {
+	if !src.isOfficeContainer() && r.copyEngine(ctx, filepath.Join(status.TempOutside, "engine")) == nil {
 		argv = append(argv, "-cache=engine")
 	}
 	process, err := fence.Start(ctx, sandbox.Command{
@@ -84,35 +87,41 @@ func (r reader) read(ctx context.Context, src *source, part Part) ([]byte, error
 		return nil, fmt.Errorf("could not be read: %w", err)
 	}
 	defer context.AfterFunc(ctx, process.Kill)()
-	extracted, complaint := exchange(process, io.NewSectionReader(src.file, 0, src.size))
-	exit := process.Wait()
-	reason, _, _ := strings.Cut(complaint, "\n")
-	switch {
-	case exit.Code == 0:
-		return extracted, nil
-	case exit.Code == readerRefused:
-		return nil, errors.New(reason)
-	case exit.Code == readerEngineFailed:
-		return nil, fmt.Errorf("%w (%.200s)", errEngineFailed, reason)
-	case exit.Cause != "":
-		return nil, fmt.Errorf("could not be read, because its reader, which may use %s of memory, was stopped: %s",
-			units.BytesSize(float64(r.maxMemory())), exit.Cause)
+	extracted, stderr := communicate(process, io.NewSectionReader(src.file, 0, src.size))
+	if exit := process.Wait(); exit.Code != 0 {
+		return nil, r.exitError(exit.Code, exit.Cause, stderr)
 	}
-	reason = cmp.Or(reply.Clip(reason, 200), fmt.Sprint("exit code ", exit.Code))
-	return nil, fmt.Errorf("could not be read, and may be damaged (%s)", reason)
+	return extracted, nil
 }
 
-// exchange feeds a process its input, and returns what it prints. It kills one that prints too much.
-func exchange(process *sandbox.Process, input io.Reader) (output []byte, complaint string) {
-	const longestComplaint = 4000
+// exitError returns the error for a reader that failed. stopCause is why the fence stopped it, if it did.
+func (r reader) exitError(code int, stopCause, stderr string) error {
+	reason, _, _ := strings.Cut(stderr, "\n")
+	switch {
+	case code == readerRefused:
+		return errors.New(reason)
+	case code == readerEngineFailed:
+		return fmt.Errorf("%w (%.200s)", errEngineFailed, reason)
+	case stopCause != "":
+		return fmt.Errorf("could not be read, because its reader, which may use %s of memory, was stopped: %s",
+			units.BytesSize(float64(r.maxMemory())), stopCause)
+	}
+	reason = cmp.Or(reply.Clip(reason, 200), fmt.Sprint("exit code ", code))
+	return fmt.Errorf("could not be read, and may be damaged (%s)", reason)
+}
+
+// communicate feeds a process its input, and returns its output and the start of its standard error. It kills a
+// process that prints too much.
+func communicate(process *sandbox.Process, input io.Reader) (output []byte, stderr string) {
+	const maxStderr = 4000
 	var streams sync.WaitGroup
 	streams.Go(func() {
 		_, _ = io.Copy(process.Input, input) // The reader reports a document that ends early.
 		process.Input.Close()
 	})
 	streams.Go(func() {
-		start, _ := io.ReadAll(io.LimitReader(process.Errors, longestComplaint))
-		complaint = string(start)
+		start, _ := io.ReadAll(io.LimitReader(process.Errors, maxStderr))
+		stderr = string(start)
 		process.Errors.Close()
 	})
 	var printed bytes.Buffer
@@ -121,5 +130,5 @@ func exchange(process *sandbox.Process, input io.Reader) (output []byte, complai
 	}
 	process.Output.Close()
 	streams.Wait()
-	return printed.Bytes(), complaint
+	return printed.Bytes(), stderr
 }

@@ -10,9 +10,10 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/policy/nofollow"
 )
 
-const maxSource = 16 << 20
+// maxSourceSize is the largest file, in bytes, that Source reads.
+const maxSourceSize = 16 << 20
 
-// Source gives the whole text of a file that the policy allows, with LF endings.
+// Source returns the whole text of a source code file that the policy lets the caller read, with LF endings.
 func Source(p *policy.Policy, path string) (string, error) {
 	place, err := p.Resolve(path, policy.Read)
 	if err != nil {
@@ -23,8 +24,8 @@ func Source(p *policy.Policy, path string) (string, error) {
 		return "", err
 	}
 	defer file.Close()
-	if info.Size > maxSource {
-		return "", fmt.Errorf("%q is over the limit of %d MB for source code", path, maxSource>>20)
+	if info.Size > maxSourceSize {
+		return "", fmt.Errorf("%q is over the limit of %d MB for source code", path, maxSourceSize>>20)
 	}
 	data := make([]byte, info.Size)
 	if _, err := io.ReadFull(file, data); err != nil {
@@ -32,7 +33,7 @@ func Source(p *policy.Policy, path string) (string, error) {
 	}
 	source, _, err := textfile.Decode(data)
 	if err != nil {
-		return "", refuseText(path, err)
+		return "", textError(path, err)
 	}
 	return textfile.ToLF(source), nil
 }

@@ -26,37 +26,39 @@ func (s *Service) Write(ctx context.Context, requested, content string, appendin
 	id, err := s.store.Do(ctx, "write_file", func(tx *undo.Tx) error {
 		file, err := tx.Open(place.Path)
 		if errors.Is(err, fs.ErrNotExist) {
-			answer = fmt.Sprintf("Created %s (%d bytes)", shown(place.Path), len(content))
+			answer = fmt.Sprintf("Created %s (%d bytes)", displayPath(place.Path), len(content))
 			return tx.Create(place.Path, []byte(content))
 		}
 		if err != nil {
-			return s.explain(place.Path, err)
+			return s.explainOpenError(place.Path, err)
 		}
-		data, kept, err := overwritten(file.Data, content, appending)
+		data, notes, err := encodeLike(file.Data, content, appending)
 		if err != nil {
-			return refuseText(place.Path, err)
+			return textError(place.Path, err)
 		}
 		verb := "Wrote"
 		if appending {
 			verb = "Appended to"
 		}
-		answer = fmt.Sprintf("%s %s (now %d bytes%s)", verb, shown(place.Path), len(data), kept)
+		answer = fmt.Sprintf("%s %s (now %d bytes%s)", verb, displayPath(place.Path), len(data), notes)
 		return tx.Rewrite(file, data)
 	})
 	if err != nil || id == 0 {
-		return shown(place.Path) + " already has this content; nothing was changed", err
+		return displayPath(place.Path) + " already has this content; nothing was changed", err
 	}
-	return done(answer, id), nil
+	return withChangeID(answer, id), nil
 }
 
-// overwritten gives a file's new bytes, and words on the form that they are in.
-func overwritten(old []byte, content string, appending bool) (data []byte, form string, err error) {
+// encodeLike returns a file's new bytes, in the encoding and line endings of its old bytes where it can. The notes,
+// each after a comma, tell the model what was kept or changed.
+func encodeLike(old []byte, content string, appending bool) (data []byte, notes string, err error) {
 	previous, encoding, err := textfile.DecodeShared(old)
 	if err != nil {
 		return nil, "", err
 	}
 	if textfile.Endings(previous) == "CRLF" && textfile.Endings(content) == "LF" {
-		content, form = textfile.ToCRLF(content), ", CRLF kept"
+		content = textfile.ToCRLF(content)
+		notes = ", CRLF kept"
 	}
 	if appending {
 		content = previous + content
@@ -65,17 +67,18 @@ func overwritten(old []byte, content string, appending bool) (data []byte, form 
 	}
 	data, err = encoding.Encode(content)
 	if err != nil && !appending {
-		form += ", now UTF-8 because " + encoding.Name + " lacks some of its characters; if the file was really in " +
+		notes += ", now UTF-8 because " + encoding.Name + " lacks some of its characters; if the file was really in " +
 			"another encoding, text that was copied from it is garbled, and undo_change brings it back"
-		return []byte(content), form, nil
+		return []byte(content), notes, nil
 	}
 	if encoding != textfile.UTF8 {
-		form = ", " + encoding.Name + " kept" + form
+		notes = ", " + encoding.Name + " kept" + notes
 	}
-	return data, form, err
+	return data, notes, err
 }
 
-func refuseText(path string, err error) error {
+// textError returns the error for a file whose bytes cannot be decoded, or whose new text cannot be encoded.
+func textError(path string, err error) error {
 	if errors.Is(err, textfile.ErrBinary) {
 		return fmt.Errorf("%q is a binary file or a document, which cannot be changed as text; "+
 			"leave it as it is, and put the text in a file of another name", path)

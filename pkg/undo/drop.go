@@ -55,32 +55,42 @@ func (s *Store) Drop(ctx context.Context, id string) (dropped Entry, freed int64
 	if parseID(id) == "" {
 		return Entry{}, 0, errors.New("name the change to drop; `drawbridge changes` shows the ids")
 	}
-	err = s.locked(ctx, func(j *journal) error {
-		if dropped, err = find(ctx, s.policy.Home, id, nil); err != nil {
+	err = s.withJournal(ctx, func(j *journal) error {
+		dropped, err = find(ctx, s.policy.Home, id, nil)
+		if err != nil {
 			return err
 		}
-		if freed, err = KeptBytes(ctx, s.policy.Home, dropped); err != nil {
+		freed, err = KeptBytes(ctx, s.policy.Home, dropped)
+		if err != nil {
 			return err
 		}
 		if freed == 0 {
 			return fmt.Errorf("change %s keeps no files that could be dropped", dropped.ID)
 		}
-		start, err := s.audit.Append(audit.KindStart, dropTool,
-			map[string]any{"change": auditRecord(dropped.id, dropped.change), "bytes": freed})
-		if err != nil {
-			return fmt.Errorf("nothing was dropped, because that must be on record: %w", err)
-		}
-		outcome := map[string]any{"start": start, "outcome": "ok"}
-		if err = s.erase(ctx, j, dropped); err != nil {
-			outcome["outcome"], outcome["error"] = "error", redact.String(err.Error())
-		}
-		_, recordErr := s.audit.Append(audit.KindEnd, dropTool, outcome)
-		return errors.Join(err, recordErr)
+		return s.eraseOnRecord(ctx, j, dropped, freed)
 	})
 	return dropped, freed, err
 }
 
-// erase marks a change as dropped before it removes anything, so that a part of a copy is never restored.
+// eraseOnRecord erases the size bytes that are kept for a change, between a start and an end on the audit chain.
+func (s *Store) eraseOnRecord(ctx context.Context, j *journal, e Entry, size int64) error {
+	intent := map[string]any{"change": auditRecord(e.id, e.change), "bytes": size}
+	start, err := s.audit.Append(audit.KindStart, dropTool, intent)
+	if err != nil {
+		return fmt.Errorf("nothing was dropped, because that must be on record: %w", err)
+	}
+	outcome := map[string]any{"start": start, "outcome": "ok"}
+	eraseErr := s.erase(ctx, j, e)
+	if eraseErr != nil {
+		outcome["outcome"] = "error"
+		outcome["error"] = redact.String(eraseErr.Error())
+	}
+	_, recordErr := s.audit.Append(audit.KindEnd, dropTool, outcome)
+	return errors.Join(eraseErr, recordErr)
+}
+
+// erase removes the files that are kept for a change. It marks the change as dropped first, so that a part of a copy
+// is never restored.
 func (s *Store) erase(ctx context.Context, j *journal, e Entry) error {
 	mark := record{ID: e.id, End: endDone, Dropped: true}
 	if e.Incomplete {

@@ -31,25 +31,24 @@ type Entry struct {
 	redo *Entry
 }
 
-// Folders gives the allowed folders that the change was made in.
+// Folders returns the allowed folders that the change was made in.
 func (e Entry) Folders() []string { return e.change.Roots }
 
 // Touches reports whether the change was to a resolved path, to something below it, or to a folder above it.
 func (e Entry) Touches(path string) bool {
-	return slices.ContainsFunc(
-		e.Paths,
-		func(changed string) bool { return policy.Within(path, changed) || policy.Within(changed, path) },
-	)
+	return slices.ContainsFunc(e.Paths, func(changed string) bool {
+		return policy.Within(path, changed) || policy.Within(changed, path)
+	})
 }
 
 // Latest reports whether an undo with no id may choose this change. Passing over
 // undos makes repeated calls walk back through history, and not flip one change.
-func (e Entry) Latest() bool { return e.Undoes == "" && e.UndoneBy == "" && !e.inForce().Dropped }
+func (e Entry) Latest() bool { return e.Undoes == "" && e.UndoneBy == "" && !e.effective().Dropped }
 
-// inForce returns the change that an undo of e would take back.
-func (e Entry) inForce() *Entry { return cmp.Or(e.redo, &e) }
+// effective returns the change that an undo of e would take back: its latest redo, or else e itself.
+func (e Entry) effective() *Entry { return cmp.Or(e.redo, &e) }
 
-// History gives the changes in the store under DRAWBRIDGE_HOME, newest first, whatever any policy says.
+// History returns the changes in the store under DRAWBRIDGE_HOME, newest first, whatever any policy says.
 func History(home string) iter.Seq2[Entry, error] {
 	return func(yield func(Entry, error) bool) {
 		all, err := segments(Dir(home))
@@ -57,9 +56,10 @@ func History(home string) iter.Seq2[Entry, error] {
 			yield(Entry{}, err)
 			return
 		}
-		ends, undos := map[int64]record{}, map[int64]*Entry{}
-		for _, g := range slices.Backward(all) {
-			for r, err := range g.records() {
+		ends := map[int64]record{}  // The last record with an End, by the id of its change.
+		undos := map[int64]*Entry{} // The latest undo, by the id of the change that it took back.
+		for _, seg := range slices.Backward(all) {
+			for r, err := range seg.records() {
 				if err != nil {
 					yield(Entry{}, err)
 					return
@@ -71,7 +71,7 @@ func History(home string) iter.Seq2[Entry, error] {
 				if r.Change == nil || (end.End != endDone && end.End != endIncomplete) {
 					continue
 				}
-				e := entryOf(r, end, undos)
+				e := newEntry(r, end, undos)
 				if !yield(e, nil) {
 					return
 				}
@@ -80,17 +80,28 @@ func History(home string) iter.Seq2[Entry, error] {
 	}
 }
 
-// entryOf is given changes newest first. It keeps in undos the latest undo of each.
-func entryOf(r, end record, undos map[int64]*Entry) Entry {
+// newEntry returns the Entry for a change's first and last record. It must be called for the newest change first,
+// since it learns from undos what later changes took back, and adds to undos what this one takes back.
+func newEntry(r, end record, undos map[int64]*Entry) Entry {
 	e := Entry{
-		ID: FormatID(r.ID), Time: r.Time.Truncate(time.Second), Tool: r.Change.Tool, Paths: r.Change.paths(),
-		Undoes: FormatID(r.Change.Undoes), Incomplete: end.End == endIncomplete, Dropped: end.Dropped,
-		id: r.ID, change: r.Change, arrivals: end.Arrivals,
+		ID:         FormatID(r.ID),
+		Time:       r.Time.Truncate(time.Second),
+		Tool:       r.Change.Tool,
+		Paths:      r.Change.paths(),
+		Undoes:     FormatID(r.Change.Undoes),
+		Incomplete: end.End == endIncomplete,
+		Dropped:    end.Dropped,
+		id:         r.ID,
+		change:     r.Change,
+		arrivals:   end.Arrivals,
 	}
-	if undo := undos[e.id]; undo != nil && undo.UndoneBy == "" {
-		e.UndoneBy = undo.ID
-	} else if undo != nil {
-		e.redo = cmp.Or(undos[undo.id].redo, undos[undo.id])
+	if undo := undos[e.id]; undo != nil {
+		if undo.UndoneBy == "" {
+			e.UndoneBy = undo.ID
+		} else {
+			redo := undos[undo.id]
+			e.redo = cmp.Or(redo.redo, redo)
+		}
 	}
 	if target := r.Change.Undoes; target != 0 && !e.Incomplete && undos[target] == nil {
 		undos[target] = &e
@@ -98,7 +109,7 @@ func entryOf(r, end record, undos map[int64]*Entry) Entry {
 	return e
 }
 
-// FormatID gives a change's id as text, or "" for none.
+// FormatID returns a change's id as text, or "" for the id zero, which no change has.
 func FormatID(id int64) string {
 	if id == 0 {
 		return ""

@@ -21,7 +21,8 @@ func (s *Store) writeInPlace(st *step) error {
 	defer file.Close()
 	f.handle.Close() // Exclude works only on a file's one handle.
 
-	excluded := !st.appends(f.Data) && excludeOthers(file, hasWriter, len(st.data) < len(f.Data))
+	willCut := len(st.data) < len(f.Data)
+	excluded := !st.appends(f.Data) && excludeOthers(file, hasWriter, willCut)
 	err = s.overwrite(st, file, excluded)
 	if excluded {
 		nofollow.Admit(file)
@@ -36,11 +37,11 @@ func (s *Store) writeInPlace(st *step) error {
 // time to finish. Nothing can protect a line that is appended at the instant when a file is cut, so before a cut
 // that time is longer: a program that is still writing then changes the file, and the cut is not made.
 func excludeOthers(file *os.File, hasWriter, willCut bool) (excluded bool) {
-	limit := 5 * time.Millisecond
+	timeout := 5 * time.Millisecond
 	if willCut {
-		limit = 100 * time.Millisecond
+		timeout = 100 * time.Millisecond
 	}
-	pollFor(limit, func() bool {
+	pollFor(timeout, func() bool {
 		err := nofollow.Exclude(file)
 		excluded = err == nil
 		return excluded || (errors.Is(err, errors.ErrUnsupported) && !hasWriter)
@@ -48,6 +49,8 @@ func excludeOthers(file *os.File, hasWriter, willCut bool) (excluded bool) {
 	return excluded
 }
 
+// overwrite writes the changed part of a rewrite into the open file, or returns errRaced if the file is no longer as it
+// was read. excluded says that no other program can have the file open meanwhile.
 func (s *Store) overwrite(st *step, file *os.File, excluded bool) error {
 	f := st.file
 	now, err := nofollow.Describe(file)
@@ -59,26 +62,27 @@ func (s *Store) overwrite(st *step, file *os.File, excluded bool) error {
 	}
 	s.reached("about to write in place")
 	oldSize, newSize := int64(len(f.Data)), int64(len(st.data))
-	var late []byte
+	var appended []byte // What other programs appended before the file grew.
 	if newSize > oldSize && !excluded {
 		// The file grows by an append, which no other append can overlap.
 		at, err := f.extend(st.data[oldSize:])
 		if err != nil || st.appends(f.Data) {
 			return err
 		}
-		if late, err = readRange(file, oldSize, at); err != nil {
+		appended, err = readRange(file, oldSize, at)
+		if err != nil {
 			return err
 		}
 	}
 	if _, err := file.WriteAt(st.data[st.Head:len(st.data)-st.Tail], int64(st.Head)); err != nil {
 		return err
 	}
-	if _, err := file.WriteAt(late, newSize); err != nil {
+	if _, err := file.WriteAt(appended, newSize); err != nil {
 		return err
 	}
 	s.reached("written in place")
 	if newSize < oldSize {
-		return cut(file, oldSize, newSize)
+		return shrink(file, oldSize, newSize)
 	}
 	return nil
 }
@@ -100,8 +104,8 @@ func (f *File) extend(data []byte) (at int64, err error) {
 	return end - int64(len(data)), err
 }
 
-// cut removes the bytes from newSize to oldSize, and keeps whatever has been appended after them.
-func cut(file *os.File, oldSize, newSize int64) error {
+// shrink removes the bytes from newSize to oldSize, and keeps whatever has been appended after them.
+func shrink(file *os.File, oldSize, newSize int64) error {
 	for {
 		now, err := nofollow.Describe(file)
 		if err != nil {
@@ -110,17 +114,19 @@ func cut(file *os.File, oldSize, newSize int64) error {
 		if now.Size <= oldSize {
 			return file.Truncate(newSize)
 		}
-		late, err := readRange(file, oldSize, now.Size)
+		appended, err := readRange(file, oldSize, now.Size)
 		if err != nil {
 			return err
 		}
-		if _, err := file.WriteAt(late, newSize); err != nil {
+		if _, err := file.WriteAt(appended, newSize); err != nil {
 			return err
 		}
-		oldSize, newSize = now.Size, newSize+int64(len(late))
+		oldSize = now.Size
+		newSize += int64(len(appended))
 	}
 }
 
+// readRange returns the bytes of a file from the offset start up to the offset end.
 func readRange(file *os.File, start, end int64) ([]byte, error) {
 	data := make([]byte, max(end-start, 0))
 	_, err := file.ReadAt(data, start)

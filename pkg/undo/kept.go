@@ -44,22 +44,24 @@ func (s *Store) arrivals(c *change) (all []arrival) {
 	return all
 }
 
-// fingerprintKept returns no fingerprint for a copy that cannot be read, which is then restored without a check.
-func fingerprintKept(path string) (fingerprint string, open []string) {
-	sum := fstree.NewPrint()
+// fingerprintKept returns the fingerprint of a kept copy, and the files that it leaves out because they are open for
+// writing. A copy that cannot be read has no fingerprint, and is then restored without a check.
+func fingerprintKept(path string) (sum string, open []string) {
+	fingerprint := fstree.NewPrint()
 	err := fstree.Visit(context.Background(), path, func(node fstree.Node) error {
 		if isOpenForWriting(node) {
 			open = append(open, node.Rel)
 			return nil
 		}
-		return sum.Add(node)
+		return fingerprint.Add(node)
 	})
 	if err != nil {
 		return "", nil
 	}
-	return sum.String(), open
+	return fingerprint.String(), open
 }
 
+// isOpenForWriting reports whether a node is a file that some program is known to have open for writing.
 func isOpenForWriting(node fstree.Node) bool {
 	if !node.Mode.IsRegular() {
 		return false
@@ -101,32 +103,34 @@ func (tx *Tx) restore(removal *step, kept arrival) error {
 		return fmt.Errorf("the undo store no longer has %q", removal.Path)
 	}
 	st := &step{Op: opRestore, Slot: removal.Slot, Path: removal.Path, rejoin: kept.SplitLinks}
-	if err := tx.bring(st, slot, removal.Path); err != nil || kept.Print == "" {
+	if err := tx.planRelocation(st, slot, removal.Path); err != nil || kept.Print == "" {
 		return err
 	}
 	now := st.Print
 	if len(kept.Open) > 0 {
-		sum := fstree.NewPrint()
-		err := fstree.Visit(tx.ctx, slot, func(node fstree.Node) error {
-			if slices.Contains(kept.Open, node.Rel) {
-				return nil
-			}
-			return sum.Add(node)
-		})
+		var err error
+		now, err = fingerprintWithout(tx.ctx, slot, kept.Open)
 		if err != nil {
 			return err
 		}
-		now = sum.String()
 	}
 	if now != kept.Print {
-		return fmt.Errorf(
-			"the undo store's copy of %q is damaged: it has been cut short or altered since it was kept; "+
-				"the person can look at what is left of it in %q",
-			removal.Path,
-			slot,
-		)
+		return fmt.Errorf("the undo store's copy of %q is damaged: it has been cut short or altered since it was "+
+			"kept; the person can look at what is left of it in %q", removal.Path, slot)
 	}
 	return nil
+}
+
+// fingerprintWithout returns the fingerprint of the tree at path, leaving out the nodes whose Rel is in omitted.
+func fingerprintWithout(ctx context.Context, path string, omitted []string) (string, error) {
+	fingerprint := fstree.NewPrint()
+	err := fstree.Visit(ctx, path, func(node fstree.Node) error {
+		if slices.Contains(omitted, node.Rel) {
+			return nil
+		}
+		return fingerprint.Add(node)
+	})
+	return fingerprint.String(), err
 }
 
 // findOtherNames looks in the allowed folders for the files that some copies were once hard links to. It returns a
@@ -140,7 +144,9 @@ func (s *Store) findOtherNames(ctx context.Context, wanted map[string]nofollow.I
 	for rel, id := range wanted {
 		missing[id] = rel
 	}
-	found, visited, stop := map[string]string{}, 0, errors.New("the search is over")
+	found := map[string]string{}
+	visited := 0
+	stop := errors.New("the search is over")
 	for _, root := range s.policy.Roots() {
 		// A link that is not found again leaves a whole copy, so no error matters here.
 		_ = fstree.Visit(ctx, root.Path, func(node fstree.Node) error {

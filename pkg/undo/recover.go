@@ -24,25 +24,30 @@ func (s *Store) Recover(ctx context.Context) error {
 	const timeout = 500 * time.Millisecond
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	err = s.locked(ctx, func(*journal) error { return s.sweepStaging() })
+	err = s.withJournal(ctx, func(*journal) error { return s.sweepStaging() })
 	if errors.Is(err, context.DeadlineExceeded) {
 		return nil
 	}
 	return err
 }
 
+// recoverPending ends the change that a killed process left pending. It keeps a change that has landed, rolls back any
+// other, and puts the outcome on the audit chain.
 func (s *Store) recoverPending(j *journal) error {
 	id, c := j.last.ID, j.last.Change
-	end, err := endDone, error(nil)
+	end := endDone
+	var err error
 	for _, st := range c.Steps {
 		err = errors.Join(err, s.settle(st))
 	}
-	if err == nil && !s.landed(c) {
-		end, err = endAborted, s.rollBack(c, c.Steps)
+	if err == nil && !s.hasLanded(c) {
+		end = endAborted
+		err = s.rollBack(c, c.Steps)
 	}
 	data := map[string]any{"change": auditRecord(id, c)}
-	if err != nil { // one lost drive must not stop all later changes
-		end, data["error"] = endIncomplete, redact.String(err.Error())
+	if err != nil { // The change is ended all the same, since one lost drive must not stop all later changes.
+		end = endIncomplete
+		data["error"] = redact.String(err.Error())
 	}
 	data["outcome"] = end
 	if _, err := s.audit.Append(audit.KindRecovery, c.Tool, data); err != nil {
@@ -54,10 +59,10 @@ func (s *Store) recoverPending(j *journal) error {
 	return j.end(end)
 }
 
-// landed reports whether a change is to be kept. After a power cut the journal may
+// hasLanded reports whether a change is to be kept. After a power cut the journal may
 // not say that a change ended although its caller was told so, and the person may
 // have worked on the files since. So it is rolled back only on evidence that it stopped.
-func (s *Store) landed(c *change) bool {
+func (s *Store) hasLanded(c *change) bool {
 	for i, st := range slices.Backward(c.Steps) {
 		got, err := s.state(st)
 		if err != nil || got == notApplied || got == torn {

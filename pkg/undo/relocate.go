@@ -13,8 +13,8 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/policy/nofollow"
 )
 
-// ends returns where a step takes something from and where it puts it.
-func (s *Store) ends(st *step) (from, to string) {
+// endpoints returns where a step takes something from and where it puts it.
+func (s *Store) endpoints(st *step) (from, to string) {
 	switch st.Op {
 	case opRemove:
 		return st.Path, s.slotPath(st.Slot)
@@ -32,18 +32,20 @@ type route struct {
 	aside, staged string
 }
 
-func (s *Store) forward(st *step) route {
-	from, to := s.ends(st)
-	return route{from: from, to: to, aside: st.beside(from, ".old"), staged: st.beside(to, ".new")}
+// forwardRoute returns the route by which a step is applied.
+func (s *Store) forwardRoute(st *step) route {
+	from, to := s.endpoints(st)
+	return route{from: from, to: to, aside: st.tempPathBeside(from, ".old"), staged: st.tempPathBeside(to, ".new")}
 }
 
-// backward has names of its own, so that recovery can tell the original from the copy.
-func (s *Store) backward(st *step) route {
-	to, from := s.ends(st)
-	return route{from: from, to: to, aside: st.beside(from, ".undone"), staged: st.beside(to, ".back")}
+// backwardRoute returns the route by which a step is reverted. Its temporary names differ from those of the forward
+// route, so that recovery can tell the original from the copy.
+func (s *Store) backwardRoute(st *step) route {
+	to, from := s.endpoints(st)
+	return route{from: from, to: to, aside: st.tempPathBeside(from, ".undone"), staged: st.tempPathBeside(to, ".back")}
 }
 
-// rename is durable, and never replaces anything.
+// rename renames and syncs both folders. It never replaces anything.
 func rename(from, to string) error {
 	return nofollow.InParent(from, func(source *nofollow.Dir, name string) error {
 		return nofollow.InParent(to, func(target *nofollow.Dir, newName string) error {
@@ -92,7 +94,7 @@ func (s *Store) relocate(ctx context.Context, st *step, r route) error {
 	return err
 }
 
-// putBack gives something its path again or, if that has been taken, a visible name beside it. It returns which.
+// putBack renames temp to path or, if path has been taken, to a visible name beside it. It returns the path it used.
 func putBack(temp, path string) (string, error) {
 	err := rename(temp, path)
 	if errors.Is(err, fs.ErrExist) {
@@ -103,13 +105,13 @@ func putBack(temp, path string) (string, error) {
 
 // keepBeside gives the person's data, which is under a temporary name, a visible name beside path, and returns it.
 func keepBeside(temp, path string) (string, error) {
-	const longestStem = 200
-	mark := strings.TrimPrefix(newTemp(), tempPrefix)
-	kept := filepath.Join(filepath.Dir(path), reply.Prefix(filepath.Base(path), longestStem)+".kept-"+mark)
+	const maxStem = 200
+	mark := strings.TrimPrefix(newTempName(), tempPrefix)
+	kept := filepath.Join(filepath.Dir(path), reply.Prefix(filepath.Base(path), maxStem)+".kept-"+mark)
 	return kept, rename(temp, kept)
 }
 
-// A keptError reports that a version of the person's could not keep its path, and where it is.
+// A keptError reports that one version of the person's file could not keep its path, and where that version is.
 type keptError struct{ path, kept string }
 
 func (e *keptError) Error() string {
@@ -117,7 +119,7 @@ func (e *keptError) Error() string {
 		e.path, e.kept)
 }
 
-// keepAndReport is keepBeside for a caller that cannot go on. It never returns nil.
+// keepAndReport is like keepBeside for a caller that cannot go on, and returns a keptError if it succeeds.
 func keepAndReport(temp, path string) error {
 	kept, err := keepBeside(temp, path)
 	if err != nil {
@@ -126,6 +128,7 @@ func keepAndReport(temp, path string) error {
 	return &keptError{path: path, kept: kept}
 }
 
+// revertRelocation moves back what a step has moved, if the step was applied.
 func (s *Store) revertRelocation(st *step) error {
 	if err := s.settle(st); err != nil {
 		return err
@@ -134,7 +137,7 @@ func (s *Store) revertRelocation(st *step) error {
 		return err
 	}
 	back := step{rejoin: st.splitLinks}
-	if err := s.relocate(context.Background(), &back, s.backward(st)); err != nil {
+	if err := s.relocate(context.Background(), &back, s.backwardRoute(st)); err != nil {
 		return errors.Join(err, s.settle(st))
 	}
 	return nil
@@ -142,11 +145,11 @@ func (s *Store) revertRelocation(st *step) error {
 
 // settle clears a route's temporary names. A move between drives that had not arrived goes back.
 func (r route) settle() error {
-	aside, err := exists(r.aside)
+	steppedAside, err := exists(r.aside)
 	if err != nil {
 		return err
 	}
-	if !aside {
+	if !steppedAside {
 		return fstree.Remove(r.staged)
 	}
 	arrived, err := exists(r.to)
@@ -162,37 +165,40 @@ func (r route) settle() error {
 		return keepAndReport(r.aside, r.from)
 	}
 	// If there is no copy under either name, the other drive is gone.
-	now, err := putBack(r.aside, r.from)
+	current, err := putBack(r.aside, r.from)
 	if err != nil {
 		return err
 	}
-	if err := fstree.Remove(r.staged); err != nil || now == r.from {
+	if err := fstree.Remove(r.staged); err != nil || current == r.from {
 		return err
 	}
-	return &keptError{path: r.from, kept: now}
+	return &keptError{path: r.from, kept: current}
 }
 
+// relocationState tells how far a step that moves something got, from which of its two ends exist.
 func (s *Store) relocationState(st *step) (state, error) {
-	from, to := s.ends(st)
-	left, fromErr := exists(from)
+	from, to := s.endpoints(st)
+	atSource, fromErr := exists(from)
 	arrived, toErr := exists(to)
-	switch err := errors.Join(fromErr, toErr); {
-	case err != nil:
+	if err := errors.Join(fromErr, toErr); err != nil {
 		return overtaken, err
-	case st.Op == opRemove && arrived: // only we write to the store, whatever is at Path now
+	}
+	switch {
+	case st.Op == opRemove && arrived: // No other program writes to the store, whatever is at Path now.
 		return applied, nil
-	case left || (!arrived && st.Op == opCreate):
+	case atSource || (!arrived && st.Op == opCreate):
 		return notApplied, nil
 	case !arrived:
 		return overtaken, nil
-	case st.Op == opCreate: // taking it back erases it, so it must be ours
-		if now, err := fstree.Fingerprint(context.Background(), to); err != nil || now != st.Print {
-			return overtaken, nil //nolint:nilerr // what cannot be read is left alone
+	case st.Op == opCreate: // A revert erases what is there, so it must be what the step made.
+		if current, err := fstree.Fingerprint(context.Background(), to); err != nil || current != st.Print {
+			return overtaken, nil //nolint:nilerr // What cannot be read is left alone.
 		}
 	}
 	return applied, nil
 }
 
+// respell renames from to a spelling of the same name in the same folder, and syncs the folder.
 func respell(from, to string) error {
 	return nofollow.InParent(from, func(dir *nofollow.Dir, name string) error {
 		if err := dir.Replace(name, filepath.Base(to)); err != nil {

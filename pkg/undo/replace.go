@@ -17,7 +17,7 @@ import (
 // whatever another program had just saved.
 var errNoExchange = errors.New("its drive cannot swap two files")
 
-// replacementName is the name of a rewrite's new file, and after the exchange that of the file that it replaced.
+// replacementName returns the name of a rewrite's new file, which after the exchange is that of the displaced file.
 func (s *step) replacementName() string { return s.Temp + ".new" }
 
 // stageReplacement writes the file that will take the place of the old one.
@@ -26,26 +26,34 @@ func stageReplacement(st *step) error {
 	if err != nil {
 		return err
 	}
-	// The mode comes last, because a write or a new owner clears set-user-ID bits.
-	if _, err = temp.Write(st.data); err == nil {
-		err = errors.Join(
-			nofollow.CopyOwner(temp, st.file.info),
-			nofollow.CopyAttributes(temp, st.file.handle, st.file.info),
-		)
-	}
-	if err == nil {
-		st.replacement, err = nofollow.Describe(temp)
-	}
-	if err == nil {
-		err = temp.Sync()
-	}
+	err = fillReplacement(st, temp)
 	return errors.Join(err, temp.Close())
+}
+
+// fillReplacement gives the new file its content and the old file's attributes, and syncs it.
+func fillReplacement(st *step, temp *os.File) error {
+	if _, err := temp.Write(st.data); err != nil {
+		return err
+	}
+	// The mode comes last, because a write or a new owner clears set-user-ID bits.
+	ownerErr := nofollow.CopyOwner(temp, st.file.info)
+	attributesErr := nofollow.CopyAttributes(temp, st.file.handle, st.file.info)
+	if err := errors.Join(ownerErr, attributesErr); err != nil {
+		return err
+	}
+	info, err := nofollow.Describe(temp)
+	if err != nil {
+		return err
+	}
+	st.replacement = info
+	return temp.Sync()
 }
 
 // replace swaps the staged file with the person's, and then looks at what came out. That is erased only if it is
 // the file that was read, as it was read. Anything else is another program's work, and goes back.
 func (s *Store) replace(st *step) error {
-	f, temp := st.file, st.replacementName()
+	f := st.file
+	temp := st.replacementName()
 	now, err := f.dir.Stat(f.name)
 	if err != nil {
 		return racedIfMissing(err)
@@ -63,8 +71,8 @@ func (s *Store) replace(st *step) error {
 		return racedIfMissing(err)
 	}
 	s.reached("exchanged")
-	out, err := f.dir.Stat(temp)
-	if err != nil || out.ID() != f.info.ID() || out.Size != f.info.Size {
+	displaced, err := f.dir.Stat(temp)
+	if err != nil || displaced.ID() != f.info.ID() || displaced.Size != f.info.Size {
 		return s.swapBack(st)
 	}
 	// The last look comes after the sync, so that it also sees a program that was just then opening the old file.
@@ -78,6 +86,7 @@ func (s *Store) replace(st *step) error {
 	return f.dir.Remove(temp)
 }
 
+// racedIfMissing turns the error for a missing file into errRaced, since the file was there when it was read.
 func racedIfMissing(err error) error {
 	if errors.Is(err, fs.ErrNotExist) {
 		return errRaced
@@ -89,7 +98,8 @@ func racedIfMissing(err error) error {
 // meanwhile, so it swaps until what comes out is what it had put in, which leaves the latest save under the name.
 func (s *Store) swapBack(st *step) error {
 	const maxSwaps = 8
-	f, temp := st.file, st.replacementName()
+	f := st.file
+	temp := st.replacementName()
 	tempPath := f.dir.Join(temp)
 	placed := &File{info: st.replacement, Data: st.data}
 	for range maxSwaps {
@@ -132,17 +142,18 @@ func waitForWriters(path string) bool {
 	return pollFor(time.Second, func() bool { return !nofollow.OpenForWriting(file) })
 }
 
-// pollFor reports whether a condition comes to hold within a time.
-func pollFor(limit time.Duration, holds func() bool) bool {
+// pollFor checks a condition until it holds or the timeout has passed, and reports whether it held.
+func pollFor(timeout time.Duration, holds func() bool) bool {
 	for began := time.Now(); !holds(); time.Sleep(200 * time.Microsecond) {
-		if time.Since(began) > limit {
+		if time.Since(began) > timeout {
 			return false
 		}
 	}
 	return true
 }
 
-// addedTo reports whether the file at path is still placed, and returns what has been appended to it since.
+// addedTo reports whether the file at path is still the file placed, with at most something appended, and returns the
+// appended bytes.
 func addedTo(placed *File, path string) (added []byte, isPlaced bool) {
 	now, err := openFile(path, anySize)
 	if err != nil {
@@ -155,7 +166,7 @@ func addedTo(placed *File, path string) (added []byte, isPlaced bool) {
 	return bytes.CutPrefix(now.Data, placed.Data)
 }
 
-// appendBytes adds to whichever file has the name of f now.
+// appendBytes appends data to whichever file has the name of f now, and syncs it.
 func (f *File) appendBytes(data []byte) error {
 	if len(data) == 0 {
 		return nil
@@ -170,10 +181,10 @@ func (f *File) appendBytes(data []byte) error {
 // settleReplacement clears a rewrite's temporary names. After a crash one of them may hold a save that the exchange
 // displaced, which is then kept.
 func (s *Store) settleReplacement(st *step) error {
-	if err := fstree.Remove(st.beside(st.Path, revertSuffix+".new")); err != nil {
+	if err := fstree.Remove(st.tempPathBeside(st.Path, revertSuffix+".new")); err != nil {
 		return err
 	}
-	path := st.beside(st.Path, ".new")
+	path := st.tempPathBeside(st.Path, ".new")
 	temp, err := openFile(path, anySize)
 	if err != nil {
 		return ignoreMissing(err)

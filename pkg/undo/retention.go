@@ -11,8 +11,8 @@ import (
 )
 
 const (
-	day         = 24 * time.Hour
-	segmentSize = 4 << 20
+	day            = 24 * time.Hour
+	maxSegmentSize = 4 << 20
 )
 
 // fits reports whether a store that has used bytes can take need more. A full store has a reserve of a tenth of its
@@ -22,54 +22,72 @@ func fits(used, need, limit int64) bool {
 	return used+need <= limit || 2*need-reserve <= limit-used
 }
 
-// makeRoom readies the journal for a change that adds need bytes, and returns the size of the store without it.
+// makeRoom readies the journal for a change, drops old segments where it may, and refuses a change that does not fit.
+// It returns the size of the store without the change.
 func (s *Store) makeRoom(ctx context.Context, j *journal, tx *Tx) (used int64, err error) {
-	need := tx.cost
-	now, used := s.now(), j.last.Used
-	known := !j.last.Time.IsZero()
-	newDay := known && !j.last.Time.Truncate(day).Equal(now.Truncate(day))
-	if len(j.segments) == 0 || newDay || (known && j.size >= segmentSize) {
+	now := s.now()
+	hasRecord := !j.last.Time.IsZero()
+	isNewDay := hasRecord && !j.last.Time.Truncate(day).Equal(now.Truncate(day))
+	if len(j.segments) == 0 || isNewDay || (hasRecord && j.size >= maxSegmentSize) {
 		if err := j.rotate(); err != nil {
 			return 0, err
 		}
 	}
-	limit := s.policy.UndoMaxSize
-	if tx.mayOverfill || (known && !newDay && fits(used, need, limit)) {
+	used = j.last.Used
+	need, limit := tx.cost, s.policy.UndoMaxSize
+	if tx.mayOverfill || (hasRecord && !isNewDay && fits(used, need, limit)) {
 		return used, nil
 	}
 
-	if !known || used+need > limit { // Used never counts down, so look before refusing
-		if used, err = sizeOf(ctx, j.dir); err != nil {
+	if !hasRecord || used+need > limit { // The recorded size may be too high, so the store is measured.
+		used, err = sizeOf(ctx, j.dir)
+		if err != nil {
 			return 0, err
 		}
 	}
-	for len(j.segments) > 1 && tx.change.Undoes == 0 { // An undo may need the oldest segment.
-		oldest := j.segments[0]
-		end, err := oldest.ending()
+	if tx.change.Undoes == 0 { // An undo may need the oldest segment.
+		used, err = s.dropOldSegments(ctx, j, now, used, need)
 		if err != nil {
 			return 0, err
 		}
-		age := now.Sub(end.last.Time)
-		helps := used+need > limit && need <= limit && age >= policy.MinUndoDays*day
-		if !helps && age < time.Duration(s.policy.UndoDays)*day {
-			break
-		}
-		size, err := sizeOf(ctx, oldest.path)
-		if err == nil {
-			err = fstree.Remove(oldest.path)
-		}
-		if err != nil {
-			return 0, err
-		}
-		j.segments, used = j.segments[1:], max(used-size, 0)
 	}
 	if !fits(used, need, limit) {
-		return 0, refuseFull(used, need, limit)
+		return 0, fullStoreError(used, need, limit)
 	}
 	return used, nil
 }
 
-func refuseFull(used, need, limit int64) error {
+// dropOldSegments erases the segments that have expired, and those older than policy.MinUndoDays for as long as that
+// helps need more bytes to fit. It takes the size of the store as used, and returns the new size.
+func (s *Store) dropOldSegments(ctx context.Context, j *journal, now time.Time, used, need int64) (int64, error) {
+	limit := s.policy.UndoMaxSize
+	for len(j.segments) > 1 {
+		oldest := j.segments[0]
+		tail, err := oldest.readTail()
+		if err != nil {
+			return 0, err
+		}
+		age := now.Sub(tail.last.Time)
+		hasExpired := age >= time.Duration(s.policy.UndoDays)*day
+		makesRoom := used+need > limit && need <= limit && age >= policy.MinUndoDays*day
+		if !hasExpired && !makesRoom {
+			break
+		}
+		size, err := sizeOf(ctx, oldest.path)
+		if err != nil {
+			return 0, err
+		}
+		if err := fstree.Remove(oldest.path); err != nil {
+			return 0, err
+		}
+		j.segments = j.segments[1:]
+		used = max(used-size, 0)
+	}
+	return used, nil
+}
+
+// fullStoreError returns the refusal for a change that does not fit in the store, with what the person can do.
+func fullStoreError(used, need, limit int64) error {
 	size := func(bytes int64) string { return units.BytesSize(float64(bytes)) }
 	const refused = "nothing was changed, because it could not be undone: that takes %s, and the undo store "
 	if need > limit {
@@ -80,9 +98,10 @@ func refuseFull(used, need, limit int64) error {
 		"`drawbridge changes --drop ID`", size(need), size(used), size(limit))
 }
 
+// sizeOf returns how many bytes a file, or all the files in a folder, take on disk.
 func sizeOf(ctx context.Context, path string) (size int64, err error) {
 	err = fstree.Visit(ctx, path, func(node fstree.Node) error {
-		size += node.Room()
+		size += node.DiskSize()
 		return nil
 	})
 	return size, err

@@ -15,18 +15,23 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/pkg/files/fstree"
 )
 
-// A Staged is a copy under a temporary name near its destination. It is made
-// without the store's lock, so that a long copy holds up no other change. A
-// locked note in the store lets Recover erase it if this process dies.
+// A Staged is a copy under a temporary name near its destination. It is made without the store's lock, so that a long
+// copy holds up no other change.
 type Staged struct {
-	path, destination, print string
+	path        string // Where the copy is now.
+	destination string
+	fingerprint string
 
+	// note is a file in the store that holds path, so that Recover can erase the copy if this process dies. The
+	// process holds lock for as long as it needs the copy.
 	note string
 	lock *flock.Flock
 }
 
+// stagingDir returns the folder of the store that holds the notes and locks of staged copies.
 func (s *Store) stagingDir() string { return filepath.Join(s.dir, "staging") }
 
+// noteLock returns the lock that belongs to a staged copy's note.
 func noteLock(note string) *flock.Flock {
 	return flock.New(strings.TrimSuffix(note, ".path")+".lock", flock.SetPermissions(statefile.FileMode))
 }
@@ -38,13 +43,13 @@ func (s *Store) StageCopy(ctx context.Context, from, to string, progress func(by
 		return nil, err
 	}
 	_ = s.sweepStaging() // What cannot be erased now is tried again by the next copy.
-	staged := &Staged{path: path, destination: to, note: filepath.Join(s.stagingDir(), filepath.Base(path)+".path")}
-	staged.lock = noteLock(staged.note)
+	note := filepath.Join(s.stagingDir(), filepath.Base(path)+".path")
+	staged := &Staged{path: path, destination: to, note: note, lock: noteLock(note)}
 	if err := os.MkdirAll(s.stagingDir(), statefile.FolderMode); err != nil {
-		return nil, unusable(err)
+		return nil, storeError(err)
 	}
 	if err := errors.Join(staged.lock.Lock(), os.WriteFile(staged.note, []byte(path), statefile.FileMode)); err != nil {
-		return nil, errors.Join(unusable(err), staged.Discard())
+		return nil, errors.Join(storeError(err), staged.Discard())
 	}
 	copier := fstree.Copier{Progress: progress, Check: func(node fstree.Node) error {
 		if err := s.checkHidden(node, from); err != nil {
@@ -52,9 +57,10 @@ func (s *Store) StageCopy(ctx context.Context, from, to string, progress func(by
 		}
 		return s.checkNode(node, to)
 	}}
-	if _, err = copier.Copy(ctx, from, path); err == nil {
+	_, err = copier.Copy(ctx, from, path)
+	if err == nil {
 		s.reached("copy staged")
-		staged.print, err = fstree.Fingerprint(ctx, path)
+		staged.fingerprint, err = fstree.Fingerprint(ctx, path)
 	}
 	if err != nil {
 		return nil, errors.Join(stepError(&step{Path: to}, err), staged.Discard())
@@ -89,16 +95,16 @@ func (s *Store) sweepStaging() (err error) {
 				continue
 			}
 		}
-		left := &Staged{note: note, lock: noteLock(note)}
-		if free, _ := left.lock.TryLock(); !free {
+		leftover := &Staged{note: note, lock: noteLock(note)}
+		if free, _ := leftover.lock.TryLock(); !free {
 			continue
 		}
 		path, _ := os.ReadFile(note)
-		left.path = string(path)
-		if filepath.Base(left.path)+".path" != filepath.Base(note) {
-			left.path = note // The process was killed before it had copied anything.
+		leftover.path = string(path)
+		if filepath.Base(leftover.path)+".path" != filepath.Base(note) {
+			leftover.path = note // The process was killed before it had copied anything.
 		}
-		err = errors.Join(err, left.Discard())
+		err = errors.Join(err, leftover.Discard())
 	}
 	return err
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/policy/nofollow"
 )
 
-// The modes of new files and folders, before the umask.
+// These are the modes of new files and folders, before the umask.
 const (
 	newFileMode   fs.FileMode = 0o666
 	newFolderMode fs.FileMode = 0o777
@@ -21,8 +21,8 @@ type state int
 const (
 	notApplied state = iota
 	applied
-	torn      // a write in place stopped midway
-	overtaken // someone else has changed the file since
+	torn      // A write in place stopped midway.
+	overtaken // Another program has changed the file since.
 )
 
 // stage does all of a step that can be done without touching the person's files.
@@ -30,7 +30,7 @@ func (s *Store) stage(st *step) error {
 	switch {
 	case st.Op == opRewrite:
 		return stageRewrite(st)
-	case st.Op == opCreate && st.After != "": // a copy is staged already
+	case st.Op == opCreate && st.After != "": // A copy has no After, and is staged already.
 		return nofollow.InParent(st.From, func(dir *nofollow.Dir, name string) error {
 			file, err := dir.Create(name, newFileMode)
 			if err != nil {
@@ -54,7 +54,7 @@ func (s *Store) apply(ctx context.Context, st *step) error {
 	case opRespell:
 		return respell(st.From, st.Path)
 	default:
-		return s.relocate(ctx, st, s.forward(st))
+		return s.relocate(ctx, st, s.forwardRoute(st))
 	}
 }
 
@@ -64,7 +64,7 @@ func (s *Store) revert(st *step) error {
 	case opRewrite:
 		return s.revertRewrite(st)
 	case opMkdir:
-		_ = removeFolder(st) // one that is not empty is in use by now
+		_ = removeFolder(st) // A folder that is not empty is in use by now, and stays.
 		return nil
 	case opRmdir:
 		if err := makeFolder(st); !errors.Is(err, fs.ErrExist) {
@@ -83,12 +83,13 @@ func (s *Store) settle(st *step) error {
 	switch {
 	case st.Op == opRewrite:
 		return s.settleReplacement(st)
-	case st.onFolder():
+	case st.isFolderOp():
 		return nil
 	}
-	return errors.Join(s.forward(st).settle(), s.backward(st).settle())
+	return errors.Join(s.forwardRoute(st).settle(), s.backwardRoute(st).settle())
 }
 
+// state looks at the files to tell how far a step got.
 func (s *Store) state(st *step) (state, error) {
 	switch st.Op {
 	case opRewrite:
@@ -109,6 +110,7 @@ func (s *Store) state(st *step) (state, error) {
 	}
 }
 
+// makeFolder makes the folder at a step's Path, and syncs the folder above it.
 func makeFolder(st *step) error {
 	return nofollow.InParent(st.Path, func(dir *nofollow.Dir, name string) error {
 		mode := newFolderMode
@@ -122,6 +124,7 @@ func makeFolder(st *step) error {
 	})
 }
 
+// removeFolder removes the empty folder at a step's Path, and syncs the folder above it.
 func removeFolder(st *step) error {
 	return nofollow.InParent(st.Path, func(dir *nofollow.Dir, name string) error {
 		if err := dir.Rmdir(name); err != nil {
@@ -131,6 +134,7 @@ func removeFolder(st *step) error {
 	})
 }
 
+// ignoreMissing returns nil for an error that says that a file does not exist, and any other error as it is.
 func ignoreMissing(err error) error {
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil

@@ -21,11 +21,11 @@ const stepCost = 600
 // A Tx collects the steps of one change. It changes nothing itself. Its methods
 // take resolved paths, and check the policy for each and for all below them.
 type Tx struct {
-	ctx    context.Context //nolint:containedctx // a Tx lives for one call
+	ctx    context.Context //nolint:containedctx // A Tx lives for one call.
 	store  *Store
 	change change
-	cost   int64 // the most that the change adds to the store
-	files  []*File
+	cost   int64   // The most bytes that the change adds to the store.
+	files  []*File // The files that Open has read, which stay open until the Tx is closed.
 	// mayOverfill lets the change into a store that is full.
 	mayOverfill bool
 	// planned holds the paths that earlier steps fill (true) or empty (false).
@@ -36,13 +36,14 @@ func (s *Store) newTx(ctx context.Context, tool string) *Tx {
 	return &Tx{ctx: ctx, store: s, change: change{Tool: tool}, planned: map[string]bool{}}
 }
 
-// Preview runs plan and then drops what it laid out.
+// Preview runs plan on a Tx and then discards the steps, so that nothing is changed. It takes no lock.
 func (s *Store) Preview(ctx context.Context, plan func(*Tx) error) error {
 	tx := s.newTx(ctx, "")
 	defer tx.close()
 	return plan(tx)
 }
 
+// close closes the files that the Tx has opened.
 func (tx *Tx) close() {
 	for _, file := range tx.files {
 		file.close()
@@ -63,8 +64,9 @@ func (tx *Tx) Remarks() (remarks string) {
 	return remarks
 }
 
+// add appends a step to the change, counts its cost, and records the allowed folders that it touches.
 func (tx *Tx) add(st *step) {
-	st.Temp = newTemp()
+	st.Temp = newTempName()
 	tx.change.Steps = append(tx.change.Steps, st)
 	tx.cost += stepCost + int64(2*len(st.Path)+len(st.From))
 	for _, root := range tx.store.policy.Roots() {
@@ -75,7 +77,7 @@ func (tx *Tx) add(st *step) {
 	}
 }
 
-// exists tells whether something is at path once the steps so far have run.
+// exists reports whether something will be at path once the steps so far have run.
 func (tx *Tx) exists(path string) (bool, error) {
 	if filled, planned := tx.planned[path]; planned {
 		return filled, nil
@@ -83,6 +85,7 @@ func (tx *Tx) exists(path string) (bool, error) {
 	return exists(path)
 }
 
+// exists reports whether a file, a link or a folder is at path now.
 func exists(path string) (bool, error) {
 	_, err := nofollow.Stat(path)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -91,7 +94,7 @@ func exists(path string) (bool, error) {
 	return err == nil, err
 }
 
-// missingFolders gives the folders that path needs, itself included, outermost first.
+// missingFolders returns path and the folders above it, as far as they do not exist, outermost first.
 func missingFolders(path string, exists func(string) (bool, error)) (missing []string, err error) {
 	for ; filepath.Dir(path) != path; path = filepath.Dir(path) {
 		if found, err := exists(path); err != nil || found {
@@ -102,7 +105,7 @@ func missingFolders(path string, exists func(string) (bool, error)) (missing []s
 	return missing, nil
 }
 
-// MakeFolder makes a folder and those above it, where they are missing.
+// MakeFolder plans to make a folder and those above it, where they are missing.
 func (tx *Tx) MakeFolder(path string) error {
 	missing, err := missingFolders(path, tx.exists)
 	for _, folder := range missing {
@@ -115,8 +118,9 @@ func (tx *Tx) MakeFolder(path string) error {
 	return err
 }
 
-// fill readies a path for something to arrive.
-func (tx *Tx) fill(path string) error {
+// reserve marks a path as taken by a step that is about to be added, and plans the folders above it. It fails if
+// something is in the way.
+func (tx *Tx) reserve(path string) error {
 	taken, err := tx.exists(path)
 	if taken {
 		return fmt.Errorf("%q is in the way: %w", path, fs.ErrExist)
@@ -128,65 +132,74 @@ func (tx *Tx) fill(path string) error {
 	return tx.MakeFolder(filepath.Dir(path))
 }
 
-// stagingPath names a temporary file in the nearest folder above path that exists.
+// stagingPath returns a new temporary path in the nearest folder above path that exists.
 func stagingPath(path string) (string, error) {
 	missing, err := missingFolders(filepath.Dir(path), exists)
-	return filepath.Join(filepath.Dir(append(missing, path)[0]), newTemp()), err
+	outermost := path
+	if len(missing) > 0 {
+		outermost = missing[0]
+	}
+	return filepath.Join(filepath.Dir(outermost), newTempName()), err
 }
 
-// Create makes a new file, and the folders above it.
+// Create plans to make a new file, and the folders above it.
 func (tx *Tx) Create(path string, data []byte) error {
-	if err := errors.Join(
-		tx.store.policy.CheckWrite(path, false),
-		tx.store.policy.CheckSize(path, int64(len(data))),
-	); err != nil {
+	writeErr := tx.store.policy.CheckWrite(path, false)
+	sizeErr := tx.store.policy.CheckSize(path, int64(len(data)))
+	if err := errors.Join(writeErr, sizeErr); err != nil {
 		return err
 	}
 	staged, err := stagingPath(path)
 	if err != nil {
 		return err
 	}
-	if err := tx.fill(path); err != nil {
+	if err := tx.reserve(path); err != nil {
 		return err
 	}
 	tx.add(&step{
-		Op: opCreate, Path: path, From: staged, Print: fstree.FingerprintOf(data),
-		After: audit.DigestOf(data).SHA256, Size: int64(len(data)), data: data,
+		Op:    opCreate,
+		Path:  path,
+		From:  staged,
+		Print: fstree.FingerprintOf(data),
+		After: audit.DigestOf(data).SHA256,
+		Size:  int64(len(data)),
+		data:  data,
 	})
 	return nil
 }
 
-// Adopt puts a staged copy at the path that it was made for.
+// Adopt plans to put a staged copy at the path that it was made for.
 func (tx *Tx) Adopt(staged *Staged) error {
-	if err := tx.fill(staged.destination); err != nil {
+	if err := tx.reserve(staged.destination); err != nil {
 		return err
 	}
-	tx.add(&step{Op: opCreate, Path: staged.destination, From: staged.path, Print: staged.print})
+	tx.add(&step{Op: opCreate, Path: staged.destination, From: staged.path, Print: staged.fingerprint})
 	return nil
 }
 
-// Remove takes a file, a link or a whole folder into the store.
+// Remove plans to move a file, a link or a whole folder into the store.
 func (tx *Tx) Remove(path string) error {
 	err := fstree.Visit(tx.ctx, path, func(node fstree.Node) error {
-		tx.cost += node.Room()
+		tx.cost += node.DiskSize()
 		return tx.store.checkNode(node, path)
 	})
 	if err != nil {
 		return err
 	}
-	tx.cost += stepCost // This is for its arrival.
+	tx.cost += stepCost // The journal also records the step's arrival.
 	tx.add(&step{Op: opRemove, Path: path})
 	tx.planned[path] = false
 	return nil
 }
 
-// Move renames a file, a link or a whole folder, also to another drive.
+// Move plans to rename a file, a link or a whole folder, also to another drive.
 func (tx *Tx) Move(from, to string) error {
-	return tx.bring(&step{Op: opMove, From: from, Path: to}, from, from, to)
+	return tx.planRelocation(&step{Op: opMove, From: from, Path: to}, from, from, to)
 }
 
-// bring plans a step that moves the tree at source to its Path. All in the tree must be writable under each of tops.
-func (tx *Tx) bring(st *step, source string, tops ...string) error {
+// planRelocation adds a step that moves the tree at source to the step's Path. The policy must allow everything in the
+// tree to be written, as if the tree lay at each of tops.
+func (tx *Tx) planRelocation(st *step, source string, tops ...string) error {
 	fingerprint := fstree.NewPrint()
 	err := fstree.Visit(tx.ctx, source, func(node fstree.Node) error {
 		if err := tx.store.checkNode(node, tops...); err != nil {
@@ -198,18 +211,19 @@ func (tx *Tx) bring(st *step, source string, tops ...string) error {
 		return err
 	}
 	if st.Op != opRespell {
-		if err := tx.fill(st.Path); err != nil {
+		if err := tx.reserve(st.Path); err != nil {
 			return err
 		}
 	}
-	st.Print, tx.planned[source] = fingerprint.String(), false
+	st.Print = fingerprint.String()
+	tx.planned[source] = false
 	tx.add(st)
 	return nil
 }
 
-// Respell changes only the letter case or Unicode form of a name, on a file system that ignores it.
+// Respell plans to change only the letter case or Unicode form of a name, on a file system that ignores them.
 func (tx *Tx) Respell(from, to string) error {
-	return tx.bring(&step{Op: opRespell, From: from, Path: to}, from, from, to)
+	return tx.planRelocation(&step{Op: opRespell, From: from, Path: to}, from, from, to)
 }
 
 // checkNode refuses a node that may not be written where it would be under each of tops.
@@ -225,7 +239,8 @@ func (s *Store) checkNode(node fstree.Node, tops ...string) error {
 	return nil
 }
 
-// checkHidden does not name what it finds, since a denied file's name is hidden too.
+// checkHidden refuses a node that the policy would hide if its tree lay at top. The error does not name the node, since
+// a denied file's name is hidden too.
 func (s *Store) checkHidden(node fstree.Node, top string) error {
 	if node.Rel != "" && s.policy.Hides(filepath.Join(top, node.Rel)) {
 		return policy.Refuse(

@@ -1,6 +1,7 @@
 package fstree
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -28,21 +29,22 @@ type Copier struct {
 	Progress func(bytes int64)
 }
 
-type copying struct {
+// A copyJob is the state of one call of Copy.
+type copyJob struct {
 	Copier
-	receipt Receipt
-	done    atomic.Int64
+	receipt     Receipt
+	copiedBytes atomic.Int64
 }
 
-// Copy makes a tree at to, which must not exist, and puts it on disk. After an error part of it may be there.
-// The Receipt is empty unless AsMove is set.
+// Copy copies the tree at from to the path to, which must not exist, and syncs the copy to disk. After an error, part
+// of the copy may be there. The Receipt is empty unless AsMove is set.
 func (c Copier) Copy(ctx context.Context, from, to string) (Receipt, error) {
-	job := &copying{Copier: c}
-	job.receipt = Receipt{stamps: map[string]nofollow.Stamp{}, linked: map[nofollow.ID]*linkedFile{}}
+	receipt := Receipt{stamps: map[string]nofollow.Stamp{}, linked: map[nofollow.ID]*linkedFile{}}
+	job := &copyJob{Copier: c, receipt: receipt}
 	err := inParents(from, to, func(source Node, target *nofollow.Dir, name string) error {
-		var files errgroup.Group
-		err := job.node(ctx, source, target, name, &files)
-		return errors.Join(err, files.Wait(), target.Sync())
+		var group errgroup.Group
+		err := job.copyNode(ctx, source, target, name, &group)
+		return errors.Join(err, group.Wait(), target.Sync())
 	})
 	return job.receipt, err
 }
@@ -56,10 +58,10 @@ func inParents(from, to string, do func(source Node, target *nofollow.Dir, name 
 	})
 }
 
-func (c *copying) node(ctx context.Context, node Node, to *nofollow.Dir, name string, files *errgroup.Group) error {
-	var err error
-	if node.Info, err = node.Dir.Stat(node.Name); err != nil {
-		return node.unlessGone(err)
+// copyNode copies a node to name in the folder to. The content of a file is copied by a goroutine in group.
+func (c *copyJob) copyNode(ctx context.Context, node Node, to *nofollow.Dir, name string, group *errgroup.Group) error {
+	if err := node.stat(); err != nil {
+		return node.ignoreVanished(err)
 	}
 	if c.Check != nil {
 		if err := c.Check(node); err != nil {
@@ -68,21 +70,23 @@ func (c *copying) node(ctx context.Context, node Node, to *nofollow.Dir, name st
 	}
 	switch {
 	case node.Mode.IsDir():
-		return c.folder(ctx, node, to, name)
+		return c.copyFolder(ctx, node, to, name)
 	case node.IsLink():
 		target, err := node.Dir.Readlink(node.Name)
 		if err != nil {
-			return node.unlessGone(err)
+			return node.ignoreVanished(err)
 		}
 		return to.Symlink(target, name)
 	case node.Mode.IsRegular():
-		return c.file(ctx, node, to, name, files)
+		return c.copyFile(ctx, node, to, name, group)
 	}
 	return fmt.Errorf("%q %w", node.Dir.Join(node.Name), nofollow.ErrSpecial)
 }
 
-func (c *copying) folder(ctx context.Context, node Node, parent *nofollow.Dir, name string) error {
-	const private, atOnce = 0o700, 16 // Each file waits for the disk, so many are copied at once.
+// copyFolder copies a folder and all in it. The copy is private until it is complete, and then gets the folder's mode.
+func (c *copyJob) copyFolder(ctx context.Context, node Node, parent *nofollow.Dir, name string) error {
+	const private = 0o700
+	const maxParallelFiles = 16 // Each file waits for the disk, so many are copied at once.
 	if err := parent.Mkdir(name, private); err != nil {
 		return err
 	}
@@ -91,13 +95,11 @@ func (c *copying) folder(ctx context.Context, node Node, parent *nofollow.Dir, n
 		return err
 	}
 	defer to.Close()
-	var files errgroup.Group
-	files.SetLimit(atOnce)
-	err = node.children(ctx, func(child Node) error { return c.node(ctx, child, to, child.Name, &files) })
-	if failed := files.Wait(); err == nil {
-		err = failed
-	}
-	if err != nil {
+	var group errgroup.Group
+	group.SetLimit(maxParallelFiles)
+	err = node.forEachChild(ctx, func(child Node) error { return c.copyNode(ctx, child, to, child.Name, &group) })
+	contentErr := group.Wait()
+	if err := cmp.Or(err, contentErr); err != nil {
 		return err
 	}
 	if err := errors.Join(to.Chmod(node.Mode), to.Sync()); err != nil || !c.AsMove {
@@ -106,12 +108,13 @@ func (c *copying) folder(ctx context.Context, node Node, parent *nofollow.Dir, n
 	return parent.SetModTime(name, node.ModTime)
 }
 
-// file makes the new file at once, so that later names can be linked to it, and leaves its content to files.
-func (c *copying) file(ctx context.Context, node Node, to *nofollow.Dir, name string, files *errgroup.Group) error {
+// copyFile creates the new file at once, so that later names can be linked to it, and copies the content in a
+// goroutine of group.
+func (c *copyJob) copyFile(ctx context.Context, node Node, to *nofollow.Dir, name string, group *errgroup.Group) error {
 	const private = 0o600
 	source, info, err := node.Dir.Open(node.Name, os.O_RDONLY)
 	if err != nil {
-		return node.unlessGone(err)
+		return node.ignoreVanished(err)
 	}
 	if c.AsMove {
 		if nofollow.OpenForWriting(source) {
@@ -128,9 +131,9 @@ func (c *copying) file(ctx context.Context, node Node, to *nofollow.Dir, name st
 		source.Close()
 		return err
 	}
-	files.Go(func() error {
+	group.Go(func() error {
 		defer source.Close()
-		if err := errors.Join(c.fill(ctx, target, source, info), target.Close()); err != nil || !c.AsMove {
+		if err := errors.Join(c.copyContent(ctx, target, source, info), target.Close()); err != nil || !c.AsMove {
 			return err
 		}
 		return to.SetModTime(name, info.ModTime)
@@ -140,7 +143,7 @@ func (c *copying) file(ctx context.Context, node Node, to *nofollow.Dir, name st
 
 // linkToEarlier links name to the copy of another name of the same file. It reports false if this is the first of
 // them, or if the target's file system has no hard links.
-func (c *copying) linkToEarlier(rel string, info nofollow.Info, to *nofollow.Dir, name string) bool {
+func (c *copyJob) linkToEarlier(rel string, info nofollow.Info, to *nofollow.Dir, name string) bool {
 	if info.Links <= 1 {
 		return false
 	}
@@ -149,7 +152,7 @@ func (c *copying) linkToEarlier(rel string, info nofollow.Info, to *nofollow.Dir
 		c.receipt.linked[info.ID()] = &linkedFile{rel: rel, copyPath: to.Join(name), otherNames: info.Links - 1}
 		return false
 	}
-	if earlier.otherNames == 0 || link(earlier.copyPath, to, name) != nil {
+	if earlier.otherNames == 0 || hardLink(earlier.copyPath, to, name) != nil {
 		return false
 	}
 	earlier.otherNames--
@@ -157,7 +160,7 @@ func (c *copying) linkToEarlier(rel string, info nofollow.Info, to *nofollow.Dir
 }
 
 // rejoin reports whether it linked name to the file that Rejoin gives for it.
-func (c *copying) rejoin(ctx context.Context, rel string, source *os.File, to *nofollow.Dir, name string) bool {
+func (c *copyJob) rejoin(ctx context.Context, rel string, source *os.File, to *nofollow.Dir, name string) bool {
 	path, found := c.Rejoin[rel]
 	if !found {
 		return false
@@ -168,14 +171,16 @@ func (c *copying) rejoin(ctx context.Context, rel string, source *os.File, to *n
 	}
 	defer other.Close()
 	same, err := sameContent(ctx, source, other)
-	return err == nil && same && link(path, to, name) == nil
+	return err == nil && same && hardLink(path, to, name) == nil
 }
 
-func link(path string, to *nofollow.Dir, newName string) error {
+// hardLink gives the file at path one more name, in the folder to.
+func hardLink(path string, to *nofollow.Dir, newName string) error {
 	return nofollow.InParent(path, func(dir *nofollow.Dir, name string) error { return dir.Link(name, to, newName) })
 }
 
-func (c *copying) fill(ctx context.Context, target, source *os.File, info nofollow.Info) error {
+// copyContent copies a file's bytes and attributes into a new file, and flushes that.
+func (c *copyJob) copyContent(ctx context.Context, target, source *os.File, info nofollow.Info) error {
 	// Only root may give a file away, and a set-user-ID bit must not pass to another owner.
 	if !c.AsMove || nofollow.CopyOwner(target, info) != nil {
 		info.Mode &^= fs.ModeSetuid | fs.ModeSetgid
@@ -193,7 +198,7 @@ func (c *copying) fill(ctx context.Context, target, source *os.File, info nofoll
 }
 
 // copySparse writes only what lies between the holes of source.
-func (c *copying) copySparse(ctx context.Context, target, source *os.File, size int64) error {
+func (c *copyJob) copySparse(ctx context.Context, target, source *os.File, size int64) error {
 	for offset := int64(0); offset < size; {
 		start, end := nofollow.NextData(source, offset, size)
 		for _, file := range []*os.File{source, target} {
@@ -210,17 +215,17 @@ func (c *copying) copySparse(ctx context.Context, target, source *os.File, size 
 }
 
 // copyBytes copies count bytes from the position of source, or fewer if it ends first.
-func (c *copying) copyBytes(ctx context.Context, target, source *os.File, count int64) error {
-	const piece = 16 << 20
+func (c *copyJob) copyBytes(ctx context.Context, target, source *os.File, count int64) error {
+	const chunkSize = 16 << 20
 	for count > 0 {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		n, err := io.CopyN(target, source, min(count, piece))
+		n, err := io.CopyN(target, source, min(count, chunkSize))
 		count -= n
-		done := c.done.Add(n)
+		copiedBytes := c.copiedBytes.Add(n)
 		if c.Progress != nil {
-			c.Progress(done)
+			c.Progress(copiedBytes)
 		}
 		if errors.Is(err, io.EOF) {
 			return nil

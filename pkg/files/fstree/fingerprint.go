@@ -14,8 +14,8 @@ import (
 // Moving a folder is one rename, so its fingerprint may not cost a read of
 // everything in it. Stored fingerprints depend on these numbers.
 const (
-	hashedBytes  = 128 << 20
-	leastPerFile = 32 << 10
+	maxHashedBytes = 128 << 20
+	minCostPerFile = 32 << 10
 )
 
 // A Print tells whether a tree is still as it was. It covers every name, type,
@@ -23,14 +23,14 @@ const (
 // that it takes the modification time in place of the content.
 type Print struct {
 	sum    hash.Hash
-	spent  int64
+	spent  int64 // How much of maxHashedBytes the files so far have used.
 	buffer []byte
 }
 
-// NewPrint starts a fingerprint, to which Visit's nodes are added.
+// NewPrint returns an empty Print. Add the nodes of a tree to it in the order in which Visit finds them.
 func NewPrint() *Print { return &Print{sum: sha256.New()} }
 
-// Add takes in the next node.
+// Add adds the next node to the fingerprint. Fingerprints are stored, so the bytes that it hashes must never change.
 func (p *Print) Add(node Node) error {
 	rel := filepath.ToSlash(node.Rel)
 	switch {
@@ -42,23 +42,27 @@ func (p *Print) Add(node Node) error {
 		fmt.Fprintf(p.sum, "folder %q\n", rel)
 	case !node.Mode.IsRegular():
 		fmt.Fprintf(p.sum, "other %q\n", rel)
-	case !p.startFile(rel, node.Size) || !p.addContent(node):
-		fmt.Fprintf(p.sum, "modified %d\n", node.ModTime.Unix()/2) // FAT keeps even seconds
+	default:
+		isHashed := p.startFile(rel, node.Size) && p.addContent(node)
+		if !isHashed {
+			fmt.Fprintf(p.sum, "modified %d\n", node.ModTime.Unix()/2) // FAT keeps only even seconds.
+		}
 	}
 	return nil
 }
 
-// startFile reports whether the file's content is to follow.
+// startFile hashes a file's name and size, and reports whether its content is to be hashed too.
 func (p *Print) startFile(rel string, size int64) bool {
 	fmt.Fprintf(p.sum, "file %q %d\n", rel, size)
-	cost := max(size, leastPerFile)
-	if p.spent+cost > hashedBytes {
+	cost := max(size, minCostPerFile)
+	if p.spent+cost > maxHashedBytes {
 		return false
 	}
 	p.spent += cost
 	return true
 }
 
+// addContent hashes a file's content, and reports whether it could be read.
 func (p *Print) addContent(node Node) bool {
 	file, _, err := node.Dir.Open(node.Name, os.O_RDONLY)
 	if err != nil {
@@ -72,16 +76,17 @@ func (p *Print) addContent(node Node) bool {
 	return err == nil
 }
 
+// String returns the fingerprint of the nodes so far, in hexadecimal.
 func (p *Print) String() string { return hex.EncodeToString(p.sum.Sum(nil)) }
 
-// Fingerprint gives the Print of what is at path.
+// Fingerprint returns the fingerprint of the file, link or folder at path.
 func Fingerprint(ctx context.Context, path string) (string, error) {
 	p := NewPrint()
 	err := Visit(ctx, path, p.Add)
 	return p.String(), err
 }
 
-// FingerprintOf gives the Print of a file that holds data, or "" if that would depend on its time.
+// FingerprintOf returns the fingerprint of a file that holds data, or "" if that would depend on the file's time.
 func FingerprintOf(data []byte) string {
 	p := NewPrint()
 	if !p.startFile("", int64(len(data))) {

@@ -8,19 +8,14 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"slices"
-	"strings"
 
 	"github.com/drawbridge-mcp/drawbridge/policy/nofollow"
 )
 
-// claimPrefix starts the name that a file has between its last check and its removal.
-const claimPrefix = ".drawbridge-erasing-"
-
 // A Receipt records what a Copier read, so that the original can be checked against the copy, and then removed,
 // without reading both again. The zero Receipt works too, by comparing every byte.
 type Receipt struct {
-	stamps map[string]nofollow.Stamp // by Rel
+	stamps map[string]nofollow.Stamp // The state of each file when it was copied, by its Rel.
 	linked map[nofollow.ID]*linkedFile
 }
 
@@ -33,7 +28,7 @@ type linkedFile struct {
 
 // A BusyError reports that another program is at work on something in a tree that was to be moved.
 type BusyError struct {
-	Rel string
+	Rel string // The path of that thing below the top of the tree.
 	// IsOpen says that the file is open for writing. Otherwise it differs from its copy.
 	IsOpen bool
 }
@@ -69,9 +64,10 @@ func (r Receipt) Verify(ctx context.Context, original, copied string) error {
 	})
 }
 
-func (r Receipt) verify(ctx context.Context, node Node, copies *nofollow.Dir, name string) (err error) {
-	if node.Info, err = node.Dir.Stat(node.Name); err != nil {
-		return node.unlessGone(err)
+// verify compares a node, and everything below it, with name in the folder copies.
+func (r Receipt) verify(ctx context.Context, node Node, copies *nofollow.Dir, name string) error {
+	if err := node.stat(); err != nil {
+		return node.ignoreVanished(err)
 	}
 	wasRenamed := node.Rel == ""
 	if err := r.compare(ctx, node, wasRenamed, copies, name); err != nil || !node.Mode.IsDir() {
@@ -82,7 +78,7 @@ func (r Receipt) verify(ctx context.Context, node Node, copies *nofollow.Dir, na
 		return err
 	}
 	defer inner.Close()
-	return node.children(ctx, func(child Node) error { return r.verify(ctx, child, inner, child.Name) })
+	return node.forEachChild(ctx, func(child Node) error { return r.verify(ctx, child, inner, child.Name) })
 }
 
 // compare returns nil only if name in copies is the same as node. It does not look into a folder.
@@ -113,6 +109,8 @@ func (r Receipt) compare(ctx context.Context, node Node, wasRenamed bool, copies
 	return err
 }
 
+// compareFile returns a BusyError if a regular file is open for writing or differs from its copy. It reads both only
+// if the file's stamp cannot prove that it is unchanged.
 func (r Receipt) compareFile(ctx context.Context, node Node, wasRenamed bool, copies *nofollow.Dir, name string) error {
 	file, _, err := node.Dir.Open(node.Name, os.O_RDONLY)
 	if err != nil {
@@ -143,9 +141,10 @@ func (r Receipt) compareFile(ctx context.Context, node Node, wasRenamed bool, co
 	return err
 }
 
-// sameContent compares two files, and passes over the holes that both have. It leaves them at their start.
+// sameContent reports whether two files hold the same bytes. It skips the holes that both have, and leaves both files
+// positioned at their start.
 func sameContent(ctx context.Context, a, b *os.File) (same bool, err error) {
-	const piece = 256 << 10
+	const chunkSize = 256 << 10
 	infoA, errA := nofollow.Describe(a)
 	infoB, errB := nofollow.Describe(b)
 	if err := errors.Join(errA, errB); err != nil || infoA.Size != infoB.Size {
@@ -154,14 +153,14 @@ func sameContent(ctx context.Context, a, b *os.File) (same bool, err error) {
 	defer rewind(a)
 	defer rewind(b)
 	size := infoA.Size
-	bufferA, bufferB := make([]byte, min(size, piece)), make([]byte, min(size, piece))
-	for offset := int64(0); offset < size; offset += piece {
+	bufferA, bufferB := make([]byte, min(size, chunkSize)), make([]byte, min(size, chunkSize))
+	for offset := int64(0); offset < size; offset += chunkSize {
 		if infoA.Holes > 0 && infoB.Holes > 0 {
 			startA, _ := nofollow.NextData(a, offset, size)
 			startB, _ := nofollow.NextData(b, offset, size)
 			offset = min(startA, startB)
 		}
-		n := min(size-offset, piece)
+		n := min(size-offset, chunkSize)
 		_, errA = a.ReadAt(bufferA[:n], offset)
 		_, errB = b.ReadAt(bufferB[:n], offset)
 		if errA != nil || errB != nil || ctx.Err() != nil || !bytes.Equal(bufferA[:n], bufferB[:n]) {
@@ -171,75 +170,5 @@ func sameContent(ctx context.Context, a, b *os.File) (same bool, err error) {
 	return true, nil
 }
 
+// rewind moves a file's position back to its start.
 func rewind(file *os.File) { _, _ = file.Seek(0, io.SeekStart) }
-
-// RemoveOriginal erases each thing in the original that is the same in the copy, and reports whether all is gone.
-// Whatever differs, is open for writing or cannot be removed stays where it is. The original must already have a
-// name that no other program knows.
-func (r Receipt) RemoveOriginal(original, copied string) (allGone bool, err error) {
-	err = inParents(original, copied, func(top Node, copies *nofollow.Dir, name string) error {
-		removal := removal{receipt: r}
-		allGone = removal.remove(top, copies, name)
-		return nil
-	})
-	return allGone, err
-}
-
-// A removal runs to its end, since half of it would leave the person a stray folder.
-type removal struct {
-	receipt Receipt
-	claimed int
-}
-
-func (r *removal) remove(node Node, copies *nofollow.Dir, name string) (isGone bool) {
-	var err error
-	if node.Info, err = node.Dir.Stat(node.Name); err != nil {
-		return errors.Is(err, fs.ErrNotExist)
-	}
-	switch {
-	case node.Mode.IsDir():
-		return r.removeFolder(node, copies, name)
-	case node.Rel == "":
-		return r.removeIfCopied(node, copies, name)
-	case strings.HasPrefix(node.Name, claimPrefix):
-		return r.removeClaimed(node, copies)
-	}
-	// A program whose working folder this is could save over the name between the check and the removal.
-	r.claimed++
-	node.Name = fmt.Sprint(claimPrefix, r.claimed)
-	if err := node.Dir.Move(name, node.Dir, node.Name); err != nil {
-		return errors.Is(err, fs.ErrNotExist)
-	}
-	if r.removeIfCopied(node, copies, name) {
-		return true
-	}
-	_ = node.Dir.Move(node.Name, node.Dir, name) // If a later save has the name, this one stays beside it.
-	return false
-}
-
-func (r *removal) removeIfCopied(node Node, copies *nofollow.Dir, name string) bool {
-	const wasRenamed = true
-	err := r.receipt.compare(context.Background(), node, wasRenamed, copies, name)
-	return err == nil && node.Dir.Remove(node.Name) == nil
-}
-
-// removeClaimed handles a file whose own name was lost in a crash, and which may so be any of the copies.
-func (r *removal) removeClaimed(node Node, copies *nofollow.Dir) bool {
-	entries, _ := copies.List() // If there is no list, the file stays.
-	return slices.ContainsFunc(entries, func(e nofollow.Entry) bool { return r.removeIfCopied(node, copies, e.Name) })
-}
-
-func (r *removal) removeFolder(node Node, copies *nofollow.Dir, name string) bool {
-	inner, err := copies.Sub(name)
-	if err != nil {
-		return false
-	}
-	defer inner.Close()
-	node.unlock()
-	// Rmdir tells whether anything was left.
-	_ = node.children(context.Background(), func(child Node) error {
-		r.remove(child, inner, child.Name)
-		return nil
-	})
-	return node.Dir.Rmdir(node.Name) == nil
-}

@@ -1,5 +1,5 @@
-// Package fstree surveys, copies and removes a file or a whole folder, through
-// handles and without following links. It applies no policy of its own.
+// Package fstree visits, copies, fingerprints and removes a file or a whole folder, through handles and without
+// following links. It applies no policy of its own. Start with Visit, Copier, Fingerprint or Remove.
 package fstree
 
 import (
@@ -14,14 +14,21 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/policy/nofollow"
 )
 
+// maxDepth is how deep the folders of a tree may be nested. Each level holds a handle open.
 const maxDepth = 512
 
 // A Node is one file, link or folder in a tree.
 type Node struct {
 	nofollow.Info
-	Dir  *nofollow.Dir // holds it, and is open only during the visit
+	Dir  *nofollow.Dir // The folder that holds the node. It is open only during the visit.
 	Name string
-	Rel  string // below the top of the tree, which itself has ""
+	Rel  string // The path below the top of the tree, which is "" for the top itself.
+}
+
+// stat fills in the node's Info.
+func (n *Node) stat() (err error) {
+	n.Info, err = n.Dir.Stat(n.Name)
+	return err
 }
 
 // Visit calls visit for what is at path and all below it, parents first, in the order of their names.
@@ -31,34 +38,35 @@ func Visit(ctx context.Context, path string, visit func(Node) error) error {
 	})
 }
 
-func visitNode(ctx context.Context, node Node, visit func(Node) error) (err error) {
-	if node.Info, err = node.Dir.Stat(node.Name); err != nil {
-		return node.unlessGone(err)
+// visitNode visits a node, and then everything below it.
+func visitNode(ctx context.Context, node Node, visit func(Node) error) error {
+	if err := node.stat(); err != nil {
+		return node.ignoreVanished(err)
 	}
 	if err := visit(node); err != nil || !node.Mode.IsDir() {
 		return err
 	}
-	return node.children(ctx, func(child Node) error { return visitNode(ctx, child, visit) })
+	return node.forEachChild(ctx, func(child Node) error { return visitNode(ctx, child, visit) })
 }
 
-// unlessGone drops the error for a name that was listed and is gone by now, such as an editor's temporary file.
-func (n Node) unlessGone(err error) error {
+// ignoreVanished drops the error for a name that was listed and is gone by now, such as an editor's temporary file.
+func (n Node) ignoreVanished(err error) error {
 	if n.Rel != "" && errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
 	return err
 }
 
-// Room returns how many bytes the node's content takes on a disk.
-func (n Node) Room() int64 {
+// DiskSize returns how many bytes the node's content takes on a disk.
+func (n Node) DiskSize() int64 {
 	if n.Mode.IsDir() {
 		return 0
 	}
 	return n.Size - n.Holes
 }
 
-// children calls do for each name in a folder. It leaves their Info empty.
-func (n Node) children(ctx context.Context, do func(child Node) error) error {
+// forEachChild calls do for each entry of a folder, in the order of their names. It leaves their Info empty.
+func (n Node) forEachChild(ctx context.Context, do func(child Node) error) error {
 	if strings.Count(n.Rel, string(filepath.Separator)) >= maxDepth {
 		return fmt.Errorf("folders are nested more than %d deep", maxDepth)
 	}
@@ -83,34 +91,34 @@ func (n Node) children(ctx context.Context, do func(child Node) error) error {
 	return nil
 }
 
-// Remove erases what is at path and all below it, read-only folders too. Nothing there is no error.
+// Remove erases what is at path and all below it, even in read-only folders. It is no error if nothing is there.
 func Remove(path string) error {
-	err := nofollow.InParent(
-		path,
-		func(dir *nofollow.Dir, name string) error { return remove(Node{Dir: dir, Name: name}) },
-	)
+	err := nofollow.InParent(path, func(dir *nofollow.Dir, name string) error {
+		return remove(Node{Dir: dir, Name: name})
+	})
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
 	return err
 }
 
-func remove(node Node) (err error) {
-	if node.Info, err = node.Dir.Stat(node.Name); err != nil {
+// remove erases a node and everything below it.
+func remove(node Node) error {
+	if err := node.stat(); err != nil {
 		return err
 	}
 	if !node.Mode.IsDir() {
 		return node.Dir.Remove(node.Name)
 	}
-	node.unlock()
-	if err := node.children(context.Background(), remove); err != nil {
+	node.makeWritable()
+	if err := node.forEachChild(context.Background(), remove); err != nil {
 		return err
 	}
 	return node.Dir.Rmdir(node.Name)
 }
 
-// unlock lets the owner empty a read-only folder. If that fails, the removal that follows says why.
-func (n Node) unlock() {
+// makeWritable lets the owner empty a read-only folder. If that fails, the removal that follows says why.
+func (n Node) makeWritable() {
 	const ownerAll = 0o700
 	if n.Mode&ownerAll == ownerAll {
 		return

@@ -1,4 +1,4 @@
-// Package picture makes an image fit for an MCP client.
+// Package picture makes an image fit for an MCP client. Start with Fit.
 //
 // A client passes an image on to the model's API, which takes only PNG, JPEG, GIF
 // and WebP, within limits. One that it rejects can fail every later turn of the
@@ -12,13 +12,13 @@ import (
 	"fmt"
 	"image"
 	"image/draw"
-	_ "image/gif" // each of these registers its format with package image
+	_ "image/gif" // The import registers the format with package image.
 	"image/jpeg"
 	"image/png"
 	"slices"
 
 	"github.com/disintegration/imaging"
-	_ "golang.org/x/image/bmp" // as above
+	_ "golang.org/x/image/bmp" // These three imports also register their formats.
 	_ "golang.org/x/image/tiff"
 	_ "golang.org/x/image/webp"
 )
@@ -28,9 +28,9 @@ const (
 	MaxFile   = 64 << 20
 	maxPixels = 64 << 20
 
-	maxBytes   = 700_000 // Claude Desktop takes 1 MB in a result, after base64
-	maxSide    = 2000    // the API's limit once a chat holds many images
-	scaledSide = 1568    // the API scales anything larger down to this
+	maxBytes   = 700_000 // Claude Desktop takes 1 MB in a result, after base64.
+	maxSide    = 2000    // This is the API's limit once a chat holds many images.
+	scaledSide = 1568    // The API scales anything larger down to this.
 )
 
 // A Picture is an image that a client accepts.
@@ -47,31 +47,54 @@ func Is(start []byte) bool {
 	return !errors.Is(err, image.ErrFormat)
 }
 
-// Fit gives the image as it is if a client takes that, and else converted or scaled down.
+// Fit returns an image unchanged if a client accepts it, and otherwise converted or scaled down. Its errors complete a
+// sentence that begins with the file's name.
 func Fit(ctx context.Context, data []byte) (Picture, error) {
 	size, format, err := image.DecodeConfig(bytes.NewReader(data))
 	if err != nil {
 		return Picture{}, damaged(err)
 	}
 	if size.Width <= 0 || size.Height <= 0 || size.Width > maxPixels/size.Height {
-		return Picture{}, fmt.Errorf(
-			"is an image of %dx%d pixels, and the limit is %d megapixels",
-			size.Width,
-			size.Height,
-			maxPixels>>20,
-		)
+		return Picture{}, fmt.Errorf("is an image of %dx%d pixels, and the limit is %d megapixels",
+			size.Width, size.Height, maxPixels>>20)
 	}
 	decoded, err := imaging.Decode(bytes.NewReader(data), imaging.AutoOrientation(true))
 	if err != nil {
 		return Picture{}, damaged(err)
 	}
-	description := fmt.Sprintf("%s image, %dx%d", format, size.Width, size.Height)
-	if slices.Contains([]string{"png", "jpeg", "gif", "webp"}, format) && len(data) <= maxBytes &&
-		max(size.Width, size.Height) <= maxSide {
-		return Picture{data, "image/" + format, description}, nil
+	original := newPicture(data, format, size)
+	if slices.Contains([]string{"png", "jpeg", "gif", "webp"}, format) && isWithinLimits(data, size) {
+		return original, nil
 	}
-	// imaging scales on goroutines of its own, where a bad palette index would end the process.
-	if paletted, is := decoded.(*image.Paletted); is {
+	return scaleDown(ctx, decoded, format, original.Description)
+}
+
+// FitSound is like Fit for a PNG that is known to be undamaged, such as a new screenshot. It decodes the image only if
+// that must be scaled down.
+func FitSound(data []byte) (Picture, error) {
+	size, err := png.DecodeConfig(bytes.NewReader(data))
+	if err == nil && isWithinLimits(data, size) {
+		return newPicture(data, "png", size), nil
+	}
+	return Fit(context.Background(), data) // A screenshot is scaled in a moment.
+}
+
+// newPicture returns the Picture of an image file as it is.
+func newPicture(data []byte, format string, size image.Config) Picture {
+	description := fmt.Sprintf("%s image, %dx%d", format, size.Width, size.Height)
+	return Picture{Data: data, MIMEType: "image/" + format, Description: description}
+}
+
+// isWithinLimits reports whether a client accepts an image of this many bytes and pixels.
+func isWithinLimits(data []byte, size image.Config) bool {
+	return len(data) <= maxBytes && max(size.Width, size.Height) <= maxSide
+}
+
+// scaleDown encodes an image at ever smaller sizes until it takes at most maxBytes. The format and the description are
+// those of the original file.
+func scaleDown(ctx context.Context, decoded image.Image, format, description string) (Picture, error) {
+	// Package imaging scales on goroutines of its own, where a bad palette index would end the process.
+	if paletted, ok := decoded.(*image.Paletted); ok {
 		for len(paletted.Palette) < 256 {
 			paletted.Palette = append(paletted.Palette, image.Black.C)
 		}
@@ -89,30 +112,19 @@ func Fit(ctx context.Context, data []byte) (Picture, error) {
 	}
 }
 
-// FitSound is Fit for a PNG that has just been made, and need not be decoded to see whether it is damaged.
-func FitSound(data []byte) (Picture, error) {
-	if size, err := png.DecodeConfig(
-		bytes.NewReader(data),
-	); err == nil && len(data) <= maxBytes &&
-		max(size.Width, size.Height) <= maxSide {
-		return Picture{data, "image/png", fmt.Sprintf("png image, %dx%d", size.Width, size.Height)}, nil
-	}
-	return Fit(context.Background(), data) // A screenshot is scaled in a moment.
-}
-
+// damaged returns the error for an image that cannot be decoded.
 func damaged(err error) error {
 	return fmt.Errorf("is an image that is damaged, or of a kind that cannot be shown: %w", err)
 }
 
-// encode tries PNG first if asked, because it keeps the text in a screenshot sharp.
-func encode(source *image.NRGBA, sharp bool) (Picture, error) {
+// encode returns an image as a JPEG on white. With tryPNG it returns a PNG instead if that is small enough, because
+// PNG keeps the text in a screenshot sharp.
+func encode(source *image.NRGBA, tryPNG bool) (Picture, error) {
 	var out bytes.Buffer
-	if sharp {
-		if err := (&png.Encoder{CompressionLevel: png.BestSpeed}).Encode(
-			&out,
-			source,
-		); err != nil ||
-			out.Len() <= maxBytes {
+	if tryPNG {
+		encoder := png.Encoder{CompressionLevel: png.BestSpeed}
+		err := encoder.Encode(&out, source)
+		if err != nil || out.Len() <= maxBytes {
 			return Picture{Data: out.Bytes(), MIMEType: "image/png"}, err
 		}
 		out.Reset()

@@ -11,14 +11,13 @@ import (
 
 // gitConfig is what git's settings add to the ignore files of a repository.
 type gitConfig struct {
-	excludes   []byte
+	excludes   []byte // The content of the person's global ignore file.
 	ignoreCase bool
 }
 
-// gitConfigOf reads the settings without running git. It follows no includes, and
-// takes core.excludesFile only from the person's own files: a repository that
-// came from elsewhere may not name a file outside the fence for us to read.
-func gitConfigOf(repository string) gitConfig {
+// readGitConfig reads a repository's settings without running git. It follows no includes, and takes core.excludesFile
+// only from the person's own files: a repository from elsewhere may not have a file outside the fence read.
+func readGitConfig(repository string) gitConfig {
 	personal, files := gitconfig.Personal()
 	core := map[string]string{"excludesfile": filepath.Join(personal, "ignore")}
 	for _, file := range files {
@@ -27,16 +26,16 @@ func gitConfigOf(repository string) gitConfig {
 
 	var config gitConfig
 	if path, err := policy.FullPath(core["excludesfile"]); err == nil {
-		config.excludes = readSmall(policy.RealPath(path))
+		config.excludes = readSmallFile(policy.RealPath(path))
 	}
 	readCore(filepath.Join(repository, gitFolder, "config"), core)
 	config.ignoreCase = slices.Contains([]string{"true", "yes", "on", "1"}, strings.ToLower(core["ignorecase"]))
 	return config
 }
 
-// readCore keeps what it has read before any syntax error.
+// readCore copies the [core] settings of a git config file into core, up to the file's first syntax error.
 func readCore(path string, core map[string]string) {
-	entries, _ := gitconfig.Parse(readSmall(path))
+	entries, _ := gitconfig.Parse(readSmallFile(path))
 	for _, e := range entries {
 		if e.Section == "core" && e.Subsection == "" {
 			core[e.Key] = e.Value

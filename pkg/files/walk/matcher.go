@@ -8,14 +8,11 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 )
 
-// Matcher gives a test of an Entry's Rel against a valid glob.
+// Matcher returns a function that reports whether an Entry's Rel matches a glob. The glob must have passed CheckGlob.
 func Matcher(pattern string) func(rel string) bool {
 	// Most globs are **/ and a name, and matching the name alone spares all the backtracking.
-	if name, anywhere := strings.CutPrefix(
-		pattern,
-		"**/",
-	); anywhere && !strings.Contains(name, "/") &&
-		!strings.Contains(name, "**") {
+	name, anywhere := strings.CutPrefix(pattern, "**/")
+	if anywhere && !strings.Contains(name, "/") && !strings.Contains(name, "**") {
 		return func(rel string) bool {
 			return doublestar.MatchUnvalidated(name, rel[strings.LastIndexByte(rel, '/')+1:])
 		}
@@ -23,14 +20,20 @@ func Matcher(pattern string) func(rel string) bool {
 	return func(rel string) bool { return doublestar.MatchUnvalidated(pattern, rel) }
 }
 
-// CheckGlob bounds the backtracking that a pattern can cause.
+// CheckGlob returns an error for a glob that is empty, invalid, or so complex that matching could take very long.
 func CheckGlob(pattern string) error {
-	const longest, mostGroups, mostDeep = 1024, 6, 6
+	const (
+		maxLength      = 1024
+		maxGroups      = 6
+		maxDoubleStars = 6
+	)
+	groups, doubleStars := strings.Count(pattern, "{"), strings.Count(pattern, "**")
 	switch {
 	case pattern == "":
 		return errors.New("the pattern is empty; **/* matches every file")
-	case len(pattern) > longest || strings.Count(pattern, "{") > mostGroups || strings.Count(pattern, "**") > mostDeep:
-		return fmt.Errorf("a pattern may have %d bytes, %d {...} groups and %d of **", longest, mostGroups, mostDeep)
+	case len(pattern) > maxLength || groups > maxGroups || doubleStars > maxDoubleStars:
+		return fmt.Errorf("a pattern may have %d bytes, %d {...} groups and %d of **",
+			maxLength, maxGroups, maxDoubleStars)
 	case !doublestar.ValidatePattern(pattern):
 		return fmt.Errorf(
 			"%q is not a valid glob: a [ or { is not closed; put \\ before one that is part of a name",

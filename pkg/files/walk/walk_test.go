@@ -110,20 +110,10 @@ func TestIgnoreRulesAgreeWithGit(t *testing.T) {
 
 			if len(seen) > 0 { // a walk that starts further down obeys the files above it
 				start := path.Dir(pick(seen...))
-				found, _ = collect(
-					t.Context(),
-					w,
-					start,
-					func(e Entry) (string, bool) { return path.Join(start, e.Rel()), !e.Type.IsDir() },
-				)
-				testkit.Equal(
-					t,
-					found,
-					slices.DeleteFunc(
-						seen,
-						func(file string) bool { return start != "." && !strings.HasPrefix(file, start+"/") },
-					),
-				)
+				fromTop := func(e Entry) (string, bool) { return path.Join(start, e.Rel()), !e.Type.IsDir() }
+				isElsewhere := func(file string) bool { return start != "." && !strings.HasPrefix(file, start+"/") }
+				found, _ = collect(t.Context(), w, start, fromTop)
+				testkit.Equal(t, found, slices.DeleteFunc(seen, isElsewhere))
 			}
 		})
 	}
