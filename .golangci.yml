@@ -62,6 +62,29 @@ linters:
           deny:
             - pkg: github.com/drawbridge-mcp/drawbridge/pkg/bridge
               desc: the installer starts the bridges that it installs, and needs only the client for that
+        engines-stay-in-their-helpers:
+          files:
+            - "$all"
+            - "!$test"
+            - "!**/cmd/drawbridge-reader/**"
+            - "!**/cmd/drawbridge-runner/**"
+            - "!**/cmd/drawbridge-finder/**"
+          deny:
+            - pkg: github.com/drawbridge-mcp/drawbridge/pkg/files/document
+              desc: its libraries would slow a bridge's start, and must run in a fence
+            - pkg: github.com/drawbridge-mcp/drawbridge/pkg/skills/runner
+              desc: its libraries would slow a bridge's start, and must run in a fence
+            - pkg: github.com/drawbridge-mcp/drawbridge/pkg/compliance/secrets
+              desc: its libraries would slow a bridge's start, and must run in a fence
+        the-relay-links-no-other-domain:
+          files: ["**/pkg/relay/**", "**/cmd/relay-bridge/**"]
+          deny:
+            - pkg: github.com/drawbridge-mcp/drawbridge/pkg/app$
+              desc: it needs only the part that loads one page
+            - pkg: github.com/drawbridge-mcp/drawbridge/pkg/search$
+              desc: it needs only pkg/search/repomap
+            - pkg: github.com/drawbridge-mcp/drawbridge/pkg/search/symbols
+              desc: it needs only pkg/search/repomap
     nolintlint:
       allow-unused: true # a line may need it on one system only
       require-explanation: true

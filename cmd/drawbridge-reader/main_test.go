@@ -23,32 +23,11 @@ var built string
 func TestMain(m *testing.M) {
 	var err error
 	built, err = testkit.Build("filesystem-bridge", "drawbridge-reader")
-	if err == nil {
-		err = uninstrumentReader()
-	}
 	if err != nil {
 		log.Fatal(err)
 	}
 	defer os.RemoveAll(built)
 	m.Run()
-}
-
-// uninstrumentReader replaces a reader that was built for coverage with a plain one. In its fence it could not save
-// its counters, and Go's warning about that would take the place of each error that it prints.
-func uninstrumentReader() error {
-	const variable = "DRAWBRIDGE_TEST_COVERAGE"
-	folder := os.Getenv(variable)
-	if folder == "" {
-		return nil
-	}
-	os.Unsetenv(variable)
-	defer os.Setenv(variable, folder)
-	plain, err := testkit.Build("drawbridge-reader")
-	if err != nil {
-		return err
-	}
-	defer os.RemoveAll(plain)
-	return os.Rename(filepath.Join(plain, "drawbridge-reader"), filepath.Join(built, "drawbridge-reader"))
 }
 
 type args = bridgetest.Args
