@@ -15,9 +15,10 @@ type claimTaskInput struct {
 
 func claimTask(service *tasks.Service) bridge.Tool {
 	return bridge.NewTool(bridge.Spec{
-		Name:        "claim_task",
-		Description: "Take the most urgent ready task, or the one named, and start it. No two callers get the same one.",
-		Effect:      bridge.Adds,
+		Name: "claim_task",
+		Description: "Take the most urgent ready task, or the one named, and start it. " +
+			"No two callers get the same one.",
+		Effect: bridge.Adds,
 	}, func(ctx context.Context, in claimTaskInput) (bridge.Reply, error) {
 		return bridge.Record(service.Claim(ctx, bridge.Client(ctx), in.Assignee, in.Project, string(in.ID)))
 	})

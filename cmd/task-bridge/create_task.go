@@ -20,29 +20,27 @@ type createTaskInput struct {
 }
 
 func createTask(service *tasks.Service) bridge.Tool {
-	return bridge.NewTool(
-		bridge.Spec{
-			Name:        "create_task",
-			Description: "Add a task. Tasks outlast this chat, and other clients see them.",
-			Effect:      bridge.Adds,
-		},
-		func(ctx context.Context, in createTaskInput) (bridge.Reply, error) {
-			return bridge.Record(service.Create(ctx, bridge.Client(ctx), tasks.Fields{
-				Title:       &in.Title,
-				Description: in.Description,
-				Project:     in.Project,
-				Priority:    (*string)(in.Priority),
-				Parent:      (*string)(in.Parent),
-				DependsOn:   texts(in.DependsOn),
-				Labels:      in.Labels,
-				Assignee:    in.Assignee,
-				Due:         in.Due,
-			}))
-		},
-	)
+	return bridge.NewTool(bridge.Spec{
+		Name:        "create_task",
+		Description: "Add a task. Tasks outlast this chat, and other clients see them.",
+		Effect:      bridge.Adds,
+	}, func(ctx context.Context, in createTaskInput) (bridge.Reply, error) {
+		return bridge.Record(service.Create(ctx, bridge.Client(ctx), tasks.Fields{
+			Title:       &in.Title,
+			Description: in.Description,
+			Project:     in.Project,
+			Priority:    (*string)(in.Priority),
+			Parent:      (*string)(in.Parent),
+			DependsOn:   idStrings(in.DependsOn),
+			Labels:      in.Labels,
+			Assignee:    in.Assignee,
+			Due:         in.Due,
+		}))
+	})
 }
 
-func texts(ids *[]bridge.ID) *[]string {
+// idStrings returns a list of ids as strings, or nil for a list that was not given.
+func idStrings(ids *[]bridge.ID) *[]string {
 	if ids == nil {
 		return nil
 	}

@@ -12,14 +12,11 @@ type deleteTaskInput struct {
 }
 
 func deleteTask(service *tasks.Service) bridge.Tool {
-	return bridge.NewTool(
-		bridge.Spec{
-			Name:        "delete_task",
-			Description: "Delete a task; its subtasks stay. The person can restore it.",
-			Effect:      bridge.Changes,
-		},
-		func(ctx context.Context, in deleteTaskInput) (bridge.Reply, error) {
-			return bridge.Record(service.Delete(ctx, bridge.Client(ctx), string(in.ID)))
-		},
-	)
+	return bridge.NewTool(bridge.Spec{
+		Name:        "delete_task",
+		Description: "Delete a task; its subtasks stay. The person can restore it.",
+		Effect:      bridge.Changes,
+	}, func(ctx context.Context, in deleteTaskInput) (bridge.Reply, error) {
+		return bridge.Record(service.Delete(ctx, bridge.Client(ctx), string(in.ID)))
+	})
 }

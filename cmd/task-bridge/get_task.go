@@ -13,13 +13,10 @@ type getTaskInput struct {
 }
 
 func getTask(service *tasks.Service) bridge.Tool {
-	return bridge.NewTool(
-		bridge.Spec{
-			Name:        "get_task",
-			Description: "Get a task with its description, blockers, subtasks, history and job.",
-		},
-		func(ctx context.Context, in getTaskInput) (bridge.Reply, error) {
-			return bridge.Record(service.Get(ctx, string(in.ID), in.Offset))
-		},
-	)
+	return bridge.NewTool(bridge.Spec{
+		Name:        "get_task",
+		Description: "Get a task with its description, blockers, subtasks, history and job.",
+	}, func(ctx context.Context, in getTaskInput) (bridge.Reply, error) {
+		return bridge.Record(service.Get(ctx, string(in.ID), in.Offset))
+	})
 }

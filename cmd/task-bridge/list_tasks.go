@@ -19,13 +19,10 @@ type listTasksInput struct {
 }
 
 func listTasks(service *tasks.Service) bridge.Tool {
-	return bridge.NewTool(
-		bridge.Spec{
-			Name:        "list_tasks",
-			Description: "List or search tasks, most urgent first. idle is how long a claimed task has had no update.",
-		},
-		func(ctx context.Context, in listTasksInput) (bridge.Reply, error) {
-			return bridge.Record(service.List(ctx, tasks.Filter(in)))
-		},
-	)
+	return bridge.NewTool(bridge.Spec{
+		Name:        "list_tasks",
+		Description: "List or search tasks, most urgent first. idle is how long a claimed task has had no update.",
+	}, func(ctx context.Context, in listTasksInput) (bridge.Reply, error) {
+		return bridge.Record(service.List(ctx, tasks.Filter(in)))
+	})
 }

@@ -3,7 +3,6 @@ package main
 
 import (
 	"github.com/drawbridge-mcp/drawbridge/pkg/bridge"
-	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
 	"github.com/drawbridge-mcp/drawbridge/pkg/tasks"
 )
 
@@ -16,8 +15,9 @@ func main() {
 	})
 }
 
+// open returns the task service, which is closed when the bridge ends.
 func open(env bridge.Env) *tasks.Service {
-	service := tasks.Open(env.Policy, reply.MaxSize)
+	service := tasks.Open(env.Policy)
 	env.OnClose(service.Close)
 	return service
 }

@@ -54,7 +54,8 @@ func (s session) titles(filter args) (titles []string) {
 		for _, t := range page.Tasks {
 			titles = append(titles, t.Title)
 		}
-		if filter["offset"] = page.NextOffset; page.NextOffset == 0 {
+		filter["offset"] = page.NextOffset
+		if page.NextOffset == 0 {
 			testkit.Equal(s.T, len(titles), page.Total)
 			return titles
 		}
@@ -98,14 +99,22 @@ func TestFieldsAreCheckedAndOrderTheList(t *testing.T) {
 	)
 	s.update(2, args{"note": "Waiting for the deploy keys"})
 	for want, filter := range map[string]args{
-		"Later": {"label": "BUG"}, "Whenever": {"assignee": "Builder", "query": "deploy"}, "Fire": {"query": `failed "deploy" src/api-v2 (`}, "": {"status": "in progress"},
+		"Later":    {"label": "BUG"},
+		"Whenever": {"assignee": "Builder", "query": "deploy"},
+		"Fire":     {"query": `failed "deploy" src/api-v2 (`},
+		"":         {"status": "in progress"},
 	} {
 		testkit.Equal(t, strings.Join(s.titles(filter), ""), want)
 	}
 	s.update(4, args{"project": "Live Site", "status": "failed"})
 	testkit.Equal(t, s.titles(args{"query": "failing deploy", "status": "pending"}), []string{"Whenever"})
 	testkit.Equal(t, s.titles(args{"query": "deploy", "project": "live site"}), []string{"Fire"})
-	for words, fields := range map[string]args{"year first": {"due": "01/02/2027"}, "priority must": {"priority": "soon"}, "needs a title": {"title": " "}, "status must": {"status": "x"}} {
+	for words, fields := range map[string]args{
+		"year first":    {"due": "01/02/2027"},
+		"priority must": {"priority": "soon"},
+		"needs a title": {"title": " "},
+		"status must":   {"status": "x"},
+	} {
 		fields["id"] = 1
 		s.Fails("update_task", fields, words)
 	}
@@ -249,7 +258,9 @@ func TestTheTerminalShowsExportsImportsAndRestores(t *testing.T) {
 		[]any{"Mine", int64(4), []int64{3}},
 	)
 	for content, words := range map[string]string{
-		"{\"title\":\"ok\"}\n\n{\"title\":\"\"}\n": "line 3: a task needs a title", `{"id":50,"title":"a","dependsOn":[50]}`: "cycle", `{"v":2,"title":"a"}`: "upgrade",
+		"{\"title\":\"ok\"}\n\n{\"title\":\"\"}\n": "line 3: a task needs a title",
+		`{"id":50,"title":"a","dependsOn":[50]}`:   "cycle",
+		`{"v":2,"title":"a"}`:                      "upgrade",
 	} {
 		output, _ := bridgetest.Verb(third.World, "import", third.Write("bad", content))
 		testkit.Contains(t, output, "nothing was imported", words)

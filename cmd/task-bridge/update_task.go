@@ -26,9 +26,10 @@ type updateTaskInput struct {
 
 func updateTask(service *tasks.Service) bridge.Tool {
 	return bridge.NewTool(bridge.Spec{
-		Name:        "update_task",
-		Description: "Change a task. A list replaces the old one, and an empty value clears a field. Completing a task reports what it unblocked.",
-		Effect:      bridge.Changes,
+		Name: "update_task",
+		Description: "Change a task. A list replaces the old one, and an empty value clears a field. " +
+			"Completing a task reports what it unblocked.",
+		Effect: bridge.Changes,
 	}, func(ctx context.Context, in updateTaskInput) (bridge.Reply, error) {
 		return bridge.Record(service.Update(ctx, bridge.Client(ctx), string(in.ID), tasks.Fields{
 			Title:       in.Title,
@@ -36,7 +37,7 @@ func updateTask(service *tasks.Service) bridge.Tool {
 			Project:     in.Project,
 			Priority:    (*string)(in.Priority),
 			Parent:      (*string)(in.Parent),
-			DependsOn:   texts(in.DependsOn),
+			DependsOn:   idStrings(in.DependsOn),
 			Labels:      in.Labels,
 			Assignee:    in.Assignee,
 			Due:         in.Due,

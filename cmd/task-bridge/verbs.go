@@ -20,17 +20,10 @@ var verbs = []bridge.Verb{
 	{Usage: "restore [ID]", Summary: "Bring a deleted task back; with no id, list them", Changes: true, Run: restore},
 }
 
+// board defines the verb that prints the tasks in columns, as wide as the terminal.
 func board(flags *bridge.Flags) bridge.Action {
-	limit, project := flags.UintP(
-		"limit",
-		"n",
-		15,
-		"the most tasks in a column",
-	), flags.String(
-		"project",
-		"",
-		"show only this project",
-	)
+	limit := flags.UintP("limit", "n", 15, "the most tasks in a column")
+	project := flags.String("project", "", "show only this project")
 	return func(env bridge.Env, args []string) error {
 		width, _, err := term.GetSize(int(os.Stdout.Fd()))
 		if err != nil || width == 0 {
@@ -42,6 +35,7 @@ func board(flags *bridge.Flags) bridge.Action {
 	}
 }
 
+// export writes every task to the file named in args, or to standard output.
 func export(env bridge.Env, args []string) error {
 	lines, err := open(env).Export(context.Background())
 	if err != nil {
@@ -50,6 +44,7 @@ func export(env bridge.Env, args []string) error {
 	return bridge.WriteText(args, lines)
 }
 
+// importFile adds the tasks in the file named in args, and prints how many were new.
 func importFile(env bridge.Env, args []string) error {
 	content, err := bridge.ReadText(args[0])
 	if err != nil {
@@ -59,15 +54,12 @@ func importFile(env bridge.Env, args []string) error {
 	if err != nil {
 		return fmt.Errorf("nothing was imported: %w", err)
 	}
-	fmt.Printf(
-		"Added %s, %d of them under new ids; %d were already there.\n",
-		reply.Count(counts.Added, "task"),
-		counts.Renumbered,
-		counts.AlreadyThere,
-	)
+	fmt.Printf("Added %s, %d of them under new ids; %d were already there.\n",
+		reply.Count(counts.Added, "task"), counts.Renumbered, counts.AlreadyThere)
 	return nil
 }
 
+// restore brings back the deleted task whose id is in args. With no argument, it lists the deleted tasks.
 func restore(env bridge.Env, args []string) error {
 	if len(args) == 0 {
 		deleted, err := open(env).Deleted(context.Background())

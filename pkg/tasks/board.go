@@ -11,67 +11,96 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/pkg/store"
 )
 
-// Board lays the tasks out in columns, with up to limit in each.
+// A boardColumn is one column of the board.
+type boardColumn struct {
+	heading string
+	// clauses are the SQL condition that selects its tasks, and their order.
+	clauses         string
+	isHiddenIfEmpty bool
+}
+
+var boardColumns = []boardColumn{
+	{heading: "READY", clauses: "ready" + byUrgency},
+	{heading: "BLOCKED", clauses: "status = 'pending' AND NOT ready" + byUrgency},
+	{heading: "IN PROGRESS", clauses: "status = 'in_progress'" + byUrgency},
+	{heading: "FAILED", clauses: "status = 'failed'" + byUrgency, isHiddenIfEmpty: true},
+	{heading: "COMPLETED", clauses: "status = 'completed' ORDER BY updated DESC"},
+}
+
+// Board returns the tasks of a project, or of all if that is empty, laid out for a terminal that is lineWidth wide.
+// There is a column for each state, with up to limit tasks in it.
 func (s *Service) Board(ctx context.Context, project string, limit, lineWidth int) (string, error) {
-	const gap = 2
-	columns := [][2]string{
-		{
-			"READY",
-			"ready" + byUrgency,
-		},
-		{"BLOCKED", "status = 'pending' AND NOT ready" + byUrgency},
-		{"IN PROGRESS", "status = 'in_progress'" + byUrgency},
-		{"FAILED", "status = 'failed'" + byUrgency},
-		{"COMPLETED", "status = 'completed' ORDER BY updated DESC"},
-	}
-	var cells [][]string
+	var columns [][]string
 	err := s.db.Read(ctx, func(tx *store.Tx) error {
-		for _, column := range columns {
-			where := "WHERE ?1 IN ('', project COLLATE NOCASE) AND " + column[1]
-			total := int(tx.Int("SELECT count(*) FROM tasks "+where, oneLine(project)))
-			if total == 0 && column[0] == "FAILED" {
-				continue
+		for _, column := range boardColumns {
+			if lines := column.lines(tx, oneLine(project), limit); lines != nil {
+				columns = append(columns, lines)
 			}
-			lines := []string{fmt.Sprintf("%s (%d)", column[0], total), ""}
-			for _, t := range query(tx, where+" LIMIT ?2", oneLine(project), limit) {
-				lines = append(lines, t.card()...)
-			}
-			if total > limit {
-				lines = append(lines, fmt.Sprintf("… %d more", total-limit))
-			}
-			cells = append(cells, lines)
 		}
 		return nil
 	})
+	if err != nil {
+		return "", err
+	}
+	return sideBySide(columns, lineWidth), nil
+}
+
+// lines returns a column's heading, a blank line for the rule under it, and its cards; or nil if it is hidden.
+func (c boardColumn) lines(tx *store.Tx, project string, limit int) []string {
+	where := "WHERE ?1 IN ('', project COLLATE NOCASE) AND " + c.clauses
+	total := int(tx.Int("SELECT count(*) FROM tasks "+where, project))
+	if total == 0 && c.isHiddenIfEmpty {
+		return nil
+	}
+	lines := []string{fmt.Sprintf("%s (%d)", c.heading, total), ""}
+	for _, t := range queryTasks(tx, where+" LIMIT ?2", project, limit) {
+		lines = append(lines, t.card()...)
+	}
+	if total > limit {
+		lines = append(lines, fmt.Sprintf("… %d more", total-limit))
+	}
+	return lines
+}
+
+// sideBySide lays columns of lines out in equal widths, with a rule as the second line of each.
+func sideBySide(columns [][]string, lineWidth int) string {
+	const gap, minWidth, ruleLine = "  ", 12, 1
+	cellWidth := max(lineWidth/len(columns), minWidth) - len(gap)
+	height := 0
+	for _, lines := range columns {
+		height = max(height, len(lines))
+	}
 	var out strings.Builder
-	for i, more := 0, err == nil; more; i++ {
+	for i := range height {
 		line := ""
-		more = false
-		for _, lines := range cells {
-			cell, room := "", max(lineWidth/len(cells), 12)-gap
-			if i == 1 {
-				cell = strings.Repeat("─", room)
+		for _, lines := range columns {
+			cell := ""
+			if i == ruleLine {
+				cell = strings.Repeat("─", cellWidth)
 			} else if i < len(lines) {
 				cell = lines[i]
 			}
-			line, more = line+padded(cell, room)+strings.Repeat(" ", gap), more || i+1 < len(lines)
+			line += fitCells(cell, cellWidth) + gap
 		}
 		out.WriteString(strings.TrimRight(line, " ") + "\n")
 	}
-	return out.String(), err
+	return out.String()
 }
 
+// card returns a task's lines on the board: its id and title, and under them whatever else is worth knowing.
 func (t Task) card() []string {
-	facts := []string{t.Assignee, t.Idle, t.Due}
-	if t.Priority != priorities[usualPriority] {
+	due := t.Due
+	if t.Overdue {
+		due = "overdue"
+	}
+	facts := []string{t.Assignee, t.Idle, due}
+	if t.Priority != priorities[defaultPriority] {
 		facts = append(facts, t.Priority)
 	}
 	if t.Progress > 0 && t.Status != Completed {
 		facts = append(facts, fmt.Sprint(t.Progress, "%"))
 	}
-	if t.Overdue {
-		facts[2] = "overdue"
-	}
+
 	card := []string{fmt.Sprint(t.ID, " ", t.Title)}
 	if line := oneLine(strings.Join(facts, " ")); line != "" {
 		card = append(card, "  "+line)
@@ -79,8 +108,8 @@ func (t Task) card() []string {
 	return card
 }
 
-// padded cuts or fills text to a number of a terminal's cells, and drops what could drive the terminal.
-func padded(text string, room int) string {
+// fitCells cuts or pads text to a number of a terminal's cells, and replaces characters that could drive the terminal.
+func fitCells(text string, room int) string {
 	var out strings.Builder
 	for i, r := range text {
 		cells := 1

@@ -2,53 +2,19 @@ package tasks
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"io/fs"
 	"slices"
-	"strconv"
-	"strings"
-	"time"
 
-	"github.com/drawbridge-mcp/drawbridge/internal/statefile"
 	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
-	"github.com/drawbridge-mcp/drawbridge/pkg/shell/jobs"
 	"github.com/drawbridge-mcp/drawbridge/pkg/store"
 )
 
-// An Event is a line of a task's history.
-type Event struct {
-	At     time.Time `json:"at"`
-	Client string    `json:"by"`
-	Change string    `json:"change,omitempty"`
-	Note   string    `json:"note,omitempty"`
-}
-
-func history(tx *store.Tx, id int64) (events []Event) {
-	for row := range tx.Rows("SELECT at, client, change, note FROM history WHERE task = ? ORDER BY rowid", id) {
-		var e Event
-		var at int64
-		row(&at, &e.Client, &e.Change, &e.Note)
-		e.At = time.UnixMilli(at).UTC()
-		events = append(events, e)
-	}
-	return events
-}
-
-// A Job is the state of the shell job that a task is linked to.
-type Job struct {
-	ID         int64  `json:"id"`
-	State      string `json:"state"`
-	ExitCode   *int   `json:"exitCode,omitzero"`
-	LastOutput string `json:"lastOutput,omitempty"`
-}
-
-// A Detail is all that is known of a task. Its lists of tasks have the first 40, or fewer if they would not fit.
+// A Detail is all that is known of a task. Each of its lists of tasks has the first maxBriefs, or fewer if those would
+// not fit.
 type Detail struct {
 	Task
 	Description string  `json:"description,omitempty"`
 	DependsOn   []int64 `json:"dependsOn,omitempty"`
-	// Blockers are the dependencies that are not done, and Blocks the tasks that depend on this one.
+	// BlockedBy has the dependencies that are not done, and Blocks the tasks that depend on this one.
 	BlockedBy    []Brief `json:"blockers,omitempty"`
 	Blocks       []Brief `json:"blocks,omitempty"`
 	Subtasks     []Brief `json:"subtasks,omitempty"`
@@ -59,116 +25,93 @@ type Detail struct {
 	NextOffset int `json:"nextOffset,omitzero"`
 }
 
-// Get gives a task with its latest history. Past an offset, which counts events from the latest, it gives little else.
+// Get returns a task with its latest history. The offset counts events back from the latest; with one above zero, Get
+// returns only the task's summary and its earlier events.
 func (s *Service) Get(ctx context.Context, id string, offset int) (d Detail, err error) {
 	if err := s.noteEndedJobs(ctx); err != nil {
 		return d, err
 	}
+	var events []Event
 	err = s.db.Read(ctx, func(tx *store.Tx) error {
-		if d.Task, err = find(tx, id); err != nil {
+		t, err := find(tx, id)
+		if err != nil {
 			return err
 		}
-		r := load(tx, d.ID)
-		d.Description, d.DependsOn, d.History = fitted(r.description, s.budget/2), r.needs, history(tx, d.ID)
-		d.BlockedBy = briefs(tx, "id IN (SELECT needs FROM dependencies WHERE task = ?) AND NOT +done", d.ID)
-		d.Blocks = briefs(tx, "id IN (SELECT task FROM dependencies WHERE needs = ?)", d.ID)
-		d.Subtasks, d.SubtaskCount = briefs(
-			tx,
-			"parent = ?",
-			d.ID,
-		), tx.Int(
-			"SELECT count(*) FROM tasks WHERE parent = ?",
-			d.ID,
-		)
+		d = Detail{Task: t}
+		if offset <= 0 {
+			s.fillDetail(tx, &d)
+		}
+		events = history(tx, t.ID)
 		return nil
 	})
-	if d.JobID != 0 {
+	if err != nil {
+		return Detail{}, err
+	}
+	if d.JobID != 0 && offset <= 0 {
 		d.Job = s.job(d.JobID)
 	}
-	events := d.History[:max(len(d.History)-offset, 0)]
-	if d.History = []Event{}; offset > 0 {
-		d = Detail{Task: d.Task, History: d.History}
-	}
-	for most := mostBriefs / 2; most >= 0 && reply.JSONSize(d) > s.budget; most = most/2 - 1 {
-		for _, list := range []*[]Brief{&d.BlockedBy, &d.Blocks, &d.Subtasks} {
-			*list = (*list)[:min(len(*list), max(most-1, 0))]
+	d.History = []Event{}
+	d.shortenLists(s.budget)
+	events = events[:max(len(events)-offset, 0)]
+	d.addHistory(events, offset, s.budget-reply.Budget(reply.JSONSize(d)))
+	return d, nil
+}
+
+// fillDetail adds a task's description, and the tasks around it, to a Detail that has only its summary.
+func (s *Service) fillDetail(tx *store.Tx, d *Detail) {
+	r := load(tx, d.ID)
+	d.Description = s.clipDescription(r.description)
+	d.DependsOn = r.needs
+	d.BlockedBy = briefs(tx, "id IN (SELECT needs FROM dependencies WHERE task = ?) AND NOT +done", d.ID)
+	d.Blocks = briefs(tx, "id IN (SELECT task FROM dependencies WHERE needs = ?)", d.ID)
+	d.Subtasks = briefs(tx, "parent = ?", d.ID)
+	d.SubtaskCount = tx.Int("SELECT count(*) FROM tasks WHERE parent = ?", d.ID)
+}
+
+// shortenLists about halves the lists of tasks, again and again, until the Detail fits the budget or they are empty.
+func (d *Detail) shortenLists(budget reply.Budget) {
+	for _, limit := range []int{19, 8, 2, 0} {
+		if reply.JSONSize(d) <= int(budget) {
+			return
 		}
+		d.BlockedBy = d.BlockedBy[:min(len(d.BlockedBy), limit)]
+		d.Blocks = d.Blocks[:min(len(d.Blocks), limit)]
+		d.Subtasks = d.Subtasks[:min(len(d.Subtasks), limit)]
 	}
-	room := s.budget - reply.JSONSize(d)
+}
+
+// addHistory adds the latest of the events that fit the budget, oldest first, and sets NextOffset if some are left.
+// If not even the latest fits, it is shortened.
+func (d *Detail) addHistory(events []Event, offset int, budget reply.Budget) {
 	for _, e := range slices.Backward(events) {
-		if offset > 0 && len(d.History) == 0 && reply.JSONSize(e) > room { // or it could never be shown
-			e.Change, e.Note = fitted(e.Change, room/2-200), fitted(e.Note, room/2-200)
+		isFirst := len(d.History) == 0
+		if isFirst && offset > 0 && reply.JSONSize(e) > int(budget) { // No page has more room than this one.
+			size := int(budget)/2 - 200
+			e.Change = clipJSON(e.Change, size)
+			e.Note = clipJSON(e.Note, size)
 		}
-		if room -= reply.JSONSize(e); room < 0 && (offset > 0 || len(d.History) > 0) {
-			d.NextOffset = offset + len(d.History)
-			break
-		} else if room < 0 {
-			e.Change, e.Note = reply.Clip(e.Change, 100), reply.Clip(e.Note, 100)
+		if !budget.Spend(reply.JSONSize(e)) {
+			if !isFirst || offset > 0 {
+				d.NextOffset = offset + len(d.History)
+				break
+			}
+			e.Change = reply.Clip(e.Change, 100)
+			e.Note = reply.Clip(e.Note, 100)
+			budget = 0
 		}
 		d.History = append(d.History, e)
 	}
 	slices.Reverse(d.History)
-	return d, err
 }
 
-func (s *Service) setJob(r *row, said *string) error {
-	if said == nil {
-		return nil
-	}
-	if r.job = 0; strings.TrimSpace(*said) == "" {
-		return nil
-	}
-	id, _ := strconv.Atoi(strings.TrimSpace(*said))
-	_, err := s.jobs.Read(id)
-	if r.job = int64(id); errors.Is(err, fs.ErrNotExist) {
-		return errors.New("there is no job with that id; shell-bridge's list_jobs shows them")
-	}
-	return err
-}
+// clipDescription cuts a description to half a reply. Only one that is mostly characters which JSON must escape is
+// that long.
+func (s *Service) clipDescription(text string) string { return clipJSON(text, int(s.budget)/2) }
 
-func (s *Service) job(id int64) *Job {
-	const lastBytes = 2000
-	record, err := s.jobs.Read(int(id))
-	if err != nil {
-		return &Job{ID: id, State: "no longer on record"}
+// clipJSON cuts text so that its JSON string takes at most limit bytes. Unlike reply.FitJSON, it marks the cut.
+func clipJSON(text string, limit int) string {
+	for size := reply.JSONSize(text); size > limit; size = reply.JSONSize(text) {
+		text = reply.Clip(text, len(text)*limit/size-len("…")-1)
 	}
-	job := &Job{ID: id, State: record.State, ExitCode: record.ExitCode}
-	if !jobs.ReaderFor(s.policy).MayRead(record) {
-		job.LastOutput = "[not shown: the job is another token's, or could read more than this bridge's ALLOWED_PATHS and other settings allow]"
-	} else {
-		job.LastOutput = fitted(s.jobs.Tail(record, lastBytes), 2*lastBytes)
-	}
-	return job
-}
-
-// noteEndedJobs writes how each linked job has ended into its task's history, once.
-func (s *Service) noteEndedJobs(ctx context.Context) error {
-	const unnoted = " FROM tasks WHERE job IS NOT NULL AND NOT job_noted"
-	endings := map[int64]string{}
-	err := s.db.Read(ctx, func(tx *store.Tx) error {
-		for _, id := range store.Column[int64](tx, "SELECT job"+unnoted) {
-			if record, err := s.jobs.Read(int(id)); err == nil && record.State != jobs.Running {
-				if endings[id] = fmt.Sprintf("job %d ended: %s", id, record.State); record.ExitCode != nil {
-					endings[id] += fmt.Sprint(", exit ", *record.ExitCode)
-				}
-			}
-		}
-		return nil
-	})
-	if err != nil || len(endings) == 0 {
-		return err
-	}
-	err = s.db.Write(ctx, func(tx *store.Tx) error {
-		for job, ending := range endings {
-			for _, id := range store.Column[int64](tx, "SELECT id"+unnoted+" AND job = ?", job) {
-				tx.Exec("UPDATE tasks SET job_noted = true WHERE id = ?", id)
-				record(tx, id, "shell-bridge", ending, "")
-			}
-		}
-		return nil
-	})
-	if held, is := errors.AsType[*statefile.HeldError](err); is && held.Holder.Suspended {
-		return nil // A read does not depend on this, and a later one makes the note.
-	}
-	return err
+	return text
 }

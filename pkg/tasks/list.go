@@ -10,10 +10,10 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/pkg/store"
 )
 
-// DefaultLimit is how many tasks a list has.
+// DefaultLimit is how many tasks a list has, unless its filter has a limit.
 const DefaultLimit = 50
 
-// A Filter picks tasks. What is empty does not narrow.
+// A Filter selects tasks, and a page of them. An empty field does not narrow the selection.
 type Filter struct {
 	Project, Status, Query, Label, Assignee string
 	Ready                                   bool
@@ -27,77 +27,92 @@ type Listing struct {
 	NextOffset int    `json:"nextOffset,omitzero"`
 }
 
-// List puts open tasks first and the most urgent of those first, or with a query the best match.
+// List returns a page of the tasks that a filter selects: open tasks first, and the most urgent of those first. With a
+// query the best match comes first, and a task needs all of the query's words, unless none has them all.
 func (s *Service) List(ctx context.Context, f Filter) (l Listing, err error) {
-	const shortestTask = 50
-	f.Limit = min(cmp.Or(f.Limit, DefaultLimit), s.budget/shortestTask)
+	const minTaskBytes = 50
+	f.Limit = min(cmp.Or(f.Limit, DefaultLimit), int(s.budget)/minTaskBytes)
 	if f.Status != "" {
-		if f.Status, err = ParseStatus(f.Status); err != nil {
+		f.Status, err = ParseStatus(f.Status)
+		if err != nil {
 			return l, err
 		}
 	}
 	err = s.db.Read(ctx, func(tx *store.Tx) error {
-		if strings.TrimSpace(f.Query) != "" {
-			if l = f.search(tx, true); l.Total == 0 {
-				l = f.search(tx, false)
-			}
-		} else {
+		if strings.TrimSpace(f.Query) == "" {
 			l = f.list(tx)
+			return nil
+		}
+		l = f.search(tx, true)
+		if l.Total == 0 {
+			l = f.search(tx, false)
 		}
 		return nil
 	})
-	room := s.budget
-	for i, t := range l.Tasks {
-		// Escapes are rare, so the exact size is worked out only when it could matter.
-		if most := 6*(len(t.Title)+len(t.Project)+len(t.Assignee)+len(strings.Join(t.Labels, " "))) + 300; most*(len(l.Tasks)-i) <= room {
-			room -= most
-		} else if room -= reply.JSONSize(
-			t,
-		); room < 0 {
-			l.Tasks = l.Tasks[:i]
-			break
-		}
-	}
+	l.Tasks = tasksWithin(s.budget, l.Tasks)
 	if end := f.Offset + len(l.Tasks); end < l.Total {
 		l.NextOffset = end
 	}
 	return l, err
 }
 
-// where also reports whether the counts table has every column that it names.
-func (f Filter) where() (condition string, args []any, isCounted bool) {
-	condition, isCounted = "WHERE true", f.Label == "" && f.Assignee == ""
-	for _, part := range [][2]string{
-		{"project = ?", f.Project}, {"status = ?", f.Status},
-		{"assignee != '' AND assignee = ?", f.Assignee}, {"id IN (SELECT task FROM labels WHERE label = ?)", f.Label},
-	} {
-		if value := oneLine(part[1]); value != "" {
-			condition, args = condition+" AND "+part[0], append(args, value)
+// tasksWithin returns the first tasks that fit in a budget. Unlike reply.Page, which encodes every item to measure it,
+// it goes by an upper bound for as long as the rest of the list would fit at that size.
+func tasksWithin(budget reply.Budget, tasks []Task) []Task {
+	const maxEscapeBytes, otherFieldBytes = 6, 300
+	for i, t := range tasks {
+		textBytes := len(t.Title) + len(t.Project) + len(t.Assignee) + len(strings.Join(t.Labels, " "))
+		size := maxEscapeBytes*textBytes + otherFieldBytes
+		if size*(len(tasks)-i) > int(budget) {
+			size = reply.JSONSize(t)
+		}
+		if !budget.Spend(size) {
+			return tasks[:i]
 		}
 	}
+	return tasks
+}
+
+// where returns the filter, apart from its query, as an SQL clause with its arguments. It also reports whether the
+// counts table has every column that the clause names.
+func (f Filter) where() (condition string, args []any, isCounted bool) {
+	condition = "WHERE true"
+	require := func(test, value string) {
+		if value := oneLine(value); value != "" {
+			condition += " AND " + test
+			args = append(args, value)
+		}
+	}
+	require("project = ?", f.Project)
+	require("status = ?", f.Status)
+	require("assignee != '' AND assignee = ?", f.Assignee)
+	require("id IN (SELECT task FROM labels WHERE label = ?)", f.Label)
 	if f.Ready {
 		condition += " AND ready"
 	}
-	return condition, args, isCounted
+	return condition, args, f.Label == "" && f.Assignee == ""
 }
 
+// list returns the page for a filter that has no query.
 func (f Filter) list(tx *store.Tx) (l Listing) {
 	where, args, isCounted := f.where()
-	count, source, order := "SELECT count(*) FROM tasks ", "", " ORDER BY done, priority, deadline, id"
+	count := "SELECT count(*) FROM tasks "
 	if isCounted {
 		count = "SELECT sum(count) FROM counts "
 	}
+	clauses := where + openFirst
 	if f.Ready && isCounted {
-		source, order = readyIndex(oneLine(f.Project)), byUrgency
+		clauses = readyIndex(oneLine(f.Project)) + where + byUrgency
 	}
 	l.Total = int(tx.Int(count+where, args...))
-	l.Tasks = query(tx, source+where+order+" LIMIT +? OFFSET +?", append(args, f.Limit, f.Offset)...)
+	l.Tasks = queryTasks(tx, clauses+" LIMIT +? OFFSET +?", append(args, f.Limit, f.Offset)...)
 	return l
 }
 
+// search returns the page for a filter that has a query, of whose words a task needs all or only one.
 func (f Filter) search(tx *store.Tx, allWords bool) (l Listing) {
 	question := store.Question{Text: f.Query, Group: oneLine(f.Project), All: allWords}
-	f.Project = ""
+	f.Project = "" // The index keeps to the project.
 	where, args, _ := f.where()
 	isFiltered := f.Ready || args != nil
 	if !isFiltered {
@@ -108,15 +123,16 @@ func (f Filter) search(tx *store.Tx, allWords bool) (l Listing) {
 	for i, hit := range answer.Hits {
 		ids[i] = hit.ID
 	}
-	if l.Total = answer.Total; isFiltered {
-		ids = store.Column[int64](
-			tx,
-			"SELECT id FROM (SELECT value FROM json_each(?)) CROSS JOIN tasks INDEXED BY tasks_to_filter ON id = value "+where,
-			append([]any{store.List(ids)}, args...)...) // a cross join keeps the order of its left side
+	l.Total = answer.Total
+	if isFiltered {
+		// A cross join keeps the order of its left side.
+		const join = "SELECT id FROM (SELECT value FROM json_each(?)) " +
+			"CROSS JOIN tasks INDEXED BY tasks_to_filter ON id = value "
+		ids = store.Column[int64](tx, join+where, append([]any{store.List(ids)}, args...)...)
 		l.Total = len(ids)
 	}
 	ids = ids[min(f.Offset, len(ids)):min(f.Offset+f.Limit, len(ids))]
-	l.Tasks = query(tx, "WHERE id IN (SELECT value FROM json_each(?))", store.List(ids))
+	l.Tasks = queryTasks(tx, "WHERE id"+inList, store.List(ids))
 	slices.SortFunc(l.Tasks, func(a, b Task) int { return slices.Index(ids, a.ID) - slices.Index(ids, b.ID) })
 	return l
 }

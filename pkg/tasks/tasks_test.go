@@ -26,58 +26,53 @@ func (m model) reaches(from, to int64) bool {
 
 func (m model) ready(project string) []int64 {
 	ids := slices.DeleteFunc(slices.AppendSeq([]int64{}, maps.Keys(m)), func(id int64) bool {
-		waits := slices.ContainsFunc(
-			m[id].needs,
-			func(other int64) bool { return m[other].status != Completed && m[other].status != Cancelled },
-		)
+		isOpen := func(other int64) bool { return m[other].status != Completed && m[other].status != Cancelled }
+		waits := slices.ContainsFunc(m[id].needs, isOpen)
 		return waits || m[id].status != Pending || (project != "" && m[id].project != project)
 	})
-	slices.SortFunc(
-		ids,
-		func(a, b int64) int { return cmp.Or(m[a].priority-m[b].priority, m[a].day-m[b].day, int(a-b)) },
-	)
+	slices.SortFunc(ids, func(a, b int64) int {
+		return cmp.Or(m[a].priority-m[b].priority, m[a].day-m[b].day, int(a-b))
+	})
 	return ids
 }
 
 func TestTheReadyListAgreesWithAPlainModel(t *testing.T) {
 	for seed := range uint64(3) {
 		random, m := rand.New(rand.NewPCG(seed, 5)), model{}
-		s := Open(policy.New(policy.Settings{Home: t.TempDir()}), 1<<20)
+		s := Open(policy.New(policy.Settings{Home: t.TempDir()}))
+		s.budget = 1 << 20
 		defer s.Close()
 		pick := func() int64 { return slices.Sorted(maps.Keys(m))[random.IntN(len(m))] }
-		someTasks := func() (ids []int64, said *[]string) {
-			said = &[]string{}
+		someTasks := func() (ids []int64, given *[]string) {
+			given = &[]string{}
 			for range min(random.IntN(3), len(m)) {
 				ids = append(ids, pick())
-				*said = append(*said, fmt.Sprint(ids[len(ids)-1]))
+				*given = append(*given, fmt.Sprint(ids[len(ids)-1]))
 			}
-			return ids, said
+			return ids, given
 		}
 		for range 300 {
-			needs, said := someTasks()
+			needs, given := someTasks()
 			project := []string{"", "home", "work"}[random.IntN(3)]
 			var err error
 			switch action := random.IntN(12); {
 			case action < 3 || len(m) == 0:
 				task := &modelTask{Pending, project, random.IntN(3), 10 + random.IntN(3), needs}
 				var created Task
-				created, err = s.Create(
-					t.Context(),
-					"",
-					Fields{
-						Title:     new("t"),
-						Project:   &project,
-						Priority:  new(fmt.Sprint(task.priority)),
-						Due:       new(fmt.Sprint("2030-01-", task.day)),
-						DependsOn: said,
-					},
-				)
+				created, err = s.Create(t.Context(), "", Fields{
+					Title:     new("t"),
+					Project:   &project,
+					Priority:  new(fmt.Sprint(task.priority)),
+					Due:       new(fmt.Sprint("2030-01-", task.day)),
+					DependsOn: given,
+				})
 				m[created.ID] = task
 			case action < 6:
 				id := pick()
-				_, failure := s.Update(t.Context(), "", fmt.Sprint(id), Fields{DependsOn: said})
+				_, failure := s.Update(t.Context(), "", fmt.Sprint(id), Fields{DependsOn: given})
 				isCycle := slices.ContainsFunc(needs, func(other int64) bool { return m.reaches(other, id) })
-				if testkit.Equal(t, failure != nil, isCycle); !isCycle {
+				testkit.Equal(t, failure != nil, isCycle)
+				if !isCycle {
 					m[id].needs = needs
 				}
 			case action < 10:
@@ -86,7 +81,8 @@ func TestTheReadyListAgreesWithAPlainModel(t *testing.T) {
 				_, err = s.Update(t.Context(), "", fmt.Sprint(id), Fields{Status: &m[id].status, Project: &project})
 			case action < 11:
 				var claim Claim
-				if claim, err = s.Claim(t.Context(), "", "agent", project, ""); claim.Task != nil {
+				claim, err = s.Claim(t.Context(), "", "agent", project, "")
+				if claim.Task != nil {
 					testkit.Equal(t, claim.Task.ID, m.ready(project)[0])
 					m[claim.Task.ID].status = InProgress
 				} else {
@@ -107,7 +103,8 @@ func TestTheReadyListAgreesWithAPlainModel(t *testing.T) {
 			for _, task := range listing.Tasks {
 				got = append(got, task.ID)
 			}
-			testkit.Equal(t, []any{got, listing.Total}, []any{m.ready(project), len(got)})
+			testkit.Equal(t, got, m.ready(project))
+			testkit.Equal(t, listing.Total, len(got))
 		}
 	}
 }
