@@ -13,9 +13,10 @@ type createEntitiesInput struct {
 
 func createEntities(service *memory.Service) bridge.Tool {
 	return bridge.NewTool(bridge.Spec{
-		Name:        "create_entities",
-		Description: "Remember people, projects or other things, with one fact in each observation. One that exists gains the new observations.",
-		Effect:      bridge.Adds,
+		Name: "create_entities",
+		Description: "Remember people, projects or other things, with one fact in each observation. " +
+			"One that exists gains the new observations.",
+		Effect: bridge.Adds,
 	}, func(ctx context.Context, in createEntitiesInput) (bridge.Reply, error) {
 		return bridge.Record(service.CreateEntities(ctx, bridge.Client(ctx), in.Entities))
 	})

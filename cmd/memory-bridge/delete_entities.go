@@ -15,7 +15,8 @@ func deleteEntities(service *memory.Service) bridge.Tool {
 	return bridge.NewTool(bridge.Spec{
 		Name:        "delete_entities",
 		Description: "Delete entities with their relations. The person can restore any deletion.",
-		Effect:      bridge.Changes, Idempotent: true,
+		Effect:      bridge.Changes,
+		Idempotent:  true,
 	}, func(ctx context.Context, in deleteEntitiesInput) (bridge.Reply, error) {
 		return bridge.Record(service.DeleteEntities(ctx, bridge.Client(ctx), in.EntityNames))
 	})

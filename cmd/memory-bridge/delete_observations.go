@@ -15,7 +15,8 @@ func deleteObservations(service *memory.Service) bridge.Tool {
 	return bridge.NewTool(bridge.Spec{
 		Name:        "delete_observations",
 		Description: "Delete observations, given their exact text.",
-		Effect:      bridge.Changes, Idempotent: true,
+		Effect:      bridge.Changes,
+		Idempotent:  true,
 	}, func(ctx context.Context, in deleteObservationsInput) (bridge.Reply, error) {
 		return bridge.Record(service.DeleteObservations(ctx, bridge.Client(ctx), in.Deletions))
 	})

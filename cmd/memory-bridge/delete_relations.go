@@ -15,7 +15,8 @@ func deleteRelations(service *memory.Service) bridge.Tool {
 	return bridge.NewTool(bridge.Spec{
 		Name:        "delete_relations",
 		Description: "Delete relations.",
-		Effect:      bridge.Changes, Idempotent: true,
+		Effect:      bridge.Changes,
+		Idempotent:  true,
 	}, func(ctx context.Context, in deleteRelationsInput) (bridge.Reply, error) {
 		return bridge.Record(service.DeleteRelations(ctx, bridge.Client(ctx), in.Relations))
 	})

@@ -4,7 +4,6 @@ package main
 import (
 	"github.com/drawbridge-mcp/drawbridge/pkg/bridge"
 	"github.com/drawbridge-mcp/drawbridge/pkg/memory"
-	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
 )
 
 func main() {
@@ -16,8 +15,9 @@ func main() {
 	})
 }
 
+// open returns the memory service, which is closed when the bridge ends.
 func open(env bridge.Env) *memory.Service {
-	service := memory.Open(env.Policy.Home, reply.MaxSize)
+	service := memory.Open(env.Policy.Home)
 	env.OnClose(service.Close)
 	return service
 }

@@ -86,20 +86,34 @@ func TestTheSameCallsGiveTheOfficialServersResults(t *testing.T) {
 		tool string
 		args args
 	}{
-		{"read_graph", args{}}, {"create_entities", entities("Mill", "building", "Grinds rye", "Has <two> wheels 🙂")}, {"create_entities", entities("River", "place")},
-		{"create_entities", entities("Mill", "building", "Grinds rye")}, {"create_entities", entities("Barn", "building", "Stores hay")},
-		{"create_relations", relation("Mill", "stands_on", "River")}, {"create_relations", relation("Mill", "stands_on", "River")},
-		{"create_relations", relation("Nowhere", "sees", "Barn")}, {"create_relations", relation("River", "floods", "Mill")},
-		{"add_observations", args{"observations": []args{{"entityName": "Mill", "contents": []string{"Grinds rye", "Was rebuilt"}}}}},
+		{"read_graph", args{}},
+		{"create_entities", entities("Mill", "building", "Grinds rye", "Has <two> wheels 🙂")},
+		{"create_entities", entities("River", "place")},
+		{"create_entities", entities("Mill", "building", "Grinds rye")},
+		{"create_entities", entities("Barn", "building", "Stores hay")},
+		{"create_relations", relation("Mill", "stands_on", "River")},
+		{"create_relations", relation("Mill", "stands_on", "River")},
+		{"create_relations", relation("Nowhere", "sees", "Barn")},
+		{"create_relations", relation("River", "floods", "Mill")},
+		{"add_observations", args{"observations": []args{
+			{"entityName": "Mill", "contents": []string{"Grinds rye", "Was rebuilt"}},
+		}}},
 		{"add_observations", args{"observations": []args{{"entityName": "Absent", "contents": []string{"x"}}}}},
-		{"read_graph", args{}}, {"open_nodes", args{"names": []string{"River", "Mill"}}}, {"open_nodes", args{"names": []string{"Absent"}}},
+		{"read_graph", args{}},
+		{"open_nodes", args{"names": []string{"River", "Mill"}}},
+		{"open_nodes", args{"names": []string{"Absent"}}},
 		{"search_nodes", args{"query": "hay"}}, {"search_nodes", args{"query": "zzz"}},
-		{"delete_observations", args{"deletions": []args{{"entityName": "Mill", "observations": []string{"Was rebuilt"}}}}},
-		{"delete_relations", relation("River", "floods", "Mill")}, {"delete_entities", args{"entityNames": []string{"Barn"}}}, {"read_graph", args{}},
+		{"delete_observations", args{"deletions": []args{
+			{"entityName": "Mill", "observations": []string{"Was rebuilt"}},
+		}}},
+		{"delete_relations", relation("River", "floods", "Mill")},
+		{"delete_entities", args{"entityNames": []string{"Barn"}}},
+		{"read_graph", args{}},
 	} {
 		var ours, theirs any
 		got, want := s.Try(call.tool, call.args), official.Try(call.tool, call.args)
-		if testkit.Equal(t, got.IsError, want.IsError); !want.IsError {
+		testkit.Equal(t, got.IsError, want.IsError)
+		if !want.IsError {
 			testkit.Check(t, got.Record(&ours))
 			testkit.Check(t, want.Record(&theirs))
 			testkit.Equal(t, ours, theirs)
@@ -117,8 +131,11 @@ func TestTheSameCallsGiveTheOfficialServersResults(t *testing.T) {
 func TestQuestionsFindTheirAnswers(t *testing.T) {
 	s := start(t)
 	for name, observations := range map[string][]string{
-		"Baker": {"Bought a red bicycle in Zürich", "Is allergic to peanuts", "Drinks tea"}, "Harbour Ltd": {"Repairs ships"},
-		"Gateway": {"Runs on Kubernetes, see src/api-v2", "Is written in TypeScript and C++"}, "旅行": {"来月は東京大学を訪問する予定です"}, "Choir": {"Meets on Sundays 🎵"},
+		"Baker":       {"Bought a red bicycle in Zürich", "Is allergic to peanuts", "Drinks tea"},
+		"Harbour Ltd": {"Repairs ships"},
+		"Gateway":     {"Runs on Kubernetes, see src/api-v2", "Is written in TypeScript and C++"},
+		"旅行":          {"来月は東京大学を訪問する予定です"},
+		"Choir":       {"Meets on Sundays 🎵"},
 	} {
 		s.save(name, observations...)
 	}
@@ -126,10 +143,16 @@ func TestQuestionsFindTheirAnswers(t *testing.T) {
 	// The answers must be the same from the pending documents and from the postings.
 	for range 2 {
 		for question, want := range map[string]string{
-			"What did the baker buy?": "Bought a red bicycle in Zürich", "any allergies to a peanut": "Is allergic to peanuts", "ZURICH": "Bought a red bicycle in Zürich",
-			"kuber": "Runs on Kubernetes, see src/api-v2", "bicylce": "Bought a red bicycle in Zürich", "src/api-v2": "Runs on Kubernetes, see src/api-v2",
-			`"script* (NEAR -`: "Is written in TypeScript and C++", "c++": "Is written in TypeScript and C++", "東京": "来月は東京大学を訪問する予定です",
-			"When did they meet?": "Meets on Sundays 🎵", "🎵": "Meets on Sundays 🎵",
+			"What did the baker buy?":   "Bought a red bicycle in Zürich",
+			"any allergies to a peanut": "Is allergic to peanuts",
+			"ZURICH":                    "Bought a red bicycle in Zürich",
+			"kuber":                     "Runs on Kubernetes, see src/api-v2",
+			"bicylce":                   "Bought a red bicycle in Zürich",
+			"src/api-v2":                "Runs on Kubernetes, see src/api-v2",
+			`"script* (NEAR -`:          "Is written in TypeScript and C++",
+			"c++":                       "Is written in TypeScript and C++",
+			"東京":                        "来月は東京大学を訪問する予定です",
+			"When did they meet?":       "Meets on Sundays 🎵", "🎵": "Meets on Sundays 🎵",
 		} {
 			if found := s.search(question); len(found) == 0 || !slices.Equal(found[0].Observations, []string{want}) {
 				t.Errorf("%s gave %q", question, found)
@@ -243,7 +266,8 @@ func TestALargeGraphComesWholeInPages(t *testing.T) {
 			for _, e := range page.Entities {
 				total += each(e)
 			}
-			if a["offset"] = page.NextOffset; page.NextOffset == 0 {
+			a["offset"] = page.NextOffset
+			if page.NextOffset == 0 {
 				return total
 			}
 		}

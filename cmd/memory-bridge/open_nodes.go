@@ -9,7 +9,7 @@ import (
 
 type openNodesInput struct {
 	Names   []string `json:"names" audit:"digest" max:"1000"`
-	History bool     `json:"history,omitempty" help:"Also when and by whom each observation was saved, and superseded ones"`
+	History bool     `json:"history,omitempty" help:"Also when and by whom each observation was saved, and superseded ones"` //nolint:lll // A tag cannot be split.
 	Offset  int      `json:"offset,omitempty" min:"0" max:"100000000"`
 }
 

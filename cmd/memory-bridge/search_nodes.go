@@ -15,8 +15,9 @@ type searchNodesInput struct {
 
 func searchNodes(service *memory.Service) bridge.Tool {
 	return bridge.NewTool(bridge.Spec{
-		Name:        "search_nodes",
-		Description: "Search memory with a question or keywords. Gives the best entities first, with only the observations that match.",
+		Name: "search_nodes",
+		Description: "Search memory with a question or keywords. " +
+			"Gives the best entities first, with only the observations that match.",
 	}, func(ctx context.Context, in searchNodesInput) (bridge.Reply, error) {
 		return bridge.Record(service.Search(ctx, in.Query, in.Limit, in.Offset))
 	})

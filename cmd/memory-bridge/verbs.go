@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -26,6 +25,7 @@ var verbs = []bridge.Verb{
 	{Usage: "forget [NAME]", Summary: "Erase an entity or some observations for good", Changes: true, Define: forget},
 }
 
+// export defines the verb that writes the graph to a file, or to standard output.
 func export(flags *bridge.Flags) bridge.Action {
 	withHistory := flags.Bool("history", false, "keep each observation's source, and superseded ones")
 	return func(env bridge.Env, args []string) error {
@@ -37,6 +37,7 @@ func export(flags *bridge.Flags) bridge.Action {
 	}
 }
 
+// importFile merges the file named in args into the graph, and prints what was new.
 func importFile(env bridge.Env, args []string) error {
 	content, err := bridge.ReadText(args[0])
 	if err != nil {
@@ -46,50 +47,47 @@ func importFile(env bridge.Env, args []string) error {
 	if err != nil {
 		return fmt.Errorf("nothing was imported: %w", err)
 	}
-	fmt.Printf(
-		"New: %d entities, %d observations, %d relations.\n",
-		counts.Entities,
-		counts.Observations,
-		counts.Relations,
-	)
+	fmt.Printf("New: %d entities, %d observations, %d relations.\n",
+		counts.Entities, counts.Observations, counts.Relations)
 	for _, note := range slices.Compact(counts.Notes) {
 		fmt.Println("Note:", note)
 	}
 	return nil
 }
 
+// restore takes back the latest deletion that has the id or the entity in args. With no argument, it lists them all.
 func restore(env bridge.Env, args []string) error {
 	service := open(env)
 	deletions, err := service.Deletions(context.Background())
 	if err != nil {
 		return err
 	}
-	for _, d := range slices.Backward(deletions) {
-		what := reply.OneLine(reply.Clip(d.What, 200))
-		if len(args) == 0 {
-			fmt.Printf("%d  %s  %s  %s\n", d.ID, d.At.Format(time.DateTime), reply.OneLine(d.Client), what)
-		} else if args[0] == strconv.FormatInt(d.ID, 10) || slices.Contains(strings.Split(d.What, "; "), args[0]) {
-			if err := service.Restore(context.Background(), d.ID); err != nil {
-				return err
-			}
-			fmt.Println("Restored", what)
-			return nil
+	slices.Reverse(deletions)
+	if len(args) == 0 {
+		for _, d := range deletions {
+			fmt.Printf("%d  %s  %s  %s\n", d.ID, d.At.Format(time.DateTime), reply.OneLine(d.Client), summary(d))
 		}
+		return nil
 	}
-	if len(args) > 0 {
+	i := slices.IndexFunc(deletions, func(d memory.Deletion) bool { return d.IsNamedBy(args[0]) })
+	if i < 0 {
 		return fmt.Errorf("no deletion has the id or the entity %q; `drawbridge memory restore` lists them", args[0])
 	}
+	if err := service.Restore(context.Background(), deletions[i].ID); err != nil {
+		return err
+	}
+	fmt.Println("Restored", summary(deletions[i]))
 	return nil
 }
 
+// summary returns what a deletion removed, as one short line that is safe to print.
+func summary(d memory.Deletion) string { return reply.OneLine(reply.Clip(d.What, 200)) }
+
+// forget defines the verb that erases an entity, some observations, or all that has been deleted.
 func forget(flags *bridge.Flags) bridge.Action {
-	var what memory.What
-	flags.StringVar(
-		&what.Containing,
-		"containing",
-		"",
-		"only the observations with this `text`, of the entity or of all",
-	)
+	var what memory.Selection
+	flags.StringVar(&what.Containing, "containing", "",
+		"only the observations with this `text`, of the entity or of all")
 	flags.BoolVar(&what.Deleted, "deleted", false, "all that has been deleted")
 	return func(env bridge.Env, args []string) error {
 		what.Entity = strings.Join(args, "")

@@ -1,47 +1,54 @@
 // Package memory keeps a knowledge graph, in the shapes of the official MCP memory server.
 //
-// Open gives a Service. Nothing is erased except by Forget. The first line of an error holds none of the graph's text.
+// Start at Open, which returns a Service. Its methods are in save.go, read.go, search.go, delete.go, forget.go and
+// transfer.go; rows.go has the queries that they share. A deletion only marks rows, and nothing is erased except by
+// Forget. The first line of an error holds none of the graph's text, since that line is audited.
 package memory
 
 import (
-	"fmt"
 	"path/filepath"
 
+	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
 	"github.com/drawbridge-mcp/drawbridge/pkg/store"
 )
 
+// schemaVersion1 is the first migration, and so never changes.
 // A row that has been deleted names its deletion, and is otherwise as it was.
 const schemaVersion1 = store.IndexSchema + `;
 CREATE TABLE entities (id INTEGER PRIMARY KEY, name TEXT NOT NULL, type TEXT NOT NULL, deletion INTEGER);
 CREATE UNIQUE INDEX entities_by_name ON entities (name) WHERE deletion IS NULL;
 CREATE INDEX entities_in_any_case ON entities (name COLLATE NOCASE);
 CREATE TABLE observations (
-	id INTEGER PRIMARY KEY, entity INTEGER NOT NULL, text TEXT NOT NULL, digest INTEGER NOT NULL, saved INTEGER NOT NULL, client TEXT NOT NULL,
+	id INTEGER PRIMARY KEY, entity INTEGER NOT NULL, text TEXT NOT NULL, digest INTEGER NOT NULL,
+	saved INTEGER NOT NULL, client TEXT NOT NULL,
 	confirmations INTEGER NOT NULL DEFAULT 0, confirmed INTEGER, superseded_by INTEGER, deletion INTEGER);
 CREATE INDEX observations_by_entity ON observations (entity, digest);
-CREATE TABLE relations (id INTEGER PRIMARY KEY, source TEXT NOT NULL, target TEXT NOT NULL, type TEXT NOT NULL, deletion INTEGER);
+CREATE TABLE relations (
+	id INTEGER PRIMARY KEY, source TEXT NOT NULL, target TEXT NOT NULL, type TEXT NOT NULL, deletion INTEGER);
 CREATE UNIQUE INDEX relations_by_source ON relations (source, target, type) WHERE deletion IS NULL;
 CREATE INDEX relations_by_target ON relations (target) WHERE deletion IS NULL;
 CREATE TABLE deletions (id INTEGER PRIMARY KEY AUTOINCREMENT, at INTEGER NOT NULL, client TEXT NOT NULL)`
 
-// live picks the observations that hold today.
-const live = " deletion IS NULL AND superseded_by IS NULL"
-
-// Limits, in bytes.
 const (
-	longestName, longestObservation = 1000, 32 << 10
-	noteRoom                        = 3000
+	// maxNameBytes limits a name or a type, and maxObservationBytes an observation as JSON.
+	maxNameBytes        = 1000
+	maxObservationBytes = 32 << 10
+	// noteRoom is the part of a reply that is kept for what stands around its lists.
+	noteRoom = 3000
 )
 
-// A Service is safe for concurrent use, also with other processes.
+// A Service reads and changes one knowledge graph. It is safe for concurrent use, also with other processes.
 type Service struct {
 	db     *store.DB
-	budget int
+	budget reply.Budget
 }
 
-// Open gives the Service for a DRAWBRIDGE_HOME. Its replies stay within maxReply bytes.
-func Open(home string, maxReply int) *Service {
-	return &Service{db: store.Open(filepath.Join(home, "memory.db"), schemaVersion1), budget: maxReply - noteRoom}
+// Open returns the Service for a DRAWBRIDGE_HOME. It touches no file until the first call.
+func Open(home string) *Service {
+	return &Service{
+		db:     store.Open(filepath.Join(home, "memory.db"), schemaVersion1),
+		budget: reply.NewBudget(noteRoom),
+	}
 }
 
 // Close puts every change on disk.
@@ -59,83 +66,4 @@ type Relation struct {
 	From string `json:"from" audit:"digest"`
 	To   string `json:"to" audit:"digest"`
 	Type string `json:"relationType" audit:"digest"`
-}
-
-// An entity is a stored Entity.
-type entity struct {
-	id         int64
-	name, kind string
-}
-
-func entities(tx *store.Tx, rest string, args ...any) (found []entity) {
-	for row := range tx.Rows("SELECT id, name, type FROM entities "+rest, args...) {
-		var e entity
-		row(&e.id, &e.name, &e.kind)
-		found = append(found, e)
-	}
-	return found
-}
-
-func named(tx *store.Tx, name string) (e entity, exists bool) {
-	found := entities(tx, "WHERE name = ? AND deletion IS NULL", name)
-	return append(found, entity{})[0], len(found) > 0
-}
-
-// meant also takes another letter case, if only one entity has that name.
-func meant(tx *store.Tx, name string) (e entity, exists bool) {
-	if e, exists = named(tx, name); exists {
-		return e, true
-	}
-	found := entities(tx, "WHERE name = trim(?) COLLATE NOCASE AND +deletion IS NULL", name)
-	return append(found, entity{})[0], len(found) == 1
-}
-
-// spelling gives a name as its entity has it, if there is one.
-func spelling(tx *store.Tx, name string) string {
-	if e, exists := meant(tx, name); exists {
-		return e.name
-	}
-	return name
-}
-
-func spelt(tx *store.Tx, r Relation) Relation {
-	return Relation{spelling(tx, r.From), spelling(tx, r.To), r.Type}
-}
-
-func notFound(name string) error {
-	return fmt.Errorf(
-		"nothing was saved, because an entity was not found; create_entities makes one\nEntity with name %.200s not found",
-		name,
-	)
-}
-
-// Each row is a document in the index, under an id that tells its table.
-const (
-	observationKind = iota
-	entityKind
-	relationKind
-	kinds
-)
-
-func document(kind, id int64) int64 { return id*kinds + kind }
-
-// reindex brings the index in line with the rows that a condition picks, in the table of a kind.
-// An observation is indexed with its entity's name, since it seldom repeats that.
-func reindex(tx *store.Tx, kind int64, condition string, args ...any) {
-	query := [...]string{
-		observationKind: "SELECT id, (SELECT name FROM entities WHERE entities.id = entity) || ' ' || text, confirmations," + live + " FROM observations WHERE ",
-		entityKind:      "SELECT id, name || ' ' || name || ' ' || type, 0, deletion IS NULL FROM entities WHERE ",
-		relationKind:    "SELECT id, source || ' ' || type || ' ' || target, 0, deletion IS NULL FROM relations WHERE ",
-	}[kind]
-	for row := range tx.Rows(query+condition, args...) {
-		var id int64
-		var text string
-		var boost int
-		var isLive bool
-		if row(&id, &text, &boost, &isLive); isLive {
-			tx.Index(document(kind, id), text, "", boost)
-		} else {
-			tx.Unindex(document(kind, id))
-		}
-	}
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"hash/fnv"
 	"slices"
 	"strings"
 	"time"
@@ -14,72 +13,59 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/pkg/store/fulltext"
 )
 
-// A saver saves in one client's name.
+// A saver adds to the graph in one transaction, in one client's name.
 type saver struct {
 	*store.Tx
 	client string
-	// seen keeps an observation that one call has twice from confirming itself.
+	// seen has the ids of the observations that this call has saved, so that one given twice does not confirm itself.
 	seen map[int64]bool
-	// importing leaves what is there already as it is.
+	// importing is set for an import, which does not confirm the observations that are there already.
 	importing bool
 }
 
+// save runs do with a saver, and keeps all that it saved or nothing.
 func (s *Service) save(ctx context.Context, client string, do func(*saver) error) error {
 	return s.db.Write(ctx, func(tx *store.Tx) error {
 		return do(&saver{Tx: tx, client: client, seen: map[int64]bool{}})
 	})
 }
 
-func checkNames(names ...string) error {
-	for _, name := range names {
-		if len(name) > longestName {
-			return fmt.Errorf("nothing was saved: a name or a type may have %d bytes", longestName)
-		}
+// checkNames fails if a name is blank, or if it or any of the types is too long.
+func checkNames(name string, types ...string) error {
+	isTooLong := func(text string) bool { return len(text) > maxNameBytes }
+	if isTooLong(name) || slices.ContainsFunc(types, isTooLong) {
+		return fmt.Errorf("nothing was saved: a name or a type may have %d bytes", maxNameBytes)
 	}
-	if strings.TrimSpace(names[0]) == "" {
+	if strings.TrimSpace(name) == "" {
 		return errors.New("nothing was saved: a name is empty")
 	}
 	return nil
 }
 
-func digest(observation string) int64 {
-	sum := fnv.New32a()
-	sum.Write([]byte(observation))
-	return int64(sum.Sum32())
+// checkObservation fails if an observation is too long for a reply.
+func checkObservation(text string) error {
+	// JSON takes at most six bytes for one, so short text need not be measured.
+	if len(text) > maxObservationBytes/6 && reply.JSONSize(text) > maxObservationBytes {
+		return fmt.Errorf("nothing was saved: an observation may have %d KB as JSON; split it into several",
+			maxObservationBytes>>10)
+	}
+	return nil
 }
 
-func observationID(tx *store.Tx, e entity, observation string) int64 {
-	return tx.Int(
-		"SELECT id FROM observations WHERE entity = ? AND digest = ? AND text = ? AND"+live,
-		e.id,
-		digest(observation),
-		observation,
-	)
-}
-
-// observe gives the observations that are new. The others count as confirmed.
+// observe saves an entity's observations, and returns those that are new. The others count as confirmed.
 func (s *saver) observe(e entity, observations []string) (added []string, err error) {
+	const insert = "INSERT INTO observations (entity, text, digest, saved, client) VALUES (?, ?, ?, ?, ?)"
 	added = []string{}
-	for _, observation := range observations {
-		if len(observation) > longestObservation/6 && reply.JSONSize(observation) > longestObservation {
-			return nil, fmt.Errorf(
-				"nothing was saved: an observation may have %d KB as JSON; split it into several",
-				longestObservation>>10,
-			)
+	for _, text := range observations {
+		if err := checkObservation(text); err != nil {
+			return nil, err
 		}
 		now := time.Now().UnixMilli()
-		id := observationID(s.Tx, e, observation)
+		id := observationID(s.Tx, e, text)
 		switch {
 		case id == 0:
-			id = s.Insert(
-				"INSERT INTO observations (entity, text, digest, saved, client) VALUES (?, ?, ?, ?, ?)",
-				e.id,
-				observation,
-				digest(observation),
-				now,
-				s.client,
-			)
-			added = append(added, observation)
+			id = s.Insert(insert, e.id, text, digest(text), now, s.client)
+			added = append(added, text)
 		case s.seen[id] || s.importing:
 			continue
 		default:
@@ -91,22 +77,20 @@ func (s *saver) observe(e entity, observations []string) (added []string, err er
 	return added, nil
 }
 
-// create merges into an entity that exists, which keeps its type. It gives the entity with what was new.
+// create saves an entity, or merges it into the one of that name, which keeps its type. It returns the entity with only
+// the observations that were new.
 func (s *saver) create(given Entity) (saved Entity, existed bool, err error) {
 	if err := checkNames(given.Name, given.Type); err != nil {
 		return saved, false, err
 	}
-	e, existed := named(s.Tx, given.Name)
+	e, existed := findExact(s.Tx, given.Name)
 	if !existed {
-		e = entity{
-			s.Insert("INSERT INTO entities (name, type) VALUES (?, ?)", given.Name, given.Type),
-			given.Name,
-			given.Type,
-		}
+		id := s.Insert("INSERT INTO entities (name, type) VALUES (?, ?)", given.Name, given.Type)
+		e = entity{id: id, name: given.Name, entityType: given.Type}
 		reindex(s.Tx, entityKind, "id = ?", e.id)
 	}
 	added, err := s.observe(e, given.Observations)
-	return Entity{e.name, e.kind, added}, existed, err
+	return e.with(added), existed, err
 }
 
 // Created has the entities that are new, and those that gained observations.
@@ -115,7 +99,8 @@ type Created struct {
 	Note     string   `json:"note,omitempty"`
 }
 
-// CreateEntities saves all of them or none.
+// CreateEntities saves all of the given entities or none. One whose name is in use adds its observations to that
+// entity.
 func (s *Service) CreateEntities(ctx context.Context, client string, given []Entity) (Created, error) {
 	created := Created{Entities: []Entity{}}
 	var notes []string
@@ -129,15 +114,8 @@ func (s *Service) CreateEntities(ctx context.Context, client string, given []Ent
 				created.Entities = append(created.Entities, saved)
 			}
 			if saved.Type != e.Type {
-				notes = append(
-					notes,
-					fmt.Sprintf(
-						"%q exists and keeps its type %q, not %q; its observations were merged.",
-						e.Name,
-						saved.Type,
-						e.Type,
-					),
-				)
+				notes = append(notes, fmt.Sprintf("%q exists and keeps its type %q, not %q; "+
+					"its observations were merged.", e.Name, saved.Type, e.Type))
 			}
 		}
 		return nil
@@ -146,24 +124,22 @@ func (s *Service) CreateEntities(ctx context.Context, client string, given []Ent
 	return created, err
 }
 
-// echo cuts the list of what was saved to fit a reply.
-func echo[T any](saved []T, room int, notes []string) ([]T, string) {
+// echo cuts the list of what was saved to fit a reply. It returns the list, and a note that says whether it was cut and
+// then has the given notes.
+func echo[T any](saved []T, budget reply.Budget, notes []string) ([]T, string) {
 	note := reply.Clip(strings.Join(notes, " "), 400)
-	for i, item := range saved {
-		if room -= reply.JSONSize(item); room < 0 {
-			return saved[:i], strings.TrimSpace(
-				fmt.Sprintf("All were saved; %d more are not repeated here. %s", len(saved)-i, note),
-			)
-		}
+	shown := spendOn(&budget, saved)
+	if omitted := len(saved) - len(shown); omitted > 0 {
+		note = strings.TrimSpace(fmt.Sprintf("All were saved; %d more are not repeated here. %s", omitted, note))
 	}
-	return saved, note
+	return shown, note
 }
 
-// An Addition is observations for one entity.
+// An Addition has new observations for one entity, and the earlier ones that they replace.
 type Addition struct {
 	EntityName string   `json:"entityName" audit:"digest"`
 	Contents   []string `json:"contents" audit:"digest"`
-	Supersedes []string `json:"supersedes,omitempty" help:"Its earlier observations that are no longer true" audit:"digest"`
+	Supersedes []string `json:"supersedes,omitempty" help:"Its earlier observations that are no longer true" audit:"digest"` //nolint:lll // A tag cannot be split.
 }
 
 // Added says what each Addition added.
@@ -172,29 +148,30 @@ type Added struct {
 	Note    string    `json:"note,omitempty"`
 }
 
-// AddedTo is one entity's new observations.
+// AddedTo lists one entity's new observations.
 type AddedTo struct {
 	EntityName string   `json:"entityName"`
 	Added      []string `json:"addedObservations"`
 }
 
-// AddObservations saves all of them or none.
+// AddObservations saves all of the additions or none. Their entities must exist.
 func (s *Service) AddObservations(ctx context.Context, client string, additions []Addition) (Added, error) {
 	added := Added{Results: []AddedTo{}}
 	err := s.save(ctx, client, func(saver *saver) error {
 		for _, a := range additions {
-			e, exists := meant(saver.Tx, a.EntityName)
+			e, exists := findEntity(saver.Tx, a.EntityName)
 			if !exists {
-				return notFound(a.EntityName)
+				return fmt.Errorf("nothing was saved, because an entity was not found; create_entities makes one\n"+
+					"Entity with name %.200s not found", a.EntityName)
 			}
 			fresh, err := saver.observe(e, a.Contents)
-			if err == nil {
-				err = saver.supersede(e, a)
-			}
 			if err != nil {
 				return err
 			}
-			added.Results = append(added.Results, AddedTo{e.name, fresh})
+			if err := saver.supersede(e, a); err != nil {
+				return err
+			}
+			added.Results = append(added.Results, AddedTo{EntityName: e.name, Added: fresh})
 		}
 		return nil
 	})
@@ -202,33 +179,38 @@ func (s *Service) AddObservations(ctx context.Context, client string, additions 
 	return added, err
 }
 
+// supersede marks each observation that an addition supersedes as replaced by the most similar of its new ones.
 func (s *saver) supersede(e entity, a Addition) error {
 	for _, old := range slices.Compact(slices.Sorted(slices.Values(a.Supersedes))) {
+		if len(a.Contents) == 0 || slices.Contains(a.Contents, old) {
+			return errors.New("nothing was saved: supersedes needs a new observation in contents; " +
+				"delete_observations removes one")
+		}
 		id := observationID(s.Tx, e, old)
-		switch {
-		case len(a.Contents) == 0, slices.Contains(a.Contents, old):
-			return errors.New(
-				"nothing was saved: supersedes needs a new observation in contents; delete_observations removes one",
-			)
-		case id == 0:
-			return fmt.Errorf(
-				"nothing was saved: supersedes must quote an observation exactly, as open_nodes gives it\n%.200q has none that reads %.500q",
-				e.name,
-				old,
-			)
+		if id == 0 {
+			return fmt.Errorf("nothing was saved: supersedes must quote an observation exactly, "+
+				"as open_nodes gives it\n%.200q has none that reads %.500q", e.name, old)
 		}
-		terms := fulltext.Terms(old)
-		unshared := func(observation string) int {
-			theirs := fulltext.Terms(observation)
-			return len(
-				slices.DeleteFunc(slices.Clone(terms), func(term string) bool { return slices.Contains(theirs, term) }),
-			)
-		}
-		closest := slices.MinFunc(a.Contents, func(a, b string) int { return unshared(a) - unshared(b) })
-		s.Exec("UPDATE observations SET superseded_by = ? WHERE id = ?", observationID(s.Tx, e, closest), id)
-		s.Unindex(document(observationKind, id))
+		newer := observationID(s.Tx, e, mostSimilar(old, a.Contents))
+		s.Exec("UPDATE observations SET superseded_by = ? WHERE id = ?", newer, id)
+		s.Unindex(documentID(observationKind, id))
 	}
 	return nil
+}
+
+// mostSimilar returns the first of the candidates that lacks the fewest of a text's terms. There must be one.
+func mostSimilar(text string, candidates []string) string {
+	terms := fulltext.Terms(text)
+	lacking := func(candidate string) (count int) {
+		present := fulltext.Terms(candidate)
+		for _, term := range terms {
+			if !slices.Contains(present, term) {
+				count++
+			}
+		}
+		return count
+	}
+	return slices.MinFunc(candidates, func(a, b string) int { return lacking(a) - lacking(b) })
 }
 
 // Related has the relations that are new.
@@ -237,29 +219,28 @@ type Related struct {
 	Note      string     `json:"note,omitempty"`
 }
 
+// relate saves a relation, and reports whether it was new.
 func (s *saver) relate(r Relation) (isNew bool, err error) {
 	if err := errors.Join(checkNames(r.From, r.Type), checkNames(r.To)); err != nil {
 		return false, err
 	}
-	id := s.Int(
-		"INSERT OR IGNORE INTO relations (source, target, type) VALUES (?, ?, ?) RETURNING id",
-		r.From,
-		r.To,
-		r.Type,
-	)
+	const insert = "INSERT OR IGNORE INTO relations (source, target, type) VALUES (?, ?, ?) RETURNING id"
+	id := s.Int(insert, r.From, r.To, r.Type)
 	reindex(s.Tx, relationKind, "id = ?", id)
 	return id != 0, nil
 }
 
-// CreateRelations saves all of them or none.
+// CreateRelations saves all of the relations or none, and returns those that were new.
 func (s *Service) CreateRelations(ctx context.Context, client string, relations []Relation) (Related, error) {
 	related := Related{Relations: []Relation{}}
 	err := s.save(ctx, client, func(saver *saver) error {
 		for _, r := range relations {
-			r = spelt(saver.Tx, r)
-			if isNew, err := saver.relate(r); err != nil {
+			r = withStoredNames(saver.Tx, r)
+			isNew, err := saver.relate(r)
+			if err != nil {
 				return err
-			} else if isNew {
+			}
+			if isNew {
 				related.Relations = append(related.Relations, r)
 			}
 		}
