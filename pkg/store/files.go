@@ -27,8 +27,10 @@ var errEmpty = errors.New("it has no bytes left")
 // compared with what is at the path before each transaction. A nil field is not compared.
 type files struct{ database, log fs.FileInfo }
 
+// areAt reports whether the database and its log are still the files at a store's path.
 func (f files) areAt(path string) bool { return isAt(f.database, path) && isAt(f.log, path+logSuffix) }
 
+// isAt reports whether a file that was opened is still the one at a path.
 func isAt(opened fs.FileInfo, path string) bool {
 	if opened == nil || runtime.GOOS == "windows" { // Windows lets nobody delete or move a file that SQLite has open.
 		return true
@@ -37,11 +39,13 @@ func isAt(opened fs.FileInfo, path string) bool {
 	return err == nil && os.SameFile(opened, now)
 }
 
+// isEmpty reports whether a file exists and has no bytes.
 func isEmpty(path string) bool {
 	info, err := os.Stat(path)
 	return err == nil && info.Size() == 0
 }
 
+// isMissing reports whether nothing is at a path, not even a link.
 func isMissing(path string) bool {
 	_, err := os.Lstat(path)
 	return errors.Is(err, fs.ErrNotExist)
@@ -106,6 +110,7 @@ func (db *DB) checkCommit() error {
 	return fmt.Errorf("the change may not have been kept, because %s %w", db.path, statefile.ErrGone)
 }
 
+// gone returns the error for a call that found the store's files deleted or replaced.
 func (db *DB) gone() error {
 	return fmt.Errorf("nothing was done, because %s %w; further calls use what is there now, or start an empty store",
 		db.path, statefile.ErrGone)

@@ -1,9 +1,9 @@
 package store
 
 import (
-	"encoding/binary"
 	"encoding/hex"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 	"unicode"
@@ -13,8 +13,8 @@ import (
 
 // IndexSchema is the migration that gives a store its index, in version 1.
 //
-// FTS5 would do the same job, but it takes 2 µs for each document that has a word of the
-// question. Here a word's documents are a packed list, which takes a few nanoseconds each.
+// FTS5 would do the same job, but it takes microseconds for each document that has a word of the question. Here a
+// word's documents are a packed list, which takes a few nanoseconds for each. BenchmarkSearch compares the two.
 const IndexSchema = `
 CREATE TABLE index_documents (id INTEGER PRIMARY KEY, terms TEXT NOT NULL, boost INTEGER NOT NULL);
 CREATE TABLE index_pending (id INTEGER PRIMARY KEY);
@@ -23,13 +23,8 @@ CREATE TABLE index_words (initial TEXT, length INTEGER, term TEXT, PRIMARY KEY (
 CREATE TABLE index_totals (documents INTEGER NOT NULL, terms INTEGER NOT NULL);
 INSERT INTO index_totals VALUES (0, 0)`
 
-const (
-	// A save only lists its document as pending. When this many are, they join the postings together.
-	mostPending = 32
-	// A posting is a document's id in 4 bytes and its length in 2, then the term's count and the boost in 1 each.
-	postingSize = 8
-	blockSize   = 500 * postingSize
-)
+// A save only lists its document as pending. When maxPending documents are, they join the postings together.
+const maxPending = 32
 
 // Index makes a document findable by its text, in place of any earlier text. Its id is below 2³².
 // Of two that match alike, the one with the higher boost ranks higher. A search can keep to one group.
@@ -45,10 +40,10 @@ func (tx *Tx) Index(id int64, text, group string, boost int) {
 	tx.indexed = true
 }
 
-// groupTerm is one that no text gives.
+// groupTerm returns the term that marks the documents of a group. No text yields such a term.
 func groupTerm(group string) string { return "=0" + hex.EncodeToString([]byte(strings.ToLower(group))) }
 
-// Unindex leaves no trace of a document's words.
+// Unindex removes a document, if it is in the index, and leaves no trace of its words.
 func (tx *Tx) Unindex(id int64) {
 	stored := Column[string](tx, "SELECT terms FROM index_documents WHERE id = ?", id)
 	if len(stored) == 0 {
@@ -62,96 +57,62 @@ func (tx *Tx) Unindex(id int64) {
 	}
 	slices.Sort(terms)
 	for _, term := range slices.Compact(terms) {
-		first, list := tx.block(term, id)
-		if at := position(list, id); at < len(list) && idAt(list, at) == id {
-			list = slices.Delete(list, at, at+postingSize)
-		}
-		if len(list) > 0 {
-			tx.putBlock(term, first, list)
-			continue
-		}
-		tx.Exec("DELETE FROM index_postings WHERE term = ? AND first = ?", term, first)
-		if tx.Int("SELECT 1 FROM index_postings WHERE term = ? LIMIT 1", term) == 0 {
-			tx.Exec(
-				"DELETE FROM index_words WHERE initial = substr(?1, 1, 1) AND length = length(?1) AND term = ?1",
-				term,
-			)
-		}
+		tx.removePosting(term, id)
 	}
 }
 
-func idAt(list []byte, at int) int64 { return int64(binary.LittleEndian.Uint32(list[at:])) }
-
-// position gives where a document's posting is or belongs. Most belong at the end.
-func position(list []byte, id int64) int {
-	at := len(list)
-	for at > 0 && idAt(list, at-postingSize) >= id {
-		at -= postingSize
+// removePosting takes a document out of a term's stored postings, and forgets the term if no document is left.
+func (tx *Tx) removePosting(term string, id int64) {
+	first, list := tx.block(term, id)
+	if at := position(list, id); at < len(list) && idAt(list, at) == id {
+		list = slices.Delete(list, at, at+postingSize)
 	}
-	return at
-}
-
-// block gives the one in which a document's posting belongs, or a new one.
-func (tx *Tx) block(term string, id int64) (first int64, list []byte) {
-	for row := range tx.Rows("SELECT first, list FROM index_postings WHERE term = ? AND first <= ? ORDER BY first DESC LIMIT 1", term, id) {
-		row(&first, &list)
+	if len(list) > 0 {
+		tx.putBlock(term, first, list)
+		return
 	}
-	return first, list
-}
-
-func (tx *Tx) putBlock(term string, first int64, list []byte) {
-	for part := range slices.Chunk(list, blockSize) {
-		if &part[0] != &list[0] {
-			first = idAt(part, 0)
-		}
-		tx.Exec(
-			"INSERT INTO index_postings VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET list = excluded.list",
-			term,
-			first,
-			part,
-		)
+	tx.Exec("DELETE FROM index_postings WHERE term = ? AND first = ?", term, first)
+	if tx.Int("SELECT 1 FROM index_postings WHERE term = ? LIMIT 1", term) == 0 {
+		tx.Exec("DELETE FROM index_words WHERE initial = substr(?1, 1, 1) AND length = length(?1) AND term = ?1", term)
 	}
 }
 
-// pending gives the postings of the pending documents' wanted terms, in order.
-func (tx *Tx) pending(wanted func(term string) bool) map[string][]byte {
+// pendingPostings returns the postings that the pending documents have for the wanted terms, by term.
+func (tx *Tx) pendingPostings(wanted func(term string) bool) map[string][]byte {
+	const query = "SELECT id, terms, boost FROM index_pending CROSS JOIN index_documents USING (id) ORDER BY id"
 	lists := map[string][]byte{}
-	for row := range tx.Rows("SELECT id, terms, boost FROM index_pending CROSS JOIN index_documents USING (id) ORDER BY id") {
+	for row := range tx.Rows(query) {
 		var id, boost int64
 		var terms string
 		row(&id, &terms, &boost)
-		length := min(strings.Count(terms, " ")+1, 1<<16-1)
+		length := min(strings.Count(terms, " ")+1, math.MaxUint16)
 		for term := range strings.FieldsSeq(terms) {
 			if !wanted(term) {
 				continue
 			}
-			if list := lists[term]; len(list) > 0 && idAt(list, len(list)-postingSize) == id {
-				list[len(list)-2] = min(list[len(list)-2], 254) + 1
-			} else {
-				lists[term] = append(
-					binary.LittleEndian.AppendUint16(
-						binary.LittleEndian.AppendUint32(list, uint32(id)),
-						uint16(length),
-					),
-					1,
-					byte(boost),
-				)
+			list := lists[term]
+			last := len(list) - postingSize
+			if last < 0 || idAt(list, last) != id {
+				lists[term] = appendPosting(list, id, length, boost)
+			} else if list[last+countOffset] < math.MaxUint8 {
+				list[last+countOffset]++
 			}
 		}
 	}
 	return lists
 }
 
+// mergePending moves the pending documents' postings into the stored blocks, once there are maxPending documents.
 func (tx *Tx) mergePending() {
-	if tx.Int("SELECT count(*) FROM index_pending") < mostPending {
+	if tx.Int("SELECT count(*) FROM index_pending") < maxPending {
 		return
 	}
-	lists := tx.pending(func(string) bool { return true })
+	lists := tx.pendingPostings(func(string) bool { return true })
 	for _, term := range slices.Sorted(maps.Keys(lists)) {
-		// From the end, so that each block is found by the last posting that goes into it.
+		// This goes from the end, so that each block is found by the last posting that goes into it.
 		for added := lists[term]; len(added) > 0 && tx.err == nil; {
 			first, list := tx.block(term, idAt(added, len(added)-postingSize))
-			if list == nil && isSpelt(term) {
+			if list == nil && canBeMisspelt(term) {
 				tx.Exec("INSERT OR IGNORE INTO index_words VALUES (substr(?1, 1, 1), length(?1), ?1)", term)
 			}
 			from := position(added, first)
@@ -165,5 +126,7 @@ func (tx *Tx) mergePending() {
 	tx.Exec("DELETE FROM index_pending")
 }
 
-// isSpelt is true of the terms that can be misspelt. One digit off makes another number.
-func isSpelt(term string) bool { return len(term) >= 4 && !strings.ContainsFunc(term, unicode.IsDigit) }
+// canBeMisspelt reports whether a near miss of a term is likely to mean it. One digit off makes another number.
+func canBeMisspelt(term string) bool {
+	return len(term) >= 4 && !strings.ContainsFunc(term, unicode.IsDigit)
+}

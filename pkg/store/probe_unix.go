@@ -48,7 +48,12 @@ func probeOf(path string) lockProbe {
 }
 
 // These are the bytes of the index that SQLite locks. Read mark 0 is left out, since its lock stops no reader.
-const writerByte, recoveryByte, firstMarkByte, markCount = 120, 122, 124, 4
+const (
+	writerByte    = 120
+	recoveryByte  = 122
+	firstMarkByte = 124
+	markCount     = 4
+)
 
 // isMarkMoving reports whether another process is moving a read mark, which takes it microseconds. If it is suspended
 // at that moment, SQLite retries for ten seconds, and cannot be interrupted. So a transaction asks first.
@@ -63,7 +68,8 @@ func (p lockProbe) holder() int {
 	)
 }
 
-// exclusiveHolder returns zero if there is no such lock, and -1 if its holder is in another pid namespace.
+// exclusiveHolder returns the pid of the process that has an exclusive lock on a range of the index's bytes.
+// It returns zero if there is no such lock, and -1 if its holder is in another pid namespace.
 func (p lockProbe) exclusiveHolder(start, length int64) int {
 	lock := unix.Flock_t{Type: unix.F_RDLCK, Start: start, Len: length}
 	if p.index == nil || unix.FcntlFlock(uintptr(p.fd), unix.F_GETLK, &lock) != nil || lock.Type == unix.F_UNLCK {

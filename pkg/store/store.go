@@ -1,16 +1,17 @@
 // Package store keeps a bridge's data in SQLite, for several processes at once.
 //
-// Open returns a DB, whose Read and Write run transactions. Tx.Index and Tx.Search are full-text search.
+// Start at Open, which returns a DB whose Read and Write methods run transactions (tx.go).
+//
+// The full-text index is also here, because it changes in the same transactions as the rows that it describes:
+// index.go writes it, postings.go has its stored format, and search.go ranks. Package fulltext knows no database, and
+// turns text into the terms that the index holds.
 package store
 
 import (
 	"context"
 	"database/sql"
-	"errors"
 	"fmt"
 	"time"
-
-	"modernc.org/sqlite"
 
 	"github.com/drawbridge-mcp/drawbridge/internal/statefile"
 )
@@ -21,13 +22,11 @@ const (
 	// lockWait is how long a transaction waits for other programs.
 	lockWait = 30 * time.Second
 
-	// SQLite's result codes.
-	busy, corrupt, lockProtocol, notADatabase = 5, 11, 15, 26
-
-	beginRead, beginWrite = "BEGIN", "BEGIN IMMEDIATE"
+	beginRead  = "BEGIN"
+	beginWrite = "BEGIN IMMEDIATE"
 )
 
-// A DB is safe for concurrent use. It touches no file until its first transaction.
+// A DB is one SQLite store. It is safe for concurrent use, and touches no file until its first transaction.
 type DB struct {
 	// path is empty for a store in memory.
 	path string
@@ -35,14 +34,19 @@ type DB struct {
 	migrations []string
 
 	// turn is a mutex whose wait can be cancelled. It guards the fields below.
-	turn       chan struct{}
-	pool       *sql.DB
-	conn       *sql.Conn
-	opened     files
-	checked    time.Time // when opened was last found at the path
-	locks      lockProbe
+	turn chan struct{}
+	pool *sql.DB
+	// conn is the one connection that transactions use. It is nil until the first of them.
+	conn *sql.Conn
+	// opened identifies the files that conn has open, and checked is when they were last found at the path.
+	opened  files
+	checked time.Time
+	locks   lockProbe
+	// statements are the prepared statements of conn, by their text.
 	statements map[string]*sql.Stmt
-	damage     error
+	// damage, once set, is the error of every later call.
+	damage error
+	// syncTimer is set while commits wait to be put on disk, and syncFailed after an attempt at that has failed.
 	syncTimer  *time.Timer
 	syncFailed bool
 }
@@ -92,7 +96,8 @@ func (db *DB) use(ctx context.Context, maxAge time.Duration, do func() error) er
 			return false, ctx.Err()
 		}
 		defer db.endTurn()
-		if err = db.connect(ctx, maxAge); err == nil {
+		err = db.connect(ctx, maxAge)
+		if err == nil {
 			err = do()
 		}
 		if isBusy(err) {
@@ -109,16 +114,10 @@ func (db *DB) use(ctx context.Context, maxAge time.Duration, do func() error) er
 	return withoutOwnDeadline(ctx, statefile.Await(waiting, db.path, try, func() int { return holder }))
 }
 
+// endTurn releases db.turn.
 func (db *DB) endTurn() { <-db.turn }
 
-// withoutOwnDeadline keeps the end of lockWait from passing for the end of the caller's time.
-func withoutOwnDeadline(ctx context.Context, err error) error {
-	if ctx.Err() == nil && errors.Is(err, context.DeadlineExceeded) {
-		return errors.New(err.Error())
-	}
-	return err
-}
-
+// transact runs do in a transaction, unless the store has a newer format than this program reads.
 func (db *DB) transact(ctx context.Context, begin string, do func(*Tx) error) error {
 	return db.run(ctx, begin, func(tx *Tx) error {
 		// A newer bridge may have upgraded the store. This is also the statement at which a read can be busy.
@@ -129,6 +128,7 @@ func (db *DB) transact(ctx context.Context, begin string, do func(*Tx) error) er
 	})
 }
 
+// run starts a transaction with the statement begin, and commits it if neither do nor any statement fails.
 func (db *DB) run(ctx context.Context, begin string, do func(*Tx) error) (err error) {
 	if db.locks.isMarkMoving() {
 		return errReaders
@@ -141,10 +141,12 @@ func (db *DB) run(ctx context.Context, begin string, do func(*Tx) error) (err er
 	committed := false
 	defer func() {
 		if !committed { // This also runs after a panic.
-			(&Tx{db: db, ctx: context.WithoutCancel(ctx)}).Exec("ROLLBACK")
+			cleanup := &Tx{db: db, ctx: context.WithoutCancel(ctx)}
+			cleanup.Exec("ROLLBACK")
 		}
 	}()
-	if err = do(tx); err == nil {
+	err = do(tx)
+	if err == nil {
 		if tx.indexed {
 			tx.mergePending()
 		}
@@ -157,44 +159,9 @@ func (db *DB) run(ctx context.Context, begin string, do func(*Tx) error) (err er
 	return err
 }
 
-var (
-	errDamaged = errors.New("it failed its check")
-	errReaders = errors.New("another program is reading the store")
-)
-
-func codeOf(err error) int {
-	if failure, is := errors.AsType[*sqlite.Error](err); is {
-		return failure.Code() & 0xFF
-	}
-	return 0
-}
-
-func isBusy(err error) bool {
-	return codeOf(err) == busy || codeOf(err) == lockProtocol || errors.Is(err, errReaders)
-}
-
-// explain remembers damage, so that nothing more is written to the file.
-func (db *DB) explain(err error) error {
-	switch code := codeOf(err); {
-	case db.damage != nil:
-		return db.damage
-	case code != 0 && db.conn != nil && !db.opened.areAt(db.path):
-		return db.gone()
-	case code == corrupt, code == notADatabase, errors.Is(err, errDamaged):
-		db.damage = db.damaged(err)
-		return db.damage
-	}
-	return err
-}
-
-func (db *DB) damaged(cause error) error {
-	return fmt.Errorf("%s is damaged (%w), and was left as it is; the person can put a backup there, "+
-		"or move it away to start afresh, and then restart the client", db.path, cause)
-}
-
 // Scrub rewrites the store, so that nothing which was deleted stays in its files.
 func (db *DB) Scrub(ctx context.Context) error {
-	if err := db.use(ctx, 0, func() error { return db.script(ctx, "VACUUM") }); err != nil {
+	if err := db.use(ctx, 0, func() error { return db.execScript(ctx, "VACUUM") }); err != nil {
 		return err
 	}
 	if err := db.use(ctx, 0, func() error { return db.emptyLog(ctx) }); err != nil {
@@ -203,7 +170,7 @@ func (db *DB) Scrub(ctx context.Context) error {
 	return nil
 }
 
-// Close puts every commit on disk.
+// Close puts every commit on disk and closes the connection.
 func (db *DB) Close() {
 	db.turn <- struct{}{}
 	defer db.endTurn()
@@ -212,7 +179,7 @@ func (db *DB) Close() {
 		return
 	}
 	if db.syncTimer != nil && db.opened.areAt(db.path) {
-		_ = db.script(context.Background(), checkpoint) // The commits are in the log all the same.
+		_ = db.execScript(context.Background(), checkpoint) // The commits are in the log all the same.
 	}
 	db.disconnect()
 }

@@ -72,11 +72,8 @@ func TestTheIndexFindsWhatAScanWould(t *testing.T) {
 				}
 			}
 			testkit.Equal(t, slices.Sorted(slices.Values(got)), slices.Sorted(slices.Values(want)))
-			testkit.Equal(
-				t,
-				tx.Search(Question{Text: "10 " + asked, All: true, Limit: 5}).Hits,
-				all.Hits[:min(5, len(all.Hits))],
-			)
+			best := tx.Search(Question{Text: "10 " + asked, All: true, Limit: 5})
+			testkit.Equal(t, best.Hits, all.Hits[:min(5, len(all.Hits))])
 			return nil
 		}))
 	}

@@ -8,7 +8,7 @@ import (
 // checkpoint syncs the log, and moves into the file what no reader needs in the log.
 const checkpoint = "PRAGMA wal_checkpoint(PASSIVE)"
 
-// sync uses a connection of its own, so that no call waits for the disk.
+// sync puts the latest commits on disk. It uses a connection of its own, so that no call waits for the disk.
 func (db *DB) sync() {
 	db.turn <- struct{}{}
 	pool := db.pool
@@ -25,12 +25,13 @@ func (db *DB) sync() {
 	}
 }
 
-// retrySync keeps further writes from being acknowledged while earlier ones do not reach the disk.
+// retrySync repeats a sync that has failed. That keeps further writes from being acknowledged while earlier ones do not
+// reach the disk.
 func (db *DB) retrySync(ctx context.Context) error {
 	if !db.syncFailed {
 		return nil
 	}
-	if err := db.script(ctx, checkpoint); err != nil {
+	if err := db.execScript(ctx, checkpoint); err != nil {
 		return fmt.Errorf("nothing was changed, because %s cannot be put on disk: %w", db.path, err)
 	}
 	db.syncFailed = false

@@ -3,28 +3,33 @@ package store
 import (
 	"context"
 	"database/sql"
-	"encoding/json"
 	"iter"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 )
 
-// A Tx is a transaction. After its first failure every statement does nothing and gives
+// A Tx is a transaction. After its first failure every statement does nothing and returns
 // zero values, and that failure is what Read or Write returns. So callers check no errors.
 // The end of its context is such a failure, and is noticed at each statement and each row.
 type Tx struct {
-	db      *DB
-	ctx     context.Context //nolint:containedctx // A Tx lasts for one call, as an sql.Tx does.
-	err     error
+	db  *DB
+	ctx context.Context //nolint:containedctx // A Tx lasts for one call, as an sql.Tx does.
+	err error
+	// indexed is set once a document has been indexed, so that the commit looks at the pending ones.
 	indexed bool
 }
 
-// Failed is for loops that would not end on zero values.
+// Failed reports whether a statement has failed. It is for loops that would not end on zero values.
 func (tx *Tx) Failed() bool { return tx.err != nil }
 
+// statement returns the prepared statement for a query, or nil if the transaction has failed.
 func (tx *Tx) statement(query string) *sql.Stmt {
 	tx.fail(tx.ctx.Err())
 	statement := tx.db.statements[query]
 	if statement == nil && tx.err == nil {
-		if statement, tx.err = tx.db.conn.PrepareContext(context.Background(), query); tx.err == nil {
+		statement, tx.err = tx.db.conn.PrepareContext(context.Background(), query)
+		if tx.err == nil {
 			tx.db.statements[query] = statement
 		}
 	}
@@ -34,7 +39,7 @@ func (tx *Tx) statement(query string) *sql.Stmt {
 	return statement
 }
 
-// Exec gives the number of rows changed.
+// Exec runs a statement and returns the number of rows that it changed.
 func (tx *Tx) Exec(query string, args ...any) (changed int64) {
 	if result := tx.exec(query, args); result != nil {
 		changed, _ = result.RowsAffected()
@@ -42,7 +47,7 @@ func (tx *Tx) Exec(query string, args ...any) (changed int64) {
 	return changed
 }
 
-// Insert gives the new row's id.
+// Insert runs an INSERT statement and returns the new row's id.
 func (tx *Tx) Insert(query string, args ...any) (id int64) {
 	if result := tx.exec(query, args); result != nil {
 		id, _ = result.LastInsertId()
@@ -50,6 +55,7 @@ func (tx *Tx) Insert(query string, args ...any) (id int64) {
 	return id
 }
 
+// exec runs a statement and returns its result, or nil if the transaction has failed.
 func (tx *Tx) exec(query string, args []any) (result sql.Result) {
 	if statement := tx.statement(query); statement != nil {
 		result, tx.err = statement.Exec(args...)
@@ -57,18 +63,19 @@ func (tx *Tx) exec(query string, args []any) (result sql.Result) {
 	return result
 }
 
-// A Row copies its columns into variables.
+// A Row copies the columns of one row of a result into variables, as sql.Rows.Scan does.
 type Row func(into ...any)
 
-// Rows goes through a query's result. The loop must not run the same query.
+// Rows returns an iterator over a query's result. The loop's body must not run the same query.
 func (tx *Tx) Rows(query string, args ...any) iter.Seq[Row] {
 	return func(yield func(Row) bool) {
 		statement := tx.statement(query)
 		if statement == nil {
 			return
 		}
-		var rows *sql.Rows
-		if rows, tx.err = statement.Query(args...); tx.err != nil {
+		rows, err := statement.Query(args...)
+		if err != nil {
+			tx.fail(err)
 			return
 		}
 		defer rows.Close()
@@ -80,13 +87,14 @@ func (tx *Tx) Rows(query string, args ...any) iter.Seq[Row] {
 	}
 }
 
+// fail records the transaction's first error. It ignores nil.
 func (tx *Tx) fail(err error) {
 	if tx.err == nil {
 		tx.err = err
 	}
 }
 
-// Column gives a query's only column.
+// Column returns the values of a query's only column. NULL becomes the zero value, and the slice is never nil.
 func Column[T any](tx *Tx, query string, args ...any) []T {
 	values := []T{}
 	for row := range tx.Rows(query, args...) {
@@ -97,12 +105,12 @@ func Column[T any](tx *Tx, query string, args ...any) []T {
 	return values
 }
 
-// Int gives a query's only value, or zero if it has none.
+// Int returns a query's only value, or zero if it has none.
 func (tx *Tx) Int(query string, args ...any) int64 {
 	return firstOrZero(Column[int64](tx, query, args...))
 }
 
-// Text is Int for text.
+// Text returns a query's only value, or "" if it has none.
 func (tx *Tx) Text(query string, args ...any) string {
 	return firstOrZero(Column[string](tx, query, args...))
 }
@@ -114,8 +122,8 @@ func firstOrZero[T any](values []T) (value T) {
 	return value
 }
 
-// List makes values into one argument, for json_each.
-func List[T any](values []T) string {
-	list, _ := json.Marshal(append([]T{}, values...)) // of numbers or text
+// List returns values as a JSON array, which a statement takes as one argument and reads with json_each.
+func List[T int64 | string](values []T) string {
+	list, _ := json.Marshal(values, jsontext.AllowInvalidUTF8(true)) // Numbers and text cannot fail.
 	return string(list)
 }
