@@ -8,17 +8,21 @@ import (
 	"unicode/utf8"
 )
 
-// A dfa is built as it runs. A state is an offset into table, which has a row of one entry for each byte.
+// A dfa is a deterministic automaton that is built as it runs. A state's id is the offset of its row in table.
 type dfa struct {
 	*Pattern
-	ctx    context.Context //nolint:containedctx // it is that of the one search that holds the Matcher
-	table  []int32
+	ctx context.Context //nolint:containedctx // It is that of the one search that holds the Matcher.
+	// table has a row for each state, with the state that each byte leads to, or unknown, or matched.
+	table []int32
+	// states are in the order of their rows, and known has their ids by their content.
 	states []state
 	known  map[string]int32
-	// wide has the transitions on characters of several bytes.
+	// wide has the transitions on what is not one ASCII byte, by the state and the character.
 	wide map[[2]int32]int32
+	// size is about how many bytes all of that takes.
 	size int
 
+	// seen and pending are step's scratch space.
 	seen    []bool
 	pending []uint32
 }
@@ -30,21 +34,30 @@ type state struct {
 }
 
 const (
-	row              = 256
-	unknown, matched = -1, -2
-	// stopped is no state: the context has ended.
-	stopped = -3
+	rowSize = 256
+
+	// These stand in for a state's id.
+	unknown = -1 // The transition has not been worked out yet.
+	matched = -2 // A match ends before the character.
+	stopped = -3 // The context has ended.
+
 	// When a dfa has grown to this many bytes, it starts again.
-	maxDFA = 4 << 20
+	maxDFABytes = 4 << 20
 )
 
+// reset forgets all states but the one at the start of a text, whose id is zero.
 func (d *dfa) reset() {
-	d.table, d.states, d.size = d.table[:0], d.states[:0], 0
-	d.known, d.wide, d.seen = map[string]int32{}, map[[2]int32]int32{}, make([]bool, len(d.program.Inst))
-	d.intern(state{before: edge})
+	d.table = d.table[:0]
+	d.states = d.states[:0]
+	d.known = map[string]int32{}
+	d.wide = map[[2]int32]int32{}
+	d.size = 0
+	d.seen = make([]bool, len(d.program.Inst))
+	d.stateID(state{before: edge})
 }
 
-func (d *dfa) intern(s state) int32 {
+// stateID returns a state's id, and adds the state if it is new.
+func (d *dfa) stateID(s state) int32 {
 	key := binary.AppendVarint(nil, int64(s.before))
 	for _, pc := range s.next {
 		key = binary.AppendUvarint(key, uint64(pc))
@@ -52,22 +65,26 @@ func (d *dfa) intern(s state) int32 {
 	id, isKnown := d.known[string(key)]
 	if !isKnown {
 		id = int32(len(d.table))
-		d.known[string(key)], d.states = id, append(d.states, s)
-		for range row {
+		d.known[string(key)] = id
+		d.states = append(d.states, s)
+		for range rowSize {
 			d.table = append(d.table, unknown)
 		}
-		d.size += 4*row + 8*len(s.next)
+		d.size += 4*rowSize + 8*len(s.next)
 	}
 	return id
 }
 
-// end gives where the earliest match ends, or -1. Unless the pattern is multiline, each line is a text of its own.
-func (d *dfa) end(data []byte) int {
+// matchEnd returns the offset at which the earliest match ends, or -1. Unless the pattern is multiline, each line is a
+// text of its own.
+func (d *dfa) matchEnd(data []byte) int {
 	var at int32
 	for i := 0; i < len(data); {
 		next := int32(unknown)
+		// Nearly all of the time is spent in this loop, which follows the transitions that are known.
 		for table := d.table; i < len(data); i++ {
-			if next = table[int(at)+int(data[i])]; next < 0 {
+			next = table[int(at)+int(data[i])]
+			if next < 0 {
 				break
 			}
 			at = next
@@ -84,16 +101,18 @@ func (d *dfa) end(data []byte) int {
 		case stopped:
 			return -1
 		}
-		at, i = next, i+size
+		at = next
+		i += size
 	}
-	if len(data) > 0 && data[len(data)-1] != '\n' || d.Multiline {
-		if d.follow(at, edge) == matched {
-			return len(data)
-		}
+	hasOpenLine := len(data) > 0 && data[len(data)-1] != '\n'
+	if (hasOpenLine || d.Multiline) && d.follow(at, edge) == matched {
+		return len(data)
 	}
 	return -1
 }
 
+// follow returns the id of the state that a character leads to, or matched, or stopped, and remembers the transition.
+// If it has to reset the dfa, all earlier ids become invalid.
 func (d *dfa) follow(from int32, r rune) int32 {
 	isByte := r >= 0 && r < utf8.RuneSelf
 	if !isByte {
@@ -105,32 +124,35 @@ func (d *dfa) follow(from int32, r rune) int32 {
 	if d.ctx.Err() != nil {
 		return stopped
 	}
-	to, isMatch := d.step(d.states[from/row], r)
-	if d.size > maxDFA && !isMatch {
+	to, isMatch := d.step(d.states[from/rowSize], r)
+	if d.size > maxDFABytes && !isMatch {
 		d.reset()
-		return d.intern(to)
+		return d.stateID(to)
 	}
 	id := int32(matched)
 	if !isMatch {
-		id = d.intern(to)
+		id = d.stateID(to)
 	}
 	if isByte {
 		d.table[from+r] = id
 	} else {
-		d.wide[[2]int32{from, r}], d.size = id, d.size+32
+		const entryBytes = 32
+		d.wide[[2]int32{from, r}] = id
+		d.size += entryBytes
 	}
 	return id
 }
 
-// step reports whether a match ends before r, and otherwise gives the state after it.
+// step reports whether a match ends before r, and otherwise returns the state after r.
 func (d *dfa) step(from state, r rune) (to state, isMatch bool) {
 	if r == '\n' && !d.Multiline {
 		r = edge
 	}
 	to.before = kindOf(r)
-	holds := between(from.before, to.before)
+	holds := assertionsBetween(from.before, to.before)
 	clear(d.seen)
-	d.pending = append(append(d.pending[:0], from.next...), uint32(d.program.Start))
+	d.pending = append(d.pending[:0], from.next...)
+	d.pending = append(d.pending, uint32(d.program.Start)) // A match may begin anywhere.
 	for i := 0; i < len(d.pending); i++ {
 		pc := d.pending[i]
 		if d.seen[pc] {

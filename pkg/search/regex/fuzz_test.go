@@ -24,21 +24,25 @@ func FuzzLines(f *testing.F) {
 		for start := range m.Lines([]byte(data)) {
 			got[start] = true
 		}
-		reference, err := regexp.Compile(map[bool]string{true: "(?i)"}[ignoreCase] + text)
-		differs := regexp.MustCompile(
-			`\\[<>AzsSpPQ0-7]|\\b\{|&&|--|~~|\[[^\]]*\[|\(\?[a-zA-Z]*-`,
-		) // these follow ripgrep
+		flags := ""
+		if ignoreCase {
+			flags = "(?i)"
+		}
+		reference, err := regexp.Compile(flags + text)
+		// In these the package follows ripgrep.
+		differs := regexp.MustCompile(`\\[<>AzsSpPQ0-7]|\\b\{|&&|--|~~|\[[^\]]*\[|\(\?[a-zA-Z]*-`)
 		if err != nil || differs.MatchString(text) ||
 			bytes.ContainsFunc([]byte(text+data), func(r rune) bool { return r >= utf8.RuneSelf || r == '\r' }) {
 			return
 		}
 		start := 0
 		for line := range strings.Lines(data) {
-			if want := reference.MatchString(
-				strings.TrimSuffix(line, "\n"),
-			); got[start] != want ||
-				want && !m.MayMatch([]byte(data)) {
-				t.Fatalf("%q on %q: got %v", text, line, got[start])
+			want := reference.MatchString(strings.TrimSuffix(line, "\n"))
+			if got[start] != want {
+				t.Fatalf("%q on %q: got %v, want %v", text, line, got[start], want)
+			}
+			if want && !m.MayMatch([]byte(data)) {
+				t.Fatalf("%q on %q: MayMatch rules out a match", text, line)
 			}
 			start += len(line)
 		}

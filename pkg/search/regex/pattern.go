@@ -1,8 +1,11 @@
 // Package regex matches ripgrep's regular expressions against bytes, quickly.
 //
 // Go's regexp/syntax parses and compiles a pattern. Matching is done here, because
-// package regexp has no DFA, and its \w and \b know only ASCII. Compile gives a
-// Pattern; a Matcher finds the lines that match, and the Pattern's All finds where.
+// package regexp has no DFA, and its \w and \b know only ASCII.
+//
+// Start at Compile, which returns a Pattern. A Matcher (lines.go) finds the lines that match: it seeks the literals
+// that a match needs (needs.go, seek.go), and runs a DFA (dfa.go) on the lines that have them. The Pattern's All method
+// (spans.go) finds where the matches and their groups are. BenchmarkLines compares the speed with package regexp's.
 package regex
 
 import (
@@ -17,17 +20,21 @@ import (
 )
 
 const (
-	maxPattern      = 16 << 10
+	maxPatternBytes = 16 << 10
 	maxInstructions = 50_000
 )
 
 // Options are a pattern and how to read it.
 type Options struct {
-	Text                           string
-	Literal, IgnoreCase, Multiline bool
+	Text string
+	// Literal takes Text as plain text, and not as a regular expression.
+	Literal    bool
+	IgnoreCase bool
+	// Multiline lets a match span lines. Otherwise each line is a text of its own.
+	Multiline bool
 }
 
-// A Pattern is safe for concurrent use.
+// A Pattern is a compiled regular expression. It is safe for concurrent use.
 type Pattern struct {
 	Multiline bool
 	// SpellsCR says that it looks for a carriage return, so that CRLF must not be read as LF.
@@ -37,41 +44,35 @@ type Pattern struct {
 	// Needs holds for all text that has a match.
 	Needs Needs
 
-	program  *syntax.Prog
-	seekers  []seeker
+	program *syntax.Prog
+	// seekers find the literals of one clause of Needs. There are none if the DFA alone is as quick.
+	seekers []seeker
+	// canStart is true for the ASCII bytes at which a match may begin.
 	canStart [utf8.RuneSelf]bool
+	// matchers has the Matchers that were released, with the DFA that each has built.
 	matchers sync.Pool
 }
 
-// Compile gives errors that say how to correct the pattern.
+// Compile parses a pattern. Its errors say how to correct the pattern.
 func Compile(o Options) (*Pattern, error) {
 	switch {
 	case o.Text == "":
 		return nil, errors.New("the pattern is empty; ^ matches every line")
-	case len(o.Text) > maxPattern:
-		return nil, fmt.Errorf("the pattern is over the limit of %d KB", maxPattern>>10)
+	case len(o.Text) > maxPatternBytes:
+		return nil, fmt.Errorf("the pattern is over the limit of %d KB", maxPatternBytes>>10)
 	}
-	source, flags := regexp.QuoteMeta(o.Text), syntax.Perl&^syntax.OneLine
-	if o.IgnoreCase {
-		flags |= syntax.FoldCase
-	}
-	var err error
-	if !o.Literal {
-		source, err = translate(o.Text)
-	}
-	var tree *syntax.Regexp
-	if err == nil {
-		tree, err = syntax.Parse(source, flags)
-	}
+	tree, err := parse(o)
 	if err != nil {
-		return nil, explain(o.Text, err)
+		return nil, explainError(o.Text, err)
 	}
-	p := &Pattern{Multiline: o.Multiline, Groups: tree.CapNames(), SpellsCR: spells(tree, '\r')}
-	if !o.Multiline && spells(tree, '\n') && strings.Count(o.Text, "\n")+strings.Count(o.Text, `\n`) > 0 {
+	p := &Pattern{Multiline: o.Multiline, Groups: tree.CapNames(), SpellsCR: hasLiteral(tree, '\r')}
+	writesNewline := strings.Contains(o.Text, "\n") || strings.Contains(o.Text, `\n`)
+	if !o.Multiline && writesNewline && hasLiteral(tree, '\n') {
 		return nil, errors.New("the pattern has a line break, which no single line can match; set multiline")
 	}
 	tree = tree.Simplify()
-	if p.program, err = syntax.Compile(tree); err != nil || len(p.program.Inst) > maxInstructions {
+	p.program, err = syntax.Compile(tree)
+	if err != nil || len(p.program.Inst) > maxInstructions {
 		return nil, errors.New("the pattern is too large once its repeats are written out; use smaller counts")
 	}
 	makeAssertions(p.program)
@@ -81,12 +82,30 @@ func Compile(o Options) (*Pattern, error) {
 	return p, nil
 }
 
-func spells(tree *syntax.Regexp, r rune) bool {
-	return (tree.Op == syntax.OpLiteral && slices.Contains(tree.Rune, r)) ||
-		slices.ContainsFunc(tree.Sub, func(sub *syntax.Regexp) bool { return spells(sub, r) })
+// parse returns the syntax tree of a pattern, in which ^ and $ match at each line.
+func parse(o Options) (*syntax.Regexp, error) {
+	flags := syntax.Perl &^ syntax.OneLine
+	if o.IgnoreCase {
+		flags |= syntax.FoldCase
+	}
+	if o.Literal {
+		return syntax.Parse(regexp.QuoteMeta(o.Text), flags)
+	}
+	source, err := translate(o.Text)
+	if err != nil {
+		return nil, err
+	}
+	return syntax.Parse(source, flags)
 }
 
-func explain(text string, err error) error {
+// hasLiteral reports whether a pattern has a character as a literal, and not merely as a member of a class.
+func hasLiteral(tree *syntax.Regexp, r rune) bool {
+	return (tree.Op == syntax.OpLiteral && slices.Contains(tree.Rune, r)) ||
+		slices.ContainsFunc(tree.Sub, func(sub *syntax.Regexp) bool { return hasLiteral(sub, r) })
+}
+
+// explainError turns the parser's error for a pattern into one that says what to do.
+func explainError(text string, err error) error {
 	problem, isSyntax := errors.AsType[*syntax.Error](err)
 	switch {
 	case !isSyntax:
@@ -102,15 +121,16 @@ func explain(text string, err error) error {
 	return fmt.Errorf("%.200q is not a valid regular expression: %w. To search for it as it is, set literal", text, err)
 }
 
-// findStarts notes the ASCII bytes at which a match may begin.
+// findStarts fills in canStart.
 func (p *Pattern) findStarts() {
 	seen := make([]bool, len(p.program.Inst))
 	for pending := []uint32{uint32(p.program.Start)}; len(pending) > 0; pending = pending[1:] {
-		if seen[pending[0]] {
+		pc := pending[0]
+		if seen[pc] {
 			continue
 		}
-		seen[pending[0]] = true
-		switch inst := &p.program.Inst[pending[0]]; inst.Op {
+		seen[pc] = true
+		switch inst := &p.program.Inst[pc]; inst.Op {
 		case syntax.InstAlt, syntax.InstAltMatch:
 			pending = append(pending, inst.Out, inst.Arg)
 		case syntax.InstCapture, syntax.InstEmptyWidth, syntax.InstNop:
@@ -121,40 +141,4 @@ func (p *Pattern) findStarts() {
 			}
 		}
 	}
-}
-
-// Beside the characters, the edge of the text and a byte that is not UTF-8. Neither matches anything.
-const edge, invalid rune = -1, -2
-
-func decode(data []byte) (r rune, size int) {
-	if len(data) == 0 {
-		return edge, 0
-	}
-	if r, size = utf8.DecodeRune(data); r == utf8.RuneError && size == 1 {
-		return invalid, 1
-	}
-	return r, size
-}
-
-func accepts(inst *syntax.Inst, r rune) bool {
-	switch inst.Op {
-	case syntax.InstRune, syntax.InstRune1:
-		return r >= 0 && inst.MatchRune(r)
-	case syntax.InstRuneAny:
-		return r >= 0
-	case syntax.InstRuneAnyNotNL:
-		return r >= 0 && r != '\n'
-	}
-	return false
-}
-
-// kindOf gives a character that stands for all those which the assertions treat alike.
-func kindOf(r rune) rune {
-	switch {
-	case r == edge, r == '\n':
-		return r
-	case IsWord(r):
-		return 'a'
-	}
-	return ' '
 }

@@ -6,90 +6,99 @@ import (
 	"strconv"
 	"strings"
 	"sync"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/drawbridge-mcp/drawbridge/internal/lazy"
 )
 
-var wordTables = []*unicode.RangeTable{
-	unicode.L,
-	unicode.M,
-	unicode.Nd,
-	unicode.Nl,
-	unicode.Pc,
-	unicode.Join_Control,
-	unicode.Other_Alphabetic,
-}
-
-// IsWord reports whether \w matches a character.
-func IsWord(r rune) bool {
-	if r < utf8.RuneSelf {
-		return syntax.IsWordChar(r)
-	}
-	return unicode.IsOneOf(wordTables, r)
-}
-
-// classes are the insides of the character classes that Go knows only for ASCII.
-var classes = map[byte]func() string{
-	'd': func() string { return `\p{Nd}` }, 'D': func() string { return `\P{Nd}` },
-	'w': ranges(wordClass, false), 'W': ranges(wordClass, true),
-	's': ranges(spaceClass, false), 'S': ranges(spaceClass, true),
-}
-
 const (
-	wordClass  = `\p{L}\p{M}\p{Nd}\p{Nl}\p{Pc}\x{200C}\x{200D}\x{24B6}-\x{24E9}\x{1F130}-\x{1F149}\x{1F150}-\x{1F169}\x{1F170}-\x{1F189}`
+	wordClass = `\p{L}\p{M}\p{Nd}\p{Nl}\p{Pc}\x{200C}\x{200D}\x{24B6}-\x{24E9}` +
+		`\x{1F130}-\x{1F149}\x{1F150}-\x{1F169}\x{1F170}-\x{1F189}`
 	spaceClass = `\t-\r\x{85}\p{Z}`
 )
 
-func ranges(class string, negated bool) func() string {
+var (
+	wordRanges     = lazyRanges(wordClass)
+	nonWordRanges  = lazyRanges("^" + wordClass)
+	spaceRanges    = lazyRanges(spaceClass)
+	nonSpaceRanges = lazyRanges("^" + spaceClass)
+)
+
+// unicodeClass returns what to write between brackets for an escape such as \w, which Go knows only for ASCII.
+// It takes the escape's letter, and returns "" if that names no such class.
+func unicodeClass(letter byte) string {
+	switch letter {
+	case 'd':
+		return `\p{Nd}`
+	case 'D':
+		return `\P{Nd}`
+	case 'w':
+		return wordRanges()
+	case 'W':
+		return nonWordRanges()
+	case 's':
+		return spaceRanges()
+	case 'S':
+		return nonSpaceRanges()
+	}
+	return ""
+}
+
+// lazyRanges returns a function that writes a class out as plain ranges, which can stand inside any other class.
+// The work is done at its first call.
+func lazyRanges(class string) func() string {
 	return sync.OnceValue(func() string {
-		tree, _ := syntax.Parse("["+map[bool]string{true: "^"}[negated]+class+"]", syntax.Perl)
+		tree, _ := syntax.Parse("["+class+"]", syntax.Perl) // The classes are constants.
 		var written []byte
 		for i, r := range tree.Rune {
 			if i%2 == 1 {
 				written = append(written, '-')
 			}
-			written = append(strconv.AppendInt(append(written, `\x{`...), int64(r), 16), '}')
+			written = append(written, `\x{`...)
+			written = strconv.AppendInt(written, int64(r), 16)
+			written = append(written, '}')
 		}
 		return string(written)
 	})
 }
 
-var codePoint = lazy.Regexp(`^\\(?:[uU]\{([[:xdigit:]]+)}|u([[:xdigit:]]{4})|U([[:xdigit:]]{8}))`)
-
 var (
-	spacedCount   = lazy.Regexp(`^\{ *\d+ *(, *\d* *)?}`)
+	// codePoint matches an escape such as \u00E9 or \u{E9}.
+	codePoint = lazy.Regexp(`^\\(?:[uU]\{([[:xdigit:]]+)}|u([[:xdigit:]]{4})|U([[:xdigit:]]{8}))`)
+	// spacedCount matches a count such as {1, 3}, which Go takes only without spaces.
+	spacedCount = lazy.Regexp(`^\{ *\d+ *(, *\d* *)?}`)
+	// classOperator matches what ripgrep reads, inside a class, as an operator or a nested class.
 	classOperator = lazy.Regexp(`^(&&|--[^\]]|\[[^\[\]\\]+\]([^\[\]]|\[[^\[\]]+\])*\])`)
 )
 
-// Go has no \< and \>. They go through its parser as two characters that text never has, and are then made assertions.
+// Go has no \< and \>. They go through its parser as two characters that text never has, and then become assertions.
 const (
-	wordStartMark, wordEndMark                = '\uFDD0', '\uFDD1'
-	wordStart, wordEnd         syntax.EmptyOp = 1 << 6, 1 << 7
+	wordStartMark = '\uFDD0'
+	wordEndMark   = '\uFDD1'
+
+	// Beside \b, these assertions are all that \< and \> need: that a word character follows, or that none does.
+	wordStart syntax.EmptyOp = 1 << 6
+	wordEnd   syntax.EmptyOp = 1 << 7
 )
 
+// makeAssertions turns each instruction that matches wordStartMark or wordEndMark into the assertion it stands for.
 func makeAssertions(program *syntax.Prog) {
 	for i, inst := range program.Inst {
-		if op := map[string]syntax.EmptyOp{string(wordStartMark): wordStart, string(wordEndMark): wordEnd}[string(inst.Rune[:min(len(inst.Rune), 2)])]; op != 0 {
-			program.Inst[i] = syntax.Inst{Op: syntax.InstEmptyWidth, Out: inst.Out, Arg: uint32(op)}
+		if len(inst.Rune) != 1 {
+			continue
+		}
+		switch inst.Rune[0] {
+		case wordStartMark:
+			program.Inst[i] = syntax.Inst{Op: syntax.InstEmptyWidth, Out: inst.Out, Arg: uint32(wordStart)}
+		case wordEndMark:
+			program.Inst[i] = syntax.Inst{Op: syntax.InstEmptyWidth, Out: inst.Out, Arg: uint32(wordEnd)}
 		}
 	}
 }
 
-// between gives the assertions that hold between two kinds of character.
-func between(before, after rune) syntax.EmptyOp {
-	holds := syntax.EmptyOpContext(before, after)
-	if after == 'a' {
-		return holds | wordStart
-	}
-	return holds | wordEnd
-}
-
-// translate writes a pattern in Go's syntax.
+// translate rewrites a pattern from ripgrep's syntax into Go's. It fails for what Go would silently read otherwise.
 func translate(text string) (string, error) {
 	var out strings.Builder
-	classStart := -1 // where the open class's first member is
+	classStart := -1 // This is the offset of the open class's first member, or -1 outside a class.
 	for i := 0; i < len(text); i++ {
 		rest, inClass := text[i:], classStart >= 0
 		switch {
@@ -101,10 +110,13 @@ func translate(text string) (string, error) {
 			i += len(count) - 1
 			continue
 		case rest[0] == '\\' && len(rest) > 1:
-			i += translateEscape(&out, rest, inClass) - 1
+			escape, length := translateEscape(rest, inClass)
+			out.WriteString(escape)
+			i += length - 1
 			continue
 		case !inClass && rest[0] == '[':
-			if classStart = i + 1; strings.HasPrefix(rest, "[^") {
+			classStart = i + 1
+			if strings.HasPrefix(rest, "[^") {
 				classStart++
 			}
 		case inClass && strings.HasPrefix(rest, "[:") && strings.Contains(rest, ":]"):
@@ -122,30 +134,32 @@ func translate(text string) (string, error) {
 	return out.String(), nil
 }
 
-// translateEscape gives how much of text it has used.
-func translateEscape(out *strings.Builder, text string, inClass bool) int {
-	switch class := classes[text[1]]; {
-	case class != nil && inClass:
-		if out.WriteString(class()); strings.HasPrefix(text[2:], "-") { // which does not make a range with it
-			out.WriteString(`\-`)
-			return 3
-		}
-	case class != nil:
-		out.WriteString("(?-i:[" + class() + "])") // folding its case would take milliseconds, and add nothing
-	case text[1] == '<' && !inClass, strings.HasPrefix(text, `\b{start}`):
-		out.WriteString("(?:" + string(wordStartMark) + `\b)`)
-		return map[byte]int{'<': 2, 'b': len(`\b{start}`)}[text[1]]
-	case text[1] == '>' && !inClass, strings.HasPrefix(text, `\b{end}`):
-		out.WriteString("(?:" + string(wordEndMark) + `\b)`)
-		return map[byte]int{'>': 2, 'b': len(`\b{end}`)}[text[1]]
-	case text[1] == 'u' || text[1] == 'U':
+// translateEscape returns, in Go's syntax, the escape with which text starts, and how many bytes of text that is.
+func translateEscape(text string, inClass bool) (translated string, length int) {
+	const (
+		atWordStart = "(?:" + string(wordStartMark) + `\b)`
+		atWordEnd   = "(?:" + string(wordEndMark) + `\b)`
+	)
+	letter := text[1]
+	switch class := unicodeClass(letter); {
+	case class != "" && !inClass:
+		return "(?-i:[" + class + "])", 2 // Folding its case would take milliseconds, and add nothing.
+	case class != "" && strings.HasPrefix(text[2:], "-"):
+		return class + `\-`, 3 // A hyphen after a class makes no range with it.
+	case class != "":
+		return class, 2
+	case letter == '<' && !inClass:
+		return atWordStart, 2
+	case letter == '>' && !inClass:
+		return atWordEnd, 2
+	case strings.HasPrefix(text, `\b{start}`):
+		return atWordStart, len(`\b{start}`)
+	case strings.HasPrefix(text, `\b{end}`):
+		return atWordEnd, len(`\b{end}`)
+	case letter == 'u' || letter == 'U':
 		if found := codePoint().FindStringSubmatch(text); found != nil {
-			out.WriteString(`\x{` + strings.Join(found[1:], "") + "}")
-			return len(found[0])
+			return `\x{` + strings.Join(found[1:], "") + "}", len(found[0])
 		}
-		fallthrough
-	default:
-		out.WriteString(text[:2])
 	}
-	return 2
+	return text[:2], 2
 }
