@@ -9,9 +9,10 @@ import (
 // malformed source takes time that grows with the square of its size, and each of the scanner's loops could be the one.
 type interrupt struct{ isDue atomic.Bool }
 
+// interrupted is the value of the panic that ends a scan.
 type interrupted struct{}
 
-// check does not return once the scan's context has ended.
+// check panics if the scan's context has ended. Every loop that may take long must call it.
 func (i *interrupt) check() {
 	if i.isDue.Load() {
 		panic(interrupted{})

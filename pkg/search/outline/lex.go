@@ -5,47 +5,65 @@ import (
 	"unicode/utf8"
 )
 
-// A lexis is how a language differs from C in its comments and strings.
-type lexis struct {
-	python, script, rust                     bool
+// A dialect says how a language differs from C in its comments and literals.
+type dialect struct {
+	// python has # comments and triple quotes.
+	python bool
+	// script has template strings, regular expressions and #private names.
+	script bool
+	// rust has lifetimes, raw strings, strings of several lines and nested comments.
+	rust bool
+
 	rawBackticks, tripleQuotes, preprocessor bool
 }
 
-type kind uint8
+// A tokenKind says what a token is.
+type tokenKind uint8
 
 const (
-	mark kind = iota
-	word
-	literal
-	macro // the name in a #define
+	punctuation tokenKind = iota
+	word                  // A name or a keyword.
+	literal               // A number, a string or a regular expression.
+	macro                 // The name in a #define.
 )
 
+// A token is a piece of source that is neither space nor comment.
 type token struct {
 	text string
-	at   int
-	// last is the token that closes this one if it is a bracket, and otherwise itself.
+	// at is its offset in the source.
+	at int
+	// last is the index of the token that closes this one if it opens a bracket, and otherwise its own.
 	last       int32
-	kind       kind
-	opensALine bool
+	kind       tokenKind
+	startsLine bool
 }
 
+// end returns the offset just past the token.
+func (t token) end() int { return t.at + len(t.text) }
+
+// isOneOf reports whether the token is one of the characters in marks.
 func (t token) isOneOf(marks string) bool { return len(t.text) == 1 && strings.Contains(marks, t.text) }
 
+// maxNesting bounds the recursion of the lexer and of the scanner.
 const maxNesting = 200
 
+// A lexer splits source into tokens, and pairs their brackets.
 type lexer struct {
-	lexis
+	dialect
 	*interrupt
 	source string
 	tokens []token
-	open   []int32 // the brackets not yet closed
-	// branches has how many were open at each #if.
+	// open has the indexes of the brackets that are not closed yet.
+	open []int32
+	// branches has, for each #if that has not ended, how many brackets were open at it.
 	branches []int
-	nesting  int
+	// nesting is how many template strings the lexer is inside.
+	nesting int
 }
 
-func (l lexis) tokens(i *interrupt, source string) []token {
-	x := &lexer{lexis: l, interrupt: i, source: source, tokens: make([]token, 0, len(source)/6)}
+// tokens returns the tokens of source. A bracket that is never closed reaches to the last of them.
+func (d dialect) tokens(i *interrupt, source string) []token {
+	x := &lexer{dialect: d, interrupt: i, source: source, tokens: make([]token, 0, len(source)/6)}
 	x.run(0, false)
 	for _, unclosed := range x.open {
 		x.tokens[unclosed].last = int32(len(x.tokens) - 1)
@@ -53,27 +71,34 @@ func (l lexis) tokens(i *interrupt, source string) []token {
 	return x.tokens
 }
 
+// isWordByte reports whether a byte can be part of a name or a number. Every byte outside ASCII can.
 func isWordByte(b byte) bool {
-	return b >= utf8.RuneSelf || b == '_' || b == '$' || b|0x20 >= 'a' && b|0x20 <= 'z' || b >= '0' && b <= '9'
+	isLetter := (b >= 'a' && b <= 'z') || (b >= 'A' && b <= 'Z')
+	return isLetter || (b >= '0' && b <= '9') || b == '_' || b == '$' || b >= utf8.RuneSelf
 }
 
-// after gives the offset past the next end, or the end of the source.
-func (x *lexer) after(from int, end string) int {
+// endOf returns the offset just past the next occurrence of end, or the end of the source if there is none.
+func (x *lexer) endOf(from int, end string) int {
 	if i := strings.Index(x.source[min(from, len(x.source)):], end); i >= 0 {
 		return from + i + len(end)
 	}
 	return len(x.source)
 }
 
-// run reads to the end, or in a template string to the brace that ends the expression.
+// run adds the tokens from an offset to the end of the source, or in a template string to the brace that ends the
+// expression. It returns the offset after them.
 func (x *lexer) run(at int, inTemplate bool) int {
-	for opensALine, wasOpen := !inTemplate, len(x.open); at < len(x.source); {
+	startsLine := !inTemplate
+	wasOpen := len(x.open)
+	for at < len(x.source) {
 		x.check()
-		rest, start := x.source[at:], at
-		var k kind
+		rest := x.source[at:]
+		start := at
+		var kind tokenKind
 		switch b := rest[0]; {
 		case b == '\n':
-			at, opensALine = at+1, true
+			at++
+			startsLine = true
 			continue
 		case b <= ' ':
 			at++
@@ -82,31 +107,35 @@ func (x *lexer) run(at int, inTemplate bool) int {
 			at += 2
 			continue
 		case x.python && b == '#', !x.python && strings.HasPrefix(rest, "//"):
-			at, opensALine = x.after(at, "\n"), true
+			at = x.endOf(at, "\n")
+			startsLine = true
 			continue
 		case !x.python && strings.HasPrefix(rest, "/*"):
 			at = x.blockComment(at)
 			continue
-		case x.preprocessor && b == '#' && opensALine:
+		case x.preprocessor && b == '#' && startsLine:
 			at = x.directive(at)
 			continue
 		case inTemplate && b == '}' && len(x.open) <= wasOpen:
 			return at + 1
 		case b == '`' && x.script:
-			x.add(token{text: "`", at: at, kind: literal, opensALine: opensALine})
-			at, opensALine = x.template(at+1), false
-			start, k = at-1, literal
+			// Each backtick is a token, and between them come those of the template's expressions.
+			x.add(token{text: "`", at: at, kind: literal, startsLine: startsLine})
+			at = x.template(at + 1)
+			start = at - 1
+			kind = literal
+			startsLine = false
 		default:
-			at, k = x.next(at)
+			at, kind = x.next(at)
 		}
-		x.add(token{text: x.source[start:at], at: start, kind: k, opensALine: opensALine})
-		opensALine = false
+		x.add(token{text: x.source[start:at], at: start, kind: kind, startsLine: startsLine})
+		startsLine = false
 	}
 	return len(x.source)
 }
 
-// next gives the end and the kind of the token at an offset.
-func (x *lexer) next(at int) (int, kind) {
+// next returns the end and the kind of the token at an offset.
+func (x *lexer) next(at int) (int, tokenKind) {
 	rest := x.source[at:]
 	if end := x.literal(at); end > at {
 		return end, literal
@@ -123,128 +152,67 @@ func (x *lexer) next(at int) (int, kind) {
 	}
 	switch rest[:min(2, len(rest))] {
 	case "=>", "->", "::", "==", "!=", "<=":
-		return at + 2, mark
+		return at + 2, punctuation
 	}
-	return at + 1, mark
+	return at + 1, punctuation
 }
 
+// add appends a token, and pairs it if it is a bracket.
 func (x *lexer) add(t token) {
 	index := int32(len(x.tokens))
 	t.last = index
-	if x.tokens = append(x.tokens, t); t.kind != mark {
+	x.tokens = append(x.tokens, t)
+	if t.kind != punctuation {
 		return
 	}
-	if closes := strings.Index(")]}", t.text); closes >= 0 {
-		const mostUnclosed = 3
-		for i := len(x.open) - 1; i >= max(len(x.open)-mostUnclosed, 0); i-- {
-			if x.tokens[x.open[i]].text[0] == "([{"[closes] {
-				x.tokens[x.open[i]].last, x.open = index, x.open[:i]
-				break
-			}
-		}
-	} else if t.isOneOf("([{") {
+	switch t.text {
+	case "(", "[", "{":
 		x.open = append(x.open, index)
+	case ")":
+		x.closeBracket("(", index)
+	case "]":
+		x.closeBracket("[", index)
+	case "}":
+		x.closeBracket("{", index)
 	}
 }
 
+// closeBracket pairs the token at an index with the latest open bracket that has this text. In source with errors it
+// passes over a few open brackets of other kinds.
+func (x *lexer) closeBracket(opening string, index int32) {
+	const maxUnclosed = 3
+	for i := len(x.open) - 1; i >= max(len(x.open)-maxUnclosed, 0); i-- {
+		if t := &x.tokens[x.open[i]]; t.text == opening {
+			t.last = index
+			x.open = x.open[:i]
+			return
+		}
+	}
+}
+
+// blockComment returns the end of the /* comment at an offset.
 func (x *lexer) blockComment(at int) int {
-	end := x.after(at+2, "*/")
-	for from, owed := at+2, 0; x.rust && end < len(x.source); { // Rust's nest
-		if owed += strings.Count(x.source[from:max(end-2, from)], "/*"); owed == 0 {
+	end := x.endOf(at+2, "*/")
+	if !x.rust {
+		return end
+	}
+	// Rust's comments nest, so each further /* needs its own */.
+	from := at + 2
+	unclosed := 0
+	for end < len(x.source) {
+		unclosed += strings.Count(x.source[from:max(end-2, from)], "/*")
+		if unclosed == 0 {
 			break
 		}
-		from, end, owed = end, x.after(end, "*/"), owed-1
+		unclosed--
+		from = end
+		end = x.endOf(from, "*/")
 	}
 	return end
 }
 
-// literal gives the end of the string, character or regular expression at an offset, or the offset if there is none.
-func (x *lexer) literal(at int) int {
-	rest := x.source[at:]
-	switch b := rest[0]; {
-	case (x.python || x.tripleQuotes) && (strings.HasPrefix(rest, `"""`) || strings.HasPrefix(rest, `'''`)):
-		return x.quoted(at, rest[:3], true)
-	case b == '\'' && x.rust:
-		if _, size := utf8.DecodeRuneInString(
-			rest[1:],
-		); !strings.HasPrefix(rest, `'\`) &&
-			!strings.HasPrefix(rest[1+size:], "'") {
-			return at // a lifetime
-		}
-		fallthrough
-	case b == '"', b == '\'':
-		return x.quoted(at, rest[:1], x.rust)
-	case b == '`' && x.rawBackticks:
-		return x.after(at+1, "`")
-	case x.rust && (b == 'r' || strings.HasPrefix(rest, "br")):
-		hashes := strings.TrimPrefix(rest, "b")[1:]
-		if body := strings.TrimLeft(hashes, "#"); strings.HasPrefix(body, `"`) {
-			return x.after(len(x.source)-len(body)+1, `"`+hashes[:len(hashes)-len(body)])
-		}
-	case b == '/' && x.script && x.expectsValue():
-		return x.regularExpression(at)
-	}
-	return at
-}
-
-// longestLiteral bounds the search for the end of what may be only an apostrophe or a division.
-const longestLiteral = 64 << 10
-
-func (x *lexer) quoted(at int, quote string, multiline bool) int {
-	for i := at + len(quote); i < len(x.source) && (multiline || (x.source[i] != '\n' && i < at+longestLiteral)); i++ {
-		if x.source[i] == '\\' {
-			i++
-		} else if x.source[i] == quote[0] && strings.HasPrefix(x.source[i:], quote) {
-			return i + len(quote)
-		}
-	}
-	return at
-}
-
-func (x *lexer) expectsValue() bool {
-	if len(x.tokens) == 0 {
-		return true
-	}
-	before := x.tokens[len(x.tokens)-1]
-	return (before.kind == mark && !before.isOneOf(")]}<")) || before.text == "return" || before.text == "case"
-}
-
-func (x *lexer) regularExpression(at int) int {
-	const longest = 2000
-	inClass := false
-	for i := at + 1; i < min(len(x.source), at+longest) && x.source[i] != '\n'; i++ {
-		switch x.source[i] {
-		case '\\':
-			i++
-		case '[', ']':
-			inClass = x.source[i] == '['
-		case '/':
-			if !inClass {
-				return i + 1
-			}
-		}
-	}
-	return at
-}
-
-// template gives the offset past the closing backtick.
-func (x *lexer) template(at int) int {
-	x.nesting++
-	defer func() { x.nesting-- }()
-	for ; at < len(x.source); at++ {
-		switch {
-		case x.source[at] == '\\':
-			at++
-		case x.source[at] == '`':
-			return at + 1
-		case strings.HasPrefix(x.source[at:], "${") && x.nesting < maxNesting:
-			at = x.run(at+2, true) - 1
-		}
-	}
-	return len(x.source)
-}
-
-// directive reads a line of C's preprocessor, and gives its end.
+// directive reads the line of C's preprocessor at an offset, and returns its end. Only the name in a #define becomes a
+// token.
 func (x *lexer) directive(at int) (end int) {
 	for end = at; end < len(x.source) && x.source[end] != '\n'; end++ {
 		if x.source[end] == '\\' {
@@ -259,12 +227,12 @@ func (x *lexer) directive(at int) (end int) {
 	case strings.HasPrefix(line, "define"):
 		if name := end - len(strings.TrimLeft(line[len("define"):], " \t")); name < end {
 			nameEnd, _ := x.next(name)
-			x.add(token{text: x.source[name:nameEnd], at: name, kind: macro, opensALine: true})
+			x.add(token{text: x.source[name:nameEnd], at: name, kind: macro, startsLine: true})
 		}
 	case strings.HasPrefix(line, "if"):
 		x.branches = append(x.branches, len(x.open))
 	case len(x.branches) == 0:
-	case strings.HasPrefix(line, "el"): // both branches may open the same block
+	case strings.HasPrefix(line, "el"): // Both branches may open the same block.
 		x.open = x.open[:min(len(x.open), x.branches[len(x.branches)-1])]
 	case strings.HasPrefix(line, "endif"):
 		x.branches = x.branches[:len(x.branches)-1]

@@ -2,6 +2,9 @@
 //
 // Go is parsed. The other languages are read as tokens with their brackets
 // paired, which is right for ordinary code and needs no grammar.
+//
+// Start at LanguageOf, which returns a Language whose Symbols method does the work. lex.go makes the tokens, scanner.go
+// has the steps through them that all languages share, and each language has a file of its own.
 package outline
 
 import (
@@ -15,12 +18,13 @@ type Symbol struct {
 	Name, Kind string
 	// Parent is the name of the type, module or function that it belongs to, if any.
 	Parent string
-	Depth  int
+	// Depth is how many declarations it stands inside.
+	Depth int
 	// At is the offset of its name. Start and End are those of the whole.
 	At, Start, End int
 }
 
-// The kinds of symbol.
+// These are the kinds of symbol.
 const (
 	Function = "function"
 	Method   = "method"
@@ -34,26 +38,37 @@ const (
 	Import = "import"
 )
 
-// A Language is one that can be outlined.
+// A Language is a programming language that can be outlined.
 type Language struct {
 	Name       string
 	Extensions []string
-	lexis      lexis
-	find       func(*scanner)
+	dialect    dialect
+	// find adds the declarations in a scanner's tokens to its symbols. It is nil for Go, which is parsed.
+	find func(*scanner)
 }
 
-// Languages are all of them.
+// Languages lists every language that can be outlined.
 var Languages = []*Language{
-	{"Go", []string{".go"}, lexis{rawBackticks: true}, nil},
-	{"Python", []string{".py", ".pyi"}, lexis{python: true}, (*scanner).python},
-	{"TypeScript", []string{".ts", ".tsx", ".mts", ".cts"}, lexis{script: true}, (*scanner).script},
-	{"JavaScript", []string{".js", ".jsx", ".mjs", ".cjs"}, lexis{script: true}, (*scanner).script},
-	{"Rust", []string{".rs"}, lexis{rust: true}, (*scanner).rust},
-	{"Java", []string{".java"}, lexis{tripleQuotes: true}, (*scanner).java},
-	{"C", []string{".c", ".h"}, lexis{preprocessor: true}, (*scanner).c},
+	{Name: "Go", Extensions: []string{".go"}, dialect: dialect{rawBackticks: true}},
+	{Name: "Python", Extensions: []string{".py", ".pyi"}, dialect: dialect{python: true}, find: (*scanner).python},
+	{
+		Name:       "TypeScript",
+		Extensions: []string{".ts", ".tsx", ".mts", ".cts"},
+		dialect:    dialect{script: true},
+		find:       (*scanner).script,
+	},
+	{
+		Name:       "JavaScript",
+		Extensions: []string{".js", ".jsx", ".mjs", ".cjs"},
+		dialect:    dialect{script: true},
+		find:       (*scanner).script,
+	},
+	{Name: "Rust", Extensions: []string{".rs"}, dialect: dialect{rust: true}, find: (*scanner).rust},
+	{Name: "Java", Extensions: []string{".java"}, dialect: dialect{tripleQuotes: true}, find: (*scanner).java},
+	{Name: "C", Extensions: []string{".c", ".h"}, dialect: dialect{preprocessor: true}, find: (*scanner).c},
 }
 
-// LanguageOf goes by a file's name, and gives nil for any other language.
+// LanguageOf returns a file's language, going by its extension, or nil if that is none of Languages.
 func LanguageOf(path string) *Language {
 	extension := filepath.Ext(path)
 	for _, language := range Languages {
@@ -66,25 +81,25 @@ func LanguageOf(path string) *Language {
 	return nil
 }
 
-// Symbols gives the declarations in order, each before those inside it. It does what it can with source that has errors.
-// If ctx ends it may return none, so the caller must check ctx before it trusts the result.
+// Symbols returns the declarations in order, each before those inside it. It does what it can with source that has
+// errors. If ctx ends it may return none, so the caller must check ctx before it trusts the result.
 func (l *Language) Symbols(ctx context.Context, source string) (symbols []Symbol) {
 	if l.find == nil {
 		return goSymbols(source)
 	}
 	interruptibly(ctx, func(i *interrupt) {
-		s := &scanner{interrupt: i, tokens: l.lexis.tokens(i, source), source: source}
+		s := &scanner{interrupt: i, tokens: l.dialect.tokens(i, source), source: source}
 		l.find(s)
 		symbols = s.symbols
 	})
 	return symbols
 }
 
-// Uses gives each word outside comments and strings, with its offset and whether a call follows it.
-// It stops early if ctx ends.
+// Uses calls use for each word outside comments and strings, with its offset and whether a call follows it. It stops
+// early if ctx ends.
 func (l *Language) Uses(ctx context.Context, source string, use func(word string, at int, isCalled bool)) {
 	interruptibly(ctx, func(i *interrupt) {
-		s := scanner{interrupt: i, tokens: l.lexis.tokens(i, source)}
+		s := scanner{interrupt: i, tokens: l.dialect.tokens(i, source)}
 		for index, t := range s.tokens {
 			if t.kind == word {
 				s.check()
