@@ -26,14 +26,17 @@ func codeAnalysis(service *symbols.Service) bridge.Tool {
 	}
 	return bridge.NewTool(bridge.Spec{
 		Name: "code_analysis",
-		Description: "Understand code by symbol, through a language server where one is installed. map: a folder's layout and most used symbols. " +
-			"outline: a file's declarations. definition (with its body) and references: of a symbol. diagnostics: errors and warnings.",
+		Description: "Understand code by symbol, through a language server where one is installed. " +
+			"map: a folder's layout and most used symbols. outline: a file's declarations. " +
+			"definition (with its body) and references: of a symbol. diagnostics: errors and warnings.",
 	}, func(ctx context.Context, in codeAnalysisInput) (bridge.Reply, error) {
-		return bridge.Text(
-			actions[in.Action](
-				ctx,
-				symbols.Question{Path: in.Path, Symbol: in.Symbol, Line: in.Line, Offset: in.Offset, Limit: in.Limit},
-			),
-		)
+		question := symbols.Question{
+			Path:   in.Path,
+			Symbol: in.Symbol,
+			Line:   in.Line,
+			Offset: in.Offset,
+			Limit:  in.Limit,
+		}
+		return bridge.Text(actions[in.Action](ctx, question))
 	})
 }

@@ -24,10 +24,12 @@ func builds(w *testkit.World, argv ...string) {
 }
 
 var goProject = map[string]string{
-	"go.mod":       "module shop\n\ngo 1.21\n",
-	"cart/cart.go": "package cart\n\n// Total adds up.\nfunc Total(a, b int) int {\n\treturn a + b\n}\n\ntype Cart struct{}\n\nfunc (Cart) Total() int { return Total(1, 2) }\n",
-	"main.go":      "package main\r\n\r\nimport \"shop/cart\"\r\n\r\nfunc main() {\r\n\tprintln(\"🙂🙂 語\", cart.Total(3, 4), cart.Cart{}.Total())\r\n}\r\n",
-	"other.go":     "\uFEFFpackage main\n\nfunc other() int {\n\tTotal := 5\n\treturn Total\n}\n",
+	"go.mod": "module shop\n\ngo 1.21\n",
+	"cart/cart.go": "package cart\n\n// Total adds up.\nfunc Total(a, b int) int {\n\treturn a + b\n}\n\n" +
+		"type Cart struct{}\n\nfunc (Cart) Total() int { return Total(1, 2) }\n",
+	"main.go": "package main\r\n\r\nimport \"shop/cart\"\r\n\r\nfunc main() {\r\n" +
+		"\tprintln(\"🙂🙂 語\", cart.Total(3, 4), cart.Cart{}.Total())\r\n}\r\n",
+	"other.go": "\uFEFFpackage main\n\nfunc other() int {\n\tTotal := 5\n\treturn Total\n}\n",
 }
 
 func TestRenameThroughGopls(t *testing.T) {
@@ -83,9 +85,11 @@ func TestRenameThroughTheTypeScriptServer(t *testing.T) {
 	files := map[string]string{
 		"package.json":  "{}",
 		"tsconfig.json": `{"compilerOptions": {"strict": true, "noEmit": true, "lib": ["es5"], "types": []}}`,
-		"src/cart.ts":   "export function total(a: number): number;\nexport function total(a: number, b = 0) {\n  return a + b;\n}\n",
-		"src/main.ts":   "\uFEFFimport { total } from './cart';\r\nexport const shown = ['🙂🙂 語', total(1)], held = { total };\r\n",
-		"src/other.ts":  "export function other() {\n  const total = 5;\n  return total;\n}\n",
+		"src/cart.ts": "export function total(a: number): number;\n" +
+			"export function total(a: number, b = 0) {\n  return a + b;\n}\n",
+		"src/main.ts": "\uFEFFimport { total } from './cart';\r\n" +
+			"export const shown = ['🙂🙂 語', total(1)], held = { total };\r\n",
+		"src/other.ts": "export function other() {\n  const total = 5;\n  return total;\n}\n",
 	}
 	b := start(t, files)
 	before := b.Snapshot(".")
@@ -118,9 +122,13 @@ func TestPyrightFindsUsesAndProblems(t *testing.T) {
 	)
 	b.Write(
 		"c.py",
-		"def calc(): return 1\ndef other(n): return len(n)\nclass P:\n    def __init__(self):\n        self.name = calc()\n    def show(self): return self.name\n",
+		"def calc(): return 1\ndef other(n): return len(n)\n"+
+			"class P:\n    def __init__(self):\n        self.name = calc()\n    def show(self): return self.name\n",
 	)
-	for newName, words := range map[string]string{"other": "already in use", "len": "already in use", "self": "already in use", "lambda": "cannot be a name", "$x": "cannot be a name"} {
+	for newName, words := range map[string]string{
+		"other": "already in use", "len": "already in use", "self": "already in use",
+		"lambda": "cannot be a name", "$x": "cannot be a name",
+	} {
 		b.Fails("rename_symbol", args{"path": "c.py", "symbol": "calc", "newName": newName}, words)
 	}
 	testkit.Contains(t, b.OK("rename_symbol", args{"path": "c.py", "symbol": "calc", "newName": "n"}), "2 replacements")
@@ -208,7 +216,9 @@ func TestNothingShowsADeniedFile(t *testing.T) {
 			args{"pattern": ".", "glob": "class*"},
 		)
 		for _, call := range []args{
-			{"action": "map"}, {"action": "references", "symbol": "cart.Total"}, {"action": "definition", "path": "user.go", "symbol": "Classified"},
+			{"action": "map"},
+			{"action": "references", "symbol": "cart.Total"},
+			{"action": "definition", "path": "user.go", "symbol": "Classified"},
 			{"action": "references", "symbol": "Classified"}, {"action": "outline", "path": "alias.txt"},
 		} {
 			replies += b.Try("code_analysis", call).Text()

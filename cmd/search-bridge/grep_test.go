@@ -62,7 +62,8 @@ func TestPagesCoverEveryMatchOnce(t *testing.T) {
 	for _, name := range []string{"a", "b"} {
 		text.Reset()
 		for i := 1; i <= 40_000; i++ {
-			if fmt.Fprintf(&text, "line %d of filler\n", i); i%100 == 0 {
+			fmt.Fprintf(&text, "line %d of filler\n", i)
+			if i%100 == 0 {
 				fmt.Fprintf(&want, "%s:%d:line %[2]d of filler\n", name, i)
 			}
 		}
@@ -108,9 +109,19 @@ func TestLongLinesAreCutAroundTheMatch(t *testing.T) {
 
 func TestABadPatternGetsAClearError(t *testing.T) {
 	b := start(t, map[string]string{"a": "a\r\nb\n" + strings.Repeat("ab", 100_000)})
+	deeplyNested := strings.Repeat("(", 5000) + strings.Repeat(")", 5000) + "*+"
 	for pattern, words := range map[string]string{
-		"foo(": "missing closing ). To search for it as it is, set literal", `\w+(?=x)`: "look-ahead", `(a)\1`: "back-references", "": "empty", "[z-a]": "range",
-		`a\nb`: "set multiline", "(a{1000}){1000}": "repeat", strings.Repeat("(", 5000) + strings.Repeat(")", 5000) + "*+": "not a valid", `[\w&&a]`: "not supported", `[[a-c][x-z]]`: "not supported", `[a-z--b]`: "not supported",
+		"foo(":            "missing closing ). To search for it as it is, set literal",
+		`\w+(?=x)`:        "look-ahead",
+		`(a)\1`:           "back-references",
+		"":                "empty",
+		"[z-a]":           "range",
+		`a\nb`:            "set multiline",
+		"(a{1000}){1000}": "repeat",
+		deeplyNested:      "not a valid",
+		`[\w&&a]`:         "not supported",
+		`[[a-c][x-z]]`:    "not supported",
+		`[a-z--b]`:        "not supported",
 	} {
 		b.Fails("grep_search", args{"pattern": pattern}, words)
 	}
@@ -145,8 +156,12 @@ func TestReplacingKeepsEachFilesFormAndIsOneChange(t *testing.T) {
 	call["dryRun"] = false
 	b.OK("replace_in_files", call)
 	for name, want := range map[string]string{
-		"a.js": "get(1)\n$1; get(2)\n$2\nforget(3)\n", "win.js": "\uFEFFget(4)\r\n$4\r\nend\r\n", "old.js": "caf\xE9 get(5)\n$5",
-		"wide.js": "\xFF\xFEg\x00e\x00t\x00(\x006\x00)\x00\n\x00$\x006\x00", "accent.js": "éget(7)\n", "notes.md": "get(8)\n",
+		"a.js":      "get(1)\n$1; get(2)\n$2\nforget(3)\n",
+		"win.js":    "\uFEFFget(4)\r\n$4\r\nend\r\n",
+		"old.js":    "caf\xE9 get(5)\n$5",
+		"wide.js":   "\xFF\xFEg\x00e\x00t\x00(\x006\x00)\x00\n\x00$\x006\x00",
+		"accent.js": "éget(7)\n",
+		"notes.md":  "get(8)\n",
 	} {
 		b.Holds(name, want)
 	}

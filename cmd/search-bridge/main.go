@@ -29,7 +29,7 @@ func tools(env bridge.Env) []bridge.Tool {
 		env.Log.Error("an unfinished change could not be settled", "error", err)
 	}
 	editor := files.New(env.Policy, store, reply.MaxSize)
-	searcher := search.New(env.Policy, editor, reply.MaxSize)
+	searcher := search.New(env.Policy, editor)
 	servers := lsp.NewPool(env.Policy, env.Audit)
 	env.OnClose(servers.Close)
 	analyst := symbols.New(env.Policy, editor, searcher, servers, reply.MaxSize)

@@ -17,18 +17,14 @@ type renameSymbolInput struct {
 
 func renameSymbol(service *symbols.Service) bridge.Tool {
 	return bridge.NewTool(bridge.Spec{
-		Name:        "rename_symbol",
-		Description: "Rename a symbol across its project through a language server, as one change for undo_change. Shows a diff first.",
+		Name: "rename_symbol",
+		Description: "Rename a symbol across its project through a language server, as one change for undo_change. " +
+			"Shows a diff first.",
 		Effect:      bridge.Changes,
 		WritesFiles: true,
 	}, func(ctx context.Context, in renameSymbolInput) (bridge.Reply, error) {
-		return bridge.Text(
-			service.Rename(
-				ctx,
-				symbols.Question{Path: in.Path, Symbol: in.Symbol, Line: in.Line},
-				in.NewName,
-				in.DryRun == nil || *in.DryRun,
-			),
-		)
+		question := symbols.Question{Path: in.Path, Symbol: in.Symbol, Line: in.Line}
+		dryRun := in.DryRun == nil || *in.DryRun
+		return bridge.Text(service.Rename(ctx, question, in.NewName, dryRun))
 	})
 }

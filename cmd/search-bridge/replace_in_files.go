@@ -22,8 +22,9 @@ type replaceInFilesInput struct {
 
 func replaceInFiles(service *search.Service) bridge.Tool {
 	return bridge.NewTool(bridge.Spec{
-		Name:        "replace_in_files",
-		Description: "Replace what grep_search would match, in all files or none, as one change for undo_change. Shows a diff first.",
+		Name: "replace_in_files",
+		Description: "Replace what grep_search would match, in all files or none, as one change for undo_change. " +
+			"Shows a diff first.",
 		Effect:      bridge.Changes,
 		WritesFiles: true,
 	}, func(ctx context.Context, in replaceInFilesInput) (bridge.Reply, error) {

@@ -75,7 +75,8 @@ func (tw *twin) addFile() {
 	case 3:
 		text = "\x00" + text
 	}
-	if tw.files = append(tw.files, name); text != "" {
+	tw.files = append(tw.files, name)
+	if text != "" {
 		tw.write(name, text, text)
 	}
 }

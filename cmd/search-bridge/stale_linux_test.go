@@ -21,7 +21,8 @@ func awaitIndex(b *bridgetest.Bridge) {
 	}
 	for range 200 {
 		before := bytesRead()
-		if b.OK("grep_search", args{"pattern": "needle"}); bytesRead()-before < 50_000 {
+		b.OK("grep_search", args{"pattern": "needle"})
+		if bytesRead()-before < 50_000 {
 			return
 		}
 		time.Sleep(50 * time.Millisecond)

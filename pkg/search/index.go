@@ -17,12 +17,18 @@ import (
 )
 
 const (
+	// The index stops growing at maxIndexBytes, and has no filter for a file above maxIndexedFile.
 	maxIndexBytes  = 256 << 20
 	maxIndexedFile = 64 << 20
 	// The index is dropped when no search has used it for this long.
-	indexLife = 15 * time.Minute
-	// A search starts a build when what it had to read unindexed costs this much, counted in bytes.
-	worthBuilding, costOfOpening = 256 << 10, 8 << 10
+	indexIdleTimeout = 15 * time.Minute
+	// A search starts a build if it had to read buildThreshold bytes that were not indexed. Opening a file counts as
+	// reading openingCost bytes.
+	buildThreshold = 256 << 10
+	openingCost    = 8 << 10
+	// A build waits for buildDelay, so that the search's reply goes first, and may then run for buildTimeout.
+	buildDelay   = 5 * time.Millisecond
+	buildTimeout = 2 * time.Minute
 )
 
 // An index has a filter of each file's trigrams, kept as the note on its name in the walker's memory.
@@ -30,12 +36,14 @@ const (
 type index struct {
 	policy *policy.Policy
 
-	mu       sync.Mutex
+	mu sync.Mutex
+	// memory is nil before the first search, and again once expiry has dropped it.
 	memory   *memory
 	expiry   *time.Timer
 	building bool
 }
 
+// A memory is the index's content: the walker's memory of the folders, and the size of the entries in it.
 type memory struct {
 	walk.Memory
 	bytes atomic.Int64
@@ -44,10 +52,11 @@ type memory struct {
 // An entry is what is known of a file for as long as its stamp holds.
 type entry struct {
 	stamp    nofollow.Stamp
-	filter   filter // nil lets every search through
+	filter   filter
 	isBinary bool
 }
 
+// size returns about how many bytes the entry takes.
 func (known *entry) size() int64 {
 	const overhead = 64
 	return overhead + 8*int64(len(known.filter))
@@ -60,9 +69,11 @@ type query struct {
 	index    *index
 	memory   *memory
 	trigrams trigramNeeds
-	unserved atomic.Int64
+	// unindexed is the cost, in bytes, of the files that the search has read and that were not in the index.
+	unindexed atomic.Int64
 }
 
+// query starts a search for a pattern with these needs, and puts off the index's expiry.
 func (x *index) query(needs regex.Needs) *query {
 	x.mu.Lock()
 	defer x.mu.Unlock()
@@ -70,12 +81,13 @@ func (x *index) query(needs regex.Needs) *query {
 		x.memory = &memory{}
 	}
 	if x.expiry == nil {
-		x.expiry = time.AfterFunc(indexLife, x.drop)
+		x.expiry = time.AfterFunc(indexIdleTimeout, x.drop)
 	}
-	x.expiry.Reset(indexLife)
+	x.expiry.Reset(indexIdleTimeout)
 	return &query{index: x, memory: x.memory, trigrams: trigramsOf(needs)}
 }
 
+// drop forgets all entries, and returns their memory to the system.
 func (x *index) drop() {
 	x.mu.Lock()
 	x.memory = nil
@@ -83,16 +95,18 @@ func (x *index) drop() {
 	debug.FreeOSMemory()
 }
 
+// A verdict is what the index knows of one file for one search.
 type verdict int
 
 const (
-	notIndexed verdict = iota
-	mayMatch
-	cannotMatch
-	isBinary
+	notIndexed  verdict = iota // The file has no entry, or has changed since.
+	mayMatch                   // The file must be read.
+	cannotMatch                // The file lacks what the pattern needs.
+	isBinary                   // The file is not text.
 )
 
-// judge spares the check of the stamp for a file that will be read anyway.
+// judge returns the verdict on a file. It checks the file's stamp only if the verdict would be that the file need not
+// be read.
 func (q *query) judge(e walk.Entry) verdict {
 	known, isKnown := e.Note.Load().(*entry)
 	switch {
@@ -108,23 +122,25 @@ func (q *query) judge(e walk.Entry) verdict {
 	return cannotMatch
 }
 
+// holds reports whether a file is unchanged since the entry was made.
 func (known *entry) holds(e walk.Entry) bool {
 	info, err := e.Dir.Stat(e.Name)
 	return err == nil && known.stamp.Holds(info)
 }
 
-func (q *query) missed(size int64) { q.unserved.Add(costOfOpening + size) }
+// countUnindexed records that the search has had to read a file of this size, which was not in the index.
+func (q *query) countUnindexed(size int64) { q.unindexed.Add(openingCost + size) }
 
-// finish starts a build behind the search, if one is worth it.
+// finish ends a search, and starts a build in the background if the search has read enough files that were not indexed.
 func (q *query) finish(t target) {
 	x := q.index
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	if !canIndex || x.building || q.unserved.Load() < worthBuilding || q.memory.bytes.Load() > maxIndexBytes {
+	if !canIndex || x.building || q.unindexed.Load() < buildThreshold || q.memory.bytes.Load() > maxIndexBytes {
 		return
 	}
 	x.building = true
-	time.AfterFunc(5*time.Millisecond, func() { // the reply goes first
+	time.AfterFunc(buildDelay, func() {
 		q.memory.build(x.policy, t)
 		x.mu.Lock()
 		defer x.mu.Unlock()
@@ -132,30 +148,41 @@ func (q *query) finish(t target) {
 	})
 }
 
+// build adds an entry for each of the target's files that has none, or has changed.
 func (m *memory) build(p *policy.Policy, t target) {
-	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Minute)
+	ctx, cancel := context.WithTimeout(context.Background(), buildTimeout)
 	defer cancel()
-	began, mapped := time.Now(), mappedForWriting()
+	began := time.Now()
+	mapped := mappedForWriting()
+	// A file that has changed since the mappings were read may have been mapped since.
+	isSteady := func(info nofollow.Info) bool { return !info.MayHaveChangedSince(began) && !mapped[info.Inode] }
+	// A file that the walk does not reach stays unindexed, so its errors do not matter.
 	_, _, _ = walk.Collect(ctx, p, t.folder, t.walk, func(e walk.Entry) (struct{}, bool) {
-		old, isKnown := e.Note.Load().(*entry)
-		if !e.Type.IsRegular() || m.bytes.Load() > maxIndexBytes || (isKnown && old.holds(e)) {
-			return struct{}{}, false
-		}
-		// One that has changed since the mappings were read may have been mapped since.
-		if fresh := read(e, func(info nofollow.Info) bool {
-			return !info.MayHaveChangedSince(began) && !mapped[info.Inode]
-		}); fresh != nil {
-			if e.Note.Store(fresh); isKnown {
-				m.bytes.Add(-old.size())
-			}
-			m.bytes.Add(fresh.size())
-		}
+		m.refresh(e, isSteady)
 		return struct{}{}, false
 	})
 }
 
-// read gives nil if the file cannot be indexed now.
-func read(e walk.Entry, isSteady func(nofollow.Info) bool) *entry {
+// refresh indexes one file, unless its entry still holds or the index is full.
+func (m *memory) refresh(e walk.Entry, isSteady func(nofollow.Info) bool) {
+	old, isKnown := e.Note.Load().(*entry)
+	if !e.Type.IsRegular() || m.bytes.Load() > maxIndexBytes || (isKnown && old.holds(e)) {
+		return
+	}
+	fresh := readEntry(e, isSteady)
+	if fresh == nil {
+		return
+	}
+	e.Note.Store(fresh)
+	if isKnown {
+		m.bytes.Add(-old.size())
+	}
+	m.bytes.Add(fresh.size())
+}
+
+// readEntry reads a file, and returns its entry, or nil if it cannot be indexed now. isSteady reports whether every
+// later change to a file is sure to change its stamp.
+func readEntry(e walk.Entry, isSteady func(nofollow.Info) bool) *entry {
 	file, info, err := e.Dir.Open(e.Name, os.O_RDONLY)
 	if err != nil {
 		return nil
@@ -172,9 +199,10 @@ func read(e walk.Entry, isSteady func(nofollow.Info) bool) *entry {
 		fresh.filter = fresh.filter.with(asUTF8(data))
 		return fresh.filter != nil
 	})
-	if fresh.isBinary = errors.Is(err, textfile.ErrBinary); fresh.isBinary {
-		fresh.filter = nil
-	} else if err != nil {
+	switch {
+	case errors.Is(err, textfile.ErrBinary):
+		return &entry{stamp: fresh.stamp, isBinary: true}
+	case err != nil:
 		return nil
 	}
 	return fresh

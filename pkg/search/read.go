@@ -13,72 +13,88 @@ import (
 
 const (
 	// A NUL in this much of a file's start makes it binary, as for ripgrep.
-	sniffed   = 64 << 10
+	sniffSize = 64 << 10
 	chunkSize = 256 << 10
-	// The most that is held of one file: a line with its context, or for a multiline pattern all of it.
-	maxHeld = 256 << 20
+	// maxHeldBytes is the most that is held of one file: a line, or for a multiline pattern all of it.
+	maxHeldBytes = 256 << 20
 )
 
-var errHuge = fmt.Errorf("is over %d MB, in one line or for a multiline pattern", maxHeld>>20)
+var errHuge = fmt.Errorf("is over %d MB, in one line or for a multiline pattern", maxHeldBytes>>20)
 
+// A source is an open file that is to be searched.
 type source struct {
 	*os.File
-	size         int64
+	size int64
+	// evenIfBinary has the file read as text although it has NUL bytes.
 	evenIfBinary bool
 }
 
 var chunks = sync.Pool{New: func() any { return new([chunkSize]byte) }}
 
-// eachChunk gives a file's text to use, in whole lines or all at once, as UTF-8 if it is UTF-16.
-// use may change the bytes, and reports whether it wants more.
+// eachChunk passes a file's text to use, in chunks of whole lines, or all at once if whole is set. It drops a byte
+// order mark, and converts UTF-16 to UTF-8. use may change the bytes, and reports whether it wants more.
 func (src source) eachChunk(whole bool, use func(data []byte, isLast bool) (more bool)) error {
 	pooled, _ := chunks.Get().(*[chunkSize]byte)
 	defer chunks.Put(pooled)
 	buffer := pooled[:]
-	// Asking for one byte more than the size shows the end without a further read.
-	filled, err := src.Read(buffer[:min(src.size+1, sniffed)])
-	atEnd := errors.Is(err, io.EOF) || int64(filled) == src.size
-	if err != nil && !atEnd {
+	filled, rest, err := src.readStart(buffer)
+	if err != nil {
 		return err
 	}
-	var rest io.Reader = src.File
-	switch encoding := textfile.ByMark(buffer[:filled]); {
-	case encoding.IsWide():
-		rest = encoding.Widen(io.MultiReader(bytes.NewReader(bytes.Clone(buffer[len(encoding.BOM):filled])), src.File))
-		filled, atEnd = 0, false
-	case !src.evenIfBinary && bytes.IndexByte(buffer[:filled], 0) >= 0:
-		return textfile.ErrBinary
-	case encoding.BOM != "":
-		filled = copy(buffer, buffer[len(encoding.BOM):filled])
-	}
-	if whole && src.size > maxHeld {
+	if whole && src.size > maxHeldBytes {
 		return errHuge
 	}
-
-	for !atEnd {
+	for rest != nil {
 		n, err := io.ReadFull(rest, buffer[filled:])
-		if atEnd = errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF); err != nil && !atEnd {
+		filled += n
+		if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+			break
+		}
+		if err != nil {
 			return err
 		}
-		filled += n
-		switch lines := bytes.LastIndexByte(buffer[:filled], '\n') + 1; {
-		case atEnd:
-		case lines > 0 && !whole:
-			if !use(buffer[:lines], false) {
+		switch linesEnd := bytes.LastIndexByte(buffer[:filled], '\n') + 1; {
+		case linesEnd > 0 && !whole:
+			if !use(buffer[:linesEnd], false) {
 				return nil
 			}
-			filled = copy(buffer, buffer[lines:filled])
-		case len(buffer) > maxHeld:
+			filled = copy(buffer, buffer[linesEnd:filled])
+		case len(buffer) > maxHeldBytes:
 			return errHuge
 		default:
-			buffer = append(buffer, make([]byte, min(len(buffer), maxHeld+1-len(buffer)))...)
+			growth := min(len(buffer), maxHeldBytes+1-len(buffer))
+			buffer = append(buffer, make([]byte, growth)...)
 		}
 	}
 	use(buffer[:filled], true)
 	return nil
 }
 
-// asUTF8 reads a single-byte encoding as read_file does.
+// readStart reads the start of the file, and finds its encoding from that. It returns how many bytes of text it has put
+// in the buffer, and a reader of the rest, which is nil if there is no more. A binary file is textfile.ErrBinary.
+func (src source) readStart(buffer []byte) (filled int, rest io.Reader, err error) {
+	// Asking for one byte more than the size shows the end without a further read.
+	filled, err = src.Read(buffer[:min(src.size+1, sniffSize)])
+	atEnd := errors.Is(err, io.EOF) || int64(filled) == src.size
+	if err != nil && !atEnd {
+		return 0, nil, err
+	}
+	switch encoding := textfile.ByMark(buffer[:filled]); {
+	case encoding.IsWide():
+		start := bytes.NewReader(bytes.Clone(buffer[len(encoding.BOM):filled]))
+		return 0, encoding.Widen(io.MultiReader(start, src.File)), nil
+	case !src.evenIfBinary && bytes.IndexByte(buffer[:filled], 0) >= 0:
+		return 0, nil, textfile.ErrBinary
+	case encoding.BOM != "":
+		filled = copy(buffer, buffer[len(encoding.BOM):filled])
+	}
+	if atEnd {
+		return filled, nil, nil
+	}
+	return filled, src.File, nil
+}
+
+// asUTF8 converts text in a single-byte encoding as read_file does, and returns other text as it is.
 func asUTF8(data []byte) []byte {
 	if textfile.IsLegacy(data) {
 		return []byte(textfile.DecodeLegacy(data))
@@ -94,7 +110,8 @@ func dropCRs(data []byte) []byte {
 	kept := data[:0]
 	for line := range bytes.Lines(data) {
 		if body, isCRLF := bytes.CutSuffix(line, []byte("\r\n")); isCRLF {
-			line[len(body)], line = '\n', line[:len(body)+1]
+			line[len(body)] = '\n'
+			line = line[:len(body)+1]
 		}
 		kept = append(kept, line...)
 	}

@@ -12,79 +12,89 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/pkg/textfile"
 )
 
-// Longer lines are cut around their match.
-const longestLine = 400
+// A line longer than maxLineBytes is cut around its match.
+const maxLineBytes = 400
 
-// wanted says what to keep of one file's matching lines. All are counted, unless firstOnly or stopWhenKept is set.
-type wanted struct {
-	skip, keep, context     int
+// scanOptions say which of one file's matching lines to keep. All are counted, unless the scan stops early.
+type scanOptions struct {
+	// The scan passes over skip matching lines, and then keeps up to keep, each with context lines on either side.
+	skip, keep, context int
+	// firstOnly stops the scan at the first match, and stopWhenKept once it has kept all that it should.
 	firstOnly, stopWhenKept bool
-	// spend, if set, is asked before each matching line is kept.
-	spend func() bool
+	// mayKeep, if set, is asked before each matching line is kept. After a refusal the scan keeps no more.
+	mayKeep func() bool
 }
 
-// hits are the matching lines of one file.
+// hits are what a scan has found in one file.
 type hits struct {
+	// count is the number of matching lines, and kept the number of those that are in lines.
 	count, kept int
-	lines       []line
+	// lines has the matching lines that were kept, with their context, in order.
+	lines []line
 }
 
+// A line is a matching line or a line of context, as it is shown. Its number counts from 1.
 type line struct {
 	number  int
 	text    string
 	isMatch bool
 }
 
-// A scanner goes through one file, a chunk at a time.
-type scanner struct {
+// A fileScanner goes through one file, a chunk at a time.
+type fileScanner struct {
 	*regex.Matcher
-	wanted
+	scanOptions
 	hits
-	// number is that of the line at counted, in the chunk.
-	number, counted int
-	// owed is how many lines are still to be kept after the last match, and earlier the last lines of the chunks before.
-	owed    int
+	// number is the number of the line that starts at the offset countedTo of the current chunk.
+	number, countedTo int
+	// owed is how many lines of context are still to be kept after the last match.
+	owed int
+	// earlier has the last lines of the chunks before this one, which may become the context of a match.
 	earlier []line
 }
 
-func scan(ctx context.Context, src source, p *regex.Pattern, want wanted) (hits, error) {
-	s := scanner{Matcher: p.Matcher(ctx), wanted: want, number: 1}
+// scan returns a file's matching lines. If ctx ends, it returns those found so far, with ctx's error.
+func scan(ctx context.Context, src source, p *regex.Pattern, options scanOptions) (hits, error) {
+	s := fileScanner{Matcher: p.Matcher(ctx), scanOptions: options, number: 1}
 	defer s.Release()
-	err := src.eachChunk(p.Multiline, func(data []byte, isLast bool) bool { return s.chunk(ctx, data, isLast) })
+	err := src.eachChunk(p.Multiline, func(data []byte, isLast bool) bool { return s.scanChunk(ctx, data, isLast) })
 	return s.hits, errors.Join(err, ctx.Err())
 }
 
-func (s *scanner) isKeeping() bool { return s.kept < s.keep }
+// isKeeping reports whether more matching lines are to be kept.
+func (s *fileScanner) isKeeping() bool { return s.kept < s.keep }
 
-func (s *scanner) chunk(ctx context.Context, data []byte, isLast bool) (more bool) {
-	shown := 0 // the lines before this have been kept or passed
-	if s.counted = 0; !s.SeeksOnlyASCII() || s.MayMatch(data) {
+// scanChunk goes through the next whole lines of the file, and reports whether the scan should go on.
+func (s *fileScanner) scanChunk(ctx context.Context, data []byte, isLast bool) (more bool) {
+	const matchesPerCheck = 1024
+	s.countedTo = 0
+	handled := 0 // The lines before this offset have been kept or passed over.
+	if !s.SeeksOnlyASCII() || s.MayMatch(data) {
 		data = asUTF8(data)
 		if !s.SpellsCR {
 			data = dropCRs(data)
 		}
 		for start, end := range s.Lines(data) {
-			if s.count++; s.firstOnly || (s.count%1024 == 0 && ctx.Err() != nil) {
+			s.count++
+			if s.firstOnly || (s.count%matchesPerCheck == 0 && ctx.Err() != nil) {
 				return false
 			}
 			if s.owed > 0 {
-				shown = s.keepAfter(data[:start], shown)
-				s.owed = 0 // a match that is not kept is no context either
+				handled = s.keepContextAfter(data[:start], handled)
+				s.owed = 0 // A match that is not kept is no context either.
 			}
-			if s.count > s.skip && s.isKeeping() && s.spend != nil && !s.spend() {
-				s.keep = s.kept
-			}
-			if s.count > s.skip && s.isKeeping() {
-				s.keepMatch(data, shown, start, end)
+			if s.wantsMatch() {
+				s.keepMatch(data, handled, start, end)
 			} else if s.stopWhenKept && !s.isKeeping() {
 				return false
 			}
-			shown, s.earlier = end+1, nil
+			handled = end + 1
+			s.earlier = nil
 		}
 	}
-	shown = s.keepAfter(data, shown)
+	handled = s.keepContextAfter(data, handled)
 	if !isLast && s.isKeeping() {
-		s.earlier = s.linesBefore(data, shown, len(data))
+		s.earlier = s.contextBefore(data, handled, len(data))
 	}
 	if !isLast && (s.isKeeping() || s.owed > 0) {
 		s.numberAt(data, len(data))
@@ -92,59 +102,82 @@ func (s *scanner) chunk(ctx context.Context, data []byte, isLast bool) (more boo
 	return ctx.Err() == nil && (!s.stopWhenKept || s.isKeeping() || s.owed > 0)
 }
 
-func (s *scanner) numberAt(data []byte, at int) int {
-	s.number, s.counted = s.number+bytes.Count(data[s.counted:at], []byte("\n")), at
+// wantsMatch reports whether to keep the matching line that has just been counted.
+func (s *fileScanner) wantsMatch() bool {
+	if s.count <= s.skip || !s.isKeeping() {
+		return false
+	}
+	if s.mayKeep != nil && !s.mayKeep() {
+		s.keep = s.kept
+		return false
+	}
+	return true
+}
+
+// numberAt returns the number of the line that starts at an offset. Within a chunk, offsets must come in order.
+func (s *fileScanner) numberAt(data []byte, at int) int {
+	s.number += bytes.Count(data[s.countedTo:at], []byte("\n"))
+	s.countedTo = at
 	return s.number
 }
 
-// keepAfter keeps the context that is owed, from an offset, and gives where that ends.
-func (s *scanner) keepAfter(data []byte, from int) int {
+// keepContextAfter keeps the context that is owed, from an offset on, and returns the offset at which that ends.
+func (s *fileScanner) keepContextAfter(data []byte, from int) int {
 	for ; s.owed > 0 && from < len(data); s.owed-- {
 		body, _, _ := bytes.Cut(data[from:], []byte("\n"))
-		s.lines = append(s.lines, line{number: s.numberAt(data, from), text: display(body, 0)})
+		s.lines = append(s.lines, line{number: s.numberAt(data, from), text: displayLine(body, 0)})
 		from += len(body) + 1
 	}
 	return from
 }
 
-// linesBefore gives the context before a line, back to from at most.
-func (s *scanner) linesBefore(data []byte, from, at int) (before []line) {
+// contextBefore returns the context of the line that starts at an offset. It goes back no further than from, or into
+// the earlier chunks if from is zero.
+func (s *fileScanner) contextBefore(data []byte, from, at int) (before []line) {
 	for number := s.numberAt(data, at) - 1; at > from && len(before) < s.context; number-- {
 		start := from + bytes.LastIndexByte(data[from:at-1], '\n') + 1
-		before, at = append(before, line{number: number, text: display(data[start:at-1], 0)}), start
+		before = append(before, line{number: number, text: displayLine(data[start:at-1], 0)})
+		at = start
 	}
 	slices.Reverse(before)
 	if from > 0 {
 		return before
 	}
-	return slices.Concat(s.earlier[max(len(s.earlier)+len(before)-s.context, 0):], before)
+	lacking := min(s.context-len(before), len(s.earlier))
+	return slices.Concat(s.earlier[len(s.earlier)-lacking:], before)
 }
 
-func (s *scanner) keepMatch(data []byte, shown, start, end int) {
-	s.lines = append(s.lines, s.linesBefore(data, shown, start)...)
-	at := 0
-	if end-start > longestLine {
-		at = s.Locate(data[start:end])
+// keepMatch keeps the matching line from start to end, with its context back to handled at most.
+func (s *fileScanner) keepMatch(data []byte, handled, start, end int) {
+	s.lines = append(s.lines, s.contextBefore(data, handled, start)...)
+	body := data[start:end]
+	matchAt := 0
+	if len(body) > maxLineBytes {
+		matchAt = s.Locate(body)
 	}
-	s.lines = append(s.lines, line{s.numberAt(data, start), display(data[start:end], at), true})
-	s.kept, s.owed = s.kept+1, s.context
+	s.lines = append(s.lines, line{number: s.numberAt(data, start), text: displayLine(body, matchAt), isMatch: true})
+	s.kept++
+	s.owed = s.context
 }
 
-// display gives a line as text, cut so that an offset in it shows.
-func display(body []byte, at int) string {
+// displayLine returns a line as valid text. A long one is cut so that what is at the offset at shows.
+func displayLine(body []byte, at int) string {
 	body = bytes.TrimSuffix(body, []byte("\r"))
 	var before, after string
-	if len(body) > longestLine {
-		if skipped := len(reply.Prefix(body, max(min(at-longestLine/4, len(body)-longestLine), 0))); skipped > 0 {
-			before, body = "…", body[skipped:]
+	if len(body) > maxLineBytes {
+		start := max(min(at-maxLineBytes/4, len(body)-maxLineBytes), 0)
+		if skipped := len(reply.Prefix(body, start)); skipped > 0 {
+			before = "…"
+			body = body[skipped:]
 		}
-		if len(body) > longestLine+3 {
-			body, after = reply.Prefix(body, longestLine), "…"
+		if len(body) > maxLineBytes+len("…") {
+			body = reply.Prefix(body, maxLineBytes)
+			after = "…"
 		}
 	}
-	shown := string(body)
+	text := string(body)
 	if textfile.IsLegacy(body) {
-		shown = textfile.DecodeLegacy(body)
+		text = textfile.DecodeLegacy(body)
 	}
-	return before + strings.ReplaceAll(strings.ToValidUTF8(shown, "\uFFFD"), "\x00", "␀") + after
+	return before + strings.ReplaceAll(strings.ToValidUTF8(text, "\uFFFD"), "\x00", "␀") + after
 }

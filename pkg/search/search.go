@@ -1,42 +1,37 @@
 // Package search finds and replaces text in trees of files.
 //
-// New gives a Service. Grep and Replace are tools, and Files serves other packages.
-// An index narrows a search to the files that may match; it never decides what a file holds.
+// Start at New, which returns a Service. Its Grep and Replace methods are tools, and Files serves other packages.
+// All three go through find.go, which walks the tree and has scan.go go through each file. An index (index.go) narrows
+// a search to the files that may match; it never decides what a file holds.
 package search
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"io/fs"
-	"os"
 	"path/filepath"
-	"slices"
 	"strings"
-	"sync"
 
 	"github.com/drawbridge-mcp/drawbridge/pkg/files"
 	"github.com/drawbridge-mcp/drawbridge/pkg/files/walk"
+	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
 	"github.com/drawbridge-mcp/drawbridge/pkg/search/regex"
 	"github.com/drawbridge-mcp/drawbridge/pkg/textfile"
 	"github.com/drawbridge-mcp/drawbridge/policy"
-	"github.com/drawbridge-mcp/drawbridge/policy/nofollow"
 )
 
 // noteRoom is the part of a reply that is kept for the notes after the matches.
 const noteRoom = 6000
 
-// A Service is safe for concurrent use.
+// A Service searches and replaces within the allowed folders. It is safe for concurrent use.
 type Service struct {
 	policy *policy.Policy
 	files  *files.Service
 	index  *index
-	budget int
+	budget reply.Budget
 }
 
-// New makes a Service whose replies stay within maxReply bytes.
-func New(p *policy.Policy, editor *files.Service, maxReply int) *Service {
-	return &Service{policy: p, files: editor, index: newIndex(p), budget: maxReply - noteRoom}
+// New returns a Service that searches where the policy allows, and changes files through editor.
+func New(p *policy.Policy, editor *files.Service) *Service {
+	return &Service{policy: p, files: editor, index: newIndex(p), budget: reply.NewBudget(noteRoom)}
 }
 
 // A Scope is the files to search.
@@ -44,7 +39,8 @@ type Scope struct {
 	// Path is a file or a folder. If it is empty, it is the first allowed folder.
 	Path string
 	// Glob picks files as ripgrep's --glob does. It may hold several, with commas between them.
-	Glob           string
+	Glob string
+	// IncludeIgnored also searches the files that git ignores.
 	IncludeIgnored bool
 }
 
@@ -56,135 +52,23 @@ type target struct {
 	walk   walk.Options
 }
 
+// path returns the full path of a file in the target's folder.
 func (t target) path(rel string) string { return filepath.Join(t.folder.Path, rel) }
 
+// target checks a scope against the policy, and parses its globs.
 func (s *Service) target(scope Scope) (t target, err error) {
 	place, info, err := s.files.Existing(scope.Path)
 	if err != nil {
 		return t, err
 	}
-	if t.folder = place; !info.Mode.IsDir() {
-		t.folder.Path, t.file = filepath.Dir(place.Path), filepath.Base(place.Path)
+	t.folder = place
+	if !info.Mode.IsDir() {
+		t.folder.Path = filepath.Dir(place.Path)
+		t.file = filepath.Base(place.Path)
 	}
 	t.walk, err = globOptions(scope.Glob)
 	t.walk.IncludeIgnored = scope.IncludeIgnored
 	return t, err
-}
-
-// A result is a file with a match.
-type result struct {
-	rel string
-	hits
-}
-
-// omissions are what a search left out. Its methods are safe for concurrent use.
-type omissions struct {
-	mu                          sync.Mutex
-	walked                      walk.Skipped
-	binary, links, huge, failed []string
-}
-
-func (o *omissions) add(list *[]string, rel string) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	*list = append(*list, rel)
-}
-
-func (o *omissions) note(rel string, err error) {
-	switch {
-	case err == nil, errors.Is(err, fs.ErrNotExist), errors.Is(err, context.DeadlineExceeded):
-	case errors.Is(err, textfile.ErrBinary):
-		o.add(&o.binary, rel)
-	case errors.Is(err, errHuge):
-		o.add(&o.huge, rel)
-	default:
-		o.add(&o.failed, rel)
-	}
-}
-
-// isComplete reports whether every text file in the scope was searched.
-func (o *omissions) isComplete() bool {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	return !o.walked.Unfinished && len(o.huge)+len(o.failed)+len(o.walked.Unreadable) == 0
-}
-
-func (o *omissions) String() string {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	walked := o.walked
-	walked.Unreadable = slices.Concat(walked.Unreadable, o.failed)
-	notes := walked.String()
-	if len(o.binary) > 0 {
-		notes += "\n[skipped as binary: " + walk.Sample(o.binary, 3) + "; give one as the path to search it]"
-	}
-	if len(o.links) > 0 {
-		notes += "\n[links were not followed: " + walk.Sample(o.links, 3) + "; give one as the path to search it]"
-	}
-	if len(o.huge) > 0 {
-		notes += "\n[skipped " + walk.Sample(o.huge, 3) + ": each " + errHuge.Error() + "]"
-	}
-	return notes
-}
-
-// find gives the files with a match, in path order.
-func (s *Service) find(ctx context.Context, t target, p *regex.Pattern, want wanted) ([]result, *omissions, error) {
-	omitted := &omissions{}
-	if t.file != "" {
-		found, err := scanPath(ctx, t, t.file, p, want)
-		if omitted.walked.Unfinished = errors.Is(
-			err,
-			context.DeadlineExceeded,
-		); err != nil &&
-			!omitted.walked.Unfinished {
-			return nil, nil, fmt.Errorf("%q could not be searched: %w", t.path(t.file), err)
-		}
-		return slices.DeleteFunc([]result{{t.file, found}}, func(r result) bool { return r.count == 0 }), omitted, nil
-	}
-
-	query := s.index.query(p.Needs)
-	t.walk.Memory = &query.memory.Memory
-	results, walked, err := walk.Collect(ctx, s.policy, t.folder, t.walk, func(e walk.Entry) (result, bool) {
-		if e.Type&fs.ModeSymlink != 0 {
-			omitted.add(&omitted.links, e.Rel())
-		}
-		if !e.Type.IsRegular() {
-			return result{}, false
-		}
-		verdict := query.judge(e)
-		if verdict == isBinary {
-			omitted.note(e.Rel(), textfile.ErrBinary)
-		}
-		if verdict == isBinary || verdict == cannotMatch {
-			return result{}, false
-		}
-		file, info, err := e.Dir.Open(e.Name, os.O_RDONLY)
-		var found hits
-		if err == nil {
-			found, err = scan(ctx, source{File: file, size: info.Size}, p, want)
-			file.Close()
-		}
-		if verdict == notIndexed {
-			query.missed(info.Size)
-		}
-		omitted.note(e.Rel(), err)
-		return result{e.Rel(), found}, found.count > 0
-	})
-	query.finish(t)
-	omitted.mu.Lock()
-	defer omitted.mu.Unlock()
-	omitted.walked = walked
-	slices.SortFunc(results, func(a, b result) int { return ComparePaths(a.rel, b.rel) })
-	return results, omitted, err
-}
-
-func scanPath(ctx context.Context, t target, rel string, p *regex.Pattern, want wanted) (hits, error) {
-	file, info, err := nofollow.Open(t.path(rel), os.O_RDONLY)
-	if err != nil {
-		return hits{}, err
-	}
-	defer file.Close()
-	return scan(ctx, source{File: file, size: info.Size, evenIfBinary: t.file != ""}, p, want)
 }
 
 // ComparePaths orders paths with forward slashes name by name, so that a folder's files stay together.
@@ -200,24 +84,23 @@ func ComparePaths(a, b string) int {
 	return strings.Compare(a[same:], b[same:])
 }
 
-// Files gives the full paths of the files with a match, in order, and whether every text file could be searched.
+// Files returns the full paths of the files with a match, in order, and whether every text file could be searched.
 func (s *Service) Files(
-	ctx context.Context,
-	scope Scope,
-	options regex.Options,
+	ctx context.Context, scope Scope, options regex.Options,
 ) (paths []string, complete bool, err error) {
 	t, p, err := s.prepare(scope, options)
 	if err != nil {
 		return nil, false, err
 	}
 	t.walk.WantsIgnoredFiles = false
-	results, omitted, err := s.find(ctx, t, p, wanted{firstOnly: true})
+	results, omitted, err := s.find(ctx, t, p, scanOptions{firstOnly: true})
 	for _, r := range results {
 		paths = append(paths, t.path(r.rel))
 	}
 	return paths, err == nil && omitted.isComplete(), err
 }
 
+// prepare compiles a search's pattern and checks its scope.
 func (s *Service) prepare(scope Scope, options regex.Options) (target, *regex.Pattern, error) {
 	p, err := regex.Compile(options)
 	if err != nil {

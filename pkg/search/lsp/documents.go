@@ -14,13 +14,16 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/policy/nofollow"
 )
 
-// Past these, a fresh server is quicker than a long list of changes, and smaller.
-const mostChanges, mostOpen = 200, 2000
+// Past these numbers of changed or open files, a fresh server is quicker than a long list of changes, and smaller.
+const (
+	maxChanges = 200
+	maxOpen    = 2000
+)
 
 // Downloaded names the folders of a project's dependencies, which a server reads as it needs them.
 var Downloaded = []string{"node_modules", "site-packages"}
 
-// IsDownloaded is true of such a folder's path.
+// IsDownloaded reports whether a path, with forward slashes, names one of the Downloaded folders.
 func IsDownloaded(rel string) bool { return slices.Contains(Downloaded, path.Base(rel)) }
 
 // A document is a file's text as the server has been given it.
@@ -29,8 +32,8 @@ type document struct {
 	version int
 }
 
-// survey stamps the files that the server reads.
-func survey(ctx context.Context, p *policy.Policy, server *Server, root string) (map[string]nofollow.Stamp, error) {
+// stampFiles returns, by full path, the stamps of the source files and project files that a server reads under root.
+func stampFiles(ctx context.Context, p *policy.Policy, server *Server, root string) (map[string]nofollow.Stamp, error) {
 	type file struct {
 		path  string
 		stamp nofollow.Stamp
@@ -39,10 +42,13 @@ func survey(ctx context.Context, p *policy.Policy, server *Server, root string) 
 	if err != nil {
 		return nil, err
 	}
-	options := walk.Options{WantsFile: func(rel string) bool {
-		return server.Handles(rel) || slices.Contains(server.projectFiles, path.Base(rel))
-	}}
-	options.WantsIgnoredFiles, options.SkipsFolder = true, IsDownloaded
+	options := walk.Options{
+		WantsFile: func(rel string) bool {
+			return server.Handles(rel) || slices.Contains(server.projectFiles, path.Base(rel))
+		},
+		WantsIgnoredFiles: true,
+		SkipsFolder:       IsDownloaded,
+	}
 	found, _, err := walk.Collect(ctx, p, start, options, func(e walk.Entry) (file, bool) {
 		if !e.Type.IsRegular() {
 			return file{}, false
@@ -57,45 +63,23 @@ func survey(ctx context.Context, p *policy.Policy, server *Server, root string) 
 	return stamps, errors.Join(err, ctx.Err())
 }
 
-// catchUp tells the server what has changed, and reports false if it should be started afresh instead.
+// catchUp tells the server what has changed, given the stamps that its files have now. It reports false if the server
+// should be started afresh instead.
 func (s *Session) catchUp(now map[string]nofollow.Stamp) bool {
-	const created, changed = 1, 2
 	select {
 	case <-s.ended:
 		return false
 	case <-s.ready:
 	default:
-		return true // a later call tells it
+		return true // It is still loading, and a later call tells it.
 	}
-	var events []object
-	var paths []string
-	for path, is := range now {
-		was, known := s.files[path]
-		if known && !was.Differs(is) && !was.Recent() {
-			continue
-		}
-		if !s.Handles(path) {
-			return false
-		}
-		kind := created
-		if known {
-			kind = changed
-		}
-		paths = append(paths, path)
-		events = append(events, object{"uri": uriOf(path), "type": kind})
-	}
-	for path := range s.files {
-		if _, exists := now[path]; !exists {
-			return false
-		}
-	}
-	if len(paths) > mostChanges || len(s.open) > mostOpen || s.readyErr != nil {
+	changed, needsRestart := s.changedFiles(now)
+	if needsRestart || len(changed) > maxChanges || len(s.open) > maxOpen || s.readyErr != nil {
 		return false
 	}
-	if s.files = now; events != nil {
-		s.notify("workspace/didChangeWatchedFiles", object{"changes": events})
-	}
-	for _, path := range paths { // some servers watch the disk themselves, and notice late
+	s.announce(changed)
+	s.files = now
+	for _, path := range changed { // Some servers watch the disk themselves, and notice late.
 		if _, err := s.Open(path); err != nil {
 			return false
 		}
@@ -103,7 +87,44 @@ func (s *Session) catchUp(now map[string]nofollow.Stamp) bool {
 	return true
 }
 
-// Open gives a file's text, with LF endings, and makes sure that the server has the same.
+// changedFiles returns the source files that are new, or may have changed, since the server was last told. The server
+// needs a restart if a file has gone, or if one that says how the project is built has changed.
+func (s *Session) changedFiles(now map[string]nofollow.Stamp) (changed []string, needsRestart bool) {
+	for path, stamp := range now {
+		old, isKnown := s.files[path]
+		if isKnown && !old.Differs(stamp) && !old.Recent() {
+			continue
+		}
+		if !s.Handles(path) {
+			return nil, true
+		}
+		changed = append(changed, path)
+	}
+	for path := range s.files {
+		if _, exists := now[path]; !exists {
+			return nil, true
+		}
+	}
+	return changed, false
+}
+
+// announce notifies the server that files have changed, or have been created if they are not in s.files.
+func (s *Session) announce(paths []string) {
+	const created, changed = 1, 2 // These are LSP's FileChangeType.
+	var events []object
+	for _, path := range paths {
+		kind := created
+		if _, isKnown := s.files[path]; isKnown {
+			kind = changed
+		}
+		events = append(events, object{"uri": uriOf(path), "type": kind})
+	}
+	if events != nil {
+		s.notify("workspace/didChangeWatchedFiles", object{"changes": events})
+	}
+}
+
+// Open returns a file's text, with LF endings, and makes sure that the server has the same.
 func (s *Session) Open(path string) (string, error) {
 	source, err := files.Source(s.policy, path)
 	if err != nil {
@@ -111,27 +132,17 @@ func (s *Session) Open(path string) (string, error) {
 	}
 	switch d := s.open[path]; {
 	case d == nil:
-		s.open[path] = &document{source, 1}
-		s.notify(
-			"textDocument/didOpen",
-			object{
-				"textDocument": object{
-					"uri":        uriOf(path),
-					"languageId": languageID(path),
-					"version":    1,
-					"text":       source,
-				},
-			},
-		)
+		s.open[path] = &document{text: source, version: 1}
+		s.notify("textDocument/didOpen", object{
+			"textDocument": object{"uri": uriOf(path), "languageId": languageID(path), "version": 1, "text": source},
+		})
 	case d.text != source:
-		d.text, d.version = source, d.version+1
-		s.notify(
-			"textDocument/didChange",
-			object{
-				"textDocument":   object{"uri": uriOf(path), "version": d.version},
-				"contentChanges": []object{{"text": source}},
-			},
-		)
+		d.text = source
+		d.version++
+		s.notify("textDocument/didChange", object{
+			"textDocument":   object{"uri": uriOf(path), "version": d.version},
+			"contentChanges": []object{{"text": source}},
+		})
 	default:
 		return source, nil
 	}
@@ -142,7 +153,7 @@ func (s *Session) Open(path string) (string, error) {
 	return source, nil
 }
 
-// Given gives the text of a file that has been opened.
+// Given returns a file's text as the server was last given it, if the file has been opened.
 func (s *Session) Given(path string) (source string, isOpen bool) {
 	d, isOpen := s.open[filepath.Clean(path)]
 	if !isOpen {
@@ -151,11 +162,11 @@ func (s *Session) Given(path string) (source string, isOpen bool) {
 	return d.text, true
 }
 
-// Consider makes sure that the server looks in these files, of those that it handles.
+// Consider makes sure that the server looks for uses in these files, of those that it handles.
 func (s *Session) Consider(paths []string) {
 	for _, path := range paths {
-		if !s.findsFiles && s.Handles(path) && len(s.open) < mostOpen {
-			_, _ = s.Open(path) // one that cannot be read has no uses
+		if !s.findsFiles && s.Handles(path) && len(s.open) < maxOpen {
+			_, _ = s.Open(path) // A file that cannot be read has no uses.
 		}
 	}
 }

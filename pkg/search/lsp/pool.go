@@ -19,7 +19,7 @@ import (
 )
 
 const (
-	mostSessions = 4
+	maxSessions  = 4
 	approvalKind = "language server"
 )
 
@@ -32,39 +32,41 @@ type Pool struct {
 	fence     *sandbox.Fence
 	approvals *approval.Store
 	servers   []*Server
-	// idleLife is how long an unused server stays.
-	idleLife time.Duration
+	// idleTimeout is how long an unused server stays.
+	idleTimeout time.Duration
 
-	mu    sync.Mutex
-	slots []*slot // the one used last comes last
+	mu sync.Mutex
+	// slots go from the least recently used.
+	slots []*slot
 }
 
 // A slot is the place of one server in one project.
 type slot struct {
 	server *Server
 	root   string
-	// turn is held by whoever uses or changes the rest.
-	turn    chan struct{}
+	// turn is a mutex whose wait can be cancelled. It is held by whoever uses or changes the session.
+	turn chan struct{}
+	// session is nil while no server runs.
 	session *Session
-	idle    *time.Timer
+	// idle stops the server when it has not been used for a while.
+	idle *time.Timer
 }
 
-// NewPool starts nothing.
+// NewPool returns a Pool of the servers that the policy's settings name. It starts none of them until one is used.
 func NewPool(p *policy.Policy, log *audit.Log) *Pool {
-	pool := &Pool{
-		policy:    p,
-		fence:     sandbox.NewReadOnly(p, installedServers(p)...),
-		approvals: approval.Open(p, log),
-		idleLife:  5 * time.Minute,
+	return &Pool{
+		policy:      p,
+		fence:       sandbox.NewReadOnly(p, installedServers(p)...),
+		approvals:   approval.Open(p, log),
+		servers:     Servers(p),
+		idleTimeout: 5 * time.Minute,
 	}
-	pool.servers = Servers(p)
-	return pool
 }
 
 // Close ends every server.
 func (p *Pool) Close() { p.fence.Close() }
 
-// ServerFor gives nil if none is known for the file, or the person has turned it off.
+// ServerFor returns the server for a file, or nil if none is known or the person has turned it off.
 func (p *Pool) ServerFor(path string) *Server {
 	for _, server := range p.servers {
 		if server.Handles(path) {
@@ -77,7 +79,8 @@ func (p *Pool) ServerFor(path string) *Server {
 	return nil
 }
 
-// ProjectOf gives the top of the repository that a file is in, or else of its outermost project, within its allowed folder.
+// ProjectOf returns the top of the repository that a file is in, or else of its outermost project, or else its allowed
+// folder. It never looks above that folder.
 func (p *Pool) ProjectOf(file policy.Place) string {
 	has := func(folder string, names ...string) bool {
 		return slices.ContainsFunc(names, func(name string) bool {
@@ -85,7 +88,8 @@ func (p *Pool) ProjectOf(file policy.Place) string {
 			return err == nil
 		})
 	}
-	server, top := p.ServerFor(file.Path), ""
+	server := p.ServerFor(file.Path)
+	top := file.Root
 	for folder := filepath.Dir(file.Path); policy.Within(file.Root, folder); folder = filepath.Dir(folder) {
 		if has(folder, ".git") {
 			return folder
@@ -97,13 +101,12 @@ func (p *Pool) ProjectOf(file policy.Place) string {
 			break
 		}
 	}
-	if top == "" {
-		return file.Root
-	}
+
 	return top
 }
 
-// Use runs do with the server for a file, which ServerFor must know. One caller has a session at a time.
+// Use runs do with the server for a file, for which ServerFor must not return nil. It starts the server if need be. One
+// caller has a session at a time.
 func (p *Pool) Use(ctx context.Context, file policy.Place, do func(*Session) error) error {
 	s := p.slotFor(p.ServerFor(file.Path), p.ProjectOf(file))
 	select {
@@ -112,13 +115,29 @@ func (p *Pool) Use(ctx context.Context, file policy.Place, do func(*Session) err
 		return ctx.Err()
 	}
 	defer func() { <-s.turn }()
-	defer s.idle.Reset(p.idleLife)
+	defer s.idle.Reset(p.idleTimeout)
 
-	program, err := p.find(s.server)
+	if err := p.refresh(ctx, s); err != nil {
+		return err
+	}
+	err := s.session.awaitReady(ctx)
+	if err == nil {
+		err = do(s.session)
+	}
+	if errors.Is(err, errEnded) {
+		err = fmt.Errorf("%s ended%s", s.server.Name(), s.session.stderrTail())
+		s.stop()
+	}
+	return err
+}
+
+// refresh ensures that a slot has a running server that knows the files as they are now. The caller holds its turn.
+func (p *Pool) refresh(ctx context.Context, s *slot) error {
+	program, err := p.findProgram(s.server)
 	if err != nil {
 		return err
 	}
-	files, err := survey(ctx, p.policy, s.server, s.root)
+	files, err := stampFiles(ctx, p.policy, s.server, s.root)
 	if err != nil {
 		return err
 	}
@@ -126,20 +145,13 @@ func (p *Pool) Use(ctx context.Context, file policy.Place, do func(*Session) err
 		s.stop()
 	}
 	if s.session == nil {
-		if s.session, err = p.start(ctx, s, program, files); err != nil {
-			return err
-		}
-	}
-	if err = s.session.awaitReady(ctx); err == nil {
-		err = do(s.session)
-	}
-	if errors.Is(err, errEnded) {
-		err = fmt.Errorf("%s ended%s", s.server.Name(), s.session.lastWords())
-		s.stop()
+		s.session, err = p.start(ctx, s, program, files)
 	}
 	return err
 }
 
+// slotFor returns the slot of a server in a project, and marks it as the most recently used. Beyond maxSessions, it
+// stops the least recently used one.
 func (p *Pool) slotFor(server *Server, root string) *slot {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -148,21 +160,24 @@ func (p *Pool) slotFor(server *Server, root string) *slot {
 		s = p.slots[i]
 		p.slots = slices.Delete(p.slots, i, i+1)
 	} else {
-		s.idle = time.AfterFunc(p.idleLife, s.stopWhenFree)
+		s.idle = time.AfterFunc(p.idleTimeout, s.stopWhenFree)
 	}
-	if p.slots = append(p.slots, s); len(p.slots) > mostSessions {
+	p.slots = append(p.slots, s)
+	if len(p.slots) > maxSessions {
 		go p.slots[0].stopWhenFree()
 		p.slots = p.slots[1:]
 	}
 	return s
 }
 
+// stopWhenFree waits for the slot's turn, and stops its server.
 func (s *slot) stopWhenFree() {
 	s.turn <- struct{}{}
 	s.stop()
 	<-s.turn
 }
 
+// stop ends the slot's server, if one runs. The caller holds the slot's turn.
 func (s *slot) stop() {
 	if s.session != nil {
 		s.session.process.Stop()
@@ -170,7 +185,8 @@ func (s *slot) stop() {
 	s.session = nil
 }
 
-func (p *Pool) find(server *Server) (string, error) {
+// findProgram returns the path of a server's program, or an error that wraps ErrNotInstalled.
+func (p *Pool) findProgram(server *Server) (string, error) {
 	program, err := p.fence.FindProgram(server.Command[0])
 	switch {
 	case err == nil:
@@ -181,6 +197,7 @@ func (p *Pool) find(server *Server) (string, error) {
 	return "", fmt.Errorf("%s %w; the person can install it with `%s`", server.Name(), ErrNotInstalled, server.Install)
 }
 
+// start runs a server's program inside the fence. Where nothing can confine it, the person must approve first.
 func (p *Pool) start(ctx context.Context, s *slot, program string, files map[string]nofollow.Stamp) (*Session, error) {
 	status, err := p.fence.Status(ctx)
 	if err == nil && status.Mechanism == sandbox.None {
@@ -198,12 +215,15 @@ func (p *Pool) start(ctx context.Context, s *slot, program string, files map[str
 	return newSession(p.policy, s.server, s.root, process, files), nil
 }
 
+// approve asks the person whether a server may run unconfined, unless they have already allowed that for good.
 func (p *Pool) approve(ctx context.Context, subject string) error {
 	if standing, err := p.approvals.Standing(approvalKind); err != nil || slices.Contains(standing, subject) {
 		return err
 	}
 	return p.approvals.Require(ctx, approval.Request{
-		Kind: approvalKind, Subject: subject, Standing: []string{subject},
+		Kind:     approvalKind,
+		Subject:  subject,
+		Standing: []string{subject},
 		Question: "Start this language server? It cannot be confined here, and it may run the project's own code.",
 	})
 }

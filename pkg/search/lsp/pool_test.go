@@ -29,7 +29,7 @@ printf 'Content-Length: 20\r\n\r\n{"id":1,"result":{}}'; sleep 900`
 	p := policy.New(settings)
 	pool := NewPool(p, audit.Open(p.Home))
 	defer pool.Close()
-	pool.idleLife = 500 * time.Millisecond
+	pool.idleTimeout = 500 * time.Millisecond
 	var session *Session
 	testkit.Check(t, pool.Use(t.Context(), policy.Place{Path: w.Write("a.x", ""), Root: w.Dir}, func(s *Session) error {
 		session = s
@@ -41,6 +41,6 @@ printf 'Content-Length: 20\r\n\r\n{"id":1,"result":{}}'; sleep 900`
 		t.Fatal("it still runs")
 	}
 	w.Lacks("made")
-	testkit.Contains(t, session.lastWords(), "notes")
-	testkit.Omits(t, session.lastWords(), "classified")
+	testkit.Contains(t, session.stderrTail(), "notes")
+	testkit.Omits(t, session.stderrTail(), "classified")
 }

@@ -1,12 +1,10 @@
 package lsp
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"slices"
-	"time"
 
 	"github.com/drawbridge-mcp/drawbridge/pkg/textfile"
 )
@@ -20,10 +18,17 @@ type Location struct {
 	Range
 }
 
-func (s *Session) at(l Location) object {
-	return object{"textDocument": object{"uri": uriOf(l.Path)}, "position": l.Start}
+// documentParams returns the parameters of a request about a file.
+func documentParams(path string) object { return object{"textDocument": object{"uri": uriOf(path)}} }
+
+// positionParams returns the parameters of a request about the start of a location.
+func positionParams(l Location) object {
+	params := documentParams(l.Path)
+	params["position"] = l.Start
+	return params
 }
 
+// locations sends a request whose answer is one location or a list of them, and returns the list.
 func (s *Session) locations(ctx context.Context, method string, params object) (found []Location, err error) {
 	var raw json.RawMessage
 	if err := s.call(ctx, method, params, &raw); err != nil || len(raw) == 0 {
@@ -38,51 +43,54 @@ func (s *Session) locations(ctx context.Context, method string, params object) (
 	}
 	err = json.Unmarshal(raw, &wire)
 	for _, l := range wire {
-		found = append(found, Location{pathOf(l.URI), l.Range})
+		found = append(found, Location{Path: pathOf(l.URI), Range: l.Range})
 	}
 	return found, err
 }
 
-// Definition gives where the name at a location is declared. The file must be open, here and below.
+// Definition returns where the name at a location is declared. The file must be open.
 func (s *Session) Definition(ctx context.Context, l Location) ([]Location, error) {
-	return s.locations(ctx, "textDocument/definition", s.at(l))
+	return s.locations(ctx, "textDocument/definition", positionParams(l))
 }
 
-// References gives the uses of the name at a location, and its declaration.
+// References returns the uses of the name at a location, and its declaration. The file must be open.
 func (s *Session) References(ctx context.Context, l Location) ([]Location, error) {
-	params := s.at(l)
+	params := positionParams(l)
 	params["context"] = object{"includeDeclaration": true}
 	return s.locations(ctx, "textDocument/references", params)
 }
 
 // A Symbol is a declaration, with LSP's number for its kind.
 type Symbol struct {
-	Name                  string
-	Kind                  int
+	Name string
+	Kind int
+	// Range is the whole declaration, and SelectionRange its name.
 	Range, SelectionRange Range
 	Children              []Symbol
 	// Location stands for both ranges, from a server that gives a flat list.
 	Location *struct{ Range Range }
 }
 
-// Symbols gives a file's declarations.
+// Symbols returns a file's declarations. The file must be open.
 func (s *Session) Symbols(ctx context.Context, path string) (symbols []Symbol, err error) {
-	err = s.call(ctx, "textDocument/documentSymbol", object{"textDocument": object{"uri": uriOf(path)}}, &symbols)
+	err = s.call(ctx, "textDocument/documentSymbol", documentParams(path), &symbols)
 	for i, symbol := range symbols {
 		if symbol.Location != nil {
-			symbols[i].Range, symbols[i].SelectionRange = symbol.Location.Range, symbol.Location.Range
+			symbols[i].Range = symbol.Location.Range
+			symbols[i].SelectionRange = symbol.Location.Range
 		}
 	}
 	return symbols, err
 }
 
-// An Edit replaces a range.
+// An Edit replaces a range of a file with new text.
 type Edit struct {
 	Range   Range
 	NewText string
 }
 
-// Rename gives the edits by path, and changes nothing.
+// Rename returns, by path, the edits that would rename the symbol at a location. It changes nothing. The file must be
+// open.
 func (s *Session) Rename(ctx context.Context, l Location, newName string) (map[string][]Edit, error) {
 	var wire struct {
 		Changes         map[string][]Edit
@@ -92,7 +100,7 @@ func (s *Session) Rename(ctx context.Context, l Location, newName string) (map[s
 			Edits        []Edit
 		}
 	}
-	params := s.at(l)
+	params := positionParams(l)
 	params["newName"] = newName
 	if err := s.call(ctx, "textDocument/rename", params, &wire); err != nil {
 		return nil, err
@@ -105,78 +113,10 @@ func (s *Session) Rename(ctx context.Context, l Location, newName string) (map[s
 		path := pathOf(change.TextDocument.URI)
 		edits[path] = append(edits[path], change.Edits...)
 	}
-	for uri, changes := range wire.Changes {
-		if wire.DocumentChanges == nil {
+	if wire.DocumentChanges == nil {
+		for uri, changes := range wire.Changes {
 			edits[pathOf(uri)] = changes
 		}
 	}
 	return edits, nil
-}
-
-// A Diagnostic is a problem. Severity goes from 1 for an error to 4 for a hint.
-type Diagnostic struct {
-	Range    Range
-	Severity int
-	Message  string
-}
-
-// Diagnose gives a file's problems. It asks outright where the server allows, since one that only
-// announces them does not say when it has finished.
-func (s *Session) Diagnose(ctx context.Context, path string) ([]Diagnostic, error) {
-	const typescript, quiet = "typescript.tsserverRequest", time.Second
-	if slices.Contains(s.can.ExecuteCommandProvider.Commands, typescript) {
-		return s.askTypeScript(ctx, typescript, path)
-	}
-	for {
-		s.mu.Lock()
-		found, isPublished := s.published[path]
-		pulls, settled := s.pulls || s.can.DiagnosticProvider != nil, time.Since(s.publishedAt) > quiet
-		s.mu.Unlock()
-		if pulls {
-			var report struct{ Items []Diagnostic }
-			err := s.call(ctx, "textDocument/diagnostic", object{"textDocument": object{"uri": uriOf(path)}}, &report)
-			return report.Items, err
-		}
-		if isPublished && settled {
-			return found, nil
-		}
-		select {
-		case <-time.After(20 * time.Millisecond):
-		case <-s.ended:
-			return nil, errEnded
-		case <-ctx.Done():
-			return nil, ctx.Err()
-		}
-	}
-}
-
-func (s *Session) askTypeScript(ctx context.Context, command, path string) (found []Diagnostic, err error) {
-	for _, request := range []string{"syntacticDiagnosticsSync", "semanticDiagnosticsSync"} {
-		var response struct {
-			Body []struct {
-				Start          struct{ Line, Offset int }
-				Text, Category string
-			}
-		}
-		if err := s.call(
-			ctx,
-			"workspace/executeCommand",
-			object{"command": command, "arguments": []any{request, object{"file": uriOf(path)}}},
-			&response,
-		); err != nil {
-			return nil, err
-		}
-		for _, d := range response.Body {
-			start := textfile.Position{Line: d.Start.Line - 1, Character: d.Start.Offset - 1}
-			found = append(
-				found,
-				Diagnostic{
-					Range{start, start},
-					cmp.Or(map[string]int{"error": 1, "warning": 2}[d.Category], 3),
-					d.Text,
-				},
-			)
-		}
-	}
-	return found, nil
 }

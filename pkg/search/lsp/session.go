@@ -20,81 +20,98 @@ import (
 // A Session is a running server. It is for one goroutine at a time.
 type Session struct {
 	*Server
+	// Root is the folder of the project that the server was started in.
 	Root string
 
 	*connection
 	policy  *policy.Policy
 	process *sandbox.Process
-	files   map[string]nofollow.Stamp
-	open    map[string]*document
+	// files has the stamps of the project's files as the server last heard of them, and open the files whose text it
+	// has been given. Both are by full path.
+	files map[string]nofollow.Stamp
+	open  map[string]*document
 
-	ready    chan struct{}
-	readyErr error
-	can      struct {
+	// ready is closed once the server has answered initialize. After that, the two fields below do not change.
+	ready        chan struct{}
+	readyErr     error
+	capabilities struct {
 		DiagnosticProvider     json.RawMessage
 		ExecuteCommandProvider struct{ Commands []string }
 	}
 
-	mu          sync.Mutex
-	lastError   string
-	pulls       bool
+	// mu guards the fields below, which the goroutines that read from the server set.
+	mu             sync.Mutex
+	lastStderrLine string
+	// pulls says that the server has registered for requests for diagnostics.
+	pulls bool
+	// published has the diagnostics that the server has sent, by path. publishedAt is when it last sent any, or was
+	// last given new text.
 	published   map[string][]Diagnostic
 	publishedAt time.Time
 }
 
+// newSession returns the Session of a server that has just been started, and initializes the server in the background.
 func newSession(
-	p *policy.Policy,
-	server *Server,
-	root string,
-	process *sandbox.Process,
-	files map[string]nofollow.Stamp,
+	p *policy.Policy, server *Server, root string, process *sandbox.Process, files map[string]nofollow.Stamp,
 ) *Session {
 	s := &Session{
-		Server: server, Root: root, policy: p, process: process, files: files, open: map[string]*document{},
-		ready: make(chan struct{}), published: map[string][]Diagnostic{},
+		Server:    server,
+		Root:      root,
+		policy:    p,
+		process:   process,
+		files:     files,
+		open:      map[string]*document{},
+		ready:     make(chan struct{}),
+		published: map[string][]Diagnostic{},
 	}
-	s.connection = connect(process.Input, process.Output, s.hear)
-	go s.keepLastError()
-	go func() {
-		process.Wait()
-		process.Stop()
-		process.WaitAll()
-		process.Input.Close()
-		<-s.ended
-		process.Output.Close()
-	}()
+	s.connection = connect(process.Input, process.Output, s.onMessage)
+	go s.readStderr()
+	go s.cleanUpAfterExit()
 	go s.initialize()
 	return s
 }
 
-func (s *Session) keepLastError() {
+// cleanUpAfterExit waits for the server to end, ends what it has started, and closes its streams.
+func (s *Session) cleanUpAfterExit() {
+	s.process.Wait()
+	s.process.Stop()
+	s.process.WaitAll()
+	s.process.Input.Close()
+	<-s.ended
+	s.process.Output.Close()
+}
+
+// readStderr reads the server's standard error to its end, and keeps the last line that is not part of a stack trace.
+func (s *Session) readStderr() {
 	defer s.process.Errors.Close()
-	for lines := bufio.NewReader(s.process.Errors); ; {
+	lines := bufio.NewReader(s.process.Errors)
+	for {
 		line, _, err := lines.ReadLine()
 		if err != nil {
 			return
 		}
 		if trimmed := strings.TrimSpace(string(line)); trimmed != "" && !strings.HasPrefix(trimmed, "at ") {
 			s.mu.Lock()
-			s.lastError = trimmed
+			s.lastStderrLine = trimmed
 			s.mu.Unlock()
 		}
 	}
 }
 
-func (s *Session) lastWords() string {
+// stderrTail returns the last line that the server has written to standard error, after ": ", or "" if there is none.
+func (s *Session) stderrTail() string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.lastError == "" {
+	if s.lastStderrLine == "" {
 		return ""
 	}
-	return ": " + reply.Clip(s.lastError, 300)
+	return ": " + reply.Clip(s.lastStderrLine, 300)
 }
 
-// initialize belongs to no call, so a server that is slow to load is ready for a later one.
+// initialize does LSP's handshake. It belongs to no call, so a server that is slow to load is ready for a later one.
 func (s *Session) initialize() {
 	defer close(s.ready)
-	result := struct{ Capabilities any }{&s.can}
+	result := struct{ Capabilities any }{Capabilities: &s.capabilities}
 	s.readyErr = s.call(context.Background(), "initialize", object{
 		"processId":             nil,
 		"rootUri":               uriOf(s.Root),
@@ -103,9 +120,7 @@ func (s *Session) initialize() {
 		"capabilities": object{
 			"workspace": object{"workspaceEdit": object{"documentChanges": true}},
 			"textDocument": object{
-				"documentSymbol": object{
-					"hierarchicalDocumentSymbolSupport": true,
-				},
+				"documentSymbol":     object{"hierarchicalDocumentSymbolSupport": true},
 				"publishDiagnostics": object{},
 				"diagnostic":         object{"dynamicRegistration": true},
 			},
@@ -114,6 +129,7 @@ func (s *Session) initialize() {
 	s.notify("initialized", object{})
 }
 
+// awaitReady waits for the handshake to end, and returns its error.
 func (s *Session) awaitReady(ctx context.Context) error {
 	select {
 	case <-s.ready:
@@ -123,14 +139,16 @@ func (s *Session) awaitReady(ctx context.Context) error {
 	}
 }
 
-func (s *Session) hear(method string, params json.RawMessage) any {
+// onMessage handles a notification or a request from the server, and returns the result for a request. A server that
+// asks for settings gets null for each.
+func (s *Session) onMessage(method string, params json.RawMessage) any {
 	var p struct {
 		URI           string
 		Diagnostics   []Diagnostic
 		Items         []any
 		Registrations []struct{ Method string }
 	}
-	_ = json.Unmarshal(params, &p) // what it lacks stays empty
+	_ = json.Unmarshal(params, &p) // What a message lacks stays empty.
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, registered := range p.Registrations {
@@ -138,18 +156,21 @@ func (s *Session) hear(method string, params json.RawMessage) any {
 	}
 	switch method {
 	case "textDocument/publishDiagnostics":
-		s.published[pathOf(p.URI)], s.publishedAt = p.Diagnostics, time.Now()
+		s.published[pathOf(p.URI)] = p.Diagnostics
+		s.publishedAt = time.Now()
 	case "workspace/configuration":
 		return make([]any, len(p.Items))
 	}
 	return nil
 }
 
+// uriOf returns the file URI of a full path.
 func uriOf(path string) string {
-	return (&url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/")}).String()
+	uri := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/")}
+	return uri.String()
 }
 
-// pathOf gives "" for what is not a file.
+// pathOf returns the path in a file URI, or "" for any other URI.
 func pathOf(uri string) string {
 	parsed, err := url.Parse(uri)
 	if err != nil || parsed.Scheme != "file" {
@@ -157,7 +178,7 @@ func pathOf(uri string) string {
 	}
 	path := parsed.Path
 	if runtime.GOOS == "windows" && len(path) > 2 && path[2] == ':' {
-		path = strings.ToUpper(path[1:2]) + path[2:]
+		path = strings.ToUpper(path[1:2]) + path[2:] // This turns /c:/x into C:/x.
 	}
 	return filepath.Clean(path)
 }

@@ -98,7 +98,10 @@ func TestPythonOutlinesAgreeWithItsParser(t *testing.T) {
 	library := policy.RealPath(output(t, "python3", "-c", "import sysconfig; print(sysconfig.get_path('stdlib'))"))
 	const script = `import ast, json, sys
 kinds = ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef
-print(json.dumps({p: [[n.name, n.lineno, n.end_lineno] for n in ast.walk(ast.parse(open(p, 'rb').read())) if isinstance(n, kinds)] for p in sys.argv[1:]}))`
+def symbols(path):
+    nodes = ast.walk(ast.parse(open(path, 'rb').read()))
+    return [[n.name, n.lineno, n.end_lineno] for n in nodes if isinstance(n, kinds)]
+print(json.dumps({path: symbols(path) for path in sys.argv[1:]}))`
 	var parsed map[string][][3]any
 	testkit.Check(
 		t,
@@ -149,7 +152,11 @@ func TestOutlinesAgreeWithLanguageServers(t *testing.T) {
 			// A copy has no project around it for the server to load.
 			w, total := testkit.NewWorld(t), score{}
 			s := serviceOver(t, w.Dir)
-			for i, path := range sourcesIn(folder, extension, map[bool]int{true: 25, false: 120}[extension == ".go"]) {
+			maxFiles := 120
+			if extension == ".go" {
+				maxFiles = 25
+			}
+			for i, path := range sourcesIn(folder, extension, maxFiles) {
 				data, err := os.ReadFile(path)
 				testkit.Check(t, err)
 				w.Write(fmt.Sprint(i, "/", filepath.Base(path)), string(data))
@@ -173,7 +180,8 @@ func TestOutlinesAgreeWithLanguageServers(t *testing.T) {
 
 func TestNoSourceBreaksAnOutline(t *testing.T) {
 	pieces := strings.Fields(
-		"( ) { } [ ] < > ` ${ ' \" / /* */ // \\ # #define #if #else @ . , ; : = => class def fn impl enum struct typedef function const a r#\" \n \n é",
+		"( ) { } [ ] < > ` ${ ' \" / /* */ // \\ # #define #if #else @ . , ; : = => " +
+			"class def fn impl enum struct typedef function const a r#\" \n \n é",
 	)
 	pieces = append(pieces, "\n", "\n  ", " ", " ")
 	for seed := range 3000 {

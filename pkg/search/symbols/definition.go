@@ -9,9 +9,14 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
 )
 
-// Definition gives a symbol's declarations, the likeliest with their bodies.
+// Definition returns a symbol's declarations, the likeliest with their bodies.
 func (s *Service) Definition(ctx context.Context, q Question) (string, error) {
-	const mostBodies, mostListed = 5, 30
+	const (
+		maxBodies = 5
+		maxListed = 30
+		// minBodyRoom is the least room, in bytes, in which a body is worth showing.
+		minBodyRoom = 2000
+	)
 	found, err := s.locate(ctx, q)
 	if err != nil {
 		return "", err
@@ -21,9 +26,10 @@ func (s *Service) Definition(ctx context.Context, q Question) (string, error) {
 	}
 	var out strings.Builder
 	var origins []string
-	for i, at := range found.sites[:min(len(found.sites), mostListed)] {
-		room := s.budget - mostListed*2*longestLine - out.Len()
-		if i >= mostBodies || room < 2000 {
+	for i, at := range found.sites[:min(len(found.sites), maxListed)] {
+		// Room is kept for a path and a line for each of those that are only listed.
+		room := s.budget - maxListed*2*maxLineBytes - out.Len()
+		if i >= maxBodies || room < minBodyRoom {
 			out.WriteString(s.describe(at) + "\n")
 			continue
 		}
@@ -36,7 +42,7 @@ func (s *Service) Definition(ctx context.Context, q Question) (string, error) {
 		}
 		out.WriteString(s.body(at, room))
 	}
-	if more := len(found.sites) - mostListed; more > 0 {
+	if more := len(found.sites) - maxListed; more > 0 {
 		fmt.Fprintf(&out, "[and %d more; narrow path, or give the type, as in Type.%s]\n", more, found.name.own)
 	}
 	for _, place := range found.outside {
@@ -48,10 +54,11 @@ func (s *Service) Definition(ctx context.Context, q Question) (string, error) {
 	return out.String() + strings.Join(origins, "\n"), nil
 }
 
-// refine takes a declaration's extent from the language server, if there is one, and says where it came from.
+// refine replaces a site's extent with the one that the language server gives, if there is one. It returns the note
+// that says where the extent came from.
 func (s *Service) refine(ctx context.Context, at *site, found finding) (origin string, err error) {
-	if found.unserved != nil {
-		return fromSyntax(found.unserved), ctx.Err()
+	if found.serverErr != nil {
+		return fromSyntax(found.serverErr), ctx.Err()
 	}
 	symbols, origin, err := s.symbols(ctx, at.file)
 	for _, symbol := range symbols {
@@ -63,21 +70,21 @@ func (s *Service) refine(ctx context.Context, at *site, found finding) (origin s
 	switch {
 	case found.server != "":
 		return fromServer(found.server), nil
-	case strings.HasPrefix(origin, "[from the"):
+	case strings.HasPrefix(origin, fromServerPrefix):
 		return fromSyntax(errors.New("the language server does not list it")), nil
 	}
 	return origin, err
 }
 
-// body gives the numbered lines of a declaration, from the comment or decorators above it.
+// body returns the numbered lines of a declaration, from the comment or decorators above it, in at most room bytes.
 func (s *Service) body(at site, room int) string {
 	f := at.file
-	first, last := f.Number(at.Start), f.Number(max(at.End-1, at.Start))
-	for first > 0 && introduces(f.excerpt(first-1)) {
+	first, last := f.lineRange(at.Symbol)
+	for first > 0 && isPreamble(f.excerpt(first-1)) {
 		first--
 	}
 	var out strings.Builder
-	fmt.Fprintf(&out, "%s:%d\n", s.shown(f.Path), f.Number(at.At)+1)
+	fmt.Fprintf(&out, "%s:%d\n", s.displayPath(f.Path), f.Number(at.At)+1)
 	for line := first; line <= last; line++ {
 		if out.Len() > room-1000 {
 			fmt.Fprintf(&out, "[it goes on to line %d; read_file with offset=%d gives the rest]\n", last+1, line+1)
@@ -88,7 +95,8 @@ func (s *Service) body(at site, room int) string {
 	return out.String()
 }
 
-func introduces(line string) bool {
+// isPreamble reports whether a line, without its indent, is a comment, an attribute or a decorator.
+func isPreamble(line string) bool {
 	for _, start := range []string{"//", "/*", "* ", "*/", "# ", "#[", "@"} {
 		if strings.HasPrefix(line+" ", start) {
 			return true

@@ -1,5 +1,8 @@
 // Package symbols answers questions about source code by symbol.
 //
+// Start at New, which returns a Service. Each question has a file of its own, and those about one symbol begin in
+// locate.go.
+//
 // It asks a language server where one is installed, and otherwise reads the syntax. Each answer says which.
 package symbols
 
@@ -22,13 +25,15 @@ import (
 )
 
 const (
-	noteRoom    = 5000
-	longestLine = 200
-	// serverPatience leaves time to answer from syntax instead.
-	serverPatience = 30 * time.Second
+	// noteRoom is the part of a reply that is kept for the notes after the answer.
+	noteRoom = 5000
+	// maxLineBytes is where a quoted line of code is cut.
+	maxLineBytes = 200
+	// serverTimeout is how long a language server may take. It leaves time to answer from syntax instead.
+	serverTimeout = 30 * time.Second
 )
 
-// A Service is safe for concurrent use.
+// A Service answers questions about the code in the allowed folders. It is safe for concurrent use.
 type Service struct {
 	policy  *policy.Policy
 	files   *files.Service
@@ -37,7 +42,7 @@ type Service struct {
 	budget  int
 }
 
-// New makes a Service whose replies stay within maxReply bytes.
+// New returns a Service whose replies stay within maxReply bytes.
 func New(p *policy.Policy, editor *files.Service, searcher *search.Service, servers *lsp.Pool, maxReply int) *Service {
 	return &Service{policy: p, files: editor, search: searcher, servers: servers, budget: maxReply - noteRoom}
 }
@@ -53,22 +58,24 @@ type Question struct {
 	Offset, Limit int
 }
 
-// A source is a file that has been read.
+// A source is a file that has been read, with LF line endings. Its lines count from zero.
 type source struct {
 	policy.Place
 	*textfile.Lines
 }
 
+// read checks a path against the policy, and returns the file's text.
 func (s *Service) read(path string) (source, error) {
 	place, err := s.policy.Resolve(path, policy.Read)
 	if err != nil {
 		return source{}, err
 	}
 	content, err := files.Source(s.policy, place.Path)
-	return source{place, textfile.LinesOf(content)}, err
+	return source{Place: place, Lines: textfile.LinesOf(content)}, err
 }
 
-// syntaxSymbols may return none once ctx has ended.
+// syntaxSymbols returns the declarations that the file's syntax shows. It returns none for a language that is not built
+// in, and may return none once ctx has ended.
 func (f source) syntaxSymbols(ctx context.Context) []outline.Symbol {
 	if language := outline.LanguageOf(f.Path); language != nil {
 		return language.Symbols(ctx, f.Text)
@@ -76,43 +83,42 @@ func (f source) syntaxSymbols(ctx context.Context) []outline.Symbol {
 	return nil
 }
 
+// location returns an offset in the file as a language server takes it.
 func (f source) location(offset int) lsp.Location {
 	return lsp.Location{Path: f.Path, Range: lsp.Range{Start: f.Position(offset)}}
 }
 
+// excerpt returns a line without its indent, cut to maxLineBytes.
 func (f source) excerpt(line int) string {
-	return reply.Clip(strings.TrimSpace(f.Line(line)), longestLine)
+	return reply.Clip(strings.TrimSpace(f.Line(line)), maxLineBytes)
 }
 
-// shown gives a path as any tool takes it.
-func (s *Service) shown(path string) string {
+// displayPath returns a path as any tool takes it: relative to the first allowed folder if it is in that, and otherwise
+// whole.
+func (s *Service) displayPath(path string) string {
 	if first := s.policy.Start(); policy.Within(first, path) {
 		path, _ = filepath.Rel(first, path)
 	}
 	return reply.OneLine(path)
 }
 
-// withServer runs do with the file open in its language server.
+// withServer runs do with the file open in its language server, for at most serverTimeout. It returns the server's
+// name, and an error that can be shown.
 func (s *Service) withServer(
-	ctx context.Context,
-	f source,
-	do func(context.Context, *lsp.Session) error,
+	ctx context.Context, f source, do func(context.Context, *lsp.Session) error,
 ) (name string, err error) {
 	server := s.servers.ServerFor(f.Path)
 	if server == nil {
-		return "", fmt.Errorf(
-			"no language server is set up for %s files; the person can add one under languageServers in %s",
-			filepath.Ext(f.Path),
-			s.policy.ConfigFile(),
-		)
+		return "", fmt.Errorf("no language server is set up for %s files; "+
+			"the person can add one under languageServers in %s", filepath.Ext(f.Path), s.policy.ConfigFile())
 	}
-	patient, cancel := context.WithTimeout(ctx, serverPatience)
+	limited, cancel := context.WithTimeout(ctx, serverTimeout)
 	defer cancel()
-	err = s.servers.Use(patient, f.Place, func(session *lsp.Session) error {
+	err = s.servers.Use(limited, f.Place, func(session *lsp.Session) error {
 		if _, err := session.Open(f.Path); err != nil {
 			return err
 		}
-		return do(patient, session)
+		return do(limited, session)
 	})
 	if _, refused := errors.AsType[*lsp.Refusal](err); refused {
 		err = fmt.Errorf("%s said: %.500s", server.Name(), err.Error())
@@ -122,32 +128,30 @@ func (s *Service) withServer(
 	return server.Name(), err
 }
 
-// cannotFallBack is true of the errors that must reach the caller, and not become a note.
+// cannotFallBack reports whether a language server's error must reach the caller, and not become a note on an answer
+// from syntax.
 func cannotFallBack(err error) bool {
 	return errors.Is(err, context.Canceled) || errors.Is(err, approval.ErrAsking)
 }
 
-func fromServer(name string) string { return "[from the language server " + name + "]" }
+// fromServerPrefix starts the note on an answer that came from a language server.
+const fromServerPrefix = "[from the language server "
 
+// fromServer returns the note on an answer that came from the named language server.
+func fromServer(name string) string { return fromServerPrefix + name + "]" }
+
+// fromSyntax returns the note on an answer that came from syntax, with the reason why no language server gave it.
 func fromSyntax(because error) string {
 	return "[from syntax alone, because " + reply.OneLine(because.Error()) + "]"
 }
 
-// page joins the lines that fit from an offset, and says how to get the rest.
+// page joins the lines that fit, from the question's offset on, and says how to get the rest.
 func (s *Service) page(lines []string, q Question, noun string) string {
 	if q.Limit == 0 {
 		q.Limit = len(lines)
 	}
 	var out strings.Builder
-	files.Page{
-		Offset: q.Offset,
-		Limit:  q.Limit,
-	}.Write(
-		&out,
-		len(lines),
-		s.budget,
-		noun,
-		func(i int) string { return lines[i] },
-	)
+	page := files.Page{Offset: q.Offset, Limit: q.Limit}
+	page.Write(&out, len(lines), s.budget, noun, func(i int) string { return lines[i] })
 	return strings.TrimPrefix(out.String(), "\n") + "\n"
 }

@@ -1,0 +1,101 @@
+package search
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+
+	"github.com/drawbridge-mcp/drawbridge/pkg/files/walk"
+	"github.com/drawbridge-mcp/drawbridge/pkg/search/regex"
+	"github.com/drawbridge-mcp/drawbridge/pkg/textfile"
+	"github.com/drawbridge-mcp/drawbridge/policy/nofollow"
+)
+
+// A result is a file with a match. Its path is relative to the target's folder, with forward slashes.
+type result struct {
+	rel string
+	hits
+}
+
+// find returns the target's files that have a match, in path order, and what it left out. If ctx reaches its deadline,
+// it returns what it has found by then.
+func (s *Service) find(ctx context.Context, t target, p *regex.Pattern, o scanOptions) ([]result, *omissions, error) {
+	if t.file != "" {
+		return findInFile(ctx, t, p, o)
+	}
+	tree := &treeSearch{pattern: p, options: o, query: s.index.query(p.Needs), omitted: &omissions{}}
+	t.walk.Memory = &tree.query.memory.Memory
+	results, walked, err := walk.Collect(ctx, s.policy, t.folder, t.walk, func(e walk.Entry) (result, bool) {
+		return tree.visit(ctx, e)
+	})
+	tree.query.finish(t)
+	tree.omitted.setWalked(walked)
+	slices.SortFunc(results, func(a, b result) int { return ComparePaths(a.rel, b.rel) })
+	return results, tree.omitted, err
+}
+
+// findInFile is find for a target that is one file. A failure to read that file is an error, and not an omission.
+func findInFile(ctx context.Context, t target, p *regex.Pattern, o scanOptions) ([]result, *omissions, error) {
+	found, err := scanPath(ctx, t, t.file, p, o)
+	timedOut := errors.Is(err, context.DeadlineExceeded)
+	if err != nil && !timedOut {
+		return nil, nil, fmt.Errorf("%q could not be searched: %w", t.path(t.file), err)
+	}
+	omitted := &omissions{walked: walk.Skipped{Unfinished: timedOut}}
+	if found.count == 0 {
+		return nil, omitted, nil
+	}
+	return []result{{rel: t.file, hits: found}}, omitted, nil
+}
+
+// A treeSearch is what the goroutines of one search through a folder share.
+type treeSearch struct {
+	pattern *regex.Pattern
+	options scanOptions
+	query   *query
+	omitted *omissions
+}
+
+// visit searches one entry of a folder, unless the index rules it out, and reports whether it has a match.
+func (s *treeSearch) visit(ctx context.Context, e walk.Entry) (result, bool) {
+	if e.Type&fs.ModeSymlink != 0 {
+		s.omitted.add(&s.omitted.links, e.Rel())
+	}
+	if !e.Type.IsRegular() {
+		return result{}, false
+	}
+	verdict := s.query.judge(e)
+	switch verdict {
+	case isBinary:
+		s.omitted.note(e.Rel(), textfile.ErrBinary)
+		return result{}, false
+	case cannotMatch:
+		return result{}, false
+	}
+	file, info, err := e.Dir.Open(e.Name, os.O_RDONLY)
+	var found hits
+	if err == nil {
+		found, err = scan(ctx, source{File: file, size: info.Size}, s.pattern, s.options)
+		file.Close()
+	}
+	if verdict == notIndexed {
+		s.query.countUnindexed(info.Size)
+	}
+	rel := e.Rel()
+	s.omitted.note(rel, err)
+	return result{rel: rel, hits: found}, found.count > 0
+}
+
+// scanPath opens one of the target's files by its relative path, and scans it. A file that was named is searched even
+// if it is binary.
+func scanPath(ctx context.Context, t target, rel string, p *regex.Pattern, want scanOptions) (hits, error) {
+	file, info, err := nofollow.Open(t.path(rel), os.O_RDONLY)
+	if err != nil {
+		return hits{}, err
+	}
+	defer file.Close()
+	return scan(ctx, source{File: file, size: info.Size, evenIfBinary: t.file != ""}, p, want)
+}

@@ -1,0 +1,94 @@
+package lsp
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/drawbridge-mcp/drawbridge/pkg/textfile"
+)
+
+// These are LSP's severities of a diagnostic, apart from the hint, which is 4.
+const (
+	SeverityError       = 1
+	SeverityWarning     = 2
+	SeverityInformation = 3
+)
+
+// tsserverCommand is the command by which typescript-language-server passes a request on to tsserver.
+const tsserverCommand = "typescript.tsserverRequest"
+
+// A Diagnostic is a problem in a file. Its severity is zero if the server gave none.
+type Diagnostic struct {
+	Range    Range
+	Severity int
+	Message  string
+}
+
+// Diagnose returns the problems of a file, which must be open. It asks outright where the server allows that. A server
+// that only publishes problems does not say when it has finished, so Diagnose waits until it has been quiet for a
+// while.
+func (s *Session) Diagnose(ctx context.Context, path string) ([]Diagnostic, error) {
+	const quietTime, pollInterval = time.Second, 20 * time.Millisecond
+	if slices.Contains(s.capabilities.ExecuteCommandProvider.Commands, tsserverCommand) {
+		return s.askTypeScript(ctx, path)
+	}
+	for {
+		s.mu.Lock()
+		found, isPublished := s.published[path]
+		canAsk := s.pulls || s.capabilities.DiagnosticProvider != nil
+		isQuiet := time.Since(s.publishedAt) > quietTime
+		s.mu.Unlock()
+		if canAsk {
+			var report struct{ Items []Diagnostic }
+			err := s.call(ctx, "textDocument/diagnostic", documentParams(path), &report)
+			return report.Items, err
+		}
+		if isPublished && isQuiet {
+			return found, nil
+		}
+		select {
+		case <-time.After(pollInterval):
+		case <-s.ended:
+			return nil, errEnded
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
+}
+
+// askTypeScript returns a file's problems of syntax, and then those of meaning, as tsserver reports them.
+func (s *Session) askTypeScript(ctx context.Context, path string) (found []Diagnostic, err error) {
+	for _, request := range []string{"syntacticDiagnosticsSync", "semanticDiagnosticsSync"} {
+		var response struct {
+			Body []struct {
+				Start          struct{ Line, Offset int } // Both count from 1.
+				Text, Category string
+			}
+		}
+		params := object{"command": tsserverCommand, "arguments": []any{request, object{"file": uriOf(path)}}}
+		if err := s.call(ctx, "workspace/executeCommand", params, &response); err != nil {
+			return nil, err
+		}
+		for _, d := range response.Body {
+			start := textfile.Position{Line: d.Start.Line - 1, Character: d.Start.Offset - 1}
+			found = append(found, Diagnostic{
+				Range:    Range{Start: start, End: start},
+				Severity: severityOf(d.Category),
+				Message:  d.Text,
+			})
+		}
+	}
+	return found, nil
+}
+
+// severityOf returns LSP's severity for one of tsserver's categories.
+func severityOf(category string) int {
+	switch category {
+	case "error":
+		return SeverityError
+	case "warning":
+		return SeverityWarning
+	}
+	return SeverityInformation
+}

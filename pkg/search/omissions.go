@@ -1,0 +1,75 @@
+package search
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"slices"
+	"sync"
+
+	"github.com/drawbridge-mcp/drawbridge/pkg/files/walk"
+	"github.com/drawbridge-mcp/drawbridge/pkg/textfile"
+)
+
+// omissions are what a search left out. Its methods are safe for concurrent use.
+type omissions struct {
+	mu sync.Mutex
+	// walked is what the walk itself left out.
+	walked walk.Skipped
+	// These are the relative paths of the files that were left out, by the reason.
+	binary, links, huge, failed []string
+}
+
+// add appends a path to one of o's own lists.
+func (o *omissions) add(list *[]string, rel string) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	*list = append(*list, rel)
+}
+
+// setWalked records what the walk left out.
+func (o *omissions) setWalked(walked walk.Skipped) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.walked = walked
+}
+
+// note records a file under the reason that an error gives. A file that has gone, or a search that has run out of time,
+// is not recorded.
+func (o *omissions) note(rel string, err error) {
+	switch {
+	case err == nil, errors.Is(err, fs.ErrNotExist), errors.Is(err, context.DeadlineExceeded):
+	case errors.Is(err, textfile.ErrBinary):
+		o.add(&o.binary, rel)
+	case errors.Is(err, errHuge):
+		o.add(&o.huge, rel)
+	default:
+		o.add(&o.failed, rel)
+	}
+}
+
+// isComplete reports whether every text file in the scope was searched.
+func (o *omissions) isComplete() bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return !o.walked.Unfinished && len(o.huge)+len(o.failed)+len(o.walked.Unreadable) == 0
+}
+
+// String returns the notes for a reply, each after a newline.
+func (o *omissions) String() string {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	walked := o.walked
+	walked.Unreadable = slices.Concat(walked.Unreadable, o.failed)
+	notes := walked.String()
+	if len(o.binary) > 0 {
+		notes += "\n[skipped as binary: " + walk.Sample(o.binary, 3) + "; give one as the path to search it]"
+	}
+	if len(o.links) > 0 {
+		notes += "\n[links were not followed: " + walk.Sample(o.links, 3) + "; give one as the path to search it]"
+	}
+	if len(o.huge) > 0 {
+		notes += "\n[skipped " + walk.Sample(o.huge, 3) + ": each " + errHuge.Error() + "]"
+	}
+	return notes
+}
