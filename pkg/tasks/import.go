@@ -133,7 +133,7 @@ func loadIdentities(tx *store.Tx) identities {
 func (all identities) find(tx *store.Tx, r Record) int64 {
 	created := r.Created.UnixMilli()
 	// A task with the same id and time of creation is the same one, even if it has been renamed.
-	if !r.Created.IsZero() && tx.Int("SELECT created FROM tasks WHERE id = ?", r.ID) == created {
+	if !r.Created.IsZero() && tx.Int("SELECT 1 FROM tasks WHERE id = ? AND created = ?", r.ID, created) != 0 {
 		return r.ID
 	}
 	same := all[identity{created: created, title: oneLine(r.Title)}]

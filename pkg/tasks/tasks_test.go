@@ -108,3 +108,13 @@ func TestTheReadyListAgreesWithAPlainModel(t *testing.T) {
 		}
 	}
 }
+
+func TestATaskFromTheStartOfUnixTimeIsImported(t *testing.T) {
+	s := Open(policy.New(policy.Settings{Home: t.TempDir()}))
+	defer s.Close()
+	for _, want := range []Imported{{Added: 1}, {AlreadyThere: 1}} {
+		got, err := s.Import(t.Context(), `{"id":7,"title":"Old","created":"1970-01-01T00:00:00Z"}`)
+		testkit.Check(t, err)
+		testkit.Equal(t, got, want)
+	}
+}
