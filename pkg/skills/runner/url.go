@@ -1,4 +1,4 @@
-package main
+package runner
 
 import (
 	"cmp"
@@ -8,7 +8,7 @@ import (
 	"strings"
 )
 
-// parseURL takes an address and its base as a JSON pair, and gives the parts that JavaScript's URL has.
+// parseURL takes an address and its base as a JSON pair, and returns as JSON the parts that JavaScript's URL has.
 func parseURL(pair string) (string, error) {
 	var given [2]string
 	_ = json.Unmarshal([]byte(pair), &given) // empty ones are invalid too
@@ -21,18 +21,14 @@ func parseURL(pair string) (string, error) {
 	if err != nil || u.Scheme == "" || (usualPort[u.Scheme] != "" && u.Host == "") {
 		return "", errors.New("Invalid URL") //nolint:staticcheck // the words that scripts know
 	}
-	if u.Host = strings.ToLower(u.Host); u.Port() == usualPort[u.Scheme] {
+	u.Host = strings.ToLower(u.Host)
+	if u.Port() == usualPort[u.Scheme] {
 		u.Host = strings.TrimSuffix(u.Host, ":"+u.Port())
 	}
 	if u.Host != "" {
 		u.Path = cmp.Or(u.Path, "/")
 	}
-	marked := func(mark, part string) string {
-		if part == "" {
-			return ""
-		}
-		return mark + part
-	}
+
 	password, _ := u.User.Password()
 	parts, err := json.Marshal(map[string]string{
 		"protocol": u.Scheme + ":",
@@ -41,8 +37,16 @@ func parseURL(pair string) (string, error) {
 		"hostname": strings.TrimSuffix(u.Host, ":"+u.Port()),
 		"port":     u.Port(),
 		"pathname": u.Opaque + u.EscapedPath(),
-		"search":   marked("?", u.RawQuery),
-		"hash":     marked("#", u.EscapedFragment()),
+		"search":   withPrefix("?", u.RawQuery),
+		"hash":     withPrefix("#", u.EscapedFragment()),
 	})
 	return string(parts), err
+}
+
+// withPrefix puts a prefix before a part of a URL, unless the part is empty.
+func withPrefix(prefix, part string) string {
+	if part == "" {
+		return ""
+	}
+	return prefix + part
 }

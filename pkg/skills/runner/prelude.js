@@ -69,7 +69,8 @@
     constructor(given) {
       /** @type {string[][]} */
       this.pairs = [];
-      for (const [name, value] of given?.[Symbol.iterator] ? given : Object.entries(given ?? {})) this.append(name, value);
+      const entries = given?.[Symbol.iterator] ? given : Object.entries(given ?? {});
+      for (const [name, value] of entries) this.append(name, value);
     }
     /** @param {string} name */
     key(name) { return String(name); }
@@ -96,7 +97,8 @@
     /** @param {any} given */
     constructor(given) {
       /** @param {string} part */
-      const pair = (part) => (part + "=").replaceAll("+", " ").match(/^(.*?)=(.*?)=?$/s)?.slice(1).map(decodeURIComponent);
+      const pair = (part) => (part + "=").replaceAll("+", " ")
+        .match(/^(.*?)=(.*?)=?$/s)?.slice(1).map(decodeURIComponent);
       super(typeof given === "string" ? given.replace(/^\?/, "").split("&").filter(Boolean).map(pair) : given);
     }
     toString() { return this.pairs.map((pair) => pair.map(encodeURIComponent).join("=")).join("&"); }
@@ -137,16 +139,26 @@
   };
   world.TextDecoder = class {
     /** @param {ArrayLike<number>} bytes */
-    decode(bytes = []) { return decodeURIComponent(Array.from(new Uint8Array(bytes), (byte) => "%" + byte.toString(16).padStart(2, "0")).join("")); }
+    decode(bytes = []) {
+      const escapes = Array.from(new Uint8Array(bytes), (byte) => "%" + byte.toString(16).padStart(2, "0"));
+      return decodeURIComponent(escapes.join(""));
+    }
   };
 
-  /** @param {unknown} address @param {{method?: string, body?: unknown, headers?: unknown, redirect?: string}} options */
+  /**
+   * @param {unknown} address
+   * @param {{method?: string, body?: unknown, headers?: unknown, redirect?: string}} options
+   */
   world.fetch = async (address, { method = "GET", body = "", headers, redirect } = {}) => {
-    const request = { URL: String(address), Method: method, Body: String(body ?? ""), Headers: Object.fromEntries(new world.Headers(headers)), Redirect: redirect };
+    const request = {
+      URL: String(address), Method: method, Body: String(body ?? ""),
+      Headers: Object.fromEntries(new world.Headers(headers)), Redirect: redirect,
+    };
     const answer = ask("fetch", JSON.stringify(request));
     return {
       ok: answer.Status >= 200 && answer.Status < 300, status: answer.Status, statusText: answer.StatusText,
-      url: answer.URL, redirected: answer.URL !== new world.URL(address).href, headers: new world.Headers(answer.Headers),
+      url: answer.URL, redirected: answer.URL !== new world.URL(address).href,
+      headers: new world.Headers(answer.Headers),
       text: async () => answer.Body, json: async () => JSON.parse(answer.Body),
     };
   };
