@@ -10,10 +10,10 @@ import (
 
 var separators = strings.NewReplacer("_", "", "-", "")
 
-// Key is the same for READ_ONLY, readOnly and read-only.
+// Key returns a name in lower case and without separators, so that READ_ONLY, readOnly and read-only are equal.
 func Key(name string) string { return strings.ToLower(separators.Replace(name)) }
 
-// Nearest gives the candidate closest to name, or "" when there are no candidates.
+// Nearest returns the candidate closest to name, or "" when there are no candidates.
 func Nearest(name string, candidates []string) string {
 	const longestName = 100
 	typed := Key(name[:min(len(name), longestName)])
@@ -31,12 +31,20 @@ func Nearest(name string, candidates []string) string {
 	return best
 }
 
-// Close reports whether a file name is near enough to another to be a slip for it.
+// Close reports whether a file name is near enough to another to be a slip for it: it differs in at most a fifth of its
+// letters, or only in its extension.
 func Close(name, other string) bool {
-	stem := func(name string) string { return Key(strings.TrimSuffix(name, path.Ext(name))) }
-	return other != "" &&
-		(levenshtein.ComputeDistance(Key(name), Key(other)) <= len(name)/5 || (stem(name) != "" && stem(name) == stem(other)))
+	if other == "" {
+		return false
+	}
+	if levenshtein.ComputeDistance(Key(name), Key(other)) <= len(name)/5 {
+		return true
+	}
+	return stem(name) != "" && stem(name) == stem(other)
 }
+
+// stem returns the Key of a file name without its extension.
+func stem(name string) string { return Key(strings.TrimSuffix(name, path.Ext(name))) }
 
 // Within reports whether so many slips turn one word into the other. Swapping two neighbours is one slip.
 func Within(a, b string, slips int) bool {

@@ -2,6 +2,7 @@ package statefile
 
 import "golang.org/x/sys/unix"
 
+// describeProcess returns the name and state of a process, or the zero Holder if it has ended.
 func describeProcess(pid int) Holder {
 	const stopped = 4 // SSTOP in sys/proc.h
 	info, err := unix.SysctlKinfoProc("kern.proc.pid", pid)

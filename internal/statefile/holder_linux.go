@@ -14,6 +14,7 @@ import (
 // signLock has nothing to do, because Linux itself lists who holds each lock.
 func signLock(*os.File) {}
 
+// lockHolder returns another process that holds a Lock's file, or the zero Holder.
 func lockHolder(path string) Holder { return systemHolder(path) }
 
 // systemHolder returns another process that has an exclusive lock on a file, or the zero Holder.
@@ -34,7 +35,8 @@ func systemHolder(path string) Holder {
 // holderIn reads a line such as "1: FLOCK ADVISORY WRITE 4711 08:01:131 0 EOF", where 08:01 is the device and 131
 // the inode.
 func holderIn(line string, file os.FileInfo) (pid int, holds bool) {
-	fields, stat := strings.Fields(line), file.Sys().(*syscall.Stat_t)
+	fields := strings.Fields(line)
+	stat := file.Sys().(*syscall.Stat_t)
 	if len(fields) < 6 || fields[3] != "WRITE" {
 		return 0, false
 	}
@@ -47,6 +49,7 @@ func holderIn(line string, file os.FileInfo) (pid int, holds bool) {
 	return pid, device == fmt.Sprintf("%02x:%02x", unix.Major(stat.Dev), unix.Minor(stat.Dev)) || hasOpen(pid, file)
 }
 
+// hasOpen reports whether a process has a file open.
 func hasOpen(pid int, file os.FileInfo) bool {
 	descriptors, _ := filepath.Glob(fmt.Sprintf("/proc/%d/fd/*", pid))
 	for _, descriptor := range descriptors {
@@ -57,6 +60,7 @@ func hasOpen(pid int, file os.FileInfo) bool {
 	return false
 }
 
+// describeProcess returns the name and state of a process, or the zero Holder if it has ended.
 func describeProcess(pid int) Holder {
 	// The file starts as "4711 (name) S", and the name may hold anything.
 	data, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))

@@ -13,6 +13,7 @@ import (
 // It leaves the first byte alone, since on Windows nobody else can read the byte that is locked.
 const signatureOffset, signatureLength = 1, 10
 
+// signLock writes this process's pid into the file of a lock that it has just taken.
 func signLock(file *os.File) {
 	// On a full disk the lock works all the same.
 	_, _ = file.WriteAt(fmt.Appendf(nil, "%*d", signatureLength, os.Getpid()), signatureOffset)

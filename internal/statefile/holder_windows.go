@@ -6,7 +6,8 @@ import (
 	"golang.org/x/sys/windows"
 )
 
-// describeProcess never reports a suspended process: Windows has no job control, and no such state for a process.
+// describeProcess returns the name of a process, or the zero Holder. It never reports a suspended process, since
+// Windows has no job control.
 func describeProcess(pid int) Holder {
 	process, err := windows.OpenProcess(windows.PROCESS_QUERY_LIMITED_INFORMATION, false, uint32(pid))
 	if err != nil {

@@ -45,7 +45,8 @@ func (l *Lock) Acquire(ctx context.Context) error {
 	return err
 }
 
-// takeTurn takes a free turn even if ctx has ended, so that such a context means "try once".
+// takeTurn waits until no other goroutine has the lock. It takes a free turn even if ctx has ended, so that such a
+// context means "try once".
 func (l *Lock) takeTurn(ctx context.Context) error {
 	select {
 	case l.turn <- struct{}{}:
@@ -60,7 +61,8 @@ func (l *Lock) takeTurn(ctx context.Context) error {
 	}
 }
 
-// try opens the file anew each time, so a waiter follows a folder that has been made again.
+// try takes the lock if it is free. It opens the file anew each time, so a waiter follows a folder that has been made
+// again.
 func (l *Lock) try() (locked bool, err error) {
 	file, err := l.open()
 	if err != nil {
@@ -82,6 +84,7 @@ func (l *Lock) try() (locked bool, err error) {
 // errTaken is lockFile's answer when it is worth trying again.
 var errTaken = errors.New("the lock is taken")
 
+// open opens the lock's file, and creates it and its folder if they are missing.
 func (l *Lock) open() (*os.File, error) {
 	const flags = os.O_CREATE | os.O_RDWR | Quick
 	file, err := os.OpenFile(l.path, flags, FileMode)

@@ -34,6 +34,7 @@ func unlockFile(file *os.File) {
 	_ = syscall.Flock(int(file.Fd()), syscall.LOCK_UN) // It fails only on a file that is closed.
 }
 
+// isAt reports whether path still leads to the file with this identity.
 func isAt(identity fs.FileInfo, path string) bool {
 	now, err := os.Stat(path)
 	return err == nil && os.SameFile(identity, now)

@@ -27,13 +27,7 @@ const tempSuffix = ".drawbridge-tmp"
 // its target is replaced. An existing file keeps its mode; a new one is private.
 // It also removes the temporary files that a crash in an earlier Replace has left in that folder.
 func Replace(path string, data []byte) error {
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		path = target
-	} else if target, err := os.Readlink(path); err == nil && filepath.IsAbs(target) { // a link to a file that is yet to be
-		path = target
-	} else if err == nil {
-		path = filepath.Join(filepath.Dir(path), target)
-	}
+	path = linkTarget(path)
 	if err := os.MkdirAll(filepath.Dir(path), FolderMode); err != nil {
 		return err
 	}
@@ -75,4 +69,19 @@ func SyncFolder(path string) error {
 	}
 	defer folder.Close()
 	return folder.Sync()
+}
+
+// linkTarget returns the file that a link leads to, which need not exist. It returns any other path unchanged.
+func linkTarget(path string) string {
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		return target
+	}
+	target, err := os.Readlink(path)
+	if err != nil {
+		return path
+	}
+	if filepath.IsAbs(target) {
+		return target
+	}
+	return filepath.Join(filepath.Dir(path), target)
 }

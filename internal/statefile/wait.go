@@ -29,8 +29,10 @@ type HeldError struct {
 	cause error
 }
 
+// Error names the holder, if it is known, and says what to do next.
 func (e *HeldError) Error() string {
-	switch h := e.Holder; {
+	h := e.Holder
+	switch {
 	case h.PID == 0:
 		return fmt.Sprintf("another program has kept %s locked; try again", e.Path)
 	case h.Suspended:
@@ -41,6 +43,7 @@ func (e *HeldError) Error() string {
 	}
 }
 
+// Unwrap returns the context's error, or nil if the holder is suspended.
 func (e *HeldError) Unwrap() error { return e.cause }
 
 // Await is Acquire's wait, for the locks that a library takes on path. It calls try until that is done or fails.
@@ -67,6 +70,7 @@ type waiter struct {
 	looks int
 }
 
+// await calls try until it is done or fails. It returns a *HeldError when ctx ends or the holder stays suspended.
 func (w *waiter) await(ctx context.Context, try func() (bool, error)) error {
 	began, nextLook := time.Now(), lookInterval
 	if w.isStuck() {
@@ -94,6 +98,7 @@ func (w *waiter) await(ctx context.Context, try func() (bool, error)) error {
 	}
 }
 
+// look finds the lock's holder, and counts how often in a row it has been the same.
 func (w *waiter) look() {
 	holder := w.findHolder()
 	if holder != w.last {
@@ -102,4 +107,5 @@ func (w *waiter) look() {
 	w.looks++
 }
 
+// isStuck reports whether the holder has been suspended for so long that waiting is of no use.
 func (w *waiter) isStuck() bool { return w.last.Suspended && w.looks >= suspendedLooks }
