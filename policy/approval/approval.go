@@ -38,6 +38,7 @@ type Request struct {
 // OffersAlways reports whether the person chooses between Once and Always.
 func (r Request) OffersAlways() bool { return len(r.Standing) > 0 && !r.Lasting }
 
+// hash returns the SHA-256 to which an answer is bound. Records store it, so the hashed bytes must not change.
 func (r Request) hash() string {
 	sum := sha256.New()
 	for _, part := range append([]string{r.Kind, r.Question, r.Subject}, r.Standing...) {
@@ -46,7 +47,7 @@ func (r Request) hash() string {
 	return fmt.Sprintf("%x", sum.Sum(nil))
 }
 
-// Text is the request as a person is shown it. No character in it can hide or reorder others.
+// Text returns the request as a person is shown it. No character in it can hide or reorder others.
 func (r Request) Text() string {
 	shown := visible(r.Question) + "\n\n    " + strings.ReplaceAll(visible(r.Subject), "\n", "\n    ")
 	if r.OffersAlways() {
@@ -55,6 +56,7 @@ func (r Request) Text() string {
 	return shown
 }
 
+// visible replaces each character that does not print, apart from line breaks and tabs, with its escape.
 func visible(text string) string {
 	var shown strings.Builder
 	for _, r := range text {
@@ -78,31 +80,31 @@ const (
 	Denied  Answer = "denied"
 )
 
-// An Asker puts a request to the person. It gives Waiting if it gets no answer.
+// An Asker puts a request to the person. It returns Waiting if it gets no answer.
 type Asker func(ctx context.Context, r Record) (Answer, error)
 
-// ErrAsking is what an Asker wraps if the call must end for the question to be put. The caller of Require must pass it on.
+// ErrAsking is what an Asker wraps if the call must end for the question to be put. The caller of Require must pass it
+// on.
 var ErrAsking = errors.New("the person is being asked for approval; make the same call again")
 
 type askerKey struct{}
 
+// A channel is a means of asking the person. Its way is the name under which the audit chain records it.
 type channel struct {
 	ask Asker
 	way string
 }
 
-// WithAsker gives a context in which Require asks through the client.
+// WithAsker returns a context in which Require asks through the client.
 func WithAsker(ctx context.Context, ask Asker) context.Context {
-	return context.WithValue(ctx, askerKey{}, channel{ask, "client"})
+	return context.WithValue(ctx, askerKey{}, channel{ask: ask, way: "client"})
 }
 
-// WithClick gives the context of a call that the person makes by a click, on a page that only they can reach. The click is their yes.
+// WithClick returns the context of a call that the person makes by a click, on a page that only they can reach. The
+// click is their yes.
 func WithClick(ctx context.Context) context.Context {
-	return context.WithValue(
-		ctx,
-		askerKey{},
-		channel{func(context.Context, Record) (Answer, error) { return Once, nil }, "browser"},
-	)
+	approve := func(context.Context, Record) (Answer, error) { return Once, nil }
+	return context.WithValue(ctx, askerKey{}, channel{ask: approve, way: "browser"})
 }
 
 // A Store holds the approvals in DRAWBRIDGE_HOME. It is safe for concurrent use, also by several processes.
@@ -123,20 +125,21 @@ type question struct {
 	err     error
 }
 
-// Open touches no file.
+// Open returns the store in the policy's state folder. It touches no file.
 func Open(p *policy.Policy, log *audit.Log) *Store {
 	folder := filepath.Join(p.Home, "approvals")
 	return &Store{policy: p, audit: log, folder: folder, lock: statefile.NewLock(filepath.Join(folder, "lock"))}
 }
 
-// OpenStrict gives a store that ignores APPROVALS=client, for what a client's own prompt would not show.
+// OpenStrict returns a store that ignores APPROVALS=client, for what a client's own prompt would not show.
 func OpenStrict(p *policy.Policy, log *audit.Log) *Store {
 	settings := p.Settings
 	settings.Approvals = "person"
 	return Open(policy.New(settings), log)
 }
 
-// Require gives nil if the act may go ahead, which uses up its approval.
+// Require returns nil if the act may go ahead, which uses up its approval. If there is no answer yet, it asks the
+// person and waits until ctx ends. Without a yes, it returns a *policy.Refusal that says what to do next.
 func (s *Store) Require(ctx context.Context, request Request) error {
 	if s.policy.Approvals == "client" {
 		audit.Note(ctx, "approval", "client")
@@ -145,7 +148,8 @@ func (s *Store) Require(ctx context.Context, request Request) error {
 	record, err := s.redeem(ctx, request)
 	asking := false
 	if err == nil && record.Answer == Waiting {
-		if asking, err = s.ask(ctx, record); err == nil {
+		asking, err = s.ask(ctx, record)
+		if err == nil {
 			record, err = s.redeem(context.WithoutCancel(ctx), request)
 		}
 	}
@@ -155,7 +159,8 @@ func (s *Store) Require(ctx context.Context, request Request) error {
 		return err
 	case record.Answer == Denied:
 		return policy.Refuse(
-			"the person declined this %s; do not try another way to the same end. If they change their mind, they can run: %s",
+			"the person declined this %s; do not try another way to the same end. "+
+				"If they change their mind, they can run: %s",
 			request.Kind,
 			commandFor(record),
 		)
@@ -163,7 +168,8 @@ func (s *Store) Require(ctx context.Context, request Request) error {
 		return nil
 	case asking:
 		return policy.Refuse(
-			"this %s needs the person's approval, and the question is on their screen; once they have answered, make the same call again",
+			"this %s needs the person's approval, and the question is on their screen; "+
+				"once they have answered, make the same call again",
 			request.Kind,
 		)
 	}
@@ -174,31 +180,15 @@ func (s *Store) Require(ctx context.Context, request Request) error {
 	)
 }
 
-// ask reports whether the question is still open when ctx ends. An answer that comes later is recorded all the same.
+// ask puts a request to the person, once no other question is open. It reports whether the question is still open when
+// ctx ends. An answer that comes later is recorded all the same.
 func (s *Store) ask(ctx context.Context, record Record) (stillOpen bool, err error) {
-	const patience = 10 * time.Minute
-	ask, way := Asker(s.dialog), "dialog"
-	if given, has := ctx.Value(askerKey{}).(channel); has {
-		ask, way = given.ask, given.way
-	}
 	s.mu.Lock()
-	q := s.open
-	if q == nil {
-		q = &question{hash: record.Hash, settled: make(chan struct{})}
-		s.open = q
-		go func() {
-			ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience)
-			defer cancel()
-			var answer Answer
-			if answer, q.err = ask(ctx, record); q.err == nil && answer != Waiting {
-				q.err = s.Answer(ctx, record, answer, way)
-			}
-			s.mu.Lock()
-			defer s.mu.Unlock()
-			s.open = nil
-			close(q.settled)
-		}()
+	if s.open == nil {
+		s.open = &question{hash: record.Hash, settled: make(chan struct{})}
+		go s.awaitAnswer(context.WithoutCancel(ctx), s.open, record)
 	}
+	q := s.open
 	s.mu.Unlock()
 	select {
 	case <-q.settled:
@@ -211,4 +201,25 @@ func (s *Store) ask(ctx context.Context, record Record) (stillOpen bool, err err
 	}
 }
 
+// awaitAnswer asks through the channel in ctx, or else in a dialog. It records the answer and settles the question.
+func (s *Store) awaitAnswer(ctx context.Context, q *question, record Record) {
+	const answerTimeout = 10 * time.Minute
+	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
+	defer cancel()
+	via, isGiven := ctx.Value(askerKey{}).(channel)
+	if !isGiven {
+		via = channel{ask: s.dialog, way: "dialog"}
+	}
+	answer, err := via.ask(ctx, record)
+	if err == nil && answer != Waiting {
+		err = s.Answer(ctx, record, answer, via.way)
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.open = nil
+	q.err = err
+	close(q.settled)
+}
+
+// commandFor returns the command line with which the person answers a request.
 func commandFor(record Record) string { return policy.CommandLine("approve", record.ID) }

@@ -64,9 +64,46 @@ func TestFormatVersion1Opens(t *testing.T) {
 	w.Write(
 		w.State()+"/approvals/1714295c8e.json",
 		`{"v":1,"id":"1714295c8e","hash":"1714295c8e5dd14f6b905a91a021e739c2b16ecffaca5594bef9f7bbdd701674",`+
-			`"kind":"command","question":"This is always allowed:","subject":"go test","answer":"always","time":"2027-01-01T00:00:00Z"}`,
+			`"kind":"command","question":"This is always allowed:","subject":"go test",`+
+			`"answer":"always","time":"2027-01-01T00:00:00Z"}`,
 	)
 	standing, err := open(w).Standing("command")
 	testkit.Check(t, err)
 	testkit.Equal(t, standing, []string{"go test"})
+}
+
+// answering returns a context in which the person gives this answer to every question.
+func answering(t *testing.T, answer Answer) context.Context {
+	t.Helper()
+	return WithAsker(t.Context(), func(context.Context, Record) (Answer, error) { return answer, nil })
+}
+
+func TestADenialHolds(t *testing.T) {
+	store := open(testkit.NewWorld(t))
+	testkit.Fails(t, store.Require(answering(t, Denied), request), "declined this command")
+	testkit.Fails(t, store.Require(answering(t, Once), request), "declined this command")
+}
+
+func TestAlwaysStandsUntilItIsRevoked(t *testing.T) {
+	store := open(testkit.NewWorld(t))
+	testkit.Fails(t, store.Require(answering(t, Always), request), "only be approved once")
+
+	lasting := Request{Kind: "skill", Subject: "a", Standing: []string{"a 1"}, Lasting: true}
+	testkit.Check(t, store.Require(WithClick(t.Context()), lasting))
+	testkit.Check(t, store.Require(unanswered(t), lasting))
+	standing, err := store.Standing("skill")
+	testkit.Check(t, err)
+	testkit.Equal(t, standing, []string{"a 1"})
+
+	records, err := store.List()
+	testkit.Check(t, err)
+	for _, record := range records {
+		testkit.Check(t, store.Revoke(record))
+	}
+	testkit.Fails(t, store.Require(unanswered(t), lasting), "needs the person's approval")
+}
+
+func TestTextShowsEveryCharacter(t *testing.T) {
+	shown := Request{Question: "Run?", Subject: "a\u202Eb\nc\r", Standing: []string{"a", "c"}}.Text()
+	testkit.Equal(t, shown, "Run?\n\n    a\\u202eb\n    c\\r\n\n\"Always\" allows, from now on: a, c")
 }

@@ -7,10 +7,10 @@ import (
 
 const dialogTitle = "Drawbridge"
 
-// dialog shows nothing that a dialog would cut off.
+// dialog is the Asker that shows a dialog. It shows none, and returns Waiting, for a text that a dialog would cut off.
 func (s *Store) dialog(ctx context.Context, r Record) (Answer, error) {
-	const mostBytes, mostLines = 1500, 25
-	if text := r.Text(); len(text) <= mostBytes && strings.Count(text, "\n") <= mostLines {
+	const maxBytes, maxLines = 1500, 25
+	if text := r.Text(); len(text) <= maxBytes && strings.Count(text, "\n") <= maxLines {
 		return showDialog(ctx, s.policy, text, r.OffersAlways()), nil
 	}
 	return Waiting, nil

@@ -15,6 +15,7 @@ import (
 
 const onceButton, alwaysButton, denyButton = "Allow", "Always", "Deny"
 
+// displayVariables are what a dialog program needs of the environment to reach the screen.
 var displayVariables = []string{
 	"DISPLAY",
 	"WAYLAND_DISPLAY",
@@ -23,7 +24,8 @@ var displayVariables = []string{
 	"DBUS_SESSION_BUS_ADDRESS",
 }
 
-// showDialog takes the answer from the name of the button, so that a program which fails approves and denies nothing.
+// showDialog asks with the first dialog program that is installed. It takes the answer from the name of the button, so
+// that a program which fails approves and denies nothing.
 func showDialog(ctx context.Context, p *policy.Policy, text string, offerAlways bool) Answer {
 	buttons := []string{denyButton, onceButton}
 	if offerAlways {
@@ -37,23 +39,19 @@ func showDialog(ctx context.Context, p *policy.Policy, text string, offerAlways 
 		var output strings.Builder
 		cmd.Stdout = &output
 		_ = sandbox.RunTethered(cmd) // zenity exits with 1 for any of these buttons
-		if answer, known := map[string]Answer{onceButton: Once, alwaysButton: Always, denyButton: Denied}[strings.TrimSpace(output.String())]; known {
-			return answer
-		}
-		break
+		return answerOf(strings.TrimSpace(output.String()))
 	}
 	return Waiting
 }
 
-// dialogCommands keep the text out of anything that is read as a script or as markup.
+// dialogCommands returns the command lines that could show a dialog, best first. They keep the text out of anything
+// that is read as a script or as markup.
 func dialogCommands(text string, buttons []string) [][]string {
 	if runtime.GOOS == "darwin" {
-		script := `button returned of (display dialog (item 1 of argv) with title "` + dialogTitle + `" buttons (rest of argv) default button 1 with icon caution)`
-		return [][]string{
-			append(
-				[]string{"/usr/bin/osascript", "-e", "on run argv", "-e", script, "-e", "end run", "--", text},
-				buttons...),
-		}
+		const script = `button returned of (display dialog (item 1 of argv) with title "` + dialogTitle +
+			`" buttons (rest of argv) default button 1 with icon caution)`
+		osascript := []string{"/usr/bin/osascript", "-e", "on run argv", "-e", script, "-e", "end run", "--", text}
+		return [][]string{append(osascript, buttons...)}
 	}
 	if os.Getenv("DISPLAY") == "" && os.Getenv("WAYLAND_DISPLAY") == "" {
 		return nil
@@ -68,7 +66,21 @@ func dialogCommands(text string, buttons []string) [][]string {
 		"<qt><pre>" + strings.ReplaceAll(html.EscapeString(text), `\`, "&#92;") + "</pre></qt>",
 	}
 	for _, button := range buttons {
-		zenity, kdialog = append(zenity, "--extra-button="+button), append(kdialog, button, button)
+		zenity = append(zenity, "--extra-button="+button)
+		kdialog = append(kdialog, button, button)
 	}
 	return [][]string{zenity, kdialog}
+}
+
+// answerOf returns the answer that a button stands for, or Waiting for any other output of a dialog program.
+func answerOf(button string) Answer {
+	switch button {
+	case onceButton:
+		return Once
+	case alwaysButton:
+		return Always
+	case denyButton:
+		return Denied
+	}
+	return Waiting
 }

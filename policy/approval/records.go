@@ -38,14 +38,16 @@ type Record struct {
 	Time   time.Time `json:"time"`
 }
 
+// newRecord returns the record of a request and its answer, dated now.
 func newRecord(request Request, answer Answer) Record {
 	hash := request.hash()
 	return Record{Version: version, ID: hash[:idLength], Hash: hash, Request: request, Answer: answer, Time: time.Now()}
 }
 
+// path returns the file of the record with this id.
 func (s *Store) path(id string) string { return filepath.Join(s.folder, id+".json") }
 
-// List gives the records that count, oldest first.
+// List returns the records that have not lapsed, oldest first. It removes those that have.
 func (s *Store) List() ([]Record, error) {
 	entries, err := os.ReadDir(s.folder)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -53,14 +55,11 @@ func (s *Store) List() ([]Record, error) {
 	}
 	records := []Record{}
 	for _, entry := range entries {
-		var r Record
-		data, err := os.ReadFile(filepath.Join(s.folder, entry.Name()))
-		// What cannot be read, or has been changed, allows nothing.
-		if err != nil || json.Unmarshal(data, &r) != nil || r.Version != version || r.Hash != r.hash() ||
-			entry.Name() != r.Hash[:idLength]+".json" {
-			continue
+		r, isSound := s.read(entry.Name())
+		if !isSound {
+			continue // What cannot be read, or has been changed, allows nothing.
 		}
-		if r.ID = r.Hash[:idLength]; r.Answer == Always || time.Since(r.Time) < lifetimes[r.Answer] {
+		if r.Answer == Always || time.Since(r.Time) < lifetimes[r.Answer] {
 			records = append(records, r)
 		} else {
 			_ = os.Remove(s.path(r.ID))
@@ -70,7 +69,7 @@ func (s *Store) List() ([]Record, error) {
 	return records, nil
 }
 
-// Find gives the record with this id.
+// Find returns the record with this id.
 func (s *Store) Find(id string) (Record, error) {
 	records, err := s.List()
 	for _, r := range records {
@@ -81,7 +80,7 @@ func (s *Store) Find(id string) (Record, error) {
 	return Record{}, errors.Join(err, fmt.Errorf("there is no request %q; it may have been used, or have expired", id))
 }
 
-// Standing gives what the person has allowed for good, of one kind.
+// Standing returns the subjects of one kind that the person has allowed for good.
 func (s *Store) Standing(kind string) (allowed []string, err error) {
 	records, err := s.List()
 	for _, r := range records {
@@ -92,7 +91,7 @@ func (s *Store) Standing(kind string) (allowed []string, err error) {
 	return allowed, err
 }
 
-// redeem gives a request's record, and makes it if there is none. One that allows the act is removed.
+// redeem returns a request's record, and makes it if there is none. One that allows the act is removed.
 func (s *Store) redeem(ctx context.Context, request Request) (Record, error) {
 	wanted := newRecord(request, Waiting)
 	if err := s.lock.Acquire(ctx); err != nil {
@@ -140,20 +139,20 @@ func (s *Store) Answer(ctx context.Context, shown Record, answer Answer, way str
 	if err := s.note(shown, string(answer), way); err != nil {
 		return err
 	}
-	if answer == Always {
-		for _, subject := range shown.Standing {
-			if err := s.save(
-				newRecord(Request{Kind: shown.Kind, Question: "This is always allowed:", Subject: subject}, Always),
-			); err != nil {
-				return err
-			}
-		}
-		if answer = Once; shown.Lasting {
-			_ = os.Remove(s.path(shown.ID)) // it may have lapsed
-			return nil
+	if answer != Always {
+		return s.save(newRecord(shown.Request, answer))
+	}
+	for _, subject := range shown.Standing {
+		standing := Request{Kind: shown.Kind, Question: "This is always allowed:", Subject: subject}
+		if err := s.save(newRecord(standing, Always)); err != nil {
+			return err
 		}
 	}
-	return s.save(newRecord(shown.Request, answer))
+	if shown.Lasting {
+		_ = os.Remove(s.path(shown.ID)) // It may have lapsed.
+		return nil
+	}
+	return s.save(newRecord(shown.Request, Once))
 }
 
 // Revoke forgets a record, whatever its answer.
@@ -161,6 +160,7 @@ func (s *Store) Revoke(r Record) error {
 	return errors.Join(os.Remove(s.path(r.ID)), s.note(r, "revoked", "terminal"))
 }
 
+// save writes a record's file, whole or not at all.
 func (s *Store) save(r Record) error {
 	data, err := json.Marshal(r)
 	if err != nil {
@@ -169,6 +169,7 @@ func (s *Store) save(r Record) error {
 	return statefile.Replace(s.path(r.ID), append(data, '\n'))
 }
 
+// note puts an answer, and the way in which it was given, on the audit chain.
 func (s *Store) note(r Record, answer, way string) error {
 	entry := map[string]string{"id": r.ID, "hash": r.Hash, "answer": answer, "way": way}
 	if answer == string(Always) {
@@ -176,4 +177,14 @@ func (s *Store) note(r Record, answer, way string) error {
 	}
 	_, err := s.audit.Append(audit.KindApproval, r.Kind, entry)
 	return err
+}
+
+// read returns the record in a file of the store, and reports whether it matches its hash and the file's name.
+func (s *Store) read(name string) (r Record, isSound bool) {
+	data, err := os.ReadFile(filepath.Join(s.folder, name))
+	if err != nil || json.Unmarshal(data, &r) != nil || r.Version != version || r.Hash != r.hash() {
+		return Record{}, false
+	}
+	r.ID = r.Hash[:idLength]
+	return r, name == r.ID+".json"
 }

@@ -20,6 +20,7 @@ import (
 )
 
 const (
+	// labelName is the name of the file that holds an archive's label.
 	labelName = "archive.json"
 	// The evidence entries of an archived file stay behind in a file with this suffix, since compliance goes by them.
 	evidenceSuffix = ".evidence"
@@ -45,6 +46,7 @@ type label struct {
 	After   boundary `json:"after"`
 }
 
+// readLabel returns the label of the archive in dir. If dir is no archive, the error is an fs.ErrNotExist.
 func readLabel(dir string) (found label, err error) {
 	data, err := os.ReadFile(filepath.Join(dir, labelName))
 	if err != nil {
@@ -129,6 +131,7 @@ type part struct {
 	evidence   []byte
 }
 
+// readParts reads the files of a sound chain, and finds the boundaries and the evidence entries of each.
 func readParts(files []chainFile) (parts []part, err error) {
 	for _, file := range files {
 		p := part{chainFile: file}

@@ -68,7 +68,8 @@ func TestTheStoredFormatIsFixed(t *testing.T) {
 	line, err := entry.seal()
 	testkit.Check(t, err)
 	want := rehash(
-		`{"v":1,"seq":1,"ts":"2026-01-02T03:04:05.006Z","kind":"call","tool":"read_file","data":{"a":"é"},"prevHash":"` + genesis + `","hash":""}`,
+		`{"v":1,"seq":1,"ts":"2026-01-02T03:04:05.006Z","kind":"call","tool":"read_file","data":{"a":"é"},` +
+			`"prevHash":"` + genesis + `","hash":""}`,
 	)
 	testkit.Equal(t, string(line), want)
 	testkit.Equal(t, string(head{1, genesis, 2, 3, 4, 5}.bytes()),

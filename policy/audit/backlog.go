@@ -27,6 +27,7 @@ func canBeLate(kind string) bool {
 	return slices.Contains([]string{KindCall, KindEnd, KindRefusal, KindJob, KindRecovery}, kind)
 }
 
+// hasBacklog reports whether this process owes the chain anything after a failure.
 func (l *Log) hasBacklog() bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -49,6 +50,7 @@ func (l *Log) postpone(entry draft, cause error) {
 	l.syncSoon()
 }
 
+// noteFailedSync records a span that must be written and synced again before the chain takes a new entry.
 func (l *Log) noteFailedSync(failed span, cause error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()

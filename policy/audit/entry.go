@@ -76,15 +76,16 @@ type Digest struct {
 	SHA256 string `json:"sha256"`
 }
 
-// DigestOf gives the size and hash of data.
+// DigestOf returns the size and hash of data.
 func DigestOf(data []byte) Digest {
 	sum := sha256.Sum256(data)
-	return Digest{len(data), hex.EncodeToString(sum[:])}
+	return Digest{Bytes: len(data), SHA256: hex.EncodeToString(sum[:])}
 }
 
+// hashField starts the last member of a line, which is the only one that the hash does not cover.
 const hashField = `,"hash":"`
 
-// seal sets e.Hash and gives the line. The hash covers the line's bytes up to the hash field.
+// seal sets e.Hash and returns the line. The hash covers the line's bytes up to the hash field.
 func (e *Entry) seal() ([]byte, error) {
 	line, err := json.Marshal(e, jsontext.AllowInvalidUTF8(true))
 	if err != nil {
@@ -95,7 +96,7 @@ func (e *Entry) seal() ([]byte, error) {
 	return append(line, hashField+e.Hash+"\"}\n"...), nil
 }
 
-// Line gives the entry as it stands on the chain.
+// Line returns the entry as it stands on the chain.
 func (e Entry) Line() ([]byte, error) {
 	e.Hash = ""
 	return e.seal()
@@ -111,11 +112,8 @@ func ParseLine(line []byte) (Entry, error) {
 		return Entry{}, errNotAnEntry
 	}
 	if e.Version > version {
-		return e, fmt.Errorf(
-			"has format version %d and this Drawbridge reads version %d; upgrade Drawbridge",
-			e.Version,
-			version,
-		)
+		return e, fmt.Errorf("has format version %d and this Drawbridge reads version %d; upgrade Drawbridge",
+			e.Version, version)
 	}
 	if string(line[end:]) != hashField+DigestOf(line[:end]).SHA256+`"}` {
 		return e, errors.New("was changed: its hash does not match its text")

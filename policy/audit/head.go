@@ -10,6 +10,7 @@ import (
 	"time"
 )
 
+// headName is the name of the file that holds the head.
 const headName = "head"
 
 // A head says where the chain ends. A chain cannot show by itself that its last
@@ -26,11 +27,13 @@ type head struct {
 // The head has one length, so it is overwritten with a single small write.
 const headFormat = "v1 %020d %64s %06d %020d %020d %020d\n"
 
+// bytes returns the content of the head's file.
 func (h head) bytes() []byte {
 	return fmt.Appendf(nil, headFormat, h.seq, h.hash, h.file, h.size, h.synced, h.written)
 }
 
-// readHead takes a file that has just been opened. One read gets all of so small a file.
+// readHead parses the head in a file that has just been opened, and reports whether it is sound. One read gets all of
+// so small a file.
 func readHead(file io.Reader) (h head, ok bool) {
 	var raw [256]byte
 	n, _ := file.Read(raw[:])
@@ -45,16 +48,17 @@ func readHead(file io.Reader) (h head, ok bool) {
 		return n
 	}
 	h = head{
-		number(fields[1]),
-		fields[2],
-		int(number(fields[3])),
-		number(fields[4]),
-		number(fields[5]),
-		number(fields[6]),
+		seq:     number(fields[1]),
+		hash:    fields[2],
+		file:    int(number(fields[3])),
+		size:    number(fields[4]),
+		synced:  number(fields[5]),
+		written: number(fields[6]),
 	}
 	return h, ok
 }
 
+// headIn returns the head of the chain in dir, and reports whether there is a sound one.
 func headIn(dir string) (h head, ok bool) {
 	file, err := os.Open(filepath.Join(dir, headName))
 	if err != nil {
@@ -70,6 +74,7 @@ func (h head) explainsLoss(seq int64) bool {
 	return seq >= h.synced && time.Since(time.Unix(h.written+1, 0)) > uptime()
 }
 
+// fileName returns the path of the chain file with this number.
 func fileName(dir string, number int) string {
 	return filepath.Join(dir, fmt.Sprintf("%06d%s", number, chainSuffix))
 }

@@ -18,16 +18,18 @@ import (
 )
 
 const (
+	// defaultFileSize is the size at which the next chain file is begun.
 	defaultFileSize = 16 << 20
 	// An entry is with the system before Append returns, so it outlives the
 	// process. Syncing each one would triple the time of a read.
-	syncDelay = time.Second
-	lockWait  = 10 * time.Second
+	syncDelay   = time.Second
+	lockTimeout = 10 * time.Second
 )
 
-// Dir is where the chain is kept under DRAWBRIDGE_HOME.
+// Dir returns the folder under DRAWBRIDGE_HOME in which the chain is kept.
 func Dir(home string) string { return filepath.Join(home, "audit") }
 
+// newLock returns the lock that every writer of the chain in dir takes.
 func newLock(dir string) *statefile.Lock { return statefile.NewLock(filepath.Join(dir, "lock")) }
 
 // A Log appends to the chain in one folder. It is safe for concurrent use, also
@@ -159,6 +161,7 @@ func (l *Log) write(w *writer, entry draft) error {
 	return nil
 }
 
+// writeRepair appends a kindRepair entry.
 func (l *Log) writeRepair(w *writer, found repair) error {
 	data, err := json.Marshal(found, jsontext.AllowInvalidUTF8(true))
 	if err != nil {
@@ -182,8 +185,9 @@ func (l *Log) locked(do func(*writer) error) (err error) {
 	return err
 }
 
+// lockedOnce takes the chain's lock, reads the head, and calls do.
 func (l *Log) lockedOnce(do func(*writer) error) error {
-	ctx, cancel := context.WithTimeout(context.Background(), lockWait)
+	ctx, cancel := context.WithTimeout(context.Background(), lockTimeout)
 	defer cancel()
 	if err := l.lock.Acquire(ctx); err != nil {
 		return err

@@ -14,7 +14,7 @@ type Notes struct {
 
 type notesKey struct{}
 
-// WithNotes gives a context in which Note adds to the returned Notes.
+// WithNotes returns a context in which Note adds to the returned Notes.
 func WithNotes(ctx context.Context) (context.Context, *Notes) {
 	notes := &Notes{values: map[string]any{}}
 	return context.WithValue(ctx, notesKey{}, notes), notes
@@ -29,7 +29,7 @@ func Note(ctx context.Context, name string, value any) {
 	}
 }
 
-// All gives the facts so far.
+// All returns a copy of the facts that have been noted so far.
 func (n *Notes) All() map[string]any {
 	n.mu.Lock()
 	defer n.mu.Unlock()

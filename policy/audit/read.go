@@ -18,6 +18,7 @@ const maxLine = 64 << 20
 
 const chainSuffix = ".jsonl"
 
+// A chainFile is one numbered file of entries.
 type chainFile struct {
 	path   string
 	number int
@@ -27,18 +28,20 @@ type chainFile struct {
 // chainFiles lists the chain's files, oldest first.
 func chainFiles(dir string) []chainFile { return numberedFiles(dir, chainSuffix) }
 
+// fileNumber returns the number in a name such as 000012.jsonl, and reports whether the name has that form.
 func fileNumber(name, suffix string) (number int, ok bool) {
 	stem, hasSuffix := strings.CutSuffix(name, suffix)
 	number, err := strconv.Atoi(stem)
 	return number, hasSuffix && err == nil
 }
 
+// numberedFiles lists the files in dir that are named by a number and a suffix, lowest number first.
 func numberedFiles(dir, suffix string) []chainFile {
 	entries, _ := os.ReadDir(dir) // a folder that cannot be listed shows as missing files
 	var files []chainFile
 	for _, entry := range entries {
 		if number, ok := fileNumber(entry.Name(), suffix); ok {
-			file := chainFile{filepath.Join(dir, entry.Name()), number, math.MaxInt64}
+			file := chainFile{path: filepath.Join(dir, entry.Name()), number: number, size: math.MaxInt64}
 			if info, err := entry.Info(); err == nil {
 				file.size = info.Size()
 			}
@@ -49,13 +52,14 @@ func numberedFiles(dir, suffix string) []chainFile {
 	return files
 }
 
+// A line is one line of a chain file, without its line break.
 type line struct {
 	number int
 	text   []byte // valid until the next line
-	ended  bool
+	ended  bool   // whether a line break follows it
 }
 
-// lines skips what an editor or a copy to Windows may add: a BOM, CRs and blank lines.
+// lines yields the file's lines. It skips what an editor or a copy to Windows may add: a BOM, CRs and blank lines.
 func (f chainFile) lines() iter.Seq2[line, error] {
 	return func(yield func(line, error) bool) {
 		file, err := os.Open(f.path)
@@ -85,7 +89,7 @@ func (f chainFile) lines() iter.Seq2[line, error] {
 	}
 }
 
-// Latest gives the last limit entries that keep accepts, oldest first, and how
+// Latest returns the last limit entries that keep accepts, oldest first, and how
 // many lines it left out because they are damaged. It does not verify the chain.
 func Latest(dir string, limit int, keep func(Entry) bool) (entries []Entry, damaged int, err error) {
 	return latest(chainFiles(dir), limit, nil, keep)
@@ -102,6 +106,7 @@ func Mentioning(dir, text string, limit int, keep func(Entry) bool) ([]Entry, er
 	return entries, err
 }
 
+// latest does what Latest does, for those lines of some files that hold text.
 func latest(
 	files []chainFile, limit int, text []byte, keep func(Entry) bool,
 ) (entries []Entry, damaged int, err error) {
@@ -120,7 +125,8 @@ func latest(
 				found = append(found, entry)
 			}
 		}
-		if entries = append(found, entries...); len(entries) >= limit {
+		entries = append(found, entries...)
+		if len(entries) >= limit {
 			break
 		}
 	}

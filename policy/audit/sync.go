@@ -57,6 +57,7 @@ func (l *Log) Sync() error {
 	return errors.Join(unsettled, l.syncSpan(written))
 }
 
+// syncSpan syncs the file that holds a span, and notes that in the head. A failure goes into the backlog.
 func (l *Log) syncSpan(written span) error {
 	file, err := os.OpenFile(fileName(l.dir, written.file), os.O_WRONLY, 0)
 	if errors.Is(err, fs.ErrNotExist) {

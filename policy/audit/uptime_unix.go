@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+// uptime returns the time since the machine started, or the longest time there is if the system does not tell.
 func uptime() time.Duration {
 	var since unix.Timespec
 	if unix.ClockGettime(bootClock, &since) != nil {

@@ -47,6 +47,7 @@ type Break struct {
 	Problem string `json:"problem"`
 }
 
+// String returns the break as a sentence that begins with the file and the line.
 func (b Break) String() string { return fmt.Sprintf("%s line %d %s", b.File, b.Line, b.Problem) }
 
 // A Stretch is a run of sound entries, each of which follows from the one before.
@@ -118,7 +119,7 @@ func newVerifier(ctx context.Context, dir string) *verifier {
 	if !exists(dir) {
 		return v
 	}
-	ctx, cancel := context.WithTimeout(ctx, lockWait)
+	ctx, cancel := context.WithTimeout(ctx, lockTimeout)
 	defer cancel()
 	// A read-only copy cannot be locked, and has no writer either. A suspended holder writes nothing.
 	if lock := newLock(dir); lock.Acquire(ctx) == nil {
@@ -128,6 +129,7 @@ func newVerifier(ctx context.Context, dir string) *verifier {
 	return v
 }
 
+// snapshot reads the head and lists the files with their sizes. What is written later is not checked.
 func (v *verifier) snapshot() {
 	v.end, v.hasHead = headIn(v.dir)
 	v.files = chainFiles(v.dir)
@@ -135,6 +137,7 @@ func (v *verifier) snapshot() {
 
 var errFileMissing = errors.New("is missing with its whole file")
 
+// run checks the files of the snapshot in order, and then both ends of the chain.
 func (v *verifier) run(ctx context.Context) Report {
 	v.last = position{Hash: genesis}
 	v.file, v.nextLine = fileName(v.dir, 1), 1
@@ -153,16 +156,23 @@ func (v *verifier) run(ctx context.Context) Report {
 	return v.conclude()
 }
 
+// conclude returns the report with its verdict, which the first break decides.
 func (v *verifier) conclude() Report {
 	r := v.report
 	if len(r.Breaks) == 0 {
-		r.Status, r.Stretches = Pass, nil
+		r.Status = Pass
+		r.Stretches = nil
 		return r
 	}
-	r.Status, r.File, r.FirstBrokenLine, r.Problem = Fail, r.Breaks[0].File, r.Breaks[0].Line, r.Breaks[0].Problem
+	first := r.Breaks[0]
+	r.Status = Fail
+	r.File = first.File
+	r.FirstBrokenLine = first.Line
+	r.Problem = first.Problem
 	return r
 }
 
+// checkFile checks each line of a file. Only the newest file may end in an incomplete line.
 func (v *verifier) checkFile(file chainFile, isNewest bool) {
 	v.file, v.nextLine = file.path, 1
 	// torn is a line that is no entry, until the next one explains it.
@@ -200,7 +210,7 @@ func (v *verifier) checkFile(file chainFile, isNewest bool) {
 	}
 }
 
-// checkEntry takes an entry whose own hash is right.
+// checkEntry checks that an entry, whose own hash is right, follows from the one before and agrees with the head.
 func (v *verifier) checkEntry(entry Entry, line int) {
 	if v.last.Seq == 0 && v.files[0].number > 1 { // checkStart judges this.
 		v.start = position{Seq: entry.Seq - 1, Hash: entry.PrevHash}
@@ -228,6 +238,7 @@ func (v *verifier) checkEntry(entry Entry, line int) {
 	v.accept(entry, line, follows)
 }
 
+// checkRepair reports what a kindRepair entry records. A missing head is a break, and all else is a note.
 func (v *verifier) checkRepair(entry Entry, line int) {
 	found := repairIn(entry)
 	if found.HeadMissing {
@@ -259,7 +270,8 @@ func (v *verifier) accept(entry Entry, line int, follows bool) {
 		}
 	}
 	v.stretch.Last, v.stretch.LastHash = entry.Seq, entry.Hash
-	v.last, v.isBroken = position{Seq: entry.Seq, Hash: entry.Hash}, false
+	v.last = position{Seq: entry.Seq, Hash: entry.Hash}
+	v.isBroken = false
 	if len(v.report.Breaks) == 0 {
 		v.report.Entries, v.report.LastHash = entry.Seq, entry.Hash
 	}
@@ -271,7 +283,8 @@ func (v *verifier) checkEnd() {
 	if len(v.files) > 0 {
 		newest = v.files[len(v.files)-1].number
 	}
-	switch missing := v.end.seq - v.last.Seq; {
+	missing := v.end.seq - v.last.Seq
+	switch {
 	case !v.hasHead && (newest > 0 || v.label != nil):
 		v.fail(v.file, v.nextLine, fmt.Errorf(
 			"cannot be checked for: the file %q, which says where the chain ends, is missing or damaged", headName))
@@ -320,9 +333,11 @@ func (v *verifier) fail(file string, line int, problem error) {
 	if !v.isBroken {
 		list(v, &v.report.Breaks, Break{File: file, Line: line, Problem: problem.Error()})
 	}
-	v.isBroken, v.stretch = true, nil
+	v.isBroken = true
+	v.stretch = nil
 }
 
+// note adds a note to the report.
 func (v *verifier) note(format string, args ...any) {
 	list(v, &v.report.Notes, fmt.Sprintf(format, args...))
 }
@@ -337,6 +352,7 @@ func list[T any](v *verifier, items *[]T, item T) bool {
 	return true
 }
 
+// repairIn returns the data of a kindRepair entry, and the zero repair for any other entry.
 func repairIn(entry Entry) (found repair) {
 	if entry.Kind == kindRepair {
 		_ = json.Unmarshal(entry.Data, &found) // Other data explains nothing.

@@ -32,11 +32,13 @@ func (w *writer) close() {
 	}
 }
 
+// saveHead overwrites the head's file, and does not sync it.
 func (w *writer) saveHead() error {
 	_, err := w.headFile.WriteAt(w.head.bytes(), 0)
 	return err
 }
 
+// openFile opens the file that the head names for appending, and creates it if it is missing.
 func (w *writer) openFile() (err error) {
 	const flags = os.O_WRONLY | os.O_APPEND | statefile.Quick
 	path := fileName(w.dir, w.head.file)
@@ -60,7 +62,7 @@ func (w *writer) markSynced(seq int64) error {
 	return w.saveHead()
 }
 
-// append writes an entry, after lead, and moves the head.
+// append writes an entry and moves the head. The lead goes before the entry, to end a line that a crash has cut short.
 func (w *writer) append(lead, kind, tool string, data []byte) error {
 	now := time.Now().UTC()
 	entry := Entry{
@@ -86,7 +88,8 @@ func (w *writer) append(lead, kind, tool string, data []byte) error {
 		_ = os.Truncate(w.file.Name(), w.head.size) // if this fails too, the next append finds a torn line
 		return err
 	}
-	w.head.seq, w.head.hash, w.head.written = entry.Seq, entry.Hash, now.Unix()
+	w.head.seq, w.head.hash = entry.Seq, entry.Hash
+	w.head.written = now.Unix()
 	w.head.size += int64(len(line))
 	return w.saveHead()
 }
@@ -101,7 +104,9 @@ func (w *writer) rotate() error {
 			return err
 		}
 	}
-	w.head.file, w.head.size, w.head.synced = w.head.file+1, 0, w.head.seq
+	w.head.file++
+	w.head.size = 0
+	w.head.synced = w.head.seq
 	if err := w.saveHead(); err != nil {
 		return err
 	}
@@ -137,19 +142,9 @@ func (w *writer) catchUp() error {
 // repair goes on from what a crash left. After anything else it goes on from the
 // head, so that the break stays in the chain for Verify to name.
 func (w *writer) repair() error {
-	last, reachesHead := Entry{Hash: genesis}, w.head.seq == 0
-	for _, file := range chainFiles(w.dir) {
-		if file.number < w.head.file-1 {
-			continue
-		}
-		for line, err := range file.lines() {
-			if err != nil {
-				return err
-			}
-			if entry, err := ParseLine(line.text); err == nil {
-				last, reachesHead = entry, reachesHead || entry.Hash == w.head.hash
-			}
-		}
+	last, reachesHead, err := w.lastEntry()
+	if err != nil {
+		return err
 	}
 	content, err := os.ReadFile(w.file.Name())
 	if err != nil {
@@ -180,4 +175,25 @@ func (w *writer) repair() error {
 		return err
 	}
 	return w.append(lead, kindRepair, "", data)
+}
+
+// lastEntry returns the last sound entry in the newest two files, and whether the head's entry is among their entries.
+func (w *writer) lastEntry() (last Entry, reachesHead bool, err error) {
+	last = Entry{Hash: genesis}
+	reachesHead = w.head.seq == 0
+	for _, file := range chainFiles(w.dir) {
+		if file.number < w.head.file-1 {
+			continue
+		}
+		for line, err := range file.lines() {
+			if err != nil {
+				return Entry{}, false, err
+			}
+			if entry, err := ParseLine(line.text); err == nil {
+				last = entry
+				reachesHead = reachesHead || entry.Hash == w.head.hash
+			}
+		}
+	}
+	return last, reachesHead, nil
 }

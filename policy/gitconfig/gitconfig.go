@@ -1,4 +1,7 @@
 // Package gitconfig reads and writes git's settings without running git.
+//
+// Parse and Format convert a config file, Tame removes what could run code from one, and SafeOptions keeps git itself
+// from running what a repository names.
 package gitconfig
 
 import (
@@ -14,17 +17,17 @@ import (
 // An Entry is one setting. Section and Key are in lower case.
 type Entry struct{ Section, Subsection, Key, Value string }
 
-// Name gives section.key, without any subsection.
+// Name returns section.key, without any subsection.
 func (e Entry) Name() string { return e.Section + "." + e.Key }
 
-// Personal gives git's folder in the person's settings, and their config files in the order that git reads them.
+// Personal returns git's folder in the person's settings, and their config files in the order that git reads them.
 func Personal() (folder string, files []string) {
 	home, _ := os.UserHomeDir()
 	folder = filepath.Join(cmp.Or(os.Getenv("XDG_CONFIG_HOME"), filepath.Join(home, ".config")), "git")
 	return folder, []string{filepath.Join(folder, "config"), filepath.Join(home, ".gitconfig")}
 }
 
-// Parse gives the entries, or with an error those before it. It follows no includes.
+// Parse returns the entries of a config file. With an error, it returns those before the fault. It follows no includes.
 func Parse(data []byte) (entries []Entry, err error) {
 	config := strings.NewReader(strings.TrimPrefix(string(data), "\uFEFF"))
 	err = gcfg.ReadWithCallback(config, func(section, subsection, key, value string, bare bool) error {
@@ -32,7 +35,10 @@ func Parse(data []byte) (entries []Entry, err error) {
 			value = "true"
 		}
 		if key != "" {
-			entries = append(entries, Entry{strings.ToLower(section), subsection, strings.ToLower(key), value})
+			entry := Entry{
+				Section: strings.ToLower(section), Subsection: subsection, Key: strings.ToLower(key), Value: value,
+			}
+			entries = append(entries, entry)
 		}
 		return nil
 	})
@@ -41,7 +47,7 @@ func Parse(data []byte) (entries []Entry, err error) {
 
 var escaper = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
 
-// Format gives a file of these entries.
+// Format returns a config file that holds these entries, in order, with every value quoted.
 func Format(entries []Entry) (data []byte) {
 	for i, e := range entries {
 		switch {

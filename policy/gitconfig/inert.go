@@ -9,15 +9,19 @@ import (
 // inert are the settings that ordinary work writes into a repository, none of which names a program to run.
 var inert = strings.Fields(`
 	core.repositoryformatversion core.filemode core.bare core.logallrefupdates core.ignorecase core.symlinks
-	core.precomposeunicode core.autocrlf core.eol core.safecrlf core.quotepath core.sparsecheckout core.sparsecheckoutcone
+	core.precomposeunicode core.autocrlf core.eol core.safecrlf core.quotepath core.sparsecheckout
+	core.sparsecheckoutcone
 	core.worktree extensions.objectformat extensions.refstorage extensions.worktreeconfig extensions.relativeworktrees
-	user.name user.email commit.gpgsign tag.gpgsign init.defaultbranch pull.rebase pull.ff push.default push.autosetupremote
-	remote.url remote.pushurl remote.fetch remote.push remote.mirror remote.tagopt remote.promisor remote.partialclonefilter
-	remote.gh-resolved branch.remote branch.merge branch.rebase branch.pushremote branch.description branch.vscode-merge-base
+	user.name user.email commit.gpgsign tag.gpgsign init.defaultbranch pull.rebase pull.ff push.default
+	push.autosetupremote
+	remote.url remote.pushurl remote.fetch remote.push remote.mirror remote.tagopt remote.promisor
+	remote.partialclonefilter
+	remote.gh-resolved branch.remote branch.merge branch.rebase branch.pushremote branch.description
+	branch.vscode-merge-base
 	submodule.url submodule.active index.sparse gc.auto maintenance.auto lfs.repositoryformatversion`)
 
-// Tame gives a repository's config without what could run code, apart from what an
-// earlier version held already. It gives data itself if that is safe as it stands.
+// Tame returns a repository's config without what could run code, apart from what an
+// earlier version held already. It returns data itself if that is safe as it stands.
 func Tame(data, earlier []byte) []byte {
 	before, _ := Parse(earlier)
 	entries, err := Parse(data)

@@ -19,6 +19,7 @@ type program struct {
 	runsAnother bool
 }
 
+// programs lists the well-known programs that take secrets in such options.
 var programs = []program{
 	{
 		names: []string{
@@ -90,12 +91,14 @@ func secretsIn(args []string) (found []place) {
 			secret, ok = current.secretAt(args, i)
 		}
 		if ok {
-			found, i = append(found, secret), secret.index
+			found = append(found, secret)
+			i = secret.index
 			continue
 		}
 		arg := args[i]
 		isSetter = isSetter || arg == "set"
-		switch next := programNamed(arg); {
+		next := programNamed(arg)
+		switch {
 		case next != nil:
 			current, hasVerb = next, next.verb == ""
 		case current == nil:
@@ -110,10 +113,12 @@ func secretsIn(args []string) (found []place) {
 
 func isOption(arg string) bool { return strings.HasPrefix(arg, "-") }
 
+// baseName returns a program's name without its folder and without ".exe".
 func baseName(path string) string {
 	return strings.TrimSuffix(path[strings.LastIndexAny(path, `/\`)+1:], ".exe")
 }
 
+// programNamed returns the entry of programs that an argument names, or nil.
 func programNamed(arg string) *program {
 	name := baseName(arg)
 	for i := range programs {

@@ -14,14 +14,14 @@ func maskAssignments(text string) string {
 			break
 		}
 		at += next
-		sign := text[at : len(text)-len(strings.TrimLeft(text[at:], ":=>"))]
+		sign := text[at:skip(text, at, ":=>")]
 		name, isQuoted := nameBefore(text[copied:at])
 		at += len(sign)
 		named := namingOf(name)
 		if named == innocent || sign == "::" {
 			continue
 		}
-		start := len(text) - len(strings.TrimLeft(text[at:], spaces))
+		start := skip(text, at, spaces)
 		// A doubtful name at the end of a line heads a section, and a test runner prints "PASS: name".
 		isProse := strings.Contains(text[at:start], "\n") || sign == ":" && name == "PASS" && !isQuoted
 		if named == doubtful && (isProse || strings.HasPrefix(text[start:], "{") || isPath(text[start:])) {
@@ -31,7 +31,8 @@ func maskAssignments(text string) string {
 		if named.hides(strings.Trim(value, `\"'`)) {
 			masked.WriteString(text[copied:start])
 			masked.WriteString(Mask)
-			copied, at = start+len(value), start+len(value)
+			at = start + len(value)
+			copied = at
 		}
 	}
 	if copied == 0 {

@@ -11,7 +11,8 @@ const maxNesting = 3
 // maxDocument is how much of a here-document is masked. It is more than any secret, and keeps the work linear.
 const maxDocument = 16 << 10
 
-// mayHoldSecretArgument spares the splitting into words to text that has no option, pipe, here-document or "set".
+// mayHoldSecretArgument reports whether text has an option, a pipe, a here-document or "set". Other text need not be
+// split into words.
 func mayHoldSecretArgument(lower string) bool {
 	for before, rest, found := strings.Cut(lower, "-"); found; before, rest, found = strings.Cut(rest, "-") {
 		if before == "" || strings.IndexByte(spaces+`"'[`, before[len(before)-1]) >= 0 {
@@ -41,7 +42,7 @@ func maskCommands(text string, depth int) string {
 		}
 		for _, secret := range secrets {
 			w := c.words[secret.index]
-			edits = append(edits, edit{w.start, w.end, w.masked(text, secret.offset)})
+			edits = append(edits, edit{start: w.start, end: w.end, with: w.masked(text, secret.offset)})
 		}
 		feedsSecret = feedsSecret || readsSecret(args)
 		if feedsSecret {
@@ -70,7 +71,7 @@ func printedBy(args []string) (printed []place) {
 // inputOf returns the edits that mask a command's here-string or here-document.
 func inputOf(c command, text string) (edits []edit) {
 	if w := c.hereString; w != nil {
-		edits = append(edits, edit{w.start, w.end, Mask})
+		edits = append(edits, edit{start: w.start, end: w.end, with: Mask})
 	}
 	if c.hereDocument == nil {
 		return edits
@@ -88,7 +89,7 @@ func inputOf(c command, text string) (edits []edit) {
 		end += len(line)
 	}
 	if end > start {
-		edits = append(edits, edit{start, end, Mask + "\n"})
+		edits = append(edits, edit{start: start, end: end, with: Mask + "\n"})
 	}
 	return edits
 }
@@ -102,7 +103,7 @@ func nestedEdits(c command, text string, depth int) (edits []edit) {
 		for _, quoted := range w.quotations {
 			inner := text[quoted.start:quoted.end]
 			if masked := maskCommands(inner, depth+1); masked != inner {
-				edits = append(edits, edit{quoted.start, quoted.end, masked})
+				edits = append(edits, edit{start: quoted.start, end: quoted.end, with: masked})
 			}
 		}
 	}

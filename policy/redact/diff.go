@@ -1,11 +1,18 @@
 package redact
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/drawbridge-mcp/drawbridge/internal/lazy"
+)
 
 var (
-	hunkHeading = lazyPattern(`(?m)^(@@ [^@]*@@).*$`)
-	keyLine     = lazyPattern(`^[-+ ][\s"'+#]*[A-Za-z0-9+/=]{60,}(?:\\n)?[\s"',+\\]*$`)
-	keyPart     = lazyPattern(`^([-+ ][\s"'#]*)[A-Za-z0-9+/=][\s"'A-Za-z0-9+/=]*?((?:\\n)?[\s"',+\\]*)$`)
+	// hunkHeading matches a hunk's first line, in which git quotes an earlier line of the file.
+	hunkHeading = lazy.Regexp(`(?m)^(@@ [^@]*@@).*$`)
+	// keyLine matches a line of a diff that is as long as a full line of a key, and all base64.
+	keyLine = lazy.Regexp(`^[-+ ][\s"'+#]*[A-Za-z0-9+/=]{60,}(?:\\n)?[\s"',+\\]*$`)
+	// keyPart matches a line of base64 of any length. Its groups are what stands before and after that.
+	keyPart = lazy.Regexp(`^([-+ ][\s"'#]*)[A-Za-z0-9+/=][\s"'A-Za-z0-9+/=]*?((?:\\n)?[\s"',+\\]*)$`)
 )
 
 // KeysInDiff masks what may be the middle of a private key in a unified diff. String cannot, since a hunk need not
@@ -24,6 +31,7 @@ func KeysInDiff(diff string) string {
 	return strings.Join(lines, "\n")
 }
 
+// endsKey reports whether a line is the last one of a private key.
 func endsKey(line string) bool {
 	return strings.Contains(line, "-----END") && strings.Contains(line, "PRIVATE KEY-----")
 }

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/drawbridge-mcp/drawbridge/internal/lazy"
 )
 
 // A Launch is how a program is started.
@@ -16,15 +18,15 @@ type Launch struct {
 }
 
 var (
-	harmlessName = lazyPattern(`(?i)(?:^|_)(?:paths?|home|dir|cwd|pythonpath|wslenv|lang|log_level|node_env|sandbox|` +
+	harmlessName = lazy.Regexp(`(?i)(?:^|_)(?:paths?|home|dir|cwd|pythonpath|wslenv|lang|log_level|node_env|sandbox|` +
 		`approvals|job_bridges|relay_side)$`)
-	harmlessValue = lazyPattern(`(?i)^(?:true|false|yes|off)$`)
+	harmlessValue = lazy.Regexp(`(?i)^(?:true|false|yes|off)$`)
 	// A configuration is mostly secrets, so here a mere hint in a name is enough.
-	suspectName = lazyPattern(`(?i)key|token|secret|pass|pin|auth|cred|^-+(?:pat|header)$`)
-	assignment  = lazyPattern(`(?:^|[\s?&])([\w-]+)=([^\s&]+)`)
-	opaque      = lazyPattern(`\w{12,}|[[:xdigit:]-]{36}`)
-	plainWord   = lazyPattern(`^[a-z]{3,8}$`)
-	pathOrWord  = lazyPattern(`[\w/\\-]+`)
+	suspectName = lazy.Regexp(`(?i)key|token|secret|pass|pin|auth|cred|^-+(?:pat|header)$`)
+	assignment  = lazy.Regexp(`(?:^|[\s?&])([\w-]+)=([^\s&]+)`)
+	opaque      = lazy.Regexp(`\w{12,}|[[:xdigit:]-]{36}`)
+	plainWord   = lazy.Regexp(`^[a-z]{3,8}$`)
+	pathOrWord  = lazy.Regexp(`[\w/\\-]+`)
 )
 
 // Known returns a function like String that also masks what these programs were given, wherever they print it:
@@ -72,10 +74,12 @@ type givenValue struct {
 	isSuspect bool
 }
 
+// isSuspect reports whether the name of a variable or an option hints at a secret.
 func isSuspect(name string) bool {
 	return namingOf(name) != innocent || suspectName().MatchString(name)
 }
 
+// givenValues returns all the values in the environment, and those parts of the arguments that could be keys.
 func (l Launch) givenValues() (all []givenValue) {
 	for name, value := range l.Env {
 		all = append(all, givenValue{value: value, name: name, isSuspect: isSuspect(name)})
@@ -104,6 +108,7 @@ func (l Launch) givenValues() (all []givenValue) {
 	return all
 }
 
+// mayBeSecret reports whether a value should be masked. A switch and the path of an existing file never are.
 func (g givenValue) mayBeSecret() bool {
 	const shortestUnnamed = 6
 	if harmlessValue().MatchString(g.value) {

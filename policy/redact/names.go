@@ -10,11 +10,13 @@ import (
 type naming int
 
 const (
+	// innocent is a name that says nothing of a secret.
 	innocent naming = iota
 	// doubtful is a name that has other uses, as in PASS=3 or PWD=/tmp. The value decides.
 	doubtful
 	// qualified is a secret's name with more after it, as in SECRET_PROD or token_count. Text under it is a secret.
 	qualified
+	// certain is a name that ends in one of secretEndings.
 	certain
 )
 
@@ -37,6 +39,7 @@ var (
 	nameHints = []string{"pas", "secret", "token", "cred", "key", "pw", "auth", "cookie", "_pat", "_pin"}
 )
 
+// namingOf judges how surely a name says that its value is a secret.
 func namingOf(name string) naming {
 	if !containsAny(strings.ToLower(name), nameHints) {
 		return innocent
@@ -58,6 +61,7 @@ func namingOf(name string) naming {
 	return innocent
 }
 
+// endsInSecret reports whether a name ends in one of secretEndings, whatever its separators and letter case.
 func endsInSecret(name string) bool {
 	const longestEnding = 32 // with room for separators
 	joined := strings.Map(func(r rune) rune {

@@ -9,8 +9,9 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"unicode/utf8"
+
+	"github.com/drawbridge-mcp/drawbridge/internal/lazy"
 )
 
 // Mask stands where a secret was.
@@ -23,12 +24,11 @@ type shape struct {
 	pattern func() *regexp.Regexp // Groups 1 and 2, if any, are kept before and after the mask.
 }
 
-func newShape(pattern string, hints ...string) shape { return shape{hints, lazyPattern(pattern)} }
-
-func lazyPattern(pattern string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
+func newShape(pattern string, hints ...string) shape {
+	return shape{hints: hints, pattern: lazy.Regexp(pattern)}
 }
 
+// shapes are the secrets that String looks for in any text.
 var shapes = []shape{
 	newShape(`(?s)-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----.*?(?:-----END [A-Z ]+-----|$)`, "private key"),
 	newShape(`\b(?:AKIA|ASIA)[A-Z0-9]{16}\b`, "akia", "asia"),
@@ -68,6 +68,7 @@ func String(text string) string {
 	return text
 }
 
+// maskShapes masks the matches of each shape that has one of its hints in lower, which is the text in lower case.
 func maskShapes(text, lower string, shapes []shape) string {
 	for _, s := range shapes {
 		if containsAny(lower, s.hints) {

@@ -25,7 +25,8 @@ func Value(value any, maskText func(string) string) any {
 	return value
 }
 
-// maskMember takes the object's "command", if it has one, since that tells what its "args" and "stdin" hold.
+// maskMember masks one member of an object. The command is the object's "command", if it has one, which tells what its
+// "args" and "stdin" hold.
 func maskMember(command, name string, value any, maskText func(string) string) any {
 	switch value := value.(type) {
 	case string:
@@ -51,9 +52,10 @@ func maskMember(command, name string, value any, maskText func(string) string) a
 	return Value(value, maskText)
 }
 
+// takesSecret reports whether a command reads a secret from its standard input.
 func takesSecret(c command) bool { return readsSecret(c.args()) }
 
-// maskList takes a list for a program's arguments, or for a name and its value, as the entries of a map are given.
+// maskList masks a list, which it reads both as a program's arguments and as a name with its value.
 func maskList(program string, items []any, maskText func(string) string) []any {
 	var args []string
 	if slices.ContainsFunc(items, isString) {

@@ -11,12 +11,13 @@ type word struct {
 	quotations []span
 }
 
+// A span is a range of bytes in a text.
 type span struct{ start, end int }
 
 // masked returns the word with its value masked from an offset on. A word that was quoted as a whole stays so.
 func (w word) masked(text string, offset int) string {
 	masked := w.value[:offset] + Mask
-	if len(w.quotations) == 1 && w.quotations[0] == (span{w.start + 1, w.end - 1}) {
+	if len(w.quotations) == 1 && w.quotations[0] == (span{start: w.start + 1, end: w.end - 1}) {
 		quote := text[w.start : w.start+1]
 		return quote + masked + quote
 	}
@@ -32,6 +33,7 @@ type command struct {
 	hereString, hereDocument *word
 }
 
+// args returns the command's words without their quotes.
 func (c command) args() []string {
 	args := make([]string, len(c.words))
 	for i, w := range c.words {
@@ -79,13 +81,15 @@ func splitCommands(text string) (commands []command) {
 			at++
 		default:
 			w := readWord(text, at)
-			current.words, at = append(current.words, w), w.end
+			current.words = append(current.words, w)
+			at = w.end
 		}
 	}
 	finish()
 	return commands
 }
 
+// skip returns the offset of the first byte, from at on, that is not in set.
 func skip(text string, at int, set string) int {
 	return len(text) - len(strings.TrimLeft(text[at:], set))
 }
@@ -109,7 +113,7 @@ func readWord(text string, start int) word {
 			at++
 			continue
 		}
-		quoted := span{at + 1, at + 1 + length}
+		quoted := span{start: at + 1, end: at + 1 + length}
 		w.quotations = append(w.quotations, quoted)
 		value.WriteString(text[copied:at])
 		value.WriteString(text[quoted.start:quoted.end])
@@ -118,7 +122,8 @@ func readWord(text string, start int) word {
 			break
 		}
 	}
-	w.end, w.value = at, text[copied:at]
+	w.end = at
+	w.value = text[copied:at]
 	if copied > start {
 		w.value = value.String() + w.value
 	}
