@@ -8,7 +8,8 @@ import (
 	"strings"
 )
 
-// This file words the step with which the person can allow what was refused. No tool can take it.
+// This file writes the advice in refusals: the step with which the person can allow what was refused.
+// No tool can take that step.
 
 // anyFolder stands in a command where no one folder is meant.
 const anyFolder = "FOLDER"
@@ -44,7 +45,7 @@ func (p *Policy) HowToAllow(folder string, write bool) string {
 	return "the person can allow it with " + command
 }
 
-// restartFor returns the words for a source of settings that is read only at start.
+// restartFor returns the advice to restart if a source of settings is read only at start, and otherwise "".
 func restartFor(source string) string {
 	if source == fromEnvironment || source == fromCommandLine {
 		return ", and restart the client"
@@ -103,6 +104,7 @@ func (p *Policy) AdviseOutside(spelled string, use Use) string {
 	return p.HowToAllow(filepath.Dir(spelled), use&Write != 0)
 }
 
+// looksLikeFile reports whether the last name in a path has an extension. The dot in ".config" starts none.
 func looksLikeFile(path string) bool {
 	return filepath.Ext(strings.TrimPrefix(filepath.Base(path), ".")) != ""
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 )
 
+// defaultHome is the state folder when DRAWBRIDGE_HOME is not set.
 const defaultHome = "~/.drawbridge"
 
 // Names of the built-in rules whose paths come from the settings or the environment.
@@ -22,6 +23,7 @@ const (
 // listed for all systems, since WSL sees Windows' files.
 var deniedPlaces = slices.Concat(credentialStores, browserProfiles, clientSettings, systemViews)
 
+// credentialStores hold keys, tokens and passwords.
 var credentialStores = []string{
 	"~/.ssh",
 	"~/.aws",
@@ -93,6 +95,7 @@ var browserProfiles = []string{
 	"~/AppData/Roaming/Opera Software",
 }
 
+// clientSettings hold the credentials of MCP clients, and say which programs they start.
 var clientSettings = []string{
 	"~/.config/Claude",
 	"~/.config/Claude-3p",
@@ -119,6 +122,7 @@ var clientSettings = []string{
 	"~/AppData/Roaming/Cursor/User",
 }
 
+// systemViews are folders in which the system shows what other rules hide.
 var systemViews = []string{
 	// These give the environment and memory of the person's other programs.
 	"/proc", "/sys",
@@ -157,17 +161,18 @@ type projectRule struct {
 	globs []string // each also covers what is below it
 }
 
+// projectRules are the never-writable files of git, editors and MCP clients. A rule's first glob is its usual place.
 var projectRules = []projectRule{
-	{ruleHooks, []string{".git/hooks", ".git/modules/**/hooks"}},
-	{".git/config", []string{
+	{name: ruleHooks, globs: []string{".git/hooks", ".git/modules/**/hooks"}},
+	{name: ".git/config", globs: []string{
 		".git/config", ".git/config.worktree", ".git/commondir",
 		".git/modules/**/config", ".git/worktrees/*/config.worktree", ".git/worktrees/*/commondir",
 	}},
-	{".mcp.json", []string{".mcp.json"}},
-	{".claude/settings*.json", []string{".claude/settings*.json"}},
-	{".vscode/tasks.json", []string{".vscode/tasks.json"}},
-	{".vscode/mcp.json", []string{".vscode/mcp.json"}},
-	{".cursor/mcp.json", []string{".cursor/mcp.json"}},
+	{name: ".mcp.json", globs: []string{".mcp.json"}},
+	{name: ".claude/settings*.json", globs: []string{".claude/settings*.json"}},
+	{name: ".vscode/tasks.json", globs: []string{".vscode/tasks.json"}},
+	{name: ".vscode/mcp.json", globs: []string{".vscode/mcp.json"}},
+	{name: ".cursor/mcp.json", globs: []string{".cursor/mcp.json"}},
 }
 
 // files returns the paths in a project that other programs read because of this rule.
@@ -186,16 +191,19 @@ func isProjectName(name string) bool {
 // mustBeFolders may not be files or links, which would lead the rules above elsewhere.
 var mustBeFolders = []string{".git", ".claude", ".vscode", ".cursor"}
 
-// liftableNames leaves out DRAWBRIDGE_HOME: a model that could write there could widen its own policy.
+// liftableNames returns the names of the rules that the config file can turn off. It leaves out DRAWBRIDGE_HOME, since
+// a model that could write there could widen its own policy.
 func liftableNames() []string {
-	names := slices.Concat(
-		deniedPlaces,
-		protectedPlaces,
-		mustBeFolders,
-		[]string{rulePath, ruleSkills, ruleBinaries, ruleRelay},
-	)
+	names := slices.Concat(deniedPlaces, protectedPlaces, mustBeFolders,
+		[]string{rulePath, ruleSkills, ruleBinaries, ruleRelay})
 	for _, rule := range projectRules {
 		names = append(names, rule.name)
 	}
 	return names
+}
+
+// isProjectRule reports whether a rule's name is that of a rule which holds in any project.
+func isProjectRule(name string) bool {
+	return slices.Contains(mustBeFolders, name) ||
+		slices.ContainsFunc(projectRules, func(rule projectRule) bool { return rule.name == name })
 }

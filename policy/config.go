@@ -7,9 +7,7 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
-	"strings"
 
-	"github.com/spf13/pflag"
 	"go.yaml.in/yaml/v3"
 
 	"github.com/drawbridge-mcp/drawbridge/internal/spelling"
@@ -138,59 +136,4 @@ func (c *Config) For(bridge string, args []string, env map[string]string) (*Poli
 	}
 	settings, err := merge(filepath.Dir(c.Path), append(layers, overrides...))
 	return New(settings), err
-}
-
-// parsedFlags drops what a bridge would refuse.
-func parsedFlags(args []string) *pflag.FlagSet {
-	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
-	flags.Usage = func() {}
-	AddFlags(flags)
-	_ = flags.Parse(args)
-	return flags
-}
-
-// entryLayers returns the settings in the environment and the arguments of a client's entry.
-func entryLayers(args []string, env map[string]string) ([]layer, error) {
-	typed, err := flagLayer(parsedFlags(args))
-	inEnv := environmentLayer(func(name string) (string, bool) {
-		value, set := env[name]
-		return value, set
-	})
-	return []layer{inEnv, typed}, err
-}
-
-// Overrides names the settings for folders that a client's entry sets, as in "ALLOWED_PATHS in its env".
-func Overrides(args []string, env map[string]string) string {
-	layers, _ := entryLayers(args, env)
-	var names []string
-	for _, s := range settingTable {
-		if !strings.HasSuffix(s.variable, "_PATHS") && s.key != "readOnly" {
-			continue
-		}
-		for i, where := range []string{" in its env", " in its args"} {
-			if _, set := layers[i].values[s.key]; set {
-				names = append(names, s.variable+where)
-			}
-		}
-	}
-	return strings.Join(names, " and ")
-}
-
-// WithoutOverrides gives a bridge's arguments and environment, less those that would override these settings.
-func WithoutOverrides(args []string, env map[string]string, changes map[string]any) ([]string, map[string]string) {
-	kept := map[string]string{}
-	maps.Copy(kept, env)
-	flags := parsedFlags(args)
-	args = nil
-	for _, s := range settingTable {
-		if _, changed := changes[s.key]; changed {
-			delete(kept, s.variable)
-		} else if flag := flags.Lookup(s.flag()); flag != nil && flag.Changed {
-			args = append(args, "--"+flag.Name+"="+flag.Value.String())
-		}
-	}
-	if _, changed := changes["allowedPaths"]; !changed {
-		args = append(args, flags.Args()...)
-	}
-	return args, kept
 }

@@ -29,7 +29,7 @@ type View struct {
 	Unfenced string `json:"unfenced,omitempty"`
 }
 
-// View returns what this policy's commands can read. It takes a fence to work on every system that has one.
+// View returns what this policy's commands can read. It assumes that the fence works on every system that has one.
 func (p *Policy) View() View {
 	v := View{
 		Token: os.Getenv(audit.TokenVariable), Denied: slices.Concat(p.DeniedPaths, p.hidden),
@@ -65,11 +65,12 @@ func (p *Policy) Covers(other *Policy) bool {
 		coversList(p.JobBridges, other.JobBridges, equal) &&
 		coversList(p.EnabledSkills, other.EnabledSkills, equal) &&
 		(p.Approvals == "client" || other.Approvals != "client") &&
-		least(p.Timeout, other.Timeout) == other.Timeout &&
-		least(p.MaxMemory, other.MaxMemory) == other.MaxMemory &&
-		least(p.MaxScratch, other.MaxScratch) == other.MaxScratch
+		lowerLimit(p.Timeout, other.Timeout) == other.Timeout &&
+		lowerLimit(p.MaxMemory, other.MaxMemory) == other.MaxMemory &&
+		lowerLimit(p.MaxScratch, other.MaxScratch) == other.MaxScratch
 }
 
+// coversWriting reports whether this policy may write wherever the other may.
 func (p *Policy) coversWriting(other *Policy) bool {
 	if p.ReadOnly && !other.ReadOnly {
 		return false

@@ -95,16 +95,8 @@ func TestAllowAndDisallowChangeOneFolderAndWhatIsInIt(t *testing.T) {
 				}
 				if !isRight {
 					data, _ := config.Bytes()
-					t.Fatalf(
-						"allows=%v %v in %s took %s from %v to %v:\n%s",
-						allows,
-						access,
-						folder,
-						at,
-						was,
-						now,
-						data,
-					)
+					t.Fatalf("allows=%v %v in %s took %s from %v to %v:\n%s", allows, access, folder, at, was, now,
+						data)
 				}
 			}
 		}

@@ -16,7 +16,7 @@ type Setting[T any] struct {
 // declared holds the parser of each declared setting, by its key. It is filled before main runs.
 var declared = map[string]func(any) (any, error){}
 
-// Declare gives a type to a setting in the catalog. Call it once for each key, to initialize a package's variable.
+// Declare returns a type to a setting in the catalog. Call it once for each key, to initialize a package's variable.
 func Declare[T any](key string, parse func(value any) (T, error)) Setting[T] {
 	declared[key] = func(value any) (any, error) { return parse(value) }
 	return Setting[T]{key: key, parse: parse}
@@ -39,6 +39,7 @@ func (s Setting[T]) In(settings Settings) T {
 // Set changes the setting's value in these settings, and in no copy of them.
 func (s Setting[T]) Set(settings *Settings, value T) { settings.setOwn(s.key, value) }
 
+// setOwn stores a declared setting's value in a new map, since copies of the settings share the old one.
 func (s *Settings) setOwn(key string, value any) {
 	own := map[string]any{}
 	maps.Copy(own, s.own)

@@ -25,7 +25,7 @@ func (p *Policy) Existing(requested string, use Use) (Place, nofollow.Info, erro
 	}
 	info, err := nofollow.Stat(place.Path)
 	if errors.Is(err, fs.ErrNotExist) {
-		err = missingError{place.Path}
+		err = missingError{path: place.Path}
 	}
 	return place, info, err
 }

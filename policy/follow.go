@@ -38,12 +38,12 @@ type Follower struct {
 	// content is the file from which current was made, and stamp tells cheaply that the file is still the same.
 	content configContent
 	stamp   nofollow.Stamp
-	// unsettled is another content, if one has been seen.
-	unsettled *sighting
+	// unsettled is a change to the file that does not count yet, or nil.
+	unsettled *pendingChange
 }
 
-// A sighting is a content of the config file, and since when the file has stayed untouched with it.
-type sighting struct {
+// A pendingChange is a new content of the config file, and the time since which the file has not been touched.
+type pendingChange struct {
 	content configContent
 	info    nofollow.Info
 	since   time.Time
@@ -55,6 +55,7 @@ type configContent struct {
 	err  error
 }
 
+// equals reports whether two readings gave the same bytes and the same error.
 func (c configContent) equals(other configContent) bool {
 	return bytes.Equal(c.data, other.data) && fmt.Sprint(c.err) == fmt.Sprint(other.err)
 }
@@ -84,7 +85,8 @@ func (f *Follower) Current() Loaded {
 
 // Watch calls use with the policy in force several times a second, until ctx ends.
 func (f *Follower) Watch(ctx context.Context, use func(Loaded)) {
-	for ticks := time.Tick(followInterval); ; {
+	ticks := time.Tick(followInterval)
+	for {
 		select {
 		case <-ticks:
 			use(f.Current())
@@ -109,21 +111,23 @@ func (f *Follower) check() (current Loaded, wait time.Duration) {
 	content.data, content.err = readConfig(f.path)
 	if !content.equals(f.content) {
 		if f.unsettled == nil || f.unsettled.info != info || !content.equals(f.unsettled.content) {
-			f.unsettled = &sighting{content, info, time.Now()}
+			f.unsettled = &pendingChange{content: content, info: info, since: time.Now()}
 		}
-		if wait = settleTime - time.Since(f.unsettled.since); wait > 0 {
+		wait = settleTime - time.Since(f.unsettled.since)
+		if wait > 0 {
 			return f.current, wait
 		}
 		f.adopt(content)
 	}
-	f.stamp, f.unsettled = stamp, nil
+	f.stamp = stamp
+	f.unsettled = nil
 	return f.current, 0
 }
 
 // adopt puts a content of the file in force.
 func (f *Follower) adopt(content configContent) {
 	settings, err := f.source.settings(content)
-	next := Loaded{newAfter(f.lastValid, settings), err}
+	next := Loaded{Policy: newAfter(f.lastValid, settings), Err: err}
 	isBlank := len(bytes.TrimSpace(content.data)) == 0
 	if err == nil && isBlank && f.lastValid != nil && !f.lastValid.Covers(next.Policy) {
 		next.Policy = New(Settings{Home: settings.Home, ReadOnly: true})
@@ -135,5 +139,6 @@ func (f *Follower) adopt(content configContent) {
 		}
 		f.lastValid = next.Policy
 	}
-	f.content, f.current = content, next
+	f.content = content
+	f.current = next
 }

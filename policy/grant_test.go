@@ -10,7 +10,10 @@ import (
 func TestAPortablePathIsTheSamePlaceOnBothSidesOfWSL(t *testing.T) {
 	linux, windows := host{system: "linux", drives: "/mnt", distro: "Ubuntu"}, host{system: "windows"}
 	for inLinux, inWindows := range map[string]string{
-		"/mnt/c/Users/a b": `C:\Users\a b`, "/mnt/d": `D:\`, "/home/a/x": `\\wsl.localhost\Ubuntu\home\a\x`, "/mnt/wsl/x": `\\wsl.localhost\Ubuntu\mnt\wsl\x`,
+		"/mnt/c/Users/a b": `C:\Users\a b`,
+		"/mnt/d":           `D:\`,
+		"/home/a/x":        `\\wsl.localhost\Ubuntu\home\a\x`,
+		"/mnt/wsl/x":       `\\wsl.localhost\Ubuntu\mnt\wsl\x`,
 	} {
 		there, err := windows.absolute(linux.portable(inLinux), "")
 		testkit.Check(t, err)
@@ -46,11 +49,8 @@ func TestANarrowedPolicyAllowsOnlyWhatBothDo(t *testing.T) {
 	)
 	for _, both := range []*Policy{one.Narrowed(other.Grant()), other.Narrowed(one.Grant())} {
 		testkit.Equal(t, both.Roots(), []Root{{inner, inner, false}, {w.Outside, w.Outside, true}})
-		testkit.Equal(
-			t,
-			[]any{both.Network, both.Sandbox, both.PassEnv, both.AllowedCommands},
-			[]any{false, "auto", []string{"B"}, [][]string{{"git", "log"}}},
-		)
+		testkit.Equal(t, []any{both.Network, both.Sandbox, both.PassEnv, both.AllowedCommands},
+			[]any{false, "auto", []string{"B"}, [][]string{{"git", "log"}}})
 
 		t.Setenv("ALLOWED_PATHS", w.Home)
 		t.Setenv(GrantVariable, both.Grant().Variable())
@@ -58,4 +58,22 @@ func TestANarrowedPolicyAllowsOnlyWhatBothDo(t *testing.T) {
 		testkit.Check(t, err)
 		testkit.Equal(t, New(loaded).Roots(), both.Roots())
 	}
+}
+
+func TestAGrantCarriesTheSectionsOfTheConfigFile(t *testing.T) {
+	w := newWorld(t)
+	writeConfig(w, "network: true\ndeniedPaths: ['*.pem']\nbridges: {shell: {network: false}}\n")
+	g, err := New(load(t, w.Dir)).GrantWithSections()
+	testkit.Check(t, err)
+	testkit.Equal(t, g.Network, true)
+	testkit.Equal(t, len(g.Sections), 1)
+	testkit.Equal(t, g.Sections["shell"].Network, false)
+	testkit.Equal(t, g.Sections["shell"].DeniedPaths, []string{"*.pem"})
+}
+
+func TestListsWithNoCommandInCommonAllowNone(t *testing.T) {
+	git, ls := [][]string{{"git"}}, [][]string{{"ls"}}
+	testkit.Equal(t, commonCommands(nil, nil), nil)
+	testkit.Equal(t, commonCommands(nil, git), git)
+	testkit.Equal(t, commonCommands(ls, git), [][]string{noCommand})
 }

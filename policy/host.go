@@ -24,11 +24,13 @@ type host struct {
 	drives string // where WSL mounts Windows' drives
 }
 
+// thisHost describes the system on which this process runs.
 func thisHost() host {
 	home, _ := os.UserHomeDir()
 	return host{system: runtime.GOOS, home: home, distro: os.Getenv("WSL_DISTRO_NAME"), drives: wslDrives()}
 }
 
+// wslDrives returns the folder under which WSL mounts Windows' drives.
 var wslDrives = sync.OnceValue(func() string {
 	if conf, err := os.ReadFile("/etc/wsl.conf"); err == nil {
 		if root := regexp.MustCompile(`(?m)^\s*root\s*=\s*"?(/[^"\s#]*)`).FindSubmatch(conf); root != nil {
@@ -38,12 +40,14 @@ var wslDrives = sync.OnceValue(func() string {
 	return "/mnt"
 })
 
-// FullPath gives any spelling of an absolute path, such as ~/x or a file URI, in this system's form. It checks nothing.
+// FullPath returns any spelling of an absolute path, such as ~/x or a file URI, in this system's form. It checks
+// nothing.
 func FullPath(spelled string) (string, error) { return thisHost().absolute(spelled, "") }
 
 // Portable spells a full path so that FullPath gives the same place on both sides of WSL.
 func Portable(full string) string { return thisHost().portable(full) }
 
+// portable returns a full path in the spelling that Windows and WSL both understand, where there is one.
 func (h host) portable(full string) string {
 	onDrive, isMounted := strings.CutPrefix(full+"/", strings.TrimSuffix(h.drives, "/")+"/")
 	switch {
@@ -89,6 +93,7 @@ func (h host) absolute(spelled, base string) (string, error) {
 	return h.unixPath(plain, base)
 }
 
+// fromURI returns the path in a file URI. It returns any other spelling unchanged.
 func fromURI(spelled string) (string, error) {
 	rest, isURI := cutPrefixFold(spelled, "file:/")
 	if !isURI {
@@ -114,6 +119,8 @@ func fromURI(spelled string) (string, error) {
 	return plain, nil
 }
 
+// unixPath is the last step of absolute on Linux and macOS. Linux also accepts Windows' spellings of what WSL can
+// reach.
 func (h host) unixPath(plain, base string) (string, error) {
 	windows := withoutLongPrefix(slashes(plain))
 	distro, inside, isWSLShare := cutWSLShare(windows)
@@ -135,29 +142,29 @@ func (h host) unixPath(plain, base string) (string, error) {
 	return path.Join(base, plain), nil
 }
 
-// windowsPath takes both arguments with forward slashes.
+// windowsPath is the last step of absolute on Windows. Both arguments have forward slashes, and the result has
+// backslashes.
 func windowsPath(plain, base string) (string, error) {
 	plain = withoutLongPrefix(plain)
 	if distro, inside, ok := cutWSLShare(plain); ok {
 		plain = "//wsl.localhost/" + distro + "/" + inside
 	}
 	// WSL writes C:\x as /mnt/c/x, and Git Bash as /c/x.
-	if short := strings.TrimPrefix(
-		plain,
-		"/mnt",
-	) + "/"; len(short) >= 3 && short[0] == '/' && short[2] == '/' &&
-		hasDrive(short[1:2]+":") {
+	short := strings.TrimPrefix(plain, "/mnt") + "/"
+	if len(short) >= 3 && short[0] == '/' && short[2] == '/' && hasDrive(short[1:2]+":") {
 		plain = short[1:2] + ":" + short[2:]
 	}
 	volume, rest := cutVolume(plain)
+	isDevice := strings.HasPrefix(volume, "//./") || strings.HasPrefix(volume, "//?/")
 	switch {
-	case strings.HasPrefix(plain, "//") && (volume == "" || strings.HasPrefix(volume, "//./") || strings.HasPrefix(volume, "//?/")):
+	case strings.HasPrefix(plain, "//") && (volume == "" || isDevice):
 		return "", fmt.Errorf("%q names a device or a server, not a file", plain)
 	case volume != "" && rest != "" && rest[0] != '/', volume == "" && base == "":
 		return "", notAbsolute(plain)
 	case volume == "":
 		var folder string
-		if volume, folder = cutVolume(base); !strings.HasPrefix(rest, "/") {
+		volume, folder = cutVolume(base)
+		if !strings.HasPrefix(rest, "/") {
 			rest = folder + "/" + rest
 		}
 	}
@@ -170,7 +177,7 @@ func windowsPath(plain, base string) (string, error) {
 	return strings.ReplaceAll(volume+rest, "/", `\`), nil
 }
 
-// windowsNameProblem finds names that Windows would take for another file or for a device.
+// windowsNameProblem says why Windows would take a name for another file or for a device, or returns "".
 func windowsNameProblem(name string) string {
 	stem, _, _ := strings.Cut(strings.ToUpper(name), ".")
 	stem = strings.TrimRight(stem, " ")
@@ -191,17 +198,14 @@ func cutVolume(plain string) (volume, rest string) {
 	if hasDrive(plain) {
 		return strings.ToUpper(plain[:2]), plain[2:]
 	}
-	if parts := strings.SplitN(
-		plain,
-		"/",
-		5,
-	); len(parts) >= 4 && parts[0]+parts[1] == "" && parts[2] != "" &&
-		parts[3] != "" {
+	parts := strings.SplitN(plain, "/", 5)
+	if strings.HasPrefix(plain, "//") && len(parts) >= 4 && parts[2] != "" && parts[3] != "" {
 		volume = "//" + parts[2] + "/" + parts[3]
 	}
 	return volume, plain[len(volume):]
 }
 
+// cutWSLShare splits //wsl$/DISTRO/INSIDE or //wsl.localhost/DISTRO/INSIDE.
 func cutWSLShare(plain string) (distro, inside string, ok bool) {
 	old, isOld := cutPrefixFold(plain, "//wsl$/")
 	current, isCurrent := cutPrefixFold(plain, "//wsl.localhost/")
@@ -209,6 +213,7 @@ func cutWSLShare(plain string) (distro, inside string, ok bool) {
 	return distro, inside, (isOld || isCurrent) && distro != ""
 }
 
+// withoutLongPrefix removes the //?/ with which Windows marks a long path to a drive or a share.
 func withoutLongPrefix(plain string) string {
 	if share, ok := cutPrefixFold(plain, "//?/UNC/"); ok {
 		return "//" + share
@@ -219,10 +224,12 @@ func withoutLongPrefix(plain string) string {
 	return plain
 }
 
+// hasDrive reports whether a path starts with a letter and a colon.
 func hasDrive(plain string) bool {
 	return len(plain) >= 2 && plain[1] == ':' && plain[0]|0x20 >= 'a' && plain[0]|0x20 <= 'z'
 }
 
+// cutPrefixFold is strings.CutPrefix in any letter case. It returns "" if the prefix is not there.
 func cutPrefixFold(text, prefix string) (rest string, ok bool) {
 	if len(text) < len(prefix) || !strings.EqualFold(text[:len(prefix)], prefix) {
 		return "", false
@@ -230,6 +237,7 @@ func cutPrefixFold(text, prefix string) (rest string, ok bool) {
 	return text[len(prefix):], true
 }
 
+// slashes replaces each backslash with a forward slash, on every system.
 func slashes(plain string) string { return strings.ReplaceAll(plain, `\`, "/") }
 
 func notAbsolute(plain string) error {

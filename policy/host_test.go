@@ -20,16 +20,25 @@ func TestSpellingsOfOnePlace(t *testing.T) {
 		spellings  []string
 	}{
 		{windowsHost, `D:\proj`, `D:\proj\a.txt`, []string{
-			`d:\proj\a.txt`, `D:/proj/a.txt`, `a.txt`, `.\sub\..\a.txt`, `\proj\a.txt`, `/mnt/d/proj/a.txt`, `/d/proj/a.txt`,
-			`\\?\D:\proj\a.txt`, `file:///D:/proj/a.txt`, `file:///d%3A/proj/a.txt`, `FILE://localhost/D:/proj/a.txt`, `D:\..\..\proj\\a.txt`,
+			`d:\proj\a.txt`, `D:/proj/a.txt`, `a.txt`, `.\sub\..\a.txt`, `\proj\a.txt`, `/mnt/d/proj/a.txt`,
+			`/d/proj/a.txt`,
+			`\\?\D:\proj\a.txt`, `file:///D:/proj/a.txt`, `file:///d%3A/proj/a.txt`, `FILE://localhost/D:/proj/a.txt`,
+			`D:\..\..\proj\\a.txt`,
 		}},
-		{windowsHost, "", `C:\Users\sam\My Notes`, []string{`file:///C:/Users/sam/My%20Notes`, `~\My Notes`, `~/My Notes/`}},
+		{windowsHost, "", `C:\Users\sam\My Notes`, []string{
+			`file:///C:/Users/sam/My%20Notes`, `~\My Notes`, `~/My Notes/`,
+		}},
 		{windowsHost, `\\nas\share\docs`, `\\nas\share\docs\a.txt`, []string{
-			`a.txt`, `//nas/share/docs/a.txt`, `\\?\UNC\nas\share\docs\a.txt`, `file://nas/share/docs/a.txt`, `\\nas\share\..\..\docs\a.txt`,
+			`a.txt`, `//nas/share/docs/a.txt`, `\\?\UNC\nas\share\docs\a.txt`, `file://nas/share/docs/a.txt`,
+			`\\nas\share\..\..\docs\a.txt`,
 		}},
-		{windowsHost, `\\wsl.localhost\Ubuntu\home`, `\\wsl.localhost\Ubuntu\home\a`, []string{`\\wsl$\Ubuntu\home\a`, `/home/a`}},
+		{windowsHost, `\\wsl.localhost\Ubuntu\home`, `\\wsl.localhost\Ubuntu\home\a`, []string{
+			`\\wsl$\Ubuntu\home\a`, `/home/a`,
+		}},
 		{windowsHost, "", `C:\`, []string{`c:`, `c:/`, `/mnt/c`}},
-		{wslHost, "/p", "/mnt/c/Users/sam/My Notes", []string{`C:\Users\sam\My Notes`, `c:/../Users/sam/My Notes/`, `file:///C:/Users/sam/My%20Notes`}},
+		{wslHost, "/p", "/mnt/c/Users/sam/My Notes", []string{
+			`C:\Users\sam\My Notes`, `c:/../Users/sam/My Notes/`, `file:///C:/Users/sam/My%20Notes`,
+		}},
 		{wslHost, "/home/sam", "/home/sam/a #1", []string{
 			`a #1`, `~/a #1`, `~\a #1`, `\\wsl$\Ubuntu\home\sam\a #1`, `\\WSL.localhost\ubuntu\home\sam\a #1`,
 			`file:///home/sam/a%20%231`, `file:///home/sam/a #1`, `file:/home/sam/a #1`, `//home//sam/./a #1`,

@@ -38,6 +38,7 @@ type linkFindings struct {
 	expiry time.Time
 }
 
+// current returns the latest findings, and searches again first if they have expired.
 func (l *linkRules) current() *linkFindings {
 	if latest := l.latest.Load(); latest != nil && time.Now().Before(latest.expiry) {
 		return latest
@@ -61,6 +62,7 @@ func (l *linkRules) current() *linkFindings {
 	return latest
 }
 
+// findingsOf makes a rule of each linked path.
 func findingsOf(linked []Linked) *linkFindings {
 	findings := &linkFindings{linked: linked}
 	for _, l := range linked {
@@ -83,7 +85,7 @@ func (p *Policy) LinkedFrom(deniedPaths, projects []string) (denied, protected [
 	fromDenied, fromProjects := newLinkSearch(p, nil), newLinkSearch(p, nil)
 	for _, path := range deniedPaths {
 		if name, matched := p.rules().denied.match(key(path), false); matched && isLink(path) {
-			fromDenied.cover(name, wayFrom(path))
+			fromDenied.cover(name, linkChain(path))
 		}
 	}
 	for _, project := range projects {
@@ -127,7 +129,8 @@ var packageFolders = []string{"/bin", "/sbin", "/usr/bin", "/usr/sbin"}
 func searchPlaces(s *linkSearch) {
 	r := s.policy.rules()
 	for _, place := range r.protected.places {
-		switch name, _ := r.protected.match(key(place), false); {
+		name, _ := r.protected.match(key(place), false)
+		switch {
 		case name == "", name == ruleBinaries:
 		case name != rulePath:
 			s.below(place, placeDepth, name)

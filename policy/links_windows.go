@@ -36,7 +36,8 @@ func followLinks(path string, followLast bool) (followed, error) {
 	}
 }
 
-// finalPath asks for no access, so that it works on locked files and fetches no cloud file.
+// finalPath returns where an existing path really is. It asks for no access, so that it works on locked files and
+// fetches no cloud file.
 func finalPath(path string) (string, error) {
 	long := `\\?\` + path
 	if len(filepath.VolumeName(path)) > len("C:") {
@@ -46,15 +47,9 @@ func finalPath(path string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	handle, err := windows.CreateFile(
-		name,
-		0,
-		windows.FILE_SHARE_READ|windows.FILE_SHARE_WRITE|windows.FILE_SHARE_DELETE,
-		nil,
-		windows.OPEN_EXISTING,
-		windows.FILE_FLAG_BACKUP_SEMANTICS,
-		0,
-	)
+	handle, err := windows.CreateFile(name, 0,
+		windows.FILE_SHARE_READ|windows.FILE_SHARE_WRITE|windows.FILE_SHARE_DELETE, nil, windows.OPEN_EXISTING,
+		windows.FILE_FLAG_BACKUP_SEMANTICS, 0)
 	if err != nil {
 		return "", &fs.PathError{Op: "resolve", Path: path, Err: err}
 	}

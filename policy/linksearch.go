@@ -31,7 +31,7 @@ type linkListing struct {
 // A listedLink is a link in a folder.
 type listedLink struct {
 	path string
-	// way returns what wayFrom does. It follows the link once, when first asked.
+	// way returns what linkChain does. It follows the link once, when first asked.
 	way func() []string
 }
 
@@ -50,7 +50,8 @@ func newLinkSearch(p *Policy, earlier linkListings) *linkSearch {
 	return &linkSearch{policy: p, earlier: earlier, listings: linkListings{}}
 }
 
-// list returns an empty listing for what is not a folder that can be read.
+// list returns a folder's listing, which is the earlier search's if the folder has not changed. The listing is empty
+// for what is not a folder that can be read.
 func (s *linkSearch) list(folder string) *linkListing {
 	if listing := s.listings[folder]; listing != nil {
 		return listing
@@ -67,6 +68,7 @@ func (s *linkSearch) list(folder string) *linkListing {
 	return listing
 }
 
+// readListing lists a folder from the disk. The stamp must have been taken before.
 func readListing(folder string, stamp nofollow.Stamp) *linkListing {
 	listing := &linkListing{stamp: stamp}
 	entries, _ := os.ReadDir(folder) // What cannot be listed shows no links.
@@ -77,15 +79,15 @@ func readListing(folder string, stamp nofollow.Stamp) *linkListing {
 			listing.subfolders = append(listing.subfolders, name)
 		} else if entry.Type()&fs.ModeSymlink != 0 {
 			path := filepath.Join(folder, name)
-			way := sync.OnceValue(func() []string { return wayFrom(path) })
+			way := sync.OnceValue(func() []string { return linkChain(path) })
 			listing.links = append(listing.links, listedLink{path: path, way: way})
 		}
 	}
 	return listing
 }
 
-// wayFrom returns each link that is followed on the way to a path, and then the path at which the way ends.
-func wayFrom(path string) (way []string) {
+// linkChain returns each link that is followed on the way to a path, and then the path at which the way ends.
+func linkChain(path string) (way []string) {
 	for _, link := range LinksOn(path) {
 		way = append(way, link.Path)
 	}
@@ -101,7 +103,8 @@ func (s *linkSearch) walk(tops []string, depth, maxFolders int, skip func(name s
 	for ; depth > 0; depth-- {
 		var next []string
 		for _, folder := range level {
-			if maxFolders--; maxFolders < 0 {
+			maxFolders--
+			if maxFolders < 0 {
 				return
 			}
 			listing := s.list(folder)
@@ -153,7 +156,7 @@ func (s *linkSearch) project(folder string) {
 		for _, file := range rule.files() {
 			path := filepath.Join(folder, filepath.FromSlash(file))
 			if isLink(path) || isLink(filepath.Join(folder, top)) {
-				s.cover(rule.name, wayFrom(path))
+				s.cover(rule.name, linkChain(path))
 			}
 			if rule.name == ruleHooks {
 				s.below(path, 1, rule.name)
@@ -162,6 +165,7 @@ func (s *linkSearch) project(folder string) {
 	}
 }
 
+// isLink reports whether a path is a symbolic link or, on Windows, a junction.
 func isLink(path string) bool {
 	info, err := os.Lstat(path)
 	return err == nil && info.Mode()&(fs.ModeSymlink|fs.ModeIrregular) != 0
@@ -197,7 +201,7 @@ func LinksOn(path string) (links []Link) {
 			at = next
 			continue
 		}
-		links = append(links, Link{next, target})
+		links = append(links, Link{Path: next, Target: target})
 		if filepath.IsAbs(target) {
 			volume := filepath.VolumeName(target)
 			at, target = volume+string(filepath.Separator), target[len(volume):]

@@ -4,20 +4,13 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io/fs"
-	"maps"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
-	"github.com/knadh/koanf/parsers/yaml"
 	"github.com/knadh/koanf/providers/confmap"
 	"github.com/knadh/koanf/v2"
 	"github.com/spf13/pflag"
-
-	"github.com/drawbridge-mcp/drawbridge/internal/catalog"
-	"github.com/drawbridge-mcp/drawbridge/internal/spelling"
 )
 
 // configVersion is the format of config.yaml. A file without one is version 1.
@@ -29,7 +22,7 @@ type layer struct {
 	values map[string]any
 }
 
-// Home gives DRAWBRIDGE_HOME.
+// Home returns the state folder, which is DRAWBRIDGE_HOME or else ~/.drawbridge.
 func Home() (string, error) {
 	home, err := ParseFolder(cmp.Or(strings.TrimSpace(os.Getenv("DRAWBRIDGE_HOME")), defaultHome))
 	if err != nil {
@@ -51,6 +44,7 @@ func AddFlags(flags *pflag.FlagSet) {
 	}
 }
 
+// flag returns the name of the setting's flag, without the leading dashes.
 func (s setting) flag() string {
 	return strings.ReplaceAll(strings.ToLower(strings.TrimPrefix(s.variable, "DRAWBRIDGE_")), "_", "-")
 }
@@ -85,7 +79,7 @@ func (source Source) settings(config configContent) (Settings, error) {
 	if source.FlagsErr != nil {
 		return closed, fmt.Errorf("the command line is wrong: %w", source.FlagsErr)
 	}
-	if err = cmp.Or(err, config.err); err != nil {
+	if err := cmp.Or(err, config.err); err != nil {
 		return closed, err
 	}
 	layers, err := configLayers(config.data, closed.ConfigFile(), source.Bridge)
@@ -106,7 +100,7 @@ func (source Source) settings(config configContent) (Settings, error) {
 	return settings, nil
 }
 
-// Plugins gives the config file's section of that name as it is now, or nil.
+// Plugins reads the config file again and returns its plugins section, or nil.
 func (s Settings) Plugins() (any, error) {
 	data, err := readConfig(s.ConfigFile())
 	if err != nil {
@@ -119,6 +113,8 @@ func (s Settings) Plugins() (any, error) {
 	return layers[0].values["plugins"], nil
 }
 
+// merge parses each setting from the last layer that sets it, or from its default. The first layer is the config file's
+// shared settings. The error names every setting that is wrong.
 func merge(home string, layers []layer) (Settings, error) {
 	merged, sources := koanf.New("."), map[string]string{}
 	for _, l := range layers {
@@ -145,15 +141,18 @@ func merge(home string, layers []layer) (Settings, error) {
 	return settings, errors.Join(problems...)
 }
 
-// noteOverrides takes the layers that come after the config file's shared settings.
+// noteOverrides records which of the layers after the config file's shared settings set READ_ONLY and ALLOWED_PATHS. A
+// READ_ONLY that comes later than the folders binds them all.
 func (s *Settings) noteOverrides(overrides []layer) {
 	readOnlyCameLast := false
 	for _, l := range overrides {
 		if _, set := l.values["readOnly"]; set {
-			s.readOnlySource, readOnlyCameLast = l.source, true
+			s.readOnlySource = l.source
+			readOnlyCameLast = true
 		}
 		if _, set := l.values["allowedPaths"]; set {
-			s.foldersSource, readOnlyCameLast = l.source, false
+			s.foldersSource = l.source
+			readOnlyCameLast = false
 		}
 	}
 	if readOnlyCameLast {
@@ -161,6 +160,7 @@ func (s *Settings) noteOverrides(overrides []layer) {
 	}
 }
 
+// environmentLayer returns the settings whose variables lookUp finds.
 func environmentLayer(lookUp func(name string) (value string, set bool)) layer {
 	values := map[string]any{}
 	for _, s := range settingTable {
@@ -169,11 +169,12 @@ func environmentLayer(lookUp func(name string) (value string, set bool)) layer {
 			values[s.key] = value
 		}
 	}
-	return layer{fromEnvironment, values}
+	return layer{source: fromEnvironment, values: values}
 }
 
+// flagLayer returns the settings on a parsed command line, which may be nil. Its arguments are the allowed folders.
 func flagLayer(flags *pflag.FlagSet) (layer, error) {
-	typed := layer{fromCommandLine, map[string]any{}}
+	typed := layer{source: fromCommandLine, values: map[string]any{}}
 	if flags == nil {
 		return typed, nil
 	}
@@ -204,88 +205,4 @@ func TypedPath(typed string) (string, error) {
 		cwd = ""
 	}
 	return thisHost().absolute(typed, cwd)
-}
-
-func readConfig(path string) ([]byte, error) {
-	data, err := os.ReadFile(path)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("the config file cannot be read: %w", err)
-	}
-	return data, nil
-}
-
-// configLayers gives the file's shared settings, then its overrides for one bridge.
-func configLayers(data []byte, path, bridge string) ([]layer, error) {
-	layers, err := parseConfig(data, path, bridge)
-	if err != nil {
-		return nil, fmt.Errorf("the config file %s is wrong: %w", path, err)
-	}
-	return layers, nil
-}
-
-func parseConfig(data []byte, path, bridge string) ([]layer, error) {
-	document, err := yaml.Parser().Unmarshal(data)
-	if err != nil {
-		return nil, err
-	}
-	shared, err := knownKeys(document, "version", "bridges", "plugins")
-	if err != nil {
-		return nil, err
-	}
-	if version, stated := shared["version"]; stated && Word(version) != Word(configVersion) {
-		return nil, fmt.Errorf(
-			"it has version %v and this Drawbridge reads version %d; upgrade Drawbridge",
-			version,
-			configVersion,
-		)
-	}
-	sections, isMap := shared["bridges"].(map[string]any)
-	if !isMap && shared["bridges"] != nil {
-		return nil, errors.New("bridges must hold one section for each bridge")
-	}
-	layers := []layer{{"in " + path, shared}}
-	for _, heading := range slices.Sorted(maps.Keys(sections)) {
-		name := strings.TrimSuffix(spelling.Key(heading), "bridge")
-		if !slices.Contains(catalog.Names(), name) {
-			return nil, fmt.Errorf(
-				"there is no bridge %q; the nearest is %q",
-				heading,
-				spelling.Nearest(name, catalog.Names()),
-			)
-		}
-		section, isMap := sections[heading].(map[string]any)
-		if !isMap && sections[heading] != nil {
-			return nil, fmt.Errorf("bridges.%s must hold settings", heading)
-		}
-		overrides, err := knownKeys(section)
-		if err != nil {
-			return nil, fmt.Errorf("bridges.%s: %w", heading, err)
-		}
-		if name == bridge {
-			layers = append(layers, layer{"under bridges." + heading + " in " + path, overrides})
-		}
-	}
-	return layers, nil
-}
-
-// knownKeys respells the keys of a section as the table has them. An unknown key
-// is an error, since a misspelt deniedPaths would otherwise deny nothing.
-func knownKeys(section map[string]any, known ...string) (map[string]any, error) {
-	for _, s := range settingTable {
-		known = append(known, s.key)
-	}
-	values := map[string]any{}
-	for _, typed := range slices.Sorted(maps.Keys(section)) {
-		key := spelling.Nearest(typed, known)
-		if spelling.Key(key) != spelling.Key(typed) {
-			return nil, fmt.Errorf("there is no setting %q; the nearest is %q", typed, key)
-		}
-		if _, repeated := values[key]; repeated {
-			return nil, fmt.Errorf("%s is set twice", key)
-		}
-		if section[typed] != nil {
-			values[key] = section[typed]
-		}
-	}
-	return values, nil
 }

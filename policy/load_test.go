@@ -43,16 +43,10 @@ func load(t *testing.T, args ...string) Settings {
 func TestDefaultsGrantNothing(t *testing.T) {
 	w := newWorld(t)
 	s := load(t)
-	testkit.Equal(
-		t,
-		[]any{len(s.AllowedPaths), s.ReadOnly, s.Network, s.Sandbox, s.Approvals},
-		[]any{0, true, false, "auto", "person"},
-	)
-	testkit.Equal(
-		t,
-		[]any{s.MaxFileSize, s.UndoMaxSize, s.UndoDays, s.Timeout},
-		[]any{int64(64 << 20), int64(5 << 30), 30, 10 * time.Minute},
-	)
+	testkit.Equal(t, []any{len(s.AllowedPaths), s.ReadOnly, s.Network, s.Sandbox, s.Approvals},
+		[]any{0, true, false, "auto", "person"})
+	testkit.Equal(t, []any{s.MaxFileSize, s.UndoMaxSize, s.UndoDays, s.Timeout},
+		[]any{int64(64 << 20), int64(5 << 30), 30, 10 * time.Minute})
 	testkit.Equal(t, s.Home, w.State())
 }
 
@@ -63,11 +57,8 @@ func TestEachLayerOverridesTheLast(t *testing.T) {
 	t.Setenv("UNDO_MAX_SIZE", "3")
 	t.Setenv("TIMEOUT", "3")
 	s := load(t, "--timeout=4", w.Dir)
-	testkit.Equal(
-		t,
-		[]any{s.MaxFileSize, s.UndoDays, s.UndoMaxSize, s.Timeout},
-		[]any{int64(1), 9, int64(3), 4 * time.Millisecond},
-	)
+	testkit.Equal(t, []any{s.MaxFileSize, s.UndoDays, s.UndoMaxSize, s.Timeout},
+		[]any{int64(1), 9, int64(3), 4 * time.Millisecond})
 	testkit.Equal(t, s.AllowedPaths, []string{w.Dir})
 }
 
@@ -87,7 +78,8 @@ func TestFolderListsAsPeopleTypeThem(t *testing.T) {
 	asJSON, err := json.Marshal([]string{w.Dir, "~/My Notes"})
 	testkit.Check(t, err)
 	for _, typed := range []string{
-		w.Dir + "," + notes, " " + w.Dir + " , ~/My Notes/ ,", w.Dir + string(os.PathListSeparator) + notes, w.Dir + ";" + notes,
+		w.Dir + "," + notes, " " + w.Dir + " , ~/My Notes/ ,", w.Dir + string(os.PathListSeparator) + notes,
+		w.Dir + ";" + notes,
 		w.Dir + "\r\n" + notes + "\r\n", `"` + w.Dir + `", '` + notes + `'`, string(asJSON),
 		w.Dir + ",file:///" + strings.ReplaceAll(strings.TrimPrefix(filepath.ToSlash(notes), "/"), " ", "%20"),
 	} {
@@ -108,16 +100,14 @@ func TestConfigAsPeopleSaveIt(t *testing.T) {
 	const clean = "allowedPaths:\n  - ~/a\nreadOnly: false\nmaxFileSize: 2MB\ntimeout: 90s\n"
 	writeConfig(w, clean)
 	want := load(t)
-	testkit.Equal(
-		t,
-		[]any{want.ReadOnly, want.MaxFileSize, want.Timeout},
-		[]any{false, int64(2 << 20), 90 * time.Second},
-	)
+	testkit.Equal(t, []any{want.ReadOnly, want.MaxFileSize, want.Timeout},
+		[]any{false, int64(2 << 20), 90 * time.Second})
 	for _, saved := range []string{
 		"\uFEFF" + strings.ReplaceAll(clean, "\n", "\r\n\r\n"),
 		"\xFF\xFE" + strings.Join(strings.Split(clean, ""), "\x00") + "\x00",
 		"version: 1\nALLOWED_PATHS: ~/a\nread-only: No\nmax_file_size: 2 mb\nTimeout: 90000\ndeniedPaths:\n",
-		"allowedPaths: ~/a\nbridges:\n  Filesystem-Bridge:\n    readOnly: 'FALSE'\n    maxFileSize: 2097152\n    timeout: 1.5 min\n",
+		"allowedPaths: ~/a\nbridges:\n  Filesystem-Bridge:\n    readOnly: 'FALSE'\n" +
+			"    maxFileSize: 2097152\n    timeout: 1.5 min\n",
 	} {
 		writeConfig(w, saved)
 		got := load(t)
@@ -165,7 +155,8 @@ func TestUpdatedConfigKeepsTheRest(t *testing.T) {
 	for before, want := range map[string]string{
 		"":         "version: 1\nreadOnly: false\n",
 		"# mine\n": "# mine\n\nversion: 1\nreadOnly: false\n",
-		"# mine\nREAD_ONLY: true # for now\ndeniedPaths: [.env]\n": "# mine\nREAD_ONLY: false # for now\ndeniedPaths: [.env]\n",
+		"# mine\nREAD_ONLY: true # for now\ndeniedPaths: [.env]\n": "# mine\nREAD_ONLY: false # for now\n" +
+			"deniedPaths: [.env]\n",
 	} {
 		writeConfig(w, before)
 		settings, config, err := UpdatedConfig(map[string]any{"readOnly": false})

@@ -97,7 +97,8 @@ func quoted(word string) string {
 	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 }
 
-// powerShellString doubles the typographic quotes too, since each of them would end the string.
+// powerShellString quotes a word for PowerShell. It doubles the typographic quotes too, since each of them would end
+// the string.
 func powerShellString(word string) string {
 	return "'" + strings.NewReplacer("'", "''", "‘", "‘‘", "’", "’’", "‚", "‚‚", "‛", "‛‛").Replace(word) + "'"
 }

@@ -14,27 +14,18 @@ import (
 
 // This file gives the rules in the form that a sandbox needs. The kernel knows places, and not globs.
 
-// WithPrograms gives the policy in which these folders count as on PATH too.
+// WithPrograms returns the policy in which these folders count as on PATH too.
 func (p *Policy) WithPrograms(folders []string) *Policy {
 	settings := p.Settings
 	settings.programs = folders
 	return newAfter(p, settings)
 }
 
-// Scope is a short name that two policies share only if they have the same folders and the same token of the gateway.
-// It names their shared build cache, and is stored in jobs' records.
+// Scope returns a short name that two policies share only if they have the same folders and the same token of the
+// gateway. It names their shared build cache, and is stored in jobs' records, so the hashed text must not change.
 func (p *Policy) Scope() string {
-	described := fmt.Appendf(
-		nil,
-		"%q %q %q %q %q %v%s",
-		p.AllowedPaths,
-		p.ReadOnlyPaths,
-		slices.Concat(p.DeniedPaths, p.hidden),
-		p.Lift,
-		p.PassEnv,
-		p.ReadOnly,
-		os.Getenv(audit.TokenVariable),
-	)
+	described := fmt.Appendf(nil, "%q %q %q %q %q %v%s", p.AllowedPaths, p.ReadOnlyPaths,
+		slices.Concat(p.DeniedPaths, p.hidden), p.Lift, p.PassEnv, p.ReadOnly, os.Getenv(audit.TokenVariable))
 	if len(p.Writes) > 0 {
 		described = fmt.Append(described, p.Writes)
 	}
@@ -42,7 +33,7 @@ func (p *Policy) Scope() string {
 	return hex.EncodeToString(sum[:4])
 }
 
-// Places gives the denied and the never-writable places that have a fixed path, whether they exist or not.
+// Places returns the denied and the never-writable places that have a fixed path, whether they exist or not.
 func (p *Policy) Places() (denied, protected []string) {
 	return slices.Clone(p.rules().denied.places), slices.Clone(p.rules().protected.places)
 }
@@ -58,7 +49,8 @@ const (
 	ByLink                 // a link with one of those two kinds leads to it
 )
 
-// ProtectionIn gives the protection of the names in one folder. It is cheap for an ordinary name in an ordinary folder.
+// ProtectionIn returns a function that tells the protection of each name in one folder. That function is cheap for an
+// ordinary name in an ordinary folder.
 func (p *Policy) ProtectionIn(folder string) func(name string, isFolder bool) Protection {
 	r, place := p.rules(), strings.TrimSuffix(key(folder), "/")
 	special := ProjectOf(folder) != "" || r.reaches(&r.protected, place) || r.reaches(&r.denied, place)
@@ -70,14 +62,14 @@ func (p *Policy) ProtectionIn(folder string) func(name string, isFolder bool) Pr
 		switch {
 		case !protected:
 			return Unprotected
-		case slices.Contains(mustBeFolders, rule) || slices.ContainsFunc(projectRules, func(r projectRule) bool { return r.name == rule }):
+		case isProjectRule(rule):
 			return ByProject
 		}
 		return ByPlace
 	}
 }
 
-// ProjectOf gives the folder that holds the .git, .vscode or the like which a path is or lies in, if there is one.
+// ProjectOf returns the folder that holds the .git, .vscode or the like which a path is or lies in, if there is one.
 func ProjectOf(path string) string {
 	for ; filepath.Dir(path) != path; path = filepath.Dir(path) {
 		if isProjectName(filepath.Base(path)) {
@@ -87,7 +79,8 @@ func ProjectOf(path string) string {
 	return ""
 }
 
-// InWritableRoot reports whether a resolved path lies in a folder that may be written, whatever the rules say of the path itself.
+// InWritableRoot reports whether a resolved path lies in a folder that may be written, whatever the rules say of the
+// path itself.
 func (p *Policy) InWritableRoot(path string) bool {
 	return p.readOnlyRoot(key(path)) == "" &&
 		slices.ContainsFunc(p.roots, func(root Root) bool { return p.writes(root) && Within(root.Path, path) })

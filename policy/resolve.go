@@ -29,7 +29,8 @@ const (
 	Itself
 	// AsNamed takes the last name as it is, even if a look-alike exists.
 	AsNamed
-	// AsFolder and AsFileOrFolder say what is expected there, if not a file, so that a refusal names the right folder to allow.
+	// AsFolder and AsFileOrFolder say what is expected there, if not a file, so that a refusal names the right folder
+	// to allow.
 	AsFolder
 	AsFileOrFolder
 )
@@ -42,7 +43,7 @@ type Place struct {
 }
 
 // Resolve checks a path that a model supplied. What it names need not exist.
-// The policy's own no is a *Refusal.
+// If the policy forbids the use, the error is a *Refusal.
 func (p *Policy) Resolve(requested string, use Use) (Place, error) {
 	path, err := thisHost().absolute(requested, p.Start())
 	if len(p.roots) == 0 {
@@ -71,14 +72,16 @@ func (p *Policy) Resolve(requested string, use Use) (Place, error) {
 	}
 }
 
-// resolve also gives the first part of the place's path that does not exist, if any.
+// resolve follows the links in an absolute path and checks the result. It also returns the path of the first name on
+// the way that does not exist, or "".
 func (p *Policy) resolve(path string, use Use) (place Place, missing string, err error) {
 	if !p.mayProbe(path) {
 		return Place{}, "", p.refuseOutside(path, use)
 	}
 	found, followErr := followLinks(path, use&Itself == 0)
 	// An error from outside the fence would tell what is there, so the fence comes first.
-	if place, err = p.place(found.path, path, use); err != nil {
+	place, err = p.place(found.path, path, use)
+	if err != nil {
 		return Place{}, "", err
 	}
 	if followErr != nil {
@@ -112,7 +115,8 @@ func (p *Policy) resolve(path string, use Use) (place Place, missing string, err
 	return place, missing, refuseShortNames(place)
 }
 
-// mayProbe keeps Windows from logging in to a server that a model names.
+// mayProbe reports whether the system may be asked about a path. On Windows it may not for a share that holds no
+// allowed folder, since asking logs in to the server that a model has named.
 func (p *Policy) mayProbe(path string) bool {
 	volume := filepath.VolumeName(path)
 	return len(volume) <= len("C:") || slices.ContainsFunc(p.roots, func(root Root) bool {
@@ -135,7 +139,7 @@ func RealPath(path string) string {
 	return path
 }
 
-// refuseShortNames stops GIT~1 from standing for .git on a Windows drive.
+// refuseShortNames refuses a place with a Windows short name in it, since GIT~1 would stand for .git and match no rule.
 func refuseShortNames(place Place) error {
 	for at := place.Path; len(at) > len(place.Root); at = filepath.Dir(at) {
 		name := filepath.Base(at)
@@ -172,6 +176,7 @@ func lookAlike(missing string) string {
 	return twin
 }
 
+// appearance returns a name in one Unicode form and with plain spaces, so that names which look alike are equal.
 func appearance(name string) string {
 	return strings.Map(func(r rune) rune {
 		if unicode.Is(unicode.Zs, r) {
@@ -181,6 +186,7 @@ func appearance(name string) string {
 	}, norm.NFC.String(name))
 }
 
+// siblings returns the entries of the folder that holds a path, or none if it cannot be listed.
 func siblings(path string) (entries []nofollow.Entry) {
 	_ = nofollow.InParent(path, func(dir *nofollow.Dir, _ string) (err error) {
 		entries, err = dir.List()

@@ -53,7 +53,9 @@ func TestLinksAreFollowedOnlyInside(t *testing.T) {
 	resolves(t, p, "across/b.txt", Write, other)
 	resolves(t, p, "dangling", Write, w.Path("real/new.txt"))
 	resolves(t, p, "out", Write|Itself, w.Path("out"))
-	for _, path := range []string{"out", "out/secret", "out/secret/below", "out/missing", "real/up", "dangling-out", w.Outside, "..", "/"} {
+	for _, path := range []string{
+		"out", "out/secret", "out/secret/below", "out/missing", "real/up", "dangling-out", w.Outside, "..", "/",
+	} {
 		refused(t, p, path, Read, "outside the allowed folders", "the person can")
 	}
 	_, err := p.Resolve("dangling-out", Write)
@@ -84,22 +86,30 @@ func TestBuiltInRulesHoldInsideAnAllowedHome(t *testing.T) {
 	p := writable(t, w.Home)
 
 	for _, path := range []string{
-		".drawbridge/config.yaml", ".ssh", ".SSH/id_rsa", ".s\u200Csh/id_rsa", ".\u017Fsh/id_rsa", "innocent/id_rsa", "dotfiles/aws/credentials",
-		".gnupg/x", ".claude.json", ".claude.json.backup", ".config/Claude/claude_desktop_config.json", ".mozilla/firefox/x",
+		".drawbridge/config.yaml", ".ssh", ".SSH/id_rsa", ".s\u200Csh/id_rsa", ".\u017Fsh/id_rsa", "innocent/id_rsa",
+		"dotfiles/aws/credentials",
+		".gnupg/x", ".claude.json", ".claude.json.backup", ".config/Claude/claude_desktop_config.json",
+		".mozilla/firefox/x",
 		"AppData/Local/Packages/Claude_abc/LocalCache/x", "mailbox/pending/1.json",
 	} {
 		refused(t, p, path, Read, "denied")
 	}
 	for _, path := range []string{
-		"p/.git/hooks/pre-commit", "p/.GIT/Config", "p/.git", "p/.git/commondir", "p/.git/modules/a/b/hooks/x", "p/.git/modules/a/config",
-		".gitconfig", ".bashrc", "dotfiles/zshrc", ".config/autostart/x.desktop", ".config", "tools/ls", ".local/bin/git",
-		"p/.mcp.json", "p/.claude/settings.local.json", "p/.vscode/tasks.json", "p/.vscode", "linked/.vscode/tasks.json", ".claude/skills/x/SKILL.md",
+		"p/.git/hooks/pre-commit", "p/.GIT/Config", "p/.git", "p/.git/commondir", "p/.git/modules/a/b/hooks/x",
+		"p/.git/modules/a/config",
+		".gitconfig", ".bashrc", "dotfiles/zshrc", ".config/autostart/x.desktop", ".config", "tools/ls",
+		".local/bin/git",
+		"p/.mcp.json", "p/.claude/settings.local.json", "p/.vscode/tasks.json", "p/.vscode",
+		"linked/.vscode/tasks.json", ".claude/skills/x/SKILL.md",
 	} {
 		refused(t, p, path, Write, "never writable")
 		_, err := p.Resolve(path, Read)
 		testkit.Check(t, err)
 	}
-	for _, path := range []string{"p/.gitignore", "p/.github/x.yml", "p/.vscode/launch.json", "p/.aws/task.json", "p/.claude/notes.md", ".sshd", "tools/src/a.c"} {
+	for _, path := range []string{
+		"p/.gitignore", "p/.github/x.yml", "p/.vscode/launch.json", "p/.aws/task.json", "p/.claude/notes.md", ".sshd",
+		"tools/src/a.c",
+	} {
 		resolves(t, p, path, Write, filepath.Join(w.Home, path))
 	}
 }
@@ -108,7 +118,11 @@ func TestAWindowsProfileIsAHomeUnderWSL(t *testing.T) {
 	testkit.OnlyOn(t, "linux")
 	newWorld(t)
 	r := newRules(load(t))
-	for path, want := range map[string]bool{"Users/Sam/.ssh/id": true, "Users/Sam/AppData/Roaming/Claude/x": true, "Users/Sam/Documents/a": false} {
+	for path, want := range map[string]bool{
+		"Users/Sam/.ssh/id":                  true,
+		"Users/Sam/AppData/Roaming/Claude/x": true,
+		"Users/Sam/Documents/a":              false,
+	} {
 		_, denied := r.find(&r.denied, key(r.drives+"c/"+path), true)
 		testkit.Equal(t, denied, want)
 	}
@@ -128,9 +142,20 @@ func TestDeniedPathsAsPeopleWriteThem(t *testing.T) {
 	w.Link(w.Home+"/alias", w.Dir)
 	w.Link("app/.env", "../plain.txt")
 	for entry, denied := range map[string]string{
-		"**/.env": "app/.env", ".env": "a/b/.ENV", "*.pem": "a/key.pem", "secrets/": "a/secrets/b/c", "./secrets": "secrets/a",
-		"secrets/**": "secrets", "**/*.{pem,key}": "a.key", "config/prod.*": "x/config/prod.yml", "caf\u00E9": "cafe\u0301/menu",
-		w.Dir + "/private": "private/a", w.Dir + "/*/keys/": "a/keys/b", w.Dir + "/[id]": "[id]/a", "~/alias/**/*.db": "a/b.db", "{a,b}.txt": "b.txt",
+		"**/.env":          "app/.env",
+		".env":             "a/b/.ENV",
+		"*.pem":            "a/key.pem",
+		"secrets/":         "a/secrets/b/c",
+		"./secrets":        "secrets/a",
+		"secrets/**":       "secrets",
+		"**/*.{pem,key}":   "a.key",
+		"config/prod.*":    "x/config/prod.yml",
+		"caf\u00E9":        "cafe\u0301/menu",
+		w.Dir + "/private": "private/a",
+		w.Dir + "/*/keys/": "a/keys/b",
+		w.Dir + "/[id]":    "[id]/a",
+		"~/alias/**/*.db":  "a/b.db",
+		"{a,b}.txt":        "b.txt",
 	} {
 		t.Setenv("DENIED_PATHS", entry)
 		p := writable(t, w.Dir)

@@ -53,7 +53,7 @@ type Settings struct {
 	pinned            bool
 }
 
-// ConfigFile is the path of the config file.
+// ConfigFile returns the path of the config file.
 func (s Settings) ConfigFile() string { return filepath.Join(s.Home, "config.yaml") }
 
 // writes reports whether one of AllowedPaths may be written.
@@ -79,10 +79,12 @@ func (s *Settings) SetReadOnly(readOnly bool) {
 type setting struct {
 	key      string
 	variable string // empty: only the config file may set it
-	initial  any
-	parse    func(s *Settings, value any) error
+	initial  any    // the default, as the person would write it
+	// parse checks a value as the person wrote it, and stores it in its field.
+	parse func(s *Settings, value any) error
 }
 
+// field returns a setting's parse function, which stores the result of a parser in the field that of points to.
 func field[T any](parse func(any) (T, error), of func(*Settings) *T) func(*Settings, any) error {
 	return func(s *Settings, value any) (err error) {
 		*of(s), err = parse(value)
@@ -90,59 +92,101 @@ func field[T any](parse func(any) (T, error), of func(*Settings) *T) func(*Setti
 	}
 }
 
-// settingTable has the policy's own settings, and then those of the bridges.
+// settingTable has a row for each of the policy's own settings, and then for those of the bridges.
 var settingTable = append([]setting{
-	{"allowedPaths", "ALLOWED_PATHS", "", parseAllowedPaths},
-	{"readOnly", "READ_ONLY", true, field(ParseSwitch, func(s *Settings) *bool { return &s.ReadOnly })},
 	{
-		"readOnlyPaths",
-		"READ_ONLY_PATHS",
-		"",
-		field(parseFolders, func(s *Settings) *[]string { return &s.ReadOnlyPaths }),
-	},
-	{"deniedPaths", "DENIED_PATHS", "", field(parseGlobs, func(s *Settings) *[]string { return &s.DeniedPaths })},
-	{"lift", "", "", field(parseLifted, func(s *Settings) *[]string { return &s.Lift })},
-	{"maxFileSize", "MAX_FILE_SIZE", "64MB", field(ParseSize, func(s *Settings) *int64 { return &s.MaxFileSize })},
-	{"undoMaxSize", "UNDO_MAX_SIZE", "5GB", field(ParseSize, func(s *Settings) *int64 { return &s.UndoMaxSize })},
-	{"undoDays", "UNDO_DAYS", 30, field(parseUndoDays, func(s *Settings) *int { return &s.UndoDays })},
-	{"timeout", "TIMEOUT", "10m", field(ParseDuration, func(s *Settings) *time.Duration { return &s.Timeout })},
-	{"maxMemory", "MAX_MEMORY", "auto", field(parseMemory, func(s *Settings) *int64 { return &s.MaxMemory })},
-	{"maxScratch", "MAX_SCRATCH", "20GB", field(ParseSize, func(s *Settings) *int64 { return &s.MaxScratch })},
-	{
-		"allowedCommands",
-		"ALLOWED_COMMANDS",
-		"",
-		field(parseCommands, func(s *Settings) *[][]string { return &s.AllowedCommands }),
+		key: "allowedPaths", variable: "ALLOWED_PATHS", initial: "",
+		parse: parseAllowedPaths,
 	},
 	{
-		"blockedCommands",
-		"BLOCKED_COMMANDS",
-		"",
-		field(parseCommands, func(s *Settings) *[][]string { return &s.BlockedCommands }),
+		key: "readOnly", variable: "READ_ONLY", initial: true,
+		parse: field(ParseSwitch, func(s *Settings) *bool { return &s.ReadOnly }),
 	},
-	{"network", "NETWORK", false, field(ParseSwitch, func(s *Settings) *bool { return &s.Network })},
 	{
-		"sandbox",
-		"SANDBOX",
-		"auto",
-		field(OneOf("auto", "off", "bwrap", "landlock", "seatbelt"), func(s *Settings) *string { return &s.Sandbox }),
+		key: "readOnlyPaths", variable: "READ_ONLY_PATHS", initial: "",
+		parse: field(parseFolders, func(s *Settings) *[]string { return &s.ReadOnlyPaths }),
 	},
-	{"passEnv", "PASS_ENV", "", field(ParseNames, func(s *Settings) *[]string { return &s.PassEnv })},
 	{
-		"approvals",
-		"APPROVALS",
-		"person",
-		field(OneOf("person", "client"), func(s *Settings) *string { return &s.Approvals }),
+		key: "deniedPaths", variable: "DENIED_PATHS", initial: "",
+		parse: field(parseGlobs, func(s *Settings) *[]string { return &s.DeniedPaths }),
 	},
-	{"scriptedApprovals", "", false, field(ParseSwitch, func(s *Settings) *bool { return &s.ScriptedApprovals })},
 	{
-		"skillsPath",
-		"SKILLS_PATH",
-		"~/.claude/skills",
-		field(parseFolders, func(s *Settings) *[]string { return &s.SkillsPath }),
+		key: "lift", initial: "",
+		parse: field(parseLifted, func(s *Settings) *[]string { return &s.Lift }),
 	},
-	{"enabledSkills", "ENABLED_SKILLS", "", field(ParseNames, func(s *Settings) *[]string { return &s.EnabledSkills })},
-	{"relayDir", "RELAY_DIR", "", field(ParseFolder, func(s *Settings) *string { return &s.RelayDir })},
-	{"jobBridges", "JOB_BRIDGES", "", field(parseBridges, func(s *Settings) *[]string { return &s.JobBridges })},
-	{"logLevel", "LOG_LEVEL", "info", field(parseLogLevel, func(s *Settings) *slog.Level { return &s.LogLevel })},
+	{
+		key: "maxFileSize", variable: "MAX_FILE_SIZE", initial: "64MB",
+		parse: field(ParseSize, func(s *Settings) *int64 { return &s.MaxFileSize }),
+	},
+	{
+		key: "undoMaxSize", variable: "UNDO_MAX_SIZE", initial: "5GB",
+		parse: field(ParseSize, func(s *Settings) *int64 { return &s.UndoMaxSize }),
+	},
+	{
+		key: "undoDays", variable: "UNDO_DAYS", initial: 30,
+		parse: field(parseUndoDays, func(s *Settings) *int { return &s.UndoDays }),
+	},
+	{
+		key: "timeout", variable: "TIMEOUT", initial: "10m",
+		parse: field(ParseDuration, func(s *Settings) *time.Duration { return &s.Timeout }),
+	},
+	{
+		key: "maxMemory", variable: "MAX_MEMORY", initial: "auto",
+		parse: field(parseMemory, func(s *Settings) *int64 { return &s.MaxMemory }),
+	},
+	{
+		key: "maxScratch", variable: "MAX_SCRATCH", initial: "20GB",
+		parse: field(ParseSize, func(s *Settings) *int64 { return &s.MaxScratch }),
+	},
+	{
+		key: "allowedCommands", variable: "ALLOWED_COMMANDS", initial: "",
+		parse: field(parseCommands, func(s *Settings) *[][]string { return &s.AllowedCommands }),
+	},
+	{
+		key: "blockedCommands", variable: "BLOCKED_COMMANDS", initial: "",
+		parse: field(parseCommands, func(s *Settings) *[][]string { return &s.BlockedCommands }),
+	},
+	{
+		key: "network", variable: "NETWORK", initial: false,
+		parse: field(ParseSwitch, func(s *Settings) *bool { return &s.Network }),
+	},
+	{
+		key: "sandbox", variable: "SANDBOX", initial: "auto",
+		parse: field(parseSandbox, func(s *Settings) *string { return &s.Sandbox }),
+	},
+	{
+		key: "passEnv", variable: "PASS_ENV", initial: "",
+		parse: field(ParseNames, func(s *Settings) *[]string { return &s.PassEnv }),
+	},
+	{
+		key: "approvals", variable: "APPROVALS", initial: "person",
+		parse: field(OneOf("person", "client"), func(s *Settings) *string { return &s.Approvals }),
+	},
+	{
+		key: "scriptedApprovals", initial: false,
+		parse: field(ParseSwitch, func(s *Settings) *bool { return &s.ScriptedApprovals }),
+	},
+	{
+		key: "skillsPath", variable: "SKILLS_PATH", initial: "~/.claude/skills",
+		parse: field(parseFolders, func(s *Settings) *[]string { return &s.SkillsPath }),
+	},
+	{
+		key: "enabledSkills", variable: "ENABLED_SKILLS", initial: "",
+		parse: field(ParseNames, func(s *Settings) *[]string { return &s.EnabledSkills }),
+	},
+	{
+		key: "relayDir", variable: "RELAY_DIR", initial: "",
+		parse: field(ParseFolder, func(s *Settings) *string { return &s.RelayDir }),
+	},
+	{
+		key: "jobBridges", variable: "JOB_BRIDGES", initial: "",
+		parse: field(parseBridges, func(s *Settings) *[]string { return &s.JobBridges }),
+	},
+	{
+		key: "logLevel", variable: "LOG_LEVEL", initial: "info",
+		parse: field(parseLogLevel, func(s *Settings) *slog.Level { return &s.LogLevel }),
+	},
 }, bridgeSettings()...)
+
+// parseSandbox parses the choice of a mechanism for the fence.
+var parseSandbox = OneOf("auto", SandboxOff, "bwrap", "landlock", "seatbelt")

@@ -34,14 +34,9 @@ func (p *Policy) Summary() Summary {
 		MaxFileSize: p.MaxFileSize,
 		BuiltIn: "Credentials, client configs and Drawbridge's state are always hidden. " +
 			"What runs code later, such as .git/hooks or shell start-up files, is never writable.",
-		HowToChange: "No tool changes this. To read a further folder, " + p.HowToAllow(
-			"",
-			false,
-		) + ". To change files in one, " +
-			p.HowToAllow(
-				"",
-				true,
-			) + ". The settings are in " + p.ConfigFile() + ".",
+		HowToChange: "No tool changes this. To read a further folder, " + p.HowToAllow("", false) +
+			". To change files in one, " + p.HowToAllow("", true) +
+			". The settings are in " + p.ConfigFile() + ".",
 	}
 	for _, root := range p.roots {
 		info, err := os.Stat(root.Path)
@@ -66,12 +61,17 @@ type Reach struct {
 }
 
 // Reach describes the policy as it stands now.
-func (p *Policy) Reach() Reach { return Reach{p.Summary(), p.Network, p.Approvals} }
+func (p *Policy) Reach() Reach {
+	return Reach{Summary: p.Summary(), Network: p.Network, Approvals: p.Approvals}
+}
 
 // Access says in words what may be done in a folder.
 func (f FolderSummary) Access() string {
 	if f.Missing {
 		return "missing"
 	}
-	return map[bool]string{true: "read and write", false: "read-only"}[f.Writable]
+	if f.Writable {
+		return WriteAccess.String()
+	}
+	return ReadAccess.String()
 }

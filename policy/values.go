@@ -7,9 +7,6 @@ import (
 	"log/slog"
 	"math"
 	"net"
-	"os"
-	"path/filepath"
-	"regexp"
 	"runtime"
 	"slices"
 	"strconv"
@@ -17,7 +14,6 @@ import (
 	"time"
 	"unicode"
 
-	"github.com/bmatcuk/doublestar/v4"
 	"github.com/docker/go-units"
 	"github.com/mattn/go-shellwords"
 
@@ -28,7 +24,7 @@ import (
 // MinUndoDays is how long a change can be undone, whatever the settings say.
 const MinUndoDays = 7
 
-// Word gives a value as typed, less the spaces and quotes that people leave around it.
+// Word returns a value as typed, less the spaces and quotes that people leave around it.
 func Word(value any) string {
 	text := strings.TrimSpace(fmt.Sprint(value))
 	for _, quote := range []string{`"`, `'`} {
@@ -39,7 +35,7 @@ func Word(value any) string {
 	return text
 }
 
-// ParseSwitch takes true, yes, on, 1 and their opposites.
+// ParseSwitch parses true, yes, on, 1 and their opposites, in any letter case.
 func ParseSwitch(value any) (bool, error) {
 	switch strings.ToLower(Word(value)) {
 	case "true", "yes", "on", "1":
@@ -60,7 +56,7 @@ func OneOf(choices ...string) func(any) (string, error) {
 	}
 }
 
-// ParseSize takes bytes, or a size with a unit.
+// ParseSize parses a positive number of bytes, or a size with a unit such as 64MB. Units are powers of 1024.
 func ParseSize(value any) (int64, error) {
 	size, err := units.RAMInBytes(Word(value))
 	if err != nil || size <= 0 {
@@ -69,18 +65,20 @@ func ParseSize(value any) (int64, error) {
 	return size, nil
 }
 
+// parseMemory parses a size that is enough for a command, or "auto", for which it returns zero.
 func parseMemory(value any) (int64, error) {
-	const least = 16 << 20
+	const minMemory = 16 << 20
 	if strings.EqualFold(Word(value), "auto") {
 		return 0, nil
 	}
 	size, err := ParseSize(value)
-	if err == nil && size < least {
+	if err == nil && size < minMemory {
 		err = fmt.Errorf("%q is too little for any command; give a unit, as in 4GB", Word(value))
 	}
 	return size, err
 }
 
+// parseUndoDays parses a number of days that is at least MinUndoDays. It lowers one that is over a century.
 func parseUndoDays(value any) (int, error) {
 	const century = 36500
 	days, err := strconv.Atoi(Word(value))
@@ -90,18 +88,20 @@ func parseUndoDays(value any) (int, error) {
 	return min(days, century), nil
 }
 
+// longUnits shortens the units that people write to those that time.ParseDuration knows.
 var longUnits = strings.NewReplacer(" ", "", "minutes", "m", "minute", "m", "mins", "m", "min", "m",
 	"seconds", "s", "second", "s", "secs", "s", "sec", "s", "hours", "h", "hour", "h")
 
-// ParseText takes any text.
+// ParseText returns any value as text, as Word does. It never fails.
 func ParseText(value any) (string, error) { return Word(value), nil }
 
-// IsLoopback goes by a host's spelling alone, since a name can be made to lead anywhere.
+// IsLoopback reports whether a host is this machine. It goes by the spelling alone, since a name can be made to lead
+// anywhere.
 func IsLoopback(host string) bool {
 	return strings.EqualFold(host, "localhost") || net.ParseIP(host).IsLoopback()
 }
 
-// ParseDuration takes milliseconds, or a time with a unit.
+// ParseDuration parses a positive number of milliseconds, or a time with a unit such as 90s or "10 minutes".
 func ParseDuration(value any) (time.Duration, error) {
 	text := longUnits.Replace(strings.ToLower(Word(value)))
 	if _, err := strconv.ParseUint(text, 10, 64); err == nil {
@@ -114,6 +114,7 @@ func ParseDuration(value any) (time.Duration, error) {
 	return duration, nil
 }
 
+// parseLogLevel parses the name of a level. For "off" it returns a level above all others.
 func parseLogLevel(value any) (slog.Level, error) {
 	levels := map[string]slog.Level{
 		"debug": slog.LevelDebug, "info": slog.LevelInfo, "warn": slog.LevelWarn, "warning": slog.LevelWarn,
@@ -126,38 +127,20 @@ func parseLogLevel(value any) (slog.Level, error) {
 	return level, nil
 }
 
-// ParseList takes a YAML list, a JSON list in a string, or a string for split to divide.
+// ParseList parses a YAML list, a JSON list in a string, or a string that split divides. It drops empty items.
 func ParseList(value any, split func(string) []string) ([]string, error) {
 	var items []string
+	var err error
 	switch value := value.(type) {
 	case []any:
-		for _, item := range value {
-			switch item.(type) {
-			case nil:
-			case map[string]any, []any:
-				return nil, errors.New(
-					"each item must be plain text; put quotes around one that holds a colon or brackets",
-				)
-			default:
-				items = append(items, fmt.Sprint(item))
-			}
-		}
+		items, err = plainItems(value)
 	case map[string]any:
-		return nil, errors.New("must be a list")
+		err = errors.New("must be a list")
 	default:
-		text := Word(value)
-		if start := strings.Join(
-			strings.Fields(text),
-			"",
-		); start != "[]" && !strings.HasPrefix(start, `["`) &&
-			!strings.HasPrefix(start, `['`) {
-			items = split(text)
-		} else if err := json.Unmarshal(
-			[]byte(text),
-			&items,
-		); err != nil {
-			return nil, fmt.Errorf("it is not a JSON list of strings: %w", err)
-		}
+		items, err = splitList(Word(value), split)
+	}
+	if err != nil {
+		return nil, err
 	}
 	for i := range items {
 		items[i] = Word(items[i])
@@ -165,29 +148,55 @@ func ParseList(value any, split func(string) []string) ([]string, error) {
 	return slices.DeleteFunc(items, func(item string) bool { return item == "" }), nil
 }
 
+// plainItems returns the items of a YAML list as text. It fails if one is a list or a mapping itself.
+func plainItems(list []any) (items []string, err error) {
+	for _, item := range list {
+		switch item.(type) {
+		case nil:
+		case map[string]any, []any:
+			return nil, errors.New("each item must be plain text; put quotes around one that holds a colon or brackets")
+		default:
+			items = append(items, fmt.Sprint(item))
+		}
+	}
+	return items, nil
+}
+
+// splitList decodes text that looks like a JSON list, and divides any other text with split.
+func splitList(text string, split func(string) []string) (items []string, err error) {
+	compact := strings.Join(strings.Fields(text), "")
+	looksLikeJSON := compact == "[]" || strings.HasPrefix(compact, `["`) || strings.HasPrefix(compact, `['`)
+	if !looksLikeJSON {
+		return split(text), nil
+	}
+	if err := json.Unmarshal([]byte(text), &items); err != nil {
+		return nil, fmt.Errorf("it is not a JSON list of strings: %w", err)
+	}
+	return items, nil
+}
+
+// parseWords parses a list whose items may hold spaces. Commas, semicolons and line breaks separate them.
 func parseWords(value any) ([]string, error) {
 	return ParseList(value, func(text string) []string {
 		return strings.FieldsFunc(text, func(r rune) bool { return r == ',' || r == ';' || r == '\n' })
 	})
 }
 
-// parseCommands gives each entry's words.
+// parseCommands parses a list of the starts of commands, and returns the words of each.
 func parseCommands(value any) (commands [][]string, err error) {
 	entries, err := parseWords(value)
 	for _, entry := range entries {
 		words, err := SplitCommand(entry)
 		if err != nil || len(words) == 0 || strings.Contains(entry, "*") {
-			return nil, fmt.Errorf(
-				"%q is not the first words of one command, such as git status; no * is needed",
-				entry,
-			)
+			return nil, fmt.Errorf("%q is not the first words of one command, such as git status; no * is needed",
+				entry)
 		}
 		commands = append(commands, words)
 	}
 	return commands, err
 }
 
-// SplitCommand gives the words of one command, and expands nothing.
+// SplitCommand returns the words of one command, and expands nothing.
 func SplitCommand(line string) ([]string, error) {
 	if runtime.GOOS == "windows" { // where a backslash is part of a path
 		line = strings.ReplaceAll(line, `\`, "/")
@@ -200,141 +209,26 @@ func SplitCommand(line string) ([]string, error) {
 	return words, err
 }
 
+// parseBridges parses a list of bridges, each named with or without "-bridge", and returns their short names.
 func parseBridges(value any) ([]string, error) {
 	names, err := ParseNames(value)
 	for i, name := range names {
-		if names[i] = strings.TrimSuffix(
-			strings.ToLower(name),
-			"-bridge",
-		); !slices.Contains(
-			catalog.Names(),
-			names[i],
-		) {
+		names[i] = strings.TrimSuffix(strings.ToLower(name), "-bridge")
+		if !slices.Contains(catalog.Names(), names[i]) {
 			return nil, fmt.Errorf("there is no bridge %q; there are %s", name, strings.Join(catalog.Names(), ", "))
 		}
 	}
 	return names, err
 }
 
-// ParseNames takes a list of names, which spaces may also separate.
+// ParseNames parses a list of names, which spaces may also separate.
 func ParseNames(value any) ([]string, error) {
 	return ParseList(value, func(text string) []string {
 		return strings.FieldsFunc(text, func(r rune) bool { return r == ',' || r == ';' || unicode.IsSpace(r) })
 	})
 }
 
-// splitPaths divides a list of paths or globs. It leaves alone the commas in
-// {a,b} and the colons in C:\x and file://x.
-func splitPaths(text string) []string {
-	if whole, err := FullPath(text); err == nil {
-		if _, err := os.Stat(whole); err == nil {
-			return []string{text}
-		}
-	}
-	var items []string
-	start, depth := 0, 0
-	for i, r := range text {
-		switch {
-		case r == '{':
-			depth++
-		case r == '}':
-			depth = max(depth-1, 0)
-		case depth > 0:
-		case r == ',' || r == ';' || r == '\n' || (r == ':' && os.PathListSeparator == ':' && !continuesPath(text[start:i])):
-			items = append(items, text[start:i])
-			start = i + 1
-		}
-	}
-	return append(items, text[start:])
-}
-
-// continuesPath reports whether a colon after this much of an item is part of it.
-func continuesPath(before string) bool {
-	before = strings.ToLower(strings.TrimLeft(before, " \t\r\"'"))
-	return before == "file" || hasDrive(strings.TrimPrefix(before, "file:///")+":")
-}
-
-// ParseFolder takes a full path in any spelling, or nothing.
-func ParseFolder(value any) (string, error) {
-	if Word(value) == "" {
-		return "", nil
-	}
-	return FullPath(Word(value))
-}
-
-func parseFolders(value any) ([]string, error) {
-	folders, err := ParseList(value, splitPaths)
-	for i := 0; err == nil && i < len(folders); i++ {
-		folders[i], err = ParseFolder(folders[i])
-	}
-	return folders, err
-}
-
-// parseAllowedPaths also takes items such as {path: ~/notes, write: true}, which only the config file can hold.
-func parseAllowedPaths(s *Settings, value any) (err error) {
-	s.Writes = nil
-	items, isList := value.([]any)
-	if !isList {
-		s.AllowedPaths, err = parseFolders(value)
-		return err
-	}
-	items = slices.Clone(items)
-	for i, item := range items {
-		fields, hasFields := item.(map[string]any)
-		if !hasFields {
-			continue
-		}
-		folder, write, err := parseFolderWithAccess(fields)
-		if err != nil {
-			return err
-		}
-		if s.Writes == nil {
-			s.Writes = map[string]bool{}
-		}
-		items[i], s.Writes[folder] = folder, write
-	}
-	s.AllowedPaths, err = parseFolders(items)
-	return err
-}
-
-func parseFolderWithAccess(fields map[string]any) (folder string, write bool, err error) {
-	byKey := map[string]any{}
-	for name, value := range fields {
-		byKey[spelling.Key(name)] = value
-	}
-	if len(fields) != 2 || byKey["path"] == nil || byKey["write"] == nil {
-		return "", false, errors.New("each item must be a path, or {path: PATH, write: true or false}; " +
-			"put quotes around a path that holds a colon or brackets")
-	}
-	if folder, err = FullPath(Word(byKey["path"])); err != nil {
-		return "", false, err
-	}
-	write, err = ParseSwitch(byKey["write"])
-	return folder, write, err
-}
-
-var leadingVariable = regexp.MustCompile(`^(\$\{?[A-Za-z_]+}?|%[A-Za-z_]+%)[/\\]`)
-
-func parseGlobs(value any) ([]string, error) {
-	globs, err := ParseList(value, splitPaths)
-	for _, glob := range globs {
-		if strings.HasPrefix(glob, "!") {
-			return nil, fmt.Errorf("%q: an entry cannot start with ! to make an exception", glob)
-		}
-		if variable := leadingVariable.FindStringSubmatch(glob); variable != nil {
-			return nil, fmt.Errorf(
-				"%q would match nothing, because %s is not expanded; use ~ or the full path",
-				glob,
-				variable[1],
-			)
-		}
-		if !doublestar.ValidatePattern(filepath.ToSlash(glob)) {
-			return nil, fmt.Errorf("%q is not a valid glob", glob)
-		}
-	}
-	return globs, err
-}
-
+// parseLifted parses a list of the names of built-in rules that may be turned off.
 func parseLifted(value any) ([]string, error) {
 	names, err := parseWords(value)
 	for _, name := range names {
