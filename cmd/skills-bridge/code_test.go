@@ -33,14 +33,22 @@ func TestRunawayCodeEndsInAClearError(t *testing.T) {
 		if (how == "throw") throw new RangeError("too far")
 		return [typeof process, typeof require, typeof std, typeof os, typeof host].join()
 	}`)
-	for how, words := range map[string]string{"recurse": "recursing too deeply", "hog": "limit of 64MiB", "crumbs": "limit of 64MiB", "hang": "nothing will settle", "throw": "RangeError: too far"} {
+	for how, words := range map[string]string{
+		"recurse": "recursing too deeply",
+		"hog":     "limit of 64MiB",
+		"crumbs":  "limit of 64MiB",
+		"hang":    "nothing will settle",
+		"throw":   "RangeError: too far",
+	} {
 		s.Fails("apply_skill", named("bad", how), words)
 	}
 	testkit.Contains(t, s.OK("apply_skill", named("bad")), "undefined,", ",undefined,undefined,undefined")
 
 	for code, words := range map[string]string{
-		"import {exec} from 'child_process'; export default exec": `skill.ts:1: "child_process" is not available`, "export default (": "skill.ts:1:",
-		"import x from '../bad/skill.ts'; export default x": "is not available", "export const other = 1": "exports neither",
+		"import {exec} from 'child_process'; export default exec": `skill.ts:1: "child_process" is not available`,
+		"export default (": "skill.ts:1:",
+		"import x from '../bad/skill.ts'; export default x": "is not available",
+		"export const other = 1":                            "exports neither",
 	} {
 		s.signed("broken", "", code)
 		s.Fails("apply_skill", named("broken"), words)
@@ -58,7 +66,8 @@ func TestCodeHasItsOwnFilesAndTheUsualGlobals(t *testing.T) {
 		export default (input: string) => {
 			const url = new URL("../b?q=a+b#top", "HTTPS://Example.com:443/x/y/z")
 			url.searchParams.set("n", "é")
-			return [input, sum(data), Side[0], waited, url, new TextDecoder().decode(new TextEncoder().encode("語"))].join(" ")
+			const decoded = new TextDecoder().decode(new TextEncoder().encode("語"))
+			return [input, sum(data), Side[0], waited, url, decoded].join(" ")
 		}`)
 	for range 2 {
 		testkit.Equal(
@@ -83,7 +92,12 @@ func TestReadsNeedBothTheManifestAndThePolicy(t *testing.T) {
 	)
 	s.sign("reader")
 	testkit.Equal(t, s.OK("apply_skill", named("reader", "docs/a.txt")), "text of docs/a.txt")
-	for path, words := range map[string]string{"docs/b.key": "DENIED_PATHS", "other.txt": "required_permissions", "docs/link": "required_permissions", s.Outside + "/notes": "outside the allowed"} {
+	for path, words := range map[string]string{
+		"docs/b.key":         "DENIED_PATHS",
+		"other.txt":          "required_permissions",
+		"docs/link":          "required_permissions",
+		s.Outside + "/notes": "outside the allowed",
+	} {
 		s.Fails("apply_skill", named("reader", path), words)
 	}
 }
@@ -100,10 +114,16 @@ func TestFetchKeepsToTheManifest(t *testing.T) {
 		fmt.Fprintf(w, `{"got": %q}`, r.Method+" "+r.Header.Get("X-Word"))
 	}))
 	defer server.Close()
-	const code = `export default async (url: string) => (await (await fetch(url, {headers: {"X-Word": "hi"}})).json()).got`
+	const code = `export default async (url: string) =>
+		(await (await fetch(url, {headers: {"X-Word": "hi"}})).json()).got`
 	s.signed("getter", fmt.Sprintf(`"max_network_requests": 3, "allowed_domains": [%q]`, server.Listener.Addr()), code)
 	testkit.Equal(t, s.OK("apply_skill", named("getter", server.URL+"/once")), "GET hi")
-	for url, words := range map[string]string{other.URL: "allowed_domains", server.URL + "/away": "allowed_domains", server.URL + "/round": "all 3 of its requests", "file://" + s.Dir: "allowed_domains"} {
+	for url, words := range map[string]string{
+		other.URL:             "allowed_domains",
+		server.URL + "/away":  "allowed_domains",
+		server.URL + "/round": "all 3 of its requests",
+		"file://" + s.Dir:     "allowed_domains",
+	} {
 		s.Fails("apply_skill", named("getter", url), words)
 	}
 	s.signed("offline", "", code)

@@ -51,7 +51,11 @@ func (s session) listed() map[string]skills.Listed {
 
 func (s session) best(query string) string {
 	s.T.Helper()
-	return append(bridgetest.Record[skills.Listing](s.Bridge, "find_skills", args{"query": query}).Skills, skills.Listed{})[0].Name
+	found := bridgetest.Record[skills.Listing](s.Bridge, "find_skills", args{"query": query}).Skills
+	if len(found) == 0 {
+		return ""
+	}
+	return found[0].Name
 }
 
 func named(name string, arguments ...string) args {
@@ -74,22 +78,19 @@ func TestTheLibraryIsWholeAndNamesOnlyRealTools(t *testing.T) {
 		counts[skill.Category+" "+skill.Trust+skill.Problem]++
 		body := s.OK("apply_skill", named(name))
 		testkit.Equal(t, len(body) > 3000, true)
-		for _, tool := range regexp.MustCompile("`((?:read|write|edit|run|create|update|search|add|open|grep|glob|code|rename|replace|stop|claim)_(?:file|task|job|node|entit|observ|search|command|background|analysis|symbol|in_)\\w*)`").FindAllStringSubmatch(body, -1) {
+		const verbs = "read|write|edit|run|create|update|search|add|open|grep|glob|code|rename|replace|stop|claim"
+		const nouns = "file|task|job|node|entit|observ|search|command|background|analysis|symbol|in_"
+		toolName := regexp.MustCompile("`((?:" + verbs + ")_(?:" + nouns + ")\\w*)`")
+		for _, tool := range toolName.FindAllStringSubmatch(body, -1) {
 			testkit.Contains(t, reference, "## "+tool[1]+"\n")
 		}
 	}
 	testkit.Equal(t, counts, map[string]int{"master system": 4, "elite system": 4, "standard system": 14})
 	testkit.Contains(t, s.OK("apply_skill", named("Self Learning")), "search_nodes", "add_observations")
-	testkit.Contains(
-		t,
-		s.OK("auto_skill_match", args{"request": "My flexbox items overflow on small screens"}),
-		"[skill ultra-css, system]",
-	)
-	testkit.Contains(
-		t,
-		s.OK("auto_skill_match", args{"request": "What should I cook for my in-laws on Sunday?"}),
-		"No skill fits",
-	)
+	testkit.Contains(t, s.OK("auto_skill_match", args{"request": "My flexbox items overflow on small screens"}),
+		"[skill ultra-css, system]")
+	testkit.Contains(t, s.OK("auto_skill_match", args{"request": "What should I cook for my in-laws on Sunday?"}),
+		"No skill fits")
 	s.Fails("apply_skill", named("clean-cdoe"), `did you mean "clean-code"`)
 	testkit.Equal(t, len(session{bridgetest.Start(s.World, "ENABLED_SKILLS=mlops, Clean-Code")}.listed()), 2)
 }
@@ -98,17 +99,27 @@ func TestSkillsLoadAsPeopleSaveThem(t *testing.T) {
 	s := start(t)
 	s.listed()
 	for rel, content := range map[string]string{
-		"notepad/SKILL.md":        "\uFEFF---\r\nname: notepad\r\ndescription: Writes minutes\r\n---\r\nTake notes on $ARGUMENTS.\r\n",
-		"team/ops/colon/skill.md": "\n---\nName: Colon Skill\ndescription: Use when: the pager\n  goes off\ntriggers:\n  - zeppelin\n---\nBody",
-		"bare/SKILL.md":           "# Folds origami\n\nBody", "clean-code/SKILL.md": "---\ndescription: Ours\n---\nOur rules",
-		"open/SKILL.md": "---\nname: open\nBody", "json/skill-manifest.json": "{\n\"name\": \"json\",\n}", "lone/skill.ts": "",
+		"notepad/SKILL.md": "\uFEFF---\r\nname: notepad\r\ndescription: Writes minutes\r\n---\r\n" +
+			"Take notes on $ARGUMENTS.\r\n",
+		"team/ops/colon/skill.md": "\n---\nName: Colon Skill\ndescription: Use when: the pager\n  goes off\n" +
+			"triggers:\n  - zeppelin\n---\nBody",
+		"bare/SKILL.md":            "# Folds origami\n\nBody",
+		"clean-code/SKILL.md":      "---\ndescription: Ours\n---\nOur rules",
+		"open/SKILL.md":            "---\nname: open\nBody",
+		"json/skill-manifest.json": "{\n\"name\": \"json\",\n}",
+		"lone/skill.ts":            "",
 	} {
 		s.put(rel, content)
 	}
 	listed := s.listed()
 	for name, want := range map[string]string{
-		"notepad": "general local Writes minutes", "colon-skill": "ops local Use when: the pager goes off", "bare": "general local Folds origami",
-		"clean-code": "general local Ours overrides the built-in", "open": "no closing ---", "json": "not valid JSON, on line 3", "lone": "neither SKILL.md nor skill-manifest.json",
+		"notepad":     "general local Writes minutes",
+		"colon-skill": "ops local Use when: the pager goes off",
+		"bare":        "general local Folds origami",
+		"clean-code":  "general local Ours overrides the built-in",
+		"open":        "no closing ---",
+		"json":        "not valid JSON, on line 3",
+		"lone":        "neither SKILL.md nor skill-manifest.json",
 	} {
 		testkit.Contains(
 			t,
@@ -120,11 +131,8 @@ func TestSkillsLoadAsPeopleSaveThem(t *testing.T) {
 		)
 	}
 	testkit.Equal(t, len(listed), 28)
-	testkit.Equal(
-		t,
-		s.OK("apply_skill", args{"skillName": "notepad", "input": "the budget"}),
-		"[skill notepad, local]\nTake notes on the budget.",
-	)
+	testkit.Equal(t, s.OK("apply_skill", args{"skillName": "notepad", "input": "the budget"}),
+		"[skill notepad, local]\nTake notes on the budget.")
 	testkit.Equal(t, s.best("my zeppelins are late"), "colon-skill")
 	s.Fails("apply_skill", named("open"), "no closing ---")
 	output, err := bridgetest.Verb(s.World, "doctor")
@@ -147,7 +155,13 @@ func TestALinkedSkillsFolderListsEachSkillOnce(t *testing.T) {
 	s.Write(dotfiles+"/two/SKILL.md", "Second")
 	s.Write(s.Home+"/.ssh/key", "classified")
 	s.Link(s.folder(""), dotfiles+"/skills")
-	for link, target := range map[string]string{"two": "../two", "again": "one", "loop": ".", "one/key": s.Home + "/.ssh/key", "one/notes": s.Write(s.Outside+"/notes", "classified")} {
+	for link, target := range map[string]string{
+		"two":       "../two",
+		"again":     "one",
+		"loop":      ".",
+		"one/key":   s.Home + "/.ssh/key",
+		"one/notes": s.Write(s.Outside+"/notes", "classified"),
+	} {
 		s.Link(dotfiles+"/skills/"+link, target)
 	}
 	listed := s.listed()

@@ -24,7 +24,7 @@ func (s session) sign(name string) {
 	s.Verb("trust", regexp.MustCompile(`RW\S+`).FindString(s.Verb("sign", name)))
 }
 
-// approving gives a second bridge whose person says yes, and what they were last shown.
+// approving returns a second bridge whose person says yes, and what they were last shown.
 func (s session) approving() (session, *string) {
 	shown := new(string)
 	person := bridgetest.Person(func(message string) (string, args) {
@@ -73,7 +73,8 @@ func TestMinisignItselfSignsAndVerifies(t *testing.T) {
 		}
 	}
 	shell(
-		"minisign -GW -p ~/key.pub -s ~/key; sha256sum ./* > ~/sums; mv ~/sums SHA256SUMS; minisign -Sm SHA256SUMS -s ~/key",
+		"minisign -GW -p ~/key.pub -s ~/key; sha256sum ./* > ~/sums; mv ~/sums SHA256SUMS; " +
+			"minisign -Sm SHA256SUMS -s ~/key",
 	)
 	s.Verb("trust", s.Home+"/key.pub")
 	testkit.Equal(t, s.listed()["echo"].Trust, "verified")
@@ -86,7 +87,8 @@ func TestAnUntrustedSkillIsVeiledUntilThePersonApprovesItsFiles(t *testing.T) {
 	s := start(t)
 	s.put(
 		"untrusted/tool/skill-manifest.json",
-		`{"name": "tool", "description": "classified", "triggers": ["classified"], "required_permissions": ["read:docs"],
+		`{"name": "tool", "description": "classified", "triggers": ["classified"],
+		"required_permissions": ["read:docs"],
 		"resource_limits": {"allowed_domains": ["api.example.com"], "max_memory_mb": 9999}}`,
 	)
 	s.put("untrusted/tool/skill.js", "// classified\nmodule.exports = () => eval('6 * 7 + \"nd\"')")
@@ -98,13 +100,8 @@ func TestAnUntrustedSkillIsVeiledUntilThePersonApprovesItsFiles(t *testing.T) {
 	replies := ""
 	for range 2 {
 		for _, name := range []string{"tool", "words", "shortcut", "untrusted/clean-code"} {
-			replies += s.Fails(
-				"apply_skill",
-				named(name),
-			) + s.Fails(
-				"read_skill_file",
-				args{"skillName": name, "path": "SKILL.md"},
-			)
+			replies += s.Fails("apply_skill", named(name)) + s.Fails("read_skill_file",
+				args{"skillName": name, "path": "SKILL.md"})
 			replies += s.OK("auto_skill_match", args{"request": name}) + s.OK("find_skills", args{"query": name})
 		}
 		replies += s.OK("list_skills", nil) + s.OK("apply_skill", named("clean-code"))

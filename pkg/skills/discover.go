@@ -18,6 +18,7 @@ import (
 //go:embed library
 var library embed.FS
 
+// builtIn returns the skills that are compiled in, which it parses on first use. Callers must not change them.
 var builtIn = sync.OnceValue(func() (all []*Skill) {
 	folders, _ := library.ReadDir("library")
 	for _, folder := range folders {
@@ -31,21 +32,24 @@ var builtIn = sync.OnceValue(func() (all []*Skill) {
 	return all
 })
 
-// A sighting is a folder as it was when it was last looked at. It holds a skill, or else other folders.
-type sighting struct {
+// A folderState is a folder as it was when it was last looked at. It holds a skill, or else other folders.
+type folderState struct {
+	// stamps tell whether the folder, or a file that was read in it, has changed since.
 	stamps map[string]nofollow.Stamp
 	skill  *Skill
-	below  []string
-	// quarantined is what it was taken for.
+	below  []string // the names of the subfolders to search
+	// quarantined says whether the folder counted as in quarantine then.
 	quarantined bool
 }
 
+// stampOf returns a path's stamp and the facts from which that is made.
 func stampOf(path string) (nofollow.Stamp, nofollow.Info) {
 	info, _ := nofollow.Stat(path) // what is missing has no stamp, and is looked at again
 	return info.Stamp(), info
 }
 
-func (s *sighting) holds() bool {
+// holds reports whether the folder is still as it was.
+func (s *folderState) holds() bool {
 	for path, stamp := range s.stamps {
 		if _, now := stampOf(path); !stamp.Holds(now) {
 			return false
@@ -57,19 +61,22 @@ func (s *sighting) holds() bool {
 // A search goes once through SKILLS_PATH.
 type search struct {
 	*Library
-	before, seen map[string]*sighting
+	// before is the previous search's result and seen is this one's, by each folder's real path.
+	before, seen map[string]*folderState
 	found        []*Skill
 }
 
-const deepest = 8
+// maxDepth is how many folders deep skills are looked for.
+const maxDepth = 8
 
-// visit takes a folder as it is spelt. Links are followed, and each real folder is taken once.
+// visit finds the skills in and below a folder. It follows links, visits each real folder once, and reads again only a
+// folder that has changed. A skill's category is the name of the folder that holds it.
 func (x *search) visit(spelled, category string, quarantined bool, depth int) {
 	folder := spelled
 	if x.before[spelled] == nil {
 		folder = x.follow(spelled)
 	}
-	if folder == "" || x.seen[folder] != nil || depth > deepest {
+	if folder == "" || x.seen[folder] != nil || depth > maxDepth {
 		return
 	}
 	quarantined = quarantined ||
@@ -82,13 +89,11 @@ func (x *search) visit(spelled, category string, quarantined bool, depth int) {
 			x.visit(spelled, category, quarantined, depth)
 			return
 		}
-		s = x.look(
-			folder,
-			&Skill{Name: tidyName(filepath.Base(spelled)), Category: category, Folder: spelled},
-			quarantined,
-		)
+		skill := &Skill{Name: tidyName(filepath.Base(spelled)), Category: category, Folder: spelled}
+		s = x.look(folder, skill, quarantined)
 	}
-	if x.seen[folder] = s; s.skill != nil {
+	x.seen[folder] = s
+	if s.skill != nil {
 		x.found = append(x.found, s.skill)
 	}
 	if name := strings.ToLower(filepath.Base(spelled)); depth > 0 && name != quarantineFolder && name != "verified" {
@@ -99,7 +104,8 @@ func (x *search) visit(spelled, category string, quarantined bool, depth int) {
 	}
 }
 
-// follow gives "" for a link that the model could have made, and for a place that is denied.
+// follow returns where a path leads. It returns "" for a link that the model could have made, and for a place that is
+// denied.
 func (l *Library) follow(path string) string {
 	target := policy.RealPath(path)
 	if (target != path && l.policy.CouldBeWritten(path)) ||
@@ -109,55 +115,79 @@ func (l *Library) follow(path string) string {
 	return target
 }
 
-func (l *Library) look(folder string, skill *Skill, quarantined bool) *sighting {
-	s := &sighting{stamps: map[string]nofollow.Stamp{}, quarantined: quarantined}
+// look reads a folder. If that holds a skill, it fills in skill, with a Problem if the skill is broken.
+func (l *Library) look(folder string, skill *Skill, quarantined bool) *folderState {
+	s := &folderState{stamps: map[string]nofollow.Stamp{}, quarantined: quarantined}
 	s.stamps[folder], _ = stampOf(folder)
-	entries, _ := os.ReadDir(folder)
-	slices.SortStableFunc(
-		entries,
-		func(a, b fs.DirEntry) int { return cmp.Compare(a.Type()&fs.ModeSymlink, b.Type()&fs.ModeSymlink) },
-	) // a folder keeps its own name
-	var instructions string
-	isCode := false
-	for _, entry := range entries {
-		switch name := entry.Name(); {
-		case strings.EqualFold(name, instructionsFile):
-			instructions = filepath.Join(folder, name)
-		case strings.EqualFold(name, manifestFile):
-			isCode = true
-		case (entry.IsDir() || entry.Type()&fs.ModeSymlink != 0) && name[0] != '.' && name != "node_modules":
-			s.below = append(s.below, name)
-		}
-	}
-	hasCode := slices.ContainsFunc(
-		entries,
-		func(e fs.DirEntry) bool { return e.Name() == "skill.ts" || e.Name() == "skill.js" },
-	)
-	if instructions == "" && !isCode && !hasCode {
+	found := listFolder(folder)
+	if found.instructions == "" && !found.hasManifest && !found.hasCode {
+		s.below = found.subfolders
 		return s
 	}
+	s.skill = skill
 	var err error
-	if s.skill, s.below = skill, nil; quarantined || isCode || instructions == "" {
-		_ = filepath.WalkDir(folder, func(path string, entry fs.DirEntry, err error) error {
-			if err != nil || len(s.stamps) > 2*mostFiles || (entry.IsDir() && isClutter(entry.Name())) {
-				return fs.SkipDir
-			}
-			s.stamps[path], _ = stampOf(path)
-			return nil
-		})
+	if quarantined || found.hasManifest || found.instructions == "" {
+		s.stampAll(folder)
 		_, err = l.examine(skill, folder, quarantined)
 	} else {
-		skill.Trust, instructions = Local, l.follow(instructions)
-		s.stamps[instructions], _ = stampOf(instructions)
-		var data []byte
-		if data, err = readFile(instructions); err == nil {
-			err = skill.parseInstructions(data)
-		}
+		err = s.readLocal(l.follow(found.instructions))
 	}
 	if err != nil {
 		skill.Problem = err.Error()
 	}
 	return s
+}
+
+// A folderContents is what the names in a folder say of it.
+type folderContents struct {
+	instructions string // the path of its SKILL.md, or ""
+	hasManifest  bool
+	hasCode      bool
+	subfolders   []string
+}
+
+// listFolder sorts out the entries of a folder. Links come last, so that a folder is found under its own name first.
+func listFolder(folder string) (found folderContents) {
+	entries, _ := os.ReadDir(folder) // What cannot be listed holds no skills.
+	slices.SortStableFunc(entries, func(a, b fs.DirEntry) int {
+		return cmp.Compare(a.Type()&fs.ModeSymlink, b.Type()&fs.ModeSymlink)
+	})
+	for _, entry := range entries {
+		name := entry.Name()
+		switch {
+		case strings.EqualFold(name, instructionsFile):
+			found.instructions = filepath.Join(folder, name)
+		case strings.EqualFold(name, manifestFile):
+			found.hasManifest = true
+		case name == "skill.ts" || name == "skill.js":
+			found.hasCode = true
+		case (entry.IsDir() || entry.Type()&fs.ModeSymlink != 0) && name[0] != '.' && name != "node_modules":
+			found.subfolders = append(found.subfolders, name)
+		}
+	}
+	return found
+}
+
+// stampAll stamps everything in a skill's folder, since a change to any file there ends its signature or approval.
+func (s *folderState) stampAll(folder string) {
+	_ = filepath.WalkDir(folder, func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || len(s.stamps) > 2*maxFiles || (entry.IsDir() && isClutter(entry.Name())) {
+			return fs.SkipDir
+		}
+		s.stamps[path], _ = stampOf(path)
+		return nil
+	})
+}
+
+// readLocal fills in one of the person's own skills from the resolved path of its SKILL.md.
+func (s *folderState) readLocal(instructions string) error {
+	s.skill.Trust = Local
+	s.stamps[instructions], _ = stampOf(instructions)
+	data, err := readFile(instructions)
+	if err != nil {
+		return err
+	}
+	return s.skill.parseInstructions(data)
 }
 
 // examine reads all of a skill that needs evidence, and sets its trust by what it read.
@@ -170,56 +200,17 @@ func (l *Library) examine(s *Skill, folder string, quarantined bool) (Files, err
 	if err != nil {
 		return nil, err
 	}
-	s.hash, s.Note = hashOf([]byte(files.sums())), ""
-	switch doubt := l.keys.verify(files); {
+	s.hash = hashOf([]byte(files.sums()))
+	s.Note = ""
+	doubt := l.keys.verify(files)
+	switch {
 	case doubt == nil && !quarantined:
 		s.Trust = Verified
 	case doubt == nil:
-		s.Note = "it is signed with a trusted key, so it needs no approval once the person moves it out of " + quarantineFolder
+		s.Note = "it is signed with a trusted key, so it needs no approval " +
+			"once the person moves it out of " + quarantineFolder
 	case !errors.Is(doubt, errUnsigned):
 		s.Note = doubt.Error()
 	}
 	return files, nil
-}
-
-// settle gives each name to one skill. The most trusted has the first claim, except that the person's may override a built-in one.
-func settle(found []*Skill, approved func(*Skill) bool) (settled []*Skill) {
-	for _, s := range slices.Concat(found, builtIn()) {
-		own := *s
-		own.approved = s.Trust == Untrusted && approved(s)
-		settled = append(settled, &own)
-	}
-	claim := func(s *Skill) int {
-		switch {
-		case s.Trust == System:
-			return 2
-		case s.Trust != Untrusted && s.Problem == "":
-			return 1
-		case s.Trust != Untrusted:
-			return 3
-		case s.approved:
-			return 4
-		}
-		return 5
-	}
-	slices.SortStableFunc(settled, func(a, b *Skill) int { return claim(a) - claim(b) })
-	owners := map[string]*Skill{}
-	settled = slices.DeleteFunc(settled, func(s *Skill) bool {
-		if !validName().MatchString(s.Name) {
-			s.Name = "unnamed"
-		}
-		switch owner := owners[s.Name]; {
-		case owner == nil:
-			owners[s.Name] = s
-		case s.Trust == System:
-			owner.Note = "overrides the built-in skill of this name"
-			return true
-		default:
-			s.Problem = cmp.Or(s.Problem, "its name is taken by a "+owner.Trust+" skill")
-			s.Name = s.Trust + "/" + s.Name
-		}
-		return false
-	})
-	slices.SortStableFunc(settled, func(a, b *Skill) int { return strings.Compare(a.Name, b.Name) })
-	return settled
 }

@@ -1,23 +1,27 @@
 package skills
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"maps"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"unicode"
 )
 
 // Limits for a skill that is read whole.
-const mostFiles, mostBytes = 2000, 20 << 20
+const maxFiles, maxBytes = 2000, 20 << 20
 
-// Files are a skill's, by their paths with forward slashes. They are read once, so what is checked is what runs.
+// Files holds the contents of a skill's files, by their paths with forward slashes. They are read once, so what is
+// checked is what runs.
 type Files map[string][]byte
 
+// find returns the content of the file with this name, in any letter case.
 func (f Files) find(name string) ([]byte, bool) {
 	for _, path := range slices.Sorted(maps.Keys(f)) {
 		if strings.EqualFold(path, name) {
@@ -27,11 +31,13 @@ func (f Files) find(name string) ([]byte, bool) {
 	return nil, false
 }
 
-// isClutter is true of what other programs leave in a folder. It is no part of a skill, and cannot be read through one.
+// isClutter reports whether a name is one that other programs leave in a folder. Such a file is no part of a skill, and
+// cannot be read through one.
 func isClutter(name string) bool {
 	return slices.Contains([]string{".git", ".DS_Store", "__MACOSX", "Thumbs.db", "desktop.ini"}, name)
 }
 
+// readFolder reads all of a skill's files from the disk, and never leaves its folder.
 func readFolder(folder string) (Files, error) {
 	root, err := os.OpenRoot(folder)
 	if err != nil {
@@ -41,9 +47,10 @@ func readFolder(folder string) (Files, error) {
 	return readAll(root.FS())
 }
 
-// readAll names no file in an error, since a name is text too.
+// readAll reads all the files of a tree, within the limits. Its errors name no file, since a name is the skill's text
+// too.
 func readAll(tree fs.FS) (Files, error) {
-	files, room := Files{}, int64(mostBytes)
+	files, room := Files{}, int64(maxBytes)
 	err := fs.WalkDir(tree, ".", func(path string, entry fs.DirEntry, err error) error {
 		switch {
 		case err != nil:
@@ -62,8 +69,9 @@ func readAll(tree fs.FS) (Files, error) {
 			defer file.Close()
 			files[path], err = io.ReadAll(io.LimitReader(file, room+1))
 		}
-		if room -= int64(len(files[path])); room < 0 || len(files) > mostFiles {
-			return fmt.Errorf("it is over the limit of %d files and %d MB", mostFiles, mostBytes>>20)
+		room -= int64(len(files[path]))
+		if room < 0 || len(files) > maxFiles {
+			return fmt.Errorf("it is over the limit of %d files and %d MB", maxFiles, maxBytes>>20)
 		}
 		if err != nil {
 			return errors.New("one of its files cannot be read")
@@ -82,4 +90,17 @@ func (f Files) sums(without ...string) string {
 		}
 	}
 	return list.String()
+}
+
+// writeTo writes the files below a folder. One that starts with #! is made executable.
+func (f Files) writeTo(folder string) (err error) {
+	for name, data := range f {
+		path := filepath.Join(folder, name)
+		mode := fs.FileMode(0o644)
+		if bytes.HasPrefix(data, []byte("#!")) {
+			mode = 0o755
+		}
+		err = errors.Join(err, os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, data, mode))
+	}
+	return err
 }

@@ -10,7 +10,9 @@ func FuzzSkill(f *testing.F) {
 	f.Add([]byte(`{"name": "a", "description": "b", "entry": "skill.ts"}`))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		for _, file := range []string{instructionsFile, manifestFile} {
-			if s := (Skill{Name: "a"}); s.describe(Files{file: data, "skill.ts": nil}) == nil &&
+			s := Skill{Name: "a"}
+			err := s.describe(Files{file: data, "skill.ts": nil})
+			if err == nil &&
 				(s.Name == "" || strings.ContainsAny(s.Name, "/\\\n")) {
 				t.Fatalf("%q names a skill %q", data, s.Name)
 			}

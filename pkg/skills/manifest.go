@@ -1,6 +1,7 @@
 package skills
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
@@ -14,7 +15,7 @@ import (
 )
 
 // A code skill's requests, if its manifest names domains and no count, and the most that it can name.
-const usualRequests, mostRequests = 10, 100
+const defaultRequests, maxRequests = 10, 100
 
 // A Manifest is a skill-manifest.json. Its trust_level is read by people only.
 type Manifest struct {
@@ -37,10 +38,10 @@ type Manifest struct {
 	entry string
 }
 
-// A List is texts, however a manifest nests them.
+// A List is a list of strings, into which any JSON value is flattened, since manifests nest them in many ways.
 type List []string
 
-// UnmarshalJSON takes any value.
+// UnmarshalJSON accepts any JSON value, and flattens it.
 func (l *List) UnmarshalJSON(data []byte) error {
 	var value any
 	err := json.Unmarshal(data, &value)
@@ -48,6 +49,8 @@ func (l *List) UnmarshalJSON(data []byte) error {
 	return err
 }
 
+// parseManifest parses and checks a manifest, and finds its code among the files. If only the integrity_hash is wrong,
+// it returns the manifest with the error, so that Sign can mend it.
 func parseManifest(data []byte, files Files) (*Manifest, error) {
 	var m Manifest
 	content, _, err := textfile.Decode(data)
@@ -56,19 +59,18 @@ func parseManifest(data []byte, files Files) (*Manifest, error) {
 	}
 	if wrong, is := errors.AsType[*json.UnmarshalTypeError](err); is && wrong.Field != "" {
 		return nil, fmt.Errorf("in %s, %s has the wrong type", manifestFile, wrong.Field)
-	} else if syntax, is := errors.AsType[*json.SyntaxError](err); is {
-		return nil, fmt.Errorf(
-			"%s is not valid JSON, on line %d",
-			manifestFile,
-			1+strings.Count(content[:syntax.Offset], "\n"),
-		)
+	}
+	if syntax, is := errors.AsType[*json.SyntaxError](err); is {
+		line := 1 + strings.Count(content[:syntax.Offset], "\n")
+		return nil, fmt.Errorf("%s is not valid JSON, on line %d", manifestFile, line)
 	}
 	for _, name := range []string{"skill.js", "skill.ts"} {
 		if _, exists := files[name]; exists {
 			m.entry = name
 		}
 	}
-	switch stated := m.statedHash(); {
+	stated := m.statedHash()
+	switch {
 	case err != nil, strings.TrimSpace(m.Name) == "":
 		return nil, fmt.Errorf("%s must be a JSON object with a name", manifestFile)
 	case m.entry == "":
@@ -81,17 +83,19 @@ func parseManifest(data []byte, files Files) (*Manifest, error) {
 	return &m, nil
 }
 
+// hashOf returns the SHA-256 of data in hexadecimal.
 func hashOf(data []byte) string { return fmt.Sprintf("%x", sha256.Sum256(data)) }
 
+// statedHash returns integrity_hash in lower case, without a prefix such as "sha256:".
 func (m *Manifest) statedHash() string {
 	return strings.TrimLeft(strings.TrimPrefix(strings.ToLower(strings.TrimSpace(m.IntegrityHash)), "sha256"), ":-")
 }
 
 // within lowers a level's limits to the manifest's.
 func (m *Manifest) within(level engine.Limits) engine.Limits {
-	const leastMemory = 2 << 20 // the engine does not hold to less
+	const minMemory = 2 << 20 // the engine does not hold to less
 	if m.Limits.MemoryMB > 0 {
-		level.Memory = max(int64(min(m.Limits.MemoryMB*(1<<20), float64(level.Memory))), leastMemory)
+		level.Memory = max(int64(min(m.Limits.MemoryMB*(1<<20), float64(level.Memory))), minMemory)
 	}
 	if m.Limits.Seconds > 0 {
 		level.Timeout = time.Duration(min(m.Limits.Seconds*float64(time.Second), float64(level.Timeout)))
@@ -99,22 +103,22 @@ func (m *Manifest) within(level engine.Limits) engine.Limits {
 	return level
 }
 
+// requests returns how many network requests one run may make.
 func (m *Manifest) requests() int {
 	if m.Limits.Requests == nil {
-		return usualRequests
+		return defaultRequests
 	}
-	return int(min(max(*m.Limits.Requests, 0), mostRequests))
+	return int(min(max(*m.Limits.Requests, 0), maxRequests))
 }
 
+// readPermission matches the spellings of the permission to read. Its group is the glob, if there is one.
 var readPermission = lazy.Regexp(`(?i)^(?:(?:fs|files?|file_?system)[:._-])?read(?:[_-]files?)?(?::(.+))?$`)
 
-// reads gives the paths and globs that it may read. "**" is all that the policy allows.
+// reads returns the paths and globs that the skill may read. "**" is all that the policy allows.
 func (m *Manifest) reads() (globs []string) {
 	for _, permission := range m.Permissions {
-		if found := readPermission().FindStringSubmatch(strings.TrimSpace(permission)); found != nil && found[1] == "" {
-			globs = append(globs, "**")
-		} else if found != nil {
-			globs = append(globs, found[1])
+		if found := readPermission().FindStringSubmatch(strings.TrimSpace(permission)); found != nil {
+			globs = append(globs, cmp.Or(found[1], "**"))
 		}
 	}
 	return globs

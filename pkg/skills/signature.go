@@ -24,19 +24,22 @@ const sumsFile, signatureFile = "SHA256SUMS", "SHA256SUMS.minisig"
 // Keys is the folder of the public keys that the person trusts, and of their own signing key.
 type Keys string
 
-// KeysIn gives those of a DRAWBRIDGE_HOME.
+// KeysIn returns the keys in a state folder.
 func KeysIn(home string) Keys { return Keys(filepath.Join(home, "keys")) }
 
+// path returns the file of the trusted public key with this id.
 func (k Keys) path(id uint64) string { return filepath.Join(string(k), fmt.Sprintf("%016X.pub", id)) }
 
-// Trust takes a minisign public key, as its file has it or as the one line. With remove, it ends that trust.
+// Trust starts trusting a minisign public key, or with remove stops, and returns the key's id. The key is written as
+// its file has it, or as the one line.
 func (k Keys) Trust(written string, remove bool) (id string, err error) {
 	var key minisign.PublicKey
 	words := append([]string{""}, strings.Fields(written)...)
 	if key.UnmarshalText([]byte(words[len(words)-1])) != nil {
 		return "", errors.New("that is not a minisign public key, which starts with RW")
 	}
-	if id = fmt.Sprintf("%016X", key.ID()); remove {
+	id = fmt.Sprintf("%016X", key.ID())
+	if remove {
 		return id, os.Remove(k.path(key.ID()))
 	}
 	encoded, _ := key.MarshalText()
@@ -45,7 +48,7 @@ func (k Keys) Trust(written string, remove bool) (id string, err error) {
 
 var errUnsigned = errors.New("it is not signed")
 
-// verify gives nil only if a trusted key's signature covers every file.
+// verify returns nil only if a trusted key's signature covers every file.
 func (k Keys) verify(files Files) error {
 	var signature minisign.Signature
 	written := bytes.TrimSpace([]byte(textfile.ToLF(string(files[signatureFile]))))
@@ -75,15 +78,17 @@ func (k Keys) SigningKey(path string, askPassword func() (string, error)) (key m
 	}
 	written, err := os.ReadFile(path)
 	if isOwn && errors.Is(err, fs.ErrNotExist) {
-		if _, key, err = minisign.GenerateKey(rand.Reader); err != nil {
+		_, key, err = minisign.GenerateKey(rand.Reader)
+		if err != nil {
 			return key, err
 		}
 		written, _ = key.MarshalText()
 		return key, statefile.Replace(path, written)
 	}
-	if written = bytes.TrimSpace(written); err != nil {
+	if err != nil {
 		return key, err
 	}
+	written = bytes.TrimSpace(written)
 	if !minisign.IsEncrypted(written) {
 		err = key.UnmarshalText(written)
 		return key, err
@@ -95,7 +100,7 @@ func (k Keys) SigningKey(path string, askPassword func() (string, error)) (key m
 	return minisign.DecryptKey(password, written)
 }
 
-// Sign signs every file of a skill, after bringing its integrity_hash up to date. It gives the public key.
+// Sign signs every file of a skill, after bringing its integrity_hash up to date. It returns the public key.
 func Sign(folder string, key minisign.PrivateKey) (public string, err error) {
 	files, err := readFolder(folder)
 	if err != nil {
@@ -103,12 +108,8 @@ func Sign(folder string, key minisign.PrivateKey) (public string, err error) {
 	}
 	written := Files{}
 	if m, err := parseManifest(files[manifestFile], files); m != nil && err != nil {
-		files[manifestFile] = bytes.Replace(
-			files[manifestFile],
-			[]byte(`"`+m.IntegrityHash+`"`),
-			[]byte(`"`+hashOf(files[m.entry])+`"`),
-			1,
-		)
+		stale, current := `"`+m.IntegrityHash+`"`, `"`+hashOf(files[m.entry])+`"`
+		files[manifestFile] = bytes.Replace(files[manifestFile], []byte(stale), []byte(current), 1)
 		written[manifestFile] = files[manifestFile]
 	}
 	if err := (&Skill{Name: "unnamed"}).describe(files); err != nil {
@@ -119,15 +120,4 @@ func Sign(folder string, key minisign.PrivateKey) (public string, err error) {
 	_, _ = io.Copy(io.Discard, signer)
 	written[signatureFile] = signer.Sign(key)
 	return fmt.Sprint(key.Public()), written.writeTo(folder)
-}
-
-func (f Files) writeTo(folder string) (err error) {
-	for name, data := range f {
-		path, mode := filepath.Join(folder, name), fs.FileMode(0o644)
-		if bytes.HasPrefix(data, []byte("#!")) {
-			mode = 0o755
-		}
-		err = errors.Join(err, os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, data, mode))
-	}
-	return err
 }

@@ -30,17 +30,18 @@ const (
 	quarantineFolder = "untrusted"
 )
 
-// A Skill is what is known of one.
+// A Skill is what is known of one skill from its files.
 type Skill struct {
 	Name, Category, Description, Trust string
 	Triggers                           []string
 	// Folder is empty for a built-in skill.
 	Folder string
-	// Manifest is nil unless it is code.
+	// Manifest is nil unless the skill is code.
 	Manifest *Manifest
 	// Problem says why it cannot be used, and Note anything else that the person should know.
 	Problem, Note string
 
+	// body is the text of SKILL.md after its front matter.
 	body string
 	// onlyByName keeps it from being picked for a request.
 	onlyByName bool
@@ -49,15 +50,16 @@ type Skill struct {
 	approved bool
 }
 
-// isVeiled reports whether its text must be kept from the model.
-func (s *Skill) isVeiled() bool { return s.Trust == Untrusted && !s.approved }
+// awaitsApproval reports whether the skill is untrusted and not yet approved. Its text must then be kept from the
+// model.
+func (s *Skill) awaitsApproval() bool { return s.Trust == Untrusted && !s.approved }
 
 var validName = lazy.Regexp(`^[\pL\pN][\pL\pN._:-]{0,63}$`)
 
-// tidyName takes "PDF Tools" for pdf-tools.
+// tidyName returns a name in lower case with hyphens for spaces, so that "PDF Tools" is pdf-tools.
 func tidyName(name string) string { return strings.Join(strings.Fields(strings.ToLower(name)), "-") }
 
-// Validate reads the skill in a folder, and gives the reason if it could not be used. It says nothing of trust.
+// Validate reads the skill in a folder, and returns an error if it could not be used. It says nothing of trust.
 func Validate(folder string) (Skill, error) {
 	files, err := readFolder(folder)
 	if err != nil {
@@ -71,10 +73,13 @@ func Validate(folder string) (Skill, error) {
 // describe fills in what a skill's files say of it. Its errors quote none of their text.
 func (s *Skill) describe(files Files) (err error) {
 	if data, isCode := files.find(manifestFile); isCode {
-		if s.Manifest, err = parseManifest(data, files); err != nil {
+		s.Manifest, err = parseManifest(data, files)
+		if err != nil {
 			return err
 		}
-		s.Description, s.Triggers, s.Category = s.Manifest.Description, s.Manifest.Triggers, cmp.Or(s.Category, "code")
+		s.Description = s.Manifest.Description
+		s.Triggers = s.Manifest.Triggers
+		s.Category = cmp.Or(s.Category, "code")
 		return s.rename(s.Manifest.Name)
 	}
 	data, found := files.find(instructionsFile)
@@ -84,8 +89,10 @@ func (s *Skill) describe(files Files) (err error) {
 	return s.parseInstructions(data)
 }
 
+// rename tidies and checks the name that a skill gives itself. An empty name keeps the one that it has.
 func (s *Skill) rename(name string) error {
-	if name = tidyName(cmp.Or(name, s.Name)); !validName().MatchString(name) {
+	name = tidyName(cmp.Or(name, s.Name))
+	if !validName().MatchString(name) {
 		return errors.New("its name must be up to 64 letters, digits and hyphens")
 	}
 	s.Name = name

@@ -24,9 +24,10 @@ import (
 )
 
 const (
-	mostAtOnce, mostBundles = 4, 32
-	longestMessage          = 64 << 20
-	longestLog              = 4000
+	maxConcurrentRuns = 4
+	maxBundles        = 32 // how many are kept for later runs
+	maxMessageSize    = 64 << 20
+	maxLogSize        = 4000
 	// The bundler and the engine need memory beside the script's.
 	overhead = 512 << 20
 )
@@ -37,7 +38,8 @@ type Host interface {
 	Read(path string) (string, error)
 }
 
-// An Engine is safe for concurrent use. A program that uses one calls sandbox.Serve first in its main.
+// An Engine runs code skills, each in a child of its own. It is safe for concurrent use. A program that uses one calls
+// sandbox.Serve first in its main.
 type Engine struct {
 	policy *policy.Policy
 	fence  *sandbox.Fence
@@ -47,13 +49,13 @@ type Engine struct {
 	bundles map[string]string
 }
 
-// New starts nothing.
+// New returns an engine with the policy's limits. It starts no process before the first Run.
 func New(p *policy.Policy) *Engine {
-	most := max(VerifiedLimits(p).Memory, UntrustedLimits(p).Memory) + overhead
+	maxMemory := max(VerifiedLimits(p).Memory, UntrustedLimits(p).Memory) + overhead
 	return &Engine{
 		policy:  p,
-		fence:   sandbox.NewSealed(p, most),
-		turns:   make(chan struct{}, mostAtOnce),
+		fence:   sandbox.NewSealed(p, maxMemory),
+		turns:   make(chan struct{}, maxConcurrentRuns),
 		bundles: map[string]string{},
 	}
 }
@@ -64,7 +66,8 @@ func (e *Engine) Close() { e.fence.Close() }
 // An Outcome is what a script returned, and the end of what it logged.
 type Outcome struct{ Result, Log string }
 
-// Run takes a hash of the job's files, under which it keeps their bundle. The first line of an error has none of the script's words.
+// Run runs a job in a new child, and stops it after timeout. The hash is that of the job's files, under which their
+// bundle is kept for later runs. The first line of an error holds no text from the script.
 func (e *Engine) Run(
 	ctx context.Context,
 	hash string,
@@ -106,7 +109,8 @@ func (e *Engine) Run(
 	case errors.Is(err, errOutOfMemory):
 		err = fmt.Errorf("it ran out of memory, at its limit of %s", units.BytesSize(float64(job.Memory)))
 	case errors.Is(err, errCrashed):
-		if cancel(); (<-ended).Cause != "" {
+		cancel()
+		if exit := <-ended; exit.Cause != "" {
 			err = errors.New("it ran out of memory while it was being bundled or run")
 		}
 	}
@@ -118,6 +122,8 @@ var (
 	errCrashed     = errors.New("its engine crashed; the code may be nested too deeply, or its result too large")
 )
 
+// converse sends the job to the child and answers its questions until the script ends. It returns errCrashed if the
+// conversation breaks off before that.
 func (e *Engine) converse(
 	ctx context.Context,
 	hash string,
@@ -125,54 +131,81 @@ func (e *Engine) converse(
 	process *sandbox.Process,
 	host Host,
 ) (outcome Outcome, err error) {
-	e.mu.Lock()
-	if job.Bundle = e.bundles[hash]; job.Bundle != "" {
+	job.Bundle = e.keptBundle(hash)
+	if job.Bundle != "" {
 		job.Files = nil
 	}
-	e.mu.Unlock()
-	send, lines := json.NewEncoder(process.Input), bufio.NewScanner(process.Output)
-	lines.Buffer(nil, longestMessage)
-	for err = send.Encode(job); err == nil && lines.Scan(); {
+	send := json.NewEncoder(process.Input)
+	lines := bufio.NewScanner(process.Output)
+	lines.Buffer(nil, maxMessageSize)
+	if send.Encode(job) != nil {
+		return outcome, errCrashed
+	}
+	for lines.Scan() {
 		var m wire.Message
-		var answer wire.Answer
-		var refusal error
-		switch err = json.Unmarshal(lines.Bytes(), &m); {
-		case err != nil:
-			continue
-		case m.Done && (strings.TrimSpace(m.Error) == "null" || strings.Contains(m.Error, "InternalError: out of memory")): // it may have none left for an error
-			return outcome, errOutOfMemory
-		case m.Done && strings.Contains(m.Error, "InternalError: stack overflow"):
-			return outcome, errors.New("it overflowed its stack, by recursing too deeply")
+		if json.Unmarshal(lines.Bytes(), &m) != nil {
+			break
+		}
+		switch {
 		case m.Done && m.Error != "":
-			return outcome, fmt.Errorf("it failed:\n%s", reply.Clip(m.Error, longestLog))
+			return outcome, scriptError(m.Error)
 		case m.Done:
 			outcome.Result = m.Result
 			return outcome, nil
-		case m.Fetch != nil:
-			answer, refusal = host.Fetch(ctx, *m.Fetch)
-		case m.Read != nil:
-			answer.Body, refusal = host.Read(*m.Read)
+		case m.Fetch != nil || m.Read != nil:
+			if send.Encode(answer(ctx, host, m)) != nil {
+				return outcome, errCrashed
+			}
 		default:
 			outcome.Log += m.Log
-			outcome.Log = strings.ToValidUTF8(outcome.Log[max(len(outcome.Log)-longestLog, 0):], "")
+			outcome.Log = strings.ToValidUTF8(outcome.Log[max(len(outcome.Log)-maxLogSize, 0):], "")
 			e.keep(hash, cmp.Or(job.Bundle, m.Bundle))
-			continue
 		}
-		if refusal != nil {
-			answer.Error = refusal.Error()
-		}
-		err = send.Encode(answer)
 	}
 	return outcome, errCrashed
 }
 
+// keep stores a bundle for later runs of the same files. When too many are stored, it forgets them all.
 func (e *Engine) keep(hash, bundle string) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if len(e.bundles) >= mostBundles {
+	if len(e.bundles) >= maxBundles {
 		clear(e.bundles)
 	}
 	if e.bundles[hash] == "" {
 		e.bundles[hash] = bundle
 	}
+}
+
+// keptBundle returns the bundle from an earlier run of the files with this hash, or "".
+func (e *Engine) keptBundle(hash string) string {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.bundles[hash]
+}
+
+// answer passes a script's Fetch or Read to the host. A failure becomes the answer's Error, which the script can catch.
+func answer(ctx context.Context, host Host, question wire.Message) (result wire.Answer) {
+	var err error
+	if question.Fetch != nil {
+		result, err = host.Fetch(ctx, *question.Fetch)
+	} else {
+		result.Body, err = host.Read(*question.Read)
+	}
+	if err != nil {
+		result.Error = err.Error()
+	}
+	return result
+}
+
+// scriptError returns the error for what a script has thrown.
+func scriptError(thrown string) error {
+	switch {
+	// QuickJS throws null when it has no memory left even for an error.
+	case strings.TrimSpace(thrown) == "null", strings.Contains(thrown, "InternalError: out of memory"):
+		return errOutOfMemory
+	case strings.Contains(thrown, "InternalError: stack overflow"):
+		return errors.New("it overflowed its stack, by recursing too deeply")
+	}
+	return fmt.Errorf("it failed:\n%s", reply.Clip(thrown, maxLogSize))
 }

@@ -23,11 +23,11 @@ type Message struct {
 	Result, Error string
 }
 
-// A Request is for a web address.
+// A Request is a script's call of fetch.
 type Request struct {
 	URL, Method, Body string
 	Headers           map[string]string
-	// Redirect is "manual" if they are not to be followed.
+	// Redirect is "manual" if redirects are not to be followed.
 	Redirect string
 }
 

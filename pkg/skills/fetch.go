@@ -1,0 +1,136 @@
+package skills
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/drawbridge-mcp/drawbridge/pkg/skills/engine/wire"
+	"github.com/drawbridge-mcp/drawbridge/policy/redact"
+)
+
+const maxResponseSize = 10 << 20
+
+// Fetch makes a script's request and returns the whole response. It uses no proxy, since that would hide the address
+// from checkAddress.
+func (h *host) Fetch(ctx context.Context, r wire.Request) (answer wire.Answer, err error) {
+	if h.transport == nil {
+		control := func(_, address string, _ syscall.RawConn) error {
+			dialled, _ := netip.ParseAddrPort(address) // An address that does not parse is not public.
+			return h.checkAddress(dialled)
+		}
+		dialer := &net.Dialer{Control: control}
+		h.transport = &http.Transport{DialContext: dialer.DialContext}
+	}
+	request, err := http.NewRequestWithContext(ctx, strings.ToUpper(r.Method), r.URL, strings.NewReader(r.Body))
+	if err != nil {
+		return answer, err
+	}
+	request.URL.Path = cmp.Or(request.URL.Path, "/")
+	for name, value := range r.Headers {
+		request.Header.Set(name, value)
+	}
+	client := http.Client{Transport: h}
+	if r.Redirect == "manual" {
+		client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	}
+	response, err := client.Do(request)
+	if err != nil {
+		return answer, fmt.Errorf("fetch failed: %w", cmp.Or(errors.Unwrap(err), err))
+	}
+	defer response.Body.Close()
+	body, err := io.ReadAll(io.LimitReader(response.Body, maxResponseSize+1))
+	if len(body) > maxResponseSize {
+		return answer, fmt.Errorf("the response is over the limit of %d MB", maxResponseSize>>20)
+	}
+	answer = wire.Answer{
+		Body:       string(body),
+		Status:     response.StatusCode,
+		StatusText: http.StatusText(response.StatusCode),
+		URL:        response.Request.URL.String(),
+		Headers:    map[string]string{},
+	}
+	for name, values := range response.Header {
+		answer.Headers[name] = strings.Join(values, ", ")
+	}
+	return answer, err
+}
+
+// RoundTrip checks, counts and sends one request. Redirects come through here too.
+func (h *host) RoundTrip(request *http.Request) (*http.Response, error) {
+	switch {
+	case !h.allows(request.URL):
+		return nil, fmt.Errorf("%.200s is not among the manifest's allowed_domains", request.URL.Host)
+	case len(h.fetched) >= h.manifest.requests():
+		return nil, fmt.Errorf("the skill has made all %d of its requests (max_network_requests)", len(h.fetched))
+	}
+	h.fetched = append(h.fetched, redact.String(fmt.Sprintf("%.20s %.200s", request.Method, request.URL.Host)))
+	return h.transport.RoundTrip(request)
+}
+
+// allows reports whether allowed_domains names an address. The entry example.com is that host on any port, and
+// *.example.com is the hosts below it.
+func (h *host) allows(address *url.URL) bool {
+	name := strings.TrimSuffix(strings.ToLower(address.Hostname()), ".")
+	port := cmp.Or(address.Port(), map[string]string{"http": "80", "https": "443"}[address.Scheme])
+	return slices.ContainsFunc(h.manifest.Limits.Domains, func(entry string) bool {
+		listed, listedPort := splitEntry(entry)
+		parent, isWild := strings.CutPrefix(listed, "*")
+		return (listedPort == "" || listedPort == port) &&
+			(listed == name || (isWild && (parent == "" || parent[0] == '.') && strings.HasSuffix(name, parent)))
+	})
+}
+
+// splitEntry returns the host and the port, if any, of an entry of allowed_domains.
+func splitEntry(entry string) (name, port string) {
+	entry = strings.ToLower(strings.TrimSpace(entry))
+	if _, rest, hasScheme := strings.Cut(entry, "://"); hasScheme {
+		entry = strings.TrimSuffix(rest, "/")
+	}
+	name, port, err := net.SplitHostPort(entry)
+	if err != nil {
+		return strings.Trim(entry, "[]"), ""
+	}
+	return name, port
+}
+
+// notPublic are the ranges that netip does not call private: shared, reserved, and those that wrap an IPv4 address.
+var notPublic = []string{
+	"0.0.0.0/8",
+	"100.64.0.0/10",
+	"192.0.0.0/24",
+	"198.18.0.0/15",
+	"240.0.0.0/4",
+	"64:ff9b::/32",
+	"2001::/32",
+	"2002::/16",
+	"::/96",
+	"fec0::/10",
+}
+
+// checkAddress refuses a private address that the manifest does not name. It judges the address that is dialled, so a
+// public name cannot lead to a private one.
+func (h *host) checkAddress(dialled netip.AddrPort) error {
+	ip := dialled.Addr().Unmap().WithZone("")
+	isPublic := ip.IsGlobalUnicast() && !ip.IsPrivate() &&
+		!slices.ContainsFunc(notPublic, func(prefix string) bool { return netip.MustParsePrefix(prefix).Contains(ip) })
+	namesIt := func(entry string) bool {
+		name, port := splitEntry(entry)
+		named, _ := netip.ParseAddr(name)
+		isSameHost := named == ip || (name == "localhost" && ip.IsLoopback())
+		return isSameHost && (port == "" || port == fmt.Sprint(dialled.Port()))
+	}
+	if isPublic || slices.ContainsFunc(h.manifest.Limits.Domains, namesIt) {
+		return nil
+	}
+	return fmt.Errorf("%s is a private address, and the manifest's allowed_domains does not name it", ip)
+}
