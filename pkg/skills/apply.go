@@ -111,7 +111,8 @@ func (l *Library) instructions(s Skill, files Files, input string) string {
 		body += "\n\n[the request:]\n" + input
 	}
 	if room := int(l.budget); len(body) > room {
-		offset := min(room, len(s.body)) - maxInput
+		// A short text can be too long with its input filled in, and is then read again from its start.
+		offset := max(min(room, len(s.body))-maxInput, 0)
 		body = fmt.Sprintf("%s\n[cut; read_skill_file with path=%s and offset=%d gives the rest]",
 			reply.Prefix(body, room), instructionsFile, offset)
 	}
