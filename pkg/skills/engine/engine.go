@@ -144,7 +144,7 @@ func (e *Engine) converse(
 	for lines.Scan() {
 		var m wire.Message
 		if json.Unmarshal(lines.Bytes(), &m) != nil {
-			break
+			continue // The child's standard error shares the pipe. After a crash the pipe closes, which ends the loop.
 		}
 		switch {
 		case m.Done && m.Error != "":
