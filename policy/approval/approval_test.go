@@ -107,3 +107,18 @@ func TestTextShowsEveryCharacter(t *testing.T) {
 	shown := Request{Question: "Run?", Subject: "a\u202Eb\nc\r", Standing: []string{"a", "c"}}.Text()
 	testkit.Equal(t, shown, "Run?\n\n    a\\u202eb\n    c\\r\n\n\"Always\" allows, from now on: a, c")
 }
+
+func TestOnlyAStrictStoreIgnoresTheClientsConfirmation(t *testing.T) {
+	w := testkit.NewWorld(t)
+	p := policy.New(policy.Settings{Home: w.State(), Approvals: "client"})
+	log := audit.Open(w.State())
+	testkit.Check(t, Open(p, log).Require(unanswered(t), request))
+
+	strict := OpenStrict(p, log)
+	testkit.Fails(t, strict.Require(unanswered(t), request), "needs the person's approval")
+	record, err := strict.Find(" " + request.hash()[:idLength] + " ")
+	testkit.Check(t, err)
+	testkit.Equal(t, record.Answer, Waiting)
+	_, err = strict.Find("missing")
+	testkit.Fails(t, err, `there is no request "missing"`)
+}
