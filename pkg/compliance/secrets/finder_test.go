@@ -1,4 +1,4 @@
-package main
+package secrets
 
 import (
 	"crypto/sha256"
@@ -43,37 +43,11 @@ func (w writer) secret() string {
 	case 4:
 		return "ghp_" + w.from(letters+digits, 36)
 	}
-	return w.of(
-		"key",
-		"API",
-		"my_token",
-		"Passwd",
-		"CREDS",
-		"credential",
-		"access",
-		"auth",
-		"secret",
-		"adafruit",
-		"name",
-	) + w.from(
-		"_ x",
-		w.IntN(21),
-	) +
-		w.from(
-			"\n \"",
-			w.IntN(4),
-		) + w.of(
-		"=",
-		":::=",
-		"=>",
-		",",
-	) + w.from(
-		"\n '",
-		w.IntN(6),
-	) + w.from(
-		mixed,
-		12+w.IntN(24),
-	)
+	name := w.of("key", "API", "my_token", "Passwd", "CREDS", "credential",
+		"access", "auth", "secret", "adafruit", "name")
+	name += w.from("_ x", w.IntN(21)) + w.from("\n \"", w.IntN(4))
+	operator := w.of("=", ":::=", "=>", ",") + w.from("\n '", w.IntN(6))
+	return name + operator + w.from(mixed, 12+w.IntN(24))
 }
 
 func (w writer) encoded(text string) string {
@@ -94,32 +68,23 @@ func TestItFindsWhatGitleaksFinds(t *testing.T) {
 	plain, err := detect.NewDetectorDefaultConfig()
 	testkit.Check(t, err)
 	plain.MaxDecodeDepth = decodeDepth
-	w, f, found := writer{rand.New(rand.NewPCG(1, 2))}, newFinder(defaultRules(), nil), 0
+	w := writer{rand.New(rand.NewPCG(1, 2))}
+	f := newFinder(defaultRules(), nil)
+	found := 0
 	for range 3000 {
-		text := w.of(
-			"",
-			"package main\n\n",
-			"İstanbul ",
-			"x.y=",
-			strings.Repeat("long ", 30),
-		) + w.encoded(
-			w.secret(),
-		) + w.of(
-			"\n",
-			"\"\n",
-			";\nend\n",
-			" # note\n",
-		)
+		before := w.of("", "package main\n\n", "İstanbul ", "x.y=", strings.Repeat("long ", 30))
+		text := before + w.encoded(w.secret()) + w.of("\n", "\"\n", ";\nend\n", " # note\n")
 		var want, got []string
-		for _, leak := range plain.Detect(passage{Raw: text, FilePath: "a.txt", StartLine: 1}) {
+		for _, leak := range plain.Detect(fragment{Raw: text, FilePath: "a.txt", StartLine: 1}) {
 			want = append(want, fmt.Sprint(leak.RuleID, leak.StartLine))
 		}
-		for _, leak := range f.judge(wire.Piece{Path: "a.txt", Text: []byte(text), FirstLine: 1}).Leaks {
+		for _, leak := range f.search(wire.Piece{Path: "a.txt", Text: []byte(text), FirstLine: 1}).Leaks {
 			got = append(got, fmt.Sprint(leak.Rule, leak.Line))
 		}
 		slices.Sort(want)
 		slices.Sort(got)
-		if found += len(want); !slices.Equal(slices.Compact(got), slices.Compact(want)) {
+		found += len(want)
+		if !slices.Equal(slices.Compact(got), slices.Compact(want)) {
 			t.Fatalf("in %q it found %v, and gitleaks %v", text, got, want)
 		}
 	}
@@ -142,9 +107,6 @@ func TestEachSecretOnOneHugeLineIsFoundOnce(t *testing.T) {
 	for range 400 {
 		text += "ghp_" + w.from(letters+digits, 36) + strings.Repeat(" ", 900+w.IntN(200))
 	}
-	testkit.Equal(
-		t,
-		len(newFinder(defaultRules(), nil).judge(wire.Piece{Path: "a.js", Text: []byte(text), FirstLine: 1}).Leaks),
-		400,
-	)
+	verdict := newFinder(defaultRules(), nil).search(wire.Piece{Path: "a.js", Text: []byte(text), FirstLine: 1})
+	testkit.Equal(t, len(verdict.Leaks), 400)
 }
