@@ -16,44 +16,47 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/policy/nofollow"
 )
 
-// A cache has gitleaks's verdict on each file of a repository. It is in the state folder, where no tool can forge a clean one.
+// A cache holds gitleaks's verdict on each file of a repository. It is stored as a gob in the state folder, where no
+// tool can forge a clean verdict.
 type cache struct {
-	// Basis is all else that a verdict depends on.
+	// Basis describes all that a verdict depends on besides the file: the release, the finder and its config.
 	Basis string
+	// Ready is what the finder said when it last started, for scans that need not start it.
 	Ready wire.Ready
-	Files map[string]*verdictOnFile
+	Files map[string]*cacheEntry // by path in the repository
 
 	path    string
 	changed bool
 }
 
-type verdictOnFile struct {
+// A cacheEntry is the verdict on one file. It holds while the file's stamp, or else its hash, is the same.
+type cacheEntry struct {
 	Stamp   nofollow.Stamp
 	Sum     [sha256.Size]byte
 	Verdict wire.Verdict
 }
 
+// loadCache returns the cache of the repository at root. It is empty if none can be read, or if the stored one was
+// made by another finder program or with another config.
 func loadCache(home, root, program, config string) *cache {
 	built, _ := nofollow.Stat(program)
-	basis := fmt.Sprintf(
-		"1 %s %d %d %x",
-		version.Version,
-		built.Size,
-		built.ModTime.UnixNano(),
-		sha256.Sum256([]byte(config)),
-	)
+	configSum := sha256.Sum256([]byte(config))
+	basis := fmt.Sprintf("1 %s %d %d %x", version.Version, built.Size, built.ModTime.UnixNano(), configSum)
 	path := filepath.Join(home, "cache", "secrets", fmt.Sprintf("%.8x", sha256.Sum256([]byte(root))))
-	c := &cache{path: path}
-	if data, err := os.ReadFile(
-		path,
-	); err != nil || gob.NewDecoder(bytes.NewReader(data)).Decode(c) != nil || c.Basis != basis ||
-		c.Files == nil {
-		return &cache{Basis: basis, Files: map[string]*verdictOnFile{}, path: path}
+
+	stored := &cache{path: path}
+	data, err := os.ReadFile(path)
+	if err == nil {
+		err = gob.NewDecoder(bytes.NewReader(data)).Decode(stored)
 	}
-	return c
+	if err != nil || stored.Basis != basis || stored.Files == nil {
+		return &cache{Basis: basis, Files: map[string]*cacheEntry{}, path: path}
+	}
+	return stored
 }
 
-// save drops the files that are gone, once they are many. A failure only costs the next scan time.
+// save stores the cache if it has changed, and drops the entries of removed files once they are many. A failure is
+// ignored, since it only slows the next scan.
 func (c *cache) save(t *Tree) {
 	if !c.changed {
 		return

@@ -15,24 +15,30 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/internal/lazy"
 )
 
-// A file whose name checkov does not know is copied under one that it does.
-const asDockerfile, asTerraform = ".drawbridge.Dockerfile", ".drawbridge.tf"
+// A file whose name checkov does not know is copied with one of these endings, which it does know.
+const (
+	asDockerfile = ".drawbridge.Dockerfile"
+	asTerraform  = ".drawbridge.tf"
+)
 
+// originalOf removes the ending that a copy was given from a path or a resource's name.
 var originalOf = strings.NewReplacer(asDockerfile, "", asTerraform, "").Replace
 
 var (
-	knownName = lazy.Regexp(
-		`(?:\.(?:tf|tfvars|tf\.json|tfvars\.json|bicep)|(?:^|/)(?:Dockerfile|\.github/workflows/[^/]*\.ya?ml|\.gitlab-ci\.ya?ml|serverless\.ya?ml))$`,
-	)
-	fromLine = lazy.Regexp(
-		`^(?:\s|#.*|(?i:ARG)\s.*)*(?i:FROM)\s+(?:--\S+\s+)*\S+(?:[ \t]+(?i:AS)\s+\S+)?[ \t]*(?:\n|$)`,
-	)
+	// knownName matches the paths that checkov picks up by name.
+	knownName = lazy.Regexp(`(?:\.(?:tf|tfvars|tf\.json|tfvars\.json|bicep)|` +
+		`(?:^|/)(?:Dockerfile|\.github/workflows/[^/]*\.ya?ml|\.gitlab-ci\.ya?ml|serverless\.ya?ml))$`)
+	// fromLine matches a text that starts as a Dockerfile does.
+	fromLine = lazy.Regexp(`^(?:\s|#.*|(?i:ARG)\s.*)*` +
+		`(?i:FROM)\s+(?:--\S+\s+)*\S+(?:[ \t]+(?i:AS)\s+\S+)?[ \t]*(?:\n|$)`)
+	// apiVersionKey marks a Kubernetes manifest, and templateMark a CloudFormation or Azure template.
 	apiVersionKey = lazy.Regexp(`(?m)^(?:apiVersion\s*:|\{?\s{0,8}"apiVersion"\s*:)`)
 	templateMark  = lazy.Regexp(`AWSTemplateFormatVersion|Type["']?\s*:\s*["']?AWS::|[dD]eploymentTemplate\.json`)
 	yamlLine      = lazy.Regexp(`line \d+`)
 )
 
-// infrastructure gives the files that checkov is to check, by their copies' paths. It leaves out checkov's own config, which can run code.
+// infrastructure returns the content of each file that checkov is to check, by the path of its copy. It leaves out
+// checkov's own config, which can run code.
 func (s *scan) infrastructure() map[string]string {
 	files := map[string]string{}
 	for _, f := range s.tree.files {
@@ -41,23 +47,25 @@ func (s *scan) infrastructure() map[string]string {
 		isData := slices.Contains([]string{".yaml", ".yml", ".json", ".template"}, extension)
 		mayBeDockerfile := strings.Contains(name, "dockerfile") || strings.Contains(name, "containerfile")
 		isTerraform := extension == ".tofu" || extension == ".tf"
-		if !isData && !mayBeDockerfile && !isTerraform && extension != ".tfvars" && extension != ".bicep" ||
-			strings.HasPrefix(name, ".checkov.") || strings.Contains("/"+f.rel, "/.terraform/") {
+		isCandidate := isData || mayBeDockerfile || isTerraform || extension == ".tfvars" || extension == ".bicep"
+		if !isCandidate || strings.HasPrefix(name, ".checkov.") || strings.Contains("/"+f.rel, "/.terraform/") {
 			continue
 		}
+		hasKnownName := knownName().MatchString(f.rel)
 		content, err := s.tree.text(f.rel)
-		switch byName := knownName().MatchString(f.rel); {
-		case err != nil && (byName || isTerraform): // of the others, the secrets scan tells
-			s.gap(f.rel, err)
-		case !byName && isTerraform:
+		switch {
+		case err != nil && (hasKnownName || isTerraform): // The secrets scan reports other unreadable files.
+			s.addGap(f.rel, err)
+		case !hasKnownName && isTerraform:
 			files[f.rel+asTerraform] = content
-		case !byName && mayBeDockerfile && fromLine().MatchString(content):
+		case !hasKnownName && mayBeDockerfile && fromLine().MatchString(content):
 			files[f.rel+asDockerfile] = content
-		case !isData && byName:
+		case !isData && hasKnownName:
 			files[f.rel] = content
 		case isData:
-			if isWanted, err := s.judgeData(f.rel, content, byName); err != nil {
-				s.gap(f.rel, err)
+			isWanted, flaw := s.classifyData(f.rel, content, hasKnownName)
+			if isWanted && flaw != nil {
+				s.addGap(f.rel, flaw)
 			} else if isWanted {
 				files[f.rel] = content
 			}
@@ -66,45 +74,59 @@ func (s *scan) infrastructure() map[string]string {
 	return files
 }
 
-// judgeData reads YAML or JSON itself, because checkov passes over most that is broken in silence.
-func (s *scan) judgeData(rel, content string, isWanted bool) (bool, error) {
+// classifyData reports whether a YAML or JSON file describes infrastructure, and any flaw that would keep checkov from
+// reading it. The file is parsed here because checkov passes over most broken files in silence.
+func (s *scan) classifyData(rel, content string, hasKnownName bool) (isWanted bool, flaw error) {
 	mayBeKubernetes := strings.Contains(content, "apiVersion") && strings.Contains(content, "kind")
-	isAzure := strings.Contains(content, "eploymentTemplate")
-	isWanted = isWanted || mayBeKubernetes && apiVersionKey().MatchString(content) ||
-		(isAzure || strings.Contains(content, "AWS")) && templateMark().MatchString(content)
-	var flaw error
-	switch {
-	case !isWanted && !mayBeKubernetes:
-	case isWanted && strings.Contains(content, "{{") && s.tree.above(rel, "Chart.yaml") != "":
-		flaw = errors.New("it is a Helm template; scan what helm template makes of it, or exclude it")
-	case strings.EqualFold(path.Ext(rel), ".json"):
-		var top struct{ APIVersion, Kind json.RawMessage }
-		if _, broken := errors.AsType[*json.SyntaxError](
-			json.Unmarshal([]byte(content), &top),
-		); broken &&
-			!isAzure { // Azure's may have comments, and checkov reports on those
-			flaw = errors.New("it is not valid JSON")
-		}
-		isWanted = isWanted || top.APIVersion != nil && top.Kind != nil
-	default:
-		for documents := yaml.NewDecoder(strings.NewReader(content)); flaw == nil; {
-			var document yaml.Node
-			if err := documents.Decode(&document); errors.Is(err, io.EOF) {
-				break
-			} else if err != nil {
-				flaw = fmt.Errorf(
-					"it is not valid YAML, near %s",
-					cmp.Or(yamlLine().FindString(err.Error()), "its start"),
-				)
-			}
-			for _, top := range document.Content {
-				isWanted = isWanted ||
-					slices.ContainsFunc(top.Content, func(key *yaml.Node) bool { return key.Value == "apiVersion" })
-			}
-		}
-	}
-	if !isWanted {
+	mayBeAzure := strings.Contains(content, "eploymentTemplate") // The D comes in either case.
+	mayBeTemplate := mayBeAzure || strings.Contains(content, "AWS")
+	isWanted = hasKnownName ||
+		mayBeKubernetes && apiVersionKey().MatchString(content) ||
+		mayBeTemplate && templateMark().MatchString(content)
+	if !isWanted && !mayBeKubernetes {
 		return false, nil
 	}
-	return true, flaw
+	if isWanted && strings.Contains(content, "{{") && s.tree.above(rel, "Chart.yaml") != "" {
+		return true, errors.New("it is a Helm template; scan what helm template makes of it, or exclude it")
+	}
+	if !strings.EqualFold(path.Ext(rel), ".json") {
+		isKubernetes, flaw := inspectYAML(content)
+		return isWanted || isKubernetes, flaw
+	}
+	isKubernetes, flaw := inspectJSON(content)
+	if mayBeAzure { // Azure's templates may have comments, and checkov itself reports the broken ones.
+		flaw = nil
+	}
+	return isWanted || isKubernetes, flaw
+}
+
+// inspectJSON reports whether a JSON text is a Kubernetes manifest. It returns an error if the syntax is broken.
+func inspectJSON(content string) (isKubernetes bool, err error) {
+	var top struct{ APIVersion, Kind json.RawMessage }
+	err = json.Unmarshal([]byte(content), &top)
+	if _, isBroken := errors.AsType[*json.SyntaxError](err); isBroken {
+		return false, errors.New("it is not valid JSON")
+	}
+	return top.APIVersion != nil && top.Kind != nil, nil
+}
+
+// inspectYAML reports whether any document of a YAML text is a Kubernetes manifest. It stops with an error at the
+// first broken document.
+func inspectYAML(content string) (isKubernetes bool, err error) {
+	isAPIVersion := func(key *yaml.Node) bool { return key.Value == "apiVersion" }
+	documents := yaml.NewDecoder(strings.NewReader(content))
+	for {
+		var document yaml.Node
+		err := documents.Decode(&document)
+		if errors.Is(err, io.EOF) {
+			return isKubernetes, nil
+		}
+		if err != nil {
+			place := cmp.Or(yamlLine().FindString(err.Error()), "its start")
+			return isKubernetes, fmt.Errorf("it is not valid YAML, near %s", place)
+		}
+		for _, top := range document.Content {
+			isKubernetes = isKubernetes || slices.ContainsFunc(top.Content, isAPIVersion)
+		}
+	}
 }

@@ -15,63 +15,61 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/policy/sandbox"
 )
 
-// A finder is drawbridge-finder, which starts when it is first asked.
+// A finder is the client of one drawbridge-finder process, which starts when it is first asked about a text.
 type finder struct {
 	*scan
-	program, config string
+	program string
+	config  string // the repository's .gitleaks.toml
 
 	input   io.Closer
 	buffer  *bufio.Writer
-	pieces  *gob.Encoder
-	asked   int
-	waiting sync.Map // a piece's number to where its verdict goes
+	pieces  *gob.Encoder // nil until the process has started
+	asked   int          // the number of the latest piece
+	waiting sync.Map     // the *wire.Verdict to fill in for each unanswered piece, by its number
 	ready   wire.Ready
-	ended   chan error
+	ended   chan error // receives once, when the process has ended
 }
 
+// start starts the process in the sealed sandbox, and sends it the config.
 func (f *finder) start(ctx context.Context) error {
 	status, err := f.sealed.Status(ctx)
 	if err != nil {
 		return err
 	}
-	process, err := f.sealed.Start(
-		ctx,
-		sandbox.Command{Argv: []string{f.program}, Dir: status.Temp, Input: true, SplitErrors: true},
-	)
+	command := sandbox.Command{Argv: []string{f.program}, Dir: status.Temp, Input: true, SplitErrors: true}
+	process, err := f.sealed.Start(ctx, command)
 	if err != nil {
 		return err
 	}
-	f.input, f.buffer, f.ended = process.Input, bufio.NewWriterSize(process.Input, 64<<10), make(chan error, 1)
+	f.input = process.Input
+	f.buffer = bufio.NewWriterSize(process.Input, 64<<10)
 	f.pieces = gob.NewEncoder(f.buffer)
+	f.ended = make(chan error, 1)
 	go func() {
-		end, err := attend(ctx, process, f.listen)
-		f.mu.Lock()
-		f.Started = append(
-			f.Started,
-			Started{Command: commands.Command{Line: catalog.Finder}, Sandbox: status.Mechanism, ExitCode: end.code},
-		)
-		f.mu.Unlock()
+		end, err := supervise(ctx, process, f.readVerdicts)
+		listed := commands.Command{Line: catalog.Finder}
+		f.addStarted(Started{Command: listed, Sandbox: status.Mechanism, ExitCode: end.code})
 		if err == nil && end.code != 0 {
-			err = fmt.Errorf(
-				"%s ended with code %d",
-				catalog.Finder,
-				end.code,
-			) // what a crash prints could quote a file
+			// Standard error is left out, since what a crash prints could quote a file.
+			err = fmt.Errorf("%s ended with code %d", catalog.Finder, end.code)
 		}
 		f.ended <- err
 	}()
 	return f.pieces.Encode(wire.Setup{Config: f.config})
 }
 
-func (f *finder) listen(output io.Reader) error {
-	verdicts := gob.NewDecoder(output)
-	err := verdicts.Decode(&f.ready)
+// readVerdicts reads the process's output to its end, and stores each verdict where ask was told to put it.
+func (f *finder) readVerdicts(output io.Reader) error {
+	decoder := gob.NewDecoder(output)
+	err := decoder.Decode(&f.ready)
 	for err == nil {
 		var verdict wire.Verdict
-		if err = verdicts.Decode(&verdict); err == nil {
-			if place, asked := f.waiting.LoadAndDelete(verdict.Number); asked {
-				*place.(*wire.Verdict) = verdict
-			}
+		err = decoder.Decode(&verdict)
+		if err != nil {
+			break
+		}
+		if target, wasAsked := f.waiting.LoadAndDelete(verdict.Number); wasAsked {
+			*target.(*wire.Verdict) = verdict
 		}
 	}
 	if errors.Is(err, io.EOF) {
@@ -80,7 +78,7 @@ func (f *finder) listen(output io.Reader) error {
 	return err
 }
 
-// ask does not wait: the verdict may be read only after finish.
+// ask sends a piece to the process without waiting for the answer. The caller may read verdict only after finish.
 func (f *finder) ask(ctx context.Context, piece wire.Piece, verdict *wire.Verdict) error {
 	if f.pieces == nil {
 		if err := f.start(ctx); err != nil {
@@ -93,7 +91,7 @@ func (f *finder) ask(ctx context.Context, piece wire.Piece, verdict *wire.Verdic
 	return f.pieces.Encode(piece)
 }
 
-// finish gives nil if nothing was asked.
+// finish waits for all verdicts, and returns what the process said when it started. That is nil if nothing was asked.
 func (f *finder) finish() (*wire.Ready, error) {
 	if f.pieces == nil {
 		return nil, nil

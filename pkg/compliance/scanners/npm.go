@@ -9,7 +9,6 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -21,39 +20,45 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/policy"
 )
 
+// npmAudit runs npm audit on a copy of each npm lockfile in the tree, a few at a time.
 func (s *scan) npmAudit(ctx context.Context) error {
-	const atOnce = 4
+	const maxProcesses = 4
 	locks := s.npmProjects()
 	if locks == nil {
 		return nil
-	} else if s.Offline {
-		return &unrun{Skipped, "npm audit needs the network, and the scan was offline"}
 	}
-	y, err := s.openYard(ctx, commands.NpmAudit)
+	if s.Offline {
+		return &notStartedError{status: Skipped, reason: "npm audit needs the network, and the scan was offline"}
+	}
+	w, err := s.openWorkspace(ctx, commands.NpmAudit)
 	if err != nil {
 		return err
 	}
-	defer y.close()
-	y.env = append(y.env, "npm_config_userconfig="+y.inside("no-npmrc"), "npm_config_cache="+y.inside("npm-cache"))
+	defer w.close()
+	w.env = append(w.env, "npm_config_userconfig="+w.inside("no-npmrc"), "npm_config_cache="+w.inside("npm-cache"))
 	if registry := s.npmRegistry(); registry != "" {
-		y.env = append(y.env, "npm_config_registry="+registry)
+		w.env = append(w.env, "npm_config_registry="+registry)
 	}
 	reports := map[string]*npmReport{}
 	var group errgroup.Group
-	group.SetLimit(atOnce)
-	group.Go(func() error { y.askVersion(ctx, commands.NpmVersion); return nil })
+	group.SetLimit(maxProcesses)
+	group.Go(func() error {
+		w.recordVersion(ctx, commands.NpmVersion)
+		return nil
+	})
 	for i, lock := range locks {
 		group.Go(func() error {
-			report, err := y.auditOne(ctx, strconv.Itoa(i), lock)
+			report, err := w.auditOne(ctx, strconv.Itoa(i), lock)
 			if err != nil {
-				s.gap(lock.rel, err)
+				s.addGap(lock.rel, err)
 				return nil
 			}
 			s.Progress("npm-audit: " + lock.rel)
 			s.mu.Lock()
 			defer s.mu.Unlock()
 			s.Checked++
-			s.Findings, reports[tidyPath(lock.rel)] = append(s.Findings, report.findings(lock)...), report
+			s.Findings = append(s.Findings, report.findings(lock)...)
+			reports[cleanPath(lock.rel)] = report
 			return nil
 		})
 	}
@@ -63,7 +68,8 @@ func (s *scan) npmAudit(ctx context.Context) error {
 
 var registryLine = lazy.Regexp(`(?m)^\s*registry\s*=\s*["']?([^\s"']+)`)
 
-// npmRegistry gives the person's own, so that private packages' names go where npm would send them. npm gets none of their tokens.
+// npmRegistry returns the registry that the person has set, if any, so that the names of private packages go where npm
+// would send them. npm gets none of the person's tokens.
 func (s *scan) npmRegistry() string {
 	registry := cmp.Or(s.outside.Variable("NPM_CONFIG_REGISTRY"), s.outside.Variable("npm_config_registry"))
 	home, _ := os.UserHomeDir()
@@ -77,30 +83,45 @@ func (s *scan) npmRegistry() string {
 	return registry
 }
 
+// An npmReport is the part of the output of "npm audit --json" that is kept as evidence.
 type npmReport struct {
-	Version         int `json:"auditReportVersion"`
-	Vulnerabilities map[string]struct {
-		Severity string            `json:"severity"`
-		IsDirect bool              `json:"isDirect"`
-		Via      []json.RawMessage `json:"via"` // advisories, and the names of dependencies
-		Range    string            `json:"range"`
-		Nodes    []string          `json:"nodes"`
-		Fix      any               `json:"fixAvailable"`
-	} `json:"vulnerabilities"`
-	Metadata any `json:"metadata"`
+	Version         int                         `json:"auditReportVersion"`
+	Vulnerabilities map[string]npmVulnerability `json:"vulnerabilities"` // by the package's name
+	Metadata        any                         `json:"metadata"`
 }
 
-func (y *yard) auditOne(ctx context.Context, folder string, lock *npmLock) (*npmReport, error) {
-	if err := errors.Join(
-		y.put(folder+"/package-lock.json", lock.text),
-		y.put(folder+"/package.json", lock.manifest),
-	); err != nil {
-		return nil, err
-	}
-	output, end, err := y.run(ctx, commands.NpmAudit, y.inside(folder), lock.rel)
+// An npmVulnerability is what npm audit says of one vulnerable package.
+type npmVulnerability struct {
+	Severity string            `json:"severity"`
+	IsDirect bool              `json:"isDirect"`
+	Via      []json.RawMessage `json:"via"` // advisories, and the names of vulnerable dependencies
+	Range    string            `json:"range"`
+	Nodes    []string          `json:"nodes"`        // the paths at which the package is installed
+	Fix      any               `json:"fixAvailable"` // a boolean, or an object that names the upgrade
+}
+
+// An npmAdvisory is one flaw in a package.
+type npmAdvisory struct {
+	Source               any // npm's own number for the advisory
+	Title, URL, Severity string
+	CWE                  []string
+}
+
+// auditOne copies a lockfile and its manifest to a folder of the workspace, and runs npm audit there.
+func (w *workspace) auditOne(ctx context.Context, folder string, lock *npmLock) (*npmReport, error) {
+	err := errors.Join(w.put(folder+"/package-lock.json", lock.text), w.put(folder+"/package.json", lock.manifest))
 	if err != nil {
 		return nil, err
 	}
+	output, end, err := w.run(ctx, commands.NpmAudit, w.inside(folder), lock.rel)
+	if err != nil {
+		return nil, err
+	}
+	return parseNpmAudit(output, end)
+}
+
+// parseNpmAudit returns the report in npm audit's output, or an error with npm's reason for giving none.
+func parseNpmAudit(output []byte, end outcome) (*npmReport, error) {
 	var answer struct {
 		npmReport
 		Message string
@@ -108,71 +129,76 @@ func (y *yard) auditOne(ctx context.Context, folder string, lock *npmLock) (*npm
 	}
 	if json.Unmarshal(output, &answer) == nil && answer.Version == 2 && answer.Error == nil && end.code <= 1 {
 		return &answer.npmReport, nil
-	} else if answer.Error != nil {
+	}
+	if answer.Error != nil {
 		answer.Message = cmp.Or(answer.Message, answer.Error.Summary)
 	}
-	return nil, fmt.Errorf(
-		"npm could not check it: %s",
-		cmp.Or(answer.Message, end.lastWords(), "it gave no report; npm 7 or later is needed"),
-	)
+	reason := cmp.Or(answer.Message, end.lastErrorLine(), "it gave no report; npm 7 or later is needed")
+	return nil, fmt.Errorf("npm could not check it: %s", reason)
 }
 
-func (r *npmReport) findings(lock *npmLock) (all []Finding) {
+// findings returns a finding for each advisory on each package of the lockfile.
+func (r *npmReport) findings(lock *npmLock) []Finding {
+	var findings []Finding
 	for name, vulnerable := range r.Vulnerabilities {
-		var upgrade *Upgrade
-		if fix, is := vulnerable.Fix.(map[string]any); is {
-			upgrade = &Upgrade{
-				tidy(fmt.Sprint(fix["name"])),
-				tidy(fmt.Sprint(fix["version"])),
-				fix["isSemVerMajor"] == true,
-			}
-		} else if vulnerable.Fix == true {
-			upgrade = &Upgrade{Package: tidy(name)}
+		upgrade := vulnerable.upgrade(name)
+		subject := strings.TrimSpace(name + " " + strings.Join(lock.versions(vulnerable.Nodes), " "))
+		firstNode := "node_modules/" + name
+		if len(vulnerable.Nodes) > 0 {
+			firstNode = vulnerable.Nodes[0]
 		}
-		var versions []string
-		for _, node := range vulnerable.Nodes {
-			versions = append(versions, lock.version(node))
-		}
-		slices.Sort(versions)
-		subject, seen := strings.TrimSpace(name+" "+strings.Join(slices.Compact(versions), " ")), map[string]bool{}
-		for _, via := range vulnerable.Via {
-			var advisory struct {
-				Source               any
-				Title, URL, Severity string
-				CWE                  []string
-			}
-			if json.Unmarshal(
-				via,
-				&advisory,
-			); advisory.Source == nil { //nolint:errcheck // a bare name is a dependency, which has its own entry
-				continue
-			}
-			rule := path.Base(advisory.URL)
-			if number, is := advisory.Source.(float64); !strings.HasPrefix(rule, "GHSA-") && is {
-				rule = fmt.Sprintf("npm-%.0f", number)
-			}
-			if !seen[rule] { // an advisory comes once for each range of versions
-				seen[rule], all = true, append(all, Finding{
-					Rule:     rule,
-					Severity: severityNamed(advisory.Severity),
-					File:     lock.rel,
-					Line:     lock.line(append(vulnerable.Nodes, "node_modules/"+name)[0]),
-					Title:    advisory.Title,
-					Subject:  subject,
-					Upgrade:  upgrade,
-					CWEs:     advisory.CWE,
-					identity: name,
-				})
-			}
+		for _, advisory := range vulnerable.advisories() {
+			findings = append(findings, Finding{
+				Rule:     advisory.rule(),
+				Severity: severityNamed(advisory.Severity),
+				File:     lock.rel,
+				Line:     lock.line(firstNode),
+				Title:    advisory.Title,
+				Subject:  subject,
+				Upgrade:  upgrade,
+				CWEs:     advisory.CWE,
+				identity: name,
+			})
 		}
 	}
-	return all
+	return findings
 }
 
-// severityNamed takes one that is not rated for medium.
-func severityNamed(name string) string {
-	if name = strings.ToLower(name); Rank(name) < 0 {
-		return "medium"
+// upgrade returns the upgrade that fixes the named package, or nil if npm knows none.
+func (v npmVulnerability) upgrade(name string) *Upgrade {
+	if fix, isObject := v.Fix.(map[string]any); isObject {
+		return &Upgrade{
+			Package: cleanText(fmt.Sprint(fix["name"])),
+			Version: cleanText(fmt.Sprint(fix["version"])),
+			Major:   fix["isSemVerMajor"] == true,
+		}
 	}
-	return name
+	if v.Fix == true {
+		return &Upgrade{Package: cleanText(name)}
+	}
+	return nil
+}
+
+// advisories returns each advisory on the package itself once. npm repeats one for each range of versions.
+func (v npmVulnerability) advisories() []npmAdvisory {
+	var advisories []npmAdvisory
+	seen := map[string]bool{}
+	for _, via := range v.Via {
+		var advisory npmAdvisory
+		_ = json.Unmarshal(via, &advisory) // A bare name is a dependency, which has an entry of its own.
+		if advisory.Source != nil && !seen[advisory.rule()] {
+			seen[advisory.rule()] = true
+			advisories = append(advisories, advisory)
+		}
+	}
+	return advisories
+}
+
+// rule returns the advisory's GHSA id, or npm's own number if it has none.
+func (a npmAdvisory) rule() string {
+	id := path.Base(a.URL)
+	if number, isNumber := a.Source.(float64); isNumber && !strings.HasPrefix(id, "GHSA-") {
+		return fmt.Sprintf("npm-%.0f", number)
+	}
+	return id
 }

@@ -12,121 +12,178 @@ import (
 	"strings"
 )
 
-var npmLockfiles = []string{"npm-shrinkwrap.json", "package-lock.json"}
+// The lockfiles of JavaScript projects. npm audit checks the first kind, and osv-scanner the second.
+var (
+	npmLockfiles     = []string{"npm-shrinkwrap.json", "package-lock.json"}
+	otherJSLockfiles = []string{"yarn.lock", "pnpm-lock.yaml", "bun.lock"}
+)
 
+// An npmLock is one of npm's lockfiles. Its exported fields are read from the file's JSON.
 type npmLock struct {
-	rel, text, manifest string
-	// Packages are by path, from npm 7 on. Dependencies are the older form.
+	rel      string // the lockfile's path in the repository
+	text     string // its content
+	manifest string // the content of the package.json beside it
+
+	// Packages are by their installed paths, from npm 7 on. Dependencies are the older form, and are by name.
 	Packages, Dependencies map[string]struct{ Version string }
 }
 
-// version gives that of the package at a path.
-func (l *npmLock) version(node string) string {
-	return cmp.Or(l.Packages[node].Version, l.Dependencies[strings.TrimPrefix(node, "node_modules/")].Version)
+// versions returns the distinct versions of the packages that are installed at these paths, sorted.
+func (l *npmLock) versions(nodes []string) []string {
+	var versions []string
+	for _, node := range nodes {
+		name := strings.TrimPrefix(node, "node_modules/")
+		versions = append(versions, cmp.Or(l.Packages[node].Version, l.Dependencies[name].Version))
+	}
+	slices.Sort(versions)
+	return slices.Compact(versions)
 }
 
-// has looks as Node does, from a folder upwards.
+// has reports whether the lockfile holds a package that code in folder can import. Like Node, it looks from that
+// folder upwards.
 func (l *npmLock) has(folder, name string) bool {
-	for ; ; folder = path.Dir(folder) {
+	if l.Packages == nil {
+		_, found := l.Dependencies[name]
+		return found
+	}
+	for {
 		if _, found := l.Packages[path.Join(folder, "node_modules", name)]; found {
 			return true
-		} else if folder == "." {
-			_, found = l.Dependencies[name]
-			return found && l.Packages == nil
 		}
+		if folder == "." {
+			return false
+		}
+		folder = path.Dir(folder)
 	}
 }
 
+// readJSON decodes a file of the tree, and returns its text. Only broken syntax is an error: a field of an unexpected
+// type is left unset.
 func (t *Tree) readJSON(rel string, into any) (string, error) {
 	content, err := t.text(rel)
 	if err != nil {
 		return "", err
 	}
-	if syntax, is := errors.AsType[*json.SyntaxError](json.Unmarshal([]byte(content), into)); is {
-		return "", fmt.Errorf("it is not valid JSON, on line %d", 1+strings.Count(content[:syntax.Offset], "\n"))
+	err = json.Unmarshal([]byte(content), into)
+	if syntax, isBroken := errors.AsType[*json.SyntaxError](err); isBroken {
+		return "", fmt.Errorf("it is not valid JSON, on line %d", lineAt(content, int(syntax.Offset)))
 	}
 	return content, nil
 }
 
+// packageNames returns the names that the tree's package.json files give their packages.
 func (t *Tree) packageNames() map[string]bool {
 	names := map[string]bool{}
 	for _, f := range t.files {
-		if manifest := (struct{ Name string }{}); path.Base(f.rel) == "package.json" {
-			_, _ = t.readJSON(f.rel, &manifest) // npmProjects reports it
+		if path.Base(f.rel) == "package.json" {
+			var manifest struct{ Name string }
+			_, _ = t.readJSON(f.rel, &manifest) // npmProjects reports a broken file.
 			names[manifest.Name] = true
 		}
 	}
 	return names
 }
 
-// npmProjects gives the lockfiles, and notes the dependencies that none of them holds.
-func (s *scan) npmProjects() (locks []*npmLock) {
+// npmProjects returns the tree's npm lockfiles, and records a gap for each package.json with dependencies that no
+// lockfile holds.
+func (s *scan) npmProjects() []*npmLock {
+	var locks []*npmLock
 	byPath := map[string]*npmLock{}
 	for _, f := range s.tree.files {
 		if !slices.Contains(npmLockfiles, path.Base(f.rel)) {
 			continue
 		}
-		lock := &npmLock{rel: f.rel}
-		var err error
-		if lock.text, err = s.tree.readJSON(f.rel, lock); err != nil {
-			s.gap(f.rel, err)
-			continue
+		if lock := s.readNpmLock(f.rel); lock != nil {
+			locks = append(locks, lock)
+			byPath[f.rel] = lock
 		}
-		manifest := path.Join(path.Dir(f.rel), "package.json")
-		if lock.manifest, err = s.tree.readJSON(manifest, new(struct{})); err != nil {
-			if lock.manifest = "{}"; !errors.Is(err, fs.ErrNotExist) {
-				s.gap(manifest, err)
-			}
-		}
-		locks, byPath[f.rel] = append(locks, lock), lock
 	}
 	for _, f := range s.tree.files {
-		var declared struct{ Dependencies, DevDependencies map[string]any }
 		if path.Base(f.rel) != "package.json" {
 			continue
 		}
+		var declared struct{ Dependencies, DevDependencies map[string]any }
 		if _, err := s.tree.readJSON(f.rel, &declared); err != nil {
-			s.gap(f.rel, err)
+			s.addGap(f.rel, err)
 		}
 		wanted := slices.Concat(
 			slices.Sorted(maps.Keys(declared.Dependencies)),
 			slices.Sorted(maps.Keys(declared.DevDependencies)),
 		)
-		if err := s.tree.unpinnedJS(f.rel, wanted, byPath); err != nil {
-			s.unpinned(f.rel, err)
+		if err := s.tree.checkJSPinned(f.rel, wanted, byPath); err != nil {
+			s.addUnpinnedGap(f.rel, err)
 		}
 	}
 	return locks
 }
 
-// unpinnedJS says why no lockfile holds a package.json's dependencies, if none does. One in a folder above counts only for a workspace.
-func (t *Tree) unpinnedJS(rel string, wanted []string, npmLocks map[string]*npmLock) error {
-	nearest := t.above(rel, slices.Concat(npmLockfiles, otherJSLockfiles)...)
-	top := strings.TrimSuffix(nearest, path.Base(nearest))
-	folder, isMember, has := path.Dir(strings.TrimPrefix(rel, top)), false, func(string) bool { return true }
-	if lock := npmLocks[nearest]; lock != nil {
-		_, isMember = lock.Packages[folder]
-		has = func(name string) bool { return lock.has(folder, name) }
-	} else if slices.Contains(otherJSLockfiles, path.Base(nearest)) {
-		content, _ := t.text(nearest)
-		manifest, _ := t.text(top + "package.json")
-		isMember = strings.Contains(manifest, `"workspaces"`) || strings.Contains(content, "\n  "+folder+":")
-		has = func(name string) bool { return strings.Contains(content, name) || t.ownPackages()[name] } // Yarn 1 leaves those out
-	} else if nearest != "" { // it is broken or left out, which is on record
+// readNpmLock reads a lockfile and the package.json beside it, and records a gap for either if it is broken. It
+// returns nil if the lockfile is.
+func (s *scan) readNpmLock(rel string) *npmLock {
+	lock := &npmLock{rel: rel}
+	var err error
+	lock.text, err = s.tree.readJSON(rel, lock)
+	if err != nil {
+		s.addGap(rel, err)
 		return nil
 	}
-	if len(wanted) > 0 && (nearest == "" || folder != "." && !isMember) {
-		return errors.New("it has dependencies and no lockfile; npm install --package-lock-only makes one")
-	} else if i := slices.IndexFunc(wanted, func(name string) bool { return !has(name) }); i >= 0 {
-		return fmt.Errorf("%s is not in %s; an install brings that up to date", wanted[i], nearest)
+	manifest := path.Join(path.Dir(rel), "package.json")
+	lock.manifest, err = s.tree.readJSON(manifest, new(struct{}))
+	if err != nil {
+		lock.manifest = "{}"
+		if !errors.Is(err, fs.ErrNotExist) {
+			s.addGap(manifest, err)
+		}
+	}
+	return lock
+}
+
+// checkJSPinned returns an error unless a lockfile holds all the wanted dependencies of the package.json at rel. A
+// lockfile in a folder above counts only if the package is a member of its workspace.
+func (t *Tree) checkJSPinned(rel string, wanted []string, npmLocks map[string]*npmLock) error {
+	if len(wanted) == 0 {
+		return nil
+	}
+	errNoLockfile := errors.New("it has dependencies and no lockfile; npm install --package-lock-only makes one")
+	lockfile := t.above(rel, slices.Concat(npmLockfiles, otherJSLockfiles)...)
+	if lockfile == "" {
+		return errNoLockfile
+	}
+	top := strings.TrimSuffix(lockfile, path.Base(lockfile))
+	folder := path.Dir(strings.TrimPrefix(rel, top)) // the package's folder, seen from the lockfile's
+
+	var isMember bool
+	var isPinned func(name string) bool
+	switch lock := npmLocks[lockfile]; {
+	case lock != nil:
+		_, isMember = lock.Packages[folder]
+		isPinned = func(name string) bool { return lock.has(folder, name) }
+	case slices.Contains(otherJSLockfiles, path.Base(lockfile)):
+		content, _ := t.text(lockfile)
+		manifest, _ := t.text(top + "package.json")
+		isMember = strings.Contains(manifest, `"workspaces"`) || strings.Contains(content, "\n  "+folder+":")
+		// Yarn 1 leaves the workspace's own packages out of its lockfile.
+		isPinned = func(name string) bool { return strings.Contains(content, name) || t.ownPackages()[name] }
+	default:
+		return nil // The lockfile is broken or out of scope, which is on record already.
+	}
+	if folder != "." && !isMember {
+		return errNoLockfile
+	}
+	for _, name := range wanted {
+		if !isPinned(name) {
+			return fmt.Errorf("%s is not in %s; an install brings that up to date", name, lockfile)
+		}
 	}
 	return nil
 }
 
+// line returns the line of the lockfile that lists the package installed at a path, or 1 if none does.
 func (l *npmLock) line(node string) int {
-	if l.Packages != nil {
-		return lineOf(l.text, `"`+node+`"`)
+	key := `"` + node + `"`
+	if l.Packages == nil {
+		names := strings.Split(node, "node_modules/")
+		key = `"` + names[len(names)-1] + `": {`
 	}
-	names := strings.Split(node, "node_modules/")
-	return lineOf(l.text, `"`+names[len(names)-1]+`": {`)
+	return lineAt(l.text, strings.Index(l.text, key))
 }

@@ -6,233 +6,134 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-
-	"github.com/pelletier/go-toml/v2"
 
 	"github.com/drawbridge-mcp/drawbridge/internal/lazy"
 )
 
 const requirements = "requirements.txt"
 
-// A manifest names dependencies that only another file pins.
-type manifest struct {
-	// sign is in one that has dependencies, unless declared can name them.
-	sign     string
-	declared func(content string) ([]string, error)
-	// locks are none for a kind that osv-scanner does not know.
-	locks []string
+// osvFiles are the files that osv-scanner knows by name, besides requirements.txt and otherJSLockfiles.
+var osvFiles = []string{
+	"go.mod", "Cargo.lock", "Gemfile.lock", "composer.lock", "Pipfile.lock", "poetry.lock", "pdm.lock", "uv.lock",
+	"pom.xml", "gradle.lockfile", "buildscript-gradle.lockfile", "packages.lock.json", "packages.config",
+	"pubspec.lock", "mix.lock", "renv.lock", "conan.lock",
 }
 
 var (
-	otherJSLockfiles = []string{"yarn.lock", "pnpm-lock.yaml", "bun.lock"}
-	osvFiles         = append(
-		strings.Fields(
-			`go.mod Cargo.lock Gemfile.lock composer.lock Pipfile.lock poetry.lock pdm.lock uv.lock pom.xml gradle.lockfile
-		buildscript-gradle.lockfile packages.lock.json packages.config pubspec.lock mix.lock renv.lock conan.lock`,
-		),
-		otherJSLockfiles...)
-	pythonLocks = []string{"poetry.lock", "pdm.lock", "uv.lock", "Pipfile.lock", requirements}
-	manifests   = map[string]manifest{
-		"Cargo.toml": {
-			declared: crates,
-			locks:    []string{"Cargo.lock"},
-		},
-		"pyproject.toml": {declared: pythonPackages, locks: pythonLocks},
-		"Gemfile": {
-			sign:  "gem ",
-			locks: []string{"Gemfile.lock"},
-		},
-		"composer.json": {sign: `"require`, locks: []string{"composer.lock"}},
-		"Pipfile": {
-			sign:  "packages]",
-			locks: []string{"Pipfile.lock"},
-		},
-		"requirements.in": {locks: []string{requirements}},
-		"setup.py": {
-			sign:  "install_requires",
-			locks: pythonLocks,
-		},
-		"setup.cfg": {sign: "install_requires", locks: pythonLocks},
-		"build.gradle": {
-			sign:  "dependencies",
-			locks: []string{"gradle.lockfile"},
-		},
-		"build.gradle.kts": {sign: "dependencies", locks: []string{"gradle.lockfile"}},
-		".csproj": {
-			sign:  "PackageReference",
-			locks: []string{"packages.lock.json"},
-		},
-		"pubspec.yaml": {sign: "dependencies", locks: []string{"pubspec.lock"}},
-		"mix.exs": {
-			sign:  "deps",
-			locks: []string{"mix.lock"},
-		},
-		"environment.yml":  {sign: "dependencies:"},
-		"environment.yaml": {sign: "dependencies:"},
-		"build.sbt":        {sign: "libraryDependencies"},
-		"Podfile.lock":     {},
-		"Package.resolved": {},
-		"deno.lock":        {},
-	}
-	pinned      = lazy.Regexp(`^[\w.-]+\s*(?:\[[\w.,\s-]*\])?\s*===?\s*[\w.!+-]+\s*(?:[;\\#].*|--hash.*)?$`)
-	requirement = lazy.Regexp(`(?m)^(?:[\w.-]+(?:\[.*\])?\s*(?:[=<>~!]=|[<>])\s*\d|-r\s)`)
-	leadingName = lazy.Regexp(`^[\w.-]+`)
+	// pinnedLine matches a line of a requirements file that names one exact version.
+	pinnedLine = lazy.Regexp(`^[\w.-]+\s*(?:\[[\w.,\s-]*\])?\s*===?\s*[\w.!+-]+\s*(?:[;\\#].*|--hash.*)?$`)
+	// requirementLine matches a line that tells a requirements file from prose.
+	requirementLine = lazy.Regexp(`(?m)^(?:[\w.-]+(?:\[.*\])?\s*(?:[=<>~!]=|[<>])\s*\d|-r\s)`)
 )
 
-// osvName gives the name under which osv-scanner knows a file, if it does.
+// osvName returns the name under which osv-scanner knows a file's format, or "" if it does not know it.
 func osvName(rel string) string {
-	name, lower := path.Base(rel), strings.ToLower(rel)
-	if strings.HasSuffix(lower, ".txt") &&
-		(strings.Contains(path.Base(lower)+path.Base(path.Dir(lower)), "requirements") || strings.HasPrefix(path.Base(lower), "constraints")) {
-		return requirements
-	} else if slices.Contains(
-		osvFiles,
-		name,
-	) {
+	if lower := strings.ToLower(rel); strings.HasSuffix(lower, ".txt") {
+		name, folder := path.Base(lower), path.Base(path.Dir(lower))
+		if strings.Contains(name+folder, "requirements") || strings.HasPrefix(name, "constraints") {
+			return requirements
+		}
+	}
+	if name := path.Base(rel); slices.Contains(osvFiles, name) || slices.Contains(otherJSLockfiles, name) {
 		return name
 	}
 	return ""
 }
 
-// unpinned notes a manifest whose dependencies were not checked, unless git ignores it, as it does a build's output.
-func (s *scan) unpinned(rel string, why error) {
-	if s.tree.unignored()[rel] {
-		s.gap(rel, why)
-	}
-}
-
-// onlyPinned blanks every other line. osv-scanner would pass over some in silence, and read any file that one names.
+// onlyPinned returns a requirements file in which every line but the pinned ones is blank, and records a gap for the
+// dependencies that this leaves out. osv-scanner would pass over some of them in silence, and would read any file that
+// a line names.
 func (s *scan) onlyPinned(rel, content string) string {
-	lines, loose := strings.Split(content, "\n"), []string{}
-	for i, line := range lines {
-		line, lines[i] = strings.TrimSpace(line), ""
-		option, other, _ := strings.Cut(line, " ")
-		other, _, _ = strings.Cut(other, "#")
-		other = path.Join(path.Dir(rel), strings.TrimSpace(other))
-		switch {
-		case pinned().MatchString(line):
-			lines[i] = strings.TrimSpace(line[:strings.IndexAny(line+";", `;\#`)])
-		case line == "",
-			line[0] == '#',
-			strings.HasPrefix(line, "--") && !strings.HasPrefix(line, "--requirement") && !strings.HasPrefix(line, "--editable"):
-		case slices.Contains([]string{"-i", "-f", "-c"}, option), line == "-e .":
-		case (option == "-r" || option == "--requirement") && osvName(other) == requirements && s.tree.lists(other):
-		default:
-			loose = append(loose, strconv.Itoa(i+1))
+	lines := strings.Split(content, "\n")
+	var looseLines []string
+	for i := range lines {
+		line := strings.TrimSpace(lines[i])
+		lines[i] = ""
+		if pinnedLine().MatchString(line) {
+			if end := strings.IndexAny(line, `;\#`); end >= 0 {
+				line = line[:end]
+			}
+			lines[i] = strings.TrimSpace(line)
+		} else if s.needsVersion(rel, line) {
+			looseLines = append(looseLines, strconv.Itoa(i+1))
 		}
 	}
-	if len(loose) > 0 {
-		s.unpinned(
-			rel,
-			errors.New("only a name==version can be checked, which leaves out line "+strings.Join(loose, ", ")),
-		)
+	if len(looseLines) > 0 {
+		numbers := strings.Join(looseLines, ", ")
+		s.addUnpinnedGap(rel, errors.New("only a name==version can be checked, which leaves out line "+numbers))
 	}
 	return strings.Join(lines, "\n")
 }
 
-type osvSource struct{ rel, copy, content string }
+// needsVersion reports whether an unpinned line of the requirements file at rel brings in dependencies that go
+// unchecked. Comments and settings do not, nor does the inclusion of a file that is scanned itself.
+func (s *scan) needsVersion(rel, line string) bool {
+	if line == "" || line[0] == '#' || line == "-e ." {
+		return false
+	}
+	option, argument, _ := strings.Cut(line, " ")
+	switch option {
+	case "-i", "-f", "-c":
+		return false
+	case "-r", "--requirement":
+		argument, _, _ = strings.Cut(argument, "#")
+		included := path.Join(path.Dir(rel), strings.TrimSpace(argument))
+		return osvName(included) != requirements || !s.tree.lists(included)
+	}
+	return !strings.HasPrefix(line, "--") ||
+		strings.HasPrefix(line, "--requirement") || strings.HasPrefix(line, "--editable")
+}
 
-func (s *scan) osvSources() (sources []osvSource) {
+// An osvSource is a file for osv-scanner to check.
+type osvSource struct {
+	rel     string // its path in the repository
+	copy    string // the path of its copy, "/NUMBER/NAME", with a name that osv-scanner knows
+	content string
+}
+
+// osvSources returns the files for osv-scanner, and records a gap for each manifest whose dependencies none pins.
+func (s *scan) osvSources() []osvSource {
+	var sources []osvSource
 	for _, f := range s.tree.files {
 		name := osvName(f.rel)
-		kind, isManifest := manifests[path.Base(f.rel)]
-		if !isManifest {
-			kind, isManifest = manifests[path.Ext(f.rel)]
-		}
+		kind, isManifest := manifestKind(f.rel)
 		if name == "" && !isManifest {
 			continue
 		}
-		switch content, err := s.tree.text(f.rel); {
-		case err != nil:
-			s.gap(f.rel, err)
-		case isManifest:
-			if err := kind.check(s.tree, f.rel, content); err != nil {
-				s.unpinned(f.rel, err)
-			}
-		case name != requirements:
-			sources = append(sources, osvSource{f.rel, fmt.Sprintf("/%d/%s", len(sources), name), content})
-		case strings.HasPrefix(strings.ToLower(path.Base(f.rel)), "requirements") || requirement().MatchString(content): // and not prose
-			sources = append(
-				sources,
-				osvSource{f.rel, fmt.Sprintf("/%d/%s", len(sources), name), s.onlyPinned(f.rel, content)},
-			)
+		content, err := s.tree.text(f.rel)
+		if err != nil {
+			s.addGap(f.rel, err)
+			continue
 		}
+		if isManifest {
+			if err := kind.checkPinned(s.tree, f.rel, content); err != nil {
+				s.addUnpinnedGap(f.rel, err)
+			}
+			continue
+		}
+		if name == requirements {
+			hasUsualName := strings.HasPrefix(strings.ToLower(path.Base(f.rel)), "requirements")
+			if !hasUsualName && !requirementLine().MatchString(content) {
+				continue // It is prose, as in docs/requirements/login.txt.
+			}
+			content = s.onlyPinned(f.rel, content)
+		}
+		copied := fmt.Sprintf("/%d/%s", len(sources), name)
+		sources = append(sources, osvSource{rel: f.rel, copy: copied, content: content})
 	}
 	return sources
 }
 
-// check says why no lockfile holds a manifest's dependencies, if none does. One in a folder above counts only if it names them all.
-func (m manifest) check(t *Tree, rel, content string) (err error) {
-	var names []string
-	if m.declared != nil {
-		if names, err = m.declared(content); err != nil {
-			return errors.New("it is not valid TOML")
-		}
+// mavenDependencies returns the dependencies of a pom.xml as "group:artifact", apart from the project's own modules.
+// It returns nil for any other file.
+func (s osvSource) mavenDependencies() []string {
+	if path.Base(s.rel) != "pom.xml" {
+		return nil
 	}
-	switch lock := t.above(rel, m.locks...); {
-	case m.declared != nil && len(names) == 0, !strings.Contains(content, m.sign):
-	case m.locks == nil:
-		return errors.New("no scanner knows this kind of dependencies")
-	case lock == "", m.declared == nil && path.Dir(lock) != path.Dir(rel) && path.Base(rel) != "mix.exs":
-		return errors.New("it has dependencies, and there is no " + strings.Join(m.locks, " or "))
-	default:
-		locked, _ := t.text(lock)
-		if i := slices.IndexFunc(names, func(name string) bool { return mention(locked, name) < 0 }); i >= 0 {
-			return fmt.Errorf("%s is not in %s", names[i], lock)
-		}
-	}
-	return nil
-}
-
-// mention gives where a package's whole name first comes, or -1. Python takes -, _ and . for one another.
-func mention(content, name string) int {
-	parts := strings.FieldsFunc(name, func(r rune) bool { return strings.ContainsRune("-_.", r) })
-	for i, part := range parts {
-		parts[i] = regexp.QuoteMeta(part)
-	}
-	whole, err := regexp.Compile(`(?i)(?:^|[^\w.-])(` + strings.Join(parts, "[-_.]+") + `)(?:$|[^\w./-])`)
-	if err != nil {
-		return -1
-	}
-	return append(whole.FindStringSubmatchIndex(content), -1, -1, -1)[2]
-}
-
-func crates(content string) (names []string, err error) {
-	var cargo struct{ Dependencies map[string]any }
-	err = toml.Unmarshal([]byte(content), &cargo)
-	for _, name := range slices.Sorted(maps.Keys(cargo.Dependencies)) {
-		if details, _ := cargo.Dependencies[name].(map[string]any); details["package"] != nil {
-			name = fmt.Sprint(details["package"])
-		}
-		names = append(names, name)
-	}
-	return names, err
-}
-
-func pythonPackages(content string) (names []string, err error) {
-	var project struct {
-		Project struct{ Dependencies []string }
-		Tool    struct {
-			Poetry struct{ Dependencies map[string]any }
-		}
-	}
-	err = toml.Unmarshal([]byte(content), &project)
-	for _, wanted := range slices.Concat(project.Project.Dependencies, slices.Sorted(maps.Keys(project.Tool.Poetry.Dependencies))) {
-		if wanted != "python" && !strings.Contains(wanted, ";") { // one with a condition may be left out of a lockfile
-			names = append(names, leadingName().FindString(wanted))
-		}
-	}
-	return names, err
-}
-
-// mavenDependencies gives those of a pom, apart from the project's own modules.
-func (s osvSource) mavenDependencies() (names []string) {
 	var pom struct {
 		Group        string `xml:"groupId"`
 		ParentGroup  string `xml:"parent>groupId"`
@@ -241,18 +142,16 @@ func (s osvSource) mavenDependencies() (names []string) {
 			Artifact string `xml:"artifactId"`
 		} `xml:"dependencies>dependency"`
 	}
-	if decoder := xml.NewDecoder(strings.NewReader(s.content)); path.Base(s.rel) == "pom.xml" {
-		decoder.CharsetReader = func(_ string, input io.Reader) (io.Reader, error) { return input, nil } // it is UTF-8 by now
-		_ = decoder.Decode(
-			&pom,
-		) // osv-scanner reports a broken one
-	}
-	for _, d := range pom.Dependencies {
-		if group := strings.TrimSpace(
-			d.Group,
-		); group != cmp.Or(pom.Group, pom.ParentGroup) &&
-			group != "${project.groupId}" {
-			names = append(names, group+":"+strings.TrimSpace(d.Artifact))
+	decoder := xml.NewDecoder(strings.NewReader(s.content))
+	// The content is UTF-8 by now, whatever encoding it declares.
+	decoder.CharsetReader = func(_ string, input io.Reader) (io.Reader, error) { return input, nil }
+	_ = decoder.Decode(&pom) // osv-scanner reports a broken file.
+
+	var names []string
+	ownGroup := cmp.Or(pom.Group, pom.ParentGroup)
+	for _, dependency := range pom.Dependencies {
+		if group := strings.TrimSpace(dependency.Group); group != ownGroup && group != "${project.groupId}" {
+			names = append(names, group+":"+strings.TrimSpace(dependency.Artifact))
 		}
 	}
 	return names

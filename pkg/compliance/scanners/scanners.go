@@ -1,22 +1,18 @@
-// Package scanners runs gitleaks, npm audit, osv-scanner and checkov on a repository, and gives their findings one shape.
+// Package scanners runs gitleaks, npm audit, osv-scanner and checkov on a repository, and returns their findings in
+// one shape. Start with List, which picks the files, and Set.Run, which scans them.
 //
-// No scanner sees the repository. Each gets copies of the files that it checks, read under the policy, so no config there can steer it.
+// No scanner sees the repository. Each gets copies of the files that it checks, read under the policy, so that no
+// config in the repository can steer it.
+//
+// Reports and manifests are read with encoding/json, because it keeps the other fields when one has an unexpected type.
 package scanners
 
 import (
-	"cmp"
 	"context"
-	"crypto/sha256"
-	"errors"
-	"fmt"
-	"slices"
-	"strings"
 	"sync"
 
 	"github.com/drawbridge-mcp/drawbridge/pkg/compliance/scanners/commands"
-	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
 	"github.com/drawbridge-mcp/drawbridge/policy"
-	"github.com/drawbridge-mcp/drawbridge/policy/redact"
 	"github.com/drawbridge-mcp/drawbridge/policy/sandbox"
 )
 
@@ -28,142 +24,33 @@ const (
 	Checkov  = "checkov"
 )
 
-// Severities are in falling order.
-var Severities = []string{"critical", "high", "medium", "low", "info"}
-
-// Rank is 0 for the worst severity, and -1 for none.
-func Rank(severity string) int { return slices.Index(Severities, severity) }
-
-// A Finding holds no secret. It is stored in runs, so fields are only ever added.
-type Finding struct {
-	// ID depends on neither the line nor the checkout's path.
-	ID       string `json:"id"`
-	Scanner  string `json:"scanner"`
-	Rule     string `json:"rule"`
-	Severity string `json:"severity"`
-	File     string `json:"file"`
-	Line     int    `json:"line"`
-	Title    string `json:"title"`
-	// Subject is the resource, or the package and its versions.
-	Subject  string   `json:"subject,omitempty"`
-	Controls []string `json:"controls"`
-	// Commit is set for a secret that is only in the history.
-	Commit string `json:"commit,omitempty"`
-	// Waiver says what in the repository waives it.
-	Waiver  string   `json:"waivedBy,omitempty"`
-	Upgrade *Upgrade `json:"upgrade,omitempty"`
-	CWEs    []string `json:"cwes,omitempty"`
-
-	// identity tells it from others of its rule in its file.
-	identity string
-}
-
-// An Upgrade closes a vulnerability. With no Version, an update within the declared range does.
-type Upgrade struct {
-	Package string `json:"package"`
-	Version string `json:"version,omitempty"`
-	Major   bool   `json:"major,omitzero"`
-}
-
-// How a scanner's run went. Only OK and NotApplicable leave a scan complete.
-const (
-	OK            = "ok"
-	NotApplicable = "not applicable"
-	Partial       = "partial"
-	Missing       = "missing"
-	Failed        = "failed"
-	TimedOut      = "timed out"
-	Skipped       = "skipped"
-)
-
-// A Status says what one scanner did and did not check.
-type Status struct {
-	Scanner string `json:"scanner"`
-	Status  string `json:"status"`
-	Reason  string `json:"reason,omitempty"`
-	Install string `json:"install,omitempty"`
-	Version string `json:"version,omitempty"`
-	Checked int    `json:"filesChecked"`
-	// PassedOver counts binary files, links, and the files that gitleaks's own rules leave out.
-	PassedOver int       `json:"filesPassedOver,omitzero"`
-	Gaps       []Gap     `json:"notChecked,omitempty"`
-	Started    []Started `json:"started,omitempty"`
-}
-
-// Ran reports whether the scanner gave a verdict on anything.
-func (s Status) Ran() bool { return s.Status == OK || s.Status == Partial }
-
-// A Gap is something that should have been checked, and was not.
-type Gap struct {
-	File   string `json:"file,omitempty"`
-	Reason string `json:"reason"`
-	// ByAll says that no scanner saw it.
-	ByAll bool `json:"byAll,omitzero"`
-}
-
-// Started is a command that was run.
-type Started struct {
-	commands.Command
-	For      string `json:"for,omitempty"`
-	Sandbox  string `json:"sandbox"`
-	ExitCode int    `json:"exitCode"`
-}
-
-// A Result is one scanner's. Evidence is its report, less all that quotes a file.
-type Result struct {
-	Status
-	Findings []Finding
-	Evidence any
-
-	mu sync.Mutex
-}
-
-const (
-	longestText  = 300
-	mostFindings = 100_000
-)
-
-// tidy makes a scanner's or a repository's words fit to keep.
-func tidy(words string) string {
-	return reply.Clip(
-		redact.String(
-			strings.Join(strings.Fields(strings.ToValidUTF8(reply.Prefix(words, 10*longestText), "\uFFFD")), " "),
-		),
-		longestText,
-	)
-}
-
-func tidyPath(rel string) string { return redact.String(strings.ToValidUTF8(rel, "\uFFFD")) }
-
-func (r *Result) gap(file string, reason any) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.Gaps = append(r.Gaps, Gap{File: tidyPath(file), Reason: tidy(fmt.Sprint(reason))})
-}
-
 // Options are the choices for one scan.
 type Options struct {
-	History, Offline bool
-	// Progress is told of each step, from any goroutine.
+	// History has the commits searched for secrets too.
+	History bool
+	// Offline keeps package names from being sent out.
+	Offline bool
+	// Progress is called at each step, from any goroutine. It must not be nil.
 	Progress func(message string)
 }
 
-// A Set is safe for concurrent use. A program that uses one calls sandbox.Serve first in its main.
+// A Set runs the scanners under one policy. It is safe for concurrent use. A program that uses one must call
+// sandbox.Serve first in its main.
 type Set struct {
 	policy  *policy.Policy
-	outside *sandbox.Scanners
-	sealed  *sandbox.Fence
+	outside *sandbox.Scanners // runs the programs that the person installed
+	sealed  *sandbox.Fence    // runs drawbridge-finder
 }
 
-// New starts nothing.
+// New returns a Set for the policy. No process starts until Run is called.
 func New(p *policy.Policy) *Set {
-	return &Set{p, sandbox.NewScanners(p), sandbox.NewSealed(p, p.MaxMemory)}
+	return &Set{policy: p, outside: sandbox.NewScanners(p), sealed: sandbox.NewSealed(p, p.MaxMemory)}
 }
 
-// Close ends what still runs.
+// Close ends the finder processes that are still running.
 func (s *Set) Close() { s.sealed.Close() }
 
-// A scan is one scanner at work on a tree.
+// A scan is one scanner at work on a tree. It gathers what it finds in its Result.
 type scan struct {
 	*Set
 	*Result
@@ -171,97 +58,40 @@ type scan struct {
 	tree *Tree
 }
 
-// An unrun error is why a scanner was not started.
-type unrun struct{ status, reason string }
+// A notStartedError says why a scanner was not started, and which status that gives it.
+type notStartedError struct{ status, reason string }
 
-func (u *unrun) Error() string { return u.reason }
+func (u *notStartedError) Error() string { return u.reason }
 
-var table = []struct {
-	name, install string
-	run           func(*scan, context.Context) error
+// allScanners lists the scanners in the order of their results.
+var allScanners = []struct {
+	name    string
+	install string // how to get it, if it is missing
+	run     func(*scan, context.Context) error
 }{
-	{Gitleaks, "build it together with drawbridge, as the README shows", (*scan).secrets},
-	{NpmAudit, commands.Programs["npm"], (*scan).npmAudit},
-	{OSV, commands.Programs[OSV], (*scan).osv},
-	{Checkov, commands.Programs[Checkov], (*scan).checkov},
+	{name: Gitleaks, install: "build it together with drawbridge, as the README shows", run: (*scan).secrets},
+	{name: NpmAudit, install: commands.Programs["npm"], run: (*scan).npmAudit},
+	{name: OSV, install: commands.Programs[OSV], run: (*scan).osv},
+	{name: Checkov, install: commands.Programs[Checkov], run: (*scan).checkov},
 }
 
-// Run runs all side by side, until they end or ctx does.
+// Run runs all scanners side by side until they end or ctx does, and returns a Result for each. A scanner's failure
+// is reported in the Status of its Result.
 func (s *Set) Run(ctx context.Context, tree *Tree, options Options) []*Result {
-	results := make([]*Result, len(table))
-	var all sync.WaitGroup
-	for i, scanner := range table {
-		r := &Result{Status: Status{Scanner: scanner.name}}
-		results[i] = r
-		all.Go(func() {
-			r.conclude(ctx, scanner.run(&scan{s, r, options, tree}, ctx))
-			if r.Status.Status == Missing {
-				r.Install = scanner.install
+	results := make([]*Result, len(allScanners))
+	var running sync.WaitGroup
+	for i, scanner := range allScanners {
+		result := &Result{Status: Status{Scanner: scanner.name}}
+		results[i] = result
+		running.Go(func() {
+			err := scanner.run(&scan{Set: s, Result: result, Options: options, tree: tree}, ctx)
+			result.conclude(ctx, err)
+			if result.Status.Status == Missing {
+				result.Install = scanner.install
 			}
-			options.Progress(r.Scanner + ": " + r.Status.Status)
+			options.Progress(result.Scanner + ": " + result.Status.Status)
 		})
 	}
-	all.Wait()
+	running.Wait()
 	return results
-}
-
-func (r *Result) conclude(ctx context.Context, err error) {
-	r.identify()
-	slices.SortFunc(r.Gaps, func(a, b Gap) int {
-		return cmp.Or(strings.Compare(a.File, b.File), strings.Compare(a.Reason, b.Reason))
-	})
-	r.Gaps = slices.Compact(r.Gaps)
-	status := &r.Status
-	switch why, isUnrun := errors.AsType[*unrun](err); {
-	case isUnrun:
-		status.Status, r.Reason = why.status, why.reason
-	case ctx.Err() != nil && (err != nil || r.Gaps != nil):
-		status.Status, r.Reason = TimedOut, "it was stopped at the time limit; raise maxMinutes"
-	case err != nil:
-		status.Status, r.Reason = Failed, tidy(err.Error())
-	case r.Gaps != nil && r.Checked == 0:
-		status.Status, r.Reason = Failed, "it could not check anything"
-	case r.Gaps != nil:
-		status.Status, r.Reason = Partial, "it could not check everything"
-	case r.Checked == 0:
-		status.Status, r.Reason = NotApplicable, "there is no file of the kinds that it checks"
-	default:
-		status.Status = OK
-	}
-}
-
-// identify gives each finding its id. Those that nothing else tells apart are numbered in the order of their lines.
-func (r *Result) identify() {
-	slices.SortStableFunc(r.Findings, func(a, b Finding) int {
-		return cmp.Or(
-			strings.Compare(a.File, b.File),
-			cmp.Compare(min(len(a.Commit), 1), min(len(b.Commit), 1)),
-			a.Line-b.Line,
-			strings.Compare(a.Rule, b.Rule),
-			strings.Compare(a.identity, b.identity),
-		)
-	})
-	if len(r.Findings) > mostFindings {
-		r.Findings = r.Findings[:mostFindings]
-		r.gap("", "it stopped at 100,000 findings; narrow the scan with includePaths or excludePaths")
-	}
-	seen := map[string]int{}
-	for i := range r.Findings {
-		f := &r.Findings[i]
-		key := fmt.Sprintf("%q %q %q %q", r.Scanner, f.Rule, f.File, f.identity)
-		f.ID = fmt.Sprintf("%.8x", sha256.Sum256(fmt.Appendf(nil, "%s %d", key, seen[key])))
-		seen[key]++
-		f.Scanner, f.File, f.Rule, f.Title, f.Subject, f.Line = r.Scanner, tidyPath(
-			f.File,
-		), tidy(
-			f.Rule,
-		), tidy(
-			f.Title,
-		), tidy(
-			f.Subject,
-		), max(
-			f.Line,
-			1,
-		)
-	}
 }

@@ -19,9 +19,13 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/policy/sandbox"
 )
 
-const configFile, ignoreFile = ".gitleaks.toml", ".gitleaksignore"
+// The files in which a repository configures gitleaks.
+const (
+	configFile = ".gitleaks.toml"
+	ignoreFile = ".gitleaksignore"
+)
 
-// A leak is a finding as gitleaks's own report names its fields.
+// A leak is a finding as it is kept in the evidence, with the field names of gitleaks's own report.
 type leak struct {
 	RuleID, Description, File string
 	StartLine, EndLine        int
@@ -30,103 +34,129 @@ type leak struct {
 	WaivedBy                  string `json:",omitempty"`
 }
 
+// secrets has drawbridge-finder search the tree's files for secrets, and the history too if the scan asks for that.
 func (s *scan) secrets(ctx context.Context) error {
 	program, err := sandbox.FindHelper(s.policy, catalog.Finder)
 	if err != nil {
-		return &unrun{Missing, err.Error()}
+		return &notStartedError{status: Missing, reason: err.Error()}
 	}
-	if n := s.tree.skipped.Denied; n > 0 {
-		s.Gaps = append(
-			s.Gaps,
-			Gap{
-				"",
-				"the policy hides " + reply.Count(n, "path") + "; DENIED_PATHS and the built-in rules say which",
-				true,
-			},
-		)
-	}
-	for _, folder := range s.tree.skipped.Unreadable {
-		s.Gaps = append(s.Gaps, Gap{tidyPath(folder), "it cannot be read", true})
-	}
-	config := s.optional(configFile)
+	s.addUnlistedGaps()
+	config := s.readOptional(configFile)
 	cache := loadCache(s.policy.Home, s.tree.root, program, config)
 	f := &finder{scan: s, program: program, config: config}
-	current, err := s.inFiles(ctx, f, cache)
-	var past []placed
+
+	verdicts, err := s.searchFiles(ctx, f, cache)
 	if err == nil && s.History {
-		if past, err = s.inHistory(ctx, f); err != nil && ctx.Err() == nil {
-			s.gap("", fmt.Errorf("the history was not checked: %w", err))
+		var past []locatedVerdict
+		past, err = s.searchHistory(ctx, f)
+		verdicts = append(verdicts, past...)
+		if err != nil && ctx.Err() == nil {
+			s.addGap("", fmt.Errorf("the history was not checked: %w", err))
 			err = nil
 		}
 	}
-	if ready, ended := f.finish(); ended != nil {
-		err = ended
-	} else if ready != nil {
+	ready, finderErr := f.finish()
+	if finderErr != nil {
+		err = finderErr
+	}
+	if ready != nil {
 		cache.Ready = *ready
 	}
 	if err == nil {
 		cache.save(s.tree)
 	}
-	if s.Version = cache.Ready.Version; cache.Ready.ConfigProblem != "" {
-		s.gap(configFile, cache.Ready.ConfigProblem)
+	s.Version = cache.Ready.Version
+	if cache.Ready.ConfigProblem != "" {
+		s.addGap(configFile, cache.Ready.ConfigProblem)
 	}
-	s.report(append(current, past...))
+	s.recordLeaks(verdicts)
 	return err
 }
 
-func (s *scan) optional(rel string) string {
+// addUnlistedGaps records the paths that could not be listed, which therefore no scanner saw.
+func (s *scan) addUnlistedGaps() {
+	if n := s.tree.skipped.Denied; n > 0 {
+		reason := "the policy hides " + reply.Count(n, "path") + "; DENIED_PATHS and the built-in rules say which"
+		s.Gaps = append(s.Gaps, Gap{Reason: reason, ByAll: true})
+	}
+	for _, folder := range s.tree.skipped.Unreadable {
+		s.Gaps = append(s.Gaps, Gap{File: cleanPath(folder), Reason: "it cannot be read", ByAll: true})
+	}
+}
+
+// readOptional returns a file's text, or "" if there is no such file. It records a gap if the file cannot be read.
+func (s *scan) readOptional(rel string) string {
 	content, err := s.tree.text(rel)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		s.gap(rel, err)
+		s.addGap(rel, err)
 	}
 	return content
 }
 
-// placed is the verdict on a file, or on what a commit added to it. It is filled in by the time the finder has finished.
-type placed struct {
+// A locatedVerdict is the verdict on a file or, if commit is set, on what that commit added to the file. The verdict
+// is filled in by the time the finder has finished.
+type locatedVerdict struct {
 	file, commit string
 	verdict      *wire.Verdict
 }
 
-func (s *scan) inFiles(ctx context.Context, f *finder, cache *cache) (all []placed, err error) {
+// searchFiles returns a verdict for each file of the tree. It asks the finder only about those that the cache lacks.
+func (s *scan) searchFiles(ctx context.Context, f *finder, cache *cache) ([]locatedVerdict, error) {
+	const filesPerProgress = 500
+	var verdicts []locatedVerdict
 	for i, listed := range s.tree.files {
-		if i%500 == 0 {
+		if i%filesPerProgress == 0 {
 			s.Progress(fmt.Sprintf("gitleaks: %d of %d files", i, len(s.tree.files)))
 		}
-		known := cache.Files[listed.rel]
-		switch {
-		case ctx.Err() != nil:
-			return all, ctx.Err()
-		case listed.info.IsLink(): // what it leads to is scanned under its own name, or is not of this repository
+		if err := ctx.Err(); err != nil {
+			return verdicts, err
+		}
+		if listed.info.IsLink() { // Its target is scanned under its own name, or is not part of this repository.
 			s.PassedOver++
 			continue
-		case known == nil || !known.Stamp.Holds(listed.info):
-			data, stamp, err := s.tree.read(listed.rel)
-			content, isText := searchable(data, err == nil)
-			if err != nil && (isText || !errors.Is(err, errTooLarge)) {
-				s.gap(listed.rel, err)
-				continue
-			}
-			if sum := sha256.Sum256(data); known == nil || known.Sum != sum {
-				known = &verdictOnFile{Sum: sum, Verdict: wire.Verdict{PassedOver: true}}
-				if isText {
-					if err := f.ask(
-						ctx,
-						wire.Piece{Path: listed.rel, Text: content, FirstLine: 1},
-						&known.Verdict,
-					); err != nil {
-						return all, err
-					}
-				}
-			}
-			known.Stamp, cache.Files[listed.rel], cache.changed = stamp, known, true
 		}
-		all = append(all, placed{listed.rel, "", &known.Verdict})
+		verdict, err := s.searchFile(ctx, f, cache, listed)
+		if err != nil {
+			return verdicts, err
+		}
+		if verdict != nil {
+			verdicts = append(verdicts, locatedVerdict{file: listed.rel, verdict: verdict})
+		}
 	}
-	return all, nil
+	return verdicts, nil
 }
 
-// searchable gives UTF-8 with LF endings. Data of no known binary format is searched too, so that a NUL hides nothing.
+// searchFile returns the cached verdict on a file, or one that the finder will fill in. If the file cannot be read, it
+// records a gap and returns nil. An error means that the finder has failed.
+func (s *scan) searchFile(ctx context.Context, f *finder, cache *cache, listed file) (*wire.Verdict, error) {
+	entry := cache.Files[listed.rel]
+	if entry != nil && entry.Stamp.Holds(listed.info) {
+		return &entry.Verdict, nil
+	}
+	data, stamp, err := s.tree.read(listed.rel)
+	content, isText := searchable(data, err == nil)
+	isLargeBinary := !isText && errors.Is(err, errTooLarge)
+	if err != nil && !isLargeBinary {
+		s.addGap(listed.rel, err)
+		return nil, nil
+	}
+	if sum := sha256.Sum256(data); entry == nil || entry.Sum != sum {
+		entry = &cacheEntry{Sum: sum, Verdict: wire.Verdict{PassedOver: true}}
+		if isText {
+			piece := wire.Piece{Path: listed.rel, Text: content, FirstLine: 1}
+			if err := f.ask(ctx, piece, &entry.Verdict); err != nil {
+				return nil, err
+			}
+		}
+	}
+	entry.Stamp = stamp
+	cache.Files[listed.rel] = entry
+	cache.changed = true
+	return &entry.Verdict, nil
+}
+
+// searchable returns data as UTF-8 with LF endings, and reports whether it should be searched. Data of no known binary
+// format is searched too, so that a NUL hides nothing. If data is only the start of a file, content is nil.
 func searchable(data []byte, isWhole bool) (content []byte, ok bool) {
 	if !isWhole {
 		_, err := textfile.DetectStart(data, true)
@@ -147,76 +177,93 @@ func searchable(data []byte, isWhole bool) (content []byte, ok bool) {
 	return data, true
 }
 
+// fingerprint returns the name by which a .gitleaksignore refers to a leak. The commit may be empty.
 func fingerprint(commit, file string, l wire.Leak) string {
 	return strings.TrimPrefix(fmt.Sprintf("%s:%s:%s:%d", commit, file, l.Rule, l.Line), ":")
 }
 
 var commitPrefix = lazy.Regexp(`^[0-9a-f]{40,64}:`)
 
-// ignored gives a test of whether .gitleaksignore names a leak. A fingerprint with a commit, as `gitleaks git` gives it, counts in
-// the working tree too: for that secret if the history was read, and otherwise for that line.
-func (s *scan) ignored(verdicts []placed) func(placed, wire.Leak) bool {
-	named := map[string]bool{}
-	for line := range strings.Lines(s.optional(ignoreFile)) {
+// readIgnoreFile returns a function that reports whether .gitleaksignore names a leak in a file. A fingerprint with a
+// commit, as "gitleaks git" prints it, counts in the working tree too: for that secret if the history was read, and
+// otherwise for that line.
+func (s *scan) readIgnoreFile(verdicts []locatedVerdict) func(file string, l wire.Leak) bool {
+	named := map[string]bool{} // fingerprints, and the hashes of the secrets that they name in the history
+	for line := range strings.Lines(s.readOptional(ignoreFile)) {
 		line = strings.TrimPrefix(strings.ReplaceAll(strings.TrimSpace(line), `\`, "/"), "./")
-		if named[line] = true; !s.History {
+		named[line] = true
+		if !s.History {
 			named[commitPrefix().ReplaceAllString(line, "")] = true
 		}
 	}
-	for _, p := range verdicts {
-		for _, l := range p.verdict.Leaks {
-			if p.commit != "" && named[fingerprint(p.commit, p.file, l)] {
+	for _, v := range verdicts {
+		for _, l := range v.verdict.Leaks {
+			if v.commit != "" && named[fingerprint(v.commit, v.file, l)] {
 				named[l.Sum] = true
 			}
 		}
 	}
-	return func(p placed, l wire.Leak) bool { return named[l.Sum] || named[fingerprint("", p.file, l)] }
+	return func(file string, l wire.Leak) bool { return named[l.Sum] || named[fingerprint("", file, l)] }
 }
 
-// report takes the files' verdicts before the history's, in which a secret counts only if it has not been listed.
-func (s *scan) report(verdicts []placed) {
-	isIgnored, seen, evidence := s.ignored(verdicts), map[string]bool{}, []leak{}
-	for _, p := range verdicts {
-		if p.commit == "" && p.verdict.PassedOver {
+// recordLeaks turns verdicts into findings and evidence, and counts the files. The verdicts on the working tree must
+// come first, since a secret in the history is listed only if it has not been listed already.
+func (s *scan) recordLeaks(verdicts []locatedVerdict) {
+	isIgnored := s.readIgnoreFile(verdicts)
+	standing := map[string]bool{} // the hashes of secrets that are listed with no waiver
+	listed := map[string]bool{}   // the file and hash of every listed secret
+	evidence := []leak{}
+	for _, v := range verdicts {
+		inHistory := v.commit != ""
+		if !inHistory && v.verdict.PassedOver {
 			s.PassedOver++
-		} else if p.commit == "" {
+		} else if !inHistory {
 			s.Checked++
 		}
-		for _, l := range p.verdict.Leaks {
-			if p.commit != "" && (seen[l.Sum] || seen[p.file+l.Sum]) {
+		for _, l := range v.verdict.Leaks {
+			if inHistory && (standing[l.Sum] || listed[v.file+l.Sum]) {
 				continue
-			} else if isIgnored(p, l) {
+			}
+			if isIgnored(v.file, l) {
 				l.Waiver = ignoreFile
 			}
-			seen[p.file+l.Sum], seen[l.Sum] = true, seen[l.Sum] || l.Waiver == ""
-			s.Findings = append(
-				s.Findings,
-				Finding{
-					Rule:     l.Rule,
-					Title:    l.Title,
-					File:     p.file,
-					Line:     l.Line,
-					Commit:   p.commit,
-					Waiver:   l.Waiver,
-					identity: l.Identity,
-				},
-			)
-			if file := tidyPath(p.file); len(evidence) < mostFindings {
-				evidence = append(
-					evidence,
-					leak{
-						tidy(l.Rule),
-						tidy(l.Title),
-						file,
-						l.Line,
-						l.EndLine,
-						p.commit,
-						fingerprint(p.commit, file, l),
-						l.Waiver,
-					},
-				)
+			listed[v.file+l.Sum] = true
+			if l.Waiver == "" {
+				standing[l.Sum] = true
+			}
+			s.Findings = append(s.Findings, v.finding(l))
+			if len(evidence) < maxFindings {
+				evidence = append(evidence, v.evidence(l))
 			}
 		}
 	}
 	s.Evidence = evidence
+}
+
+// finding returns one of the verdict's leaks as a finding.
+func (v locatedVerdict) finding(l wire.Leak) Finding {
+	return Finding{
+		Rule:     l.Rule,
+		Title:    l.Title,
+		File:     v.file,
+		Line:     l.Line,
+		Commit:   v.commit,
+		Waiver:   l.Waiver,
+		identity: l.Identity,
+	}
+}
+
+// evidence returns one of the verdict's leaks as gitleaks would report it, without the secret.
+func (v locatedVerdict) evidence(l wire.Leak) leak {
+	file := cleanPath(v.file)
+	return leak{
+		RuleID:      cleanText(l.Rule),
+		Description: cleanText(l.Title),
+		File:        file,
+		StartLine:   l.Line,
+		EndLine:     l.EndLine,
+		Commit:      v.commit,
+		Fingerprint: fingerprint(v.commit, file, l),
+		WaivedBy:    l.Waiver,
+	}
 }

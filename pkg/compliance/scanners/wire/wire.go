@@ -6,15 +6,22 @@ package wire
 // Setup holds the repository's .gitleaks.toml, if it has one.
 type Setup struct{ Config string }
 
-// Ready gives gitleaks's version, and why the config could not be wholly used.
-type Ready struct{ Version, ConfigProblem string }
+// Ready is the finder's first message.
+type Ready struct {
+	// Version is the version of gitleaks.
+	Version string
+	// ConfigProblem says why the config could not be wholly used, if it could not.
+	ConfigProblem string
+}
 
-// A Piece is a file's text, or lines that a commit added to it.
+// A Piece is a file's text or, if Commit is set, lines that the commit added to the file.
 type Piece struct {
+	// Number comes back in the piece's Verdict.
 	Number       int
 	Path, Commit string
 	Text         []byte
-	FirstLine    int
+	// FirstLine is the line of the file on which Text starts.
+	FirstLine int
 }
 
 // A Verdict is what was found in a Piece.
@@ -25,12 +32,15 @@ type Verdict struct {
 	PassedOver bool
 }
 
-// A Leak holds no part of the secret.
+// A Leak describes a secret that was found. It holds no part of the secret.
 type Leak struct {
 	Rule, Title   string
 	Line, EndLine int
-	// Sum is the secret's SHA-256, and stays on this machine. Identity may leave it: for a secret that is short
-	// enough to be guessed from its hash, it is a hash of the name that the secret is given.
-	Sum, Identity string
-	Waiver        string
+	// Sum is the secret's SHA-256, and stays on this machine.
+	Sum string
+	// Identity goes into the finding's id, and so may leave this machine. It equals Sum, except for a secret that is
+	// short enough to be guessed from its hash. Then it is a hash of the name that the secret is given.
+	Identity string
+	// Waiver names the comment or file in the repository that waives the leak.
+	Waiver string
 }
