@@ -1,10 +1,9 @@
-// Package controls maps findings to SOC 2 controls, by the rules in topics.yaml.
+// Package controls maps findings to the SOC 2 controls in soc2.yaml, by the rules in topics.yaml. Start with Mapper.
 package controls
 
 import (
 	_ "embed"
 	"maps"
-	"math"
 	"regexp"
 	"slices"
 	"strings"
@@ -22,7 +21,7 @@ const (
 	Infrastructure = "infrastructure"
 )
 
-// Kinds gives what each scanner finds.
+// Kinds holds the kind of finding that each scanner reports, by the scanner's name.
 var Kinds = map[string]string{
 	scanners.Gitleaks: Secret,
 	scanners.NpmAudit: Vulnerability,
@@ -30,18 +29,25 @@ var Kinds = map[string]string{
 	scanners.Checkov:  Infrastructure,
 }
 
-// A Topic is a family of rules.
+// A Topic is a family of scanner rules that bear on the same controls. It is an entry of topics.yaml.
 type Topic struct {
-	Name, Match, Severity, Fix string
-	Rules                      []string
-	Effort                     int
-	// Controls gives the reason for each.
+	Name string
+	// Rules lists the ids of rules that belong to the topic.
+	Rules []string
+	// Match is a regular expression for further findings. It is tried on the rule, the title and the CWEs.
+	Match string
+	// Severity is for findings that their scanner does not rate.
+	Severity string
+	// Fix says how to close a finding, and Effort how long that takes, from 1 for minutes to 3.
+	Fix    string
+	Effort int
+	// Controls says why a finding bears on each control, by the control's id.
 	Controls map[string]string
 
-	pattern func() *regexp.Regexp
+	pattern func() *regexp.Regexp // Match, compiled on first use
 }
 
-// A Control is one criterion, and how a scan bears on it.
+// A Control is one SOC 2 criterion, and how a scan bears on it.
 type Control struct {
 	ID       string `json:"id"`
 	Title    string `json:"title"`
@@ -51,12 +57,12 @@ type Control struct {
 	Reasons []string `json:"reasons,omitempty"`
 }
 
-// The states of a control. None says that it is met.
+// The states of a control. None of them says that the control is met.
 const (
-	PossibleGap = "possible gap"
-	NoFindings  = "no findings"
-	NotScanned  = "not scanned"
-	OutOfReach  = "out of reach"
+	PossibleGap = "possible gap" // Findings bear on it.
+	NoFindings  = "no findings"  // A scanner that bears on it ran, and found nothing.
+	NotScanned  = "not scanned"  // No scanner that bears on it ran.
+	OutOfReach  = "out of reach" // No scanner bears on it at all.
 )
 
 var (
@@ -65,98 +71,64 @@ var (
 	//go:embed topics.yaml
 	topicsFile []byte
 
-	all    = sync.OnceValue(func() []Control { return parse[[]Control](controlsFile) })
-	topics = sync.OnceValue(func() map[string][]*Topic {
-		byKind := parse[map[string][]*Topic](topicsFile)
-		for _, topic := range slices.Concat(slices.Collect(maps.Values(byKind))...) {
-			topic.pattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("(?i)" + topic.Match) })
-		}
-		return byKind
-	})
+	allControls  = sync.OnceValue(func() []Control { return mustParse[[]Control](controlsFile) })
+	topicsByKind = sync.OnceValue(loadTopics)
 )
 
-func parse[T any](data []byte) (value T) {
+// loadTopics returns the topics of each kind of finding, in the order of topics.yaml.
+func loadTopics() map[string][]*Topic {
+	byKind := mustParse[map[string][]*Topic](topicsFile)
+	for _, topics := range byKind {
+		for _, topic := range topics {
+			topic.pattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("(?i)" + topic.Match) })
+		}
+	}
+	return byKind
+}
+
+// mustParse decodes one of the embedded YAML files.
+func mustParse[T any](data []byte) (value T) {
 	if err := yaml.Unmarshal(data, &value); err != nil {
 		panic(err)
 	}
 	return value
 }
 
-// A Mapper remembers each rule's topic.
+// A Mapper finds the topics of findings, and caches its answers. Make one with Mapper{}. It is not safe for concurrent
+// use.
 type Mapper map[string]*Topic
 
-// Topic gives a finding's.
+// Topic returns the topic of a finding. Every finding of a known scanner has one.
 func (m Mapper) Topic(f scanners.Finding) *Topic {
-	described := f.Rule + " " + f.Title + " " + strings.Join(f.CWEs, " ")
-	key := f.Scanner + " " + described
+	description := f.Rule + " " + f.Title + " " + strings.Join(f.CWEs, " ")
+	key := f.Scanner + " " + description
 	if m[key] == nil {
-		choices := topics()[Kinds[f.Scanner]]
-		i := slices.IndexFunc(choices, func(t *Topic) bool { return slices.Contains(t.Rules, f.Rule) })
-		if i < 0 {
-			i = slices.IndexFunc(
-				choices[:len(choices)-1],
-				func(t *Topic) bool { return t.Match != "" && t.pattern().MatchString(described) },
-			)
-		}
-		m[key] = choices[(i+len(choices))%len(choices)]
+		m[key] = chooseTopic(topicsByKind()[Kinds[f.Scanner]], f.Rule, description)
 	}
 	return m[key]
 }
 
-// Apply gives a finding its controls, and a severity if it has none.
+// chooseTopic returns the first topic that lists the rule, or else the first that matches the description, or else the
+// last, which takes the rest.
+func chooseTopic(topics []*Topic, rule, description string) *Topic {
+	for _, topic := range topics {
+		if slices.Contains(topic.Rules, rule) {
+			return topic
+		}
+	}
+	for _, topic := range topics {
+		if topic.Match != "" && topic.pattern().MatchString(description) {
+			return topic
+		}
+	}
+	return topics[len(topics)-1]
+}
+
+// Apply sets a finding's controls from its topic, and its severity too if the scanner gave none.
 func (m Mapper) Apply(f *scanners.Finding) {
 	topic := m.Topic(*f)
 	if f.Severity == "" {
 		f.Severity = topic.Severity
 	}
 	f.Controls = slices.Sorted(maps.Keys(topic.Controls))
-}
-
-// Coverage is how far the scanners reach, and not how much is compliant.
-type Coverage struct {
-	WithFindings float64   `json:"coveragePct"`
-	Potential    float64   `json:"coveragePctPotential"`
-	Full         float64   `json:"coveragePctFull"`
-	Controls     []Control `json:"controls,omitempty"`
-}
-
-// Cover takes the findings that are not waived.
-func (m Mapper) Cover(findings []scanners.Finding, statuses []scanners.Status) (c Coverage) {
-	counts := map[*Topic]int{}
-	for _, f := range findings {
-		counts[m.Topic(f)]++
-	}
-	states := map[string]int{}
-	for _, control := range all() {
-		control.State = OutOfReach
-		for _, kind := range []string{Secret, Vulnerability, Infrastructure} {
-			ran := slices.ContainsFunc(
-				statuses,
-				func(s scanners.Status) bool { return s.Ran() && Kinds[s.Scanner] == kind },
-			)
-			for _, topic := range topics()[kind] {
-				switch reason, reaches := topic.Controls[control.ID]; {
-				case !reaches:
-				case counts[topic] > 0:
-					control.State, control.Findings = PossibleGap, control.Findings+counts[topic]
-					control.Reasons = append(control.Reasons, topic.Name+": "+reason)
-				case ran && control.State != PossibleGap:
-					control.State = NoFindings
-				case control.State == OutOfReach:
-					control.State = NotScanned
-				}
-			}
-		}
-		states[control.State]++
-		c.Controls = append(c.Controls, control)
-	}
-	percent := func(n int) float64 { return math.Round(100 * float64(n) / float64(len(all()))) }
-	c.WithFindings, c.Potential, c.Full = percent(
-		states[PossibleGap],
-	), percent(
-		states[PossibleGap]+states[NoFindings],
-	), percent(
-		len(all())-states[OutOfReach],
-	)
-	return c
 }

@@ -1,5 +1,8 @@
+// Helpers that build elements and format text. The page's files are joined into one script, so each sees the others.
+
 /**
- * Makes an element from "tag.class.class". Strings go in as text, and nothing on this page parses HTML from a repository.
+ * Returns a new element, from a name of the form "tag.class.class". Strings go in as text: nothing on this page parses
+ * HTML from a repository.
  * @param {string} name
  * @param {Content[]} content
  */
@@ -10,35 +13,77 @@ function make(name, ...content) {
   return fill(element, ...content);
 }
 
-/** @param {HTMLElement} element @param {Content[]} content */
+/**
+ * Replaces an element's children, and returns the element. Content that is false or empty is left out.
+ * @param {HTMLElement} element
+ * @param {Content[]} content
+ */
 function fill(element, ...content) {
   element.replaceChildren(...content.flatMap((part) => (part ? [part] : [])));
   return element;
 }
 
-/** @template {HTMLElement} T @param {T} element @param {Record<string, unknown>} properties */
-const having = (element, properties) => Object.assign(element, properties);
+/**
+ * Sets properties of an element, and returns the element.
+ * @template {HTMLElement} T
+ * @param {T} element
+ * @param {Record<string, unknown>} properties
+ */
+const setProps = (element, properties) => Object.assign(element, properties);
 
-/** @param {string} id */
+/**
+ * Returns an element of page.html. It is typed as an input, since those are the only ones whose values are read.
+ * @param {string} id
+ */
 const byId = (id) => /** @type {HTMLInputElement} */ (document.getElementById(id));
 
-/** @param {string} tone @param {string} words */
-const pill = (tone, words) => make(`span.pill.${tone}`, words);
+/**
+ * Returns a small coloured label.
+ * @param {string} tone a class in page.css that sets a colour, such as a severity
+ * @param {string} text
+ */
+const pill = (tone, text) => make(`span.pill.${tone}`, text);
 
-/** @param {number} n @param {string} noun */
+/**
+ * Returns a number with its noun, as in "1 file" or "2 files".
+ * @param {number} n
+ * @param {string} noun
+ */
 const count = (n, noun) => `${n.toLocaleString()} ${noun}${n === 1 ? "" : "s"}`;
 
 /** @param {string} time */
-const when = (time) => new Date(time).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
+const formatTime = (time) => new Date(time).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
 
-/** @param {(string | HTMLElement)[]} headings @param {Content[][]} rows */
+/**
+ * Returns the distinct values, in the order in which they first come.
+ * @param {string[]} values
+ */
+const distinct = (values) => [...new Set(values)];
+
+/** @param {Content[][]} rows */
+const tableBody = (rows) => make("tbody", ...rows.map((cells) => make("tr", ...cells.map((cell) => make("td", cell)))));
+
+/**
+ * @param {(string | HTMLElement)[]} headings each a text, or a whole th element
+ * @param {Content[][]} rows
+ */
 function table(headings, rows) {
-  return make("table",
-    make("thead", make("tr", ...headings.map((heading) => (typeof heading === "string" ? make("th", heading) : heading)))),
-    make("tbody", ...rows.map((cells) => make("tr", ...cells.map((cell) => make("td", cell))))));
+  const cells = headings.map((heading) => (typeof heading === "string" ? make("th", heading) : heading));
+  return make("table", make("thead", make("tr", ...cells)), tableBody(rows));
 }
 
-/** @param {[string, Content][]} pairs */
-const facts = (pairs) => make("dl", ...pairs.flatMap(([name, value]) => (value ? [make("dt", name), make("dd", value)] : [])));
+/**
+ * Returns a list of names and values. A pair with no value is left out.
+ * @param {[string, Content][]} pairs
+ */
+function facts(pairs) {
+  return make("dl", ...pairs.flatMap(([name, value]) => (value ? [make("dt", name), make("dd", value)] : [])));
+}
+
+/**
+ * Returns a numbered list that scrolls, with the keyboard too.
+ * @param {Content[]} items
+ */
+const longList = (items) => setProps(make("ol.long", ...items.map((item) => make("li", item))), { tabIndex: 0 });
 
 const severities = ["critical", "high", "medium", "low", "info"];

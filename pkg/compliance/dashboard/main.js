@@ -1,71 +1,110 @@
+// The page's entry point: start connects to the bridge, and show draws a board.
+
+// The person's filter and tab are kept when the board is loaded anew.
 let filter = noFilter();
-let tab = "Findings";
+let chosenTab = "Findings";
 
-/** @param {Board} board */
+/**
+ * Draws the whole page from a board.
+ * @param {Board} board
+ */
 function show(board) {
-  const { report, manifest } = board;
-  const ended = report?.status === "completed";
+  const { report } = board;
+  const hasEnded = report?.status === "completed";
+  const scanned = board.started && `scanned ${formatTime(board.started)}`;
   byId("name").textContent = board.repoPath.split(/[\\/]/).pop() || board.repoPath;
-  byId("about").textContent = [board.repoPath, board.started && `scanned ${when(board.started)}`, manifest.commit?.slice(0, 10)].filter(Boolean).join(" · ");
+  byId("about").textContent = [board.repoPath, scanned, board.manifest.commit?.slice(0, 10)]
+    .filter(Boolean).join(" · ");
   byId("notice").textContent = board.notice;
-  fill(byId("verdict"), !ended ? pill("info", report ? "Scanning" : "Not scanned") : report.complete ? pill("good", "Complete scan") : pill("medium", "Incomplete scan"));
-  fill(byId("figures"), ...(ended ? figures(report) : []));
+  fill(byId("verdict"), verdictPill(report));
+  fill(byId("figures"), ...(hasEnded ? figures(report) : []));
   steps.show(board);
+  showTabs(board, hasEnded);
+  byId("detail").hidden = !hasEnded && board.log.length === 0;
+}
 
+/**
+ * Draws the tabs, and opens the one that the person chose last. Until a scan has ended, there is only the audit log.
+ * @param {Board} board
+ * @param {boolean} hasEnded
+ */
+function showTabs(board, hasEnded) {
   const findings = unpack(board, board.findings);
+  const cutNote = `These are the worst ${count(findings.length, "finding")}; the packet has all.`;
   /** @type {Record<string, () => HTMLElement>} */
-  const views = !ended ? { "Audit log": () => logView(board) } : {
-    Findings: () => make("div.stack", board.total > findings.length && make("p.quiet", `These are the worst ${count(findings.length, "finding")}; the packet has all.`),
-      findingsView(findings, filter)),
+  const views = {
+    Findings: () =>
+      make("div.stack", board.total > findings.length && make("p.quiet", cutNote), findingsView(findings, filter)),
     Controls: () => controlsView(board, (control) => {
       filter = { ...noFilter(), control };
-      open("Findings").focus();
+      openTab("Findings").focus();
     }),
     Changes: () => changesView(board, findings),
     Scanners: () => scannersView(board),
     Manifest: () => manifestView(board),
     "Audit log": () => logView(board),
   };
-  const names = Object.keys(views);
-  const tabs = names.map((name, i) => having(make("button", name), {
-    role: "tab", onclick: () => open(tab = name),
+  const names = hasEnded ? Object.keys(views) : ["Audit log"];
+  const tabs = names.map((name, i) => setProps(make("button", name), {
+    role: "tab",
+    onclick: () => chooseTab(name),
     /** @param {KeyboardEvent} event */
     onkeydown(event) {
-      const to = { ArrowLeft: i - 1, ArrowRight: i + 1, Home: 0, End: -1 }[event.key];
-      if (to === undefined) return;
+      const index = { ArrowLeft: i - 1, ArrowRight: i + 1, Home: 0, End: -1 }[event.key];
+      if (index === undefined) return;
       event.preventDefault();
-      open(tab = names[(to + names.length) % names.length]).focus();
+      chooseTab(names[(index + names.length) % names.length]).focus();
     },
   }));
-  /** @param {string} name */
-  function open(name) {
-    tabs.forEach((button, i) => having(button, { ariaSelected: String(names[i] === name), tabIndex: names[i] === name ? 0 : -1 }));
-    having(fill(byId("panel"), views[name]()), { ariaLabel: name });
+
+  /**
+   * Opens a tab, remembers it as the person's choice, and returns its button.
+   * @param {string} name
+   */
+  function chooseTab(name) {
+    chosenTab = name;
+    return openTab(name);
+  }
+
+  /**
+   * Shows a tab's view, and returns its button.
+   * @param {string} name
+   */
+  function openTab(name) {
+    tabs.forEach((button, i) => {
+      const isOpen = names[i] === name;
+      setProps(button, { ariaSelected: String(isOpen), tabIndex: isOpen ? 0 : -1 });
+    });
+    setProps(fill(byId("panel"), views[name]()), { ariaLabel: name });
     return tabs[names.indexOf(name)];
   }
+
   fill(byId("tabs"), ...tabs);
-  open(tab in views ? tab : names[0]);
-  byId("detail").hidden = !ended && board.log.length === 0;
+  openTab(names.includes(chosenTab) ? chosenTab : names[0]);
 }
 
 const steps = new Steps(async () => {
   if (steps.link) show(await steps.link.board());
 });
 
+/** Shows the embedded board if there is one, connects to the bridge, and says what state the repository is in. */
 async function start() {
-  const saved = boardIn(document);
+  const embedded = boardIn(document);
+  const isFramed = parent !== window;
   steps.update();
-  if (saved) show(saved);
-  if (parent === window && saved) return;
-  if (!saved) tell("accent", "Loading…");
-  const link = (steps.link = await (parent === window ? browserLink() : appLink(saved)));
+  if (embedded) show(embedded);
+  else showOutcome("accent", "Loading…");
+  if (embedded && !isFramed) return; // A saved view has no bridge to connect to.
+
+  const link = await (isFramed ? appLink(embedded) : browserLink());
+  steps.link = link;
   await steps.refresh();
   const { problem, report } = /** @type {Board} */ (steps.board);
-  if (problem) tell("error", problem);
-  else if (!report) tell("accent", "This repository has not been scanned. Start with Scan.");
+  if (problem) showOutcome("error", problem);
+  else if (!report) showOutcome("accent", "This repository has not been scanned. Start with Scan.");
   else if (report.status === "running") await steps.run("Scan", () => steps.awaitScan(link, report));
-  else if (!report.complete) tell("medium", report.summary);
+  else if (!report.complete) showOutcome("medium", report.summary);
   else fill(byId("outcome"));
 }
 
-start().catch((problem) => tell("error", problem.message));
+start().catch((problem) => showOutcome("error", problem.message));

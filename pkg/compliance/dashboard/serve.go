@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/rand"
 	"crypto/subtle"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -12,89 +11,121 @@ import (
 	"net/http"
 	"sync/atomic"
 	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 )
 
-// A Backend is what the browser's page can reach.
+// A Backend connects the server to the bridge.
 type Backend struct {
+	// Board returns the JSON of the board that the page shows.
 	Board func(ctx context.Context) ([]byte, error)
-	Call  func(ctx context.Context, tool string, arguments map[string]any) (reply string, err error)
-	// Announce is given the address, with its token.
+	// Call runs a tool for one of the page's buttons, and returns its reply as JSON.
+	Call func(ctx context.Context, tool string, arguments map[string]any) (reply string, err error)
+	// Announce is called once with the address for the person to open, which includes the token.
 	Announce func(address string)
 }
 
-// Serve listens on loopback until ctx ends. The page trades the token for a key, which it sends as a header:
-// a cookie would also go to every other port of this machine, where a command of the model's may listen.
-func Serve(ctx context.Context, port uint16, b Backend) error {
-	const longestRequest = 1 << 20
+// Serve serves the dashboard on a port of 127.0.0.1, or on a free one if port is 0, until ctx ends.
+//
+// The address holds a token that works once. The page trades it for a key, which it then sends as a header. A cookie
+// would also go to every other port of this machine, where a command of the model's may listen.
+func Serve(ctx context.Context, port uint16, backend Backend) error {
 	listener, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", port))
 	if err != nil {
 		return err
 	}
-	host, token, key := listener.Addr().String(), rand.Text(), rand.Text()
-	var isSpent atomic.Bool
+	s := &site{backend: backend, host: listener.Addr().String(), token: rand.Text(), key: rand.Text()}
+	server := &http.Server{ReadHeaderTimeout: 10 * time.Second, Handler: s.handler()}
+	stopWatching := context.AfterFunc(ctx, func() { server.Close() })
+	defer stopWatching()
+	backend.Announce("http://" + s.host + "/#" + s.token)
+	if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+		return err
+	}
+	return nil
+}
+
+// A site is the state of one server.
+type site struct {
+	backend      Backend
+	host         string // the only Host header that is served
+	token, key   string
+	isTokenSpent atomic.Bool
+}
+
+// handler returns the site's routes, behind a check that keeps out the pages of other sites.
+func (s *site) handler() http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /{$}", func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Type", "text/html; charset=utf-8")
 		_, _ = io.WriteString(w, Page(nil))
 	})
-	guarded := func(pattern, secret string, answer func(r *http.Request) (string, error)) {
-		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
-			if subtle.ConstantTimeCompare([]byte(r.Header.Get("Authorization")), []byte("Bearer "+secret)) != 1 ||
-				secret == token && isSpent.Swap(true) {
-				http.Error(
-					w,
-					"This address has been used, or lacks its token. Run `drawbridge compliance dashboard` again for a new one.",
-					http.StatusUnauthorized,
-				)
-			} else if reply, err := answer(
-				r,
-			); err != nil {
-				http.Error(w, err.Error(), http.StatusUnprocessableEntity)
-			} else {
-				w.Header().Set("Content-Type", "application/json")
-				_, _ = io.WriteString(w, reply)
-			}
-		})
-	}
-	guarded("POST /key", token, func(*http.Request) (string, error) { return `"` + key + `"`, nil })
-	guarded("POST /board", key, func(r *http.Request) (string, error) {
-		board, err := b.Board(r.Context())
-		return string(board), err
-	})
-	guarded("POST /call/{tool}", key, func(r *http.Request) (string, error) {
-		var arguments map[string]any
-		if err := json.NewDecoder(
-			io.LimitReader(r.Body, longestRequest),
-		).Decode(
-			&arguments,
-		); err != nil ||
-			arguments == nil {
-			return "", errors.New("the arguments must be a JSON object")
-		}
-		return b.Call(
-			context.WithoutCancel(r.Context()),
-			r.PathValue("tool"),
-			arguments,
-		) // a reload must not stop a filing
-	})
+	mux.Handle("POST /key", jsonEndpoint(s.spendToken, s.answerKey))
+	mux.Handle("POST /board", jsonEndpoint(s.hasKey, s.answerBoard))
+	mux.Handle("POST /call/{tool}", jsonEndpoint(s.hasKey, s.answerCall))
+
 	policy := contentPolicy()
-	server := &http.Server{
-		ReadHeaderTimeout: 10 * time.Second,
-		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			for name, value := range map[string]string{"Content-Security-Policy": policy, "Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"} {
-				w.Header().Set(name, value)
-			}
-			if origin := r.Header.Get("Origin"); r.Host != host || origin != "" && origin != "http://"+host {
-				http.Error(w, "Use the address that was printed.", http.StatusForbidden)
-				return
-			}
-			mux.ServeHTTP(w, r)
-		}),
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Security-Policy", policy)
+		w.Header().Set("Cache-Control", "no-store")
+		w.Header().Set("X-Content-Type-Options", "nosniff")
+		origin := r.Header.Get("Origin")
+		if r.Host != s.host || origin != "" && origin != "http://"+s.host {
+			http.Error(w, "Use the address that was printed.", http.StatusForbidden)
+			return
+		}
+		mux.ServeHTTP(w, r)
+	})
+}
+
+// jsonEndpoint returns a handler that replies with answer's JSON, to the requests that authorize accepts.
+func jsonEndpoint(authorize func(*http.Request) bool, answer func(*http.Request) (string, error)) http.HandlerFunc {
+	const unauthorized = "This address has been used, or lacks its token. " +
+		"Run `drawbridge compliance dashboard` again for a new one."
+	return func(w http.ResponseWriter, r *http.Request) {
+		if !authorize(r) {
+			http.Error(w, unauthorized, http.StatusUnauthorized)
+			return
+		}
+		reply, err := answer(r)
+		if err != nil {
+			http.Error(w, err.Error(), http.StatusUnprocessableEntity)
+			return
+		}
+		w.Header().Set("Content-Type", "application/json")
+		_, _ = io.WriteString(w, reply)
 	}
-	defer context.AfterFunc(ctx, func() { server.Close() })()
-	b.Announce("http://" + host + "/#" + token)
-	if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
-		return err
+}
+
+// hasBearer reports, in constant time, whether a request's Authorization header holds the secret.
+func hasBearer(r *http.Request, secret string) bool {
+	return subtle.ConstantTimeCompare([]byte(r.Header.Get("Authorization")), []byte("Bearer "+secret)) == 1
+}
+
+// spendToken reports whether a request is the first to present the token.
+func (s *site) spendToken(r *http.Request) bool {
+	return hasBearer(r, s.token) && !s.isTokenSpent.Swap(true)
+}
+
+func (s *site) hasKey(r *http.Request) bool { return hasBearer(r, s.key) }
+
+func (s *site) answerKey(*http.Request) (string, error) { return `"` + s.key + `"`, nil }
+
+func (s *site) answerBoard(r *http.Request) (string, error) {
+	board, err := s.backend.Board(r.Context())
+	return string(board), err
+}
+
+// answerCall runs the tool that the request's path names, with the arguments in its body.
+func (s *site) answerCall(r *http.Request) (string, error) {
+	const maxRequestSize = 1 << 20
+	body := io.LimitReader(r.Body, maxRequestSize)
+	decoder := jsontext.NewDecoder(body, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	var arguments map[string]any
+	if err := json.UnmarshalDecode(decoder, &arguments); err != nil || arguments == nil {
+		return "", errors.New("the arguments must be a JSON object")
 	}
-	return nil
+	ctx := context.WithoutCancel(r.Context()) // Reloading the page must not stop a filing.
+	return s.backend.Call(ctx, r.PathValue("tool"), arguments)
 }

@@ -1,133 +1,225 @@
+// The buttons that run the steps from a scan to filed tickets.
+
+const ticketSteps = ["Ticket dry run", "Approve", "Execute"];
+
 /** The six buttons, and what the person has done with them since the last scan. */
 class Steps {
-  /** @type {Link | undefined} */ link;
-  /** @type {Board | undefined} */ board;
-  /** @type {Preview | undefined} */ plan;
-  /** @type {Set<string>} */ done = new Set();
+  /**
+   * The way to the bridge. A saved view has none.
+   * @type {Link | undefined}
+   */
+  link;
+  /** @type {Board | undefined} */
+  board;
+  /**
+   * The result of the latest dry run, until an option or the scan changes.
+   * @type {Preview | undefined}
+   */
+  plan;
+  /**
+   * The names of the steps that have succeeded.
+   * @type {Set<string>}
+   */
+  done = new Set();
+  /** The name of the step that is running, if one is. */
   busy = "";
-  approver = having(/** @type {HTMLInputElement} */ (make("input")), { id: "approver", type: "text", autocomplete: "name" });
+  /** The field for the name of the person who approves. */
+  approver = setProps(/** @type {HTMLInputElement} */ (make("input")), {
+    id: "approver",
+    type: "text",
+    autocomplete: "name",
+  });
 
-  /** @type {Record<string, (link: Link, runId?: string) => Promise<Content[]>>} */
+  /**
+   * What each button does, under its label. An action returns the content that describes its outcome.
+   * @type {Record<string, (link: Link, runId?: string) => Promise<Content[]>>}
+   */
   actions = {
     Scan: async (link) => {
       this.done.clear();
       this.plan = undefined;
-      return this.awaitScan(link, await link.call("compliance_scan_repo", { history: byId("history").checked, offline: byId("offline").checked }));
+      const options = { history: byId("history").checked, offline: byId("offline").checked };
+      return this.awaitScan(link, await link.call("compliance_scan_repo", options));
     },
     "Audit packet": async (link, runId) => {
       const packet = await link.call("compliance_generate_audit_packet", { runId });
       const zip = await link.call("compliance_export_audit_packet", { runId });
-      return [make("h3", "The audit packet is ready"),
-        facts([["ZIP", make("code", zip.zipPath)], ["SHA-256", make("code", zip.sha256)], ["Summary", make("code", packet.indexPath)]])];
+      return packetView(packet, zip);
     },
-    "Remediation plan": async (link, runId) => {
-      /** @type {{items: Fix[], fixes: number, findings: number}} */
-      const plan = await link.call("compliance_plan_remediation", { runId, maxItems: 50 });
-      return [make("h3", `${plan.fixes} ${plan.fixes === 1 ? "fix closes" : "fixes close"} ${count(plan.findings, "finding")}`),
-        longList(plan.items.map((fix) => make("div", pill(fix.severity, fix.severity), " ", make("strong", fix.title), " ",
-          make("span.quiet", `closes ${fix.closes} · ${fix.effort} effort`), make("ul.quiet", ...fix.steps.map((step) => make("li", step))))))];
-    },
+    "Remediation plan": async (link, runId) =>
+      remediationView(await link.call("compliance_plan_remediation", { runId, maxItems: 50 })),
     "Ticket dry run": async (link, runId) => {
       this.dropPlan();
       this.plan = await link.call("compliance_create_tickets", {
-        runId, dryRun: true, target: byId("target").value, targetRepo: byId("project").value, maxItems: Number(byId("most").value),
-        reopenClosed: byId("reopen").checked, labelPolicy: byId("labels").checked ? "create-if-missing" : "require-existing",
+        runId,
+        dryRun: true,
+        target: byId("target").value,
+        targetRepo: byId("project").value,
+        maxItems: Number(byId("most").value),
+        reopenClosed: byId("reopen").checked,
+        labelPolicy: byId("labels").checked ? "create-if-missing" : "require-existing",
       });
       return this.planToApprove();
     },
     Approve: async (link) => {
-      if (!this.approver.value.trim()) throw new Error("Give your name, for the auditor's record.");
-      const approval = await link.call("compliance_approve_ticket_plan", { planId: this.plan?.planId, approvedBy: this.approver.value });
-      return [make("h3", `Approved by ${approval.approvedBy}, until ${when(approval.expires)}`), ...planView(/** @type {Preview} */ (this.plan))];
+      const approvedBy = this.approver.value;
+      if (!approvedBy.trim()) throw new Error("Give your name, for the auditor's record.");
+      const approval = await link.call("compliance_approve_ticket_plan", { planId: this.plan?.planId, approvedBy });
+      const heading = make("h3", `Approved by ${approval.approvedBy}, until ${formatTime(approval.expires)}`);
+      return [heading, ...planView(/** @type {Preview} */ (this.plan))];
     },
     Execute: async (link) => {
       /** @type {Execution} */
-      let execution = await link.call("compliance_create_tickets", { dryRun: false, approvedPlanId: this.plan?.planId });
+      let execution = await link.call("compliance_create_tickets", {
+        dryRun: false,
+        approvedPlanId: this.plan?.planId,
+      });
       while (execution.status === "running") {
-        tell("accent", `Filing: ${execution.summary.created} of ${execution.summary.requested} created.`);
-        execution = (await link.call("compliance_get_run", { runId: this.plan?.runId, wait: 3000, limit: 1 })).tickets;
+        showOutcome("accent", `Filing: ${execution.summary.created} of ${execution.summary.requested} created.`);
+        const report = await link.call("compliance_get_run", { runId: this.plan?.runId, wait: 3000, limit: 1 });
+        execution = report.tickets;
       }
       if (execution.status !== "completed") throw new Error(execution.message);
       return executionView(execution, link);
     },
   };
 
-  buttons = Object.keys(this.actions).map((name) => having(make("button", name), { onclick: () => this.run(name) }));
+  buttons = Object.keys(this.actions).map((name) => setProps(make("button", name), { onclick: () => this.run(name) }));
 
   /** @param {() => Promise<void>} refresh loads and shows the board anew */
   constructor(refresh) {
     this.refresh = refresh;
     fill(byId("steps"), ...this.buttons.map((button) => make("li", button)));
     byId("ticket-options").addEventListener("input", ({ target }) => {
-      if (target === byId("target")) byId("project").value = this.tracker()?.project ?? "";
+      if (target === byId("target")) byId("project").value = this.chosenTracker()?.project ?? "";
       if (this.plan) fill(byId("outcome"));
       this.dropPlan();
       this.update();
     });
   }
 
-  tracker() { return this.board?.trackers.find(({ target }) => target === byId("target").value); }
-
-  dropPlan() {
-    this.plan = undefined;
-    for (const name of ["Ticket dry run", "Approve", "Execute"]) this.done.delete(name);
+  chosenTracker() {
+    return this.board?.trackers.find(({ target }) => target === byId("target").value);
   }
 
-  planToApprove() { return this.plan ? [...planView(this.plan), make("label.row", "Your name, for the approval ", this.approver)] : []; }
+  /** Forgets the plan, and the steps that were done with it. */
+  dropPlan() {
+    this.plan = undefined;
+    for (const name of ticketSteps) this.done.delete(name);
+  }
 
-  /** @param {Link} link @param {Report} report */
+  /** Returns the view of the plan, followed by the field for the approver's name. */
+  planToApprove() {
+    if (!this.plan) return [];
+    return [...planView(this.plan), make("label.row", "Your name, for the approval ", this.approver)];
+  }
+
+  /**
+   * Waits until a scan has ended, and returns its summary.
+   * @param {Link} link
+   * @param {Report} report
+   */
   async awaitScan(link, report) {
-    while (report.status === "running") report = await link.call("compliance_get_run", { runId: report.runId, wait: 30000, limit: 1 });
+    while (report.status === "running") {
+      report = await link.call("compliance_get_run", { runId: report.runId, wait: 30000, limit: 1 });
+    }
     return [report.summary];
   }
 
-  /** @param {Board} board */
+  /**
+   * Takes a board that has just been loaded. The first one also picks a tracker that has a token.
+   * @param {Board} board
+   */
   show(board) {
     if (!this.board) {
-      const usual = board.trackers.find(({ off }) => !off) ?? board.trackers[0];
-      byId("target").value = usual.target;
-      byId("project").value = usual.project;
+      const tracker = board.trackers.find(({ off }) => !off) ?? board.trackers[0];
+      byId("target").value = tracker.target;
+      byId("project").value = tracker.project;
     }
     this.board = board;
     this.update();
   }
 
+  /** Enables and marks the buttons to match the state, and says why any are off. */
   update() {
-    const scanned = this.board?.report?.status === "completed";
-    const off = this.tracker()?.off;
-    const usable = [true, scanned, scanned, scanned && !off, this.plan && !off, this.done.has("Approve") && !off];
-    const finished = Object.keys(this.actions).map((name) => name !== this.busy && (this.done.has(name) || (name === "Scan" && scanned)));
-    this.buttons.forEach((button, i) => having(button, {
-      // While busy they stay enabled, or the keyboard's focus would be lost.
-      disabled: !this.link || !usable[i], ariaDisabled: this.busy ? "true" : null, title: i >= 3 && off ? `Off: ${off}` : "",
-      className: button.textContent === this.busy ? "busy" : finished[i] ? "done" : i === finished.lastIndexOf(true) + 1 && !this.busy ? "next" : "",
+    const isScanned = this.board?.report?.status === "completed";
+    const whyOff = this.chosenTracker()?.off;
+    /** @type {Record<string, unknown>} */
+    const isUsable = {
+      Scan: true,
+      "Audit packet": isScanned,
+      "Remediation plan": isScanned,
+      "Ticket dry run": isScanned && !whyOff,
+      Approve: this.plan && !whyOff,
+      Execute: this.done.has("Approve") && !whyOff,
+    };
+    const classNames = this.classNames(isScanned);
+    Object.keys(this.actions).forEach((name, i) => setProps(this.buttons[i], {
+      disabled: !this.link || !isUsable[name],
+      // While a step runs, the buttons are only marked as disabled, or the keyboard's focus would be lost.
+      ariaDisabled: this.busy ? "true" : null,
+      title: whyOff && ticketSteps.includes(name) ? `Off: ${whyOff}` : "",
+      className: classNames[i],
     }));
-    having(byId("ticket-options"), { disabled: Boolean(this.busy) });
-    byId("why-off").textContent = this.board && !this.link ? "This is a saved view. For working buttons, run `drawbridge compliance dashboard`."
-      : off ? `Tickets are off: ${off} in the bridge's environment.` : "";
+    setProps(byId("ticket-options"), { disabled: Boolean(this.busy) });
+
+    let note = "";
+    if (this.board && !this.link) {
+      note = "This is a saved view. For working buttons, run `drawbridge compliance dashboard`.";
+    } else if (whyOff) {
+      note = `Tickets are off: ${whyOff} in the bridge's environment.`;
+    }
+    byId("why-off").textContent = note;
   }
 
-  /** @param {string} name @param {Steps["actions"][string]} action */
+  /**
+   * Returns the class of each button: "busy", "done", "next" for the one after the last that is done, or "".
+   * @param {boolean} isScanned
+   */
+  classNames(isScanned) {
+    const names = Object.keys(this.actions);
+    const isDone = names.map((name) => this.done.has(name) || (name === "Scan" && isScanned));
+    const next = isDone.lastIndexOf(true) + 1;
+    return names.map((name, i) => {
+      if (name === this.busy) return "busy";
+      if (isDone[i]) return "done";
+      return i === next && !this.busy ? "next" : "";
+    });
+  }
+
+  /**
+   * Runs a step unless another is running, and shows its outcome or its error.
+   * @param {string} name
+   * @param {Steps["actions"][string]} action
+   */
   async run(name, action = this.actions[name]) {
     if (this.busy || !this.link) return;
     this.busy = name;
     this.update();
-    const asking = name === "Approve";
-    if (!asking) tell("accent", `${name}…`);
+    const isApproval = name === "Approve"; // The plan stays in view while the person is asked about it.
+    if (!isApproval) showOutcome("accent", `${name}…`);
     try {
       const outcome = await action(this.link, this.board?.report?.runId);
       this.done.add(name);
       await this.refresh();
-      tell(name === "Scan" && !this.board?.report?.complete ? "medium" : "good", ...outcome);
+      const isIncompleteScan = name === "Scan" && !this.board?.report?.complete;
+      showOutcome(isIncompleteScan ? "medium" : "good", ...outcome);
     } catch (problem) {
-      tell("error", make("p", /** @type {Error} */ (problem).message), ...(asking ? this.planToApprove() : []));
-      if (name === "Ticket dry run") having(byId("options"), { open: true });
-      if (asking && !this.approver.value.trim()) this.approver.focus();
+      const message = make("p", /** @type {Error} */ (problem).message);
+      showOutcome("error", message, ...(isApproval ? this.planToApprove() : []));
+      if (name === "Ticket dry run") setProps(byId("options"), { open: true });
+      if (isApproval && !this.approver.value.trim()) this.approver.focus();
     }
     this.busy = "";
     this.update();
   }
 }
 
-/** @param {string} tone @param {Content[]} content */
-function tell(tone, ...content) { fill(byId("outcome"), make(`div.stack.${tone}`, ...content)); }
+/**
+ * Shows a message below the buttons, in place of the last one.
+ * @param {string} tone
+ * @param {Content[]} content
+ */
+function showOutcome(tone, ...content) {
+  fill(byId("outcome"), make(`div.stack.${tone}`, ...content));
+}

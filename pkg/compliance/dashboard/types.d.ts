@@ -14,7 +14,14 @@ interface Board {
   total: number;
   fixed: number[][];
   trackers: { target: string; project: string; off?: string }[];
-  chain: { status: string; entries: number; lastHash?: string; file?: string; firstBrokenLine?: number; problem?: string };
+  chain: {
+    status: string;
+    entries: number;
+    lastHash?: string;
+    file?: string;
+    firstBrokenLine?: number;
+    problem?: string;
+  };
   log: { seq: number; time: string; step: string; detail: string; hash: string }[];
 }
 
@@ -65,20 +72,32 @@ interface Finding {
   controls: string;
   commit: string;
   waiver: string;
+  /** "new", "fixed" or "", against the previous run. */
   state: string;
-  /** All its words, in lower case. */
-  words: string;
+  /** All of the finding's texts together, in lower case. */
+  searchText: string;
 }
 
-interface Foreseen { title: string; url?: string }
+/** Which findings a table shows, and in what order. An empty string lets every finding pass. */
+interface Filter {
+  search: string;
+  severity: string;
+  scanner: string;
+  control: string;
+  /** The heading of the column to sort by. */
+  column: string;
+  descending: boolean;
+}
+
+interface PlannedTicket { title: string; url?: string }
 
 interface Preview {
   planId: string;
   runId: string;
   destination: { api: string; project: string };
-  wouldCreate: Foreseen[];
-  wouldReopen?: Foreseen[];
-  skippedAsDuplicate: Foreseen[];
+  wouldCreate: PlannedTicket[];
+  wouldReopen?: PlannedTicket[];
+  skippedAsDuplicate: PlannedTicket[];
   findingsBeyondMaxItems?: number;
   notes?: string[];
 }
@@ -101,4 +120,5 @@ interface Link {
   open?(url: string): void;
 }
 
+/** What can go into an element. False, undefined and "" are left out. */
 type Content = Node | string | false | undefined;

@@ -1,113 +1,265 @@
-/** @param {[string, number][]} parts each a tone and its share */
+// Functions that turn a board, or a tool's reply, into elements. They keep no state.
+
+/**
+ * Returns the label that says whether there is a scan, and whether it is complete.
+ * @param {Report} [report]
+ */
+function verdictPill(report) {
+  if (!report) return pill("info", "Not scanned");
+  if (report.status !== "completed") return pill("info", "Scanning");
+  return report.complete ? pill("good", "Complete scan") : pill("medium", "Incomplete scan");
+}
+
+/**
+ * Returns a bar that is divided into coloured shares.
+ * @param {[string, number][]} parts each a tone and its share
+ */
 function bar(parts) {
-  return make("div.bar", ...parts.filter(([, share]) => share > 0).map(([tone, share]) => {
-    const part = make(`i.${tone}`);
-    part.style.flex = String(share);
-    return part;
-  }));
+  const segments = parts.filter(([, share]) => share > 0).map(([tone, share]) => {
+    const segment = make(`i.${tone}`);
+    segment.style.flex = String(share);
+    return segment;
+  });
+  return make("div.bar", ...segments);
+}
+
+/**
+ * Returns a card with one large figure.
+ * @param {string} title
+ * @param {string} figure
+ * @param {string} unit
+ * @param {Content[]} details
+ */
+function card(title, figure, unit, ...details) {
+  return make("div.card", make("h2", title), make("p.big", figure, " ", make("small", unit)), ...details);
+}
+
+/**
+ * Returns the four cards at the top of the page.
+ * @param {Report} report
+ */
+const figures = (report) => [findingsCard(report), coverageCard(report), changesCard(report), hoursCard(report)];
+
+/** @param {Report} report */
+function findingsCard({ countsBySeverity: counts, waived, complete }) {
+  const total = severities.reduce((sum, severity) => sum + counts[severity], 0);
+  const caveats = [!complete && "in what was checked", waived && `${waived} more waived`].filter(Boolean);
+  const pills = severities
+    .filter((severity) => counts[severity] > 0)
+    .map((severity) => pill(severity, `${counts[severity].toLocaleString()} ${severity}`));
+  return card("Findings", total.toLocaleString(), caveats.join(", "),
+    bar(severities.map((severity) => [severity, counts[severity]])),
+    make("div.row", ...pills));
 }
 
 /** @param {Report} report */
-function figures({ countsBySeverity: counts, controlCoverage: coverage, roiEstimate: roi, changes, waived, complete }) {
-  /** @param {string} title @param {string} figure @param {string} unit @param {Content[]} rest */
-  const card = (title, figure, unit, ...rest) => make("div.card", make("h2", title), make("p.big", figure, " ", make("small", unit)), ...rest);
-  const total = severities.reduce((sum, severity) => sum + counts[severity], 0);
-  return [
-    card("Findings", total.toLocaleString(), [!complete && "in what was checked", waived && `${waived} more waived`].filter(Boolean).join(", "),
-      bar(severities.map((severity) => [severity, counts[severity]])),
-      make("div.row", ...severities.map((severity) => counts[severity] > 0 && pill(severity, `${counts[severity].toLocaleString()} ${severity}`)))),
-    card("SOC 2 coverage", `${coverage.coveragePct}%`, "of controls have findings",
-      bar([["accent", coverage.coveragePct], ["faint", coverage.coveragePctPotential - coverage.coveragePct], ["none", 100 - coverage.coveragePctPotential]]),
-      make("p.quiet", `The scanners that ran reach ${coverage.coveragePctPotential}%. All together reach ${coverage.coveragePctFull}%.`)),
-    changes
-      ? card("Since the last run", changes.new.toLocaleString(), "new", make("div.row", pill(changes.fixed ? "good" : "info", `${changes.fixed} fixed`),
-        Boolean(changes.notRechecked) && pill("medium", `${changes.notRechecked} not checked again`)))
-      : card("Since the last run", "–", "", make("p.quiet", "There is no earlier run to compare with.")),
-    card("Hours saved", roi.hoursSavedConservative.toLocaleString(), "estimated", make("p.quiet", `Likely ${roi.hoursSavedLikely.toLocaleString()}, against finding these by hand.`)),
-  ];
+function coverageCard({ controlCoverage }) {
+  const { coveragePct: withFindings, coveragePctPotential: reached, coveragePctFull: reachable } = controlCoverage;
+  return card("SOC 2 coverage", `${withFindings}%`, "of controls have findings",
+    bar([["accent", withFindings], ["faint", reached - withFindings], ["none", 100 - reached]]),
+    make("p.quiet", `The scanners that ran reach ${reached}%. All together reach ${reachable}%.`));
 }
 
-/** @param {Board} board @param {(control: string) => void} pick */
-function controlsView(board, pick) {
+/** @param {Report} report */
+function changesCard({ changes }) {
+  const title = "Since the last run";
+  if (!changes) return card(title, "–", "", make("p.quiet", "There is no earlier run to compare with."));
+  const fixed = pill(changes.fixed ? "good" : "info", `${changes.fixed} fixed`);
+  const notRechecked = Boolean(changes.notRechecked) && pill("medium", `${changes.notRechecked} not checked again`);
+  return card(title, changes.new.toLocaleString(), "new", make("div.row", fixed, notRechecked));
+}
+
+/** @param {Report} report */
+function hoursCard({ roiEstimate: roi }) {
+  return card("Hours saved", roi.hoursSavedConservative.toLocaleString(), "estimated",
+    make("p.quiet", `Likely ${roi.hoursSavedLikely.toLocaleString()}, against finding these by hand.`));
+}
+
+/**
+ * Returns a tile for each control.
+ * @param {Board} board
+ * @param {(control: string) => void} onPick is called when the person chooses a control that has findings
+ */
+function controlsView(board, onPick) {
   /** @type {Record<string, string>} */
   const tones = { "possible gap": "high", "no findings": "low" };
-  return make("div.stack", make("p.quiet", "A control with no findings is not thereby met. Choose one with findings to list them."),
-    make("div.controls", ...board.controls.map((control) => {
-      const tone = tones[control.state] ?? "info";
-      const tile = make(`${control.findings ? "button" : "div"}.control.${tone}`,
-        make("span.row", make("strong", control.id), pill(tone, control.findings ? count(control.findings, "finding") : control.state)), make("span", control.title),
-        control.reasons && make("span.quiet", control.reasons.map((reason) => reason.split(": ")[0]).join(" · ")));
-      return control.findings ? having(tile, { title: control.reasons?.join("\n"), onclick: () => pick(control.id) }) : tile;
-    })));
+  const tiles = board.controls.map(({ id, title, state, findings, reasons }) => {
+    const tone = tones[state] ?? "info";
+    const topics = reasons?.map((reason) => reason.split(": ")[0]);
+    const content = [
+      make("span.row", make("strong", id), pill(tone, findings ? count(findings, "finding") : state)),
+      make("span", title),
+      topics && make("span.quiet", topics.join(" · ")),
+    ];
+    if (!findings) return make(`div.control.${tone}`, ...content);
+    const button = make(`button.control.${tone}`, ...content);
+    return setProps(button, { title: reasons?.join("\n"), onclick: () => onPick(id) });
+  });
+  return make("div.stack",
+    make("p.quiet", "A control with no findings is not thereby met. Choose one with findings to list them."),
+    make("div.controls", ...tiles));
 }
 
-/** @param {Board} board @param {Finding[]} findings */
+/**
+ * Returns a table of the findings that are new or fixed since the previous run.
+ * @param {Board} board
+ * @param {Finding[]} findings
+ */
 function changesView(board, findings) {
   const changes = board.report?.changes;
   if (!changes) return make("p.quiet", "There is no earlier run to compare with.");
-  const changed = [...findings.filter((f) => f.state), ...unpack(board, board.fixed).map((f) => ({ ...f, state: "fixed", words: `${f.words} fixed` }))];
-  return make("div.stack", make("p.quiet", `${changes.new} new and ${changes.fixed} fixed since run ${changes.since}.`), findingsView(changed, noFilter()));
+  const added = findings.filter((f) => f.state);
+  const fixed = unpack(board, board.fixed).map((f) => ({ ...f, state: "fixed", searchText: `${f.searchText} fixed` }));
+  return make("div.stack",
+    make("p.quiet", `${changes.new} new and ${changes.fixed} fixed since run ${changes.since}.`),
+    findingsView([...added, ...fixed], noFilter()));
 }
 
-/** @param {Board} board */
+/**
+ * Returns a table of what each scanner did and did not check.
+ * @param {Board} board
+ */
 function scannersView(board) {
   /** @type {Record<string, string>} */
   const tones = { ok: "good", "not applicable": "info", failed: "critical" };
-  return table(["Scanner", "Status", "Files checked", "Notes"], board.statuses.map((s) => [
-    make("div.tight", make("strong", s.scanner), " ", make("span.quiet", s.version)), pill(tones[s.status] ?? "medium", s.status), count(s.filesChecked, "file"),
-    make("div", s.reason, s.install && make("p", "To get it: ", make("code", s.install)),
-      ...(s.notChecked ?? []).map((gap) => make("p.quiet", gap.file && make("code", `${gap.file} `), gap.reason))),
-  ]));
+  const rows = board.statuses.map((status) => {
+    const install = status.install && make("p", "To get it: ", make("code", status.install));
+    const gaps = (status.notChecked ?? []).map((gap) =>
+      make("p.quiet", gap.file && make("code", `${gap.file} `), gap.reason));
+    return [
+      make("div.tight", make("strong", status.scanner), " ", make("span.quiet", status.version)),
+      pill(tones[status.status] ?? "medium", status.status),
+      count(status.filesChecked, "file"),
+      make("div", status.reason, install, ...gaps),
+    ];
+  });
+  return table(["Scanner", "Status", "Files checked", "Notes"], rows);
 }
 
-/** @param {Board} board */
-function manifestView({ manifest: m, statuses, report }) {
+/**
+ * Returns a list of what was scanned, and with which commands.
+ * @param {Board} board
+ */
+function manifestView({ manifest, statuses, report }) {
   /** @param {string[]} lines */
-  const listed = (lines) => lines.length > 0 && make("div.stack", ...[...new Set(lines)].map((line) => make("code", line)));
+  const codeLines = (lines) =>
+    lines.length > 0 && make("div.stack", ...distinct(lines).map((line) => make("code", line)));
+  const started = statuses.flatMap((status) => status.started ?? []);
+  const allowed = Object.values(manifest.policy.allowedCommands ?? {});
   return facts([
-    ["Run", report?.runId], ["Commit", m.commit && make("code", m.commit)], ["Drawbridge", `${m.drawbridgeVersion} on ${m.os}`],
-    ["Limited to", m.includedPaths?.join(", ")], ["Excluded", m.excludedPaths.join(", ")], ["Git history", m.history ? "Asked for" : "Not scanned"],
-    ["Network", m.offline ? "Offline" : m.policy.network], ["Execution", m.policy.execution],
-    ["Started", listed(statuses.flatMap((s) => s.started ?? []).map((started) => `${started.command}  (sandbox: ${started.sandbox})`))],
-    ["Allowed", listed(Object.values(m.policy.allowedCommands ?? {}).map((allowed) => allowed.command).sort())],
+    ["Run", report?.runId],
+    ["Commit", manifest.commit && make("code", manifest.commit)],
+    ["Drawbridge", `${manifest.drawbridgeVersion} on ${manifest.os}`],
+    ["Limited to", manifest.includedPaths?.join(", ")],
+    ["Excluded", manifest.excludedPaths.join(", ")],
+    ["Git history", manifest.history ? "Asked for" : "Not scanned"],
+    ["Network", manifest.offline ? "Offline" : manifest.policy.network],
+    ["Execution", manifest.policy.execution],
+    ["Started", codeLines(started.map(({ command, sandbox }) => `${command}  (sandbox: ${sandbox})`))],
+    ["Allowed", codeLines(allowed.map(({ command }) => command).sort())],
   ]);
 }
 
-/** @param {Board} board */
-function logView({ chain, log }) {
-  const sound = chain.status === "PASS";
-  return make("div.stack",
-    make("p", pill(sound ? "good" : "critical", sound ? "Chain verified" : "Chain broken"), " ",
-      sound ? `${chain.entries.toLocaleString()} entries, ending in ` : `Line ${chain.firstBrokenLine ?? "?"} of ${chain.file}: ${chain.problem}`, sound && make("code", chain.lastHash)),
-    table(["Entry", "Time", "Step", "About", "Hash"],
-      [...log].reverse().map((entry) => [String(entry.seq), when(entry.time), entry.step, entry.detail, make("code", entry.hash.slice(0, 12))])));
+/**
+ * Returns a line that says whether the audit chain is sound, and where it ends or breaks.
+ * @param {Board["chain"]} chain
+ */
+function chainStatus(chain) {
+  if (chain.status !== "PASS") {
+    const problem = `Line ${chain.firstBrokenLine ?? "?"} of ${chain.file}: ${chain.problem}`;
+    return make("p", pill("critical", "Chain broken"), " ", problem);
+  }
+  const length = `${chain.entries.toLocaleString()} entries, ending in `;
+  return make("p", pill("good", "Chain verified"), " ", length, make("code", chain.lastHash));
 }
 
-/** @type {Record<string, string>} */
-const planTones = { create: "accent", reopen: "medium", exists: "info" };
+/**
+ * Returns the state of the audit chain, and the repository's steps on it, latest first.
+ * @param {Board} board
+ */
+function logView({ chain, log }) {
+  const rows = [...log].reverse().map(({ seq, time, step, detail, hash }) =>
+    [String(seq), formatTime(time), step, detail, make("code", hash.slice(0, 12))]);
+  return make("div.stack", chainStatus(chain), table(["Entry", "Time", "Step", "About", "Hash"], rows));
+}
 
-/** @param {Content[]} items */
-const longList = (items) => having(make("ol.long", ...items.map((item) => make("li", item))), { tabIndex: 0 });
-
-/** @param {Preview} plan */
-function planView(plan) {
-  const tickets = Object.entries({ create: plan.wouldCreate, reopen: plan.wouldReopen ?? [], exists: plan.skippedAsDuplicate });
+/**
+ * Returns the outcome of the "Audit packet" step.
+ * @param {{indexPath: string}} packet
+ * @param {{zipPath: string, sha256: string}} zip
+ */
+function packetView(packet, zip) {
   return [
-    make("h3", `${count(plan.wouldCreate.length, "ticket")} would be created in ${plan.destination.project} at ${plan.destination.api}`),
-    longList(tickets.flatMap(([kind, some]) => some.map((ticket) => make("span", pill(planTones[kind], kind), " ", ticket.title)))),
-    ...(plan.notes ?? []).map((note) => make("p", note)),
-    make("p.quiet", plan.findingsBeyondMaxItems ? `${count(plan.findingsBeyondMaxItems, "further finding")} did not fit. ` : "", "Plan ", make("code", plan.planId)),
+    make("h3", "The audit packet is ready"),
+    facts([
+      ["ZIP", make("code", zip.zipPath)],
+      ["SHA-256", make("code", zip.sha256)],
+      ["Summary", make("code", packet.indexPath)],
+    ]),
   ];
 }
 
-/** @param {Execution} done @param {Link} link */
-function executionView({ summary, created, labelsLeftOff }, link) {
+/**
+ * Returns the outcome of the "Remediation plan" step.
+ * @param {{items: Fix[], fixes: number, findings: number}} plan
+ */
+function remediationView(plan) {
+  const fixes = plan.items.map((fix) => make("div",
+    pill(fix.severity, fix.severity), " ",
+    make("strong", fix.title), " ",
+    make("span.quiet", `closes ${fix.closes} · ${fix.effort} effort`),
+    make("ul.quiet", ...fix.steps.map((step) => make("li", step)))));
+  const fixesClose = plan.fixes === 1 ? "fix closes" : "fixes close";
+  return [make("h3", `${plan.fixes} ${fixesClose} ${count(plan.findings, "finding")}`), longList(fixes)];
+}
+
+/**
+ * Returns the outcome of a dry run: what filing would do with each ticket.
+ * @param {Preview} plan
+ */
+function planView(plan) {
+  /**
+   * @param {string} tone
+   * @param {string} action
+   * @param {PlannedTicket[]} tickets
+   */
+  const labelled = (tone, action, tickets) => tickets.map(({ title }) => make("span", pill(tone, action), " ", title));
+  const { project, api } = plan.destination;
+  const beyond = plan.findingsBeyondMaxItems;
+  const beyondNote = beyond ? `${count(beyond, "further finding")} did not fit. ` : "";
   return [
-    make("h3", `Created ${count(summary.created, "ticket")}, reopened ${summary.reopened}, and skipped ${summary.duplicates} that exist`),
-    make("p.row", ...created.filter(({ url }) => /^https?:/.test(url)).map(({ url, number, key }) => having(make("a", key ?? `#${number}`), {
-      href: url, target: "_blank", rel: "noreferrer",
-      onclick: link.open && (() => { link.open?.(url); return false; }),
-    }))),
-    labelsLeftOff && make("p.quiet", `The tracker lacks these labels, so they were left off: ${labelsLeftOff.join(", ")}.`),
+    make("h3", `${count(plan.wouldCreate.length, "ticket")} would be created in ${project} at ${api}`),
+    longList([
+      ...labelled("accent", "create", plan.wouldCreate),
+      ...labelled("medium", "reopen", plan.wouldReopen ?? []),
+      ...labelled("info", "exists", plan.skippedAsDuplicate),
+    ]),
+    ...(plan.notes ?? []).map((note) => make("p", note)),
+    make("p.quiet", beyondNote, "Plan ", make("code", plan.planId)),
+  ];
+}
+
+/**
+ * Returns the outcome of a filing, with a link to each new issue.
+ * @param {Execution} execution
+ * @param {Link} link
+ */
+function executionView({ summary, created, labelsLeftOff }, link) {
+  const links = created.filter(({ url }) => /^https?:/.test(url)).map(({ url, number, key }) => {
+    const anchor = setProps(make("a", key ?? `#${number}`), { href: url, target: "_blank", rel: "noreferrer" });
+    if (link.open) {
+      anchor.onclick = (event) => {
+        event.preventDefault();
+        link.open?.(url);
+      };
+    }
+    return anchor;
+  });
+  const others = `reopened ${summary.reopened}, and skipped ${summary.duplicates} that exist`;
+  return [
+    make("h3", `Created ${count(summary.created, "ticket")}, ${others}`),
+    make("p.row", ...links),
+    labelsLeftOff &&
+      make("p.quiet", `The tracker lacks these labels, so they were left off: ${labelsLeftOff.join(", ")}.`),
   ];
 }
