@@ -15,7 +15,8 @@ func createDemoFixture(s *compliance.Service) bridge.Tool {
 	return bridge.NewTool(bridge.Spec{
 		Name:        "compliance_create_demo_fixture",
 		Description: "Make a small repository with fake secrets and other faults, to try a scan on.",
-		Effect:      bridge.Adds, WritesFiles: true,
+		Effect:      bridge.Adds,
+		WritesFiles: true,
 	}, func(_ context.Context, in createDemoFixtureInput) (bridge.Reply, error) {
 		return bridge.Record(s.MakeFixture(in.OutputDir))
 	})

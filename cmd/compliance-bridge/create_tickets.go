@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 
 	"github.com/drawbridge-mcp/drawbridge/pkg/bridge"
 	"github.com/drawbridge-mcp/drawbridge/pkg/compliance"
@@ -11,7 +10,7 @@ import (
 type createTicketsInput struct {
 	RunInput
 	Target         string `json:"target,omitempty" enum:"github,jira"`
-	TargetRepo     string `json:"targetRepo,omitempty" help:"owner/name or a Jira project's key; default the git remote"`
+	TargetRepo     string `json:"targetRepo,omitempty" help:"owner/name or a Jira project's key; default the git remote"` //nolint:lll // A tag cannot be split.
 	MaxItems       int    `json:"maxItems,omitempty" help:"Default 20" min:"1" max:"100"`
 	DryRun         *bool  `json:"dryRun,omitempty" help:"Default true"`
 	ApprovedPlanID string `json:"approvedPlanId,omitempty"`
@@ -22,29 +21,25 @@ type createTicketsInput struct {
 func createTickets(s *compliance.Service) bridge.Tool {
 	return repoTool(s, bridge.Spec{
 		Name: "compliance_create_tickets",
-		Description: "Plan a ticket for each of a scan's worst findings. To file them, get the planId approved with compliance_approve_ticket_plan, " +
+		Description: "Plan a ticket for each of a scan's worst findings. " +
+			"To file them, get the planId approved with compliance_approve_ticket_plan, " +
 			"then call again with dryRun=false and approvedPlanId. A finding that has a ticket is skipped.",
 		Effect:     bridge.Adds,
 		Idempotent: true,
 		OpenWorld:  true,
 	}, func(ctx context.Context, repo *compliance.Repo, in createTicketsInput) (any, error) {
-		options := compliance.TicketOptions{
-			Target:       in.Target,
-			Project:      in.TargetRepo,
-			Most:         in.MaxItems,
-			ReopenClosed: in.ReopenClosed,
-			LabelPolicy:  in.LabelPolicy,
+		request := compliance.TicketRequest{
+			RunID:          in.RunID,
+			DryRun:         in.DryRun,
+			ApprovedPlanID: in.ApprovedPlanID,
+			TicketOptions: compliance.TicketOptions{
+				Target:       in.Target,
+				Project:      in.TargetRepo,
+				MaxItems:     in.MaxItems,
+				ReopenClosed: in.ReopenClosed,
+				LabelPolicy:  in.LabelPolicy,
+			},
 		}
-		switch {
-		case in.DryRun == nil && in.ApprovedPlanID != "":
-			return nil, errors.New("nothing was filed: approvedPlanId goes with dryRun=false")
-		case in.DryRun == nil || *in.DryRun:
-			return repo.PlanTickets(ctx, in.RunID, options)
-		case in.ApprovedPlanID == "":
-			return nil, errors.New(
-				"nothing was filed: make a dry run, get its planId approved with compliance_approve_ticket_plan, and give that as approvedPlanId",
-			)
-		}
-		return repo.FileTickets(ctx, in.ApprovedPlanID, options, bridge.Progress(ctx))
+		return repo.CreateTickets(ctx, request, bridge.Progress(ctx))
 	})
 }

@@ -3,9 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"os"
-	"os/signal"
-	"syscall"
 
 	"github.com/drawbridge-mcp/drawbridge/pkg/bridge"
 	"github.com/drawbridge-mcp/drawbridge/pkg/compliance/dashboard"
@@ -17,33 +14,35 @@ var dashboardVerb = bridge.Verb{
 	Summary: "Serve the dashboard to your browser",
 	Changes: true,
 	Define: func(flags *bridge.Flags) bridge.Action {
-		typed := repoPathFlag(flags)
+		repoPath := repoPathFlag(flags)
 		port := flags.Uint16("port", 0, "the port on 127.0.0.1; by default a free one")
-		return func(env bridge.Env, _ []string) error {
-			env, path, err := granting(env, *typed)
-			if err != nil {
-				return err
-			}
-			s := open(env)
-			if _, err := s.Repo(path); err != nil {
-				return err
-			}
-			call := bridge.Direct("compliance", "dashboard", env, steps(s))
-			ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-			defer stop()
-			return dashboard.Serve(ctx, *port, dashboard.Backend{
-				Board: func(ctx context.Context) ([]byte, error) { return boardOf(ctx, s, path) },
-				Call: func(ctx context.Context, tool string, arguments map[string]any) (string, error) {
-					arguments["repoPath"] = path
-					return call(approval.WithClick(ctx), tool, arguments)
-				},
-				Announce: func(address string) {
-					fmt.Printf(
-						"Open this in your browser. It works once, and whoever opens it can approve tickets. Ctrl+C ends it.\n\n  %s\n",
-						address,
-					)
-				},
-			})
-		}
+		return func(env bridge.Env, _ []string) error { return serveDashboard(env, *repoPath, *port) }
 	},
+}
+
+// serveDashboard serves the dashboard of the repository that the person typed, until they interrupt it. The page can
+// reach only that repository, and a click on it counts as the person's approval.
+func serveDashboard(env bridge.Env, typedPath string, port uint16) error {
+	env, path, err := allowOnly(env, typedPath)
+	if err != nil {
+		return err
+	}
+	s := open(env)
+	if _, err := s.Repo(path); err != nil {
+		return err
+	}
+	call := bridge.Direct("compliance", "dashboard", env, stepTools(s))
+	ctx, stop := untilInterrupted()
+	defer stop()
+	return dashboard.Serve(ctx, port, dashboard.Backend{
+		Board: func(ctx context.Context) ([]byte, error) { return s.BoardJSON(ctx, path) },
+		Call: func(ctx context.Context, tool string, arguments map[string]any) (string, error) {
+			arguments["repoPath"] = path
+			return call(approval.WithClick(ctx), tool, arguments)
+		},
+		Announce: func(address string) {
+			fmt.Printf("Open this in your browser. It works once, and whoever opens it can approve tickets. "+
+				"Ctrl+C ends it.\n\n  %s\n", address)
+		},
+	})
 }

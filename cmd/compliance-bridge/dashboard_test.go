@@ -41,7 +41,7 @@ func TestTheResourceIsOnePageOfText(t *testing.T) {
 	s.Write("a b+é/"+markup+"/</script><!--", token(1))
 	repo := args{"repoPath": "a b+é"}
 	s.scan(repo)
-	page, err := s.Page(bridgetest.Record[opened](s.Bridge, "compliance_open_dashboard", repo).ResourceURI)
+	page, err := s.Page(bridgetest.Record[openDashboardOutput](s.Bridge, "compliance_open_dashboard", repo).ResourceURI)
 	testkit.Check(t, err)
 	testkit.Contains(t, page, `id="cn-dashboard"`, "onerror=alert(1)", "there is no GH_TOKEN")
 	testkit.Omits(t, page, "<img", "<!--", token(1), ` src="`, "@import")

@@ -78,7 +78,8 @@ func newRegistry(t testing.TB) *registry {
 
 const (
 	manifest = `{"name": "a", "devDependencies": {"lodash": "4.17.15"}}`
-	lockfile = `{"lockfileVersion": 3, "packages": {"": {"devDependencies": {"lodash": "4.17.15"}},` + "\n" + `"node_modules/lodash": {"version": "4.17.15", "dev": true}}}`
+	lockfile = `{"lockfileVersion": 3, "packages": {"": {"devDependencies": {"lodash": "4.17.15"}},` + "\n" +
+		`"node_modules/lodash": {"version": "4.17.15", "dev": true}}}`
 )
 
 func TestNpmAuditsEveryLockfileWhateverItsConfigSays(t *testing.T) {
@@ -91,8 +92,10 @@ func TestNpmAuditsEveryLockfileWhateverItsConfigSays(t *testing.T) {
 	s.Write("mono/packages/a/package.json", `{"name": "a", "dependencies": {"minimist": "^1.2.0"}}`)
 	s.Write(
 		"mono/package-lock.json",
-		`{"lockfileVersion": 3, "packages": {"": {"workspaces": ["packages/*"]}, "node_modules/a": {"resolved": "packages/a", "link": true},
-		"packages/a": {"dependencies": {"minimist": "^1.2.0"}}, "packages/a/node_modules/minimist": {"version": "1.2.0"}}}`,
+		`{"lockfileVersion": 3, "packages": {"": {"workspaces": ["packages/*"]}, `+
+			`"node_modules/a": {"resolved": "packages/a", "link": true},`+"\n"+
+			`"packages/a": {"dependencies": {"minimist": "^1.2.0"}}, `+
+			`"packages/a/node_modules/minimist": {"version": "1.2.0"}}}`,
 	)
 	report := s.scan()
 	testkit.Contains(t, status(report, "npm-audit"), "[ok]")
@@ -108,11 +111,9 @@ func TestNpmAuditsEveryLockfileWhateverItsConfigSays(t *testing.T) {
 		"[CC6.8 CC7.1] [A1.1 CC7.1]medium",
 	)
 	fix := bridgetest.Record[compliance.Remediation](s.Bridge, "compliance_plan_remediation", inRepo()).Items[2]
-	testkit.Equal(
-		t,
-		[]any{fix.Title, fix.Closes, fix.Steps[1]},
-		[]any{"Upgrade lodash to 4.17.21 in package-lock.json", 2, "Run npm install lodash@4.17.21"},
-	)
+	testkit.Equal(t, fix.Title, "Upgrade lodash to 4.17.21 in package-lock.json")
+	testkit.Equal(t, fix.Closes, 2)
+	testkit.Equal(t, fix.Steps[1], "Run npm install lodash@4.17.21")
 }
 
 func TestAnAuditThatCannotCheckSaysSo(t *testing.T) {
@@ -123,14 +124,18 @@ func TestAnAuditThatCannotCheckSaysSo(t *testing.T) {
 	unchecked := func(report compliance.Report, words ...string) {
 		t.Helper()
 		_, isCounted := report.CountsByScanner["npm-audit"]
-		testkit.Equal(t, []bool{report.Complete, isCounted}, []bool{false, false})
+		testkit.Equal(t, report.Complete, false)
+		testkit.Equal(t, isCounted, false)
 		testkit.Contains(t, status(report, "npm-audit"), words...)
 	}
 	unchecked(s.scan(args{"offline": true}), "[skipped]", "offline")
 	testkit.Equal(t, r.requests.Load(), 0)
 	unchecked(startIn(s.World).scan(), "[failed]", "could not check", "ECONNREFUSED")
 	testkit.Equal(t, len(s.scan().Findings), 2)
-	for word, answer := range map[string]http.HandlerFunc{"404": http.NotFound, "json": func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "<html>Sign in") }} {
+	for word, answer := range map[string]http.HandlerFunc{
+		"404":  http.NotFound,
+		"json": func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "<html>Sign in") },
+	} {
 		r.broken.Store(&answer)
 		report := s.scan()
 		unchecked(report, "[failed]", "could not check", word)
@@ -172,7 +177,8 @@ func TestOSVWithAnOfflineDatabase(t *testing.T) {
 			`{"id": %q, "modified": "2024-01-01T00:00:00Z", "aliases": ["CVE-2000-0001"], "summary": "Path traversal",
 			"severity": [{"type": "CVSS_V3", "score": "CVSS:3.1/AV:N/AC:L/PR:N/UI:N/S:U/C:H/I:N/A:N"}],
 			"affected": [{"package": {"ecosystem": "PyPI", "name": "flask"}, "ranges": [{"type": "ECOSYSTEM",
-			"events": [{"introduced": "0"}, {"fixed": "0.9"}, {"introduced": "1.0"}, {"fixed": "1.10.0"}, {"introduced": "2.0"}, {"fixed": "2.1"}]}]}]}`,
+			"events": [{"introduced": "0"}, {"fixed": "0.9"}, {"introduced": "1.0"}, {"fixed": "1.10.0"},
+			{"introduced": "2.0"}, {"fixed": "2.1"}]}]}]}`,
 			id,
 		)
 	}
@@ -214,16 +220,29 @@ func TestOnlyAProjectsOwnLockfileCountsForIt(t *testing.T) {
 	testkit.Program(t, "osv-scanner", "osv-scanner")
 	s := start(t, newRegistry(t).setting)
 	pom := func(version string) string {
-		return "<project><groupId>own</groupId><dependencies><dependency><groupId>g</groupId><artifactId>a</artifactId>" + version + "</dependency></dependencies></project>"
+		return "<project><groupId>own</groupId><dependencies><dependency>" +
+			"<groupId>g</groupId><artifactId>a</artifactId>" +
+			version + "</dependency></dependencies></project>"
 	}
 	for name, content := range map[string]string{
-		"npm/package.json": manifest, "npm/package-lock.json": lockfile, "npm/lambda/package.json": manifest,
-		"yarn/yarn.lock": "", "yarn/package.json": "{}", "yarn/functions/package.json": manifest,
-		"py/requirements.txt": "six==1.0\n-r ../../shared/requirements.txt\n", "py/pyproject.toml": "[project]\ndependencies = ['Six', 'flask==1.0']\n",
-		"old/setup.py": "setup(install_requires=['flask'])", "ios/Podfile.lock": "PODS:", "child/pom.xml": pom("<version>${v}</version>"), "boot/pom.xml": pom(""),
-
-		".gitignore": ".next\n", ".next/package.json": manifest, "docs/requirements/login.txt": "People sign in.\n", "tool/pyproject.toml": "[project]\ndependencies = []\n",
-		"docs/dockerfile.png": "\x89PNG\r\n\x1a\n\x00\x00\x00", "lib/dockerfile.py": "from os import path\n",
+		"npm/package.json":            manifest,
+		"npm/package-lock.json":       lockfile,
+		"npm/lambda/package.json":     manifest,
+		"yarn/yarn.lock":              "",
+		"yarn/package.json":           "{}",
+		"yarn/functions/package.json": manifest,
+		"py/requirements.txt":         "six==1.0\n-r ../../shared/requirements.txt\n",
+		"py/pyproject.toml":           "[project]\ndependencies = ['Six', 'flask==1.0']\n",
+		"old/setup.py":                "setup(install_requires=['flask'])",
+		"ios/Podfile.lock":            "PODS:",
+		"child/pom.xml":               pom("<version>${v}</version>"),
+		"boot/pom.xml":                pom(""),
+		".gitignore":                  ".next\n",
+		".next/package.json":          manifest,
+		"docs/requirements/login.txt": "People sign in.\n",
+		"tool/pyproject.toml":         "[project]\ndependencies = []\n",
+		"docs/dockerfile.png":         "\x89PNG\r\n\x1a\n\x00\x00\x00",
+		"lib/dockerfile.py":           "from os import path\n",
 	} {
 		s.Write(name, content)
 	}

@@ -16,7 +16,8 @@ func exportAuditPacket(s *compliance.Service) bridge.Tool {
 	return repoTool(s, bridge.Spec{
 		Name:        "compliance_export_audit_packet",
 		Description: "Make a scan's audit packet as a ZIP, with its SHA-256 on the audit chain.",
-		Effect:      bridge.Adds, Idempotent: true,
+		Effect:      bridge.Adds,
+		Idempotent:  true,
 	}, func(ctx context.Context, repo *compliance.Repo, in exportInput) (compliance.Export, error) {
 		return repo.Export(ctx, in.RunID, in.IncludeEvidence == nil || *in.IncludeEvidence)
 	})

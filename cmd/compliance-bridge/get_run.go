@@ -21,14 +21,9 @@ func getRun(s *compliance.Service) bridge.Tool {
 		Name:        "compliance_get_run",
 		Description: "Get a scan's state and its findings, worst first, in pages, and the state of its tickets.",
 	}, func(ctx context.Context, repo *compliance.Repo, in getRunInput) (compliance.Report, error) {
-		const longest = 60_000
+		const maxWaitMilliseconds = 60_000
+		wait := time.Duration(min(in.Wait, maxWaitMilliseconds)) * time.Millisecond
 		page := compliance.Page{Severity: in.Severity, Limit: in.Limit, Offset: in.Offset}
-		return repo.Get(
-			ctx,
-			in.RunID,
-			time.Duration(min(in.Wait, longest))*time.Millisecond,
-			page,
-			bridge.Progress(ctx),
-		)
+		return repo.Get(ctx, in.RunID, wait, page, bridge.Progress(ctx))
 	})
 }

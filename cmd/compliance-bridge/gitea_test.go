@@ -51,8 +51,11 @@ ENABLED = false
 		return cmd
 	}
 	var printed []byte
-	for _, line := range []string{"migrate", "admin user create --username acme --email test@example.com --random-password --must-change-password=false",
-		"admin user generate-access-token --username acme --scopes all --raw"} {
+	for _, line := range []string{
+		"migrate",
+		"admin user create --username acme --email test@example.com --random-password --must-change-password=false",
+		"admin user generate-access-token --username acme --scopes all --raw",
+	} {
 		if printed, err = command(strings.Fields(line)...).CombinedOutput(); err != nil {
 			t.Fatalf("gitea %s: %v\n%s", line, err, printed)
 		}
@@ -128,7 +131,9 @@ func TestTheDemoBecomesIssuesInGitea(t *testing.T) {
 	again := startIn(w, append(env, "DRAWBRIDGE_HOME="+filepath.Join(w.Home, "other"))...)
 	again.scan()
 	second := again.approved(options)
-	testkit.Equal(t, []any{second.PlanID, len(second.WouldCreate), len(second.Skipped)}, []any{plan.PlanID, 0, 8})
+	testkit.Equal(t, second.PlanID, plan.PlanID)
+	testkit.Equal(t, len(second.WouldCreate), 0)
+	testkit.Equal(t, len(second.Skipped), 8)
 	testkit.Equal(t, tally(again.file(second)), "completed: 0 created, 8 duplicates, 0 reopened")
 	g.call("PATCH", "/repos/acme/shop/issues/3", args{"state": "closed"})
 	testkit.Equal(t, tally(again.file(second)), "completed: 0 created, 7 duplicates, 1 reopened")

@@ -67,13 +67,20 @@ func withStandIn(w *testkit.World, script string) session {
 func TestAScannerThatFailsNeverReadsAsClean(t *testing.T) {
 	w := world(t)
 	for script, want := range map[string]string{
-		"echo 'password=hunter2hunter2 is wrong' >&2; exit 2": "[failed] checkov gave no report, and ended with code 2: password=[REDACTED]",
+		"echo 'password=hunter2hunter2 is wrong' >&2; exit 2": "[failed] checkov gave no report, " +
+			"and ended with code 2: password=[REDACTED]",
 		"echo '{}'": "[failed]", "true": "[failed]", "sleep 100": "[timed out]",
 	} {
-		minutes := map[bool]float64{true: 0.05, false: 1}[want == "[timed out]"]
+		minutes := 1.0
+		if want == "[timed out]" {
+			minutes = 0.05
+		}
 		report := withStandIn(w, script).scan(args{"maxMinutes": minutes})
 		testkit.Contains(t, status(report, "checkov"), want)
-		testkit.Equal(t, []any{report.Complete, report.Coverage.Potential < report.Coverage.Full}, []any{false, true})
+		testkit.Equal(t, report.Complete, false)
+		if c := report.Coverage; c.Potential >= c.Full {
+			t.Errorf("the scanners that ran reach %g%%, want less than the full %g%%", c.Potential, c.Full)
+		}
 	}
 	// One that the model could have written is not run.
 	testkit.Check(t, os.Chmod(w.Write("bin/planted", "#!/bin/sh\n"), 0o755))
@@ -94,12 +101,16 @@ func TestAScannerSeesOnlyItsCopies(t *testing.T) {
 func TestALongScanGoesOnAsAJob(t *testing.T) {
 	s := withStandIn(world(t), `sleep 42; echo '{"checkov_version": "3"}'`)
 	report := bridgetest.Record[compliance.Report](s.Bridge, "compliance_scan_repo", inRepo())
-	testkit.Equal(t, []any{report.Status, report.Complete, report.Results == nil}, []any{"running", false, true})
+	testkit.Equal(t, report.Status, "running")
+	testkit.Equal(t, report.Complete, false)
+	testkit.Equal(t, report.Results, nil)
 	other := startIn(s.World)
 	testkit.Equal(t, other.get().Status, "running")
 	other.Fails("compliance_export_audit_packet", inRepo(), "has not ended")
 	ended := other.get(args{"wait": 30_000})
-	testkit.Equal(t, []any{ended.RunID, ended.Status, ended.Complete}, []any{report.RunID, "completed", true})
+	testkit.Equal(t, ended.RunID, report.RunID)
+	testkit.Equal(t, ended.Status, "completed")
+	testkit.Equal(t, ended.Complete, true)
 }
 
 func TestAScanWhoseProcessDiesSaysSo(t *testing.T) {
@@ -115,15 +126,22 @@ func TestAScanWhoseProcessDiesSaysSo(t *testing.T) {
 func TestInfrastructureIsFoundHoweverItIsNamedAndLaidOut(t *testing.T) {
 	testkit.HeavyProgram(t, "checkov", "checkov")
 	s := start(t)
-	const image, injected = "# base\nARG V=1\nFROM node:22 AS app\nEXPOSE 22\n", "    - run: echo ${{ github.event.issue.title }}\n"
+	const image = "# base\nARG V=1\nFROM node:22 AS app\nEXPOSE 22\n"
+	const injected = "    - run: echo ${{ github.event.issue.title }}\n"
 	const workflow = "on: push\njobs:\n  a:\n    runs-on: x\n    steps:\n"
 	secret := token(1)[4:]
 	for name, content := range map[string]string{
-		"Dockerfile-prod": image, "Containerfile": image, "a/main.tofu": volume, ".github/workflows/a.yml": workflow + injected,
-		"pod.json":       `{"kind": "Pod", "apiVersion": "v1", "metadata": {"name": "a"}, "spec": {"containers": [{"name": "a", "image": "a"}]}}`,
-		"pod.yaml":       "  kind: Pod\n  apiVersion: v1\n  metadata: {name: b}\n  spec: {containers: [{name: a, image: a}]}\n",
-		"serverless.yml": "service: a\nprovider: {name: aws}\nresources:\n  Resources:\n    B:\n      Type: AWS::S3::Bucket\n      Properties: {AccessControl: PublicReadWrite}\n",
-		"b/main.tf":      strings.Replace(volume, "size = 1", `for_each = toset(["prod", "`+secret+`"])`, 1),
+		"Dockerfile-prod":         image,
+		"Containerfile":           image,
+		"a/main.tofu":             volume,
+		".github/workflows/a.yml": workflow + injected,
+		"pod.json": `{"kind": "Pod", "apiVersion": "v1", "metadata": {"name": "a"}, ` +
+			`"spec": {"containers": [{"name": "a", "image": "a"}]}}`,
+		"pod.yaml": "  kind: Pod\n  apiVersion: v1\n  metadata: {name: b}\n" +
+			"  spec: {containers: [{name: a, image: a}]}\n",
+		"serverless.yml": "service: a\nprovider: {name: aws}\nresources:\n  Resources:\n    B:\n" +
+			"      Type: AWS::S3::Bucket\n      Properties: {AccessControl: PublicReadWrite}\n",
+		"b/main.tf": strings.Replace(volume, "size = 1", `for_each = toset(["prod", "`+secret+`"])`, 1),
 	} {
 		s.Write(name, content)
 	}

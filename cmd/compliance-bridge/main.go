@@ -1,4 +1,5 @@
-// Compliance-bridge is an MCP server that scans a repository, maps the findings to SOC 2 controls, and makes audit packets and tickets.
+// Compliance-bridge is an MCP server that scans a repository, maps the findings to SOC 2 controls, and makes audit
+// packets and tickets. Each tool and each verb has a file here, and pkg/compliance does the work.
 package main
 
 import (
@@ -12,13 +13,15 @@ import (
 func main() {
 	sandbox.Serve()
 	bridge.Main(bridge.Bridge{
-		Name:    "compliance",
-		Summary: "Scans a repository for secrets, vulnerable dependencies and unsafe infrastructure, in support of a SOC 2 audit.",
-		Tools:   tools,
-		Verbs:   []bridge.Verb{ciVerb, verifyVerb, dashboardVerb},
+		Name: "compliance",
+		Summary: "Scans a repository for secrets, vulnerable dependencies and unsafe infrastructure, " +
+			"in support of a SOC 2 audit.",
+		Tools: tools,
+		Verbs: []bridge.Verb{ciVerb, verifyVerb, dashboardVerb},
 	})
 }
 
+// open returns a service that keeps the bridge running while it has jobs, and that closes with the bridge.
 func open(env bridge.Env) *compliance.Service {
 	service := compliance.Open(env.Policy, env.Audit)
 	env.KeepWhile(service.HasJobs)
@@ -26,16 +29,17 @@ func open(env bridge.Env) *compliance.Service {
 	return service
 }
 
+// tools registers the dashboard's pages, and returns all tools.
 func tools(env bridge.Env) []bridge.Tool {
 	s := open(env)
 	for _, page := range pages(s) {
 		env.Show(page)
 	}
-	return append(steps(s), openDashboard(s), verifyAuditChain(s), createDemoFixture(s))
+	return append(stepTools(s), openDashboard(s), verifyAuditChain(s), createDemoFixture(s))
 }
 
-// steps are the tools that the dashboard's buttons call.
-func steps(s *compliance.Service) []bridge.Tool {
+// stepTools returns the tools that the dashboard's buttons call.
+func stepTools(s *compliance.Service) []bridge.Tool {
 	return []bridge.Tool{
 		scanRepo(s),
 		getRun(s),
@@ -62,15 +66,15 @@ func repoTool[In interface{ repoPath() string }, Out any](
 	})
 }
 
-// RepoInput and RunInput start the tools' inputs.
-type (
-	RepoInput struct {
-		RepoPath string `json:"repoPath"`
-	}
-	RunInput struct {
-		RepoInput
-		RunID string `json:"runId,omitempty" help:"Default: the latest"`
-	}
-)
+// RepoInput is embedded in the input of each tool that works on a repository.
+type RepoInput struct {
+	RepoPath string `json:"repoPath"`
+}
 
 func (in RepoInput) repoPath() string { return in.RepoPath }
+
+// RunInput is embedded in the input of each tool that works on one run.
+type RunInput struct {
+	RepoInput
+	RunID string `json:"runId,omitempty" help:"Default: the latest"`
+}

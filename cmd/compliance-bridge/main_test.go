@@ -101,7 +101,8 @@ func (s session) places(report compliance.Report) (all []string) {
 
 // status gives all that a report says of one scanner.
 func status(report compliance.Report, scanner string) string {
-	s := report.Statuses[slices.IndexFunc(report.Statuses, func(s compliance.ListedStatus) bool { return s.Scanner == scanner })]
+	i := slices.IndexFunc(report.Statuses, func(s compliance.ListedStatus) bool { return s.Scanner == scanner })
+	s := report.Statuses[i]
 	return fmt.Sprintf("[%s] %s %s %v", s.Status.Status, s.Reason, s.Install, s.Gaps)
 }
 

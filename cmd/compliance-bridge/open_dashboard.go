@@ -5,15 +5,19 @@ import (
 	"net/url"
 	"strings"
 
-	"github.com/drawbridge-mcp/drawbridge/pkg/compliance/dashboard"
-
 	"github.com/drawbridge-mcp/drawbridge/pkg/bridge"
 	"github.com/drawbridge-mcp/drawbridge/pkg/compliance"
+	"github.com/drawbridge-mcp/drawbridge/pkg/compliance/dashboard"
 )
 
-const appURI, pageURI = "ui://compliance/dashboard", "compliance://dashboard?repoPath="
+const (
+	// appURI is the dashboard as an MCP App, which fetches its own data.
+	appURI = "ui://compliance/dashboard"
+	// pageURI, followed by a path, is the dashboard with that repository's data in it.
+	pageURI = "compliance://dashboard?repoPath="
+)
 
-type opened struct {
+type openDashboardOutput struct {
 	ResourceURI string `json:"resourceUri"`
 	RepoPath    string `json:"repoPath"`
 	InBrowser   string `json:"inBrowser"`
@@ -24,14 +28,16 @@ func openDashboard(s *compliance.Service) bridge.Tool {
 		Name:        "compliance_open_dashboard",
 		Description: "Show the person a dashboard of a repository's findings, controls and steps.",
 		App:         appURI,
-	}, func(_ context.Context, repo *compliance.Repo, _ RepoInput) (opened, error) {
-		return opened{
-			pageURI + strings.ReplaceAll(url.QueryEscape(repo.Path()), "+", "%20"), repo.Path(),
-			"If no page shows, the person can run `drawbridge compliance dashboard` in the repository.",
+	}, func(_ context.Context, repo *compliance.Repo, _ RepoInput) (openDashboardOutput, error) {
+		return openDashboardOutput{
+			ResourceURI: pageURI + strings.ReplaceAll(url.QueryEscape(repo.Path()), "+", "%20"),
+			RepoPath:    repo.Path(),
+			InBrowser:   "If no page shows, the person can run `drawbridge compliance dashboard` in the repository.",
 		}, nil
 	})
 }
 
+// pages returns the dashboard's two resources.
 func pages(s *compliance.Service) []bridge.Page {
 	return []bridge.Page{
 		{
@@ -43,21 +49,9 @@ func pages(s *compliance.Service) []bridge.Page {
 			URI:  pageURI + "{+repoPath}",
 			Name: "A repository's compliance dashboard",
 			Get: func(ctx context.Context, path string) (string, error) {
-				board, err := boardOf(ctx, s, path)
+				board, err := s.BoardJSON(ctx, path)
 				return dashboard.Page(board), err
 			},
 		},
 	}
-}
-
-func boardOf(ctx context.Context, s *compliance.Service, path string) ([]byte, error) {
-	repo, err := s.Repo(path)
-	if err != nil {
-		return nil, err
-	}
-	board, err := repo.Board(ctx)
-	if err != nil {
-		return nil, err
-	}
-	return board.JSON()
 }

@@ -43,11 +43,12 @@ func TestTheDemoGoesFromScanToVerifiedZIP(t *testing.T) {
 	s.OK("compliance_create_demo_fixture", args{"outputDir": "."})
 	report := s.scan()
 	counts := report.CountsByScanner
-	testkit.Equal(
-		t,
-		[]any{report.Complete, counts["gitleaks"], counts["npm-audit"], counts["checkov"] > 5},
-		[]any{true, 3, 3, true},
-	)
+	testkit.Equal(t, report.Complete, true)
+	testkit.Equal(t, counts["gitleaks"], 3)
+	testkit.Equal(t, counts["npm-audit"], 3)
+	if counts["checkov"] <= 5 {
+		t.Errorf("checkov made %d findings, want more than 5", counts["checkov"])
+	}
 	hours := 3 + 0.75 + 0.5*float64(counts["checkov"])
 	testkit.Equal(
 		t,
@@ -103,7 +104,8 @@ func TestAnExportIsTheSameEachTimeAndShowsTampering(t *testing.T) {
 	first := s.export()
 	packet := unzip(t, first.Path)
 	testkit.Contains(t, packet["audit_packet/index.md"], "`` a\\|b `c` [d](e) {0} #é:.txt:1 ``", "## Waived")
-	for _, report := range []string{"index.md", "findings.json", "coverage.json", "roi.json", "manifest.json", "findings.sarif"} {
+	reports := []string{"index.md", "findings.json", "coverage.json", "roi.json", "manifest.json", "findings.sarif"}
+	for _, report := range reports {
 		testkit.Contains(t, packet["audit_packet/"+report], compliance.Notice)
 	}
 	for line := range strings.Lines(packet["audit_packet/audit_entries.jsonl"]) {
@@ -134,8 +136,11 @@ func TestAnExportIsTheSameEachTimeAndShowsTampering(t *testing.T) {
 		return s.Write(filepath.Join(s.Outside, "other.zip"), data.String())
 	}
 	for want, change := range map[string]map[string]string{
-		"has been changed": {"audit_packet/findings.json": "[]"}, "is missing": {"audit_packet/roi.json": ""}, "has been added": {"audit_packet/more.md": "x"},
-		"is outside": {"more.md": "x"}, "later release": {"audit_packet/manifest.json": `{"v": 2, "files": 0}`},
+		"has been changed": {"audit_packet/findings.json": "[]"},
+		"is missing":       {"audit_packet/roi.json": ""},
+		"has been added":   {"audit_packet/more.md": "x"},
+		"is outside":       {"more.md": "x"},
+		"later release":    {"audit_packet/manifest.json": `{"v": 2, "files": 0}`},
 	} {
 		testkit.Contains(t, auditor.exits(1, "verify", repacked(change)), "FAIL", want)
 	}
@@ -185,7 +190,8 @@ func TestVerifyingTheChain(t *testing.T) {
 	testkit.Equal(t, verify("copy").Status, "PASS")
 	s.Write("copy/000001.jsonl", strings.Replace(s.Read("copy/000001.jsonl"), "scan begun", "scan began", 1))
 	report := verify("copy/000001.jsonl")
-	testkit.Equal(t, []any{report.Status, report.FirstBrokenLine}, []any{"FAIL", 2})
+	testkit.Equal(t, report.Status, "FAIL")
+	testkit.Equal(t, report.FirstBrokenLine, 2)
 	s.Fails("compliance_verify_audit_chain", args{"logPath": "."}, "no audit chain")
 	s.Fails("compliance_verify_audit_chain", args{"logPath": s.Outside}, "outside")
 }

@@ -19,8 +19,10 @@ type scanRepoInput struct {
 func scanRepo(s *compliance.Service) bridge.Tool {
 	return repoTool(s, bridge.Spec{
 		Name: "compliance_scan_repo",
-		Description: "Scan a repository for secrets, vulnerable dependencies and unsafe infrastructure, and map the findings to SOC 2 controls. " +
-			"Sends package names to npm's registry and to OSV unless offline. If complete is false, something was not checked: never call that clean.",
+		Description: "Scan a repository for secrets, vulnerable dependencies and unsafe infrastructure, " +
+			"and map the findings to SOC 2 controls. " +
+			"Sends package names to npm's registry and to OSV unless offline. " +
+			"If complete is false, something was not checked: never call that clean.",
 		Effect:    bridge.Adds,
 		OpenWorld: true,
 	}, func(ctx context.Context, repo *compliance.Repo, in scanRepoInput) (compliance.Report, error) {

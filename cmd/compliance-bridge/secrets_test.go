@@ -24,10 +24,18 @@ func TestASecretIsFoundHoweverItsFileIsSaved(t *testing.T) {
 	s, content := start(t), "first\nx = "+token(1)+"\n"
 	var want []string
 	for name, saved := range map[string]string{
-		"utf8": content, "bom": "\uFEFF" + content, "crlf": strings.ReplaceAll(content, "\n", "\r\n"), "unended": strings.TrimSpace(content),
-		"utf16le": "\xFF\xFE" + wide(content, "%c\x00"), "utf16be": "\xFE\xFF" + wide(content, "\x00%c"), "unmarked16": wide(content, "%c\x00"),
-		"legacy": "caf\xE9" + content, "nul": "\x00" + content, "looks-like-exe": "MZ" + content, "ignored.log": content,
-		"base64": "first\n" + base64.StdEncoding.EncodeToString([]byte(token(1))) + "\n",
+		"utf8":           content,
+		"bom":            "\uFEFF" + content,
+		"crlf":           strings.ReplaceAll(content, "\n", "\r\n"),
+		"unended":        strings.TrimSpace(content),
+		"utf16le":        "\xFF\xFE" + wide(content, "%c\x00"),
+		"utf16be":        "\xFE\xFF" + wide(content, "\x00%c"),
+		"unmarked16":     wide(content, "%c\x00"),
+		"legacy":         "caf\xE9" + content,
+		"nul":            "\x00" + content,
+		"looks-like-exe": "MZ" + content,
+		"ignored.log":    content,
+		"base64":         "first\n" + base64.StdEncoding.EncodeToString([]byte(token(1))) + "\n",
 	} {
 		s.Write(name, saved)
 		want = append(want, name+":2 github-pat")
@@ -118,7 +126,18 @@ func TestPathsAreTakenAsPeopleTypeThem(t *testing.T) {
 	for i, name := range []string{"src/a.go", "src/[id]/b.go", "lib/src/c.go", "dist/d.js"} {
 		s.Write(name, token(i))
 	}
-	for pattern, want := range map[string]int{"src": 3, "src/": 3, "./src": 2, "/src": 2, `src\[id]`: 1, "*.go": 3, "**/c.go": 1, s.Path("lib"): 1, "dist": 1, ".": 3} {
+	for pattern, want := range map[string]int{
+		"src":         3,
+		"src/":        3,
+		"./src":       2,
+		"/src":        2,
+		`src\[id]`:    1,
+		"*.go":        3,
+		"**/c.go":     1,
+		s.Path("lib"): 1,
+		"dist":        1,
+		".":           3,
+	} {
 		if got := len(s.scan(args{"includePaths": []string{pattern}}).Findings); got != want {
 			t.Errorf("%q includes %d", pattern, got)
 		}
@@ -139,7 +158,8 @@ func TestARepositoryCanWaiveButNotHide(t *testing.T) {
 	s.Write(".gitleaksignore", "\uFEFF# reviewed\r\n\r\na.txt:github-pat:1\r\n")
 	s.Write(
 		".gitleaks.toml",
-		"\uFEFF[extend]\r\nuseDefault = true\r\n[[rules]]\r\nid = 'badge'\r\nregex = 'badge \\d+'\r\n[allowlist]\r\npaths = ['^tests/']\r\n",
+		"\uFEFF[extend]\r\nuseDefault = true\r\n[[rules]]\r\nid = 'badge'\r\nregex = 'badge \\d+'\r\n"+
+			"[allowlist]\r\npaths = ['^tests/']\r\n",
 	)
 	report := s.scan()
 	testkit.Equal(t, s.places(report), []string{
@@ -153,7 +173,11 @@ func TestARepositoryCanWaiveButNotHide(t *testing.T) {
 
 	s.Write(".gitleaks.toml", "title = 'no rules at all'\n")
 	testkit.Contains(t, s.exits(0, "ci", "--fail-on", "info"), "0 findings from gitleaks, and 4 waived")
-	for config, reason := range map[string]string{"[[rules": "not a valid config", "[[rules]]\nid='x'\nregex='('": "does not compile", "[extend]\npath='/etc/passwd'": "extends another file"} {
+	for config, reason := range map[string]string{
+		"[[rules":                      "not a valid config",
+		"[[rules]]\nid='x'\nregex='('": "does not compile",
+		"[extend]\npath='/etc/passwd'": "extends another file",
+	} {
 		s.Write(".gitleaks.toml", config)
 		report := s.scan()
 		testkit.Contains(t, status(report, "gitleaks"), "[partial]", reason)
@@ -177,11 +201,9 @@ func TestIdsSurviveMovesAndChangesAreTrue(t *testing.T) {
 	second := s.scan(one, args{"excludePaths": []string{"b.txt"}})
 	c := second.Changes
 	testkit.Equal(t, fmt.Sprintln(c.Since, c.New, c.Fixed, c.NotRechecked), fmt.Sprintln(first.RunID, 1, 1, 1))
-	testkit.Equal(
-		t,
-		[]any{second.Findings[0].IsNew, second.Findings[1].IsNew, second.Findings[1].ID},
-		[]any{true, false, first.Findings[0].ID},
-	)
+	testkit.Equal(t, second.Findings[0].IsNew, true)
+	testkit.Equal(t, second.Findings[1].IsNew, false)
+	testkit.Equal(t, second.Findings[1].ID, first.Findings[0].ID)
 	testkit.Equal(t, len(s.get(one, args{"runId": first.RunID}).Findings), 3)
 	s.Fails("compliance_get_run", inRepo(one, args{"runId": "../x"}), "no run", second.RunID)
 }
@@ -204,11 +226,10 @@ func TestHistoryIsScannedWhateverTheRepositorySays(t *testing.T) {
 	testkit.Equal(t, s.places(s.scan()), []string{"kept.txt:1 github-pat"})
 	report := s.scan(args{"history": true})
 	testkit.Equal(t, s.places(report), []string{"kept.txt:1 github-pat", "old é.cfg:4 github-pat"})
-	testkit.Equal(
-		t,
-		[]any{report.Complete, report.Findings[0].Commit, report.Findings[1].Commit, report.Manifest.Commit},
-		[]any{true, "", added, head},
-	)
+	testkit.Equal(t, report.Complete, true)
+	testkit.Equal(t, report.Findings[0].Commit, "")
+	testkit.Equal(t, report.Findings[1].Commit, added)
+	testkit.Equal(t, report.Manifest.Commit, head)
 	testkit.Equal(t, s.scan().Changes.Fixed, 0)
 	testkit.Equal(t, s.git("status", "--porcelain"), "")
 
@@ -222,7 +243,8 @@ func TestAShortSecretKeepsItsIdWhenAnotherComesAbove(t *testing.T) {
 	first := s.scan().Findings[0].ID
 	s.Write("a.cfg", "smtp_password = "+"Zx2Cv4Bn"+"6Mk8Lj0H"+"\n"+s.Read("a.cfg"))
 	second := s.scan().Findings
-	testkit.Equal(t, []any{second[0].IsNew, second[1].ID}, []any{true, first})
+	testkit.Equal(t, second[0].IsNew, true)
+	testkit.Equal(t, second[1].ID, first)
 }
 
 func TestAPartialScanMakesNothingNew(t *testing.T) {

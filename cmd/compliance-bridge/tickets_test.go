@@ -89,11 +89,9 @@ func TestAPlanIsTheSameAnywhereAndOnlyThere(t *testing.T) {
 		return plan
 	}
 	first := planIn("git@github.com:Acme/Shop.git", nil)
-	testkit.Equal(
-		t,
-		[]any{first.Destination.Project, len(first.WouldCreate), first.DuplicatesChecked},
-		[]any{"acme/shop", 1, false},
-	)
+	testkit.Equal(t, first.Destination.Project, "acme/shop")
+	testkit.Equal(t, len(first.WouldCreate), 1)
+	testkit.Equal(t, first.DuplicatesChecked, false)
 	testkit.Contains(t, first.Notes[0], "Duplicates were not checked", "GH_TOKEN")
 	testkit.Equal(
 		t,
@@ -104,8 +102,10 @@ func TestAPlanIsTheSameAnywhereAndOnlyThere(t *testing.T) {
 		first.PlanID,
 	)
 	for remote, more := range map[string]args{
-		"ssh://git@github.com:22/acme/fork": shop, "git@github.com:acme/shop": {"targetRepo": "acme/other"},
-		"git@github.com:acme/shop.git": {"reopenClosed": true}, "https://github.com/acme/shop": {"labelPolicy": "create-if-missing"},
+		"ssh://git@github.com:22/acme/fork": shop,
+		"git@github.com:acme/shop":          {"targetRepo": "acme/other"},
+		"git@github.com:acme/shop.git":      {"reopenClosed": true},
+		"https://github.com/acme/shop":      {"labelPolicy": "create-if-missing"},
 	} {
 		testkit.Omits(t, planIn(remote, more).PlanID, first.PlanID)
 	}
@@ -222,15 +222,15 @@ func TestGitHubIsPagedAndItsLimitsAreObeyed(t *testing.T) {
 	plan := s.approved(shop)
 	testkit.Equal(t, []int{len(plan.WouldCreate), len(plan.Skipped)}, []int{2, 2})
 	done := s.file(plan)
-	testkit.Equal(
-		t,
-		[]any{tally(done), done.LabelsLeftOff, done.Created[0].Number},
-		[]any{"completed: 2 created, 2 duplicates, 0 reopened", []string{"severity:critical"}, 234},
-	)
+	testkit.Equal(t, tally(done), "completed: 2 created, 2 duplicates, 0 reopened")
+	testkit.Equal(t, done.LabelsLeftOff, []string{"severity:critical"})
+	testkit.Equal(t, done.Created[0].Number, 234)
 	testkit.Equal(t, tr.filed()[234].labels, []string{"Compliance"})
 	tr.with(func() {
 		for i, least := range []time.Duration{2 * time.Second, time.Second, 2 * time.Second} {
-			testkit.Equal(t, tr.writes[i+1].Sub(tr.writes[i]) >= least, true)
+			if gap := tr.writes[i+1].Sub(tr.writes[i]); gap < least {
+				t.Errorf("write %d came %v after the one before, want at least %v", i+1, gap, least)
+			}
 		}
 	})
 	testkit.Equal(
@@ -312,11 +312,9 @@ func TestJira(t *testing.T) {
 	s := withFindings(t, 3, tr.jiraEnv()...)
 	tr.with(func() { tr.hooks = append(tr.hooks, limited(429, "Retry-After", "1")) })
 	done := s.file(s.approved())
-	testkit.Equal(
-		t,
-		[]any{tally(done), done.Created[2].URL, done.Created[2].Number},
-		[]any{"completed: 3 created, 0 duplicates, 0 reopened", tr.url + "/browse/SEC-3", 3},
-	)
+	testkit.Equal(t, tally(done), "completed: 3 created, 0 duplicates, 0 reopened")
+	testkit.Equal(t, done.Created[2].URL, tr.url+"/browse/SEC-3")
+	testkit.Equal(t, done.Created[2].Number, 3)
 	tr.with(func() { tr.issues[2].closed = true })
 
 	elsewhere := startIn(testkit.NewWorld(t), s.env...) // with no journal

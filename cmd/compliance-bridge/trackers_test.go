@@ -112,7 +112,10 @@ func (tr *tracker) asGitHub(mux *http.ServeMux) {
 			"number":   n,
 			"html_url": fmt.Sprint(tr.url, "/acme/shop/issues/", n),
 			"body":     i.body,
-			"state":    map[bool]string{true: "closed", false: "open"}[i.closed],
+			"state":    "open",
+		}
+		if i.closed {
+			all["state"] = "closed"
 		}
 		if i.isPull {
 			all["pull_request"] = args{}
@@ -198,13 +201,17 @@ func (tr *tracker) asJira(mux *http.ServeMux) {
 		n, _ := strconv.Atoi(query.Get("nextPageToken")) // a page is short: one issue at most
 		if n < len(tr.issues) && time.Since(tr.issues[n].made) > tr.lag {
 			i := tr.issues[n]
+			status := category("new")
+			if i.closed {
+				status = category("done")
+			}
 			found = append(
 				found,
 				args{
 					"key": fmt.Sprint("SEC-", n+1),
 					"fields": args{
 						"description": i.body,
-						"status":      category(map[bool]string{true: "done", false: "new"}[i.closed]),
+						"status":      status,
 					},
 				},
 			)

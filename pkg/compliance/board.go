@@ -21,16 +21,18 @@ import (
 type Board struct {
 	RepoPath string `json:"repoPath"`
 	Notice   string `json:"notice"`
-	// Problem is why there is no run, unless there simply has been none.
+	// Problem says why the latest run cannot be shown. It is empty if there has been no run.
 	Problem  string             `json:"problem,omitempty"`
 	Report   *Report            `json:"report,omitempty"`
 	Started  time.Time          `json:"started,omitzero"`
 	Statuses []scanners.Status  `json:"statuses"`
 	Manifest Manifest           `json:"manifest"`
 	Controls []controls.Control `json:"controls"`
-	// A finding is a row of indexes into Texts, apart from its line. That keeps 10,000 under a megabyte.
-	Texts    []string     `json:"texts"`
-	Findings [][]int      `json:"findings"`
+	// Each row of Findings and Fixed is a finding's line followed by indexes into Texts. That keeps 10,000 findings
+	// under a megabyte.
+	Texts    []string `json:"texts"`
+	Findings [][]int  `json:"findings"`
+	// Total counts the run's findings, of which Findings may hold only the worst.
 	Total    int          `json:"total"`
 	Fixed    [][]int      `json:"fixed"`
 	Trackers []Tracker    `json:"trackers"`
@@ -38,11 +40,12 @@ type Board struct {
 	Log      []Logged     `json:"log"`
 }
 
-// A Tracker says where tickets would go, or why they cannot.
+// A Tracker says where tickets would go by default.
 type Tracker struct {
 	Target  string `json:"target"`
 	Project string `json:"project"`
-	Off     string `json:"off,omitempty"`
+	// Off says why tickets cannot be filed there, if they cannot.
+	Off string `json:"off,omitempty"`
 }
 
 // Logged is an entry of the audit chain about this repository.
@@ -54,52 +57,72 @@ type Logged struct {
 	Hash   string `json:"hash"`
 }
 
-// Board describes the latest run.
+// Board returns the dashboard's data: the latest run, the trackers, and the repository's latest steps.
 func (r *Repo) Board(ctx context.Context) (Board, error) {
-	const mostEntries = 100
-	b := Board{RepoPath: r.place.Path, Notice: Notice, Chain: audit.Verify(ctx, audit.Dir(r.policy.Home))}
-	_, remote := r.identity(ctx)
-	for _, target := range []string{tickets.GitHub, tickets.Jira} {
-		d, _ := tickets.Locate(target, "", remote) // the person can name the project
-		t := Tracker{Target: target, Project: d.Project}
-		if err := tickets.CanSignIn(target); err != nil {
-			t.Off = err.Error()
-		}
-		b.Trackers = append(b.Trackers, t)
+	b := Board{
+		RepoPath: r.place.Path,
+		Notice:   Notice,
+		Chain:    audit.Verify(ctx, audit.Dir(r.policy.Home)),
+		Trackers: r.trackers(ctx),
 	}
-	report, err := r.Get(ctx, "", 0, Page{Limit: 1}, nil)
-	var run *Run
-	if err == nil && report.Results != nil {
-		run, err = r.load(report.RunID)
-	}
-	if err == nil {
-		b.Report = &report
-	} else if !errors.Is(err, ErrNoRun) {
+	if err := r.addLatestRun(ctx, &b); err != nil && !errors.Is(err, ErrNoRun) {
 		b.Problem = err.Error()
 	}
-	if run != nil && err == nil {
-		b.show(run)
-	}
-	entries, err := r.events(
-		`"kind":"`+audit.KindEvidence+`"`,
-		mostEntries,
-		r.isOwn,
-		stepBegun,
-		stepScanned,
-		stepPacket,
-		stepExported,
-		stepPlanned,
-		stepApproved,
-		stepFiling,
-		stepTicket,
-		stepFiled,
-	)
-	for _, e := range entries {
-		b.Log = append(b.Log, Logged{e.entry.Seq, e.entry.Time, e.entry.Tool, e.detail(), e.entry.Hash})
-	}
+	var err error
+	b.Log, err = r.latestSteps()
 	return b, err
 }
 
+// trackers describes each kind of tracker as it is set up for the repository.
+func (r *Repo) trackers(ctx context.Context) []Tracker {
+	_, remote := r.identity(ctx)
+	var trackers []Tracker
+	for _, target := range []string{tickets.GitHub, tickets.Jira} {
+		destination, _ := tickets.Locate(target, "", remote) // If it has no project, the person can name one.
+		tracker := Tracker{Target: target, Project: destination.Project}
+		if err := tickets.CheckCredentials(target); err != nil {
+			tracker.Off = err.Error()
+		}
+		trackers = append(trackers, tracker)
+	}
+	return trackers
+}
+
+// addLatestRun puts the latest run's report on the board, and its findings if it has ended.
+func (r *Repo) addLatestRun(ctx context.Context, b *Board) error {
+	report, err := r.Get(ctx, "", 0, Page{Limit: 1}, nil)
+	if err != nil {
+		return err
+	}
+	if report.Results != nil {
+		run, err := r.loadRun(report.RunID)
+		if err != nil {
+			return err
+		}
+		b.setRun(run)
+	}
+	b.Report = &report
+	return nil
+}
+
+// latestSteps returns the repository's latest entries on the audit chain, oldest first.
+func (r *Repo) latestSteps() ([]Logged, error) {
+	const maxEntries = 100
+	events, err := r.events(`"kind":"`+audit.KindEvidence+`"`, maxEntries, r.isOwn, allSteps...)
+	var log []Logged
+	for _, e := range events {
+		log = append(log, Logged{
+			Seq:    e.entry.Seq,
+			Time:   e.entry.Time,
+			Step:   e.entry.Tool,
+			Detail: e.detail(),
+			Hash:   e.entry.Hash,
+		})
+	}
+	return log, err
+}
+
+// detail says in a few words what the event is about.
 func (e event) detail() string {
 	switch {
 	case e.Issue != nil:
@@ -112,34 +135,69 @@ func (e event) detail() string {
 	return cmp.Or(e.Error, "run "+e.RunID)
 }
 
-func (b *Board) show(run *Run) {
-	const mostRows, mostGaps = 50_000, 200
-	b.Started, b.Manifest, b.Controls, b.Total = run.Started, run.Manifest, run.Coverage.Controls, len(run.Findings)
-	for _, s := range run.Statuses {
-		s.Gaps = s.Gaps[:min(len(s.Gaps), mostGaps)]
-		b.Statuses = append(b.Statuses, s)
+// setRun puts a finished run's findings, controls and scanner statuses on the board.
+func (b *Board) setRun(run *Run) {
+	const maxRows, maxGaps = 50_000, 200
+	b.Started = run.Started
+	b.Manifest = run.Manifest
+	b.Controls = run.Coverage.Controls
+	b.Total = len(run.Findings)
+	for _, status := range run.Statuses {
+		status.Gaps = firstN(status.Gaps, maxGaps)
+		b.Statuses = append(b.Statuses, status)
 	}
-	indexes, states := map[string]int{}, map[string]string{}
+	states := map[string]string{}
 	for _, id := range run.Changes.New {
 		states[id] = "new"
 	}
-	rows := func(findings []scanners.Finding) (all [][]int) {
-		for _, f := range findings[:min(len(findings), mostRows)] {
-			row := []int{f.Line}
-			for _, words := range []string{f.Severity, f.Scanner, f.Rule, f.Title, f.File, f.Subject, strings.Join(f.Controls, " "), f.Commit, f.Waiver, states[f.ID]} {
-				if _, known := indexes[words]; !known {
-					indexes[words], b.Texts = len(b.Texts), append(b.Texts, words)
-				}
-				row = append(row, indexes[words])
-			}
-			all = append(all, row)
-		}
-		return all
+	table := textTable{indexes: map[string]int{}}
+	for _, f := range firstN(run.Findings, maxRows) {
+		b.Findings = append(b.Findings, table.row(f, states[f.ID]))
 	}
-	b.Findings, b.Fixed = rows(run.Findings), rows(run.Changes.Fixed)
+	for _, f := range firstN(run.Changes.Fixed, maxRows) {
+		b.Fixed = append(b.Fixed, table.row(f, states[f.ID]))
+	}
+	b.Texts = table.texts
 }
 
-// JSON can stand inside a script element.
+// A textTable holds each distinct text of the board's findings once.
+type textTable struct {
+	texts   []string
+	indexes map[string]int
+}
+
+// row returns a finding as its line followed by indexes into the table. unpack in dashboard/findings.js reads the
+// columns in this order.
+func (t *textTable) row(f scanners.Finding, state string) []int {
+	controlIDs := strings.Join(f.Controls, " ")
+	columns := []string{
+		f.Severity, f.Scanner, f.Rule, f.Title, f.File, f.Subject, controlIDs, f.Commit, f.Waiver, state,
+	}
+	row := []int{f.Line}
+	for _, text := range columns {
+		if _, known := t.indexes[text]; !known {
+			t.indexes[text] = len(t.texts)
+			t.texts = append(t.texts, text)
+		}
+		row = append(row, t.indexes[text])
+	}
+	return row
+}
+
+// JSON returns the board as JSON that is safe inside an HTML script element.
 func (b Board) JSON() ([]byte, error) {
 	return json.Marshal(b, jsontext.EscapeForHTML(true), jsontext.EscapeForJS(true), jsontext.AllowInvalidUTF8(true))
+}
+
+// BoardJSON returns the JSON of the board for the repository at a path as the model gave it.
+func (s *Service) BoardJSON(ctx context.Context, path string) ([]byte, error) {
+	repo, err := s.Repo(path)
+	if err != nil {
+		return nil, err
+	}
+	board, err := repo.Board(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return board.JSON()
 }

@@ -16,44 +16,49 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/policy/nofollow"
 )
 
-// VerifyChain checks Drawbridge's own audit chain, or a copy or an archive of one in the allowed folders.
+// VerifyChain checks a copy or an archive of an audit chain in the allowed folders. With no path, or one inside
+// Drawbridge's own chain, it checks that chain.
 func (s *Service) VerifyChain(ctx context.Context, path string) (audit.Report, error) {
 	own := audit.Dir(s.policy.Home)
-	if full, err := policy.FullPath(
-		path,
-	); path == "" ||
-		err == nil && policy.Within(policy.RealPath(own), policy.RealPath(full)) {
+	if path == "" || isWithin(own, path) {
 		return audit.Verify(ctx, own), nil
 	}
 	place, err := s.policy.Resolve(path, policy.Read)
 	if err != nil {
 		return audit.Report{}, err
 	}
-	if strings.HasSuffix(place.Path, ".jsonl") {
-		place.Path = filepath.Dir(place.Path)
+	folder := place.Path
+	if strings.HasSuffix(folder, ".jsonl") {
+		folder = filepath.Dir(folder)
 	}
-	copied, err := s.copyChain(place.Path)
+	copied, err := s.copyChain(folder)
 	if err != nil {
 		return audit.Report{}, err
 	}
 	defer os.RemoveAll(copied)
-	return relocated(audit.VerifyCopy(ctx, copied), copied, place.Path), nil
+	return relocated(audit.VerifyCopy(ctx, copied), copied, folder), nil
+}
+
+// isWithin reports whether a path as the model gave it leads to the folder or into it.
+func isWithin(folder, path string) bool {
+	full, err := policy.FullPath(path)
+	return err == nil && policy.Within(policy.RealPath(folder), policy.RealPath(full))
 }
 
 // relocated returns a report on a temporary copy with the paths of the original.
 func relocated(report audit.Report, copied, original string) audit.Report {
-	paths := []*string{&report.File, &report.Problem}
+	relocate := func(text *string) { *text = strings.ReplaceAll(*text, copied, original) }
+	relocate(&report.File)
+	relocate(&report.Problem)
 	for i := range report.Breaks {
-		paths = append(paths, &report.Breaks[i].File, &report.Breaks[i].Problem)
+		relocate(&report.Breaks[i].File)
+		relocate(&report.Breaks[i].Problem)
 	}
 	for i := range report.Stretches {
-		paths = append(paths, &report.Stretches[i].File)
+		relocate(&report.Stretches[i].File)
 	}
 	for i := range report.Notes {
-		paths = append(paths, &report.Notes[i])
-	}
-	for _, path := range paths {
-		*path = strings.ReplaceAll(*path, copied, original)
+		relocate(&report.Notes[i])
 	}
 	return report
 }
@@ -61,37 +66,38 @@ func relocated(report audit.Report, copied, original string) audit.Report {
 // copyPattern matches the temporary folders of copyChain.
 const copyPattern = "chain[0-9]*"
 
-// copyChain is needed because audit.VerifyCopy follows links.
-func (s *Service) copyChain(folder string) (copied string, err error) {
+// copyChain copies the chain's files from a folder to a temporary one, which the caller must remove. It follows no
+// link, whereas audit.VerifyCopy would.
+func (s *Service) copyChain(folder string) (string, error) {
 	dir, err := nofollow.OpenDir(folder)
 	if err != nil {
 		return "", err
 	}
 	defer dir.Close()
-	entries, err := dir.List()
+	entries, listErr := dir.List()
 	entries = slices.DeleteFunc(entries, func(e nofollow.Entry) bool { return !audit.IsChainFile(e.Name) })
 	if len(entries) == 0 {
-		return "", errors.Join(
-			err,
-			fmt.Errorf("%s holds no audit chain, whose files are 000001.jsonl and head", folder),
-		)
+		err := fmt.Errorf("%s holds no audit chain, whose files are 000001.jsonl and head", folder)
+		return "", errors.Join(listErr, err)
 	}
 	statefile.Prune(s.policy.Home, copyPattern, statefile.Day) // A killed bridge leaves its copy behind.
-	if copied, err = os.MkdirTemp(s.policy.Home, "chain"); err != nil {
+	copied, err := os.MkdirTemp(s.policy.Home, "chain")
+	if err != nil {
 		return "", err
 	}
 	for _, entry := range entries {
-		if err = s.policy.CheckRead(dir.Join(entry.Name)); err == nil {
-			err = copyFile(dir, entry.Name, copied)
-		}
-		if err != nil {
+		if err := s.copyFile(dir, entry.Name, copied); err != nil {
 			return "", errors.Join(err, os.RemoveAll(copied))
 		}
 	}
 	return copied, nil
 }
 
-func copyFile(dir *nofollow.Dir, name, folder string) error {
+// copyFile copies the named file of dir into folder, if the policy allows it to be read.
+func (s *Service) copyFile(dir *nofollow.Dir, name, folder string) error {
+	if err := s.policy.CheckRead(dir.Join(name)); err != nil {
+		return err
+	}
 	from, _, err := dir.Open(name, os.O_RDONLY)
 	if err != nil {
 		return err

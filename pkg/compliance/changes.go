@@ -8,56 +8,69 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/pkg/compliance/scanners"
 )
 
-// changesSince counts a finding as fixed only if this run looked where it was.
-func (run *Run) changesSince(previous *Run) (c Changes) {
+// changesSince compares the run with the previous one, which may be nil. A finding counts as fixed only if this run
+// looked where it was.
+func (run *Run) changesSince(previous *Run) Changes {
 	if previous == nil {
-		return c
+		return Changes{}
 	}
-	c.Since = previous.ID
-	earlier, was, is := slices.Concat(
-		previous.Findings,
-		previous.Changes.NotRechecked,
-	), map[string]bool{}, map[string]bool{}
-	for _, f := range earlier {
-		was[f.ID] = true
-	}
+	changes := Changes{Since: previous.ID}
+	earlier := slices.Concat(previous.Findings, previous.Changes.NotRechecked)
+	wasFound, isFound := idsOf(earlier), idsOf(run.Findings)
 	for _, f := range run.Findings {
-		if is[f.ID] = true; !was[f.ID] {
-			c.New = append(c.New, f.ID)
+		if !wasFound[f.ID] {
+			changes.New = append(changes.New, f.ID)
 		}
 	}
-	missed := run.missed()
+	isUnchecked := run.uncheckedTest()
 	for _, f := range earlier {
-		switch {
-		case is[f.ID]:
-		case missed(f):
-			c.NotRechecked = append(c.NotRechecked, f)
-		case f.Waiver == "":
-			c.Fixed = append(c.Fixed, f)
+		if isFound[f.ID] {
+			continue
+		}
+		if isUnchecked(f) {
+			changes.NotRechecked = append(changes.NotRechecked, f)
+		} else if f.Waiver == "" {
+			changes.Fixed = append(changes.Fixed, f)
 		}
 	}
-	return c
+	return changes
 }
 
-// missed gives a test of whether this run could not have made a finding.
-func (run *Run) missed() func(scanners.Finding) bool {
-	// A dependency is checked by way of several files in one folder.
-	place := func(scanner, file string) [2]string {
-		if controls.Kinds[scanner] == controls.Vulnerability && file != "" {
-			file = path.Dir(file)
-		}
-		return [2]string{scanner, file}
+// idsOf returns the set of the findings' ids.
+func idsOf(findings []scanners.Finding) map[string]bool {
+	ids := map[string]bool{}
+	for _, f := range findings {
+		ids[f.ID] = true
 	}
-	unchecked, blind := map[[2]string]bool{}, false
-	for _, s := range run.Statuses {
-		unchecked[place(s.Scanner, "")] = isShort(s) && !s.Ran()
-		for _, gap := range s.Gaps {
-			unchecked[place(s.Scanner, gap.File)], blind = true, blind || gap.ByAll
+	return ids
+}
+
+// An area is what one scanner checks as a unit. With no path, it is all that the scanner checks.
+type area struct{ scanner, path string }
+
+// areaOf returns the area that a file belongs to. For dependencies that is its folder, since a manifest and its
+// lockfile are checked together.
+func areaOf(scanner, file string) area {
+	if controls.Kinds[scanner] == controls.Vulnerability && file != "" {
+		return area{scanner: scanner, path: path.Dir(file)}
+	}
+	return area{scanner: scanner, path: file}
+}
+
+// uncheckedTest returns a function that reports whether an earlier finding lies where this run did not look.
+func (run *Run) uncheckedTest() func(scanners.Finding) bool {
+	unchecked := map[area]bool{}
+	hasHiddenPaths := false // Any finding may lie in a path that could not be listed.
+	for _, status := range run.Statuses {
+		unchecked[area{scanner: status.Scanner}] = status.LeftUnchecked() && !status.Ran()
+		for _, gap := range status.Gaps {
+			unchecked[areaOf(status.Scanner, gap.File)] = true
+			hasHiddenPaths = hasHiddenPaths || gap.ByAll
 		}
 	}
 	return func(f scanners.Finding) bool {
-		return blind || unchecked[place(f.Scanner, "")] || unchecked[place(f.Scanner, f.File)] ||
-			!run.Manifest.Has(f.File) ||
-			f.Commit != "" && !run.Manifest.History
+		inGap := hasHiddenPaths || unchecked[area{scanner: f.Scanner}] || unchecked[areaOf(f.Scanner, f.File)]
+		inUnreadHistory := f.Commit != "" && !run.Manifest.History
+		return inGap || inUnreadHistory || !run.Manifest.Has(f.File)
 	}
 }

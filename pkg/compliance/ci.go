@@ -18,16 +18,17 @@ const (
 	ExitError    = 2
 )
 
-// CIOptions are the choices for a run in CI. With no FailOn, neither findings nor gaps fail it.
+// CIOptions are the choices for a run in CI.
 type CIOptions struct {
-	Scan   ScanOptions
+	Scan ScanOptions
+	// FailOn is the least severity that fails the run. If it is empty, neither findings nor gaps fail it.
 	FailOn string
-	// Tickets, if set, has a plan made. It is filed only if its id is ApprovedPlanID, which the person gave.
+	// Tickets, if set, has a plan made. The plan is filed only if its id is ApprovedPlanID, which the person gave.
 	Tickets        *TicketOptions
 	ApprovedPlanID string
 }
 
-// A Summary is ci/summary.json.
+// A Summary is the outcome of a run in CI, as ci/summary.json holds it.
 type Summary struct {
 	Version  int      `json:"v"`
 	ExitCode int      `json:"exitCode"`
@@ -38,58 +39,72 @@ type Summary struct {
 	Report
 }
 
-// CI scans and exports. It writes the summary after an error too, so that an earlier one is never taken for this run's.
-func (r *Repo) CI(ctx context.Context, o CIOptions) (Summary, error) {
-	s := Summary{Version: format, FailOn: strings.ToLower(strings.TrimSpace(o.FailOn)), Verdict: "passed"}
-	err := r.ci(ctx, o, &s)
-	switch {
-	case err != nil:
-		s.ExitCode, s.Verdict = ExitError, err.Error()
-	case s.FailOn == "":
-		s.Verdict = "not judged, since there is no --fail-on"
-	case s.AtLeast(s.FailOn) > 0:
-		s.ExitCode, s.Verdict = ExitFindings, fmt.Sprintf(
-			"%s of %s severity or worse",
-			reply.Count(s.AtLeast(s.FailOn), "finding"),
-			s.FailOn,
-		)
-	case !s.Complete:
-		s.ExitCode, s.Verdict = ExitError, "the scan is incomplete, so it cannot pass --fail-on"
-	}
-	_, unwritten := r.write(files{"ci/summary.json": encode(s)})
-	return s, errors.Join(err, unwritten)
+// CI scans, exports the packet, and plans or files tickets if asked. It writes the summary after an error too, so that
+// an earlier summary is never taken for this run's.
+func (r *Repo) CI(ctx context.Context, options CIOptions) (Summary, error) {
+	summary := Summary{Version: formatVersion, FailOn: normalize(options.FailOn)}
+	err := r.runCISteps(ctx, options, &summary)
+	summary.ExitCode, summary.Verdict = summary.judge(err)
+	_, writeErr := r.write(files{"ci/summary.json": encode(summary)})
+	return summary, errors.Join(err, writeErr)
 }
 
-func (r *Repo) ci(ctx context.Context, o CIOptions, s *Summary) (err error) {
-	if s.FailOn != "" && scanners.Rank(s.FailOn) < 0 {
-		return fmt.Errorf("--fail-on takes %s, and not %q", strings.Join(scanners.Severities, ", "), o.FailOn)
+// judge returns the exit code and the verdict of a run whose steps ended with err.
+func (s Summary) judge(err error) (exitCode int, verdict string) {
+	switch {
+	case err != nil:
+		return ExitError, err.Error()
+	case s.FailOn == "":
+		return 0, "not judged, since there is no --fail-on"
+	case s.AtLeast(s.FailOn) > 0:
+		findings := reply.Count(s.AtLeast(s.FailOn), "finding")
+		return ExitFindings, fmt.Sprintf("%s of %s severity or worse", findings, s.FailOn)
+	case !s.Complete:
+		return ExitError, "the scan is incomplete, so it cannot pass --fail-on"
 	}
-	if s.Report, err = r.Scan(ctx, o.Scan, nil); err != nil {
-		return err
+	return 0, "passed"
+}
+
+// runCISteps runs the steps until one fails, and fills in the summary as it goes.
+func (r *Repo) runCISteps(ctx context.Context, options CIOptions, summary *Summary) (err error) {
+	if summary.FailOn != "" && scanners.Rank(summary.FailOn) < 0 {
+		return fmt.Errorf("--fail-on takes %s, and not %q", strings.Join(scanners.Severities, ", "), options.FailOn)
 	}
-	if _, err = r.WritePacket(ctx, s.RunID); err == nil {
-		s.Export, err = r.Export(ctx, s.RunID, true)
-	}
-	if err != nil || o.Tickets == nil {
-		return err
-	}
-	preview, err := r.PlanTickets(ctx, s.RunID, *o.Tickets)
+	summary.Report, err = r.Scan(ctx, options.Scan, nil)
 	if err != nil {
 		return err
-	} else if s.Plan = &preview; o.ApprovedPlanID == "" {
+	}
+	if _, err := r.WritePacket(ctx, summary.RunID); err != nil {
+		return err
+	}
+	summary.Export, err = r.Export(ctx, summary.RunID, true)
+	if err != nil || options.Tickets == nil {
+		return err
+	}
+	preview, err := r.PlanTickets(ctx, summary.RunID, *options.Tickets)
+	if err != nil {
+		return err
+	}
+	summary.Plan = &preview
+	if options.ApprovedPlanID == "" {
 		return nil
-	} else if preview.PlanID != tidyID(o.ApprovedPlanID) {
+	}
+	if preview.PlanID != normalize(options.ApprovedPlanID) {
 		return fmt.Errorf("nothing was filed: the plan is now %s, which is not the approved one", preview.PlanID)
 	}
-	plan, err := r.loadPlan(ctx, preview.PlanID)
-	if err == nil {
-		_, err = r.noteApproval(
-			plan,
-			Approval{By: cmp.Or(os.Getenv("GITHUB_ACTOR"), "the command line"), Way: "--approved-plan-id"},
-		)
-	}
-	if err == nil {
-		s.Tickets, err = r.FileTickets(ctx, plan.id, TicketOptions{}, nil)
-	}
+	summary.Tickets, err = r.approveAndFile(ctx, preview.PlanID)
 	return err
+}
+
+// approveAndFile records that the person approved a plan on the command line, and files it.
+func (r *Repo) approveAndFile(ctx context.Context, planID string) (*Execution, error) {
+	plan, err := r.loadPlan(ctx, planID)
+	if err != nil {
+		return nil, err
+	}
+	approval := Approval{By: cmp.Or(os.Getenv("GITHUB_ACTOR"), "the command line"), Way: "--approved-plan-id"}
+	if _, err := r.recordApproval(plan, approval); err != nil {
+		return nil, err
+	}
+	return r.FileTickets(ctx, plan.id, TicketOptions{}, nil)
 }

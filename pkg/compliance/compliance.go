@@ -1,21 +1,22 @@
-// Package compliance scans a repository, maps the findings to SOC 2 controls, and makes audit packets and tickets of them.
+// Package compliance scans a repository, maps the findings to SOC 2 controls, and makes audit packets and tickets from
+// them.
 //
-// Open gives a Service, and Service.Repo all that can be done with one repository. What it writes in .compliance can
-// be changed by the model, so every file is checked against the audit chain when it is read back.
+// Start with Open and Service.Repo. The methods of Repo are the steps, in this order: Scan and Get; WritePacket and
+// Export; Remediate; PlanTickets, Approve and FileTickets. CI runs them in one go.
+//
+// The model can change what these steps write in .compliance. So each step puts its files' hashes on the audit chain,
+// and every file is checked against the chain when it is read back.
 package compliance
 
 import (
 	"context"
-	"crypto/sha256"
-	"errors"
 	"fmt"
+	"maps"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"time"
-
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/drawbridge-mcp/drawbridge/pkg/compliance/scanners"
 	"github.com/drawbridge-mcp/drawbridge/policy"
@@ -23,14 +24,12 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/policy/audit"
 )
 
-// Notice is in every report.
+// Notice is the disclaimer in every report.
 const Notice = "This supports an audit and does not replace one. A finding points to a possible gap, " +
 	"coverage is how far the scanners reach, and hours saved are an estimate."
 
-// format is the version of every file in .compliance.
-const format = 1
-
-// A Service is safe for concurrent use. A program that uses one calls sandbox.Serve first in its main.
+// A Service runs the scans and filings of all repositories. It is safe for concurrent use. A program that uses one
+// must call sandbox.Serve first in its main.
 type Service struct {
 	policy    *policy.Policy
 	audit     *audit.Log
@@ -38,10 +37,10 @@ type Service struct {
 	approvals *approval.Store
 
 	mu   sync.Mutex
-	jobs map[string]*job // those that run
+	jobs map[string]*job // the running jobs, by the paths of their markers
 }
 
-// Open touches no file.
+// Open returns a Service that works under the policy and records its steps in the log. It touches no file.
 func Open(p *policy.Policy, log *audit.Log) *Service {
 	return &Service{
 		policy:    p,
@@ -52,72 +51,46 @@ func Open(p *policy.Policy, log *audit.Log) *Service {
 	}
 }
 
-// Close stops the jobs.
+// Close stops the running jobs, and gives them a moment to record how they ended.
 func (s *Service) Close() {
-	const patience = 2 * time.Second
+	const timeout = 2 * time.Second
 	s.mu.Lock()
-	var ending []*job
-	for _, j := range s.jobs {
-		j.stop()
-		ending = append(ending, j)
-	}
+	stopping := slices.Collect(maps.Values(s.jobs))
 	s.mu.Unlock()
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	for _, j := range stopping {
+		j.stop()
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), timeout)
 	defer cancel()
-	for _, j := range ending {
-		j.await(ctx, patience, nil)
+	for _, j := range stopping {
+		j.await(ctx, timeout, nil)
 	}
 	s.scanners.Close()
 }
 
-// A Repo is a folder that the policy allows.
+// A Repo is a repository, or any other folder that the policy allows to be read.
 type Repo struct {
 	*Service
 	place policy.Place
-	// state is its own folder under DRAWBRIDGE_HOME.
-	state string
+	// stateDir is the repository's own folder under DRAWBRIDGE_HOME, which no tool can write.
+	stateDir string
 }
 
-// Repo takes a path as a model gave it.
+// Repo returns the repository at a path as the model gave it, if the policy allows it to be read.
 func (s *Service) Repo(path string) (*Repo, error) {
 	place, err := s.policy.Folder(path)
 	if err != nil {
 		return nil, fmt.Errorf("repoPath must be a folder that can be read: %w", err)
 	}
-	return &Repo{s, place, filepath.Join(s.stateFolder(), sum([]byte(place.Path))[:16])}, nil
+	stateDir := filepath.Join(s.stateFolder(), sum([]byte(place.Path))[:16])
+	return &Repo{Service: s, place: place, stateDir: stateDir}, nil
 }
 
-// Path is where the repository really is.
+// Path returns the repository's absolute path, with links resolved.
 func (r *Repo) Path() string { return r.place.Path }
 
-func sum(data []byte) string { return fmt.Sprintf("%x", sha256.Sum256(data)) }
+// normalize returns an id or an option as a caller typed it, trimmed and in lower case.
+func normalize(typed string) string { return strings.ToLower(strings.TrimSpace(typed)) }
 
-// encode gives the same bytes for the same value.
-func encode(value any) []byte {
-	data, err := json.Marshal(
-		value,
-		json.Deterministic(true),
-		jsontext.AllowInvalidUTF8(true),
-		jsontext.WithIndent("  "),
-	)
-	if err != nil {
-		panic(err)
-	}
-	return append(data, '\n')
-}
-
-// decode refuses a file of a later format.
-func decode(data []byte, into any) error {
-	var head struct {
-		Version int `json:"v"`
-	}
-	// The version comes first, so a large file need not be read twice.
-	if start, _, _ := strings.Cut(
-		string(data[:min(len(data), 32)]),
-		",",
-	); json.Unmarshal([]byte(start+"}"), &head) == nil &&
-		head.Version > format {
-		return errors.New("it was written by a later release of Drawbridge")
-	}
-	return json.Unmarshal(data, into, jsontext.AllowInvalidUTF8(true))
-}
+// firstN returns the first n items, or all if there are fewer.
+func firstN[T any](items []T, n int) []T { return items[:min(n, len(items))] }

@@ -2,12 +2,15 @@ package compliance
 
 import (
 	"errors"
+	"math"
 	"strconv"
 
+	"github.com/drawbridge-mcp/drawbridge/pkg/compliance/controls"
+	"github.com/drawbridge-mcp/drawbridge/pkg/compliance/scanners"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 )
 
-// Hours are what it would take a person to find and document one finding of each kind.
+// Hours are the estimates of how long a person would take to find and document one finding of each kind.
 type Hours struct {
 	Secret         float64 `json:"secret"`
 	Vulnerability  float64 `json:"vulnerability"`
@@ -20,18 +23,44 @@ var (
 	hoursPerInfrastructure = policy.Declare("hoursPerInfrastructure", parseHours)
 )
 
-// hoursIn returns the person's estimates.
+// hoursIn returns the estimates in the person's settings.
 func hoursIn(s policy.Settings) Hours {
 	return Hours{
-		Secret: hoursPerSecret.In(s), Vulnerability: hoursPerVulnerability.In(s),
+		Secret:         hoursPerSecret.In(s),
+		Vulnerability:  hoursPerVulnerability.In(s),
 		Infrastructure: hoursPerInfrastructure.In(s),
 	}
 }
 
+// parseHours reads the value of one of the settings above.
 func parseHours(value any) (float64, error) {
 	hours, err := strconv.ParseFloat(policy.Word(value), 64)
-	if inRange := hours >= 0 && hours <= 1000; err != nil || !inRange {
+	inRange := hours >= 0 && hours <= 1000 // This is false for NaN too.
+	if err != nil || !inRange {
 		return 0, errors.New("give hours from 0 to 1000, with a decimal point, as in 0.75")
 	}
 	return hours, nil
+}
+
+// ROI is an estimate of the hours that finding and writing up a run's findings by hand would take.
+type ROI struct {
+	Conservative float64 `json:"hoursSavedConservative"`
+	Likely       float64 `json:"hoursSavedLikely"`
+	Each         Hours   `json:"hoursPerFinding"`
+}
+
+// estimate adds up the hours for the findings.
+func (h Hours) estimate(findings []scanners.Finding) ROI {
+	const likelyFactor = 1.8
+	byKind := map[string]float64{
+		controls.Secret:         h.Secret,
+		controls.Vulnerability:  h.Vulnerability,
+		controls.Infrastructure: h.Infrastructure,
+	}
+	var total float64
+	for _, f := range findings {
+		total += byKind[controls.Kinds[f.Scanner]]
+	}
+	toHundredths := func(hours float64) float64 { return math.Round(hours*100) / 100 }
+	return ROI{Conservative: toHundredths(total), Likely: toHundredths(total * likelyFactor), Each: h}
 }

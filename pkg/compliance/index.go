@@ -10,123 +10,127 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
 )
 
-// index is a packet's first page.
+// index returns index.md, the first page of a packet.
 func (run *Run) index() []byte {
-	const mostListed = 200
 	var page strings.Builder
-	m, counts := run.Manifest, run.report(Page{Limit: 1}).CountsBySeverity
-	codes := func(all []string) string { return reply.CodeSpan(strings.Join(all, ", ")) }
-	fmt.Fprintf(
-		&page,
-		"# Audit packet for %s\n\n%s\n\n**%s**\n\n",
-		reply.CodeSpan(m.Repository),
-		run.Notice,
-		run.summary(),
-	)
-	facts := [][]string{
+	fmt.Fprintf(&page, "# Audit packet for %s\n\n", reply.CodeSpan(run.Manifest.Repository))
+	fmt.Fprintf(&page, "%s\n\n**%s**\n\n", run.Notice, run.summary())
+	writeTable(&page, run.facts())
+	run.writeScorecard(&page)
+	run.writeScanners(&page)
+	run.writeFindings(&page)
+	page.WriteString("## Checking this packet\n\nmanifest.json has the SHA-256 of every other file. " +
+		"`drawbridge compliance verify audit_packet.zip` checks them.\n")
+	return []byte(page.String())
+}
+
+// facts returns the rows of the table that says what was scanned, and when.
+func (run *Run) facts() [][]string {
+	manifest := run.Manifest
+	rows := [][]string{
 		{"Run", run.ID},
 		{"Scanned", run.Started.Format(time.DateTime) + " UTC"},
-		{"Excluded", codes(m.Excluded)},
+		{"Excluded", reply.CodeSpan(strings.Join(manifest.Excluded, ", "))},
 	}
-	if m.Included != nil {
-		facts = append(facts, []string{"Limited to", codes(m.Included)})
+	if manifest.Included != nil {
+		rows = append(rows, []string{"Limited to", reply.CodeSpan(strings.Join(manifest.Included, ", "))})
 	}
-	if m.Commit != "" {
-		facts = append(facts, []string{"Commit", reply.CodeSpan(m.Commit) + ", with any uncommitted changes"})
+	if manifest.Commit != "" {
+		rows = append(rows, []string{"Commit", reply.CodeSpan(manifest.Commit) + ", with any uncommitted changes"})
 	}
-	facts = append(facts, []string{"Git history", map[bool]string{true: "asked for", false: "not scanned"}[m.History]})
+	history := "not scanned"
+	if manifest.History {
+		history = "asked for"
+	}
+	rows = append(rows, []string{"Git history", history})
 	if c := run.Changes; c.Since != "" {
-		facts = append(
-			facts,
-			[]string{
-				"Since run " + c.Since,
-				fmt.Sprintf("%d new, %d fixed, %d not checked again", len(c.New), len(c.Fixed), len(c.NotRechecked)),
-			},
-		)
+		counts := fmt.Sprintf("%d new, %d fixed, %d not checked again", len(c.New), len(c.Fixed), len(c.NotRechecked))
+		rows = append(rows, []string{"Since run " + c.Since, counts})
 	}
-	table(&page, facts)
+	return rows
+}
 
+// writeScorecard writes the counts of findings, the coverage figures and the state of each control.
+func (run *Run) writeScorecard(page *strings.Builder) {
 	page.WriteString("## Scorecard\n\n")
-	var numbers []string
+	bySeverity, _ := run.counts()
+	var counts []string
 	for _, severity := range scanners.Severities {
-		numbers = append(numbers, strconv.Itoa(counts[severity]))
+		counts = append(counts, strconv.Itoa(bySeverity[severity]))
 	}
-	table(&page, [][]string{scanners.Severities, numbers})
-	fmt.Fprintf(
-		&page,
-		"Of %d SOC 2 controls, %g%% have findings. The scanners that ran reach %g%%, and all of them together %g%%. "+
-			"A control with no findings is not thereby met.\n\nFinding this by hand is estimated at %g hours, and likely %g.\n\n",
-		len(
-			run.Coverage.Controls,
-		),
-		run.Coverage.WithFindings,
-		run.Coverage.Potential,
-		run.Coverage.Full,
-		run.ROI.Conservative,
-		run.ROI.Likely,
-	)
+	writeTable(page, [][]string{scanners.Severities, counts})
+
+	coverage, roi := run.Coverage, run.ROI
+	fmt.Fprintf(page, "Of %d SOC 2 controls, %g%% have findings. ", len(coverage.Controls), coverage.WithFindings)
+	fmt.Fprintf(page, "The scanners that ran reach %g%%, and all of them together %g%%. ",
+		coverage.Potential, coverage.Full)
+	page.WriteString("A control with no findings is not thereby met.\n\n")
+	fmt.Fprintf(page, "Finding this by hand is estimated at %g hours, and likely %g.\n\n", roi.Conservative, roi.Likely)
+
 	rows := [][]string{{"Control", "About", "State", "Findings", "Why"}}
-	for _, c := range run.Coverage.Controls {
+	for _, c := range coverage.Controls {
 		rows = append(rows, []string{c.ID, c.Title, c.State, strconv.Itoa(c.Findings), strings.Join(c.Reasons, " ")})
 	}
-	table(&page, rows)
+	writeTable(page, rows)
+}
 
-	page.WriteString("## Scanners\n\n")
-	rows, gaps := [][]string{
-		{"Scanner", "Version", "Status", "Files checked", "Note"},
-	}, [][]string{
-		{"Scanner", "File", "Reason"},
-	}
+// writeScanners writes each scanner's status, and what was not checked.
+func (run *Run) writeScanners(page *strings.Builder) {
+	statuses := [][]string{{"Scanner", "Version", "Status", "Files checked", "Note"}}
+	gaps := [][]string{{"Scanner", "File", "Reason"}}
 	for _, s := range run.Statuses {
-		rows = append(
-			rows,
-			[]string{s.Scanner, optionalCode(s.Version), s.Status, strconv.Itoa(s.Checked), optionalCode(s.Reason)},
-		)
+		row := []string{s.Scanner, optionalCode(s.Version), s.Status, strconv.Itoa(s.Checked), optionalCode(s.Reason)}
+		statuses = append(statuses, row)
 		for _, gap := range s.Gaps {
 			gaps = append(gaps, []string{s.Scanner, optionalCode(gap.File), reply.CodeSpan(gap.Reason)})
 		}
 	}
-	table(&page, rows)
+	page.WriteString("## Scanners\n\n")
+	writeTable(page, statuses)
+	writeList(page, "Not checked", "manifest.json", gaps)
+}
 
-	section := func(title, whole string, rows [][]string) {
-		if len(rows) > 1 {
-			page.WriteString("## " + title + "\n\n")
-			table(&page, rows[:min(len(rows), mostListed+1)])
-		}
-		if len(rows) > mostListed+1 {
-			fmt.Fprintf(&page, "These are the first %d of %d. %s has all.\n\n", mostListed, len(rows)-1, whole)
-		}
-	}
-	standing, waived := [][]string{
-		{"Severity", "Finding", "Where", "Controls"},
-	}, [][]string{
-		{"Severity", "Finding", "Where", "Waived by"},
-	}
+// writeFindings writes the standing findings, and then the waived ones.
+func (run *Run) writeFindings(page *strings.Builder) {
+	standing := [][]string{{"Severity", "Finding", "Where", "Controls"}}
+	waived := [][]string{{"Severity", "Finding", "Where", "Waived by"}}
 	for _, f := range run.Findings {
-		row := []string{f.Severity, reply.CodeSpan(f.Rule + ": " + f.Title), reply.CodeSpan(where(f))}
+		row := []string{f.Severity, reply.CodeSpan(f.Rule + ": " + f.Title), reply.CodeSpan(describePlace(f))}
 		if f.Waiver == "" {
 			standing = append(standing, append(row, strings.Join(f.Controls, ", ")))
 		} else {
 			waived = append(waived, append(row, f.Waiver))
 		}
 	}
-	section("Not checked", "manifest.json", gaps)
-	section("Findings", "findings.json", standing)
-	section("Waived in the repository", "findings.json", waived)
-	page.WriteString(
-		"## Checking this packet\n\nmanifest.json has the SHA-256 of every other file. `drawbridge compliance verify audit_packet.zip` checks them.\n",
-	)
-	return []byte(page.String())
+	writeList(page, "Findings", "findings.json", standing)
+	writeList(page, "Waived in the repository", "findings.json", waived)
 }
 
-func optionalCode(words string) string {
-	if words == "" {
+// writeList writes a section with one table, unless the table has only its heading. A long table is cut, with a note
+// that fullFile has all of it.
+func writeList(page *strings.Builder, title, fullFile string, rows [][]string) {
+	const maxListed = 200
+	count := len(rows) - 1
+	if count == 0 {
+		return
+	}
+	page.WriteString("## " + title + "\n\n")
+	writeTable(page, firstN(rows, 1+maxListed))
+	if count > maxListed {
+		fmt.Fprintf(page, "These are the first %d of %d. %s has all.\n\n", maxListed, count, fullFile)
+	}
+}
+
+// optionalCode returns text as a Markdown code span, or "" for no text.
+func optionalCode(text string) string {
+	if text == "" {
 		return ""
 	}
-	return reply.CodeSpan(words)
+	return reply.CodeSpan(text)
 }
 
-func where(f scanners.Finding) string {
+// describePlace returns a finding's file and line, followed by its commit and its subject if it has them.
+func describePlace(f scanners.Finding) string {
 	place := fmt.Sprintf("%s:%d", f.File, f.Line)
 	if f.Commit != "" {
 		place += fmt.Sprintf(" in commit %.12s", f.Commit)
@@ -137,14 +141,16 @@ func where(f scanners.Finding) string {
 	return place
 }
 
-// table writes rows whose first is the heading.
-func table(page *strings.Builder, rows [][]string) {
+// writeTable writes a Markdown table. The first row is its heading.
+func writeTable(page *strings.Builder, rows [][]string) {
+	// A backslash in front of a pipe would undo the pipe's escape, so a space is put between them.
+	escapePipes := strings.NewReplacer(`\|`, `\ \|`, "|", `\|`)
 	for i, row := range rows {
 		for _, cell := range row {
-			// A backslash before the escape would undo it.
-			fmt.Fprintf(page, "| %s ", strings.NewReplacer(`\|`, `\ \|`, "|", `\|`).Replace(cell))
+			fmt.Fprintf(page, "| %s ", escapePipes.Replace(cell))
 		}
-		if page.WriteString("|\n"); i == 0 {
+		page.WriteString("|\n")
+		if i == 0 {
 			page.WriteString(strings.Repeat("|---", len(row)) + "|\n")
 		}
 	}

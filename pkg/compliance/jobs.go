@@ -10,84 +10,98 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/internal/statefile"
 )
 
-// Progress is told how much has been done, as a number that rises.
+// A Progress function is called while a caller waits for a job. done is a number that never falls. Where one is asked
+// for, it may be nil.
 type Progress func(done int64, message string)
 
-// A job is work that may outlast the call that began it.
+// A job is a scan or a filing, which may outlast the call that started it.
 type job struct {
-	stop    context.CancelFunc
-	ended   chan struct{}
-	err     error // set before ended is closed
-	steps   atomic.Int64
-	message atomic.Pointer[string]
+	stop     context.CancelFunc
+	ended    chan struct{}
+	err      error // set before ended is closed
+	steps    atomic.Int64
+	activity atomic.Pointer[string]
 }
 
-func (j *job) tell(message string) {
-	j.message.Store(&message)
+// setActivity says what the job is doing now, and counts a step. Any goroutine may call it.
+func (j *job) setActivity(message string) {
+	j.activity.Store(&message)
 	j.steps.Add(1)
 }
 
-func (j *job) latest() string { return *j.message.Load() }
+// currentActivity returns what the job last said that it was doing.
+func (j *job) currentActivity() string { return *j.activity.Load() }
 
-// begin gives the job of this name that runs already, if one does. While it runs, it holds the lock of the file at marker.
-func (s *Service) begin(marker string, work func(ctx context.Context, j *job) error) (*job, error) {
-	const mostAtOnce = 8
+// startJob runs work in the background, or returns the job that is already running for the marker. A marker is a file
+// that is locked while its job runs, which is how other processes can tell.
+func (s *Service) startJob(marker string, work func(ctx context.Context, j *job) error) (*job, error) {
+	const maxJobs = 8
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if j := s.jobs[marker]; j != nil {
 		return j, nil
-	} else if len(s.jobs) >= mostAtOnce {
+	}
+	if len(s.jobs) >= maxJobs {
 		return nil, fmt.Errorf("%d scans or executions are running; wait for one to end", len(s.jobs))
 	}
 	ctx, stop := context.WithCancel(context.Background())
 	j := &job{stop: stop, ended: make(chan struct{})}
-	j.tell("starting")
+	j.setActivity("starting")
 	s.jobs[marker] = j
 	go func() {
-		defer close(j.ended)
-		defer func() {
-			if cause := recover(); cause != nil {
-				j.err = fmt.Errorf("it failed through a fault in Drawbridge: %v", cause)
-			}
-			stop()
-			s.mu.Lock()
-			defer s.mu.Unlock()
-			delete(s.jobs, marker)
-		}()
-		lock := statefile.NewLock(marker)
-		if j.err = lock.Acquire(ctx); j.err != nil {
-			return
-		}
-		defer lock.Release()
-		if j.err = work(ctx, j); j.err == nil {
-			j.err = lock.Check() // Without its marker and its first entries, the work cannot be found again.
-		}
+		j.err = runLocked(ctx, marker, func() error { return work(ctx, j) })
+		stop()
+		s.mu.Lock()
+		delete(s.jobs, marker)
+		s.mu.Unlock()
+		close(j.ended)
 	}()
 	return j, nil
 }
 
-// HasJobs reports whether a scan or a filing of tickets runs.
+// runLocked runs work while it holds the marker's lock. It turns a panic into an error.
+func runLocked(ctx context.Context, marker string, work func() error) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("it failed through a fault in Drawbridge: %v", cause)
+		}
+	}()
+	lock := statefile.NewLock(marker)
+	if err := lock.Acquire(ctx); err != nil {
+		return err
+	}
+	defer lock.Release()
+	if err := work(); err != nil {
+		return err
+	}
+	return lock.Check() // If the state folder was removed meanwhile, the work cannot be found again.
+}
+
+// HasJobs reports whether a scan or a filing of tickets is running.
 func (s *Service) HasJobs() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return len(s.jobs) > 0
 }
 
-// untilDue ends a little before ctx does, which leaves time to answer.
-func untilDue(ctx context.Context, most time.Duration) (context.Context, context.CancelFunc) {
-	if due, has := ctx.Deadline(); has {
-		most = min(most, time.Until(due)*9/10)
+// beforeDeadline returns a context that ends after the timeout, or a little before ctx's deadline if that is sooner,
+// which leaves time to answer.
+func beforeDeadline(ctx context.Context, timeout time.Duration) (context.Context, context.CancelFunc) {
+	if deadline, ok := ctx.Deadline(); ok {
+		timeout = min(timeout, time.Until(deadline)*9/10)
 	}
-	return context.WithTimeout(ctx, most)
+	return context.WithTimeout(ctx, timeout)
 }
 
-const forever = 1000 * time.Hour
+// noTimeout is a timeout that is never reached, for a wait that only its context limits.
+const noTimeout = 1000 * time.Hour
 
-// await reports whether the job has ended.
-func (j *job) await(ctx context.Context, most time.Duration, progress Progress) bool {
-	ctx, cancel := untilDue(ctx, most)
+// await waits for the job until the timeout or shortly before ctx's deadline, and reports whether the job has ended.
+func (j *job) await(ctx context.Context, timeout time.Duration, progress Progress) bool {
+	ctx, cancel := beforeDeadline(ctx, timeout)
 	defer cancel()
-	for ticks := time.Tick(250 * time.Millisecond); ; {
+	ticks := time.Tick(250 * time.Millisecond)
+	for {
 		select {
 		case <-j.ended:
 			return true
@@ -95,14 +109,15 @@ func (j *job) await(ctx context.Context, most time.Duration, progress Progress) 
 			return false
 		case <-ticks:
 			if progress != nil {
-				progress(j.steps.Load(), j.latest())
+				progress(j.steps.Load(), j.currentActivity())
 			}
 		}
 	}
 }
 
-// running waits for the job at a marker, of this process or another. If it has not ended by then, it gives what the job is doing.
-func (s *Service) running(ctx context.Context, marker string, wait time.Duration, progress Progress) (doing string) {
+// awaitJob waits up to wait for the job at a marker, in this process or another. It returns what the job is doing, or
+// "" if no job is running there any more.
+func (s *Service) awaitJob(ctx context.Context, marker string, wait time.Duration, progress Progress) string {
 	s.mu.Lock()
 	j := s.jobs[filepath.Clean(marker)]
 	s.mu.Unlock()
@@ -110,9 +125,9 @@ func (s *Service) running(ctx context.Context, marker string, wait time.Duration
 		if j.await(ctx, wait, progress) {
 			return ""
 		}
-		return j.latest()
+		return j.currentActivity()
 	}
-	ctx, cancel := untilDue(ctx, max(wait, 100*time.Millisecond))
+	ctx, cancel := beforeDeadline(ctx, max(wait, 100*time.Millisecond))
 	defer cancel()
 	lock := statefile.NewLock(marker)
 	if lock.Acquire(ctx) != nil {

@@ -5,18 +5,19 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"maps"
 	"path/filepath"
-	"slices"
 	"strings"
+	"time"
 
 	"github.com/drawbridge-mcp/drawbridge/pkg/compliance/controls"
 	"github.com/drawbridge-mcp/drawbridge/pkg/compliance/scanners"
 )
 
 const (
-	packetName, zipName       = "audit_packet", "audit_packet.zip"
-	manifestFile, entriesFile = "manifest.json", "audit_entries.jsonl"
+	packetName   = "audit_packet"
+	zipName      = "audit_packet.zip"
+	manifestFile = "manifest.json"
+	entriesFile  = "audit_entries.jsonl"
 )
 
 // A heading starts each JSON file of a packet.
@@ -27,55 +28,86 @@ type heading struct {
 	Notice   string `json:"notice"`
 }
 
+// A packetManifest is a packet's manifest.json.
 type packetManifest struct {
 	heading
 	Manifest
 	IncludesEvidence bool              `json:"includesEvidence"`
 	Scanners         []scanners.Status `json:"scanners"`
-	Files            map[string]string `json:"files"`
+	// Files holds the SHA-256 of every other file of the packet.
+	Files map[string]string `json:"files"`
 }
 
-// packet depends on nothing but the run, so it is the same each time.
-func (r *Repo) packet(ctx context.Context, id string, withEvidence bool) (*Run, files, error) {
-	run, packet, err := r.whole(ctx, id)
-	if err != nil {
-		return nil, nil, err
-	}
-	maps.DeleteFunc(
-		packet,
-		func(name string, _ []byte) bool { return !withEvidence || !strings.HasPrefix(name, "evidence/") },
-	)
-	begun, err := r.lastEvent(run.ID, stepBegun)
-	if begun == nil {
-		return nil, nil, errors.Join(err, errors.New("the start of this run is not on the audit chain; scan again"))
-	}
-	for _, e := range []*event{begun, run.seal} {
-		line, err := e.entry.Line()
-		if err != nil {
-			return nil, nil, err
-		}
-		packet[entriesFile] = append(packet[entriesFile], line...)
-	}
-	head := heading{format, run.ID, run.Complete, run.Notice}
-	packet["index.md"], packet["findings.sarif"] = run.index(), run.sarif()
-	packet["findings.json"] = encode(struct {
+// The other JSON files of a packet.
+type (
+	packetFindings struct {
 		heading
 		Changes  Changes            `json:"changes"`
 		Findings []scanners.Finding `json:"findings"`
-	}{head, run.Changes, run.Findings})
-	packet["coverage.json"] = encode(struct {
+	}
+	packetCoverage struct {
 		heading
 		controls.Coverage
-	}{head, run.Coverage})
-	packet["roi.json"] = encode(struct {
+	}
+	packetROI struct {
 		heading
 		ROI
-	}{head, run.ROI})
-	packet[manifestFile] = encode(packetManifest{head, run.Manifest, withEvidence, run.Statuses, packet.sums()})
+	}
+)
+
+// buildPacket returns a run and the files of its packet. They depend on nothing but the run, so they are the same each
+// time.
+func (r *Repo) buildPacket(ctx context.Context, runID string, withEvidence bool) (*Run, files, error) {
+	run, stored, err := r.runWithFiles(ctx, runID)
+	if err != nil {
+		return nil, nil, err
+	}
+	entries, err := r.scanEntries(run)
+	if err != nil {
+		return nil, nil, err
+	}
+	head := heading{Version: formatVersion, RunID: run.ID, Complete: run.Complete, Notice: run.Notice}
+	packet := files{
+		entriesFile:      entries,
+		"index.md":       run.index(),
+		"findings.sarif": run.sarif(),
+		"findings.json":  encode(packetFindings{heading: head, Changes: run.Changes, Findings: run.Findings}),
+		"coverage.json":  encode(packetCoverage{heading: head, Coverage: run.Coverage}),
+		"roi.json":       encode(packetROI{heading: head, ROI: run.ROI}),
+	}
+	for name, data := range stored {
+		if withEvidence && strings.HasPrefix(name, "evidence/") {
+			packet[name] = data
+		}
+	}
+	packet[manifestFile] = encode(packetManifest{
+		heading:          head,
+		Manifest:         run.Manifest,
+		IncludesEvidence: withEvidence,
+		Scanners:         run.Statuses,
+		Files:            packet.sums(),
+	})
 	return run, packet, nil
 }
 
-// A Packet is a folder for an auditor.
+// scanEntries returns the two lines of the audit chain that record the start and the end of a run.
+func (r *Repo) scanEntries(run *Run) ([]byte, error) {
+	begun, err := r.lastRunEvent(run.ID, stepBegun)
+	if begun == nil {
+		return nil, errors.Join(err, errors.New("the start of this run is not on the audit chain; scan again"))
+	}
+	var lines []byte
+	for _, e := range []*event{begun, run.endEvent} {
+		line, err := e.entry.Line()
+		if err != nil {
+			return nil, err
+		}
+		lines = append(lines, line...)
+	}
+	return lines, nil
+}
+
+// A Packet describes a folder that was written for an auditor.
 type Packet struct {
 	RunID    string   `json:"runId"`
 	Complete bool     `json:"complete"`
@@ -84,24 +116,24 @@ type Packet struct {
 	Files    []string `json:"files"`
 }
 
-// WritePacket makes a run's packet, or makes it anew.
-func (r *Repo) WritePacket(ctx context.Context, id string) (Packet, error) {
-	run, packet, err := r.packet(ctx, id, true)
+// WritePacket writes a run's packet as a folder, in place of any earlier one. An empty runID means the latest run.
+func (r *Repo) WritePacket(ctx context.Context, runID string) (Packet, error) {
+	run, packet, err := r.buildPacket(ctx, runID, true)
 	if err != nil {
 		return Packet{}, err
 	}
-	folder, err := r.publish(stepPacket, event{RunID: run.ID}, packet.under(runFolder(run.ID)+"/"+packetName))
-	folder = filepath.Join(folder, "runs", run.ID, packetName)
+	output, err := r.publish(stepPacket, event{RunID: run.ID}, packet.under(runFolder(run.ID)+"/"+packetName))
+	folder := filepath.Join(output, "runs", run.ID, packetName)
 	return Packet{
-		run.ID,
-		run.Complete,
-		folder,
-		filepath.Join(folder, "index.md"),
-		slices.Sorted(maps.Keys(packet)),
+		RunID:    run.ID,
+		Complete: run.Complete,
+		Folder:   folder,
+		Index:    filepath.Join(folder, "index.md"),
+		Files:    packet.names(),
 	}, err
 }
 
-// An Export is a packet as a ZIP.
+// An Export describes a packet that was written as a ZIP.
 type Export struct {
 	RunID            string `json:"runId"`
 	Complete         bool   `json:"complete"`
@@ -111,36 +143,49 @@ type Export struct {
 	IncludesEvidence bool   `json:"includesEvidence"`
 }
 
-// Export makes the ZIP from the run itself, and not from the packet's folder, which anyone could have added to.
-func (r *Repo) Export(ctx context.Context, id string, withEvidence bool) (Export, error) {
-	run, packet, err := r.packet(ctx, id, withEvidence)
+// Export writes a run's packet as a ZIP. An empty runID means the latest run. The ZIP is made from the run itself, and
+// not from the packet's folder, which anyone could have added to.
+func (r *Repo) Export(ctx context.Context, runID string, withEvidence bool) (Export, error) {
+	run, packet, err := r.buildPacket(ctx, runID, withEvidence)
 	if err != nil {
 		return Export{}, err
 	}
+	data, err := zipPacket(packet, run.Ended.UTC())
+	if err != nil {
+		return Export{}, err
+	}
+	name := "exports/" + run.ID + "/" + zipName
+	if !withEvidence {
+		name = "exports/" + run.ID + "/without-evidence/" + zipName
+	}
+	output, err := r.publish(stepExported, event{RunID: run.ID}, files{name: data})
+	return Export{
+		RunID:            run.ID,
+		Complete:         run.Complete,
+		Path:             filepath.Join(output, filepath.FromSlash(name)),
+		Bytes:            len(data),
+		SHA256:           sum(data),
+		IncludesEvidence: withEvidence,
+	}, err
+}
+
+// zipPacket returns a packet's files as a ZIP. The same files and time always give the same bytes.
+func zipPacket(packet files, modified time.Time) ([]byte, error) {
 	var data bytes.Buffer
 	archive := zip.NewWriter(&data)
-	for _, name := range slices.Sorted(maps.Keys(packet)) {
-		header := &zip.FileHeader{Name: packetName + "/" + name, Method: zip.Deflate, Modified: run.Ended.UTC()}
+	for _, name := range packet.names() {
+		header := &zip.FileHeader{Name: packetName + "/" + name, Method: zip.Deflate, Modified: modified}
 		header.SetMode(0o644)
 		file, err := archive.CreateHeader(header)
-		if err == nil {
-			_, err = file.Write(packet[name])
-		}
 		if err != nil {
-			return Export{}, err
+			return nil, err
+		}
+		if _, err := file.Write(packet[name]); err != nil {
+			return nil, err
 		}
 	}
 	if err := archive.Close(); err != nil {
-		return Export{}, err
+		return nil, err
 	}
-	name := "exports/" + run.ID + map[bool]string{true: "/", false: "/without-evidence/"}[withEvidence] + zipName
-	folder, err := r.publish(stepExported, event{RunID: run.ID}, files{name: data.Bytes()})
-	return Export{
-		run.ID,
-		run.Complete,
-		filepath.Join(folder, filepath.FromSlash(name)),
-		data.Len(),
-		sum(data.Bytes()),
-		withEvidence,
-	}, err
+	return data.Bytes(), nil
 }

@@ -18,23 +18,27 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/policy"
 )
 
-// The label policies.
+// The label policies say what is done about a label that the tracker lacks: it is left off, or it is created.
 const (
 	RequireExisting = "require-existing"
 	CreateIfMissing = "create-if-missing"
 )
 
-const usualTickets, mostTickets = 20, 100
+const defaultMaxItems, maxTickets = 20, 100
 
-// TicketOptions are the choices for a plan. A zero one takes its default.
+// TicketOptions are the choices for a plan. A field that is not set takes its default.
 type TicketOptions struct {
+	// Target is tickets.GitHub or tickets.Jira, and Project an owner/name or a Jira project's key.
 	Target, Project string
-	Most            int
-	ReopenClosed    *bool
-	LabelPolicy     string
+	// MaxItems is the most tickets in the plan.
+	MaxItems int
+	// ReopenClosed has a closed issue reopened if its finding is still there.
+	ReopenClosed *bool
+	LabelPolicy  string
 }
 
-// A Plan has as its id the SHA-256 of its file. It holds no time, run or path, so another machine makes the same one.
+// A Plan is the tickets for a run's worst findings, and where they go. Its id is the SHA-256 of its file, so any change
+// to these fields changes every id. It holds no time, run or path, so another machine makes the same plan.
 type Plan struct {
 	Version      int                 `json:"v"`
 	Repository   string              `json:"repository"`
@@ -47,157 +51,94 @@ type Plan struct {
 	id, runID string
 }
 
+// pendingFile returns the path of a plan's file in the output folder.
 func pendingFile(id string) string { return "approvals/pending/" + id + ".json" }
 
-func tidyID(typed string) string { return strings.ToLower(strings.TrimSpace(typed)) }
-
-// identity is the remote and the folder within it, or with no remote the folder's name.
+// identity returns a name for the repository that is the same in every clone: the remote's host and path, followed by
+// the folder within the working tree. It also returns the remote's URL. With no remote on a host, the name is the
+// folder's, and the URL is empty.
 func (r *Repo) identity(ctx context.Context) (identity, remote string) {
 	git := scanners.AskGit(ctx, r.policy, r.place.Path)
 	if git != nil && len(git.Remotes) > 0 {
-		remote = cmp.Or(git.Remotes["origin"], git.Remotes[slices.Min(slices.Collect(maps.Keys(git.Remotes)))])
+		firstName := slices.Min(slices.Collect(maps.Keys(git.Remotes)))
+		remote = cmp.Or(git.Remotes["origin"], git.Remotes[firstName])
 	}
-	if host, path := tickets.ParseRemote(remote); host != "" {
-		within, _ := filepath.Rel(git.Top, r.place.Path)
-		return filepath.ToSlash(filepath.Join(host, path, within)), remote
+	host, path := tickets.ParseRemote(remote)
+	if host == "" {
+		return filepath.Base(r.place.Path), ""
 	}
-	return filepath.Base(r.place.Path), ""
+	within, _ := filepath.Rel(git.Top, r.place.Path)
+	return filepath.ToSlash(filepath.Join(host, path, within)), remote
 }
 
-func (r *Repo) newPlan(ctx context.Context, run *Run, o TicketOptions) (p *Plan, err error) {
-	p = &Plan{
-		Version: format, MaxItems: cmp.Or(o.Most, usualTickets), ReopenClosed: o.ReopenClosed != nil && *o.ReopenClosed,
-		LabelPolicy: cmp.Or(tidyID(o.LabelPolicy), RequireExisting), runID: run.ID,
-	}
-	if p.MaxItems < 1 || p.MaxItems > mostTickets ||
-		p.LabelPolicy != RequireExisting && p.LabelPolicy != CreateIfMissing {
-		return nil, fmt.Errorf(
-			"a plan has 1 to %d tickets, and its label policy is %s or %s",
-			mostTickets,
-			RequireExisting,
-			CreateIfMissing,
-		)
+// newPlan makes a plan with a ticket for each of the run's worst findings that are not waived.
+func (r *Repo) newPlan(ctx context.Context, run *Run, options TicketOptions) (*Plan, error) {
+	maxItems := cmp.Or(options.MaxItems, defaultMaxItems)
+	labelPolicy := cmp.Or(normalize(options.LabelPolicy), RequireExisting)
+	isKnownPolicy := labelPolicy == RequireExisting || labelPolicy == CreateIfMissing
+	if maxItems < 1 || maxItems > maxTickets || !isKnownPolicy {
+		return nil, fmt.Errorf("a plan has 1 to %d tickets, and its label policy is %s or %s",
+			maxTickets, RequireExisting, CreateIfMissing)
 	}
 	identity, remote := r.identity(ctx)
-	if p.Destination, err = tickets.Locate(o.Target, o.Project, remote); err != nil {
+	destination, err := tickets.Locate(options.Target, options.Project, remote)
+	if err != nil {
 		return nil, err
 	}
-	p.Repository = identity
-	mapper := controls.Mapper{}
-	for _, f := range run.Standing()[:min(len(run.Standing()), p.MaxItems)] {
-		t := ticketFor(mapper.Topic(f), f)
-		// In a repository's own tracker there is no need, and a new name must not make every ticket new.
-		if _, within, _ := strings.Cut(identity, "/"); remote != "" && within != p.Destination.Project {
-			t.Source = sum([]byte(identity))[:16]
-		}
-		t.Body = slices.Insert(t.Body, 1, tickets.NewLine("Repository:", identity))
-		p.Tickets = append(p.Tickets, t)
+	plan := &Plan{
+		Version:      formatVersion,
+		Repository:   identity,
+		Destination:  destination,
+		MaxItems:     maxItems,
+		ReopenClosed: options.ReopenClosed != nil && *options.ReopenClosed,
+		LabelPolicy:  labelPolicy,
+		runID:        run.ID,
 	}
-	p.id = sum(encode(p))
-	return p, nil
+	// Tickets in the repository's own tracker name no source, so that renaming the repository does not make them new.
+	source := ""
+	if _, withoutHost, _ := strings.Cut(identity, "/"); remote != "" && withoutHost != destination.Project {
+		source = sum([]byte(identity))[:16]
+	}
+	mapper := controls.Mapper{}
+	for _, f := range firstN(run.Standing(), maxItems) {
+		ticket := ticketFor(mapper.Topic(f), f, identity)
+		ticket.Source = source
+		plan.Tickets = append(plan.Tickets, ticket)
+	}
+	plan.id = sum(encode(plan))
+	return plan, nil
 }
 
-func ticketFor(topic *controls.Topic, f scanners.Finding) tickets.Ticket {
-	const longestPlace = 120 // a title holds 255 characters
-	line := tickets.NewLine
+// ticketFor writes the ticket for a finding of a topic, in the named repository.
+func ticketFor(topic *controls.Topic, f scanners.Finding, repository string) tickets.Ticket {
+	const maxPlaceLength = 120 // A title holds 255 characters.
 	place := f.Rule + " in " + f.File
 	if controls.Kinds[f.Scanner] != controls.Secret && !strings.HasPrefix(f.Subject, "/") {
 		place = f.Rule + " on " + f.Subject + " in " + f.File
 	}
-	t := tickets.Ticket{
+	place = reply.Clip(strings.ReplaceAll(place, "`", "'"), maxPlaceLength)
+
+	body := []tickets.Line{
+		tickets.NewLine(f.Scanner+" reports", f.Rule+": "+f.Title),
+		tickets.NewLine("Repository:", repository),
+		tickets.NewLine("Where:", describePlace(f)),
+	}
+	for _, id := range f.Controls {
+		body = append(body, tickets.NewLine("SOC 2 "+id+": "+topic.Controls[id], ""))
+	}
+	for i, step := range adviceFor(topic, f).steps {
+		body = append(body, tickets.NewLine(fmt.Sprintf("Step %d: %s", i+1, step.text), step.literal))
+	}
+	return tickets.Ticket{
 		FindingID: f.ID,
 		Severity:  f.Severity,
 		Labels:    []string{tickets.Label, "severity:" + f.Severity},
-		Title: line(
-			fmt.Sprintf("[%s] %s:", f.Severity, topic.Name),
-			reply.Clip(strings.ReplaceAll(place, "`", "'"), longestPlace),
-		),
-		Body: []tickets.Line{line(f.Scanner+" reports", f.Rule+": "+f.Title), line("Where:", where(f))},
+		Title:     tickets.NewLine(fmt.Sprintf("[%s] %s:", f.Severity, topic.Name), place),
+		Body:      append(body, tickets.NewLine(Notice, "")),
 	}
-	for _, id := range f.Controls {
-		t.Body = append(t.Body, line("SOC 2 "+id+": "+topic.Controls[id], ""))
-	}
-	_, steps, _ := advice(topic, f)
-	for i, s := range steps {
-		t.Body = append(t.Body, line(fmt.Sprintf("Step %d: %s", i+1, s.words), s.literal))
-	}
-	t.Body = append(t.Body, line(Notice, ""))
-	return t
 }
 
-// A Preview is what a dry run says.
-type Preview struct {
-	PlanID            string              `json:"planId"`
-	RunID             string              `json:"runId"`
-	Destination       tickets.Destination `json:"destination"`
-	DuplicatesChecked bool                `json:"duplicatesChecked"`
-	WouldCreate       []Foreseen          `json:"wouldCreate"`
-	WouldReopen       []Foreseen          `json:"wouldReopen,omitempty"`
-	Skipped           []Foreseen          `json:"skippedAsDuplicate"`
-	// Beyond counts the findings past maxItems.
-	Beyond   int      `json:"findingsBeyondMaxItems,omitzero"`
-	Notes    []string `json:"notes,omitempty"`
-	PlanPath string   `json:"planPath"`
-}
-
-// Foreseen is one ticket of a plan, and the issue that it has already.
-type Foreseen struct {
-	FindingID string `json:"findingId"`
-	Title     string `json:"title"`
-	URL       string `json:"url,omitempty"`
-}
-
-// PlanTickets changes nothing in the tracker.
-func (r *Repo) PlanTickets(ctx context.Context, runID string, o TicketOptions) (Preview, error) {
-	run, _, err := r.whole(ctx, runID)
-	if err != nil {
-		return Preview{}, err
-	}
-	plan, err := r.newPlan(ctx, run, o)
-	if err != nil {
-		return Preview{}, err
-	}
-	preview := Preview{
-		PlanID:      plan.id,
-		RunID:       run.ID,
-		Destination: plan.Destination,
-		Beyond:      len(run.Standing()) - len(plan.Tickets),
-	}
-	if !run.Complete {
-		preview.Notes = append(preview.Notes, "The scan is incomplete, so there may be more findings.")
-	}
-	existing, missing, err := r.lookAhead(ctx, plan)
-	if preview.DuplicatesChecked = err == nil; err != nil {
-		preview.Notes = append(preview.Notes, "Duplicates were not checked: "+err.Error()+".")
-	} else if missing != nil {
-		preview.Notes = append(preview.Notes, fmt.Sprintf(
-			"The tracker lacks the labels %s, which will be %s.",
-			strings.Join(
-				missing,
-				", ",
-			),
-			map[string]string{RequireExisting: "left off, unless labelPolicy is " + CreateIfMissing, CreateIfMissing: "made"}[plan.LabelPolicy],
-		))
-	}
-	for _, t := range plan.Tickets {
-		issue, exists := existing[t.Marker()]
-		list := &preview.WouldCreate
-		if exists && issue.Closed && plan.ReopenClosed {
-			list = &preview.WouldReopen
-		} else if exists {
-			list = &preview.Skipped
-		}
-		*list = append(*list, Foreseen{t.FindingID, t.Title.String(), issue.URL})
-	}
-	folder, err := r.publish(
-		stepPlanned,
-		event{RunID: run.ID, PlanID: plan.id},
-		files{pendingFile(plan.id): encode(plan)},
-	)
-	preview.PlanPath = filepath.Join(folder, filepath.FromSlash(pendingFile(plan.id)))
-	return preview, err
-}
-
+// labels returns the distinct labels of the plan's tickets, sorted.
 func (p *Plan) labels() (all []string) {
 	for _, t := range p.Tickets {
 		all = append(all, t.Labels...)
@@ -206,61 +147,29 @@ func (p *Plan) labels() (all []string) {
 	return slices.Compact(all)
 }
 
-func (r *Repo) lookAhead(ctx context.Context, plan *Plan) (existing tickets.Issues, missingLabels []string, err error) {
-	ctx, cancel := untilDue(ctx, forever)
-	defer cancel()
-	tracker, err := tickets.Open(plan.Destination, func(string) {})
-	if err != nil {
-		return nil, nil, err
-	}
-	if existing, err = tracker.Existing(ctx); err != nil {
-		return nil, nil, err
-	}
-	sent, err := r.journal(plan.Destination)
-	if err != nil {
-		return nil, nil, err
-	}
-	sent.addRecent(existing, tracker.Lag())
-	missingLabels, err = tracker.Labels(ctx, plan.labels(), false)
-	return existing, missingLabels, err
-}
+var planIDPattern = lazy.Regexp(`^[0-9a-f]{64}$`)
 
-var planID = lazy.Regexp(`^[0-9a-f]{64}$`)
-
-func (r *Repo) planEvent(id, step string) (*event, error) {
-	found, err := r.events(id, 1, func(e event) bool { return r.isOwn(e) && e.PlanID == id }, step)
-	if len(found) == 0 {
-		return nil, err
-	}
-	return &found[0], nil
-}
-
-// loadPlan gives only a plan that was made of this repository, unchanged.
+// loadPlan returns the plan with an id, if a dry run of this repository made it and its file is unchanged.
 func (r *Repo) loadPlan(ctx context.Context, id string) (*Plan, error) {
-	if id = tidyID(id); !planID().MatchString(id) {
+	id = normalize(id)
+	if !planIDPattern().MatchString(id) {
 		return nil, errors.New("a plan's id is the 64 digits that a dry run of compliance_create_tickets gives")
 	}
-	made, err := r.planEvent(id, stepPlanned)
-	if made == nil {
-		return nil, cmp.Or(
-			err,
-			policy.Refuse("no dry run of this repository has made that plan; make one with compliance_create_tickets"),
-		)
-	}
-	plan := &Plan{id: id, runID: made.RunID}
-	data, err := r.read(made, pendingFile(id))
-	if err == nil {
-		err = decode(data, plan)
-	}
+	planned, err := r.lastPlanEvent(id, stepPlanned)
 	if err != nil {
+		return nil, err
+	}
+	if planned == nil {
+		return nil, policy.Refuse("no dry run of this repository has made that plan; " +
+			"make one with compliance_create_tickets")
+	}
+	plan := &Plan{id: id, runID: planned.RunID}
+	if err := r.readJSON(planned, pendingFile(id), plan); err != nil {
 		return nil, fmt.Errorf("%w; make the dry run again", err)
 	}
 	if identity, _ := r.identity(ctx); identity != plan.Repository {
-		return nil, policy.Refuse(
-			"that plan is for %q, and this repository is now %q; make the dry run again",
-			plan.Repository,
-			identity,
-		)
+		return nil, policy.Refuse("that plan is for %q, and this repository is now %q; make the dry run again",
+			plan.Repository, identity)
 	}
 	return plan, nil
 }

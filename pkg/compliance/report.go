@@ -13,16 +13,17 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
 )
 
-// The states of a scan or an execution.
+// The states of a scan or a filing. Only a filing can be Stopped, and it can then be resumed.
 const (
 	Running   = "running"
 	Completed = "completed"
+	Stopped   = "stopped"
 )
 
-// listRoom is how many bytes of a reply its main list may take.
-const listRoom = 28_000
+// listBudget is the room for a reply's main list. The rest of the reply is kept for statuses, figures and tickets.
+const listBudget reply.Budget = 28_000
 
-// A Report is a run as a reply holds it.
+// A Report describes a run in a reply. Results is nil while the run is going on.
 type Report struct {
 	RunID    string `json:"runId"`
 	Status   string `json:"status"`
@@ -31,7 +32,7 @@ type Report struct {
 	*Results
 }
 
-// Results are those of a run that has ended. The counts leave waived findings out.
+// Results describe a run that has ended, with one page of its findings. The counts leave waived findings out.
 type Results struct {
 	CountsBySeverity map[string]int    `json:"countsBySeverity"`
 	CountsByScanner  map[string]int    `json:"countsByScanner"`
@@ -48,19 +49,19 @@ type Results struct {
 	Notice           string            `json:"notice"`
 }
 
-// A ListedStatus has the first few gaps.
+// A ListedStatus is a scanner's status with only its first few gaps, and a count of the others.
 type ListedStatus struct {
 	scanners.Status
 	MoreGaps int `json:"moreNotChecked,omitzero"`
 }
 
-// A ListedFinding says whether the run before lacked it.
+// A ListedFinding is a finding, and whether it is new since the previous run.
 type ListedFinding struct {
 	scanners.Finding
 	IsNew bool `json:"new,omitzero"`
 }
 
-// ListedChanges names the first few that were fixed.
+// ListedChanges counts the changes since the previous run, and names the first few findings that were fixed.
 type ListedChanges struct {
 	Since        string   `json:"since"`
 	New          int      `json:"new"`
@@ -69,36 +70,43 @@ type ListedChanges struct {
 	FirstFixed   []string `json:"firstFixed,omitempty"`
 }
 
-// A Page picks findings. Severity is the least that they have.
+// A Page picks the findings for a Report. The zero Page is the first, with findings of every severity.
 type Page struct {
+	// Severity, if set, is the least severity to list.
 	Severity      string
 	Limit, Offset int
 }
 
-func stillRunning(id, doing string) Report {
+// runningReport returns the report on a scan that has not ended.
+func runningReport(runID, activity string) Report {
 	return Report{
-		RunID:   id,
+		RunID:   runID,
 		Status:  Running,
-		Summary: "The scan goes on (" + doing + "); compliance_get_run with wait gives its result.",
+		Summary: "The scan goes on (" + activity + "); compliance_get_run with wait gives its result.",
 	}
 }
 
-// Get waits for a run for as long as it is told to, and reports on it.
-func (r *Repo) Get(ctx context.Context, id string, wait time.Duration, page Page, progress Progress) (Report, error) {
-	id, err := r.pick(id)
+// Get reports on a run and on the latest filing of its tickets, after waiting up to wait for each to end. An empty
+// runID means the latest run.
+func (r *Repo) Get(
+	ctx context.Context, runID string, wait time.Duration, page Page, progress Progress,
+) (Report, error) {
+	const maxIssues = 20
+	runID, err := r.resolveRunID(runID)
 	if err != nil {
 		return Report{}, err
-	} else if doing := r.running(ctx, r.marker(id), wait, progress); doing != "" {
-		return stillRunning(id, doing), nil
 	}
-	run, err := r.load(id)
+	if activity := r.awaitJob(ctx, r.runMarker(runID), wait, progress); activity != "" {
+		return runningReport(runID, activity), nil
+	}
+	run, err := r.loadRun(runID)
 	if err != nil {
 		return Report{}, err
 	}
 	report := run.report(page)
-	if report.Tickets, err = r.execution(ctx, id, wait, progress); report.Tickets != nil {
-		const few = 20
-		report.Tickets = report.Tickets.first(few)
+	execution, err := r.runExecution(ctx, runID, wait, progress)
+	if execution != nil {
+		report.Tickets = execution.shortened(maxIssues)
 	}
 	return report, err
 }
@@ -111,83 +119,112 @@ func (r *Results) AtLeast(severity string) (n int) {
 	return n
 }
 
+// report describes a finished run, with one page of its findings.
 func (run *Run) report(page Page) Report {
-	const usualLimit, fewGaps, fewFixed = 40, 5, 10
-	r := &Results{
-		CountsBySeverity: map[string]int{},
-		CountsByScanner:  map[string]int{},
-		Waived:           len(run.Findings) - len(run.Standing()),
-		Coverage:         run.Coverage,
-		ROI:              run.ROI,
-		Manifest:         run.Manifest,
-		Folder:           run.folder,
-		Notice:           run.Notice,
+	results := &Results{
+		Waived:   run.waivedCount(),
+		Statuses: run.listStatuses(),
+		Coverage: run.Coverage,
+		ROI:      run.ROI,
+		Changes:  run.Changes.list(),
+		Manifest: run.Manifest,
+		Folder:   run.folder,
+		Notice:   run.Notice,
 	}
-	r.Coverage.Controls, r.Manifest.Policy.AllowedCommands = nil, nil
-	for _, severity := range scanners.Severities {
-		r.CountsBySeverity[severity] = 0
-	}
-	for _, s := range run.Statuses {
-		if s.Ran() { // a zero would read as clean
-			r.CountsByScanner[s.Scanner] = 0
-		}
-		more := max(len(s.Gaps)-fewGaps, 0)
-		s.Gaps, s.Started = s.Gaps[:len(s.Gaps)-more], nil
-		r.Statuses = append(r.Statuses, ListedStatus{s, more})
-	}
-	for _, f := range run.Standing() {
-		r.CountsBySeverity[f.Severity]++
-		r.CountsByScanner[f.Scanner]++
-	}
-	if c := run.Changes; c.Since != "" {
-		r.Changes = &ListedChanges{
-			Since:        c.Since,
-			New:          len(c.New),
-			Fixed:        len(c.Fixed),
-			NotRechecked: len(c.NotRechecked),
-		}
-		for _, f := range c.Fixed[:min(len(c.Fixed), fewFixed)] {
-			r.Changes.FirstFixed = append(r.Changes.FirstFixed, reply.Clip(f.Rule+" in "+f.File, 200))
-		}
-	}
-	picked := slices.DeleteFunc(slices.Clone(run.Findings), func(f scanners.Finding) bool {
-		return page.Severity != "" && scanners.Rank(f.Severity) > scanners.Rank(page.Severity)
-	})
-	for i, room := page.Offset, listRoom; i < len(picked); i++ {
-		listed := ListedFinding{picked[i], slices.Contains(run.Changes.New, picked[i].ID)}
-		listed.CWEs = nil
-		if room -= reply.JSONSize(
-			listed,
-		); len(r.Findings) == cmp.Or(page.Limit, usualLimit) ||
-			room < 0 && r.Findings != nil {
-			r.NextOffset = i
-			break
-		}
-		r.Findings = append(r.Findings, listed)
-	}
-	return Report{run.ID, Completed, run.Complete, run.summary(), r}
+	results.CountsBySeverity, results.CountsByScanner = run.counts()
+	results.Findings, results.NextOffset = run.listFindings(page)
+	// These two are long, and the packet has them.
+	results.Coverage.Controls = nil
+	results.Manifest.Policy.AllowedCommands = nil
+	return Report{RunID: run.ID, Status: Completed, Complete: run.Complete, Summary: run.summary(), Results: results}
 }
 
-// summary never lets what was not checked pass for clean.
+// counts returns the numbers of findings that are not waived. A scanner that did not run gets no zero, which would read
+// as clean.
+func (run *Run) counts() (bySeverity, byScanner map[string]int) {
+	bySeverity, byScanner = map[string]int{}, map[string]int{}
+	for _, severity := range scanners.Severities {
+		bySeverity[severity] = 0
+	}
+	for _, status := range run.Statuses {
+		if status.Ran() {
+			byScanner[status.Scanner] = 0
+		}
+	}
+	for _, f := range run.Standing() {
+		bySeverity[f.Severity]++
+		byScanner[f.Scanner]++
+	}
+	return bySeverity, byScanner
+}
+
+// listStatuses returns the scanners' statuses, shortened for a reply.
+func (run *Run) listStatuses() []ListedStatus {
+	const maxGaps = 5
+	var listed []ListedStatus
+	for _, status := range run.Statuses {
+		moreGaps := max(len(status.Gaps)-maxGaps, 0)
+		status.Gaps = firstN(status.Gaps, maxGaps)
+		status.Started = nil
+		listed = append(listed, ListedStatus{Status: status, MoreGaps: moreGaps})
+	}
+	return listed
+}
+
+// list returns the changes, shortened for a reply, or nil if there was no run to compare with.
+func (c Changes) list() *ListedChanges {
+	const maxFixed, maxLength = 10, 200
+	if c.Since == "" {
+		return nil
+	}
+	listed := &ListedChanges{Since: c.Since, New: len(c.New), Fixed: len(c.Fixed), NotRechecked: len(c.NotRechecked)}
+	for _, f := range firstN(c.Fixed, maxFixed) {
+		listed.FirstFixed = append(listed.FirstFixed, reply.Clip(f.Rule+" in "+f.File, maxLength))
+	}
+	return listed
+}
+
+// listFindings returns one page of the findings, and the offset of the next page, which is 0 if there is none.
+func (run *Run) listFindings(page Page) (listed []ListedFinding, nextOffset int) {
+	const defaultLimit = 40
+	matching := slices.DeleteFunc(slices.Clone(run.Findings), func(f scanners.Finding) bool {
+		return page.Severity != "" && scanners.Rank(f.Severity) > scanners.Rank(page.Severity)
+	})
+	fromOffset := func(yield func(ListedFinding) bool) {
+		for _, f := range matching[min(page.Offset, len(matching)):] {
+			f.CWEs = nil
+			if !yield(ListedFinding{Finding: f, IsNew: slices.Contains(run.Changes.New, f.ID)}) {
+				return
+			}
+		}
+	}
+	listed, hasMore := reply.Page(fromOffset, listBudget, cmp.Or(page.Limit, defaultLimit))
+	if hasMore {
+		nextOffset = page.Offset + len(listed)
+	}
+	return listed, nextOffset
+}
+
+// summary describes the run in a sentence or two. It never lets what was not checked pass for clean.
 func (run *Run) summary() string {
-	var ran, short []string
-	for _, s := range run.Statuses {
-		if s.Ran() {
-			ran = append(ran, s.Scanner)
+	var ran, incomplete []string
+	for _, status := range run.Statuses {
+		if status.Ran() {
+			ran = append(ran, status.Scanner)
 		}
-		if isShort(s) {
-			short = append(short, s.Scanner+": "+s.Status)
+		if status.LeftUnchecked() {
+			incomplete = append(incomplete, status.Scanner+": "+status.Status)
 		}
 	}
-	said := fmt.Sprintf("%s from %s", reply.Count(len(run.Standing()), "finding"), strings.Join(ran, ", "))
-	if ran == nil {
-		said = "Nothing was checked"
+	text := "Nothing was checked"
+	if ran != nil {
+		text = fmt.Sprintf("%s from %s", reply.Count(len(run.Standing()), "finding"), strings.Join(ran, ", "))
 	}
-	if waived := len(run.Findings) - len(run.Standing()); waived > 0 {
-		said += fmt.Sprintf(", and %d waived", waived)
+	if waived := run.waivedCount(); waived > 0 {
+		text += fmt.Sprintf(", and %d waived", waived)
 	}
-	if short != nil {
-		return fmt.Sprintf("%s. The scan is incomplete (%s), so there may be more.", said, strings.Join(short, "; "))
+	if incomplete != nil {
+		text += fmt.Sprintf(". The scan is incomplete (%s), so there may be more", strings.Join(incomplete, "; "))
 	}
-	return said + "."
+	return text + "."
 }

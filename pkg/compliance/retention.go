@@ -23,9 +23,11 @@ const (
 	trackersName = "trackers"
 )
 
+// stateFolder returns the folder under DRAWBRIDGE_HOME that holds the state of all repositories and trackers.
 func (s *Service) stateFolder() string { return filepath.Join(s.policy.Home, "compliance") }
 
-// prune forgets what is past its limit, in every repository's state. It does so at most once an hour.
+// prune removes the runs, journals and locks that are past their limits, for all repositories. It does so at most once
+// an hour.
 func (s *Service) prune() {
 	stamp := filepath.Join(s.stateFolder(), "pruned")
 	if !statefile.IsDue(stamp) || statefile.Stamp(stamp) != nil {
@@ -43,9 +45,11 @@ func (s *Service) prune() {
 	}
 }
 
-// pruneRepository touches nothing in the repository itself.
+// pruneRepository removes old runs that have no packet or export, and old plan locks, from one repository's state
+// folder. It touches nothing in the repository itself.
 func pruneRepository(state string) {
-	output, hasDropped := filepath.Join(state, "output"), false
+	output := filepath.Join(state, "output")
+	droppedAny := false
 	for _, marker := range statefile.Older(filepath.Join(state, "runs"), "*", keptScans) {
 		id := filepath.Base(marker)
 		run := filepath.Join(output, runFolder(id))
@@ -54,30 +58,32 @@ func pruneRepository(state string) {
 		}
 		// The marker goes last, so that a run which could not be removed is tried again.
 		if os.RemoveAll(run) == nil && statefile.RemoveLock(marker) {
-			hasDropped = true
+			droppedAny = true
 		}
 	}
 	removeOldLocks(filepath.Join(state, "plans"), "*", keptScans)
-	if hasDropped {
+	if droppedAny {
 		for _, folder := range []string{"output/runs", "output", "runs", "plans", "."} {
 			_ = os.Remove(filepath.Join(state, folder)) // It stays unless it is empty.
 		}
 	}
 }
 
+// removeOldLocks removes the matching lock files that are older than age, unless they are held.
 func removeOldLocks(folder, pattern string, age time.Duration) {
 	for _, lock := range statefile.Older(folder, pattern, age) {
 		statefile.RemoveLock(lock)
 	}
 }
 
+// exists reports whether a path is there, or may be: an error other than its absence counts as yes.
 func exists(path string) bool {
 	_, err := os.Lstat(path)
 	return !errors.Is(err, fs.ErrNotExist)
 }
 
-// checkRoom fails while the folder is over its limit. Once it is found to be within that, it is not measured again
-// for an hour.
+// checkRoom fails while the state folder is over its limit. Once the folder is found to be within the limit, it is not
+// measured again for an hour.
 func (s *Service) checkRoom() error {
 	stamp := filepath.Join(s.stateFolder(), "measured")
 	if !statefile.IsDue(stamp) {

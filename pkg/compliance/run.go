@@ -17,14 +17,16 @@ import (
 
 const resultFile = "scan_result.json"
 
+// runFolder returns the path of a run's files in the output folder.
 func runFolder(id string) string { return "runs/" + id }
 
-// A Run is a scan_result.json. Fields are only ever added.
+// A Run is the whole result of one scan, as scan_result.json holds it. Fields are only ever added.
 type Run struct {
-	Version  int               `json:"v"`
-	ID       string            `json:"runId"`
-	Started  time.Time         `json:"started"`
-	Ended    time.Time         `json:"ended"`
+	Version int       `json:"v"`
+	ID      string    `json:"runId"`
+	Started time.Time `json:"started"`
+	Ended   time.Time `json:"ended"`
+	// Complete says that at least one scanner ran, and that none left anything unchecked.
 	Complete bool              `json:"complete"`
 	Notice   string            `json:"notice"`
 	Statuses []scanners.Status `json:"scannerStatuses"`
@@ -35,15 +37,8 @@ type Run struct {
 	// Findings come worst first, and the waived ones last.
 	Findings []scanners.Finding `json:"findings"`
 
-	folder string
-	seal   *event
-}
-
-// ROI is an estimate of the work that finding and writing up the findings by hand would take.
-type ROI struct {
-	Conservative float64 `json:"hoursSavedConservative"`
-	Likely       float64 `json:"hoursSavedLikely"`
-	Each         Hours   `json:"hoursPerFinding"`
+	folder   string // where the run's files are
+	endEvent *event // the event that holds their hashes; loadRun sets it
 }
 
 // A Manifest says what was scanned, and under what rules.
@@ -67,16 +62,18 @@ type Rules struct {
 	AllowedCommands map[string]commands.Command `json:"allowedCommands,omitempty"`
 }
 
-// Changes are against the run before. With no Since there was none that could be read.
+// Changes compare a run with the previous one.
 type Changes struct {
-	Since string             `json:"since,omitempty"`
+	// Since is the previous run's id. It is empty if there was no run that could be read.
+	Since string `json:"since,omitempty"`
+	// New holds the ids of the findings that the previous run lacked.
 	New   []string           `json:"new"`
 	Fixed []scanners.Finding `json:"fixed"`
 	// NotRechecked are earlier findings where this run did not look. The next run is compared with them too.
 	NotRechecked []scanners.Finding `json:"notRechecked"`
 }
 
-// Standing gives the findings that are not waived.
+// Standing returns the findings that are not waived, worst first.
 func (run *Run) Standing() []scanners.Finding {
 	if i := slices.IndexFunc(run.Findings, func(f scanners.Finding) bool { return f.Waiver != "" }); i >= 0 {
 		return run.Findings[:i]
@@ -84,9 +81,15 @@ func (run *Run) Standing() []scanners.Finding {
 	return run.Findings
 }
 
-// runIDs come oldest first.
+func (run *Run) waivedCount() int { return len(run.Findings) - len(run.Standing()) }
+
+// runMarker returns the path of a run's lock file. The markers are also the list of runs, since no tool can add or
+// remove one.
+func (r *Repo) runMarker(runID string) string { return filepath.Join(r.stateDir, "runs", runID) }
+
+// runIDs returns the ids of the repository's runs, oldest first.
 func (r *Repo) runIDs() (ids []string) {
-	entries, _ := os.ReadDir(r.marker("")) // there is none before the first scan
+	entries, _ := os.ReadDir(r.runMarker("")) // The folder is missing before the first scan.
 	for _, entry := range entries {
 		ids = append(ids, entry.Name())
 	}
@@ -96,84 +99,83 @@ func (r *Repo) runIDs() (ids []string) {
 // ErrNoRun is wrapped by the error for a repository that has not been scanned.
 var ErrNoRun = errors.New("there is no scan")
 
-// pick takes no id for the latest.
-func (r *Repo) pick(id string) (string, error) {
+// resolveRunID returns the id of the run that a caller named. "" and "latest" name the latest run.
+func (r *Repo) resolveRunID(typed string) (string, error) {
+	id := normalize(typed)
 	ids := r.runIDs()
-	switch id = strings.ToLower(strings.TrimSpace(id)); {
+	switch {
 	case len(ids) == 0:
 		return "", fmt.Errorf("%w of %s yet; compliance_scan_repo makes one", ErrNoRun, r.place.Path)
 	case id == "" || id == "latest":
 		return ids[len(ids)-1], nil
 	case !slices.Contains(ids, id):
-		return "", fmt.Errorf(
-			"this repository has no run %q; its latest are %s",
-			id,
-			strings.Join(ids[max(len(ids)-3, 0):], ", "),
-		)
+		latest := ids[max(len(ids)-3, 0):]
+		return "", fmt.Errorf("this repository has no run %q; its latest are %s", id, strings.Join(latest, ", "))
 	}
 	return id, nil
 }
 
-// Run gives a finished run, checked against the audit chain.
+// Run returns a finished run, checked against the audit chain. An empty id means the latest run.
 func (r *Repo) Run(ctx context.Context, id string) (*Run, error) {
-	id, err := r.pick(id)
+	id, err := r.resolveRunID(id)
 	if err != nil {
 		return nil, err
-	} else if r.running(ctx, r.marker(id), 0, nil) != "" {
+	}
+	if activity := r.awaitJob(ctx, r.runMarker(id), 0, nil); activity != "" {
 		return nil, fmt.Errorf("run %s has not ended; compliance_get_run waits for it", id)
 	}
-	return r.load(id)
+	return r.loadRun(id)
 }
 
+// errUnfinished is wrapped by the error for a run that failed, or whose process ended first.
 var errUnfinished = errors.New("has no result")
 
-func (r *Repo) load(id string) (*Run, error) {
-	seal, err := r.lastEvent(id, stepScanned)
+// loadRun reads a run's result, and checks it against the audit chain.
+func (r *Repo) loadRun(id string) (*Run, error) {
+	end, err := r.lastRunEvent(id, stepScanned)
 	switch {
 	case err != nil:
 		return nil, err
-	case seal == nil:
-		return nil, fmt.Errorf(
-			"run %s %w on the audit chain, as when its process ends first; scan again",
-			id,
-			errUnfinished,
-		)
-	case seal.Error != "":
-		return nil, fmt.Errorf("run %s %w: %s", id, errUnfinished, seal.Error)
+	case end == nil:
+		const message = "run %s %w on the audit chain, as when its process ends first; scan again"
+		return nil, fmt.Errorf(message, id, errUnfinished)
+	case end.Error != "":
+		return nil, fmt.Errorf("run %s %w: %s", id, errUnfinished, end.Error)
 	}
-	run := &Run{seal: seal, folder: filepath.Join(r.folder(seal.InState), "runs", id)}
-	data, err := r.read(seal, runFolder(id)+"/"+resultFile)
-	if err == nil {
-		err = decode(data, run)
-	}
-	if err != nil {
+	run := &Run{endEvent: end, folder: filepath.Join(r.outputFolder(end.InState), "runs", id)}
+	if err := r.readJSON(end, runFolder(id)+"/"+resultFile, run); err != nil {
 		return nil, fmt.Errorf("%w; scan again", err)
 	}
 	return run, nil
 }
 
-// whole gives all the files of a run, and fails if any has been changed.
-func (r *Repo) whole(ctx context.Context, id string) (*Run, files, error) {
+// runWithFiles is like Run, but also returns all of the run's files, by their paths in its folder. It fails if any has
+// been changed.
+func (r *Repo) runWithFiles(ctx context.Context, id string) (*Run, files, error) {
 	run, err := r.Run(ctx, id)
 	if err != nil {
 		return nil, nil, err
 	}
 	all := files{}
-	for name := range run.seal.Files {
-		if all[strings.TrimPrefix(name, runFolder(run.ID)+"/")], err = r.read(run.seal, name); err != nil {
+	for name := range run.endEvent.Files {
+		data, err := r.read(run.endEvent, name)
+		if err != nil {
 			return nil, nil, fmt.Errorf("%w; scan again", err)
 		}
+		all[strings.TrimPrefix(name, runFolder(run.ID)+"/")] = data
 	}
 	return run, all, nil
 }
 
-// before gives the last run that ended before this one began, or nil if that cannot be trusted.
-func (r *Repo) before(id string) *Run {
+// previousRun returns the latest finished run that began before the one with this id. It returns nil if there is none,
+// or if that run's result has been changed.
+func (r *Repo) previousRun(id string) *Run {
 	for _, earlier := range slices.Backward(r.runIDs()) {
-		if earlier < id {
-			if run, err := r.load(earlier); !errors.Is(err, errUnfinished) {
-				return run
-			}
+		if earlier >= id {
+			continue
+		}
+		if run, err := r.loadRun(earlier); !errors.Is(err, errUnfinished) {
+			return run
 		}
 	}
 	return nil

@@ -6,7 +6,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"math"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -24,65 +23,61 @@ import (
 
 // ScanOptions are the choices for one scan.
 type ScanOptions struct {
+	// Include and Exclude are paths or globs, as in scanners.Scope.
 	Include, Exclude []string
+	// History has the commits searched for secrets too, and Offline keeps package names from being sent out.
 	History, Offline bool
-	// Minutes is the time limit. Zero is 10.
+	// Minutes is the time limit. Zero means 10.
 	Minutes float64
 }
 
-// Scan gives the report, or if ctx is about to end first, says that the scan goes on.
+// Scan runs the scanners, stores the run, and returns the first page of its report. If ctx's deadline comes first, the
+// scan goes on and the report says Running; if ctx is cancelled, the scan stops.
 func (r *Repo) Scan(ctx context.Context, options ScanOptions, progress Progress) (Report, error) {
-	const usualMinutes, mostMinutes = 10, 600
-	if inRange := options.Minutes >= 0 && options.Minutes <= mostMinutes; !inRange {
-		return Report{}, fmt.Errorf("maxMinutes must be from 0 to %d", mostMinutes)
+	const defaultMinutes, maxMinutes = 10, 600
+	if inRange := options.Minutes >= 0 && options.Minutes <= maxMinutes; !inRange {
+		return Report{}, fmt.Errorf("maxMinutes must be from 0 to %d", maxMinutes)
 	}
+	timeout := time.Duration(cmp.Or(options.Minutes, defaultMinutes) * float64(time.Minute))
 	scope, err := scanners.NewScope(r.place.Path, options.Include, options.Exclude)
 	if err != nil {
 		return Report{}, err
 	}
-	now := time.Now().UTC()
-	run := &Run{
-		Version: format,
-		ID:      strings.Replace(now.Format("20060102-150405.000-"), ".", "", 1) + strings.ToLower(rand.Text()[:4]),
-		Started: now,
-		Notice:  Notice,
-	}
-	j, err := r.begin(r.marker(run.ID), func(ctx context.Context, j *job) error {
-		limited, cancel := context.WithTimeout(
-			ctx,
-			time.Duration(cmp.Or(options.Minutes, usualMinutes)*float64(time.Minute)),
-		)
+	run := newRun()
+	j, err := r.startJob(r.runMarker(run.ID), func(ctx context.Context, j *job) error {
+		ctx, cancel := context.WithTimeout(ctx, timeout)
 		defer cancel()
-		err := r.scan(
-			limited,
-			run,
-			scope,
-			scanners.Options{History: options.History, Offline: options.Offline, Progress: j.tell},
-		)
-		if err != nil {
-			err = errors.Join(err, r.record(stepScanned, event{RunID: run.ID, Error: redact.String(err.Error())}))
+		forScanners := scanners.Options{History: options.History, Offline: options.Offline, Progress: j.setActivity}
+		if err := r.scan(ctx, run, scope, forScanners); err != nil {
+			return errors.Join(err, r.record(stepScanned, event{RunID: run.ID, Error: redact.String(err.Error())}))
 		}
-		return err
+		return nil
 	})
-	switch {
-	case err != nil:
+	if err != nil {
 		return Report{}, err
-	case j.await(ctx, forever, progress):
-	case errors.Is(ctx.Err(), context.Canceled):
+	}
+	hasEnded := j.await(ctx, noTimeout, progress)
+	switch {
+	case !hasEnded && errors.Is(ctx.Err(), context.Canceled):
 		j.stop()
 		return Report{}, ctx.Err()
-	default:
-		return stillRunning(run.ID, j.latest()), nil
-	}
-	if j.err != nil { // the caller is told, so it need not stand as the latest run
-		return Report{}, errors.Join(j.err, os.RemoveAll(r.marker(run.ID)))
+	case !hasEnded:
+		return runningReport(run.ID, j.currentActivity()), nil
+	case j.err != nil: // The caller gets the error, so the failed run need not stay as the latest.
+		return Report{}, errors.Join(j.err, os.RemoveAll(r.runMarker(run.ID)))
 	}
 	return run.report(Page{}), nil
 }
 
-// marker is a lock file that lists a run, where no tool can add or remove one.
-func (r *Repo) marker(runID string) string { return filepath.Join(r.state, "runs", runID) }
+// newRun returns a run that starts now. Its id starts with the time to the millisecond, so that ids sort by age.
+func newRun() *Run {
+	now := time.Now().UTC()
+	timestamp := strings.Replace(now.Format("20060102-150405.000"), ".", "", 1)
+	id := timestamp + "-" + strings.ToLower(rand.Text()[:4])
+	return &Run{Version: formatVersion, ID: id, Started: now, Notice: Notice}
+}
 
+// scan does the work of a scan's job: it runs the scanners, fills in the run, and stores it.
 func (r *Repo) scan(ctx context.Context, run *Run, scope scanners.Scope, options scanners.Options) error {
 	if err := r.record(stepBegun, event{RunID: run.ID}); err != nil {
 		return err
@@ -94,46 +89,55 @@ func (r *Repo) scan(ctx context.Context, run *Run, scope scanners.Scope, options
 	}
 	run.Manifest = r.manifest(scope, options)
 	var previous *Run
-	var aside sync.WaitGroup
-	aside.Go(func() {
+	var meanwhile sync.WaitGroup
+	meanwhile.Go(func() {
 		if git := scanners.AskGit(ctx, r.policy, r.place.Path); git != nil {
 			run.Manifest.Commit = git.Commit
 		}
-		previous = r.before(run.ID)
+		previous = r.previousRun(run.ID)
 	})
 	results := r.scanners.Run(ctx, tree, options)
-	if aside.Wait(); errors.Is(ctx.Err(), context.Canceled) {
+	meanwhile.Wait()
+	if errors.Is(ctx.Err(), context.Canceled) {
 		return errors.New("it was stopped before it ended")
 	}
-	written, commands := files{}, []string{}
 	for _, result := range results {
-		run.Findings, run.Statuses = append(run.Findings, result.Findings...), append(run.Statuses, result.Status)
-		written["evidence/"+result.Scanner+".json"] = encode(struct {
-			Version int `json:"v"`
-			scanners.Status
-			Report any `json:"report"`
-		}{format, result.Status, result.Evidence})
-		for _, started := range result.Started {
-			commands = append(commands, started.Line)
-		}
+		run.Findings = append(run.Findings, result.Findings...)
+		run.Statuses = append(run.Statuses, result.Status)
 	}
 	run.conclude(hoursIn(r.policy.Settings), previous)
-	written[resultFile] = encode(run)
-	slices.Sort(commands)
-	folder, err := r.publish(
-		stepScanned,
-		event{RunID: run.ID, Commands: slices.Compact(commands)},
-		written.under(runFolder(run.ID)),
-	)
-	run.folder = filepath.Join(folder, "runs", run.ID)
+	return r.storeRun(run, results)
+}
+
+// An evidenceFile is what a run keeps of one scanner's work.
+type evidenceFile struct {
+	Version int `json:"v"`
+	scanners.Status
+	Report any `json:"report"`
+}
+
+// storeRun writes a run's result and evidence, and records its end on the audit chain.
+func (r *Repo) storeRun(run *Run, results []*scanners.Result) error {
+	written := files{resultFile: encode(run)}
+	var commandLines []string
+	for _, result := range results {
+		evidence := evidenceFile{Version: formatVersion, Status: result.Status, Report: result.Evidence}
+		written["evidence/"+result.Scanner+".json"] = encode(evidence)
+		for _, started := range result.Started {
+			commandLines = append(commandLines, started.Line)
+		}
+	}
+	slices.Sort(commandLines)
+	end := event{RunID: run.ID, Commands: slices.Compact(commandLines)}
+	output, err := r.publish(stepScanned, end, written.under(runFolder(run.ID)))
+	run.folder = filepath.Join(output, "runs", run.ID)
 	return err
 }
 
+// manifest describes a scan that is about to run. The commit is filled in later.
 func (r *Repo) manifest(scope scanners.Scope, options scanners.Options) Manifest {
 	return Manifest{
-		Repository: filepath.Base(
-			r.place.Path,
-		),
+		Repository: filepath.Base(r.place.Path),
 		Drawbridge: version.Version,
 		OS:         runtime.GOOS + "/" + runtime.GOARCH,
 		Scope:      scope,
@@ -143,37 +147,35 @@ func (r *Repo) manifest(scope scanners.Scope, options scanners.Options) Manifest
 			Sandbox:         r.policy.Sandbox,
 			DeniedPaths:     r.policy.DeniedPaths,
 			AllowedCommands: commands.All(),
-			Execution:       "Scanners start from a fixed list, with no shell, and get copies of the files that they check.",
-			Network:         "Unless the scan is offline, npm audit and osv-scanner send package names and versions out, whatever NETWORK says.",
+			Execution: "Scanners start from a fixed list, with no shell, " +
+				"and get copies of the files that they check.",
+			Network: "Unless the scan is offline, npm audit and osv-scanner send package names and versions out, " +
+				"whatever NETWORK says.",
 		},
 	}
 }
 
+// conclude maps the run's findings to controls, sorts them, and works out the figures and the changes since the
+// previous run, which may be nil.
 func (run *Run) conclude(hours Hours, previous *Run) {
-	const likelyFactor = 1.8
 	mapper := controls.Mapper{}
 	for i := range run.Findings {
 		mapper.Apply(&run.Findings[i])
 	}
-	// Each scanner's are in order already.
-	slices.SortStableFunc(run.Findings, func(a, b scanners.Finding) int {
-		return cmp.Or(min(len(a.Waiver), 1)-min(len(b.Waiver), 1), scanners.Rank(a.Severity)-scanners.Rank(b.Severity))
-	})
-	run.Complete = slices.ContainsFunc(run.Statuses, scanners.Status.Ran) && !slices.ContainsFunc(run.Statuses, isShort)
+	// The sort is stable, because each scanner's findings are in the order of their places already.
+	slices.SortStableFunc(run.Findings, func(a, b scanners.Finding) int { return listingRank(a) - listingRank(b) })
+	run.Complete = slices.ContainsFunc(run.Statuses, scanners.Status.Ran) &&
+		!slices.ContainsFunc(run.Statuses, scanners.Status.LeftUnchecked)
 	run.Coverage = mapper.Cover(run.Standing(), run.Statuses)
-	each := map[string]float64{
-		controls.Secret:         hours.Secret,
-		controls.Vulnerability:  hours.Vulnerability,
-		controls.Infrastructure: hours.Infrastructure,
-	}
-	var saved float64
-	for _, f := range run.Standing() {
-		saved += each[controls.Kinds[f.Scanner]]
-	}
-	run.ROI = ROI{math.Round(saved*100) / 100, math.Round(saved*likelyFactor*100) / 100, hours}
-	run.Changes, run.Ended = run.changesSince(previous), time.Now().UTC()
+	run.ROI = hours.estimate(run.Standing())
+	run.Changes = run.changesSince(previous)
+	run.Ended = time.Now().UTC()
 }
 
-func isShort(s scanners.Status) bool {
-	return s.Status != scanners.OK && s.Status != scanners.NotApplicable
+// listingRank orders findings worst first, with the waived ones after all the others.
+func listingRank(f scanners.Finding) int {
+	if f.Waiver != "" {
+		return len(scanners.Severities) + scanners.Rank(f.Severity)
+	}
+	return scanners.Rank(f.Severity)
 }

@@ -18,72 +18,85 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/policy/audit"
 )
 
-// A Verified packet agrees with itself. Only if it is OnChain does this machine vouch for it.
+// Verified describes an exported packet whose files agree with its manifest.
 type Verified struct {
-	RunID, SHA256     string
-	Files             int
-	Complete, OnChain bool
+	RunID, SHA256 string
+	// Files counts the files in the packet.
+	Files int
+	// Complete says that the scan was complete.
+	Complete bool
+	// OnChain says that this machine's audit chain records the export. Without that, the packet could be forged whole.
+	OnChain bool
 }
 
-// Verify checks the ZIP at a path that the person gave.
-func (s *Service) Verify(path string) (v Verified, err error) {
+// Verify checks an exported packet against its own manifest and against this machine's audit chain. The path must come
+// from the person, since the policy is not asked about it.
+func (s *Service) Verify(path string) (Verified, error) {
+	packet, zipSum, err := readZIP(path)
+	if err != nil {
+		return Verified{}, err
+	}
+	manifest, err := packet.checkManifest()
+	if err != nil {
+		return Verified{}, err
+	}
+	if err := packet.checkEntries(manifest.RunID); err != nil {
+		return Verified{}, err
+	}
+	verified := Verified{RunID: manifest.RunID, SHA256: zipSum, Files: len(packet), Complete: manifest.Complete}
+	verified.OnChain, err = s.isExportOnChain(manifest.RunID, zipSum)
+	return verified, err
+}
+
+// isExportOnChain reports whether the audit chain records a ZIP of the run with this hash. It is an error if the chain
+// knows the run but not the ZIP.
+func (s *Service) isExportOnChain(runID, zipSum string) (bool, error) {
+	isOfRun := func(e event) bool { return e.RunID == runID }
+	events, err := s.events(runID, math.MaxInt, isOfRun, stepScanned, stepExported)
+	for _, e := range events {
+		if slices.Contains(slices.Collect(maps.Values(e.Files)), zipSum) {
+			return true, err
+		}
+	}
+	if err == nil && events != nil {
+		err = errors.New("its run is on this machine's audit chain, but no export with its SHA-256 is")
+	}
+	return false, err
+}
+
+// readZIP returns the files of an exported packet, and the SHA-256 of the ZIP.
+func readZIP(path string) (packet files, zipSum string, err error) {
 	file, err := os.Open(path)
 	if err != nil {
-		return v, err
+		return nil, "", err
 	}
 	defer file.Close()
 	hash := sha256.New()
-	size, err := io.Copy(hash, io.LimitReader(file, largestFile))
+	size, err := io.Copy(hash, io.LimitReader(file, maxFileSize))
 	if err != nil {
-		return v, err
+		return nil, "", err
 	}
 	archive, err := zip.NewReader(file, size)
 	if err != nil {
-		return v, fmt.Errorf("it is not a ZIP of at most 1 GB: %w", err)
+		return nil, "", fmt.Errorf("it is not a ZIP of at most 1 GB: %w", err)
 	}
-	packet, err := unpack(archive)
-	if err != nil {
-		return v, err
-	}
-	manifest, err := packet.checkManifest()
-	if err == nil {
-		err = packet.checkEntries(manifest.RunID)
-	}
-	if err != nil {
-		return v, err
-	}
-	v = Verified{
-		RunID:    manifest.RunID,
-		SHA256:   fmt.Sprintf("%x", hash.Sum(nil)),
-		Files:    len(packet),
-		Complete: manifest.Complete,
-	}
-	known, err := s.events(
-		v.RunID,
-		math.MaxInt,
-		func(e event) bool { return e.RunID == v.RunID },
-		stepScanned,
-		stepExported,
-	)
-	v.OnChain = slices.ContainsFunc(
-		known,
-		func(e event) bool { return slices.Contains(slices.Collect(maps.Values(e.Files)), v.SHA256) },
-	)
-	if err == nil && known != nil && !v.OnChain {
-		err = errors.New("its run is on this machine's audit chain, but no export with its SHA-256 is")
-	}
-	return v, err
+	packet, err = unpack(archive)
+	return packet, fmt.Sprintf("%x", hash.Sum(nil)), err
 }
 
+// unpack reads a packet's files into memory. It refuses a name that comes twice or lies outside the packet's folder.
 func unpack(archive *zip.Reader) (files, error) {
-	packet, room := files{}, uint64(largestFile)
+	packet := files{}
+	room := uint64(maxFileSize)
 	for _, entry := range archive.File {
-		name, isInside := strings.CutPrefix(entry.Name, packetName+"/")
-		if _, repeated := packet[name]; entry.FileInfo().IsDir() {
+		if entry.FileInfo().IsDir() {
 			continue
-		} else if repeated || !isInside {
+		}
+		name, isInside := strings.CutPrefix(entry.Name, packetName+"/")
+		if _, isRepeated := packet[name]; isRepeated || !isInside {
 			return nil, fmt.Errorf("%q is in it twice, or is outside %s", entry.Name, packetName)
-		} else if entry.UncompressedSize64 > room {
+		}
+		if entry.UncompressedSize64 > room {
 			return nil, errors.New("it unpacks to over 1 GB")
 		}
 		room -= entry.UncompressedSize64
@@ -98,6 +111,7 @@ func unpack(archive *zip.Reader) (files, error) {
 	return packet, nil
 }
 
+// checkManifest returns a packet's manifest, and an error if any file is missing, changed or not listed there.
 func (f files) checkManifest() (m packetManifest, err error) {
 	if err := decode(f[manifestFile], &m); err != nil {
 		return m, fmt.Errorf("%s is missing or cannot be read: %w", manifestFile, err)
@@ -116,14 +130,17 @@ func (f files) checkManifest() (m packetManifest, err error) {
 	return m, nil
 }
 
-// checkEntries holds the evidence to the hashes that were recorded when the scan ended.
+// checkEntries checks a packet's audit entries, and that its evidence has the hashes which were recorded when the scan
+// ended.
 func (f files) checkEntries(runID string) error {
 	var last event
 	for line := range bytes.Lines(f[entriesFile]) {
+		var e event
 		entry, err := audit.ParseLine(bytes.TrimSpace(line))
-		if last = (event{}); err != nil || json.Unmarshal(entry.Data, &last) != nil || last.RunID != runID {
+		if err != nil || json.Unmarshal(entry.Data, &e) != nil || e.RunID != runID {
 			return fmt.Errorf("an entry in %s has been changed", entriesFile)
 		}
+		last = e
 	}
 	if last.Files == nil {
 		return fmt.Errorf("%s lacks the end of the scan", entriesFile)

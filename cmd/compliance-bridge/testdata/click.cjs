@@ -19,13 +19,21 @@ function connect() {
     else waiting[message.id]?.(message);
   });
   const request = (method, params) => new Promise((resolve, reject) =>
-    send({ id: waiting.push(({ result, error }) => (error ? reject(new Error(error.message)) : resolve(result))) - 1, method, params }));
+    send({
+      id: waiting.push(({ result, error }) => (error ? reject(new Error(error.message)) : resolve(result))) - 1,
+      method,
+      params,
+    }));
   return { request, close: () => bridge.stdin.end() };
 }
 
 /** Shows the app as a host does: through ext-apps' AppBridge, in a sandboxed frame with the default content policy. */
 async function host(page, { request }) {
-  await request("initialize", { protocolVersion: "2025-06-18", capabilities: { elicitation: {} }, clientInfo: { name: "host", version: "1" } });
+  await request("initialize", {
+    protocolVersion: "2025-06-18",
+    capabilities: { elicitation: {} },
+    clientInfo: { name: "host", version: "1" },
+  });
   const tool = (await request("tools/list", {})).tools.find(({ name }) => name === "compliance_open_dashboard");
   const [app] = (await request("resources/read", { uri: tool._meta.ui.resourceUri })).contents;
   const input = { repoPath: setup.repoPath };
@@ -38,8 +46,10 @@ async function host(page, { request }) {
   await page.addScriptTag({ content: bundle.outputFiles[0].text });
   assert.equal(app.mimeType, await page.evaluate("apps.RESOURCE_MIME_TYPE"));
   await page.evaluate(async ([html, input, result]) => {
-    const frame = document.body.appendChild(Object.assign(document.createElement("iframe"), { sandbox: "allow-scripts", style: "width: 760px; border: 0" }));
-    const bridge = new window.apps.AppBridge(null, { name: "host", version: "1" }, { serverTools: {}, serverResources: {}, openLinks: {} }, { hostContext: { theme: "dark" } });
+    const frame = document.createElement("iframe");
+    document.body.appendChild(Object.assign(frame, { sandbox: "allow-scripts", style: "width: 760px; border: 0" }));
+    const bridge = new window.apps.AppBridge(null, { name: "host", version: "1" },
+      { serverTools: {}, serverResources: {}, openLinks: {} }, { hostContext: { theme: "dark" } });
     bridge.oncalltool = (params) => window.request("tools/call", params);
     bridge.onreadresource = (params) => window.request("resources/read", params);
     bridge.onopenlink = async ({ url }) => Boolean((window.opened = url)) && {};
@@ -56,7 +66,8 @@ const button = (view, name) => view.getByRole("button", { name, exact: true });
 const sees = (view, text) => view.getByText(text).first().waitFor();
 
 async function picture(page, name) {
-  if (setup.pictures) await page.screenshot({ path: `${setup.pictures}/${setup.scenario}-${name}.png`, fullPage: true });
+  const path = `${setup.pictures}/${setup.scenario}-${name}.png`;
+  if (setup.pictures) await page.screenshot({ path, fullPage: true });
 }
 
 async function wholeFlow(page, view) {
@@ -94,7 +105,14 @@ async function wholeFlow(page, view) {
     await page.waitForFunction("window.opened?.endsWith('/issues/3')");
   }
   await view.getByRole("tab", { name: "Findings" }).focus();
-  for (const [name, text] of Object.entries({ controls: "CC6.6", changes: "old.txt:1", scanners: "not applicable", manifest: "npm audit --json", log: "Chain verified" })) {
+  const textsByTab = {
+    controls: "CC6.6",
+    changes: "old.txt:1",
+    scanners: "not applicable",
+    manifest: "npm audit --json",
+    log: "Chain verified",
+  };
+  for (const [name, text] of Object.entries(textsByTab)) {
     await page.keyboard.press("ArrowRight");
     await sees(view.locator("#panel"), text);
     await picture(page, name);

@@ -19,28 +19,37 @@ import (
 )
 
 const (
-	requestLimit, longestAnswer = time.Minute, 64 << 20
-	// GitHub asks for a second between writes, and for a minute's wait where it names no time.
-	writeGap, unnamedWait = time.Second, time.Minute
-	mostWaits, mostPages  = 8, 2000
+	requestTimeout  = time.Minute
+	maxResponseSize = 64 << 20
+	// GitHub asks for a second between writes, and for a minute's wait after a rate limit that names no time.
+	writeGap         = time.Second
+	defaultLimitWait = time.Minute
+	// maxWaits is how often one request waits out a rate limit, and maxReadRetries how often a failed read is repeated.
+	maxWaits       = 8
+	maxReadRetries = 2
+	// maxPages is the most pages of one list that are read.
+	maxPages = 2000
 )
 
-// A connection signs requests, paces them and waits out rate limits.
+// A connection is an http.RoundTripper that signs requests to one tracker, paces them and waits out rate limits.
 type connection struct {
 	Destination
-	transport            http.RoundTripper
-	token, authorization string
-	tell                 func(string)
-	next, nextWrite      time.Time
+	transport     http.RoundTripper
+	token         string
+	authorization string // the value of the Authorization header
+	onWait        func(message string)
+	// nextRequest and nextWrite are the earliest times for any request, and for one that changes something.
+	nextRequest, nextWrite time.Time
 }
 
-func connect(d Destination, user, token string, tell func(string)) *connection {
+// connect returns a connection that signs in with basic authentication or, if there is no user, with a bearer token.
+func connect(d Destination, user, token string, onWait func(string)) *connection {
 	c := &connection{
 		Destination:   d,
 		transport:     http.DefaultTransport,
 		token:         token,
 		authorization: "Bearer " + token,
-		tell:          tell,
+		onWait:        onWait,
 	}
 	if user != "" {
 		c.authorization = "Basic " + base64.StdEncoding.EncodeToString([]byte(user+":"+token))
@@ -48,13 +57,13 @@ func connect(d Destination, user, token string, tell func(string)) *connection {
 	return c
 }
 
-// An unsent error is one before the tracker could act.
-type unsent struct{ error }
+// A refusedError is the failure of a request that the tracker certainly did not carry out. It matches ErrRefused.
+type refusedError struct{ error }
 
-func (unsent) Is(target error) bool { return target == ErrRefused }
+func (refusedError) Is(target error) bool { return target == ErrRefused }
 
-// Sleep fails at once if ctx would end first.
-func Sleep(ctx context.Context, until time.Time) error {
+// SleepUntil waits until a time. It fails at once if ctx's deadline comes before that.
+func SleepUntil(ctx context.Context, until time.Time) error {
 	if due, has := ctx.Deadline(); has && due.Before(until) {
 		return fmt.Errorf("the tracker cannot be asked again until %s UTC", until.UTC().Format(time.TimeOnly))
 	}
@@ -66,106 +75,133 @@ func Sleep(ctx context.Context, until time.Time) error {
 	}
 }
 
-// RoundTrip repeats a request only if a rate limit turned it away, or it changes nothing.
+// RoundTrip sends a request, but only to the tracker's own host. It repeats the request only if a rate limit turned it
+// away, or if it failed and changes nothing.
 func (c *connection) RoundTrip(request *http.Request) (*http.Response, error) {
-	if api, _ := url.Parse(c.API); request.URL.Scheme != api.Scheme || !strings.EqualFold(request.URL.Host, api.Host) {
-		return nil, unsent{fmt.Errorf("the tracker pointed to %s, which gets no token", request.URL.Host)}
+	api, _ := url.Parse(c.API) // Locate has checked it.
+	if request.URL.Scheme != api.Scheme || !strings.EqualFold(request.URL.Host, api.Host) {
+		return nil, refusedError{fmt.Errorf("the tracker pointed to %s, which gets no token", request.URL.Host)}
 	}
-	writes := request.Method != http.MethodGet
-	for tries := 0; ; tries++ {
-		until := c.next
-		if writes && c.nextWrite.After(until) {
-			until = c.nextWrite
-		}
-		if time.Until(until) > writeGap {
-			c.tell("waiting for the tracker's rate limit, until " + until.UTC().Format(time.TimeOnly) + " UTC")
-		}
-		if err := Sleep(request.Context(), until); err != nil {
-			return nil, unsent{err}
+	ctx := request.Context()
+	isWrite := request.Method != http.MethodGet
+	for retries := 0; ; retries++ {
+		if err := c.awaitTurn(ctx, isWrite); err != nil {
+			return nil, refusedError{err}
 		}
 		response, body, err := c.send(request)
-		if writes && c.Target == GitHub {
+		if isWrite && c.Target == GitHub {
 			c.nextWrite = time.Now().Add(writeGap)
 		}
-		if failed, is := errors.AsType[*net.OpError](err); is && failed.Op == "dial" {
-			return nil, unsent{err}
+		if netErr, ok := errors.AsType[*net.OpError](err); ok && netErr.Op == "dial" {
+			return nil, refusedError{err}
 		}
-		switch {
-		case !writes && tries < 2 && request.Context().Err() == nil && (err != nil || response.StatusCode >= http.StatusInternalServerError):
-			c.next = time.Now().Add(time.Second << tries)
-		case err != nil:
+		hasFailed := err != nil || response.StatusCode >= http.StatusInternalServerError
+		if hasFailed && !isWrite && retries < maxReadRetries && ctx.Err() == nil {
+			c.nextRequest = time.Now().Add(time.Second << retries)
+			continue
+		}
+		if err != nil {
 			return nil, err
-		case !c.isLimited(response, body, tries) || tries == mostWaits:
+		}
+		var isLimited bool
+		c.nextRequest, isLimited = rateLimit(response, body, retries, time.Now())
+		if !isLimited || retries == maxWaits {
 			return response, nil
 		}
 	}
 }
 
+// awaitTurn waits until a request may be sent.
+func (c *connection) awaitTurn(ctx context.Context, isWrite bool) error {
+	until := c.nextRequest
+	if isWrite && c.nextWrite.After(until) {
+		until = c.nextWrite
+	}
+	if time.Until(until) > writeGap {
+		c.onWait("waiting for the tracker's rate limit, until " + until.UTC().Format(time.TimeOnly) + " UTC")
+	}
+	return SleepUntil(ctx, until)
+}
+
+// send signs a request and sends it once. It reads the whole body, and returns a response that can read it again.
 func (c *connection) send(request *http.Request) (response *http.Response, body []byte, err error) {
-	ctx, cancel := context.WithTimeout(request.Context(), requestLimit)
+	ctx, cancel := context.WithTimeout(request.Context(), requestTimeout)
 	defer cancel()
 	signed := request.Clone(ctx)
 	signed.Header.Set("Authorization", c.authorization)
 	if request.GetBody != nil {
-		if signed.Body, err = request.GetBody(); err != nil {
+		signed.Body, err = request.GetBody()
+		if err != nil {
 			return nil, nil, err
 		}
 	}
-	if response, err = c.transport.RoundTrip(signed); err != nil {
+	response, err = c.transport.RoundTrip(signed)
+	if err != nil {
 		return nil, nil, err
 	}
 	defer response.Body.Close()
-	body, err = io.ReadAll(io.LimitReader(response.Body, longestAnswer))
-	whole := *response
-	whole.Body, whole.Request = io.NopCloser(bytes.NewReader(body)), request
-	return &whole, body, err
+	body, err = io.ReadAll(io.LimitReader(response.Body, maxResponseSize))
+	buffered := *response
+	buffered.Body = io.NopCloser(bytes.NewReader(body))
+	buffered.Request = request // The signed one holds the token.
+	return &buffered, body, err
 }
 
-// isLimited also sets when the next request may go.
-func (c *connection) isLimited(response *http.Response, body []byte, tries int) bool {
-	const margin = time.Second // for clocks that differ
-	header, named := response.Header, time.Time{}
+// rateLimit returns the earliest time for the request after this response, and whether a rate limit turned this one
+// away. The wait grows with the number of retries so far.
+func rateLimit(response *http.Response, body []byte, retries int, now time.Time) (next time.Time, isLimited bool) {
+	named := namedRetryTime(response.Header, now)
+	isLimited = response.StatusCode == http.StatusTooManyRequests
+	if response.StatusCode == http.StatusForbidden { // With no sign of a limit, it is a lack of permission.
+		isLimited = !named.IsZero() || bytes.Contains(bytes.ToLower(body), []byte("rate limit"))
+	}
+	backoff := now.Add(time.Second << retries)
+	switch {
+	case !isLimited:
+		return named, false
+	case named.IsZero():
+		return now.Add(defaultLimitWait << min(retries, 4)), true
+	case named.Before(backoff):
+		return backoff, true
+	}
+	return named, true
+}
+
+// namedRetryTime returns the time until which a response's headers ask the client to wait, or the zero time.
+func namedRetryTime(header http.Header, now time.Time) time.Time {
+	const clockMargin = time.Second
 	if seconds, err := strconv.Atoi(header.Get("Retry-After")); err == nil {
-		named = time.Now().Add(time.Duration(seconds) * time.Second)
-	} else if at, err := http.ParseTime(header.Get("Retry-After")); err == nil {
-		named = at
-	} else if reset, err := strconv.ParseInt(header.Get("X-RateLimit-Reset"), 10, 64); err == nil && header.Get("X-RateLimit-Remaining") == "0" {
-		named = time.Unix(reset, 0).Add(margin)
+		return now.Add(time.Duration(seconds) * time.Second)
 	}
-	// A 403 with no sign of a limit is a lack of permission.
-	limited := response.StatusCode == http.StatusTooManyRequests ||
-		response.StatusCode == http.StatusForbidden &&
-			(!named.IsZero() || bytes.Contains(bytes.ToLower(body), []byte("rate limit")))
-	if c.next = named; limited && named.IsZero() {
-		c.next = time.Now().Add(unnamedWait << min(tries, 4))
-	} else if least := time.Now().Add(time.Second << tries); limited && named.Before(least) {
-		c.next = least
+	if date, err := http.ParseTime(header.Get("Retry-After")); err == nil {
+		return date
 	}
-	return limited
+	reset, err := strconv.ParseInt(header.Get("X-RateLimit-Reset"), 10, 64)
+	if err == nil && header.Get("X-RateLimit-Remaining") == "0" {
+		return time.Unix(reset, 0).Add(clockMargin)
+	}
+	return time.Time{}
 }
 
-// failure has no token in it, whatever the tracker echoed.
-func (c *connection) failure(status int, err error) error {
+// cleanError returns a request's error in a form that is safe to show: short, with a hint for the HTTP status, and with
+// no token in it, whatever the tracker echoed. status is 0 if there was no response. A nil error stays nil.
+func (c *connection) cleanError(status int, err error) error {
+	const maxLength = 500
 	if err == nil {
 		return nil
 	}
-	_, encoded, _ := strings.Cut(c.authorization, " ")
-	words := reply.Clip(
-		reply.Printable(
-			redact.String(strings.NewReplacer(encoded, redact.Mask, c.token, redact.Mask).Replace(err.Error())),
-		),
-		500,
-	)
+	_, encodedToken, _ := strings.Cut(c.authorization, " ")
+	masked := strings.NewReplacer(encodedToken, redact.Mask, c.token, redact.Mask).Replace(err.Error())
+	message := reply.Clip(reply.Printable(redact.String(masked)), maxLength)
 	switch status {
 	case http.StatusUnauthorized:
-		words += "; the token is wrong or has expired"
+		message += "; the token is wrong or has expired"
 	case http.StatusForbidden, http.StatusNotFound:
-		words += "; see that " + c.Project + " exists, and that the token may write its issues"
+		message += "; see that " + c.Project + " exists, and that the token may write its issues"
 	}
-	if errors.Is(err, ErrRefused) ||
-		status >= http.StatusBadRequest && status < http.StatusInternalServerError &&
-			status != http.StatusRequestTimeout {
-		return unsent{errors.New(words)}
+	isClientError := status >= http.StatusBadRequest && status < http.StatusInternalServerError
+	if errors.Is(err, ErrRefused) || isClientError && status != http.StatusRequestTimeout {
+		return refusedError{errors.New(message)}
 	}
-	return errors.New(words)
+	return errors.New(message)
 }

@@ -15,11 +15,13 @@ import (
 	"time"
 )
 
+// jira is the Tracker for Jira Cloud.
 type jira struct{ *connection }
 
 // Lag is long, since Jira can only be searched, and its index follows writes.
 func (*jira) Lag() time.Duration { return 5 * time.Minute }
 
+// call sends a request to a path of Jira's REST API, and decodes the answer. Both body and into may be nil.
 func (j *jira) call(ctx context.Context, method, path string, body, into any) error {
 	var sent []byte
 	if body != nil {
@@ -27,7 +29,7 @@ func (j *jira) call(ctx context.Context, method, path string, body, into any) er
 	}
 	request, err := http.NewRequestWithContext(ctx, method, j.API+"/rest/api/3/"+path, bytes.NewReader(sent))
 	if err != nil {
-		return j.failure(0, err)
+		return j.cleanError(0, err)
 	}
 	request.Header = http.Header{
 		"Accept":       {"application/json"},
@@ -36,19 +38,19 @@ func (j *jira) call(ctx context.Context, method, path string, body, into any) er
 	}
 	response, err := (&http.Client{Transport: j.connection}).Do(request)
 	if err != nil {
-		return j.failure(0, err)
+		return j.cleanError(0, err)
 	}
 	defer response.Body.Close()
-	answer, _ := io.ReadAll(response.Body) // it is in memory
+	answer, _ := io.ReadAll(response.Body) // The connection has read it into memory.
 	if response.StatusCode >= http.StatusMultipleChoices {
 		err = fmt.Errorf("%s from Jira: %s", response.Status, answer)
 	} else if into != nil {
 		err = json.Unmarshal(answer, into)
 	}
-	return j.failure(response.StatusCode, err)
+	return j.cleanError(response.StatusCode, err)
 }
 
-// A node is part of a document in Atlassian's format.
+// A node is part of a document in the Atlassian Document Format.
 type node struct {
 	Type    string `json:"type"`
 	Version int    `json:"version,omitempty"`
@@ -57,104 +59,110 @@ type node struct {
 	Content []node `json:"content,omitempty"`
 }
 
-func (n node) plain() string {
-	words := n.Text
+// plainText returns the node's text, with a line break after each block.
+func (n node) plainText() string {
+	text := n.Text
 	for _, inner := range n.Content {
-		words += inner.plain()
+		text += inner.plainText()
 	}
 	if n.Type != "text" {
-		words += "\n"
+		text += "\n"
 	}
-	return words
+	return text
 }
 
+// document returns the lines as paragraphs. Each literal is marked as code, in which it cannot mention, link or format.
+func document(lines []Line) node {
+	doc := node{Type: "doc", Version: 1}
+	for _, line := range lines {
+		content := []node{{Type: "text", Text: line.Text}}
+		if line.Literal != "" {
+			content = []node{
+				{Type: "text", Text: line.Text + " "},
+				{Type: "text", Text: line.Literal, Marks: []node{{Type: "code"}}},
+			}
+		}
+		doc.Content = append(doc.Content, node{Type: "paragraph", Content: content})
+	}
+	return doc
+}
+
+// A jiraStatus is a state in a project's workflow. Projects name their own, so only its category is read.
 type jiraStatus struct{ StatusCategory struct{ Key string } }
 
 func (s jiraStatus) isClosed() bool { return s.StatusCategory.Key == "done" }
 
+// issue returns the Issue for a key such as SEC-12.
 func (j *jira) issue(findingID, key string) Issue {
 	number, _ := strconv.Atoi(key[strings.LastIndex(key, "-")+1:])
 	return Issue{FindingID: findingID, URL: j.API + "/browse/" + url.PathEscape(key), Number: number, Key: key}
 }
 
+// A searchPage is one page of the results of a search.
+type searchPage struct {
+	Issues []struct {
+		Key    string
+		Fields struct {
+			Description node
+			Status      jiraStatus
+		}
+	}
+	NextPageToken string
+	IsLast        bool
+}
+
+// Existing searches the project for issues that have our label or a marker.
 func (j *jira) Existing(ctx context.Context) (Issues, error) {
-	// A search with a wrong token is served as if by a stranger, and finds nothing.
+	// With a wrong token, a search is served as if to a stranger, and finds nothing. Asking for the project fails.
 	if err := j.call(ctx, http.MethodGet, "project/"+j.Project, nil, nil); err != nil {
 		return nil, err
 	}
-	all, query := Issues{}, url.Values{
-		"jql": {
-			fmt.Sprintf(
-				`project = "%s" AND (labels = "%s" OR description ~ "\"%s\"") ORDER BY created ASC`,
-				j.Project,
-				Label,
-				markerName,
-			),
-		},
+	const jql = `project = "%s" AND (labels = "%s" OR description ~ "\"%s\"") ORDER BY created ASC`
+	query := url.Values{
+		"jql":        {fmt.Sprintf(jql, j.Project, Label, markerName)},
 		"fields":     {"description,status"},
 		"maxResults": {"100"},
 	}
-	for range mostPages {
-		var page struct {
-			Issues []struct {
-				Key    string
-				Fields struct {
-					Description node
-					Status      jiraStatus
-				}
-			}
-			NextPageToken string
-			IsLast        bool
-		}
+	all := Issues{}
+	for range maxPages {
+		var page searchPage
 		if err := j.call(ctx, http.MethodGet, "search/jql?"+query.Encode(), nil, &page); err != nil {
 			return nil, err
 		}
 		for _, found := range page.Issues {
 			issue := j.issue("", found.Key)
 			issue.Closed = found.Fields.Status.isClosed()
-			all.add(found.Fields.Description.plain(), issue)
+			all.add(found.Fields.Description.plainText(), issue)
 		}
 		if page.IsLast || page.NextPageToken == "" {
 			return all, nil
 		}
 		query.Set("nextPageToken", page.NextPageToken)
 	}
-	return nil, fmt.Errorf("the search has more than %d pages", mostPages)
+	return nil, fmt.Errorf("the search has more than %d pages", maxPages)
 }
 
 // Labels has nothing to do: in Jira a label exists by being used.
 func (*jira) Labels(context.Context, []string, bool) ([]string, error) { return nil, nil }
 
+// Create makes an issue for the ticket, of the type in JIRA_ISSUE_TYPE or else a Task.
 func (j *jira) Create(ctx context.Context, t Ticket) (Issue, error) {
-	document := node{Type: "doc", Version: 1}
-	for _, line := range t.lines() {
-		paragraph := node{Type: "paragraph"}
-		if line.Literal == "" {
-			paragraph.Content = []node{{Type: "text", Text: line.Words}}
-		} else {
-			paragraph.Content = []node{
-				{Type: "text", Text: line.Words + " "},
-				{Type: "text", Text: line.Literal, Marks: []node{{Type: "code"}}},
-			}
-		}
-		document.Content = append(document.Content, paragraph)
-	}
-	var made struct{ Key string }
-	err := j.call(ctx, http.MethodPost, "issue", map[string]any{"fields": map[string]any{
-		"project": map[string]string{
-			"key": j.Project,
-		},
-		"issuetype":   map[string]string{"name": cmp.Or(variable("JIRA_ISSUE_TYPE"), "Task")},
+	fields := map[string]any{
+		"project":     map[string]string{"key": j.Project},
+		"issuetype":   map[string]string{"name": cmp.Or(setting("JIRA_ISSUE_TYPE"), "Task")},
 		"summary":     t.Title.String(),
-		"description": document,
+		"description": document(t.lines()),
 		"labels":      t.Labels,
-	}}, &made)
-	if err == nil && made.Key == "" {
+	}
+	var created struct{ Key string }
+	err := j.call(ctx, http.MethodPost, "issue", map[string]any{"fields": fields}, &created)
+	if err == nil && created.Key == "" {
 		err = errors.New("the tracker's answer names no issue")
 	}
-	return j.issue(t.FindingID, made.Key), err
+	return j.issue(t.FindingID, created.Key), err
 }
 
+// Reopen moves the issue to a state of the "new" category, or else to the first open state that its workflow offers.
 func (j *jira) Reopen(ctx context.Context, issue Issue) error {
 	var offered struct {
 		Transitions []struct {
@@ -162,17 +170,18 @@ func (j *jira) Reopen(ctx context.Context, issue Issue) error {
 			To jiraStatus
 		}
 	}
-	path, chosen := "issue/"+url.PathEscape(issue.Key)+"/transitions", ""
+	path := "issue/" + url.PathEscape(issue.Key) + "/transitions"
 	if err := j.call(ctx, http.MethodGet, path, nil, &offered); err != nil {
 		return err
 	}
+	chosen := ""
 	for _, transition := range offered.Transitions {
 		if transition.To.StatusCategory.Key == "new" || chosen == "" && !transition.To.isClosed() {
 			chosen = transition.ID
 		}
 	}
 	if chosen == "" {
-		return unsent{fmt.Errorf("the workflow of %s has no way to reopen it", issue.Key)}
+		return refusedError{fmt.Errorf("the workflow of %s has no way to reopen it", issue.Key)}
 	}
 	return j.call(ctx, http.MethodPost, path, map[string]any{"transition": map[string]string{"id": chosen}}, nil)
 }

@@ -1,0 +1,114 @@
+package compliance
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"github.com/drawbridge-mcp/drawbridge/pkg/compliance/tickets"
+)
+
+// A Preview is the result of a dry run: what filing a plan would do.
+type Preview struct {
+	PlanID            string              `json:"planId"`
+	RunID             string              `json:"runId"`
+	Destination       tickets.Destination `json:"destination"`
+	DuplicatesChecked bool                `json:"duplicatesChecked"`
+	WouldCreate       []PlannedTicket     `json:"wouldCreate"`
+	WouldReopen       []PlannedTicket     `json:"wouldReopen,omitempty"`
+	Skipped           []PlannedTicket     `json:"skippedAsDuplicate"`
+	// Beyond counts the findings that got no ticket because of maxItems.
+	Beyond   int      `json:"findingsBeyondMaxItems,omitzero"`
+	Notes    []string `json:"notes,omitempty"`
+	PlanPath string   `json:"planPath"`
+}
+
+// A PlannedTicket is one ticket in a Preview.
+type PlannedTicket struct {
+	FindingID string `json:"findingId"`
+	Title     string `json:"title"`
+	// URL is that of the issue which the finding has already, if it has one.
+	URL string `json:"url,omitempty"`
+}
+
+// PlanTickets makes and stores a plan for a run, and returns what filing it would do. It changes nothing in the
+// tracker, and works even if the tracker cannot be reached. An empty runID means the latest run.
+func (r *Repo) PlanTickets(ctx context.Context, runID string, options TicketOptions) (Preview, error) {
+	run, _, err := r.runWithFiles(ctx, runID)
+	if err != nil {
+		return Preview{}, err
+	}
+	plan, err := r.newPlan(ctx, run, options)
+	if err != nil {
+		return Preview{}, err
+	}
+	existing, missingLabels, trackerErr := r.inspectTracker(ctx, plan)
+	preview := Preview{
+		PlanID:            plan.id,
+		RunID:             run.ID,
+		Destination:       plan.Destination,
+		DuplicatesChecked: trackerErr == nil,
+		Beyond:            len(run.Standing()) - len(plan.Tickets),
+	}
+	if !run.Complete {
+		preview.Notes = append(preview.Notes, "The scan is incomplete, so there may be more findings.")
+	}
+	if trackerErr != nil {
+		preview.Notes = append(preview.Notes, "Duplicates were not checked: "+trackerErr.Error()+".")
+	} else if missingLabels != nil {
+		preview.Notes = append(preview.Notes, plan.missingLabelsNote(missingLabels))
+	}
+	preview.addTickets(plan, existing)
+
+	name := pendingFile(plan.id)
+	output, err := r.publish(stepPlanned, event{RunID: run.ID, PlanID: plan.id}, files{name: encode(plan)})
+	preview.PlanPath = filepath.Join(output, filepath.FromSlash(name))
+	return preview, err
+}
+
+// missingLabelsNote says what filing the plan will do about labels that the tracker lacks.
+func (p *Plan) missingLabelsNote(labels []string) string {
+	fate := "left off, unless labelPolicy is " + CreateIfMissing
+	if p.LabelPolicy == CreateIfMissing {
+		fate = "made"
+	}
+	return fmt.Sprintf("The tracker lacks the labels %s, which will be %s.", strings.Join(labels, ", "), fate)
+}
+
+// addTickets lists each of the plan's tickets under what filing would do with it.
+func (p *Preview) addTickets(plan *Plan, existing tickets.Issues) {
+	for _, t := range plan.Tickets {
+		issue, exists := existing[t.Marker()]
+		planned := PlannedTicket{FindingID: t.FindingID, Title: t.Title.String(), URL: issue.URL}
+		switch {
+		case !exists:
+			p.WouldCreate = append(p.WouldCreate, planned)
+		case issue.Closed && plan.ReopenClosed:
+			p.WouldReopen = append(p.WouldReopen, planned)
+		default:
+			p.Skipped = append(p.Skipped, planned)
+		}
+	}
+}
+
+// inspectTracker returns the issues that the plan's tracker has, and the plan's labels that it lacks.
+func (r *Repo) inspectTracker(ctx context.Context, plan *Plan) (tickets.Issues, []string, error) {
+	ctx, cancel := beforeDeadline(ctx, noTimeout)
+	defer cancel()
+	tracker, err := tickets.Open(plan.Destination, func(string) {})
+	if err != nil {
+		return nil, nil, err
+	}
+	existing, err := tracker.Existing(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	journal, err := r.loadJournal(plan.Destination)
+	if err != nil {
+		return nil, nil, err
+	}
+	journal.addRecent(existing, tracker.Lag())
+	missingLabels, err := tracker.Labels(ctx, plan.labels(), false)
+	return existing, missingLabels, err
+}
