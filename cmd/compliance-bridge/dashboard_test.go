@@ -17,7 +17,7 @@ import (
 
 const markup = "<img src=x onerror=alert(1)>.tf"
 
-// serve gives the address that the person is shown.
+// serve returns the address that the person is shown.
 func (s session) serve() string {
 	cmd := s.command("dashboard")
 	output, err := cmd.StdoutPipe()

@@ -20,7 +20,7 @@ type gitea struct {
 	api, token string
 }
 
-// startGitea gives one with the repository acme/shop.
+// startGitea returns a Gitea server with the repository acme/shop.
 func startGitea(w *testkit.World) gitea {
 	t, program, folder := w.T, testkit.HeavyProgram(w.T, "gitea", "Gitea"), filepath.Join(w.Outside, "gitea")
 	free, err := net.Listen("tcp", "127.0.0.1:0")

@@ -55,7 +55,7 @@ func TestARepositoryCannotSteerCheckov(t *testing.T) {
 	}
 }
 
-// withStandIn gives a bridge whose checkov is this script.
+// withStandIn returns a bridge whose checkov is this script.
 func withStandIn(w *testkit.World, script string) session {
 	testkit.OnlyOn(w.T, "linux", "darwin")
 	folder := filepath.Join(w.Outside, "bin")

@@ -82,7 +82,7 @@ func (s session) export(more ...args) compliance.Export {
 	return bridgetest.Record[compliance.Export](s.Bridge, "compliance_export_audit_packet", inRepo(more...))
 }
 
-// places gives "file:line rule" for each finding, over all pages.
+// places returns "file:line rule" for each finding, over all pages.
 func (s session) places(report compliance.Report) (all []string) {
 	for ; ; report = s.get(args{"offset": report.NextOffset, "limit": 1000}) {
 		for _, f := range report.Findings {
@@ -99,7 +99,7 @@ func (s session) places(report compliance.Report) (all []string) {
 	}
 }
 
-// status gives all that a report says of one scanner.
+// status returns all that a report says of one scanner.
 func status(report compliance.Report, scanner string) string {
 	i := slices.IndexFunc(report.Statuses, func(s compliance.ListedStatus) bool { return s.Scanner == scanner })
 	s := report.Statuses[i]

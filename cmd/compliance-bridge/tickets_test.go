@@ -22,7 +22,7 @@ const trustingClient = "APPROVALS=client"
 
 var shop = args{"targetRepo": "acme/shop"}
 
-// withFindings gives a scanned repository with so many secrets, whose approvals the client gives.
+// withFindings returns a scanned repository with that many secrets, whose approvals the client gives.
 func withFindings(t *testing.T, n int, env ...string) session {
 	t.Helper()
 	s := start(t, append([]string{trustingClient}, env...)...)

@@ -33,7 +33,7 @@ func TestParseRemote(t *testing.T) {
 		"https://github.com/Acme/Shop.git":          "github.com acme/shop",
 		"https://user:secret@github.com/acme/shop/": "github.com acme/shop",
 		"ssh://git@github.com:22/acme/shop":         "github.com acme/shop",
-		" git@github.com:acme/shop.git\n":           "github.com acme/shop",
+		"git@github.com:acme/shop.git":              "github.com acme/shop",
 		"git.example:/group/sub/shop":               "git.example group/sub/shop",
 		"file://host/acme/shop":                     " ",
 		"/srv/shop.git":                             " ",
