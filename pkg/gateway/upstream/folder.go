@@ -24,14 +24,15 @@ var folderTools = []string{changeDirectory, "get_current_directory", "run_comman
 type workingFolder struct {
 	mu   sync.Mutex
 	path string
-	// setIn is the life of the server that is known to be in path.
+	// setIn is the connection whose server is known to be in path.
 	setIn any
 }
 
-// A folderCall is a call to one of folderTools, in one life of a server.
+// A folderCall is a call to one of folderTools.
 type folderCall struct {
-	life any
-	tool string
+	// connection identifies one run of the server: it is a *link or a *session.
+	connection any
+	tool       string
 	// arguments returns the JSON of the call's arguments.
 	arguments func() string
 	// send makes the call, and enter makes one to change_directory. Each returns the result.
@@ -39,7 +40,13 @@ type folderCall struct {
 	enter func(path string) (gjson.Result, error)
 }
 
+// usesFolder reports whether the meaning of a tool's calls depends on the working folder.
 func usesFolder(tool string) bool { return slices.Contains(folderTools, tool) }
+
+// changeDirectoryParams returns the params of the tool call that sends the shell to path.
+func changeDirectoryParams(path string) Object {
+	return Object{"name": changeDirectory, "arguments": Object{"path": path}}
+}
 
 // call makes a call in the folder that the client last chose, or else not at all.
 func (w *workingFolder) call(ctx context.Context, c folderCall) (gjson.Result, error) {
@@ -55,7 +62,8 @@ func (w *workingFolder) call(ctx context.Context, c folderCall) (gjson.Result, e
 	defer w.mu.Unlock()
 	result, err := c.send()
 	if path, entered := strings.CutPrefix(result.Get("content.0.text").Str, enteredPrefix); entered {
-		w.path, w.setIn = path, c.life
+		w.path = path
+		w.setIn = c.connection
 	}
 	return result, err
 }
@@ -68,8 +76,10 @@ func (e *lostFolderError) Error() string {
 		"call change_directory with a full path", e.path, e.reason)
 }
 
+// restore sends a restarted shell to the remembered folder, unless the call itself chooses one by its full path.
+// The caller holds w.mu.
 func (w *workingFolder) restore(ctx context.Context, c folderCall) error {
-	if w.path == "" || w.setIn == c.life || c.tool == changeDirectory && hasFullPath(c.arguments()) {
+	if w.path == "" || w.setIn == c.connection || c.tool == changeDirectory && hasFullPath(c.arguments()) {
 		return ctx.Err()
 	}
 	result, err := c.enter(w.path)
@@ -79,11 +89,12 @@ func (w *workingFolder) restore(ctx context.Context, c folderCall) error {
 	if reply := result.Get("content.0.text").Str; reply != enteredPrefix+w.path {
 		return &lostFolderError{path: w.path, reason: reply}
 	}
-	w.setIn = c.life
+	w.setIn = c.connection
 	return nil
 }
 
-// hasFullPath takes the spelling of any system, since the server may be on another. Arguments may come in a string.
+// hasFullPath reports whether the arguments, which may come in a JSON string, have a path that does not depend on the
+// working folder. It takes the spelling of any system, since the server may be on another.
 func hasFullPath(arguments string) bool {
 	path := gjson.Get(gjson.Parse(arguments).String(), "path").Str
 	return strings.IndexAny(path, `/\~`) == 0 || strings.Index(path, ":") == 1

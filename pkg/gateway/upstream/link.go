@@ -2,57 +2,70 @@ package upstream
 
 import (
 	"context"
-	"errors"
 	"fmt"
+	"maps"
 	"sync"
 	"sync/atomic"
 
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/tidwall/gjson"
+
+	"github.com/drawbridge-mcp/drawbridge/internal/rpc"
+	"github.com/drawbridge-mcp/drawbridge/internal/version"
 )
 
-// An Object is a JSON one.
-type Object = map[string]any
+const (
+	methodInitialized = "notifications/initialized"
+	methodProgress    = "notifications/progress"
 
-// A Request is to a server. Its Params may not hold _meta.
+	// maxPages is how many pages a server's list may have.
+	maxPages = 100
+)
+
+// An Object is a JSON object that is yet to be encoded.
+type Object = rpc.Object
+
+// A Request is an MCP request to a server. Sending it may add members to Params and Meta.
 type Request struct {
-	Method       mcp.MCPMethod
+	Method mcp.MCPMethod
+	// Params must not hold _meta, which is made of Meta.
 	Params, Meta Object
-	// Progress, if set, gets the params of each notification of it.
-	Progress func(gjson.Result)
+	// OnProgress, if set, gets the params of each progress notification for the request.
+	OnProgress func(params gjson.Result)
 }
 
-// A link is one life of a server.
+// A link is the MCP connection to one run of a server. A server that is started again gets a new link.
 type link struct {
-	wire     Wire
-	notified func(method string)
-	lastID   atomic.Int64
-	waiting  sync.Map // a *call, by its id
-	// isWatched says that a check for signs of life is under way.
-	isWatched atomic.Bool
-
-	lost chan struct{}
-	why  error
+	conn           *rpc.Conn
+	wire           Wire
+	onNotification func(method string)
+	progress       sync.Map // the OnProgress of each running request that has one, by its id
+	// isProbing says that a check for signs of life is under way.
+	isProbing atomic.Bool
 }
 
-type call struct {
-	response chan map[string]gjson.Result
-	progress func(gjson.Result)
+// dialLink opens a link. onNotification gets the method of each notification but progress, one at a time.
+func dialLink(dial Dial, onNotification func(method string)) (*link, error) {
+	l := &link{onNotification: onNotification}
+	l.conn = rpc.NewConn(rpc.Peer{Send: l.send, OnMessage: l.handle, OnAbandon: l.abandon})
+
+	// Holding the lock while dialling keeps an early message waiting until there is a wire to answer it on.
+	var receiving sync.Mutex
+	receiving.Lock()
+	defer receiving.Unlock()
+	receive := func(message string) {
+		receiving.Lock()
+		defer receiving.Unlock()
+		l.conn.Receive(message)
+	}
+	var err error
+	l.wire, err = dial(receive, l.conn.Lose)
+	return l, err
 }
 
-var errLost = errors.New("it ended")
-
-func encode(message Object) []byte {
-	message["jsonrpc"] = mcp.JSONRPC_VERSION
-	encoded, _ := json.Marshal(message, jsontext.AllowInvalidUTF8(true)) // all of it was decoded from JSON
-	return encoded
-}
-
-// Failure returns the JSON-RPC error for the request with this id, which is JSON.
-func Failure(id string, code int, reason string) []byte {
-	return encode(Object{"id": jsontext.Value(id), "error": Object{"code": code, "message": reason}})
+func (l *link) send(ctx context.Context, message Object) error {
+	return l.wire.Send(ctx, rpc.Encode(message))
 }
 
 // post sends a message that no one waits for. It is dropped if the server has left no room for it.
@@ -62,37 +75,31 @@ func (l *link) post(message []byte) {
 	_ = l.wire.Send(noWait, message)
 }
 
-func (l *link) hear(message string) {
-	m := gjson.Parse(message).Map()
-	switch method, id := m["method"].Str, m["id"]; {
-	case method == "":
-		if waiting, found := l.waiting.LoadAndDelete(id.Int()); found {
-			waiting.(*call).response <- m
+// handle takes a notification or a request from the server. Of requests, only a ping is served.
+func (l *link) handle(message rpc.Incoming) {
+	switch {
+	case message.Method == methodProgress:
+		if onProgress, found := l.progress.Load(message.Params.Get("progressToken").Int()); found {
+			onProgress.(func(gjson.Result))(message.Params)
 		}
-	case method == "notifications/progress":
-		if waiting, found := l.waiting.Load(
-			m["params"].Get("progressToken").Int(),
-		); found &&
-			waiting.(*call).progress != nil {
-			waiting.(*call).progress(m["params"])
-		}
-	case !id.Exists():
-		l.notified(method)
-	case method == string(mcp.MethodPing):
-		l.post(encode(Object{"id": jsontext.Value(id.Raw), "result": Object{}}))
+	case !message.ID.Exists():
+		l.onNotification(message.Method)
+	case message.Method == string(mcp.MethodPing):
+		l.post(rpc.Encode(Object{"id": jsontext.Value(message.ID.Raw), "result": Object{}}))
 	default:
-		l.post(Failure(id.Raw, mcp.METHOD_NOT_FOUND, "this client does not offer that"))
+		l.post(rpc.EncodeError(message.ID.Raw, mcp.METHOD_NOT_FOUND, "this client does not offer that"))
 	}
 }
 
+// request returns the result of r. The error is rpc.ErrLost, that of ctx, or the start of the server's own message.
 func (l *link) request(ctx context.Context, r Request) (gjson.Result, error) {
-	id, c := l.lastID.Add(1), &call{make(chan map[string]gjson.Result, 1), r.Progress}
-	l.waiting.Store(id, c)
-	defer l.waiting.Delete(id)
+	id := l.conn.NextID()
 	if r.Params == nil {
 		r.Params = Object{}
 	}
-	if r.Progress != nil {
+	if r.OnProgress != nil {
+		l.progress.Store(id, r.OnProgress)
+		defer l.progress.Delete(id)
 		if r.Meta == nil {
 			r.Meta = Object{}
 		}
@@ -101,34 +108,41 @@ func (l *link) request(ctx context.Context, r Request) (gjson.Result, error) {
 	if r.Meta != nil {
 		r.Params["_meta"] = r.Meta
 	}
-	err := l.wire.Send(ctx, encode(Object{"id": id, "method": r.Method, "params": r.Params}))
-	if err != nil && ctx.Err() == nil {
-		return gjson.Result{}, errLost
+	response, err := l.conn.Call(ctx, id, string(r.Method), r.Params)
+	if err == nil && !response.Result.Exists() {
+		err = fmt.Errorf("%.1000s", response.Error.Get("message").Str)
 	}
-	var response map[string]gjson.Result
-	select {
-	case response = <-c.response:
-	case <-ctx.Done():
-		l.abandon(id)
-		return gjson.Result{}, ctx.Err()
-	case <-l.lost:
-		if len(c.response) == 0 {
-			return gjson.Result{}, errLost
-		}
-		response = <-c.response
-	}
-	if result := response["result"]; result.Exists() {
-		return result, nil
-	}
-	return gjson.Result{}, fmt.Errorf("%.1000s", response["error"].Get("message").Str)
+	return response.Result, err
 }
 
-// isLost reports whether the server's end of the link has gone.
-func (l *link) isLost() bool {
-	select {
-	case <-l.lost:
-		return true
-	default:
-		return false
+// initialize does MCP's handshake, and returns the server's capabilities.
+func (l *link) initialize(ctx context.Context) (gjson.Result, error) {
+	ctx, cancel := context.WithTimeout(ctx, startTimeout)
+	defer cancel()
+	result, err := l.request(ctx, Request{Method: mcp.MethodInitialize, Params: Object{
+		"protocolVersion": mcp.LATEST_LEGACY_PROTOCOL_VERSION,
+		"capabilities":    Object{},
+		"clientInfo":      Object{"name": "drawbridge", "version": version.Version},
+	}})
+	if err != nil {
+		return gjson.Result{}, err
 	}
+	return result.Get("capabilities"), l.send(ctx, Object{"method": methodInitialized})
+}
+
+// list returns the items under key on all pages of a list, and the _meta of the last page.
+func (l *link) list(
+	ctx context.Context, method mcp.MCPMethod, key string, meta Object,
+) (items []gjson.Result, resultMeta gjson.Result, err error) {
+	params := Object{}
+	for range maxPages {
+		page, err := l.request(ctx, Request{Method: method, Params: params, Meta: maps.Clone(meta)})
+		items = append(items, page.Get(key).Array()...)
+		cursor := page.Get("nextCursor").Str
+		if err != nil || cursor == "" {
+			return items, page.Get("_meta"), err
+		}
+		params = Object{"cursor": cursor}
+	}
+	return nil, gjson.Result{}, fmt.Errorf("its list of %s has over %d pages", key, maxPages)
 }

@@ -32,20 +32,21 @@ func (r *remote) sendInFolder(
 	}
 
 	_, err = r.folder.call(ctx, folderCall{
-		life:      s,
-		tool:      tool,
-		arguments: func() string { return call.Get("arguments").Raw },
+		connection: s,
+		tool:       tool,
+		arguments:  func() string { return call.Get("arguments").Raw },
 		send: func() (gjson.Result, error) {
 			response, err = s.send(ctx, request)
 			return resultOf(response), err
 		},
 		enter: func(path string) (gjson.Result, error) {
-			params := Object{"name": changeDirectory, "arguments": Object{"path": path}}
+			params := changeDirectoryParams(path)
 			if isLazy {
 				params = Object{"name": lazyCall, "arguments": params}
 			}
 			entering := request
-			entering.ID, entering.Params = mcp.NewRequestId("drawbridge-folder"), params
+			entering.ID = mcp.NewRequestId("drawbridge-folder")
+			entering.Params = params
 			entered, err := s.send(ctx, entering)
 			return resultOf(entered), err
 		},
@@ -57,6 +58,7 @@ func (r *remote) sendInFolder(
 	return response, err
 }
 
+// resultOf returns the result in a response, which may be nil.
 func resultOf(response *transport.JSONRPCResponse) gjson.Result {
 	if response == nil {
 		return gjson.Result{}

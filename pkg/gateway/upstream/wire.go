@@ -1,100 +1,105 @@
 // Package upstream keeps a connection to an MCP server behind the gateway.
 //
-// A Wire carries whole messages to a process or a URL. Keep makes a Server of a way to dial one, and restarts it when it is lost.
+// Start at Keep, which returns a Server that is started again whenever it is lost. A Server talks over a Wire, which
+// carries whole messages to a process (Process.Wire) or to a URL (Remote).
 package upstream
 
 import (
-	"bufio"
-	"bytes"
 	"context"
 	"io"
 	"sync/atomic"
 	"time"
+
+	"github.com/drawbridge-mcp/drawbridge/internal/rpc"
 )
 
-// maxMessage is a bridge's limit too.
-const maxMessage = 128 << 20
+const (
+	// maxQueued is how many bytes may wait for a process to read them before a sender has to wait.
+	maxQueued = 16 << 20
+	// drainTimeout is how long the output is read after a process has ended. A child of its own can hold the pipe.
+	drainTimeout = 200 * time.Millisecond
+	// exitTimeout is how long a process may run after its input is closed. A bridge ends its calls within it.
+	exitTimeout = 5 * time.Second
+)
 
-// A Wire is safe for concurrent use.
+// A Wire carries messages to a server. It is safe for concurrent use.
 type Wire interface {
-	// Send keeps the message. It does not wait for the server to read it, but may wait for room until ctx ends.
+	// Send takes ownership of the message. It does not wait for the server to read it, but may wait for room until
+	// ctx ends.
 	Send(ctx context.Context, message []byte) error
+	// Close ends the connection, and the server too if that is a process.
 	Close()
 }
 
-// A Dial gives a wire that calls hear with each message that comes, in order, and lost if it ends.
-type Dial func(hear func(message string), lost func(error)) (Wire, error)
+// A Dial opens a wire, which calls onMessage with each message from the server, and onLost once if the server ends.
+type Dial func(onMessage func(message string), onLost func(error)) (Wire, error)
 
-// A Process is a running server. Wait gives the reason for its end.
+// A Process is a running server that speaks MCP on its standard streams.
 type Process struct {
 	Input  io.WriteCloser
 	Output io.ReadCloser
-	Wait   func() error
-	Kill   func()
+	// Wait waits for the process to end, and returns the reason.
+	Wait func() error
+	Kill func()
 }
 
-// pipe stands in for mcp-go's transport, which decodes each reply twice and has no limit on a line.
+// A pipe is the Wire to a Process. mcp-go's own transport decodes each reply twice, and has no limit on a line.
 type pipe struct {
 	Process
-	input *input
-	ended chan struct{}
-	// killedFor is the reason for which it was killed, if it was.
-	killedFor atomic.Pointer[error]
+	writer *rpc.Writer
+	ended  chan struct{}
+	// killReason is why the process was killed, if it was.
+	killReason atomic.Pointer[error]
 }
 
-// Wire starts to read the process.
-func (process Process) Wire(hear func(string), lost func(error)) Wire {
+// Wire starts to read the process's output, and returns the wire to its input. The arguments are those of a Dial.
+func (process Process) Wire(onMessage func(string), onLost func(error)) Wire {
 	p := &pipe{Process: process, ended: make(chan struct{})}
-	p.input = newInput(process.Input, p.Close) // one that has closed its input is of no more use
+	// A process is of no more use once either of its streams has failed.
+	p.writer = rpc.NewWriter(process.Input, maxQueued, p.Close)
 	drained := make(chan struct{})
 	go func() {
-		_ = ReadLines(p.Output, hear) // either way the process is of no more use
+		_ = rpc.ReadLines(p.Output, onMessage)
 		close(drained)
 		p.Close()
 	}()
-	go func() {
-		err := p.Wait()
-		select {
-		case <-drained:
-		case <-time.After(200 * time.Millisecond): // a child of its own can hold the pipe
-		}
-		p.Output.Close()
-		p.Input.Close()
-		close(p.ended)
-		if reason := p.killedFor.Load(); reason != nil {
-			err = *reason
-		}
-		lost(err)
-	}()
+	go func() { onLost(p.awaitExit(drained)) }()
 	return p
 }
 
-// ReadLines passes on each line that is not blank.
-func ReadLines(from io.Reader, hear func(string)) error {
-	lines := bufio.NewScanner(from)
-	for lines.Buffer(make([]byte, 64<<10), maxMessage); lines.Scan(); {
-		if line := bytes.TrimSpace(bytes.TrimPrefix(lines.Bytes(), []byte("\uFEFF"))); len(line) > 0 {
-			hear(string(line))
-		}
+// awaitExit waits for the process to end and its output to be drained, closes its streams, and returns why it ended.
+func (p *pipe) awaitExit(drained <-chan struct{}) error {
+	err := p.Wait()
+	select {
+	case <-drained:
+	case <-time.After(drainTimeout):
 	}
-	return lines.Err()
+	p.Output.Close()
+	p.Input.Close()
+	close(p.ended)
+	if reason := p.killReason.Load(); reason != nil {
+		return *reason
+	}
+	return err
 }
 
+// Send writes the message as one line.
 func (p *pipe) Send(ctx context.Context, message []byte) error {
-	return p.input.send(ctx, append(message, '\n'))
+	return p.writer.Send(ctx, append(message, '\n'))
 }
 
+// killFor kills the process, and has reason reported in place of its exit status.
 func (p *pipe) killFor(reason error) {
-	p.killedFor.Store(&reason)
+	p.killReason.Store(&reason)
 	p.Kill()
 }
 
-// Close gives it the time in which a bridge ends its calls.
+// Close closes the process's input and waits for it to end. It kills the process after exitTimeout.
 func (p *pipe) Close() {
 	p.Input.Close()
 	select {
 	case <-p.ended:
-	case <-time.After(5 * time.Second):
+	case <-time.After(exitTimeout):
 		p.Kill()
 		<-p.ended
 	}

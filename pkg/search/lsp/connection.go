@@ -1,35 +1,29 @@
 package lsp
 
 import (
-	"bufio"
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
-	"net/textproto"
-	"strconv"
 	"sync"
 	"time"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/drawbridge-mcp/drawbridge/internal/rpc"
 )
 
 const (
-	maxMessage = 256 << 20
-	// A server is given up when more than maxUnread bytes wait for it and another message comes, or when it has owed an
-	// answer and said nothing for maxSilence. One that loads a large project may be silent for minutes.
-	maxUnread  = 128 << 20
+	// maxUnread is how many bytes may wait for a server. It is given up if another message then comes.
+	maxUnread = 128 << 20
+	// maxSilence is how long a server may owe an answer and say nothing. One that loads a large project may be silent
+	// for minutes.
 	maxSilence = 5 * time.Minute
 )
 
-type message struct {
-	ID     json.RawMessage `json:"id"`
-	Method string          `json:"method"`
-	Params json.RawMessage `json:"params"`
-	Result json.RawMessage `json:"result"`
-	Error  *Refusal        `json:"error"`
-}
+type object = rpc.Object
 
-// A Refusal is a server's own no, such as to a name that is taken.
+// A Refusal is an error that the server answered with, such as for a new name that is taken.
 type Refusal struct {
 	Message string `json:"message"`
 }
@@ -38,141 +32,83 @@ func (r *Refusal) Error() string { return r.Message }
 
 var errEnded = errors.New("it has ended")
 
-// A connection is JSON-RPC in LSP's framing.
+// A connection makes calls to a language server, and answers the server's own. It is safe for concurrent use.
 type connection struct {
-	// hear takes the server's notifications and requests, and gives the result of a request.
-	hear  func(method string, params json.RawMessage) any
-	ended chan struct{}
-	// end closes ended. The connection's owner then stops the server.
-	end func()
+	conn   *rpc.Conn
+	writer *rpc.Writer
+	// ended is closed when the server's output ends or the server is given up. The owner then stops the server.
+	ended <-chan struct{}
 
-	mu      sync.Mutex
-	lastID  int
-	waiting map[string]chan message
-	// queue keeps a server that has stopped reading from holding up a call.
-	queue  [][]byte
-	queued chan struct{}
-	unread int // the size of the messages that have not been written
+	mu sync.Mutex
 	// silentSince is when the first call since the server's last message was made, or zero.
 	silentSince time.Time
 }
 
-func connect(in io.Writer, out io.Reader, hear func(string, json.RawMessage) any) *connection {
-	c := &connection{
-		hear:    hear,
-		ended:   make(chan struct{}),
-		waiting: map[string]chan message{},
-		queued:  make(chan struct{}, 1),
-	}
-	c.end = sync.OnceFunc(func() { close(c.ended) })
-	go c.read(bufio.NewReader(out))
-	go c.write(in)
+// connect starts to read a server's output. onMessage gets the server's notifications and requests, and returns the
+// result of a request.
+func connect(in io.Writer, out io.Reader, onMessage func(method string, params json.RawMessage) any) *connection {
+	c := &connection{writer: rpc.NewWriter(in, maxUnread, func() {})} // A failed write shows as the end of the output.
+	c.conn = rpc.NewConn(rpc.Peer{
+		Send: func(_ context.Context, message object) error {
+			c.send(message)
+			return nil
+		},
+		OnMessage: func(message rpc.Incoming) {
+			result := onMessage(message.Method, json.RawMessage(message.Params.Raw))
+			if message.ID.Exists() {
+				c.send(object{"id": json.RawMessage(message.ID.Raw), "result": result})
+			}
+		},
+		OnAbandon: func(id int64) { c.notify("$/cancelRequest", object{"id": id}) },
+	})
+	c.ended = c.conn.Lost()
+	go func() { c.conn.Lose(rpc.ReadFrames(out, c.receive)) }()
 	return c
 }
 
-func (c *connection) read(out *bufio.Reader) {
-	defer c.end()
-	for {
-		header, err := textproto.NewReader(out).ReadMIMEHeader()
-		size, _ := strconv.Atoi(header.Get("Content-Length"))
-		if err != nil || size <= 0 || size > maxMessage {
-			return
-		}
-		var m message
-		body := make([]byte, size)
-		if _, err := io.ReadFull(out, body); err != nil || json.Unmarshal(body, &m) != nil {
-			return
-		}
-		c.mu.Lock()
-		c.silentSince = time.Time{}
-		c.mu.Unlock()
-		if m.Method != "" {
-			if result := c.hear(m.Method, m.Params); m.ID != nil {
-				c.send(object{"id": m.ID, "result": result})
-			}
-			continue
-		}
-		c.mu.Lock()
-		if answered, isWaiting := c.waiting[string(m.ID)]; isWaiting {
-			answered <- m
-			delete(c.waiting, string(m.ID))
-		}
-		c.mu.Unlock()
-	}
-}
-
-func (c *connection) write(in io.Writer) {
-	for {
-		select {
-		case <-c.queued:
-		case <-c.ended:
-			return
-		}
-		c.mu.Lock()
-		queue := c.queue
-		c.queue = nil
-		c.mu.Unlock()
-		for _, body := range queue {
-			fmt.Fprintf(in, "Content-Length: %d\r\n\r\n%s", len(body), body) // a failure shows as the end of its output
-			c.mu.Lock()
-			c.unread -= len(body)
-			c.mu.Unlock()
-		}
-	}
-}
-
-type object = map[string]any
-
-func (c *connection) send(m object) {
-	m["jsonrpc"] = "2.0"
-	body, _ := json.Marshal(m) // of plain values only
+// receive takes a message from the server, which ends its silence.
+func (c *connection) receive(message string) {
 	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.unread > maxUnread {
-		c.end()
-		return
-	}
-	c.queue = append(c.queue, body)
-	c.unread += len(body)
-	select {
-	case c.queued <- struct{}{}:
-	default:
+	c.silentSince = time.Time{}
+	c.mu.Unlock()
+	c.conn.Receive(message)
+}
+
+// send queues a message without waiting, and ends the connection if the server has left too much unread.
+func (c *connection) send(message object) {
+	message["jsonrpc"] = rpc.Version
+	encoded, _ := json.Marshal(message) // It holds only plain values, whose tags are written for encoding/json.
+	if err := c.writer.TrySend(rpc.Frame(encoded)); errors.Is(err, rpc.ErrFull) {
+		c.conn.Lose(err)
 	}
 }
 
+// notify sends a notification.
 func (c *connection) notify(method string, params object) {
 	c.send(object{"method": method, "params": params})
 }
 
+// call sends a request and decodes the answer into result. The error is a *Refusal if the server answered with one,
+// and errEnded if the connection ended first.
 func (c *connection) call(ctx context.Context, method string, params object, result any) error {
-	answered := make(chan message, 1)
 	c.mu.Lock()
-	c.lastID++
-	id := c.lastID
-	c.waiting[strconv.Itoa(id)] = answered
 	if c.silentSince.IsZero() {
 		c.silentSince = time.Now()
 	}
 	c.mu.Unlock()
-	c.send(object{"id": id, "method": method, "params": params})
-	select {
-	case m := <-answered:
-		if m.Error != nil {
-			return m.Error
-		}
-		if m.Result == nil {
-			return nil
-		}
-		return json.Unmarshal(m.Result, result)
-	case <-c.ended:
+
+	response, err := c.conn.Call(ctx, c.conn.NextID(), method, params)
+	switch {
+	case errors.Is(err, rpc.ErrLost):
 		return errEnded
-	case <-ctx.Done():
-		c.mu.Lock()
-		delete(c.waiting, strconv.Itoa(id))
-		c.mu.Unlock()
-		c.notify("$/cancelRequest", object{"id": id})
-		return ctx.Err()
+	case err != nil:
+		return err
+	case response.Error.Type != gjson.Null:
+		return &Refusal{Message: response.Error.Get("message").Str}
+	case !response.Result.Exists():
+		return nil
 	}
+	return json.Unmarshal([]byte(response.Result.Raw), result)
 }
 
 // isStuck reports whether the server has owed an answer, and said nothing at all, for maxSilence.

@@ -38,7 +38,7 @@ func TestAServerThatStaysSilentIsStuck(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
 	testkit.Equal(t, c.call(ctx, "textDocument/definition", object{}, nil), context.Canceled)
-	testkit.Equal(t, len(c.waiting), 0)
+	testkit.Equal(t, c.conn.HasPendingUpTo(c.conn.LastID()), false)
 	testkit.Equal(t, c.isStuck(), false)
 	c.silentSince = c.silentSince.Add(-maxSilence - time.Second)
 	testkit.Equal(t, c.isStuck(), true)

@@ -1,6 +1,6 @@
 //go:build unix
 
-package upstream
+package rpc
 
 import (
 	"os"
@@ -13,7 +13,7 @@ func nonBlockingWriter(pipe *os.File) func(data []byte) int {
 	raw, err := pipe.SyscallConn()
 	// A file takes a deadline only if its descriptor does not block.
 	if err != nil || pipe.SetWriteDeadline(time.Time{}) != nil {
-		return func([]byte) int { return 0 }
+		return writeNothing
 	}
 	return func(data []byte) (written int) {
 		// A failure shows again when the rest is written.
