@@ -6,191 +6,160 @@ import (
 	"fmt"
 	"reflect"
 	"runtime/debug"
-	"strings"
 	"time"
 
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
 
-	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 	"github.com/drawbridge-mcp/drawbridge/policy/audit"
 )
 
-// Claude Desktop gives up on a call at about 60 s. A tool's context ends at
-// workLimit, which leaves it time to answer with what it has.
+// Claude Desktop gives up on a call at about 60 s. A tool's context ends at workTimeout, which leaves it time to
+// answer with what it has. At replyTimeout the client is answered without it.
 const (
-	workLimit  = 40 * time.Second
-	replyLimit = 44 * time.Second
+	workTimeout  = 40 * time.Second
+	replyTimeout = 44 * time.Second
 )
 
-// callRecord is the data of a call's entries on the audit chain.
-type callRecord struct {
-	Bridge  string         `json:"bridge"`
-	Client  string         `json:"client,omitempty"`
-	Args    any            `json:"args,omitzero"`
-	Start   int64          `json:"start,omitzero"` // the entry that this one ends
-	Outcome string         `json:"outcome,omitempty"`
-	Error   string         `json:"error,omitempty"`
-	Millis  float64        `json:"ms,omitzero"`
-	Notes   map[string]any `json:",embed"` //nolint:staticcheck // an option of this JSON package
-}
+// notRecordedNotice is added to the result of a call whose outcome is missing from the audit chain.
+const notRecordedNotice = "[not on record: the audit chain cannot be written; the bridge's log says why]"
 
-// Client gives the name that the calling client has given itself.
-func Client(ctx context.Context) string {
-	const longest = 100
-	var name string
-	if caller := requestIn(ctx).caller; caller.Exists() {
-		name = caller.Get("name").Str
-	} else if info := server.RequestProtocolInfoFromContext(ctx); info != nil && info.ClientInfo != nil {
-		name = info.ClientInfo.Name
-	} else if s, known := server.ClientSessionFromContext(ctx).(server.SessionWithClientInfo); known {
-		name = s.GetClientInfo().Name
-	}
-	return reply.Clip(auditable(name), longest)
-}
-
-// handle sees that a call is answered in time, even if the tool is stuck in the kernel.
-func (s *Server) handle(ctx context.Context, name string) *mcp.CallToolResult {
-	defer time.AfterFunc(s.replyLimit, func() {
-		result := errorResult(
-			fmt.Errorf("%s did not finish within %s and was told to stop; a drive may not be answering. "+
-				"Check what it did before you try again", name, s.replyLimit),
-		)
-		if mcp.IsModernProtocol(server.RequestProtocolVersion(ctx)) {
+// callInTime calls a tool, and sees that the client is answered in time even if the tool is stuck in the kernel.
+func (s *Server) callInTime(ctx context.Context, name string) *mcp.CallToolResult {
+	overdue := time.AfterFunc(s.replyTimeout, func() {
+		result := errorResult(fmt.Errorf("%s did not finish within %s and was told to stop; "+
+			"a drive may not be answering. Check what it did before you try again", name, s.replyTimeout))
+		if isModern(ctx) {
 			result.ResultType = mcp.ResultTypeComplete
 		}
 		requestIn(ctx).answer(ctx, mcp.JSONRPCResponse{Result: result})
-	}).Stop()
+	})
+	defer overdue.Stop()
 	return s.callByName(ctx, name)
 }
 
-// call is the one path of every call: check the settings and arguments, audit,
-// run the tool, bound the reply, audit.
-func (s *Server) call(ctx context.Context, set *toolset, tool Tool) (result *mcp.CallToolResult) {
-	began, request := time.Now(), requestIn(ctx)
-	record := callRecord{Bridge: s.name, Client: Client(ctx)}
+// isModern reports whether a request is in a version of MCP that has no handshake.
+func isModern(ctx context.Context) bool {
+	return mcp.IsModernProtocol(server.RequestProtocolVersion(ctx))
+}
 
-	var err error
-	traced := s.trace.Begin(s.name, record.Client, tool.Name, request.arguments)
-	defer func() {
-		var reply string
-		if len(result.Content) > 0 {
-			reply = mcp.GetTextFromContent(result.Content[0])
-		}
-		traced(outcomeOf(err), reply)
-	}()
+// callByName calls the tool that has this name under the policy in force.
+func (s *Server) callByName(ctx context.Context, name string) *mcp.CallToolResult {
+	set := s.toolset()
+	callCtx, leave := set.enter(ctx)
+	if leave == nil { // The toolset was replaced just now.
+		s.followPolicy()
+		set = s.current.Load()
+		callCtx, leave = set.enter(ctx)
+	}
+	if leave == nil {
+		return errorResult(errNarrowed)
+	}
+	defer leave()
+	tool, known := set.tools()[name]
+	if !known {
+		return errorResult(fmt.Errorf("there is no tool %q now", name))
+	}
+	return s.call(callCtx, set, tool)
+}
 
-	var input reflect.Value
-	if input, record.Args, err = s.admit(set, tool, request); err != nil {
+// call makes a call, and shows it to a monitor that is watching.
+func (s *Server) call(ctx context.Context, set *toolset, tool Tool) *mcp.CallToolResult {
+	began := time.Now()
+	client := Client(ctx)
+	endTrace := s.trace.Begin(s.name, client, tool.Name, requestIn(ctx).arguments)
+	result, failure := s.callOnRecord(ctx, set, tool, callRecord{Bridge: s.name, Client: client}, began)
+	var text string
+	if len(result.Content) > 0 {
+		text = mcp.GetTextFromContent(result.Content[0])
+	}
+	endTrace(outcomeOf(failure), text)
+	return result
+}
+
+// callOnRecord is the one path of every call: check the settings and arguments, audit the start of a change, run the
+// tool, and audit the outcome. It always returns a result for the client, and beside it why the call failed, if it did.
+func (s *Server) callOnRecord(
+	ctx context.Context, set *toolset, tool Tool, record callRecord, began time.Time,
+) (*mcp.CallToolResult, error) {
+	input, auditedArgs, err := s.admit(set, tool, requestIn(ctx))
+	record.Args = auditedArgs
+	if err != nil {
 		err = policy.Refuse("%v", err)
-		s.finish(audit.KindRefusal, tool.Name, record, err)
-		return errorResult(err)
+		s.recordOutcome(audit.KindRefusal, tool.Name, record, err)
+		return errorResult(err), err
 	}
 
 	kind := audit.KindCall
 	if tool.Effect != Reads {
-		if record.Start, err = s.env.Audit.Append(audit.KindStart, tool.Name, record); err != nil && !tool.Stops {
+		record.Start, err = s.env.Audit.Append(audit.KindStart, tool.Name, record)
+		if err != nil && !tool.Stops {
 			s.env.Log.Error("call refused", "tool", tool.Name, "error", err)
-			return errorResult(fmt.Errorf("nothing was changed, because every change must be on record: %w", err))
+			return errorResult(notOnRecord(err)), err
 		}
-		kind, record.Args = audit.KindEnd, nil
+		kind = audit.KindEnd
+		record.Args = nil // The start's entry has them.
 	}
 
 	ctx, notes := audit.WithNotes(ctx)
-	result, err = s.run(s.withAsker(ctx), tool, input)
-	if needed, asks := errors.AsType[*inputNeeded](
-		err,
-	); asks &&
-		(request.caller.Exists() || mcp.IsModernProtocol(server.RequestProtocolVersion(ctx))) {
-		result, err = needed.result, policy.Refuse("%v", err)
+	result, err := s.runTool(s.withAsker(ctx), tool, input)
+	if needed, asks := errors.AsType[*inputNeeded](err); asks && takesQuestionAsResult(ctx) {
+		result = needed.result
+		err = policy.Refuse("%v", err)
 	} else if err != nil {
 		result = errorResult(err)
 	}
 
-	record.Notes, record.Millis = notes.All(), float64(time.Since(began).Microseconds())/1000
+	record.Notes = notes.All()
+	record.Millis = float64(time.Since(began).Microseconds()) / 1000
 	if kind == audit.KindCall && isRefusal(err) {
 		kind = audit.KindRefusal
 	}
-	if !s.finish(kind, tool.Name, record, err) {
-		result.Content = append(
-			result.Content,
-			mcp.NewTextContent("[not on record: the audit chain cannot be written; the bridge's log says why]"),
-		)
+	if !s.recordOutcome(kind, tool.Name, record, err) {
+		result.Content = append(result.Content, mcp.NewTextContent(notRecordedNotice))
 	}
-	return result
+	return result, err
 }
 
-// admit gives the tool's input, and the arguments as the audit chain may hold them.
-func (s *Server) admit(set *toolset, tool Tool, request *request) (input reflect.Value, args any, err error) {
+// admit checks that a call may run. It returns the tool's input, and the arguments as the audit chain may hold them.
+func (s *Server) admit(set *toolset, tool Tool, request *request) (input reflect.Value, audited any, err error) {
 	if set.Err != nil && !tool.Stops {
-		return input, nil, fmt.Errorf("%w; no tool works until the person corrects this. "+
-			"The config file is followed at once, and a change to this server's entry needs a restart of the client", set.Err)
+		return input, nil, fmt.Errorf("%w; no tool works until the person corrects this. The config file is "+
+			"followed at once, and a change to this server's entry needs a restart of the client", set.Err)
 	}
-	if request.unusable != nil {
-		return input, nil, request.unusable
+	if request.decodeErr != nil {
+		return input, nil, request.decodeErr
 	}
-	input = reflect.New(tool.input.goType).Elem()
-	args, err = tool.input.bind(request.arguments, input, "")
+	input, audited, err = tool.input.Bind(request.arguments)
 	if tool.Acts && set.ReadOnly {
 		err = set.RefuseActing(s.name)
 	}
-	return input, args, err
+	return input, audited, err
 }
 
-func (s *Server) run(ctx context.Context, tool Tool, input reflect.Value) (result *mcp.CallToolResult, err error) {
-	ctx, cancel := context.WithTimeout(ctx, s.workLimit)
+// runTool runs a tool's function within workTimeout, and returns its bounded reply. A panic becomes an error.
+func (s *Server) runTool(ctx context.Context, tool Tool, input reflect.Value) (result *mcp.CallToolResult, err error) {
+	ctx, cancel := context.WithTimeout(ctx, s.workTimeout)
 	defer cancel()
 	defer func() {
 		if cause := recover(); cause != nil {
 			s.env.Log.Error("tool panicked", "tool", tool.Name, "cause", cause, "stack", string(debug.Stack()))
-			result, err = nil, fmt.Errorf(
-				"%s failed through a fault in Drawbridge: %v; other calls still work",
-				tool.Name,
-				cause,
-			)
+			err = fmt.Errorf("%s failed through a fault in Drawbridge: %v; other calls still work", tool.Name, cause)
 		}
 	}()
 	reply, err := tool.run(ctx, input)
-	if errors.Is(err, context.DeadlineExceeded) {
-		err = fmt.Errorf("stopped after %s, when the reply was due; ask for less at a time: %w", s.workLimit, err)
-	}
-	if err != nil && errors.Is(context.Cause(ctx), errNarrowed) {
-		err = errNarrowed
-	}
-	if err != nil {
-		return nil, err
-	}
-	return reply.result()
-}
-
-func outcomeOf(failure error) string {
 	switch {
-	case failure == nil:
-		return "ok"
-	case isRefusal(failure):
-		return "refused"
-	case errors.Is(failure, context.Canceled):
-		return "cancelled"
+	case err == nil:
+		return reply.result()
+	case errors.Is(context.Cause(ctx), errNarrowed):
+		return nil, errNarrowed
+	case errors.Is(err, context.DeadlineExceeded):
+		return nil, fmt.Errorf(
+			"stopped after %s, when the reply was due; ask for less at a time: %w",
+			s.workTimeout,
+			err,
+		)
 	}
-	return "error"
-}
-
-// finish records a call's outcome, and reports whether it could.
-func (s *Server) finish(kind, tool string, record callRecord, failure error) bool {
-	if record.Outcome = outcomeOf(failure); failure != nil {
-		firstLine, _, _ := strings.Cut(failure.Error(), "\n")
-		record.Error = auditable(firstLine)
-	}
-	s.env.Log.Debug("call", "tool", tool, "outcome", record.Outcome, "ms", record.Millis, "error", record.Error)
-	_, err := s.env.Audit.Append(kind, tool, record)
-	if err != nil {
-		s.env.Log.Error("call not recorded", "tool", tool, "error", err)
-	}
-	return err == nil
-}
-
-func isRefusal(err error) bool {
-	_, refused := errors.AsType[*policy.Refusal](err)
-	return refused
+	return nil, err
 }

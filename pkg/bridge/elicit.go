@@ -9,46 +9,62 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/policy/approval"
 )
 
-// canAsk reports whether the client can show a form, and whether it takes the question as a result of the call.
-func canAsk(ctx context.Context) (can, inResult bool) {
-	var forms *mcp.ElicitationCapability
+// formSupport reports whether the client can show a form, and whether the form goes to it as the result of the call,
+// and not as a request.
+func formSupport(ctx context.Context) (showsForms, asResult bool) {
 	if caller := requestIn(ctx).caller; caller.Exists() {
 		return caller.Get("forms").Bool(), true
-	} else if info := server.RequestProtocolInfoFromContext(ctx); info != nil && info.Modern && info.ClientCapabilities != nil {
-		forms, inResult = info.ClientCapabilities.Elicitation, true
-	} else if session, known := server.ClientSessionFromContext(ctx).(server.SessionWithClientInfo); known {
-		forms = session.GetClientCapabilities().Elicitation
 	}
-	return forms != nil && (forms.URL == nil || forms.Form != nil), inResult
+	if info := server.RequestProtocolInfoFromContext(
+		ctx,
+	); info != nil && info.Modern &&
+		info.ClientCapabilities != nil {
+		return includesForms(info.ClientCapabilities.Elicitation), true
+	}
+	if session, known := server.ClientSessionFromContext(ctx).(server.SessionWithClientInfo); known {
+		return includesForms(session.GetClientCapabilities().Elicitation), false
+	}
+	return false, false
 }
 
-// withAsker lets approvals be asked through the client.
+// includesForms reports whether a capability, which may be nil, covers forms. One that names no mode does.
+func includesForms(capability *mcp.ElicitationCapability) bool {
+	return capability != nil && (capability.URL == nil || capability.Form != nil)
+}
+
+// takesQuestionAsResult reports whether the caller understands a result that asks for input.
+func takesQuestionAsResult(ctx context.Context) bool {
+	return requestIn(ctx).caller.Exists() || isModern(ctx)
+}
+
+// withAsker returns a context in which approvals are asked through the client, if that can show a form.
 func (s *Server) withAsker(ctx context.Context) context.Context {
-	can, inResult := canAsk(ctx)
-	if !can {
+	showsForms, asResult := formSupport(ctx)
+	if !showsForms {
 		return ctx
 	}
 	r := requestIn(ctx)
 	return approval.WithAsker(ctx, func(ctx context.Context, record approval.Record) (approval.Answer, error) {
-		if !inResult {
+		if !asResult {
 			return answerIn(s.session.elicit(ctx, formFor(record))), nil
 		}
 		// The key is the hash, so an answer counts only for what was asked.
 		if result := server.ElicitationResponse(r.inputResponses, record.Hash); result != nil {
 			return answerIn(result.ElicitationResponse), nil
 		}
-		return approval.Waiting, &inputNeeded{
-			server.NewInputRequestBuilder("").Elicit(record.Hash, formFor(record)).ToolResult(),
-		}
+		question := server.NewInputRequestBuilder("").Elicit(record.Hash, formFor(record))
+		return approval.Waiting, &inputNeeded{result: question.ToolResult()}
 	})
 }
 
-// inputNeeded ends a call of a client that gets questions as results, and repeats the call with the answer.
+// An inputNeeded is the error that ends a call with a question as its result. The client then repeats the call with
+// the answer.
 type inputNeeded struct{ result *mcp.CallToolResult }
 
 func (*inputNeeded) Error() string { return approval.ErrAsking.Error() }
 func (*inputNeeded) Unwrap() error { return approval.ErrAsking }
 
+// formFor returns the form that asks the person for an approval.
 func formFor(record approval.Record) mcp.ElicitationParams {
 	choices := []approval.Answer{approval.Once}
 	if record.Lasting {
@@ -62,14 +78,17 @@ func formFor(record approval.Record) mcp.ElicitationParams {
 	}}
 }
 
-// answerIn wants a choice. A client that accepts every form unseen gives none.
+// answerIn returns the person's answer to the form of formFor. Only an explicit choice allows, since a client that
+// accepts every form unseen makes none.
 func answerIn(response mcp.ElicitationResponse) approval.Answer {
 	content, _ := response.Content.(map[string]any)
 	choice, _ := content["allow"].(string)
-	switch answer := approval.Answer(choice); {
+	answer := approval.Answer(choice)
+	allows := answer == approval.Once || answer == approval.Always
+	switch {
 	case response.Action == mcp.ElicitationResponseActionDecline:
 		return approval.Denied
-	case response.Action == mcp.ElicitationResponseActionAccept && (answer == approval.Once || answer == approval.Always):
+	case response.Action == mcp.ElicitationResponseActionAccept && allows:
 		return answer
 	}
 	return approval.Waiting

@@ -15,15 +15,16 @@ func (s *Server) toolset() *toolset {
 	if set := s.current.Load(); set.Policy == s.currentPolicy().Policy {
 		return set
 	}
-	s.follow()
+	s.followPolicy()
 	return s.current.Load()
 }
 
-// follow replaces the tools if the policy has changed, and closes the replaced ones that have no more work.
-func (s *Server) follow() {
+// followPolicy replaces the tools if the policy has changed, and closes the replaced ones that have no more work.
+func (s *Server) followPolicy() {
 	s.following.Lock()
 	defer s.following.Unlock()
-	loaded, set := s.currentPolicy(), s.current.Load()
+	loaded := s.currentPolicy()
+	set := s.current.Load()
 	if s.isClosed {
 		return
 	}
@@ -45,26 +46,21 @@ func (s *Server) follow() {
 	}
 }
 
+// logPolicy logs an event with a summary of the policy, and what is wrong with the settings, if anything.
 func (s *Server) logPolicy(event string, loaded policy.Loaded) {
+	log := s.env.Log
 	if loaded.Err != nil {
-		s.env.Log.Error("every call will be refused", "error", loaded.Err)
+		log.Error("every call will be refused", "error", loaded.Err)
 	}
-	s.env.Log.Info(
-		event,
-		"version",
-		version.Version,
-		"folders",
-		loaded.AllowedPaths,
-		"readOnly",
-		loaded.WritesNothing(),
-	)
+	log.Info(event, "version", version.Version, "folders", loaded.AllowedPaths, "readOnly", loaded.WritesNothing())
 }
 
-// build calls the bridge's Tools.
+// build returns the toolset that the bridge's Tools makes for a policy.
 func (s *Server) build(loaded policy.Loaded) *toolset {
 	env := s.env
-	env.Policy, env.set = loaded.Policy, newToolset(loaded)
-	env.set.fix(s.makeTools(env))
+	env.Policy = loaded.Policy
+	env.set = newToolset(loaded)
+	env.set.setFixed(s.makeTools(env))
 	return env.set
 }
 

@@ -5,29 +5,29 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+
+	"github.com/drawbridge-mcp/drawbridge/internal/rpc"
 )
 
-const maxMessage = 128 << 20
-
-// readRequest gives the next message, or nil for a blank line. It may give a
-// last message together with the error that ends the input.
+// readRequest returns the next message, or nil for a blank line. It may return a last message together with the error
+// that ends the input.
 func readRequest(in *bufio.Reader) (*request, error) {
 	line, err := in.ReadSlice('\n')
 	if errors.Is(err, bufio.ErrBufferFull) {
-		var parts [][]byte
-		for size := 0; ; line, err = in.ReadSlice('\n') {
-			if size += len(line); size > maxMessage {
+		parts := [][]byte{bytes.Clone(line)}
+		size := len(line)
+		for errors.Is(err, bufio.ErrBufferFull) {
+			line, err = in.ReadSlice('\n')
+			size += len(line)
+			if size > rpc.MaxMessageSize {
 				return skipOversized(in, parts[0], line, err)
 			}
 			parts = append(parts, bytes.Clone(line))
-			if !errors.Is(err, bufio.ErrBufferFull) {
-				break
-			}
 		}
 		line = bytes.Join(parts, nil)
 	}
-	// Windows PowerShell puts a BOM before what it pipes.
-	if line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\uFEFF"))); len(line) == 0 {
+	line = rpc.TrimLine(line)
+	if len(line) == 0 {
 		return nil, err
 	}
 	r := decodeRequest(line)
@@ -35,17 +35,18 @@ func readRequest(in *bufio.Reader) (*request, error) {
 	return r, err
 }
 
-// skipOversized reads to the end of the line, keeping just enough to find the id.
+// skipOversized reads to the end of a line that is too long, and returns a request that will be refused. start is the
+// line's first part; part and err are the outcome of the last read. The id is looked for at both ends of the line.
 func skipOversized(in *bufio.Reader, start, part []byte, err error) (*request, error) {
-	const kept = 256
-	end := bytes.Clone(part)
+	lastBytes := func(data []byte) []byte {
+		const kept = 256
+		return data[max(len(data)-kept, 0):]
+	}
+	end := bytes.Clone(lastBytes(part))
 	for errors.Is(err, bufio.ErrBufferFull) {
 		part, err = in.ReadSlice('\n')
-		end = append(end[:copy(end, end[max(len(end)-kept, 0):])], part...)
+		end = lastBytes(append(end, lastBytes(part)...))
 	}
-	return salvage(
-		start,
-		end[max(len(end)-kept, 0):],
-		fmt.Errorf("the message is over the limit of %d MB; send it in parts", maxMessage>>20),
-	), err
+	problem := fmt.Errorf("the message is over the limit of %d MB; send it in parts", rpc.MaxMessageSize>>20)
+	return salvage(start, end, problem), err
 }

@@ -1,10 +1,15 @@
 package bridge
 
-import "fmt"
+import (
+	"fmt"
 
+	"github.com/drawbridge-mcp/drawbridge/internal/rpc"
+)
+
+// The most that one client may have under way.
 const (
 	maxCalls     = 4096
-	maxCallBytes = 2 * maxMessage
+	maxCallBytes = 2 * rpc.MaxMessageSize
 )
 
 // A Load is the calls of one client that are under way, and the bytes that they hold.

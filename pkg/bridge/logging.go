@@ -13,14 +13,14 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/policy/redact"
 )
 
-// NewLogger writes to stderr and to the bridge's own rotated file.
+// NewLogger returns a logger that masks secrets, and writes to stderr and to the binary's own rotated file.
 func NewLogger(binary string, settings policy.Settings) *slog.Logger {
 	options := &slog.HandlerOptions{Level: settings.LogLevel, ReplaceAttr: redactAttr}
 	handlers := []slog.Handler{slog.NewTextHandler(os.Stderr, options)}
 	if settings.Home != "" {
 		const megabytes, oldFiles = 5, 3
 		path := filepath.Join(settings.Home, "logs", binary+".log")
-		file := logFile{&lumberjack.Logger{Filename: path, MaxSize: megabytes, MaxBackups: oldFiles}}
+		file := logFile{rotated: &lumberjack.Logger{Filename: path, MaxSize: megabytes, MaxBackups: oldFiles}}
 		handlers = append(handlers, slog.NewTextHandler(file, options))
 	}
 	return slog.New(slog.NewMultiHandler(handlers...))
@@ -39,6 +39,7 @@ func (f logFile) Write(line []byte) (int, error) {
 	return f.rotated.Write(line)
 }
 
+// redactAttr masks the secrets in an attribute of a log line.
 func redactAttr(_ []string, attr slog.Attr) slog.Attr {
 	kind := attr.Value.Kind()
 	if attr.Key == slog.LevelKey || kind != slog.KindString && kind != slog.KindAny {

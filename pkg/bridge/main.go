@@ -19,18 +19,21 @@ import (
 
 // A Bridge is one capability, served by the binary <Name>-bridge.
 type Bridge struct {
+	// Name is as in "filesystem". It also selects the bridge's section of the settings.
 	Name string
-	// Program is the binary's name, if that is another.
+	// Program is the binary's name, if that is not <Name>-bridge.
 	Program string
+	// Summary is the first line of --help.
 	Summary string
-	// Tools is called at start-up, and again whenever the policy changes. It should open and compile nothing that can wait.
+	// Tools is called at start-up, and again whenever the policy changes. It should open and compile nothing that can
+	// wait.
 	Tools func(env Env) []Tool
 	Verbs []Verb
 }
 
 func (b Bridge) binary() string { return cmp.Or(b.Program, b.Name+"-bridge") }
 
-// Main is a bridge's whole main function: it serves MCP on stdio until the client goes.
+// Main is a bridge's whole main function: it runs a verb, or serves MCP on stdio until the client goes.
 func Main(b Bridge) {
 	if err := b.run(os.Args[1:]); err != nil {
 		fmt.Fprintf(os.Stderr, "%s: %v\n", b.binary(), err)
@@ -41,33 +44,20 @@ func Main(b Bridge) {
 	}
 }
 
-// run takes a first argument for a verb if it is one. After --verb it must be, and is not a folder to serve.
+// run runs a verb if the first argument names one, and otherwise serves. What follows --verb is always taken for a
+// verb, and never for a folder to serve.
 func (b Bridge) run(args []string) error {
-	mustBeVerb := len(args) > 1 && args[0] == "--verb"
-	if mustBeVerb {
-		args = args[1:]
-	}
-	for _, v := range b.Verbs {
-		if len(args) > 0 && args[0] == v.name() {
-			err := b.runVerb(v, args[1:])
-			if _, has := errors.AsType[*Exit](err); err != nil && !has && v.ErrorCode != 0 {
-				return &Exit{v.ErrorCode, err}
-			}
-			return err
-		}
-	}
 	switch {
-	case !mustBeVerb:
-		return b.serve(args)
-	case args[0] == "help":
-		fmt.Print(b.verbList())
-		return nil
+	case len(args) > 1 && args[0] == "--verb":
+		return b.dispatchVerb(args[1:])
+	case len(args) > 0 && b.hasVerb(args[0]):
+		return b.dispatchVerb(args)
 	}
-	return fmt.Errorf("there is no command %q; there are:\n%s", args[0], b.verbList())
+	return b.serve(args)
 }
 
 // newEnv returns an environment, and the function that closes what has been opened with it.
-func newEnv(binary string, loaded policy.Loaded) (env Env, exit func()) {
+func newEnv(binary string, loaded policy.Loaded) (env Env, closeEnv func()) {
 	env = Env{
 		Policy: loaded.Policy,
 		Audit:  audit.Open(loaded.Home),
@@ -83,9 +73,9 @@ func newEnv(binary string, loaded policy.Loaded) (env Env, exit func()) {
 	}
 }
 
+// serve parses the bridge's flags, and serves until the client goes unless a flag asks only for something printed.
 func (b Bridge) serve(args []string) error {
-	binary := b.binary()
-	flags := pflag.NewFlagSet(binary, pflag.ContinueOnError)
+	flags := pflag.NewFlagSet(b.binary(), pflag.ContinueOnError)
 	flags.Usage = func() {}
 	showVersion := flags.Bool("version", false, "print the version")
 	showPolicy := flags.Bool("show-policy", false, "print what these settings allow, as JSON")
@@ -93,18 +83,10 @@ func (b Bridge) serve(args []string) error {
 	flagErr := flags.Parse(args)
 	switch {
 	case errors.Is(flagErr, pflag.ErrHelp):
-		fmt.Printf(
-			"%s\n\nUsage: %s [FOLDER...] [flags]\n\nIt speaks MCP on stdin and stdout. `drawbridge install` adds it to a client.\n\nFlags:\n%s",
-			b.Summary,
-			binary,
-			flags.FlagUsages(),
-		)
-		if b.Verbs != nil {
-			fmt.Print("\nCommands:\n" + b.verbList())
-		}
+		b.printHelp(flags)
 		return nil
 	case *showVersion:
-		fmt.Println(binary, version.Version)
+		fmt.Println(b.binary(), version.Version)
 		return nil
 	}
 
@@ -117,15 +99,25 @@ func (b Bridge) serve(args []string) error {
 		}
 		return json.NewEncoder(os.Stdout).Encode(loaded.Reach())
 	}
-	env, exit := newEnv(binary, loaded)
-	defer exit()
+	env, closeEnv := newEnv(b.binary(), loaded)
+	defer closeEnv()
 	s := newServer(b.Name, env, follower.Current, b.Tools)
 	defer s.close()
 	s.logPolicy("started", loaded)
-	go follower.Watch(context.Background(), func(policy.Loaded) { s.follow() })
+	go follower.Watch(context.Background(), func(policy.Loaded) { s.followPolicy() })
 	return s.serveStdio()
 }
 
+func (b Bridge) printHelp(flags *pflag.FlagSet) {
+	fmt.Printf("%s\n\nUsage: %s [FOLDER...] [flags]\n\n", b.Summary, b.binary())
+	fmt.Print("It speaks MCP on stdin and stdout. `drawbridge install` adds it to a client.\n\n")
+	fmt.Print("Flags:\n" + flags.FlagUsages())
+	if b.Verbs != nil {
+		fmt.Print("\nCommands:\n" + b.verbList())
+	}
+}
+
+// serveStdio takes over the process's standard streams and signals, and serves until the client goes or a signal comes.
 func (s *Server) serveStdio() error {
 	// A stray print must not reach the protocol, and a closed pipe must not kill a write midway.
 	protocol := os.Stdout
@@ -133,6 +125,6 @@ func (s *Server) serveStdio() error {
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
-	s.replied = tuneMemory()
+	s.onReply = tuneMemory()
 	return s.serve(ctx, os.Stdin, protocol)
 }

@@ -16,7 +16,7 @@ const maxUnread = 8 << 20
 // unread holds no memory but the line.
 type outbox struct {
 	writer io.Writer
-	gone   func() // called when a write fails
+	onGone func() // called when the client has gone, as a failed write shows
 
 	mu        sync.Mutex
 	lines     [][]byte
@@ -55,6 +55,7 @@ func (o *outbox) post(line []byte) {
 	go o.drain(bytes.Clone(line))
 }
 
+// drain delivers line, and then the waiting ones until there is none.
 func (o *outbox) drain(line []byte) {
 	for line != nil {
 		line = o.deliver(line)
@@ -64,7 +65,7 @@ func (o *outbox) drain(line []byte) {
 // deliver writes a line and returns the next one, which the caller must deliver too, or nil if there is none.
 func (o *outbox) deliver(line []byte) (next []byte) {
 	if _, err := o.writer.Write(line); err != nil {
-		o.gone()
+		o.onGone()
 	}
 	o.mu.Lock()
 	defer o.mu.Unlock()
@@ -77,7 +78,8 @@ func (o *outbox) deliver(line []byte) (next []byte) {
 		o.isWriting = false
 		return nil
 	}
-	next, o.lines[0] = o.lines[0], nil
+	next = o.lines[0]
+	o.lines[0] = nil
 	o.lines = o.lines[1:]
 	return next
 }

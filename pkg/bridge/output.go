@@ -11,7 +11,7 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 )
 
-// output encodes messages for the client, one a line.
+// An output encodes messages for the client, one a line. It is safe for concurrent use.
 type output struct {
 	outbox
 	log *slog.Logger
@@ -19,8 +19,8 @@ type output struct {
 
 var lineBuffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
 
-// toolResponse is a finished tool call on the wire. mcp-go's own types marshal
-// through three layers that each scan the whole text again.
+// A toolResponse is a finished tool call on the wire. mcp-go's own types marshal through three layers that each scan
+// the whole text again.
 type toolResponse struct {
 	Version string         `json:"jsonrpc"`
 	ID      jsontext.Value `json:"id"`
@@ -33,6 +33,7 @@ type toolResponse struct {
 	} `json:"result"`
 }
 
+// A textContent is a block of text on the wire.
 type textContent struct {
 	Type string `json:"type"`
 	Text string `json:"text"`
@@ -47,11 +48,13 @@ func (o *output) respond(id jsontext.Value, message mcp.JSONRPCMessage) {
 		return
 	}
 	wire := toolResponse{Version: mcp.JSONRPC_VERSION, ID: id}
-	wire.Result.Meta, wire.Result.ResultType = result.Meta, result.ResultType
-	wire.Result.Structured, wire.Result.IsError = jsontext.Value(result.RawStructuredContent), result.IsError
+	wire.Result.Meta = result.Meta
+	wire.Result.ResultType = result.ResultType
+	wire.Result.Structured = jsontext.Value(result.RawStructuredContent)
+	wire.Result.IsError = result.IsError
 	for _, content := range result.Content {
 		if plain, isText := content.(mcp.TextContent); isText {
-			wire.Result.Content = append(wire.Result.Content, textContent{plain.Type, plain.Text})
+			wire.Result.Content = append(wire.Result.Content, textContent{Type: plain.Type, Text: plain.Text})
 		} else {
 			wire.Result.Content = append(wire.Result.Content, content)
 		}
@@ -65,9 +68,10 @@ func (o *output) refuse(id jsontext.Value, code int, reason error) {
 	o.send(map[string]any{"jsonrpc": mcp.JSONRPC_VERSION, "id": id, "error": failure}, encodePlain, o.write)
 }
 
-// tell sends a notification or a request of the server's own. It does not wait for the client.
-func (o *output) tell(message any) { o.send(message, encodeProtocol, o.post) }
+// postMessage sends a notification or a request of the server's own. It does not wait for the client.
+func (o *output) postMessage(message any) { o.send(message, encodeProtocol, o.post) }
 
+// send encodes a message into a pooled buffer, and hands the line to deliver, which must not keep it.
 func (o *output) send(message any, encode func(*bytes.Buffer, any) error, deliver func(line []byte)) {
 	line, _ := lineBuffers.Get().(*bytes.Buffer)
 	defer lineBuffers.Put(line)
@@ -79,11 +83,12 @@ func (o *output) send(message any, encode func(*bytes.Buffer, any) error, delive
 	deliver(line.Bytes())
 }
 
-// encodeProtocol is for mcp-go's types, whose tags are written for encoding/json.
+// encodeProtocol writes a line for a message with mcp-go's types, whose tags are written for encoding/json.
 func encodeProtocol(line *bytes.Buffer, message any) error {
 	return stdjson.NewEncoder(line).Encode(message)
 }
 
+// encodePlain writes a line for a message of our own types, and is faster than encodeProtocol.
 func encodePlain(line *bytes.Buffer, message any) error {
 	// A file name need not be valid UTF-8.
 	err := json.MarshalWrite(line, message, jsontext.AllowInvalidUTF8(true))

@@ -8,57 +8,72 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
 
+	"github.com/drawbridge-mcp/drawbridge/pkg/bridge/args"
 	"github.com/drawbridge-mcp/drawbridge/policy/audit"
 )
 
-const appType, appsExtension = "text/html;profile=mcp-app", "io.modelcontextprotocol/ui"
+// The MCP Apps extension, and the type of its pages.
+const (
+	appsExtension = "io.modelcontextprotocol/ui"
+	appMIMEType   = "text/html;profile=mcp-app"
+)
 
-// A Page is an HTML resource. One under ui:// is an MCP App. Another's URI is a template with one variable, whose value Get is given.
+// A Page is an HTML resource that a bridge offers.
 type Page struct {
-	URI, Name string
-	Get       func(ctx context.Context, value string) (html string, err error)
+	// URI starts with ui:// for an MCP App. Any other URI is a template with one variable.
+	URI  string
+	Name string
+	// Get returns the page for a value of that variable.
+	Get func(ctx context.Context, value string) (html string, err error)
 }
 
-func (s *Server) show(page Page) {
-	mimeType := "text/html"
-	if strings.HasPrefix(page.URI, "ui://") {
-		mimeType = appType
+func (p Page) isApp() bool { return strings.HasPrefix(p.URI, "ui://") }
+
+func (p Page) mimeType() string {
+	if p.isApp() {
+		return appMIMEType
 	}
-	read := func(ctx context.Context, request mcp.ReadResourceRequest) (_ []mcp.ResourceContents, err error) {
-		var value, html string
-		for _, given := range request.Params.Arguments {
-			values, _ := given.([]string)
-			value = strings.Join(values, ",")
-		}
-		ctx, cancel := context.WithTimeout(ctx, s.workLimit)
-		defer cancel()
-		set := s.toolset()
-		if err = set.Err; err == nil || mimeType == appType { // an app can show what is wrong
-			at := slices.IndexFunc(set.pages, func(current Page) bool { return current.URI == page.URI })
-			html, err = set.pages[at].Get(ctx, value)
-		}
-		s.finish(
-			audit.KindCall,
-			string(mcp.MethodResourcesRead),
-			callRecord{
-				Bridge: s.name,
-				Client: Client(ctx),
-				Args:   map[string]string{"uri": auditable(request.Params.URI)},
-			},
-			err,
-		)
-		return []mcp.ResourceContents{
-			mcp.TextResourceContents{URI: request.Params.URI, MIMEType: mimeType, Text: html},
-		}, err
+	return "text/html"
+}
+
+// offerPage registers a page with mcp-go.
+func (s *Server) offerPage(page Page) {
+	mimeType := page.mimeType()
+	read := func(ctx context.Context, request mcp.ReadResourceRequest) ([]mcp.ResourceContents, error) {
+		uri := request.Params.URI
+		html, err := s.renderPage(ctx, page, templateValue(request))
+		record := callRecord{Bridge: s.name, Client: Client(ctx), Args: map[string]string{"uri": args.Auditable(uri)}}
+		s.recordOutcome(audit.KindCall, string(mcp.MethodResourcesRead), record, err)
+		return []mcp.ResourceContents{mcp.TextResourceContents{URI: uri, MIMEType: mimeType, Text: html}}, err
 	}
 	server.WithResourceCapabilities(false, false)(s.protocol)
-	if mimeType == appType {
-		server.WithExtensions(map[string]any{appsExtension: map[string]any{"mimeTypes": []string{appType}}})(s.protocol)
-		s.protocol.AddResource(mcp.NewResource(page.URI, page.Name, mcp.WithMIMEType(mimeType)), read)
-	} else {
-		s.protocol.AddResourceTemplate(
-			mcp.NewResourceTemplate(page.URI, page.Name, mcp.WithTemplateMIMEType(mimeType)),
-			read,
-		)
+	if !page.isApp() {
+		template := mcp.NewResourceTemplate(page.URI, page.Name, mcp.WithTemplateMIMEType(mimeType))
+		s.protocol.AddResourceTemplate(template, read)
+		return
 	}
+	server.WithExtensions(map[string]any{appsExtension: map[string]any{"mimeTypes": []string{mimeType}}})(s.protocol)
+	s.protocol.AddResource(mcp.NewResource(page.URI, page.Name, mcp.WithMIMEType(mimeType)), read)
+}
+
+// renderPage returns the HTML that the current toolset has for a page. Wrong settings refuse it, except for an app,
+// which can show what is wrong.
+func (s *Server) renderPage(ctx context.Context, page Page, value string) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, s.workTimeout)
+	defer cancel()
+	set := s.toolset()
+	if set.Err != nil && !page.isApp() {
+		return "", set.Err
+	}
+	i := slices.IndexFunc(set.pages, func(current Page) bool { return current.URI == page.URI })
+	return set.pages[i].Get(ctx, value)
+}
+
+// templateValue returns the value of the one variable in a page's URI, which mcp-go has split at commas.
+func templateValue(request mcp.ReadResourceRequest) string {
+	for _, argument := range request.Params.Arguments {
+		parts, _ := argument.([]string)
+		return strings.Join(parts, ",")
+	}
+	return ""
 }

@@ -18,16 +18,19 @@ type Reply struct {
 	// Record goes out as structuredContent, with the same JSON as text unless there is a Text.
 	Record any
 
+	// Image goes out after the text, with ImageType as its MIME type.
 	Image     []byte
 	ImageType string
 }
 
-// Text makes a reply of a domain's answer.
+// Text returns a domain's text and error as a tool's, as in `return bridge.Text(service.Read(ctx, path))`.
 func Text(answer string, err error) (Reply, error) { return Reply{Text: answer}, err }
 
-// Record makes a reply of a domain's record.
+// Record is like Text, for a domain that returns a value to be sent as JSON.
 func Record[T any](record T, err error) (Reply, error) { return Reply{Record: record}, err }
 
+// result returns the reply as MCP has it. Text that is too long is cut, and a record that is too long is an error,
+// since a cut one would not parse.
 func (r Reply) result() (*mcp.CallToolResult, error) {
 	result := &mcp.CallToolResult{}
 	if r.Record != nil {
@@ -35,37 +38,34 @@ func (r Reply) result() (*mcp.CallToolResult, error) {
 		if err != nil {
 			return nil, err
 		}
-		if len(record) > reply.MaxSize { // a cut record would not parse
-			return nil, fmt.Errorf(
-				"the result is %d bytes and a reply holds %d; ask for less, with a lower limit or a narrower query",
-				len(record),
-				reply.MaxSize,
-			)
+		if len(record) > reply.MaxSize {
+			return nil, fmt.Errorf("the result is %d bytes and a reply holds %d; "+
+				"ask for less, with a lower limit or a narrower query", len(record), reply.MaxSize)
 		}
-		r.Text, result.RawStructuredContent = cmp.Or(r.Text, string(record)), record
+		result.RawStructuredContent = record
+		r.Text = cmp.Or(r.Text, string(record))
 	}
-	result.Content = []mcp.Content{mcp.NewTextContent(bounded(r.Text))}
+	result.Content = []mcp.Content{mcp.NewTextContent(cutToFit(r.Text))}
 	if r.Image != nil {
-		result.Content = append(
-			result.Content,
-			mcp.NewImageContent(base64.StdEncoding.EncodeToString(r.Image), r.ImageType),
-		)
+		image := mcp.NewImageContent(base64.StdEncoding.EncodeToString(r.Image), r.ImageType)
+		result.Content = append(result.Content, image)
 	}
 	return result, nil
 }
 
-func errorResult(err error) *mcp.CallToolResult { return mcp.NewToolResultError(bounded(err.Error())) }
+func errorResult(err error) *mcp.CallToolResult { return mcp.NewToolResultError(cutToFit(err.Error())) }
 
-// bounded is the last resort. A tool that can have more to say pages its own output.
-func bounded(answer string) string {
-	if len(answer) <= reply.MaxSize {
-		return answer
+// cutToFit returns as much of text as a reply holds, with a notice if that is not all. It is the last resort: a tool
+// that can have more to say pages its own output.
+func cutToFit(text string) string {
+	if len(text) <= reply.MaxSize {
+		return text
 	}
 	const noticeRoom = 200
-	kept := reply.Prefix(answer, reply.MaxSize-noticeRoom)
+	kept := reply.Prefix(text, reply.MaxSize-noticeRoom)
 	return fmt.Sprintf(
 		"%s\n[cut: %d more bytes do not fit in a reply; ask for less at a time]",
 		kept,
-		len(answer)-len(kept),
+		len(text)-len(kept),
 	)
 }

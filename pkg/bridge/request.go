@@ -4,9 +4,6 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"fmt"
-	"math"
-	"regexp"
 	"strings"
 	"sync"
 
@@ -14,6 +11,8 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/tidwall/gjson"
+
+	"github.com/drawbridge-mcp/drawbridge/pkg/bridge/args"
 )
 
 // A request is one message from the client, decoded once. mcp-go would decode a
@@ -26,13 +25,14 @@ type request struct {
 	// size is that of the line as it came, and stands for the memory that the request holds.
 	size int
 
+	// The fields from here to inputResponses are for a tool call. tool is the name as Listed spells it.
 	tool      string
 	arguments any
-	unusable  error // why the arguments cannot be used
+	decodeErr error // why the message, or its arguments, cannot be used
 	progress  progress
-	// isPlain marks a call that needs nothing of mcp-go.
+	// isPlain marks a call that needs nothing of mcp-go, and so can go straight to its tool.
 	isPlain bool
-	// caller is the client behind a gateway, if any.
+	// caller is the value under CallerKey, which describes the client behind a gateway, if any.
 	caller gjson.Result
 	// inputResponses answer the questions with which an earlier try of this call ended.
 	inputResponses mcp.InputResponses
@@ -54,8 +54,10 @@ func (r *request) answer(ctx context.Context, response mcp.JSONRPCMessage) {
 	r.out = nil
 }
 
+// requestKey is the key of the *request in a call's context.
 type requestKey struct{}
 
+// requestIn returns the request that ctx belongs to, or else an empty one.
 func requestIn(ctx context.Context) *request {
 	if r, found := ctx.Value(requestKey{}).(*request); found {
 		return r
@@ -63,6 +65,7 @@ func requestIn(ctx context.Context) *request {
 	return &request{}
 }
 
+// An envelope is a message as it is decoded. Rest keeps the members of a call's params that mcp-go may need.
 type envelope struct {
 	Version string         `json:"jsonrpc"`
 	ID      jsontext.Value `json:"id,omitzero"`
@@ -76,10 +79,11 @@ type envelope struct {
 
 var toolSeparators = strings.NewReplacer(".", "_", ":", "_")
 
-// Listed gives a called name its listed spelling.
+// Listed returns a tool's name as it is listed, for a client that calls it with dots or colons for underscores.
 func Listed(called string) string { return toolSeparators.Replace(called) }
 
-// decodeRequest keeps no reference to line.
+// decodeRequest returns the request in a line, with decodeErr set if that cannot be used. It keeps no reference to
+// line.
 func decodeRequest(line []byte) *request {
 	var e envelope
 	if err := json.Unmarshal(line, &e); err != nil {
@@ -88,41 +92,19 @@ func decodeRequest(line []byte) *request {
 	if e.Method != mcp.MethodToolsCall {
 		return &request{id: e.ID, method: e.Method, message: bytes.Clone(line)}
 	}
-	e.Params.Arguments = exact(
-		e.Params.Arguments,
-		func() gjson.Result { return gjson.GetBytes(line, "params.arguments") },
-	)
-	return e.call(nil)
+	source := func() gjson.Result { return gjson.GetBytes(line, "params.arguments") }
+	e.Params.Arguments = args.KeepLargeNumbers(e.Params.Arguments, source)
+	return e.toolCall(nil)
 }
 
-// exact keeps the digits of a number that a float would change, such as an id on its way to a plugin. Only then does it look at the source.
-func exact(value any, source func() gjson.Result) any {
-	switch v := value.(type) {
-	case float64:
-		if math.Abs(v) >= largestExact {
-			return jsontext.Value(source().Raw)
-		}
-	case []any:
-		items := sync.OnceValue(func() []gjson.Result { return source().Array() })
-		for i, item := range v {
-			v[i] = exact(item, func() gjson.Result { return items()[i] })
-		}
-	case map[string]any:
-		members := sync.OnceValue(func() map[string]gjson.Result { return source().Map() })
-		for name, member := range v {
-			v[name] = exact(member, func() gjson.Result { return members()[name] })
-		}
-	}
-	return value
-}
-
-func (e *envelope) call(unusable error) *request {
+// toolCall returns the request for a tools/call message, and takes the arguments out of the envelope.
+func (e *envelope) toolCall(decodeErr error) *request {
 	r := &request{
 		id:        e.ID,
 		method:    e.Method,
 		tool:      Listed(e.Params.Name),
 		arguments: e.Params.Arguments,
-		unusable:  unusable,
+		decodeErr: decodeErr,
 	}
 	r.isPlain = e.Version == mcp.JSONRPC_VERSION && (e.ID.Kind() == '"' || e.ID.Kind() == '0')
 	for name, value := range gjson.ParseBytes(e.Params.Rest).ForEach {
@@ -131,57 +113,12 @@ func (e *envelope) call(unusable error) *request {
 			continue
 		}
 		meta := value.Map()
-		r.progress.token, r.caller = jsontext.Value(meta["progressToken"].Raw), meta[CallerKey]
+		r.progress.token = jsontext.Value(meta["progressToken"].Raw)
+		r.caller = meta[CallerKey]
 		r.isPlain = r.isPlain && !meta[mcp.MetaKeyProtocolVersion].Exists()
 	}
-	e.Params.Name, e.Params.Arguments = r.tool, nil
+	e.Params.Name = r.tool
+	e.Params.Arguments = nil
 	r.message, _ = json.Marshal(e) // a failure leaves no message, which mcp-go answers as a parse error
 	return r
-}
-
-// explainDecoding leaves out the decoder's own words, which quote the input.
-func explainDecoding(err error) error {
-	const longestPointer = 80
-	syntax, isSyntax := errors.AsType[*jsontext.SyntacticError](err)
-	switch {
-	case !isSyntax:
-		return errors.New("the message is not a JSON-RPC request, or holds a number that is out of range")
-	case errors.Is(err, jsontext.ErrDuplicateName):
-		return fmt.Errorf("the message gives %q twice", syntax.JSONPointer.LastToken())
-	case len(syntax.JSONPointer) > longestPointer:
-		return errors.New("the message is malformed, or nested more than 10,000 deep")
-	default:
-		return fmt.Errorf(
-			"the message holds malformed JSON or invalid Unicode, such as half an emoji, at %q",
-			syntax.JSONPointer,
-		)
-	}
-}
-
-// salvage finds who to answer in a message that cannot be used. For one that is
-// too long, start and end are all that was kept.
-func salvage(start, end []byte, problem error) *request {
-	if !bytes.HasPrefix(bytes.TrimSpace(start), []byte("{")) {
-		return &request{id: jsontext.Value("null"), unusable: problem}
-	}
-	found := gjson.GetManyBytes(start, "id", "method", "params.name", "params._meta")
-	e := envelope{Version: mcp.JSONRPC_VERSION, ID: jsontext.Value(found[0].Raw), Method: mcp.MCPMethod(found[1].Str)}
-	if last := regexp.MustCompile(
-		`"id"\s*:\s*(-?\d+|"[^"\\]*")\s*(?:,\s*"jsonrpc"\s*:\s*"2.0"\s*)?}\s*$`,
-	).FindSubmatch(
-		end,
-	); last != nil {
-		e.ID = bytes.Clone(last[1])
-	}
-	if !e.ID.IsValid() {
-		e.ID = jsontext.Value("null")
-	}
-	if e.Method != mcp.MethodToolsCall || e.ID.Kind() == 'n' || found[2].Type != gjson.String {
-		return &request{id: e.ID, unusable: problem}
-	}
-	e.Params.Name = strings.ToValidUTF8(found[2].Str, "?")
-	if rest := jsontext.Value(`{"_meta":` + found[3].Raw + `}`); rest.IsValid() {
-		e.Params.Rest = rest
-	}
-	return e.call(problem)
 }

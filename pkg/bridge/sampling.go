@@ -11,35 +11,32 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/policy/audit"
 )
 
-// A Sample asks the client's model, and gives its answer.
+// A Sample puts a prompt to the client's model, and returns its answer.
 type Sample = func(ctx context.Context, prompt string) (string, error)
 
 // sampling is the state of a toolset's use of the client's model.
 type sampling struct {
 	mu sync.Mutex
-	// start runs a toolset's use, and returns the function that stops it. It is nil unless the client lends its model.
+	// start runs a toolset's use in the background, and returns the function that stops it. It is nil unless the
+	// client lends its model.
 	start func(use func(context.Context, Sample)) (stop func())
 	stop  func()
 }
 
-// awaitSampling needs a handshake: the protocol that has none lets a server ask only within a call.
-func (s *Server) awaitSampling() {
-	s.protocol.AddNotificationHandler(
-		"notifications/initialized",
-		func(ctx context.Context, _ mcp.JSONRPCNotification) {
-			if s.session.GetClientCapabilities().Sampling == nil {
-				return
-			}
-			s.sampling.mu.Lock()
-			s.sampling.start = func(use func(context.Context, Sample)) func() {
-				ctx, stop := context.WithCancel(ctx)
-				go use(ctx, s.sample)
-				return stop
-			}
-			s.sampling.mu.Unlock()
-			s.restartSampling()
-		},
-	)
+// enableSampling starts sampling after the handshake, if the client lends its model. The versions of MCP that have no
+// handshake let a server ask only within a call.
+func (s *Server) enableSampling(ctx context.Context, _ mcp.JSONRPCNotification) {
+	if s.session.GetClientCapabilities().Sampling == nil {
+		return
+	}
+	s.sampling.mu.Lock()
+	s.sampling.start = func(use func(context.Context, Sample)) func() {
+		ctx, stop := context.WithCancel(ctx)
+		go use(ctx, s.sample)
+		return stop
+	}
+	s.sampling.mu.Unlock()
+	s.restartSampling()
 }
 
 // restartSampling hands the client's model to the current toolset.
@@ -54,21 +51,19 @@ func (s *Server) restartSampling() {
 	}
 }
 
+// sample is the server's Sample. The audit chain gets only a digest of the prompt.
 func (s *Server) sample(ctx context.Context, prompt string) (answer string, err error) {
-	result := s.session.ask(ctx, mcp.MethodSamplingCreateMessage, map[string]any{
-		"maxTokens": 8000, "messages": []any{map[string]any{"role": "user", "content": textContent{"text", prompt}}},
-	})
+	const maxTokens = 8000
+	message := map[string]any{"role": "user", "content": textContent{Type: "text", Text: prompt}}
+	params := map[string]any{"maxTokens": maxTokens, "messages": []any{message}}
+	result := s.session.ask(ctx, mcp.MethodSamplingCreateMessage, params)
 	for _, block := range result.Get("content").Array() {
 		answer += block.Get("text").Str
 	}
 	if strings.TrimSpace(answer) == "" {
 		err = errors.New("the client gave no answer")
 	}
-	s.finish(
-		audit.KindCall,
-		string(mcp.MethodSamplingCreateMessage),
-		callRecord{Bridge: s.name, Client: Client(ctx), Args: audit.DigestOf([]byte(prompt))},
-		err,
-	)
+	record := callRecord{Bridge: s.name, Client: Client(ctx), Args: audit.DigestOf([]byte(prompt))}
+	s.recordOutcome(audit.KindCall, string(mcp.MethodSamplingCreateMessage), record, err)
 	return answer, err
 }

@@ -2,7 +2,6 @@ package bridge
 
 import (
 	"context"
-	"fmt"
 	"maps"
 	"reflect"
 	"slices"
@@ -31,9 +30,10 @@ type Server struct {
 	trace         *trace.Writer
 	sampling      sampling
 
-	workLimit, replyLimit time.Duration
-	replied               func()
+	workTimeout, replyTimeout time.Duration
+	onReply                   func()
 
+	// current is the toolset that calls reach.
 	current atomic.Pointer[toolset]
 	// following guards the replacing of toolsets. Those in replaced still have work.
 	following sync.Mutex
@@ -51,19 +51,26 @@ type listing struct {
 	isUnlisted bool
 }
 
-// newServer makes the tools for the current policy. The caller closes the server.
+// newServer returns a server with the tools for the current policy. The caller closes it.
 func newServer(name string, env Env, currentPolicy func() policy.Loaded, makeTools func(Env) []Tool) *Server {
 	s := &Server{
-		name: name, env: env, makeTools: makeTools, currentPolicy: currentPolicy,
-		hooks: &server.Hooks{}, session: newSession(), trace: trace.NewWriter(env.Policy.Home),
-		workLimit: workLimit, replyLimit: replyLimit, replied: func() {},
+		name:          name,
+		env:           env,
+		makeTools:     makeTools,
+		currentPolicy: currentPolicy,
+		hooks:         &server.Hooks{},
+		session:       newSession(),
+		trace:         trace.NewWriter(env.Policy.Home),
+		workTimeout:   workTimeout,
+		replyTimeout:  replyTimeout,
+		onReply:       func() {},
 	}
 	s.hooks.AddBeforeListTools(func(context.Context, any, *mcp.ListToolsRequest) { s.toolset() })
 	s.hooks.AddAfterListTools(s.hideUnlisted)
 	RecordUnknownTools(s.hooks, name, env.Audit)
 	s.protocol = server.NewMCPServer(name+"-bridge", version.Version,
 		server.WithToolCapabilities(true), server.WithHooks(s.hooks))
-	s.awaitSampling()
+	s.protocol.AddNotificationHandler("notifications/initialized", s.enableSampling)
 
 	// MCP fixes a server's capabilities at the start, so every later toolset has the same pages, and prompts or none.
 	first := s.build(currentPolicy())
@@ -71,13 +78,14 @@ func newServer(name string, env Env, currentPolicy func() policy.Loaded, makeToo
 		s.offerPrompts()
 	}
 	for _, page := range first.pages {
-		s.show(page)
+		s.offerPage(page)
 	}
 	s.use(first)
 	return s
 }
 
-// hideUnlisted is no tool filter, because a call to an unlisted tool must get a refusal that says how to allow it.
+// hideUnlisted takes the tools that the policy makes useless out of a list, and names them to a gateway that asks. A
+// tool filter of mcp-go would also hide them from calls, which must get a refusal that says how to allow the tool.
 func (s *Server) hideUnlisted(_ context.Context, _ any, request *mcp.ListToolsRequest, result *mcp.ListToolsResult) {
 	set := s.current.Load()
 	var unlisted []string
@@ -101,7 +109,7 @@ func (s *Server) publish() {
 	listings := map[string]listing{}
 	var changed []server.ServerTool
 	for name, tool := range set.tools() {
-		listings[name] = listing{tool.definition(), set.isUnlisted(tool)}
+		listings[name] = listing{definition: tool.definition(), isUnlisted: set.isUnlisted(tool)}
 		if old, known := s.published[name]; !known || !reflect.DeepEqual(old, listings[name]) {
 			changed = append(changed, server.ServerTool{Tool: listings[name].definition, Handler: s.handler(name)})
 		}
@@ -116,29 +124,10 @@ func (s *Server) publish() {
 	s.published = listings
 }
 
+// handler returns mcp-go's handler for a tool. It finds the tool by name at each call, so it outlasts any one toolset.
 func (s *Server) handler(name string) server.ToolHandlerFunc {
 	return func(ctx context.Context, call mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 		requestIn(ctx).inputResponses = call.Params.InputResponses
-		return s.handle(ctx, name), nil
+		return s.callInTime(ctx, name), nil
 	}
-}
-
-// callByName makes a call with the tool that has this name under the policy in force.
-func (s *Server) callByName(ctx context.Context, name string) *mcp.CallToolResult {
-	set := s.toolset()
-	callCtx, leave := set.enter(ctx)
-	if leave == nil { // It was replaced just now.
-		s.follow()
-		set = s.current.Load()
-		callCtx, leave = set.enter(ctx)
-	}
-	if leave == nil {
-		return errorResult(errNarrowed)
-	}
-	defer leave()
-	tool, known := set.tools()[name]
-	if !known {
-		return errorResult(fmt.Errorf("there is no tool %q now", name))
-	}
-	return s.call(callCtx, set, tool)
 }

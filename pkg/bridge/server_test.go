@@ -12,6 +12,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/drawbridge-mcp/drawbridge/internal/rpc"
 	"github.com/drawbridge-mcp/drawbridge/internal/testkit"
 	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
 	"github.com/drawbridge-mcp/drawbridge/policy"
@@ -146,14 +147,26 @@ func (w *wire) chain() string { return w.Read(audit.Dir(w.State()) + "/000001.js
 
 func TestArgumentsAreTakenAsTheirDeclaredTypes(t *testing.T) {
 	w := newWire(t)
-	for sent, want := range map[string]string{
-		`{"text":"5","count":"5","on":"True","names":"[\"a\"]"}`:     `{"text":"5","count":5,"on":true,"names":["a"]}`,
-		`{"text":"[\"a\"]","count":2.0,"id":7,"mode":"B"}`:           `{"text":"[\"a\"]","count":2,"id":"7","mode":"b"}`,
-		`{"text":"","on":null,"names":"2024","pairs":{"key":"k"}}`:   `{"text":"","count":0,"names":["2024"],"pairs":[{"key":"k"}]}`,
-		`"{\"text\":\"x\",\"pairs\":\"[{\\\"key\\\":\\\"k\\\"}]\"}"`: `{"text":"x","count":0,"pairs":[{"key":"k"}]}`,
+	for _, test := range []struct{ sent, want string }{
+		{
+			sent: `{"text":"5","count":"5","on":"True","names":"[\"a\"]"}`,
+			want: `{"text":"5","count":5,"on":true,"names":["a"]}`,
+		},
+		{
+			sent: `{"text":"[\"a\"]","count":2.0,"id":7,"mode":"B"}`,
+			want: `{"text":"[\"a\"]","count":2,"id":"7","mode":"b"}`,
+		},
+		{
+			sent: `{"text":"","on":null,"names":"2024","pairs":{"key":"k"}}`,
+			want: `{"text":"","count":0,"names":["2024"],"pairs":[{"key":"k"}]}`,
+		},
+		{
+			sent: `"{\"text\":\"x\",\"pairs\":\"[{\\\"key\\\":\\\"k\\\"}]\"}"`,
+			want: `{"text":"x","count":0,"pairs":[{"key":"k"}]}`,
+		},
 	} {
-		got, _ := w.call("say.back", sent)
-		testkit.Equal(t, got, want)
+		got, _ := w.call("say.back", test.sent)
+		testkit.Equal(t, got, test.want)
 	}
 }
 
@@ -202,10 +215,11 @@ func TestTheServerGoesOnAfterBadMessages(t *testing.T) {
 	}
 	testkit.Contains(t, w.chain(), `"tool":"missing"`)
 
-	got, _ := w.call("say_back", `{"text":"`+strings.Repeat("x", maxMessage)+`"}`)
+	got, _ := w.call("say_back", `{"text":"`+strings.Repeat("x", rpc.MaxMessageSize)+`"}`)
 	testkit.Contains(t, got, "over the limit of 128 MB")
 	got, failed := w.call("panic", "{}")
-	testkit.Equal(t, failed && strings.Contains(got, "on purpose"), true)
+	testkit.Equal(t, failed, true)
+	testkit.Contains(t, got, "on purpose")
 	got, _ = w.call("long", "{}")
 	testkit.Contains(t, got, "語\n[cut: ")
 	testkit.Equal(t, len(got) <= reply.MaxSize, true)
@@ -233,7 +247,7 @@ func TestACancelledCallStopsAndIsNotAnswered(t *testing.T) {
 }
 
 func TestACallIsAnsweredInTimeAndOnce(t *testing.T) {
-	w := newWire(t, func(s *Server) { s.workLimit, s.replyLimit = 10*time.Millisecond, time.Second })
+	w := newWire(t, func(s *Server) { s.workTimeout, s.replyTimeout = 10*time.Millisecond, time.Second })
 	got, _ := w.call("wait", "{}")
 	testkit.Contains(t, got, "when the reply was due")
 	got, _ = w.call("stall", "{}")

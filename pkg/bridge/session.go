@@ -12,58 +12,82 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// A session is what mcp-go knows of the client. Its own stdio session is not exported.
+// A session is what mcp-go knows of the client, and the way to send the client a request. Its exported methods are
+// those that mcp-go asks for, whose own stdio session is not exported. It is safe for concurrent use.
 type session struct {
 	notifications chan mcp.JSONRPCNotification
 	out           *output
 
 	lastAsked atomic.Int64
-	asked     sync.Map // a channel for the response, by the request's id
+	asked     sync.Map // a channel for the response to each request to the client, by the request's id
 
-	mu           sync.Mutex
-	initialized  bool
-	info         mcp.Implementation
-	capabilities mcp.ClientCapabilities
+	initialized  atomic.Bool
+	info         guarded[mcp.Implementation]
+	capabilities guarded[mcp.ClientCapabilities]
 }
 
 var _ server.SessionWithClientInfo = (*session)(nil)
 
+// A guarded is a value that is safe for concurrent use.
+type guarded[T any] struct {
+	mu    sync.Mutex
+	value T
+}
+
+func (g *guarded[T]) get() T {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.value
+}
+
+func (g *guarded[T]) set(value T) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.value = value
+}
+
 func newSession() *session {
-	const queued = 16
-	return &session{notifications: make(chan mcp.JSONRPCNotification, queued)}
+	const maxQueued = 16
+	return &session{notifications: make(chan mcp.JSONRPCNotification, maxQueued)}
 }
 
 func (s *session) SessionID() string { return "stdio" }
 
 func (s *session) NotificationChannel() chan<- mcp.JSONRPCNotification { return s.notifications }
 
-func (s *session) Initialize()       { store(s, &s.initialized, true) }
-func (s *session) Initialized() bool { return load(s, &s.initialized) }
+func (s *session) Initialize()       { s.initialized.Store(true) }
+func (s *session) Initialized() bool { return s.initialized.Load() }
 
-func (s *session) SetClientInfo(info mcp.Implementation) { store(s, &s.info, info) }
-func (s *session) GetClientInfo() mcp.Implementation     { return load(s, &s.info) }
+func (s *session) SetClientInfo(info mcp.Implementation) { s.info.set(info) }
+func (s *session) GetClientInfo() mcp.Implementation     { return s.info.get() }
 
-func (s *session) SetClientCapabilities(can mcp.ClientCapabilities) { store(s, &s.capabilities, can) }
-func (s *session) GetClientCapabilities() mcp.ClientCapabilities    { return load(s, &s.capabilities) }
+func (s *session) SetClientCapabilities(c mcp.ClientCapabilities) { s.capabilities.set(c) }
+func (s *session) GetClientCapabilities() mcp.ClientCapabilities  { return s.capabilities.get() }
 
-func store[T any](s *session, field *T, value T) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	*field = value
+// SetLogLevel does nothing: the gateway declares logging, but sends no log message.
+func (s *session) SetLogLevel(mcp.LoggingLevel)  {}
+func (s *session) GetLogLevel() mcp.LoggingLevel { return mcp.LoggingLevelError }
+
+// RequestElicitation lets mcp-go put the question in a result to a client that takes only requests.
+func (s *session) RequestElicitation(ctx context.Context, r mcp.ElicitationRequest) (*mcp.ElicitationResult, error) {
+	return &mcp.ElicitationResult{ElicitationResponse: s.elicit(ctx, r.Params)}, nil
 }
 
-func load[T any](s *session, field *T) T {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return *field
+// elicit shows the person a form and returns the response, which is a cancellation if the client fails or ctx ends.
+func (s *session) elicit(ctx context.Context, form mcp.ElicitationParams) mcp.ElicitationResponse {
+	result := s.ask(ctx, mcp.MethodElicitationCreate, form)
+	response := mcp.ElicitationResponse{Action: mcp.ElicitationResponseActionCancel}
+	_ = json.Unmarshal([]byte(result.Raw), &response)
+	return response
 }
 
-// ask gives the result of a request to the client, or none if the client fails or ctx ends.
+// ask sends the client a request and returns the result, which does not exist if the client fails or ctx ends.
 func (s *session) ask(ctx context.Context, method mcp.MCPMethod, params any) gjson.Result {
-	id, answered := fmt.Sprint("ask-", s.lastAsked.Add(1)), make(chan []byte, 1)
+	id := fmt.Sprint("ask-", s.lastAsked.Add(1))
+	answered := make(chan []byte, 1)
 	s.asked.Store(id, answered)
 	defer s.asked.Delete(id)
-	s.out.tell(map[string]any{"jsonrpc": mcp.JSONRPC_VERSION, "id": id, "method": method, "params": params})
+	s.out.postMessage(map[string]any{"jsonrpc": mcp.JSONRPC_VERSION, "id": id, "method": method, "params": params})
 	select {
 	case message := <-answered:
 		return gjson.GetBytes(message, "result")
@@ -72,31 +96,11 @@ func (s *session) ask(ctx context.Context, method mcp.MCPMethod, params any) gjs
 	}
 }
 
-// hear takes the client's response to ask, and reports whether the message was one.
-func (s *session) hear(message []byte) bool {
-	waiting, _ := s.asked.LoadAndDelete(gjson.GetBytes(message, "id").Str)
-	answered, found := waiting.(chan []byte)
+// deliverResponse hands a message to the ask that waits for it, and reports whether there was one.
+func (s *session) deliverResponse(message []byte) bool {
+	answered, found := s.asked.LoadAndDelete(gjson.GetBytes(message, "id").Str)
 	if found {
-		answered <- message
+		answered.(chan []byte) <- message
 	}
 	return found
 }
-
-// RequestElicitation lets mcp-go put the question in a result to a client that takes only requests.
-func (s *session) RequestElicitation(
-	ctx context.Context,
-	request mcp.ElicitationRequest,
-) (*mcp.ElicitationResult, error) {
-	return &mcp.ElicitationResult{ElicitationResponse: s.elicit(ctx, request.Params)}, nil
-}
-
-// elicit gives a cancellation if the client fails or ctx ends.
-func (s *session) elicit(ctx context.Context, form mcp.ElicitationParams) mcp.ElicitationResponse {
-	response := mcp.ElicitationResponse{Action: mcp.ElicitationResponseActionCancel}
-	_ = json.Unmarshal([]byte(s.ask(ctx, mcp.MethodElicitationCreate, form).Raw), &response)
-	return response
-}
-
-// SetLogLevel is for a server that declares logging. None sends any.
-func (s *session) SetLogLevel(mcp.LoggingLevel)  {}
-func (s *session) GetLogLevel() mcp.LoggingLevel { return mcp.LoggingLevelError }

@@ -13,7 +13,7 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// When the client goes, calls get this long to finish, and as long again to stop.
+// exitGrace is how long calls get to finish when the client goes. They are then cancelled, and get as long to stop.
 const exitGrace = 2 * time.Second
 
 var errCancelledByClient = errors.New("cancelled by the client")
@@ -24,14 +24,15 @@ type connection struct {
 	in  *bufio.Reader
 	out *output
 
-	standingBy atomic.Bool
-	turn       chan struct{}
+	// hasSpareReader says that a goroutine waits on turn, to take over the reading.
+	hasSpareReader atomic.Bool
+	turn           chan struct{}
 
 	mu       sync.Mutex
-	closed   bool
-	inFlight map[string]context.CancelCauseFunc
+	closed   bool                               // no further request is begun
+	inFlight map[string]context.CancelCauseFunc // by the JSON of each request's id
 	load     Load
-	replies  sync.WaitGroup
+	replies  sync.WaitGroup // the requests that an exit waits for
 }
 
 // serve answers messages until the input ends, the output fails or ctx is done.
@@ -39,29 +40,42 @@ func (s *Server) serve(ctx context.Context, in io.Reader, out io.Writer) error {
 	if err := s.protocol.RegisterSession(ctx, s.session); err != nil {
 		return err
 	}
-	calls, cancelCalls := context.WithCancel(s.protocol.WithContext(ctx, s.session))
+	callsCtx, cancelCalls := context.WithCancel(s.protocol.WithContext(ctx, s.session))
 	defer cancelCalls()
-	client, clientGone := context.WithCancel(ctx)
+	clientCtx, clientGone := context.WithCancel(ctx)
 	defer clientGone()
 	c := &connection{
-		Server: s, in: bufio.NewReaderSize(in, 64<<10), inFlight: map[string]context.CancelCauseFunc{},
-		out: &output{outbox: outbox{writer: out, gone: clientGone}, log: s.env.Log}, turn: make(chan struct{}, 1),
+		Server:   s,
+		in:       bufio.NewReaderSize(in, 64<<10),
+		out:      &output{outbox: outbox{writer: out, onGone: clientGone}, log: s.env.Log},
+		turn:     make(chan struct{}, 1),
+		inFlight: map[string]context.CancelCauseFunc{},
 	}
 	s.session.out = c.out
-	go c.read(calls)
-	for client.Err() == nil {
+	go c.read(callsCtx)
+	c.forwardNotifications(clientCtx)
+	c.shutDown(context.WithoutCancel(ctx), cancelCalls)
+	return nil
+}
+
+// forwardNotifications sends mcp-go's notifications to the client until ctx ends.
+func (c *connection) forwardNotifications(ctx context.Context) {
+	for ctx.Err() == nil {
 		select {
-		case notification := <-s.session.notifications:
-			c.out.tell(notification)
-			c.out.awaitAtMost(client, maxUnread)
-		case <-client.Done():
+		case notification := <-c.session.notifications:
+			c.out.postMessage(notification)
+			c.out.awaitAtMost(ctx, maxUnread)
+		case <-ctx.Done():
 		}
 	}
+}
 
+// shutDown begins no more requests, and waits until the running ones have been answered or their grace has passed.
+func (c *connection) shutDown(ctx context.Context, cancelCalls func()) {
 	c.mu.Lock()
 	c.closed = true
 	c.mu.Unlock()
-	grace, cancelGrace := context.WithTimeout(context.WithoutCancel(ctx), 2*exitGrace)
+	grace, cancelGrace := context.WithTimeout(ctx, 2*exitGrace)
 	defer cancelGrace()
 	idle := make(chan struct{})
 	go func() {
@@ -69,13 +83,13 @@ func (s *Server) serve(ctx context.Context, in io.Reader, out io.Writer) error {
 		c.out.awaitAtMost(grace, 0)
 		close(idle)
 	}()
-	defer time.AfterFunc(exitGrace, cancelCalls).Stop()
+	overdue := time.AfterFunc(exitGrace, cancelCalls)
+	defer overdue.Stop()
 	select {
 	case <-idle:
 	case <-grace.Done():
-		s.env.Log.Warn("exiting with calls unfinished")
+		c.env.Log.Warn("exiting with calls unfinished")
 	}
-	return nil
 }
 
 // read takes messages until one needs an answer. It then passes the reading on and
@@ -93,18 +107,16 @@ func (c *connection) read(ctx context.Context) {
 		}
 		switch {
 		case err != nil:
-			c.out.gone()
+			c.out.onGone()
 		case answer == nil:
 			continue
-		case c.standingBy.CompareAndSwap(true, false):
-			c.turn <- struct{}{}
 		default:
-			go c.read(ctx)
+			c.passReadingOn(ctx)
 		}
 		if answer != nil {
 			answer()
 		}
-		if err != nil || !c.standingBy.CompareAndSwap(false, true) {
+		if err != nil || !c.hasSpareReader.CompareAndSwap(false, true) {
 			return
 		}
 		select {
@@ -115,16 +127,25 @@ func (c *connection) read(ctx context.Context) {
 	}
 }
 
-// accept does what must happen in the order of the messages, and gives the rest, if any.
+// passReadingOn wakes the spare reader, or starts a reader if there is none.
+func (c *connection) passReadingOn(ctx context.Context) {
+	if c.hasSpareReader.CompareAndSwap(true, false) {
+		c.turn <- struct{}{}
+		return
+	}
+	go c.read(ctx)
+}
+
+// accept does what must happen in the order of the messages. It returns the rest of the work, or nil if there is none.
 func (c *connection) accept(ctx context.Context, r *request) (answer func()) {
 	switch {
-	case r.method == "" && r.unusable != nil:
+	case r.method == "" && r.decodeErr != nil:
 		code := mcp.INVALID_REQUEST
 		if r.id.Kind() == 'n' {
 			code = mcp.PARSE_ERROR
 		}
-		c.out.refuse(r.id, code, r.unusable)
-	case r.method == "" && c.session.hear(r.message):
+		c.out.refuse(r.id, code, r.decodeErr)
+	case r.method == "" && c.session.deliverResponse(r.message): // It answered a request of ours.
 	case r.method == mcp.MethodNotificationCancelled:
 		c.cancel(gjson.GetBytes(r.message, "params.requestId").Raw)
 	case r.id == nil, r.method == mcp.MethodInitialize:
@@ -135,6 +156,8 @@ func (c *connection) accept(ctx context.Context, r *request) (answer func()) {
 	return nil
 }
 
+// track counts a request as running, so that it can be cancelled. It returns the function that answers it, or refuses
+// it if its id is in use or there is no room. After shutDown it returns nil.
 func (c *connection) track(ctx context.Context, r *request) (answer func()) {
 	id := string(r.id)
 	c.mu.Lock()
@@ -162,7 +185,7 @@ func (c *connection) track(ctx context.Context, r *request) (answer func()) {
 		c.release(r)
 		r.answer(ctx, response)
 		cancel(nil)
-		c.replied()
+		c.onReply()
 		if holdsExit {
 			c.replies.Done()
 		}
@@ -178,23 +201,22 @@ func (c *connection) release(r *request) {
 	c.load.Bytes -= r.size
 }
 
-// respond takes a plain call straight to its tool, since mcp-go would decode it four times more. A question in a gateway's result is mcp-go's to ask.
+// respond returns the response to a request. A plain call goes straight to its tool, since mcp-go would decode it four
+// times more. If the gateway's tool then returns a question, the call goes through mcp-go after all, which asks it.
 func (c *connection) respond(ctx context.Context, r *request) mcp.JSONRPCMessage {
 	r.out = c.out
 	ctx = context.WithValue(ctx, requestKey{}, r)
 	if tool := c.protocol.GetTool(r.tool); tool != nil && r.isPlain {
 		result, err := tool.Handler(ctx, mcp.CallToolRequest{Params: mcp.CallToolParams{Name: r.tool}})
 		if err == nil && (!result.NeedsInput() || r.caller.Exists()) {
-			return mcp.JSONRPCResponse{
-				JSONRPC: mcp.JSONRPC_VERSION,
-				ID:      mcp.NewRequestId(gjson.ParseBytes(r.id).Value()),
-				Result:  result,
-			}
+			id := mcp.NewRequestId(gjson.ParseBytes(r.id).Value())
+			return mcp.JSONRPCResponse{JSONRPC: mcp.JSONRPC_VERSION, ID: id, Result: result}
 		}
 	}
 	return c.protocol.HandleMessage(ctx, r.message)
 }
 
+// cancel stops the request whose id has this JSON, if it is running. That request gets no answer.
 func (c *connection) cancel(id string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()

@@ -1,7 +1,8 @@
 // Package bridge is the MCP runtime that every bridge runs on.
 //
-// A bridge's main calls Main with its tools. A tool is an input struct, a Spec
-// and a function: see NewTool. Every call then takes the one path in call.go.
+// A bridge's main calls Main with its tools. A tool is an input struct, a Spec and a function: start at NewTool.
+// A message is read in stdio.go and decoded in request.go, every call then takes the one path in call.go, and its
+// reply is written in output.go.
 package bridge
 
 import (
@@ -9,6 +10,8 @@ import (
 	"reflect"
 
 	"github.com/mark3labs/mcp-go/mcp"
+
+	"github.com/drawbridge-mcp/drawbridge/pkg/bridge/args"
 )
 
 // An Effect is the most that a tool can do. It sets the tool's annotations and how it is audited.
@@ -42,31 +45,23 @@ type Spec struct {
 	App string
 }
 
-// A Tool is a Spec with its input and its function.
+// A Tool is a Spec with the shape of its arguments and its function. NewTool and its siblings make one.
 type Tool struct {
 	Spec
-	input *shape
+	input *args.Shape
 	run   func(ctx context.Context, input reflect.Value) (Reply, error)
 }
 
 // An ID is text that a client may also send as a whole number.
-type ID string
+type ID = args.ID
 
-// NewTool makes a tool. The fields of In are its arguments, described by tags:
+// NewTool returns a tool whose arguments are the fields of In. See args.Of for the tags that describe them.
 //
-//	json:"name"      required; optional with ",omitempty"
-//	help:"..."       the description
-//	enum:"a,b"       the values that a string may have
-//	min:"1"          the least number, or the fewest items
-//	max:"100"        the greatest number, or the most items
-//	audit:"digest"   on the audit chain only as size and hash
-//
-// The first line of an error from run goes on the audit chain, so any file
-// content belongs on later lines.
+// The first line of an error from run goes on the audit chain, so any file content belongs on later lines.
 func NewTool[In any](spec Spec, run func(ctx context.Context, in In) (Reply, error)) Tool {
 	return Tool{
 		Spec:  spec,
-		input: shapeOf(reflect.TypeFor[In](), ""),
+		input: args.Of(reflect.TypeFor[In]()),
 		run: func(ctx context.Context, input reflect.Value) (Reply, error) {
 			in, _ := reflect.TypeAssert[In](input)
 			return run(ctx, in)
@@ -74,16 +69,29 @@ func NewTool[In any](spec Spec, run func(ctx context.Context, in In) (Reply, err
 	}
 }
 
-// NewGivenTool makes a tool whose schema comes from elsewhere. run must check its arguments against that.
+// NewGivenTool returns a tool whose JSON Schema comes from elsewhere. run must check its arguments against that.
 func NewGivenTool(spec Spec, schema []byte, run func(ctx context.Context, arguments any) (Reply, error)) Tool {
 	tool := NewTool(spec, run)
-	tool.input.given = schema
+	tool.input = args.OfSchema(schema)
 	return tool
 }
 
-// definition leaves out each hint that has its default in MCP, or no meaning for this tool.
+// NewDeclaredTool returns a tool whose arguments are declared at run time, and checked as NewTool's are. run gets
+// those that were given, by name.
+func NewDeclaredTool(spec Spec, fields []args.Field, run func(context.Context, map[string]any) (Reply, error)) Tool {
+	return Tool{
+		Spec:  spec,
+		input: args.OfFields(fields),
+		run: func(ctx context.Context, input reflect.Value) (Reply, error) {
+			return run(ctx, args.FieldValues(fields, input))
+		},
+	}
+}
+
+// definition returns the tool as a client sees it. It leaves out each hint that has its default in MCP, or no meaning
+// for this tool.
 func (t Tool) definition() mcp.Tool {
-	tool := mcp.NewToolWithRawSchema(t.Name, t.Description, t.input.schema())
+	tool := mcp.NewToolWithRawSchema(t.Name, t.Description, t.input.Schema())
 	tool.Annotations = mcp.ToolAnnotation{ReadOnlyHint: new(t.Effect == Reads), OpenWorldHint: new(t.OpenWorld)}
 	if t.Effect != Reads {
 		tool.Annotations.DestructiveHint = new(t.Effect == Changes)

@@ -31,10 +31,10 @@ func (e Env) OnNarrow(do func()) { e.set.onNarrow = append(e.set.onNarrow, do) }
 // closed for as long as isBusy returns true.
 func (e Env) KeepWhile(isBusy func() bool) { e.set.isBusy = isBusy }
 
-// Offer gives the bridge prompts.
+// Offer makes the bridge offer prompts to its client.
 func (e Env) Offer(prompts Prompts) { e.set.prompts = &prompts }
 
-// Show gives the bridge a page.
+// Show makes the bridge offer a page to its client.
 func (e Env) Show(page Page) { e.set.pages = append(e.set.pages, page) }
 
 // WhenSampling registers what is to run, until ctx ends, if the client lends its model.
@@ -70,8 +70,8 @@ func newToolset(loaded policy.Loaded) *toolset {
 	return &toolset{Loaded: loaded, isBusy: func() bool { return false }, calls: map[int]context.CancelCauseFunc{}}
 }
 
-// fix sets the tools that never change. It panics on a repeated name, which would otherwise hide a tool.
-func (t *toolset) fix(tools []Tool) {
+// setFixed sets the tools that never change. It panics on a repeated name, which would otherwise hide a tool.
+func (t *toolset) setFixed(tools []Tool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.fixed = tools
@@ -83,6 +83,7 @@ func (t *toolset) fix(tools []Tool) {
 	t.index()
 }
 
+// vary replaces the tools that can change, and tells the server.
 func (t *toolset) vary(tools []Tool) {
 	t.mu.Lock()
 	t.varying = tools
@@ -95,6 +96,7 @@ func (t *toolset) vary(tools []Tool) {
 }
 
 // index fills byName. Of two tools with one name the earlier stays, so no varying tool can replace a fixed one.
+// The caller holds t.mu.
 func (t *toolset) index() {
 	byName := map[string]Tool{}
 	for _, tool := range slices.Backward(slices.Concat(t.fixed, t.varying)) {
@@ -103,6 +105,7 @@ func (t *toolset) index() {
 	t.byName.Store(&byName)
 }
 
+// tools returns all tools by name. The caller must not change the map.
 func (t *toolset) tools() map[string]Tool { return *t.byName.Load() }
 
 // isUnlisted reports whether a tool is of no use while writing is off.
@@ -160,7 +163,7 @@ func (t *toolset) revoke() {
 	t.close()
 }
 
-// close must be called at most once.
+// close runs what Env.OnClose has registered. It must be called at most once.
 func (t *toolset) close() {
 	for _, do := range t.onClose {
 		do()

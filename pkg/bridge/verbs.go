@@ -3,34 +3,40 @@ package bridge
 import (
 	"errors"
 	"fmt"
-	"io"
-	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/pflag"
 
-	"github.com/drawbridge-mcp/drawbridge/internal/statefile"
-	"github.com/drawbridge-mcp/drawbridge/pkg/textfile"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 	"github.com/drawbridge-mcp/drawbridge/policy/audit"
 	"github.com/drawbridge-mcp/drawbridge/policy/sandbox"
 )
 
+// Terminal is the client's name on the audit chain when the person runs a verb.
+const Terminal = "terminal"
+
 // A Verb is a command for the person, run as `drawbridge <bridge> <verb>`.
 type Verb struct {
-	// Usage is its name and its arguments, as in "import FILE". One in brackets is optional, and one with ... repeats.
-	Usage, Summary string
-	// Changes puts each run on the audit chain, without its arguments.
+	// Usage is the verb's name and its arguments, as in "import FILE". An argument in brackets is optional, and one
+	// with ... repeats.
+	Usage   string
+	Summary string
+	// Changes puts each run on the audit chain, without its arguments, and refuses a run from within the sandbox.
 	Changes bool
 	// ErrorCode is the exit code of a failure, if not 1.
 	ErrorCode int
-	Run       Action
-	// Define, for a verb with flags, adds them and gives what to run once they are parsed.
+	// Run does the work of a verb that has no flags.
+	Run Action
+	// Define takes the place of Run for a verb with flags. It adds them, and returns what to run once they are parsed.
 	Define func(flags *Flags) Action
 }
 
-// An Action does a verb's work.
+// An Action does a verb's work. args are the arguments that are not flags.
 type Action func(env Env, args []string) error
+
+// Flags is the set to which Verb.Define adds a verb's flags.
+type Flags = pflag.FlagSet
 
 // An Exit is an Action's error with an exit code of its own.
 type Exit struct {
@@ -40,94 +46,93 @@ type Exit struct {
 
 func (e *Exit) Error() string { return e.Err.Error() }
 
-// Flags are a verb's.
-type Flags = pflag.FlagSet
-
-func (v Verb) name() string { return strings.Fields(v.Usage)[0] }
-
-func (b Bridge) verbList() (list string) {
-	for _, v := range b.Verbs {
-		list += fmt.Sprintf("  drawbridge %-32s %s\n", b.Name+" "+v.Usage, v.Summary)
-	}
-	return list
+func (v Verb) name() string {
+	name, _, _ := strings.Cut(v.Usage, " ")
+	return name
 }
 
+// takes reports whether the verb's Usage allows this many arguments.
+func (v Verb) takes(count int) bool {
+	shown := strings.Count(v.Usage, " ")
+	required := shown - strings.Count(v.Usage, "[")
+	repeats := strings.Contains(v.Usage, "...")
+	return count >= required && (count <= shown || repeats)
+}
+
+// withErrorCode gives a failure the verb's ErrorCode, unless it has a code already.
+func (v Verb) withErrorCode(err error) error {
+	if _, hasCode := errors.AsType[*Exit](err); err == nil || hasCode || v.ErrorCode == 0 {
+		return err
+	}
+	return &Exit{Code: v.ErrorCode, Err: err}
+}
+
+// hasVerb reports whether the bridge has a verb of this name.
+func (b Bridge) hasVerb(name string) bool {
+	return slices.ContainsFunc(b.Verbs, func(v Verb) bool { return v.name() == name })
+}
+
+// verbList returns a line of help for each verb.
+func (b Bridge) verbList() string {
+	var list strings.Builder
+	for _, v := range b.Verbs {
+		fmt.Fprintf(&list, "  drawbridge %-32s %s\n", b.Name+" "+v.Usage, v.Summary)
+	}
+	return list.String()
+}
+
+// dispatchVerb runs the verb that args start with.
+func (b Bridge) dispatchVerb(args []string) error {
+	for _, v := range b.Verbs {
+		if v.name() == args[0] {
+			return v.withErrorCode(b.runVerb(v, args[1:]))
+		}
+	}
+	if args[0] == "help" {
+		fmt.Print(b.verbList())
+		return nil
+	}
+	return fmt.Errorf("there is no command %q; there are:\n%s", args[0], b.verbList())
+}
+
+// runVerb parses a verb's flags and arguments, and then runs it or prints its help.
 func (b Bridge) runVerb(v Verb, args []string) error {
 	flags := pflag.NewFlagSet(v.name(), pflag.ContinueOnError)
 	flags.Usage = func() {}
-	run, usage := v.Run, "drawbridge "+b.Name+" "+v.Usage
+	action := v.Run
 	if v.Define != nil {
-		run = v.Define(flags)
+		action = v.Define(flags)
 	}
+	usage := "drawbridge " + b.Name + " " + v.Usage
 	err := flags.Parse(args)
-	most := strings.Count(v.Usage, " ")
 	switch {
 	case errors.Is(err, pflag.ErrHelp):
 		fmt.Printf("%s\n\nUsage: %s\n%s", v.Summary, usage, flags.FlagUsages())
 		return nil
 	case err != nil:
 		return err
-	case flags.NArg() < most-strings.Count(v.Usage, "["), flags.NArg() > most && !strings.Contains(v.Usage, "..."):
+	case !v.takes(flags.NArg()):
 		return errors.New("usage: " + usage)
 	}
+	return b.runAction(v, action, flags.Args())
+}
+
+// runAction loads the settings, records the run if the verb changes anything, and runs the verb's action.
+func (b Bridge) runAction(v Verb, action Action, args []string) error {
 	settings, err := policy.Load(b.Name, nil)
 	if err != nil {
 		return err
 	}
-	env, exit := newEnv(b.binary(), policy.Loaded{Policy: policy.New(settings)})
-	defer exit()
+	env, closeEnv := newEnv(b.binary(), policy.Loaded{Policy: policy.New(settings)})
+	defer closeEnv()
 	if v.Changes {
 		if sandbox.InCommand() {
 			return sandbox.ErrOnlyForThePerson
 		}
-		if _, err := env.Audit.Append(
-			audit.KindCall,
-			b.Name+" "+v.name(),
-			callRecord{Bridge: b.Name, Client: Terminal},
-		); err != nil {
-			return fmt.Errorf("nothing was changed, because every change must be on record: %w", err)
+		record := callRecord{Bridge: b.Name, Client: Terminal}
+		if _, err := env.Audit.Append(audit.KindCall, b.Name+" "+v.name(), record); err != nil {
+			return notOnRecord(err)
 		}
 	}
-	return run(env, flags.Args())
-}
-
-// Terminal stands for the client when the person runs a verb.
-const Terminal = "terminal"
-
-// ReadText gives the text of a file that the person has named, or for "-" of standard input.
-func ReadText(typed string) (string, error) {
-	const largest = 1 << 30
-	in := os.Stdin
-	if typed != "-" {
-		path, err := policy.TypedPath(typed)
-		if err == nil {
-			in, err = os.Open(path)
-		}
-		if err != nil {
-			return "", err
-		}
-		defer in.Close()
-	}
-	data, err := io.ReadAll(io.LimitReader(in, largest+1))
-	if err != nil || len(data) > largest {
-		return "", errors.Join(err, fmt.Errorf("%s cannot be read, or is over 1 GB", typed))
-	}
-	content, _, err := textfile.Decode(data)
-	if err != nil {
-		return "", fmt.Errorf("%s %w", typed, err)
-	}
-	return content, nil
-}
-
-// WriteText puts data in the file that the person has named, if any, and otherwise on standard output.
-func WriteText(args []string, data []byte) error {
-	if len(args) == 0 || args[0] == "-" {
-		_, err := os.Stdout.Write(data)
-		return err
-	}
-	path, err := policy.TypedPath(args[0])
-	if err != nil {
-		return err
-	}
-	return statefile.Replace(path, data)
+	return action(env, args)
 }

@@ -1,4 +1,4 @@
-// Package client starts an MCP server as a client does, and talks to it.
+// Package client starts an MCP server as a client does, and talks to it. Start returns the Session for one.
 package client
 
 import (
@@ -14,7 +14,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/mark3labs/mcp-go/client"
 	mcpclient "github.com/mark3labs/mcp-go/client"
 	"github.com/mark3labs/mcp-go/client/transport"
 	"github.com/mark3labs/mcp-go/mcp"
@@ -25,9 +24,14 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
 )
 
-const startLimit = 30 * time.Second
+const (
+	// startTimeout bounds the handshake.
+	startTimeout = 30 * time.Second
+	// exitTimeout is how long a server may run after its input has been closed.
+	exitTimeout = 10 * time.Second
+)
 
-// A Session is a running server.
+// A Session is the connection to a running server.
 type Session struct {
 	Client *mcpclient.Client
 
@@ -36,13 +40,10 @@ type Session struct {
 	close  func() error
 }
 
-// Start runs cmd and shakes hands in this protocol version, or in the one that
-// Claude Desktop uses if it is empty.
+// Start runs cmd and does the handshake in this protocol version, or in the one that Claude Desktop uses if it is
+// empty. The caller must close the session.
 func Start(
-	ctx context.Context,
-	cmd *exec.Cmd,
-	protocolVersion string,
-	options ...client.ClientOption,
+	ctx context.Context, cmd *exec.Cmd, protocolVersion string, options ...mcpclient.ClientOption,
 ) (*Session, error) {
 	s := &Session{cmd: cmd}
 	cmd.Stderr = &s.stderr
@@ -61,27 +62,35 @@ func Start(
 		protocolVersion = mcp.LATEST_LEGACY_PROTOCOL_VERSION
 	}
 	options = append(options, mcpclient.WithProtocolVersion(protocolVersion))
-	s.Client = mcpclient.NewClient(transport.NewIO(stdout, stdin, io.NopCloser(strings.NewReader(""))), options...)
+	noStderr := io.NopCloser(strings.NewReader(""))
+	s.Client = mcpclient.NewClient(transport.NewIO(stdout, stdin, noStderr), options...)
 	s.close = sync.OnceValue(s.stop)
 
-	handshake, cancel := context.WithTimeout(ctx, startLimit)
-	defer cancel()
-	hello := mcp.InitializeRequest{}
-	hello.Params.ProtocolVersion = protocolVersion
-	hello.Params.ClientInfo = mcp.Implementation{Name: "drawbridge", Version: version.Version}
-	if err = s.Client.Start(context.WithoutCancel(ctx)); err == nil {
-		_, err = s.Client.Initialize(handshake, hello)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("%s did not answer: %w\n%s", cmd.Path, errors.Join(err, s.Close()), s.Stderr())
+	if err := s.handshake(ctx, protocolVersion); err != nil {
+		err = errors.Join(err, s.Close())
+		return nil, fmt.Errorf("%s did not answer: %w\n%s", cmd.Path, err, s.Stderr())
 	}
 	return s, nil
+}
+
+// handshake starts the client, which then outlives ctx, and sends initialize.
+func (s *Session) handshake(ctx context.Context, protocolVersion string) error {
+	if err := s.Client.Start(context.WithoutCancel(ctx)); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, startTimeout)
+	defer cancel()
+	request := mcp.InitializeRequest{}
+	request.Params.ProtocolVersion = protocolVersion
+	request.Params.ClientInfo = mcp.Implementation{Name: "drawbridge", Version: version.Version}
+	_, err := s.Client.Initialize(ctx, request)
+	return err
 }
 
 // A Tool is a tool's definition.
 type Tool = mcp.Tool
 
-// Arguments names a tool's arguments: the required ones, then the others with a question mark.
+// Arguments returns the names of a tool's arguments: the required ones, then the others with a question mark.
 func Arguments(tool Tool) []string {
 	names := slices.Clone(tool.InputSchema.Required)
 	for _, name := range slices.Sorted(maps.Keys(tool.InputSchema.Properties)) {
@@ -92,7 +101,7 @@ func Arguments(tool Tool) []string {
 	return names
 }
 
-// Tools lists the server's tools.
+// Tools returns the tools that the server lists.
 func (s *Session) Tools(ctx context.Context) ([]mcp.Tool, error) {
 	listed, err := s.Client.ListTools(ctx, mcp.ListToolsRequest{})
 	if err != nil {
@@ -101,7 +110,7 @@ func (s *Session) Tools(ctx context.Context) ([]mcp.Tool, error) {
 	return listed.Tools, nil
 }
 
-// Names gives those of a bridge's tools, also the ones that READ_ONLY hides.
+// Names returns the names of a bridge's tools, also of those that READ_ONLY hides.
 func (s *Session) Names(ctx context.Context) (names []string, err error) {
 	response, err := s.Client.GetTransport().SendRequest(ctx, transport.JSONRPCRequest{
 		JSONRPC: mcp.JSONRPC_VERSION, ID: mcp.NewRequestId("names"), Method: string(mcp.MethodToolsList),
@@ -111,7 +120,9 @@ func (s *Session) Names(ctx context.Context) (names []string, err error) {
 		return nil, err
 	}
 	result := gjson.ParseBytes(response.Result)
-	for _, name := range append(result.Get("tools.#.name").Array(), result.Get("_meta").Get(bridge.UnlistedKey).Array()...) {
+	listed := result.Get("tools.#.name").Array()
+	unlisted := result.Get("_meta").Get(bridge.UnlistedKey).Array()
+	for _, name := range slices.Concat(listed, unlisted) {
 		names = append(names, name.Str)
 	}
 	return names, nil
@@ -122,13 +133,12 @@ type Result struct{ *mcp.CallToolResult }
 
 // Call calls a tool. A tool's own failure is a Result with IsError, not an error.
 func (s *Session) Call(ctx context.Context, tool string, arguments any) (Result, error) {
-	request := mcp.CallToolRequest{}
-	request.Params.Name, request.Params.Arguments = tool, arguments
+	request := mcp.CallToolRequest{Params: mcp.CallToolParams{Name: tool, Arguments: arguments}}
 	result, err := s.Client.CallTool(ctx, request)
-	return Result{result}, err
+	return Result{CallToolResult: result}, err
 }
 
-// Text gives the result's text, with a line for each image.
+// Text returns the result's text, with a line for each image.
 func (r Result) Text() string {
 	var parts []string
 	for _, content := range r.Content {
@@ -145,15 +155,16 @@ func (r Result) Text() string {
 // Record decodes the result's structured content.
 func (r Result) Record(into any) error { return json.Unmarshal(r.RawStructuredContent, into) }
 
-// Stderr gives the end of what the server has logged.
+// Stderr returns the end of what the server has logged.
 func (s *Session) Stderr() string { return s.stderr.String() }
 
 // Close ends the server's input and waits for it to exit. One that does not is killed.
 func (s *Session) Close() error { return s.close() }
 
+// stop does the work of Close, which runs it only once.
 func (s *Session) stop() error {
-	const patience = 10 * time.Second
-	defer time.AfterFunc(patience, func() { _ = s.cmd.Process.Kill() }).Stop()
-	_ = s.Client.Close() // the exit status says more
+	overdue := time.AfterFunc(exitTimeout, func() { _ = s.cmd.Process.Kill() })
+	defer overdue.Stop()
+	_ = s.Client.Close() // The exit status says more.
 	return s.cmd.Wait()
 }

@@ -1,0 +1,51 @@
+package bridge
+
+import (
+	"context"
+	"log/slog"
+
+	"github.com/mark3labs/mcp-go/server"
+)
+
+// This file has what a gateway, which stands in front of bridges, needs of their runtime.
+
+// UnlistedKey in the _meta of tools/list asks a bridge for the names of the tools that READ_ONLY hides, so that a
+// gateway can pass their calls on.
+const UnlistedKey = "drawbridge/unlisted"
+
+// CallerKey in the _meta of a call says for which client a gateway makes it. Many clients can then share a bridge.
+// A question for the person comes back as the result of the very call, which mcp-go puts to an older client as a
+// request.
+const CallerKey = "drawbridge/caller"
+
+// Caller returns the value for CallerKey: the calling client's name, and whether it can show a form.
+func Caller(ctx context.Context) any {
+	showsForms, _ := formSupport(ctx)
+	return struct {
+		Name  string `json:"name"`
+		Forms bool   `json:"forms"`
+	}{Name: Client(ctx), Forms: showsForms}
+}
+
+// ServeStdio runs a bridge's stdio loop for a server that is no bridge, until the client goes. The server's tools get
+// their arguments from Arguments.
+func ServeStdio(protocol *server.MCPServer, log *slog.Logger) error {
+	s := &Server{protocol: protocol, session: newSession(), env: Env{Log: log}}
+	return s.serveStdio()
+}
+
+// ExtractArguments decodes a message as the stdio loop does, for another transport. It returns a context in which
+// Arguments works, and the message for mcp-go, which lacks a call's arguments.
+func ExtractArguments(ctx context.Context, message []byte) (context.Context, []byte) {
+	r := decodeRequest(message)
+	if r.message == nil {
+		return ctx, message
+	}
+	return context.WithValue(ctx, requestKey{}, r), r.message
+}
+
+// Arguments returns the decoded arguments of the call that ctx belongs to, or why they could not be decoded.
+func Arguments(ctx context.Context) (any, error) {
+	r := requestIn(ctx)
+	return r.arguments, r.decodeErr
+}
