@@ -10,29 +10,40 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/tidwall/gjson"
 
+	"github.com/drawbridge-mcp/drawbridge/internal/rpc"
 	"github.com/drawbridge-mcp/drawbridge/pkg/bridge"
 	"github.com/drawbridge-mcp/drawbridge/pkg/gateway/upstream"
 )
 
-// Connect passes messages between a client on stdio and a remote server, until the client goes.
+// A script may pipe its messages in without waiting, so Connect waits for the server on its behalf.
+const (
+	// handshakeWait is how long later messages are held back until the handshake is answered.
+	handshakeWait = time.Minute
+	// lastAnswersWait is how long answers are still passed on after the client's input has ended.
+	lastAnswersWait = 2 * time.Second
+)
+
+// Connect passes messages between a client on stdio and a remote server, until the client goes or ctx ends.
 func Connect(ctx context.Context, url, token string, in io.Reader, out io.Writer) error {
 	dial, err := upstream.Remote(url, token)
 	if err != nil {
 		return err
 	}
 	c := &connector{out: out, unanswered: map[string]int{}}
-	if c.wire, err = dial(c.toClient, nil); err != nil {
+	c.wire, err = dial(c.toClient, nil) // A remote wire is never lost.
+	if err != nil {
 		return err
 	}
 	defer c.wire.Close()
 	ended := make(chan error, 1)
-	go func() { ended <- upstream.ReadLines(in, func(message string) { c.toServer(ctx, message) }) }()
+	go func() { ended <- rpc.ReadLines(in, func(message string) { c.toServer(ctx, message) }) }()
 	select {
-	case err = <-ended:
-		c.settle(2 * time.Second)
+	case err := <-ended:
+		c.awaitAnswers(lastAnswersWait)
+		return err
 	case <-ctx.Done():
+		return nil
 	}
-	return err
 }
 
 // A connector stands between the client and the remote server.
@@ -46,32 +57,39 @@ type connector struct {
 	load       bridge.Load
 }
 
+// toServer passes a message of the client on, unless it is a request that must be refused.
 func (c *connector) toServer(ctx context.Context, message string) {
-	m := gjson.Parse(message).Map()
-	method, id := mcp.MCPMethod(m["method"].Str), m["id"]
+	members := gjson.Parse(message).Map()
+	method := mcp.MCPMethod(members["method"].Str)
+	id := members["id"]
 	if method == mcp.MethodNotificationCancelled {
-		c.release(m["params"].Get("requestId").Raw)
+		c.release(members["params"].Get("requestId").Raw)
 	} else if method != "" && id.Exists() {
-		if err := c.admit(id.Raw, len(message)); errors.Is(err, errRepeatedID) {
+		err := c.admit(id.Raw, len(message))
+		if errors.Is(err, errRepeatedID) {
 			c.refuse("null", mcp.INVALID_REQUEST, err.Error())
 			return
-		} else if err != nil {
+		}
+		if err != nil {
 			c.refuse(id.Raw, mcp.INTERNAL_ERROR, err.Error())
 			return
 		}
 	}
-	if c.wire.Send(ctx, []byte(message)) != nil {
+	if err := c.wire.Send(ctx, []byte(message)); err != nil {
 		if method != "" {
 			c.release(id.Raw)
 		}
 		c.refuse("null", mcp.PARSE_ERROR, "the line is not a JSON-RPC message")
-	} else if method == mcp.MethodInitialize {
-		c.settle(time.Minute)
+		return
+	}
+	if method == mcp.MethodInitialize {
+		c.awaitAnswers(handshakeWait)
 	}
 }
 
 var errRepeatedID = errors.New("that request id is already in use")
 
+// admit counts a request as unanswered. It returns an error if its id is in use or there is no room for it.
 func (c *connector) admit(id string, size int) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -87,6 +105,7 @@ func (c *connector) admit(id string, size int) error {
 	return nil
 }
 
+// release stops counting the request with this id, if it is counted.
 func (c *connector) release(id string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -101,10 +120,12 @@ func (c *connector) releaseLocked(id string) {
 	}
 }
 
+// refuse sends the client a JSON-RPC error. id is JSON.
 func (c *connector) refuse(id string, code int, reason string) {
-	c.toClient(string(upstream.Failure(id, code, reason)))
+	c.toClient(string(rpc.EncodeError(id, code, reason)))
 }
 
+// toClient writes a message to the client, and releases the request that it answers, if any.
 func (c *connector) toClient(message string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -114,9 +135,9 @@ func (c *connector) toClient(message string) {
 	}
 }
 
-// settle gives the server time to answer, for a script that pipes its messages in and does not wait.
-func (c *connector) settle(limit time.Duration) {
-	for deadline := time.Now().Add(limit); time.Now().Before(deadline); time.Sleep(time.Millisecond) {
+// awaitAnswers waits until no request is unanswered, or until timeout has passed.
+func (c *connector) awaitAnswers(timeout time.Duration) {
+	for deadline := time.Now().Add(timeout); time.Now().Before(deadline); time.Sleep(time.Millisecond) {
 		c.mu.Lock()
 		left := len(c.unanswered)
 		c.mu.Unlock()

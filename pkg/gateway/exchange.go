@@ -17,20 +17,21 @@ const (
 	// A client that takes nothing of a response for this long loses its connection.
 	writeTimeout = 30 * time.Second
 	// A body up to this size is read however busy its token is, since it may be what ends a call.
-	smallBody = 64 << 10
+	smallBodySize = 64 << 10
 )
 
-var errBody = fmt.Errorf("the body is cut short, or over the limit of %d MB", largestBody>>20)
+var errBody = fmt.Errorf("the body is cut short, or over the limit of %d MB", maxBodySize>>20)
 
 // A busyError refuses a request because its token has too much under way.
 type busyError struct{ error }
 
-// A sharedLoad is one token's, over all of its connections.
+// A sharedLoad is the load of one token over all of its connections. It is safe for concurrent use.
 type sharedLoad struct {
 	mu sync.Mutex
 	bridge.Load
 }
 
+// add changes the load by these amounts, which may be negative.
 func (l *sharedLoad) add(calls, bytes int) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -43,7 +44,7 @@ func (l *sharedLoad) reserve(calls, bytes int) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if err := l.CheckRoom(bytes); err != nil {
-		return busyError{err}
+		return busyError{error: err}
 	}
 	l.Calls += calls
 	l.Bytes += bytes
@@ -58,6 +59,7 @@ type exchange struct {
 	reserved bridge.Load
 }
 
+// reserve adds to the token's load until release, or returns a busyError.
 func (e *exchange) reserve(calls, bytes int) error {
 	err := e.load.reserve(calls, bytes)
 	if err == nil {
@@ -67,56 +69,59 @@ func (e *exchange) reserve(calls, bytes int) error {
 	return err
 }
 
+// release gives back all that the exchange has reserved.
 func (e *exchange) release() {
 	e.load.add(-e.reserved.Calls, -e.reserved.Bytes)
 	e.renewDeadline() // for what the server sends after the handler, such as the end of a stream
 }
 
-// admit returns the request's body. The error is a busyError or errBody.
+// admit reads the request's body and reserves room for it. The error is a busyError or errBody.
 func (e *exchange) admit(r *http.Request) ([]byte, error) {
-	if r.ContentLength > largestBody {
+	if r.ContentLength > maxBodySize {
 		return nil, errBody
 	}
-	body, err := io.ReadAll(&reservingReader{Reader: http.MaxBytesReader(e.ResponseWriter, r.Body, largestBody), to: e})
+	limited := http.MaxBytesReader(e.ResponseWriter, r.Body, maxBodySize)
+	body, err := io.ReadAll(&reservingReader{Reader: limited, exchange: e})
 	if _, isBusy := errors.AsType[busyError](err); isBusy {
 		return nil, err
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, errBody
 	}
 	// A cancellation, or the answer to a question, always passes.
 	if gjson.GetBytes(body, "method").Exists() && gjson.GetBytes(body, "id").Exists() {
-		err = e.reserve(1, min(len(body), smallBody))
+		err = e.reserve(1, min(len(body), smallBodySize))
 	}
 	return body, err
 }
 
-// A reservingReader reserves room for all that it reads beyond smallBody.
+// A reservingReader reserves room for all that it reads beyond smallBodySize.
 type reservingReader struct {
 	io.Reader
-	to   *exchange
-	size int
+	exchange *exchange
+	size     int // how much has been read
 }
 
 func (r *reservingReader) Read(buffer []byte) (int, error) {
 	n, err := r.Reader.Read(buffer)
 	r.size += n
-	if beyond := min(n, r.size-smallBody); beyond > 0 {
-		if busy := r.to.reserve(0, beyond); busy != nil {
+	if beyond := min(n, r.size-smallBodySize); beyond > 0 {
+		if busy := r.exchange.reserve(0, beyond); busy != nil {
 			return 0, busy
 		}
 	}
 	return n, err
 }
 
-// Write goes in pieces, so that a slow client is told from one that has stopped reading.
+// Write sends data in pieces, each with a deadline, so that a slow client is told from one that has stopped reading.
 func (e *exchange) Write(data []byte) (written int, err error) {
-	const piece = 256 << 10
+	const pieceSize = 256 << 10
 	e.load.add(0, len(data))
 	defer e.load.add(0, -len(data))
 	for err == nil && written < len(data) {
 		var n int
 		e.renewDeadline()
-		n, err = e.ResponseWriter.Write(data[written:min(written+piece, len(data))])
+		n, err = e.ResponseWriter.Write(data[written:min(written+pieceSize, len(data))])
 		written += n
 	}
 	return written, err
@@ -131,6 +136,7 @@ func (e *exchange) Flush() {
 // Unwrap lets an http.ResponseController reach the connection.
 func (e *exchange) Unwrap() http.ResponseWriter { return e.ResponseWriter }
 
+// renewDeadline gives the client writeTimeout from now to take the next write.
 func (e *exchange) renewDeadline() {
 	// Only a connection that has ended takes no deadline.
 	_ = http.NewResponseController(e.ResponseWriter).SetWriteDeadline(time.Now().Add(writeTimeout))

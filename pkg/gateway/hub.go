@@ -1,6 +1,8 @@
 // Package gateway offers bridges and plugins as one MCP server, on stdio or over HTTP.
 //
-// A hub starts them as children and passes calls on. It checks nothing itself: each child has the policy, and writes the audit chain.
+// Start at ServeStdio or ServeHTTP. Each opens a hub, which starts the bridges as children and passes calls on. The
+// hub checks nothing itself: each child has the policy, and writes the audit chain. Connect goes the other way, and
+// makes a remote server a stdio one.
 package gateway
 
 import (
@@ -22,8 +24,12 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/policy/audit"
 )
 
-// One child that hangs keeps the others from a client no longer than this.
-const startPatience = 10 * time.Second
+const (
+	// startTimeout is the longest that a child that hangs keeps the others from a client.
+	startTimeout = 10 * time.Second
+	// auditName stands for the bridge in the gateway's own entries on the audit chain.
+	auditName = "gateway"
+)
 
 // The children that hold something in memory for their client, beside the shell's working folder, which is restored.
 const (
@@ -34,15 +40,17 @@ const (
 // A Child is a bridge, or the host of the plugins. Its Name is as --bridges takes it.
 type Child struct{ Name, Path string }
 
-// Options say what is served.
+// Options say what a gateway serves.
 type Options struct {
+	// Home is the state folder.
 	Home string
-	// Of two tools of one name, the earlier child's is offered.
+	// Children are in order of precedence: of two tools with one name, the earlier child's is offered.
 	Children []Child
 	// Flags go to each child.
 	Flags []string
-	Lazy  bool
-	Log   *slog.Logger
+	// Lazy lists only find_tools and call_tool, through which the client reaches the children's tools.
+	Lazy bool
+	Log  *slog.Logger
 }
 
 // A hub is one set of children, and the server in front of them.
@@ -52,32 +60,33 @@ type hub struct {
 	audit    *audit.Log
 	isHTTP   bool
 	children []*upstream.Server
-	ready    chan struct{}
+	ready    chan struct{} // closed once the children have started, or startTimeout has passed
 
 	mu sync.Mutex
 	// offered is the JSON of each list as it was last registered.
 	offered map[mcp.MCPMethod]string
-	routes  map[string]route
+	routes  map[string]route // by the tool's name
 }
 
 // ServeStdio serves one client until it goes.
-func ServeStdio(o Options) error {
-	h := openHub(o, "")
+func ServeStdio(options Options) error {
+	h := openHub(options, "")
 	defer h.close()
-	return bridge.ServeStdio(h.protocol, o.Log)
+	return bridge.ServeStdio(h.protocol, options.Log)
 }
 
-// openHub returns when the children have started. A token's name says that it is served over HTTP.
-func openHub(o Options, token string) *hub {
+// openHub starts the children, and returns once they have started. tokenName is that of the HTTP token that the hub
+// serves, and empty on stdio.
+func openHub(options Options, tokenName string) *hub {
 	h := &hub{
-		Options: o,
-		audit:   audit.For(o.Home, token),
-		isHTTP:  token != "",
+		Options: options,
+		audit:   audit.For(options.Home, tokenName),
+		isHTTP:  tokenName != "",
 		ready:   make(chan struct{}),
 		offered: map[mcp.MCPMethod]string{},
 	}
 	hooks := &server.Hooks{}
-	bridge.RecordUnknownTools(hooks, "gateway", h.audit)
+	bridge.RecordUnknownTools(hooks, auditName, h.audit)
 	h.addListHooks(hooks)
 	h.protocol = server.NewMCPServer(
 		"drawbridge",
@@ -85,31 +94,50 @@ func openHub(o Options, token string) *hub {
 		server.WithHooks(hooks),
 		server.WithRecovery(),
 		server.WithLogging(),
-		server.WithToolCapabilities(
-			!o.Lazy,
-		),
+		server.WithToolCapabilities(!h.Lazy),
 		server.WithPromptCapabilities(true),
 		server.WithResourceCapabilities(false, true),
 	)
-	flags := o.Flags
-	if o.Lazy { // a client that has allowed call_tool once confirms no tool
-		flags = append(slices.Clone(flags), "--approvals=person")
+	if h.Lazy {
 		h.offerLazily()
 	}
-	for _, child := range o.Children {
+	h.startChildren(tokenName)
+	h.declareExtensions()
+	close(h.ready)
+	h.updateTools()
+	return h
+}
+
+// startChildren starts all children at once, and waits up to startTimeout for each to succeed or fail.
+func (h *hub) startChildren(tokenName string) {
+	flags := h.Flags
+	if h.Lazy { // A client that has allowed call_tool once confirms no tool.
+		flags = append(slices.Clone(flags), "--approvals=person")
+	}
+	for _, child := range h.Children {
 		h.children = append(h.children, upstream.Keep(upstream.Options{
-			Name: child.Name, Log: o.Log, ListMeta: upstream.Object{bridge.UnlistedKey: true}, Notified: h.notified,
-			Dial: dialChild(child.Path, flags, token), RefuseAfterRestart: child.Name == appChild,
+			Name:               child.Name,
+			Dial:               dialChild(child.Path, flags, tokenName),
+			Log:                h.Log,
+			ListMeta:           upstream.Object{bridge.UnlistedKey: true},
+			RefuseAfterRestart: child.Name == appChild,
+			OnNotification:     h.onNotification,
 		}))
 	}
-	patience, cancel := context.WithTimeout(context.Background(), startPatience)
+	ctx, cancel := context.WithTimeout(context.Background(), startTimeout)
 	defer cancel()
-	extensions := map[string]any{}
 	for _, child := range h.children {
 		select {
 		case <-child.Settled():
-		case <-patience.Done():
+		case <-ctx.Done():
 		}
+	}
+}
+
+// declareExtensions makes the children's extensions of MCP the gateway's own.
+func (h *hub) declareExtensions() {
+	extensions := map[string]any{}
+	for _, child := range h.children {
 		listing, _ := child.Listing()
 		for name, extension := range listing.Capabilities.Get("extensions").Map() {
 			extensions[name] = extension.Value()
@@ -118,12 +146,10 @@ func openHub(o Options, token string) *hub {
 	if len(extensions) > 0 {
 		server.WithExtensions(extensions)(h.protocol)
 	}
-	close(h.ready)
-	h.updateTools()
-	return h
 }
 
-func (h *hub) notified(method string) {
+// onNotification passes on a child's news that one of its lists has changed, once the hub is ready.
+func (h *hub) onNotification(method string) {
 	select {
 	case <-h.ready:
 	default:
@@ -137,27 +163,31 @@ func (h *hub) notified(method string) {
 	}
 }
 
+// close stops the children, and syncs the audit chain.
 func (h *hub) close() {
-	var each sync.WaitGroup
+	var closing sync.WaitGroup
 	for _, child := range h.children {
-		each.Go(child.Close)
+		closing.Go(child.Close)
 	}
-	each.Wait()
+	closing.Wait()
 	if err := h.audit.Sync(); err != nil {
 		h.Log.Error("the audit chain could not be synced", "error", err)
 	}
 }
 
-// dialChild does not use StdoutPipe, which Wait would close before the last reply has been read.
-func dialChild(path string, flags []string, token string) upstream.Dial {
-	return func(hear func(string), lost func(error)) (upstream.Wire, error) {
-		cmd := exec.Command(path, flags...)
+// dialChild returns the Dial that starts a child's program.
+func dialChild(path string, flags []string, tokenName string) upstream.Dial {
+	return func(onMessage func(string), onLost func(error)) (upstream.Wire, error) {
+		// Wait would close a StdoutPipe before the last reply has been read.
 		output, stdout, err := os.Pipe()
 		if err != nil {
 			return nil, err
 		}
 		defer stdout.Close()
-		cmd.Stdout, cmd.Stderr, cmd.Env = stdout, os.Stderr, append(os.Environ(), audit.TokenVariable+"="+token)
+		cmd := exec.Command(path, flags...)
+		cmd.Stdout = stdout
+		cmd.Stderr = os.Stderr
+		cmd.Env = append(os.Environ(), audit.TokenVariable+"="+tokenName)
 		input, err := cmd.StdinPipe()
 		if err == nil {
 			err = cmd.Start()
@@ -165,14 +195,8 @@ func dialChild(path string, flags []string, token string) upstream.Dial {
 		if err != nil {
 			return nil, errors.Join(err, output.Close())
 		}
-		return upstream.Process{
-			Input:  input,
-			Output: output,
-			Wait:   cmd.Wait,
-			Kill:   func() { _ = cmd.Process.Kill() },
-		}.Wire(
-			hear,
-			lost,
-		), nil
+		kill := func() { _ = cmd.Process.Kill() }
+		process := upstream.Process{Input: input, Output: output, Wait: cmd.Wait, Kill: kill}
+		return process.Wire(onMessage, onLost), nil
 	}
 }

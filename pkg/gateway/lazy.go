@@ -18,51 +18,59 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/policy/audit"
 )
 
-const toolsFound = 6
+const (
+	// maxToolsFound is how many tools find_tools describes at once.
+	maxToolsFound = 6
+	// maxQueryLength is how many bytes of a query count.
+	maxQueryLength = 1000
+)
 
+// The two tools of a lazy gateway.
+const (
+	findToolsName        = "find_tools"
+	findToolsDescription = "Find tools by what they do, such as reading files or running commands, " +
+		"and get their arguments. With no query, list all names."
+	findToolsSchema = `{"type":"object","properties":{"query":{"type":"string"}}}`
+
+	callToolName        = "call_tool"
+	callToolDescription = "Call a tool that find_tools has given."
+	callToolSchema      = `{"type":"object","properties":{"name":{"type":"string"},"arguments":{"type":"object"}},` +
+		`"required":["name"]}`
+)
+
+// offerLazily registers find_tools and call_tool, which stand in for the children's tools.
 func (h *hub) offerLazily() {
-	find := mcp.NewToolWithRawSchema(
-		"find_tools",
-		"Find tools by what they do, such as reading files or running commands, and get their arguments. With no query, list all names.",
-		json.RawMessage(`{"type":"object","properties":{"query":{"type":"string"}}}`),
-	)
-	find.Annotations.ReadOnlyHint = new(true)
-	h.protocol.AddTool(find, func(ctx context.Context, _ mcp.CallToolRequest) (*mcp.CallToolResult, error) {
-		given, err := lazyArguments(ctx, "query")
-		if err != nil {
-			return h.refuse(ctx, find.Name, err), nil
-		}
-		query, _ := given["query"].(string)
-		if _, err := h.audit.Append(
-			audit.KindCall,
-			find.Name,
-			map[string]string{"bridge": "gateway", "client": bridge.Client(ctx), "outcome": "ok"},
-		); err != nil {
-			h.Log.Error("call not recorded", "tool", find.Name, "error", err)
-		}
-		return mcp.NewToolResultText(reply.Clip(h.findTools(query), reply.MaxSize-10)), nil
-	})
-	h.protocol.AddTool(mcp.NewToolWithRawSchema(
-		"call_tool",
-		"Call a tool that find_tools has given.",
-		json.RawMessage(
-			`{"type":"object","properties":{"name":{"type":"string"},"arguments":{"type":"object"}},"required":["name"]}`,
-		),
-	), func(ctx context.Context, call mcp.CallToolRequest) (*mcp.CallToolResult, error) {
-		given, err := lazyArguments(ctx, "name", "arguments")
-		if err != nil {
-			return h.refuse(ctx, call.Params.Name, err), nil
-		}
-		name, _ := given["name"].(string)
-		return h.forward(
-			ctx,
-			call,
-			bridge.Listed(name),
-			given["arguments"],
-		), nil // a bridge takes arguments in a string too
-	})
+	findTools := mcp.NewToolWithRawSchema(findToolsName, findToolsDescription, json.RawMessage(findToolsSchema))
+	findTools.Annotations.ReadOnlyHint = new(true)
+	h.protocol.AddTool(findTools, h.handleFindTools)
+	callTool := mcp.NewToolWithRawSchema(callToolName, callToolDescription, json.RawMessage(callToolSchema))
+	h.protocol.AddTool(callTool, h.handleCallTool)
 }
 
+func (h *hub) handleFindTools(ctx context.Context, _ mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+	given, err := lazyArguments(ctx, "query")
+	if err != nil {
+		return h.refuse(ctx, findToolsName, err), nil
+	}
+	record := map[string]string{"bridge": auditName, "client": bridge.Client(ctx), "outcome": "ok"}
+	if _, err := h.audit.Append(audit.KindCall, findToolsName, record); err != nil {
+		h.Log.Error("call not recorded", "tool", findToolsName, "error", err)
+	}
+	query, _ := given["query"].(string)
+	return mcp.NewToolResultText(reply.Clip(findTools(h.listedRoutes(), query), reply.MaxSize-10)), nil
+}
+
+func (h *hub) handleCallTool(ctx context.Context, call mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+	given, err := lazyArguments(ctx, "name", "arguments")
+	if err != nil {
+		return h.refuse(ctx, call.Params.Name, err), nil
+	}
+	name, _ := given["name"].(string)
+	// The inner arguments go on unchecked, since a bridge takes them in a string too.
+	return h.forward(ctx, call, bridge.Listed(name), given["arguments"]), nil
+}
+
+// lazyArguments returns the arguments of a call to one of the two tools, and refuses any that is not known.
 func lazyArguments(ctx context.Context, known ...string) (map[string]any, error) {
 	arguments, err := bridge.Arguments(ctx)
 	given, _ := arguments.(map[string]any)
@@ -74,43 +82,57 @@ func lazyArguments(ctx context.Context, known ...string) (map[string]any, error)
 	return given, err
 }
 
-// findTools weighs a word by how few tools have it, and more in a name.
-func (h *hub) findTools(query string) string {
+// listedRoutes returns, by name, the routes of the tools that a client may learn of.
+func (h *hub) listedRoutes() map[string]route {
 	h.mu.Lock()
 	routes := maps.Clone(h.routes)
 	h.mu.Unlock()
 	maps.DeleteFunc(routes, func(_ string, r route) bool { return !r.definition.Exists() })
-	names, asked := slices.Sorted(maps.Keys(routes)), fulltext.Question(reply.Prefix(query, 1000))
-	weights := map[string]map[string]float64{}
-	for name, r := range routes {
-		for weight, source := range []string{r.child.Name + " " + r.definition.Get("description").Str, strings.ReplaceAll(name, "_", " ")} {
-			for _, term := range fulltext.Terms(source) {
-				if weights[term] == nil {
-					weights[term] = map[string]float64{}
-				}
-				weights[term][name] = float64(1 + weight)
-			}
-		}
-	}
-	scores := map[string]float64{}
-	for _, term := range asked {
-		for name, weight := range weights[term] {
-			scores[name] += weight * math.Log(1+float64(len(names))/float64(len(weights[term])))
-		}
-	}
-	if exact := strings.TrimSpace(query); routes[exact].child != nil {
-		scores[exact] = math.Inf(1)
-	}
+	return routes
+}
+
+// findTools returns the definitions of the tools that fit a query best, one a line, or all names if none fits.
+func findTools(routes map[string]route, query string) string {
+	scores := scoreTools(routes, query)
 	if len(scores) == 0 {
+		names := slices.Sorted(maps.Keys(routes))
 		return "The tools are these; give a name as the query for its arguments.\n" + strings.Join(names, ", ")
 	}
+	bestFirst := func(a, b string) int { return cmp.Or(cmp.Compare(scores[b], scores[a]), strings.Compare(a, b)) }
+	names := slices.SortedFunc(maps.Keys(scores), bestFirst)
 	var found []string
-	best := slices.SortedFunc(
-		maps.Keys(scores),
-		func(a, b string) int { return cmp.Or(cmp.Compare(scores[b], scores[a]), strings.Compare(a, b)) },
-	)
-	for _, name := range best[:min(len(best), toolsFound)] {
+	for _, name := range names[:min(len(names), maxToolsFound)] {
 		found = append(found, routes[name].definition.Get("{name,description,inputSchema}").Raw)
 	}
 	return strings.Join(found, "\n")
+}
+
+// scoreTools returns a score for each tool that has a word of the query. A word counts for more the fewer tools have
+// it, and double in a name. The tool whose name is the query comes before all others.
+func scoreTools(routes map[string]route, query string) map[string]float64 {
+	weights := map[string]map[string]float64{} // by term, and then by tool
+	index := func(tool, text string, weight float64) {
+		for _, term := range fulltext.Terms(text) {
+			if weights[term] == nil {
+				weights[term] = map[string]float64{}
+			}
+			weights[term][tool] = weight
+		}
+	}
+	for name, r := range routes {
+		index(name, r.child.Name+" "+r.definition.Get("description").Str, 1)
+		index(name, strings.ReplaceAll(name, "_", " "), 2)
+	}
+
+	scores := map[string]float64{}
+	for _, term := range fulltext.Question(reply.Prefix(query, maxQueryLength)) {
+		rarity := math.Log(1 + float64(len(routes))/float64(len(weights[term])))
+		for name, weight := range weights[term] {
+			scores[name] += weight * rarity
+		}
+	}
+	if name := strings.TrimSpace(query); routes[name].child != nil {
+		scores[name] = math.Inf(1)
+	}
+	return scores
 }

@@ -14,14 +14,15 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/pkg/gateway/upstream"
 )
 
-// A route says which child has something. An unlisted tool has no definition.
+// A route says which child has a tool, a prompt or a resource. An unlisted tool has no definition.
 type route struct {
 	child      *upstream.Server
 	definition gjson.Result
 }
 
-// isNew notes a list, and reports whether it differs. Registering one tells every client, which then lists again. The lock is held.
-func (h *hub) isNew(method mcp.MCPMethod, routes []route) bool {
+// noteListLocked remembers a list, and reports whether it differs from the last one. Only then is it registered, since
+// that tells every client, which then lists again. The caller holds h.mu.
+func (h *hub) noteListLocked(method mcp.MCPMethod, routes []route) bool {
 	var all strings.Builder
 	for _, r := range routes {
 		all.WriteString(r.definition.Raw)
@@ -31,96 +32,79 @@ func (h *hub) isNew(method mcp.MCPMethod, routes []route) bool {
 	return old != all.String()
 }
 
+// updateTools routes the tools that the children last listed, and offers them to clients unless the gateway is lazy.
 func (h *hub) updateTools() {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	routes := map[string]route{}
+	h.routes = map[string]route{}
 	var ordered []route
 	var tools []server.ServerTool
+	add := func(name string, r route) {
+		if taken, isTaken := h.routes[name]; isTaken {
+			h.Log.Warn("a tool is left out, since its name is taken",
+				"tool", name, "of", r.child.Name, "by", taken.child.Name)
+			return
+		}
+		h.routes[name] = r
+		ordered = append(ordered, r)
+		tools = append(tools, server.ServerTool{Tool: toolOf(name, r.definition), Handler: h.handleCall})
+	}
 	for _, child := range h.children {
 		listing, _ := child.Listing()
-		add := func(name string, definition gjson.Result) {
-			if taken, isTaken := routes[name]; isTaken {
-				h.Log.Warn(
-					"a tool is left out, since its name is taken",
-					"tool",
-					name,
-					"of",
-					child.Name,
-					"by",
-					taken.child.Name,
-				)
-				return
-			}
-			routes[name] = route{child, definition}
-			ordered, tools = append(
-				ordered,
-				routes[name],
-			), append(
-				tools,
-				server.ServerTool{Tool: toolOf(name, definition), Handler: h.handleCall},
-			)
-		}
 		for _, definition := range listing.Tools {
-			add(definition.Get("name").Str, definition)
+			add(definition.Get("name").Str, route{child: child, definition: definition})
 		}
 		for _, name := range listing.Meta.Get(bridge.UnlistedKey).Array() {
-			add(name.Str, gjson.Result{})
+			add(name.Str, route{child: child})
 		}
 	}
-	if h.routes = routes; h.isNew(mcp.MethodToolsList, ordered) && !h.Lazy {
+	if h.noteListLocked(mcp.MethodToolsList, ordered) && !h.Lazy {
 		h.protocol.SetTools(tools...)
 	}
 }
 
-// toolOf keeps the schema's bytes, and so the order of its arguments.
+// toolOf returns a child's definition of a tool as mcp-go takes it. It keeps the schema's bytes, and so the order of
+// the arguments.
 func toolOf(name string, definition gjson.Result) mcp.Tool {
-	m := definition.Map()
-	tool := mcp.NewToolWithRawSchema(name, m["description"].Str, json.RawMessage(m["inputSchema"].Raw))
-	_ = json.Unmarshal([]byte(m["annotations"].Raw), &tool.Annotations) // each may be missing
-	_ = json.Unmarshal([]byte(m["_meta"].Raw), &tool.Meta)
+	members := definition.Map()
+	tool := mcp.NewToolWithRawSchema(name, members["description"].Str, json.RawMessage(members["inputSchema"].Raw))
+	_ = json.Unmarshal([]byte(members["annotations"].Raw), &tool.Annotations) // each may be missing
+	_ = json.Unmarshal([]byte(members["_meta"].Raw), &tool.Meta)
 	return tool
 }
 
-func (h *hub) route(tool string) (r route, known bool) {
+// childWith returns the child that has a tool, or nil.
+func (h *hub) childWith(tool string) *upstream.Server {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	r, known = h.routes[tool]
-	return r, known
+	return h.routes[tool].child
 }
 
-// addListHooks asks for prompts and resources only when a client does, since skills-bridge reads its folders for that.
+// addListHooks hides unlisted tools from clients. It also has the children asked for their prompts and resources only
+// when a client wants those, since skills-bridge reads its folders for that.
 func (h *hub) addListHooks(hooks *server.Hooks) {
+	isUnlisted := func(tool mcp.Tool) bool { return len(tool.RawInputSchema) == 0 }
 	hooks.AddAfterListTools(func(_ context.Context, _ any, _ *mcp.ListToolsRequest, result *mcp.ListToolsResult) {
-		result.Tools = slices.DeleteFunc(
-			result.Tools,
-			func(tool mcp.Tool) bool { return len(tool.RawInputSchema) == 0 },
-		)
+		result.Tools = slices.DeleteFunc(result.Tools, isUnlisted)
 	})
-	hooks.AddBeforeListPrompts(func(ctx context.Context, _ any, _ *mcp.ListPromptsRequest) { h.updatePrompts(ctx) })
-	hooks.AddBeforeGetPrompt(func(ctx context.Context, _ any, _ *mcp.GetPromptRequest) { h.updatePrompts(ctx) })
-	hooks.AddBeforeListResources(
-		func(ctx context.Context, _ any, _ *mcp.ListResourcesRequest) { h.updateResources(ctx) },
-	)
-	hooks.AddBeforeListResourceTemplates(
-		func(ctx context.Context, _ any, _ *mcp.ListResourceTemplatesRequest) { h.updateResources(ctx) },
-	)
-	hooks.AddBeforeReadResource(func(ctx context.Context, _ any, _ *mcp.ReadResourceRequest) { h.updateResources(ctx) })
+	hooks.AddBeforeListPrompts(beforeHook[mcp.ListPromptsRequest](h.updatePrompts))
+	hooks.AddBeforeGetPrompt(beforeHook[mcp.GetPromptRequest](h.updatePrompts))
+	hooks.AddBeforeListResources(beforeHook[mcp.ListResourcesRequest](h.updateResources))
+	hooks.AddBeforeListResourceTemplates(beforeHook[mcp.ListResourceTemplatesRequest](h.updateResources))
+	hooks.AddBeforeReadResource(beforeHook[mcp.ReadResourceRequest](h.updateResources))
 }
 
-// update gathers a list from the children that have it, and registers it if it has changed.
-func update[Item, Served any](
-	ctx context.Context,
-	h *hub,
-	method mcp.MCPMethod,
-	key string,
-	register func(...Served),
-	serve func(Item, *upstream.Server) Served,
-) {
+// beforeHook returns an mcp-go hook that calls update, whatever the request holds.
+func beforeHook[Request any](update func(context.Context)) func(context.Context, any, *Request) {
+	return func(ctx context.Context, _ any, _ *Request) { update(ctx) }
+}
+
+// gather returns the items under key in a list, from all children that have such a list. If one of them fails, it
+// logs that and returns false.
+func (h *hub) gather(ctx context.Context, method mcp.MCPMethod, key string) (routes []route, isComplete bool) {
 	capability, _, _ := strings.Cut(string(method), "/")
-	ctx, cancel := context.WithTimeout(ctx, callLimit)
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	var routes []route
 	for _, child := range h.children {
 		if listing, _ := child.Listing(); !listing.Capabilities.Get(capability).Exists() {
 			continue
@@ -128,51 +112,62 @@ func update[Item, Served any](
 		definitions, err := child.List(ctx, method, key)
 		if err != nil {
 			h.Log.Warn("the last list stands", "list", key, "of", child.Name, "error", err)
-			return
+			return nil, false
 		}
 		for _, definition := range definitions {
-			routes = append(routes, route{child, definition})
+			routes = append(routes, route{child: child, definition: definition})
 		}
+	}
+	return routes, true
+}
+
+// updateList gathers a list from the children. If it has changed, each item is converted and all are registered.
+func updateList[Item any](
+	ctx context.Context, h *hub, method mcp.MCPMethod, key string, convert func(route) Item, register func(...Item),
+) {
+	routes, isComplete := h.gather(ctx, method, key)
+	if !isComplete {
+		return
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if h.isNew(method, routes) {
-		all := make([]Served, len(routes))
-		for i, r := range routes {
-			var item Item
-			_ = json.Unmarshal([]byte(r.definition.Raw), &item) // a bridge encoded it from this very type
-			all[i] = serve(item, r.child)
-		}
-		register(all...)
+	if !h.noteListLocked(method, routes) {
+		return
 	}
+	items := make([]Item, len(routes))
+	for i, r := range routes {
+		items[i] = convert(r)
+	}
+	register(items...)
 }
 
+// updatePrompts offers the prompts that the children have now.
 func (h *hub) updatePrompts(ctx context.Context) {
-	update(
-		ctx,
-		h,
-		mcp.MethodPromptsList,
-		"prompts",
-		h.protocol.SetPrompts,
-		func(prompt mcp.Prompt, from *upstream.Server) server.ServerPrompt {
-			return server.ServerPrompt{Prompt: prompt, Handler: promptOf(from)}
-		},
-	)
+	updateList(ctx, h, mcp.MethodPromptsList, "prompts", route.prompt, h.protocol.SetPrompts)
 }
 
+// updateResources offers the resources, and the templates of resources, that the children have now.
 func (h *hub) updateResources(ctx context.Context) {
-	update(
-		ctx,
-		h,
-		mcp.MethodResourcesList,
-		"resources",
-		h.protocol.SetResources,
-		func(resource mcp.Resource, from *upstream.Server) server.ServerResource {
-			return server.ServerResource{Resource: resource, Handler: resourceOf(from)}
-		},
-	)
-	update(ctx, h, mcp.MethodResourcesTemplatesList, "resourceTemplates", h.protocol.SetResourceTemplates,
-		func(template mcp.ResourceTemplate, from *upstream.Server) server.ServerResourceTemplate {
-			return server.ServerResourceTemplate{Template: template, Handler: resourceOf(from)}
-		})
+	updateList(ctx, h, mcp.MethodResourcesList, "resources", route.resource, h.protocol.SetResources)
+	updateList(ctx, h, mcp.MethodResourcesTemplatesList, "resourceTemplates", route.resourceTemplate,
+		h.protocol.SetResourceTemplates)
+}
+
+func (r route) prompt() server.ServerPrompt {
+	return server.ServerPrompt{Prompt: definitionAs[mcp.Prompt](r), Handler: promptHandler(r.child)}
+}
+
+func (r route) resource() server.ServerResource {
+	return server.ServerResource{Resource: definitionAs[mcp.Resource](r), Handler: resourceHandler(r.child)}
+}
+
+func (r route) resourceTemplate() server.ServerResourceTemplate {
+	template := definitionAs[mcp.ResourceTemplate](r)
+	return server.ServerResourceTemplate{Template: template, Handler: resourceHandler(r.child)}
+}
+
+// definitionAs decodes a route's definition. That cannot fail, since a bridge encoded it from this very type.
+func definitionAs[T any](r route) (definition T) {
+	_ = json.Unmarshal([]byte(r.definition.Raw), &definition)
+	return definition
 }

@@ -17,13 +17,20 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/internal/statefile"
 )
 
-var tokenName = lazy.Regexp(`^\w[\w.@-]{0,63}$`)
+var tokenNamePattern = lazy.Regexp(`^\w[\w.@-]{0,63}$`)
 
-// A Token is what is stored of one. Its secret is not: the file's name is the hash of it.
+const (
+	// tokenVersion is the format of a token's file. A file of another version is no token.
+	tokenVersion = 1
+	// keptAfterExpiry is how long an expired token is still listed.
+	keptAfterExpiry = 30 * statefile.Day
+)
+
+// A Token is the stored record of a bearer token. The secret is not stored: its hash is the name of the file.
 type Token struct {
 	Version int    `json:"v"`
 	Name    string `json:"name"`
-	// Bridges are the children that it reaches; with none, all that are served.
+	// Bridges are the children that the token reaches; with none, it reaches all that are served.
 	Bridges []string  `json:"bridges,omitempty"`
 	Created time.Time `json:"created"`
 	Expires time.Time `json:"expires"`
@@ -31,25 +38,33 @@ type Token struct {
 	file string
 }
 
-// Tokens are those of a state folder.
+// Tokens is the store of a state folder's tokens, with a file for each.
 type Tokens struct{ folder string }
 
-// TokensIn opens nothing.
-func TokensIn(home string) Tokens { return Tokens{filepath.Join(home, "tokens")} }
+// TokensIn returns the store of the tokens in a state folder. It does not touch the disk.
+func TokensIn(home string) Tokens { return Tokens{folder: filepath.Join(home, "tokens")} }
 
+// fileOf returns the path at which the token with this secret is stored, if there is one.
 func (t Tokens) fileOf(secret string) string {
 	return filepath.Join(t.folder, fmt.Sprintf("%x.json", sha256.Sum256([]byte(secret))))
 }
 
-func readToken(file string) (token Token, err error) {
+// readToken returns the token in a file, even an expired one. Its error does not say why there is none, since it goes
+// to whoever sent the secret.
+func readToken(file string) (Token, error) {
+	token := Token{file: file}
 	data, err := os.ReadFile(file)
-	if token.file = file; err != nil || json.Unmarshal(data, &token) != nil || token.Version != 1 || token.Name == "" {
+	if err == nil {
+		err = json.Unmarshal(data, &token)
+	}
+	if err != nil || token.Version != tokenVersion || token.Name == "" {
 		return Token{}, errors.New("the token is unknown, or has been revoked")
 	}
 	return token, nil
 }
 
-// liveToken reads the file each time, so that a revocation holds at once.
+// liveToken returns the token in a file, or an error if it has expired or been revoked. It reads the file each time,
+// so that a revocation holds at once.
 func liveToken(file string) (Token, error) {
 	token, err := readToken(file)
 	if err == nil && time.Now().After(token.Expires) {
@@ -58,7 +73,7 @@ func liveToken(file string) (Token, error) {
 	return token, err
 }
 
-// List gives them, oldest first.
+// List returns the tokens that have not been revoked, expired ones too, oldest first.
 func (t Tokens) List() []Token {
 	all := []Token{}
 	entries, _ := os.ReadDir(t.folder) // there is none before the first
@@ -71,6 +86,7 @@ func (t Tokens) List() []Token {
 	return all
 }
 
+// named returns the token with this name, in any letter case, and reports whether there is one.
 func (t Tokens) named(name string) (Token, bool) {
 	all := t.List()
 	if i := slices.IndexFunc(all, func(token Token) bool { return strings.EqualFold(token.Name, name) }); i >= 0 {
@@ -79,14 +95,10 @@ func (t Tokens) named(name string) (Token, bool) {
 	return Token{}, false
 }
 
-// Create gives the secret, which cannot be had again.
-func (t Tokens) Create(
-	ctx context.Context,
-	name string,
-	bridges []string,
-	lifetime time.Duration,
-) (secret string, err error) {
-	if !tokenName().MatchString(name) {
+// Create stores a new token and returns its secret, which cannot be had again. With no bridges, the token reaches all
+// that are served.
+func (t Tokens) Create(ctx context.Context, name string, bridges []string, lifetime time.Duration) (string, error) {
+	if !tokenNamePattern().MatchString(name) {
 		return "", errors.New("a token's name has up to 64 letters, digits and _ . @ -")
 	}
 	lock := statefile.NewLock(filepath.Join(t.folder, "lock"))
@@ -94,20 +106,24 @@ func (t Tokens) Create(
 		return "", err
 	}
 	defer lock.Release()
-	const keptAfterExpiry = 30 * statefile.Day
-	for _, old := range t.List() {
-		if time.Since(old.Expires) > keptAfterExpiry {
-			_ = os.Remove(old.file) // It allows nothing, and the next token tries again.
-		}
-	}
+	t.removeLongExpired()
 	if _, isTaken := t.named(name); isTaken {
 		return "", fmt.Errorf("there is a token named %s already; revoke it, or choose another name", name)
 	}
-	secret = "drawbridge_" + rand.Text() + rand.Text()
-	data, _ := json.Marshal(
-		Token{Version: 1, Name: name, Bridges: bridges, Created: time.Now(), Expires: time.Now().Add(lifetime)},
-	) // of plain values
+	now := time.Now()
+	token := Token{Version: tokenVersion, Name: name, Bridges: bridges, Created: now, Expires: now.Add(lifetime)}
+	data, _ := json.Marshal(token) // It holds only plain values.
+	secret := "drawbridge_" + rand.Text() + rand.Text()
 	return secret, statefile.Replace(t.fileOf(secret), data)
+}
+
+// removeLongExpired removes the tokens that expired over keptAfterExpiry ago.
+func (t Tokens) removeLongExpired() {
+	for _, token := range t.List() {
+		if time.Since(token.Expires) > keptAfterExpiry {
+			_ = os.Remove(token.file) // It allows nothing, and the next Create tries again.
+		}
+	}
 }
 
 // Revoke removes a token by its name.

@@ -1,6 +1,7 @@
 package plugins
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,31 +14,57 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/policy/sandbox"
 )
 
-// A program is a local plugin's, with the fence that it runs in.
+// A program is the executable of a local plugin, with the fence that it runs in.
 type program struct {
 	path string
 	env  []string
-	// policy lacks the plugin's own installation, which only its fence has.
-	policy  *policy.Policy
-	fence   *sandbox.Fence
-	isFree  bool
-	isInert bool // it can change nothing
+	// policy is the plugin's own. It lacks the plugin's installation, which only the fence lets it read.
+	policy *policy.Policy
+	fence  *sandbox.Fence
+	// isUnfenced says that the person has turned the sandbox off for it.
+	isUnfenced bool
 }
 
-func (h *Host) newProgram(s spec) (p *program, err error) {
-	shared := h.env.Policy
-	settings := shared.Settings
+// isReadOnly reports whether the program can change nothing, here or elsewhere.
+func (p *program) isReadOnly() bool { return p.policy.WritesNothing() && !p.isOpenWorld() }
+
+// isOpenWorld reports whether the program can reach beyond this machine.
+func (p *program) isOpenWorld() bool { return p.policy.Network || p.isUnfenced }
+
+// newProgram finds the program in a plugin's command, and prepares its fence. The caller closes the fence.
+func (h *Host) newProgram(s spec) (*program, error) {
+	settings, err := s.applyTo(h.env.Policy.Settings)
+	if err != nil {
+		return nil, err
+	}
+	path, err := h.finder.FindProgram(expandHome(s.Command[0]))
+	if err != nil {
+		return nil, err
+	}
+	p := &program{path: path, policy: policy.New(settings), isUnfenced: settings.Sandbox == sandbox.Off}
+	for name, value := range s.Env {
+		p.env = append(p.env, name+"="+expandHome(value))
+	}
+	settings.ReadOnlyPaths = slices.Concat(settings.ReadOnlyPaths, p.installedPaths(s.Command[1:], h.env.Policy))
+	p.fence = sandbox.New(policy.New(settings))
+	return p, nil
+}
+
+// applyTo returns settings with those replaced that the plugin declares for itself.
+func (s spec) applyTo(settings policy.Settings) (policy.Settings, error) {
 	if s.AllowedPaths != nil {
 		folders, err := fullPaths(s.AllowedPaths)
 		if err != nil {
-			return nil, err
+			return settings, err
 		}
 		settings.SetAllowedPaths(folders)
 	}
 	if s.ReadOnlyPaths != nil {
-		if settings.ReadOnlyPaths, err = fullPaths(s.ReadOnlyPaths); err != nil {
-			return nil, err
+		folders, err := fullPaths(s.ReadOnlyPaths)
+		if err != nil {
+			return settings, err
 		}
+		settings.ReadOnlyPaths = folders
 	}
 	if s.PassEnv != nil {
 		settings.PassEnv = s.PassEnv
@@ -48,37 +75,35 @@ func (h *Host) newProgram(s spec) (p *program, err error) {
 	if s.Network != nil {
 		settings.Network = *s.Network
 	}
-	if s.Sandbox != nil && !*s.Sandbox {
+	switch {
+	case s.Sandbox == nil:
+	case !*s.Sandbox:
 		settings.Sandbox = sandbox.Off
-	} else if s.Sandbox != nil && settings.Sandbox == sandbox.Off {
+	case settings.Sandbox == sandbox.Off:
 		settings.Sandbox = "auto"
 	}
-	p = &program{policy: policy.New(settings), isFree: settings.Sandbox == sandbox.Off}
-	p.isInert = p.policy.WritesNothing() && !settings.Network && !p.isFree
-	if p.path, err = h.finder.FindProgram(withHome(s.Command[0])); err != nil {
-		return nil, err
-	}
-	for name, value := range s.Env {
-		p.env = append(p.env, name+"="+withHome(value))
-	}
-	settings.ReadOnlyPaths = slices.Clone(settings.ReadOnlyPaths)
-	for _, word := range append([]string{p.path}, s.Command[1:]...) {
-		word = withHome(word)
-		place := installation(word)
-		// A link that a tool could have made must not widen the fence.
-		if place != "" && p.policy.IsMerelyOutside(place) && !sandbox.HasLinkWithin(shared, word) &&
-			!sandbox.HasLinkWithin(p.policy, word) {
-			settings.ReadOnlyPaths = append(
-				settings.ReadOnlyPaths,
-				place,
-				word,
-			) // the second brings the links on its way
-		}
-	}
-	p.fence = sandbox.New(policy.New(settings))
-	return p, nil
+	return settings, nil
 }
 
+// installedPaths returns what the program must also read in order to run: the installation of each file that its
+// command names. shared is the policy of the other tools.
+func (p *program) installedPaths(args []string, shared *policy.Policy) (paths []string) {
+	for _, word := range append([]string{p.path}, args...) {
+		word = expandHome(word)
+		place := installationOf(word)
+		if place == "" || !p.policy.IsMerelyOutside(place) {
+			continue
+		}
+		// A link that a tool could have made must not widen the fence.
+		if sandbox.HasLinkWithin(shared, word) || sandbox.HasLinkWithin(p.policy, word) {
+			continue
+		}
+		paths = append(paths, place, word) // The word itself brings the links on its way.
+	}
+	return paths
+}
+
+// fullPaths returns the full path for each one as the person has spelled it.
 func fullPaths(spellings list) (paths []string, err error) {
 	for _, spelled := range spellings {
 		path, err := policy.FullPath(spelled)
@@ -90,15 +115,17 @@ func fullPaths(spellings list) (paths []string, err error) {
 	return paths, nil
 }
 
-func withHome(word string) string {
+// expandHome returns a word with a leading ~ replaced by the home folder, and any other word as it is.
+func expandHome(word string) string {
 	if path, err := policy.FullPath(word); err == nil && strings.HasPrefix(word, "~") {
 		return path
 	}
 	return word
 }
 
-// installation gives what a file in a command needs to be read: its packages, or else itself.
-func installation(word string) string {
+// installationOf returns what must be readable for a file in a command to work: its node_modules, its Python
+// environment, or else itself. It returns "" for a word that is not the full path of a file.
+func installationOf(word string) string {
 	if info, err := os.Stat(word); !filepath.IsAbs(word) || err != nil || !info.Mode().IsRegular() {
 		return ""
 	}
@@ -106,7 +133,8 @@ func installation(word string) string {
 	file := policy.RealPath(word)
 	if before, _, isPackaged := strings.Cut(file, packages+string(filepath.Separator)); isPackaged {
 		return before + packages
-	} else if environment := filepath.Dir(filepath.Dir(word)); exists(filepath.Join(environment, "pyvenv.cfg")) {
+	}
+	if environment := filepath.Dir(filepath.Dir(word)); exists(filepath.Join(environment, "pyvenv.cfg")) {
 		return environment
 	}
 	return file
@@ -117,28 +145,39 @@ func exists(path string) bool {
 	return err == nil
 }
 
-// start never falls back to no fence.
+// start runs the program in its fence, with command.Argv as its arguments. Where there is no sandbox it refuses, and
+// never falls back to running without one.
 func (p *program) start(ctx context.Context, command sandbox.Command) (*sandbox.Process, error) {
 	status, err := p.fence.Status(ctx)
 	if err != nil {
 		return nil, err
-	} else if !status.Fenced() && !p.isFree {
-		return nil, policy.Refuse(
-			"this system has no sandbox; to run the plugin with all their rights, the person adds `sandbox: false` to it",
-		)
 	}
-	command.Argv, command.Env, command.Dir = append([]string{p.path}, command.Argv...), p.env, status.Temp
-	if start := p.policy.Start(); exists(start) {
-		command.Dir = start
-	} else if command.Dir == "" {
-		command.Dir = os.TempDir()
+	if !status.Fenced() && !p.isUnfenced {
+		return nil, policy.Refuse("this system has no sandbox; " +
+			"to run the plugin with all their rights, the person adds `sandbox: false` to it")
+	}
+	command.Argv = append([]string{p.path}, command.Argv...)
+	command.Env = p.env
+	command.Dir = p.policy.Start()
+	if !exists(command.Dir) {
+		command.Dir = cmp.Or(status.Temp, os.TempDir())
 	}
 	return p.fence.Start(ctx, command)
 }
 
+// exitError returns the error that says how a process has ended.
 func exitError(exit sandbox.Exit) error {
 	if exit.Cause != "" {
 		return errors.New(exit.Cause)
 	}
 	return fmt.Errorf("exit code %d", exit.Code)
+}
+
+// waitAndKillRest waits for a process to end. It then kills all that the process has started, so that nothing stays
+// behind or holds its pipes.
+func waitAndKillRest(process *sandbox.Process) sandbox.Exit {
+	exit := process.Wait()
+	process.Kill()
+	process.WaitAll()
+	return exit
 }

@@ -11,32 +11,38 @@ import (
 
 	"github.com/drawbridge-mcp/drawbridge/pkg/bridge"
 	"github.com/drawbridge-mcp/drawbridge/policy/approval"
+	"github.com/drawbridge-mcp/drawbridge/policy/redact"
 	"github.com/drawbridge-mcp/drawbridge/policy/sandbox"
 )
 
-const reloadEvery = time.Second
+// reloadInterval is how often the plugins' declarations are read again.
+const reloadInterval = time.Second
 
-// A Host keeps the plugins as they are declared.
+// A Host runs the plugins, and keeps them in step with their declarations. It is not safe for concurrent use: after
+// Offer, the caller must stop the offer before it calls another method.
 type Host struct {
 	env       bridge.Env
 	approvals *approval.Store
-	woken     chan struct{}
+	// woken gets a value when the tools may have changed.
+	woken chan struct{}
 	// finder asks the login shell for its PATH once, for all plugins.
-	finder *sandbox.Fence
-	// Only one goroutine at a time uses these.
+	finder  *sandbox.Fence
 	loaded  []*plugin
 	closing sync.WaitGroup
 }
 
+// A plugin is a declaration, with what has been made of it. One that is open has a server or a template.
 type plugin struct {
 	source
 	Status
 	server   *server
-	template []bridge.Tool
-	close    func()
+	template *bridge.Tool
+	close    func() // nil unless the plugin is open
 }
 
-// A Status is a plugin's, for the person.
+func (p *plugin) isOpen() bool { return p.close != nil }
+
+// A Status tells the person where a plugin is declared, which tools it offers, and what is wrong with it.
 type Status struct {
 	Name    string   `json:"name"`
 	Source  string   `json:"source"`
@@ -44,8 +50,8 @@ type Status struct {
 	Problem string   `json:"problem,omitempty"`
 }
 
-// Open starts the plugins, and waits a while for their servers.
-func Open(env bridge.Env, patience time.Duration) *Host {
+// Open starts the plugins, and waits up to timeout for their servers. The caller must call Close.
+func Open(env bridge.Env, timeout time.Duration) *Host {
 	h := &Host{
 		env:       env,
 		approvals: approval.OpenStrict(env.Policy, env.Audit),
@@ -53,7 +59,7 @@ func Open(env bridge.Env, patience time.Duration) *Host {
 		finder:    sandbox.New(env.Policy),
 	}
 	h.reload()
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	ctx, cancel := context.WithTimeout(context.Background(), timeout)
 	defer cancel()
 	for _, p := range h.loaded {
 		if p.server != nil {
@@ -66,6 +72,7 @@ func Open(env bridge.Env, patience time.Duration) *Host {
 	return h
 }
 
+// wake has Offer look at the tools again. It may be called from any goroutine, and does not wait.
 func (h *Host) wake() {
 	select {
 	case h.woken <- struct{}{}:
@@ -73,49 +80,52 @@ func (h *Host) wake() {
 	}
 }
 
-// reload leaves alone each plugin whose declaration is as it was.
+// reload reads the declarations, closes the plugins that are gone or changed, and opens the new ones.
 func (h *Host) reload() {
-	now := sources(h.env.Policy.Settings)
+	declared := sources(h.env.Policy.Settings)
 	kept := map[source]*plugin{}
 	for _, p := range h.loaded {
-		if slices.Contains(now, p.source) {
+		if slices.Contains(declared, p.source) {
 			kept[p.source] = p
-		} else if p.close != nil {
+		} else if p.isOpen() {
 			h.closing.Go(p.close)
 		}
 	}
 	h.loaded = nil
-	for _, s := range now {
+	for _, s := range declared {
 		p := kept[s]
 		if p == nil {
 			p = &plugin{source: s, Status: Status{Name: s.name, Source: s.where}}
 		}
-		if p.close == nil { // its program may have been installed since
-			h.report(p, h.open(p))
+		if !p.isOpen() { // One that failed is tried again, since its program may have been installed since.
+			h.setProblem(p, h.open(p))
 		}
 		h.loaded = append(h.loaded, p)
 	}
 }
 
+// open parses a plugin's declaration, and starts its server or prepares its template.
 func (h *Host) open(p *plugin) error {
 	s, err := p.parse()
 	if err != nil {
 		return err
-	} else if i := slices.IndexFunc(h.loaded, func(other *plugin) bool { return other.close != nil && strings.EqualFold(other.Name, s.Name) }); i >= 0 {
-		return fmt.Errorf("its name is taken by %s", h.loaded[i].where)
 	}
-	if p.Name = s.Name; s.Description == "" {
+	for _, other := range h.loaded {
+		if other.isOpen() && strings.EqualFold(other.Name, s.Name) {
+			return fmt.Errorf("its name is taken by %s", other.where)
+		}
+	}
+	p.Name = s.Name
+	if s.isTemplate() {
+		p.template, p.close, err = h.openTemplate(s)
+	} else {
 		p.server, p.close, err = h.openServer(s)
-		return err
-	}
-	var tool bridge.Tool
-	if tool, p.close, err = h.openTemplate(s); err == nil {
-		p.template = []bridge.Tool{tool}
 	}
 	return err
 }
 
-func (h *Host) report(p *plugin, problem error) {
+// setProblem puts a problem, or nil for none, in a plugin's status. It logs each new one once.
+func (h *Host) setProblem(p *plugin, problem error) {
 	if problem == nil {
 		p.Problem = ""
 	} else if problem.Error() != p.Problem {
@@ -124,59 +134,84 @@ func (h *Host) report(p *plugin, problem error) {
 	}
 }
 
-// tools also gives a key that differs whenever they do.
-func (h *Host) tools(ctx context.Context) (all []bridge.Tool, key string) {
-	type offer struct {
-		tools   []bridge.Tool
-		key     string
-		problem error
+// An offer is what one plugin has for clients at present.
+type offer struct {
+	// tools have their full names, which are not yet fit for clients.
+	tools []bridge.Tool
+	// fingerprint changes whenever a server's tools do.
+	fingerprint string
+	problem     error
+}
+
+// offerOf returns a plugin's offer, which is empty unless the plugin is open.
+func (h *Host) offerOf(ctx context.Context, p *plugin) offer {
+	switch {
+	case p.server != nil:
+		return p.server.offer(ctx, h.wake)
+	case p.template != nil:
+		return offer{tools: []bridge.Tool{*p.template}}
 	}
-	offers := make([]offer, len(h.loaded))
+	return offer{}
+}
+
+// nameForClients gives the tools of all offers their listed names, and sorts each offer's by those.
+func nameForClients(offers []offer) {
 	var fullNames []string
-	for i, p := range h.loaded {
-		o := &offers[i]
-		if p.server != nil {
-			o.tools, o.key, o.problem = p.server.tools(ctx, h.wake)
-		} else {
-			o.tools = slices.Clone(p.template)
-		}
+	for _, o := range offers {
 		for _, tool := range o.tools {
 			fullNames = append(fullNames, tool.Name)
 		}
 	}
-	listed, owners := listedNames(fullNames), map[string]string{}
-	for i, p := range h.loaded {
-		tools, own, problem := offers[i].tools, offers[i].key, offers[i].problem
-		for j := range tools {
-			tools[j].Name = listed[tools[j].Name]
+	listed := listedNames(fullNames)
+	for _, o := range offers {
+		for i, tool := range o.tools {
+			o.tools[i].Name = listed[tool.Name]
 		}
-		p.Tools = []string{}
-		for _, tool := range slices.SortedFunc(slices.Values(tools), func(a, b bridge.Tool) int { return strings.Compare(a.Name, b.Name) }) {
-			if owner, isTaken := owners[tool.Name]; isTaken {
-				problem = errors.Join(
-					problem,
-					fmt.Errorf("the tool name %s is taken by %s; give one a prefix", tool.Name, owner),
-				)
-			} else {
-				owners[tool.Name], p.Tools, all = p.Name, append(p.Tools, tool.Name), append(all, tool)
-			}
-		}
-		if p.close != nil {
-			h.report(p, problem)
-		}
-		key += fmt.Sprint(p.source, p.Tools, own)
+		slices.SortFunc(o.tools, func(a, b bridge.Tool) int { return strings.Compare(a.Name, b.Name) })
 	}
-	return all, key
 }
 
-// Statuses gives each plugin's.
-func (h *Host) Statuses(ctx context.Context) []Status {
-	h.tools(ctx)
-	all := []Status{}
-	for _, p := range h.loaded {
-		all = append(all, p.Status)
+// collectTools returns the tools of all plugins, and a fingerprint that changes whenever they do. It brings each
+// plugin's status up to date. Of two tools with one name, the earlier plugin's is offered.
+func (h *Host) collectTools(ctx context.Context) (tools []bridge.Tool, fingerprint string) {
+	offers := make([]offer, len(h.loaded))
+	for i, p := range h.loaded {
+		offers[i] = h.offerOf(ctx, p)
 	}
-	return all
+	nameForClients(offers)
+
+	owners := map[string]string{} // the plugin that has each name
+	for i, p := range h.loaded {
+		problem := offers[i].problem
+		p.Tools = []string{}
+		for _, tool := range offers[i].tools {
+			if owner, isTaken := owners[tool.Name]; isTaken {
+				clash := fmt.Errorf("the tool name %s is taken by %s; give one a prefix", tool.Name, owner)
+				problem = errors.Join(problem, clash)
+				continue
+			}
+			owners[tool.Name] = p.Name
+			p.Tools = append(p.Tools, tool.Name)
+			tools = append(tools, tool)
+		}
+		if p.isOpen() {
+			h.setProblem(p, problem)
+		}
+		fingerprint += fmt.Sprint(p.source, p.Tools, offers[i].fingerprint)
+	}
+	return tools, fingerprint
+}
+
+// Statuses returns the status of each plugin, with secrets masked in its problem.
+func (h *Host) Statuses(ctx context.Context) []Status {
+	h.collectTools(ctx)
+	statuses := []Status{}
+	for _, p := range h.loaded {
+		status := p.Status
+		status.Problem = redact.String(status.Problem)
+		statuses = append(statuses, status)
+	}
+	return statuses
 }
 
 // Offer calls set with the tools now, and whenever they change, until stop is called.
@@ -184,15 +219,16 @@ func (h *Host) Offer(set func([]bridge.Tool)) (stop func()) {
 	ctx, cancel := context.WithCancel(context.Background())
 	offered := ""
 	update := func() {
-		if tools, key := h.tools(ctx); key != offered {
-			offered = key
+		if tools, fingerprint := h.collectTools(ctx); fingerprint != offered {
+			offered = fingerprint
 			set(tools)
 		}
 	}
 	update()
 	var watching sync.WaitGroup
 	watching.Go(func() {
-		for ticks := time.Tick(reloadEvery); ; update() {
+		ticks := time.Tick(reloadInterval)
+		for {
 			select {
 			case <-ticks:
 				h.reload()
@@ -200,6 +236,7 @@ func (h *Host) Offer(set func([]bridge.Tool)) (stop func()) {
 			case <-ctx.Done():
 				return
 			}
+			update()
 		}
 	})
 	return func() {
@@ -211,7 +248,7 @@ func (h *Host) Offer(set func([]bridge.Tool)) (stop func()) {
 // Close ends every plugin.
 func (h *Host) Close() {
 	for _, p := range h.loaded {
-		if p.close != nil {
+		if p.isOpen() {
 			h.closing.Go(p.close)
 		}
 	}

@@ -19,25 +19,30 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/policy/approval"
 )
 
-// pins remember a server's tools, since a model obeys what their descriptions say. The first that are seen count as the person's choice.
+// pinVersion is the format of a pinRecord.
+const pinVersion = 1
+
+// pins remember the definitions of one server's tools, since a model obeys what their descriptions say. The first
+// that are seen count as the person's choice, and a later change needs their approval.
 type pins struct {
-	approvals    *approval.Store
-	home, plugin string
+	approvals *approval.Store
+	home      string // the state folder
+	plugin    string
 }
 
+// A pinRecord is the stored form of pins: the canonical definition of each tool, by its name.
 type pinRecord struct {
 	Version int               `json:"v"`
 	Tools   map[string]string `json:"tools"`
 }
 
-// silently only records a request, and takes up its answer.
-func silently(ctx context.Context) context.Context {
-	return approval.WithAsker(
-		ctx,
-		func(context.Context, approval.Record) (approval.Answer, error) { return approval.Waiting, nil },
-	)
+// withoutAsking returns a context in which an approval is only requested, or taken up if the person has given it.
+func withoutAsking(ctx context.Context) context.Context {
+	leaveWaiting := func(context.Context, approval.Record) (approval.Answer, error) { return approval.Waiting, nil }
+	return approval.WithAsker(ctx, leaveWaiting)
 }
 
+// canonical returns a definition's JSON in one fixed layout, which is fit for comparing and for a diff.
 func canonical(definition string) string {
 	value := jsontext.Value(definition)
 	_ = value.Canonicalize() // it is valid
@@ -45,47 +50,56 @@ func canonical(definition string) string {
 	return string(value) + "\n"
 }
 
-// check gives the tools that are held back, and why.
+// check compares definitions with the pinned ones, and pins them if they are the first or the person approves. It
+// returns the names of the tools that are held back, and why they are.
 func (p pins) check(ctx context.Context, definitions map[string]string) (held []string, err error) {
-	file, names := filepath.Join(
-		p.home,
-		"plugin-pins",
-		strings.ToLower(p.plugin)+".json",
-	), slices.Sorted(
-		maps.Keys(definitions),
-	)
-	var record pinRecord
-	data, err := os.ReadFile(file)
-	isFirst := errors.Is(err, fs.ErrNotExist)
-	if !isFirst && (json.Unmarshal(data, &record) != nil || record.Version != 1) {
-		return names, fmt.Errorf(
-			"%s is damaged, or from a later Drawbridge; removing it accepts the tools as they are now",
-			file,
-		)
+	names := slices.Sorted(maps.Keys(definitions))
+	pinned, isFirst, err := p.read()
+	if err != nil {
+		return names, err
 	}
-	next := pinRecord{1, map[string]string{}}
-	maps.Copy(next.Tools, record.Tools)
+	next := pinRecord{Version: pinVersion, Tools: map[string]string{}}
+	maps.Copy(next.Tools, pinned.Tools)
+	var changed []string
 	var diffs strings.Builder
 	for _, name := range names {
-		if next.Tools[name] = canonical(definitions[name]); next.Tools[name] != record.Tools[name] {
-			held = append(held, name)
-			diffs.WriteString(textfile.Diff(name, record.Tools[name], next.Tools[name], 8*largestDefinition))
+		next.Tools[name] = canonical(definitions[name])
+		if next.Tools[name] != pinned.Tools[name] {
+			changed = append(changed, name)
+			diffs.WriteString(textfile.Diff(name, pinned.Tools[name], next.Tools[name], 8*maxDefinitionSize))
 		}
 	}
-	if held == nil {
+	if len(changed) == 0 {
 		return nil, nil
-	} else if !isFirst {
+	}
+	if !isFirst {
 		question := "The plugin " + p.plugin + " has changed what its tools say to the model. Accept that?"
-		if err := p.approvals.Require(
-			ctx,
-			approval.Request{Kind: "plugin change", Question: question, Subject: diffs.String()},
-		); err != nil {
-			return held, err
+		request := approval.Request{Kind: "plugin change", Question: question, Subject: diffs.String()}
+		if err := p.approvals.Require(ctx, request); err != nil {
+			return changed, err
 		}
 	}
-	data, _ = json.Marshal(next, json.Deterministic(true)) // of plain values
-	if err := statefile.Replace(file, data); err != nil {
-		return held, err
+	data, _ := json.Marshal(next, json.Deterministic(true)) // It holds only plain values.
+	if err := statefile.Replace(p.file(), data); err != nil {
+		return changed, err
 	}
 	return nil, nil
+}
+
+// file returns the path of the plugin's pinRecord.
+func (p pins) file() string {
+	return filepath.Join(p.home, "plugin-pins", strings.ToLower(p.plugin)+".json")
+}
+
+// read returns the stored record. isFirst says that there is none yet.
+func (p pins) read() (record pinRecord, isFirst bool, err error) {
+	data, err := os.ReadFile(p.file())
+	if errors.Is(err, fs.ErrNotExist) {
+		return record, true, nil
+	}
+	if json.Unmarshal(data, &record) != nil || record.Version != pinVersion {
+		const format = "%s is damaged, or from a later Drawbridge; removing it accepts the tools as they are now"
+		return record, false, fmt.Errorf(format, p.file())
+	}
+	return record, false, nil
 }

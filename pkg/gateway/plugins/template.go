@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,23 +14,27 @@ import (
 
 	"github.com/drawbridge-mcp/drawbridge/internal/lazy"
 	"github.com/drawbridge-mcp/drawbridge/pkg/bridge"
+	"github.com/drawbridge-mcp/drawbridge/pkg/bridge/args"
 	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 	"github.com/drawbridge-mcp/drawbridge/policy/audit"
 	"github.com/drawbridge-mcp/drawbridge/policy/sandbox"
 )
 
+// A placeholder is {{name}} in a template's command. The person may write it with spaces inside.
 var (
 	placeholder       = lazy.Regexp(`\{\{([\w-]+)\}\}`)
 	spacedPlaceholder = lazy.Regexp(`\{\{\s*([\w-]+)\s*\}\}`)
-	interpreter       = lazy.Regexp(`(?i)^(?:(?:ba|da|z|k|fi)?sh|python[\d.]*|node|perl|ruby|php|[gm]?awk)(?:\.exe)?$`)
-	windowsShell      = lazy.Regexp(`(?i)^(?:cmd|powershell|pwsh)(?:\.exe)?$`)
-	// The word after one of these is no script: it is the option's value, or code after which more options may come.
-	optionWithValue = lazy.Regexp(`^(?:[-+][a-z]*o|-[OWXIFv]|--(?:require|import|rcfile))$`)
-	optionWithCode  = lazy.Regexp(`^(?:-[a-z]*[eEpr]|--eval|--print)$`)
 )
 
-// An argument is one of a template's.
+const (
+	// pathType is the type of an argument that is a string to the client, and is checked by the policy.
+	pathType = "path"
+	// maxOutput is how many bytes of a command's output are kept. It leaves room in a reply for notices.
+	maxOutput = reply.MaxSize - 500
+)
+
+// An argument is the declaration of a value that a template takes.
 type argument struct {
 	name              string
 	Type, Description string
@@ -48,25 +51,16 @@ type template struct {
 	arguments []argument
 }
 
-func parseArguments(node *yaml.Node) (all []argument, err error) {
+// parseArguments returns the arguments that a template declares, in their order. node may be absent.
+func parseArguments(node *yaml.Node) ([]argument, error) {
 	if node.Kind != yaml.MappingNode && !node.IsZero() {
 		return nil, errors.New("arguments must be lines of `name: type`")
 	}
+	var all []argument
 	for pair := range slices.Chunk(node.Content, 2) {
-		a := argument{name: pair[0].Value, Type: pair[1].Value}
-		if pair[1].Kind != yaml.ScalarNode {
-			err = decode(pair[1], []string{"type", "description", "enum", "default", "required", "optional"}, &a)
-		}
-		a.Type, a.Optional = strings.ToLower(
-			cmp.Or(a.Type, "string"),
-		), a.Optional || a.Default != nil ||
-			a.Required != nil && !*a.Required
-		if _, isKnown := bridge.FieldTypes[a.Type]; err == nil && !isKnown && a.Type != "path" {
-			err = errors.New("its type must be string, integer, number, boolean or path")
-		} else if a.Enum != nil && a.Type != "string" {
-			err = errors.New("only a string can have an enum")
-		} else if !plainName().MatchString(a.name) || slices.ContainsFunc(all, func(other argument) bool { return other.name == a.name }) {
-			err = errors.New("its name is repeated, or has more than letters, digits, _ and -")
+		a, err := parseArgument(pair[0].Value, pair[1])
+		if err == nil {
+			err = a.check(all)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("argument %s: %w", a.name, err)
@@ -76,128 +70,130 @@ func parseArguments(node *yaml.Node) (all []argument, err error) {
 	return all, nil
 }
 
-func checkWords(words []string, arguments []argument) error {
-	code := codeEnd(words)
-	for i, word := range words {
-		for _, found := range placeholder().FindAllStringSubmatch(word, -1) {
-			switch {
-			case !slices.ContainsFunc(arguments, func(a argument) bool { return a.name == found[1] }):
-				return fmt.Errorf("its command has %s, which is not among its arguments", found[0])
-			case i == 0:
-				return errors.New("a value cannot be the program")
-			case i < code:
-				return fmt.Errorf(
-					`%s would be run as code; pass it after the script, as in sh -c 'wc "$1"' sh %[1]s`,
-					found[0],
-				)
-			}
-		}
+// parseArgument returns the argument that node declares, by its type alone or by a mapping.
+func parseArgument(name string, node *yaml.Node) (a argument, err error) {
+	a = argument{name: name, Type: node.Value}
+	if node.Kind != yaml.ScalarNode {
+		err = decodeMapping(node, []string{"type", "description", "enum", "default", "required", "optional"}, &a)
+	}
+	a.Type = strings.ToLower(cmp.Or(a.Type, "string"))
+	if a.Default != nil || a.Required != nil && !*a.Required {
+		a.Optional = true
+	}
+	return a, err
+}
+
+// check returns what is wrong with an argument that is declared after these earlier ones.
+func (a argument) check(earlier []argument) error {
+	switch {
+	case a.Type != pathType && !args.IsFieldType(a.Type):
+		return errors.New("its type must be string, integer, number, boolean or path")
+	case a.Enum != nil && a.Type != "string":
+		return errors.New("only a string can have an enum")
+	case !plainName().MatchString(a.name) || hasArgument(earlier, a.name):
+		return errors.New("its name is repeated, or has more than letters, digits, _ and -")
 	}
 	return nil
 }
 
-// codeEnd counts the words up to the end of an interpreter's options and script, if the command has one.
-func codeEnd(words []string) int {
-	at := slices.IndexFunc(words, func(word string) bool {
-		return interpreter().MatchString(filepath.Base(word)) || windowsShell().MatchString(filepath.Base(word))
-	})
-	if at < 0 {
-		return 0
-	}
-	name, hasCode := filepath.Base(words[at]), false
-	for i := at + 1; i < len(words); i++ {
-		switch word := words[i]; {
-		case windowsShell().MatchString(name): // which takes the rest of the line for code
-			if strings.EqualFold(word, "-File") {
-				return i + 2
-			}
-		case optionWithValue().MatchString(word):
-			i++
-		case optionWithCode().MatchString(word) && !strings.Contains(name, "sh") && !strings.HasPrefix(name, "python"):
-			if hasCode = true; i+1 < len(words) && !strings.HasPrefix(words[i+1], "-") {
-				i++
-			}
-		case strings.HasPrefix(word, "-"):
-		case hasCode:
-			return i
-		default:
-			return i + 1
-		}
-	}
-	return len(words)
+func hasArgument(arguments []argument, name string) bool {
+	return slices.ContainsFunc(arguments, func(a argument) bool { return a.name == name })
 }
 
-func (h *Host) openTemplate(s spec) (_ bridge.Tool, closing func(), err error) {
-	t := &template{words: s.Command}
-	if t.arguments, err = parseArguments(&s.Arguments); err == nil {
-		err = checkWords(t.words, t.arguments)
+// field returns the argument as a client sees it.
+func (a argument) field() args.Field {
+	field := args.Field{Name: a.name, Type: a.Type, Help: a.Description, Enum: a.Enum, Optional: a.Optional}
+	if a.Type == pathType {
+		field.Type = "string"
 	}
-	if err == nil {
-		t.program, err = h.newProgram(s)
+	return field
+}
+
+// text returns a given value, or the default for nil, as it goes into a command. It returns false if there is neither.
+func (a argument) text(given any) (string, bool) {
+	switch given := given.(type) {
+	case nil:
+		if a.Default == nil {
+			return "", false
+		}
+		return *a.Default, true
+	case float64:
+		return strconv.FormatFloat(given, 'f', -1, 64), true
+	default:
+		return fmt.Sprint(given), true
 	}
+}
+
+// openTemplate returns the tool for the template that s declares, and the function that closes its fence.
+func (h *Host) openTemplate(s spec) (_ *bridge.Tool, closeFence func(), err error) {
+	arguments, err := parseArguments(&s.Arguments)
 	if err != nil {
-		return bridge.Tool{}, nil, err
+		return nil, nil, err
 	}
-	var fields []bridge.Field
-	for _, a := range t.arguments {
-		fields = append(
-			fields,
-			bridge.Field{
-				Name:     a.name,
-				Type:     strings.Replace(a.Type, "path", "string", 1),
-				Help:     a.Description,
-				Enum:     a.Enum,
-				Optional: a.Optional,
-			},
-		)
+	if err := checkWords(s.Command, arguments); err != nil {
+		return nil, nil, err
 	}
-	definition := bridge.Spec{
+	p, err := h.newProgram(s)
+	if err != nil {
+		return nil, nil, err
+	}
+	var fields []args.Field
+	for _, a := range arguments {
+		fields = append(fields, a.field())
+	}
+	toolSpec := bridge.Spec{
 		Name:        s.Name,
 		Description: s.Description,
 		Effect:      bridge.Changes,
-		OpenWorld:   t.policy.Network || t.isFree,
+		OpenWorld:   p.isOpenWorld(),
 	}
-	if t.isInert {
-		definition.Effect = bridge.Reads
+	if p.isReadOnly() {
+		toolSpec.Effect = bridge.Reads
 	}
-	return bridge.NewDeclaredTool(definition, fields, t.run), t.fence.Close, nil
+	t := &template{program: p, words: s.Command, arguments: arguments}
+	return new(bridge.NewDeclaredTool(toolSpec, fields, t.run)), p.fence.Close, nil
 }
 
-// fill leaves out a word whose value is missing.
-func (t *template) fill(given map[string]any) (argv []string, err error) {
+// values returns, by name, the text of each argument that is given or has a default. A path is checked by the
+// plugin's policy, and made absolute.
+func (t *template) values(given map[string]any) (map[string]string, error) {
 	values := map[string]string{}
 	for _, a := range t.arguments {
-		switch value := given[a.name].(type) {
-		case nil:
-			if a.Default == nil {
-				continue
-			}
-			values[a.name] = *a.Default
-		case float64:
-			values[a.name] = strconv.FormatFloat(value, 'f', -1, 64)
-		default:
-			values[a.name] = fmt.Sprint(value)
-		}
-		if a.Type == "path" {
-			place, err := t.policy.Resolve(values[a.name], policy.Read)
-			if values[a.name] = place.Path; err != nil {
-				return nil, err
-			}
-		} else if strings.ContainsRune(values[a.name], 0) {
-			return nil, fmt.Errorf("argument %q holds a NUL character", a.name)
-		}
-	}
-	for _, word := range t.words[1:] {
-		isWhole := true
-		filled := placeholder().ReplaceAllStringFunc(withHome(word), func(found string) string {
-			value, has := values[strings.Trim(found, "{}")]
-			isWhole = isWhole && has
-			return value
-		})
-		if !isWhole {
+		value, exists := a.text(given[a.name])
+		if !exists {
 			continue
 		}
-		// Not even after --, which some programs do not know.
+		if a.Type == pathType {
+			place, err := t.policy.Resolve(value, policy.Read)
+			if err != nil {
+				return nil, err
+			}
+			value = place.Path
+		} else if strings.ContainsRune(value, 0) {
+			return nil, fmt.Errorf("argument %q holds a NUL character", a.name)
+		}
+		values[a.name] = value
+	}
+	return values, nil
+}
+
+// fill returns the program's arguments with the given values in them. It leaves out a word whose value is missing.
+func (t *template) fill(given map[string]any) (argv []string, err error) {
+	values, err := t.values(given)
+	if err != nil {
+		return nil, err
+	}
+	for _, word := range t.words[1:] {
+		isComplete := true
+		filled := placeholder().ReplaceAllStringFunc(expandHome(word), func(written string) string {
+			value, exists := values[strings.Trim(written, "{}")]
+			isComplete = isComplete && exists
+			return value
+		})
+		if !isComplete {
+			continue
+		}
+		// A value may not start with a dash even after --, which some programs do not know.
 		if strings.HasPrefix(word, "{{") && strings.HasPrefix(filled, "-") {
 			return nil, policy.Refuse("the value for %s starts with a dash, and would be taken for an option", word)
 		}
@@ -206,6 +202,7 @@ func (t *template) fill(given map[string]any) (argv []string, err error) {
 	return argv, nil
 }
 
+// run is the template's tool. It runs the command, and returns its output, in an error if the exit code is not 0.
 func (t *template) run(ctx context.Context, given map[string]any) (bridge.Reply, error) {
 	argv, err := t.fill(given)
 	if err != nil {
@@ -215,23 +212,27 @@ func (t *template) run(ctx context.Context, given map[string]any) (bridge.Reply,
 	if err != nil {
 		return bridge.Reply{}, err
 	}
-	defer context.AfterFunc(ctx, process.Kill)()
+	stopWatching := context.AfterFunc(ctx, process.Kill)
+	defer stopWatching()
 	ended := make(chan sandbox.Exit, 1)
-	go func() {
-		exit := process.Wait()
-		process.Kill() // nothing that it started stays behind, or holds the pipe
-		process.WaitAll()
-		ended <- exit
-	}()
-	start, _ := io.ReadAll(io.LimitReader(process.Output, reply.MaxSize-500))
-	more, _ := io.Copy(io.Discard, process.Output)
+	go func() { ended <- waitAndKillRest(process) }()
+	output := readOutput(process.Output)
 	process.Output.Close()
-	exit, output := <-ended, strings.ToValidUTF8(string(start), "?")
-	if more > 0 {
-		output += fmt.Sprintf("\n[cut: %d more bytes do not fit in a reply]", more)
-	}
-	if audit.Note(ctx, "exit", exit.Code); exit.Code != 0 {
+	exit := <-ended
+	audit.Note(ctx, "exit", exit.Code)
+	if exit.Code != 0 {
 		return bridge.Reply{}, fmt.Errorf("%w\n%s", cmp.Or(ctx.Err(), exitError(exit)), output)
 	}
 	return bridge.Reply{Text: cmp.Or(output, "[no output]")}, nil
+}
+
+// readOutput reads to the end, and returns the first maxOutput bytes as valid UTF-8, with a notice if there were more.
+func readOutput(from io.Reader) string {
+	kept, _ := io.ReadAll(io.LimitReader(from, maxOutput))
+	dropped, _ := io.Copy(io.Discard, from)
+	output := strings.ToValidUTF8(string(kept), "?")
+	if dropped > 0 {
+		output += fmt.Sprintf("\n[cut: %d more bytes do not fit in a reply]", dropped)
+	}
+	return output
 }
