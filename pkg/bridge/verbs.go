@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"github.com/drawbridge-mcp/drawbridge/policy"
@@ -51,12 +52,14 @@ func (v Verb) name() string {
 	return name
 }
 
-// takes reports whether the verb's Usage allows this many arguments.
-func (v Verb) takes(count int) bool {
-	shown := strings.Count(v.Usage, " ")
-	required := shown - strings.Count(v.Usage, "[")
-	repeats := strings.Contains(v.Usage, "...")
-	return count >= required && (count <= shown || repeats)
+// argumentCount returns the check that the verb has as many arguments as its Usage shows.
+func (v Verb) argumentCount() cobra.PositionalArgs {
+	all := strings.Count(v.Usage, " ")
+	required := all - strings.Count(v.Usage, "[")
+	if strings.Contains(v.Usage, "...") {
+		return cobra.MinimumNArgs(required)
+	}
+	return cobra.RangeArgs(required, all)
 }
 
 // withErrorCode gives a failure the verb's ErrorCode, unless it has a code already.
@@ -81,40 +84,55 @@ func (b Bridge) verbList() string {
 	return list.String()
 }
 
-// dispatchVerb runs the verb that args start with.
+// dispatchVerb runs the verb that args start with. Only this builds cobra's commands, so serving never does.
 func (b Bridge) dispatchVerb(args []string) error {
+	root := &cobra.Command{
+		Use:                b.binary(),
+		Args:               cobra.ArbitraryArgs,
+		DisableFlagParsing: true,
+		SilenceErrors:      true,
+		SilenceUsage:       true,
+		CompletionOptions:  cobra.CompletionOptions{DisableDefaultCmd: true},
+		RunE: func(*cobra.Command, []string) error {
+			return fmt.Errorf("there is no command %q; there are:\n%s", args[0], b.verbList())
+		},
+	}
+	root.SetHelpCommand(&cobra.Command{
+		Use:                "help",
+		DisableFlagParsing: true,
+		Run:                func(*cobra.Command, []string) { fmt.Print(b.verbList()) },
+	})
 	for _, v := range b.Verbs {
-		if v.name() == args[0] {
-			return v.withErrorCode(b.runVerb(v, args[1:]))
-		}
+		root.AddCommand(b.verbCommand(v))
 	}
-	if args[0] == "help" {
-		fmt.Print(b.verbList())
-		return nil
-	}
-	return fmt.Errorf("there is no command %q; there are:\n%s", args[0], b.verbList())
+	root.SetArgs(args)
+	return root.Execute()
 }
 
-// runVerb parses a verb's flags and arguments, and then runs it or prints its help.
-func (b Bridge) runVerb(v Verb, args []string) error {
-	flags := pflag.NewFlagSet(v.name(), pflag.ContinueOnError)
-	flags.Usage = func() {}
+// verbCommand returns the cobra command for a verb.
+func (b Bridge) verbCommand(v Verb) *cobra.Command {
+	usage := "drawbridge " + b.Name + " " + v.Usage
+	command := &cobra.Command{Use: v.Usage}
+	flags := command.Flags()
 	action := v.Run
 	if v.Define != nil {
 		action = v.Define(flags)
 	}
-	usage := "drawbridge " + b.Name + " " + v.Usage
-	err := flags.Parse(args)
-	switch {
-	case errors.Is(err, pflag.ErrHelp):
-		fmt.Printf("%s\n\nUsage: %s\n%s", v.Summary, usage, flags.FlagUsages())
+	command.Args = func(command *cobra.Command, args []string) error {
+		if v.argumentCount()(command, args) != nil {
+			return v.withErrorCode(errors.New("usage: " + usage))
+		}
 		return nil
-	case err != nil:
-		return err
-	case !v.takes(flags.NArg()):
-		return errors.New("usage: " + usage)
 	}
-	return b.runAction(v, action, flags.Args())
+	command.RunE = func(_ *cobra.Command, args []string) error {
+		return v.withErrorCode(b.runAction(v, action, args))
+	}
+	command.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return v.withErrorCode(err) })
+	command.SetHelpFunc(func(*cobra.Command, []string) {
+		flags.Lookup("help").Hidden = true
+		fmt.Printf("%s\n\nUsage: %s\n%s", v.Summary, usage, flags.FlagUsages())
+	})
+	return command
 }
 
 // runAction loads the settings, records the run if the verb changes anything, and runs the verb's action.

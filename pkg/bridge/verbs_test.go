@@ -18,7 +18,7 @@ func TestAVerbTakesTheArgumentsThatItsUsageShows(t *testing.T) {
 	} {
 		var got []int
 		for count := range 4 {
-			if (Verb{Usage: usage}).takes(count) {
+			if (Verb{Usage: usage}).argumentCount()(nil, make([]string, count)) == nil {
 				got = append(got, count)
 			}
 		}
