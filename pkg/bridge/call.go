@@ -155,11 +155,8 @@ func (s *Server) runTool(ctx context.Context, tool Tool, input reflect.Value) (r
 	case errors.Is(context.Cause(ctx), errNarrowed):
 		return nil, errNarrowed
 	case errors.Is(err, context.DeadlineExceeded):
-		return nil, fmt.Errorf(
-			"stopped after %s, when the reply was due; ask for less at a time: %w",
-			s.workTimeout,
-			err,
-		)
+		const format = "stopped after %s, when the reply was due; ask for less at a time: %w"
+		return nil, fmt.Errorf(format, s.workTimeout, err)
 	}
 	return nil, err
 }

@@ -15,10 +15,8 @@ func formSupport(ctx context.Context) (showsForms, asResult bool) {
 	if caller := requestIn(ctx).caller; caller.Exists() {
 		return caller.Get("forms").Bool(), true
 	}
-	if info := server.RequestProtocolInfoFromContext(
-		ctx,
-	); info != nil && info.Modern &&
-		info.ClientCapabilities != nil {
+	info := server.RequestProtocolInfoFromContext(ctx)
+	if info != nil && info.Modern && info.ClientCapabilities != nil {
 		return includesForms(info.ClientCapabilities.Elicitation), true
 	}
 	if session, known := server.ClientSessionFromContext(ctx).(server.SessionWithClientInfo); known {
