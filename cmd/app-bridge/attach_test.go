@@ -66,11 +66,8 @@ func TestTheAppIsAsItWasWhenTheLastBridgeHasGone(t *testing.T) {
 		other := start(s.World)
 		watched("true")
 		other.Kill()
-		go s.Call(
-			t.Context(),
-			"app_invoke_ipc",
-			args{"channel": "hangs", "timeout": 30000},
-		) //nolint:errcheck // it is cut short
+		hangs := args{"channel": "hangs", "timeout": 30000}
+		go s.Call(t.Context(), "app_invoke_ipc", hangs) //nolint:errcheck // The call is cut short.
 		s.invoke("logs")
 		testkit.Contains(t, s.OK("app_get_events", nil), "the disk is full")
 		testkit.Check(t, s.Close())

@@ -19,7 +19,8 @@ const form = `<!doctype html><title>Sign up</title><body style="margin: 0; backg
 <div style="width: 100px; height: 50px; background: #c80a1e"></div>
 <form onsubmit="event.preventDefault(); save(new FormData(this))">
 <label>Name <input name="name" value="old"></label> <label>Password <input name="password"></label>
-<label>Plan <select name="plan"><option>Free<option>Team<option>Team plus</select></label> <label><input type="checkbox" name="terms"> Terms</label>
+<label>Plan <select name="plan"><option>Free<option>Team<option>Team plus</select></label>
+<label><input type="checkbox" name="terms"> Terms</label>
 <button>Save</button></form>
 <button onclick="this.textContent = confirm('Delete all?') ? 'Deleted' : 'Kept'">Delete</button>
 <button onclick="this.textContent = prompt('Who?')">Ask</button>
@@ -182,8 +183,14 @@ func TestChromiumSendsNoClickToAnotherWindowOrElement(t *testing.T) {
 func TestChromiumEvaluatesAsAConsoleDoes(t *testing.T) {
 	s := visit(t)
 	for expression, want := range map[string]string{
-		"let a = await Promise.resolve(2); a * 2": "4", "let a = 'x'; a": `"x"`, "undefined": `"[undefined]"`, "null": "null", "Promise.resolve([1])": "[1]",
-		"document.querySelector('title')": `"<title>Sign up</title>"`, "var o = {}; o.o = o": `{"o":"[circular]"}`, `"a\ud83d"`: "\"a\ufffd\"",
+		"let a = await Promise.resolve(2); a * 2": "4",
+		"let a = 'x'; a":                  `"x"`,
+		"undefined":                       `"[undefined]"`,
+		"null":                            "null",
+		"Promise.resolve([1])":            "[1]",
+		"document.querySelector('title')": `"<title>Sign up</title>"`,
+		"var o = {}; o.o = o":             `{"o":"[circular]"}`,
+		`"a\ud83d"`:                       "\"a\ufffd\"",
 	} {
 		testkit.Equal(t, s.eval(expression).Raw, want)
 	}
@@ -213,8 +220,10 @@ func TestChromiumShowsNothingThatIsOffLimits(t *testing.T) {
 	)
 	s.Link("link.html", secret)
 	for _, address := range []string{
-		secret, "file://" + secret, "FILE://" + s.Dir + "/../project-next-door/secret.html", "file://" + s.Dir + "/%2e%2e/project-next-door/secret.html", s.Path("link.html"), s.Write(".env", "A=1"),
-		"view-source:file://" + secret, "chrome://settings", "javascript:alert(1)", "data:text/html,x", "https://claude.ai/new", "CLAUDE.AI", s.browser.URL + "/json",
+		secret, "file://" + secret, "FILE://" + s.Dir + "/../project-next-door/secret.html",
+		"file://" + s.Dir + "/%2e%2e/project-next-door/secret.html", s.Path("link.html"), s.Write(".env", "A=1"),
+		"view-source:file://" + secret, "chrome://settings", "javascript:alert(1)", "data:text/html,x",
+		"https://claude.ai/new", "CLAUDE.AI", s.browser.URL + "/json",
 	} {
 		s.Fails("app_interact", args{"action": "navigate", "url": address})
 	}
@@ -228,7 +237,9 @@ func TestChromiumShowsNothingThatIsOffLimits(t *testing.T) {
 	)
 	testkit.Equal(t, s.eval("document.images[0].naturalWidth").Int(), 0)
 	testkit.Contains(t, s.click(`link "Leave"`), "off limits")
-	for tool, with := range map[string]args{"app_snapshot": nil, "app_capture_screenshot": nil, "app_eval_renderer": {"expression": "1"}} {
+	for tool, with := range map[string]args{
+		"app_snapshot": nil, "app_capture_screenshot": nil, "app_eval_renderer": {"expression": "1"},
+	} {
 		s.Fails(tool, with, "window 1 is off limits")
 	}
 

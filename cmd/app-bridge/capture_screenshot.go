@@ -14,14 +14,11 @@ type captureScreenshotInput struct {
 }
 
 func captureScreenshot(s *app.Service) bridge.Tool {
-	return bridge.NewTool(
-		bridge.Spec{
-			Name:        "app_capture_screenshot",
-			Description: "Take a picture of a window, or a part of it. For text, app_snapshot is cheaper.",
-		},
-		func(ctx context.Context, in captureScreenshotInput) (bridge.Reply, error) {
-			shot, err := s.Screenshot(ctx, in.WindowID, in.Rect)
-			return bridge.Reply{Text: shot.Description, Image: shot.Data, ImageType: shot.MIMEType}, err
-		},
-	)
+	return bridge.NewTool(bridge.Spec{
+		Name:        "app_capture_screenshot",
+		Description: "Take a picture of a window, or a part of it. For text, app_snapshot is cheaper.",
+	}, func(ctx context.Context, in captureScreenshotInput) (bridge.Reply, error) {
+		shot, err := s.Screenshot(ctx, in.WindowID, in.Rect)
+		return bridge.Reply{Text: shot.Description, Image: shot.Data, ImageType: shot.MIMEType}, err
+	})
 }

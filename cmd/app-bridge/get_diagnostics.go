@@ -8,11 +8,8 @@ import (
 )
 
 func getDiagnostics(s *app.Service) bridge.Tool {
-	return bridge.NewTool(
-		bridge.Spec{
-			Name:        "app_get_diagnostics",
-			Description: "Get memory, CPU, event-loop stalls, IPC latency and page timings.",
-		},
-		func(ctx context.Context, _ struct{}) (bridge.Reply, error) { return bridge.Record(s.Diagnostics(ctx)) },
-	)
+	return bridge.NewTool(bridge.Spec{
+		Name:        "app_get_diagnostics",
+		Description: "Get memory, CPU, event-loop stalls, IPC latency and page timings.",
+	}, func(ctx context.Context, _ struct{}) (bridge.Reply, error) { return bridge.Record(s.Diagnostics(ctx)) })
 }

@@ -17,20 +17,17 @@ type getEventsInput struct {
 
 func getEvents(s *app.Service) bridge.Tool {
 	return bridge.NewTool(bridge.Spec{
-		Name:        "app_get_events",
-		Description: "Get the latest console messages, exceptions, and failed or slow requests, of all windows and the main process.",
+		Name: "app_get_events",
+		Description: "Get the latest console messages, exceptions, and failed or slow requests, " +
+			"of all windows and the main process.",
 	}, func(ctx context.Context, in getEventsInput) (bridge.Reply, error) {
-		return bridge.Record(
-			s.Events(
-				ctx,
-				app.EventFilter{
-					After:       in.After,
-					Window:      in.WindowID,
-					Limit:       in.Limit,
-					Kind:        in.Kind,
-					OnlyTrouble: in.ErrorsOnly,
-				},
-			),
-		)
+		filter := app.EventFilter{
+			After:        in.After,
+			Window:       in.WindowID,
+			Limit:        in.Limit,
+			Kind:         in.Kind,
+			OnlyProblems: in.ErrorsOnly,
+		}
+		return bridge.Record(s.Events(ctx, filter))
 	})
 }

@@ -33,7 +33,8 @@ func TestEachTierNeedsItsConsent(t *testing.T) {
 		s, _ = attach(t, testApp, `OPTIONS={"allowDestructive": true}`, "READ_ONLY=true")
 		s.OK("double", args{"n": 1})
 		for tool, with := range map[string]args{
-			"seed": nil, "wipe": nil, "app_invoke_ipc": {"channel": "db:read"}, "app_eval_renderer": {"expression": "1"}, "app_interact": {"action": "press", "key": "a"},
+			"seed": nil, "wipe": nil, "app_invoke_ipc": {"channel": "db:read"},
+			"app_eval_renderer": {"expression": "1"}, "app_interact": {"action": "press", "key": "a"},
 		} {
 			s.Fails(tool, with, "READ_ONLY")
 		}
@@ -55,7 +56,9 @@ func TestChannelListsHoldInsideTheApp(t *testing.T) {
 func TestAMisspeltGuardStopsTheApp(t *testing.T) {
 	w := testkit.NewWorld(t)
 	for options, reason := range map[string]string{
-		`allowAction: false`: "there is no option allowAction", `allowActions: "false"`: "must be a boolean", `blockedChannels: "db:drop"`: "must be a list",
+		`allowAction: false`:         "there is no option allowAction",
+		`allowActions: "false"`:      "must be a boolean",
+		`blockedChannels: "db:drop"`: "must be a list",
 		`oracles: [{name: "x", description: "", tier: "Query", handler() {}}]`: "the tier of x",
 	} {
 		cmd := exec.CommandContext(
@@ -118,7 +121,9 @@ func TestOnlyTheUserCanUseTheSocket(t *testing.T) {
 
 func TestOnlyALoopbackDebuggerIsTaken(t *testing.T) {
 	w := testkit.NewWorld(t)
-	for _, setting := range []string{"DRAWBRIDGE_CDP=http://browser.invalid:9222", "DRAWBRIDGE_INSPECT=ws://127.0.0.1.invalid:9229/x"} {
+	for _, setting := range []string{
+		"DRAWBRIDGE_CDP=http://browser.invalid:9222", "DRAWBRIDGE_INSPECT=ws://127.0.0.1.invalid:9229/x",
+	} {
 		bridgetest.Start(w, setting).Fails("app_list_windows", nil, "loopback")
 	}
 }

@@ -12,13 +12,10 @@ type inspectIPCInput struct {
 }
 
 func inspectIPC(s *app.Service) bridge.Tool {
-	return bridge.NewTool(
-		bridge.Spec{
-			Name:        "app_inspect_ipc",
-			Description: "List the main process's IPC channels, with their handlers and listeners.",
-		},
-		func(ctx context.Context, in inspectIPCInput) (bridge.Reply, error) {
-			return bridge.Record(s.Channels(ctx, in.Containing))
-		},
-	)
+	return bridge.NewTool(bridge.Spec{
+		Name:        "app_inspect_ipc",
+		Description: "List the main process's IPC channels, with their handlers and listeners.",
+	}, func(ctx context.Context, in inspectIPCInput) (bridge.Reply, error) {
+		return bridge.Record(s.Channels(ctx, in.Containing))
+	})
 }

@@ -12,20 +12,22 @@ import (
 func main() {
 	history := app.NewHistory()
 	bridge.Main(bridge.Bridge{
-		Name:    "app",
-		Summary: "Looks inside your running Electron app (--app NAME, or --inspect URL) or a Chromium page (--cdp URL).",
-		Tools:   func(env bridge.Env) []bridge.Tool { return tools(env, history) },
+		Name: "app",
+		Summary: "Looks inside your running Electron app (--app NAME, or --inspect URL) " +
+			"or a Chromium page (--cdp URL).",
+		Tools: func(env bridge.Env) []bridge.Tool { return tools(env, history) },
 	})
 }
 
+// tools returns the tools that every target has. An app's oracles are added and removed as it comes and goes.
 func tools(env bridge.Env, history *app.History) []bridge.Tool {
-	set := env.Vary()
+	setOracleTools := env.Vary()
 	s := app.Open(history, env.Policy, func(s *app.Service, oracles []app.Oracle) {
 		var declared []bridge.Tool
 		for _, oracle := range oracles {
 			declared = append(declared, oracleTool(s, oracle))
 		}
-		set(declared)
+		setOracleTools(declared)
 	})
 	env.OnClose(s.Close)
 	all := []bridge.Tool{
@@ -43,17 +45,19 @@ func tools(env bridge.Env, history *app.History) []bridge.Tool {
 	return all
 }
 
+// oracleTool returns the tool for one of an app's oracles. Any tier above query counts as an action.
 func oracleTool(s *app.Service, oracle app.Oracle) bridge.Tool {
 	spec := bridge.Spec{Name: oracle.Name, Description: oracle.Description}
 	if oracle.Tier != app.Query {
-		spec.Effect, spec.Acts = bridge.Changes, true
+		spec.Effect = bridge.Changes
+		spec.Acts = true
 	}
 	return bridge.NewGivenTool(spec, oracle.Schema, func(ctx context.Context, arguments any) (bridge.Reply, error) {
 		return bridge.Record(s.Ask(ctx, oracle, arguments))
 	})
 }
 
-// InWindow and InTime are parts of the tools' inputs.
+// InWindow and InTime are the parts of a tool's input that choose a window and set a timeout.
 type (
 	InWindow struct {
 		WindowID int `json:"windowId,omitempty" help:"Default: the one last used"`
@@ -63,4 +67,5 @@ type (
 	}
 )
 
+// limit returns the timeout, or zero if none was given.
 func (in InTime) limit() time.Duration { return time.Duration(in.Timeout) * time.Millisecond }

@@ -1,81 +1,85 @@
 // Package app attaches to a developer's running Electron app or browser, under the policy and the app's own guards.
 //
-// Open gives a Service that stays attached as the app comes and goes. An app is reached through its socket or its debugger, and
-// either way the code in package electron answers there. Windows are worked by package page.
+// Start at Open, whose Service stays attached as the app comes and goes. An app is reached through its socket or its
+// debugger, and either way the code of package electron answers there. Package tab works the windows, and package
+// guard decides which may be used.
 package app
 
 import (
 	"context"
-	"errors"
 	"sync"
 	"time"
 
+	"github.com/drawbridge-mcp/drawbridge/pkg/app/cdp"
+	"github.com/drawbridge-mcp/drawbridge/pkg/app/guard"
 	"github.com/drawbridge-mcp/drawbridge/pkg/app/tab"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 )
 
 const (
-	retryEvery = 500 * time.Millisecond
-	// A frozen app delays the bridge's start by no more than this.
-	attachLimit = 3 * time.Second
+	retryInterval = 500 * time.Millisecond
+	// attachTimeout is the longest that a frozen app delays the bridge's start.
+	attachTimeout = 3 * time.Second
 )
 
-// A History is what a bridge remembers across attachments. It also outlasts a change of the policy, which brings a new Service.
+// A History is what a bridge remembers across attachments: the events, and which window was last used. It also
+// outlasts a change of the policy, which brings a new Service.
 type History struct {
 	log *tab.Log
 
 	// mu also guards each Service's current attachment.
 	mu sync.Mutex
-	// chosen is the window that was last used. It stays so after it has closed, so that an act meant for it reaches no other.
+	// chosen is the window that was last used. It stays so after it has closed, so that an action meant for it
+	// reaches no other.
 	chosen     *window
-	lastWindow int
+	lastWindow int // the newest window's id
 }
 
-// NewHistory returns an empty one.
+// NewHistory returns a History with no events and no windows.
 func NewHistory() *History { return &History{log: &tab.Log{}} }
 
-// A Service is safe for concurrent use.
+// A Service does the work of app-bridge's tools. It is safe for concurrent use.
 type Service struct {
 	*History
 	policy *policy.Policy
-	// changed is told of the oracles whenever an app comes or goes.
-	changed func([]Oracle)
-	stop    context.CancelFunc
-	opened  time.Time
+	// onOracles is called with the app's oracles when it comes, and with none when it goes.
+	onOracles func([]Oracle)
+	stop      context.CancelFunc
+	opened    time.Time
 
-	attaching sync.Mutex
+	attaching sync.Mutex // lets one caller attach at a time
 	current   *attachment
 }
 
-// Open tries once to attach before it returns, so that the first list of tools has the oracles.
-func Open(history *History, p *policy.Policy, changed func(*Service, []Oracle)) *Service {
+// AttachesToBrowser reports whether the settings name a browser's debugger, and not an app.
+func AttachesToBrowser(p *policy.Policy) bool { return guard.TargetOf(p).IsBrowser() }
+
+// Open returns a Service that keeps attaching until it is closed, and calls onOracles whenever an app comes or goes.
+// It tries once before it returns, so that the first list of tools has the oracles.
+func Open(history *History, p *policy.Policy, onOracles func(*Service, []Oracle)) *Service {
 	ctx, stop := context.WithCancel(context.Background())
 	s := &Service{History: history, policy: p, stop: stop, opened: time.Now()}
-	s.changed = func(oracles []Oracle) { changed(s, oracles) }
-	_, _ = s.attached(ctx) // each call says what is wrong
+	s.onOracles = func(oracles []Oracle) { onOracles(s, oracles) }
+	_, _ = s.attached(ctx) // Each call reports its own failure to attach.
 	go s.stayAttached(ctx)
 	return s
 }
 
+// stayAttached attaches whenever there is no attachment, until ctx ends. It waits longer after a refusal.
 func (s *Service) stayAttached(ctx context.Context) {
-	for ticks := time.Tick(retryEvery); ; {
+	for ticks := time.Tick(retryInterval); ; {
 		select {
 		case <-ctx.Done():
 			return
 		case <-ticks:
-			if _, err := s.attached(ctx); isRefusal(err) {
-				time.Sleep(10 * retryEvery)
+			if _, err := s.attached(ctx); guard.IsRefusal(err) {
+				time.Sleep(10 * retryInterval)
 			}
 		}
 	}
 }
 
-func isRefusal(err error) bool {
-	_, is := errors.AsType[*policy.Refusal](err)
-	return is
-}
-
-// Close leaves the app as it was.
+// Close detaches, and leaves the app as it was.
 func (s *Service) Close() {
 	s.stop()
 	s.mu.Lock()
@@ -86,6 +90,7 @@ func (s *Service) Close() {
 	}
 }
 
+// live returns the current attachment, or nil if there is none or its connection has ended.
 func (s *Service) live() *attachment {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -100,7 +105,7 @@ func (s *Service) live() *attachment {
 	}
 }
 
-// attached attaches if need be. A call that the app's end cuts short is never made again.
+// attached returns the live attachment, and attaches first if there is none.
 func (s *Service) attached(ctx context.Context) (*attachment, error) {
 	if a := s.live(); a != nil {
 		return a, nil
@@ -110,7 +115,7 @@ func (s *Service) attached(ctx context.Context) (*attachment, error) {
 	if a := s.live(); a != nil {
 		return a, nil
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, attachLimit, errFrozen)
+	ctx, cancel := context.WithTimeoutCause(ctx, attachTimeout, cdp.ErrFrozen)
 	defer cancel()
 	a, err := s.attach(ctx)
 	if err != nil {
@@ -119,13 +124,13 @@ func (s *Service) attached(ctx context.Context) (*attachment, error) {
 	s.mu.Lock()
 	s.current = a
 	s.mu.Unlock()
-	s.changed(a.oracles)
+	s.onOracles(a.oracles)
 	go func() {
 		a.follow()
 		s.attaching.Lock()
 		defer s.attaching.Unlock()
 		if s.live() == nil {
-			s.changed(nil)
+			s.onOracles(nil)
 		}
 	}()
 	return a, nil

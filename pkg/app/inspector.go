@@ -16,24 +16,27 @@ import (
 
 	"github.com/drawbridge-mcp/drawbridge/pkg/app/cdp"
 	"github.com/drawbridge-mcp/drawbridge/pkg/app/electron"
+	"github.com/drawbridge-mcp/drawbridge/pkg/app/guard"
 	"github.com/drawbridge-mcp/drawbridge/pkg/app/tab"
 )
 
-// An inspector carries the socket's messages through a main process's debugger.
+// An inspector is a transport that carries the messages of an app's socket through its main process's debugger.
 type inspector struct {
 	conn *cdp.Conn
-	// name is that of the global function through which messages come out.
+	// name is that of the app's global function through which messages come out. They go in through name+"In".
 	name     string
 	messages chan string
 }
 
+// inject puts agent.js into a main process through its debugger, and returns a transport that leads to the agent.
 func inject(ctx context.Context, debugger chromedp.Transport) (chromedp.Transport, error) {
 	i := &inspector{name: "drawbridge" + rand.Text(), messages: make(chan string, 256)}
 	ended := make(chan struct{})
 	i.conn = cdp.Open(debugger, func(e cdp.Event) {
-		if e.Method == "NodeRuntime.waitingForDisconnect" { // or the app could not quit
+		switch {
+		case e.Method == "NodeRuntime.waitingForDisconnect": // The app cannot quit until its debugger has left.
 			debugger.Close()
-		} else if e.Method == "Runtime.bindingCalled" && e.Params.Get("name").Str == i.name {
+		case e.Method == "Runtime.bindingCalled" && e.Params.Get("name").Str == i.name:
 			select {
 			case i.messages <- e.Params.Get("payload").Str:
 			case <-ended:
@@ -42,14 +45,7 @@ func inject(ctx context.Context, debugger chromedp.Transport) (chromedp.Transpor
 	})
 	go func() {
 		defer close(ended)
-		for ticks := time.Tick(3 * time.Second); ; {
-			select {
-			case <-ticks:
-				go i.keepAlive()
-			case <-i.conn.Closed():
-				return
-			}
-		}
+		i.keepAlive()
 	}()
 	if err := i.start(ctx); err != nil {
 		i.conn.Close()
@@ -58,45 +54,52 @@ func inject(ctx context.Context, debugger chromedp.Transport) (chromedp.Transpor
 	return i, nil
 }
 
+// evaluate returns the value of an expression in the main process, or the first line of what it throws.
 func (i *inspector) evaluate(ctx context.Context, expression string) (gjson.Result, error) {
-	result, err := i.conn.Call(
-		ctx,
-		"",
-		"Runtime.evaluate",
-		cdp.Params{"expression": expression, "includeCommandLineAPI": true, "returnByValue": true},
-	)
+	params := cdp.Params{"expression": expression, "includeCommandLineAPI": true, "returnByValue": true}
+	result, err := i.conn.Call(ctx, "", "Runtime.evaluate", params)
 	if details := result.Get("exceptionDetails"); details.Exists() {
-		first, _, _ := strings.Cut(tab.Thrown(details), "\n")
-		return result, errors.New(first)
+		firstLine, _, _ := strings.Cut(tab.ExceptionText(details), "\n")
+		return result, errors.New(firstLine)
 	}
 	return result.Get("result.value"), err
 }
 
-// start looks at whose app it is before it puts anything in.
+// start checks that the process is an Electron app and not one of Claude's, and only then loads the agent into it.
 func (i *inspector) start(ctx context.Context) error {
+	const identify = `(({app}) => [app.getName(), app.getAppPath(), process.execPath])(require("electron"))`
 	i.conn.Post("", "NodeRuntime.notifyWhenWaitingForDisconnect", cdp.Params{"enabled": true})
-	who, err := i.evaluate(ctx, `(({app}) => [app.getName(), app.getAppPath(), process.execPath])(require("electron"))`)
+	identity, err := i.evaluate(ctx, identify)
 	if err != nil {
 		return fmt.Errorf("that is not the main process of an Electron app: %w", err)
-	} else if isClaude(who.Get("0").Str, who.Get("1").Str, who.Get("2").Str) {
-		return errClaude
+	}
+	if guard.IsClaudeApp(identity.Get("0").Str, identity.Get("1").Str, identity.Get("2").Str) {
+		return guard.ErrClaudeApp
 	}
 	i.conn.Post("", "Runtime.enable", nil)
 	i.conn.Post("", "Runtime.addBinding", cdp.Params{"name": i.name})
-	// The debugger's require is gone once the expression has been evaluated, unless it is kept.
-	_, err = i.evaluate(
-		ctx,
-		fmt.Sprintf(
-			"((require) => %s.attachInspected(%q))(require)",
-			electron.Module("agent.js", "describe.js", "watch.js"),
-			i.name,
-		),
-	)
+	// The debugger's require is gone once the expression has been evaluated, so a parameter keeps it.
+	agent := electron.Module("agent.js", "describe.js", "watch.js")
+	_, err = i.evaluate(ctx, fmt.Sprintf("((require) => %s.attachInspected(%q))(require)", agent, i.name))
 	return err
 }
 
-// keepAlive ends the connection if the code in the app has given up on it, as after a long pause.
+// keepAlive pings the agent until the connection ends. Without pings the agent takes the bridge for gone.
 func (i *inspector) keepAlive() {
+	ticks := time.Tick(3 * time.Second)
+	for {
+		select {
+		case <-ticks:
+			go i.ping()
+		case <-i.conn.Closed():
+			return
+		}
+	}
+}
+
+// ping tells the agent that the bridge is still there. It ends the connection if the agent has left, as it does after
+// a long pause.
+func (i *inspector) ping() {
 	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
 	defer cancel()
 	if _, err := i.evaluate(ctx, i.name+`In("")`); err != nil && ctx.Err() == nil {
@@ -104,6 +107,7 @@ func (i *inspector) keepAlive() {
 	}
 }
 
+// Read waits for the agent's next message.
 func (i *inspector) Read(_ context.Context, message *cdproto.Message) error {
 	select {
 	case line := <-i.messages:
@@ -113,20 +117,21 @@ func (i *inspector) Read(_ context.Context, message *cdproto.Message) error {
 	}
 }
 
+// Write hands the agent a message.
 func (i *inspector) Write(ctx context.Context, message *cdproto.Message) error {
 	line, err := json.Marshal(message)
-	quoted, unquotable := json.Marshal(string(line))
-	if err = errors.Join(err, unquotable); err == nil {
-		_, err = i.conn.Call(
-			ctx,
-			"",
-			"Runtime.evaluate",
-			cdp.Params{"expression": i.name + "In(" + string(quoted) + ")"},
-		)
+	if err != nil {
+		return err
 	}
+	quoted, err := json.Marshal(string(line))
+	if err != nil {
+		return err
+	}
+	_, err = i.conn.Call(ctx, "", "Runtime.evaluate", cdp.Params{"expression": i.name + "In(" + string(quoted) + ")"})
 	return err
 }
 
+// Close tells the agent to undo its changes to the app, and disconnects.
 func (i *inspector) Close() error {
 	ctx, cancel := context.WithTimeout(context.Background(), 500*time.Millisecond)
 	defer cancel()

@@ -1,7 +1,6 @@
 package app
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,6 +11,7 @@ import (
 	"time"
 
 	"github.com/drawbridge-mcp/drawbridge/internal/lazy"
+	"github.com/drawbridge-mcp/drawbridge/pkg/app/guard"
 	"github.com/drawbridge-mcp/drawbridge/pkg/app/tab"
 	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
 	"github.com/drawbridge-mcp/drawbridge/policy"
@@ -20,34 +20,54 @@ import (
 // An Act is one thing that a person could do in a window.
 type Act struct {
 	Choice
-	Action, Key, URL string
-	Text             *string
-	Accept           *bool
+	// Action is click, type, press, hover, navigate or dialog. Each uses some of the other fields.
+	Action   string
+	Key, URL string
+	Text     *string
+	Accept   *bool
 }
 
-// destination takes an address as people type it, or the path of a file.
+// destination returns the URL for an address as people type it, or for a file's path, if a window may be taken there.
 func (a *attachment) destination(typed string) (string, error) {
-	switch typed = strings.TrimSpace(typed); {
-	case filepath.IsAbs(typed), strings.HasPrefix(typed, "~"), strings.HasPrefix(typed, "."):
+	typed = strings.TrimSpace(typed)
+	if filepath.IsAbs(typed) || strings.HasPrefix(typed, "~") || strings.HasPrefix(typed, ".") {
 		place, err := a.policy.Resolve(typed, policy.Read)
-		return (&url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(place.Path), "/")}).String(), err
-	case bareHost().MatchString(typed):
-		typed = map[bool]string{true: "http://", false: "https://"}[policy.IsLoopback(bareHost().FindStringSubmatch(typed)[1])] + typed
+		file := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(place.Path), "/")}
+		return file.String(), err
 	}
-	// A browser would read these otherwise than they are checked here.
-	if strings.ContainsAny(typed, "\\\t\r\n") {
+	address := withScheme(typed)
+	// A browser would read these characters otherwise than they are checked here.
+	if strings.ContainsAny(address, "\\\t\r\n") {
 		return "", errors.New("an address may hold no backslash, tab or line break")
-	} else if err := a.mayOpen(typed); err != nil {
+	}
+	if err := a.guard.CheckOpen(address); err != nil {
 		return "", policy.Refuse("that address is off limits: %v", err)
 	}
-	return typed, nil
+	return address, nil
 }
 
+// withScheme adds a scheme to an address that starts with its host: http for this machine, and https for others.
+func withScheme(address string) string {
+	found := bareHost().FindStringSubmatch(address)
+	switch {
+	case found == nil:
+		return address
+	case policy.IsLoopback(found[1]):
+		return "http://" + address
+	}
+	return "https://" + address
+}
+
+// bareHost matches an address that has no scheme, and captures its host.
 var bareHost = lazy.Regexp(`^(localhost|[\w-]+(?:\.[\w-]+)+)(?::\d+)?(?:[/?#]|$)`)
 
+// act checks that an act has the fields that its action needs, and performs it.
 func (a *attachment) act(ctx context.Context, p *tab.Page, act Act) error {
 	needs := func(what string) error { return fmt.Errorf("the action %s needs %s", act.Action, what) }
-	words := *cmp.Or(act.Text, new(""))
+	var text string
+	if act.Text != nil {
+		text = *act.Text
+	}
 	switch act.Action {
 	case "press":
 		if act.Key == "" {
@@ -67,7 +87,7 @@ func (a *attachment) act(ctx context.Context, p *tab.Page, act Act) error {
 		if act.Accept == nil {
 			return needs("accept")
 		}
-		return p.Answer(ctx, *act.Accept, words)
+		return p.Answer(ctx, *act.Accept, text)
 	}
 	switch {
 	case act.Ref == "":
@@ -80,55 +100,61 @@ func (a *attachment) act(ctx context.Context, p *tab.Page, act Act) error {
 	case act.Text == nil:
 		return needs("text")
 	}
-	return p.Type(ctx, act.Ref, words)
+	return p.Type(ctx, act.Ref, text)
 }
 
-// Interact acts, waits a moment, and says what came of it.
+// Interact performs an act in a window, waits a moment, and returns a description of what followed.
 func (s *Service) Interact(ctx context.Context, act Act) (string, error) {
 	a, err := s.attached(ctx)
 	if err != nil {
 		return "", err
 	}
-	w, err := a.pick(ctx, act.Choice)
+	w, err := a.pickWindow(ctx, act.Choice)
 	if err == nil && (!w.isBlank() || act.Action != "navigate") {
-		err = a.check(ctx, w)
+		err = a.guard.CheckPage(ctx, w.page)
 	}
 	if err == nil && act.Action != "dialog" {
 		err = w.page.Obstacle()
 	}
 	if err != nil {
-		return "", cleanError(err)
+		return "", guard.MaskError(err)
 	}
-	began, seq := time.Now(), s.log.Last()
+	began := time.Now()
+	seq := s.log.Last()
 	err = a.act(ctx, w.page, act)
 	// A click that opens a dialog, or closes its window, has done its work.
 	if _, isDialog := errors.AsType[*tab.Dialog](err); err != nil && !isDialog && !errors.Is(err, tab.ErrClosed) {
-		return "", cleanError(err)
+		return "", guard.MaskError(err)
 	}
-	return cleanText(a.aftermath(ctx, w, w.page.Settle(ctx, began), seq)), nil
+	unfinished := w.page.Settle(ctx, began)
+	return guard.MaskText(a.describeEffects(ctx, w, unfinished, seq)), nil
 }
 
-func (a *attachment) aftermath(ctx context.Context, w *window, unfinished []string, seq int64) string {
-	const few = 5
-	said := []string{fmt.Sprintf("Done in window %d.", w.ID)}
-	if refusal := a.check(ctx, w); isRefusal(refusal) {
-		return said[0] + " Now " + refusal.Error()
-	} else if obstacle := w.page.Obstacle(); obstacle != nil {
-		said = append(said, "Now "+obstacle.Error())
+// describeEffects says what followed an act: a dialog, a new address, the unfinished requests, and the problems that
+// were logged after the event numbered seq.
+func (a *attachment) describeEffects(ctx context.Context, w *window, unfinished []string, seq int64) string {
+	const maxListed = 5
+	done := fmt.Sprintf("Done in window %d.", w.ID)
+	if err := a.guard.CheckPage(ctx, w.page); guard.IsRefusal(err) {
+		return done + " Now " + err.Error()
+	}
+	lines := []string{done}
+	if obstacle := w.page.Obstacle(); obstacle != nil {
+		lines = append(lines, "Now "+obstacle.Error())
 	}
 	if before, _, _ := strings.Cut(w.URL, "#"); w.page.Address() != before {
-		said = append(said, "It is now at "+reply.Clip(w.page.Address(), 400))
+		lines = append(lines, "It is now at "+reply.Clip(w.page.Address(), maxURL))
 	}
 	if unfinished != nil {
-		said = append(said, "Still under way: "+reply.Clip(strings.Join(unfinished, ", "), 500))
+		lines = append(lines, "Still under way: "+reply.Clip(strings.Join(unfinished, ", "), 500))
 	}
 	events, _ := a.log.After(seq)
-	events = slices.DeleteFunc(events, func(e tab.Event) bool { return !e.IsTrouble() })
-	for _, e := range events[:min(len(events), few)] {
-		said = append(said, e.Kind+": "+reply.Clip(e.Text, 500))
+	problems := slices.DeleteFunc(events, func(e tab.Event) bool { return !e.IsProblem() })
+	for _, e := range problems[:min(len(problems), maxListed)] {
+		lines = append(lines, e.Kind+": "+reply.Clip(e.Text, 500))
 	}
-	if len(events) > few {
-		said = append(said, fmt.Sprintf("[%d more; app_get_events with after %d has all]", len(events)-few, seq))
+	if more := len(problems) - maxListed; more > 0 {
+		lines = append(lines, fmt.Sprintf("[%d more; app_get_events with after %d has all]", more, seq))
 	}
-	return strings.Join(said, "\n")
+	return strings.Join(lines, "\n")
 }

@@ -20,7 +20,8 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/internal/statefile"
 )
 
-// A card is what a running app leaves in the state folder, where no tool can read or forge one.
+// A card is the file in which a running app says how to reach it. It is in the state folder, where no tool can read or
+// forge one.
 type card struct {
 	Version int    `json:"v"`
 	Name    string `json:"name"`
@@ -31,61 +32,68 @@ type card struct {
 	written time.Time
 }
 
-// cardsIn gives the newest first.
+// cardsIn returns the cards in a state folder, newest first.
 func cardsIn(home string) (cards []card) {
-	entries, _ := os.ReadDir(filepath.Join(home, "apps"))
+	folder := filepath.Join(home, "apps")
+	entries, _ := os.ReadDir(folder)
 	for _, entry := range entries {
-		c := card{path: filepath.Join(home, "apps", entry.Name())}
-		if info, err := entry.Info(); err == nil && filepath.Ext(c.path) == ".json" {
-			data, _ := os.ReadFile(c.path)
-			if c.written = info.ModTime(); json.Unmarshal(data, &c) == nil && c.Version == 1 {
-				cards = append(cards, c)
-			}
+		info, err := entry.Info()
+		if err != nil || filepath.Ext(entry.Name()) != ".json" {
+			continue
+		}
+		c := card{path: filepath.Join(folder, entry.Name()), written: info.ModTime()}
+		data, _ := os.ReadFile(c.path)
+		if json.Unmarshal(data, &c) == nil && c.Version == 1 {
+			cards = append(cards, c)
 		}
 	}
 	slices.SortFunc(cards, func(a, b card) int { return b.written.Compare(a.written) })
 	return cards
 }
 
-// dialApp takes no name for the one app that runs.
+// dial connects to the card's app. If that app was killed, it removes the card and the socket.
+func (c card) dial(ctx context.Context) (io.ReadWriteCloser, error) {
+	stream, err := dialLocal(ctx, c.Address)
+	if isAbandoned(err) && time.Since(c.written) > time.Second {
+		_ = os.Remove(c.path)
+		_ = os.Remove(filepath.Join(filepath.Dir(c.path), filepath.Base(c.Address)))
+	}
+	return stream, err
+}
+
+// dialApp connects to the newest running app of a name, or with an empty name to the one app that runs.
 func dialApp(ctx context.Context, home, name string) (chromedp.Transport, error) {
-	var found *lines
+	var found *lineTransport
 	var running []string
 	for _, c := range cardsIn(home) {
-		stream, err := dialLocal(ctx, c.Address)
+		stream, err := c.dial(ctx)
 		if err != nil {
-			if isAbandoned(err) && time.Since(c.written) > time.Second { // its app was killed
-				_ = os.Remove(c.path)
-				_ = os.Remove(filepath.Join(home, "apps", filepath.Base(c.Address)))
-			}
 			continue
 		}
 		if !slices.Contains(running, c.Name) {
 			running = append(running, c.Name)
 		}
-		if found != nil || name != "" && !strings.EqualFold(c.Name, name) {
+		isWanted := name == "" || strings.EqualFold(c.Name, name)
+		if found != nil || !isWanted {
 			stream.Close()
 			continue
 		}
-		found = &lines{stream, bufio.NewReaderSize(stream, 64<<10), c.Token}
+		found = &lineTransport{stream: stream, reader: bufio.NewReaderSize(stream, 64<<10), token: c.Token}
 	}
 	pruneLeftovers(home)
+	names := strings.Join(running, ", ")
 	switch {
 	case name == "" && len(running) > 1:
 		found.Close()
-		return nil, fmt.Errorf(
-			"several apps run (%s); the person names one with --app in this bridge's entry",
-			strings.Join(running, ", "),
-		)
+		return nil, fmt.Errorf("several apps run (%s); the person names one with --app in this bridge's entry", names)
 	case found != nil:
-		_, _ = io.WriteString(found.stream, found.token+"\n") // a failure shows in the first call
+		_, _ = io.WriteString(found.stream, found.token+"\n") // A failure shows in the first call.
 		return found, nil
 	case running != nil:
-		return nil, fmt.Errorf("no app named %q is running; these are: %s", name, strings.Join(running, ", "))
+		return nil, fmt.Errorf("no app named %q is running; these are: %s", name, names)
 	}
-	return nil, errors.New(
-		"no app is running that has called setupMcpBridge; it is attached to as soon as it starts. For an unchanged app or a browser, the person gives this bridge --inspect URL or --cdp URL",
-	)
+	return nil, errors.New("no app is running that has called setupMcpBridge; it is attached to as soon as it " +
+		"starts. For an unchanged app or a browser, the person gives this bridge --inspect URL or --cdp URL")
 }
 
 // pruneLeftovers removes the sockets that no card names, as when a killed app's card was replaced by that of a later
@@ -99,14 +107,14 @@ func pruneLeftovers(home string) {
 	}
 }
 
-// lines carries a message a line.
-type lines struct {
+// A lineTransport carries one JSON message on each line of an app's socket.
+type lineTransport struct {
 	stream io.ReadWriteCloser
 	reader *bufio.Reader
 	token  string
 }
 
-func (l *lines) Read(_ context.Context, message *cdproto.Message) error {
+func (l *lineTransport) Read(_ context.Context, message *cdproto.Message) error {
 	line, err := l.reader.ReadBytes('\n')
 	if err != nil {
 		return err
@@ -114,11 +122,12 @@ func (l *lines) Read(_ context.Context, message *cdproto.Message) error {
 	return decode(line, message)
 }
 
+// decode parses one message of the agent's, whose strings may hold invalid UTF-8.
 func decode(line []byte, message *cdproto.Message) error {
 	return json.Unmarshal(line, message, jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
 }
 
-func (l *lines) Write(_ context.Context, message *cdproto.Message) error {
+func (l *lineTransport) Write(_ context.Context, message *cdproto.Message) error {
 	line, err := json.Marshal(message)
 	if err == nil {
 		_, err = l.stream.Write(append(line, '\n'))
@@ -126,4 +135,4 @@ func (l *lines) Write(_ context.Context, message *cdproto.Message) error {
 	return err
 }
 
-func (l *lines) Close() error { return l.stream.Close() }
+func (l *lineTransport) Close() error { return l.stream.Close() }

@@ -1,4 +1,4 @@
-// Package cdp makes calls in the Chrome DevTools Protocol, over any of chromedp's transports.
+// Package cdp makes calls in the Chrome DevTools Protocol, over any of chromedp's transports. Start at Dial and Open.
 //
 // chromedp's own Browser is not used: it closes the tabs that it has used, and these are the person's.
 package cdp
@@ -18,16 +18,16 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// Params are a call's.
+// Params are the parameters of a call.
 type Params = map[string]any
 
-// An Event is from a page's session, or with none from the whole.
+// An Event is a notification from the far end. Session is empty unless it comes from one page.
 type Event struct {
 	Session, Method string
 	Params          gjson.Result
 }
 
-// An Error is the far end's answer.
+// An Error is the far end's answer to a call that failed.
 type Error struct {
 	Code    int64
 	Message string
@@ -38,8 +38,11 @@ func (e *Error) Error() string { return e.Message }
 // Refused is the Code with which an app's guards say no.
 const Refused = 403
 
-// ErrClosed ends the calls of a connection that has ended.
+// ErrClosed is returned by the calls of a connection that has ended.
 var ErrClosed = errors.New("the connection has ended")
+
+// ErrFrozen is the cause to give a context whose timeout means that the far end has stopped answering.
+var ErrFrozen = errors.New("the app does not answer; it may be frozen, or paused in a debugger")
 
 // maxUnread is how many bytes of calls may wait for the far end. Beyond that it counts as gone.
 const maxUnread = 128 << 20
@@ -50,7 +53,7 @@ type outgoing struct {
 	abandoned <-chan struct{}
 }
 
-// A Conn is safe for concurrent use.
+// A Conn is a connection to a debugger. It is safe for concurrent use.
 type Conn struct {
 	transport chromedp.Transport
 	outbox    chan outgoing
@@ -58,44 +61,60 @@ type Conn struct {
 	lastID    atomic.Int64
 	waiting   sync.Map // a channel for the reply, by the call's id
 	closed    chan struct{}
-	close     func()
+	close     func() // closes the transport, once
 }
 
-// Open calls hear for each event, in order. hear must not wait for a call.
-func Open(transport chromedp.Transport, hear func(Event)) *Conn {
+// Open starts to use a transport. It calls onEvent for each event, in order, on the goroutine that also reads replies,
+// so onEvent must not wait for a call.
+func Open(transport chromedp.Transport, onEvent func(Event)) *Conn {
 	c := &Conn{transport: transport, outbox: make(chan outgoing, 256), closed: make(chan struct{})}
 	c.close = sync.OnceFunc(func() {
 		close(c.closed)
 		transport.Close()
 	})
-	go func() { // apart from the callers, since a far end that is frozen stops reading
-		for {
-			select {
-			case message := <-c.outbox:
-				c.write(message)
-			case <-c.closed:
-				return
-			}
-		}
-	}()
-	go func() {
-		defer c.close()
-		for message := new(cdproto.Message); transport.Read(context.Background(), message) == nil; message = new(cdproto.Message) {
-			if message.Method != "" {
-				hear(Event{string(message.SessionID), string(message.Method), gjson.ParseBytes(message.Params)})
-			} else if reply, isAwaited := c.waiting.LoadAndDelete(message.ID); isAwaited {
-				message.Result = bytes.Clone(message.Result)
-				reply.(chan *cdproto.Message) <- message
-			}
-		}
-	}()
+	go c.writeLoop()
+	go c.readLoop(onEvent)
 	return c
 }
 
+// readLoop hands out events and replies until the transport fails, and then closes the connection.
+func (c *Conn) readLoop(onEvent func(Event)) {
+	defer c.close()
+	for {
+		message := new(cdproto.Message)
+		if c.transport.Read(context.Background(), message) != nil {
+			return
+		}
+		if message.Method != "" {
+			onEvent(Event{
+				Session: string(message.SessionID),
+				Method:  string(message.Method),
+				Params:  gjson.ParseBytes(message.Params),
+			})
+		} else if reply, isAwaited := c.waiting.LoadAndDelete(message.ID); isAwaited {
+			message.Result = bytes.Clone(message.Result)
+			reply.(chan *cdproto.Message) <- message
+		}
+	}
+}
+
+// writeLoop sends what is in the outbox. Callers do not write themselves, since a frozen far end would block them.
+func (c *Conn) writeLoop() {
+	for {
+		select {
+		case message := <-c.outbox:
+			c.write(message)
+		case <-c.closed:
+			return
+		}
+	}
+}
+
+// write sends one message, unless its caller has given up.
 func (c *Conn) write(message outgoing) {
 	c.unread.Add(-int64(len(message.Params)))
 	select {
-	case <-message.abandoned: // a click that was reported as failed must not happen when the far end thaws
+	case <-message.abandoned: // A click that was reported as failed must not happen when the far end thaws.
 	default:
 		if c.transport.Write(context.Background(), message.Message) != nil {
 			c.close()
@@ -103,9 +122,11 @@ func (c *Conn) write(message outgoing) {
 	}
 }
 
-// queued counts a message that has gone into outbox.
-func (c *Conn) queued(message *cdproto.Message) {
-	if size := int64(len(message.Params)); c.unread.Add(size)-size > maxUnread {
+// countQueued counts a message that has gone into the outbox, and closes the connection if too much was there already.
+func (c *Conn) countQueued(message *cdproto.Message) {
+	size := int64(len(message.Params))
+	unreadBefore := c.unread.Add(size) - size
+	if unreadBefore > maxUnread {
 		c.close()
 	}
 }
@@ -113,40 +134,42 @@ func (c *Conn) queued(message *cdproto.Message) {
 // Close ends the connection.
 func (c *Conn) Close() { c.close() }
 
-// Closed is closed when the connection has ended.
+// Closed returns a channel that is closed when the connection has ended.
 func (c *Conn) Closed() <-chan struct{} { return c.closed }
 
-func (c *Conn) message(session, method string, params any) *cdproto.Message {
+// newMessage returns a call with the next id.
+func (c *Conn) newMessage(session, method string, params any) *cdproto.Message {
 	m := &cdproto.Message{ID: c.lastID.Add(1), SessionID: target.SessionID(session), Method: cdproto.MethodType(method)}
 	if params != nil {
-		m.Params, _ = json.Marshal(params, jsontext.AllowInvalidUTF8(true)) // they are plain data
+		m.Params, _ = json.Marshal(params, jsontext.AllowInvalidUTF8(true)) // Plain data always encodes.
 	}
 	return m
 }
 
 // Post makes a call and does not wait. It is lost if the far end has stopped reading.
 func (c *Conn) Post(session, method string, params any) {
-	message := c.message(session, method, params)
+	message := c.newMessage(session, method, params)
 	select {
 	case c.outbox <- outgoing{Message: message}:
-		c.queued(message)
+		c.countQueued(message)
 	default:
 	}
 }
 
-// Call gives the result, an *Error, ErrClosed, or the cause of ctx's end.
+// Call makes a call, in a page's session or with "" in none, and waits for its result. Its error is an *Error,
+// ErrClosed, or the cause of ctx's end.
 func (c *Conn) Call(ctx context.Context, session, method string, params any) (gjson.Result, error) {
-	message, reply := c.message(session, method, params), make(chan *cdproto.Message, 1)
+	message, reply := c.newMessage(session, method, params), make(chan *cdproto.Message, 1)
 	c.waiting.Store(message.ID, reply)
 	defer c.waiting.Delete(message.ID)
 	for outbox := c.outbox; ctx.Err() == nil; {
 		select {
 		case outbox <- outgoing{Message: message, abandoned: ctx.Done()}:
-			c.queued(message)
-			outbox = nil
+			c.countQueued(message)
+			outbox = nil // The message is sent once; from now on only the reply is awaited.
 		case answer := <-reply:
 			if answer.Error != nil {
-				return gjson.Result{}, &Error{answer.Error.Code, answer.Error.Message}
+				return gjson.Result{}, &Error{Code: answer.Error.Code, Message: answer.Error.Message}
 			}
 			return gjson.ParseBytes(answer.Result), nil
 		case <-c.closed:

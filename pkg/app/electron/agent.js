@@ -2,62 +2,122 @@
 // Answers one bridge, in the shape of the DevTools protocol. A message with a sessionId is for that window's debugger.
 
 const { describe } = require("./describe.js");
-const { watch, inWords } = require("./watch.js");
+const { watch, formatValues } = require("./watch.js");
 
 /** @typedef {Partial<import("./index").Options>} Options */
 
-// Any other method can run a script.
-const looking = /^(\w+\.enable|Accessibility\.get(Full|Partial)AXTree|DOM\.(describeNode|getDocument|querySelector)|Page\.(captureScreenshot|getFrameTree|getLayoutMetrics)|Performance\.getMetrics)$/;
-const acting = /^(Input\.\w+|DOM\.(focus|getContentQuads|getNodeForLocation|scrollIntoViewIfNeeded)|Page\.(navigate|reload|handleJavaScriptDialog))$/;
+/**
+ * Returns a pattern that matches exactly what one of the given patterns does.
+ * @param {RegExp[]} patterns
+ */
+const anyOf = (...patterns) => new RegExp(`^(${patterns.map(({ source }) => source).join("|")})$`);
 
-/** @param {(string | RegExp)[]} patterns @param {string} channel */
-const names = (patterns, channel) => patterns.some((pattern) =>
-  channel.search(typeof pattern === "string" ? new RegExp(`^${pattern.replace(/[^\w*]/g, "\\$&").replaceAll("*", ".*")}$`, "s") : pattern) >= 0);
+// The protocol's methods that only read a window, and those that act in it. Any other method can run a script.
+const queryMethods = anyOf(
+  /\w+\.enable/,
+  /Accessibility\.get(Full|Partial)AXTree/,
+  /DOM\.(describeNode|getDocument|querySelector)/,
+  /Page\.(captureScreenshot|getFrameTree|getLayoutMetrics)/,
+  /Performance\.getMetrics/,
+);
+const actionMethods = anyOf(
+  /Input\.\w+/,
+  /DOM\.(focus|getContentQuads|getNodeForLocation|scrollIntoViewIfNeeded)/,
+  /Page\.(navigate|reload|handleJavaScriptDialog)/,
+);
 
-/** @param {Options} options */
+/**
+ * Reports whether a channel matches one of the patterns. In a string, * stands for any text.
+ * @param {(string | RegExp)[]} patterns
+ * @param {string} channel
+ */
+const matchesAny = (patterns, channel) =>
+  patterns.some(
+    (pattern) =>
+      channel.search(
+        typeof pattern === "string"
+          ? new RegExp(`^${pattern.replace(/[^\w*]/g, "\\$&").replaceAll("*", ".*")}$`, "s")
+          : pattern,
+      ) >= 0,
+  );
+
+/**
+ * Returns the checks for the app's options. A script counts as destructive once there is a channel list.
+ * @param {Options} options
+ */
 function guardsOf({ allowActions = true, allowDestructive = false, allowedChannels, blockedChannels = [] }) {
   return {
     scriptTier: allowedChannels || blockedChannels.length ? "destructive" : "action",
     /** @param {string} channel */
-    allows: (channel) => !names(blockedChannels, channel) && (!allowedChannels || names(allowedChannels, channel)),
+    allows: (channel) =>
+      !matchesAny(blockedChannels, channel) && (!allowedChannels || matchesAny(allowedChannels, channel)),
     /** @param {string} tier @param {string} what */
     need(tier, what) {
-      if (tier !== "query" && !allowActions) throw new Refusal(`${what} is an action, and the app has allowActions off`);
-      if (tier === "destructive" && !allowDestructive) throw new Refusal(`${what} is destructive, and the app has not set allowDestructive`);
+      if (tier !== "query" && !allowActions)
+        throw new Refusal(`${what} is an action, and the app has allowActions off`);
+      if (tier === "destructive" && !allowDestructive)
+        throw new Refusal(`${what} is destructive, and the app has not set allowDestructive`);
     },
   };
 }
 
-class Refusal extends Error { code = 403; }
+class Refusal extends Error {
+  code = 403;
+}
 
-/** @param {() => unknown} handler @param {string} what */
+/**
+ * Runs the app's own code, and returns its value, described, with the time that it took.
+ * @param {() => unknown} handler
+ * @param {string} what
+ */
 async function outcomeOf(handler, what) {
   const began = performance.now();
   let value;
   try {
     value = await handler();
   } catch (problem) {
-    throw new Error(`${what} threw\n${inWords(problem)}`);
+    throw new Error(`${what} threw\n${formatValues(problem)}`);
   }
   return { ms: performance.now() - began, value: describe(value) };
 }
 
-/** Calls a channel as Electron does for a renderer. @param {any} ipcMain @param {any} sender @param {string} channel @param {unknown[]} args */
+/**
+ * Calls a channel as Electron does for a renderer.
+ * @param {any} ipcMain
+ * @param {any} sender
+ * @param {string} channel
+ * @param {unknown[]} args
+ */
 function invoke(ipcMain, sender, channel, args) {
-  const event = { type: "frame", sender, senderFrame: sender?.mainFrame, frameId: sender?.mainFrame?.routingId, processId: sender?.mainFrame?.processId };
+  const event = {
+    type: "frame",
+    sender,
+    senderFrame: sender?.mainFrame,
+    frameId: sender?.mainFrame?.routingId,
+    processId: sender?.mainFrame?.processId,
+  };
   const handler = ipcMain._invokeHandlers?.get(channel);
   if (handler) {
     // Older versions answer through the event, and then return nothing.
-    return new Promise((resolve, reject) => void Promise.resolve(handler({ ...event, _reply: resolve, _throw: reject }, ...args)).then(resolve, reject));
+    return new Promise(
+      (resolve, reject) =>
+        void Promise.resolve(handler({ ...event, _reply: resolve, _throw: reject }, ...args)).then(resolve, reject),
+    );
   }
   /** @type {unknown[][]} */
   const replies = [];
   const sent = { ...event, returnValue: undefined, reply: (/** @type {unknown[]} */ ...reply) => replies.push(reply) };
   ipcMain.emit(channel, sent, ...args);
-  return new Promise((resolve) => setImmediate(() => resolve({ listeners: ipcMain.listenerCount(channel), returnValue: sent.returnValue, replies })));
+  return new Promise((resolve) =>
+    setImmediate(() => resolve({ listeners: ipcMain.listenerCount(channel), returnValue: sent.returnValue, replies })),
+  );
 }
 
-/** The windows' debuggers that one bridge uses. @param {Map<unknown, number>} users @param {(message: object) => void} send */
+/**
+ * Returns the sessions that one bridge has with the windows' debuggers, and a function that opens one.
+ * @param {Map<unknown, number>} users
+ * @param {(message: object) => void} send
+ */
 function debuggersFor(users, send) {
   /** @type {Map<string, {port: any, release(): void}>} */
   const sessions = new Map();
@@ -91,7 +151,11 @@ function debuggersFor(users, send) {
   return { sessions, open };
 }
 
-/** @param {Options} options @param {(message: string) => void} write */
+/**
+ * Starts to serve one bridge. Its messages go to `receive` of the result, and the answers to `write`.
+ * @param {Options} options
+ * @param {(message: string) => void} write
+ */
 function attach(options, write) {
   // @ts-expect-error It is the app's, and no dependency of ours.
   const { app, ipcMain, BrowserWindow } = require("electron");
@@ -106,7 +170,10 @@ function attach(options, write) {
   /** @param {string} [key] is none for the first */
   const contentsOf = (key) => windows().find(({ id }) => key === undefined || String(id) === key)?.webContents;
   /** @returns {string[]} */
-  const channels = () => [...new Set([...(ipcMain._invokeHandlers?.keys() ?? []), ...ipcMain.eventNames()])].filter((name) => typeof name === "string" && name !== "error").sort();
+  const channels = () =>
+    [...new Set([...(ipcMain._invokeHandlers?.keys() ?? []), ...ipcMain.eventNames()])]
+      .filter((name) => typeof name === "string" && name !== "error")
+      .sort();
   const changed = () => void setImmediate(send, { method: "Drawbridge.windowsChanged" });
   app.on("browser-window-created", changed);
   let cpu = { used: process.cpuUsage(), at: performance.now() };
@@ -114,20 +181,33 @@ function attach(options, write) {
   /** @type {Record<string, (params: any) => unknown>} */
   const methods = {
     hello: () => ({
-      name: options.appName ?? app.getName(), appPath: app.getAppPath(),
+      name: options.appName ?? app.getName(),
+      appPath: app.getAppPath(),
       oracles: oracles.map(({ name, description, schema, tier }) => ({ name, description, schema, tier })),
     }),
     windows: () => ({
-      windows: windows().map((w) => ({ key: String(w.id), title: w.getTitle(), url: w.webContents.getURL(), bounds: w.getBounds(), focused: w.isFocused() })),
+      windows: windows().map((w) => ({
+        key: String(w.id),
+        title: w.getTitle(),
+        url: w.webContents.getURL(),
+        bounds: w.getBounds(),
+        focused: w.isFocused(),
+      })),
     }),
     attach: ({ key }) => debuggers.open(contentsOf(key)),
     ipc: () => ({
-      channels: channels().map((name) => ({ name, handlers: Number(ipcMain._invokeHandlers?.has(name) ?? 0), listeners: ipcMain.listenerCount(name), allowed: guards.allows(name) })),
+      channels: channels().map((name) => ({
+        name,
+        handlers: Number(ipcMain._invokeHandlers?.has(name) ?? 0),
+        listeners: ipcMain.listenerCount(name),
+        allowed: guards.allows(name),
+      })),
     }),
     invoke({ channel, args, key }) {
       guards.need("action", "invoking a channel");
       if (!guards.allows(channel)) throw new Refusal(`the app's channel lists do not allow ${channel}`);
-      if (!ipcMain._invokeHandlers?.has(channel) && (channel === "error" || !ipcMain.listenerCount(channel))) throw new Error(`nothing handles ${channel}; app_inspect_ipc lists the channels`);
+      if (!ipcMain._invokeHandlers?.has(channel) && (channel === "error" || !ipcMain.listenerCount(channel)))
+        throw new Error(`nothing handles ${channel}; app_inspect_ipc lists the channels`);
       return outcomeOf(() => invoke(ipcMain, contentsOf(key), channel, args ?? []), `the handler of ${channel}`);
     },
     oracle({ name, args }) {
@@ -142,10 +222,23 @@ function attach(options, write) {
       cpu = { used: process.cpuUsage(), at: performance.now() };
       const { rss, heapUsed } = process.memoryUsage();
       return {
-        pid: process.pid, uptimeSeconds: process.uptime(), residentMB: rss / 2 ** 20, heapMB: heapUsed / 2 ** 20, cpuPercent, eventLoopStalls: watching.stalls,
-        ipcLatency: [...watching.latency].filter(([, { calls }]) => calls).sort(([, a], [, b]) => b.totalMs - a.totalMs).slice(0, 50)
+        pid: process.pid,
+        uptimeSeconds: process.uptime(),
+        residentMB: rss / 2 ** 20,
+        heapMB: heapUsed / 2 ** 20,
+        cpuPercent,
+        eventLoopStalls: watching.stalls,
+        ipcLatency: [...watching.latency]
+          .filter(([, { calls }]) => calls)
+          .sort(([, a], [, b]) => b.totalMs - a.totalMs)
+          .slice(0, 50)
           .map(([channel, { totalMs, ...rest }]) => ({ channel, ...rest, meanMs: totalMs / rest.calls })),
-        processes: app.getAppMetrics().map((/** @type {any} */ p) => ({ pid: p.pid, type: p.type, cpuPercent: p.cpu.percentCPUUsage, residentMB: p.memory.workingSetSize / 1024 })),
+        processes: app.getAppMetrics().map((/** @type {any} */ p) => ({
+          pid: p.pid,
+          type: p.type,
+          cpuPercent: p.cpu.percentCPUUsage,
+          residentMB: p.memory.workingSetSize / 1024,
+        })),
       };
     },
   };
@@ -153,15 +246,19 @@ function attach(options, write) {
   /** @param {{method: string, params?: any, sessionId?: string}} message */
   function answer({ method, params, sessionId }) {
     if (!sessionId) return methods[method.replace("Drawbridge.", "")](params);
-    if (acting.test(method)) guards.need("action", "using a window");
-    else if (!looking.test(method)) guards.need(guards.scriptTier, `a script${guards.scriptTier === "action" ? "" : ", which could get round the channel lists,"}`);
+    if (actionMethods.test(method)) guards.need("action", "using a window");
+    else if (!queryMethods.test(method))
+      guards.need(
+        guards.scriptTier,
+        `a script${guards.scriptTier === "action" ? "" : ", which could get round the channel lists,"}`,
+      );
     const session = debuggers.sessions.get(sessionId);
     if (!session) throw new Error("the window has closed");
     return session.port.sendCommand(method, params);
   }
 
   return {
-    /** It never throws, since that would take the app down. @param {string} line */
+    /** Answers one message. It never throws, since that would take the app down. @param {string} line */
     async receive(line) {
       let id;
       try {
@@ -169,7 +266,10 @@ function attach(options, write) {
         id = message.id;
         send({ id, result: (await answer(message)) ?? {} });
       } catch (/** @type {any} */ problem) {
-        send({ id, error: { code: problem instanceof Refusal ? problem.code : 500, message: String(problem?.message) } });
+        send({
+          id,
+          error: { code: problem instanceof Refusal ? problem.code : 500, message: String(problem?.message) },
+        });
       }
     },
     close() {
@@ -185,7 +285,7 @@ function attach(options, write) {
  * @param {string} name of the global function that carries messages out; the one that takes them in is that with "In"
  */
 function attachInspected(name) {
-  const patience = 15000;
+  const idleTimeout = 15000;
   const globals = /** @type {any} */ (globalThis);
   const agent = attach(globals[Symbol.for("drawbridge.options")] ?? {}, globals[name]);
   const close = () => {
@@ -194,7 +294,7 @@ function attachInspected(name) {
     delete globals[name];
     delete globals[`${name}In`];
   };
-  const timer = setTimeout(close, patience).unref();
+  const timer = setTimeout(close, idleTimeout).unref();
   /** @param {string | null} line is empty to say that the bridge is still there, and null to leave */
   globals[`${name}In`] = (line) => {
     timer.refresh();

@@ -9,16 +9,15 @@ import (
 //go:embed agent.js watch.js describe.js
 var modules embed.FS
 
-// Module gives an expression for the exports of one. Any other that it needs comes from the require in scope.
+// Module returns a JavaScript expression for the exports of one of the package's files. The files named in needs are
+// bundled with it; any other module comes from the require that is in scope where the expression is evaluated.
 func Module(name string, needs ...string) string {
+	const wrapper = "((own, module) => { ((require) => {\n%s\n})((name) => own[name] ?? require(name)); " +
+		"return module.exports })({%s}, {})"
 	source, _ := modules.ReadFile(name)
-	own := ""
+	bundled := ""
 	for _, need := range needs {
-		own += fmt.Sprintf("%q: %s,", "./"+need, Module(need))
+		bundled += fmt.Sprintf("%q: %s,", "./"+need, Module(need))
 	}
-	return fmt.Sprintf(
-		"((own, module) => { ((require) => {\n%s\n})((name) => own[name] ?? require(name)); return module.exports })({%s}, {})",
-		source,
-		own,
-	)
+	return fmt.Sprintf(wrapper, source, bundled)
 }

@@ -2,7 +2,10 @@
 
 /** @typedef {import("./index").Options} Options */
 
-/** @param {Options} options */
+/**
+ * Throws a TypeError if an option or an oracle is not valid.
+ * @param {Options} options
+ */
 function check({ app, ipcMain, oracles = [], ...rest }) {
   /** @param {unknown} holds @param {string} what */
   const need = (holds, what) => {
@@ -11,20 +14,39 @@ function check({ app, ipcMain, oracles = [], ...rest }) {
   need(app && ipcMain, "app and ipcMain are needed");
   // A guard that is misspelt or mistyped must not leave the door open.
   for (const [name, value] of Object.entries(rest)) {
-    const type = { appName: "string", enabled: "boolean", allowActions: "boolean", allowDestructive: "boolean", allowedChannels: "list", blockedChannels: "list" }[name];
+    const type = {
+      appName: "string",
+      enabled: "boolean",
+      allowActions: "boolean",
+      allowDestructive: "boolean",
+      allowedChannels: "list",
+      blockedChannels: "list",
+    }[name];
     need(type, `there is no option ${name}`);
-    need(value === undefined || (type === "list" ? Array.isArray(value) : typeof value === type), `${name} must be a ${type}`);
+    need(
+      value === undefined || (type === "list" ? Array.isArray(value) : typeof value === type),
+      `${name} must be a ${type}`,
+    );
   }
   for (const { name, description, schema = { type: "object" }, tier, handler } of oracles) {
-    need(typeof name === "string" && /^(?!app_)[\w-]{1,64}$/.test(name), `the oracle ${name} needs a name of letters, digits, _ and -, not starting with app_`);
+    need(
+      typeof name === "string" && /^(?!app_)[\w-]{1,64}$/.test(name),
+      `the oracle ${name} needs a name of letters, digits, _ and -, not starting with app_`,
+    );
     need(oracles.filter((other) => other.name === name).length === 1, `two oracles are named ${name}`);
     need(["query", "action", "destructive"].includes(tier), `the tier of ${name} must be query, action or destructive`);
     need(typeof description === "string" && typeof handler === "function", `${name} needs a description and a handler`);
-    need(/** @type {any} */ (schema).type === "object" && !("safeParse" in schema), `the schema of ${name} must be a JSON Schema of type object`);
+    need(
+      /** @type {any} */ (schema).type === "object" && !("safeParse" in schema),
+      `the schema of ${name} must be a JSON Schema of type object`,
+    );
   }
 }
 
-/** @param {Options} options */
+/**
+ * Lets app-bridge attach, unless the app is packaged or the option `enabled` is off.
+ * @param {Options} options
+ */
 function setupMcpBridge(options) {
   if (!(options.enabled ?? !options.app?.isPackaged)) return { close() {} };
   check(options);
@@ -38,7 +60,10 @@ function setupMcpBridge(options) {
   }
 }
 
-/** @param {Options} options */
+/**
+ * Opens the app's socket, and leaves a card in the state folder that says how to reach it.
+ * @param {Options} options
+ */
 function listen(options) {
   const fs = require("node:fs");
   const os = require("node:os");
@@ -51,9 +76,15 @@ function listen(options) {
   // A socket's path must be short. The token is for Windows, where others can open a pipe.
   const token = crypto.randomBytes(24).toString("hex");
   const socketName = crypto.randomBytes(6).toString("hex");
-  const longestFolder = 85;
-  const spare = process.platform !== "win32" && Buffer.byteLength(folder) > longestFolder ? fs.mkdtempSync("/tmp/drawbridge-") : undefined;
-  const address = process.platform === "win32" ? `\\\\.\\pipe\\drawbridge-${socketName}` : path.join(spare ?? folder, `${socketName}.sock`);
+  const maxFolderLength = 85;
+  const spare =
+    process.platform !== "win32" && Buffer.byteLength(folder) > maxFolderLength
+      ? fs.mkdtempSync("/tmp/drawbridge-")
+      : undefined;
+  const address =
+    process.platform === "win32"
+      ? `\\\\.\\pipe\\drawbridge-${socketName}`
+      : path.join(spare ?? folder, `${socketName}.sock`);
   const name = options.appName ?? options.app.getName();
   const cardPath = path.join(folder, `${process.pid}.json`);
 
@@ -62,7 +93,11 @@ function listen(options) {
   const server = require("node:net").createServer((socket) => {
     sockets.add(socket.unref());
     socket.on("close", () => sockets.delete(socket));
-    serve(socket, options, (given) => given.length === token.length && crypto.timingSafeEqual(given, Buffer.from(token)));
+    serve(
+      socket,
+      options,
+      (given) => given.length === token.length && crypto.timingSafeEqual(given, Buffer.from(token)),
+    );
   });
   server.on("error", (problem) => console.warn("drawbridge-electron cannot listen:", problem));
   server.unref().listen(address);
@@ -96,7 +131,8 @@ function removeDeadCards(folder) {
       const socket = require("node:net").connect({ path: address }, () => socket.destroy());
       socket.unref().on("error", (/** @type {NodeJS.ErrnoException} */ problem) => {
         if (problem.code !== "ECONNREFUSED" && problem.code !== "ENOENT") return;
-        for (const left of [cardPath, path.join(folder, path.basename(address))]) fs.rm(left, { force: true }, () => {});
+        for (const left of [cardPath, path.join(folder, path.basename(address))])
+          fs.rm(left, { force: true }, () => {});
       });
     } catch {
       // The card has just gone, or is not one of ours.
@@ -105,15 +141,18 @@ function removeDeadCards(folder) {
 }
 
 /**
- * The first line is the token, and each other a message.
+ * Serves one connection, whose first line must be the token. Each later line is a message.
  * @param {import("node:net").Socket} socket @param {Options} options @param {(given: Buffer) => boolean} isToken
  */
 function serve(socket, options, isToken) {
-  const mostUnsent = 64 << 20;
+  const maxUnsent = 64 << 20;
   /** @type {ReturnType<typeof import("./agent.js").attach> | undefined} */
   let agent;
   let partial = "";
-  socket.setEncoding("utf8").on("error", () => {}).on("close", () => agent?.close());
+  socket
+    .setEncoding("utf8")
+    .on("error", () => {})
+    .on("close", () => agent?.close());
   socket.on("data", (/** @type {string} */ chunk) => {
     const lines = chunk.split("\n");
     lines[0] = partial + lines[0];
@@ -121,7 +160,11 @@ function serve(socket, options, isToken) {
     for (const line of lines) {
       if (agent) agent.receive(line);
       else if (!isToken(Buffer.from(line))) return void socket.destroy();
-      else agent = require("./agent.js").attach(options, (message) => void (socket.writableLength > mostUnsent ? socket.destroy() : socket.write(`${message}\n`)));
+      else
+        agent = require("./agent.js").attach(
+          options,
+          (message) => void (socket.writableLength > maxUnsent ? socket.destroy() : socket.write(`${message}\n`)),
+        );
     }
     if (!agent && partial.length > 100) socket.destroy();
   });

@@ -2,244 +2,156 @@ package tab
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
-	"slices"
 	"strings"
-	"sync"
-	"time"
 
 	"github.com/tidwall/gjson"
 
 	"github.com/drawbridge-mcp/drawbridge/pkg/app/cdp"
-	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
-	"github.com/drawbridge-mcp/drawbridge/policy/redact"
 )
 
-const (
-	slowRequest              = time.Second
-	mostEvents, mostRequests = 1000, 2000
-	longestText              = 2000
-)
-
-// An Event is something that happened in a window, or with no Window in an app's main process.
-type Event struct {
-	Seq    int64     `json:"seq"`
-	Time   time.Time `json:"time"`
-	Window int       `json:"windowId,omitzero"`
-	// Kind is console, exception, failed_request, slow_request or dialog.
-	Kind  string `json:"kind"`
-	Level string `json:"level"`
-	Text  string `json:"text"`
-}
-
-// IsTrouble tells errors and warnings from chatter.
-func (e Event) IsTrouble() bool { return e.Level == "error" || e.Level == "warning" }
-
-// A Log keeps the last events, masked. Chatter has a share of its own, so that it pushes out no error. The zero Log is ready.
-type Log struct {
-	mu      sync.Mutex
-	last    int64
-	dropped int64 // the newest that has been
-	kept    map[bool][]Event
-}
-
-// Add numbers an event.
-func (l *Log) Add(e Event) {
-	e.Time, e.Text = time.Now().Truncate(time.Millisecond), redact.Clip(e.Text, longestText)
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.kept == nil {
-		l.kept = map[bool][]Event{}
-	}
-	l.last++
-	e.Seq = l.last
-	share := l.kept[e.IsTrouble()]
-	if share = append(share, e); len(share) > mostEvents {
-		l.dropped, share = max(l.dropped, share[0].Seq), share[1:]
-	}
-	l.kept[e.IsTrouble()] = share
-}
-
-// Last gives the number of the newest event.
-func (l *Log) Last() int64 {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.last
-}
-
-// After gives the events after a number, oldest first, and whether some of them are no longer kept.
-func (l *Log) After(seq int64) (events []Event, someLost bool) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	events = slices.DeleteFunc(slices.Concat(l.kept[true], l.kept[false]), func(e Event) bool { return e.Seq <= seq })
-	slices.SortFunc(events, func(a, b Event) int { return cmp.Compare(a.Seq, b.Seq) })
-	return events, l.dropped > seq
-}
-
-type request struct {
-	what  string
-	began time.Time
-	// stamp is the browser's own time, in seconds.
-	stamp                               float64
-	answered, failed, wasSlow, isStream bool
-}
-
-// Hear takes an event of this page's session.
-func (p *Page) Hear(e cdp.Event) {
+// HandleEvent takes an event of this page's session, updates the page's state, and logs what is worth keeping.
+func (p *Page) HandleEvent(e cdp.Event) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	get := e.Params.Get
 	if !p.admitsSources(e) {
 		return
 	}
 	switch e.Method {
 	case "Runtime.consoleAPICalled":
-		var words []string
-		for _, value := range get("args").Array() {
-			words = append(words, inWords(value))
-		}
-		p.log(
-			"console",
-			cmp.Or(
-				map[string]string{"error": "error", "assert": "error", "warning": "warning"}[get("type").Str],
-				"log",
-			),
-			strings.Join(words, " "),
-		)
+		p.logConsoleCall(e.Params)
 	case "Runtime.exceptionThrown":
-		p.log("exception", "error", Thrown(get("exceptionDetails")))
+		p.log("exception", "error", ExceptionText(e.Params.Get("exceptionDetails")))
 	case "Log.entryAdded":
-		if words := strings.TrimSpace(
-			get("entry.text").Str + " " + get("entry.url").Str,
-		); get(
-			"entry.source",
-		).Str != "network" {
-			p.log("console", get("entry.level").Str, words)
-		} else if get(
-			"entry.timestamp",
-		).Int() < p.attached.UnixMilli() { // later ones come as requests
-			p.log("failed_request", "error", words)
-		}
+		p.logBrowserEntry(e.Params.Get("entry"))
 	case "Inspector.targetCrashed":
 		p.log("exception", "error", "the page crashed")
 	case "Page.javascriptDialogOpening":
-		p.block(&Dialog{get("type").Str, get("message").Str})
-		p.log("dialog", "log", get("type").Str+": "+get("message").Str)
+		dialog := &Dialog{Kind: e.Params.Get("type").Str, Message: e.Params.Get("message").Str}
+		p.setObstacle(dialog)
+		p.log("dialog", "log", dialog.Kind+": "+dialog.Message)
 	case "Page.javascriptDialogClosed":
-		p.block(nil)
+		p.setObstacle(nil)
 	case "Page.frameNavigated":
-		if !get("frame.parentId").Exists() {
-			p.navigations.Add(1)
-			p.URL, p.frame, p.refs = get("frame.url").Str, get("frame.id").Str, refs{}
-			maps.DeleteFunc(p.requests, func(id string, _ *request) bool { return id != get("frame.loaderId").Str })
-		}
+		p.noteNavigation(e.Params.Get("frame"))
 	case "Page.frameStartedLoading", "Page.frameStoppedLoading":
-		if get("frameId").Str == p.frame {
+		if e.Params.Get("frameId").Str == p.frameID {
 			p.loading = e.Method == "Page.frameStartedLoading"
 		}
-	default:
-		p.hearNetwork(e.Method, get)
-	}
-}
-
-// sourcesOf says where each event that is logged names the frames and scripts that it came from.
-var sourcesOf = map[string]string{
-	"Runtime.consoleAPICalled":  "stackTrace.callFrames.#.url",
-	"Runtime.exceptionThrown":   "exceptionDetails.[url,stackTrace.callFrames.#.url].@flatten",
-	"Log.entryAdded":            "entry.[url,stackTrace.callFrames.#.url].@flatten",
-	"Network.requestWillBeSent": "documentURL",
-}
-
-func (p *Page) admitsSources(e cdp.Event) bool {
-	path, isLogged := sourcesOf[e.Method]
-	return !isLogged ||
-		!slices.ContainsFunc(
-			e.Params.Get(path).Array(),
-			func(source gjson.Result) bool { return source.Str != p.URL && !p.Admits(source.Str, false) },
-		)
-}
-
-func (p *Page) hearNetwork(method string, get func(string) gjson.Result) {
-	id := get("requestId").Str
-	switch r := p.requests[id]; {
-	case method == "Network.requestWillBeSent":
-		if len(p.requests) >= mostRequests {
-			maps.DeleteFunc(p.requests, func(_ string, r *request) bool { return r.answered })
-		}
-		if address := get("request.url").Str; len(p.requests) < mostRequests && !strings.HasPrefix(address, "data:") {
-			p.requests[id] = &request{
-				what:     get("request.method").Str + " " + reply.Prefix(address, longestText),
-				began:    time.Now(),
-				stamp:    get("timestamp").Num,
-				isStream: get("type").Str == "EventSource",
-			}
-		}
-	case r == nil:
-	case method == "Network.loadingFailed":
-		if delete(p.requests, id); !r.failed && !get("canceled").Bool() {
-			p.log(
-				"failed_request",
-				"error",
-				strings.TrimSpace(
-					r.what+" → "+get("errorText").Str+" "+get("corsErrorStatus.corsError").Str+get("blockedReason").Str,
-				),
-			)
-		}
-	case method == "Network.responseReceived", method == "Network.loadingFinished":
+	case "Network.requestWillBeSent":
+		p.noteRequest(e.Params)
+	case "Network.loadingFailed":
+		p.noteFailure(e.Params)
+	case "Network.responseReceived", "Network.loadingFinished":
 		// A body that the page never reads never finishes loading, so the response itself is timed too.
-		took := time.Duration((get("timestamp").Num - r.stamp) * float64(time.Second))
-		if r.answered = true; took >= slowRequest && !r.isStream && !r.wasSlow {
-			r.wasSlow = true
-			p.log("slow_request", "warning", fmt.Sprint(r.what, " took ", took.Round(time.Millisecond)))
-		}
-		if status := get("response.status").Int(); status >= 400 {
-			if r.failed = true; !strings.HasSuffix(r.what, "/favicon.ico") {
-				p.log("failed_request", "error", fmt.Sprint(r.what, " → ", status))
-			}
-		} else if status == 0 {
-			delete(p.requests, id)
-		}
+		p.noteResponse(e.Params)
 	}
 }
 
-func (p *Page) log(kind, level, words string) {
+// logConsoleCall logs a call such as console.log.
+func (p *Page) logConsoleCall(call gjson.Result) {
+	var values []string
+	for _, value := range call.Get("args").Array() {
+		values = append(values, formatValue(value))
+	}
+	level := "log"
+	switch call.Get("type").Str {
+	case "error", "assert":
+		level = "error"
+	case "warning":
+		level = "warning"
+	}
+	p.log("console", level, strings.Join(values, " "))
+}
+
+// logBrowserEntry logs a message that the browser itself has put in the console. Of failed requests it takes only
+// those from before the page was attached to, since later ones come as network events too.
+func (p *Page) logBrowserEntry(entry gjson.Result) {
+	text := strings.TrimSpace(entry.Get("text").Str + " " + entry.Get("url").Str)
+	if entry.Get("source").Str != "network" {
+		p.log("console", entry.Get("level").Str, text)
+	} else if entry.Get("timestamp").Int() < p.attached.UnixMilli() {
+		p.log("failed_request", "error", text)
+	}
+}
+
+// noteNavigation forgets the old document's references and requests when the top frame has navigated.
+func (p *Page) noteNavigation(frame gjson.Result) {
+	if frame.Get("parentId").Exists() {
+		return
+	}
+	p.navigations.Add(1)
+	p.URL = frame.Get("url").Str
+	p.frameID = frame.Get("id").Str
+	p.refs = refs{}
+	documentRequest := frame.Get("loaderId").Str
+	maps.DeleteFunc(p.requests, func(id string, _ *request) bool { return id != documentRequest })
+}
+
+// sourcesPath returns the gjson path at which an event that is logged names the frames and scripts that it came from.
+// It returns "" for other events.
+func sourcesPath(method string) string {
+	switch method {
+	case "Runtime.consoleAPICalled":
+		return "stackTrace.callFrames.#.url"
+	case "Runtime.exceptionThrown":
+		return "exceptionDetails.[url,stackTrace.callFrames.#.url].@flatten"
+	case "Log.entryAdded":
+		return "entry.[url,stackTrace.callFrames.#.url].@flatten"
+	case "Network.requestWillBeSent":
+		return "documentURL"
+	}
+	return ""
+}
+
+// admitsSources reports whether every frame and script that an event came from may be logged.
+func (p *Page) admitsSources(e cdp.Event) bool {
+	path := sourcesPath(e.Method)
+	if path == "" {
+		return true
+	}
+	for _, source := range e.Params.Get(path).Array() {
+		if source.Str != p.URL && !p.Admits(source.Str, false) {
+			return false
+		}
+	}
+	return true
+}
+
+// log adds an event to the owner's log, unless the page is off limits. The caller holds p.mu.
+func (p *Page) log(kind, level, text string) {
 	if p.Admits(p.URL, true) {
-		p.Log.Add(Event{Window: p.ID, Kind: kind, Level: level, Text: words})
+		p.Log.Add(Event{Window: p.ID, Kind: kind, Level: level, Text: text})
 	}
 }
 
-// inWords gives a value of the page's, as a console shows it.
-func inWords(value gjson.Result) string {
-	if preview := value.Get(
-		"preview",
-	); preview.Exists() &&
-		slices.Contains([]string{"", "array"}, value.Get("subtype").Str) {
-		var parts []string
+// formatValue returns a JavaScript value, given as the protocol's RemoteObject, as a console would show it.
+func formatValue(object gjson.Result) string {
+	preview := object.Get("preview")
+	subtype := object.Get("subtype").Str
+	if preview.Exists() && (subtype == "" || subtype == "array") {
+		var properties []string
 		for _, property := range preview.Get("properties").Array() {
-			parts = append(parts, property.Get("name").Str+": "+property.Get("value").Str)
+			properties = append(properties, property.Get("name").Str+": "+property.Get("value").Str)
 		}
-		return "{" + strings.Join(parts, ", ") + map[bool]string{true: ", …"}[preview.Get("overflow").Bool()] + "}"
-	} else if own := value.Get(
-		"value",
-	); own.Exists() {
-		return cmp.Or(own.Str, strings.TrimSuffix(own.Raw, `""`))
+		listed := strings.Join(properties, ", ")
+		if preview.Get("overflow").Bool() {
+			listed += ", …"
+		}
+		return "{" + listed + "}"
 	}
-	return cmp.Or(value.Get("description").Str, value.Get("type").Str)
+	value := object.Get("value")
+	switch {
+	case value.Type == gjson.String:
+		return value.Str
+	case value.Exists():
+		return value.Raw
+	}
+	return cmp.Or(object.Get("description").Str, object.Get("type").Str)
 }
 
-// Thrown gives the words of an exception's details.
-func Thrown(details gjson.Result) string {
-	return strings.TrimSpace(strings.TrimSuffix(details.Get("text").Str, ":") + " " + inWords(details.Get("exception")))
-}
-
-// pending gives the requests that began in a span of time and have no response. The lock is held.
-func (p *Page) pending(after, before time.Time) (all []string) {
-	for _, r := range p.requests {
-		if r.began.After(after) && r.began.Before(before) && !r.answered {
-			all = append(all, r.what)
-		}
-	}
-	slices.Sort(all)
-	return all
+// ExceptionText returns the message and stack in the protocol's ExceptionDetails.
+func ExceptionText(details gjson.Result) string {
+	lead := strings.TrimSuffix(details.Get("text").Str, ":")
+	return strings.TrimSpace(lead + " " + formatValue(details.Get("exception")))
 }

@@ -1,6 +1,7 @@
-// Package tab reads and works one Chromium page, and collects what happens in it.
+// Package tab reads and works one Chromium page, and collects what happens in it. Start at Page.
 //
-// It knows nothing of what may be looked at. Only Evaluate runs a script, so an app that forbids scripts can still be used.
+// It does not decide what may be looked at; package guard does. Only Evaluate runs a script, so an app that forbids
+// scripts can still be used.
 package tab
 
 import (
@@ -18,8 +19,8 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
 )
 
-// Patience is how long a page has for one step.
-const Patience = 10 * time.Second
+// StepTimeout is how long a page has to answer one call.
+const StepTimeout = 10 * time.Second
 
 // ErrClosed is wrapped by the error for a page that has gone.
 var ErrClosed = errors.New("the window has closed")
@@ -37,33 +38,38 @@ func (d *Dialog) Error() string {
 
 // Options tie a page to its owner.
 type Options struct {
-	ID  int
+	// ID is the number by which replies name the page's window.
+	ID int
+	// URL is the page's address at first. Once the page has started, read it with Page.Address.
 	URL string
+	// Log receives the page's events.
 	Log *Log
-	// Admits says whether what happens at an address may be logged. It is asked of the page, and of the frame or script within it.
+	// Admits reports whether what happens at an address may be logged. It is asked about the page, and with isPage
+	// false about each frame or script that an event came from.
 	Admits func(url string, isPage bool) bool
 }
 
-// A Page is safe for concurrent use. Its owner passes it the events of its session.
+// A Page is one tab or window. Its owner passes the events of its session to HandleEvent. It is safe for concurrent
+// use.
 type Page struct {
 	Options
 	conn        *cdp.Conn
 	session     string
 	attached    time.Time
-	querying    sync.Mutex
-	navigations atomic.Int64
+	querying    sync.Mutex   // makes calls to Has take turns
+	navigations atomic.Int64 // how often the top frame has navigated
 
-	mu sync.Mutex
-	// blocked is closed when obstacle, a dialog or the page's end, is set.
-	obstacle error
-	blocked  chan struct{}
-	frame    string
+	mu       sync.Mutex
+	obstacle error         // an open dialog or the page's end, either of which stops every call
+	blocked  chan struct{} // closed while obstacle is set
+	frameID  string        // of the top frame
 	loading  bool
-	requests map[string]*request
+	requests map[string]*request // those under way, by id
 	refs     refs
 }
 
-// New does not wait for the page, which may be frozen. Call Start once its events reach Hear.
+// New returns the page of a session. It makes no call, since the page may be frozen. Call Start once the session's
+// events reach HandleEvent.
 func New(conn *cdp.Conn, session string, options Options) *Page {
 	return &Page{
 		Options:  options,
@@ -75,14 +81,14 @@ func New(conn *cdp.Conn, session string, options Options) *Page {
 	}
 }
 
-// Start asks for events.
+// Start asks the page to send its events. It does not wait for an answer.
 func (p *Page) Start() {
 	for _, domain := range []string{"Page", "Performance", "Inspector"} {
 		p.Post(domain+".enable", nil)
 	}
-	p.Post("Network.enable", cdp.Params{"maxTotalBufferSize": 0, "maxPostDataSize": 1}) // no body is wanted
+	p.Post("Network.enable", cdp.Params{"maxTotalBufferSize": 0, "maxPostDataSize": 1}) // No body is wanted.
 	go func() {
-		// These two repeat what was logged before, which is judged by the address. That may have changed since it was listed.
+		// These two domains replay earlier messages, which are judged by the page's address, so that is updated first.
 		_, _ = p.Frames(context.Background())
 		p.Post("Runtime.enable", nil)
 		p.Post("Log.enable", nil)
@@ -92,8 +98,8 @@ func (p *Page) Start() {
 // Post makes a call and does not wait.
 func (p *Page) Post(method string, params any) { p.conn.Post(p.session, method, params) }
 
-// block takes nil for the end of a dialog. The lock is held.
-func (p *Page) block(obstacle error) {
+// setObstacle records a dialog or the page's end, or with nil that a dialog has closed. The caller holds p.mu.
+func (p *Page) setObstacle(obstacle error) {
 	switch {
 	case errors.Is(p.obstacle, ErrClosed):
 		return
@@ -109,19 +115,20 @@ func (p *Page) block(obstacle error) {
 func (p *Page) End() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.block(fmt.Errorf("%w: window %d", ErrClosed, p.ID))
+	p.setObstacle(fmt.Errorf("%w: window %d", ErrClosed, p.ID))
 }
 
-// Obstacle gives a *Dialog, or an error that wraps ErrClosed, or nil.
+// Obstacle returns what blocks the page: a *Dialog, an error that wraps ErrClosed, or nil.
 func (p *Page) Obstacle() error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return p.obstacle
 }
 
-var errSilent = errors.New("the page did not answer in time; it may be frozen, hidden, or paused in a debugger")
+var errNoAnswer = errors.New("the page did not answer in time; it may be frozen, hidden, or paused in a debugger")
 
-// Call ends as soon as a dialog opens, since the answer would come only after that.
+// Call makes a call in the page's session, within StepTimeout. It fails as soon as a dialog opens, since the answer
+// would come only after that has closed.
 func (p *Page) Call(ctx context.Context, method string, params any) (gjson.Result, error) {
 	p.mu.Lock()
 	obstacle, blocked := p.obstacle, p.blocked
@@ -131,8 +138,8 @@ func (p *Page) Call(ctx context.Context, method string, params any) (gjson.Resul
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	limit := time.NewTimer(Patience)
-	if method == "Runtime.evaluate" { // which has its own
+	limit := time.NewTimer(StepTimeout)
+	if method == "Runtime.evaluate" { // Such a call has a timeout of its own.
 		limit.Stop()
 	}
 	go func() {
@@ -140,31 +147,38 @@ func (p *Page) Call(ctx context.Context, method string, params any) (gjson.Resul
 		case <-blocked:
 			cancel(cmp.Or(p.Obstacle(), errors.New("a dialog came in between; try again")))
 		case <-limit.C:
-			cancel(errSilent)
+			cancel(errNoAnswer)
 		case <-ctx.Done():
 		}
 	}()
 	return p.conn.Call(ctx, p.session, method, params)
 }
 
-// Frames gives the address of the page, and then of each frame in its process.
-func (p *Page) Frames(ctx context.Context) (urls []string, err error) {
+// Frames returns the address of the page, and then those of the frames in its process.
+func (p *Page) Frames(ctx context.Context) ([]string, error) {
 	navigations := p.navigations.Load()
 	tree, err := p.Call(ctx, "Page.getFrameTree", nil)
-	for next := []gjson.Result{tree.Get("frameTree")}; len(next) > 0 && err == nil; next = append(next[1:], next[0].Get("childFrames").Array()...) {
-		urls = append(urls, next[0].Get("frame.url").Str)
+	if err != nil {
+		return nil, err
+	}
+	var urls []string
+	queue := []gjson.Result{tree.Get("frameTree")}
+	for len(queue) > 0 {
+		urls = append(urls, queue[0].Get("frame.url").Str)
+		queue = append(queue[1:], queue[0].Get("childFrames").Array()...)
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if err == nil && navigations == p.navigations.Load() { // or an event has told of a newer address
-		p.frame, p.URL = tree.Get("frameTree.frame.id").Str, urls[0]
+	if navigations == p.navigations.Load() { // Otherwise an event has brought a newer address.
+		p.frameID = tree.Get("frameTree.frame.id").Str
+		p.URL = urls[0]
 	}
-	return urls, err
+	return urls, nil
 }
 
 // Has reports whether an element matches a selector.
 func (p *Page) Has(ctx context.Context, selector string) (bool, error) {
-	p.querying.Lock() // getting the document voids the id that an earlier call got
+	p.querying.Lock() // Getting the document voids the id that an earlier call got.
 	defer p.querying.Unlock()
 	document, err := p.Call(ctx, "DOM.getDocument", cdp.Params{"depth": 0})
 	if err != nil {
@@ -178,7 +192,7 @@ func (p *Page) Has(ctx context.Context, selector string) (bool, error) {
 	return found.Get("nodeId").Int() != 0, err
 }
 
-// Address gives where the page was last known to be.
+// Address returns the page's last known address.
 func (p *Page) Address() string {
 	p.mu.Lock()
 	defer p.mu.Unlock()

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync/atomic"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -14,89 +13,33 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
 )
 
-// refs name the elements of one document. No two pages or documents share a name, so an old one can reach nothing else.
-type refs struct {
-	byNode map[int64]string
-	nodes  map[string]element
-	lines  []string // of the last snapshot
-}
-
-type element struct {
-	node int64
-	role string
-}
-
-var lastRef atomic.Int64
-
-func (p *Page) refFor(e element) string {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.refs.byNode == nil {
-		p.refs = refs{byNode: map[int64]string{}, nodes: map[string]element{}}
-	}
-	if p.refs.byNode[e.node] == "" {
-		p.refs.byNode[e.node] = fmt.Sprint("e", lastRef.Add(1))
-	}
-	p.refs.nodes[p.refs.byNode[e.node]] = e
-	return p.refs.byNode[e.node]
-}
-
-func (p *Page) element(ref string) (element, bool) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	e, known := p.refs.nodes[strings.ToLower(strings.Trim(ref, "[] "))]
-	return e, known
-}
-
-// Knows reports whether a reference is to this page as it is now.
-func (p *Page) Knows(ref string) bool {
-	_, known := p.element(ref)
-	return known
-}
-
 var (
-	// These give nothing but their content, unless they have a name or take the focus.
+	// A node with one of plainRoles gets no line of its own, unless it has a name or takes the focus.
 	plainRoles = []string{
-		"none",
-		"generic",
-		"RootWebArea",
-		"LabelText",
-		"paragraph",
-		"listitem",
-		"group",
-		"strong",
-		"emphasis",
-		"MenuListPopup",
-		"rowgroup",
-		"Section",
+		"none", "generic", "RootWebArea", "LabelText", "paragraph", "listitem", "group", "strong", "emphasis",
+		"MenuListPopup", "rowgroup", "Section",
 	}
+	// A node with one of skippedRoles is left out with all that is below it.
 	skippedRoles = []string{"InlineTextBox", "LineBreak", "ListMarker"}
-	states       = []string{
-		"checked",
-		"selected",
-		"expanded",
-		"pressed",
-		"disabled",
-		"required",
-		"invalid",
-		"focused",
-		"readonly",
-		"level",
+	// states are the properties that a node's line shows.
+	states = []string{
+		"checked", "selected", "expanded", "pressed", "disabled", "required", "invalid", "focused", "readonly", "level",
 	}
 )
 
+// A snapshot collects the lines of one page's accessibility tree.
 type snapshot struct {
 	*Page
 	lines []string
 }
 
-// Snapshot gives the accessibility tree, a line for each element or text, with a reference for each.
-// To go on reading is to get the last one again, so that no line is skipped.
-func (p *Page) Snapshot(ctx context.Context, goOn bool) ([]string, error) {
+// Snapshot returns the accessibility tree, with a line and a reference for each element or text. With reuseLast it
+// returns the last snapshot of this document if there is one, so that paging skips no line.
+func (p *Page) Snapshot(ctx context.Context, reuseLast bool) ([]string, error) {
 	p.mu.Lock()
 	last := p.refs.lines
 	p.mu.Unlock()
-	if goOn && last != nil {
+	if reuseLast && last != nil {
 		return last, nil
 	}
 	s := &snapshot{Page: p}
@@ -107,6 +50,7 @@ func (p *Page) Snapshot(ctx context.Context, goOn bool) ([]string, error) {
 	return s.lines, err
 }
 
+// addFrame adds the lines of the frame that the parameters name, or with none those of the top frame.
 func (s *snapshot) addFrame(ctx context.Context, frame cdp.Params, depth int) error {
 	tree, err := s.Call(ctx, "Accessibility.getFullAXTree", frame)
 	var decoded struct {
@@ -131,6 +75,7 @@ func (s *snapshot) addFrame(ctx context.Context, frame cdp.Params, depth int) er
 	return nil
 }
 
+// An axNode is a node of the protocol's accessibility tree.
 type axNode struct {
 	ID         string   `json:"nodeId"`
 	Ignored    bool     `json:"ignored"`
@@ -145,17 +90,19 @@ type axNode struct {
 	} `json:"properties"`
 }
 
+// An axValue is a node's role, name, value or property.
 type axValue struct {
 	Value any `json:"value"`
 }
 
 func (v axValue) String() string {
-	if words, isText := v.Value.(string); isText || v.Value == nil {
-		return words
+	if text, isText := v.Value.(string); isText || v.Value == nil {
+		return text
 	}
 	return fmt.Sprint(v.Value)
 }
 
+// property returns the value of one of the node's properties, or "" if it lacks that.
 func (n *axNode) property(name string) string {
 	for _, property := range n.Properties {
 		if property.Name == name {
@@ -165,47 +112,67 @@ func (n *axNode) property(name string) string {
 	return ""
 }
 
-// add leaves out text that only repeats what is said above it.
-func (s *snapshot) add(ctx context.Context, byID map[string]*axNode, node *axNode, depth int, said string) {
-	const deepest, longestText = 30, 1000
-	role, name, value := node.Role.String(), strings.TrimSpace(node.Name.String()), node.Value.String()
-	isPlain := role == "RootWebArea" ||
-		slices.Contains(plainRoles, role) && name == "" && node.property("focusable") != "true"
-	switch {
-	case slices.Contains(skippedRoles, role), role == "StaticText" && strings.Contains(said, name):
+// isPlain reports whether the node only holds others, and so gets no line of its own.
+func (n *axNode) isPlain(role, name string) bool {
+	if n.Ignored || role == "RootWebArea" {
+		return true
+	}
+	return slices.Contains(plainRoles, role) && name == "" && n.property("focusable") != "true"
+}
+
+// add adds the lines of a node and of those below it, each of which it removes from byID. It leaves out text that only
+// repeats textAbove, the name and value on the parent's line.
+func (s *snapshot) add(ctx context.Context, byID map[string]*axNode, node *axNode, depth int, textAbove string) {
+	role := node.Role.String()
+	name := strings.TrimSpace(node.Name.String())
+	if slices.Contains(skippedRoles, role) || role == "StaticText" && strings.Contains(textAbove, name) {
 		return
-	case !isPlain && !node.Ignored:
-		line := strings.Repeat(" ", min(depth, deepest)) + strings.Replace(role, "StaticText", "text", 1)
-		if name != "" {
-			line += fmt.Sprintf(" %q", reply.Clip(name, longestText))
-		}
-		if value != "" {
-			line += fmt.Sprintf(" = %q", reply.Clip(value, longestText))
-		}
-		for _, state := range states {
-			if is := node.property(state); is != "" && is != "false" {
-				line += " " + strings.TrimSuffix(state+"="+is, "=true")
-			}
-		}
-		if node.Element != 0 {
-			line += " [" + s.refFor(element{node.Element, role}) + "]"
-		}
-		s.lines, depth, said = append(s.lines, line), depth+1, name+"\n"+value
+	}
+	if !node.isPlain(role, name) {
+		s.lines = append(s.lines, s.lineFor(node, role, name, depth))
+		depth++
+		textAbove = name + "\n" + node.Value.String()
 		if role == "Iframe" {
-			s.addInner(ctx, node.Element, depth)
-		} else if node.property("editable") == "plaintext" {
+			s.addIframe(ctx, node.Element, depth)
+		} else if node.property("editable") == "plaintext" { // Its children only repeat its value.
 			return
 		}
 	}
-	for _, child := range node.Children {
-		if inner, known := byID[child]; known {
-			delete(byID, child)
-			s.add(ctx, byID, inner, depth, said)
+	for _, id := range node.Children {
+		if child, known := byID[id]; known {
+			delete(byID, id)
+			s.add(ctx, byID, child, depth, textAbove)
 		}
 	}
 }
 
-func (s *snapshot) addInner(ctx context.Context, owner int64, depth int) {
+// lineFor returns a node's line, such as: textbox "Name" = "Ada" required [e3].
+func (s *snapshot) lineFor(node *axNode, role, name string, depth int) string {
+	const maxIndent, maxQuoted = 30, 1000
+	line := strings.Repeat(" ", min(depth, maxIndent)) + strings.Replace(role, "StaticText", "text", 1)
+	if name != "" {
+		line += fmt.Sprintf(" %q", reply.Clip(name, maxQuoted))
+	}
+	if value := node.Value.String(); value != "" {
+		line += fmt.Sprintf(" = %q", reply.Clip(value, maxQuoted))
+	}
+	for _, state := range states {
+		switch value := node.property(state); value {
+		case "", "false":
+		case "true":
+			line += " " + state
+		default:
+			line += " " + state + "=" + value
+		}
+	}
+	if node.Element != 0 {
+		line += " [" + s.refFor(element{node: node.Element, role: role}) + "]"
+	}
+	return line
+}
+
+// addIframe adds the lines of the document in an <iframe>, or notes on the last line that it cannot be read.
+func (s *snapshot) addIframe(ctx context.Context, owner int64, depth int) {
 	described, err := s.Call(ctx, "DOM.describeNode", cdp.Params{"backendNodeId": owner})
 	if !described.Get("node.contentDocument").Exists() || err != nil ||
 		s.addFrame(ctx, cdp.Params{"frameId": described.Get("node.frameId").Str}, depth) != nil {

@@ -23,36 +23,15 @@ type Rect struct {
 	Height float64 `json:"height"`
 }
 
-// Screenshot takes what is in view, or a part of that.
+// Screenshot returns a picture of what is in view, or of a part of that if part is not nil.
 func (p *Page) Screenshot(ctx context.Context, part *Rect) (picture.Picture, error) {
 	params := cdp.Params{"format": "png", "optimizeForSpeed": true}
 	if part != nil {
-		metrics, err := p.Call(ctx, "Page.getLayoutMetrics", nil)
+		clip, err := p.clipOf(ctx, *part)
 		if err != nil {
 			return picture.Picture{}, err
 		}
-		view := metrics.Get("cssVisualViewport")
-		width, height := min(
-			part.Width,
-			view.Get("clientWidth").Num-part.X,
-		), min(
-			part.Height,
-			view.Get("clientHeight").Num-part.Y,
-		)
-		if part.X < 0 || part.Y < 0 || width < 1 || height < 1 {
-			return picture.Picture{}, fmt.Errorf(
-				"the rect is empty or not in view, which is %s by %s",
-				view.Get("clientWidth"),
-				view.Get("clientHeight"),
-			)
-		}
-		params["clip"] = cdp.Params{
-			"x":      part.X + view.Get("pageX").Num,
-			"y":      part.Y + view.Get("pageY").Num,
-			"width":  width,
-			"height": height,
-			"scale":  1,
-		}
+		params["clip"] = clip
 	}
 	shot, err := p.Call(ctx, "Page.captureScreenshot", params)
 	if err != nil {
@@ -65,10 +44,29 @@ func (p *Page) Screenshot(ctx context.Context, part *Rect) (picture.Picture, err
 	return picture.FitSound(data)
 }
 
-// Evaluate awaits an expression, and gives what the function describe, an expression too, makes of its value.
+// clipOf cuts a rectangle to the view, and returns it in the page's coordinates, as a screenshot takes it.
+func (p *Page) clipOf(ctx context.Context, part Rect) (cdp.Params, error) {
+	metrics, err := p.Call(ctx, "Page.getLayoutMetrics", nil)
+	if err != nil {
+		return nil, err
+	}
+	view := metrics.Get("cssVisualViewport")
+	viewWidth, viewHeight := view.Get("clientWidth"), view.Get("clientHeight")
+	width := min(part.Width, viewWidth.Num-part.X)
+	height := min(part.Height, viewHeight.Num-part.Y)
+	if part.X < 0 || part.Y < 0 || width < 1 || height < 1 {
+		return nil, fmt.Errorf("the rect is empty or not in view, which is %s by %s", viewWidth, viewHeight)
+	}
+	x, y := part.X+view.Get("pageX").Num, part.Y+view.Get("pageY").Num
+	return cdp.Params{"x": x, "y": y, "width": width, "height": height, "scale": 1}, nil
+}
+
+// Evaluate runs a JavaScript expression and awaits its value. If that is an object, it returns what describe, the
+// source of a JavaScript function, makes of it.
 func (p *Page) Evaluate(ctx context.Context, expression, describe string, limit time.Duration) (gjson.Result, error) {
-	began, late := time.Now(), fmt.Errorf("the expression did not finish within %s", limit)
-	ctx, cancel := context.WithTimeoutCause(ctx, limit+time.Second, late)
+	began := time.Now()
+	errTimeout := fmt.Errorf("the expression did not finish within %s", limit)
+	ctx, cancel := context.WithTimeoutCause(ctx, limit+time.Second, errTimeout)
 	defer cancel()
 	// As in a console, it may use await and declare a name again. The timeout ends an endless loop.
 	result, err := p.Call(
@@ -88,21 +86,21 @@ func (p *Page) Evaluate(ctx context.Context, expression, describe string, limit 
 	value := result.Get("result.value")
 	_, isFailure := errors.AsType[*cdp.Error](err)
 	switch {
-	case isFailure && time.Since(began) >= limit: // it calls that an internal error
-		return value, late
+	case isFailure && time.Since(began) >= limit: // Chromium reports a timeout as an internal error.
+		return value, errTimeout
 	case err != nil:
 		return value, err
 	case result.Get("exceptionDetails").Exists():
 		return value, errors.New(
-			"the expression threw\n" + reply.Prefix(Thrown(result.Get("exceptionDetails")), 2*longestText),
+			"the expression threw\n" + reply.Prefix(ExceptionText(result.Get("exceptionDetails")), 2*maxText),
 		)
-	case !value.Exists(): // such as NaN or undefined
-		return gjson.Result{Type: gjson.String, Str: "[" + inWords(result.Get("result")) + "]"}, nil
+	case !value.Exists(): // JSON has no form for NaN or undefined.
+		return gjson.Result{Type: gjson.String, Str: "[" + formatValue(result.Get("result")) + "]"}, nil
 	}
 	return value, nil
 }
 
-// Figures say how a page is doing. The times of its loading are from the start of that, and zero if they have not come.
+// Figures are a page's measurements. The times of loading count from its start, and are zero if they have not come.
 type Figures struct {
 	Window             int      `json:"windowId"`
 	HeapMB             float64  `json:"heapMB"`
@@ -117,32 +115,28 @@ type Figures struct {
 	Problem            string   `json:"problem,omitempty"`
 }
 
-// Measure counts the time spent since the page was attached to.
+// Measure returns the page's figures. The times spent count from when the page was attached to.
 func (p *Page) Measure(ctx context.Context) (Figures, error) {
-	const few = 10
+	const maxListed = 10
 	result, err := p.Call(ctx, "Performance.getMetrics", nil)
-	m := map[string]float64{}
+	metrics := map[string]float64{}
 	for _, metric := range result.Get("metrics").Array() {
-		m[metric.Get("name").Str] = metric.Get("value").Num
+		metrics[metric.Get("name").Str] = metric.Get("value").Num
 	}
 	millis := func(seconds float64) float64 { return math.Max(seconds*1000, 0) }
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	waiting := p.pending(time.Time{}, time.Now().Add(-slowRequest))
 	return Figures{
-		Window:    p.ID,
-		HeapMB:    m["JSHeapUsedSize"] / (1 << 20),
-		Nodes:     m["Nodes"],
-		Listeners: m["JSEventListeners"],
-		ScriptMs: millis(
-			m["ScriptDuration"],
-		),
-		LayoutMs: millis(m["LayoutDuration"] + m["RecalcStyleDuration"]),
-		BusyMs:   millis(m["TaskDuration"]),
-		ContentLoadedMs: millis(
-			m["DomContentLoaded"] - m["NavigationStart"],
-		),
-		MeaningfulPaintMs:  millis(m["FirstMeaningfulPaint"] - m["NavigationStart"]),
-		UnansweredRequests: waiting[:min(len(waiting), few)],
+		Window:             p.ID,
+		HeapMB:             metrics["JSHeapUsedSize"] / (1 << 20),
+		Nodes:              metrics["Nodes"],
+		Listeners:          metrics["JSEventListeners"],
+		ScriptMs:           millis(metrics["ScriptDuration"]),
+		LayoutMs:           millis(metrics["LayoutDuration"] + metrics["RecalcStyleDuration"]),
+		BusyMs:             millis(metrics["TaskDuration"]),
+		ContentLoadedMs:    millis(metrics["DomContentLoaded"] - metrics["NavigationStart"]),
+		MeaningfulPaintMs:  millis(metrics["FirstMeaningfulPaint"] - metrics["NavigationStart"]),
+		UnansweredRequests: waiting[:min(len(waiting), maxListed)],
 	}, err
 }
