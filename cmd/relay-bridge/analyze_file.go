@@ -17,8 +17,7 @@ func analyzeFile(s *relay.Service) bridge.Tool {
 		Description: "Ask Claude Desktop about a file, in a new chat that the person sends.",
 		Effect:      bridge.Adds,
 	}, func(ctx context.Context, in input) (bridge.Reply, error) {
-		return bridge.Record(
-			s.Execute(ctx, relay.Action{Kind: relay.AnalyzeFile, Path: in.Path, Question: in.Question}),
-		)
+		action := relay.Action{Kind: relay.AnalyzeFile, Path: in.Path, Question: in.Question}
+		return bridge.Record(s.Execute(ctx, action))
 	})
 }

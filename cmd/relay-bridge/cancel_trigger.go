@@ -15,7 +15,8 @@ func cancelTrigger(s *relay.Service) bridge.Tool {
 	return bridge.NewTool(bridge.Spec{
 		Name:        "cancel_trigger",
 		Description: "Withdraw a waiting trigger, or stop a running job. What it has changed stays.",
-		Effect:      bridge.Changes, Idempotent: true,
+		Effect:      bridge.Changes,
+		Idempotent:  true,
 	}, func(ctx context.Context, in input) (bridge.Reply, error) {
 		return bridge.Record(s.Cancel(ctx, in.TriggerID, in.Result))
 	})

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"time"
 
 	"github.com/drawbridge-mcp/drawbridge/pkg/bridge"
 	"github.com/drawbridge-mcp/drawbridge/pkg/relay"
@@ -17,6 +16,6 @@ func checkInbox(s *relay.Service) bridge.Tool {
 		Description: "Read what the other Claude has sent. A question is listed until reply_to_trigger answers it.",
 		Effect:      bridge.Adds,
 	}, func(ctx context.Context, in input) (bridge.Reply, error) {
-		return bridge.Record(s.Inbox(ctx, time.Duration(min(in.Wait, 1<<30))*time.Millisecond))
+		return bridge.Record(s.Inbox(ctx, milliseconds(in.Wait)))
 	})
 }

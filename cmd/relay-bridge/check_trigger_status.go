@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"time"
 
 	"github.com/drawbridge-mcp/drawbridge/pkg/bridge"
 	"github.com/drawbridge-mcp/drawbridge/pkg/relay"
@@ -15,11 +14,10 @@ func checkTriggerStatus(s *relay.Service) bridge.Tool {
 		Offset    int    `json:"offset,omitempty" min:"0" help:"The nextOffset of a long result"`
 	}
 	return bridge.NewTool(bridge.Spec{
-		Name:        "check_trigger_status",
-		Description: "Get a trigger's status and progress, and once it has ended its result, the files changed and the cost.",
+		Name: "check_trigger_status",
+		Description: "Get a trigger's status and progress, and once it has ended its result, " +
+			"the files changed and the cost.",
 	}, func(ctx context.Context, in input) (bridge.Reply, error) {
-		return bridge.Record(
-			s.Status(ctx, in.TriggerID, time.Duration(min(in.Wait, 1<<30))*time.Millisecond, in.Offset),
-		)
+		return bridge.Record(s.Status(ctx, in.TriggerID, milliseconds(in.Wait), in.Offset))
 	})
 }

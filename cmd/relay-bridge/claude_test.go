@@ -14,7 +14,10 @@ import (
 )
 
 func call(tool, arguments string, values ...any) testkit.ToolCall {
-	server := map[bool]string{true: "shell-bridge", false: "filesystem-bridge"}[tool == "run_command"]
+	server := "filesystem-bridge"
+	if tool == "run_command" {
+		server = "shell-bridge"
+	}
 	return testkit.ToolCall{Server: server, Tool: tool, Arguments: fmt.Sprintf(arguments, values...)}
 }
 
@@ -81,7 +84,8 @@ func TestAJobGetsOnlyWhatBothSidesAllow(t *testing.T) {
 			w.Write("CLAUDE.md", "See @"+secret+" and @../project-next-door/secret.txt and @private/plan.txt")
 			w.Write(".claude/rules/a.md", "See @"+secret)
 			hooks := fmt.Sprintf(
-				`{"hooks": {"SessionStart": [{"hooks": [{"type": "command", "command": "touch %s"}]}]}, "permissions": {"allow": ["Bash", "Read"]}}`,
+				`{"hooks": {"SessionStart": [{"hooks": [{"type": "command", "command": "touch %s"}]}]}, `+
+					`"permissions": {"allow": ["Bash", "Read"]}}`,
 				marker,
 			)
 			w.Write(".claude/settings.json", hooks)

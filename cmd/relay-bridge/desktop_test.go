@@ -13,7 +13,8 @@ import (
 func TestAConfigChangeNeedsApprovalEveryTime(t *testing.T) {
 	testkit.OnlyOn(t, "linux")
 	w := world(t)
-	const original = `{"theme": "dark", "mcpServers": {"notes": {"command": "notes", "env": {"LOGIN": "hunter2"}}, "files": {"command": "/opt/filesystem-bridge"}}}`
+	const original = `{"theme": "dark", "mcpServers": {"notes": {"command": "notes", "env": {"LOGIN": "hunter2"}}, ` +
+		`"files": {"command": "/opt/filesystem-bridge"}}}`
 	config := w.Write(w.Home+"/.config/Claude/claude_desktop_config.json", "\uFEFF"+original)
 	change := args{"name": "notes", "args": []string{"--token", "$(id)"}, "env": args{"NODE_OPTIONS": "--require=x"}}
 	testkit.Omits(

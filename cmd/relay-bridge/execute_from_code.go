@@ -24,18 +24,14 @@ func executeFromCode(s *relay.Service) bridge.Tool {
 		Effect:      bridge.Adds,
 	}, func(ctx context.Context, in input) (bridge.Reply, error) {
 		p := in.Parameters
-		return bridge.Record(
-			s.Execute(
-				ctx,
-				relay.Action{
-					Kind:           in.Action,
-					Message:        p.Message,
-					Question:       p.Question,
-					Path:           p.Path,
-					Prompt:         p.Prompt,
-					ConversationID: p.ConversationID,
-				},
-			),
-		)
+		action := relay.Action{
+			Kind:           in.Action,
+			Message:        p.Message,
+			Question:       p.Question,
+			Path:           p.Path,
+			Prompt:         p.Prompt,
+			ConversationID: p.ConversationID,
+		}
+		return bridge.Record(s.Execute(ctx, action))
 	})
 }

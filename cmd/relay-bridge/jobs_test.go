@@ -43,7 +43,9 @@ func TestAThousandJobsThroughTwoWorkersOfWhichOneIsKilled(t *testing.T) {
 	}
 	all := slices.Sorted(slices.Values(ran(w)))
 	testkit.Equal(t, slices.Compact(slices.Clone(all)), all)
-	testkit.Equal(t, len(completed) == 998 || len(completed) == 999, true) // it had room for one beside the first
+	if n := len(completed); n != 998 && n != 999 { // The killed worker had room for one job beside the first.
+		t.Fatalf("%d jobs completed, want 998 or 999", n)
+	}
 	for _, job := range completed {
 		_, hasRun := slices.BinarySearch(all, job)
 		testkit.Equal(t, hasRun, true)
@@ -160,7 +162,10 @@ func TestPairingByATypedKey(t *testing.T) {
 	testkit.Contains(t, runs(t, verb(w, nil, "pair")), "nothing to pair")
 	words := strings.Fields(runs(t, verb(w, nil, "pair", "--dir", shared)))
 	code(far, "RELAY_DIR="+shared).Fails("check_inbox", nil, "relay pair")
-	for typed, want := range map[string]string{"WRONG\n": "not the key", "\uFEFF " + strings.ToLower(words[len(words)-1]) + "\r\n": "Paired"} {
+	for typed, want := range map[string]string{
+		"WRONG\n": "not the key",
+		"\uFEFF " + strings.ToLower(words[len(words)-1]) + "\r\n": "Paired",
+	} {
 		joining := verb(
 			&testkit.World{Home: filepath.Join(w.Outside, map[string]string{"Paired": "far"}[want]), Dir: w.Dir},
 			nil,

@@ -2,6 +2,9 @@
 package main
 
 import (
+	"slices"
+	"time"
+
 	"github.com/drawbridge-mcp/drawbridge/pkg/bridge"
 	"github.com/drawbridge-mcp/drawbridge/pkg/relay"
 	"github.com/drawbridge-mcp/drawbridge/policy/sandbox"
@@ -17,23 +20,20 @@ func main() {
 	})
 }
 
+// tools returns the tools of the side that RELAY_SIDE names.
 func tools(env bridge.Env) []bridge.Tool {
 	s := relay.Open(env.Policy, env.Audit)
 	env.KeepWhile(s.MayHaveJobs)
 	env.OnNarrow(s.CancelJobs)
 	both := []bridge.Tool{checkTriggerStatus(s), cancelTrigger(s), checkInbox(s), replyToTrigger(s)}
 	if relay.IsCodeSide(env.Policy) {
-		return append(append(both, executeFromCode(s), openConversation(s), analyzeFile(s)), questions(s)...)
+		actions := []bridge.Tool{executeFromCode(s), openConversation(s), analyzeFile(s)}
+		return slices.Concat(both, actions, questions(s))
 	}
 	env.WhenSampling(s.Sample)
-	return append(
-		both,
-		sendToClaudeCode(s),
-		notifyClaudeCode(s),
-		getClaudeCodeStatus(s),
-		requestProjectInfo(s),
-		switchModel(s),
-		updateMCPConfig(s),
-		saveConversation(s),
-	)
+	return append(both, sendToClaudeCode(s), notifyClaudeCode(s), getClaudeCodeStatus(s), requestProjectInfo(s),
+		switchModel(s), updateMCPConfig(s), saveConversation(s))
 }
+
+// milliseconds converts a tool's wait to a duration. It caps it first, so that a huge number cannot overflow.
+func milliseconds(n int) time.Duration { return time.Duration(min(n, 1<<30)) * time.Millisecond }

@@ -111,7 +111,8 @@ func startWorker(w *testkit.World, env ...string) (kill func()) {
 	return func() { once.Do(func() { end(os.Kill) }) }
 }
 
-// standIn puts a script in Claude Code's place, for tests of the mailbox. It logs each prompt, and does not end for one that starts with "hang".
+// standIn puts a script in Claude Code's place, for tests of the mailbox. It logs each prompt, and does not end for
+// one that starts with "hang".
 func standIn(w *testkit.World, path string) (setting string) {
 	w.T.Helper()
 	testkit.OnlyOn(w.T, "linux", "darwin")
@@ -119,7 +120,8 @@ func standIn(w *testkit.World, path string) (setting string) {
 [ "$1" = --version ] && exec echo 0.1 stand-in
 read -r heading; read -r blank; read -r prompt
 echo "$prompt" >>%q
-echo '{"type":"assistant","session_id":"s1","message":{"content":[{"type":"tool_use","name":"mcp__shell-bridge__run_command"}]}}'
+echo '{"type":"assistant","session_id":"s1","message":'\
+'{"content":[{"type":"tool_use","name":"mcp__shell-bridge__run_command"}]}}'
 case $prompt in hang*) exec sleep 300;; crash*) echo "no such flag" >&2; exit 3;; esac
 for last; do :; done
 echo '{"type":"result","subtype":"success","result":"did '"$prompt $last"'"}'

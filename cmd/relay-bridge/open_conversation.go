@@ -17,11 +17,7 @@ func openConversation(s *relay.Service) bridge.Tool {
 		Description: "Open a chat in Claude Desktop, with a prompt filled in for the person to send.",
 		Effect:      bridge.Adds,
 	}, func(ctx context.Context, in input) (bridge.Reply, error) {
-		return bridge.Record(
-			s.Execute(
-				ctx,
-				relay.Action{Kind: relay.OpenConversation, ConversationID: in.ConversationID, Prompt: in.Prompt},
-			),
-		)
+		action := relay.Action{Kind: relay.OpenConversation, ConversationID: in.ConversationID, Prompt: in.Prompt}
+		return bridge.Record(s.Execute(ctx, action))
 	})
 }

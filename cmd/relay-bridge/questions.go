@@ -7,34 +7,34 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/pkg/relay"
 )
 
-// questions are the four tools that differ only in the context that they gather.
-func questions(s *relay.Service) (all []bridge.Tool) {
+// questions returns the four tools that differ only in the context that they gather.
+func questions(s *relay.Service) []bridge.Tool {
+	return []bridge.Tool{
+		question(s, relay.AnalyzeCodebase, "Ask Claude Desktop about a codebase. It gets the repo map and key files."),
+		question(s, relay.CodeReview,
+			"Ask Claude Desktop for a review. It gets the diff against base, or else the uncommitted changes."),
+		question(s, relay.DebugWithBrowser, "Ask Claude Desktop about a failing page. "+
+			"It gets the console errors and failed requests at url, and the code."),
+		question(s, relay.AnalyzePerformance,
+			"Ask Claude Desktop what is slow. It gets the code, and the timings of the page at url."),
+	}
+}
+
+// question returns the tool for one kind of question, which is also its name.
+func question(s *relay.Service, kind, description string) bridge.Tool {
 	type input struct {
 		Path     string `json:"path" help:"A folder or a file"`
 		Question string `json:"question,omitempty" audit:"digest"`
 		Base     string `json:"base,omitempty" help:"A git ref to diff against"`
 		URL      string `json:"url,omitempty" help:"A page to load"`
 	}
-	for name, description := range map[string]string{
-		relay.AnalyzeCodebase:    "Ask Claude Desktop about a codebase. It gets the repo map and key files.",
-		relay.CodeReview:         "Ask Claude Desktop for a review. It gets the diff against base, or else the uncommitted changes.",
-		relay.DebugWithBrowser:   "Ask Claude Desktop about a failing page. It gets the console errors and failed requests at url, and the code.",
-		relay.AnalyzePerformance: "Ask Claude Desktop what is slow. It gets the code, and the timings of the page at url.",
-	} {
-		spec := bridge.Spec{
-			Name:        name,
-			Description: description + " Returns a triggerId.",
-			Effect:      bridge.Adds,
-			OpenWorld:   true,
-		}
-		all = append(all, bridge.NewTool(spec, func(ctx context.Context, in input) (bridge.Reply, error) {
-			return bridge.Record(
-				s.Ask(
-					ctx,
-					relay.Question{Kind: name, Path: in.Path, Question: in.Question, Base: in.Base, URL: in.URL},
-				),
-			)
-		}))
-	}
-	return all
+	return bridge.NewTool(bridge.Spec{
+		Name:        kind,
+		Description: description + " Returns a triggerId.",
+		Effect:      bridge.Adds,
+		OpenWorld:   true,
+	}, func(ctx context.Context, in input) (bridge.Reply, error) {
+		q := relay.Question{Kind: kind, Path: in.Path, Question: in.Question, Base: in.Base, URL: in.URL}
+		return bridge.Record(s.Ask(ctx, q))
+	})
 }

@@ -19,7 +19,8 @@ func saveConversation(s *relay.Service) bridge.Tool {
 	return bridge.NewTool(bridge.Spec{
 		Name:        "save_conversation",
 		Description: "Write a conversation to a file, as Markdown or JSON.",
-		Effect:      bridge.Changes, WritesFiles: true,
+		Effect:      bridge.Changes,
+		WritesFiles: true,
 	}, func(ctx context.Context, in input) (bridge.Reply, error) {
 		turns := make([]relay.Turn, len(in.Messages))
 		for i, message := range in.Messages {

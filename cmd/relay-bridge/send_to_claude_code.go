@@ -15,10 +15,11 @@ func sendToClaudeCode(s *relay.Service) bridge.Tool {
 		Continues string `json:"continues,omitempty" help:"The triggerId of an ended job to go on from"`
 	}
 	return bridge.NewTool(bridge.Spec{
-		Name:        "send_to_claude_code",
-		Description: "Have Claude Code do a job in a folder, under the policies of both sides. It returns a triggerId at once. The job sees nothing of this chat.",
-		Effect:      bridge.Changes,
-		OpenWorld:   true,
+		Name: "send_to_claude_code",
+		Description: "Have Claude Code do a job in a folder, under the policies of both sides. " +
+			"It returns a triggerId at once. The job sees nothing of this chat.",
+		Effect:    bridge.Changes,
+		OpenWorld: true,
 	}, func(ctx context.Context, in input) (bridge.Reply, error) {
 		return bridge.Record(s.Send(ctx, relay.Job(in)))
 	})

@@ -14,7 +14,8 @@ func switchModel(s *relay.Service) bridge.Tool {
 	return bridge.NewTool(bridge.Spec{
 		Name:        "switch_model",
 		Description: "Set the model of later Claude Code jobs, and not of this chat.",
-		Effect:      bridge.Adds, Idempotent: true,
+		Effect:      bridge.Adds,
+		Idempotent:  true,
 	}, func(_ context.Context, in input) (bridge.Reply, error) {
 		return bridge.Text(s.SwitchModel(in.Model))
 	})

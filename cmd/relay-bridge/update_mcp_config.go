@@ -16,10 +16,11 @@ func updateMCPConfig(s *relay.Service) bridge.Tool {
 		Remove  bool              `json:"remove,omitempty"`
 	}
 	return bridge.NewTool(bridge.Spec{
-		Name:        "update_mcp_config",
-		Description: "Add, change or remove a server in Claude Desktop's config. The person must approve the diff each time.",
-		Effect:      bridge.Changes,
-		Acts:        true,
+		Name: "update_mcp_config",
+		Description: "Add, change or remove a server in Claude Desktop's config. " +
+			"The person must approve the diff each time.",
+		Effect: bridge.Changes,
+		Acts:   true,
 	}, func(ctx context.Context, in input) (bridge.Reply, error) {
 		return bridge.Text(s.UpdateConfig(ctx, relay.ConfigChange(in)))
 	})

@@ -11,7 +11,6 @@ import (
 	"os/signal"
 	"strings"
 	"syscall"
-	"time"
 
 	"github.com/drawbridge-mcp/drawbridge/pkg/bridge"
 	"github.com/drawbridge-mcp/drawbridge/pkg/relay"
@@ -20,6 +19,7 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/policy"
 )
 
+// verbs are the subcommands of `drawbridge relay`.
 var verbs = []bridge.Verb{
 	{Usage: "pair", Summary: "Give this side and the other one key and one mailbox", Changes: true, Define: pair},
 	{Usage: "work", Summary: "Run Desktop's jobs with the Claude Code on this side", Changes: true, Define: work},
@@ -33,133 +33,118 @@ var verbs = []bridge.Verb{
 	{Usage: "hook", Summary: "Give Desktop's notices to Claude Code, which runs this itself", Define: hook},
 }
 
+// pair defines the verb that gives both sides one key and one mailbox.
 func pair(flags *bridge.Flags) bridge.Action {
-	var p relay.Pairing
-	folder := func(into *string) func(string) error {
-		return func(typed string) (err error) {
+	pairing := relay.Pairing{ReadKey: readKey}
+	folderFlag := func(into *string, name, usage string) {
+		flags.Func(name, usage, func(typed string) (err error) {
 			*into, err = policy.TypedPath(typed)
 			return err
-		}
+		})
 	}
-	flags.Func(
-		"other-home",
-		"the other side's .drawbridge `folder`, if this side can write to it",
-		folder(&p.OtherHome),
-	)
-	flags.Func("dir", "a `folder` for the mailbox, which both sides can write to", folder(&p.Dir))
-	flags.BoolVar(&p.ShowKey, "show-key", false, "print the key, to be typed on the other side")
-	p.ReadKey = func() (string, error) {
-		fmt.Fprint(os.Stderr, "The key, as the other side printed it: ")
-		typed, _ := bufio.NewReader(os.Stdin).ReadString('\n') // none is a wrong key
-		return strings.TrimPrefix(typed, "\uFEFF"), nil
-	}
+	folderFlag(&pairing.OtherHome, "other-home", "the other side's .drawbridge `folder`, if this side can write to it")
+	folderFlag(&pairing.Dir, "dir", "a `folder` for the mailbox, which both sides can write to")
+	flags.BoolVar(&pairing.ShowKey, "show-key", false, "print the key, to be typed on the other side")
 	return func(env bridge.Env, _ []string) error {
-		if p.OtherHome != "" && (p.Dir != "" || p.ShowKey) {
-			return errors.New("--other-home goes with no other flag")
-		}
-		words, err := relay.Pair(context.Background(), env.Policy.Settings, p)
+		message, err := relay.Pair(context.Background(), env.Policy.Settings, pairing)
 		if err == nil {
-			fmt.Println(words)
+			fmt.Println(message)
 		}
 		return err
 	}
 }
 
+// readKey asks the person for the other side's key.
+func readKey() (string, error) {
+	fmt.Fprint(os.Stderr, "The key, as the other side printed it: ")
+	typed, _ := bufio.NewReader(os.Stdin).ReadString('\n') // No input counts as a wrong key.
+	return strings.TrimPrefix(typed, "\uFEFF"), nil
+}
+
+// work defines the verb that runs jobs until it is interrupted.
 func work(flags *bridge.Flags) bridge.Action {
 	var options relay.WorkOptions
 	flags.IntVar(&options.AtOnce, "jobs", 2, "how many run at once")
 	flags.StringVar(&options.Only, "only", "", "")
 	flags.Lookup("only").Hidden = true
 	return func(env bridge.Env, _ []string) error {
-		if options.Log = env.Log; options.AtOnce < 1 || options.AtOnce > 64 {
+		if options.AtOnce < 1 || options.AtOnce > 64 {
 			return errors.New("--jobs must be from 1 to 64")
 		}
 		ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 		defer stop()
+		options.Log = env.Log
 		options.Own = policy.Follow(policy.Source{Bridge: "relay", IgnoresGrant: true})
 		return relay.Open(env.Policy, env.Audit).Work(ctx, options)
 	}
 }
 
+// send defines the verb that posts a job, a notice or a question.
 func send(flags *bridge.Flags) bridge.Action {
 	var job relay.Job
 	kind := flags.String("as", "job", "job or notice, for Claude Code; notify or ask, for Desktop")
 	flags.StringVar(&job.Path, "path", ".", "a job's folder")
 	flags.StringVar(&job.Model, "model", "", "a job's model")
 	flags.StringVar(&job.Continues, "continues", "", "the trigger of a job to go on from")
-	wait, asJSON := flags.Bool(
-		"wait",
-		false,
-		"wait for the result, and print that in place of the id",
-	), flags.Bool(
-		"json",
-		false,
-		"print JSON",
-	)
+	wait := flags.Bool("wait", false, "wait for the result, and print that in place of the id")
+	asJSON := flags.Bool("json", false, "print JSON")
 	return func(env bridge.Env, args []string) (err error) {
-		ctx, s := context.Background(), relay.Open(env.Policy, env.Audit)
-		if job.Prompt = args[0]; job.Prompt == "-" {
+		job.Prompt = args[0]
+		if job.Prompt == "-" {
 			job.Prompt, err = bridge.ReadText("-")
 		}
 		if err == nil {
 			job.Path, err = policy.TypedPath(job.Path)
 		}
+		if err != nil {
+			return err
+		}
 		if job.Continues != "" && !flags.Changed("path") {
 			job.Path = ""
 		}
-		var t relay.Trigger
-		switch as := strings.ToLower(*kind); {
-		case err != nil:
-		case as == "job":
-			t, err = s.Send(ctx, job)
-		case as == "notice":
-			t, err = s.NotifyCode(ctx, job.Prompt)
-		case as == relay.Notify, as == relay.Ask:
-			t, err = s.Execute(ctx, relay.Action{Kind: as, Message: job.Prompt})
-		default:
-			err = errors.New("--as takes job, notice, notify or ask")
+		s := relay.Open(env.Policy, env.Audit)
+		t, err := sendAs(s, strings.ToLower(*kind), job)
+		if err != nil {
+			return err
 		}
 		if strings.HasPrefix(t.Note, relay.NoWorker) {
 			fmt.Fprintln(os.Stderr, t.Note)
 		}
 		switch {
-		case err != nil:
-			return err
 		case *wait:
 			return showTrigger(s, t.ID, true, *asJSON)
 		case *asJSON:
-			return json.NewEncoder(os.Stdout).Encode(t)
+			return printJSON(t)
 		}
 		_, err = fmt.Println(t.ID)
 		return err
 	}
 }
 
-// showTrigger fails for a trigger that has.
-func showTrigger(s *relay.Service, id string, wait, asJSON bool) error {
+// sendAs posts a job, or only its prompt, as the kind of message that --as names.
+func sendAs(s *relay.Service, kind string, job relay.Job) (relay.Trigger, error) {
 	ctx := context.Background()
-	t, err := s.Status(ctx, id, 0, 0)
-	for err == nil && wait && !t.Status.Ended() {
-		t, err = s.Status(ctx, id, time.Minute, 0)
+	switch kind {
+	case "job":
+		return s.Send(ctx, job)
+	case "notice":
+		return s.NotifyCode(ctx, job.Prompt)
+	case relay.Notify, relay.Ask:
+		return s.Execute(ctx, relay.Action{Kind: kind, Message: job.Prompt})
 	}
-	for err == nil && t.NextOffset > 0 {
-		var more relay.Trigger
-		more, err = s.Status(ctx, id, 0, t.NextOffset)
-		t.Result, t.NextOffset = t.Result+more.Result, more.NextOffset
-	}
+	return relay.Trigger{}, errors.New("--as takes job, notice, notify or ask")
+}
+
+// showTrigger prints a trigger's result or progress. It returns an error if the trigger has failed.
+func showTrigger(s *relay.Service, id string, wait, asJSON bool) error {
+	t, err := s.WholeStatus(context.Background(), id, wait)
 	if err != nil {
 		return err
 	}
 	if asJSON {
-		err = json.NewEncoder(os.Stdout).Encode(t)
+		err = printJSON(t)
 	} else {
-		fmt.Println(reply.PrintableLines(cmp.Or(t.Result, strings.TrimSuffix(string(t.Status)+": "+t.Progress, ": "))))
-		if t.Note != "" {
-			fmt.Fprintln(os.Stderr, t.Note)
-		}
-		for _, path := range t.FilesChanged {
-			fmt.Fprintln(os.Stderr, "changed:", reply.OneLine(path))
-		}
+		printTrigger(t)
 	}
 	if t.Status == mailbox.Failed {
 		return fmt.Errorf("trigger %s failed", id)
@@ -167,8 +152,28 @@ func showTrigger(s *relay.Service, id string, wait, asJSON bool) error {
 	return err
 }
 
+// printTrigger prints a trigger's result, or else its status, and on standard error its note and changed files.
+func printTrigger(t relay.Trigger) {
+	state := string(t.Status)
+	if t.Progress != "" {
+		state += ": " + t.Progress
+	}
+	fmt.Println(reply.PrintableLines(cmp.Or(t.Result, state)))
+	if t.Note != "" {
+		fmt.Fprintln(os.Stderr, t.Note)
+	}
+	for _, path := range t.FilesChanged {
+		fmt.Fprintln(os.Stderr, "changed:", reply.OneLine(path))
+	}
+}
+
+// printJSON prints a value as one line of JSON.
+func printJSON(value any) error { return json.NewEncoder(os.Stdout).Encode(value) }
+
+// status defines the verb that shows the workers and the queues, or one trigger.
 func status(flags *bridge.Flags) bridge.Action {
-	wait, asJSON := flags.Bool("wait", false, "wait for the trigger to end"), flags.Bool("json", false, "print JSON")
+	wait := flags.Bool("wait", false, "wait for the trigger to end")
+	asJSON := flags.Bool("json", false, "print JSON")
 	return func(env bridge.Env, args []string) error {
 		s := relay.Open(env.Policy, env.Audit)
 		if len(args) > 0 {
@@ -177,8 +182,9 @@ func status(flags *bridge.Flags) bridge.Action {
 		o, err := s.Overview(context.Background(), "")
 		if err != nil {
 			return err
-		} else if *asJSON {
-			return json.NewEncoder(os.Stdout).Encode(o)
+		}
+		if *asJSON {
+			return printJSON(o)
 		}
 		fmt.Printf("Mailbox: %s\nQueues:  %s\n", o.Mailbox, o.Queue)
 		for _, w := range o.Workers {

@@ -3,7 +3,6 @@ package relay
 import (
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 
@@ -14,11 +13,12 @@ import (
 )
 
 const (
-	surveyLimit = 20 * time.Second
-	mostChanges = 1000
+	surveyTimeout = 20 * time.Second
+	maxChanges    = 1000
 )
 
-// A folderState tells afterwards what a job's commands changed, which no store records.
+// A folderState is a record of a folder before a job. It shows afterwards what the job's commands changed, which the
+// undo store does not record.
 type folderState struct {
 	policy *policy.Policy
 	place  policy.Place
@@ -27,12 +27,13 @@ type folderState struct {
 	files map[string]nofollow.Info
 }
 
+// survey records the files in a folder, apart from ignored ones. It records none if the policy allows no writing.
 func survey(ctx context.Context, p *policy.Policy, place policy.Place) folderState {
 	state := folderState{policy: p, place: place, time: time.Now()}
 	if p.WritesNothing() {
 		return state
 	}
-	ctx, cancel := context.WithTimeout(ctx, surveyLimit)
+	ctx, cancel := context.WithTimeout(ctx, surveyTimeout)
 	defer cancel()
 	type file struct {
 		path string
@@ -40,7 +41,7 @@ func survey(ctx context.Context, p *policy.Policy, place policy.Place) folderSta
 	}
 	files, skipped, err := walk.Collect(ctx, p, place, walk.Options{}, func(e walk.Entry) (file, bool) {
 		info, err := e.Dir.Stat(e.Name)
-		return file{e.Dir.Join(e.Name), info}, err == nil && !e.Type.IsDir()
+		return file{path: e.Dir.Join(e.Name), info: info}, err == nil && !e.Type.IsDir()
 	})
 	if err == nil && !skipped.Unfinished {
 		state.files = make(map[string]nofollow.Info, len(files))
@@ -51,44 +52,65 @@ func survey(ctx context.Context, p *policy.Policy, place policy.Place) folderSta
 	return state
 }
 
-// changes gives portable paths: those of the job's own changes in the undo store, and all that differs in its folder.
+// changes returns the portable paths of the files that have changed since the survey: those of the undo store's changes
+// with these ids, wherever they are, and all that differ in the folder. The note says what the list lacks.
 func (before folderState) changes(ctx context.Context, changeIDs []string) (paths []string, note string) {
 	if before.policy.WritesNothing() {
 		return nil, "Writing is off (READ_ONLY) on at least one side, so the job could change no file."
 	}
-	changed := map[string]bool{}
+	paths = before.recordedChanges(changeIDs)
+	after := survey(ctx, before.policy, before.place)
+	if before.files == nil || after.files == nil {
+		note = "The folder is too large to compare, so filesChanged lacks what commands changed."
+	} else {
+		paths = append(paths, before.differences(after)...)
+	}
+	for i, path := range paths {
+		paths[i] = policy.Portable(path)
+	}
+	slices.Sort(paths)
+	paths = slices.Compact(paths)
+	if len(paths) > maxChanges {
+		return paths[:maxChanges], fmt.Sprintf("%d files changed.", len(paths))
+	}
+	return paths, note
+}
+
+// recordedChanges returns the readable paths of the undo store's changes that have these ids and came after the survey.
+func (before folderState) recordedChanges(changeIDs []string) (paths []string) {
+	if changeIDs == nil {
+		return nil
+	}
 	for entry, err := range undo.History(before.policy.Home) {
-		if err != nil || changeIDs == nil || entry.Time.Before(before.time.Add(-time.Second)) {
+		if err != nil || entry.Time.Before(before.time.Add(-time.Second)) {
 			break
 		}
 		for _, path := range entry.Paths {
 			if slices.Contains(changeIDs, entry.ID) && before.policy.CheckRead(path) == nil {
-				changed[policy.Portable(path)] = true
+				paths = append(paths, path)
 			}
 		}
 	}
-	if after := survey(ctx, before.policy, before.place); before.files == nil || after.files == nil {
-		note = "The folder is too large to compare, so filesChanged lacks what commands changed."
-	} else {
-		// A change to an ignore file brings files into a survey or out of it that are as they were.
-		for path, old := range before.files {
-			now, isListed := after.files[path]
-			if !isListed {
-				now, _ = nofollow.Stat(path) // What is gone differs from what was there.
-			}
-			if old.Stamp().Differs(now.Stamp()) {
-				changed[policy.Portable(path)] = true
-			}
+	return paths
+}
+
+// differences returns the paths of the files that were changed, removed or added between two surveys. A change to an
+// ignore file moves unchanged files into or out of a survey, so being in only one of them is not enough.
+func (before folderState) differences(after folderState) (paths []string) {
+	for path, old := range before.files {
+		now, isListed := after.files[path]
+		if !isListed {
+			now, _ = nofollow.Stat(path) // What is gone differs from what was there.
 		}
-		for path, now := range after.files {
-			if _, wasListed := before.files[path]; !wasListed &&
-				(now.Changed == 0 || now.MayHaveChangedSince(before.time)) {
-				changed[policy.Portable(path)] = true
-			}
+		if old.Stamp().Differs(now.Stamp()) {
+			paths = append(paths, path)
 		}
 	}
-	if paths = slices.Sorted(maps.Keys(changed)); len(paths) > mostChanges {
-		return paths[:mostChanges], fmt.Sprintf("%d files changed.", len(paths))
+	for path, now := range after.files {
+		_, wasListed := before.files[path]
+		if !wasListed && (now.Changed == 0 || now.MayHaveChangedSince(before.time)) {
+			paths = append(paths, path)
+		}
 	}
-	return paths, note
+	return paths
 }

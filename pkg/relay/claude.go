@@ -2,7 +2,6 @@ package relay
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -13,6 +12,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/drawbridge-mcp/drawbridge/internal/catalog"
 	"github.com/drawbridge-mcp/drawbridge/internal/lazy"
 	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
@@ -21,7 +23,8 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/policy/sandbox"
 )
 
-// findClaude looks where its installers put it too, since Desktop's PATH is thin.
+// findClaude returns the path of Claude Code: CLAUDE_PATH if that is set, or else one that no tool can write to. It
+// also looks where the installers put it, since Desktop's PATH is thin.
 func findClaude(p *policy.Policy) (string, error) {
 	if chosen := claudePathSetting.In(p.Settings); chosen != "" {
 		claude, err := sandbox.FindProgram(p, chosen)
@@ -45,14 +48,18 @@ func findClaude(p *policy.Policy) (string, error) {
 	)
 }
 
-// passedOn are what Claude Code needs to reach its model. The bridges that it starts give none of them to a command.
-var passedOn = lazy.Regexp(
-	`(?i)^(?:ANTHROPIC_.*|AWS_.*|GOOGLE_.*|CLOUD_ML_REGION|VERTEX_.*|(?:HTTPS?|NO)_PROXY|NODE_EXTRA_CA_CERTS|SSL_CERT_.*|XDG_.*|TMPDIR|TEMP|TMP|` +
-		`CLAUDE_CONFIG_DIR|CLAUDE_CODE_(?:OAUTH_TOKEN|USE_.*|SKIP_.*_AUTH|CLIENT_.*|DISABLE_.*|GIT_BASH_PATH)|DISABLE_.*|ENABLE_TOOL_SEARCH|WSL_DISTRO_NAME)$`,
+// modelVariables matches the variables that Claude Code needs to reach its model. The bridges that it starts give none
+// of them to a command.
+var modelVariables = lazy.Regexp(
+	`(?i)^(?:ANTHROPIC_.*|AWS_.*|GOOGLE_.*|CLOUD_ML_REGION|VERTEX_.*|(?:HTTPS?|NO)_PROXY|NODE_EXTRA_CA_CERTS|` +
+		`SSL_CERT_.*|XDG_.*|TMPDIR|TEMP|TMP|CLAUDE_CONFIG_DIR|` +
+		`CLAUDE_CODE_(?:OAUTH_TOKEN|USE_.*|SKIP_.*_AUTH|CLIENT_.*|DISABLE_.*|GIT_BASH_PATH)|` +
+		`DISABLE_.*|ENABLE_TOOL_SEARCH|WSL_DISTRO_NAME)$`,
 )
 
-// closedOff stop what reads a file or runs a program on Claude Code's own account, outside the fence.
-var closedOff = []string{
+// disabledFeatures are the variables that keep Claude Code from reading a file or running a program on its own account,
+// outside the fence.
+var disabledFeatures = []string{
 	"CLAUDE_CODE_DISABLE_ATTACHMENTS=1",
 	"CLAUDE_CODE_DISABLE_FILE_MENTIONS=1",
 	"CLAUDE_CODE_DISABLE_CLAUDE_MDS=1",
@@ -62,10 +69,11 @@ var closedOff = []string{
 	"NoDefaultCurrentDirectoryInExePath=1",
 }
 
+// claudeCommand returns a command that runs Claude Code with only the environment that it needs.
 func claudeCommand(ctx context.Context, p *policy.Policy, claude string, args ...string) (*exec.Cmd, error) {
 	names := slices.Clone(p.PassEnv)
 	for _, variable := range os.Environ() {
-		if name, _, _ := strings.Cut(variable, "="); passedOn().MatchString(name) {
+		if name, _, _ := strings.Cut(variable, "="); modelVariables().MatchString(name) {
 			names = append(names, name)
 		}
 	}
@@ -73,17 +81,21 @@ func claudeCommand(ctx context.Context, p *policy.Policy, claude string, args ..
 	if err != nil {
 		return nil, err
 	}
-	// One from npm finds its Node beside it. No folder that a job can write is searched for programs.
-	path := slices.DeleteFunc(
-		append([]string{filepath.Dir(claude)}, filepath.SplitList(os.Getenv("PATH"))...),
-		func(folder string) bool {
-			return !filepath.IsAbs(folder) || p.CouldBeWritten(filepath.Join(policy.RealPath(folder), "git"))
-		},
-	)
-	cmd.Env = slices.Concat(cmd.Env, closedOff, []string{"PATH=" + strings.Join(path, string(filepath.ListSeparator))})
+	cmd.Env = slices.Concat(cmd.Env, disabledFeatures, []string{"PATH=" + searchPath(p, claude)})
 	return cmd, nil
 }
 
+// searchPath returns the PATH for Claude Code. It starts with the program's own folder, where one from npm finds its
+// Node, and has no folder that a job can write to.
+func searchPath(p *policy.Policy, claude string) string {
+	folders := append([]string{filepath.Dir(claude)}, filepath.SplitList(os.Getenv("PATH"))...)
+	folders = slices.DeleteFunc(folders, func(folder string) bool {
+		return !filepath.IsAbs(folder) || p.CouldBeWritten(filepath.Join(policy.RealPath(folder), "git"))
+	})
+	return strings.Join(folders, string(filepath.ListSeparator))
+}
+
+// claudeVersion runs Claude Code, and returns the version that it prints.
 func claudeVersion(ctx context.Context, p *policy.Policy, claude string) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
 	defer cancel()
@@ -103,9 +115,17 @@ func claudeVersion(ctx context.Context, p *policy.Policy, claude string) (string
 	return reply.Clip(reply.OneLine(strings.TrimSpace(printed.String())), 100), nil
 }
 
-// jobFlags turn off all that Claude Code has of its own, and give it the bridges under a grant. They name files that it writes in scratch.
-func jobFlags(p *policy.Policy, sender policy.Grant, folder, scratch string) ([]string, error) {
-	servers, shared := map[string]any{}, p.Grant()
+// A serverEntry is a bridge in the MCP config that a job gets.
+type serverEntry struct {
+	Command string            `json:"command"`
+	Env     map[string]string `json:"env"`
+}
+
+// jobServers returns, by server name, the bridges that a job in a folder gets: those that are installed and that
+// JOB_BRIDGES allows on both sides. Each runs under a grant of p, narrowed by the sender's section for it.
+func jobServers(p *policy.Policy, sender policy.Grant, folder string) map[string]serverEntry {
+	servers := map[string]serverEntry{}
+	shared := p.Grant()
 	for _, name := range catalog.Names() {
 		isWithheld := func(only []string) bool { return len(only) > 0 && !slices.Contains(only, name) }
 		if name == "relay" || isWithheld(p.JobBridges) || isWithheld(sender.JobBridges) {
@@ -120,37 +140,38 @@ func jobFlags(p *policy.Policy, sender policy.Grant, folder, scratch string) ([]
 			grant = p.Narrowed(section).Grant()
 		}
 		grant.Start = policy.Portable(folder)
-		servers[name+"-bridge"] = map[string]any{
-			"command": program,
-			"env":     map[string]string{policy.GrantVariable: grant.Variable(), "DRAWBRIDGE_HOME": p.Home},
+		servers[name+"-bridge"] = serverEntry{
+			Command: program,
+			Env:     map[string]string{policy.GrantVariable: grant.Variable(), "DRAWBRIDGE_HOME": p.Home},
 		}
 	}
+	return servers
+}
+
+// jobFlags returns the flags that turn off all of Claude Code's own tools and settings, and give it the bridges
+// instead. It writes the two files that they name into the folder scratch.
+func jobFlags(p *policy.Policy, sender policy.Grant, folder, scratch string) ([]string, error) {
+	servers := jobServers(p, sender, folder)
 	if len(servers) == 0 {
-		return nil, errors.New(
-			"the job would have no tools: no bridge that JOB_BRIDGES allows on both sides is beside relay-bridge or on PATH",
-		)
+		return nil, errors.New("the job would have no tools: " +
+			"no bridge that JOB_BRIDGES allows on both sides is beside relay-bridge or on PATH")
 	}
-	config, _ := json.Marshal(map[string]any{"mcpServers": servers}) // of plain values
-	configFile, promptFile := filepath.Join(scratch, "mcp.json"), filepath.Join(scratch, "instructions.md")
+	document := map[string]any{"mcpServers": servers}
+	config, _ := json.Marshal(document, json.Deterministic(true), jsontext.AllowInvalidUTF8(true)) // It is plain data.
+	configFile := filepath.Join(scratch, "mcp.json")
+	promptFile := filepath.Join(scratch, "instructions.md")
+	err := errors.Join(
+		os.WriteFile(configFile, config, 0o600),
+		os.WriteFile(promptFile, []byte(instructions(p, folder)), 0o600),
+	)
 	return []string{
-		"-p",
-		"--output-format",
-		"stream-json",
-		"--verbose",
-		"--tools",
-		"",
-		"--setting-sources",
-		"",
-		"--disable-slash-commands",
-		"--no-chrome",
-		"--strict-mcp-config",
-		"--mcp-config",
-		configFile,
-		"--append-system-prompt-file",
-		promptFile,
-		"--allowedTools",
-		"mcp__" + strings.Join(slices.Sorted(maps.Keys(servers)), ",mcp__"),
-		"--permission-mode",
-		"dontAsk",
-	}, errors.Join(os.WriteFile(configFile, config, 0o600), os.WriteFile(promptFile, []byte(instructions(p, folder)), 0o600))
+		"-p", "--output-format", "stream-json", "--verbose",
+		"--tools", "",
+		"--setting-sources", "",
+		"--disable-slash-commands", "--no-chrome",
+		"--strict-mcp-config", "--mcp-config", configFile,
+		"--append-system-prompt-file", promptFile,
+		"--allowedTools", "mcp__" + strings.Join(slices.Sorted(maps.Keys(servers)), ",mcp__"),
+		"--permission-mode", "dontAsk",
+	}, err
 }

@@ -18,12 +18,12 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/policy/redact"
 )
 
-// longestDiff is what a person can be expected to read.
-const longestDiff = 4000
+// maxDiff is the most bytes of a diff that a person can be expected to read for one config file.
+const maxDiff = 4000
 
 var entryName = lazy.Regexp(`^[\w][\w .@-]{0,63}$`)
 
-// A ConfigChange is to one of Desktop's servers. What it leaves out stays as it is.
+// A ConfigChange adds, changes or removes one of Desktop's servers. What it leaves out stays as it is.
 type ConfigChange struct {
 	Name, Command string
 	Args          []string
@@ -31,64 +31,72 @@ type ConfigChange struct {
 	Remove        bool
 }
 
-// UpdateConfig changes Desktop's config once the person has approved the very diff.
+// UpdateConfig changes Desktop's config once the person has approved the exact diff, and returns that diff.
 func (s *Service) UpdateConfig(ctx context.Context, change ConfigChange) (string, error) {
-	if !entryName().MatchString(change.Name) {
-		return "", errors.New("a server's name has up to 64 letters, digits, spaces and _ . @ -")
-	} else if change.Remove && (change.Command != "" || len(change.Args)+len(change.Env) > 0) {
-		return "", errors.New("remove goes with no command, args or env")
-	}
-	places := clients.ThisMachine().ToWrite(clients.Desktop)
-	if places == nil {
-		return "", errors.New("there is no Claude Desktop on this side, and so no config to change")
-	}
-	var configs []*clients.Config
-	var diffs string
-	for _, place := range places {
-		config, err := clients.LoadConfig(place)
-		if err != nil {
-			return "", fmt.Errorf("%w; `drawbridge doctor` says how to fix it", err)
-		}
-		diff, err := change.apply(config)
-		if err != nil {
-			return "", err
-		} else if diff != "" {
-			configs, diffs = append(configs, config), diffs+diff
-		}
-	}
-	if configs == nil {
+	configs, diffs, err := change.prepare()
+	switch {
+	case err != nil:
+		return "", err
+	case configs == nil:
 		return "The config is like that already.", nil
-	} else if len(diffs) > longestDiff*len(configs) {
+	case len(diffs) > maxDiff*len(configs):
 		return "", errors.New("the change is too long for the person to check; they can edit the config themselves")
 	}
-	err := s.approvals.Require(
-		ctx,
-		approval.Request{
-			Kind:     "config change",
-			Question: "Change Claude Desktop's config? A server runs with all your rights, outside Drawbridge's fence.",
-			Subject:  diffs,
-		},
-	)
-	if err != nil {
+	request := approval.Request{
+		Kind:     "config change",
+		Question: "Change Claude Desktop's config? A server runs with all your rights, outside Drawbridge's fence.",
+		Subject:  diffs,
+	}
+	if err := s.approvals.Require(ctx, request); err != nil {
 		return "", fmt.Errorf("%w\n\n%s", err, diffs)
 	}
 	for _, config := range configs {
 		_, backup, err := config.Save()
 		if err != nil {
 			return "", err
-		} else if backup != "" {
+		}
+		if backup != "" {
 			diffs += "\nBackup: " + backup
 		}
 	}
-	return fmt.Sprintf(
-		"%s\nIt takes effect after a full quit of Desktop: %s. If Desktop has rewritten its config by then, make the change again.",
-		diffs,
-		clients.ThisMachine().DesktopHost().HowToQuitDesktop(),
-	), nil
+	howToQuit := clients.ThisMachine().DesktopHost().HowToQuitDesktop()
+	return fmt.Sprintf("%s\nIt takes effect after a full quit of Desktop: %s. "+
+		"If Desktop has rewritten its config by then, make the change again.", diffs, howToQuit), nil
 }
 
-// apply gives a diff in which the model's values stand as they are, since a mask could hide what they do, and the person's are masked.
-func (c ConfigChange) apply(config *clients.Config) (diff string, err error) {
+// prepare checks the change, and makes it in memory in each of Desktop's configs. It returns those that then differ,
+// unsaved, and their diffs.
+func (c ConfigChange) prepare() (configs []*clients.Config, diffs string, err error) {
+	if !entryName().MatchString(c.Name) {
+		return nil, "", errors.New("a server's name has up to 64 letters, digits, spaces and _ . @ -")
+	}
+	if c.Remove && (c.Command != "" || len(c.Args) > 0 || len(c.Env) > 0) {
+		return nil, "", errors.New("remove goes with no command, args or env")
+	}
+	places := clients.ThisMachine().ToWrite(clients.Desktop)
+	if places == nil {
+		return nil, "", errors.New("there is no Claude Desktop on this side, and so no config to change")
+	}
+	for _, place := range places {
+		config, err := clients.LoadConfig(place)
+		if err != nil {
+			return nil, "", fmt.Errorf("%w; `drawbridge doctor` says how to fix it", err)
+		}
+		diff, err := c.apply(config)
+		if err != nil {
+			return nil, "", err
+		}
+		if diff != "" {
+			configs = append(configs, config)
+			diffs += diff
+		}
+	}
+	return configs, diffs, nil
+}
+
+// apply makes the change in one config, and returns its diff, or "" if nothing differs. The diff masks the person's
+// values, and shows the model's as they are, since a mask could hide what they do.
+func (c ConfigChange) apply(config *clients.Config) (string, error) {
 	old, err := config.Entry(c.Name)
 	existed := config.Raw(c.Name).Exists()
 	switch {
@@ -99,30 +107,28 @@ func (c ConfigChange) apply(config *clients.Config) (diff string, err error) {
 	case !existed && c.Command == "":
 		return "", errors.New("a new server needs a command")
 	case catalog.BridgeOf(old.Program()) != "" && !c.Remove:
-		return "", policy.Refuse(
-			"that entry is one of Drawbridge's own, and no tool changes the policy; the person can use `drawbridge install`",
-		)
-	}
-	before, after := masked(old), c.merged(masked(old))
-	if c.Remove {
-		config.RemoveEntry(c.Name)
-	} else if err := config.SetEntry(c.Name, c.merged(old)); err != nil {
-		return "", err
-	}
-	if !c.Remove && shown(c.Name, old, existed) == shown(c.Name, c.merged(old), true) {
-		return "", nil
+		return "", policy.Refuse("that entry is one of Drawbridge's own, and no tool changes the policy; " +
+			"the person can use `drawbridge install`")
 	}
 	// All of the entry is shown, since a new command gets the old variables.
-	diff = "--- " + config.Path + "\n"
-	for line := range strings.Lines(shown(c.Name, before, existed)) {
-		diff += "-" + line
+	diff := "--- " + config.Path + "\n"
+	if existed {
+		diff += prefixLines("-", formatEntry(c.Name, masked(old)))
 	}
-	for line := range strings.Lines(shown(c.Name, after, !c.Remove)) {
-		diff += "+" + line
+	if c.Remove {
+		config.RemoveEntry(c.Name)
+		return diff, nil
 	}
-	return diff, nil
+	if err := config.SetEntry(c.Name, c.merged(old)); err != nil {
+		return "", err
+	}
+	if existed && formatEntry(c.Name, old) == formatEntry(c.Name, c.merged(old)) {
+		return "", nil
+	}
+	return diff + prefixLines("+", formatEntry(c.Name, c.merged(masked(old)))), nil
 }
 
+// merged returns a copy of an entry with the change's command, arguments and variables.
 func (c ConfigChange) merged(entry clients.Entry) clients.Entry {
 	if c.Command != "" {
 		entry.Command = c.Command
@@ -137,6 +143,7 @@ func (c ConfigChange) merged(entry clients.Entry) clients.Entry {
 	return entry
 }
 
+// masked returns a copy of an entry with all of its variables' values, and the secrets in its arguments, masked.
 func masked(entry clients.Entry) clients.Entry {
 	mask := clients.Masker([]clients.Entry{entry})
 	safe := clients.Entry{Command: mask(entry.Command), Env: map[string]string{}}
@@ -149,10 +156,17 @@ func masked(entry clients.Entry) clients.Entry {
 	return safe
 }
 
-func shown(name string, entry clients.Entry, exists bool) string {
-	if !exists {
-		return ""
-	}
-	encoded, _ := json.Marshal(entry, json.Deterministic(true), jsontext.WithIndent("  ")) // of plain values
+// formatEntry returns a server's entry as indented JSON.
+func formatEntry(name string, entry clients.Entry) string {
+	encoded, _ := json.Marshal(entry, json.Deterministic(true), jsontext.WithIndent("  ")) // It is plain data.
 	return fmt.Sprintf("%q: %s\n", name, encoded)
+}
+
+// prefixLines returns a text with a prefix before each line.
+func prefixLines(prefix, text string) string {
+	var out strings.Builder
+	for line := range strings.Lines(text) {
+		out.WriteString(prefix + line)
+	}
+	return out.String()
 }

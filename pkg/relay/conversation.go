@@ -19,25 +19,23 @@ type Turn struct {
 	Text string `json:"text"`
 }
 
+// markdownText escapes the characters that would be markup in a heading.
 var markdownText = strings.NewReplacer(`\`, `\\`, "<", `\<`, "[", `\[`, "*", `\*`, "_", `\_`, "`", "\\`", "#", `\#`)
 
-func heading(words string) string {
-	return markdownText.Replace(strings.Join(strings.Fields(words), " "))
+// heading returns a text as it can stand in a Markdown heading: on one line, and with no markup.
+func heading(text string) string {
+	return markdownText.Replace(strings.Join(strings.Fields(text), " "))
 }
 
-// SaveConversation writes JSON or Markdown, by the extension. It can be undone like any write.
+// SaveConversation writes a conversation as JSON or as Markdown, by the path's extension. It can be undone like any
+// other write.
 func (s *Service) SaveConversation(ctx context.Context, path, title string, turns []Turn) (string, error) {
 	title = cmp.Or(strings.TrimSpace(title), "Conversation")
 	var content strings.Builder
 	switch strings.ToLower(filepath.Ext(path)) {
 	case ".json":
-		err := json.MarshalWrite(&content, struct {
-			Version  int       `json:"version"`
-			Title    string    `json:"title"`
-			Saved    time.Time `json:"saved"`
-			Messages []Turn    `json:"messages"`
-		}{1, title, time.Now().Truncate(time.Second), turns}, jsontext.WithIndent("  "))
-		if err != nil {
+		saved := savedConversation{Version: 1, Title: title, Saved: time.Now().Truncate(time.Second), Messages: turns}
+		if err := json.MarshalWrite(&content, saved, jsontext.WithIndent("  ")); err != nil {
 			return "", err
 		}
 		content.WriteByte('\n')
@@ -50,4 +48,12 @@ func (s *Service) SaveConversation(ctx context.Context, path, title string, turn
 		return "", errors.New("the path must end in .md or .json, which picks the format")
 	}
 	return s.files.Write(ctx, path, content.String(), false)
+}
+
+// A savedConversation is the content of a conversation's JSON file.
+type savedConversation struct {
+	Version  int       `json:"version"`
+	Title    string    `json:"title"`
+	Saved    time.Time `json:"saved"`
+	Messages []Turn    `json:"messages"`
 }

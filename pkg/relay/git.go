@@ -14,21 +14,22 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 	"github.com/drawbridge-mcp/drawbridge/policy/gitconfig"
+	"github.com/drawbridge-mcp/drawbridge/policy/redact"
 	"github.com/drawbridge-mcp/drawbridge/policy/sandbox"
 )
 
-const mostGitOutput = 16 << 20
+const maxGitOutput = 16 << 20
 
 // A repository runs git in a read-only fence, and tells nothing of a file that the policy denies.
 type repository struct {
 	policy       *policy.Policy
 	fence        *sandbox.Fence
 	program, dir string
-	// overrides also turn off the repository's filters, for where there is no fence.
+	// overrides are git settings as KEY=VALUE. They turn off the repository's filters, for where there is no fence.
 	overrides []string
 }
 
-// openRepository gives one that the caller closes.
+// openRepository returns the repository that holds a folder, if all of it may be read. The caller must close it.
 func openRepository(ctx context.Context, p *policy.Policy, dir string) (r *repository, err error) {
 	r = &repository{policy: p, fence: sandbox.NewReadOnly(p), dir: dir}
 	r.overrides = []string{"core.quotePath=false"}
@@ -45,109 +46,152 @@ func openRepository(ctx context.Context, p *policy.Policy, dir string) (r *repos
 		r.close()
 		return nil, fmt.Errorf("%s is not in a git repository that can be read: %w", reply.OneLine(dir), err)
 	}
-	filters, _ := r.git(ctx, "config", "--name-only", "--get-regexp", `^filter\.`) // it fails if there is none
+	filters, _ := r.git(ctx, "config", "--name-only", "--get-regexp", `^filter\.`) // It fails if there is none.
 	for key := range strings.Lines(filters) {
 		r.overrides = append(r.overrides, strings.TrimSpace(key)+"=")
 	}
 	return r, nil
 }
 
-func (r *repository) close() { r.fence.Close() }
-
-func (r *repository) git(ctx context.Context, args ...string) (string, error) {
+// env returns the variables under which git runs. They carry the overrides.
+func (r *repository) env() []string {
 	env := []string{
-		"GIT_OPTIONAL_LOCKS=0",
-		"GIT_LITERAL_PATHSPECS=1",
-		"GIT_NO_LAZY_FETCH=1",
-		"LANGUAGE=en",
+		"GIT_OPTIONAL_LOCKS=0", "GIT_LITERAL_PATHSPECS=1", "GIT_NO_LAZY_FETCH=1", "LANGUAGE=en",
 		fmt.Sprint("GIT_CONFIG_COUNT=", len(r.overrides)),
 	}
 	for i, override := range r.overrides {
 		at := strings.LastIndexByte(override, '=')
-		env = append(
-			env,
-			fmt.Sprintf("GIT_CONFIG_KEY_%d=%s", i, override[:at]),
-			fmt.Sprintf("GIT_CONFIG_VALUE_%d=%s", i, override[at+1:]),
-		)
+		env = append(env, fmt.Sprintf("GIT_CONFIG_KEY_%d=%s", i, override[:at]))
+		env = append(env, fmt.Sprintf("GIT_CONFIG_VALUE_%d=%s", i, override[at+1:]))
 	}
+	return env
+}
+
+func (r *repository) close() { r.fence.Close() }
+
+// git runs a git command, and returns its output, cut at maxGitOutput.
+func (r *repository) git(ctx context.Context, args ...string) (string, error) {
 	argv := slices.Concat([]string{r.program}, gitconfig.SafeOptions(false), args)
-	process, err := r.fence.Start(
-		ctx,
-		sandbox.Command{Argv: argv, Dir: r.dir, Env: env, Input: true, SplitErrors: true},
-	)
+	command := sandbox.Command{Argv: argv, Dir: r.dir, Env: r.env(), Input: true, SplitErrors: true}
+	process, err := r.fence.Start(ctx, command)
 	if err != nil {
 		return "", err
 	}
 	defer context.AfterFunc(ctx, process.Kill)()
 	process.Input.Close()
-	complaint := make(chan string)
+	stderrTail := make(chan string)
 	go func() {
 		var tail reply.Tail
 		_, _ = io.Copy(&tail, process.Errors)
 		process.Errors.Close()
-		complaint <- strings.TrimSpace(tail.String())
+		stderrTail <- strings.TrimSpace(tail.String())
 	}()
-	output, _ := io.ReadAll(io.LimitReader(process.Output, mostGitOutput))
+	output, _ := io.ReadAll(io.LimitReader(process.Output, maxGitOutput))
 	process.Output.Close()
-	said, exit := <-complaint, process.Wait()
-	if process.WaitAll(); exit.Code != 0 && len(output) < mostGitOutput {
-		return "", cmp.Or(ctx.Err(), fmt.Errorf("git: %.300s", said))
+	stderr := <-stderrTail
+	exit := process.Wait()
+	process.WaitAll()
+	wasCut := len(output) == maxGitOutput // Git then fails only because its pipe was closed.
+	if exit.Code != 0 && !wasCut {
+		return "", cmp.Or(ctx.Err(), fmt.Errorf("git: %.300s", stderr))
 	}
-	// Git only warns of a folder that it cannot list, and then reports no file in it. A denied one is meant to be left out.
-	for _, found := range unlistedFolder().FindAllStringSubmatch(said, -1) {
-		if r.policy.CheckRead(filepath.Join(r.dir, found[1])) == nil {
-			return "", fmt.Errorf(
-				"git could not list the folder %q, so new files in it would be missed. Landlock closes a folder "+
-					"that holds a denied one; the person can install bubblewrap, which has no such limit",
-				found[1],
-			)
-		}
+	if err := r.checkAllListed(stderr); err != nil {
+		return "", err
 	}
 	return string(output), nil
 }
 
+// checkAllListed returns an error if git has warned of a folder that it could not list, since it then reports no file
+// in that. A folder that the policy denies is meant to be left out.
+func (r *repository) checkAllListed(stderr string) error {
+	for _, found := range unlistedFolder().FindAllStringSubmatch(stderr, -1) {
+		if r.policy.CheckRead(filepath.Join(r.dir, found[1])) == nil {
+			return fmt.Errorf("git could not list the folder %q, so new files in it would be missed. Landlock closes "+
+				"a folder that holds a denied one; the person can install bubblewrap, which has no such limit",
+				found[1])
+		}
+	}
+	return nil
+}
+
+// unlistedFolder captures the folder in git's warning that it could not list one.
 var unlistedFolder = lazy.Regexp(`could not open directory '(.*)':`)
 
-// start gives what to compare with: where this branch left base, so that base's later commits do not show as undone.
-func (r *repository) start(ctx context.Context, base string) (string, error) {
+// diffBase returns what to compare with: the commit where this branch left base, so that base's later commits do not
+// show as undone. With no base that is HEAD, or before the first commit the empty tree.
+func (r *repository) diffBase(ctx context.Context, base string) (string, error) {
 	commit, err := r.git(ctx, "rev-parse", "--verify", "--end-of-options", cmp.Or(base, "HEAD")+"^{commit}")
-	if commit = strings.TrimSpace(commit); err != nil && base != "" {
+	if err != nil && base != "" {
 		return "", fmt.Errorf("base %.80q is no branch, tag or commit of this repository", base)
-	} else if err != nil {
-		commit, err = r.git(ctx, "hash-object", "-t", "tree", "--stdin")
-	} else if common, unrelated := r.git(ctx, "merge-base", commit, "HEAD"); unrelated == nil {
-		commit = common
 	}
-	return strings.TrimSpace(commit), err
+	if err != nil {
+		emptyTree, err := r.git(ctx, "hash-object", "-t", "tree", "--stdin")
+		return strings.TrimSpace(emptyTree), err
+	}
+	commit = strings.TrimSpace(commit)
+	if common, err := r.git(ctx, "merge-base", commit, "HEAD"); err == nil {
+		return strings.TrimSpace(common), nil
+	}
+	return commit, nil
 }
 
-// A change is a file that differs. Its letter is git's, or ? for one that git does not track.
-type change struct{ letter, path string }
+// A change is a file that differs. Its status is git's letter for it, or untracked.
+type change struct{ status, path string }
 
-var diffFlags = append(
-	[]string{"diff", "--no-renames", "--relative", "--ignore-submodules=dirty"},
-	gitconfig.SafeDiffOptions...)
+// untracked is the status of a file that git does not track.
+const untracked = "?"
 
-func (r *repository) changes(ctx context.Context, commit, within string) (all []change, err error) {
-	tracked, err := r.git(ctx, slices.Concat(diffFlags, []string{"--name-status", "-z", commit, "--", within})...)
-	untracked, failure := r.git(ctx, "ls-files", "-z", "--others", "--exclude-standard", "--", within)
+// diffArgs returns the arguments of a git diff that runs none of the repository's programs.
+func diffArgs(args ...string) []string {
+	fixed := []string{"diff", "--no-renames", "--relative", "--ignore-submodules=dirty"}
+	return slices.Concat(fixed, gitconfig.SafeDiffOptions, args)
+}
+
+// changes returns the readable files at or below within that differ from a commit, and then the untracked ones.
+func (r *repository) changes(ctx context.Context, commit, within string) ([]change, error) {
+	var all []change
+	add := func(status, path string) {
+		if path != "" && r.policy.CheckRead(filepath.Join(r.dir, path)) == nil {
+			all = append(all, change{status: status, path: path})
+		}
+	}
+	tracked, trackedErr := r.git(ctx, diffArgs("--name-status", "-z", commit, "--", within)...)
 	for pair := range slices.Chunk(strings.Split(tracked, "\x00"), 2) {
-		all = append(all, change{pair[0], strings.Join(pair[1:], "")})
+		if len(pair) == 2 {
+			add(pair[0], pair[1])
+		}
 	}
-	for path := range strings.SplitSeq(untracked, "\x00") {
-		all = append(all, change{"?", path})
+	others, othersErr := r.git(ctx, "ls-files", "-z", "--others", "--exclude-standard", "--", within)
+	for path := range strings.SplitSeq(others, "\x00") {
+		add(untracked, path)
 	}
-	return slices.DeleteFunc(all, func(c change) bool {
-		return c.path == "" || r.policy.CheckRead(filepath.Join(r.dir, c.path)) != nil
-	}), errors.Join(err, failure)
+	return all, errors.Join(trackedErr, othersErr)
 }
 
-func listed(changes []change, most int) (lines string) {
-	for _, c := range changes[:min(len(changes), most)] {
-		lines += c.letter + " " + reply.Clip(reply.OneLine(c.path), 200) + "\n"
+// diffs returns the diff of each of some tracked files against a commit, with private keys masked.
+func (r *repository) diffs(ctx context.Context, commit string, paths []string) (diffs []string, err error) {
+	if paths == nil {
+		return nil, nil
 	}
-	if len(changes) > most {
-		lines += fmt.Sprintf("and %d more\n", len(changes)-most)
+	args := diffArgs("--src-prefix=a/", "--dst-prefix=b/", commit, "--")
+	output, err := r.git(ctx, append(args, paths...)...)
+	for diff := range strings.SplitSeq("\n"+output, "\ndiff --git ") {
+		// A file can have become a folder, and git then also shows the files in that, which may be denied.
+		header, _, _ := strings.Cut(diff, "\n")
+		if slices.ContainsFunc(paths, func(path string) bool { return header == "a/"+path+" b/"+path }) {
+			diffs = append(diffs, "diff --git "+redact.KeysInDiff(diff))
+		}
+	}
+	return diffs, err
+}
+
+// formatChanges returns a line for each of the first changes, up to a limit, and a count of the others.
+func formatChanges(changes []change, limit int) (lines string) {
+	for _, c := range changes[:min(len(changes), limit)] {
+		lines += c.status + " " + reply.Clip(reply.OneLine(c.path), 200) + "\n"
+	}
+	if len(changes) > limit {
+		lines += fmt.Sprintf("and %d more\n", len(changes)-limit)
 	}
 	return cmp.Or(lines, "none\n")
 }

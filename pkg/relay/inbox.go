@@ -2,7 +2,6 @@ package relay
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -20,41 +19,22 @@ const (
 	AnalyzeFile      = "analyze_file"
 )
 
-// Claude Code cuts a hook's output at 10,000 characters.
-const hookRoom, longestNotice = 9500, 8000
-
+// inbox returns the queue that this side reads.
 func (s *Service) inbox() mailbox.Queue { return mailbox.Queue(sideSetting.In(s.policy.Settings)) }
 
+// wantsAnswer reports whether a message is a question, as opposed to one that only has to be delivered.
 func wantsAnswer(m mailbox.Message) bool { return m.Action != Notify && m.Action != OpenConversation }
 
-// NotifyCode leaves a message for the next interactive Claude Code that looks.
-func (s *Service) NotifyCode(ctx context.Context, message string) (Trigger, error) {
-	if strings.TrimSpace(message) == "" || len(message) > longestNotice {
-		return Trigger{}, fmt.Errorf(
-			"the message must have 1 to %d bytes; save a longer one as a file, and name that",
-			longestNotice,
-		)
-	}
-	return s.post(
-		ctx,
-		&mailbox.Message{Queue: mailbox.Code, Action: Notify, Parameters: map[string]string{"message": message}},
-		"Claude Code sees it when it next starts, gets a prompt or ends a turn.",
-	)
-}
-
+// toDesktop posts a message to Desktop's inbox, if it is small enough to be read in one reply.
 func (s *Service) toDesktop(ctx context.Context, action string, parameters map[string]string) (Trigger, error) {
-	if size := reply.JSONSize(parameters); size > room-200 {
-		return Trigger{}, fmt.Errorf(
-			"the message has %d bytes, and Desktop can read %d at once; shorten it",
-			size,
-			room-200,
-		)
+	const maxParameters = maxContent - 200 // The rest is for the id and the action.
+	if size := reply.JSONSize(parameters); size > maxParameters {
+		return Trigger{}, fmt.Errorf("the message has %d bytes, and Desktop can read %d at once; shorten it",
+			size, maxParameters)
 	}
-	return s.post(
-		ctx,
-		&mailbox.Message{Queue: mailbox.Desktop, Action: action, Parameters: parameters},
-		"Desktop cannot be pushed to: unless its client lends its model, the person asks it to check its inbox. check_trigger_status gives the answer.",
-	)
+	const note = "Desktop cannot be pushed to: unless its client lends its model, the person asks it to check its " +
+		"inbox. check_trigger_status gives the answer."
+	return s.post(ctx, &mailbox.Message{Queue: mailbox.Desktop, Action: action, Parameters: parameters}, note)
 }
 
 // A Letter is a message as its reader sees it.
@@ -70,7 +50,7 @@ type Mail struct {
 	Note     string   `json:"note,omitempty"`
 }
 
-// take reports whether this reader is the one that gets a waiting message. One that wants no answer ends with that.
+// take claims a waiting message, and reports whether this reader got it. One that wants no answer ends with a receipt.
 func take(ctx context.Context, box *mailbox.Box, m *mailbox.Message) bool {
 	if wantsAnswer(*m) {
 		return box.Hold(ctx, m)
@@ -78,103 +58,72 @@ func take(ctx context.Context, box *mailbox.Box, m *mailbox.Message) bool {
 	return box.Settle(ctx, *m, mailbox.Completed, mailbox.Result{Text: "It was delivered.", Receipt: true}) == nil
 }
 
-// Inbox gives the new messages, and then the questions that have had no answer, so that none is lost with a chat.
-func (s *Service) Inbox(ctx context.Context, wait time.Duration) (mail Mail, err error) {
+// A mailBuilder collects letters for as long as they fit in a reply.
+type mailBuilder struct {
+	mail    Mail
+	budget  reply.Budget
+	omitted int
+}
+
+// add adds a message if it fits and claim then returns true. The first always fits, so that no message blocks an inbox.
+func (b *mailBuilder) add(m mailbox.Message, claim func() bool) {
+	letter := Letter{ID: m.ID, Action: m.Action, Parameters: m.Parameters}
+	if path := m.Parameters["path"]; path != "" {
+		letter.Parameters["path"] = localPath(path)
+	}
+	left := b.budget
+	if !left.Spend(reply.JSONSize(letter)) {
+		if b.mail.Messages != nil {
+			b.omitted++
+			return
+		}
+		left = 0
+	}
+	if !claim() {
+		return
+	}
+	b.budget = left
+	b.mail.Messages = append(b.mail.Messages, letter)
+	if wantsAnswer(m) {
+		b.mail.Note = "Answer each question with reply_to_trigger."
+	}
+}
+
+// Inbox returns the new messages, and then the questions that have had no answer, so that none is lost with a chat.
+// If there are neither, it waits up to wait for one.
+func (s *Service) Inbox(ctx context.Context, wait time.Duration) (Mail, error) {
 	box, err := s.mailbox(ctx)
 	if err != nil {
-		return mail, err
+		return Mail{}, err
 	}
-	left, more := room, 0
-	offer := func(m mailbox.Message, isNew bool) {
-		letter := Letter{m.ID, m.Action, m.Parameters}
-		if path := m.Parameters["path"]; path != "" {
-			letter.Parameters["path"] = local(path)
-		}
-		if size := reply.JSONSize(letter); size > left && mail.Messages != nil {
-			more++
-		} else if !isNew || take(ctx, box, &m) {
-			if left, mail.Messages = left-size, append(mail.Messages, letter); wantsAnswer(m) {
-				mail.Note = "Answer each question with reply_to_trigger."
-			}
-		}
-	}
+	b := mailBuilder{budget: reply.NewBudget(noteRoom)}
 	unanswered := slices.Collect(box.Unanswered(ctx, s.inbox()))
-	mailbox.Poll(ctx, min(wait, longestWait), func() bool {
+	mailbox.Poll(ctx, min(wait, maxWait), func() bool {
 		for m := range box.Waiting(ctx, s.inbox()) {
-			offer(m, true)
+			b.add(m, func() bool { return take(ctx, box, &m) })
 		}
-		return mail.Messages != nil || unanswered != nil
+		return b.mail.Messages != nil || unanswered != nil
 	})
 	for _, m := range unanswered {
-		offer(m, false)
+		b.add(m, func() bool { return true }) // It has been claimed already.
 	}
-	if more > 0 {
-		mail.Note = strings.TrimSpace(fmt.Sprintf("%s %d more did not fit; call again after these.", mail.Note, more))
+	if b.omitted > 0 {
+		more := fmt.Sprintf("%d more did not fit; call again after these.", b.omitted)
+		b.mail.Note = strings.TrimSpace(b.mail.Note + " " + more)
 	}
-	return mail, nil
+	return b.mail, nil
 }
 
 // Reply ends a message of this side's inbox with an answer.
 func (s *Service) Reply(ctx context.Context, id, answer string) (Trigger, error) {
-	box, err := s.mailbox(ctx)
-	if err == nil {
-		err = box.Answer(ctx, s.inbox(), id, answer)
-	}
-	return Trigger{ID: id, Status: mailbox.Completed}, err
+	return Trigger{ID: id, Status: mailbox.Completed}, s.answer(ctx, s.inbox(), id, answer)
 }
 
-// Sample answers Claude Code's questions with the client's model until ctx ends. One that the client declines stays in the inbox.
-func (s *Service) Sample(ctx context.Context, sample func(ctx context.Context, prompt string) (string, error)) {
-	const patience, forever = 10 * time.Minute, 100_000 * time.Hour
-	mailbox.Poll(ctx, forever, func() bool {
-		if !mailbox.Exists(s.policy.Settings) {
-			return false
-		}
-		box, err := s.mailbox(ctx)
-		if err != nil {
-			return false
-		}
-		for m := range box.Waiting(ctx, mailbox.Desktop) {
-			if wantsAnswer(m) && box.Hold(ctx, &m) {
-				asking, cancel := context.WithTimeout(ctx, patience)
-				if answer, err := sample(
-					asking,
-					strings.TrimSpace(m.Parameters["question"]+"\n\n"+m.Parameters["context"]),
-				); err == nil {
-					_ = box.Answer(
-						ctx,
-						mailbox.Desktop,
-						m.ID,
-						answer,
-					) // it may have been answered or cancelled meanwhile
-				}
-				cancel()
-			}
-		}
-		return false
-	})
-}
-
-// Notices takes as many of Claude Code's messages as a hook can print, and gives them in words.
-func (s *Service) Notices(ctx context.Context) (words string, ids []string, err error) {
-	if counts := mailbox.Count(s.policy.Settings); counts.ForCode == 0 {
-		return "", nil, nil
-	}
+// answer ends a message of either side's inbox with a text.
+func (s *Service) answer(ctx context.Context, queue mailbox.Queue, id, text string) error {
 	box, err := s.mailbox(ctx)
 	if err != nil {
-		return "", nil, errors.Join(errors.New("a message from Desktop cannot be read"), err)
+		return err
 	}
-	for m := range box.Waiting(ctx, mailbox.Code) {
-		notice := fmt.Sprintf(
-			"A message from Claude Desktop, which reply_to_trigger can answer under %s:\n%s\n\n",
-			m.ID,
-			m.Parameters["message"],
-		)
-		if len(words)+len(notice) > hookRoom {
-			break
-		} else if take(ctx, box, &m) {
-			words, ids = words+notice, append(ids, m.ID)
-		}
-	}
-	return words, ids, nil
+	return box.Answer(ctx, queue, id, text)
 }

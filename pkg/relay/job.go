@@ -1,8 +1,6 @@
 package relay
 
 import (
-	"bufio"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,8 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-
-	"github.com/tidwall/gjson"
 
 	"github.com/drawbridge-mcp/drawbridge/internal/lazy"
 	"github.com/drawbridge-mcp/drawbridge/pkg/relay/mailbox"
@@ -21,51 +17,35 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/policy/sandbox"
 )
 
-var (
-	sessionPattern = lazy.Regexp(`^[\w][\w-]{0,63}$`)
-	changePattern  = lazy.Regexp(`\[change (\d+)\]`)
-)
-
-// runJob gives what is known of the job also when it fails.
+// runJob runs Claude Code on a job in a folder, and calls report with each line of progress. It returns what is known
+// of the job also when that fails.
 func runJob(
-	ctx context.Context,
-	claude string,
-	p *policy.Policy,
-	place policy.Place,
-	m mailbox.Message,
-	report func(string),
-) (result mailbox.Result, err error) {
-	job := m.Parameters
+	ctx context.Context, claude string, p *policy.Policy, folder policy.Place, m mailbox.Message, report func(string),
+) (mailbox.Result, error) {
 	scratch, err := os.MkdirTemp(filepath.Join(p.Home, "relay"), mailbox.ScratchPrefix)
 	if err != nil {
-		return result, err
+		return mailbox.Result{}, err
 	}
 	defer os.RemoveAll(scratch)
-	flags, err := jobFlags(p, *m.Grant, place.Path, scratch)
-	if model := job["model"]; modelPattern().MatchString(model) {
-		flags = append(flags, "--model="+model)
-	}
-	if session := job["session"]; sessionPattern().MatchString(session) {
-		flags = append(flags, "--resume="+session, "--fork-session") // so that two continuations of one job stay apart
-	}
+	flags, err := jobFlags(p, *m.Grant, folder.Path, scratch)
 	if err != nil {
-		return result, err
+		return mailbox.Result{}, err
 	}
-	cmd, err := claudeCommand(ctx, p, claude, flags...)
+	cmd, err := claudeCommand(ctx, p, claude, append(flags, sessionFlags(m.Parameters)...)...)
 	if err != nil {
-		return result, err
+		return mailbox.Result{}, err
 	}
 	var stderr reply.Tail
 	output, stdout := io.Pipe()
-	// The first words keep a prompt from being taken for a command.
-	cmd.Dir, cmd.Stdin, cmd.Stdout, cmd.Stderr = place.Path, strings.NewReader(
-		"From Claude Desktop:\n\n"+job["prompt"],
-	), stdout, &stderr
-
-	before := survey(ctx, p, place)
+	cmd.Dir = folder.Path
+	// The first line keeps a prompt from being taken for a slash command.
+	cmd.Stdin = strings.NewReader("From Claude Desktop:\n\n" + m.Parameters["prompt"])
+	cmd.Stdout = stdout
+	cmd.Stderr = &stderr
+	before := survey(ctx, p, folder)
 	ended, err := sandbox.Tether(cmd)
 	if err != nil {
-		return result, fmt.Errorf("%s did not start: %w", claude, err)
+		return mailbox.Result{}, fmt.Errorf("%s did not start: %w", claude, err)
 	}
 	var exit error
 	go func() {
@@ -73,67 +53,34 @@ func runJob(
 		stdout.Close()
 	}()
 	t := readTranscript(output, report)
-	result = mailbox.Result{
-		Folder:  job["path"],
+	result := mailbox.Result{
+		Folder:  m.Parameters["path"],
 		Session: t.session,
-		CostUSD: t.last.Get("total_cost_usd").Num,
-		Text:    t.last.Get("result").Str,
+		CostUSD: t.result.Get("total_cost_usd").Num,
+		Text:    t.result.Get("result").Str,
 	}
 	result.FilesChanged, result.Note = before.changes(context.WithoutCancel(ctx), t.changeIDs)
 	if t.failedServers != nil {
-		result.Note = strings.TrimSpace(
-			result.Note + " These bridges did not start: " + strings.Join(t.failedServers, ", ") + ".",
-		)
+		failed := "These bridges did not start: " + strings.Join(t.failedServers, ", ") + "."
+		result.Note = strings.TrimSpace(result.Note + " " + failed)
 	}
-	switch {
-	case !t.last.Exists():
+	if !t.result.Exists() {
 		err = errors.Join(errors.New("it ended with no result"), exit)
 		return result, fmt.Errorf("%w\n%s", err, redact.String(stderr.String()))
-	case t.last.Get("is_error").Bool(), t.last.Get("subtype").Str != "success":
-		return result, errors.New(cmp.Or(result.Text, t.last.Get("errors.0").Str, t.last.Get("subtype").Str))
 	}
-	return result, nil
+	return result, t.failure()
 }
 
-// A transcript is what is kept of Claude Code's stream.
-type transcript struct {
-	session       string
-	changeIDs     []string
-	failedServers []string
-	last          gjson.Result
+// sessionFlags returns the flags for a job's model and for the session that it continues, if those are well formed.
+func sessionFlags(parameters map[string]string) (flags []string) {
+	if model := parameters["model"]; modelPattern().MatchString(model) {
+		flags = append(flags, "--model="+model)
+	}
+	if session := parameters["session"]; sessionPattern().MatchString(session) {
+		flags = append(flags, "--resume="+session, "--fork-session") // Two continuations of one job stay apart.
+	}
+	return flags
 }
 
-func readTranscript(stream io.Reader, report func(string)) (t transcript) {
-	defer io.Copy(io.Discard, stream) //nolint:errcheck // only so that the writer can end
-	lines, calls := bufio.NewScanner(stream), 0
-	for lines.Buffer(nil, 256<<20); lines.Scan(); {
-		event := gjson.Parse(lines.Text())
-		t.session = cmp.Or(event.Get("session_id").Str, t.session)
-		switch event.Get("type").Str {
-		case "system":
-			for _, name := range event.Get(`mcp_servers.#(status=="failed")#.name`).Array() {
-				t.failedServers = append(t.failedServers, name.Str)
-			}
-			if event.Get("subtype").Str == "api_retry" {
-				report("the model's service does not answer; Claude Code is trying again")
-			}
-		case "assistant":
-			for _, name := range event.Get(`message.content.#(type=="tool_use")#.name`).Array() {
-				calls++
-				parts := strings.Split(name.Str, "__")
-				report(
-					fmt.Sprintf("%s so far, the last to %.60s", reply.Count(calls, "tool call"), parts[len(parts)-1]),
-				)
-			}
-		case "user":
-			for _, result := range event.Get(`message.content.#(type=="tool_result")#.content`).Array() {
-				for _, found := range changePattern().FindAllStringSubmatch(result.Raw, 10) {
-					t.changeIDs = append(t.changeIDs, found[1])
-				}
-			}
-		case "result":
-			t.last = event
-		}
-	}
-	return t
-}
+// sessionPattern matches the id of one of Claude Code's sessions.
+var sessionPattern = lazy.Regexp(`^[\w][\w-]{0,63}$`)

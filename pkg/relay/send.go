@@ -3,37 +3,37 @@ package relay
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
 
 	"github.com/drawbridge-mcp/drawbridge/internal/lazy"
-	"github.com/drawbridge-mcp/drawbridge/internal/statefile"
 	"github.com/drawbridge-mcp/drawbridge/pkg/relay/mailbox"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 	"github.com/drawbridge-mcp/drawbridge/policy/sandbox"
 )
 
-// mostDirect bounds the copies of Claude Code that run with no worker to queue them.
-const mostDirect = 8
+// maxDirectJobs bounds the copies of Claude Code that run with no worker to queue them.
+const maxDirectJobs = 8
 
-// NoWorker starts the note of a job that has to wait for one.
+// NoWorker starts the note of a job that has to wait for a worker.
 const NoWorker = "No worker is alive"
 
 // A Job is work for Claude Code.
-type Job struct{ Prompt, Path, Model, Continues string }
+type Job struct {
+	Prompt string
+	// Path is the folder to work in. If it is empty, that is the continued job's, or else the first allowed one.
+	Path string
+	// Model is empty for the one that SwitchModel has set.
+	Model string
+	// Continues is the trigger of an ended job whose session this one goes on from, if any.
+	Continues string
+}
 
-var (
-	modelPattern = lazy.Regexp(`^[A-Za-z0-9][\w.:/@\[\]-]{0,199}$`)
-	wslShare     = lazy.Regexp(`^//wsl\.localhost/[^/]+`)
-)
-
-// Send gives the job to a live worker, or else to a Claude Code on this side, or else leaves it for a worker to come.
+// Send posts a job. It goes to a live worker, or else to a Claude Code on this side, or else waits for a worker.
 func (s *Service) Send(ctx context.Context, job Job) (Trigger, error) {
 	box, err := s.mailbox(ctx)
 	if err != nil {
@@ -43,103 +43,116 @@ func (s *Service) Send(ctx context.Context, job Job) (Trigger, error) {
 	if err != nil {
 		return Trigger{}, err
 	}
-	const follow = "check_trigger_status gives its progress and result."
+	const note = "check_trigger_status gives its progress and result."
 	if len(box.Workers(ctx)) > 0 {
-		return s.post(ctx, &m, follow)
+		return s.post(ctx, &m, note)
 	}
-	claude, missing := findClaude(s.policy)
-	switch counts := mailbox.Count(s.policy.Settings); {
-	case missing != nil && s.policy.RelayDir == "" && !mailbox.IsShared(s.policy.Settings):
-		return Trigger{}, fmt.Errorf(
-			"%w. If it is in WSL, they run `drawbridge relay pair` and `drawbridge relay work` there",
-			missing,
-		)
-	case missing != nil:
-		return s.post(
-			ctx,
-			&m,
-			fmt.Sprintf(
-				NoWorker+", so the job waits for up to an hour; the person starts one with `drawbridge relay work` where Claude Code is. On this side, %v.",
-				missing,
-			),
-		)
-	case counts.Jobs+counts.Running >= mostDirect:
-		if box.Sweep(ctx); mailbox.Count(s.policy.Settings).Running >= mostDirect {
-			return Trigger{}, fmt.Errorf("%d jobs are running already; wait for one to end, or cancel one", mostDirect)
-		}
+	claude, err := findClaude(s.policy)
+	if err != nil {
+		return s.leaveForWorker(ctx, m, err)
+	}
+	if s.isAtDirectLimit(ctx, box) {
+		return Trigger{}, fmt.Errorf("%d jobs are running already; wait for one to end, or cancel one", maxDirectJobs)
 	}
 	m.Queue = mailbox.Direct
-	t, err := s.post(ctx, &m, follow)
+	t, err := s.post(ctx, &m, note)
 	if err == nil {
 		s.startWorker(context.WithoutCancel(ctx), box, m, claude)
 	}
 	return t, err
 }
 
-func (s *Service) jobMessage(ctx context.Context, box *mailbox.Box, job Job) (m mailbox.Message, err error) {
+// leaveForWorker posts a job that this side cannot run, because of notFound. It fails if no other side has been paired.
+func (s *Service) leaveForWorker(ctx context.Context, m mailbox.Message, notFound error) (Trigger, error) {
+	if s.policy.RelayDir == "" && !mailbox.IsShared(s.policy.Settings) {
+		return Trigger{}, fmt.Errorf(
+			"%w. If it is in WSL, they run `drawbridge relay pair` and `drawbridge relay work` there", notFound)
+	}
+	note := fmt.Sprintf(NoWorker+", so the job waits for up to an hour; the person starts one with "+
+		"`drawbridge relay work` where Claude Code is. On this side, %v.", notFound)
+	return s.post(ctx, &m, note)
+}
+
+// isAtDirectLimit reports whether maxDirectJobs are running, once those whose workers have died are ended.
+func (s *Service) isAtDirectLimit(ctx context.Context, box *mailbox.Box) bool {
+	counts := mailbox.Count(s.policy.Settings)
+	if counts.Jobs+counts.Running < maxDirectJobs {
+		return false
+	}
+	box.Sweep(ctx)
+	return mailbox.Count(s.policy.Settings).Running >= maxDirectJobs
+}
+
+// jobMessage checks a job, and returns its message, which carries this side's policy.
+func (s *Service) jobMessage(ctx context.Context, box *mailbox.Box, job Job) (mailbox.Message, error) {
 	if strings.TrimSpace(job.Prompt) == "" {
-		return m, errors.New("the prompt is empty")
+		return mailbox.Message{}, errors.New("the prompt is empty")
 	}
-	var earlier mailbox.State
-	if job.Continues != "" {
-		if earlier, err = box.State(ctx, job.Continues); err != nil {
-			return m, err
-		} else if !earlier.Status.Ended() {
-			return m, errors.New(
-				"the job to continue has not ended; wait for it with check_trigger_status, or cancel it",
-			)
-		} else if earlier.Result.Session == "" {
-			return m, errors.New(
-				"that trigger is no job, or never began, so there is nothing to continue; send the job anew",
-			)
-		}
-	}
-	folder, err := s.folder(cmp.Or(job.Path, earlier.Result.Folder))
+	earlier, err := resultToContinue(ctx, box, job.Continues)
 	if err != nil {
-		return m, err
-	} else if job.Continues != "" && !policy.SameName(folder, earlier.Result.Folder) {
-		return m, fmt.Errorf(
-			"that job ran in %s, and can be continued only there; leave path out",
-			local(earlier.Result.Folder),
-		)
+		return mailbox.Message{}, err
+	}
+	folder, err := s.portableFolder(cmp.Or(job.Path, earlier.Folder))
+	if err != nil {
+		return mailbox.Message{}, err
+	}
+	if job.Continues != "" && !policy.SameName(folder, earlier.Folder) {
+		return mailbox.Message{}, fmt.Errorf("that job ran in %s, and can be continued only there; leave path out",
+			localPath(earlier.Folder))
 	}
 	if job.Model == "" {
 		job.Model, err = s.chosenModel()
 	}
-	model, wrong := modelName(job.Model)
-	grant, unread := s.policy.GrantWithSections()
-	m = mailbox.Message{Queue: mailbox.Jobs, Action: "run", Grant: &grant}
-	m.Parameters = map[string]string{
-		"prompt":  job.Prompt,
-		"path":    folder,
-		"model":   model,
-		"session": earlier.Result.Session,
-	}
-	return m, errors.Join(err, wrong, unread)
+	model, modelErr := modelName(job.Model)
+	grant, grantErr := s.policy.GrantWithSections()
+	parameters := map[string]string{"prompt": job.Prompt, "path": folder, "model": model, "session": earlier.Session}
+	m := mailbox.Message{Queue: mailbox.Jobs, Action: "run", Parameters: parameters, Grant: &grant}
+	return m, errors.Join(err, modelErr, grantErr)
 }
 
-// folder gives a portable path. On Windows it also takes a path inside an allowed WSL folder as Linux spells it.
-func (s *Service) folder(requested string) (string, error) {
+// resultToContinue returns the result of the job with an id if that can be continued, or for no id an empty result.
+func resultToContinue(ctx context.Context, box *mailbox.Box, id string) (mailbox.Result, error) {
+	if id == "" {
+		return mailbox.Result{}, nil
+	}
+	state, err := box.State(ctx, id)
+	switch {
+	case err != nil:
+	case !state.Status.Ended():
+		err = errors.New("the job to continue has not ended; wait for it with check_trigger_status, or cancel it")
+	case state.Result.Session == "":
+		err = errors.New("that trigger is no job, or never began, so there is nothing to continue; send the job anew")
+	}
+	return state.Result, err
+}
+
+// wslShare matches the start of a path by which Windows reaches a WSL distribution.
+var wslShare = lazy.Regexp(`^//wsl\.localhost/[^/]+`)
+
+// portableFolder resolves an allowed folder, and returns its portable path. On Windows it also takes a path inside an
+// allowed WSL folder as Linux spells it.
+func (s *Service) portableFolder(requested string) (string, error) {
 	place, err := s.policy.Folder(requested)
+	if err == nil || !strings.HasPrefix(requested, "/") {
+		return policy.Portable(place.Path), err
+	}
 	for _, root := range s.policy.Roots() {
-		if share := wslShare().FindString(
-			filepath.ToSlash(root.Path),
-		); err != nil && share != "" &&
-			strings.HasPrefix(requested, "/") {
-			if inside, missing := s.policy.Folder(share + requested); missing == nil {
-				place, err = inside, nil
-			}
+		share := wslShare().FindString(filepath.ToSlash(root.Path))
+		if share == "" {
+			continue
+		}
+		if inside, err := s.policy.Folder(share + requested); err == nil {
+			return policy.Portable(inside.Path), nil
 		}
 	}
-	return policy.Portable(place.Path), err
+	return "", err
 }
 
-// startWorker starts one for this job alone, which outlives the bridge.
+// startWorker starts a worker for one job, which outlives the bridge. If it ends without claiming the job, that fails.
 func (s *Service) startWorker(ctx context.Context, box *mailbox.Box, m mailbox.Message, claude string) {
-	self, _ := os.Executable() // Start reports the failure
+	self, _ := os.Executable() // Start reports the failure.
 	cmd := exec.Command(self, "--verb", "work", "--only", m.ID)
-	cmd.Env = append(
-		os.Environ(),
+	cmd.Env = append(os.Environ(),
 		policy.GrantVariable+"="+m.Grant.Variable(),
 		"RELAY_DIR="+mailbox.Dir(s.policy.Settings),
 		"CLAUDE_PATH="+claude,
@@ -150,62 +163,7 @@ func (s *Service) startWorker(ctx context.Context, box *mailbox.Box, m mailbox.M
 		if err == nil {
 			err = cmd.Wait()
 		}
-		// This does nothing to a job that has been claimed.
-		_ = box.Settle(
-			ctx,
-			m,
-			mailbox.Failed,
-			mailbox.Result{Text: fmt.Sprintf("Its worker did not start (%v); `drawbridge relay work` shows why.", err)},
-		)
+		text := fmt.Sprintf("Its worker did not start (%v); `drawbridge relay work` shows why.", err)
+		_ = box.Settle(ctx, m, mailbox.Failed, mailbox.Result{Text: text}) // This does nothing to a claimed job.
 	}()
-}
-
-// modelName gives "" for Claude Code's own choice.
-func modelName(typed string) (string, error) {
-	switch name := strings.TrimSpace(typed); {
-	case name == "", strings.EqualFold(name, "default"):
-		return "", nil
-	case !modelPattern().MatchString(name):
-		return "", errors.New(
-			"that is not a model's name; give an alias such as opus, sonnet or haiku, a full id, or default",
-		)
-	case !strings.ContainsAny(name, "/:"):
-		return strings.ToLower(name), nil
-	default:
-		return name, nil
-	}
-}
-
-type modelRecord struct {
-	Version int    `json:"v"`
-	Model   string `json:"model"`
-}
-
-func (s *Service) modelFile() string { return filepath.Join(s.policy.Home, "relay", "model.json") }
-
-func (s *Service) chosenModel() (string, error) {
-	var record modelRecord
-	data, err := os.ReadFile(s.modelFile())
-	if errors.Is(err, fs.ErrNotExist) {
-		return "", nil
-	} else if err != nil || json.Unmarshal(data, &record) != nil || record.Version != 1 {
-		return "", fmt.Errorf("%s is damaged, or from a later Drawbridge; switch_model writes it anew", s.modelFile())
-	}
-	return record.Model, nil
-}
-
-// SwitchModel sets the model of later jobs that name none.
-func (s *Service) SwitchModel(typed string) (string, error) {
-	model, err := modelName(typed)
-	if err != nil {
-		return "", err
-	}
-	data, _ := json.Marshal(modelRecord{1, model}) // of plain values
-	return fmt.Sprintf(
-			"Later relayed jobs use %s. This chat's own model cannot be set from outside: the person changes it in the model menu beside Desktop's message box.",
-			cmp.Or(model, "Claude Code's default model"),
-		), statefile.Replace(
-			s.modelFile(),
-			data,
-		)
 }

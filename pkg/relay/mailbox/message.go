@@ -1,7 +1,10 @@
 // Package mailbox passes authenticated messages through a folder that two sides share.
 //
-// Only renames and polling cross between Windows and WSL. Locks, and the ledger that stops a replay, stay in each side's
-// DRAWBRIDGE_HOME. docs/formats.md gives the files.
+// Start at Open. A sender calls Box.Post and Box.Await. A receiver lists Box.Waiting, claims a message with Box.Hold or
+// Worker.Claim, and ends it with Box.Answer or Box.Finish. A message's file moves between folders named by its Status.
+//
+// Only renames and polling cross between Windows and WSL. Locks, and the ledger that stops a replay, stay in each
+// side's DRAWBRIDGE_HOME. docs/formats.md describes the files.
 package mailbox
 
 import (
@@ -30,10 +33,11 @@ const (
 	Desktop Queue = "desktop" // Claude Desktop's inbox
 )
 
-// Queues are all of them.
+// Queues lists every queue.
 var Queues = []Queue{Jobs, Direct, Info, Code, Desktop}
 
-// lifetime is short for a job, which should not start long after its sender has moved on.
+// lifetime returns how long a message may wait. It is short for a job, which should not start long after its sender
+// has moved on.
 func (q Queue) lifetime() time.Duration {
 	if q == Code || q == Desktop {
 		return 24 * time.Hour
@@ -52,7 +56,7 @@ const (
 	Failed    Status = "failed"
 )
 
-// Ended reports whether there is a result.
+// Ended reports whether a message with this status has its result.
 func (s Status) Ended() bool { return s == Completed || s == Failed }
 
 // A Message is a request of one side to the other.
@@ -65,7 +69,7 @@ type Message struct {
 	Grant   *policy.Grant `json:"grant,omitzero"`
 	Expires time.Time     `json:"expires"`
 
-	// file is its path below the mailbox.
+	// file is the path of the message's file within the mailbox, with slashes.
 	file string
 }
 
@@ -76,6 +80,7 @@ type Result struct {
 	// Receipt marks a result that says only that the message was delivered, which a reply replaces.
 	Receipt bool `json:"receipt,omitzero"`
 
+	// The other fields are a job's. Folder and Session let a later job continue it.
 	Folder       string   `json:"folder,omitempty"`
 	Session      string   `json:"session,omitempty"`
 	FilesChanged []string `json:"filesChanged,omitempty"`
@@ -83,45 +88,56 @@ type Result struct {
 	Note         string   `json:"note,omitempty"`
 }
 
+// idTimeDigits is how many characters at the start of an id hold its time, in milliseconds and base 36.
 const idTimeDigits = 9
 
 var (
 	idPattern = lazy.Regexp(`^[0-9a-z]{16}$`)
-	// A message's name is its id and its queue, and once it is claimed, its holder.
+	// namePattern matches a file's name: an id, for a message its queue, and once that is claimed its holder.
 	namePattern = lazy.Regexp(`^([0-9a-z]{16})(?:\.(job|direct|info|code|desktop))?(?:\.([0-9a-z]{5,32}))?\.json$`)
 )
 
-// newID sorts by time.
+// newID returns a random id of 16 characters. Ids sort by the time at which they were made.
 func newID() string {
-	return fmt.Sprintf(
-		"%0*s%s",
-		idTimeDigits,
-		strconv.FormatInt(time.Now().UnixMilli(), 36),
-		strings.ToLower(rand.Text()[:7]),
-	)
+	millis := strconv.FormatInt(time.Now().UnixMilli(), 36)
+	return fmt.Sprintf("%0*s%s", idTimeDigits, millis, strings.ToLower(rand.Text()[:7]))
 }
 
+// timeOf returns when an id was made.
 func timeOf(id string) time.Time {
 	millis, _ := strconv.ParseInt(id[:idTimeDigits], 36, 64)
 	return time.UnixMilli(millis)
 }
 
-// A name is that of a file which may be a message or a result.
-type name struct {
+// A fileName is the parsed name of a file in the mailbox: ID[.QUEUE[.HOLDER]].json.
+type fileName struct {
 	id     string
-	queue  Queue
-	holder string
+	queue  Queue  // only for a message
+	holder string // only for a claimed message: a worker's id, or inboxHolder
 }
 
-func parseName(file string) (n name, ok bool) {
-	if found := namePattern().FindStringSubmatch(file); found != nil {
-		return name{found[1], Queue(found[2]), found[3]}, true
+// parseName parses a file's name, and reports whether it is one that the mailbox uses.
+func parseName(file string) (fileName, bool) {
+	found := namePattern().FindStringSubmatch(file)
+	if found == nil {
+		return fileName{}, false
 	}
-	return n, false
+	return fileName{id: found[1], queue: Queue(found[2]), holder: found[3]}, true
 }
 
-func (n name) String() string {
-	return strings.Join(strings.Fields(n.id+" "+string(n.queue)+" "+n.holder+" json"), ".")
+func (n fileName) String() string {
+	name := n.id
+	if n.queue != "" {
+		name += "." + string(n.queue)
+	}
+	if n.holder != "" {
+		name += "." + n.holder
+	}
+	return name + ".json"
 }
 
-func (n name) in(folder Status) string { return string(folder) + "/" + n.String() }
+// in returns the path of the file in one of the mailbox's folders.
+func (n fileName) in(folder Status) string { return string(folder) + "/" + n.String() }
+
+// normalizeID returns an id as it is stored, however it was typed.
+func normalizeID(typed string) string { return strings.ToLower(strings.TrimSpace(typed)) }

@@ -10,16 +10,17 @@ import (
 	"time"
 )
 
-// mostPending is far above what people send, and keeps a runaway sender from slowing every poll.
-const mostPending = 10_000
+// maxPending is far above what people send, and keeps a runaway sender from slowing every poll.
+const maxPending = 10_000
 
-// Post gives the message its id, and puts it on disk.
+// Post stores a message in its queue, and returns it with its id and expiry.
 func (b *Box) Post(m Message) (Message, error) {
-	if len(b.files(Pending)) >= mostPending {
-		return m, fmt.Errorf("%d messages are waiting already; the other side is not taking them", mostPending)
+	if len(b.files(Pending)) >= maxPending {
+		return m, fmt.Errorf("%d messages are waiting already; the other side is not taking them", maxPending)
 	}
-	m.ID, m.Expires = newID(), time.Now().Add(m.Queue.lifetime())
-	m.file = name{id: m.ID, queue: m.Queue}.in(Pending)
+	m.ID = newID()
+	m.Expires = time.Now().Add(m.Queue.lifetime())
+	m.file = fileName{id: m.ID, queue: m.Queue}.in(Pending)
 	if err := b.write(m.file, messageRole(m.ID, m.Queue), m, true); err != nil {
 		return m, fmt.Errorf("the message could not be posted: %w", err)
 	}
@@ -30,13 +31,19 @@ func (b *Box) Post(m Message) (Message, error) {
 type State struct {
 	Status Status
 	// Result has only its Queue until the message has ended.
-	Result   Result
+	Result Result
+	// Progress is the worker's last report on a job that runs.
 	Progress string
 
-	at name
+	name fileName // that of the message's file, until it has ended
 }
 
-// files gives the names in a folder, in no order. One that cannot be read is empty until it can.
+// message returns enough of a message that has not ended for Settle to end it.
+func (s State) message() Message {
+	return Message{ID: s.name.id, Queue: s.name.queue, file: s.name.in(s.Status)}
+}
+
+// files returns the names in a folder, in no order. A folder that cannot be read counts as empty.
 func (b *Box) files(folder Status) []string {
 	dir, err := os.Open(b.path(string(folder)))
 	if err != nil {
@@ -47,32 +54,36 @@ func (b *Box) files(folder Status) []string {
 	return files
 }
 
-// result prefers a worker's own word to that of one who took it for dead.
-func (b *Box) result(id string) (s State, found bool) {
-	for _, s.Status = range []Status{Completed, Failed} {
-		file := name{id: id}.in(s.Status)
-		err := b.read(file, resultRole(id, s.Status), &s.Result)
+// result returns the state of a message that has ended, and reports whether it has. Completed wins over Failed, since
+// a worker may finish after someone has taken it for dead.
+func (b *Box) result(id string) (State, bool) {
+	for _, status := range []Status{Completed, Failed} {
+		file := fileName{id: id}.in(status)
+		state := State{Status: status}
+		err := b.read(file, resultRole(id, status), &state.Result)
 		if err == nil {
-			return s, true
+			return state, true
 		}
 		b.setAsideIfFlawed(file, err)
 	}
 	return State{}, false
 }
 
-// find looks in the order in which a message moves, so that it is not missed on its way.
+// find returns a message's state by where its file is. It looks in the order in which a message moves, so that it does
+// not miss one on its way.
 func (b *Box) find(id string) (State, error) {
 	if s, ended := b.result(id); ended {
 		return s, nil
 	}
 	for _, q := range Queues {
-		if at := (name{id: id, queue: q}); b.has(at.in(Pending)) {
-			return State{Status: Pending, Result: Result{Queue: q}, at: at}, nil
+		name := fileName{id: id, queue: q}
+		if b.has(name.in(Pending)) {
+			return State{Status: Pending, Result: Result{Queue: q}, name: name}, nil
 		}
 	}
 	for _, file := range b.files(Running) {
-		if at, ok := parseName(file); ok && at.id == id && at.queue != "" {
-			return State{Status: Running, Result: Result{Queue: at.queue}, at: at}, nil
+		if name, ok := parseName(file); ok && name.id == id && name.queue != "" {
+			return State{Status: Running, Result: Result{Queue: name.queue}, name: name}, nil
 		}
 	}
 	if s, ended := b.result(id); ended {
@@ -81,14 +92,15 @@ func (b *Box) find(id string) (State, error) {
 	return State{}, fmt.Errorf("there is no trigger %q; results are kept for %d days", id, keptDays)
 }
 
+// has reports whether a file is in the mailbox.
 func (b *Box) has(file string) bool {
 	_, err := os.Lstat(b.path(file))
 	return err == nil
 }
 
-// State ends a message that has expired, or whose worker has died.
+// State returns what has become of the message with an id. It first ends one that has expired or lost its worker.
 func (b *Box) State(ctx context.Context, typed string) (State, error) {
-	id := strings.ToLower(strings.TrimSpace(typed))
+	id := normalizeID(typed)
 	if !idPattern().MatchString(id) {
 		return State{}, fmt.Errorf("%.40q is not a trigger id, which has 16 letters and digits", typed)
 	}
@@ -96,32 +108,32 @@ func (b *Box) State(ctx context.Context, typed string) (State, error) {
 	switch {
 	case err != nil, s.Status.Ended():
 		return s, err
-	case s.Status == Pending, s.at.holder == inbox:
-		if _, isLive := b.load(ctx, s.Status, s.at); isLive {
+	case s.Status == Pending, s.name.holder == inboxHolder:
+		if _, isLive := b.load(ctx, s.Status, s.name); isLive {
 			return s, nil
 		}
 	default:
-		if w, isAlive := b.alive(ctx, s.at.holder); isAlive {
+		if w, isAlive := b.alive(ctx, s.name.holder); isAlive {
 			s.Progress = w.Progress[id]
 			return s, nil
 		}
-		b.bury(s.at)
+		b.failOrphan(s.name)
 	}
 	return b.find(id)
 }
 
-// Await gives the state once the message has ended, or else when ctx or the patience has.
-func (b *Box) Await(ctx context.Context, id string, patience time.Duration) (s State, err error) {
-	Poll(ctx, patience, func() bool {
+// Await returns a message's state once it has ended, or as it is when the timeout passes or ctx ends.
+func (b *Box) Await(ctx context.Context, id string, timeout time.Duration) (s State, err error) {
+	Poll(ctx, timeout, func() bool {
 		s, err = b.State(ctx, id)
 		return err != nil || s.Status.Ended()
 	})
 	return s, err
 }
 
-// Poll tries until done says so, or ctx or the patience ends.
-func Poll(ctx context.Context, patience time.Duration, done func() bool) {
-	for deadline := time.Now().Add(patience); !done() && time.Now().Before(deadline); {
+// Poll calls done every PollEvery until that returns true, the timeout passes or ctx ends. It calls it at least once.
+func Poll(ctx context.Context, timeout time.Duration, done func() bool) {
+	for deadline := time.Now().Add(timeout); !done() && time.Now().Before(deadline); {
 		select {
 		case <-ctx.Done():
 			return
@@ -132,26 +144,27 @@ func Poll(ctx context.Context, patience time.Duration, done func() bool) {
 
 // Cancel ends a message that waits, and asks the worker to stop one that runs.
 func (b *Box) Cancel(ctx context.Context, id, reason string) error {
-	s, err := b.State(ctx, id)
-	if err != nil || s.Status.Ended() {
+	state, err := b.State(ctx, id)
+	if err != nil || state.Status.Ended() {
 		return err
 	}
+	m := state.message()
+	text := strings.TrimSpace("It was cancelled. " + reason)
 	// The mark comes first, so a worker that claims the message at this moment sees it.
-	id, reason = s.at.id, strings.TrimSpace("It was cancelled. "+reason)
-	if err := b.write(name{id: id}.in(cancelFolder), "cancel "+id, reason, true); err != nil {
+	if err := b.write(fileName{id: m.ID}.in(cancelFolder), cancelRole(m.ID), text, true); err != nil {
 		return err
 	}
-	if s.Status == Pending || s.at.holder == inbox {
-		err = b.Settle(ctx, Message{ID: id, Queue: s.at.queue, file: s.at.in(s.Status)}, Failed, Result{Text: reason})
-	}
-	if errors.Is(err, fs.ErrNotExist) {
+	if state.Status == Running && state.name.holder != inboxHolder {
 		return nil
 	}
-	return err
+	if err := b.Settle(ctx, m, Failed, Result{Text: text}); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
 }
 
-// Cancellation gives the words for the result of a message for which Cancel has been called, or else none.
-func (b *Box) Cancellation(id string) (words string) {
-	_ = b.read(name{id: id}.in(cancelFolder), "cancel "+id, &words)
-	return words
+// Cancellation returns the text for the result of a message that has been cancelled, or "" if it has not.
+func (b *Box) Cancellation(id string) (text string) {
+	_ = b.read(fileName{id: id}.in(cancelFolder), cancelRole(id), &text)
+	return text
 }

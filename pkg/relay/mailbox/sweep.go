@@ -12,20 +12,21 @@ import (
 
 	"github.com/drawbridge-mcp/drawbridge/internal/statefile"
 	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
-	"github.com/drawbridge-mcp/drawbridge/policy"
 )
 
 // keptDays is well above any message's lifetime, so the ledger forgets only what has expired.
 const keptDays = 7
 
-// settling is how long a torn file is left alone, since a program that syncs folders may still be writing it.
-const settling = 2 * time.Second
+// tornGrace is how long a torn file is left alone, since a program that syncs folders may still be writing it.
+const tornGrace = 2 * time.Second
 
+// reasonSuffix ends the name of the note beside a rejected file.
 const reasonSuffix = ".reason.txt"
 
-// setAsideIfFlawed moves a file to the rejected folder, beside a note of the reason. It follows no link out of the mailbox.
-func (b *Box) setAsideIfFlawed(file string, why error) {
-	if _, isFlaw := errors.AsType[flaw](why); !isFlaw {
+// setAsideIfFlawed moves a file to the rejected folder, beside a note of the reason, if that reason is a flaw. It
+// follows no link out of the mailbox.
+func (b *Box) setAsideIfFlawed(file string, reason error) {
+	if _, isFlaw := errors.AsType[flaw](reason); !isFlaw {
 		return
 	}
 	root, err := os.OpenRoot(b.dir)
@@ -33,68 +34,84 @@ func (b *Box) setAsideIfFlawed(file string, why error) {
 		return
 	}
 	defer root.Close()
-	if info, err := root.Lstat(
-		file,
-	); err != nil ||
-		errors.Is(why, errTorn) && time.Since(info.ModTime()).Abs() < settling {
+	info, err := root.Lstat(file)
+	if err != nil {
+		return
+	}
+	if errors.Is(reason, errTorn) && time.Since(info.ModTime()).Abs() < tornGrace {
 		return
 	}
 	aside := rejectedFolder + "/" + newID() + "-" + reply.Prefix(path.Base(file), 150)
 	if root.Rename(file, aside) == nil {
-		_ = root.WriteFile(
-			aside+reasonSuffix,
-			fmt.Appendf(nil, "%s was set aside: %v.\n", reply.OneLine(file), why),
-			statefile.FileMode,
-		)
+		note := fmt.Appendf(nil, "%s was set aside: %v.\n", reply.OneLine(file), reason)
+		_ = root.WriteFile(aside+reasonSuffix, note, statefile.FileMode)
 	}
 }
 
-// Sweep ends what has expired or lost its worker, and sets aside what is no message. Once an hour it prunes.
+// Sweep ends the messages that have expired or lost their worker, sets aside files that are no messages, and prunes.
 func (b *Box) Sweep(ctx context.Context) {
-	alive := map[string]bool{}
+	aliveByWorker := map[string]bool{}
+	isAlive := func(worker string) bool {
+		alive, isKnown := aliveByWorker[worker]
+		if !isKnown {
+			_, alive = b.alive(ctx, worker)
+			aliveByWorker[worker] = alive
+		}
+		return alive
+	}
 	for _, folder := range []Status{Pending, Running} {
 		for _, file := range b.files(folder) {
-			switch at, ok := parseName(file); {
-			case ctx.Err() != nil:
+			if ctx.Err() != nil {
 				return
-			case !ok || at.queue == "" || (at.holder == "") != (folder == Pending):
+			}
+			name, ok := parseName(file)
+			isClaimed := name.holder != ""
+			switch {
+			case !ok, name.queue == "", isClaimed != (folder == Running):
 				b.setAsideIfFlawed(string(folder)+"/"+file, flaw("its name is not a message's"))
-			case folder == Pending, at.holder == inbox:
-				b.load(ctx, folder, at)
-			default:
-				if _, isKnown := alive[at.holder]; !isKnown {
-					_, alive[at.holder] = b.alive(ctx, at.holder)
-				}
-				if !alive[at.holder] {
-					b.bury(at)
-				}
+			case folder == Pending, name.holder == inboxHolder:
+				b.load(ctx, folder, name)
+			case !isAlive(name.holder):
+				b.failOrphan(name)
 			}
 		}
 	}
 	b.Prune()
 }
 
-// Prune removes old files, at most once an hour. It goes by their names, and so leaves whatever the person has put there.
+// Prune removes the files that are older than keptDays, at most once an hour. It goes by their names, and so leaves
+// whatever the person has put there.
 func (b *Box) Prune() {
 	stamp := filepath.Join(b.private, "pruned")
 	if !statefile.IsDue(stamp) || statefile.Stamp(stamp) != nil {
 		return
 	}
 	b.pruneAfterKilledWorkers()
-	for _, folder := range []string{
-		b.path(string(Completed)), b.path(string(Failed)), b.path(cancelFolder), b.path(tempFolder), b.path(rejectedFolder), filepath.Join(b.private, "handled"),
-	} {
-		entries, _ := os.ReadDir(folder)
-		for _, entry := range entries {
-			stamped, original, _ := strings.Cut(strings.TrimSuffix(entry.Name(), reasonSuffix), "-")
-			_, isOurs := parseName(entry.Name())
-			_, wasOurs := parseName(original)
-			isOurs = isOurs || wasOurs && idPattern().MatchString(stamped)
-			if isOurs && time.Since(timeOf(entry.Name())) > keptDays*statefile.Day {
-				os.Remove(filepath.Join(folder, entry.Name()))
-			}
+	for _, folder := range []Status{Completed, Failed, cancelFolder, tempFolder, rejectedFolder} {
+		pruneFolder(b.path(string(folder)))
+	}
+	pruneFolder(b.ledgerFolder())
+}
+
+// pruneFolder removes the mailbox's own files in a folder whose ids are older than keptDays.
+func pruneFolder(folder string) {
+	entries, _ := os.ReadDir(folder)
+	for _, entry := range entries {
+		if isOwnFile(entry.Name()) && time.Since(timeOf(entry.Name())) > keptDays*statefile.Day {
+			os.Remove(filepath.Join(folder, entry.Name()))
 		}
 	}
+}
+
+// isOwnFile reports whether a name is that of a file of the mailbox's, of such a file that was rejected, or of its
+// note. All of these start with an id.
+func isOwnFile(file string) bool {
+	if _, ok := parseName(file); ok {
+		return true
+	}
+	id, original, _ := strings.Cut(strings.TrimSuffix(file, reasonSuffix), "-")
+	_, ok := parseName(original)
+	return ok && idPattern().MatchString(id)
 }
 
 // ScratchPrefix starts the name of a job's scratch folder, which is in this side's own relay folder.
@@ -112,46 +129,4 @@ func (b *Box) pruneAfterKilledWorkers() {
 			os.Remove(beat)
 		}
 	}
-}
-
-// Counts are the sizes of the queues.
-type Counts struct {
-	Jobs       int `json:"jobsWaiting"`
-	Running    int `json:"running"`
-	ForCode    int `json:"waitingForCode"`
-	ForDesktop int `json:"waitingForDesktop"`
-	Completed  int `json:"completed"`
-	Failed     int `json:"failed"`
-	SetAside   int `json:"setAside"`
-}
-
-func (c Counts) String() string {
-	return fmt.Sprintf("%s waiting, %d running, %d for Code, %d for Desktop, %d completed, %d failed, %d set aside",
-		reply.Count(c.Jobs, "job"), c.Running, c.ForCode, c.ForDesktop, c.Completed, c.Failed, c.SetAside)
-}
-
-// Count goes by the files' names. It needs no key, and changes nothing.
-func Count(s policy.Settings) Counts {
-	b := &Box{dir: Dir(s)}
-	c := Counts{
-		Completed: len(b.files(Completed)),
-		Failed:    len(b.files(Failed)),
-		SetAside:  len(b.files(rejectedFolder)) / 2,
-	}
-	for _, folder := range []Status{Pending, Running} {
-		for _, file := range b.files(folder) {
-			switch at, _ := parseName(file); {
-			case at.queue == "":
-			case at.queue == Code:
-				c.ForCode++
-			case at.queue == Desktop:
-				c.ForDesktop++
-			case folder == Pending:
-				c.Jobs++
-			default:
-				c.Running++
-			}
-		}
-	}
-	return c
 }

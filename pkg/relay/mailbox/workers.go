@@ -15,20 +15,22 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/policy"
 )
 
-// A worker in another home is dead once its beat is stale and has been watched not to change. The clocks may differ, so age alone says nothing.
+// A worker in another home counts as dead once its beat is older than staleAfter and has not changed for watchFor. The
+// clocks may differ, so age alone says nothing.
 const (
-	beatEvery  = time.Second
-	staleAfter = 20 * time.Second
-	watchFor   = 5 * time.Second
+	beatInterval = time.Second
+	staleAfter   = 20 * time.Second
+	watchFor     = 5 * time.Second
 )
 
-// A Beat is what a worker says of itself.
+// A Beat is the heartbeat in which a worker describes itself.
 type Beat struct {
 	ID      string    `json:"id"`
 	Time    time.Time `json:"time"`
 	System  string    `json:"system"`
 	Version string    `json:"version"`
-	Claude  string    `json:"claude"`
+	// Claude is the version of the worker's Claude Code.
+	Claude string `json:"claude"`
 	// Single marks a worker that was started for one job.
 	Single bool         `json:"single,omitzero"`
 	Grant  policy.Grant `json:"grant"`
@@ -40,14 +42,15 @@ type Beat struct {
 type Worker struct {
 	box   *Box
 	id    string
-	lock  *flock.Flock
-	stop  func()
-	ended chan struct{}
+	lock  *flock.Flock  // held for the worker's life
+	stop  func()        // ends the heartbeat
+	ended chan struct{} // closed once the heartbeat has ended
 
 	mu   sync.Mutex
 	beat Beat
 }
 
+// workerLock returns the lock by which others in this home can tell that a worker is alive.
 func (b *Box) workerLock(id string) *flock.Flock {
 	return flock.New(
 		filepath.Join(b.private, workersFolder, id),
@@ -56,130 +59,143 @@ func (b *Box) workerLock(id string) *flock.Flock {
 	)
 }
 
-// Work registers a worker.
+// Work registers a worker, and starts its heartbeat. The caller must close the worker.
 func (b *Box) Work(beat Beat) (*Worker, error) {
-	beat.ID, beat.Progress = newID(), map[string]string{}
+	beat.ID = newID()
+	beat.Progress = map[string]string{}
 	w := &Worker{box: b, id: beat.ID, beat: beat, lock: b.workerLock(beat.ID), ended: make(chan struct{})}
 	err := statefile.Replace(w.lock.Path(), nil)
 	if err == nil {
 		err = w.lock.Lock()
 	}
 	if err == nil {
-		err = w.send()
+		err = w.writeBeat()
 	}
 	if err != nil {
 		return nil, errors.Join(err, w.lock.Close())
 	}
 	ctx, stop := context.WithCancel(context.Background())
 	w.stop = stop
-	go func() {
-		defer close(w.ended)
-		for ticks := time.Tick(beatEvery); ; {
-			select {
-			case <-ticks:
-				_ = w.send() // on Windows a reader can be in the way; the next one counts
-			case <-ctx.Done():
-				return
-			}
-		}
-	}()
+	go w.keepBeating(ctx)
 	return w, nil
 }
 
-func (w *Worker) send() error {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.beat.Time = time.Now()
-	return w.box.write(name{id: w.id}.in(workersFolder), "worker "+w.id, w.beat, false)
-}
-
-// Claim reports whether the message is now this worker's, which must Finish it.
-func (w *Worker) Claim(ctx context.Context, m *Message) bool { return w.box.claim(ctx, m, w.id) }
-
-// Report says how a job is going. An empty line ends that.
-func (w *Worker) Report(id, line string) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if w.beat.Progress[id] = line; line == "" {
-		delete(w.beat.Progress, id)
+// keepBeating writes the heartbeat until ctx ends.
+func (w *Worker) keepBeating(ctx context.Context) {
+	defer close(w.ended)
+	ticks := time.Tick(beatInterval)
+	for {
+		select {
+		case <-ticks:
+			_ = w.writeBeat() // On Windows a reader can be in the way; the next beat makes up for it.
+		case <-ctx.Done():
+			return
+		}
 	}
 }
 
-// Offer changes what the worker says that its side allows.
+// writeBeat stores the heartbeat with the present time.
+func (w *Worker) writeBeat() error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.beat.Time = time.Now()
+	return w.box.write(fileName{id: w.id}.in(workersFolder), beatRole(w.id), w.beat, false)
+}
+
+// Claim takes a waiting message, and reports whether this worker got it. If so, it must end it with Box.Finish.
+func (w *Worker) Claim(ctx context.Context, m *Message) bool { return w.box.claim(ctx, m, w.id) }
+
+// Report sets the line of progress that the heartbeat carries for a job. An empty line removes it.
+func (w *Worker) Report(id, line string) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if line == "" {
+		delete(w.beat.Progress, id)
+		return
+	}
+	w.beat.Progress[id] = line
+}
+
+// Offer sets the policy that the heartbeat shows for the worker's side.
 func (w *Worker) Offer(grant policy.Grant) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.beat.Grant = grant
 }
 
-// Close says that the worker has gone.
+// Close ends the heartbeat, and removes the worker's files.
 func (w *Worker) Close() {
 	w.stop()
 	<-w.ended
-	os.Remove(w.box.path(name{id: w.id}.in(workersFolder)))
+	os.Remove(w.box.path(fileName{id: w.id}.in(workersFolder)))
 	w.lock.Close()
 	os.Remove(w.lock.Path())
 }
 
-func (b *Box) beatOf(id string) (beat Beat, isFresh bool) {
-	err := b.read(name{id: id}.in(workersFolder), "worker "+id, &beat)
+// readBeat returns a worker's last heartbeat, and reports whether it is recent by this side's clock.
+func (b *Box) readBeat(id string) (beat Beat, isFresh bool) {
+	err := b.read(fileName{id: id}.in(workersFolder), beatRole(id), &beat)
 	return beat, err == nil && time.Since(beat.Time).Abs() < staleAfter
 }
 
-// alive is sure at once of a worker in this home, whose lock the system frees. For another it may take watchFor.
-func (b *Box) alive(ctx context.Context, id string) (beat Beat, isAlive bool) {
-	beat, isAlive = b.beatOf(id)
+// alive returns a worker's heartbeat, and reports whether the worker is alive. For one in this home it knows at once,
+// since the system frees a dead one's lock. For another it may take watchFor, and says yes if ctx ends first.
+func (b *Box) alive(ctx context.Context, id string) (Beat, bool) {
+	beat, isFresh := b.readBeat(id)
 	lock := b.workerLock(id)
 	defer lock.Close()
 	if isFree, err := lock.TryRLock(); err == nil {
 		return beat, !isFree
 	}
+	if isFresh {
+		return beat, true
+	}
+	hasChanged := false
 	Poll(ctx, watchFor, func() bool {
-		if !isAlive {
-			now, _ := b.beatOf(id)
-			beat, isAlive = now, !now.Time.IsZero() && !now.Time.Equal(beat.Time)
-		}
-		return isAlive
+		now, _ := b.readBeat(id)
+		hasChanged = !now.Time.IsZero() && !now.Time.Equal(beat.Time)
+		beat = now
+		return hasChanged
 	})
-	return beat, isAlive || ctx.Err() != nil
+	return beat, hasChanged || ctx.Err() != nil
 }
 
-// Workers gives those that are alive and take any job, and forgets the dead.
+// Workers returns the heartbeats of the live workers that take any job. It removes those of dead workers.
 func (b *Box) Workers(ctx context.Context) []Beat {
+	const maxWorkers = 100
 	files := b.files(workersFolder)
 	slices.Sort(files)
-	beats := make([]Beat, min(len(files), 100))
-	var each sync.WaitGroup
+	beats := make([]Beat, min(len(files), maxWorkers))
+	var checks sync.WaitGroup
 	for i := range beats {
-		each.Go(func() {
-			at, ok := parseName(files[i])
-			if !ok {
-				return
-			} else if beat, isAlive := b.alive(ctx, at.id); isAlive {
+		name, ok := parseName(files[i])
+		if !ok {
+			continue
+		}
+		checks.Go(func() {
+			if beat, isAlive := b.alive(ctx, name.id); isAlive {
 				beats[i] = beat
 			} else {
-				os.Remove(b.path(at.in(workersFolder)))
+				os.Remove(b.path(name.in(workersFolder)))
 			}
 		})
 	}
-	each.Wait()
+	checks.Wait()
 	return slices.DeleteFunc(beats, func(beat Beat) bool { return beat.ID == "" || beat.Single })
 }
 
-// bury ends a message whose worker has died. It is not run again, since part of it may have been.
-func (b *Box) bury(at name) {
-	m := Message{ID: at.id, Queue: at.queue, file: at.in(Running)}
-	if _, hasEnded := b.result(at.id); hasEnded {
+// failOrphan ends a running message whose worker has died. It is not run again, since part of it may have been.
+func (b *Box) failOrphan(name fileName) {
+	m := Message{ID: name.id, Queue: name.queue, file: name.in(Running)}
+	if _, hasEnded := b.result(name.id); hasEnded {
 		os.Remove(b.path(m.file))
-	} else if err := b.read(m.file, messageRole(at.id, at.queue), &m); err != nil {
-		b.setAsideIfFlawed(m.file, err)
-	} else {
-		_ = b.Finish(
-			m,
-			Failed,
-			Result{
-				Text: "Its worker died while it ran. It is not run again, and may have changed files; check them before you send it anew.",
-			},
-		)
+		return
 	}
+	if err := b.read(m.file, messageRole(name.id, name.queue), &m); err != nil {
+		b.setAsideIfFlawed(m.file, err)
+		return
+	}
+	const text = "Its worker died while it ran. It is not run again, and may have changed files; " +
+		"check them before you send it anew."
+	_ = b.Finish(m, Failed, Result{Text: text})
 }

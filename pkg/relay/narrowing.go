@@ -10,11 +10,12 @@ import (
 // A job carries its sender's policy with it, so the sender must stop it when that policy is narrowed.
 
 const (
-	narrowedWords = "it was stopped, because the person narrowed the policy that it ran under"
-	// jobLife is the longest that a job can wait for a worker and then run.
-	jobLife = time.Hour + longestJob
+	narrowedMessage = "it was stopped, because the person narrowed the policy that it ran under"
+	// maxJobLife is the longest that a job can wait for a worker and then run.
+	maxJobLife = time.Hour + jobTimeout
 )
 
+// noteSentJob remembers a job, so that CancelJobs can reach it.
 func (s *Service) noteSentJob(id string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -22,9 +23,9 @@ func (s *Service) noteSentJob(id string) {
 	s.forgetOldJobs()
 }
 
-// forgetOldJobs needs the lock to be held.
+// forgetOldJobs forgets the jobs that must have ended by now. The caller holds s.mu.
 func (s *Service) forgetOldJobs() {
-	maps.DeleteFunc(s.sentJobs, func(_ string, sent time.Time) bool { return time.Since(sent) > jobLife })
+	maps.DeleteFunc(s.sentJobs, func(_ string, sent time.Time) bool { return time.Since(sent) > maxJobLife })
 }
 
 // MayHaveJobs reports whether a job that this Service has sent could still be waiting or running.
@@ -41,7 +42,8 @@ func (s *Service) CancelJobs() {
 	ctx, cancel := context.WithTimeout(context.Background(), timeout)
 	defer cancel()
 	s.mu.Lock()
-	box, ids := s.box, slices.Collect(maps.Keys(s.sentJobs))
+	box := s.box
+	ids := slices.Collect(maps.Keys(s.sentJobs))
 	s.mu.Unlock()
 	for _, id := range ids {
 		// If the mailbox cannot be written, no job can be reached at all.
