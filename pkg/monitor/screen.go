@@ -13,48 +13,36 @@ import (
 )
 
 const (
-	mostCalls     = 500
+	maxCalls      = 500
 	confirmAlways = "Allow it from now on? Enter confirms; any other key does not."
 )
 
-// A screen chooses by id, so that nothing which arrives can move a request under the person's finger.
+// A screen is the Bubble Tea model of the full-screen monitor. It keeps the person's choice by id, so that nothing
+// which arrives can move another request under their finger.
 type screen struct {
 	state
 	calls         []trace.Call // newest first
 	width, height int
 	// chosen is a call's or a request's id. With none, the newest call is shown.
 	chosen string
-	scroll int
-	status string
+	scroll int    // how many lines of the detail are scrolled past
+	status string // a message in place of the list of keys
 	answer func(approval.Record, approval.Answer) error
 }
 
 // Show takes over the terminal until the person quits.
 func (s Source) Show(ctx context.Context, calls <-chan trace.Call) error {
-	program := tea.NewProgram(
-		&screen{
-			answer: func(r approval.Record, a approval.Answer) error { return s.Approvals.Answer(ctx, r, a, "monitor") },
-		},
-		tea.WithContext(ctx),
-	)
+	answer := func(r approval.Record, a approval.Answer) error { return s.Approvals.Answer(ctx, r, a, "monitor") }
+	program := tea.NewProgram(&screen{answer: answer}, tea.WithContext(ctx))
 	go func() {
-		for ; ctx.Err() == nil; time.Sleep(refreshEvery) {
-			program.Send(s.look(ctx))
+		for ctx.Err() == nil {
+			program.Send(s.readState(ctx))
+			time.Sleep(refreshInterval)
 		}
 	}()
 	go func() {
-		// In batches, so that a burst of calls costs one drawing and holds up no bridge.
 		for call := range calls {
-			batch := []trace.Call{call}
-			for pause := time.After(30 * time.Millisecond); pause != nil; {
-				select {
-				case call := <-calls:
-					batch = append(batch, call)
-				case <-pause:
-					pause = nil
-				}
-			}
-			program.Send(batch)
+			program.Send(batchWith(call, calls))
 		}
 	}()
 	if _, err := program.Run(); ctx.Err() == nil && !errors.Is(err, tea.ErrInterrupted) {
@@ -63,8 +51,24 @@ func (s Source) Show(ctx context.Context, calls <-chan trace.Call) error {
 	return nil
 }
 
+// batchWith returns a call with those that follow within a moment, so that a burst of calls costs one drawing and holds
+// up no bridge.
+func batchWith(first trace.Call, calls <-chan trace.Call) []trace.Call {
+	batch := []trace.Call{first}
+	due := time.After(30 * time.Millisecond)
+	for {
+		select {
+		case call := <-calls:
+			batch = append(batch, call)
+		case <-due:
+			return batch
+		}
+	}
+}
+
 func (*screen) Init() tea.Cmd { return nil }
 
+// Update takes a new size, a new state, a batch of calls or a key.
 func (s *screen) Update(message tea.Msg) (tea.Model, tea.Cmd) {
 	switch message := message.(type) {
 	case tea.WindowSizeMsg:
@@ -79,17 +83,24 @@ func (s *screen) Update(message tea.Msg) (tea.Model, tea.Cmd) {
 		return s, s.press(message.String())
 	}
 	if !slices.Contains(s.ids(), s.chosen) && s.chosen != "" {
-		s.chosen, s.scroll = "", 0
+		s.choose("")
 	}
 	return s, nil
 }
 
+// choose selects a call or a request by its id, or with "" none, and scrolls to the top of its detail.
+func (s *screen) choose(id string) {
+	s.chosen = id
+	s.scroll = 0
+}
+
+// add puts a new call at the top, or updates one that has ended. It drops the oldest call that is not the chosen one.
 func (s *screen) add(call trace.Call) {
 	if i := slices.IndexFunc(s.calls, func(c trace.Call) bool { return c.ID == call.ID }); i >= 0 {
 		s.calls[i] = call
 		return
 	}
-	if last := len(s.calls) - 1; last >= mostCalls {
+	if last := len(s.calls) - 1; last >= maxCalls {
 		if s.calls[last].ID == s.chosen {
 			last--
 		}
@@ -98,7 +109,7 @@ func (s *screen) add(call trace.Call) {
 	s.calls = slices.Insert(s.calls, 0, call)
 }
 
-// ids are in the order of the screen.
+// ids returns the ids of the requests and the calls, in the order of the screen.
 func (s *screen) ids() (all []string) {
 	for _, r := range s.waiting {
 		all = append(all, r.ID)
@@ -109,6 +120,7 @@ func (s *screen) ids() (all []string) {
 	return all
 }
 
+// request returns the chosen request, or nil if none is chosen.
 func (s *screen) request() *approval.Record {
 	if i := slices.IndexFunc(s.waiting, func(r approval.Record) bool { return r.ID == s.chosen }); i >= 0 {
 		return &s.waiting[i]
@@ -116,24 +128,25 @@ func (s *screen) request() *approval.Record {
 	return nil
 }
 
+// press handles a key.
 func (s *screen) press(key string) tea.Cmd {
-	asked := s.status
+	isConfirming := s.status == confirmAlways
 	s.status = ""
-	page := max(s.detailRoom()-1, 1)
-	if asked == confirmAlways && key != "enter" {
+	page := max(s.detailHeight()-1, 1)
+	if isConfirming && key != "enter" {
 		return nil
 	}
 	switch key {
 	case "q", "ctrl+c":
 		return tea.Quit
-	case "up": // no letter chooses, so that a word typed in the wrong window answers nothing
+	case "up": // No letter chooses, so that a word typed in the wrong window answers nothing.
 		s.move(-1)
 	case "down":
 		s.move(1)
 	case "esc":
-		s.chosen, s.scroll = "", 0
+		s.choose("")
 	case "pgdown", "space":
-		s.scroll = max(min(s.scroll+page, len(s.detail())-s.detailRoom()), 0)
+		s.scroll = max(min(s.scroll+page, len(s.detail())-s.detailHeight()), 0)
 	case "pgup", "b":
 		s.scroll = max(s.scroll-page, 0)
 	case "y":
@@ -143,7 +156,7 @@ func (s *screen) press(key string) tea.Cmd {
 			s.status = confirmAlways
 		}
 	case "enter":
-		if asked == confirmAlways {
+		if isConfirming {
 			s.decide(approval.Always)
 		}
 	case "n":
@@ -152,26 +165,32 @@ func (s *screen) press(key string) tea.Cmd {
 	return nil
 }
 
+// move moves the choice up or down the screen.
 func (s *screen) move(by int) {
 	if ids := s.ids(); len(ids) > 0 {
-		s.chosen, s.scroll = ids[min(max(slices.Index(ids, s.chosen)+by, 0), len(ids)-1)], 0
+		next := slices.Index(ids, s.chosen) + by
+		s.choose(ids[min(max(next, 0), len(ids)-1)])
 	}
 }
 
+// decide answers the chosen request. It approves only once the person has scrolled to the end of it.
 func (s *screen) decide(answer approval.Answer) {
 	r := s.request()
 	switch {
 	case r == nil:
 		s.status = "Choose a request first, with the arrow keys."
-	case answer != approval.Denied && s.scroll+s.detailRoom() < len(s.detail()):
+	case answer != approval.Denied && s.scroll+s.detailHeight() < len(s.detail()):
 		s.status = "Read all of the request first; space shows more."
 	default:
 		if err := s.answer(*r, answer); err != nil {
-			s.status = flat(err.Error())
+			s.status = oneLine(err.Error())
 			return
 		}
-		s.status = map[bool]string{true: "Denied.", false: "Approved. The model can now make the same call again."}[answer == approval.Denied]
+		s.status = "Approved. The model can now make the same call again."
+		if answer == approval.Denied {
+			s.status = "Denied."
+		}
 		s.waiting = slices.DeleteFunc(s.waiting, func(r approval.Record) bool { return r.ID == s.chosen })
-		s.chosen, s.scroll = "", 0
+		s.choose("")
 	}
 }

@@ -1,4 +1,6 @@
 // Package monitor shows what the bridges are doing as they do it, and lets the person answer their requests.
+//
+// Start at Source, whose Show draws a full screen and whose Print writes plain lines. Logs merges the log files.
 package monitor
 
 import (
@@ -17,7 +19,7 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/policy/approval"
 )
 
-const refreshEvery = time.Second
+const refreshInterval = time.Second
 
 // A Source is the state folder that is watched.
 type Source struct {
@@ -26,6 +28,7 @@ type Source struct {
 	Approvals *approval.Store
 }
 
+// A bridge is a running bridge's process.
 type bridge struct {
 	Name   string    `json:"name"`
 	PID    int32     `json:"pid"`
@@ -34,7 +37,7 @@ type bridge struct {
 	Since  time.Time `json:"since"`
 }
 
-// A state is all that is not a call.
+// A state is all that the monitor shows apart from the calls, at one moment.
 type state struct {
 	bridges []bridge
 	jobs    []jobs.Record
@@ -42,7 +45,8 @@ type state struct {
 	relay   mailbox.Counts
 }
 
-func (s Source) look(ctx context.Context) (now state) {
+// readState returns the bridges, jobs, requests and queues as they are now.
+func (s Source) readState(ctx context.Context) (now state) {
 	now.bridges = runningBridges(ctx)
 	now.relay = mailbox.Count(policy.Settings{Home: s.Home, RelayDir: s.RelayDir})
 	store := jobs.In(s.Home)
@@ -51,24 +55,18 @@ func (s Source) look(ctx context.Context) (now state) {
 			now.jobs = append(now.jobs, job)
 		}
 	}
-	records, _ := s.Approvals.List() // what cannot be read cannot be answered either
+	records, _ := s.Approvals.List() // What cannot be read cannot be answered either.
 	now.waiting = slices.DeleteFunc(records, func(r approval.Record) bool { return r.Answer != approval.Waiting })
 	return now
 }
 
+// runningBridges returns the bridges among this machine's processes, sorted by name.
 func runningBridges(ctx context.Context) (found []bridge) {
 	processes, _ := process.ProcessesWithContext(ctx)
 	for _, p := range processes {
 		program, _ := p.ExeWithContext(ctx)
 		name := catalog.BridgeOf(strings.TrimSuffix(filepath.Base(program), " (deleted)")) // as after an upgrade
-		if name == "" {
-			continue
-		}
-		// A bridge starts copies of itself as helpers.
-		if argv, _ := p.CmdlineSliceWithContext(
-			ctx,
-		); len(argv) > 1 &&
-			(argv[1] == "--fence-worker" || strings.HasPrefix(argv[1], "--interpret")) {
+		if name == "" || isHelper(ctx, p) {
 			continue
 		}
 		b := bridge{Name: name, PID: p.Pid}
@@ -84,4 +82,10 @@ func runningBridges(ctx context.Context) (found []bridge) {
 	}
 	slices.SortStableFunc(found, func(a, b bridge) int { return strings.Compare(a.Name, b.Name) })
 	return found
+}
+
+// isHelper reports whether a process is a copy that a bridge has started of itself, to run a command.
+func isHelper(ctx context.Context, p *process.Process) bool {
+	argv, _ := p.CmdlineSliceWithContext(ctx)
+	return len(argv) > 1 && (argv[1] == "--fence-worker" || strings.HasPrefix(argv[1], "--interpret"))
 }
