@@ -32,6 +32,6 @@ func tools(env bridge.Env) []bridge.Tool {
 	searcher := search.New(env.Policy, editor)
 	servers := lsp.NewPool(env.Policy, env.Audit)
 	env.OnClose(servers.Close)
-	analyst := symbols.New(env.Policy, editor, searcher, servers, reply.MaxSize)
+	analyst := symbols.New(env.Policy, editor, searcher, servers)
 	return []bridge.Tool{grepSearch(searcher), codeAnalysis(analyst), replaceInFiles(searcher), renameSymbol(analyst)}
 }

@@ -33,7 +33,7 @@ func (s *Service) find(ctx context.Context, t target, p *regex.Pattern, o scanOp
 	})
 	tree.query.finish(t)
 	tree.omitted.setWalked(walked)
-	slices.SortFunc(results, func(a, b result) int { return ComparePaths(a.rel, b.rel) })
+	slices.SortFunc(results, func(a, b result) int { return walk.ComparePaths(a.rel, b.rel) })
 	return results, tree.omitted, err
 }
 

@@ -8,13 +8,11 @@ package search
 import (
 	"context"
 	"path/filepath"
-	"strings"
 
 	"github.com/drawbridge-mcp/drawbridge/pkg/files"
 	"github.com/drawbridge-mcp/drawbridge/pkg/files/walk"
 	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
 	"github.com/drawbridge-mcp/drawbridge/pkg/search/regex"
-	"github.com/drawbridge-mcp/drawbridge/pkg/textfile"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 )
 
@@ -69,19 +67,6 @@ func (s *Service) target(scope Scope) (t target, err error) {
 	t.walk, err = globOptions(scope.Glob)
 	t.walk.IncludeIgnored = scope.IncludeIgnored
 	return t, err
-}
-
-// ComparePaths orders paths with forward slashes name by name, so that a folder's files stay together.
-func ComparePaths(a, b string) int {
-	same, _ := textfile.CommonEnds(a, b)
-	switch {
-	case same == len(a) || same == len(b):
-	case a[same] == '/':
-		return -1
-	case b[same] == '/':
-		return 1
-	}
-	return strings.Compare(a[same:], b[same:])
 }
 
 // Files returns the full paths of the files with a match, in order, and whether every text file could be searched.

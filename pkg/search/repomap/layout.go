@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/drawbridge-mcp/drawbridge/pkg/files/walk"
 	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
 )
 
@@ -41,7 +42,7 @@ func layout(paths []string, room int) string {
 		}
 		shown++
 	}
-	for _, folder := range slices.SortedFunc(slices.Values(folders[:shown]), comparePaths) {
+	for _, folder := range slices.SortedFunc(slices.Values(folders[:shown]), walk.ComparePaths) {
 		out.WriteString(folderLine(folder, counts[folder]))
 	}
 	if shown < len(folders) {

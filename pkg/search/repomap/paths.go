@@ -4,8 +4,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-
-	"github.com/drawbridge-mcp/drawbridge/pkg/textfile"
 )
 
 // HasFolder reports whether any part of a path is one of the names.
@@ -29,18 +27,4 @@ func IsSecondary(path string) bool {
 	hasTestName := strings.HasPrefix(name, "test_") || strings.Contains(name, "_test.") ||
 		strings.Contains(name, ".test.") || strings.Contains(name, ".spec.")
 	return hasTestName || IsVendored(path) || HasFolder(path, "test", "tests", "__tests__", "testdata", "examples")
-}
-
-// comparePaths orders paths with slashes as a tree is listed, so that a folder's content follows it directly.
-func comparePaths(a, b string) int {
-	same, _ := textfile.CommonEnds(a, b)
-	if same < len(a) && same < len(b) {
-		if a[same] == '/' {
-			return -1
-		}
-		if b[same] == '/' {
-			return 1
-		}
-	}
-	return strings.Compare(a[same:], b[same:])
 }

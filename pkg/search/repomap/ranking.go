@@ -10,6 +10,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/drawbridge-mcp/drawbridge/pkg/files/walk"
 	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
 	"github.com/drawbridge-mcp/drawbridge/pkg/search/outline"
 	"github.com/drawbridge-mcp/drawbridge/pkg/textfile"
@@ -57,7 +58,7 @@ func (r *ranking) addFile(ctx context.Context, path string, file *textfile.Lines
 			identifier: identifier{language: family, name: strings.Clone(symbol.Name)},
 			path:       path,
 			line:       file.Number(symbol.At) + 1,
-			signature:  strings.Clone(reply.Clip(signature(file, symbol), 120)),
+			signature:  strings.Clone(reply.Clip(symbol.Signature(file), 120)),
 			score:      weight,
 		})
 	}
@@ -95,15 +96,6 @@ func weightOf(symbol outline.Symbol) float64 {
 	return 0
 }
 
-// signature returns the line that declares a symbol, or its kind and name if the line is too long to show the name.
-func signature(file *textfile.Lines, symbol outline.Symbol) string {
-	line := reply.Clip(strings.TrimSpace(file.Line(file.Number(symbol.At))), 200)
-	if strings.Contains(line, symbol.Name) {
-		return strings.TrimRight(line, " {:")
-	}
-	return symbol.Kind + " " + symbol.Name
-}
-
 // bestFirst returns the candidates by score. A name that many files use ranks high, unless many also declare it.
 func (r *ranking) bestFirst() []candidate {
 	r.mu.Lock()
@@ -118,7 +110,7 @@ func (r *ranking) bestFirst() []candidate {
 }
 
 // byPlace orders candidates by file and then by line.
-func byPlace(a, b candidate) int { return cmp.Or(comparePaths(a.path, b.path), a.line-b.line) }
+func byPlace(a, b candidate) int { return cmp.Or(walk.ComparePaths(a.path, b.path), a.line-b.line) }
 
 // entry returns the candidate's line in the map.
 func (c candidate) entry() string { return fmt.Sprintf("  %d %s\n", c.line, c.signature) }

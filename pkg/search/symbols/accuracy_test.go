@@ -15,6 +15,7 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/internal/testkit"
 	"github.com/drawbridge-mcp/drawbridge/pkg/search/lsp"
 	"github.com/drawbridge-mcp/drawbridge/pkg/search/outline"
+	"github.com/drawbridge-mcp/drawbridge/pkg/search/repomap"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 	"github.com/drawbridge-mcp/drawbridge/policy/audit"
 	"github.com/drawbridge-mcp/drawbridge/policy/sandbox"
@@ -79,7 +80,7 @@ func serviceOver(t *testing.T, folder string) *Service {
 func sourcesIn(folder, extension string, count int) (paths []string) {
 	_ = filepath.WalkDir(folder, func(path string, _ fs.DirEntry, _ error) error {
 		if filepath.Ext(path) == extension &&
-			!hasFolder(path[len(folder):], "test", "tests", "testdata", "site-packages", "cmd") {
+			!repomap.HasFolder(path[len(folder):], "test", "tests", "testdata", "site-packages", "cmd") {
 			paths = append(paths, path)
 		}
 		return nil

@@ -10,7 +10,6 @@ import (
 
 	"github.com/drawbridge-mcp/drawbridge/pkg/files/walk"
 	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
-	"github.com/drawbridge-mcp/drawbridge/pkg/search"
 	"github.com/drawbridge-mcp/drawbridge/pkg/search/lsp"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 )
@@ -108,7 +107,7 @@ func (s *Service) servedFiles(ctx context.Context, requested string) ([]string, 
 
 // compareNativePaths orders paths that have the system's separators, so that a folder's files stay together.
 func compareNativePaths(a, b string) int {
-	return search.ComparePaths(filepath.ToSlash(a), filepath.ToSlash(b))
+	return walk.ComparePaths(filepath.ToSlash(a), filepath.ToSlash(b))
 }
 
 // nextProject reads the first of the paths, and the others that share its server and its project. It also returns the

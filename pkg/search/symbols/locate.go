@@ -10,6 +10,7 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/pkg/search"
 	"github.com/drawbridge-mcp/drawbridge/pkg/search/lsp"
 	"github.com/drawbridge-mcp/drawbridge/pkg/search/outline"
+	"github.com/drawbridge-mcp/drawbridge/pkg/search/repomap"
 )
 
 // A finding is where a symbol is declared.
@@ -98,7 +99,7 @@ func (s *Service) scan(ctx context.Context, folder string, n name) (declared, us
 			continue
 		}
 		declared = append(declared, f.declared(ctx, n)...)
-		if served && uses == nil && !isVendored(path) {
+		if served && uses == nil && !repomap.IsVendored(path) {
 			uses = f.used(ctx, n)
 		}
 	}

@@ -17,12 +17,3 @@ func (s *Service) Map(ctx context.Context, q Question) (string, error) {
 	}
 	return repomap.Build(ctx, s.policy, place, q.Limit)
 }
-
-// hasFolder reports whether any part of a path is one of the names.
-func hasFolder(path string, names ...string) bool { return repomap.HasFolder(path, names...) }
-
-// isVendored reports whether a file is in a folder of other people's code.
-func isVendored(path string) bool { return repomap.IsVendored(path) }
-
-// isSecondary reports whether a file is a test, an example or other people's code.
-func isSecondary(path string) bool { return repomap.IsSecondary(path) }

@@ -31,7 +31,7 @@ func (s *Service) Outline(ctx context.Context, q Question) (string, error) {
 	lines := make([]string, len(symbols))
 	for i, symbol := range symbols {
 		indent := strings.Repeat("  ", min(symbol.Depth, 8))
-		lines[i] = indent + f.span(symbol) + " " + f.signature(symbol)
+		lines[i] = indent + f.span(symbol) + " " + symbol.Signature(f.Lines)
 	}
 	if len(lines) == 0 {
 		return "No declarations in " + s.displayPath(f.Path) + "\n" + origin, nil
@@ -51,14 +51,6 @@ func (f source) span(symbol outline.Symbol) string {
 // lineRange returns a symbol's first and last line, counted from zero.
 func (f source) lineRange(symbol outline.Symbol) (first, last int) {
 	return f.Number(symbol.Start), f.Number(max(symbol.End-1, symbol.Start))
-}
-
-// signature returns the line that has the symbol's name, which says more than its kind would.
-func (f source) signature(symbol outline.Symbol) string {
-	if line := f.excerpt(f.Number(symbol.At)); strings.Contains(line, symbol.Name) {
-		return strings.TrimRight(line, " {:")
-	}
-	return symbol.Kind + " " + symbol.Name
 }
 
 // symbols returns a file's declarations, from its language server or else from syntax, and the note that says which.

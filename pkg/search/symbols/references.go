@@ -12,6 +12,7 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/pkg/search"
 	"github.com/drawbridge-mcp/drawbridge/pkg/search/lsp"
 	"github.com/drawbridge-mcp/drawbridge/pkg/search/outline"
+	"github.com/drawbridge-mcp/drawbridge/pkg/search/repomap"
 )
 
 // References returns the lines that use a symbol. If no language server can say, it returns those with the same word.
@@ -38,7 +39,7 @@ func (s *Service) References(ctx context.Context, q Question) (string, error) {
 func (s *Service) consider(ctx context.Context, session *lsp.Session, n name) ([]string, error) {
 	paths, _, err := s.search.Files(ctx, search.Scope{Path: session.Root}, n.wholeWord())
 	paths = slices.DeleteFunc(paths, func(path string) bool {
-		return hasFolder(strings.TrimPrefix(path, session.Root), lsp.Downloaded...)
+		return repomap.HasFolder(strings.TrimPrefix(path, session.Root), lsp.Downloaded...)
 	})
 	session.Consider(paths)
 	return paths, err

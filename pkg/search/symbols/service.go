@@ -42,9 +42,9 @@ type Service struct {
 	budget  int
 }
 
-// New returns a Service whose replies stay within maxReply bytes.
-func New(p *policy.Policy, editor *files.Service, searcher *search.Service, servers *lsp.Pool, maxReply int) *Service {
-	return &Service{policy: p, files: editor, search: searcher, servers: servers, budget: maxReply - noteRoom}
+// New returns a Service that answers from the language servers in the pool, or else from syntax.
+func New(p *policy.Policy, editor *files.Service, searcher *search.Service, servers *lsp.Pool) *Service {
+	return &Service{policy: p, files: editor, search: searcher, servers: servers, budget: int(reply.NewBudget(noteRoom))}
 }
 
 // A Question is about a file or a folder, and perhaps a symbol in it.

@@ -13,6 +13,7 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/pkg/search/lsp"
 	"github.com/drawbridge-mcp/drawbridge/pkg/search/outline"
 	"github.com/drawbridge-mcp/drawbridge/pkg/search/regex"
+	"github.com/drawbridge-mcp/drawbridge/pkg/search/repomap"
 )
 
 // A name is a symbol as it was asked for. In Server.Close, Server is the owner, and Close the symbol's own name.
@@ -72,7 +73,7 @@ func (at site) rank() (rank int) {
 	if at.Kind == outline.Field || at.Kind == outline.Variable {
 		rank += 2
 	}
-	if isSecondary(at.file.Path) {
+	if repomap.IsSecondary(at.file.Path) {
 		rank += 4
 	}
 	return rank + min(at.Depth, 1)
