@@ -12,9 +12,10 @@ type identity struct {
 	device, inode uint64
 }
 
+// identityOf returns the identity of what is at a path. A link counts as missing.
 func identityOf(path string) identity {
 	info, err := nofollow.Stat(path)
-	return identity{err == nil && !info.IsLink(), info.Device, info.Inode}
+	return identity{exists: err == nil && !info.IsLink(), device: info.Device, inode: info.Inode}
 }
 
 // anchors are the folders that an enclosure's rules are tied to.
@@ -23,6 +24,7 @@ type anchors struct {
 	mounts           *mountWatch
 }
 
+// newAnchors records which folders are now at the allowed and the scratch paths, and starts to watch the mounts.
 func newAnchors(roots []policy.Root, scratch ...string) anchors {
 	a := anchors{allowed: map[string]identity{}, scratch: map[string]identity{}, mounts: watchMounts(roots)}
 	for _, root := range roots {

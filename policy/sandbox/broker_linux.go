@@ -20,9 +20,9 @@ import (
 // needs: chmod, chown, utimensat and signals. It makes a file's change itself, on the
 // handle that it checked, so a command cannot swap the path in between.
 type broker struct {
-	listener int
-	number   uint64
-	writable []string
+	listener int      // the descriptor on which the seccomp filter reports calls
+	workerID uint64   // tells the processes of this worker's commands from all others
+	writable []string // the paths in which metadata may be changed
 }
 
 // The kernel's struct seccomp_notif and struct seccomp_notif_resp.
@@ -42,15 +42,20 @@ type (
 	}
 )
 
-// A metadataCall says which of a call's arguments is which.
+// A metadataCall describes a system call that changes a file's mode, owner or times.
 type metadataCall struct {
-	change                     func(n *notification, file string, value int) error
+	// change makes the change to file, with the new value that starts at the given argument.
+	change func(n *notification, file string, value int) error
+	// These are the positions of the call's arguments, or absent.
 	folder, path, flags, value int
-	itself                     bool // it does not follow a last link
+	// noFollow says that the call acts on a link itself, and not on its target.
+	noFollow bool
 }
 
+// absent is the position of an argument that a call does not have.
 const absent = -1
 
+// metadataCalls holds the calls that the broker makes on a command's behalf, by their numbers.
 var metadataCalls = func() map[uint32]metadataCall {
 	calls := map[uint32]metadataCall{
 		unix.SYS_FCHMOD:    {change: changeMode, folder: 0, path: absent, flags: absent, value: 1},
@@ -63,7 +68,7 @@ var metadataCalls = func() map[uint32]metadataCall {
 	return calls
 }()
 
-// signalCalls each have their target first.
+// signalCalls are the calls that send a signal. Each has its target as its first argument.
 var signalCalls = []uint32{
 	unix.SYS_KILL,
 	unix.SYS_TKILL,
@@ -72,15 +77,16 @@ var signalCalls = []uint32{
 	unix.SYS_RT_TGSIGQUEUEINFO,
 }
 
+// control makes an ioctl on the listener, and reports whether it succeeded.
 func (b *broker) control(request uintptr, data unsafe.Pointer) bool {
 	_, _, failure := unix.Syscall(unix.SYS_IOCTL, uintptr(b.listener), request, uintptr(data))
 	return failure == 0
 }
 
-// serve returns when no process uses the filter any more.
+// serve answers calls until no process uses the filter any more.
 func (b *broker) serve() {
 	defer unix.Close(b.listener)
-	runtime.LockOSThread() // for good: it acts with no more rights than the commands have
+	runtime.LockOSThread() // The thread is never unlocked, as it gives up the rights that commands lack.
 	if dropCapabilities() != nil {
 		return
 	}
@@ -93,34 +99,41 @@ func (b *broker) serve() {
 		if waiting[0].Revents == 0 || !b.control(unix.SECCOMP_IOCTL_NOTIF_RECV, unsafe.Pointer(&n)) {
 			continue
 		}
-		a := answer{id: n.id}
-		if call, isMetadata := metadataCalls[n.call]; isMetadata {
-			errno, _ := errors.AsType[unix.Errno](b.changeMetadata(&n, call))
-			a.errno = -int32(errno)
-		} else if a.errno = -int32(b.judgeSignal(int(int32(n.arguments[0])))); a.errno == 0 {
-			a.flags = unix.SECCOMP_USER_NOTIF_FLAG_CONTINUE
-		}
+		a := b.answerTo(&n)
 		b.control(unix.SECCOMP_IOCTL_NOTIF_SEND, unsafe.Pointer(&a))
 	}
 }
 
-// judgeSignal allows a signal to commands' processes. To a command, no others exist.
-func (b *broker) judgeSignal(target int) unix.Errno {
-	isCommand := func(mark uint64) bool { return isOfWorker(mark, b.number) }
-	inGroup := func(pid int) bool {
-		group, _ := unix.Getpgid(pid)
-		return group == -target
+// answerTo makes a change of metadata, or decides whether the kernel may go on to send a signal.
+func (b *broker) answerTo(n *notification) answer {
+	if call, isMetadata := metadataCalls[n.call]; isMetadata {
+		errno, _ := errors.AsType[unix.Errno](b.changeMetadata(n, call))
+		return answer{id: n.id, errno: -int32(errno)}
 	}
-	switch {
-	case target == 0: // a command has a session of its own, so its groups hold no stranger
-	case target > 0 && isCommand(markOf(target)) && !exists(fmt.Sprint("/proc/self/task/", target)):
-	case target < -1 && slices.ContainsFunc(processes(isCommand), inGroup):
-	default:
-		return unix.ESRCH
+	if !b.maySignal(int(int32(n.arguments[0]))) {
+		return answer{id: n.id, errno: -int32(unix.ESRCH)} // To a command, no other processes exist.
 	}
-	return 0
+	return answer{id: n.id, flags: unix.SECCOMP_USER_NOTIF_FLAG_CONTINUE}
 }
 
+// maySignal reports whether a target, as kill(2) takes it, is a process or a group of this worker's commands.
+func (b *broker) maySignal(target int) bool {
+	isCommand := func(mark uint64) bool { return isOfWorker(mark, b.workerID) }
+	switch {
+	case target == 0: // A command has a session of its own, so its groups hold no other process.
+		return true
+	case target > 0: // The worker's own threads carry a mark too.
+		return isCommand(markOf(target)) && !exists(fmt.Sprint("/proc/self/task/", target))
+	case target < -1:
+		return slices.ContainsFunc(processes(isCommand), func(pid int) bool {
+			group, _ := unix.Getpgid(pid)
+			return group == -target
+		})
+	}
+	return false
+}
+
+// changeMetadata makes the change that a call asks for, if its file is writable or has no name.
 func (b *broker) changeMetadata(n *notification, call metadataCall) error {
 	fd, err := n.open(call)
 	if err != nil {
@@ -140,10 +153,11 @@ func (b *broker) changeMetadata(n *notification, call metadataCall) error {
 	return call.change(n, file, call.value)
 }
 
-// open gives a handle on the file that a call names, as its process would find it.
+// open returns a handle on the file that a call names, as the calling process would find it.
 func (n *notification) open(call metadataCall) (int, error) {
 	process := fmt.Sprint("/proc/", n.pid)
-	start, flags := process+"/cwd", unix.O_PATH|unix.O_CLOEXEC
+	start := process + "/cwd"
+	flags := unix.O_PATH | unix.O_CLOEXEC
 	if call.folder != absent && int32(n.arguments[call.folder]) != unix.AT_FDCWD {
 		start = fmt.Sprint(process, "/fd/", int32(n.arguments[call.folder]))
 	}
@@ -167,21 +181,18 @@ func (n *notification) open(call metadataCall) (int, error) {
 	case strings.HasPrefix(path, "/proc/self/"):
 		path = process + strings.TrimPrefix(path, "/proc/self")
 	}
-	if call.itself || given(unix.AT_SYMLINK_NOFOLLOW) {
+	if call.noFollow || given(unix.AT_SYMLINK_NOFOLLOW) {
 		flags |= unix.O_NOFOLLOW
 	}
 	return unix.Open(path, flags, 0)
 }
 
-// read gives up to size bytes of the process's memory, from where an argument points.
+// read returns up to size bytes of the process's memory, from where an argument points.
 func (n *notification) read(argument, size int) []byte {
 	data := make([]byte, size)
-	got, _ := unix.ProcessVMReadv(
-		int(n.pid),
-		[]unix.Iovec{{Base: &data[0], Len: uint64(size)}},
-		[]unix.RemoteIovec{{Base: uintptr(n.arguments[argument]), Len: size}},
-		0,
-	)
+	local := []unix.Iovec{{Base: &data[0], Len: uint64(size)}}
+	remote := []unix.RemoteIovec{{Base: uintptr(n.arguments[argument]), Len: size}}
+	got, _ := unix.ProcessVMReadv(int(n.pid), local, remote, 0)
 	return data[:max(got, 0)]
 }
 
@@ -193,6 +204,7 @@ func changeOwner(n *notification, file string, value int) error {
 	return unix.Chown(file, int(int32(n.arguments[value])), int(int32(n.arguments[value+1])))
 }
 
+// changeTimes sets a file's times to the two that the argument points to, or to now if that is nil.
 func changeTimes(n *notification, file string, value int) error {
 	if n.arguments[value] == 0 {
 		return unix.UtimesNanoAt(unix.AT_FDCWD, file, nil, 0)

@@ -11,74 +11,86 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/policy/survey"
 )
 
-// bubblewrapCommand shows the worker only the grants. The worker itself covers what is
-// hidden or frozen in them, since that changes while it runs; see applyCovers.
-func bubblewrapCommand(rules *policy.Policy, p *plan) ([]string, error) {
-	program, err := FindProgram(rules, "/usr/bin/bwrap", "bwrap")
-	if err != nil {
-		return nil, err
-	}
-	argv := []string{
-		program,
-		"--unshare-user",
-		"--unshare-pid",
-		"--unshare-ipc",
-		"--unshare-cgroup-try",
-		"--as-pid-1",
-		"--cap-drop",
-		"ALL",
-		"--cap-add",
-		"CAP_SYS_ADMIN",
+// bubblewrapArguments returns the options with which bubblewrap shows the worker only the plan's grants. The worker
+// itself covers what is hidden or frozen in them, since that changes while it runs; see applyCovers.
+func bubblewrapArguments(p *plan) []string {
+	args := []string{
+		"--unshare-user", "--unshare-pid", "--unshare-ipc", "--unshare-cgroup-try", "--as-pid-1",
+		"--cap-drop", "ALL", "--cap-add", "CAP_SYS_ADMIN",
 	}
 	if !p.Network {
-		argv = append(argv, "--unshare-net")
+		args = append(args, "--unshare-net")
 	}
-
-	type step struct {
-		at   string
-		args []string
+	layout := newMountLayout(p)
+	for _, m := range layout.mounts {
+		args = append(args, m.options...)
+		args = append(args, m.at)
 	}
-	steps := []step{
-		{"/proc", []string{"--proc"}},
-		{"/dev", []string{"--dev"}},
-		{"/run", []string{"--tmpfs"}},
-		{
-			p.Temp.Inside,
-			[]string{"--bind", p.Temp.Path},
-		},
-		{p.Cache.Inside, []string{"--bind", p.Cache.Path}},
-		{coverFolder, []string{"--dir"}},
+	for _, scaffold := range layout.scaffolds {
+		args = append(args, "--remount-ro", scaffold)
 	}
-	// A write beside an allowed folder must fail, and not vanish into a folder of the fence's own.
-	scaffolds := []string{"/run"}
-	if p.holder("/") == nil {
-		scaffolds = append(scaffolds, "/")
-	}
-	add := func(at string, args ...string) {
-		if parts := strings.SplitN(at, "/", 4); len(parts) == 4 && p.Temp.Inside == "/"+parts[1] {
-			if top := "/tmp/" + parts[2]; p.holder(top) == nil && !slices.Contains(scaffolds, top) {
-				steps, scaffolds = append(steps, step{top, []string{"--tmpfs"}}), append(scaffolds, top)
-			}
-		}
-		steps = append(steps, step{at, args})
-	}
-	for _, g := range p.Grants {
-		add(g.Path, map[bool]string{true: "--bind", false: "--ro-bind"}[g.Writable], g.Path)
-	}
-	for _, l := range p.Links {
-		add(l.Path, "--symlink", l.Target)
-	}
-	slices.SortStableFunc(steps, func(a, b step) int { return cmp.Compare(a.at, b.at) })
-	for _, s := range steps {
-		argv = append(append(argv, s.args...), s.at)
-	}
-	for _, scaffold := range scaffolds {
-		argv = append(argv, "--remount-ro", scaffold)
-	}
-	return append(argv, "--"), nil
+	return append(args, "--")
 }
 
-// foreignSockets gives the sockets of other programs that lie in a grant, such as
+// A mountLayout is the file system that bubblewrap builds for the worker.
+type mountLayout struct {
+	mounts []mount // each folder comes before those in it
+	// scaffolds are the folders that exist only to hold mounts. They are made read-only, so that a write beside an
+	// allowed folder fails, and does not vanish into a folder of the fence's own.
+	scaffolds []string
+}
+
+// A mount is one of bubblewrap's options, with the path at which it puts something.
+type mount struct {
+	at      string
+	options []string
+}
+
+func newMountLayout(p *plan) *mountLayout {
+	l := &mountLayout{scaffolds: []string{"/run"}}
+	if p.grantFor("/") == nil {
+		l.scaffolds = append(l.scaffolds, "/")
+	}
+	l.add("/proc", "--proc")
+	l.add("/dev", "--dev")
+	l.add("/run", "--tmpfs")
+	l.add(p.Temp.Inside, "--bind", p.Temp.Path)
+	l.add(p.Cache.Inside, "--bind", p.Cache.Path)
+	l.add(coverFolder, "--dir")
+	for _, g := range p.Grants {
+		bind := "--ro-bind"
+		if g.Writable {
+			bind = "--bind"
+		}
+		l.addScaffoldInTemp(p, g.Path)
+		l.add(g.Path, bind, g.Path)
+	}
+	for _, link := range p.Links {
+		l.addScaffoldInTemp(p, link.Path)
+		l.add(link.Path, "--symlink", link.Target)
+	}
+	slices.SortStableFunc(l.mounts, func(a, b mount) int { return cmp.Compare(a.at, b.at) })
+	return l
+}
+
+func (l *mountLayout) add(at string, options ...string) {
+	l.mounts = append(l.mounts, mount{at: at, options: options})
+}
+
+// addScaffoldInTemp makes /tmp/a a scaffold for a path such as /tmp/a/b, where /tmp is the commands' writable own.
+func (l *mountLayout) addScaffoldInTemp(p *plan, path string) {
+	parts := strings.SplitN(path, "/", 4)
+	if len(parts) < 4 || p.Temp.Inside != "/"+parts[1] {
+		return
+	}
+	top := "/tmp/" + parts[2]
+	if p.grantFor(top) == nil && !slices.Contains(l.scaffolds, top) {
+		l.add(top, "--tmpfs")
+		l.scaffolds = append(l.scaffolds, top)
+	}
+}
+
+// foreignSockets returns the sockets of other programs that lie in a grant, such as
 // Docker's in the home folder. A Landlock that is new enough keeps them all out by itself.
 func (p *plan) foreignSockets() (finds []survey.Find) {
 	if p.Mechanism != Bubblewrap || p.Landlock >= landlockSockets {
@@ -87,16 +99,19 @@ func (p *plan) foreignSockets() (finds []survey.Find) {
 	table, _ := os.ReadFile("/proc/net/unix")
 	var paths []string
 	for line := range strings.Lines(string(table)) {
-		if _, path, named := strings.Cut(strings.TrimSuffix(line, "\n"), " /"); named && !strings.Contains(line, " @") {
+		_, path, named := strings.Cut(strings.TrimSuffix(line, "\n"), " /")
+		if named && !strings.Contains(line, " @") { // An @ marks an abstract socket.
 			paths = append(paths, "/"+path)
 		}
 	}
 	slices.Sort(paths)
 	for _, path := range slices.Compact(paths) {
-		if path = policy.RealPath(path); p.holder(path) != nil {
-			if info, err := nofollow.Stat(path); err == nil && info.Mode&os.ModeIrregular != 0 {
-				finds = append(finds, survey.Find{Path: path, Denied: true, Inode: info.Inode})
-			}
+		path = policy.RealPath(path)
+		if p.grantFor(path) == nil {
+			continue
+		}
+		if info, err := nofollow.Stat(path); err == nil && info.Mode&os.ModeIrregular != 0 {
+			finds = append(finds, survey.Find{Path: path, Denied: true, Inode: info.Inode})
 		}
 	}
 	return finds

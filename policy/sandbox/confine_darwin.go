@@ -13,9 +13,11 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/policy"
 )
 
+// available lists this system's mechanisms, best first.
 var available = []string{Seatbelt}
 
-// workerWrapper gives none: the worker stays outside, so that no command can end it. It proves that the profile is taken.
+// workerWrapper checks that Seatbelt accepts the plan's profile. It returns no wrapper, since the worker stays outside
+// the fence, where no command can end it.
 func workerWrapper(_ *policy.Policy, first *plan) ([]string, error) {
 	switch first.Mechanism {
 	case Bubblewrap, Landlock:
@@ -33,10 +35,11 @@ func prepareWorker() error { return nil }
 
 // A confiner starts each command through sandbox-exec.
 type confiner struct {
-	number  uint64
-	wrapper []string
+	workerID uint64
+	wrapper  []string
 }
 
+// apply puts a plan in force for the commands that start from now on.
 func (c *confiner) apply(next *plan) error {
 	if next.Mechanism == Seatbelt {
 		c.wrapper = seatbeltCommand(next)
@@ -44,12 +47,13 @@ func (c *confiner) apply(next *plan) error {
 	return nil
 }
 
+// spawn starts a command inside the fence, and returns its process ID.
 func (c *confiner) spawn(_ uint64, command *Command, attributes *syscall.ProcAttr) (int, error) {
 	return forkExec(slices.Concat(c.wrapper, command.Argv), attributes)
 }
 
-// members are the processes in the command's session, and their descendants. macOS
-// has no way to follow one that leaves the session and whose parent ends.
+// members returns the processes in the command's session, and their descendants. macOS has no way to follow one that
+// leaves the session and whose parent ends.
 func (f *family) members() (pids []int) {
 	const zombie = 5
 	all, _ := unix.SysctlKinfoProcSlice("kern.proc.uid", unix.Getuid())
@@ -57,10 +61,9 @@ func (f *family) members() (pids []int) {
 		found = len(pids)
 		for _, p := range all {
 			pid := int(p.Proc.P_pid)
-			if session, _ := unix.Getsid(
-				pid,
-			); (session == f.leader || slices.Contains(pids, int(p.Eproc.Ppid))) && p.Proc.P_stat != zombie &&
-				!slices.Contains(pids, pid) {
+			session, _ := unix.Getsid(pid)
+			isMember := session == f.leader || slices.Contains(pids, int(p.Eproc.Ppid))
+			if isMember && p.Proc.P_stat != zombie && !slices.Contains(pids, pid) {
 				pids = append(pids, pid)
 			}
 		}
@@ -68,8 +71,10 @@ func (f *family) members() (pids []int) {
 	return pids
 }
 
+// killOrphans does nothing on macOS, where a dead worker's commands cannot be found.
 func killOrphans(uint64) {}
 
+// mayHaveDescendants is always true on macOS, where orphans do not become the worker's children.
 func mayHaveDescendants() bool { return true }
 
 // A memoryMark is empty on macOS, where commands can make no shared memory that outlasts them.
@@ -79,6 +84,7 @@ func markMemory() memoryMark { return memoryMark{} }
 
 func (*family) freeMemory(*plan) {}
 
+// exceedsMemory reports whether these processes together hold more than the plan's limit.
 func (*family) exceedsMemory(pids []int, p *plan) bool {
 	limit := p.MaxMemory
 	for _, pid := range pids {

@@ -12,13 +12,19 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/policy"
 )
 
+// available lists this system's mechanisms, best first.
 var available = []string{Bubblewrap, Landlock}
 
-// workerWrapper gives what goes before the worker's own command line.
+// workerWrapper returns what goes before the worker's own command line, or the reason why the plan's mechanism cannot
+// work here.
 func workerWrapper(p *policy.Policy, first *plan) ([]string, error) {
 	switch {
 	case first.Mechanism == Bubblewrap:
-		return bubblewrapCommand(p, first)
+		program, err := FindProgram(p, "/usr/bin/bwrap", "bwrap")
+		if err != nil {
+			return nil, err
+		}
+		return append([]string{program}, bubblewrapArguments(first)...), nil
 	case first.Mechanism == Seatbelt:
 		return nil, errors.New("it is for macOS")
 	case first.Mechanism == Landlock && first.Landlock < landlockTruncate:
@@ -27,6 +33,7 @@ func workerWrapper(p *policy.Policy, first *plan) ([]string, error) {
 	return nil, nil
 }
 
+// prepareWorker makes this process fit to be the worker. Under bubblewrap it first runs the program anew.
 func prepareWorker() error {
 	// Bubblewrap may leave the mounts to a user namespace above the worker's, so the worker makes its own.
 	// Only a new program takes all of its threads along.
@@ -37,12 +44,9 @@ func prepareWorker() error {
 		}
 		return syscall.Exec(os.Args[0], append(os.Args, "mounting"), os.Environ())
 	}
-	_ = os.WriteFile(
-		"/proc/self/oom_score_adj",
-		[]byte("500"),
-		0,
-	) // if memory runs out, commands go before the person's programs
-	// The second keeps commands out of the worker's memory and descriptors.
+	// If memory runs out, commands are killed before the person's programs.
+	_ = os.WriteFile("/proc/self/oom_score_adj", []byte("500"), 0)
+	// The first hands orphans to the worker. The second keeps commands out of its memory and descriptors.
 	return errors.Join(
 		unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0),
 		unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0),
@@ -53,12 +57,13 @@ func prepareWorker() error {
 // Landlock and seccomp belong to a thread and pass to its children, so the fence costs a
 // command nothing, and the worker's other threads can still mount and kill.
 type confiner struct {
-	number uint64
-	plan   *plan
-	thread chan func()
-	rules  *ruleset
+	workerID uint64
+	plan     *plan
+	thread   chan func() // runs functions on the confined thread; nil without a fence
+	rules    *ruleset
 }
 
+// apply puts a plan in force. Under bubblewrap that also affects the commands that already run.
 func (c *confiner) apply(next *plan) (err error) {
 	c.plan = next
 	switch next.Mechanism {
@@ -79,6 +84,7 @@ func (c *confiner) apply(next *plan) (err error) {
 	return errors.Join(setMark(0), c.newThread())
 }
 
+// newThread replaces the confined thread with one that is under the current rules.
 func (c *confiner) newThread() error {
 	thread, ready := make(chan func()), make(chan error)
 	go func() {
@@ -102,6 +108,7 @@ func (c *confiner) newThread() error {
 	return nil
 }
 
+// confineThread takes the calling thread's capabilities, and puts it under Landlock and seccomp.
 func (c *confiner) confineThread() error {
 	if err := errors.Join(dropCapabilities(), unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)); err != nil {
 		return err
@@ -111,15 +118,18 @@ func (c *confiner) confineThread() error {
 	}
 	listener, err := filterThread(c.plan)
 	if err == nil && c.plan.Mechanism == Landlock {
-		go (&broker{listener: listener, number: c.number, writable: c.rules.writable}).serve()
+		go (&broker{listener: listener, workerID: c.workerID, writable: c.rules.writable}).serve()
 	}
 	return err
 }
 
+// dropCapabilities takes every capability from the calling thread.
 func dropCapabilities() error {
-	return unix.Capset(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &new([2]unix.CapUserData)[0])
+	var none [2]unix.CapUserData
+	return unix.Capset(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &none[0])
 }
 
+// spawn starts a command inside the fence, marked with its job's number, and returns its process ID.
 func (c *confiner) spawn(job uint64, command *Command, attributes *syscall.ProcAttr) (pid int, err error) {
 	if c.plan.Mechanism == Landlock && (c.rules == nil || c.rules.isStale()) {
 		err = c.apply(c.plan)

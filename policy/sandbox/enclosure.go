@@ -14,7 +14,7 @@ import (
 const (
 	checkInterval = 200 * time.Millisecond
 	// A command that runs longer than this is taken for a server or a watcher, beside which the person works on.
-	youth = time.Minute
+	longRunningAfter = time.Minute
 )
 
 var errStopping = errors.New("the bridge is stopping")
@@ -38,14 +38,14 @@ type enclosure struct {
 	// extra holds what must be covered beyond the survey's finds, and linkedByFinds what those lead to.
 	extra, linkedByFinds []survey.Find
 	plan                 *plan
-	running              map[*Process]time.Time
-	ticker               *time.Timer
+	running              map[*Process]time.Time // when each began
+	ticker               *time.Timer            // calls tick while commands run
 	// isOutdated says that no new command may start here.
 	isOutdated bool
 	isClosed   bool
 }
 
-// newEnclosure begins the set-up, which can take seconds in a large folder.
+// newEnclosure returns an enclosure whose set-up goes on in the background, as it can take seconds in a large folder.
 func newEnclosure(f *Fence) *enclosure {
 	e := &enclosure{fence: f, opened: make(chan struct{}), running: map[*Process]time.Time{}}
 	go func() {
@@ -55,6 +55,7 @@ func newEnclosure(f *Fence) *enclosure {
 	return e
 }
 
+// setUp starts a worker with the first mechanism that works, and surveys the allowed folders.
 func (e *enclosure) setUp() error {
 	login, scratch := e.fence.login(), e.fence.scratch
 	e.policy = e.fence.policy.WithPrograms(login.path)
@@ -92,6 +93,7 @@ func (e *enclosure) setUp() error {
 	)
 }
 
+// mechanisms returns the mechanisms to try for a value of SANDBOX, best first.
 func mechanisms(setting string) []string {
 	if setting != "auto" {
 		return []string{setting}
@@ -143,6 +145,8 @@ func (e *enclosure) killAll(cause string) {
 // errOutdated says that a command must be started in the fence's next enclosure.
 var errOutdated = errors.New("the allowed folders keep changing; try again")
 
+// start runs a command, after a check of the never-writable paths. It returns errOutdated if the enclosure takes no
+// more commands.
 func (e *enclosure) start(command Command) (*Process, error) {
 	p := newProcess(e)
 	e.mu.Lock()
@@ -157,8 +161,8 @@ func (e *enclosure) start(command Command) (*Process, error) {
 	}
 	e.mu.Unlock()
 
-	// Callers share one Env.
-	command.Env = overridden(e.status.Env, slices.Concat(command.Env, []string{"PWD=" + command.Dir}))
+	// Concat copies, since callers may share one Env.
+	command.Env = overrideEnv(e.status.Env, slices.Concat(command.Env, []string{"PWD=" + command.Dir}))
 	if err := e.launcher.start(command, p); err != nil {
 		e.ended(p, true)
 		return nil, err
@@ -172,7 +176,8 @@ func (e *enclosure) start(command Command) (*Process, error) {
 	return p, nil
 }
 
-// checkGuard lets the guard look, and tells the commands that ran what it took back. The lock is held.
+// checkGuard has the guard check the never-writable paths, and tells the running commands what it took back. ended is
+// the command that has just exited, or nil. The lock is held.
 func (e *enclosure) checkGuard(ended *Process) {
 	if e.guard == nil {
 		return
@@ -180,8 +185,8 @@ func (e *enclosure) checkGuard(ended *Process) {
 	moment := survey.Idle
 	for p, began := range e.running {
 		switch {
-		case e.fence.readOnly: // so every change is the person's
-		case time.Since(began) > youth:
+		case e.fence.readOnly: // Commands can write nothing, so every change is the person's.
+		case time.Since(began) > longRunningAfter:
 			moment = max(moment, survey.Lingering)
 		case p == ended:
 			moment = survey.Ended
@@ -196,7 +201,7 @@ func (e *enclosure) checkGuard(ended *Process) {
 	e.replan(changed)
 }
 
-// replan gives the worker a new plan if the survey's finds have changed, or the other paths to cover.
+// replan returns the worker a new plan if the survey's finds have changed, or the other paths to cover.
 func (e *enclosure) replan(findsChanged bool) {
 	if findsChanged {
 		e.linkedByFinds = linkedByFinds(e.policy, e.guard.Finds())
@@ -208,7 +213,7 @@ func (e *enclosure) replan(findsChanged bool) {
 		return
 	}
 	e.extra = extra
-	if next := e.base.with(e.policy, append(e.guard.Finds(), extra...)); !next.equals(e.plan) {
+	if next := e.base.withFinds(e.policy, append(e.guard.Finds(), extra...)); !next.equals(e.plan) {
 		e.plan = next
 		e.launcher.update(next)
 	}
@@ -226,6 +231,7 @@ func (e *enclosure) checkScratch() {
 	}
 }
 
+// tick makes the periodic checks, for as long as commands run.
 func (e *enclosure) tick() {
 	e.mu.Lock()
 	defer e.mu.Unlock()
@@ -239,11 +245,11 @@ func (e *enclosure) tick() {
 	if !e.fence.readOnly {
 		e.checkGuard(nil)
 	}
-	e.ticker.Reset(max(checkInterval, 10*time.Since(began))) // where folders are polled, a check is not cheap
+	e.ticker.Reset(max(checkInterval, 10*time.Since(began))) // A check that polls folders is not cheap.
 }
 
-// ended is told when a command has exited, and again when all that it started is gone.
-// It returns why the enclosure killed the command, if it did.
+// ended is called when a command has exited, and again when all that it started is gone. It returns why the enclosure
+// killed the command, if it did.
 func (e *enclosure) ended(p *Process, allGone bool) (cause string) {
 	e.mu.Lock()
 	if _, running := e.running[p]; running {
@@ -254,7 +260,8 @@ func (e *enclosure) ended(p *Process, allGone bool) (cause string) {
 	if allGone {
 		delete(e.running, p)
 	}
-	cause, isSpent := p.killedFor, e.isOutdated && len(e.running) == 0
+	cause = p.killedFor
+	isSpent := e.isOutdated && len(e.running) == 0
 	e.mu.Unlock()
 	if isSpent {
 		go e.close()

@@ -2,12 +2,9 @@ package sandbox
 
 import (
 	"cmp"
-	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"runtime"
@@ -35,7 +32,7 @@ var safeVariables = strings.Fields(`
 	GOROOT GOPATH GOMODCACHE JAVA_HOME CARGO_HOME RUSTUP_HOME NVM_DIR PYENV_ROOT RBENV_ROOT ASDF_DATA_DIR VOLTA_HOME
 	DOTNET_ROOT DEVELOPER_DIR SDKROOT`)
 
-// unattended keeps programs from waiting for a person, and from drawing.
+// unattended holds the variables that keep programs from waiting for a person, and from drawing.
 var unattended = map[string]string{
 	"TERM":                "dumb",
 	"NO_COLOR":            "1",
@@ -53,19 +50,23 @@ type login struct {
 	path      []string // the login shell's folders, then the bridge's own
 }
 
-// get prefers the bridge's own value, which a client's entry can set.
+// get returns a variable's value. It prefers the bridge's own, which a client's entry can set.
 func (l login) get(name string) string { return cmp.Or(os.Getenv(name), l.variables[name]) }
 
+// loginEnvironment asks the login shell for its variables, and joins its PATH with the bridge's.
 func loginEnvironment(p *policy.Policy) login {
 	l := login{variables: askLoginShell(p)}
-	for _, folder := range slices.Concat(filepath.SplitList(l.variables["PATH"]), filepath.SplitList(os.Getenv("PATH"))) {
-		if folder = filepath.Clean(folder); filepath.IsAbs(folder) && !slices.Contains(l.path, folder) {
+	folders := slices.Concat(filepath.SplitList(l.variables["PATH"]), filepath.SplitList(os.Getenv("PATH")))
+	for _, folder := range folders {
+		folder = filepath.Clean(folder)
+		if filepath.IsAbs(folder) && !slices.Contains(l.path, folder) {
 			l.path = append(l.path, folder)
 		}
 	}
 	return l
 }
 
+// safeEnvironment returns those of safeVariables and of the further names that have a value.
 func safeEnvironment(get func(string) string, more ...string) map[string]string {
 	variables := map[string]string{}
 	for _, name := range slices.Concat(safeVariables, more) {
@@ -76,54 +77,70 @@ func safeEnvironment(get func(string) string, more ...string) map[string]string 
 	return variables
 }
 
-func listed(variables map[string]string) (env []string) {
+// envList returns the variables as NAME=value, sorted by name.
+func envList(variables map[string]string) (env []string) {
 	for _, name := range slices.Sorted(maps.Keys(variables)) {
 		env = append(env, name+"="+variables[name])
 	}
 	return env
 }
 
+// environment returns the variables that every command under a plan starts with.
 func environment(p *policy.Policy, l login, base *plan) []string {
 	variables := maps.Clone(unattended)
-	variables["LANG"] = cmp.Or(map[string]string{"darwin": "en_US.UTF-8"}[runtime.GOOS], "C.UTF-8")
+	variables["LANG"] = "C.UTF-8"
+	if runtime.GOOS == "darwin" {
+		variables["LANG"] = "en_US.UTF-8"
+	}
 	maps.Copy(variables, safeEnvironment(l.get, p.PassEnv...))
 	variables["PATH"] = strings.Join(l.path, string(filepath.ListSeparator))
 	if base.Mechanism == Off || base.Mechanism == None {
 		for _, name := range []string{"TMPDIR", "TEMP", "TMP"} {
 			variables[name] = os.TempDir()
 		}
-		return listed(variables)
+		return envList(variables)
 	}
 
-	variables["TMPDIR"], variables["XDG_CACHE_HOME"] = base.Temp.Inside, base.Cache.Inside
-	variables["GIT_CONFIG_GLOBAL"] = filepath.Join(base.Temp.Inside, gitConfigName)
-	for name, folder := range map[string]string{
-		"GOCACHE": "go-build", "npm_config_cache": "npm", "YARN_CACHE_FOLDER": "yarn", "PIP_CACHE_DIR": "pip", "UV_CACHE_DIR": "uv",
-		"CCACHE_DIR": "ccache", "GRADLE_USER_HOME": "gradle", "XDG_STATE_HOME": "state", "DENO_DIR": "deno", "DOTNET_CLI_HOME": "dotnet",
-	} {
-		variables[name] = filepath.Join(base.Cache.Inside, folder)
-	}
+	maps.Copy(variables, scratchVariables(base.Temp.Inside, base.Cache.Inside))
 	if !p.Network {
 		variables["npm_config_update_notifier"] = "false"
-		return listed(variables)
+		return envList(variables)
 	}
 	// The person's module cache cannot be written, so Go fills a private one, from theirs where it can.
 	downloads := filepath.Join(goModuleCache(l), "cache", "download")
-	variables["GOPROXY"] = "file://" + downloads + "|" + cmp.Or(
-		variables["GOPROXY"],
-		goSetting("GOPROXY", l.path...),
-		"direct",
-	)
+	proxy := cmp.Or(variables["GOPROXY"], goSetting("GOPROXY", l.path...), "direct")
+	variables["GOPROXY"] = "file://" + downloads + "|" + proxy
 	variables["GOMODCACHE"] = filepath.Join(base.Cache.Inside, "go-mod")
-	return listed(variables)
+	return envList(variables)
 }
 
+// scratchVariables returns the variables that point programs at the commands' private folders.
+func scratchVariables(temp, cache string) map[string]string {
+	return map[string]string{
+		"TMPDIR":            temp,
+		"GIT_CONFIG_GLOBAL": filepath.Join(temp, gitConfigName),
+		"XDG_CACHE_HOME":    cache,
+		"XDG_STATE_HOME":    filepath.Join(cache, "state"),
+		"GOCACHE":           filepath.Join(cache, "go-build"),
+		"npm_config_cache":  filepath.Join(cache, "npm"),
+		"YARN_CACHE_FOLDER": filepath.Join(cache, "yarn"),
+		"PIP_CACHE_DIR":     filepath.Join(cache, "pip"),
+		"UV_CACHE_DIR":      filepath.Join(cache, "uv"),
+		"CCACHE_DIR":        filepath.Join(cache, "ccache"),
+		"GRADLE_USER_HOME":  filepath.Join(cache, "gradle"),
+		"DENO_DIR":          filepath.Join(cache, "deno"),
+		"DOTNET_CLI_HOME":   filepath.Join(cache, "dotnet"),
+	}
+}
+
+// goSettingsFile returns the path of the file that `go env -w` writes.
 func goSettingsFile() string {
 	settings, _ := os.UserConfigDir()
 	return filepath.Join(settings, "go", "env")
 }
 
-// goSetting reads what `go env -w` has saved, or else the default in Go's installation.
+// goSetting returns what `go env -w` has saved, or else the default of a Go installation whose program is in one of
+// these folders.
 func goSetting(name string, programs ...string) string {
 	files := []string{goSettingsFile()}
 	for _, folder := range programs {
@@ -138,66 +155,23 @@ func goSetting(name string, programs ...string) string {
 	return ""
 }
 
+// goModuleCache returns the folder of the person's own Go module cache.
 func goModuleCache(l login) string {
 	home, _ := os.UserHomeDir()
 	workspace := filepath.SplitList(cmp.Or(l.get("GOPATH"), goSetting("GOPATH"), filepath.Join(home, "go")))[0]
 	return cmp.Or(l.get("GOMODCACHE"), goSetting("GOMODCACHE"), filepath.Join(workspace, "pkg", "mod"))
 }
 
-// FindProgram gives the first of these, each a full path or a name on PATH, that the model cannot have put there.
-func FindProgram(p *policy.Policy, candidates ...string) (string, error) {
-	for _, candidate := range candidates {
-		paths := []string{candidate}
-		if !filepath.IsAbs(candidate) {
-			paths = nil
-			for _, folder := range filepath.SplitList(os.Getenv("PATH")) {
-				paths = append(paths, filepath.Join(folder, candidate))
-			}
-		}
-		for _, path := range paths {
-			if path, err := exec.LookPath(path); err == nil && filepath.IsAbs(path) && isTrusted(p, path) {
-				return path, nil
-			}
-		}
-	}
-	return "", fmt.Errorf("%s is not installed, or only where the tools can write", filepath.Base(candidates[0]))
-}
-
-// isTrusted reports whether the model can have put neither a program nor a link on the way to it.
-func isTrusted(p *policy.Policy, program string) bool {
-	return !p.CouldBeWritten(policy.RealPath(program)) && !steerable(p, program)
-}
-
-// FindHelper gives one of Drawbridge's own programs, from beside this one or else from PATH.
-func FindHelper(p *policy.Policy, name string) (string, error) {
-	path, err := policy.FindOwn(name, func(path string) bool { return isTrusted(p, path) })
-	if err != nil {
-		return "", err
-	}
-	return policy.RealPath(path), nil
-}
-
-// OwnCommand makes the command for a program that Drawbridge runs on its own account, outside
-// the fence. The program is found as by FindProgram, and gets only the safe variables and these.
-func OwnCommand(ctx context.Context, p *policy.Policy, argv []string, variables ...string) (*exec.Cmd, error) {
-	program, err := FindProgram(p, argv[0])
-	if err != nil {
-		return nil, err
-	}
-	cmd := exec.CommandContext(ctx, program, argv[1:]...)
-	cmd.Dir, cmd.Env = filepath.Dir(program), listed(safeEnvironment(os.Getenv, append(variables, "PATH")...))
-	return cmd, nil
-}
-
-// overridden has each name once, since programs differ on which of two they take.
-func overridden(env, by []string) []string {
+// overrideEnv returns env with the variables of by in place of those of the same names. Each name occurs once, since
+// programs differ on which of two they take.
+func overrideEnv(env, by []string) []string {
 	return append(slices.DeleteFunc(slices.Clone(env), func(variable string) bool {
 		name := variable[:strings.IndexByte(variable, '=')+1]
 		return slices.ContainsFunc(by, func(other string) bool { return strings.HasPrefix(other, name) })
 	}), by...)
 }
 
-// Getenv gives a variable's value in an environment.
+// Getenv returns a variable's value in an environment.
 func Getenv(env []string, name string) string {
 	for _, variable := range slices.Backward(env) {
 		if value, found := strings.CutPrefix(variable, name+"="); found {

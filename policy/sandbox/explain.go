@@ -8,9 +8,8 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/policy"
 )
 
-// Explain gives the reason why the fence kept this command from reading or writing a
-// path, with the way to allow it, or "" if it did not.
-// It says the same of a path outside whether that exists or not.
+// Explain returns the reason why the fence kept this command from reading or writing a path, with the way to allow it,
+// or "" if it did not. It says the same of a path outside whether that exists or not.
 func (p *Process) Explain(path string, writing bool) string {
 	return p.enclosure.explain(path, writing)
 }
@@ -19,61 +18,92 @@ func (p *Process) Explain(path string, writing bool) string {
 func (p *Process) Status() Status { return p.enclosure.status }
 
 func (e *enclosure) explain(path string, writing bool) string {
+	if !e.status.Fenced() {
+		return ""
+	}
 	e.mu.Lock()
 	current := e.plan
 	e.mu.Unlock()
-	spelled := path
-	within := func(places ...string) bool {
-		return slices.ContainsFunc(places, func(place string) bool { return policy.Within(place, path) })
-	}
-	if !e.status.Fenced() || current.isPrivate(path) ||
-		within("/dev/null", "/dev/stdin", "/dev/stdout", "/dev/stderr", "/dev/fd", "/dev/tty", "/proc") {
+	return current.explain(e.policy, path, writing)
+}
+
+// explain returns the reason why the plan refuses a read or a write, worded to follow the path, or "" if it does not.
+func (p *plan) explain(rules *policy.Policy, spelled string, writing bool) string {
+	if p.isPrivate(spelled) ||
+		withinAny(spelled, "/dev/null", "/dev/stdin", "/dev/stdout", "/dev/stderr", "/dev/fd", "/dev/tty", "/proc") {
 		return ""
 	}
-	if current.holder(path) != nil ||
-		slices.ContainsFunc(current.Links, func(l policy.Link) bool { return within(l.Path) }) {
-		path = policy.RealPath(path)
+	// Only links that commands can see are followed, so that the answer tells nothing about what is outside.
+	path := spelled
+	leadsToPath := func(l policy.Link) bool { return policy.Within(l.Path, spelled) }
+	if p.grantFor(spelled) != nil || slices.ContainsFunc(p.Links, leadsToPath) {
+		path = policy.RealPath(spelled)
 	}
-	g, inRoot := current.holder(path), e.policy.CheckRead(path) == nil
+	g := p.grantFor(path)
 	switch {
-	case within("/dev/shm", "/dev/ptmx", "/dev/pts"):
-		if current.Mechanism == Landlock {
-			return "is shared with the person's programs, so Landlock closes it; with bubblewrap installed (SANDBOX), commands have their own"
+	case withinAny(path, "/dev/shm", "/dev/ptmx", "/dev/pts"):
+		if p.Mechanism != Landlock {
+			return ""
 		}
-		return ""
-	case g == nil && within("/tmp", "/var/tmp"):
+		return "is shared with the person's programs, so Landlock closes it; " +
+			"with bubblewrap installed (SANDBOX), commands have their own"
+	case g == nil && withinAny(path, "/tmp", "/var/tmp"):
 		return "is outside the allowed folders (ALLOWED_PATHS); commands have a temporary folder of their own, $TMPDIR"
 	case g == nil:
-		return "is outside the allowed folders (ALLOWED_PATHS); " + e.policy.AdviseOutside(
-			spelled,
-			policy.AsFileOrFolder,
-		)
-	case within(current.Hidden...):
+		return "is outside the allowed folders (ALLOWED_PATHS); " + rules.AdviseOutside(spelled, policy.AsFileOrFolder)
+	case withinAny(path, p.Hidden...):
 		return "is denied to every tool (DENIED_PATHS, or a built-in rule)"
-	case writing && !inRoot:
-		return "can only be read, since it is outside the allowed folders (ALLOWED_PATHS)"
-	case writing && e.policy.InReadOnlyPaths(path):
-		return "can only be read (READ_ONLY_PATHS)"
-	case writing && !e.policy.InWritableRoot(path):
-		return "cannot be written, since writing is off there (READ_ONLY); " + e.policy.AdviseWriting(path)
-	case writing && within(current.Frozen...):
-		return "is never writable, because it could run code outside the fence; the person can change it by hand, or lift its rule in " + e.policy.ConfigFile()
-	case writing && current.Mechanism != Landlock && slices.Contains(current.Pinned, path):
-		return "cannot be moved or removed, because it holds a path that is denied or never writable (DENIED_PATHS, or a built-in rule)"
-	case current.Mechanism != Landlock:
-		return ""
 	}
-	for _, hole := range slices.Concat(current.Hidden, current.Frozen) {
-		if policy.Within(g.Path, hole) &&
-			(policy.Within(path, hole) || (writing && policy.Within(filepath.Dir(path), hole))) {
-			return "cannot be made, removed or listed: Landlock keeps " + hole + " out of reach (DENIED_PATHS, or a built-in rule) only by closing the folders " +
-				"above it. Work in a subfolder, or the person can install bubblewrap, which has no such limit"
+	if writing {
+		if reason := p.explainWrite(rules, path); reason != "" {
+			return reason
+		}
+	}
+	if p.Mechanism == Landlock {
+		return p.explainClosedFolder(g, path, writing)
+	}
+	return ""
+}
+
+// explainWrite returns the reason why a path that commands can read cannot be written, or "" if it can.
+func (p *plan) explainWrite(rules *policy.Policy, path string) string {
+	switch {
+	case rules.CheckRead(path) != nil:
+		return "can only be read, since it is outside the allowed folders (ALLOWED_PATHS)"
+	case rules.InReadOnlyPaths(path):
+		return "can only be read (READ_ONLY_PATHS)"
+	case !rules.InWritableRoot(path):
+		return "cannot be written, since writing is off there (READ_ONLY); " + rules.AdviseWriting(path)
+	case withinAny(path, p.Frozen...):
+		return "is never writable, because it could run code outside the fence; " +
+			"the person can change it by hand, or lift its rule in " + rules.ConfigFile()
+	case p.Mechanism != Landlock && slices.Contains(p.Pinned, path):
+		return "cannot be moved or removed, because it holds a path that is denied or never writable " +
+			"(DENIED_PATHS, or a built-in rule)"
+	}
+	return ""
+}
+
+// explainClosedFolder returns the reason if Landlock refuses a path in g only to protect another path below or beside.
+func (p *plan) explainClosedFolder(g *grant, path string, writing bool) string {
+	for _, hole := range slices.Concat(p.Hidden, p.Frozen) {
+		isClosed := policy.Within(path, hole) || (writing && policy.Within(filepath.Dir(path), hole))
+		if isClosed && policy.Within(g.Path, hole) {
+			return "cannot be made, removed or listed: Landlock keeps " + hole + " out of reach " +
+				"(DENIED_PATHS, or a built-in rule) only by closing the folders above it. " +
+				"Work in a subfolder, or the person can install bubblewrap, which has no such limit"
 		}
 	}
 	return ""
 }
 
-// isPrivate is false for what a command seeks in the shared /tmp, and does not find in its own.
+// withinAny reports whether a path is one of the places, or lies below one.
+func withinAny(path string, places ...string) bool {
+	return slices.ContainsFunc(places, func(place string) bool { return policy.Within(place, path) })
+}
+
+// isPrivate reports whether a path lies in the commands' temporary folder or cache. It is false for what a command
+// seeks in the shared /tmp, and does not find in its own.
 func (p *plan) isPrivate(path string) bool {
 	if p.Temp.Inside != "/tmp" || !policy.Within("/tmp", path) {
 		return policy.Within(p.Temp.Inside, path) || policy.Within(p.Cache.Inside, path)

@@ -14,7 +14,8 @@ import (
 
 const gitConfigName = ".gitconfig"
 
-// sharedGitSections hold a person's identity and habits. The others may hold tokens, or need keys that are out of reach.
+// sharedGitSections hold a person's identity and habits. The other sections may hold tokens, or need keys that are out
+// of reach.
 var sharedGitSections = strings.Fields(
 	`user author committer core init alias advice apply am blame branch checkout commit diff
 	fetch filter format grep i18n lfs log merge pretty pull push rebase rerere safe status submodule tag`,
@@ -24,11 +25,13 @@ var sharedGitSections = strings.Fields(
 type gitCopy struct {
 	policy *policy.Policy
 	temp   grant
-	files  int
+	files  int // how many have been read
 	// needs are the further files that the settings name.
 	needs []string
 }
 
+// copyGitSettings writes the copy that GIT_CONFIG_GLOBAL names, and returns the further files that git must be able to
+// read.
 func copyGitSettings(p *policy.Policy, temp grant) (needs []string) {
 	folder, files := gitconfig.Personal()
 	c := gitCopy{
@@ -40,17 +43,16 @@ func copyGitSettings(p *policy.Policy, temp grant) (needs []string) {
 	return c.needs
 }
 
+// write saves settings under a name in the temporary folder. If that fails, git says what it then lacks.
 func (c *gitCopy) write(name string, entries []gitconfig.Entry) {
-	_ = os.WriteFile(
-		filepath.Join(c.temp.Path, name),
-		gitconfig.Format(entries),
-		statefile.FileMode,
-	) // git says what it then lacks
+	_ = os.WriteFile(filepath.Join(c.temp.Path, name), gitconfig.Format(entries), statefile.FileMode)
 }
 
+// read returns the settings of a file that commands may have. It copies each file that is included, too.
 func (c *gitCopy) read(file string) (kept []gitconfig.Entry) {
-	const mostFiles = 50
-	if c.files++; c.files > mostFiles || steerable(c.policy, file) {
+	const maxFiles = 50
+	c.files++
+	if c.files > maxFiles || hasWritableLink(c.policy, file) {
 		return nil
 	}
 	data, _ := os.ReadFile(file)
@@ -68,15 +70,27 @@ func (c *gitCopy) read(file string) (kept []gitconfig.Entry) {
 			c.write(name, c.read(named))
 			e.Value = name
 			e.Subsection = strings.Replace(e.Subsection, ":./", ":"+filepath.Dir(file)+"/", 1)
-		case !slices.Contains(sharedGitSections, e.Section),
-			e.Key == "gpgsign",
-			e.Key == "sshcommand",
-			e.Key == "fsmonitor":
+		case !isSharedGitSetting(e):
 			continue
-		case trusted && slices.Contains([]string{"core.excludesfile", "core.attributesfile", "core.hookspath", "commit.template"}, e.Name()) && err == nil:
+		case trusted && err == nil && gitSettingNamesFile(e.Name()):
 			c.needs = append(c.needs, named)
 		}
 		kept = append(kept, e)
 	}
 	return kept
+}
+
+// isSharedGitSetting reports whether a setting holds no secret, and works without the person's keys and daemons.
+func isSharedGitSetting(e gitconfig.Entry) bool {
+	return slices.Contains(sharedGitSections, e.Section) &&
+		!slices.Contains([]string{"gpgsign", "sshcommand", "fsmonitor"}, e.Key)
+}
+
+// gitSettingNamesFile reports whether a setting's value is a path that git will read.
+func gitSettingNamesFile(name string) bool {
+	switch name {
+	case "core.excludesfile", "core.attributesfile", "core.hookspath", "commit.template":
+		return true
+	}
+	return false
 }

@@ -21,6 +21,7 @@ const (
 	landlockSockets  = 9 // sockets with a path
 )
 
+// The sets of Landlock's rights that the fence grants.
 const (
 	readFile   = unix.LANDLOCK_ACCESS_FS_EXECUTE | unix.LANDLOCK_ACCESS_FS_READ_FILE
 	readRights = readFile | unix.LANDLOCK_ACCESS_FS_READ_DIR
@@ -30,6 +31,7 @@ const (
 	socketRight = unix.LANDLOCK_ACCESS_FS_RESOLVE_UNIX
 )
 
+// landlockVersion returns the kernel's version of Landlock, but at most limit if that is set, or zero if it has none.
 func landlockVersion(limit int) int {
 	version, _, failure := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, 0, 0, unix.LANDLOCK_CREATE_RULESET_VERSION)
 	if failure != 0 {
@@ -50,6 +52,7 @@ type ruleset struct {
 	split map[string]nofollow.Stamp
 }
 
+// newRuleset returns an empty ruleset, which refuses the handled rights wherever no rule grants them.
 func newRuleset(p *plan, handled uint64) (*ruleset, error) {
 	attributes := unix.LandlockRulesetAttr{
 		Handled_access_fs: handled,
@@ -73,21 +76,21 @@ func newRuleset(p *plan, handled uint64) (*ruleset, error) {
 	return &ruleset{fd: int(fd), split: map[string]nofollow.Stamp{}}, nil
 }
 
-// socketRuleset adds to bubblewrap what its mounts cannot do.
+// socketRuleset returns the rules that keep out other programs' sockets and signals, which bubblewrap's mounts cannot
+// do. It returns nil if Landlock is too old for that.
 func socketRuleset(p *plan) (*ruleset, error) {
 	if p.Landlock < landlockScopes {
 		return nil, nil
 	}
-	r, err := newRuleset(
-		p,
-		unix.LANDLOCK_ACCESS_FS_REFER,
-	) // any ruleset forbids moves between folders unless it grants them
+	// Any ruleset forbids moves between folders unless it grants them.
+	r, err := newRuleset(p, unix.LANDLOCK_ACCESS_FS_REFER)
 	if err != nil {
 		return nil, err
 	}
 	return r, r.allow("/", unix.LANDLOCK_ACCESS_FS_REFER)
 }
 
+// pathRuleset returns the rules with which Landlock alone enforces a plan.
 func pathRuleset(p *plan) (*ruleset, error) {
 	r, err := newRuleset(p, allRights)
 	if err != nil {
@@ -98,12 +101,7 @@ func pathRuleset(p *plan) (*ruleset, error) {
 		err = errors.Join(err, r.allow("/dev/"+device, readFile|writeFile))
 	}
 	for _, g := range p.Grants {
-		// Listing a folder shows the names of hidden files, as under bubblewrap, but must not reach into a hidden folder.
-		err = errors.Join(err, r.allowAround(g.Path, readFile, p.Hidden),
-			r.allowAround(g.Path, unix.LANDLOCK_ACCESS_FS_READ_DIR, slices.DeleteFunc(slices.Clone(p.Hidden), isFile)))
-		if g.Writable {
-			err = errors.Join(err, r.allowAround(g.Path, allRights&^readRights, slices.Concat(p.Hidden, p.Frozen)))
-		}
+		err = errors.Join(err, r.allowGrant(p, g))
 	}
 	if err != nil {
 		r.close()
@@ -112,6 +110,21 @@ func pathRuleset(p *plan) (*ruleset, error) {
 	return r, nil
 }
 
+// allowGrant adds the rules for one grant, less what the plan hides or freezes in it.
+func (r *ruleset) allowGrant(p *plan, g grant) error {
+	// A listing shows the names of hidden files, as under bubblewrap, but must not reach into a hidden folder.
+	hiddenFolders := slices.DeleteFunc(slices.Clone(p.Hidden), isFile)
+	err := errors.Join(
+		r.allowAround(g.Path, readFile, p.Hidden),
+		r.allowAround(g.Path, unix.LANDLOCK_ACCESS_FS_READ_DIR, hiddenFolders),
+	)
+	if !g.Writable {
+		return err
+	}
+	return errors.Join(err, r.allowAround(g.Path, allRights&^readRights, slices.Concat(p.Hidden, p.Frozen)))
+}
+
+// isFile reports whether something other than a folder is at a path.
 func isFile(path string) bool {
 	info, err := os.Lstat(path)
 	return err == nil && !info.IsDir()
@@ -131,7 +144,7 @@ func (r *ruleset) allowAround(path string, rights uint64, holes []string) error 
 	if info, err := nofollow.StatTarget(path); err == nil {
 		r.split[path] = info.Stamp()
 	}
-	entries, _ := os.ReadDir(path) // one that cannot be listed stays closed
+	entries, _ := os.ReadDir(path) // A folder that cannot be listed stays closed.
 	for _, entry := range entries {
 		if err := r.allowAround(filepath.Join(path, entry.Name()), rights, holes); err != nil {
 			return err
@@ -144,15 +157,18 @@ func (r *ruleset) allowAround(path string, rights uint64, holes []string) error 
 func (r *ruleset) isStale() bool {
 	for path, stamp := range r.split {
 		// A folder that was missing, and still is, has no entries.
-		if info, err := nofollow.StatTarget(path); !stamp.Holds(info) && (err == nil || stamp != nofollow.Stamp{}) {
+		info, err := nofollow.StatTarget(path)
+		isStillMissing := err != nil && stamp == nofollow.Stamp{}
+		if !stamp.Holds(info) && !isStillMissing {
 			return true
 		}
 	}
 	return false
 }
 
+// allow grants rights on a path and all below it. It skips a link, and a path that cannot be reached.
 func (r *ruleset) allow(path string, rights uint64) error {
-	fd, err := openPath(path)
+	fd, err := openPathOnly(path)
 	if isOutOfReach(err) {
 		return nil
 	}
@@ -175,20 +191,15 @@ func (r *ruleset) allow(path string, rights uint64) error {
 		r.writable = append(r.writable, path)
 	}
 	rule := unix.LandlockPathBeneathAttr{Allowed_access: rights, Parent_fd: int32(fd)}
-	if _, _, failure := unix.Syscall6(
-		unix.SYS_LANDLOCK_ADD_RULE,
-		uintptr(r.fd),
-		unix.LANDLOCK_RULE_PATH_BENEATH,
-		uintptr(unsafe.Pointer(&rule)),
-		0,
-		0,
-		0,
-	); failure != 0 {
+	_, _, failure := unix.Syscall6(unix.SYS_LANDLOCK_ADD_RULE,
+		uintptr(r.fd), unix.LANDLOCK_RULE_PATH_BENEATH, uintptr(unsafe.Pointer(&rule)), 0, 0, 0)
+	if failure != 0 {
 		return fmt.Errorf("no Landlock rule could be made for %s: %w", path, failure)
 	}
 	return nil
 }
 
+// restrictThread puts the rules in force, for good, for the calling thread and all that it starts.
 func (r *ruleset) restrictThread() error {
 	if r == nil {
 		return nil

@@ -27,6 +27,7 @@ type launcher struct {
 	worker *workerHandle
 }
 
+// A workerHandle is the bridge's end of one worker process.
 type workerHandle struct {
 	*wire
 	cmd    *exec.Cmd
@@ -34,14 +35,14 @@ type workerHandle struct {
 	plan   *plan
 	// A job's number is the worker's random one in the upper half, and a count in the lower.
 	lastJob uint64
-	dead    chan struct{}
+	dead    chan struct{} // closed once the worker and its commands have ended
 
 	mu       sync.Mutex
-	starting map[uint64]chan error
-	jobs     map[uint64]*Process // nil once the worker is dead
+	starting map[uint64]chan error // where start waits for the worker's answer
+	jobs     map[uint64]*Process   // nil once the worker is dead
 }
 
-// open tries a mechanism.
+// open starts a worker under the first plan. It fails if the plan's mechanism does not work here.
 func (l *launcher) open(p *policy.Policy, first *plan) error {
 	self, err := os.Executable()
 	if err != nil {
@@ -56,81 +57,86 @@ func (l *launcher) open(p *policy.Policy, first *plan) error {
 	return err
 }
 
-func startWorker(argv []string, first *plan) (*workerHandle, error) {
+// socketPair returns two connected sockets that no child inherits unasked.
+func socketPair() (ours, theirs *os.File, err error) {
 	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
 	pair, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
-	if err == nil {
-		syscall.CloseOnExec(pair[0])
-		syscall.CloseOnExec(pair[1])
+	if err != nil {
+		return nil, nil, err
 	}
-	syscall.ForkLock.RUnlock()
+	syscall.CloseOnExec(pair[0])
+	syscall.CloseOnExec(pair[1])
+	return os.NewFile(uintptr(pair[0]), "the worker"), os.NewFile(uintptr(pair[1]), "the bridge"), nil
+}
+
+// startWorker starts a worker process, and waits until it has put the first plan in force.
+func startWorker(argv []string, first *plan) (*workerHandle, error) {
+	ours, theirs, err := socketPair()
 	if err != nil {
 		return nil, err
 	}
-	theirs := os.NewFile(uintptr(pair[1]), "the bridge")
 	w := &workerHandle{
-		cmd: exec.Command(
-			argv[0],
-			argv[1:]...),
+		cmd:      exec.Command(argv[0], argv[1:]...),
 		plan:     first,
 		lastJob:  (rand.Uint64N(1<<30) + 1) << 32,
 		dead:     make(chan struct{}),
 		starting: map[uint64]chan error{},
 		jobs:     map[uint64]*Process{},
 	}
-	w.cmd.Dir, w.cmd.Env, w.cmd.Stderr, w.cmd.ExtraFiles = "/", []string{
-		"GORACE=atexit_sleep_ms=0",
-	}, &w.stderr, []*os.File{
-		theirs,
-	}
+	w.cmd.Dir = "/"
+	w.cmd.Env = []string{"GORACE=atexit_sleep_ms=0"}
+	w.cmd.Stderr = &w.stderr
+	w.cmd.ExtraFiles = []*os.File{theirs}
 	w.cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	if w.wire, err = newWire(os.NewFile(uintptr(pair[0]), "the worker")); err == nil {
+	w.wire, err = newWire(ours)
+	if err == nil {
 		err = w.cmd.Start()
 	}
-	if theirs.Close(); err != nil {
+	theirs.Close()
+	if err != nil {
 		return nil, err
 	}
 
 	var ready event
-	if err = errors.Join(
-		w.send(order{Job: w.lastJob, Plan: first}),
-		w.decoder.Decode(&ready),
-	); err != nil ||
-		ready.Failure != "" {
+	err = errors.Join(w.send(request{Job: w.lastJob, Plan: first}), w.decoder.Decode(&ready))
+	if err != nil || ready.Failure != "" {
 		w.conn.Close()
-		exit := w.cmd.Wait()
-		return nil, errors.New(
-			cmp.Or(ready.Failure, strings.TrimSpace(w.stderr.String()), fmt.Sprint(errors.Join(exit, err))),
-		)
+		exitErr := w.cmd.Wait()
+		stderr := strings.TrimSpace(w.stderr.String())
+		return nil, errors.New(cmp.Or(ready.Failure, stderr, fmt.Sprint(errors.Join(exitErr, err))))
 	}
 	go w.listen(w.lastJob)
 	return w, nil
 }
 
-func (w *workerHandle) listen(number uint64) {
+// listen passes on the worker's events until the worker ends, and then ends the commands that it has left.
+func (w *workerHandle) listen(workerID uint64) {
 	for {
 		var e event
 		if w.decoder.Decode(&e) != nil {
 			break
 		}
 		w.mu.Lock()
-		w.hear(e)
+		w.onEvent(e)
 		w.mu.Unlock()
 	}
 	w.conn.Close()
 	_ = w.cmd.Wait()
-	killOrphans(number)
+	killOrphans(workerID)
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	const cause = "the fence's worker was ended"
 	for job := range w.jobs {
-		w.hear(event{Job: job, Failure: cause, Exit: &Exit{Code: 128 + int(syscall.SIGKILL), Cause: cause}, Gone: true})
+		exit := &Exit{Code: 128 + int(syscall.SIGKILL), Cause: cause}
+		w.onEvent(event{Job: job, Failure: cause, Exit: exit, Gone: true})
 	}
 	w.jobs = nil
 	close(w.dead)
 }
 
-func (w *workerHandle) hear(e event) {
+// onEvent tells a Process that its command has started, has exited or is gone. The lock is held.
+func (w *workerHandle) onEvent(e event) {
 	files := w.takeFiles(e.Files)
 	p := w.jobs[e.Job]
 	if started, isStarting := w.starting[e.Job]; isStarting {
@@ -140,7 +146,8 @@ func (w *workerHandle) hear(e event) {
 			started <- errors.New(cmp.Or(e.Failure, "too many files are open"))
 			return
 		}
-		if p.Output = files[0]; len(files) > 1 {
+		p.Output = files[0]
+		if len(files) > 1 {
 			p.Input = files[1]
 		}
 		if len(files) > 2 {
@@ -162,6 +169,7 @@ func (w *workerHandle) hear(e event) {
 	}
 }
 
+// start has the worker run a command, and gives p its streams. It first replaces a worker that has died.
 func (l *launcher) start(command Command, p *Process) (err error) {
 	l.mu.Lock()
 	w := l.worker
@@ -173,11 +181,14 @@ func (l *launcher) start(command Command, p *Process) (err error) {
 		l.worker = w
 	}
 	w.lastJob++
-	job, started := w.lastJob, make(chan error, 1)
+	job := w.lastJob
+	started := make(chan error, 1)
 	p.signal = func(kill bool) {
-		_ = w.send(
-			order{Job: job, Signal: map[bool]syscall.Signal{false: syscall.SIGTERM, true: syscall.SIGKILL}[kill]},
-		)
+		signal := syscall.SIGTERM
+		if kill {
+			signal = syscall.SIGKILL
+		}
+		_ = w.send(request{Job: job, Signal: signal})
 	}
 	w.mu.Lock()
 	if w.jobs == nil {
@@ -186,7 +197,7 @@ func (l *launcher) start(command Command, p *Process) (err error) {
 		w.jobs[job], w.starting[job] = p, started
 	}
 	w.mu.Unlock()
-	_ = w.send(order{Job: job, Command: &command}) // if the worker is gone, listen says so
+	_ = w.send(request{Job: job, Command: &command}) // If the worker is gone, listen reports that.
 	l.mu.Unlock()
 	return <-started
 }
@@ -197,14 +208,15 @@ func (w *workerHandle) isDead() bool {
 	return w.jobs == nil
 }
 
-// update also tightens the fence around running commands, where the mechanism can.
+// update sends the worker a new plan. That also tightens the fence around running commands, where the mechanism can.
 func (l *launcher) update(next *plan) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.worker.plan = next
-	_ = l.worker.send(order{Plan: next})
+	_ = l.worker.send(request{Plan: next})
 }
 
+// close ends the worker and every command, and waits for that.
 func (l *launcher) close() {
 	l.mu.Lock()
 	w := l.worker
@@ -212,7 +224,8 @@ func (l *launcher) close() {
 	if w == nil {
 		return
 	}
-	_ = w.conn.CloseWrite() // at which the worker kills all that it has started
-	defer time.AfterFunc(2*time.Second, func() { _ = w.cmd.Process.Kill() }).Stop()
+	_ = w.conn.CloseWrite() // The worker then kills all that it has started.
+	killer := time.AfterFunc(2*time.Second, func() { _ = w.cmd.Process.Kill() })
+	defer killer.Stop()
 	<-w.dead
 }

@@ -13,12 +13,13 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/policy"
 )
 
+// available is empty, since Windows has no mechanism.
 var available []string
 
 // Serve has nothing to do on Windows, where there is no worker.
 func Serve() {}
 
-// askLoginShell has none to ask: a Windows program gets the person's whole PATH.
+// askLoginShell returns nothing on Windows, where a program gets the person's whole PATH anyway.
 func askLoginShell(*policy.Policy) map[string]string { return nil }
 
 // diskRoom is not asked for on Windows, where commands use the system's temporary folder.
@@ -32,7 +33,8 @@ func physicalMemory() int64 {
 	return int64(memory.Total)
 }
 
-// A launcher puts each command in a job object. Windows kills the job's processes when its last handle closes, as when the bridge is killed.
+// A launcher puts each command in a job object. Windows kills the job's processes when its last handle closes, as when
+// the bridge is killed.
 type launcher struct {
 	maxMemory int64
 
@@ -40,6 +42,7 @@ type launcher struct {
 	jobs map[*Process]windows.Handle
 }
 
+// open prepares the launcher. It fails for a plan that asks for a fence.
 func (l *launcher) open(_ *policy.Policy, first *plan) error {
 	if first.Mechanism != Off && first.Mechanism != None {
 		return errors.New("it is not for Windows")
@@ -50,6 +53,7 @@ func (l *launcher) open(_ *policy.Policy, first *plan) error {
 
 func (l *launcher) update(*plan) {}
 
+// close kills every command.
 func (l *launcher) close() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -60,6 +64,7 @@ func (l *launcher) close() {
 
 const killedCode = 137 // as a shell shows SIGKILL
 
+// start runs a command in a job object of its own, and gives p its streams.
 func (l *launcher) start(command Command, p *Process) error {
 	job, err := l.newJob()
 	if err != nil {
@@ -70,7 +75,8 @@ func (l *launcher) start(command Command, p *Process) error {
 	if err == nil {
 		process, err = s.createProcess(command, job)
 	}
-	if s.closeTheirs(); err != nil {
+	s.closeTheirs()
+	if err != nil {
 		s.closeConsole()
 		s.output.Close()
 		s.input.Close()
@@ -81,7 +87,8 @@ func (l *launcher) start(command Command, p *Process) error {
 	if command.SplitErrors {
 		p.Errors = s.errors
 	}
-	if p.Output = s.output; command.Input || command.TTY {
+	p.Output = s.output
+	if command.Input || command.TTY {
 		p.Input = s.input
 	} else {
 		s.input.Close()
@@ -89,7 +96,7 @@ func (l *launcher) start(command Command, p *Process) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.jobs[p] = job
-	p.signal = func(bool) { // a program with no window cannot be asked
+	p.signal = func(bool) { // A program with no window cannot be asked to end, so it is always killed.
 		l.mu.Lock()
 		defer l.mu.Unlock()
 		if _, running := l.jobs[p]; running {
@@ -100,6 +107,7 @@ func (l *launcher) start(command Command, p *Process) error {
 	return nil
 }
 
+// newJob returns a job object with the limits on processes and memory.
 func (l *launcher) newJob() (windows.Handle, error) {
 	job, err := windows.CreateJobObject(nil, nil)
 	if err != nil {
@@ -107,21 +115,20 @@ func (l *launcher) newJob() (windows.Handle, error) {
 	}
 	limits := windows.JOBOBJECT_EXTENDED_LIMIT_INFORMATION{JobMemoryLimit: uintptr(l.maxMemory)}
 	limits.BasicLimitInformation.ActiveProcessLimit = maxProcesses
-	limits.BasicLimitInformation.LimitFlags = windows.JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE | windows.JOB_OBJECT_LIMIT_ACTIVE_PROCESS
+	limits.BasicLimitInformation.LimitFlags = windows.JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE |
+		windows.JOB_OBJECT_LIMIT_ACTIVE_PROCESS
 	if l.maxMemory > 0 {
 		limits.BasicLimitInformation.LimitFlags |= windows.JOB_OBJECT_LIMIT_JOB_MEMORY
 	}
-	if _, err = windows.SetInformationJobObject(
-		job,
-		windows.JobObjectExtendedLimitInformation,
-		uintptr(unsafe.Pointer(&limits)),
-		uint32(unsafe.Sizeof(limits)),
-	); err != nil {
+	_, err = windows.SetInformationJobObject(job, windows.JobObjectExtendedLimitInformation,
+		uintptr(unsafe.Pointer(&limits)), uint32(unsafe.Sizeof(limits)))
+	if err != nil {
 		_ = windows.CloseHandle(job)
 	}
 	return job, err
 }
 
+// await tells p when its command has exited, and again when all of the job's processes are gone.
 func (l *launcher) await(p *Process, process, job windows.Handle, s *streams) {
 	var code uint32
 	_, _ = windows.WaitForSingleObject(process, windows.INFINITE)
@@ -143,6 +150,7 @@ func (l *launcher) await(p *Process, process, job windows.Handle, s *streams) {
 	close(p.gone)
 }
 
+// isActive reports whether a job object still has a process.
 func isActive(job windows.Handle) bool {
 	var accounts struct { // JOBOBJECT_BASIC_ACCOUNTING_INFORMATION
 		_                        [4]int64

@@ -26,6 +26,7 @@ func linkedByFinds(p *policy.Policy, finds []survey.Find) []survey.Find {
 	return asFinds(p.LinkedFrom(denied, slices.Compact(projects)))
 }
 
+// asFinds converts denied and never-writable link targets to finds.
 func asFinds(denied, protected []policy.Linked) (finds []survey.Find) {
 	for _, l := range denied {
 		finds = append(finds, survey.Find{Path: l.Path, Denied: true})

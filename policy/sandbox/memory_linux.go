@@ -23,7 +23,7 @@ type memoryMark struct {
 	inSystem int64
 }
 
-func markMemory() memoryMark { return memoryMark{time.Now(), systemSharedMemory()} }
+func markMemory() memoryMark { return memoryMark{began: time.Now(), inSystem: systemSharedMemory()} }
 
 func systemSharedMemory() int64 {
 	var info unix.Sysinfo_t
@@ -36,13 +36,15 @@ func (f *family) exceedsMemory(pids []int, p *plan) bool {
 	// The quick figures count too much: a page that forked processes share once for each, and other programs' files.
 	inSystem := systemSharedMemory()
 	f.mark.inSystem = min(f.mark.inSystem, inSystem)
-	unmapped, isFolderFull := inSystem-f.mark.inSystem, false
+	unmapped := inSystem - f.mark.inSystem
+	isFolderFull := false
 	if p.Mechanism == Bubblewrap { // This figure holds even if another program has just freed as much.
 		free, total := diskRoom(sharedMemoryFolder)
-		unmapped, isFolderFull = max(unmapped, total-free), total > 0 && free == 0
+		unmapped = max(unmapped, total-free)
+		isFolderFull = total > 0 && free == 0
 	}
-	most := memoryOf(pids, "status", "RssAnon:", "RssShmem:", "VmSwap:") + unmapped
-	if most < p.MaxMemory*9/10 {
+	upperBound := memoryOf(pids, "status", "RssAnon:", "RssShmem:", "VmSwap:") + unmapped
+	if upperBound < p.MaxMemory*9/10 {
 		return false
 	}
 	// A file in memory counts whether or not it is mapped, but only once.
@@ -115,6 +117,7 @@ func unnamedFiles(pids []int) (total int64) {
 	return total
 }
 
+// allocated returns the bytes that a file really takes, which for a sparse one are fewer than its size.
 func allocated(stat *syscall.Stat_t) int64 {
 	const blockSize = 512
 	return stat.Blocks * blockSize

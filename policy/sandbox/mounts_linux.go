@@ -17,12 +17,12 @@ const coverFolder = insideFolder + "/cover"
 type cover int
 
 const (
-	pinned cover = iota + 1
-	frozen
-	hidden
+	pinned cover = iota + 1 // It cannot be moved or removed.
+	frozen                  // It can only be read.
+	hidden                  // It cannot be opened.
 )
 
-// alwaysFrozen would be writable for a bridge that runs as root, even with no capability.
+// alwaysFrozen lists the paths that would be writable for a bridge that runs as root, even with no capability.
 var alwaysFrozen = []string{
 	"/proc/sys",
 	"/proc/sysrq-trigger",
@@ -42,10 +42,14 @@ func applyCovers(p *plan) error {
 		}
 	}
 	wanted := map[string]cover{}
-	for i, paths := range [][]string{p.Pinned, slices.Concat(p.Frozen, alwaysFrozen), p.Hidden} {
-		for _, path := range paths {
-			wanted[path] = cover(i + 1)
-		}
+	for _, path := range p.Pinned {
+		wanted[path] = pinned
+	}
+	for _, path := range slices.Concat(p.Frozen, alwaysFrozen) {
+		wanted[path] = frozen
+	}
+	for _, path := range p.Hidden {
+		wanted[path] = hidden
 	}
 	for _, path := range slices.Sorted(maps.Keys(wanted)) {
 		if err := putCover(path, wanted[path]); err != nil {
@@ -55,18 +59,22 @@ func applyCovers(p *plan) error {
 	return nil
 }
 
+// makeCovers fills coverFolder, and makes it read-only.
 func makeCovers() error {
-	if err := unix.Mount(
-		"cover",
-		coverFolder,
-		"tmpfs",
-		unix.MS_NOSUID|unix.MS_NODEV|unix.MS_NOEXEC,
-		"mode=0711,size=4k",
-	); err != nil {
+	const flags = unix.MS_NOSUID | unix.MS_NODEV | unix.MS_NOEXEC
+	if err := unix.Mount("cover", coverFolder, "tmpfs", flags, "mode=0711,size=4k"); err != nil {
 		return err
 	}
-	return errors.Join(os.WriteFile(coverFolder+"/file", nil, 0), os.Mkdir(coverFolder+"/folder", 0),
-		unix.MountSetattr(unix.AT_FDCWD, coverFolder, 0, &unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY}))
+	return errors.Join(
+		os.WriteFile(coverFolder+"/file", nil, 0),
+		os.Mkdir(coverFolder+"/folder", 0),
+		setReadOnly(unix.AT_FDCWD, coverFolder, 0),
+	)
+}
+
+// setReadOnly makes a mount read-only. Its arguments are those of mount_setattr(2).
+func setReadOnly(dirFD int, path string, flags uint) error {
+	return unix.MountSetattr(dirFD, path, flags, &unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY})
 }
 
 // limitSharedMemory leaves /dev/shm as the only folder in memory that commands can write, and gives it a size.
@@ -74,25 +82,25 @@ func limitSharedMemory(size int64) error {
 	options := fmt.Sprint("mode=1777,size=", size)
 	return errors.Join(
 		unix.Mount("shm", sharedMemoryFolder, "tmpfs", unix.MS_NOSUID|unix.MS_NODEV, options),
-		unix.MountSetattr(unix.AT_FDCWD, "/dev", 0, &unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY}))
-}
-
-func openPath(path string) (int, error) {
-	return unix.Openat2(
-		unix.AT_FDCWD,
-		path,
-		&unix.OpenHow{Flags: unix.O_PATH | unix.O_NOFOLLOW | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS},
+		setReadOnly(unix.AT_FDCWD, "/dev", 0),
 	)
 }
 
-// isOutOfReach is true of the errors that mean that a command cannot get to a path either.
+// openPathOnly returns an O_PATH descriptor for a path, and follows no link on the way.
+func openPathOnly(path string) (int, error) {
+	how := unix.OpenHow{Flags: unix.O_PATH | unix.O_NOFOLLOW | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS}
+	return unix.Openat2(unix.AT_FDCWD, path, &how)
+}
+
+// isOutOfReach reports whether an error means that a command cannot get to the path either.
 func isOutOfReach(err error) bool {
 	return errors.Is(err, unix.ENOENT) || errors.Is(err, unix.ENOTDIR) || errors.Is(err, unix.EACCES) ||
 		errors.Is(err, unix.ELOOP)
 }
 
+// putCover mounts a cover over a path, unless it has one already or cannot be reached.
 func putCover(path string, want cover) error {
-	target, err := openPath(path)
+	target, err := openPathOnly(path)
 	if isOutOfReach(err) {
 		return nil
 	}
@@ -106,46 +114,43 @@ func putCover(path string, want cover) error {
 	}
 	kind := stat.Mode & unix.S_IFMT
 	if kind == unix.S_IFLNK {
-		want = pinned // what it leads to has its own rule
+		want = pinned // What the link leads to has its own rule.
 	}
-	if stat.Attributes&unix.STATX_ATTR_MOUNT_ROOT != 0 && has(target, want) {
+	if stat.Attributes&unix.STATX_ATTR_MOUNT_ROOT != 0 && isCovered(target, want) {
 		return nil
 	}
 
-	const clone = unix.OPEN_TREE_CLONE | unix.OPEN_TREE_CLOEXEC
-	var source int
-	if want == hidden {
-		source, err = unix.OpenTree(
-			unix.AT_FDCWD,
-			coverFolder+map[bool]string{true: "/folder", false: "/file"}[kind == unix.S_IFDIR],
-			clone,
-		)
-	} else {
-		source, err = unix.OpenTree(target, "", clone|unix.AT_EMPTY_PATH|unix.AT_RECURSIVE)
-	}
+	source, err := openCover(target, want, kind == unix.S_IFDIR)
 	if err != nil {
 		return err
 	}
 	defer unix.Close(source)
 	if want == frozen {
-		err = unix.MountSetattr(
-			source,
-			"",
-			unix.AT_EMPTY_PATH|unix.AT_RECURSIVE,
-			&unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY},
-		)
+		err = setReadOnly(source, "", unix.AT_EMPTY_PATH|unix.AT_RECURSIVE)
 	}
 	if err == nil {
 		err = unix.MoveMount(source, "", target, "", unix.MOVE_MOUNT_F_EMPTY_PATH|unix.MOVE_MOUNT_T_EMPTY_PATH)
 	}
-	if errors.Is(err, unix.ENOENT) { // it was removed just now
+	if errors.Is(err, unix.ENOENT) { // The path was removed just now.
 		return nil
 	}
 	return err
 }
 
-// has reports whether a mount does all that a cover would.
-func has(target int, want cover) bool {
+// openCover returns a detached mount to put over a target: an unreadable stand-in to hide it, or else a copy of it.
+func openCover(target int, want cover, isFolder bool) (int, error) {
+	const clone = unix.OPEN_TREE_CLONE | unix.OPEN_TREE_CLOEXEC
+	switch {
+	case want != hidden:
+		return unix.OpenTree(target, "", clone|unix.AT_EMPTY_PATH|unix.AT_RECURSIVE)
+	case isFolder:
+		return unix.OpenTree(unix.AT_FDCWD, coverFolder+"/folder", clone)
+	}
+	return unix.OpenTree(unix.AT_FDCWD, coverFolder+"/file", clone)
+}
+
+// isCovered reports whether the mount at a target does all that the wanted cover would.
+func isCovered(target int, want cover) bool {
 	var system unix.Statfs_t
 	var stat, covers unix.Stat_t
 	switch want {

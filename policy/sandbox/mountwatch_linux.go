@@ -20,6 +20,7 @@ type mountWatch struct {
 	mounts []string
 }
 
+// watchMounts returns a watch on the mounts in the roots, or nil if there is nothing that can be watched.
 func watchMounts(roots []policy.Root) *mountWatch {
 	if len(roots) == 0 {
 		return nil
@@ -48,7 +49,7 @@ func mountsIn(roots []policy.Root) (lines []string) {
 	return lines
 }
 
-// changed reports a change once.
+// changed reports whether the mounts in the roots have changed. It reports each change only once.
 func (w *mountWatch) changed() bool {
 	if w == nil || w.table < 0 {
 		return false

@@ -18,7 +18,7 @@ type grant struct {
 	Writable bool
 }
 
-// A plan is the fence in terms of paths, which each mechanism puts into its own.
+// A plan is the fence in terms of paths. Each mechanism translates it into rules of its own.
 type plan struct {
 	Mechanism string
 	Landlock  int // the version to use, or zero
@@ -32,12 +32,14 @@ type plan struct {
 	// Pinned folders cannot be renamed, which would take what they hold out from under its rule.
 	Hidden, Frozen, Pinned []string
 
-	finds []uint64 // their inodes: a file that is replaced needs its cover anew
+	// findInodes has the inodes of the survey's finds, since a file that is replaced needs its cover anew.
+	findInodes []uint64
 }
 
-// Where bubblewrap shows what is private.
+// insideFolder is where bubblewrap shows the commands' private folders.
 const insideFolder = "/run/drawbridge"
 
+// basePlan returns the plan that follows from the policy alone, before the allowed folders are surveyed.
 func (e *enclosure) basePlan(mechanism string, l login) plan {
 	p, f := e.policy, e.fence
 	base := plan{
@@ -45,8 +47,8 @@ func (e *enclosure) basePlan(mechanism string, l login) plan {
 		Landlock:  landlockVersion(f.landlockLimit),
 		Network:   p.Network,
 		MaxMemory: cmp.Or(p.MaxMemory, physicalMemory()/2),
-		Temp:      grant{f.scratch.temp, f.scratch.temp, true},
-		Cache:     grant{f.scratch.cache, f.scratch.cache, true},
+		Temp:      grant{Path: f.scratch.temp, Inside: f.scratch.temp, Writable: true},
+		Cache:     grant{Path: f.scratch.cache, Inside: f.scratch.cache, Writable: true},
 	}
 	if mechanism == Off || mechanism == None {
 		return base
@@ -54,13 +56,8 @@ func (e *enclosure) basePlan(mechanism string, l login) plan {
 	for _, root := range p.Roots() {
 		if e.anchors.allowed[root.Path].exists && p.CheckRead(root.Path) == nil {
 			// A root inside a protected place, such as the skills folder, is no more writable than that.
-			base.add(
-				root.Given,
-				grant{
-					Path:     root.Path,
-					Writable: !f.readOnly && p.CouldBeWritten(filepath.Join(root.Path, "new", "file")),
-				},
-			)
+			writable := !f.readOnly && p.CouldBeWritten(filepath.Join(root.Path, "new", "file"))
+			base.add(root.Given, grant{Path: root.Path, Writable: writable})
 		}
 	}
 	for _, place := range slices.Concat(readable(p, l, f.programs), copyGitSettings(p, base.Temp)) {
@@ -71,7 +68,7 @@ func (e *enclosure) basePlan(mechanism string, l login) plan {
 	base.dropNested()
 	if mechanism == Bubblewrap {
 		base.Cache.Inside, base.Temp.Inside = insideFolder+"/cache", "/tmp"
-		if base.holder("/tmp") != nil {
+		if base.grantFor("/tmp") != nil {
 			base.Temp.Inside = insideFolder + "/tmp"
 		}
 	}
@@ -79,12 +76,14 @@ func (e *enclosure) basePlan(mechanism string, l login) plan {
 	return base
 }
 
+// add adds a grant, and the links on the way to it from the path as it was spelled.
 func (p *plan) add(spelled string, g grant) {
-	p.Grants, p.Links = append(p.Grants, g), append(p.Links, policy.LinksOn(spelled)...)
+	p.Grants = append(p.Grants, g)
+	p.Links = append(p.Links, policy.LinksOn(spelled)...)
 }
 
-// holder gives the innermost grant that a path lies in, or nil.
-func (p *plan) holder(path string) *grant {
+// grantFor returns the innermost grant that a path lies in, or nil.
+func (p *plan) grantFor(path string) *grant {
 	for i, g := range slices.Backward(p.Grants) {
 		if policy.Within(g.Path, path) {
 			return &p.Grants[i]
@@ -99,7 +98,7 @@ func (p *plan) dropNested() {
 	slices.SortStableFunc(all, func(a, b grant) int { return cmp.Compare(a.Path, b.Path) })
 	p.Grants = nil
 	for _, g := range all {
-		switch outer := p.holder(g.Path); {
+		switch outer := p.grantFor(g.Path); {
 		case outer == nil, g.Writable && !outer.Writable:
 			p.Grants = append(p.Grants, g)
 		case outer.Writable && !g.Writable:
@@ -107,9 +106,10 @@ func (p *plan) dropNested() {
 		}
 	}
 	slices.SortFunc(p.Links, func(a, b policy.Link) int { return cmp.Compare(a.Path, b.Path) })
-	p.Links = slices.DeleteFunc(slices.Compact(p.Links), func(l policy.Link) bool { return p.holder(l.Path) != nil })
+	p.Links = slices.DeleteFunc(slices.Compact(p.Links), func(l policy.Link) bool { return p.grantFor(l.Path) != nil })
 }
 
+// addPlaces hides the policy's denied places and freezes its never-writable ones, where they lie in a grant.
 func (p *plan) addPlaces(rules *policy.Policy) {
 	denied, protected := rules.Places()
 	if os.Geteuid() == 0 {
@@ -121,17 +121,17 @@ func (p *plan) addPlaces(rules *policy.Policy) {
 		}
 	}
 	for _, place := range denied {
-		if place = lastLinkKept(
-			place,
-		); p.holder(place) != nil && place != "/proc" &&
-			(place != "/sys" || p.holder("/") != nil) {
+		place = resolveParent(place)
+		// Commands need /proc, and the few parts of /sys that are granted by name.
+		isNeeded := place == "/proc" || (place == "/sys" && p.grantFor("/") == nil)
+		if p.grantFor(place) != nil && !isNeeded {
 			p.Hidden = append(p.Hidden, place)
 			p.pinAbove(place, "")
 		}
 	}
 	for _, place := range protected {
-		for _, l := range append(policy.LinksOn(place), policy.Link{Path: lastLinkKept(place)}) {
-			if g := p.holder(l.Path); g != nil && g.Writable {
+		for _, l := range append(policy.LinksOn(place), policy.Link{Path: resolveParent(place)}) {
+			if g := p.grantFor(l.Path); g != nil && g.Writable {
 				p.Frozen = append(p.Frozen, l.Path)
 				p.pinAbove(l.Path, "")
 			}
@@ -140,27 +140,38 @@ func (p *plan) addPlaces(rules *policy.Policy) {
 	p.tidy()
 }
 
-func lastLinkKept(path string) string {
+// resolveParent resolves the links in a path's folder, but not one at the path itself.
+func resolveParent(path string) string {
 	return filepath.Join(policy.RealPath(filepath.Dir(path)), filepath.Base(path))
 }
 
 // pinAbove pins the folders that hold a path, up to and not including top or the grant.
 func (p *plan) pinAbove(path, top string) {
-	g := p.holder(path)
-	for folder := filepath.Dir(path); g != nil && g.Writable && len(folder) > max(len(g.Path), len(top)); folder = filepath.Dir(folder) {
+	g := p.grantFor(path)
+	if g == nil || !g.Writable {
+		return
+	}
+	topLength := max(len(g.Path), len(top))
+	for folder := filepath.Dir(path); len(folder) > topLength; folder = filepath.Dir(folder) {
 		p.Pinned = append(p.Pinned, folder)
 	}
 }
 
+// tidy sorts the hidden, frozen and pinned paths, and removes duplicates.
 func (p *plan) tidy() {
-	for _, paths := range []*[]string{&p.Hidden, &p.Frozen, &p.Pinned} {
-		slices.Sort(*paths)
-		*paths = slices.Compact(*paths)
-	}
+	p.Hidden = sortedSet(p.Hidden)
+	p.Frozen = sortedSet(p.Frozen)
+	p.Pinned = sortedSet(p.Pinned)
 }
 
-// with gives the plan that also covers what the survey found.
-func (p plan) with(rules *policy.Policy, finds []survey.Find) *plan {
+// sortedSet sorts paths in place, and returns them without duplicates.
+func sortedSet(paths []string) []string {
+	slices.Sort(paths)
+	return slices.Compact(paths)
+}
+
+// withFinds returns a copy of the plan that also covers what the survey found.
+func (p plan) withFinds(rules *policy.Policy, finds []survey.Find) *plan {
 	p.Hidden, p.Frozen, p.Pinned = slices.Clone(p.Hidden), slices.Clone(p.Frozen), slices.Clone(p.Pinned)
 	for _, find := range finds {
 		switch {
@@ -173,28 +184,33 @@ func (p plan) with(rules *policy.Policy, finds []survey.Find) *plan {
 		case find.Protection == policy.ByLink:
 			p.Frozen = append(p.Frozen, find.Path)
 			p.pinAbove(find.Path, "")
-		case p.Mechanism != Landlock: // which would have to freeze the whole project's folder
+		case p.Mechanism != Landlock: // Landlock would have to freeze the whole project's folder.
 			p.Frozen = append(p.Frozen, find.Path)
 			p.pinAbove(find.Path, policy.ProjectOf(find.Path))
 		}
-		p.finds = append(p.finds, find.Inode)
+		p.findInodes = append(p.findInodes, find.Inode)
 	}
 	p.tidy()
 	return &p
 }
 
-// highestFree gives the folder from which upward a new name would leave a denied path denied.
+// highestFree returns the lowest folder above a denied path that need not be pinned: whatever that folder and those
+// above it are renamed to, the path stays denied.
 func highestFree(rules *policy.Policy, path string) string {
 	free := filepath.Dir(path)
-	for folder := free; rules.CheckRead(filepath.Dir(folder)) == nil && filepath.Dir(folder) != folder; folder = filepath.Dir(folder) {
-		if rules.CheckRead(filepath.Join(filepath.Dir(folder), "renamed", path[len(folder):])) == nil {
-			free = filepath.Dir(folder)
+	for folder := free; ; folder = filepath.Dir(folder) {
+		parent := filepath.Dir(folder)
+		if parent == folder || rules.CheckRead(parent) != nil {
+			return free
+		}
+		if rules.CheckRead(filepath.Join(parent, "renamed", path[len(folder):])) == nil {
+			free = parent
 		}
 	}
-	return free
 }
 
+// equals reports whether two plans with the same base cover the same files.
 func (p *plan) equals(other *plan) bool {
 	return slices.Equal(p.Hidden, other.Hidden) && slices.Equal(p.Frozen, other.Frozen) &&
-		slices.Equal(p.finds, other.finds)
+		slices.Equal(p.findInodes, other.findInodes)
 }

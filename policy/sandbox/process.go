@@ -21,7 +21,7 @@ type Command struct {
 	TTY bool
 }
 
-// The most processes in one command.
+// maxProcesses is the most processes that one command may have.
 const maxProcesses = 2000
 
 // The size of a pseudo-terminal.
@@ -44,9 +44,10 @@ type Process struct {
 	Input          io.WriteCloser
 
 	enclosure *enclosure
-	// signal asks all of them to end, or kills them.
+	// signal asks all of the command's processes to end, or kills them.
 	signal func(kill bool)
 
+	// exit is set before exited is closed, and lastCause before gone is.
 	exit         Exit
 	lastCause    string
 	exited, gone chan struct{}
@@ -54,14 +55,14 @@ type Process struct {
 	// These are under the enclosure's lock.
 	notices    []string
 	hasStarted bool
-	killedFor  string
+	killedFor  string // why the enclosure killed it, if it did
 }
 
 func newProcess(e *enclosure) *Process {
 	return &Process{enclosure: e, exited: make(chan struct{}), gone: make(chan struct{})}
 }
 
-// Wait waits for the command itself.
+// Wait waits for the command itself, and not for what it has left running.
 func (p *Process) Wait() Exit {
 	<-p.exited
 	exit := p.exit
@@ -69,13 +70,14 @@ func (p *Process) Wait() Exit {
 	return exit
 }
 
-// WaitAll waits for every process that it started, and says why they were killed if that was the fence's doing.
+// WaitAll waits for every process of the command, and returns why the fence killed them, if it did.
 func (p *Process) WaitAll() (cause string) {
 	<-p.gone
 	return cmp.Or(p.enclosure.ended(p, true), p.lastCause)
 }
 
-// Stop asks all of them to end, so that git can remove its locks, and after a second kills those that have not. It does not wait.
+// Stop asks the command's processes to end, so that git can remove its locks, and after a second kills those that have
+// not. It does not wait.
 func (p *Process) Stop() {
 	p.signal(false)
 	time.AfterFunc(time.Second, func() {
@@ -87,10 +89,10 @@ func (p *Process) Stop() {
 	})
 }
 
-// Kill ends all of them at once. It does not wait.
+// Kill ends all of the command's processes at once. It does not wait.
 func (p *Process) Kill() { p.signal(true) }
 
-// Notices gives, once, what was taken back because it is never writable.
+// Notices returns a line for each change to a never-writable path that was taken back since the last call.
 func (p *Process) Notices() (notices []string) {
 	p.enclosure.mu.Lock()
 	defer p.enclosure.mu.Unlock()

@@ -11,23 +11,27 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/policy"
 )
 
+// systemFolders lists the folders that every command may read, by system.
 var systemFolders = map[string]string{
-	"linux": `/usr /bin /sbin /lib /lib32 /lib64 /libx32 /etc /opt /nix/store /gnu/store /snap /home/linuxbrew/.linuxbrew
-		/run/current-system /var/cache/fontconfig /sys/devices/system/cpu /sys/devices/system/node /sys/fs/cgroup /sys/kernel/mm`,
-	"darwin": `/usr /bin /sbin /etc /opt /nix/store /Applications /Library/Apple /Library/Developer /Library/Frameworks /Library/Java
-		/Library/Perl /Library/Python /Library/Ruby /Library/Fonts /Library/Preferences /System/Library /System/Cryptexes
-		/System/Volumes/Preboot/Cryptexes /var/db/timezone /var/db/dyld /var/db/xcode_select_link /var/select`,
+	"linux": `/usr /bin /sbin /lib /lib32 /lib64 /libx32 /etc /opt /nix/store /gnu/store /snap
+		/home/linuxbrew/.linuxbrew /run/current-system /var/cache/fontconfig
+		/sys/devices/system/cpu /sys/devices/system/node /sys/fs/cgroup /sys/kernel/mm`,
+	"darwin": `/usr /bin /sbin /etc /opt /nix/store /Applications
+		/Library/Apple /Library/Developer /Library/Frameworks /Library/Java /Library/Perl /Library/Python /Library/Ruby
+		/Library/Fonts /Library/Preferences /System/Library /System/Cryptexes /System/Volumes/Preboot/Cryptexes
+		/var/db/timezone /var/db/dyld /var/db/xcode_select_link /var/select`,
 }
 
 // rootsSecrets are what a bridge that runs as root could read in the system's folders.
-var rootsSecrets = strings.Fields(
-	`/etc/shadow /etc/shadow- /etc/gshadow /etc/gshadow- /etc/sudoers /etc/sudoers.d /etc/ssh /etc/ssl/private /etc/letsencrypt`,
-)
+var rootsSecrets = strings.Fields(`
+	/etc/shadow /etc/shadow- /etc/gshadow /etc/gshadow- /etc/sudoers /etc/sudoers.d
+	/etc/ssh /etc/ssl/private /etc/letsencrypt`)
 
 // toolchains are in the home folder. Where a tool keeps credentials beside its files, only the files are named.
 var toolchains = strings.Fields(`
 	.nvm .fnm .volta .bun .deno .nodenv .npm-global .cache/node/corepack .local/share/fnm .local/share/pnpm
-	.pyenv .local/lib .local/pipx .local/share/pipx .local/share/uv/python .local/share/uv/tools .local/share/virtualenvs .virtualenvs
+	.pyenv .local/lib .local/pipx .local/share/pipx .local/share/uv/python .local/share/uv/tools
+	.local/share/virtualenvs .virtualenvs
 	miniconda3 anaconda3 miniforge3 micromamba .conda/envs .cache/pypoetry/virtualenvs
 	.rustup .cargo/bin .cargo/registry .cargo/git .cargo/config.toml
 	.rbenv .rvm .gem/ruby .local/share/gem .sdkman .m2/repository .nuget/packages .dotnet .ghcup .opam
@@ -44,7 +48,7 @@ var installationMarks = []string{
 	"libexec",
 }
 
-// readable gives the places outside the allowed folders that commands need. Some may not exist.
+// readable returns the places outside the allowed folders that commands need. Some may not exist.
 func readable(p *policy.Policy, l login, programs []string) []string {
 	home, _ := os.UserHomeDir()
 	self, _ := os.Executable()
@@ -64,7 +68,9 @@ func readable(p *policy.Policy, l login, programs []string) []string {
 	for _, toolchain := range toolchains {
 		places = append(places, filepath.Join(home, toolchain))
 	}
-	for _, name := range strings.Fields("GOROOT JAVA_HOME RUSTUP_HOME NVM_DIR PYENV_ROOT RBENV_ROOT ASDF_DATA_DIR VOLTA_HOME DOTNET_ROOT") {
+	const toolchainVariables = "GOROOT JAVA_HOME RUSTUP_HOME NVM_DIR PYENV_ROOT RBENV_ROOT ASDF_DATA_DIR VOLTA_HOME " +
+		"DOTNET_ROOT"
+	for name := range strings.FieldsSeq(toolchainVariables) {
 		places = append(places, l.get(name))
 	}
 	for _, part := range []string{"bin", "registry", "git", "config.toml"} {
@@ -77,31 +83,38 @@ func readable(p *policy.Policy, l login, programs []string) []string {
 	for _, folder := range folders {
 		places = append(places, folder)
 		prefix := filepath.Dir(policy.RealPath(folder))
-		if filepath.Base(prefix) == "node_modules" ||
-			prefix != filepath.Join(home, ".local") &&
-				slices.ContainsFunc(
-					installationMarks,
-					func(mark string) bool { return exists(filepath.Join(prefix, mark)) },
-				) {
+		if isInstallation(prefix, home) {
 			places = append(places, prefix)
 		}
 	}
 	return places
 }
 
-// isGrantable refuses a place that would open up the home or the temporary folder, or that the model could have pointed elsewhere.
+// isInstallation reports whether the programs in a folder's subfolder need the rest of it. That is never so of
+// ~/.local, which also holds the person's data.
+func isInstallation(folder, home string) bool {
+	if filepath.Base(folder) == "node_modules" {
+		return true
+	}
+	hasMark := func(mark string) bool { return exists(filepath.Join(folder, mark)) }
+	return folder != filepath.Join(home, ".local") && slices.ContainsFunc(installationMarks, hasMark)
+}
+
+// isGrantable reports whether commands may be shown a place. They may not if it is denied, would open up the home or
+// the temporary folder, or could have been pointed elsewhere by the model.
 func isGrantable(p *policy.Policy, place string) bool {
-	if !filepath.IsAbs(place) || !exists(place) || steerable(p, place) {
+	if !filepath.IsAbs(place) || !exists(place) || hasWritableLink(p, place) {
 		return false
 	}
 	home, _ := os.UserHomeDir()
 	target := policy.RealPath(place)
+	for _, private := range []string{home, os.TempDir(), "/tmp"} {
+		if policy.Within(target, policy.RealPath(private)) {
+			return false
+		}
+	}
 	denied, _ := p.Places()
-	return !slices.ContainsFunc(
-		[]string{home, os.TempDir(), "/tmp"},
-		func(kept string) bool { return policy.Within(target, policy.RealPath(kept)) },
-	) &&
-		(strings.HasPrefix(target, "/sys/") || !slices.ContainsFunc(denied, func(hidden string) bool { return policy.Within(hidden, target) }))
+	return strings.HasPrefix(target, "/sys/") || !withinAny(target, denied...)
 }
 
 func exists(path string) bool {
@@ -109,12 +122,13 @@ func exists(path string) bool {
 	return err == nil
 }
 
-// HasLinkWithin reports whether the way to a path has a link in one of a policy's folders, whether or not writing is on now.
+// HasLinkWithin reports whether the way to a path has a link in one of a policy's folders, whether or not writing is on
+// now.
 func HasLinkWithin(p *policy.Policy, path string) bool {
 	return slices.ContainsFunc(policy.LinksOn(path), func(l policy.Link) bool { return p.CheckRead(l.Path) == nil })
 }
 
-// steerable reports whether the way to a path has a link that the model could have made.
-func steerable(p *policy.Policy, path string) bool {
+// hasWritableLink reports whether the way to a path has a link that the model could have made.
+func hasWritableLink(p *policy.Policy, path string) bool {
 	return slices.ContainsFunc(policy.LinksOn(path), func(l policy.Link) bool { return p.CouldBeWritten(l.Path) })
 }

@@ -1,8 +1,11 @@
-// Package sandbox starts every child process, inside the policy's fence and with a scrubbed environment.
+// Package sandbox starts child processes inside the policy's fence, and with a scrubbed environment.
 //
-// New gives a Fence, and Fence.Start a Process. On Linux and macOS one worker, a
-// second copy of this program, starts them all, so a program that uses a Fence
-// calls Serve first in its main. docs/sandbox.md says what each mechanism holds.
+// Start with New, which returns a Fence; Fence.Start returns a Process. On Linux and macOS one worker, a second copy
+// of this program, starts all commands, so a program that uses a Fence calls Serve first in its main. OwnCommand and
+// Tether are for the programs that Drawbridge runs outside the fence.
+//
+// Inside, a Fence sets up an enclosure, which turns the policy into a plan of paths (plan.go). Its launcher sends that
+// to the worker, whose confiner enforces it with one of the mechanisms. docs/sandbox.md says what each of them holds.
 package sandbox
 
 import (
@@ -59,7 +62,7 @@ type Fence struct {
 	isClosed bool
 }
 
-// New makes the fence of a policy.
+// New returns the fence of a policy. The caller must Close it.
 func New(p *policy.Policy) *Fence {
 	return &Fence{
 		policy:  p,
@@ -76,7 +79,8 @@ func NewReadOnly(p *policy.Policy, programs ...string) *Fence {
 	return f
 }
 
-// NewSealed makes a fence for a helper of Drawbridge's own. It has none of the person's folders or variables, and no network.
+// NewSealed returns a fence for a helper of Drawbridge's own. It has none of the person's folders or variables, and no
+// network.
 func NewSealed(p *policy.Policy, maxMemory int64) *Fence {
 	f := NewReadOnly(policy.New(policy.Settings{
 		Home: p.Home, Sandbox: p.Sandbox, ReadOnly: true, MaxMemory: maxMemory, MaxScratch: p.MaxScratch,
@@ -85,16 +89,18 @@ func NewSealed(p *policy.Policy, maxMemory int64) *Fence {
 	return f
 }
 
-// Temp gives the commands' private folder, as they see it.
+// Temp returns the commands' private folder, as they see it.
 func (f *Fence) Temp(ctx context.Context) string {
-	status, _ := f.Status(ctx) // Start reports the failure
+	status, _ := f.Status(ctx) // Start reports the failure.
 	return status.Temp
 }
 
-// FindProgram is the function of that name, for a program that may be only on the login shell's PATH or where Go installs.
+// FindProgram returns the full path of a program that the model cannot have put there. It looks on the login shell's
+// PATH, and where Go installs.
 func (f *Fence) FindProgram(name string) (string, error) {
 	candidates := []string{name}
-	if home, _ := os.UserHomeDir(); !filepath.IsAbs(name) {
+	if !filepath.IsAbs(name) {
+		home, _ := os.UserHomeDir()
 		candidates = nil
 		for _, folder := range append(slices.Clone(f.login().path), filepath.Join(home, "go", "bin")) {
 			candidates = append(candidates, filepath.Join(folder, name))
@@ -103,10 +109,11 @@ func (f *Fence) FindProgram(name string) (string, error) {
 	return FindProgram(f.policy, candidates...)
 }
 
-// Prepare asks the login shell ahead of the first command, since a profile with nvm in it takes a second. It keeps no process.
+// Prepare asks the login shell ahead of the first command, since a profile with nvm in it takes a second. It keeps no
+// process.
 func (f *Fence) Prepare() { f.login() }
 
-// Status sets the fence up if need be.
+// Status returns the fence that is in force, and sets it up first if need be.
 func (f *Fence) Status(ctx context.Context) (Status, error) {
 	e, err := f.enclosure(ctx)
 	if err != nil {
@@ -128,7 +135,7 @@ func (f *Fence) Start(ctx context.Context, command Command) (*Process, error) {
 	}
 }
 
-// enclosure returns one that fits the folders as they are now.
+// enclosure returns an enclosure that fits the folders as they are now, and sets one up if need be.
 func (f *Fence) enclosure(ctx context.Context) (*enclosure, error) {
 	const maxSetUps = 5
 	for range maxSetUps {
@@ -189,4 +196,11 @@ func (f *Fence) Close() {
 		e.close()
 	}
 	f.scratch.remove()
+}
+
+// NewSealedFor is NewSealed for a helper that other fences do not show. program is its path, from FindHelper.
+func NewSealedFor(p *policy.Policy, maxMemory int64, program string) *Fence {
+	f := NewSealed(p, maxMemory)
+	f.login = func() login { return login{path: []string{program}} } // What is on the PATH can be read.
+	return f
 }

@@ -14,11 +14,11 @@ type Scanners struct {
 	login  func() login
 }
 
-// NewScanners starts nothing.
+// NewScanners returns a maker of fences that share one look at the login shell, which is taken on first use.
 func NewScanners(p *policy.Policy) *Scanners {
-	return &Scanners{p, sync.OnceValue(func() login {
+	return &Scanners{policy: p, login: sync.OnceValue(func() login {
 		l := loginEnvironment(p)
-		// A scanner finds its interpreter on PATH.
+		// A scanner finds its interpreter on PATH, so no folder that the model can write stays there.
 		l.path = slices.DeleteFunc(l.path, func(folder string) bool {
 			return p.CouldBeWritten(filepath.Join(policy.RealPath(folder), "node"))
 		})
@@ -33,7 +33,8 @@ type ScannerFence struct {
 	Program string
 }
 
-// Open gives the fence for a program, which can read these folders and none other of the person's. It fails if the program is missing.
+// Open returns the fence for a program, which can read these folders and none other of the person's. It fails if the
+// program is missing.
 func (s *Scanners) Open(name string, network bool, folders ...string) (*ScannerFence, error) {
 	p := s.policy
 	program, err := (&Fence{policy: p, login: s.login}).FindProgram(name)
@@ -46,14 +47,12 @@ func (s *Scanners) Open(name string, network bool, folders ...string) (*ScannerF
 	}))
 	f.login = func() login {
 		l := s.login()
-		l.path = append(
-			slices.Clone(l.path),
-			filepath.Dir(policy.RealPath(program)),
-		) // so that its installation can be read
+		// With the program's real folder on PATH, its installation can be read.
+		l.path = append(slices.Clone(l.path), filepath.Dir(policy.RealPath(program)))
 		return l
 	}
 	return &ScannerFence{Fence: f, Program: program}, nil
 }
 
-// Variable gives a variable of the bridge, or else of the person's login shell.
+// Variable returns a variable of the bridge, or else of the person's login shell.
 func (s *Scanners) Variable(name string) string { return s.login().get(name) }

@@ -27,8 +27,8 @@ type scratch struct {
 	policy *policy.Policy
 
 	mu          sync.Mutex
-	temp, cache string // set by the first ensure
-	inUse       *flock.Flock
+	temp, cache string       // set by the first ensure
+	inUse       *flock.Flock // tells other bridges' sweeps that the temporary folder has an owner
 	// estimate is the size at the last measuring, plus all that the disk has lost since. lastFree is its latest room.
 	estimate, lastFree int64
 }
@@ -55,8 +55,8 @@ func (s *scratch) ensure() error {
 	return errors.Join(s.inUse.Lock(), os.MkdirAll(s.temp, statefile.FolderMode), os.Chtimes(s.cache, now, now))
 }
 
-// overflow returns the larger folder, and the words for a command's end, if the two hold more than MAX_SCRATCH or are
-// about to fill the disk. It measures them only when the disk has lost enough room for that.
+// overflow returns the larger folder, and the reason to give for killing commands, if the two hold more than
+// MAX_SCRATCH or are about to fill the disk. It measures them only when the disk has lost enough room for that.
 func (s *scratch) overflow() (folder, cause string) {
 	const harmless, largestReserve = 1 << 20, 1 << 30
 	s.mu.Lock()
@@ -65,7 +65,8 @@ func (s *scratch) overflow() (folder, cause string) {
 	if total == 0 {
 		return "", ""
 	}
-	s.estimate, s.lastFree = s.estimate+max(s.lastFree-free, 0), free
+	s.estimate += max(s.lastFree-free, 0)
+	s.lastFree = free
 	exceeds := func(size int64) string {
 		switch limit := s.policy.MaxScratch; {
 		case limit > 0 && size > limit:
@@ -108,6 +109,7 @@ func removeTemp(lock *flock.Flock) {
 	os.Remove(lock.Path())
 }
 
+// age returns the time since a path was last modified, or zero if it is missing.
 func age(path string) time.Duration {
 	info, err := os.Lstat(path)
 	if err != nil {
@@ -146,7 +148,7 @@ func trimCaches(caches []string, limit int64) {
 	}
 }
 
-// removeAll also takes read-only folders, such as Go's module cache has.
+// removeAll removes a tree, even one with read-only folders, such as Go's module cache has.
 func removeAll(top string) {
 	_ = filepath.WalkDir(top, func(path string, entry fs.DirEntry, _ error) error {
 		if entry != nil && entry.IsDir() {

@@ -17,13 +17,16 @@ const seatbeltBasics = `(version 1)
 (deny sysctl-read (sysctl-name-prefix "kern.procargs"))
 (allow file-read-metadata)
 (allow ipc-posix-sem pseudo-tty)
-(allow mach-lookup (global-name "com.apple.system.opendirectoryd.libinfo") (global-name "com.apple.system.opendirectoryd.membership")
+(allow mach-lookup (global-name "com.apple.system.opendirectoryd.libinfo")
+  (global-name "com.apple.system.opendirectoryd.membership")
   (global-name "com.apple.bsd.dirhelper") (global-name "com.apple.system.logger") (global-name "com.apple.logd"))
 (allow file-read* (literal "/") (literal "/dev/random") (literal "/dev/urandom"))
-(allow file-read* file-write-data file-ioctl (literal "/dev/null") (literal "/dev/zero") (literal "/dev/tty") (literal "/dev/dtracehelper") (subpath "/dev/fd"))
+(allow file-read* file-write-data file-ioctl (literal "/dev/null") (literal "/dev/zero") (literal "/dev/tty")
+  (literal "/dev/dtracehelper") (subpath "/dev/fd"))
 (allow file-ioctl (regex #"^/dev/ttys[0-9]+$"))
 `
 
+// seatbeltNetwork is what a process also needs with NETWORK=true.
 const seatbeltNetwork = `(allow network-outbound (remote ip "*:*") (literal "/private/var/run/mDNSResponder"))
 (allow network-bind network-inbound (local ip "*:*"))
 (allow system-socket)
@@ -31,7 +34,7 @@ const seatbeltNetwork = `(allow network-outbound (remote ip "*:*") (literal "/pr
   (global-name "com.apple.SystemConfiguration.configd") (global-name "com.apple.SystemConfiguration.DNSConfiguration"))
 `
 
-// seatbeltCommand gives the start of a command line that runs a program under the plan. A later
+// seatbeltCommand returns the start of a command line that runs a program under the plan. A later
 // rule overrides an earlier one. Paths go in as parameters, so none can be read as a rule.
 func seatbeltCommand(p *plan) []string {
 	var profile strings.Builder

@@ -2,111 +2,131 @@ package sandbox
 
 import (
 	"fmt"
+	"math"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
 
-// A test looks at one 32-bit half of a system call's argument.
-type test struct {
-	half        int
+// The instructions of classic BPF that a filter uses.
+const (
+	opLoad      = unix.BPF_LD | unix.BPF_W | unix.BPF_ABS
+	opAnd       = unix.BPF_ALU | unix.BPF_AND | unix.BPF_K
+	opIfEqual   = unix.BPF_JMP | unix.BPF_JEQ | unix.BPF_K
+	opIfGreater = unix.BPF_JMP | unix.BPF_JGT | unix.BPF_K
+	opReturn    = unix.BPF_RET | unix.BPF_K
+)
+
+// The offsets of the fields in the kernel's struct seccomp_data.
+const numberAt, archAt, argumentsAt = 0, 4, 16
+
+// The verdicts that let a call go ahead, and that hand it to the broker.
+const (
+	allowed  = unix.SECCOMP_RET_ALLOW
+	brokered = unix.SECCOMP_RET_USER_NOTIF
+)
+
+// fails returns the verdict that makes a call fail with an error.
+func fails(with unix.Errno) uint32 { return unix.SECCOMP_RET_ERRNO | uint32(with) }
+
+// A condition compares the masked bits of one 32-bit half of a system call's argument with a value.
+type condition struct {
+	half        int // twice the argument's position for its low half, and one more for its high half
 	mask, value uint32
 	negated     bool
 }
 
-func is(argument int, value uint32) test {
-	return test{half: 2 * argument, mask: ^uint32(0), value: value}
+// is returns the condition that the low half of an argument has a value.
+func is(argument int, value uint32) condition {
+	return condition{half: 2 * argument, mask: math.MaxUint32, value: value}
 }
-func isNot(argument int, value uint32) test  { return test{2 * argument, ^uint32(0), value, true} }
-func hasFlag(argument int, flag uint32) test { return test{2 * argument, flag, flag, false} }
+
+// isNot returns the condition that the low half of an argument does not have a value.
+func isNot(argument int, value uint32) condition {
+	return condition{half: 2 * argument, mask: math.MaxUint32, value: value, negated: true}
+}
+
+// hasFlag returns the condition that a flag is set in an argument.
+func hasFlag(argument int, flag uint32) condition {
+	return condition{half: 2 * argument, mask: flag, value: flag}
+}
 
 // A filter is a seccomp program. The first rule that matches decides, and what none matches is allowed.
 type filter []unix.SockFilter
 
-const (
-	load     = unix.BPF_LD | unix.BPF_W | unix.BPF_ABS
-	ifEqual  = unix.BPF_JMP | unix.BPF_JEQ | unix.BPF_K
-	decide   = unix.BPF_RET | unix.BPF_K
-	allowed  = unix.SECCOMP_RET_ALLOW
-	brokered = unix.SECCOMP_RET_USER_NOTIF
+// newFilter returns the filter for the commands under a plan.
+func newFilter(p *plan) filter {
+	// Calls newer than this have not been looked at. They seem absent, so programs use the older ones.
+	const newestKnown = unix.SYS_FCHMODAT2 - 1
+	f := filter{
+		{Code: opLoad, K: archAt},
+		{Code: opIfEqual, K: auditArch, Jt: 1},
+		{Code: opReturn, K: unix.SECCOMP_RET_KILL_PROCESS},
+		{Code: opLoad, K: numberAt},
+		{Code: opIfGreater, K: newestKnown, Jf: 1},
+		{Code: opReturn, K: fails(unix.ENOSYS)},
+	}
+	// io_uring and clone3 keep their arguments where a filter cannot see them.
+	f.ruleForEach(fails(unix.ENOSYS), unix.SYS_IO_URING_SETUP, unix.SYS_CLONE3)
+	// The keyring holds the person's secrets.
+	f.ruleForEach(fails(unix.ENOSYS), unix.SYS_KEYCTL, unix.SYS_ADD_KEY, unix.SYS_REQUEST_KEY)
+	f.ruleForEach(fails(unix.EPERM), unix.SYS_BPF, unix.SYS_USERFAULTFD, unix.SYS_SYSLOG, unix.SYS_SETNS)
+	f.rule(fails(unix.EPERM), unix.SYS_UNSHARE, hasFlag(0, unix.CLONE_NEWUSER))
+	f.rule(fails(unix.EPERM), unix.SYS_CLONE, hasFlag(0, unix.CLONE_NEWUSER))
+	f.rule(fails(unix.EPERM), unix.SYS_IOCTL, is(1, unix.TIOCSTI))
+	f.rule(fails(unix.EPERM), unix.SYS_SETRLIMIT, is(0, markLimit))
+	f.refuseNewLimit(is(1, markLimit))
+	f.addSocketRules(p)
+	if p.Mechanism == Landlock {
+		f.addLandlockRules()
+	}
+	return append(f, unix.SockFilter{Code: opReturn, K: allowed})
+}
 
-	// Offsets in struct seccomp_data.
-	numberAt, archAt, argumentsAt = 0, 4, 16
-)
-
-func fails(with unix.Errno) uint32 { return unix.SECCOMP_RET_ERRNO | uint32(with) }
-
-func (f *filter) rule(verdict, call uint32, tests ...test) {
-	const perTest = 3
-	*f = append(
-		*f,
-		unix.SockFilter{Code: load, K: numberAt},
-		unix.SockFilter{Code: ifEqual, K: call, Jf: uint8(perTest*len(tests) + 1)},
+// rule adds the instructions that give a verdict on a call whose arguments meet all of the conditions.
+func (f *filter) rule(verdict, call uint32, conditions ...condition) {
+	// pastVerdict returns the length of the jump to the next rule, over this many conditions and the verdict.
+	pastVerdict := func(remaining int) uint8 {
+		const perCondition = 3
+		return uint8(perCondition*remaining + 1)
+	}
+	*f = append(*f,
+		unix.SockFilter{Code: opLoad, K: numberAt},
+		unix.SockFilter{Code: opIfEqual, K: call, Jf: pastVerdict(len(conditions))},
 	)
-	for i, t := range tests {
-		jump := unix.SockFilter{Code: ifEqual, K: t.value, Jf: uint8(perTest*(len(tests)-i-1) + 1)}
-		if t.negated {
-			jump.Jt, jump.Jf = jump.Jf, 0
+	for i, c := range conditions {
+		jump := unix.SockFilter{Code: opIfEqual, K: c.value}
+		if c.negated {
+			jump.Jt = pastVerdict(len(conditions) - i - 1)
+		} else {
+			jump.Jf = pastVerdict(len(conditions) - i - 1)
 		}
-		*f = append(
-			*f,
-			unix.SockFilter{Code: load, K: uint32(argumentsAt + 4*t.half)},
-			unix.SockFilter{Code: unix.BPF_ALU | unix.BPF_AND | unix.BPF_K, K: t.mask},
+		*f = append(*f,
+			unix.SockFilter{Code: opLoad, K: uint32(argumentsAt + 4*c.half)},
+			unix.SockFilter{Code: opAnd, K: c.mask},
 			jump,
 		)
 	}
-	*f = append(*f, unix.SockFilter{Code: decide, K: verdict})
+	*f = append(*f, unix.SockFilter{Code: opReturn, K: verdict})
 }
 
-func (f *filter) all(verdict uint32, calls ...uint32) {
+// ruleForEach gives the same verdict on each of the calls, whatever their arguments.
+func (f *filter) ruleForEach(verdict uint32, calls ...uint32) {
 	for _, call := range calls {
 		f.rule(verdict, call)
 	}
 }
 
-// settingLimit matches a prlimit64 whose third argument is not nil.
-func (f *filter) settingLimit(t test) {
-	f.rule(fails(unix.EPERM), unix.SYS_PRLIMIT64, t, isNot(2, 0))
-	f.rule(fails(unix.EPERM), unix.SYS_PRLIMIT64, t, test{half: 5, mask: ^uint32(0), negated: true})
+// refuseNewLimit refuses a prlimit64 that meets a condition and sets a limit. Its third argument is then a pointer
+// with a half that is not zero.
+func (f *filter) refuseNewLimit(c condition) {
+	highHalfIsSet := condition{half: 2*2 + 1, mask: math.MaxUint32, negated: true}
+	f.rule(fails(unix.EPERM), unix.SYS_PRLIMIT64, c, isNot(2, 0))
+	f.rule(fails(unix.EPERM), unix.SYS_PRLIMIT64, c, highHalfIsSet)
 }
 
-func newFilter(p *plan) filter {
-	// Calls newer than this have not been looked at. They seem absent, so programs use the older ones.
-	const newestKnown = unix.SYS_FCHMODAT2 - 1
-	f := filter{
-		{Code: load, K: archAt},
-		{Code: ifEqual, K: auditArch, Jt: 1},
-		{Code: decide, K: unix.SECCOMP_RET_KILL_PROCESS},
-		{
-			Code: load,
-			K:    numberAt,
-		},
-		{Code: unix.BPF_JMP | unix.BPF_JGT | unix.BPF_K, K: newestKnown, Jf: 1},
-		{Code: decide, K: fails(unix.ENOSYS)},
-	}
-	// io_uring and clone3 keep their arguments where a filter cannot see them. The keyring holds the person's secrets.
-	f.all(
-		fails(unix.ENOSYS),
-		unix.SYS_IO_URING_SETUP,
-		unix.SYS_CLONE3,
-		unix.SYS_KEYCTL,
-		unix.SYS_ADD_KEY,
-		unix.SYS_REQUEST_KEY,
-	)
-	f.all(fails(unix.EPERM), unix.SYS_BPF, unix.SYS_USERFAULTFD, unix.SYS_SYSLOG, unix.SYS_SETNS)
-	f.rule(fails(unix.EPERM), unix.SYS_UNSHARE, hasFlag(0, unix.CLONE_NEWUSER))
-	f.rule(fails(unix.EPERM), unix.SYS_CLONE, hasFlag(0, unix.CLONE_NEWUSER))
-	f.rule(fails(unix.EPERM), unix.SYS_IOCTL, is(1, unix.TIOCSTI))
-	f.rule(fails(unix.EPERM), unix.SYS_SETRLIMIT, is(0, markLimit))
-	f.settingLimit(is(1, markLimit))
-	f.sockets(p)
-	if p.Mechanism == Landlock {
-		f.whatLandlockMisses()
-	}
-	return append(f, unix.SockFilter{Code: decide, K: allowed})
-}
-
-func (f *filter) sockets(p *plan) {
+// addSocketRules allows only the kinds of socket with which a command can reach nothing that the plan forbids.
+func (f *filter) addSocketRules(p *plan) {
 	ownNetwork := p.Mechanism == Bubblewrap && !p.Network
 	if ownNetwork || p.Network {
 		f.rule(allowed, unix.SYS_SOCKET, is(0, unix.AF_INET))
@@ -118,76 +138,59 @@ func (f *filter) sockets(p *plan) {
 	} else {
 		// A pair of any other type can send to any path.
 		const typeBits = 0xf
-		f.rule(
-			fails(unix.EACCES),
-			unix.SYS_SOCKETPAIR,
-			test{2, typeBits, unix.SOCK_STREAM, true},
-			test{2, typeBits, unix.SOCK_SEQPACKET, true},
-		)
+		notStream := condition{half: 2, mask: typeBits, value: unix.SOCK_STREAM, negated: true}
+		notSequenced := condition{half: 2, mask: typeBits, value: unix.SOCK_SEQPACKET, negated: true}
+		f.rule(fails(unix.EACCES), unix.SYS_SOCKETPAIR, notStream, notSequenced)
 	}
 	f.rule(fails(unix.EACCES), unix.SYS_SOCKETPAIR, isNot(0, unix.AF_UNIX))
 	f.rule(fails(unix.EACCES), unix.SYS_SOCKET)
 }
 
-// whatLandlockMisses covers files' metadata, other processes and shared memory.
-func (f *filter) whatLandlockMisses() {
-	const setFileAttributes, setOwner, setGroup = 0x401c5820, 0x8901, 0x8902 // FS_IOC_FSSETXATTR, FIOSETOWN, SIOCSPGRP
+// addLandlockRules covers what Landlock does not: files' metadata, other processes and shared memory.
+func (f *filter) addLandlockRules() {
 	// Go programs send themselves SIGURG all the time, and others ignore it.
 	f.rule(allowed, unix.SYS_TGKILL, is(2, uint32(unix.SIGURG)))
 	for call := range metadataCalls {
 		f.rule(brokered, call)
 	}
-	f.all(brokered, signalCalls...)
-	f.all(fails(unix.ENOSYS), append(oldTimeCalls, unix.SYS_PIDFD_SEND_SIGNAL)...)
-	f.all(
-		fails(unix.EOPNOTSUPP),
-		unix.SYS_SETXATTR,
-		unix.SYS_LSETXATTR,
-		unix.SYS_FSETXATTR,
-		unix.SYS_REMOVEXATTR,
-		unix.SYS_LREMOVEXATTR,
-		unix.SYS_FREMOVEXATTR,
+	f.ruleForEach(brokered, signalCalls...)
+	f.ruleForEach(fails(unix.ENOSYS), oldTimeCalls...)
+	f.rule(fails(unix.ENOSYS), unix.SYS_PIDFD_SEND_SIGNAL)
+	f.ruleForEach(fails(unix.EOPNOTSUPP),
+		unix.SYS_SETXATTR, unix.SYS_LSETXATTR, unix.SYS_FSETXATTR,
+		unix.SYS_REMOVEXATTR, unix.SYS_LREMOVEXATTR, unix.SYS_FREMOVEXATTR,
 	)
-	f.all(
-		fails(unix.EPERM),
-		unix.SYS_SHMGET,
-		unix.SYS_SHMAT,
-		unix.SYS_SHMCTL,
-		unix.SYS_SEMGET,
-		unix.SYS_SEMOP,
-		unix.SYS_SEMTIMEDOP,
-		unix.SYS_SEMCTL,
-		unix.SYS_MSGGET,
-		unix.SYS_MSGSND,
-		unix.SYS_MSGRCV,
-		unix.SYS_MSGCTL,
-		unix.SYS_MQ_OPEN,
-		unix.SYS_MQ_UNLINK,
+	f.ruleForEach(fails(unix.EPERM),
+		unix.SYS_SHMGET, unix.SYS_SHMAT, unix.SYS_SHMCTL,
+		unix.SYS_SEMGET, unix.SYS_SEMOP, unix.SYS_SEMTIMEDOP, unix.SYS_SEMCTL,
+		unix.SYS_MSGGET, unix.SYS_MSGSND, unix.SYS_MSGRCV, unix.SYS_MSGCTL,
+		unix.SYS_MQ_OPEN, unix.SYS_MQ_UNLINK,
 	)
-	for _, request := range []uint32{unix.FS_IOC_SETFLAGS, unix.FS_IOC_ENABLE_VERITY, setFileAttributes, setOwner, setGroup} {
-		f.rule(fails(unix.EPERM), unix.SYS_IOCTL, is(1, request))
+	const setFileAttributes, setOwner, setGroup = 0x401c5820, 0x8901, 0x8902 // FS_IOC_FSSETXATTR, FIOSETOWN, SIOCSPGRP
+	ioctls := []uint32{unix.FS_IOC_SETFLAGS, unix.FS_IOC_ENABLE_VERITY, setFileAttributes, setOwner, setGroup}
+	for _, ioctl := range ioctls {
+		f.rule(fails(unix.EPERM), unix.SYS_IOCTL, is(1, ioctl))
 	}
 	f.rule(fails(unix.EPERM), unix.SYS_FCNTL, is(1, unix.F_SETOWN))
 	f.rule(fails(unix.EPERM), unix.SYS_FCNTL, is(1, unix.F_SETOWN_EX))
-	f.settingLimit(isNot(0, 0))
+	// A process may change only its own limits and priority.
+	f.refuseNewLimit(isNot(0, 0))
 	f.rule(fails(unix.EPERM), unix.SYS_SETPRIORITY, isNot(0, unix.PRIO_PROCESS))
 	f.rule(fails(unix.EPERM), unix.SYS_SETPRIORITY, isNot(1, 0))
 }
 
-// filterThread gives the descriptor on which brokered calls arrive, under Landlock.
+// filterThread puts the plan's filter on the calling thread. Under Landlock it returns the descriptor on which
+// brokered calls arrive.
 func filterThread(p *plan) (listener int, err error) {
-	// Without the first flag, older kernels slow a filtered process to guard it against its own code.
-	f, flags := newFilter(p), unix.SECCOMP_FILTER_FLAG_SPEC_ALLOW
+	// Without this flag, older kernels slow a filtered process to guard it against its own code.
+	flags := unix.SECCOMP_FILTER_FLAG_SPEC_ALLOW
 	if p.Mechanism == Landlock {
 		flags |= unix.SECCOMP_FILTER_FLAG_NEW_LISTENER | unix.SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV
 	}
+	f := newFilter(p)
 	program := unix.SockFprog{Len: uint16(len(f)), Filter: &f[0]}
-	fd, _, failure := unix.Syscall(
-		unix.SYS_SECCOMP,
-		unix.SECCOMP_SET_MODE_FILTER,
-		uintptr(flags),
-		uintptr(unsafe.Pointer(&program)),
-	)
+	fd, _, failure := unix.Syscall(unix.SYS_SECCOMP,
+		unix.SECCOMP_SET_MODE_FILTER, uintptr(flags), uintptr(unsafe.Pointer(&program)))
 	if failure != 0 {
 		return 0, fmt.Errorf("the seccomp filter could not be put in force: %w", failure)
 	}

@@ -22,26 +22,30 @@ type streams struct {
 	in, out, errors int
 	// ours go to the bridge: the output's other end, then the input's, then that of the errors.
 	ours []int
-	all  []int
+	// all has every descriptor that close must close.
+	all []int
 }
 
+// openStreams opens the pipes or the terminal that a command asks for.
 func openStreams(command *Command) (s *streams, err error) {
 	s = &streams{}
 	var output, input int
 	switch {
 	case command.TTY:
 		output, s.out, err = s.terminal()
-		s.in, s.ours = s.out, []int{output, output}
+		s.in = s.out
+		s.ours = []int{output, output}
 	case command.Input:
 		if output, s.out, err = s.pipe(); err == nil {
 			s.in, input, err = s.pipe()
 		}
 		s.ours = []int{output, input}
-	default: // the worker's own standard input is empty
+	default: // The command inherits the worker's standard input, which is empty.
 		output, s.out, err = s.pipe()
 		s.ours = []int{output}
 	}
-	if s.errors = s.out; err == nil && command.SplitErrors {
+	s.errors = s.out
+	if err == nil && command.SplitErrors {
 		output, s.errors, err = s.pipe()
 		s.ours = append(s.ours, output)
 	}
@@ -54,7 +58,8 @@ func openStreams(command *Command) (s *streams, err error) {
 	return s, err
 }
 
-// keep needs no fork lock: the worker starts one command at a time.
+// keep notes descriptors for close, and keeps them from other commands. It needs no fork lock, since the worker starts
+// one command at a time.
 func (s *streams) keep(fds ...int) {
 	for _, fd := range fds {
 		syscall.CloseOnExec(fd)
@@ -70,6 +75,7 @@ func (s *streams) pipe() (read, write int, err error) {
 	return ends[0], ends[1], err
 }
 
+// terminal opens a pseudo-terminal, and returns its two ends.
 func (s *streams) terminal() (master, slave int, err error) {
 	masterFile, slaveFile, err := pty.Open()
 	if err != nil {
@@ -92,6 +98,7 @@ func (s *streams) close() {
 	}
 }
 
+// attributes returns what starts a command on these streams, in a session of its own.
 func (s *streams) attributes(command *Command) *syscall.ProcAttr {
 	return &syscall.ProcAttr{
 		Dir: command.Dir, Env: command.Env, Files: []uintptr{uintptr(s.in), uintptr(s.out), uintptr(s.errors)},
@@ -99,7 +106,7 @@ func (s *streams) attributes(command *Command) *syscall.ProcAttr {
 	}
 }
 
-// forkExec finds the program on the command's own PATH.
+// forkExec starts a program, which it finds on the command's own PATH, and returns its process ID.
 func forkExec(argv []string, attributes *syscall.ProcAttr) (pid int, err error) {
 	path := argv[0]
 	if !strings.Contains(path, "/") {

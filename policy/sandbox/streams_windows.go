@@ -17,6 +17,7 @@ type streams struct {
 	console                        windows.Handle
 }
 
+// openStreams opens the pipes or the pseudo-console that a command asks for.
 func openStreams(command Command) (*streams, error) {
 	s := &streams{}
 	var inErr, outErr, splitErr error
@@ -37,6 +38,7 @@ func openStreams(command Command) (*streams, error) {
 	)
 }
 
+// closeTheirs closes this process's copies of the command's ends of the pipes.
 func (s *streams) closeTheirs() {
 	s.theirIn.Close()
 	s.theirOut.Close()
@@ -62,43 +64,13 @@ func (s *streams) createProcess(command Command, job windows.Handle) (windows.Ha
 	info.Cb, info.ProcThreadAttributeList = uint32(unsafe.Sizeof(info)), attributes.List()
 	flags := uint32(windows.CREATE_UNICODE_ENVIRONMENT | windows.EXTENDED_STARTUPINFO_PRESENT)
 	err = attributes.Update(jobList, unsafe.Pointer(&job), unsafe.Sizeof(job))
-	if command.TTY { // this attribute's value is the handle itself
-		err = errors.Join(
-			err,
-			attributes.Update(
-				windows.PROC_THREAD_ATTRIBUTE_PSEUDOCONSOLE,
-				*(*unsafe.Pointer)(unsafe.Pointer(&s.console)),
-				unsafe.Sizeof(s.console),
-			),
-		)
+	if command.TTY {
+		console := *(*unsafe.Pointer)(unsafe.Pointer(&s.console)) // This attribute's value is the handle itself.
+		consoleErr := attributes.Update(windows.PROC_THREAD_ATTRIBUTE_PSEUDOCONSOLE, console, unsafe.Sizeof(s.console))
+		err = errors.Join(err, consoleErr)
 	} else {
 		flags |= windows.CREATE_NO_WINDOW
-		info.StdInput, info.StdOutput, info.StdErr = windows.Handle(
-			s.theirIn.Fd(),
-		), windows.Handle(
-			s.theirOut.Fd(),
-		), windows.Handle(
-			s.theirOut.Fd(),
-		)
-		inherited := []windows.Handle{info.StdInput, info.StdOutput}
-		if command.SplitErrors {
-			info.StdErr = windows.Handle(s.theirErrors.Fd())
-			inherited = append(inherited, info.StdErr)
-		}
-		for _, handle := range inherited {
-			err = errors.Join(
-				err,
-				windows.SetHandleInformation(handle, windows.HANDLE_FLAG_INHERIT, windows.HANDLE_FLAG_INHERIT),
-			)
-		}
-		err = errors.Join(
-			err,
-			attributes.Update(
-				windows.PROC_THREAD_ATTRIBUTE_HANDLE_LIST,
-				unsafe.Pointer(&inherited[0]),
-				uintptr(len(inherited))*unsafe.Sizeof(job),
-			),
-		)
+		err = errors.Join(err, s.passPipes(&info.StartupInfo, attributes))
 	}
 	program, programErr := windows.UTF16PtrFromString(command.Argv[0])
 	line, lineErr := windows.UTF16PtrFromString(windows.ComposeCommandLine(command.Argv))
@@ -108,19 +80,29 @@ func (s *streams) createProcess(command Command, job windows.Handle) (windows.Ha
 	}
 	env := utf16.Encode([]rune(strings.Join(command.Env, "\x00") + "\x00\x00"))
 	var started windows.ProcessInformation
-	if err := windows.CreateProcess(
-		program,
-		line,
-		nil,
-		nil,
-		!command.TTY,
-		flags,
-		&env[0],
-		dir,
-		&info.StartupInfo,
-		&started,
-	); err != nil {
+	err = windows.CreateProcess(program, line, nil, nil, !command.TTY, flags, &env[0], dir, &info.StartupInfo, &started)
+	if err != nil {
 		return 0, err
 	}
 	return started.Process, windows.CloseHandle(started.Thread)
+}
+
+// passPipes makes the pipes a new process's standard streams, and the only handles that it inherits.
+func (s *streams) passPipes(info *windows.StartupInfo, attributes *windows.ProcThreadAttributeListContainer) error {
+	info.StdInput = windows.Handle(s.theirIn.Fd())
+	info.StdOutput = windows.Handle(s.theirOut.Fd())
+	info.StdErr = info.StdOutput
+	inherited := []windows.Handle{info.StdInput, info.StdOutput}
+	if s.theirErrors != nil {
+		info.StdErr = windows.Handle(s.theirErrors.Fd())
+		inherited = append(inherited, info.StdErr)
+	}
+	const inherit = windows.HANDLE_FLAG_INHERIT
+	var err error
+	for _, handle := range inherited {
+		err = errors.Join(err, windows.SetHandleInformation(handle, inherit, inherit))
+	}
+	size := uintptr(len(inherited)) * unsafe.Sizeof(inherited[0])
+	listErr := attributes.Update(windows.PROC_THREAD_ATTRIBUTE_HANDLE_LIST, unsafe.Pointer(&inherited[0]), size)
+	return errors.Join(err, listErr)
 }

@@ -9,10 +9,11 @@ import (
 // Tether starts an unfenced program, made with a context, that is to live no longer than that context or this process.
 // When it has ended, what it started is killed, and the channel gives the result of its Wait.
 func Tether(cmd *exec.Cmd) (ended <-chan error, err error) {
-	const patience = 3 * time.Second
+	const timeout = 3 * time.Second
 	Isolate(cmd)
 	dieWithParent(cmd)
-	cmd.WaitDelay, cmd.Cancel = patience, func() error {
+	cmd.WaitDelay = timeout
+	cmd.Cancel = func() error {
 		if !AskToEnd(cmd.Process) {
 			KillTree(cmd.Process)
 		}
@@ -20,7 +21,7 @@ func Tether(cmd *exec.Cmd) (ended <-chan error, err error) {
 	}
 	started, waited := make(chan error), make(chan error, 1)
 	go func() {
-		runtime.LockOSThread() // Linux takes the thread for the parent
+		runtime.LockOSThread() // Linux takes this thread for the parent, so it must outlive the program.
 		defer runtime.UnlockOSThread()
 		release, err := StartOwned(cmd)
 		started <- err

@@ -4,5 +4,5 @@ package sandbox
 
 import "os/exec"
 
-// dieWithParent has no means here, so StartOwned works alone.
+// dieWithParent does nothing, since only Linux can signal a child when its parent ends. StartOwned works alone here.
 func dieWithParent(*exec.Cmd) {}

@@ -17,6 +17,7 @@ func StartOwnedAlone(cmd *exec.Cmd) (release func(), err error) {
 	return startInJob(cmd, windows.JOB_OBJECT_LIMIT_SILENT_BREAKAWAY_OK)
 }
 
+// startInJob starts a command, and puts it in a job object with these further limit flags.
 func startInJob(cmd *exec.Cmd, flags uint32) (release func(), err error) {
 	if err := cmd.Start(); err != nil {
 		return nil, err

@@ -14,5 +14,5 @@ func Isolate(cmd *exec.Cmd) { cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: tru
 // KillTree ends an isolated process and those that it started.
 func KillTree(p *os.Process) { _ = syscall.Kill(-p.Pid, syscall.SIGKILL) }
 
-// AskToEnd reports whether an isolated process and those that it started could be asked.
+// AskToEnd sends SIGTERM to an isolated process and those that it started, and reports whether it could.
 func AskToEnd(p *os.Process) bool { return syscall.Kill(-p.Pid, syscall.SIGTERM) == nil }

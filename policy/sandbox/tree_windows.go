@@ -18,12 +18,12 @@ func Isolate(cmd *exec.Cmd) {
 // KillTree ends an isolated process and those that it started.
 func KillTree(p *os.Process) {
 	system, _ := windows.GetSystemDirectory()
-	// The handle keeps the number its own.
+	// While the handle is open, no other process can get this process's ID.
 	_ = p.WithHandle(func(uintptr) {
 		_ = exec.Command(filepath.Join(system, "taskkill.exe"), "/t", "/f", "/pid", strconv.Itoa(p.Pid)).Run()
 	})
 	_ = p.Kill()
 }
 
-// AskToEnd reports that Windows has no way to ask.
+// AskToEnd returns false, since Windows has no way to ask a program to end.
 func AskToEnd(*os.Process) bool { return false }

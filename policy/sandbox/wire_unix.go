@@ -11,8 +11,8 @@ import (
 	"syscall"
 )
 
-// An order goes from the bridge to the worker. It has a plan, a command, or a signal.
-type order struct {
+// A request goes from the bridge to the worker. It has a plan, a command, or a signal.
+type request struct {
 	Job     uint64
 	Plan    *plan
 	Command *Command
@@ -23,11 +23,14 @@ type order struct {
 type event struct {
 	Job uint64
 	// Files is how many come with it when a command has started: its output, then any input.
-	Files   int
+	Files int
+	// Failure says why a plan could not be applied, or a command could not be started.
 	Failure string
-	Exit    *Exit
-	Gone    bool
-	Cause   string
+	// Exit is set when the command itself has ended.
+	Exit *Exit
+	// Gone says that all of its processes have ended, and Cause why the worker killed them, if it did.
+	Gone  bool
+	Cause string
 }
 
 // A wire carries values, and open files with them, over a socket. Any goroutine may send, and one may receive.
@@ -43,6 +46,7 @@ type wire struct {
 	files   []*os.File
 }
 
+// newWire returns a wire over a Unix socket, and closes the given file.
 func newWire(socket *os.File) (*wire, error) {
 	defer socket.Close()
 	conn, err := net.FileConn(socket)
@@ -55,6 +59,7 @@ func newWire(socket *os.File) (*wire, error) {
 	return w, nil
 }
 
+// send writes one value, and passes these descriptors along with it.
 func (w *wire) send(value any, files ...int) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -84,7 +89,7 @@ func (w *wire) Read(into []byte) (int, error) {
 	return max(n, 0), err
 }
 
-// takeFiles gives fewer if this process has run out of descriptors.
+// takeFiles returns the next n files that have arrived, or fewer if this process has run out of descriptors.
 func (w *wire) takeFiles(n int) (files []*os.File) {
 	n = min(n, len(w.files))
 	files, w.files = w.files[:n:n], w.files[n:]

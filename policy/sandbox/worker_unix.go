@@ -23,7 +23,7 @@ const (
 	watchInterval = 200 * time.Millisecond
 )
 
-// Serve does not return if this process was started as a Fence's worker.
+// Serve runs the worker and then exits, if this process was started as a Fence's worker. Otherwise it returns at once.
 func Serve() {
 	if len(os.Args) < 3 || os.Args[1] != workerVerb {
 		return
@@ -44,82 +44,80 @@ type worker struct {
 
 	mu       sync.Mutex
 	families map[uint64]*family
-	born     chan struct{}
-	watch    *time.Timer
+	spawned  chan struct{} // wakes reap when a command has started
+	watch    *time.Timer   // calls watchLimits while commands run
 }
 
 // A family is a command and all that it starts.
 type family struct {
 	job    uint64
-	leader int
-	exited bool
+	leader int  // the process ID of the command itself
+	exited bool // the leader has ended
 	killed bool
-	cause  string
+	cause  string // the limit for which it was killed, if any
 	mark   memoryMark
 	// isOverMemory says that its shared memory must be freed once it is gone.
 	isOverMemory bool
 	killedAt     time.Time
 }
 
+// work is the worker's main function. It serves the bridge's requests until the bridge's socket closes.
 func work() error {
 	if err := prepareWorker(); err != nil {
 		return err
 	}
-	// A command may signal it. Only the end of the bridge's socket ends it.
-	signal.Notify(
-		make(chan os.Signal, 1),
-		syscall.SIGTERM,
-		syscall.SIGINT,
-		syscall.SIGHUP,
-		syscall.SIGQUIT,
-		syscall.SIGABRT,
-	)
+	// A command may signal the worker, which must end only when the bridge's socket does.
+	ignored := make(chan os.Signal, 1)
+	signal.Notify(ignored, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP, syscall.SIGQUIT, syscall.SIGABRT)
 	conn, err := newWire(os.NewFile(bridgeFD, "the bridge"))
 	if err != nil {
 		return err
 	}
-	var first order
+	var first request
 	if err := conn.decoder.Decode(&first); err != nil {
 		return err
 	}
-	w := &worker{wire: conn, plan: first.Plan, families: map[uint64]*family{}, born: make(chan struct{}, 1)}
-	w.confiner.number = first.Job
+	w := &worker{wire: conn, plan: first.Plan, families: map[uint64]*family{}, spawned: make(chan struct{}, 1)}
+	w.confiner.workerID = first.Job
 	if err := w.confiner.apply(w.plan); err != nil {
 		return w.send(event{Failure: err.Error()})
 	}
 	_ = w.send(event{})
 	go w.reap()
 	for {
-		var o order
-		if w.decoder.Decode(&o) != nil {
+		var next request
+		if w.decoder.Decode(&next) != nil {
 			break
 		}
-		w.obey(o)
+		w.handle(next)
 	}
-	w.mu.Lock() // for good
+	w.mu.Lock() // It is never unlocked, so that nothing else happens before the process exits.
 	for _, f := range w.families {
 		f.kill()
 	}
 	return nil
 }
 
-func (w *worker) obey(o order) {
+// handle carries out one request of the bridge.
+func (w *worker) handle(r request) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	switch f := w.families[o.Job]; {
-	case o.Plan != nil:
-		w.plan, w.planErr = o.Plan, w.confiner.apply(o.Plan)
-	case o.Command != nil:
-		w.start(o.Job, o.Command)
-	case f == nil:
-	case o.Signal == syscall.SIGKILL:
+	switch f := w.families[r.Job]; {
+	case r.Plan != nil:
+		w.plan = r.Plan
+		w.planErr = w.confiner.apply(r.Plan)
+	case r.Command != nil:
+		w.start(r.Job, r.Command)
+	case f == nil: // The signal is for a command that is already gone.
+	case r.Signal == syscall.SIGKILL:
 		f.kill()
 	default:
-		f.signal(o.Signal)
-		f.signal(syscall.SIGCONT)
+		f.signal(r.Signal)
+		f.signal(syscall.SIGCONT) // A stopped process would not act on the signal.
 	}
 }
 
+// start runs a command, and sends the bridge its streams or the reason why it could not start. The lock is held.
 func (w *worker) start(job uint64, command *Command) {
 	if w.planErr != nil {
 		w.planErr = w.confiner.apply(w.plan)
@@ -142,7 +140,7 @@ func (w *worker) start(job uint64, command *Command) {
 	w.families[job] = &family{job: job, leader: pid, mark: mark}
 	_ = w.send(event{Job: job, Files: len(s.ours)}, s.ours...)
 	select {
-	case w.born <- struct{}{}:
+	case w.spawned <- struct{}{}:
 	default:
 	}
 	if w.watch == nil {
@@ -150,9 +148,9 @@ func (w *worker) start(job uint64, command *Command) {
 	}
 }
 
-// reap also gets the orphans of every command, where the system hands them to the worker.
+// reap waits for the worker's children, among them every command's orphans where the system hands them over.
 func (w *worker) reap() {
-	for range w.born {
+	for range w.spawned {
 		for {
 			var status syscall.WaitStatus
 			pid, err := syscall.Wait4(-1, &status, 0, nil)
@@ -167,6 +165,7 @@ func (w *worker) reap() {
 	}
 }
 
+// reaped tells the bridge of the commands that have exited or are gone, now that a child has ended.
 func (w *worker) reaped(pid int, status syscall.WaitStatus) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -183,7 +182,8 @@ func (w *worker) reaped(pid int, status syscall.WaitStatus) {
 			if status.Signaled() {
 				exit.Code = 128 + int(status.Signal())
 			}
-			if f.exited = true; !exit.Lingering {
+			f.exited = true
+			if !exit.Lingering {
 				w.forget(f)
 			}
 			_ = w.send(event{Job: f.job, Exit: &exit, Gone: !exit.Lingering})
@@ -191,6 +191,7 @@ func (w *worker) reaped(pid int, status syscall.WaitStatus) {
 	}
 }
 
+// forgetIfGone tells the bridge if the last process of an exited command has ended. The lock is held.
 func (w *worker) forgetIfGone(f *family) {
 	if !mayHaveDescendants() || len(f.members()) == 0 {
 		w.forget(f)
@@ -198,6 +199,7 @@ func (w *worker) forgetIfGone(f *family) {
 	}
 }
 
+// forget drops a family that is gone, and frees the shared memory for which it was killed. The lock is held.
 func (w *worker) forget(f *family) {
 	delete(w.families, f.job)
 	if f.isOverMemory {
@@ -215,12 +217,14 @@ func (w *worker) checkMemory(f *family, members []int) {
 	}
 	if f.exceedsMemory(members, w.plan) {
 		f.cause = "it used more than " + units.BytesSize(float64(w.plan.MaxMemory)) + " of memory (MAX_MEMORY)"
-		f.isOverMemory, f.killedAt = true, time.Now()
+		f.isOverMemory = true
+		f.killedAt = time.Now()
 		f.kill()
 	}
 }
 
-// watchLimits polls, because a limit on address space would stop Go, Node and Java, which reserve far more than they use.
+// watchLimits kills the commands that have too many processes or too much memory, newest first. It polls, because a
+// limit on address space would stop Go, Node and Java, which reserve far more than they use.
 func (w *worker) watchLimits() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -246,6 +250,7 @@ func (w *worker) watchLimits() {
 	}
 }
 
+// signal sends a signal to each of the family's processes.
 func (f *family) signal(signal syscall.Signal) {
 	for _, pid := range f.members() {
 		_ = syscall.Kill(pid, signal)
@@ -257,13 +262,15 @@ func (f *family) kill() {
 	killAll(f.members)
 }
 
-// killAll goes round until it finds no process that it has not killed, since one may fork meanwhile.
+// killAll kills the processes that find returns. It goes round until it finds no new one, since one may fork meanwhile.
 func killAll(find func() []int) {
-	for killed, more := map[int]bool{}, true; more; {
+	killed := map[int]bool{}
+	for more := true; more; {
 		more = false
 		for _, pid := range find() {
 			if !killed[pid] {
-				killed[pid], more = true, true
+				killed[pid] = true
+				more = true
 				_ = syscall.Kill(pid, syscall.SIGKILL)
 			}
 		}

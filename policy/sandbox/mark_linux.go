@@ -14,12 +14,14 @@ import (
 // environment, and the seccomp filter keeps a fenced process from changing it.
 const markLimit = unix.RLIMIT_LOCKS
 
+// markOf returns the number of the job that a process belongs to.
 func markOf(pid int) uint64 {
 	var limit unix.Rlimit
-	_ = unix.Prlimit(pid, markLimit, nil, &limit) // someone else's process has no mark
+	_ = unix.Prlimit(pid, markLimit, nil, &limit) // Another user's process has no mark.
 	return limit.Cur
 }
 
+// setMark gives this process the mark that the commands it starts will inherit.
 func setMark(job uint64) error {
 	if err := unix.Prlimit(0, markLimit, &unix.Rlimit{Cur: job, Max: unix.RLIM_INFINITY}, nil); err != nil {
 		return fmt.Errorf("commands cannot be tracked under a hard limit on file locks (ulimit -x): %w", err)
@@ -27,7 +29,7 @@ func setMark(job uint64) error {
 	return nil
 }
 
-// processes gives the live processes with a wanted mark.
+// processes returns the live processes with a wanted mark.
 func processes(wanted func(mark uint64) bool) (pids []int) {
 	proc, err := os.Open("/proc")
 	if err != nil {
@@ -43,21 +45,22 @@ func processes(wanted func(mark uint64) bool) (pids []int) {
 	return pids
 }
 
+// members returns the IDs of the family's live processes.
 func (f *family) members() []int {
 	return processes(func(mark uint64) bool { return mark == f.job })
 }
 
-func isOfWorker(mark, number uint64) bool { return mark>>32 == number>>32 }
+// isOfWorker reports whether a mark is the number of one of this worker's jobs.
+func isOfWorker(mark, workerID uint64) bool { return mark>>32 == workerID>>32 }
 
 // killOrphans ends what a worker leaves if it is killed.
-func killOrphans(number uint64) {
-	killAll(func() []int { return processes(func(mark uint64) bool { return isOfWorker(mark, number) }) })
+func killOrphans(workerID uint64) {
+	killAll(func() []int { return processes(func(mark uint64) bool { return isOfWorker(mark, workerID) }) })
 }
 
-// mayHaveDescendants spares the usual command a search: every orphan becomes the worker's child.
+// mayHaveDescendants reports whether the worker has any child. Every orphan becomes one, so the usual command that
+// leaves nothing behind is spared a search of /proc.
 func mayHaveDescendants() bool {
-	return !errors.Is(
-		unix.Waitid(unix.P_ALL, 0, new(unix.Siginfo), unix.WEXITED|unix.WNOHANG|unix.WNOWAIT, nil),
-		unix.ECHILD,
-	)
+	err := unix.Waitid(unix.P_ALL, 0, new(unix.Siginfo), unix.WEXITED|unix.WNOHANG|unix.WNOWAIT, nil)
+	return !errors.Is(err, unix.ECHILD)
 }

@@ -7,8 +7,10 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/policy/survey"
 )
 
+// landlockVersion returns zero, since only Linux has Landlock.
 func landlockVersion(int) int { return 0 }
 
+// foreignSockets returns nothing, since only bubblewrap needs other programs' sockets to be named.
 func (*plan) foreignSockets() []survey.Find { return nil }
 
 // A mountWatch has nothing to do where commands share the person's mounts.
