@@ -34,8 +34,8 @@ type Kernel struct {
 	Projects      bool // a project's files that exist cannot be changed
 }
 
-// A ward is a find that has been accepted.
-type ward struct {
+// A guarded is a find that has been accepted, with the snapshot that changes are compared with.
+type guarded struct {
 	Find
 	snapshot
 	project uint64 // the inode of its project folder
@@ -45,10 +45,10 @@ type ward struct {
 
 // A Guard compares the never-writable paths with what they were, and takes back what commands did to them.
 type Guard struct {
-	survey *Survey
-	kernel Kernel
-	places []string
-	wards  map[string]*ward
+	survey   *Survey
+	kernel   Kernel
+	places   []string
+	accepted map[string]*guarded
 	// known has the digest of each file that has been accepted, so that a project can be moved or copied.
 	known map[[sha256.Size]byte]bool
 
@@ -64,11 +64,11 @@ type Guard struct {
 func NewGuard(p *policy.Policy, kernel Kernel) *Guard {
 	denied, protected := p.Places()
 	g := &Guard{
-		survey: newSurvey(p),
-		kernel: kernel,
-		places: slices.Concat(denied, protected),
-		wards:  map[string]*ward{},
-		known:  map[[sha256.Size]byte]bool{},
+		survey:   newSurvey(p),
+		kernel:   kernel,
+		places:   slices.Concat(denied, protected),
+		accepted: map[string]*guarded{},
+		known:    map[[sha256.Size]byte]bool{},
 	}
 	g.Check(Idle)
 	return g
@@ -77,10 +77,10 @@ func NewGuard(p *policy.Policy, kernel Kernel) *Guard {
 // Close frees the watches.
 func (g *Guard) Close() { g.survey.watcher.close() }
 
-// Finds gives what the fence should hide or freeze, in path order.
+// Finds returns what the fence should hide or freeze, in path order.
 func (g *Guard) Finds() []Find {
 	return slices.DeleteFunc(slices.Clone(g.finds), func(find Find) bool {
-		w := g.wards[find.Path]
+		w := g.accepted[find.Path]
 		return !find.Denied && (w == nil || w.made || find.Sealed)
 	})
 }
@@ -88,10 +88,11 @@ func (g *Guard) Finds() []Find {
 // Check reports whether Finds may have changed, and says what it took back.
 func (g *Guard) Check(moment Moment) (changed bool, notices []string) {
 	g.notices = nil
-	if changed = g.survey.refresh(moment != Idle) || g.waiting; changed {
+	changed = g.survey.refresh(moment != Idle) || g.waiting
+	if changed {
 		g.finds = g.survey.finds()
 	}
-	for path, w := range g.wards {
+	for path, w := range g.accepted {
 		if !w.holds() || (changed && g.projectOf(path) != w.project) {
 			g.review(w, moment)
 		}
@@ -118,6 +119,7 @@ func (g *Guard) KeepMissing(finds []Find) {
 	}
 }
 
+// projectOf returns the inode of the project folder that a path belongs to, or zero.
 func (g *Guard) projectOf(path string) uint64 {
 	if f := g.survey.byPath[policy.ProjectOf(path)]; f != nil {
 		return f.inode
@@ -143,15 +145,16 @@ func isGitConfig(path string) bool {
 	return inGitFolder(path) && strings.HasPrefix(strings.ToLower(filepath.Base(path)), "config")
 }
 
-func (g *Guard) accept(w *ward) {
+// accept takes what is at a find now for its rightful state.
+func (g *Guard) accept(w *guarded) {
 	if w.Protection == policy.ByProject {
-		w.snapshot, w.project = take(w.Path), g.projectOf(w.Path)
+		w.snapshot, w.project = takeSnapshot(w.Path), g.projectOf(w.Path)
 		if len(w.snapshot) == 0 {
-			delete(g.wards, w.Path)
+			delete(g.accepted, w.Path)
 			return
 		}
 	}
-	g.wards[w.Path] = w
+	g.accepted[w.Path] = w
 	for path, it := range w.snapshot {
 		if !it.partial {
 			g.known[digest(path, it)] = true
@@ -164,25 +167,24 @@ func digest(path string, it item) [sha256.Size]byte {
 }
 
 // review deals with a project's file that has changed.
-func (g *Guard) review(w *ward, moment Moment) {
+func (g *Guard) review(w *guarded, moment Moment) {
 	if w.Protection != policy.ByProject {
 		return
 	}
 	if g.projectOf(w.Path) != w.project { // the whole project is gone, and whatever is there now is new
-		delete(g.wards, w.Path)
+		delete(g.accepted, w.Path)
 		g.waiting = true
 		return
 	}
-	now := take(w.Path)
+	now := takeSnapshot(w.Path)
 	switch {
 	case moment == Idle, g.kernel.Projects && !w.made:
 	case w.made:
 		if moment == Running {
 			return
 		}
-		g.vet(w.Path, w.snapshot)
-	case moment == Lingering && isGitConfig(w.Path) && now[w.Path].mode().IsRegular() && len(now) == 1 && !now[w.Path].partial &&
-		bytes.Equal(gitconfig.Tame(now[w.Path].content, w.snapshot[w.Path].content), now[w.Path].content):
+		g.disarm(w.Path, w.snapshot)
+	case moment == Lingering && isHarmlessGitConfig(w, now):
 	default:
 		if !g.restore(w.snapshot, now) {
 			return
@@ -191,21 +193,29 @@ func (g *Guard) review(w *ward, moment Moment) {
 	g.accept(w)
 }
 
+// isHarmlessGitConfig reports whether a find is a git config file that has gained no setting which would run code.
+func isHarmlessGitConfig(w *guarded, now snapshot) bool {
+	file := now[w.Path]
+	return isGitConfig(w.Path) && file.mode().IsRegular() && len(now) == 1 && !file.partial &&
+		bytes.Equal(gitconfig.Tame(file.content, w.snapshot[w.Path].content), file.content)
+}
+
 // admitNew deals with the finds that have appeared.
 func (g *Guard) admitNew(moment Moment) {
 	g.waiting = false
 	present := map[string]bool{}
 	for _, find := range g.finds {
 		present[find.Path] = true
-		if w := g.wards[find.Path]; w == nil || w.Sealed != find.Sealed {
+		if w := g.accepted[find.Path]; w == nil || w.Sealed != find.Sealed {
 			g.admit(find, moment)
 		}
 	}
-	maps.DeleteFunc(g.wards, func(path string, w *ward) bool { return w.snapshot == nil && !present[path] })
+	maps.DeleteFunc(g.accepted, func(path string, w *guarded) bool { return w.snapshot == nil && !present[path] })
 }
 
+// admit accepts a new find, after it has taken away what a command may not make.
 func (g *Guard) admit(find Find, moment Moment) {
-	w := &ward{Find: find}
+	w := &guarded{Find: find}
 	project := g.survey.byPath[policy.ProjectOf(find.Path)]
 	switch {
 	case moment == Idle:
@@ -224,18 +234,18 @@ func (g *Guard) admit(find Find, moment Moment) {
 		g.waiting = true
 		return
 	default:
-		g.vet(find.Path, nil)
+		g.disarm(find.Path, nil)
 		w.made = project.isFresh() || g.survey.byPath[filepath.Dir(find.Path)].isFresh()
 	}
 	g.accept(w)
 }
 
-// vet takes from a new file or folder whatever would run code. A command may make a repository, but not arm it.
-func (g *Guard) vet(top string, earlier snapshot) {
+// disarm takes from a new file or folder whatever would run code. A command may make a repository, but not arm it.
+func (g *Guard) disarm(top string, earlier snapshot) {
 	if !inGitFolder(top) && g.inFreshRepository(top) {
 		return
 	}
-	now := take(top)
+	now := takeSnapshot(top)
 	for _, path := range slices.Sorted(maps.Keys(now)) {
 		switch it := now[path]; {
 		case it.partial && !it.equals(earlier[path]):
@@ -255,7 +265,8 @@ func (g *Guard) vet(top string, earlier snapshot) {
 	}
 }
 
-// pointsIntoRepository accepts the two pointers of a worktree or a submodule, if they lead to settings that are guarded too.
+// pointsIntoRepository reports whether a file is one of the two pointers of a worktree or a submodule, and leads to
+// settings that are guarded too.
 func (g *Guard) pointsIntoRepository(path, content string) bool {
 	content = strings.TrimSuffix(content, "\n")
 	if filepath.Base(path) == "commondir" {

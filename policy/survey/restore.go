@@ -33,7 +33,8 @@ func (g *Guard) restore(want, now snapshot) (restored bool) {
 		}
 		if exists {
 			kept, err := g.setAside(path)
-			if failure = errors.Join(failure, err); kept != "" {
+			failure = errors.Join(failure, err)
+			if kept != "" {
 				aside = append(aside, kept)
 			}
 		}
@@ -44,7 +45,8 @@ func (g *Guard) restore(want, now snapshot) (restored bool) {
 	switch {
 	case failure != nil:
 		g.note(
-			"%s is never writable, and was changed while a command ran. It could NOT be restored, so the person must check it: %v",
+			"%s is never writable, and was changed while a command ran. "+
+				"It could NOT be restored, so the person must check it: %v",
 			touched[0],
 			failure,
 		)
@@ -65,7 +67,8 @@ func (g *Guard) remove(path string) bool {
 	kept, err := g.setAside(path)
 	if err != nil {
 		g.note(
-			"%s is never writable, and appeared while a command ran. It could NOT be removed, so the person must check it: %v",
+			"%s is never writable, and appeared while a command ran. "+
+				"It could NOT be removed, so the person must check it: %v",
 			path,
 			err,
 		)
@@ -75,7 +78,8 @@ func (g *Guard) remove(path string) bool {
 	return err == nil
 }
 
-// setAside destroys nothing, because the change may have been the person's own. It gives "" if nothing is there.
+// setAside moves a path into the set-aside folder, and returns its new path, or "" if nothing is there. It destroys
+// nothing, because the change may have been the person's own.
 func (g *Guard) setAside(path string) (kept string, err error) {
 	from, name, err := g.openParent(path, false)
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, errNoFolder) {
@@ -118,7 +122,8 @@ func hasRoom(store, path string) bool {
 
 var errNoFolder = errors.New("a file or a link is where a folder was")
 
-// openParent makes the folder writable for its owner again if need be. With create, it also makes the folders of a project that are gone.
+// openParent opens a path's folder, and makes it writable for its owner again if need be. With create, it also makes
+// the folders of a project that are gone.
 func (g *Guard) openParent(path string, create bool) (*nofollow.Dir, string, error) {
 	const ownerAll = 0o700
 	parent := filepath.Dir(path)
@@ -140,6 +145,7 @@ func (g *Guard) openParent(path string, create bool) (*nofollow.Dir, string, err
 	return dir, name, err
 }
 
+// put makes a file, link or folder again as it was.
 func (g *Guard) put(path string, it item) error {
 	dir, name, err := g.openParent(path, true)
 	if err != nil {

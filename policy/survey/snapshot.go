@@ -32,7 +32,7 @@ func (i item) equals(other item) bool {
 // A snapshot holds a find and all below it, by path.
 type snapshot map[string]item
 
-func take(path string) snapshot {
+func takeSnapshot(path string) snapshot {
 	s := snapshot{}
 	s.add(path, new(int64(maxSnapshotBytes)))
 	return s

@@ -43,7 +43,8 @@ type folder struct {
 func (f *folder) hasAppeared() bool { return f != nil && f.appeared }
 func (f *folder) isFresh() bool     { return f != nil && f.fresh }
 
-// A Survey reads each folder once, and again only when it changes. It watches folders where the system can, and polls the rest.
+// A Survey reads each folder once, and again only when it changes. It watches folders where the system can, and polls
+// the rest.
 type Survey struct {
 	policy  *policy.Policy
 	watcher *watcher
@@ -113,7 +114,7 @@ func (s *Survey) finds() (finds []Find) {
 	return finds
 }
 
-// classifier gives a Find, without its path and inode, for the names in a folder.
+// classifier returns a Find, without its path and inode, for the names in a folder.
 func (s *Survey) classifier(path string) func(name string, isFolder bool) Find {
 	hides, protection := s.policy.HidesIn(path), s.policy.ProtectionIn(path)
 	writable := s.policy.InWritableRoot(path)
@@ -161,7 +162,8 @@ func (s *Survey) drop(f *folder) {
 	s.setFinds(f, nil)
 	delete(s.polled, f)
 	delete(s.byPath, f.path)
-	if f.dropped = true; !f.fresh {
+	f.dropped = true
+	if !f.fresh {
 		s.former[f.path] = true
 	}
 }
@@ -189,7 +191,8 @@ func (s *Survey) dropReplaced(f *folder) {
 func (s *Survey) setFinds(f *folder, finds []Find) {
 	slices.SortFunc(finds, func(a, b Find) int { return cmp.Compare(a.Path, b.Path) })
 	s.changed = s.changed || !slices.Equal(finds, f.finds)
-	if f.finds = finds; finds == nil {
+	f.finds = finds
+	if finds == nil {
 		delete(s.holders, f)
 	} else {
 		s.holders[f] = true
@@ -243,7 +246,8 @@ func (s *Survey) enter(parent *folder, name string) {
 	parent.children[name] = s.add(path)
 }
 
-// rewatch asks anew, since the folder may have been made again with the same inode. A root is also polled, as nothing watches its parent.
+// rewatch asks for a folder's watch anew, since the folder may have been made again with the same inode. A root is also
+// polled, as nothing watches its parent.
 func (s *Survey) rewatch(f *folder) {
 	watch := 0
 	if !s.policy.MayHideBelow(f.path) || seesAllChanges(f.path) {
@@ -255,7 +259,8 @@ func (s *Survey) rewatch(f *folder) {
 			f.watch, s.watched[watch] = watch, f
 		}
 	}
-	if delete(s.polled, f); f.watch == 0 || s.byPath[filepath.Dir(f.path)] == nil {
+	delete(s.polled, f)
+	if f.watch == 0 || s.byPath[filepath.Dir(f.path)] == nil {
 		s.polled[f] = true
 	}
 }

@@ -23,11 +23,12 @@ func newWatcher() *watcher {
 		return &watcher{fd: -1}
 	}
 	setting, _ := os.ReadFile("/proc/sys/fs/inotify/max_user_watches")
-	most, _ := strconv.Atoi(strings.TrimSpace(string(setting)))
-	return &watcher{fd: fd, limit: most / 4, buffer: make([]byte, 32<<10)} // the person's editor needs the rest
+	maxWatches, _ := strconv.Atoi(strings.TrimSpace(string(setting)))
+	// The person's editor needs the rest of the watches.
+	return &watcher{fd: fd, limit: maxWatches / 4, buffer: make([]byte, 32<<10)}
 }
 
-// add gives zero if the folder cannot be watched.
+// add returns zero if the folder cannot be watched.
 func (w *watcher) add(path string, inUse int) int {
 	const events = unix.IN_CREATE | unix.IN_DELETE | unix.IN_MOVE | unix.IN_ONLYDIR | unix.IN_DONT_FOLLOW
 	if inUse >= w.limit {
@@ -40,24 +41,19 @@ func (w *watcher) add(path string, inUse int) int {
 func (w *watcher) remove(watch int) { _, _ = unix.InotifyRmWatch(w.fd, uint32(watch)) }
 
 // drain reports whether no event was lost. An empty name is the watched folder's own end.
-func (w *watcher) drain(heard func(watch int, name string, isFolder bool)) (complete bool) {
+func (w *watcher) drain(onEvent func(watch int, name string, isFolder bool)) (complete bool) {
 	for complete = true; w.fd >= 0; {
 		n, err := unix.Read(w.fd, w.buffer)
 		if err != nil {
 			break
 		}
 		for events := w.buffer[:n]; len(events) > 0; {
-			mask, end := binary.NativeEndian.Uint32(
-				events[4:],
-			), unix.SizeofInotifyEvent+binary.NativeEndian.Uint32(
-				events[12:],
-			)
-			heard(
-				int(binary.NativeEndian.Uint32(events)),
-				unix.ByteSliceToString(events[unix.SizeofInotifyEvent:end]),
-				mask&unix.IN_ISDIR != 0,
-			)
-			complete, events = complete && mask&unix.IN_Q_OVERFLOW == 0, events[end:]
+			watch := int(binary.NativeEndian.Uint32(events))
+			mask := binary.NativeEndian.Uint32(events[4:])
+			end := unix.SizeofInotifyEvent + binary.NativeEndian.Uint32(events[12:])
+			onEvent(watch, unix.ByteSliceToString(events[unix.SizeofInotifyEvent:end]), mask&unix.IN_ISDIR != 0)
+			complete = complete && mask&unix.IN_Q_OVERFLOW == 0
+			events = events[end:]
 		}
 	}
 	return complete
