@@ -3,7 +3,6 @@ package main
 
 import (
 	"github.com/drawbridge-mcp/drawbridge/pkg/bridge"
-	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
 	"github.com/drawbridge-mcp/drawbridge/pkg/shell"
 )
 
@@ -17,8 +16,9 @@ func main() {
 	})
 }
 
+// tools returns the tools under one policy. The session lasts when the policy changes.
 func tools(env bridge.Env, session *shell.Session) []bridge.Tool {
-	service := shell.New(session, env.Policy, env.Audit, reply.MaxSize)
+	service := shell.New(session, env.Policy, env.Audit)
 	service.Prepare()
 	env.KeepWhile(service.HasJobs)
 	env.OnNarrow(service.Revoke)

@@ -18,7 +18,8 @@ func runBackground(service *shell.Service, p *policy.Policy) bridge.Tool {
 	return bridge.NewTool(bridge.Spec{
 		Name:        "run_background",
 		Description: "Start a server, watcher or interactive program as a job, with no time limit.",
-		Effect:      bridge.Changes, OpenWorld: reachesNetwork(p),
+		Effect:      bridge.Changes,
+		OpenWorld:   reachesNetwork(p),
 	}, func(ctx context.Context, in runBackgroundInput) (bridge.Reply, error) {
 		return bridge.Text(service.Start(ctx, shell.Command{Line: in.Command, Dir: in.Cwd, TTY: in.TTY}))
 	})

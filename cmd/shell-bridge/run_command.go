@@ -21,38 +21,29 @@ func runCommand(service *shell.Service, p *policy.Policy) bridge.Tool {
 	return bridge.NewTool(bridge.Spec{
 		Name: "run_command",
 		Description: "Run a line of bash; gives stdout and stderr, then the exit code. After 40 s it goes on as a job. " +
-			"A cd or variable ends with its line. " + surroundings(
-			service,
-			p,
-		),
+			"A cd or variable ends with its line. " + describeLimits(service, p),
 		Effect:    bridge.Changes,
 		OpenWorld: reachesNetwork(p),
 	}, func(ctx context.Context, in runCommandInput) (bridge.Reply, error) {
-		return bridge.Text(
-			service.Run(
-				ctx,
-				shell.Command{
-					Line:    in.Command,
-					Dir:     in.Cwd,
-					Timeout: time.Duration(in.Timeout) * time.Millisecond,
-					Stdin:   in.Stdin,
-				},
-			),
-		)
+		timeout := time.Duration(in.Timeout) * time.Millisecond
+		command := shell.Command{Line: in.Command, Dir: in.Cwd, Timeout: timeout, Stdin: in.Stdin}
+		return bridge.Text(service.Run(ctx, command))
 	})
 }
 
+// reachesNetwork reports whether commands can use the network, as they always can without a fence.
 func reachesNetwork(p *policy.Policy) bool {
 	return p.Network || p.Sandbox == "off" || runtime.GOOS == "windows"
 }
 
-// surroundings tells the model what it would otherwise learn by failing.
-func surroundings(service *shell.Service, p *policy.Policy) string {
+// describeLimits returns the end of the description, which tells the model what it would otherwise learn by failing.
+func describeLimits(service *shell.Service, p *policy.Policy) string {
 	switch {
 	case runtime.GOOS == "windows" && service.HasBash():
 		return "This is Git's bash on Windows; `cmd //c` and `powershell -c` work."
 	case runtime.GOOS == "windows":
-		return "This is Windows with bash syntax: Unix programs such as ls and grep are absent; `cmd /c` and `powershell -c` work."
+		return "This is Windows with bash syntax: Unix programs such as ls and grep are absent; " +
+			"`cmd /c` and `powershell -c` work."
 	case p.Sandbox == "off":
 		return "Changes cannot be undone."
 	}

@@ -1,8 +1,8 @@
 package shell
 
 import (
+	"cmp"
 	"context"
-	"io"
 	"os"
 	"strconv"
 	"strings"
@@ -18,11 +18,13 @@ import (
 
 // A job is one command. It gets a number and a record only if it outlasts its call, or prints more than a reply holds.
 type job struct {
-	service          *Service
-	line, script     string
-	tty, interpreted bool
-	process          *sandbox.Process // nil for one that another bridge ran
-	output           *jobs.Output
+	service     *Service
+	line        string
+	script      string // the temporary file that holds the line, if it has one
+	tty         bool
+	interpreted bool             // the built-in shell runs it, and not bash
+	process     *sandbox.Process // nil for one that another bridge ran
+	output      *jobs.Output
 	// exited is closed when the line itself has ended, and gone when all that it started has.
 	exited, gone chan struct{}
 	// writing is held while something is written to its input.
@@ -30,12 +32,12 @@ type job struct {
 
 	mu      sync.Mutex
 	record  jobs.Record
-	hold    *jobs.Hold
-	endsAs  string // the state, if it was told to stop
-	timer   *time.Timer
-	notices []string
-	refusal string
-	cursor  int64 // how far it has been read
+	hold    *jobs.Hold  // nil until it has a number
+	endsAs  string      // the state, if it was told to stop
+	timer   *time.Timer // stops it at its time limit
+	notices []string    // what the fence took back, until a reply shows it
+	refusal string      // why the built-in shell ended the line, if it did
+	cursor  int64       // how far it has been read
 }
 
 func newJob(s *Service, c Command, dir string) *job {
@@ -60,6 +62,7 @@ func isClosed(c <-chan struct{}) bool {
 	}
 }
 
+// start starts the command in the fence, and follows it in the background until it is gone.
 func (j *job) start(ctx context.Context, command sandbox.Command) (err error) {
 	if j.process, err = j.service.fence.Start(ctx, command); err != nil {
 		return err
@@ -68,35 +71,41 @@ func (j *job) start(ctx context.Context, command sandbox.Command) (err error) {
 	j.service.running[j] = true
 	j.service.mu.Unlock()
 	drained := make(chan struct{})
-	go j.pump(drained)
+	go j.copyOutput(drained)
 	go j.await(drained)
 	return nil
 }
 
+// buffers holds the buffers of copyOutput, so that a short command allocates none.
 var buffers = sync.Pool{New: func() any { return new([64 << 10]byte) }}
 
-func (j *job) pump(drained chan<- struct{}) {
+// copyOutput keeps what the command prints, and closes drained at the end of it. Once the output is more than a reply
+// holds, the job is registered, which moves the output to disk.
+func (j *job) copyOutput(drained chan<- struct{}) {
 	defer close(drained)
 	buffer, _ := buffers.Get().(*[64 << 10]byte)
 	defer buffers.Put(buffer)
-	for inMemory := j.service.budget; ; {
-		n, err := j.process.Output.Read(buffer[:])
-		if inMemory >= 0 {
-			if inMemory -= n; inMemory < 0 {
-				if _, err := j.register(); err != nil {
-					j.output.Fail(err)
-				}
+	budget := j.service.budget
+	fitsInReply := true
+	for {
+		n, readErr := j.process.Output.Read(buffer[:])
+		if fitsInReply && !budget.Spend(n) {
+			fitsInReply = false
+			if _, err := j.register(); err != nil {
+				j.output.Fail(err)
 			}
 		}
-		if j.output.Append(buffer[:n]); err != nil { // a terminal ends with an error, and not with EOF
+		j.output.Append(buffer[:n])
+		if readErr != nil { // A terminal ends with an error, and not with EOF.
 			return
 		}
 	}
 }
 
+// await waits for the command and all that it started, records how it ended, and closes exited and gone.
 func (j *job) await(drained <-chan struct{}) {
-	// A process substitution ends just after its line. And a command may have given its output to another command's server.
-	const moment, longestDrain = 100 * time.Millisecond, time.Second
+	// A process substitution ends just after its line, and should not make a job of it.
+	const grace = 100 * time.Millisecond
 	exit := j.process.Wait()
 	j.mu.Lock()
 	j.record.ExitCode = &exit.Code
@@ -108,19 +117,30 @@ func (j *job) await(drained <-chan struct{}) {
 
 	announce := sync.OnceFunc(func() { close(j.exited) })
 	if exit.Lingering && !stopping {
-		defer time.AfterFunc(moment, func() {
+		timer := time.AfterFunc(grace, func() {
 			if j.noteRefusal(exit.Code) {
 				j.stop(jobs.Exited, "")
 			} else {
 				announce()
 			}
-		}).Stop()
+		})
+		defer timer.Stop()
 	}
 	cause := j.process.WaitAll()
+	j.closeStreams(drained)
+	j.noteRefusal(exit.Code)
+	j.finish(cmp.Or(exit.Cause, cause))
+	close(j.gone)
+	announce()
+}
+
+// closeStreams closes the command's streams once its output has been read. It waits only a second for that, since the
+// command may have handed its output to another command's server.
+func (j *job) closeStreams(drained <-chan struct{}) {
 	if !isClosed(drained) {
 		select {
 		case <-drained:
-		case <-time.After(longestDrain):
+		case <-time.After(time.Second):
 		}
 	}
 	j.process.Output.Close()
@@ -128,29 +148,28 @@ func (j *job) await(drained <-chan struct{}) {
 		j.process.Input.Close()
 	}
 	<-drained
-	j.noteRefusal(exit.Code)
-	j.finish(exit.Cause, cause)
-	close(j.gone)
-	announce()
 }
 
-// noteRefusal reports whether the interpreter has ended the line. A command could print the same, and would gain nothing.
+// noteRefusal reports whether the built-in shell has ended the line, and keeps its reason. A command could print the
+// same mark, and would gain nothing.
 func (j *job) noteRefusal(code int) bool {
 	const lastBytes = 8 << 10
-	if !j.interpreted {
+	if !j.interpreted || code != interpret.RefusalCode {
 		return false
 	}
 	end, _, _ := j.output.Read(max(j.output.Size()-lastBytes, 0), lastBytes)
-	_, reason, marked := strings.Cut(string(end), interpret.RefusalMark)
-	if marked = marked && code == interpret.RefusalCode; marked {
-		j.mu.Lock()
-		defer j.mu.Unlock()
-		j.refusal, _, _ = strings.Cut(reason, "\n")
+	_, reason, isMarked := strings.Cut(string(end), interpret.RefusalMark)
+	if !isMarked {
+		return false
 	}
-	return marked
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.refusal, _, _ = strings.Cut(reason, "\n")
+	return true
 }
 
-func (j *job) finish(causes ...string) {
+// finish records the job's end. cause is why the fence killed it, if it did.
+func (j *job) finish(cause string) {
 	s := j.service
 	j.removeScript()
 	j.collectNotices()
@@ -158,23 +177,14 @@ func (j *job) finish(causes ...string) {
 	defer j.mu.Unlock()
 	j.output.Close()
 	r := &j.record
-	r.State, r.Ended, r.Bytes = jobs.Exited, time.Now(), j.output.Size()
-	if j.endsAs != "" {
-		r.State = j.endsAs
-	}
-	for _, cause := range causes {
-		if cause != "" && r.Cause == "" {
-			r.Cause = cause
-		}
-	}
+	r.State = cmp.Or(j.endsAs, jobs.Exited)
+	r.Cause = cmp.Or(r.Cause, cause)
+	r.Ended = time.Now()
+	r.Bytes = j.output.Size()
 	if j.hold != nil {
-		_ = j.hold.Finish(*r) // it then counts as lost
-		// If that fails, the chain itself refuses the next change.
-		_, _ = s.audit.Append(
-			audit.KindJob,
-			"shell",
-			map[string]any{"job": r.ID, "state": r.State, "exit": r.ExitCode, "cause": r.Cause},
-		)
+		_ = j.hold.Finish(*r) // If that fails, the job counts as lost.
+		details := map[string]any{"job": r.ID, "state": r.State, "exit": r.ExitCode, "cause": r.Cause}
+		_, _ = s.audit.Append(audit.KindJob, "shell", details) // If that fails, the log refuses the next change.
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -200,9 +210,9 @@ func (j *job) collectNotices() {
 	}
 }
 
-// register gives the job's number.
+// register returns the job's number. The first call gives it one, and puts its record and output in the store.
 func (j *job) register() (id int, err error) {
-	const shownLine, remembered = 300, 200
+	const maxRecordedLine = 300
 	s := j.service
 	j.mu.Lock()
 	defer j.mu.Unlock()
@@ -213,8 +223,9 @@ func (j *job) register() (id int, err error) {
 	if status := j.process.Status(); !status.Fenced() {
 		view.Unfenced = status.Mechanism
 	}
-	j.record.Scope, j.record.View = s.policy.Scope(), &view
-	j.record.Command = redact.Clip(j.line, shownLine)
+	j.record.Scope = s.policy.Scope()
+	j.record.View = &view
+	j.record.Command = redact.Clip(j.line, maxRecordedLine)
 	numbered := j.record
 	s.mu.Lock()
 	numbered.ID = s.lastID
@@ -222,23 +233,18 @@ func (j *job) register() (id int, err error) {
 	if j.hold, err = s.store.Create(numbered, j.output); err != nil {
 		return 0, err
 	}
-	if j.record.ID = j.hold.ID; j.record.State != jobs.Running {
+	j.record.ID = j.hold.ID
+	if j.record.State != jobs.Running {
 		j.output.Close()
 		err = j.hold.Finish(j.record)
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for id, old := range s.known {
-		if id < j.hold.ID-remembered && isClosed(old.gone) {
-			delete(s.known, id)
-		}
-	}
-	s.known[j.hold.ID], s.lastID = j, max(s.lastID, j.hold.ID)
+	s.remember(j.hold.ID, j)
 	return j.hold.ID, err
 }
 
-// limit holds the line itself to a time. What it has put in the background has none.
-func (j *job) limit(after time.Duration, cause string) {
+// setTimeout stops the job, with this cause, if the line itself runs for too long. What the line has put in the
+// background has no limit.
+func (j *job) setTimeout(after time.Duration, cause string) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	if j.record.ExitCode == nil {
@@ -246,6 +252,7 @@ func (j *job) limit(after time.Duration, cause string) {
 	}
 }
 
+// stop asks a running job to end, and sets the state and the cause that it will be recorded with.
 func (j *job) stop(state, cause string) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
@@ -255,10 +262,5 @@ func (j *job) stop(state, cause string) {
 	}
 }
 
-// feed gives the command all of its input.
-func (j *job) feed(input string) {
-	_, _ = io.WriteString(j.process.Input, input) // a command need not read it
-	j.process.Input.Close()
-}
-
+// runningLine returns the last line of a reply about a job that still runs.
 func runningLine(id int) string { return "[job " + strconv.Itoa(id) + " running]" }

@@ -16,21 +16,15 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/pkg/shell/interpret"
 	"github.com/drawbridge-mcp/drawbridge/pkg/shell/rules"
 	"github.com/drawbridge-mcp/drawbridge/policy"
-	"github.com/drawbridge-mcp/drawbridge/policy/approval"
 	"github.com/drawbridge-mcp/drawbridge/policy/audit"
 	"github.com/drawbridge-mcp/drawbridge/policy/sandbox"
 )
 
-const approvalKind = "command"
-
+// findBash returns the path of the bash that runs lines, or "" if there is none.
 func findBash(p *policy.Policy) string {
-	candidates := []string{
-		"/opt/homebrew/bin/bash",
-		"/usr/local/bin/bash",
-		"/bin/bash",
-		"bash",
-	} // macOS's own is from 2007
-	if runtime.GOOS == "windows" { // where the bash on PATH is WSL's
+	// A newer bash comes first, since macOS's own is from 2007.
+	candidates := []string{"/opt/homebrew/bin/bash", "/usr/local/bin/bash", "/bin/bash", "bash"}
+	if runtime.GOOS == "windows" { // The bash on PATH there is WSL's.
 		candidates = []string{
 			os.Getenv("ProgramFiles") + `\Git\bin\bash.exe`,
 			os.Getenv("LOCALAPPDATA") + `\Programs\Git\bin\bash.exe`,
@@ -46,24 +40,26 @@ func findBash(p *policy.Policy) string {
 // HasBash reports whether a bash is installed.
 func (s *Service) HasBash() bool { return s.bash() != "" }
 
-func (s *Service) hasLists() bool {
-	return len(s.policy.AllowedCommands)+len(s.policy.BlockedCommands) > 0
+// checkLine returns an error for a line that no shell could be given.
+func checkLine(line string) error {
+	switch {
+	case strings.TrimSpace(line) == "":
+		return errors.New("the command is empty")
+	case len(line) > maxLine:
+		const format = "the command is over the limit of %d MB; pass its data as stdin, or put it in a file"
+		return fmt.Errorf(format, maxLine>>20)
+	case strings.Contains(line, "\x00"):
+		return errors.New("the command holds a NUL character, which no shell can read")
+	}
+	return nil
 }
 
 // launch checks a line and starts it.
 func (s *Service) launch(ctx context.Context, c Command) (*job, error) {
-	switch {
-	case strings.TrimSpace(c.Line) == "":
-		return nil, errors.New("the command is empty")
-	case len(c.Line) > maxLine:
-		return nil, fmt.Errorf(
-			"the command is over the limit of %d MB; pass its data as stdin, or put it in a file",
-			maxLine>>20,
-		)
-	case strings.Contains(c.Line, "\x00"):
-		return nil, errors.New("the command holds a NUL character, which no shell can read")
+	if err := checkLine(c.Line); err != nil {
+		return nil, err
 	}
-	dir, err := s.folder(c.Dir)
+	dir, err := s.resolveFolder(c.Dir)
 	if err != nil {
 		return nil, err
 	}
@@ -73,7 +69,7 @@ func (s *Service) launch(ctx context.Context, c Command) (*job, error) {
 	}
 	audit.Note(ctx, "cwd", dir)
 	audit.Note(ctx, "sandbox", status.Mechanism)
-	rules, err := s.admit(ctx, c, dir, status)
+	limits, err := s.admit(ctx, c, dir, status)
 	if err != nil {
 		return nil, err
 	}
@@ -86,13 +82,15 @@ func (s *Service) launch(ctx context.Context, c Command) (*job, error) {
 
 	j := newJob(s, c, dir)
 	command := sandbox.Command{Dir: dir, Input: c.background || c.Stdin != "", TTY: c.TTY}
-	if rules == nil {
-		// If that fails, bash says why in its own words, or runs a script that has no #! line.
-		if command.Argv = direct(c.Line); command.Argv != nil && j.start(ctx, command) == nil {
+	if limits == nil {
+		command.Argv = directArgv(c.Line)
+		// If the start fails, bash says why in its own words, or runs a script that has no #! line.
+		if command.Argv != nil && j.start(ctx, command) == nil {
 			return j, nil
 		}
 	}
-	if err = s.throughShell(j, &command, rules, status); err == nil {
+	err = s.throughShell(j, &command, limits, status)
+	if err == nil {
 		err = j.start(ctx, command)
 	}
 	if err != nil {
@@ -102,74 +100,10 @@ func (s *Service) launch(ctx context.Context, c Command) (*job, error) {
 	return j, nil
 }
 
-// admit gives the rules under which the line must be interpreted, or nil if bash can have it.
-func (s *Service) admit(ctx context.Context, c Command, dir string, status sandbox.Status) (*interpret.Rules, error) {
-	p, needsPerson := s.policy, status.Mechanism == sandbox.None
-	if !needsPerson && !s.hasLists() && s.HasBash() {
-		return nil, nil
-	}
-	limits := &interpret.Rules{Lists: rules.Lists{
-		Allowed: slices.Clone(
-			p.AllowedCommands,
-		),
-		Blocked:     p.BlockedCommands,
-		OnlyAllowed: needsPerson || len(p.AllowedCommands) > 0,
-		Path:        sandbox.Getenv(status.Env, "PATH"),
-		PassEnv:     p.PassEnv,
-	}}
-	if runtime.GOOS == "windows" && s.HasBash() {
-		limits.Lists.Path += string(filepath.ListSeparator) + filepath.Join(s.bash(), `..\..\usr\bin`)
-	}
-	if !status.Fenced() {
-		limits.Paths = &p.Settings
-	}
-	if needsPerson {
-		standing, err := s.approvals.Standing(approvalKind)
-		if err != nil {
-			return nil, err
-		}
-		for _, entry := range standing {
-			limits.Lists.Allowed = append(limits.Lists.Allowed, strings.Fields(entry))
-		}
-	}
-
-	verdict := limits.Lists.Preview(c.Line, dir)
-	switch {
-	case verdict.Err == nil && !verdict.Unsettled && !limits.Lists.OnlyAllowed && s.HasBash(): // all that it runs is known, and not blocked
-		return nil, nil
-	case verdict.Err == nil, !needsPerson && errors.Is(verdict.Err, rules.ErrUnknown):
-		return limits, nil
-	case !needsPerson, errors.Is(verdict.Err, rules.ErrBlocked):
-		return nil, policy.Refuse("nothing was run: %v", verdict.Err)
-	}
-	if err := s.approvals.Require(ctx, requestFor(c, dir, verdict.Missing)); err != nil {
-		return nil, err
-	}
-	if len(p.BlockedCommands) == 0 && s.HasBash() {
-		return nil, nil
-	}
-	limits.Lists.OnlyAllowed = false
-	return limits, nil
-}
-
-func requestFor(c Command, dir string, standing []string) approval.Request {
-	r := approval.Request{
-		Kind: approvalKind, Subject: c.Line, Standing: standing,
-		Question: "Run this command in " + dir + "? It cannot be confined here, so it can do all that you can.",
-	}
-	if c.Stdin != "" {
-		r.Subject += "\n\nwith this input:\n\n" + c.Stdin
-	}
-	if c.background {
-		r.Question += " It runs in the background, and the model can type into it."
-	}
-	return r
-}
-
-// direct gives the argv of a line that is one program with plain arguments, which then needs no shell.
-func direct(line string) []string {
-	const longest = 4 << 10
-	if runtime.GOOS == "windows" || len(line) > longest || strings.ContainsAny(line, "|&;<>$`\\\r") {
+// directArgv returns the argv of a line that is one program with plain arguments, and so needs no shell, or else nil.
+func directArgv(line string) []string {
+	const maxLength = 4 << 10
+	if runtime.GOOS == "windows" || len(line) > maxLength || strings.ContainsAny(line, "|&;<>$`\\\r") {
 		return nil
 	}
 	file, err := rules.Parse(line)
@@ -186,37 +120,41 @@ func direct(line string) []string {
 	return nil
 }
 
-// throughShell sets the argv that has a shell run the job's line.
-func (s *Service) throughShell(
-	j *job,
-	command *sandbox.Command,
-	rules *interpret.Rules,
-	status sandbox.Status,
-) (err error) {
-	const longestArgument = 100 << 10
+// throughShell sets the argv with which a shell runs the job's line: bash, or the built-in one if there are limits.
+func (s *Service) throughShell(j *job, command *sandbox.Command, limits *interpret.Rules, status sandbox.Status) error {
+	const maxArgument = 100 << 10
 	source := []string{"-c", j.line}
 	// On Windows each program splits its own command line, and Git's bash does it in its own way.
-	if len(j.line) > longestArgument || runtime.GOOS == "windows" {
-		file, err := os.CreateTemp(status.TempOutside, "line-*.sh")
-		if err != nil {
+	if len(j.line) > maxArgument || runtime.GOOS == "windows" {
+		if err := j.writeScript(status.TempOutside); err != nil {
 			return err
 		}
-		j.script, source = file.Name(), []string{
-			filepath.ToSlash(filepath.Join(status.Temp, filepath.Base(file.Name()))),
-		}
-		if _, err := file.WriteString(j.line); errors.Join(err, file.Close()) != nil {
-			return fmt.Errorf("the command could not be written to %s", j.script)
-		}
+		source = []string{filepath.ToSlash(filepath.Join(status.Temp, filepath.Base(j.script)))}
 	}
-	if rules != nil {
+	if limits != nil {
+		argv, env, err := interpret.Command(*limits, source...)
 		j.interpreted = true
-		command.Argv, command.Env, err = interpret.Command(*rules, source...)
-		command.Env = append(command.Env, "PATH="+rules.Lists.Path)
+		command.Argv = argv
+		command.Env = slices.Concat(env, []string{"PATH=" + limits.Lists.Path})
 		return err
 	}
 	if j.script == "" {
 		source = []string{"-c", "--", j.line, "bash"}
 	}
 	command.Argv = append([]string{s.bash(), "--norc"}, source...)
+	return nil
+}
+
+// writeScript puts the job's line in a new file in a folder, for a shell to read.
+func (j *job) writeScript(folder string) error {
+	file, err := os.CreateTemp(folder, "line-*.sh")
+	if err != nil {
+		return err
+	}
+	j.script = file.Name()
+	_, err = file.WriteString(j.line)
+	if errors.Join(err, file.Close()) != nil {
+		return fmt.Errorf("the command could not be written to %s", j.script)
+	}
 	return nil
 }

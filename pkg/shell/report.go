@@ -17,11 +17,13 @@ type view struct {
 	// paged shows what fits from an offset. Otherwise the head and the tail of what has not been read are shown.
 	paged bool
 	from  int64
-	// ownEnd takes the line's own end for the last line, though what it put in the background runs on.
-	ownEnd bool
-	note   string
+	// endsWithLine takes the line's own end for the last line, though what it put in the background runs on.
+	endsWithLine bool
+	// note is shown below the output.
+	note string
 }
 
+// start returns the offset at which the view begins.
 func (v view) start(j *job) int64 {
 	if v.paged {
 		return v.from
@@ -31,7 +33,7 @@ func (v view) start(j *job) int64 {
 	return j.cursor
 }
 
-// report gives the output, then notes, then the state as the last line.
+// report returns the reply about a job: its output, then notes, and its state as the last line.
 func (s *Service) report(ctx context.Context, j *job, v view) (string, error) {
 	j.collectNotices()
 	exited := isClosed(j.exited)
@@ -40,17 +42,19 @@ func (s *Service) report(ctx context.Context, j *job, v view) (string, error) {
 	j.notices = nil
 	j.mu.Unlock()
 
-	e := excerpt{job: j, size: j.output.Size(), growing: record.State == jobs.Running && (!v.ownEnd || !exited)}
+	growing := record.State == jobs.Running && (!v.endsWithLine || !exited)
+	e := excerpt{job: j, size: j.output.Size(), growing: growing}
 	show := e.headAndTail
 	if v.paged {
 		show = e.page
 	}
-	shown, err := show(min(v.start(j), e.size), s.budget)
+	shown, err := show(min(v.start(j), e.size), int(s.budget))
 	if err != nil {
 		shown = "[" + err.Error() + "]"
 	}
 	j.mu.Lock()
-	j.cursor, record.ID = max(j.cursor, e.reached), j.record.ID
+	j.cursor = max(j.cursor, e.reached)
+	record.ID = j.record.ID // The excerpt may have just given the job its number.
 	j.mu.Unlock()
 
 	notes := []string{v.note}
@@ -65,47 +69,45 @@ func (s *Service) report(ctx context.Context, j *job, v view) (string, error) {
 	}
 	last := lastLine(record)
 	if record.State == jobs.Running && exited {
-		if notes = append(
-			notes,
-			fmt.Sprintf(
-				"[the line has ended with exit %d; what it started runs on as job %d]",
-				*record.ExitCode,
-				record.ID,
-			),
-		); v.ownEnd {
+		const format = "[the line has ended with exit %d; what it started runs on as job %d]"
+		notes = append(notes, fmt.Sprintf(format, *record.ExitCode, record.ID))
+		if v.endsWithLine {
 			last = fmt.Sprintf("[exit %d]", *record.ExitCode)
 		}
 	}
 	if shown != "" && !strings.HasSuffix(shown, "\n") {
 		shown += "\n"
 	}
-	shown += fitted(notes, noteRoom-1000)
+	shown += noteLines(notes)
 	noteOutcome(ctx, record)
-	if v.ownEnd {
+	if v.endsWithLine {
 		shown += s.folderNote(j)
 	}
-	if v.ownEnd && refusal != "" {
-		return "", policy.Refuse(
-			"the line was stopped partway: %s\n%s",
-			refusal,
-			strings.Replace(shown, interpret.RefusalMark+refusal+"\n", "", 1),
-		)
+	if v.endsWithLine && refusal != "" {
+		shown = strings.Replace(shown, interpret.RefusalMark+refusal+"\n", "", 1)
+		return "", policy.Refuse("the line was stopped partway: %s\n%s", refusal, shown)
 	}
 	return shown + last, nil
 }
 
-func fitted(notes []string, room int) (lines string) {
+// noteLines returns the notes that are not empty, one to a line, and a count in place of those that do not fit.
+func noteLines(notes []string) (lines string) {
+	const room = noteRoom - 1000 // The rest is for the folder, the state and the excerpt's own notes.
+	budget := reply.Budget(room)
 	for i, note := range notes {
-		if note = reply.Clip(note, room/2); len(lines)+len(note) > room {
+		note = reply.Clip(note, room/2)
+		if !budget.Spend(len(note)) {
 			return lines + fmt.Sprintf("[and %d more such notes]\n", len(notes)-i)
 		}
 		if note != "" {
 			lines += note + "\n"
+			budget-- // for the newline
 		}
 	}
 	return lines
 }
 
+// noteOutcome adds a job's number, exit code and state to the call's entry in the audit log.
 func noteOutcome(ctx context.Context, r jobs.Record) {
 	if r.ID != 0 {
 		audit.Note(ctx, "job", r.ID)
@@ -118,7 +120,8 @@ func noteOutcome(ctx context.Context, r jobs.Record) {
 	}
 }
 
-// folderNote is there because all chats share the current directory, and another may have changed it.
+// folderNote returns a line that names the job's folder, unless that is the first allowed one. All chats share the
+// current directory, so another may have changed it.
 func (s *Service) folderNote(j *job) string {
 	if j.record.Dir == s.policy.Start() {
 		return ""
@@ -126,6 +129,7 @@ func (s *Service) folderNote(j *job) string {
 	return "[in " + reply.Clip(reply.OneLine(j.record.Dir), 500) + "]\n"
 }
 
+// lastLine returns the end of a reply, which gives the job's state.
 func lastLine(r jobs.Record) string {
 	switch {
 	case r.State == jobs.Running:

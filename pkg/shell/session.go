@@ -14,5 +14,19 @@ type Session struct {
 	lastID int
 }
 
-// NewSession returns one with no jobs, whose commands run in the first allowed folder.
+// NewSession returns a session with no jobs, whose commands run in the first allowed folder.
 func NewSession() *Session { return &Session{running: map[*job]bool{}, known: map[int]*job{}} }
+
+// remember adds a job that has just got its number, and forgets old ones that have ended. The store still has those.
+func (s *Session) remember(id int, j *job) {
+	const maxRemembered = 200
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for oldID, old := range s.known {
+		if oldID < id-maxRemembered && isClosed(old.gone) {
+			delete(s.known, oldID)
+		}
+	}
+	s.known[id] = j
+	s.lastID = max(s.lastID, id)
+}

@@ -1,19 +1,17 @@
 // Package shell runs lines of bash inside the fence, and keeps those that outlast a call as jobs.
 //
-// New gives a Service, whose methods are the tools. A program that uses one calls Serve first in its main.
+// Start with New, which returns a Service whose methods are the tools. A line goes from launch, through admit, to a
+// job, and report words the reply. A program that uses a Service calls Serve first in its main.
 package shell
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
-	"path/filepath"
-	"strings"
 	"sync"
 	"time"
 
+	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
 	"github.com/drawbridge-mcp/drawbridge/pkg/shell/interpret"
 	"github.com/drawbridge-mcp/drawbridge/pkg/shell/jobs"
 	"github.com/drawbridge-mcp/drawbridge/policy"
@@ -23,19 +21,20 @@ import (
 )
 
 const (
-	maxLine    = 1 << 20
-	maxRunning = 256
+	maxLine    = 1 << 20 // in bytes
+	maxRunning = 256     // commands at once
 	// noteRoom is the part of a reply that is kept for the notes around the output.
 	noteRoom = 5000
 )
 
-// Serve does not return if this process was started as one of a Service's helpers.
+// Serve runs the fence's worker or the built-in shell and then exits, if this process was started as one of them.
+// Otherwise it returns at once.
 func Serve() {
 	sandbox.Serve()
 	interpret.Serve()
 }
 
-// A Service is safe for concurrent use.
+// A Service runs commands under one policy. It is safe for concurrent use.
 type Service struct {
 	policy    *policy.Policy
 	audit     *audit.Log
@@ -43,14 +42,14 @@ type Service struct {
 	approvals *approval.Store
 	store     jobs.Store
 	bash      func() string // empty if there is none
-	// budget is the most output in one reply, in bytes.
-	budget int
+	// budget is the room for output in one reply.
+	budget reply.Budget
 
 	*Session
 }
 
-// New makes a Service whose replies stay within maxReply bytes. It starts nothing.
-func New(session *Session, p *policy.Policy, log *audit.Log, maxReply int) *Service {
+// New returns a Service for a session under a policy. The fence is set up on first use, and Close ends it.
+func New(session *Session, p *policy.Policy, log *audit.Log) *Service {
 	return &Service{
 		Session:   session,
 		policy:    p,
@@ -59,7 +58,7 @@ func New(session *Session, p *policy.Policy, log *audit.Log, maxReply int) *Serv
 		approvals: approval.Open(p, log),
 		store:     jobs.In(p.Home),
 		bash:      sync.OnceValue(func() string { return findBash(p) }),
-		budget:    maxReply - noteRoom,
+		budget:    reply.NewBudget(noteRoom),
 	}
 }
 
@@ -95,12 +94,12 @@ func (s *Service) Close() {
 	for _, j := range running {
 		j.stop(jobs.Stopped, "the bridge stopped")
 	}
-	patience, cancel := context.WithTimeout(context.Background(), 2*time.Second)
+	waiting, cancel := context.WithTimeout(context.Background(), 2*time.Second)
 	defer cancel()
 	for _, j := range running {
 		select {
 		case <-j.gone:
-		case <-patience.Done():
+		case <-waiting.Done():
 		}
 	}
 	s.fence.Close()
@@ -116,10 +115,11 @@ type Command struct {
 	Stdin   string
 	TTY     bool
 
-	background bool
+	background bool // set by Start
 }
 
-// Run waits for a command. If ctx runs out first, it goes on as a job.
+// Run runs a command, and returns its output and exit code. If ctx runs out first, the command goes on as a job; if ctx
+// is cancelled, it is stopped.
 func (s *Service) Run(ctx context.Context, c Command) (string, error) {
 	j, err := s.launch(ctx, c)
 	if err != nil {
@@ -132,7 +132,7 @@ func (s *Service) Run(ctx context.Context, c Command) (string, error) {
 	if limit == 0 || limit > s.policy.Timeout {
 		limit, reason = s.policy.Timeout, ", the limit of TIMEOUT; run_background has none"
 	}
-	j.limit(limit, fmt.Sprint("after ", limit, reason))
+	j.setTimeout(limit, fmt.Sprint("after ", limit, reason))
 
 	select {
 	case <-j.exited:
@@ -148,7 +148,7 @@ func (s *Service) Run(ctx context.Context, c Command) (string, error) {
 			<-j.gone
 		}
 	}
-	return s.report(ctx, j, view{ownEnd: true})
+	return s.report(ctx, j, view{endsWithLine: true})
 }
 
 // Start runs a command as a job, with a pipe or a terminal for its input.
@@ -165,93 +165,4 @@ func (s *Service) Start(ctx context.Context, c Command) (string, error) {
 	}
 	audit.Note(ctx, "job", id)
 	return s.folderNote(j) + runningLine(id), nil
-}
-
-// folder resolves a folder to run in. It is checked at each use, since a command may have replaced it.
-func (s *Service) folder(requested string) (string, error) {
-	s.mu.Lock()
-	current := s.current
-	s.mu.Unlock()
-	path := cmp.Or(requested, current, ".")
-	if current != "" && requested != "" && !filepath.IsAbs(path) && !strings.ContainsAny(path[:1], `/\~`) &&
-		!strings.Contains(path, ":") {
-		path = current + string(filepath.Separator) + path
-	}
-	place, err := s.policy.Folder(path)
-	switch {
-	case errors.Is(err, fs.ErrNotExist) && requested == "":
-		return "", fmt.Errorf("the current directory %q no longer exists; call change_directory", place.Path)
-	case err != nil && requested == "" && current != "":
-		return "", fmt.Errorf(
-			"the current directory cannot be used, so call change_directory with a full path: %w",
-			err,
-		)
-	}
-	return place.Path, err
-}
-
-// ChangeDirectory sets where later commands run.
-func (s *Service) ChangeDirectory(path string) (string, error) {
-	folder, err := s.folder(cmp.Or(path, "."))
-	if err != nil {
-		return "", err
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.current = folder
-	return "Commands now run in " + folder, nil
-}
-
-// A Situation is where commands run, and what holds them.
-type Situation struct {
-	Cwd     string `json:"cwd"`
-	Sandbox string `json:"sandbox"`
-	// Note says what follows from a missing sandbox, or why a better one is not used.
-	Note            string                 `json:"note,omitempty"`
-	Shell           string                 `json:"shell"`
-	Folders         []policy.FolderSummary `json:"folders"`
-	ReadOnly        bool                   `json:"readOnly"`
-	Network         bool                   `json:"network"`
-	AllowedCommands []string               `json:"allowedCommands,omitempty"`
-	BlockedCommands []string               `json:"blockedCommands,omitempty"`
-}
-
-// Situation sets the fence up, so that it reports a mechanism which works.
-func (s *Service) Situation(ctx context.Context) (Situation, error) {
-	folder, err := s.folder("")
-	if err != nil {
-		return Situation{}, err
-	}
-	status, err := s.fence.Status(ctx)
-	p := s.policy
-	now := Situation{
-		Cwd:             folder,
-		Sandbox:         status.Mechanism,
-		Shell:           s.bash(),
-		Folders:         p.Summary().Folders,
-		ReadOnly:        p.WritesNothing(),
-		Network:         p.Network || !status.Fenced(),
-		AllowedCommands: joined(p.AllowedCommands),
-		BlockedCommands: joined(p.BlockedCommands),
-	}
-	if now.Shell == "" || len(p.AllowedCommands) > 0 {
-		now.Shell = "built-in"
-	}
-	switch status.Mechanism {
-	case sandbox.Off:
-		now.Note = "Commands are not confined (SANDBOX=off)."
-	case sandbox.None:
-		now.Note = "Commands cannot be confined here, so one outside ALLOWED_COMMANDS needs the person's approval."
-	}
-	if status.PassedOver != "" {
-		now.Note = strings.TrimSpace(now.Note + " Passed over: " + strings.ReplaceAll(status.PassedOver, "\n", "; "))
-	}
-	return now, err
-}
-
-func joined(entries [][]string) (lines []string) {
-	for _, entry := range entries {
-		lines = append(lines, strings.Join(entry, " "))
-	}
-	return lines
 }

@@ -5,21 +5,14 @@
 package interpret
 
 import (
-	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"os/exec"
-	"runtime"
-	"slices"
-	"strings"
-	"sync/atomic"
-	"time"
 
 	"mvdan.cc/sh/v3/expand"
-	"mvdan.cc/sh/v3/interp"
 	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/drawbridge-mcp/drawbridge/pkg/shell/rules"
@@ -33,8 +26,10 @@ const (
 )
 
 const (
-	verb          = "--interpret"
-	staysVerb     = "--interpret-and-stay"
+	// verb is the argument that makes this program run a line. With staysVerb it also waits for background work.
+	verb      = "--interpret"
+	staysVerb = "--interpret-and-stay"
+	// rulesVariable carries the Rules, as JSON.
 	rulesVariable = "DRAWBRIDGE_RULES"
 )
 
@@ -45,21 +40,16 @@ type Rules struct {
 	Paths *policy.Settings
 }
 
-// Command gives the argv and the further environment that run a line: "-c" and its text, or a file with it.
-func Command(rules Rules, source ...string) (argv, env []string, err error) {
+// Command returns the argv and the further environment that run a line. source is "-c" and the line, or a file's path.
+func Command(limits Rules, source ...string) (argv, env []string, err error) {
 	self, selfErr := os.Executable()
-	encoded, err := json.Marshal(rules)
-	return append(
-			[]string{policy.RealPath(self), verb},
-			source...), []string{
-			rulesVariable + "=" + string(encoded),
-		}, errors.Join(
-			selfErr,
-			err,
-		)
+	encoded, encodeErr := json.Marshal(limits)
+	argv = append([]string{policy.RealPath(self), verb}, source...)
+	env = []string{rulesVariable + "=" + string(encoded)}
+	return argv, env, errors.Join(selfErr, encodeErr)
 }
 
-// Serve does not return if this process was started by Command.
+// Serve runs the line and then exits, if this process was started by Command. Otherwise it returns at once.
 func Serve() {
 	if len(os.Args) < 3 || (os.Args[1] != verb && os.Args[1] != staysVerb) {
 		return
@@ -71,14 +61,13 @@ func Serve() {
 	os.Exit(code)
 }
 
+// serve runs the line in this process, and returns its exit code. With stays, it prints the code on standard error for
+// delegate, and then waits for what the line has put in the background.
 func serve(stays bool, source []string) (code int, err error) {
 	const syntaxError = 2
-	line := source[len(source)-1]
-	if len(source) == 1 {
-		data, err := os.ReadFile(line)
-		if line = string(data); err != nil {
-			return 1, err
-		}
+	line, err := readLine(source)
+	if err != nil {
+		return 1, err
 	}
 	file, err := rules.Parse(line)
 	if err != nil {
@@ -87,47 +76,30 @@ func serve(stays bool, source []string) (code int, err error) {
 	if !stays && hasBackground(file) {
 		return delegate(source)
 	}
-	s := &shell{}
-	if err := errors.Join(
-		json.Unmarshal([]byte(os.Getenv(rulesVariable)), &s.Rules),
-		os.Unsetenv(rulesVariable),
-	); err != nil {
+	var limits Rules
+	decodeErr := json.Unmarshal([]byte(os.Getenv(rulesVariable)), &limits)
+	if err := errors.Join(decodeErr, os.Unsetenv(rulesVariable)); err != nil {
 		return 1, err
 	}
-	s.initial = expand.ListEnviron(os.Environ()...)
-	options := []interp.RunnerOption{
-		interp.Env(s.initial),
-		interp.StdIO(os.Stdin, os.Stdout, os.Stdout),
-		interp.CallHandler(s.call),
-		interp.ExecHandlers(s.exec),
-	}
-	if s.Paths != nil {
-		options = append(options, files{policy.New(*s.Paths)}.options()...)
-	}
-	runner, err := interp.New(options...)
-	if err != nil {
-		return 1, err
-	}
-	file.Name = "bash"
-	for node := range syntax.Preorder(file) {
-		if redirect, is := node.(*syntax.Redirect); is &&
-			redirect.Op == syntax.RdrClob { // with no noclobber, it is the same
-			redirect.Op = syntax.RdrOut
-		}
-	}
-	if err = runner.Run(context.Background(), file); err != nil {
-		status, isStatus := errors.AsType[interp.ExitStatus](err)
-		if code = int(status); !isStatus {
-			return 1, err
-		}
-	}
-	if stays {
+	s := &shell{Rules: limits, initial: expand.ListEnviron(os.Environ()...), refuse: exitRefused}
+	code, err = s.run(file, os.Stdin, os.Stdout)
+	if err == nil && stays {
 		fmt.Fprintln(os.Stderr, code)
-		s.stay(runner)
+		s.awaitBackground()
 	}
-	return code, nil
+	return code, err
 }
 
+// readLine returns the line of a source, as Command takes one.
+func readLine(source []string) (string, error) {
+	if len(source) > 1 {
+		return source[len(source)-1], nil
+	}
+	data, err := os.ReadFile(source[0])
+	return string(data), err
+}
+
+// hasBackground reports whether a line starts anything with &.
 func hasBackground(file *syntax.File) bool {
 	for node := range syntax.Preorder(file) {
 		if statement, is := node.(*syntax.Stmt); is && statement.Background {
@@ -153,97 +125,13 @@ func delegate(source []string) (code int, err error) {
 		return code, nil
 	}
 	_, _ = io.Copy(io.Discard, report)
-	_ = child.Wait() // its code is the answer
+	_ = child.Wait() // The child's exit code is the answer.
 	return child.ProcessState.ExitCode(), nil
 }
 
-// A shell is the state of one line's checks.
-type shell struct {
-	Rules
-	initial expand.Environ
-	running atomic.Int32
-}
-
-func (s *shell) stay(runner *interp.Runner) {
-	wait, _ := rules.Parse("builtin wait")
-	_ = runner.Run(context.Background(), wait.Stmts[0])
-	// That does not wait for what a subshell has put in the background.
-	for quiet := 0; quiet < 3; time.Sleep(10 * time.Millisecond) {
-		if quiet++; s.running.Load() > 0 {
-			quiet = 0
-		}
-	}
-}
-
-// refuse ends the whole line, which `||` or a subshell would otherwise carry on.
-func refuse(err error) {
-	if err != nil {
-		fmt.Println(RefusalMark + err.Error())
-		os.Exit(RefusalCode)
-	}
-}
-
-func (s *shell) call(ctx context.Context, args []string) ([]string, error) {
-	if plain := rules.Plain(args); interp.IsBuiltin(plain[0]) {
-		refuse(s.Lists.CheckBuiltin(rules.Call{Words: plain}))
-	}
-	hc := interp.HandlerCtx(ctx)
-	// The interpreter's own printing takes no notice of a closed pipe, so a loop into head would never end.
-	if pipe, isFile := hc.Stdout.(*os.File); isFile && (args[0] == "echo" || args[0] == "printf") && hasNoReader(pipe) {
-		return []string{"exit", "141"}, nil
-	}
-	if args[0] == "printf" && slices.Contains(args[1:min(len(args), 2)], "-v") {
-		fmt.Fprintln(hc.Stderr, "printf: -v is not supported here; use name=$(printf ...)")
-		return []string{"false"}, nil
-	}
-	if args[0] == "kill" || args[0] == "printf" { // the programs do more than the interpreter's builtins
-		if path, err := interp.LookPathDir(
-			hc.Dir,
-			s.initial,
-			args[0],
-		); err == nil &&
-			(args[0] == "kill" || len(s.changed(hc.Env)) == 0 || !s.Lists.OnlyAllowed) {
-			args[0] = path
-		}
-	}
-	return args, nil
-}
-
-func (s *shell) exec(next interp.ExecHandlerFunc) interp.ExecHandlerFunc {
-	return func(ctx context.Context, args []string) error {
-		hc := interp.HandlerCtx(ctx)
-		refuse(s.Lists.Check(rules.Call{Words: args}, hc.Dir))
-		path, err := interp.LookPathDir(hc.Dir, hc.Env, args[0])
-		if err == nil { // the line may have its own PATH
-			refuse(s.Lists.CheckBlocked(rules.Call{Words: append([]string{path}, args[1:]...)}, hc.Dir))
-		}
-		refuse(s.Lists.CheckStartupFile(hc.Env.Get(rules.StartupVariable).String(), hc.Dir))
-		if s.Lists.OnlyAllowed {
-			refuse(s.Lists.CheckScript(path, args[1:]))
-			for _, name := range s.changed(hc.Env) {
-				refuse(s.Lists.CheckVariable(name))
-			}
-		}
-		s.running.Add(1)
-		defer s.running.Add(-1)
-		return next(ctx, args)
-	}
-}
-
-// changed gives the variables in which a program's environment would differ from the one that the line began with.
-func (s *shell) changed(now expand.Environ) (names []string) {
-	for _, env := range []expand.Environ{s.initial, now} {
-		for name := range env.Each {
-			before, after := s.initial.Get(name), now.Get(name)
-			if runtime.GOOS == "windows" {
-				name = strings.ToUpper(name)
-			}
-			if (before.Exported || after.Exported) &&
-				(before.Exported != after.Exported || before.Kind != after.Kind || before.Str != after.Str) &&
-				!slices.Contains(names, name) {
-				names = append(names, name)
-			}
-		}
-	}
-	return names
+// exitRefused prints a refusal and exits. Only that ends the whole line, which `||` or a subshell would carry on.
+func exitRefused(err error) error {
+	fmt.Println(RefusalMark + err.Error())
+	os.Exit(RefusalCode)
+	return err
 }

@@ -8,6 +8,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+// hasNoReader reports whether the other end of a pipe has been closed.
 func hasNoReader(pipe *os.File) bool {
 	waiting := []unix.PollFd{{Events: unix.POLLOUT}}
 	if raw, err := pipe.SyscallConn(); err == nil {

@@ -7,10 +7,9 @@ import (
 	"golang.org/x/sys/windows"
 )
 
+// hasNoReader reports whether the other end of a pipe has been closed.
 func hasNoReader(pipe *os.File) bool {
 	var state uint32
-	return errors.Is(
-		windows.GetNamedPipeHandleState(windows.Handle(pipe.Fd()), &state, nil, nil, nil, nil, 0),
-		windows.ERROR_BROKEN_PIPE,
-	)
+	err := windows.GetNamedPipeHandleState(windows.Handle(pipe.Fd()), &state, nil, nil, nil, nil, 0)
+	return errors.Is(err, windows.ERROR_BROKEN_PIPE)
 }

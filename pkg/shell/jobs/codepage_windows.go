@@ -6,7 +6,7 @@ import (
 	"golang.org/x/sys/windows"
 )
 
-// decodeCodePage reads the code page that a new console has.
+// decodeCodePage decodes a line, which must not be empty, from the code page that a new console has.
 func decodeCodePage(line []byte) string {
 	const oemCodePage = 1
 	wide := make([]uint16, len(line))

@@ -16,14 +16,15 @@ const headSize, ringSize = 16 << 20, 16 << 20
 // An Output is what a command prints. It is in memory until its job is created. It is safe for concurrent use.
 type Output struct {
 	mu     sync.Mutex
-	size   int64
-	memory []byte
+	size   int64  // all that has been appended, kept or not
+	memory []byte // the bytes, until there is a path
 	path   string
-	file   *os.File // nil once the job has ended
-	err    error
-	grown  chan struct{}
+	file   *os.File      // nil once the job has ended
+	err    error         // why nothing more is kept
+	grown  chan struct{} // closed by the next Append, if anyone waits
 }
 
+// moveTo writes the output so far to a new file, where all later output goes too.
 func (o *Output) moveTo(path string) (err error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
@@ -31,11 +32,12 @@ func (o *Output) moveTo(path string) (err error) {
 		return err
 	}
 	_, o.err = o.file.Write(o.memory)
-	o.path, o.memory = path, nil
+	o.path = path
+	o.memory = nil
 	return nil
 }
 
-// place gives where a byte of the output is in the file, and how many can follow it there.
+// place returns where a byte of the output is in the file, and how many can follow it there.
 func place(offset int64) (at, room int64) {
 	if offset >= headSize {
 		offset = headSize + (offset-headSize)%ringSize
@@ -43,18 +45,22 @@ func place(offset int64) (at, room int64) {
 	return offset, headSize + ringSize - offset
 }
 
-// Append never fails, so that a full disk does not stall the command. Failure says what became of the bytes.
+// Append adds bytes to the output. It never fails, so that a full disk does not stall the command; Failure says whether
+// they were kept.
 func (o *Output) Append(data []byte) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if o.path == "" && o.err == nil {
-		o.memory, o.size, data = append(o.memory, data...), o.size+int64(len(data)), nil
+		o.memory = append(o.memory, data...)
+		o.size += int64(len(data))
+		data = nil
 	}
 	for len(data) > 0 && o.err == nil {
 		at, room := place(o.size)
 		var n int
 		n, o.err = o.file.WriteAt(data[:min(int64(len(data)), room)], at)
-		o.size, data = o.size+int64(n), data[n:]
+		o.size += int64(n)
+		data = data[n:]
 	}
 	if o.grown != nil {
 		close(o.grown)
@@ -69,7 +75,7 @@ func (o *Output) Fail(err error) {
 	o.err = err
 }
 
-// Failure says why later output was not kept, if it was not.
+// Failure returns the reason why later output was not kept, or nil if all of it was.
 func (o *Output) Failure() error {
 	o.mu.Lock()
 	defer o.mu.Unlock()
@@ -84,14 +90,14 @@ func (o *Output) Close() {
 	o.file = nil
 }
 
-// Size gives how many bytes there have been.
+// Size returns how many bytes have been printed, including those that are no longer kept.
 func (o *Output) Size() int64 {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	return o.size
 }
 
-// Beyond gives a channel that is closed once there are more bytes than this.
+// Beyond returns a channel that is closed once there are more bytes than this.
 func (o *Output) Beyond(size int64) <-chan struct{} {
 	o.mu.Lock()
 	defer o.mu.Unlock()
@@ -106,7 +112,7 @@ func (o *Output) Beyond(size int64) <-chan struct{} {
 	return o.grown
 }
 
-// Read gives up to limit bytes from an offset, or from the first after it that is still kept.
+// Read returns up to limit bytes from an offset, or from the first after it that is still kept.
 func (o *Output) Read(offset int64, limit int) (data []byte, from int64, err error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()

@@ -1,6 +1,7 @@
 // Package jobs keeps the records and the output of commands in DRAWBRIDGE_HOME, where any bridge can read them.
 //
-// The bridge that runs a job holds it through Create. docs/formats.md gives the format.
+// Start with In, which returns a Store. The bridge that runs a job holds it through Store.Create.
+// docs/formats.md gives the format.
 package jobs
 
 import (
@@ -22,6 +23,7 @@ import (
 )
 
 const (
+	// version is that of the format of a record.
 	version = 1
 	// Of the jobs that have ended, this many of the newest keep their record, and their output.
 	keptRecords, keptOutputs = 1000, 30
@@ -35,10 +37,10 @@ const (
 	Exited   = "exited"
 	TimedOut = "timed_out"
 	Stopped  = "stopped"
-	Lost     = "lost" // its bridge was killed, and it with the bridge
+	Lost     = "lost" // It ended when its bridge was killed.
 )
 
-// A Record describes a job.
+// A Record describes a job. It is stored as JSON, so a change that older readers would misread needs a new version.
 type Record struct {
 	Version int `json:"v"`
 	ID      int `json:"id"`
@@ -61,16 +63,17 @@ type Record struct {
 // A Store is the folder of jobs.
 type Store string
 
-// In gives the store in a DRAWBRIDGE_HOME.
+// In returns the store in a DRAWBRIDGE_HOME.
 func In(home string) Store { return Store(filepath.Join(home, "jobs")) }
 
+// path returns the path of one of a job's files, or of its folder if the name is empty.
 func (s Store) path(id int, name string) string {
 	return filepath.Join(string(s), strconv.Itoa(id), name)
 }
 
-// IDs gives the jobs' numbers, newest first.
+// IDs returns the jobs' numbers, newest first.
 func (s Store) IDs() (ids []int) {
-	entries, _ := os.ReadDir(string(s)) // there may have been no job yet
+	entries, _ := os.ReadDir(string(s)) // There may have been no job yet.
 	for _, entry := range entries {
 		if id, err := strconv.Atoi(entry.Name()); err == nil {
 			ids = append(ids, id)
@@ -81,30 +84,27 @@ func (s Store) IDs() (ids []int) {
 	return ids
 }
 
-// Read gives a job's record as it stands. The error is fs.ErrNotExist if there is none.
+// Read returns a job's record as it stands. The error is fs.ErrNotExist if there is none.
 func (s Store) Read(id int) (r Record, err error) {
-	held := s.isHeld(id) // first, since a job is let go only after its last record is written
+	held := s.isHeld(id) // This comes first, since a job is let go only after its last record is written.
 	data, err := os.ReadFile(s.path(id, recordName))
 	if err == nil {
 		err = json.Unmarshal(data, &r)
 	}
 	if err == nil && r.Version > version {
-		err = fmt.Errorf(
-			"job %d has format version %d and this Drawbridge reads version %d; upgrade Drawbridge",
-			id,
-			r.Version,
-			version,
-		)
+		const format = "job %d has format version %d and this Drawbridge reads version %d; upgrade Drawbridge"
+		err = fmt.Errorf(format, id, r.Version, version)
 	}
 	if r.State == Running && !held {
 		r.State = Lost
 		if info, err := os.Stat(s.path(id, outputName)); err == nil {
-			r.Bytes = min(info.Size(), headSize) // where the rest begins is not known
+			r.Bytes = min(info.Size(), headSize) // Where the ring begins is not known.
 		}
 	}
 	return r, err
 }
 
+// isHeld reports whether a live bridge holds a job.
 func (s Store) isHeld(id int) bool {
 	lock := flock.New(s.path(id, lockName), flock.SetFlag(os.O_RDONLY))
 	defer lock.Close()
@@ -119,20 +119,18 @@ type Hold struct {
 	lock  *flock.Flock
 }
 
-// Create gives a job its number, records it, and moves its output to disk. The number is above r.ID,
+// Create returns a job its number, records it, and moves its output to disk. The number is above r.ID,
 // so that a bridge gives none twice even if the store has been removed meanwhile.
 func (s Store) Create(r Record, output *Output) (*Hold, error) {
 	if err := os.MkdirAll(string(s), statefile.FolderMode); err != nil {
 		return nil, err
 	}
 	ids := s.IDs()
-	h := &Hold{ID: slices.Max(append(ids, r.ID)), store: s}
-	for err := fs.ErrExist; err != nil; err = os.Mkdir(s.path(h.ID, ""), statefile.FolderMode) {
-		if !errors.Is(err, fs.ErrExist) {
-			return nil, err
-		}
-		h.ID++
+	id, err := s.claimID(slices.Max(append(ids, r.ID)))
+	if err != nil {
+		return nil, err
 	}
+	h := &Hold{ID: id, store: s}
 	h.lock = flock.New(s.path(h.ID, lockName), flock.SetPermissions(statefile.FileMode))
 	if err := errors.Join(h.lock.Lock(), h.write(r), output.moveTo(s.path(h.ID, outputName))); err != nil {
 		h.lock.Close()
@@ -142,6 +140,16 @@ func (s Store) Create(r Record, output *Output) (*Hold, error) {
 	return h, nil
 }
 
+// claimID makes the folder of the first free number above last, and returns that number.
+func (s Store) claimID(last int) (int, error) {
+	for id := last + 1; ; id++ {
+		if err := os.Mkdir(s.path(id, ""), statefile.FolderMode); !errors.Is(err, fs.ErrExist) {
+			return id, err
+		}
+	}
+}
+
+// write replaces the job's record.
 func (h *Hold) write(r Record) error {
 	r.Version, r.ID = version, h.ID
 	data, err := json.Marshal(r)
@@ -157,6 +165,7 @@ func (h *Hold) Finish(r Record) error {
 	return h.write(r)
 }
 
+// prune removes the output, and later the record, of old jobs that have ended. ids are newest first.
 func (s Store) prune(ids []int) {
 	for rank, id := range ids[min(keptOutputs, len(ids)):] {
 		doomed := s.path(id, outputName)
@@ -164,21 +173,22 @@ func (s Store) prune(ids []int) {
 			doomed = s.path(id, "")
 		}
 		if _, err := os.Lstat(doomed); err == nil && !s.isHeld(id) {
-			_ = os.RemoveAll(doomed) // the next job tries again
+			_ = os.RemoveAll(doomed) // If that fails, the next job tries again.
 		}
 	}
 }
 
-// Output gives the output of a job that has ended.
+// Output returns the output of a job that has ended.
 func (s Store) Output(r Record) *Output {
 	return &Output{path: s.path(r.ID, outputName), size: r.Bytes}
 }
 
-// Tail gives the last of a job's output as plain text, also while another bridge runs it.
+// Tail returns the last of a job's output as plain text, also while another bridge runs it.
 func (s Store) Tail(r Record, size int) string {
 	output := s.Output(r)
 	if info, err := os.Stat(output.path); err == nil && r.State == Running {
-		if output.size = info.Size(); output.size >= headSize+ringSize {
+		output.size = info.Size()
+		if output.size >= headSize+ringSize {
 			return "[it has printed too much to be followed from here; read_job gives the latest]"
 		}
 	}

@@ -26,7 +26,12 @@ func TestAnOutputKeepsItsFirstAndLastBytes(t *testing.T) {
 				offset = max(offset, size-ringSize)
 			}
 			testkit.Equal(t, from, int64(min(offset, size)))
-			testkit.Equal(t, bytes.HasPrefix(all[from:], data) && (len(data) > 0 || offset >= size), true)
+			if !bytes.HasPrefix(all[from:], data) {
+				t.Fatalf("the %d bytes at %d are not those that were appended", len(data), from)
+			}
+			if len(data) == 0 && offset < size {
+				t.Fatalf("nothing was read at %d of %d bytes", offset, size)
+			}
 		}
 	}
 	output.Close()
@@ -61,7 +66,8 @@ func TestFormatVersion1Opens(t *testing.T) {
 	w := testkit.NewWorld(t)
 	w.Write(
 		"jobs/7/job.json",
-		`{"v":1,"id":7,"scope":"0a1b2c3d","command":"make","cwd":"/p","state":"exited","exitCode":2,"started":"2027-01-01T00:00:00Z","ended":"2027-01-01T00:00:09Z","bytes":3}`,
+		`{"v":1,"id":7,"scope":"0a1b2c3d","command":"make","cwd":"/p","state":"exited",`+
+			`"exitCode":2,"started":"2027-01-01T00:00:00Z","ended":"2027-01-01T00:00:09Z","bytes":3}`,
 	)
 	w.Write("jobs/8/job.json", `{"v":2,"id":8}`)
 	record, err := In(w.Dir).Read(7)

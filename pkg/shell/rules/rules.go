@@ -7,10 +7,7 @@ package rules
 import (
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
-	"regexp"
-	"runtime"
 	"slices"
 	"strings"
 
@@ -18,8 +15,9 @@ import (
 	"mvdan.cc/sh/v3/interp"
 )
 
-// Lists are argv prefixes.
+// Lists are the rules that commands are held to. They are safe for concurrent use.
 type Lists struct {
+	// Each entry of Allowed and Blocked is the start of an argv, and has at least one word.
 	Allowed, Blocked [][]string
 	// OnlyAllowed refuses what is not in Allowed, even if that is empty.
 	OnlyAllowed bool
@@ -46,16 +44,18 @@ var (
 	)
 )
 
+// refused returns a refusal of a kind, which quotes the start of the call.
 func (c Call) refused(kind error) error {
-	const mostWords = 6
-	shown := strings.Join(c.Words[:min(len(c.Words), mostWords)], " ")
-	if c.Open || len(c.Words) > mostWords {
+	const maxWords = 6
+	shown := strings.Join(c.Words[:min(len(c.Words), maxWords)], " ")
+	if c.Open || len(c.Words) > maxWords {
 		shown += " …"
 	}
 	return fmt.Errorf("%.200q %w", strings.TrimSpace(shown), kind)
 }
 
-// Check judges a program, and what it would run in turn if it is one such as env, xargs or sh.
+// Check returns an error if the lists refuse a program that runs in dir, or what it would run in turn if it is one such
+// as env, xargs or sh.
 func (l *Lists) Check(c Call, dir string) error {
 	if !l.OnlyAllowed && len(l.Blocked) == 0 {
 		return nil
@@ -63,16 +63,13 @@ func (l *Lists) Check(c Call, dir string) error {
 	return l.check(c, dir, 0)
 }
 
+// check is Check for a program that is wrapped in depth others.
 func (l *Lists) check(c Call, dir string, depth int) error {
-	const deepest = 16
-	if len(c.Words) == 0 || depth > deepest {
+	const maxDepth = 16
+	if len(c.Words) == 0 || depth > maxDepth {
 		return c.refused(ErrUnknown)
 	}
-	var own error
-	if l.OnlyAllowed {
-		own = judge(c, l.Allowed, func(entry []string) match { return l.allows(entry, c) }, nil, ErrUnlisted)
-	}
-	return worst(l.CheckBlocked(c, dir), own, l.checkWrapped(c, dir, depth+1))
+	return worst(l.CheckBlocked(c, dir), l.checkAllowed(c), l.checkWrapped(c, dir, depth+1))
 }
 
 // CheckBuiltin judges a command that the shell does itself. Only those that print need listing.
@@ -83,7 +80,8 @@ func (l *Lists) CheckBuiltin(c Call) error {
 	return l.CheckBlocked(c, "")
 }
 
-// worst prefers a refusal that is certain, and among those one that no approval can lift.
+// worst returns the gravest of the refusals, or nil. It prefers one that is certain, and among those one that no
+// approval can lift.
 func worst(errs ...error) error {
 	for _, kind := range []error{ErrBlocked, ErrUnlisted, ErrUnknown} {
 		if i := slices.IndexFunc(errs, func(err error) bool { return errors.Is(err, kind) }); i >= 0 {
@@ -93,64 +91,25 @@ func worst(errs ...error) error {
 	return nil
 }
 
+// A match says whether a call fits an entry of a list.
 type match int
 
 const (
-	no match = iota
-	perhaps
-	yes
+	noMatch  match = iota
+	mayMatch       // It depends on the call's unknown words.
+	fullMatch
 )
 
-func judge(c Call, entries [][]string, test func(entry []string) match, ifYes, ifNo error) error {
-	best := no
+// bestMatch returns the closest match that any of the entries has.
+func bestMatch(entries [][]string, matchEntry func(entry []string) match) match {
+	best := noMatch
 	for _, entry := range entries {
-		best = max(best, test(entry))
+		best = max(best, matchEntry(entry))
 	}
-	if kind := [...]error{no: ifNo, perhaps: ErrUnknown, yes: ifYes}[best]; kind != nil {
-		return c.refused(kind)
-	}
-	return nil
+	return best
 }
 
-func (l *Lists) allows(entry []string, c Call) match {
-	known := min(len(entry), len(c.Words))
-	switch {
-	case !l.isProgram(entry[0], c.Words[0]), !slices.Equal(entry[1:known], c.Words[1:known]):
-		return no
-	case known == len(entry):
-		return yes
-	case c.Open:
-		return perhaps
-	}
-	return no
-}
-
-// isProgram takes another spelling only if it leads through folders that the model cannot write.
-func (l *Lists) isProgram(listed, called string) bool {
-	if listed == called {
-		return true
-	}
-	if programName(listed) != programName(called) {
-		return false
-	}
-	var files []os.FileInfo
-	for _, name := range []string{listed, called} {
-		folder := filepath.Dir(name)
-		if name != filepath.Base(name) && (filepath.Clean(name) != filepath.FromSlash(name) ||
-			(name != listed && folder != "/bin" && folder != "/usr/bin" && !slices.Contains(filepath.SplitList(l.Path), folder))) {
-			return false
-		}
-		path, err := interp.LookPathDir("/", expand.ListEnviron("PATH="+l.Path), name)
-		info, statErr := os.Stat(path)
-		if err != nil || statErr != nil {
-			return false
-		}
-		files = append(files, info)
-	}
-	return os.SameFile(files[0], files[1])
-}
-
-// programName is the same for every spelling that some system would take for one program.
+// programName returns a name that is the same for every spelling that some system would take for one program.
 func programName(path string) string {
 	name := strings.ToLower(filepath.Base(path))
 	if extension := filepath.Ext(name); slices.Contains([]string{".exe", ".com", ".cmd", ".bat"}, extension) {
@@ -169,99 +128,4 @@ func (l *Lists) targetName(command, dir string) string {
 	return programName(target)
 }
 
-// CheckBlocked judges a command by the blocklist alone, also under the name of what it links to.
-func (l *Lists) CheckBlocked(c Call, dir string) error {
-	if len(l.Blocked) == 0 {
-		return nil
-	}
-	names := []string{programName(c.Words[0]), l.targetName(c.Words[0], dir)}
-	return judge(c, l.Blocked, func(entry []string) match {
-		switch {
-		case !slices.Contains(names, programName(entry[0])):
-			return no
-		case hasWords(c.Words[1:], entry[1:]):
-			return yes
-		case c.Open:
-			return perhaps
-		}
-		return no
-	}, ErrBlocked, nil)
-}
-
 func isOption(word string) bool { return len(word) > 1 && word[0] == '-' }
-
-// hasWords finds a blocked entry's options anywhere, and its other words in order with only
-// options and their values between them. So "git push --force" stops `git -C x push origin --force`.
-func hasWords(given, wanted []string) bool {
-	next := 0
-	for _, word := range wanted {
-		if isOption(word) {
-			if !hasOption(given, word) {
-				return false
-			}
-			continue
-		}
-		for ; next < len(given) && given[next] != word; next++ {
-			if !isOption(given[next]) && (next == 0 || !isOption(given[next-1])) {
-				return false
-			}
-		}
-		if next++; next > len(given) {
-			return false
-		}
-	}
-	return true
-}
-
-// short gives the one spelling of the two options that most programs spell alike.
-func short(option string) string {
-	if letter := map[string]string{"--force": "-f", "--recursive": "-r"}[option]; letter != "" {
-		return letter
-	}
-	if isOption(option) && option[1] != '-' {
-		return strings.ReplaceAll(option, "R", "r")
-	}
-	return option
-}
-
-// hasOption takes -rf, -fR and --recursive -f for the same.
-func hasOption(given []string, option string) bool {
-	option = short(option)
-	var letters string
-	for _, word := range given {
-		word = short(word)
-		if name, _, _ := strings.Cut(word, "="); word == option || name == option {
-			return true
-		}
-		if isOption(word) && word[1] != '-' {
-			letters += word[1:]
-		}
-	}
-	return option[1] != '-' && strings.Trim(option[1:], letters) == ""
-}
-
-var harmless = regexp.MustCompile(
-	`^(PWD|OLDPWD|LANG|LC_\w+|TZ|CI|DEBUG|NO_COLOR|FORCE_COLOR|COLUMNS|NODE_ENV|GOOS|GOARCH|CGO_ENABLED|RUST_LOG|RUST_BACKTRACE|GIT_(AUTHOR|COMMITTER)_\w+)$`,
-)
-
-// CheckVariable judges a change to a program's environment. One such as PATH or LD_PRELOAD would make an allowed program run another.
-func (l *Lists) CheckVariable(name string) error {
-	if !l.OnlyAllowed || harmless.MatchString(name) || slices.Contains(l.PassEnv, name) {
-		return nil
-	}
-	return fmt.Errorf(
-		"a command with %.100s changed %w; they can also list the variable in PASS_ENV",
-		name,
-		ErrUnlisted,
-	)
-}
-
-// CheckScript judges the arguments of a Windows batch file, which cmd reads as a line of its own.
-func (l *Lists) CheckScript(path string, args []string) error {
-	extension := strings.ToLower(filepath.Ext(path))
-	if l.OnlyAllowed && runtime.GOOS == "windows" && (extension == ".cmd" || extension == ".bat") &&
-		strings.ContainsAny(strings.Join(args, ""), "\"&|<>^%!\r\n") {
-		return fmt.Errorf("%s with any of \" & | < > ^ %% ! in its arguments %w", filepath.Base(path), ErrUnlisted)
-	}
-	return nil
-}

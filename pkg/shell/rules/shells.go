@@ -26,7 +26,7 @@ type shellCall struct {
 	operands []string
 }
 
-// parseShell returns false if an option is unknown or lacks its value.
+// parseShell reads a shell's arguments. isKnown is false if an option is unknown or lacks its value.
 func parseShell(args []string) (call shellCall, isKnown bool) {
 	for len(args) > 0 && strings.IndexAny(args[0], "-+") == 0 {
 		option := args[0]
@@ -72,7 +72,7 @@ func (l *Lists) checkShell(c Call, dir string, depth int) error {
 	case isStream(call.operands[0], dir):
 		return c.refused(errInputScript)
 	}
-	return nil // a script, which is as much a program as any other
+	return nil // It runs a script, which is as much a program as any other.
 }
 
 // StartupVariable names a file that bash runs before its line or script, after it has expanded the name.
@@ -122,6 +122,7 @@ func (l *Lists) checkWindowsShell(c Call, dir string) error {
 	return blocked
 }
 
+// windowsShellReadsInput reports whether cmd or PowerShell, with these arguments, would take commands from its input.
 func windowsShellReadsInput(name string, args []string) bool {
 	hasOneStartingWith := func(starts ...string) bool {
 		return slices.ContainsFunc(args, func(word string) bool {
