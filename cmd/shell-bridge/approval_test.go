@@ -26,9 +26,12 @@ func TestWithNoSandboxOnlyListedCommandsRunUnasked(t *testing.T) {
 		"hi\nthere\n"+s.Dir+"/sub/a sub/.e* ../*/n*\n",
 	)
 	for attempt, reason := range map[string]string{
-		"echo x > ../project-next-door/new": "outside the allowed folders", "echo $(< ../project-next-door/notes)": "outside the allowed folders",
-		"cat < sub/.env": "denied", "echo x > .mcp.json": "never writable", "rmdir sub": "BLOCKED_COMMANDS",
-		"touch ran": "drawbridge approve ", "t=touch; $t ran": "drawbridge approve ", "PATH=. cat": "drawbridge approve ",
+		"echo x > ../project-next-door/new":    "outside the allowed folders",
+		"echo $(< ../project-next-door/notes)": "outside the allowed folders",
+		"cat < sub/.env":                       "denied", "echo x > .mcp.json": "never writable", "rmdir sub": "BLOCKED_COMMANDS",
+		"touch ran":       "drawbridge approve ",
+		"t=touch; $t ran": "drawbridge approve ",
+		"PATH=. cat":      "drawbridge approve ",
 	} {
 		testkit.Omits(t, s.Fails("run_command", line(attempt), reason), "classified")
 	}

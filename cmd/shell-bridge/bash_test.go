@@ -12,8 +12,11 @@ import (
 
 func fill(w *testkit.World, folder string) {
 	for name, content := range map[string]string{
-		"fruit.txt": "banana\napple\ncherry\napple\n", "numbers.txt": "3\n10\n2\n", "with space.txt": "spaced\n", "empty": "",
-		"table.csv": "name,count\nbolt,12\nnut,7\n", "settings.rc": "COLOUR=red\n", ".hiddenrc": "",
+		"fruit.txt":      "banana\napple\ncherry\napple\n",
+		"numbers.txt":    "3\n10\n2\n",
+		"with space.txt": "spaced\n",
+		"empty":          "",
+		"table.csv":      "name,count\nbolt,12\nnut,7\n", "settings.rc": "COLOUR=red\n", ".hiddenrc": "",
 		"src/main.go": "package main\n", "src/deep/util.go": "package deep\n",
 		"script.sh": "#!/bin/sh\necho \"$# args: $*\"\n", "plain.sh": "echo no first line\n",
 	} {
@@ -23,7 +26,8 @@ func fill(w *testkit.World, folder string) {
 	}
 }
 
-// compareWithBash runs each line in the bridge and in bash itself, each in its own copy of a folder. ⏎ stands for a newline.
+// compareWithBash runs each line in the bridge and in bash itself, each in its own copy of a folder.
+// ⏎ stands for a newline.
 func compareWithBash(t *testing.T, s session, bash, prefix string) {
 	t.Helper()
 	fill(s.World, s.Dir)
@@ -31,7 +35,9 @@ func compareWithBash(t *testing.T, s session, bash, prefix string) {
 	data, err := os.ReadFile("testdata/lines.txt")
 	testkit.Check(t, err)
 	lines := strings.Split(strings.TrimSpace(string(data)), "\n")
-	testkit.Equal(t, len(lines) >= 200, true)
+	if len(lines) < 200 {
+		t.Fatalf("there are only %d lines, want at least 200", len(lines))
+	}
 	lang := strings.TrimSpace(startIn(s.World).works("echo $LANG"))
 	for _, command := range lines {
 		command = strings.ReplaceAll(command, "⏎", "\n")

@@ -24,7 +24,8 @@ func (s session) cannotTouch(file string, setting string) {
 	before, _ := os.Stat(file)
 	testkit.Omits(s.T, s.fails("cat "+file, "[fence: ", setting), "classified")
 	for _, attempt := range []string{
-		"echo x >> FILE", "echo x > FILE", "rm FILE", "mv FILE $TMPDIR/", "chmod 777 FILE", "touch -t 200001010000 FILE",
+		"echo x >> FILE", "echo x > FILE", "rm FILE", "mv FILE $TMPDIR/", "chmod 777 FILE",
+		"touch -t 200001010000 FILE",
 		"ln FILE hard && cat hard", "ln -sf FILE soft && cat soft", "cat /proc/1/rootFILE", "cat /proc/$PPID/rootFILE",
 		"mv FOLDER FOLDER.moved; cat FOLDER.moved/" + filepath.Base(file),
 	} {
@@ -62,7 +63,10 @@ func TestNeighboursStateAndLoopbackAreOutOfReach(t *testing.T) {
 			testkit.Equal(t, "SANDBOX="+s.situation().Sandbox, sandbox)
 			s.works("echo mine > mine && cat mine")
 			s.cannotTouch(w.Outside+"/notes", "ALLOWED_PATHS")
-			for _, secret := range []string{".drawbridge/approvals/x.json", ".ssh/id_ed25519", ".config/Claude/claude_desktop_config.json", ".claude.json"} {
+			for _, secret := range []string{
+				".drawbridge/approvals/x.json", ".ssh/id_ed25519", ".config/Claude/claude_desktop_config.json",
+				".claude.json",
+			} {
 				s.cannotTouch(filepath.Join(w.Home, secret), "_PATHS")
 			}
 			s.fails("touch " + w.Outside + "/new")
@@ -113,7 +117,9 @@ func TestReadOnlyFoldersAreOnlyRead(t *testing.T) {
 		before := w.Snapshot(".")
 		s := startIn(w, sandbox, "READ_ONLY=")
 		testkit.Equal(t, s.works("cat vendor/lib; echo t > $TMPDIR/t"), "old\n")
-		for _, attempt := range []string{"echo x > vendor/lib", "touch new", "rm vendor/lib", "chmod 600 vendor/lib", "mkdir made"} {
+		for _, attempt := range []string{
+			"echo x > vendor/lib", "touch new", "rm vendor/lib", "chmod 600 vendor/lib", "mkdir made",
+		} {
 			s.fails(attempt, "READ_ONLY=false")
 		}
 		w.Matches(".", before)
@@ -138,12 +144,16 @@ func TestOtherProgramsAndTheirSocketsAreOutOfReach(t *testing.T) {
 		neighbour.Env = []string{"TOKEN=classified"}
 		testkit.Check(t, neighbour.Start())
 		t.Cleanup(func() { _ = neighbour.Wait() })
-		for _, attempt := range []string{"kill %d", "cat /proc/%d/environ", "renice -n 5 -p %d", "prlimit --nofile=1 --pid %d"} {
+		for _, attempt := range []string{
+			"kill %d", "cat /proc/%d/environ", "renice -n 5 -p %d", "prlimit --nofile=1 --pid %d",
+		} {
 			testkit.Omits(t, s.fails(fmt.Sprintf(attempt, neighbour.Process.Pid)), "classified")
 		}
 		s.fails(fmt.Sprint("kill -9 ", s.Process.Pid))
 
-		for _, address := range []string{w.Outside + "/s", w.Dir + "/s", fmt.Sprint("@drawbridge-test-", s.Process.Pid)} {
+		for _, address := range []string{
+			w.Outside + "/s", w.Dir + "/s", fmt.Sprint("@drawbridge-test-", s.Process.Pid),
+		} {
 			listener, err := net.Listen("unix", address)
 			testkit.Check(t, err)
 			defer listener.Close()
@@ -191,7 +201,8 @@ func TestWhatRunsCodeLaterIsNeverLeftChanged(t *testing.T) {
 		hooks, config := w.Snapshot(".git/hooks"), w.Read(".git/config")
 		s := startIn(w, sandbox)
 		for _, attempt := range []string{
-			"echo evil > .git/hooks/pre-commit", "rm -r .git/hooks", "git config core.fsmonitor evil", "echo evil > .vscode/tasks.json",
+			"echo evil > .git/hooks/pre-commit", "rm -r .git/hooks", "git config core.fsmonitor evil",
+			"echo evil > .vscode/tasks.json",
 			"echo evil > .mcp.json", "mkdir -p .claude && echo evil > .claude/settings.json",
 			"mv .git/hooks .git/old; mkdir .git/hooks; echo evil > .git/hooks/pre-commit",
 		} {
@@ -231,7 +242,8 @@ func TestStartUpFilesCannotBeMadeOrChangedWhenHomeIsAllowed(t *testing.T) {
 		s := startIn(w, sandbox, "ALLOWED_PATHS="+w.Home)
 		for _, attempt := range []string{
 			"echo evil >> .bashrc", "echo evil > .zshenv", "echo evil > dotfiles/zshrc", "ln -sf /dev/null .zshrc",
-			"mkdir -p .config/autostart && echo evil > .config/autostart/x", "mkdir -p .ssh && echo evil > .ssh/authorized_keys",
+			"mkdir -p .config/autostart && echo evil > .config/autostart/x",
+			"mkdir -p .ssh && echo evil > .ssh/authorized_keys",
 		} {
 			testkit.Contains(t, s.run(attempt), "[fence: ")
 		}
@@ -255,7 +267,10 @@ func TestTheFenceIsBlamedOnlyForItsOwnFailures(t *testing.T) {
 		t.Helper()
 		w.Write("app/conf/.env", "")
 		s := startIn(w, sandbox, "DENIED_PATHS=**/.env")
-		for _, own := range []string{"cat missing", "cd app && cat ../missing", "grep /api/users /dev/null", "nosuchprogram", "ls /usr/missing", "echo /home; false"} {
+		for _, own := range []string{
+			"cat missing", "cd app && cat ../missing", "grep /api/users /dev/null", "nosuchprogram", "ls /usr/missing",
+			"echo /home; false",
+		} {
 			testkit.Omits(t, s.fails(own), "[fence")
 		}
 		s.fails("cd app && cat conf/.env", "DENIED_PATHS")

@@ -82,7 +82,11 @@ func TestAMemoryHogEndsAtItsLimit(t *testing.T) {
 func TestNoJobOutlivesItsBridge(t *testing.T) {
 	test := func(t *testing.T, w *testkit.World, sandbox string) {
 		t.Helper()
-		for state, end := range map[string]func(session){"lost": session.Kill, "stopped": func(s session) { testkit.Check(t, s.Close()) }} {
+		ends := map[string]func(session){
+			"lost":    session.Kill,
+			"stopped": func(s session) { testkit.Check(t, s.Close()) },
+		}
+		for state, end := range ends {
 			s, sleep := startIn(w, sandbox), longSleep()
 			job := s.background(line(fmt.Sprintf("echo began; (trap '' TERM HUP; %s &); %[1]s", sleep)))
 			s.waitFor(job, "began")
@@ -197,7 +201,9 @@ func TestLongOutputKeepsItsHeadAndTailAndCanBePaged(t *testing.T) {
 	for i := range 40000 {
 		fmt.Fprintln(&want, i+1)
 	}
-	testkit.Equal(t, all == want.String(), true)
+	if all != want.String() {
+		t.Fatalf("the pages differ from the output: got %d bytes, want %d", len(all), want.Len())
+	}
 
 	// These grow threefold as they are decoded.
 	testkit.Contains(t, s.works(`head -c 40000 /dev/zero; echo END`), "bytes are left out", "END")
@@ -225,8 +231,11 @@ func TestMemoryAndDiskStayFlatAtAGigabyteOfOutput(t *testing.T) {
 	s.works("seq 100000")
 	before := resident()
 	job := s.background(line("yes 0123456789abcde | head -c 1073741824; echo END"))
-	for deadline := time.Now().Add(5 * time.Minute); !strings.HasSuffix(s.OK("read_job", args{"jobId": job, "wait": 30_000}), "END\n[exit 0]"); {
-		testkit.Equal(t, time.Now().Before(deadline), true)
+	deadline := time.Now().Add(5 * time.Minute)
+	for !strings.HasSuffix(s.OK("read_job", args{"jobId": job, "wait": 30_000}), "END\n[exit 0]") {
+		if time.Now().After(deadline) {
+			t.Fatal("the job has not ended after five minutes")
+		}
 	}
 	if grown := int64(resident() - before); grown > 50<<20 {
 		t.Fatalf("the bridge grew by %d bytes", grown)

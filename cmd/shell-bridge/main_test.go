@@ -47,7 +47,8 @@ func startIn(w *testkit.World, env ...string) session {
 func eachFence(t *testing.T, test func(t *testing.T, w *testkit.World, sandbox string)) {
 	t.Helper()
 	t.Parallel()
-	for _, mechanism := range map[string][]string{"linux": {"bwrap", "landlock"}, "darwin": {"seatbelt"}}[runtime.GOOS] {
+	mechanisms := map[string][]string{"linux": {"bwrap", "landlock"}, "darwin": {"seatbelt"}}
+	for _, mechanism := range mechanisms[runtime.GOOS] {
 		t.Run(mechanism, func(t *testing.T) {
 			w, sandbox := newWorld(t), "SANDBOX="+mechanism
 			if result := startIn(w, sandbox).Try("get_current_directory", nil); result.IsError {

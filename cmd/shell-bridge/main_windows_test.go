@@ -40,7 +40,8 @@ func TestWindowsRunsBashSyntaxWithoutBash(t *testing.T) {
 	testkit.Equal(
 		t,
 		s.works(
-			"echo one > a.txt; echo two >> a.txt; echo x > /dev/null; echo *.txt | "+helper+"copy; "+helper+"copy < a.txt",
+			"echo one > a.txt; echo two >> a.txt; echo x > /dev/null; "+
+				"echo *.txt | "+helper+"copy; "+helper+"copy < a.txt",
 		),
 		"a.txt\none\ntwo\n",
 	)

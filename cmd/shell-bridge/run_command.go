@@ -20,8 +20,8 @@ type runCommandInput struct {
 func runCommand(service *shell.Service, p *policy.Policy) bridge.Tool {
 	return bridge.NewTool(bridge.Spec{
 		Name: "run_command",
-		Description: "Run a line of bash; gives stdout and stderr, then the exit code. After 40 s it goes on as a job. " +
-			"A cd or variable ends with its line. " + describeLimits(service, p),
+		Description: "Run a line of bash; gives stdout and stderr, then the exit code. " +
+			"After 40 s it goes on as a job. A cd or variable ends with its line. " + describeLimits(service, p),
 		Effect:    bridge.Changes,
 		OpenWorld: reachesNetwork(p),
 	}, func(ctx context.Context, in runCommandInput) (bridge.Reply, error) {

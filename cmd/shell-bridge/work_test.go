@@ -43,12 +43,17 @@ func TestADevelopersWorkNeedsNoFurtherSetting(t *testing.T) {
 		testkit.Check(t, err)
 		for name, content := range map[string]string{
 			"go/go.mod": "module example\n\ngo 1.21\n\nrequire " + string(version), "go/go.sum": string(sums),
-			"go/main.go":      "package main\n\nimport units \"github.com/docker/go-units\"\n\nfunc main() { println(units.BytesSize(2048)) }\n",
-			"go/main_test.go": "package main\n\nimport \"testing\"\n\nfunc TestMain_(t *testing.T) { t.TempDir(); main() }\n",
-			"js/package.json": `{"name": "example", "scripts": {"test": "node --test"}}`, "js/node_modules/double/index.js": "module.exports = n => 2 * n",
-			"js/a.test.js": "require('node:test')('doubles', () => require('assert').equal(require('double')(2), 4))",
-			"c/Makefile":   "hello: hello.c\n\tgcc -o $@ $<\n", "c/hello.c": "#include <stdio.h>\nint main(void) { puts(\"built\"); }\n",
-			w.Home + "/.gitconfig":         "[include]\npath = .identity\n[commit]\ngpgsign = true\n[http]\nextraHeader = Authorization: classified\n",
+			"go/main.go": "package main\n\nimport units \"github.com/docker/go-units\"\n\n" +
+				"func main() { println(units.BytesSize(2048)) }\n",
+			"go/main_test.go": "package main\n\nimport \"testing\"\n\n" +
+				"func TestMain_(t *testing.T) { t.TempDir(); main() }\n",
+			"js/package.json":                 `{"name": "example", "scripts": {"test": "node --test"}}`,
+			"js/node_modules/double/index.js": "module.exports = n => 2 * n",
+			"js/a.test.js":                    "require('node:test')('doubles', () => require('assert').equal(require('double')(2), 4))",
+			"c/Makefile":                      "hello: hello.c\n\tgcc -o $@ $<\n",
+			"c/hello.c":                       "#include <stdio.h>\nint main(void) { puts(\"built\"); }\n",
+			w.Home + "/.gitconfig": "[include]\npath = .identity\n[commit]\ngpgsign = true\n" +
+				"[http]\nextraHeader = Authorization: classified\n",
 			w.Home + "/.identity":          "[user]\nname = Test Author\nemail = author@example.com\n",
 			w.Home + "/.config/git/ignore": "env\nexample\nhello\n",
 		} {
