@@ -32,9 +32,11 @@ func Parse(line string) (*syntax.File, error) {
 
 // Literal returns the words at the start of a command that mean the same wherever it runs.
 func Literal(words []*syntax.Word) (c Call) {
+	// With a nil config, the library would expand in buffers that all goroutines share.
+	var config expand.Config
 	for _, word := range words {
 		if !slices.ContainsFunc(word.Parts, varies) {
-			if fields, err := expand.Fields(nil, word); err == nil && len(fields) == 1 {
+			if fields, err := expand.Fields(&config, word); err == nil && len(fields) == 1 {
 				c.Words = append(c.Words, fields[0])
 				continue
 			}

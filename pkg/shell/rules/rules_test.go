@@ -7,6 +7,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"mvdan.cc/sh/v3/syntax"
@@ -132,6 +133,22 @@ func TestLiteral(t *testing.T) {
 	} {
 		testkit.Equal(t, Literal(wordsOf(t, line)), want)
 	}
+}
+
+func TestLinesThatAreReadAtOnceKeepTheirOwnWords(t *testing.T) {
+	var readers sync.WaitGroup
+	for _, line := range []string{"git status --short", "rm -rf build"} {
+		words, want := wordsOf(t, line), strings.Fields(line)
+		readers.Go(func() {
+			for range 50_000 {
+				if got := Literal(words).Words; !slices.Equal(got, want) {
+					t.Errorf("%q is read as %q", line, got)
+					return
+				}
+			}
+		})
+	}
+	readers.Wait()
 }
 
 // wordsOf returns the words of a line that is one command.
