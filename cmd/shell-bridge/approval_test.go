@@ -28,10 +28,12 @@ func TestWithNoSandboxOnlyListedCommandsRunUnasked(t *testing.T) {
 	for attempt, reason := range map[string]string{
 		"echo x > ../project-next-door/new":    "outside the allowed folders",
 		"echo $(< ../project-next-door/notes)": "outside the allowed folders",
-		"cat < sub/.env":                       "denied", "echo x > .mcp.json": "never writable", "rmdir sub": "BLOCKED_COMMANDS",
-		"touch ran":       "drawbridge approve ",
-		"t=touch; $t ran": "drawbridge approve ",
-		"PATH=. cat":      "drawbridge approve ",
+		"cat < sub/.env":                       "denied",
+		"echo x > .mcp.json":                   "never writable",
+		"rmdir sub":                            "BLOCKED_COMMANDS",
+		"touch ran":                            "drawbridge approve ",
+		"t=touch; $t ran":                      "drawbridge approve ",
+		"PATH=. cat":                           "drawbridge approve ",
 	} {
 		testkit.Omits(t, s.Fails("run_command", line(attempt), reason), "classified")
 	}

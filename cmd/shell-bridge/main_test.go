@@ -63,7 +63,9 @@ func line(command string) args { return args{"command": command} }
 
 func (s session) run(command string) string {
 	s.T.Helper()
-	return s.OK("run_command", line(command))
+	// In a build for coverage, the built-in shell prints this as it exits.
+	const coverageWarning = "warning: GOCOVERDIR not set, no coverage data emitted\n"
+	return strings.ReplaceAll(s.OK("run_command", line(command)), coverageWarning, "")
 }
 
 // works runs a command that must exit with 0, and gives its output.

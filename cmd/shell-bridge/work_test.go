@@ -49,9 +49,10 @@ func TestADevelopersWorkNeedsNoFurtherSetting(t *testing.T) {
 				"func TestMain_(t *testing.T) { t.TempDir(); main() }\n",
 			"js/package.json":                 `{"name": "example", "scripts": {"test": "node --test"}}`,
 			"js/node_modules/double/index.js": "module.exports = n => 2 * n",
-			"js/a.test.js":                    "require('node:test')('doubles', () => require('assert').equal(require('double')(2), 4))",
-			"c/Makefile":                      "hello: hello.c\n\tgcc -o $@ $<\n",
-			"c/hello.c":                       "#include <stdio.h>\nint main(void) { puts(\"built\"); }\n",
+			"js/a.test.js": "require('node:test')('doubles', " +
+				"() => require('assert').equal(require('double')(2), 4))",
+			"c/Makefile": "hello: hello.c\n\tgcc -o $@ $<\n",
+			"c/hello.c":  "#include <stdio.h>\nint main(void) { puts(\"built\"); }\n",
 			w.Home + "/.gitconfig": "[include]\npath = .identity\n[commit]\ngpgsign = true\n" +
 				"[http]\nextraHeader = Authorization: classified\n",
 			w.Home + "/.identity":          "[user]\nname = Test Author\nemail = author@example.com\n",

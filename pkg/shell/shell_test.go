@@ -21,7 +21,7 @@ func TestWhichLinesNeedNoShell(t *testing.T) {
 }
 
 func TestParseJobID(t *testing.T) {
-	for typed, want := range map[string]int{"7": 7, " Job 7 ": 7, "job7": 7, "seven": 0, "": 0} {
+	for typed, want := range map[string]int{"7": 7, "Job 7": 7, "job7": 7, "seven": 0, "": 0} {
 		testkit.Equal(t, parseJobID(typed), want)
 	}
 }

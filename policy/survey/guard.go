@@ -34,8 +34,8 @@ type Kernel struct {
 	Projects      bool // a project's files that exist cannot be changed
 }
 
-// A guarded is a find that has been accepted, with the snapshot that changes are compared with.
-type guarded struct {
+// A guardedFind is a find that has been accepted, with the snapshot that changes are compared with.
+type guardedFind struct {
 	Find
 	snapshot
 	project uint64 // the inode of its project folder
@@ -48,7 +48,7 @@ type Guard struct {
 	survey   *Survey
 	kernel   Kernel
 	places   []string
-	accepted map[string]*guarded
+	accepted map[string]*guardedFind
 	// known has the digest of each file that has been accepted, so that a project can be moved or copied.
 	known map[[sha256.Size]byte]bool
 
@@ -67,7 +67,7 @@ func NewGuard(p *policy.Policy, kernel Kernel) *Guard {
 		survey:   newSurvey(p),
 		kernel:   kernel,
 		places:   slices.Concat(denied, protected),
-		accepted: map[string]*guarded{},
+		accepted: map[string]*guardedFind{},
 		known:    map[[sha256.Size]byte]bool{},
 	}
 	g.Check(Idle)
@@ -146,7 +146,7 @@ func isGitConfig(path string) bool {
 }
 
 // accept takes what is at a find now for its rightful state.
-func (g *Guard) accept(w *guarded) {
+func (g *Guard) accept(w *guardedFind) {
 	if w.Protection == policy.ByProject {
 		w.snapshot, w.project = takeSnapshot(w.Path), g.projectOf(w.Path)
 		if len(w.snapshot) == 0 {
@@ -167,7 +167,7 @@ func digest(path string, it item) [sha256.Size]byte {
 }
 
 // review deals with a project's file that has changed.
-func (g *Guard) review(w *guarded, moment Moment) {
+func (g *Guard) review(w *guardedFind, moment Moment) {
 	if w.Protection != policy.ByProject {
 		return
 	}
@@ -194,7 +194,7 @@ func (g *Guard) review(w *guarded, moment Moment) {
 }
 
 // isHarmlessGitConfig reports whether a find is a git config file that has gained no setting which would run code.
-func isHarmlessGitConfig(w *guarded, now snapshot) bool {
+func isHarmlessGitConfig(w *guardedFind, now snapshot) bool {
 	file := now[w.Path]
 	return isGitConfig(w.Path) && file.mode().IsRegular() && len(now) == 1 && !file.partial &&
 		bytes.Equal(gitconfig.Tame(file.content, w.snapshot[w.Path].content), file.content)
@@ -210,12 +210,12 @@ func (g *Guard) admitNew(moment Moment) {
 			g.admit(find, moment)
 		}
 	}
-	maps.DeleteFunc(g.accepted, func(path string, w *guarded) bool { return w.snapshot == nil && !present[path] })
+	maps.DeleteFunc(g.accepted, func(path string, w *guardedFind) bool { return w.snapshot == nil && !present[path] })
 }
 
 // admit accepts a new find, after it has taken away what a command may not make.
 func (g *Guard) admit(find Find, moment Moment) {
-	w := &guarded{Find: find}
+	w := &guardedFind{Find: find}
 	project := g.survey.byPath[policy.ProjectOf(find.Path)]
 	switch {
 	case moment == Idle:
