@@ -13,6 +13,7 @@ func FuzzPreview(f *testing.F) {
 		"git status | cat", "ls -l; git push origin", `find . -exec rm -rf {} \;`, "env A=1 nice -n 1 sh -ec 'touch a'",
 		"f() { local a=(1 [2]=b); }; f", "cat <<END\n$(ls)\nEND", "xargs -I{} timeout 5 {}", "[[ -v a[1] ]] || exec ls",
 		`echo "${a:-$((1+b))}" $'c' ~ {d,e}`, "command -- builtin set -eu", "cmd /c dir", "sudo -u a sh -o stdin",
+		"() ls",
 	} {
 		f.Add(line)
 	}

@@ -75,7 +75,9 @@ func (p *previewer) visit(node syntax.Node) {
 	}
 	switch node := node.(type) {
 	case *syntax.FuncDecl:
-		p.functions = append(p.functions, node.Name.Value)
+		if node.Name != nil { // The parser also takes zsh's functions with no name, which bash rejects.
+			p.functions = append(p.functions, node.Name.Value)
+		}
 	case *syntax.Assign:
 		if node.Name != nil {
 			p.visitAssignment(node.Name.Value)

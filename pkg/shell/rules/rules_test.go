@@ -67,7 +67,7 @@ func TestABlocklist(t *testing.T) {
 		"touch", "/usr/bin/touch", "TOUCH.EXE", "git push", "git -C app push", "rm -fr x", "rm -R x -f",
 		"rm --recursive --force", "npm i --global=true", "env -i touch", "env -S 'touch x'", "nice -n 1 nohup touch",
 		"flock file touch", "sudo -u a sh -c touch", "bash -o pipefail -c touch", "sh -c -- touch", "cmd /c touch",
-		"$x; touch",
+		"$x; touch", "() touch",
 	)
 	expect(t, l, ErrUnknown,
 		"git $x", "xargs git", "echo a | sh", "sh -s a", "sh -o stdin a", "sudo -s", "cmd", "pwsh", "pwsh -NoExit -c a",
