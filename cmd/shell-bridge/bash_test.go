@@ -48,14 +48,9 @@ func compareWithBash(t *testing.T, s session, bash, prefix string) {
 		if want != "" && !strings.HasSuffix(want, "\n") {
 			want += "\n"
 		}
-		if got, want := s.Try(
-			"run_command",
-			line(prefix+command),
-		).Text(), fmt.Sprintf(
-			"%s[exit %d]",
-			want,
-			cmd.ProcessState.ExitCode(),
-		); got != want {
+		want += fmt.Sprintf("[exit %d]", cmd.ProcessState.ExitCode())
+		got := withoutCoverageWarning(s.Try("run_command", line(prefix+command)).Text())
+		if got != want {
 			t.Errorf("%s\n got %q\nwant %q", command, got, want)
 		}
 	}

@@ -63,9 +63,19 @@ func line(command string) args { return args{"command": command} }
 
 func (s session) run(command string) string {
 	s.T.Helper()
-	// In a build for coverage, the built-in shell prints this as it exits.
-	const coverageWarning = "warning: GOCOVERDIR not set, no coverage data emitted\n"
-	return strings.ReplaceAll(s.OK("run_command", line(command)), coverageWarning, "")
+	return withoutCoverageWarning(s.OK("run_command", line(command)))
+}
+
+// withoutCoverageWarning removes what the built-in shell prints as it exits, in a build for coverage.
+func withoutCoverageWarning(output string) string {
+	before, after, found := strings.Cut(output, "warning: GOCOVERDIR not set, no coverage data emitted\n")
+	if found && before != "" && !strings.HasSuffix(before, "\n") {
+		before += "\n" // A reply ends the output's last line.
+	}
+	if found {
+		after = withoutCoverageWarning(after)
+	}
+	return before + after
 }
 
 // works runs a command that must exit with 0, and gives its output.

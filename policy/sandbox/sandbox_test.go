@@ -69,3 +69,34 @@ func TestOlderKernelsHoldToo(t *testing.T) {
 		}
 	}
 }
+
+func TestFencesForHelpersAndScanners(t *testing.T) {
+	testkit.OnlyOn(t, "linux")
+	w := testkit.NewWorld(t)
+	w.Enter()
+	w.Write("notes", "kept\n")
+	p := policy.New(policy.Settings{Home: w.State(), AllowedPaths: []string{w.Dir}, Sandbox: "auto"})
+	scanners := NewScanners(p)
+	_, err := scanners.Open("no-such-scanner", false)
+	testkit.Fails(t, err, "no-such-scanner is not installed")
+	testkit.Equal(t, scanners.Variable("HOME"), w.Home)
+	scanner, err := scanners.Open("sh", false, w.Dir)
+	testkit.Check(t, err)
+	defer scanner.Close()
+	if status, _ := scanner.Status(t.Context()); !status.Fenced() {
+		testkit.Unavailable(t, "a sandbox")
+	}
+	output, _ := run(t, scanner.Fence, w.Dir, scanner.Program, "-c", "cat notes; echo changed > notes")
+	testkit.Contains(t, output, "kept\n")
+	w.Holds("notes", "kept\n")
+
+	sealed := NewSealedFor(p, 1<<30, scanner.Program)
+	defer sealed.Close()
+	output, code := run(t, sealed, sealed.Temp(t.Context()), "/bin/cat", w.Path("notes"))
+	testkit.Omits(t, output, "kept")
+	testkit.Equal(t, code, 1)
+
+	sealed.Close()
+	_, err = sealed.Start(t.Context(), Command{Argv: []string{"/bin/true"}})
+	testkit.Fails(t, err, "the bridge is stopping")
+}

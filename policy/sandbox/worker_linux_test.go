@@ -173,3 +173,14 @@ func TestLandlockAndTheBrokerHoldACommandToThePlan(t *testing.T) {
 	}
 	world.Holds("app/frozen", "kept")
 }
+
+func TestAnUnnamedFileInMemoryCountsOnce(t *testing.T) {
+	const size = 2 << 20
+	self := []int{os.Getpid()}
+	before := unnamedFiles(self)
+	fd, err := unix.MemfdCreate("test", unix.MFD_CLOEXEC)
+	testkit.Check(t, err)
+	defer unix.Close(fd)
+	testkit.Check(t, unix.Fallocate(fd, 0, 0, size))
+	testkit.Equal(t, unnamedFiles(append(self, os.Getpid()))-before, size)
+}

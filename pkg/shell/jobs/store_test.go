@@ -80,3 +80,16 @@ func TestFormatVersion1Opens(t *testing.T) {
 	_, err = In(w.Dir).Read(8)
 	testkit.Fails(t, err, "upgrade Drawbridge")
 }
+
+func TestTheTailOfARunningJobStartsAtALine(t *testing.T) {
+	store, output := In(t.TempDir()), &Output{}
+	output.Append([]byte("first line\nsecond\n"))
+	hold, err := store.Create(Record{State: Running}, output)
+	testkit.Check(t, err)
+	record, err := store.Read(hold.ID)
+	testkit.Check(t, err)
+	testkit.Equal(t, store.Tail(record, 10), "second\n")
+	testkit.Equal(t, store.Tail(record, 100), "first line\nsecond\n")
+	output.Close()
+	testkit.Check(t, hold.Finish(Record{State: Exited}))
+}
