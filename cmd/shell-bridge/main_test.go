@@ -47,7 +47,8 @@ func startIn(w *testkit.World, env ...string) session {
 func eachFence(t *testing.T, test func(t *testing.T, w *testkit.World, sandbox string)) {
 	t.Helper()
 	t.Parallel()
-	for _, mechanism := range map[string][]string{"linux": {"bwrap", "landlock"}, "darwin": {"seatbelt"}}[runtime.GOOS] {
+	mechanisms := map[string][]string{"linux": {"bwrap", "landlock"}, "darwin": {"seatbelt"}}
+	for _, mechanism := range mechanisms[runtime.GOOS] {
 		t.Run(mechanism, func(t *testing.T) {
 			w, sandbox := newWorld(t), "SANDBOX="+mechanism
 			if result := startIn(w, sandbox).Try("get_current_directory", nil); result.IsError {
@@ -62,7 +63,19 @@ func line(command string) args { return args{"command": command} }
 
 func (s session) run(command string) string {
 	s.T.Helper()
-	return s.OK("run_command", line(command))
+	return withoutCoverageWarning(s.OK("run_command", line(command)))
+}
+
+// withoutCoverageWarning removes what the built-in shell prints as it exits, in a build for coverage.
+func withoutCoverageWarning(output string) string {
+	before, after, found := strings.Cut(output, "warning: GOCOVERDIR not set, no coverage data emitted\n")
+	if found && before != "" && !strings.HasSuffix(before, "\n") {
+		before += "\n" // A reply ends the output's last line.
+	}
+	if found {
+		after = withoutCoverageWarning(after)
+	}
+	return before + after
 }
 
 // works runs a command that must exit with 0, and gives its output.

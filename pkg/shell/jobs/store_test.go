@@ -26,7 +26,12 @@ func TestAnOutputKeepsItsFirstAndLastBytes(t *testing.T) {
 				offset = max(offset, size-ringSize)
 			}
 			testkit.Equal(t, from, int64(min(offset, size)))
-			testkit.Equal(t, bytes.HasPrefix(all[from:], data) && (len(data) > 0 || offset >= size), true)
+			if !bytes.HasPrefix(all[from:], data) {
+				t.Fatalf("the %d bytes at %d are not those that were appended", len(data), from)
+			}
+			if len(data) == 0 && offset < size {
+				t.Fatalf("nothing was read at %d of %d bytes", offset, size)
+			}
 		}
 	}
 	output.Close()
@@ -61,7 +66,8 @@ func TestFormatVersion1Opens(t *testing.T) {
 	w := testkit.NewWorld(t)
 	w.Write(
 		"jobs/7/job.json",
-		`{"v":1,"id":7,"scope":"0a1b2c3d","command":"make","cwd":"/p","state":"exited","exitCode":2,"started":"2027-01-01T00:00:00Z","ended":"2027-01-01T00:00:09Z","bytes":3}`,
+		`{"v":1,"id":7,"scope":"0a1b2c3d","command":"make","cwd":"/p","state":"exited",`+
+			`"exitCode":2,"started":"2027-01-01T00:00:00Z","ended":"2027-01-01T00:00:09Z","bytes":3}`,
 	)
 	w.Write("jobs/8/job.json", `{"v":2,"id":8}`)
 	record, err := In(w.Dir).Read(7)
@@ -73,4 +79,17 @@ func TestFormatVersion1Opens(t *testing.T) {
 	)
 	_, err = In(w.Dir).Read(8)
 	testkit.Fails(t, err, "upgrade Drawbridge")
+}
+
+func TestTheTailOfARunningJobStartsAtALine(t *testing.T) {
+	store, output := In(t.TempDir()), &Output{}
+	output.Append([]byte("first line\nsecond\n"))
+	hold, err := store.Create(Record{State: Running}, output)
+	testkit.Check(t, err)
+	record, err := store.Read(hold.ID)
+	testkit.Check(t, err)
+	testkit.Equal(t, store.Tail(record, 10), "second\n")
+	testkit.Equal(t, store.Tail(record, 100), "first line\nsecond\n")
+	output.Close()
+	testkit.Check(t, hold.Finish(Record{State: Exited}))
 }
