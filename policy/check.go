@@ -37,8 +37,9 @@ func (p *Policy) CheckRead(path string) error {
 	return err
 }
 
-// IsMerelyOutside reports whether a path is in no allowed folder and under no denial, so that its name may be told.
-func (p *Policy) IsMerelyOutside(path string) bool {
+// IsOutsideButNotDenied reports whether a path is in no allowed folder and under no denial, so that its name may
+// be told.
+func (p *Policy) IsOutsideButNotDenied(path string) bool {
 	return filepath.IsAbs(path) && p.CheckRead(path) != nil && p.checkDenied(path, path) == nil &&
 		p.checkDenied(RealPath(path), path) == nil
 }

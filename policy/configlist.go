@@ -41,7 +41,7 @@ func pathOf(item *yaml.Node) string {
 		path, _, _ := parseFolderWithAccess(fields)
 		return path
 	}
-	path, _ := FullPath(Word(written))
+	path, _ := FullPath(Unquoted(written))
 	return path
 }
 

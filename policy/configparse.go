@@ -44,7 +44,7 @@ func parseConfig(data []byte, path, bridge string) ([]layer, error) {
 	if err != nil {
 		return nil, err
 	}
-	if version, stated := shared["version"]; stated && Word(version) != Word(configVersion) {
+	if version, stated := shared["version"]; stated && Unquoted(version) != Unquoted(configVersion) {
 		return nil, fmt.Errorf("it has version %v and this Drawbridge reads version %d; upgrade Drawbridge", version,
 			configVersion)
 	}

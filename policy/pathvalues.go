@@ -55,10 +55,10 @@ func continuesPath(before string) bool {
 
 // ParseFolder parses a full path in any spelling. It returns "" for an empty value.
 func ParseFolder(value any) (string, error) {
-	if Word(value) == "" {
+	if Unquoted(value) == "" {
 		return "", nil
 	}
-	return FullPath(Word(value))
+	return FullPath(Unquoted(value))
 }
 
 // parseFolders parses a list of full paths.
@@ -109,7 +109,7 @@ func parseFolderWithAccess(fields map[string]any) (folder string, write bool, er
 		return "", false, errors.New("each item must be a path, or {path: PATH, write: true or false}; " +
 			"put quotes around a path that holds a colon or brackets")
 	}
-	folder, err = FullPath(Word(byKey["path"]))
+	folder, err = FullPath(Unquoted(byKey["path"]))
 	if err != nil {
 		return "", false, err
 	}

@@ -25,8 +25,8 @@ const (
 	// Folder goes with Write when the thing may be a folder. The caller then
 	// checks what is really there, and all below it, with CheckWrite.
 	Folder
-	// Itself means a link in the last name, and not what it points to.
-	Itself
+	// LinkItself means a link in the last name, and not what it points to.
+	LinkItself
 	// AsNamed takes the last name as it is, even if a look-alike exists.
 	AsNamed
 	// AsFolder and AsFileOrFolder say what is expected there, if not a file, so that a refusal names the right folder
@@ -78,7 +78,7 @@ func (p *Policy) resolve(path string, use Use) (place Place, missing string, err
 	if !p.mayProbe(path) {
 		return Place{}, "", p.refuseOutside(path, use)
 	}
-	found, followErr := followLinks(path, use&Itself == 0)
+	found, followErr := followLinks(path, use&LinkItself == 0)
 	// An error from outside the fence would tell what is there, so the fence comes first.
 	place, err = p.place(found.path, path, use)
 	if err != nil {

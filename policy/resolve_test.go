@@ -52,7 +52,7 @@ func TestLinksAreFollowedOnlyInside(t *testing.T) {
 	resolves(t, p, "absolute", Write, file)
 	resolves(t, p, "across/b.txt", Write, other)
 	resolves(t, p, "dangling", Write, w.Path("real/new.txt"))
-	resolves(t, p, "out", Write|Itself, w.Path("out"))
+	resolves(t, p, "out", Write|LinkItself, w.Path("out"))
 	for _, path := range []string{
 		"out", "out/secret", "out/secret/below", "out/missing", "real/up", "dangling-out", w.Outside, "..", "/",
 	} {
@@ -70,8 +70,8 @@ func TestTheFenceDoesNotFollowALaterLink(t *testing.T) {
 	p := writable(t, w.Dir, w.Path("later"))
 	w.Link("later", w.Outside)
 	refused(t, p, "later/secret", Read, "outside")
-	refused(t, p, "later", Write|Folder|Itself, "is an allowed folder")
-	refused(t, p, ".", Write|Folder|Itself, "is an allowed folder")
+	refused(t, p, "later", Write|Folder|LinkItself, "is an allowed folder")
+	refused(t, p, ".", Write|Folder|LinkItself, "is an allowed folder")
 }
 
 func TestBuiltInRulesHoldInsideAnAllowedHome(t *testing.T) {

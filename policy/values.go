@@ -24,8 +24,8 @@ import (
 // MinUndoDays is how long a change can be undone, whatever the settings say.
 const MinUndoDays = 7
 
-// Word returns a value as typed, less the spaces and quotes that people leave around it.
-func Word(value any) string {
+// Unquoted returns a value as typed, less the spaces and quotes that people leave around it.
+func Unquoted(value any) string {
 	text := strings.TrimSpace(fmt.Sprint(value))
 	for _, quote := range []string{`"`, `'`} {
 		if strings.Count(text, quote) == 2 && strings.HasPrefix(text, quote) && strings.HasSuffix(text, quote) {
@@ -37,30 +37,30 @@ func Word(value any) string {
 
 // ParseSwitch parses true, yes, on, 1 and their opposites, in any letter case.
 func ParseSwitch(value any) (bool, error) {
-	switch strings.ToLower(Word(value)) {
+	switch strings.ToLower(Unquoted(value)) {
 	case "true", "yes", "on", "1":
 		return true, nil
 	case "false", "no", "off", "0":
 		return false, nil
 	}
-	return false, fmt.Errorf("%q is neither true nor false", Word(value))
+	return false, fmt.Errorf("%q is neither true nor false", Unquoted(value))
 }
 
 // OneOf returns the parser of a setting that has one of these values, in any letter case.
 func OneOf(choices ...string) func(any) (string, error) {
 	return func(value any) (string, error) {
-		if choice := strings.ToLower(Word(value)); slices.Contains(choices, choice) {
+		if choice := strings.ToLower(Unquoted(value)); slices.Contains(choices, choice) {
 			return choice, nil
 		}
-		return "", fmt.Errorf("%q is not one of %s", Word(value), strings.Join(choices, ", "))
+		return "", fmt.Errorf("%q is not one of %s", Unquoted(value), strings.Join(choices, ", "))
 	}
 }
 
 // ParseSize parses a positive number of bytes, or a size with a unit such as 64MB. Units are powers of 1024.
 func ParseSize(value any) (int64, error) {
-	size, err := units.RAMInBytes(Word(value))
+	size, err := units.RAMInBytes(Unquoted(value))
 	if err != nil || size <= 0 {
-		return 0, fmt.Errorf("%q is not a size such as 1048576 or 64MB", Word(value))
+		return 0, fmt.Errorf("%q is not a size such as 1048576 or 64MB", Unquoted(value))
 	}
 	return size, nil
 }
@@ -68,12 +68,12 @@ func ParseSize(value any) (int64, error) {
 // parseMemory parses a size that is enough for a command, or "auto", for which it returns zero.
 func parseMemory(value any) (int64, error) {
 	const minMemory = 16 << 20
-	if strings.EqualFold(Word(value), "auto") {
+	if strings.EqualFold(Unquoted(value), "auto") {
 		return 0, nil
 	}
 	size, err := ParseSize(value)
 	if err == nil && size < minMemory {
-		err = fmt.Errorf("%q is too little for any command; give a unit, as in 4GB", Word(value))
+		err = fmt.Errorf("%q is too little for any command; give a unit, as in 4GB", Unquoted(value))
 	}
 	return size, err
 }
@@ -81,9 +81,9 @@ func parseMemory(value any) (int64, error) {
 // parseUndoDays parses a number of days that is at least MinUndoDays. It lowers one that is over a century.
 func parseUndoDays(value any) (int, error) {
 	const century = 36500
-	days, err := strconv.Atoi(Word(value))
+	days, err := strconv.Atoi(Unquoted(value))
 	if err != nil || days < MinUndoDays {
-		return 0, fmt.Errorf("%q is not a number of days, %d or more", Word(value), MinUndoDays)
+		return 0, fmt.Errorf("%q is not a number of days, %d or more", Unquoted(value), MinUndoDays)
 	}
 	return min(days, century), nil
 }
@@ -92,8 +92,8 @@ func parseUndoDays(value any) (int, error) {
 var longUnits = strings.NewReplacer(" ", "", "minutes", "m", "minute", "m", "mins", "m", "min", "m",
 	"seconds", "s", "second", "s", "secs", "s", "sec", "s", "hours", "h", "hour", "h")
 
-// ParseText returns any value as text, as Word does. It never fails.
-func ParseText(value any) (string, error) { return Word(value), nil }
+// ParseText returns any value as text, as Unquoted does. It never fails.
+func ParseText(value any) (string, error) { return Unquoted(value), nil }
 
 // IsLoopback reports whether a host is this machine. It goes by the spelling alone, since a name can be made to lead
 // anywhere.
@@ -103,13 +103,13 @@ func IsLoopback(host string) bool {
 
 // ParseDuration parses a positive number of milliseconds, or a time with a unit such as 90s or "10 minutes".
 func ParseDuration(value any) (time.Duration, error) {
-	text := longUnits.Replace(strings.ToLower(Word(value)))
+	text := longUnits.Replace(strings.ToLower(Unquoted(value)))
 	if _, err := strconv.ParseUint(text, 10, 64); err == nil {
 		text += "ms"
 	}
 	duration, err := time.ParseDuration(text)
 	if err != nil || duration <= 0 {
-		return 0, fmt.Errorf("%q is not a time such as 30000 (milliseconds), 30s or 10m", Word(value))
+		return 0, fmt.Errorf("%q is not a time such as 30000 (milliseconds), 30s or 10m", Unquoted(value))
 	}
 	return duration, nil
 }
@@ -120,9 +120,9 @@ func parseLogLevel(value any) (slog.Level, error) {
 		"debug": slog.LevelDebug, "info": slog.LevelInfo, "warn": slog.LevelWarn, "warning": slog.LevelWarn,
 		"error": slog.LevelError, "off": math.MaxInt32,
 	}
-	level, known := levels[strings.ToLower(Word(value))]
+	level, known := levels[strings.ToLower(Unquoted(value))]
 	if !known {
-		return 0, fmt.Errorf("%q is not one of debug, info, warn, error, off", Word(value))
+		return 0, fmt.Errorf("%q is not one of debug, info, warn, error, off", Unquoted(value))
 	}
 	return level, nil
 }
@@ -137,13 +137,13 @@ func ParseList(value any, split func(string) []string) ([]string, error) {
 	case map[string]any:
 		err = errors.New("must be a list")
 	default:
-		items, err = splitList(Word(value), split)
+		items, err = splitList(Unquoted(value), split)
 	}
 	if err != nil {
 		return nil, err
 	}
 	for i := range items {
-		items[i] = Word(items[i])
+		items[i] = Unquoted(items[i])
 	}
 	return slices.DeleteFunc(items, func(item string) bool { return item == "" }), nil
 }

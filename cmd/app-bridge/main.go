@@ -52,9 +52,10 @@ func oracleTool(s *app.Service, oracle app.Oracle) bridge.Tool {
 		spec.Effect = bridge.Changes
 		spec.Acts = true
 	}
-	return bridge.NewGivenTool(spec, oracle.Schema, func(ctx context.Context, arguments any) (bridge.Reply, error) {
+	ask := func(ctx context.Context, arguments any) (bridge.Reply, error) {
 		return bridge.Record(s.Ask(ctx, oracle, arguments))
-	})
+	}
+	return bridge.NewToolWithSchema(spec, oracle.Schema, ask)
 }
 
 // InWindow and InTime are the parts of a tool's input that choose a window and set a timeout.

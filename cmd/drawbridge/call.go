@@ -114,7 +114,7 @@ func callIfListed(
 ) (result client.Result, listed []string, err error) {
 	listed, err = session.Names(ctx)
 	for _, name := range spellings {
-		if slices.Contains(listed, bridge.Listed(name)) {
+		if slices.Contains(listed, bridge.ListedName(name)) {
 			result, err = session.Call(ctx, name, arguments)
 			break
 		}

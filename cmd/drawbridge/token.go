@@ -146,7 +146,7 @@ func changeTokens(action, name string, change func(gateway.Tokens) error) error 
 	if err := change(gateway.TokensIn(home)); err != nil {
 		return err
 	}
-	log := audit.For(home, name)
+	log := audit.OpenForToken(home, name)
 	data := map[string]string{"bridge": "gateway", "client": bridge.Terminal, "outcome": "ok"}
 	_, err = log.Append(audit.KindCall, action, data)
 	return errors.Join(err, log.Sync())

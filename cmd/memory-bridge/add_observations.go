@@ -17,6 +17,6 @@ func addObservations(service *memory.Service) bridge.Tool {
 		Description: "Add facts to existing entities. Saving a fact again confirms it, and it then ranks higher.",
 		Effect:      bridge.Adds,
 	}, func(ctx context.Context, in addObservationsInput) (bridge.Reply, error) {
-		return bridge.Record(service.AddObservations(ctx, bridge.Client(ctx), in.Observations))
+		return bridge.Record(service.AddObservations(ctx, bridge.ClientName(ctx), in.Observations))
 	})
 }

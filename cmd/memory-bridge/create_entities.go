@@ -18,6 +18,6 @@ func createEntities(service *memory.Service) bridge.Tool {
 			"One that exists gains the new observations.",
 		Effect: bridge.Adds,
 	}, func(ctx context.Context, in createEntitiesInput) (bridge.Reply, error) {
-		return bridge.Record(service.CreateEntities(ctx, bridge.Client(ctx), in.Entities))
+		return bridge.Record(service.CreateEntities(ctx, bridge.ClientName(ctx), in.Entities))
 	})
 }

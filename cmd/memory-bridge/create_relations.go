@@ -17,6 +17,6 @@ func createRelations(service *memory.Service) bridge.Tool {
 		Description: "Link entities by name. Use the active voice, as in works_at.",
 		Effect:      bridge.Adds,
 	}, func(ctx context.Context, in createRelationsInput) (bridge.Reply, error) {
-		return bridge.Record(service.CreateRelations(ctx, bridge.Client(ctx), in.Relations))
+		return bridge.Record(service.CreateRelations(ctx, bridge.ClientName(ctx), in.Relations))
 	})
 }

@@ -18,6 +18,6 @@ func deleteEntities(service *memory.Service) bridge.Tool {
 		Effect:      bridge.Changes,
 		Idempotent:  true,
 	}, func(ctx context.Context, in deleteEntitiesInput) (bridge.Reply, error) {
-		return bridge.Record(service.DeleteEntities(ctx, bridge.Client(ctx), in.EntityNames))
+		return bridge.Record(service.DeleteEntities(ctx, bridge.ClientName(ctx), in.EntityNames))
 	})
 }

@@ -18,6 +18,6 @@ func deleteObservations(service *memory.Service) bridge.Tool {
 		Effect:      bridge.Changes,
 		Idempotent:  true,
 	}, func(ctx context.Context, in deleteObservationsInput) (bridge.Reply, error) {
-		return bridge.Record(service.DeleteObservations(ctx, bridge.Client(ctx), in.Deletions))
+		return bridge.Record(service.DeleteObservations(ctx, bridge.ClientName(ctx), in.Deletions))
 	})
 }

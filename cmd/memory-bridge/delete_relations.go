@@ -18,6 +18,6 @@ func deleteRelations(service *memory.Service) bridge.Tool {
 		Effect:      bridge.Changes,
 		Idempotent:  true,
 	}, func(ctx context.Context, in deleteRelationsInput) (bridge.Reply, error) {
-		return bridge.Record(service.DeleteRelations(ctx, bridge.Client(ctx), in.Relations))
+		return bridge.Record(service.DeleteRelations(ctx, bridge.ClientName(ctx), in.Relations))
 	})
 }

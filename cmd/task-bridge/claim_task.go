@@ -20,6 +20,6 @@ func claimTask(service *tasks.Service) bridge.Tool {
 			"No two callers get the same one.",
 		Effect: bridge.Adds,
 	}, func(ctx context.Context, in claimTaskInput) (bridge.Reply, error) {
-		return bridge.Record(service.Claim(ctx, bridge.Client(ctx), in.Assignee, in.Project, string(in.ID)))
+		return bridge.Record(service.Claim(ctx, bridge.ClientName(ctx), in.Assignee, in.Project, string(in.ID)))
 	})
 }

@@ -25,7 +25,7 @@ func createTask(service *tasks.Service) bridge.Tool {
 		Description: "Add a task. Tasks outlast this chat, and other clients see them.",
 		Effect:      bridge.Adds,
 	}, func(ctx context.Context, in createTaskInput) (bridge.Reply, error) {
-		return bridge.Record(service.Create(ctx, bridge.Client(ctx), tasks.Fields{
+		return bridge.Record(service.Create(ctx, bridge.ClientName(ctx), tasks.Fields{
 			Title:       &in.Title,
 			Description: in.Description,
 			Project:     in.Project,

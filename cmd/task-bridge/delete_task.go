@@ -17,6 +17,6 @@ func deleteTask(service *tasks.Service) bridge.Tool {
 		Description: "Delete a task; its subtasks stay. The person can restore it.",
 		Effect:      bridge.Changes,
 	}, func(ctx context.Context, in deleteTaskInput) (bridge.Reply, error) {
-		return bridge.Record(service.Delete(ctx, bridge.Client(ctx), string(in.ID)))
+		return bridge.Record(service.Delete(ctx, bridge.ClientName(ctx), string(in.ID)))
 	})
 }

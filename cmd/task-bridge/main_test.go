@@ -213,7 +213,7 @@ func TestATaskFollowsItsJob(t *testing.T) {
 		Dir:   s.Dir,
 		View:  &policy.View{Folders: []string{s.Dir}},
 	}, &jobs.Output{}
-	hold, err := jobs.In(s.State()).Create(record, output)
+	hold, err := jobs.StoreIn(s.State()).Create(record, output)
 	testkit.Check(t, err)
 	output.Append([]byte("\x1b[32mcompiling\x1b[0m\n"))
 	id := s.create("Build", nil)

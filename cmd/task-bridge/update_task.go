@@ -31,7 +31,7 @@ func updateTask(service *tasks.Service) bridge.Tool {
 			"Completing a task reports what it unblocked.",
 		Effect: bridge.Changes,
 	}, func(ctx context.Context, in updateTaskInput) (bridge.Reply, error) {
-		return bridge.Record(service.Update(ctx, bridge.Client(ctx), string(in.ID), tasks.Fields{
+		return bridge.Record(service.Update(ctx, bridge.ClientName(ctx), string(in.ID), tasks.Fields{
 			Title:       in.Title,
 			Description: in.Description,
 			Project:     in.Project,

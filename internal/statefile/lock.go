@@ -86,7 +86,7 @@ var errTaken = errors.New("the lock is taken")
 
 // open opens the lock's file, and creates it and its folder if they are missing.
 func (l *Lock) open() (*os.File, error) {
-	const flags = os.O_CREATE | os.O_RDWR | Quick
+	const flags = os.O_CREATE | os.O_RDWR | NoPolling
 	file, err := os.OpenFile(l.path, flags, FileMode)
 	if !errors.Is(err, fs.ErrNotExist) {
 		return file, err
@@ -115,7 +115,7 @@ func (l *Lock) Release() {
 
 // RemoveLock removes a lock's file unless the lock is held, and reports whether the file is gone.
 func RemoveLock(path string) bool {
-	file, err := os.OpenFile(path, os.O_RDWR|Quick, 0)
+	file, err := os.OpenFile(path, os.O_RDWR|NoPolling, 0)
 	if err != nil {
 		return errors.Is(err, fs.ErrNotExist)
 	}

@@ -17,8 +17,8 @@ const (
 	FolderMode fs.FileMode = 0o700
 )
 
-// Quick is a flag for opening a regular file. It spares the four system calls with which os tries to poll one.
-const Quick = syscall.O_NONBLOCK
+// NoPolling is a flag for opening a regular file. It spares the four system calls with which os tries to poll one.
+const NoPolling = syscall.O_NONBLOCK
 
 // tempSuffix ends the name of a file that Replace is writing. Nobody else's file has it.
 const tempSuffix = ".drawbridge-tmp"

@@ -67,7 +67,7 @@ func (s *Server) callByName(ctx context.Context, name string) *mcp.CallToolResul
 // call makes a call, and shows it to a monitor that is watching.
 func (s *Server) call(ctx context.Context, set *toolset, tool Tool) *mcp.CallToolResult {
 	began := time.Now()
-	client := Client(ctx)
+	client := ClientName(ctx)
 	endTrace := s.trace.Begin(s.name, client, tool.Name, requestIn(ctx).arguments)
 	result, failure := s.callOnRecord(ctx, set, tool, callRecord{Bridge: s.name, Client: client}, began)
 	var text string

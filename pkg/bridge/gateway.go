@@ -24,7 +24,7 @@ func Caller(ctx context.Context) any {
 	return struct {
 		Name  string `json:"name"`
 		Forms bool   `json:"forms"`
-	}{Name: Client(ctx), Forms: showsForms}
+	}{Name: ClientName(ctx), Forms: showsForms}
 }
 
 // ServeStdio runs a bridge's stdio loop for a server that is no bridge, until the client goes. The server's tools get

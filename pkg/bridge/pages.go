@@ -42,7 +42,8 @@ func (s *Server) offerPage(page Page) {
 	read := func(ctx context.Context, request mcp.ReadResourceRequest) ([]mcp.ResourceContents, error) {
 		uri := request.Params.URI
 		html, err := s.renderPage(ctx, page, templateValue(request))
-		record := callRecord{Bridge: s.name, Client: Client(ctx), Args: map[string]string{"uri": args.Auditable(uri)}}
+		audited := map[string]string{"uri": args.Auditable(uri)}
+		record := callRecord{Bridge: s.name, Client: ClientName(ctx), Args: audited}
 		s.recordOutcome(audit.KindCall, string(mcp.MethodResourcesRead), record, err)
 		return []mcp.ResourceContents{mcp.TextResourceContents{URI: uri, MIMEType: mimeType, Text: html}}, err
 	}

@@ -61,7 +61,7 @@ func (s *Server) getPrompt(ctx context.Context, request mcp.GetPromptRequest) (*
 	if err == nil {
 		text, err = set.prompts.Get(ctx, request.Params.Name, request.Params.Arguments[promptArgument])
 	}
-	record := callRecord{Bridge: s.name, Client: Client(ctx), Notes: notes.All()}
+	record := callRecord{Bridge: s.name, Client: ClientName(ctx), Notes: notes.All()}
 	s.recordOutcome(audit.KindCall, string(mcp.MethodPromptsGet), record, err)
 	message := mcp.NewPromptMessage(mcp.RoleUser, mcp.NewTextContent(cutToFit(text)))
 	return mcp.NewGetPromptResult("", []mcp.PromptMessage{message}), err

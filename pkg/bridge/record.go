@@ -27,8 +27,8 @@ type callRecord struct {
 	Notes   map[string]any `json:",embed"` //nolint:staticcheck // It is an option of this JSON package.
 }
 
-// Client returns the name that the calling client has given itself, in a form that the audit chain may hold.
-func Client(ctx context.Context) string {
+// ClientName returns the name that the calling client has given itself, in a form that the audit chain may hold.
+func ClientName(ctx context.Context) string {
 	const maxLength = 100
 	return reply.Clip(args.Auditable(clientName(ctx)), maxLength)
 }
@@ -97,6 +97,8 @@ func RecordUnknownTools(hooks *server.Hooks, bridge string, log *audit.Log) {
 // RecordRefusal puts a call that reaches no tool on the audit chain. It reports no failure, since the call is refused
 // either way.
 func RecordRefusal(ctx context.Context, log *audit.Log, bridge, tool string, reason error) {
-	record := callRecord{Bridge: bridge, Client: Client(ctx), Outcome: "refused", Error: args.Auditable(reason.Error())}
+	record := callRecord{
+		Bridge: bridge, Client: ClientName(ctx), Outcome: "refused", Error: args.Auditable(reason.Error()),
+	}
 	_, _ = log.Append(audit.KindRefusal, args.Auditable(tool), record)
 }

@@ -79,8 +79,8 @@ type envelope struct {
 
 var toolSeparators = strings.NewReplacer(".", "_", ":", "_")
 
-// Listed returns a tool's name as it is listed, for a client that calls it with dots or colons for underscores.
-func Listed(called string) string { return toolSeparators.Replace(called) }
+// ListedName returns a tool's name as it is listed, for a client that calls it with dots or colons for underscores.
+func ListedName(called string) string { return toolSeparators.Replace(called) }
 
 // decodeRequest returns the request in a line, with decodeErr set if that cannot be used. It keeps no reference to
 // line.
@@ -102,7 +102,7 @@ func (e *envelope) toolCall(decodeErr error) *request {
 	r := &request{
 		id:        e.ID,
 		method:    e.Method,
-		tool:      Listed(e.Params.Name),
+		tool:      ListedName(e.Params.Name),
 		arguments: e.Params.Arguments,
 		decodeErr: decodeErr,
 	}

@@ -63,7 +63,7 @@ func (s *Server) sample(ctx context.Context, prompt string) (answer string, err 
 	if strings.TrimSpace(answer) == "" {
 		err = errors.New("the client gave no answer")
 	}
-	record := callRecord{Bridge: s.name, Client: Client(ctx), Args: audit.DigestOf([]byte(prompt))}
+	record := callRecord{Bridge: s.name, Client: ClientName(ctx), Args: audit.DigestOf([]byte(prompt))}
 	s.recordOutcome(audit.KindCall, string(mcp.MethodSamplingCreateMessage), record, err)
 	return answer, err
 }

@@ -69,8 +69,8 @@ func NewTool[In any](spec Spec, run func(ctx context.Context, in In) (Reply, err
 	}
 }
 
-// NewGivenTool returns a tool whose JSON Schema comes from elsewhere. run must check its arguments against that.
-func NewGivenTool(spec Spec, schema []byte, run func(ctx context.Context, arguments any) (Reply, error)) Tool {
+// NewToolWithSchema returns a tool whose JSON Schema comes from elsewhere. run must check its arguments against that.
+func NewToolWithSchema(spec Spec, schema []byte, run func(ctx context.Context, arguments any) (Reply, error)) Tool {
 	tool := NewTool(spec, run)
 	tool.input = args.OfSchema(schema)
 	return tool

@@ -34,7 +34,7 @@ func hoursIn(s policy.Settings) Hours {
 
 // parseHours reads the value of one of the settings above.
 func parseHours(value any) (float64, error) {
-	hours, err := strconv.ParseFloat(policy.Word(value), 64)
+	hours, err := strconv.ParseFloat(policy.Unquoted(value), 64)
 	inRange := hours >= 0 && hours <= 1000 // This is false for NaN too.
 	if err != nil || !inRange {
 		return 0, errors.New("give hours from 0 to 1000, with a decimal point, as in 0.75")

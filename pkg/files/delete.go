@@ -10,7 +10,7 @@ import (
 )
 
 // asEntry is how a move or a delete uses a path: it takes a link itself, not its target, and may take a folder.
-const asEntry = policy.Write | policy.Folder | policy.Itself
+const asEntry = policy.Write | policy.Folder | policy.LinkItself
 
 // Delete moves a file, a link or a folder into the undo store. A folder that is not empty needs recursive.
 func (s *Service) Delete(ctx context.Context, requested string, recursive bool) (string, error) {

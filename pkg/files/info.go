@@ -32,7 +32,7 @@ type Info struct {
 
 // Info describes what a path leads to.
 func (s *Service) Info(ctx context.Context, requested string) (Info, error) {
-	place, stat, err := s.resolveExisting(requested, policy.Read|policy.Itself)
+	place, stat, err := s.resolveExisting(requested, policy.Read|policy.LinkItself)
 	if err != nil {
 		return Info{}, err
 	}

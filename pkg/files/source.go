@@ -13,8 +13,8 @@ import (
 // maxSourceSize is the largest file, in bytes, that Source reads.
 const maxSourceSize = 16 << 20
 
-// Source returns the whole text of a source code file that the policy lets the caller read, with LF endings.
-func Source(p *policy.Policy, path string) (string, error) {
+// ReadSource returns the whole text of a source code file that the policy lets the caller read, with LF endings.
+func ReadSource(p *policy.Policy, path string) (string, error) {
 	place, err := p.Resolve(path, policy.Read)
 	if err != nil {
 		return "", err

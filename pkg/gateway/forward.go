@@ -126,7 +126,7 @@ func forwardRequest(
 	meta := upstream.Object{
 		mcp.MetaKeyProtocolVersion:    mcp.ProtocolVersion20260728,
 		mcp.MetaKeyClientCapabilities: upstream.Object{},
-		mcp.MetaKeyClientInfo:         upstream.Object{"name": bridge.Client(ctx), "version": ""},
+		mcp.MetaKeyClientInfo:         upstream.Object{"name": bridge.ClientName(ctx), "version": ""},
 	}
 	return child.Request(ctx, upstream.Request{Method: method, Params: params, Meta: meta})
 }

@@ -80,7 +80,7 @@ func ServeStdio(options Options) error {
 func openHub(options Options, tokenName string) *hub {
 	h := &hub{
 		Options: options,
-		audit:   audit.For(options.Home, tokenName),
+		audit:   audit.OpenForToken(options.Home, tokenName),
 		isHTTP:  tokenName != "",
 		ready:   make(chan struct{}),
 		offered: map[mcp.MCPMethod]string{},

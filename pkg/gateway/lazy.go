@@ -52,7 +52,7 @@ func (h *hub) handleFindTools(ctx context.Context, _ mcp.CallToolRequest) (*mcp.
 	if err != nil {
 		return h.refuse(ctx, findToolsName, err), nil
 	}
-	record := map[string]string{"bridge": auditName, "client": bridge.Client(ctx), "outcome": "ok"}
+	record := map[string]string{"bridge": auditName, "client": bridge.ClientName(ctx), "outcome": "ok"}
 	if _, err := h.audit.Append(audit.KindCall, findToolsName, record); err != nil {
 		h.Log.Error("call not recorded", "tool", findToolsName, "error", err)
 	}
@@ -67,7 +67,7 @@ func (h *hub) handleCallTool(ctx context.Context, call mcp.CallToolRequest) (*mc
 	}
 	name, _ := given["name"].(string)
 	// The inner arguments go on unchecked, since a bridge takes them in a string too.
-	return h.forward(ctx, call, bridge.Listed(name), given["arguments"]), nil
+	return h.forward(ctx, call, bridge.ListedName(name), given["arguments"]), nil
 }
 
 // lazyArguments returns the arguments of a call to one of the two tools, and refuses any that is not known.

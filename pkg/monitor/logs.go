@@ -79,7 +79,7 @@ func (l *Logs) readNew(follow bool) (lines []logLine) {
 			offset = 0
 		}
 		mayGrow := follow && time.Since(info.ModTime()) < time.Second
-		content, end := clients.LinesFrom(path, offset, maxRead, mayGrow)
+		content, end := clients.ReadLogFrom(path, offset, maxRead, mayGrow)
 		if content == "" {
 			continue
 		}

@@ -49,7 +49,7 @@ type state struct {
 func (s Source) readState(ctx context.Context) (now state) {
 	now.bridges = runningBridges(ctx)
 	now.relay = mailbox.Count(policy.Settings{Home: s.Home, RelayDir: s.RelayDir})
-	store := jobs.In(s.Home)
+	store := jobs.StoreIn(s.Home)
 	for _, id := range store.IDs() {
 		if job, err := store.Read(id); err == nil && job.State == jobs.Running {
 			now.jobs = append(now.jobs, job)

@@ -34,7 +34,7 @@ func findClaude(p *policy.Policy) (string, error) {
 		return claude, nil
 	}
 	machine := clients.ThisMachine()
-	for _, found := range machine.ClaudeCodes() {
+	for _, found := range machine.ClaudeCodePrograms() {
 		if claude, err := sandbox.FindProgram(p, found); err == nil {
 			return claude, nil
 		}

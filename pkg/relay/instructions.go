@@ -58,7 +58,7 @@ func (w *instructionWriter) include(path string, depth int) {
 		return
 	}
 	w.seen[place.Path] = true
-	content, err := files.Source(w.policy, place.Path)
+	content, err := files.ReadSource(w.policy, place.Path)
 	if err != nil {
 		return
 	}

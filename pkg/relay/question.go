@@ -131,7 +131,7 @@ var keyFile = lazy.Regexp(
 
 // filePiece returns a file's text under its name.
 func (s *Service) filePiece(path string) (string, error) {
-	content, err := files.Source(s.policy, path)
+	content, err := files.ReadSource(s.policy, path)
 	return "## " + filepath.Base(path) + "\n" + content, err
 }
 
@@ -175,7 +175,7 @@ func (s *Service) diffPieces(ctx context.Context, path string, isFolder bool, ba
 	for _, c := range changes[:min(len(changes), maxDiffedFiles)] {
 		if c.status != untracked {
 			tracked = append(tracked, c.path)
-		} else if content, err := files.Source(s.policy, filepath.Join(folder, c.path)); err == nil {
+		} else if content, err := files.ReadSource(s.policy, filepath.Join(folder, c.path)); err == nil {
 			pieces = append(pieces, "## New file "+c.path+"\n"+content)
 		}
 	}

@@ -79,7 +79,7 @@ func (src source) readStart(buffer []byte) (filled int, rest io.Reader, err erro
 	if err != nil && !atEnd {
 		return 0, nil, err
 	}
-	switch encoding := textfile.ByMark(buffer[:filled]); {
+	switch encoding := textfile.EncodingOfBOM(buffer[:filled]); {
 	case encoding.IsWide():
 		start := bytes.NewReader(bytes.Clone(buffer[len(encoding.BOM):filled]))
 		return 0, encoding.Widen(io.MultiReader(start, src.File)), nil

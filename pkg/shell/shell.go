@@ -56,7 +56,7 @@ func New(session *Session, p *policy.Policy, log *audit.Log) *Service {
 		audit:     log,
 		fence:     sandbox.New(p),
 		approvals: approval.Open(p, log),
-		store:     jobs.In(p.Home),
+		store:     jobs.StoreIn(p.Home),
 		bash:      sync.OnceValue(func() string { return findBash(p) }),
 		budget:    reply.NewBudget(noteRoom),
 	}

@@ -109,7 +109,7 @@ func (x *search) visit(spelled, category string, quarantined bool, depth int) {
 func (l *Library) follow(path string) string {
 	target := policy.RealPath(path)
 	if (target != path && l.policy.CouldBeWritten(path)) ||
-		(l.policy.CheckRead(target) != nil && !l.policy.IsMerelyOutside(target)) {
+		(l.policy.CheckRead(target) != nil && !l.policy.IsOutsideButNotDenied(target)) {
 		return ""
 	}
 	return target

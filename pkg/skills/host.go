@@ -58,7 +58,7 @@ func (h *host) Read(requested string) (string, error) {
 	if len(h.read) < maxRecorded && !slices.Contains(h.read, place.Path) {
 		h.read = append(h.read, place.Path)
 	}
-	return files.Source(h.policy, place.Path)
+	return files.ReadSource(h.policy, place.Path)
 }
 
 // covers reports whether a manifest's glob matches a place. A relative glob starts at the allowed folder, and a folder

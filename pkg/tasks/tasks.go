@@ -30,7 +30,7 @@ func Open(p *policy.Policy) *Service {
 	return &Service{
 		db:     store.Open(filepath.Join(p.Home, "tasks.db"), schemaVersion1),
 		policy: p,
-		jobs:   jobs.In(p.Home),
+		jobs:   jobs.StoreIn(p.Home),
 		budget: reply.NewBudget(noteRoom),
 	}
 }

@@ -49,8 +49,8 @@ func DetectStart(start []byte, isCut bool) (Encoding, error) {
 	return Detect(start)
 }
 
-// ByMark returns the encoding that a file's byte order mark names, or UTF8 if it has none.
-func ByMark(data []byte) Encoding {
+// EncodingOfBOM returns the encoding that a file's byte order mark names, or UTF8 if it has none.
+func EncodingOfBOM(data []byte) Encoding {
 	for _, candidate := range encodingsWithBOM {
 		if bytes.HasPrefix(data, []byte(candidate.BOM)) {
 			return candidate
@@ -61,7 +61,7 @@ func ByMark(data []byte) Encoding {
 
 // Detect returns the encoding of a file's bytes, with ErrBinary if they are not text.
 func Detect(data []byte) (Encoding, error) {
-	found := ByMark(data)
+	found := EncodingOfBOM(data)
 	if found == UTF8 && IsLegacy(data) {
 		found = Legacy
 	}

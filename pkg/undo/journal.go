@@ -98,7 +98,7 @@ func (j *journal) open() (err error) {
 	if j.file != nil {
 		return nil
 	}
-	const flags = os.O_WRONLY | os.O_APPEND | os.O_CREATE | statefile.Quick
+	const flags = os.O_WRONLY | os.O_APPEND | os.O_CREATE | statefile.NoPolling
 	j.file, err = os.OpenFile(j.newest().journal(), flags, statefile.FileMode)
 	if err != nil || j.size > 0 {
 		return err

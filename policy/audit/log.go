@@ -58,13 +58,13 @@ type Log struct {
 }
 
 // Open returns the chain under DRAWBRIDGE_HOME. Nothing is touched before the first Append.
-func Open(home string) *Log { return For(home, os.Getenv(TokenVariable)) }
+func Open(home string) *Log { return OpenForToken(home, os.Getenv(TokenVariable)) }
 
 // TokenVariable holds the name of the gateway's token for which a process works.
 const TokenVariable = "DRAWBRIDGE_TOKEN_NAME"
 
-// For returns a log that puts a token's name on each entry.
-func For(home, token string) *Log {
+// OpenForToken returns a log that puts a token's name on each entry.
+func OpenForToken(home, token string) *Log {
 	return &Log{
 		dir:      Dir(home),
 		lock:     newLock(Dir(home)),
@@ -193,7 +193,7 @@ func (l *Log) lockedOnce(do func(*writer) error) error {
 		return err
 	}
 	defer l.lock.Release()
-	const flags = os.O_RDWR | os.O_CREATE | statefile.Quick
+	const flags = os.O_RDWR | os.O_CREATE | statefile.NoPolling
 	headFile, err := os.OpenFile(filepath.Join(l.dir, headName), flags, statefile.FileMode)
 	if err != nil {
 		return err

@@ -40,7 +40,7 @@ func (w *writer) saveHead() error {
 
 // openFile opens the file that the head names for appending, and creates it if it is missing.
 func (w *writer) openFile() (err error) {
-	const flags = os.O_WRONLY | os.O_APPEND | statefile.Quick
+	const flags = os.O_WRONLY | os.O_APPEND | statefile.NoPolling
 	path := fileName(w.dir, w.head.file)
 	w.file, err = os.OpenFile(path, flags, 0)
 	if !errors.Is(err, fs.ErrNotExist) {

@@ -201,8 +201,8 @@ func TestWhichPlacesMayBeShownToCommands(t *testing.T) {
 			t.Errorf("%s may be shown", place)
 		}
 	}
-	testkit.Equal(t, HasLinkWithin(p, w.Path("pointer/x")), true)
-	testkit.Equal(t, HasLinkWithin(p, w.Path("plain/x")), false)
+	testkit.Equal(t, PassesLinkInRoots(p, w.Path("pointer/x")), true)
+	testkit.Equal(t, PassesLinkInRoots(p, w.Path("plain/x")), false)
 }
 
 func TestAnInstallationIsReadableWithItsPrograms(t *testing.T) {

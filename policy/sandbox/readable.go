@@ -122,9 +122,9 @@ func exists(path string) bool {
 	return err == nil
 }
 
-// HasLinkWithin reports whether the way to a path has a link in one of a policy's folders, whether or not writing is on
-// now.
-func HasLinkWithin(p *policy.Policy, path string) bool {
+// PassesLinkInRoots reports whether the way to a path has a link in one of a policy's folders, whether or not
+// writing is on now.
+func PassesLinkInRoots(p *policy.Policy, path string) bool {
 	return slices.ContainsFunc(policy.LinksOn(path), func(l policy.Link) bool { return p.CheckRead(l.Path) == nil })
 }
 

@@ -130,7 +130,7 @@ func (g *Guard) isAppFile(u *url.URL) bool {
 		return false
 	}
 	path = policy.RealPath(path)
-	return policy.Within(policy.RealPath(g.AppPath), path) && g.Policy.IsMerelyOutside(path)
+	return policy.Within(policy.RealPath(g.AppPath), path) && g.Policy.IsOutsideButNotDenied(path)
 }
 
 // checkShow is like CheckRead, but also allows the browser's error pages, and any scheme for a frame or a script,

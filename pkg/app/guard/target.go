@@ -19,7 +19,7 @@ var (
 // parseLoopback parses a debugger's address on this machine, which is a URL, a host and port, or only a port.
 // It returns nil for an empty value.
 func parseLoopback(value any) (*url.URL, error) {
-	typed := policy.Word(value)
+	typed := policy.Unquoted(value)
 	if typed == "" {
 		return nil, nil
 	}

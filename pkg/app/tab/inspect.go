@@ -41,7 +41,7 @@ func (p *Page) Screenshot(ctx context.Context, part *Rect) (picture.Picture, err
 	if err != nil {
 		return picture.Picture{}, err
 	}
-	return picture.FitSound(data)
+	return picture.FitTrustedPNG(data)
 }
 
 // clipOf cuts a rectangle to the view, and returns it in the page's coordinates, as a screenshot takes it.

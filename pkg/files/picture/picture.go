@@ -69,9 +69,9 @@ func Fit(ctx context.Context, data []byte) (Picture, error) {
 	return scaleDown(ctx, decoded, format, original.Description)
 }
 
-// FitSound is like Fit for a PNG that is known to be undamaged, such as a new screenshot. It decodes the image only if
-// that must be scaled down.
-func FitSound(data []byte) (Picture, error) {
+// FitTrustedPNG is like Fit for a PNG that is known to be undamaged, such as a new screenshot. It decodes the image
+// only if that must be scaled down.
+func FitTrustedPNG(data []byte) (Picture, error) {
 	size, err := png.DecodeConfig(bytes.NewReader(data))
 	if err == nil && isWithinLimits(data, size) {
 		return newPicture(data, "png", size), nil

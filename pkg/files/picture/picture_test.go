@@ -62,7 +62,7 @@ func TestAPNGOfTooManyBytesBecomesAJPEG(t *testing.T) {
 	testkit.Check(t, err)
 	var file bytes.Buffer
 	testkit.Check(t, (&png.Encoder{CompressionLevel: png.NoCompression}).Encode(&file, noise))
-	fitted, err := FitSound(file.Bytes())
+	fitted, err := FitTrustedPNG(file.Bytes())
 	testkit.Check(t, err)
 	testkit.Equal(t, fitted.MIMEType, "image/jpeg")
 	if len(fitted.Data) > maxBytes {
@@ -72,7 +72,7 @@ func TestAPNGOfTooManyBytesBecomesAJPEG(t *testing.T) {
 
 func TestFitSoundPassesASmallPNGOn(t *testing.T) {
 	data := blankImage(t, png.Encode, 3, 2)
-	fitted, err := FitSound(data)
+	fitted, err := FitTrustedPNG(data)
 	testkit.Check(t, err)
 	testkit.Equal(t, fitted, Picture{Data: data, MIMEType: "image/png", Description: "png image, 3x2"})
 }

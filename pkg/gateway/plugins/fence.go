@@ -91,11 +91,11 @@ func (p *program) installedPaths(args []string, shared *policy.Policy) (paths []
 	for _, word := range append([]string{p.path}, args...) {
 		word = expandHome(word)
 		place := installationOf(word)
-		if place == "" || !p.policy.IsMerelyOutside(place) {
+		if place == "" || !p.policy.IsOutsideButNotDenied(place) {
 			continue
 		}
 		// A link that a tool could have made must not widen the fence.
-		if sandbox.HasLinkWithin(shared, word) || sandbox.HasLinkWithin(p.policy, word) {
+		if sandbox.PassesLinkInRoots(shared, word) || sandbox.PassesLinkInRoots(p.policy, word) {
 			continue
 		}
 		paths = append(paths, place, word) // The word itself brings the links on its way.

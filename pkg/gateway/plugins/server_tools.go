@@ -123,7 +123,7 @@ func (s *server) placeholderTool(ownName string, definitions map[string]string, 
 			"read the tool's new description, and call it again")
 		return bridge.Reply{}, cmp.Or(err, approved)
 	}
-	return bridge.NewGivenTool(spec, []byte(`{"type":"object"}`), ask)
+	return bridge.NewToolWithSchema(spec, []byte(`{"type":"object"}`), ask)
 }
 
 // tool returns the tool that passes its calls to the server's.
@@ -139,5 +139,5 @@ func (s *server) tool(ownName string, definition gjson.Result) bridge.Tool {
 		spec.Effect = bridge.Reads
 	}
 	call := func(ctx context.Context, arguments any) (bridge.Reply, error) { return s.call(ctx, ownName, arguments) }
-	return bridge.NewGivenTool(spec, []byte(definition.Get("inputSchema").Raw), call)
+	return bridge.NewToolWithSchema(spec, []byte(definition.Get("inputSchema").Raw), call)
 }

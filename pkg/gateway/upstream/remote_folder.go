@@ -22,11 +22,11 @@ func (r *remote) sendInFolder(
 ) (response *transport.JSONRPCResponse, err error) {
 	raw, _ := request.Params.(json.RawMessage)
 	call := gjson.ParseBytes(raw)
-	isLazy := bridge.Listed(call.Get("name").Str) == lazyCall
+	isLazy := bridge.ListedName(call.Get("name").Str) == lazyCall
 	if isLazy {
 		call = call.Get("arguments")
 	}
-	tool := bridge.Listed(call.Get("name").Str)
+	tool := bridge.ListedName(call.Get("name").Str)
 	if request.Method != string(mcp.MethodToolsCall) || !usesFolder(tool) {
 		return s.send(ctx, request)
 	}

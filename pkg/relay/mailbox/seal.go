@@ -55,7 +55,7 @@ func (b *Box) path(file string) string { return filepath.Join(b.dir, filepath.Fr
 
 // createNew creates a file that must not exist yet.
 func createNew(path string) (*os.File, error) {
-	return os.OpenFile(path, os.O_CREATE|os.O_EXCL|os.O_WRONLY|statefile.Quick, statefile.FileMode)
+	return os.OpenFile(path, os.O_CREATE|os.O_EXCL|os.O_WRONLY|statefile.NoPolling, statefile.FileMode)
 }
 
 // write signs a value for a role, and stores it as a file. Unless it is durable, a loss of power may lose it.
@@ -135,7 +135,7 @@ func readEnvelope(path string) (e envelope, err error) {
 	if !info.Mode().IsRegular() || info.Size() > maxFileSize {
 		return e, flaw("it is not a plain file of a message's size")
 	}
-	file, err := os.OpenFile(path, os.O_RDONLY|statefile.Quick, 0)
+	file, err := os.OpenFile(path, os.O_RDONLY|statefile.NoPolling, 0)
 	if err != nil {
 		return e, err
 	}

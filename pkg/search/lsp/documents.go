@@ -126,7 +126,7 @@ func (s *Session) announce(paths []string) {
 
 // Open returns a file's text, with LF endings, and makes sure that the server has the same.
 func (s *Session) Open(path string) (string, error) {
-	source, err := files.Source(s.policy, path)
+	source, err := files.ReadSource(s.policy, path)
 	if err != nil {
 		return "", err
 	}

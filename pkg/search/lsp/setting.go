@@ -23,7 +23,7 @@ var serversSetting = policy.Declare("languageServers", parseLanguageServers)
 // parseLanguageServers parses the value of the languageServers setting.
 func parseLanguageServers(value any) (servers []LanguageServer, err error) {
 	entries, isList := value.([]any)
-	if !isList && policy.Word(value) != "" {
+	if !isList && policy.Unquoted(value) != "" {
 		return nil, errors.New("it must be a list, in which each item has command and extensions")
 	}
 	for _, entry := range entries {
@@ -41,7 +41,7 @@ func parseLanguageServer(entry any) (LanguageServer, error) {
 	fields, _ := entry.(map[string]any)
 	command := fields["command"]
 	extensions, err := policy.ParseNames(fields["extensions"])
-	if err != nil || len(extensions) == 0 || len(fields) != 2 || policy.Word(command) == "" {
+	if err != nil || len(extensions) == 0 || len(fields) != 2 || policy.Unquoted(command) == "" {
 		return LanguageServer{}, errors.New("each item must have just command and extensions, " +
 			"as in {command: rust-analyzer, extensions: [.rs]}")
 	}
@@ -60,10 +60,10 @@ func parseCommand(value any) (argv []string, err error) {
 	if _, isList := value.([]any); isList {
 		argv, err = policy.ParseList(value, nil)
 	} else {
-		argv, err = policy.SplitCommand(policy.Word(value))
+		argv, err = policy.SplitCommand(policy.Unquoted(value))
 	}
 	if err != nil || len(argv) == 0 {
-		return nil, fmt.Errorf("%q is not one command", policy.Word(value))
+		return nil, fmt.Errorf("%q is not one command", policy.Unquoted(value))
 	}
 	if path, err := policy.FullPath(argv[0]); err == nil {
 		argv[0] = path

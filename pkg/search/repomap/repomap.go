@@ -56,6 +56,6 @@ func readSource(p *policy.Policy, entry walk.Entry) (language *outline.Language,
 	if info, err := entry.Dir.Stat(entry.Name); err != nil || info.Size > maxFileSize {
 		return nil, "", false
 	}
-	text, err := files.Source(p, entry.Dir.Join(entry.Name))
+	text, err := files.ReadSource(p, entry.Dir.Join(entry.Name))
 	return language, text, err == nil
 }

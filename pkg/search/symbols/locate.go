@@ -131,7 +131,7 @@ func (s *Service) follow(ctx context.Context, uses []site, found *finding) (err 
 		}
 		if f, err := s.read(target.Path); err == nil {
 			found.sites = append(found.sites, f.siteAt(ctx, target.Range, found.name))
-		} else if s.policy.IsMerelyOutside(target.Path) {
+		} else if s.policy.IsOutsideButNotDenied(target.Path) {
 			found.outside = append(found.outside, fmt.Sprintf("%s:%d", s.displayPath(target.Path), target.Start.Line+1))
 		}
 	}

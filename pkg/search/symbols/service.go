@@ -44,7 +44,8 @@ type Service struct {
 
 // New returns a Service that answers from the language servers in the pool, or else from syntax.
 func New(p *policy.Policy, editor *files.Service, searcher *search.Service, servers *lsp.Pool) *Service {
-	return &Service{policy: p, files: editor, search: searcher, servers: servers, budget: int(reply.NewBudget(noteRoom))}
+	budget := int(reply.NewBudget(noteRoom))
+	return &Service{policy: p, files: editor, search: searcher, servers: servers, budget: budget}
 }
 
 // A Question is about a file or a folder, and perhaps a symbol in it.
@@ -70,7 +71,7 @@ func (s *Service) read(path string) (source, error) {
 	if err != nil {
 		return source{}, err
 	}
-	content, err := files.Source(s.policy, place.Path)
+	content, err := files.ReadSource(s.policy, place.Path)
 	return source{Place: place, Lines: textfile.LinesOf(content)}, err
 }
 

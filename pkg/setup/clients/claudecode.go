@@ -16,8 +16,8 @@ func (m Machine) ClaudeCodeFolders() []string {
 	return append(folders, filepath.Join(m.Home, ".local", "bin"), filepath.Join(m.Home, ".claude", "local"))
 }
 
-// ClaudeCodes returns the path of each Claude Code program in ClaudeCodeFolders, in their order.
-func (m Machine) ClaudeCodes() []string {
+// ClaudeCodePrograms returns the path of each Claude Code program in ClaudeCodeFolders, in their order.
+func (m Machine) ClaudeCodePrograms() []string {
 	var programs []string
 	for _, folder := range m.ClaudeCodeFolders() {
 		if found := FindOn(folder, "claude"); found != "" && IsClaudeCode(found) {
@@ -28,7 +28,7 @@ func (m Machine) ClaudeCodes() []string {
 }
 
 // ClaudeCode returns the path of the first Claude Code program, or "" if it is not installed.
-func (m Machine) ClaudeCode() string { return cmp.Or(m.ClaudeCodes()...) }
+func (m Machine) ClaudeCode() string { return cmp.Or(m.ClaudeCodePrograms()...) }
 
 // IsClaudeCode reports whether a program named claude is Claude Code and not Desktop, which can have the same name.
 func IsClaudeCode(program string) bool {

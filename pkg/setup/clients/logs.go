@@ -31,10 +31,10 @@ func (m Machine) DesktopLogs() (logs []string) {
 	return logs
 }
 
-// LinesFrom returns a log's lines from an offset on, and the offset at which they end. If they take more than size
+// ReadLogFrom returns a log's lines from an offset on, and the offset at which they end. If they take more than size
 // bytes, it returns only the last whole lines that fit. With mayGrow, a last line that has no ending is left for a
 // later call. A log that cannot be read has no lines.
-func LinesFrom(path string, from, size int64, mayGrow bool) (lines string, end int64) {
+func ReadLogFrom(path string, from, size int64, mayGrow bool) (lines string, end int64) {
 	file, err := os.Open(path)
 	if err != nil {
 		return "", from
@@ -70,7 +70,7 @@ func (m Machine) desktopPath() string {
 		if err != nil || !info.ModTime().After(newest) {
 			continue
 		}
-		lines, _ := LinesFrom(log, 0, maxLogBytes, false)
+		lines, _ := ReadLogFrom(log, 0, maxLogBytes, false)
 		if folders := lastLoggedPath(lines); folders != nil {
 			path = strings.Join(folders, ":")
 			newest = info.ModTime()

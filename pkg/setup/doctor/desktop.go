@@ -78,7 +78,7 @@ func examineDesktopLogs(m clients.Machine, s *Section) {
 		if m.System != "darwin" {
 			continue
 		}
-		if lines, _ := clients.LinesFrom(log, 0, recentBytes, false); privacyDenial().MatchString(lines) {
+		if lines, _ := clients.ReadLogFrom(log, 0, recentBytes, false); privacyDenial().MatchString(lines) {
 			item := warning("folder-privacy", "macOS has lately kept this server from a folder", privacyFix)
 			s.add(filepath.Base(log), item)
 		}

@@ -105,7 +105,7 @@ func (f files) readDir(ctx context.Context, path string) ([]fs.DirEntry, error) 
 
 // stat describes a file, if the policy lets it be read.
 func (f files) stat(ctx context.Context, path string, follow bool) (fs.FileInfo, error) {
-	use := policy.Itself
+	use := policy.LinkItself
 	if follow {
 		use = policy.Read
 	}

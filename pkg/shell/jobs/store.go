@@ -63,8 +63,8 @@ type Record struct {
 // A Store is the folder of jobs.
 type Store string
 
-// In returns the store in a DRAWBRIDGE_HOME.
-func In(home string) Store { return Store(filepath.Join(home, "jobs")) }
+// StoreIn returns the store in a DRAWBRIDGE_HOME.
+func StoreIn(home string) Store { return Store(filepath.Join(home, "jobs")) }
 
 // path returns the path of one of a job's files, or of its folder if the name is empty.
 func (s Store) path(id int, name string) string {

@@ -13,7 +13,7 @@ func TestAnOutputKeepsItsFirstAndLastBytes(t *testing.T) {
 	random, all, output := rand.New(source), make([]byte, headSize+2*ringSize+12345), &Output{}
 	_, _ = source.Read(all)
 	output.Append(all[:100])
-	hold, err := In(t.TempDir()).Create(Record{State: Running}, output)
+	hold, err := StoreIn(t.TempDir()).Create(Record{State: Running}, output)
 	testkit.Check(t, err)
 	for size := 100; size < len(all); {
 		next := min(size+random.IntN(1<<20), len(all))
@@ -39,7 +39,7 @@ func TestAnOutputKeepsItsFirstAndLastBytes(t *testing.T) {
 }
 
 func TestOldJobsGiveUpTheirOutputUnlessTheyRun(t *testing.T) {
-	store := In(t.TempDir())
+	store := StoreIn(t.TempDir())
 	for id := 1; id <= keptOutputs+3; id++ {
 		output := &Output{}
 		output.Append([]byte("x"))
@@ -70,19 +70,19 @@ func TestFormatVersion1Opens(t *testing.T) {
 			`"exitCode":2,"started":"2027-01-01T00:00:00Z","ended":"2027-01-01T00:00:09Z","bytes":3}`,
 	)
 	w.Write("jobs/8/job.json", `{"v":2,"id":8}`)
-	record, err := In(w.Dir).Read(7)
+	record, err := StoreIn(w.Dir).Read(7)
 	testkit.Check(t, err)
 	testkit.Equal(
 		t,
 		[]any{record.Command, record.State, *record.ExitCode, record.Bytes},
 		[]any{"make", Exited, 2, int64(3)},
 	)
-	_, err = In(w.Dir).Read(8)
+	_, err = StoreIn(w.Dir).Read(8)
 	testkit.Fails(t, err, "upgrade Drawbridge")
 }
 
 func TestTheTailOfARunningJobStartsAtALine(t *testing.T) {
-	store, output := In(t.TempDir()), &Output{}
+	store, output := StoreIn(t.TempDir()), &Output{}
 	output.Append([]byte("first line\nsecond\n"))
 	hold, err := store.Create(Record{State: Running}, output)
 	testkit.Check(t, err)
