@@ -93,6 +93,10 @@ func TestWritingIsAllowedForOneFolderAlone(t *testing.T) {
 	p.follows(shell.OK("run_command", object{"command": "touch top.txt"}))
 	testkit.Contains(t, shell.OK("run_command", object{"command": "touch top.txt"}), "[exit 0]")
 
+	cat := object{"command": "cat " + p.Write(p.Outside+"/notes.txt", "notes")}
+	p.follows(shell.OK("run_command", cat))
+	testkit.Contains(t, shell.OK("run_command", cat), "notes\n[exit 0]")
+
 	p.runs("install", "--write=false")
 	b.Fails("write_file", writeOf(inner), "read-only")
 }

@@ -47,8 +47,13 @@ func (p *plan) explain(rules *policy.Policy, spelled string, writing bool) strin
 		}
 		return "is shared with the person's programs, so Landlock closes it; " +
 			"with bubblewrap installed (SANDBOX), commands have their own"
-	case g == nil && withinAny(path, "/tmp", "/var/tmp"):
-		return "is outside the allowed folders (ALLOWED_PATHS); commands have a temporary folder of their own, $TMPDIR"
+	case g == nil && withinAny(path, sharedTemp...):
+		const reason = "is outside the allowed folders (ALLOWED_PATHS); " +
+			"commands have a temporary folder of their own, $TMPDIR"
+		if slices.Contains(sharedTemp, path) || slices.Contains(sharedTemp, filepath.Dir(path)) {
+			return reason // Other programs keep their sockets there, so allowing all of it is never advised.
+		}
+		return reason + "; or " + rules.AdviseOutside(spelled, policy.AsFileOrFolder)
 	case g == nil:
 		return "is outside the allowed folders (ALLOWED_PATHS); " + rules.AdviseOutside(spelled, policy.AsFileOrFolder)
 	case withinAny(path, p.Hidden...):
@@ -112,3 +117,6 @@ func (p *plan) isPrivate(path string) bool {
 	return exists(filepath.Join(p.Temp.Path, name)) &&
 		!slices.ContainsFunc(p.Grants, func(g grant) bool { return policy.Within("/tmp/"+name, g.Path) })
 }
+
+// sharedTemp holds the temporary folders that all programs of the machine share.
+var sharedTemp = []string{"/tmp", "/var/tmp"}

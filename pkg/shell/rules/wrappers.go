@@ -120,11 +120,24 @@ func (l *Lists) checkFind(c Call, dir string, depth int) error {
 		errs = append(errs, c.refused(ErrUnknown))
 	}
 	for i, word := range c.Words {
-		if slices.Contains([]string{"-exec", "-execdir", "-ok", "-okdir"}, word) {
-			errs = append(errs, l.check(execCall(c.Words[i+1:]), dir, depth))
+		if !isExecAction(word) {
+			continue
 		}
+		call := execCall(c.Words[i+1:])
+		// Each action inside the command is checked both here and with the command, which doubles the work.
+		const maxNested = 3
+		nested := slices.DeleteFunc(slices.Clone(call.Words), func(word string) bool { return !isExecAction(word) })
+		if len(nested) > maxNested {
+			return worst(append(errs, c.refused(ErrUnknown))...)
+		}
+		errs = append(errs, l.check(call, dir, depth))
 	}
 	return worst(errs...)
+}
+
+// isExecAction reports whether a word makes find run a command.
+func isExecAction(word string) bool {
+	return slices.Contains([]string{"-exec", "-execdir", "-ok", "-okdir"}, word)
 }
 
 // execCall returns the command in the words after find's -exec. A {} stands for a path, and so for an unknown word.
