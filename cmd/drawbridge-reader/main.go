@@ -9,6 +9,7 @@ import (
 	"os"
 
 	"github.com/drawbridge-mcp/drawbridge/pkg/files/document"
+	"github.com/drawbridge-mcp/drawbridge/policy/sandbox"
 )
 
 // Package files acts on these exit codes. Go itself exits with 2 after a panic.
@@ -18,6 +19,7 @@ const (
 )
 
 func main() {
+	sandbox.Serve() // This program is also the worker of its own fence.
 	err := run()
 	if err == nil {
 		return

@@ -54,7 +54,11 @@ func withReader(w *testkit.World, script string, env ...string) *bridgetest.Brid
 	if status, err := fence.Status(w.T.Context()); err != nil || !status.Fenced() {
 		testkit.Unavailable(w.T, "bubblewrap or Landlock")
 	}
-	program := w.Write(w.Home+"/programs/drawbridge-reader", "#!/bin/sh\nPATH=/usr/bin:/bin\n"+script)
+	self, err := os.Executable()
+	testkit.Check(w.T, err)
+	// The reader is also its fence's worker, and the script leaves that part to the test's own program.
+	start := fmt.Sprintf("#!/bin/sh\n[ $1 = --fence-worker ] && exec '%s' \"$@\"\nPATH=/usr/bin:/bin\n", self)
+	program := w.Write(w.Home+"/programs/drawbridge-reader", start+script)
 	testkit.Check(w.T, os.Chmod(program, 0o755))
 	w.Write("a.pdf", "%PDF-1.4\n")
 	return bridgetest.Start(w, append(env, "PATH="+filepath.Dir(program)+":"+os.Getenv("PATH"))...)

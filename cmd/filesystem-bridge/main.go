@@ -8,11 +8,9 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/pkg/files"
 	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
 	"github.com/drawbridge-mcp/drawbridge/pkg/undo"
-	"github.com/drawbridge-mcp/drawbridge/policy/sandbox"
 )
 
 func main() {
-	sandbox.Serve() // The fence around the document reader runs this program as its worker.
 	bridge.Main(bridge.Bridge{
 		Name:    "filesystem",
 		Summary: "Reads and changes files in the allowed folders. Every change can be undone.",

@@ -24,8 +24,7 @@ type Service struct {
 	lastDocument documentCache
 }
 
-// New returns a Service that records its changes in store, and whose replies stay within maxReply bytes. A program
-// that reads documents through it must call sandbox.Serve first in its main.
+// New returns a Service that records its changes in store, and whose replies stay within maxReply bytes.
 func New(p *policy.Policy, store *undo.Store, maxReply int) *Service {
 	return &Service{
 		policy:       p,

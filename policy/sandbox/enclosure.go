@@ -67,7 +67,7 @@ func (e *enclosure) setUp() error {
 	var reasons []error
 	for _, mechanism := range mechanisms(e.policy.Sandbox) {
 		base := e.basePlan(mechanism, login)
-		if err := e.launcher.open(e.policy, &base); err != nil {
+		if err := e.launcher.open(e.policy, &base, e.fence.worker); err != nil {
 			reasons = append(reasons, fmt.Errorf("%s: %w", mechanism, err))
 			continue
 		}

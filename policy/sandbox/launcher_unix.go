@@ -43,7 +43,8 @@ type workerHandle struct {
 }
 
 // open starts a worker under the first plan. It fails if the plan's mechanism does not work here.
-func (l *launcher) open(p *policy.Policy, first *plan) error {
+// The worker is a copy of this program unless another is named.
+func (l *launcher) open(p *policy.Policy, first *plan, program string) error {
 	self, err := os.Executable()
 	if err != nil {
 		return err
@@ -52,7 +53,7 @@ func (l *launcher) open(p *policy.Policy, first *plan) error {
 	if err != nil {
 		return err
 	}
-	l.argv = slices.Concat(wrapper, []string{policy.RealPath(self), workerVerb, first.Mechanism})
+	l.argv = slices.Concat(wrapper, []string{policy.RealPath(cmp.Or(program, self)), workerVerb, first.Mechanism})
 	l.worker, err = startWorker(l.argv, first)
 	return err
 }

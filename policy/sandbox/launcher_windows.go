@@ -43,7 +43,7 @@ type launcher struct {
 }
 
 // open prepares the launcher. It fails for a plan that asks for a fence.
-func (l *launcher) open(_ *policy.Policy, first *plan) error {
+func (l *launcher) open(_ *policy.Policy, first *plan, _ string) error {
 	if first.Mechanism != Off && first.Mechanism != None {
 		return errors.New("it is not for Windows")
 	}

@@ -50,6 +50,8 @@ type Fence struct {
 	readOnly bool
 	// programs are shown with their installations, beyond those on PATH.
 	programs []string
+	// worker is the program that runs as the worker, if that is not this one.
+	worker string
 	// landlockLimit, if set, is the newest version of Landlock to use.
 	landlockLimit int
 	login         func() login
@@ -199,8 +201,10 @@ func (f *Fence) Close() {
 }
 
 // NewSealedFor is NewSealed for a helper that other fences do not show. program is its path, from FindHelper.
+// The helper is also the worker, and so calls Serve. The program that starts it then need not link the worker's code.
 func NewSealedFor(p *policy.Policy, maxMemory int64, program string) *Fence {
 	f := NewSealed(p, maxMemory)
+	f.worker = program
 	f.login = func() login { return login{path: []string{program}} } // What is on the PATH can be read.
 	return f
 }
