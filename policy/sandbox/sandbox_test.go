@@ -90,7 +90,9 @@ func TestFencesForHelpersAndScanners(t *testing.T) {
 	testkit.Contains(t, output, "kept\n")
 	w.Holds("notes", "kept\n")
 
-	sealed := NewSealedFor(p, 1<<30, scanner.Program)
+	helper, err := os.Executable() // A helper calls Serve, as TestMain does.
+	testkit.Check(t, err)
+	sealed := NewSealedFor(p, 1<<30, helper)
 	defer sealed.Close()
 	output, code := run(t, sealed, sealed.Temp(t.Context()), "/bin/cat", w.Path("notes"))
 	testkit.Omits(t, output, "kept")
