@@ -201,7 +201,7 @@ func (e *enclosure) checkGuard(ended *Process) {
 	e.replan(changed)
 }
 
-// replan returns the worker a new plan if the survey's finds have changed, or the other paths to cover.
+// replan gives the worker a new plan if the survey's finds have changed, or the other paths to cover.
 func (e *enclosure) replan(findsChanged bool) {
 	if findsChanged {
 		e.linkedByFinds = linkedByFinds(e.policy, e.guard.Finds())

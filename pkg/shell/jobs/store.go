@@ -119,7 +119,7 @@ type Hold struct {
 	lock  *flock.Flock
 }
 
-// Create returns a job its number, records it, and moves its output to disk. The number is above r.ID,
+// Create gives a job its number, records it, and moves its output to disk. The number is above r.ID,
 // so that a bridge gives none twice even if the store has been removed meanwhile.
 func (s Store) Create(r Record, output *Output) (*Hold, error) {
 	if err := os.MkdirAll(string(s), statefile.FolderMode); err != nil {
