@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/drawbridge-mcp/drawbridge/internal/ondisk"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 )
 
@@ -123,7 +124,7 @@ func (b *broker) maySignal(target int) bool {
 	case target == 0: // A command has a session of its own, so its groups hold no other process.
 		return true
 	case target > 0: // The worker's own threads carry a mark too.
-		return isCommand(markOf(target)) && !exists(fmt.Sprint("/proc/self/task/", target))
+		return isCommand(markOf(target)) && !ondisk.Exists(fmt.Sprint("/proc/self/task/", target))
 	case target < -1:
 		return slices.ContainsFunc(processes(isCommand), func(pid int) bool {
 			group, _ := unix.Getpgid(pid)

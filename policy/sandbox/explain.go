@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/drawbridge-mcp/drawbridge/internal/ondisk"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 )
 
@@ -114,7 +115,7 @@ func (p *plan) isPrivate(path string) bool {
 		return policy.Within(p.Temp.Inside, path) || policy.Within(p.Cache.Inside, path)
 	}
 	name, _, _ := strings.Cut(strings.TrimPrefix(path, "/tmp/"), "/")
-	return exists(filepath.Join(p.Temp.Path, name)) &&
+	return ondisk.Exists(filepath.Join(p.Temp.Path, name)) &&
 		!slices.ContainsFunc(p.Grants, func(g grant) bool { return policy.Within("/tmp/"+name, g.Path) })
 }
 

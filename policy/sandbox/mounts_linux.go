@@ -8,6 +8,8 @@ import (
 	"slices"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/drawbridge-mcp/drawbridge/internal/ondisk"
 )
 
 // coverFolder holds a file and a folder that nobody can open, to put over what is hidden.
@@ -36,7 +38,7 @@ var alwaysFrozen = []string{
 
 // applyCovers puts on the covers that are missing. Made from inside, no mount can bring in anything from outside.
 func applyCovers(p *plan) error {
-	if !exists(coverFolder + "/file") {
+	if !ondisk.Exists(coverFolder + "/file") {
 		if err := errors.Join(makeCovers(), limitSharedMemory(p.MaxMemory)); err != nil {
 			return fmt.Errorf("the system lets nothing be mounted inside it, or is older than Linux 5.12: %w", err)
 		}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/drawbridge-mcp/drawbridge/internal/catalog"
+	"github.com/drawbridge-mcp/drawbridge/internal/ondisk"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 )
 
@@ -96,14 +97,14 @@ func isInstallation(folder, home string) bool {
 	if filepath.Base(folder) == "node_modules" {
 		return true
 	}
-	hasMark := func(mark string) bool { return exists(filepath.Join(folder, mark)) }
+	hasMark := func(mark string) bool { return ondisk.Exists(filepath.Join(folder, mark)) }
 	return folder != filepath.Join(home, ".local") && slices.ContainsFunc(installationMarks, hasMark)
 }
 
 // isGrantable reports whether commands may be shown a place. They may not if it is denied, would open up the home or
 // the temporary folder, or could have been pointed elsewhere by the model.
 func isGrantable(p *policy.Policy, place string) bool {
-	if !filepath.IsAbs(place) || !exists(place) || hasWritableLink(p, place) {
+	if !filepath.IsAbs(place) || !ondisk.Exists(place) || hasWritableLink(p, place) {
 		return false
 	}
 	home, _ := os.UserHomeDir()
@@ -115,11 +116,6 @@ func isGrantable(p *policy.Policy, place string) bool {
 	}
 	denied, _ := p.Places()
 	return strings.HasPrefix(target, "/sys/") || !withinAny(target, denied...)
-}
-
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
 }
 
 // PassesLinkInRoots reports whether the way to a path has a link in one of a policy's folders, whether or not

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/drawbridge-mcp/drawbridge/internal/ondisk"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 	"github.com/drawbridge-mcp/drawbridge/policy/sandbox"
 )
@@ -134,15 +135,10 @@ func installationOf(word string) string {
 	if before, _, isPackaged := strings.Cut(file, packages+string(filepath.Separator)); isPackaged {
 		return before + packages
 	}
-	if environment := filepath.Dir(filepath.Dir(word)); exists(filepath.Join(environment, "pyvenv.cfg")) {
+	if environment := filepath.Dir(filepath.Dir(word)); ondisk.Exists(filepath.Join(environment, "pyvenv.cfg")) {
 		return environment
 	}
 	return file
-}
-
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
 }
 
 // start runs the program in its fence, with command.Argv as its arguments. Where there is no sandbox it refuses, and
@@ -159,7 +155,7 @@ func (p *program) start(ctx context.Context, command sandbox.Command) (*sandbox.
 	command.Argv = append([]string{p.path}, command.Argv...)
 	command.Env = p.env
 	command.Dir = p.policy.Start()
-	if !exists(command.Dir) {
+	if !ondisk.Exists(command.Dir) {
 		command.Dir = cmp.Or(status.Temp, os.TempDir())
 	}
 	return p.fence.Start(ctx, command)

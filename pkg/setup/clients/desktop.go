@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"github.com/shirou/gopsutil/v4/process"
+
+	"github.com/drawbridge-mcp/drawbridge/internal/ondisk"
 )
 
 const (
@@ -25,7 +27,7 @@ func (m Machine) DesktopConfigs() []string {
 	for _, name := range []string{desktopFolder, thirdPartyFolder} {
 		// The Store's package sees its own copy of a file first, and the classic one if it has none.
 		candidates := m.candidates(name)
-		if i := slices.IndexFunc(candidates, exists); i >= 0 {
+		if i := slices.IndexFunc(candidates, ondisk.Exists); i >= 0 {
 			configs = append(configs, candidates[i])
 		} else if i := slices.IndexFunc(candidates, folderExists); i >= 0 {
 			configs = append(configs, candidates[i])
@@ -83,9 +85,10 @@ func (m Machine) packages() (found []string) {
 func (m Machine) installedButNeverRun() bool {
 	switch m.System {
 	case "windows":
-		return len(m.packages()) > 0 || exists(filepath.Join(m.Local, "AnthropicClaude"))
+		return len(m.packages()) > 0 || ondisk.Exists(filepath.Join(m.Local, "AnthropicClaude"))
 	case "darwin":
-		return exists("/Applications/Claude.app") || exists(filepath.Join(m.Home, "Applications", "Claude.app"))
+		return ondisk.Exists("/Applications/Claude.app") ||
+			ondisk.Exists(filepath.Join(m.Home, "Applications", "Claude.app"))
 	}
 	return false
 }

@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+
+	"github.com/drawbridge-mcp/drawbridge/internal/ondisk"
 )
 
 // A Machine is a system on which clients and their files are looked for.
@@ -33,7 +35,7 @@ func (m Machine) Has(client Client) bool {
 	case Desktop:
 		return len(m.DesktopHost().DesktopConfigs()) > 0
 	case Code:
-		return exists(m.configPaths(Code)[0]) || m.ClaudeCode() != ""
+		return ondisk.Exists(m.configPaths(Code)[0]) || m.ClaudeCode() != ""
 	}
 	return slices.ContainsFunc(m.configPaths(client), folderExists)
 }
@@ -87,15 +89,10 @@ func (m Machine) places(client Client, paths []string) []Place {
 	return places
 }
 
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
-}
-
 // folderExists reports whether the folder that would hold a file exists.
-func folderExists(file string) bool { return exists(filepath.Dir(file)) }
+func folderExists(file string) bool { return ondisk.Exists(filepath.Dir(file)) }
 
 // onlyExisting removes from a list, in place, the paths at which there is nothing.
 func onlyExisting(paths []string) []string {
-	return slices.DeleteFunc(paths, func(path string) bool { return !exists(path) })
+	return slices.DeleteFunc(paths, func(path string) bool { return !ondisk.Exists(path) })
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/drawbridge-mcp/drawbridge/internal/ondisk"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 )
 
@@ -55,7 +56,7 @@ func (m Machine) OfficialMemory(e Entry) []string {
 	var files []string
 	for _, folder := range m.memoryServerFolders(e.Argv()[at]) {
 		for _, name := range names {
-			if file := filepath.Join(folder, name); exists(file) {
+			if file := filepath.Join(folder, name); ondisk.Exists(file) {
 				files = append(files, file)
 				break
 			}

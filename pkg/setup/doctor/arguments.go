@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/drawbridge-mcp/drawbridge/internal/lazy"
+	"github.com/drawbridge-mcp/drawbridge/internal/ondisk"
 	"github.com/drawbridge-mcp/drawbridge/pkg/setup/clients"
 )
 
@@ -58,13 +59,13 @@ func (s *server) argumentFinding(i int) (Item, bool) {
 	if full := expandHome(arg); full != "" && (arg[0] != '~' || !s.expandsTilde()) {
 		text := fmt.Sprintf("the argument %s reaches it as it is written, since no shell expands it", arg)
 		item := warning("unexpanded", text, "write it as "+full)
-		if !exists(full) {
+		if !ondisk.Exists(full) {
 			return item.asGuess(), true
 		}
 		return item.repairedBy(s.setArgument(i, full)), true
 	}
 	path, _, hasOptions := strings.Cut(arg, " -")
-	if hasOptions && filepath.IsAbs(path) && exists(path) && !exists(arg) {
+	if hasOptions && filepath.IsAbs(path) && ondisk.Exists(path) && !ondisk.Exists(arg) {
 		text := "one item of args holds a path and options, and no shell splits it"
 		return fault("joined-arguments", text, "make each word an item").asGuess(), true
 	}
@@ -82,10 +83,10 @@ func (s *server) argumentFinding(i int) (Item, bool) {
 // relativePathFinding returns why the server will not find the relative path at index i, if it will not.
 func (s *server) relativePathFinding(i int) (Item, bool) {
 	arg := s.entry.Args[i]
-	if s.client != clients.Desktop && exists(filepath.Join(s.launcher.Dir, arg)) {
+	if s.client != clients.Desktop && ondisk.Exists(filepath.Join(s.launcher.Dir, arg)) {
 		return Item{}, false
 	}
-	if full := filepath.Join(s.ignoredCwd(), arg); filepath.IsAbs(s.ignoredCwd()) && exists(full) {
+	if full := filepath.Join(s.ignoredCwd(), arg); filepath.IsAbs(s.ignoredCwd()) && ondisk.Exists(full) {
 		text := fmt.Sprintf("the argument %s relies on cwd, which %s ignores", arg, s.client.Title)
 		return fault("cwd", text, "write it as "+full).repairedBy(s.setArgument(i, full)), true
 	}

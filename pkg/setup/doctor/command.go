@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/drawbridge-mcp/drawbridge/internal/lazy"
+	"github.com/drawbridge-mcp/drawbridge/internal/ondisk"
 	"github.com/drawbridge-mcp/drawbridge/pkg/setup/clients"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 )
@@ -147,7 +148,7 @@ func (s *server) checkInterpreter(program string) bool {
 	case hasCarriageReturn:
 		s.add(fault("interpreter",
 			program+" has Windows line endings, so its first line names no interpreter", "save it with LF endings"))
-	case !exists(interpreter):
+	case !ondisk.Exists(interpreter):
 		s.add(fault("interpreter", fmt.Sprintf("%s needs %s, which is gone", program, interpreter),
 			"install the server again, or make its virtual environment anew"))
 	case searchesPath && clients.FindOn(s.launcher.Path(s.entry), argument) == "":

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/drawbridge-mcp/drawbridge/internal/lazy"
+	"github.com/drawbridge-mcp/drawbridge/internal/ondisk"
 	"github.com/drawbridge-mcp/drawbridge/pkg/setup/clients"
 	"github.com/drawbridge-mcp/drawbridge/pkg/textfile"
 )
@@ -42,7 +43,7 @@ func examineDesktop(ctx context.Context, m clients.Machine, s *Section) {
 	s.add("version", okay("version", cmp.Or(desktopVersion(ctx, m, running), "unknown")+", "+state))
 	for _, path := range configs {
 		s.add("reads", okay("config", path))
-		if settings := filepath.Join(filepath.Dir(path), "developer_settings.json"); exists(settings) {
+		if settings := filepath.Join(filepath.Dir(path), "developer_settings.json"); ondisk.Exists(settings) {
 			s.add(filepath.Base(settings), developerSettingsFinding(settings))
 		}
 	}

@@ -13,6 +13,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/drawbridge-mcp/drawbridge/internal/ondisk"
 	"github.com/drawbridge-mcp/drawbridge/pkg/setup/clients"
 )
 
@@ -76,7 +77,7 @@ func (o Options) readFiles() []*file {
 	for _, place := range o.places() {
 		files = append(files, readFile(o.Machine, place))
 	}
-	if shared := filepath.Join(projectFolder(), ".mcp.json"); o.includes(clients.Code) && exists(shared) {
+	if shared := filepath.Join(projectFolder(), ".mcp.json"); o.includes(clients.Code) && ondisk.Exists(shared) {
 		f := readFile(o.Machine, clients.PlaceAt(clients.Code, shared))
 		f.distrust()
 		files = append(files, f)
@@ -111,14 +112,9 @@ func (o Options) places() []clients.Place {
 func projectFolder() string {
 	here, _ := os.Getwd()
 	for folder := here; folder != filepath.Dir(folder); folder = filepath.Dir(folder) {
-		if exists(filepath.Join(folder, ".git")) {
+		if ondisk.Exists(filepath.Join(folder, ".git")) {
 			return folder
 		}
 	}
 	return here
-}
-
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
 }
