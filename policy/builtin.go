@@ -163,10 +163,11 @@ type projectRule struct {
 
 // projectRules are the never-writable files of git, editors and MCP clients. A rule's first glob is its usual place.
 var projectRules = []projectRule{
-	{name: ruleHooks, globs: []string{".git/hooks", ".git/modules/**/hooks"}},
+	{name: ruleHooks, globs: []string{".git/hooks", ".git/modules/**/hooks", ".git/worktrees/*/hooks"}},
 	{name: ".git/config", globs: []string{
 		".git/config", ".git/config.worktree", ".git/commondir",
-		".git/modules/**/config", ".git/worktrees/*/config.worktree", ".git/worktrees/*/commondir",
+		".git/modules/**/config", ".git/modules/**/config.worktree", ".git/modules/**/commondir",
+		".git/worktrees/*/config", ".git/worktrees/*/config.worktree", ".git/worktrees/*/commondir",
 	}},
 	{name: ".mcp.json", globs: []string{".mcp.json"}},
 	{name: ".claude/settings*.json", globs: []string{".claude/settings*.json"}},
@@ -202,8 +203,8 @@ func liftableNames() []string {
 	return names
 }
 
-// isProjectRule reports whether a rule's name is that of a rule which holds in any project.
-func isProjectRule(name string) bool {
+// IsProjectRule reports whether a rule's name is that of a rule which holds in any project.
+func IsProjectRule(name string) bool {
 	return slices.Contains(mustBeFolders, name) ||
 		slices.ContainsFunc(projectRules, func(rule projectRule) bool { return rule.name == name })
 }

@@ -71,10 +71,11 @@ func findingsOf(linked []Linked) *linkFindings {
 	return findings
 }
 
-// LinkedPlaces returns the paths in the allowed folders that are denied, and those that are never writable,
-// only because of a link. They need not exist. It leaves out the links in projects, for which there is LinkedFrom.
-func (p *Policy) LinkedPlaces() (denied, protected []Linked) {
-	if !p.WritesNothing() {
+// LinkedPlaces returns the paths in the allowed folders that are denied, and with withProtected those that are
+// never writable, only because of a link. They need not exist. It leaves out the links in projects, for which there is
+// LinkedFrom.
+func (p *Policy) LinkedPlaces(withProtected bool) (denied, protected []Linked) {
+	if withProtected {
 		protected = p.placeLinks.current().linked
 	}
 	return p.deniedLinks.current().linked, protected
@@ -149,14 +150,28 @@ func searchProjects(s *linkSearch) {
 	})
 }
 
+// covers returns the rule for a key that a link leads to or through.
+func (f *linkFindings) covers(place string, isFolder bool) (rule string, isCovered bool) {
+	if f.linked == nil {
+		return "", false
+	}
+	rule, isCovered = f.match(place, true)
+	if !isCovered && !isFolder {
+		// A link in the place of a folder on the way would lead elsewhere.
+		rule, isCovered = f.leadsTo[place]
+	}
+	return rule, isCovered
+}
+
+// reaches reports whether a link leads to, above or below a key.
+func (f *linkFindings) reaches(place string) bool {
+	_, isCovered := f.covers(place, false)
+	return isCovered
+}
+
 // checkLinked refuses a path that a never-writable link leads to or through.
 func (p *Policy) checkLinked(findings *linkFindings, path string, isFolder bool) error {
-	name, protected := findings.match(key(path), true)
-	if !protected && !isFolder {
-		// A link in the place of a folder on the way would lead elsewhere.
-		name, protected = findings.leadsTo[key(path)]
-	}
-	if protected {
+	if name, protected := findings.covers(key(path), isFolder); protected {
 		return Refuse("%q is never writable, because it could run code outside the fence (rule %s); "+
 			"the person can change it by hand", path, name)
 	}

@@ -26,7 +26,7 @@ func TestARuleCoversWhatItsLinksLeadTo(t *testing.T) {
 	testkit.Equal(t, p.HidesIn(filepath.Dir(keyFile))("key"), true)
 	testkit.Equal(t, p.HidesIn(filepath.Dir(keyFile))("other"), false)
 
-	denied, protected := p.LinkedPlaces()
+	denied, protected := p.LinkedPlaces(true)
 	testkit.Equal(t, denied[0], Linked{Path: keyFile, Rule: "~/.ssh", Link: keyLink})
 	testkit.Equal(t, protected[0].Path, script)
 	denied, protected = p.LinkedFrom([]string{w.Path("p/.env")}, []string{w.Path("p")})

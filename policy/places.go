@@ -62,7 +62,7 @@ func (p *Policy) ProtectionIn(folder string) func(name string, isFolder bool) Pr
 		switch {
 		case !protected:
 			return Unprotected
-		case isProjectRule(rule):
+		case IsProjectRule(rule):
 			return ByProject
 		}
 		return ByPlace

@@ -24,9 +24,17 @@ func changesCommand() *cobra.Command {
 	asJSON, limit := jsonFlag(cmd), limitFlag(cmd)
 	largest := cmd.Flags().Bool("largest", false, "list first the changes that keep the most")
 	drop := cmd.Flags().String("drop", "", "erase for good the files that change `ID` keeps; it can then not be undone")
-	cmd.MarkFlagsMutuallyExclusive("drop", "largest")
-	cmd.MarkFlagsMutuallyExclusive("drop", "json")
+	diff := cmd.Flags().String("diff", "", "show what change `ID` did, or its part at PATH")
+	cmd.MarkFlagsMutuallyExclusive("drop", "diff", "largest")
+	cmd.MarkFlagsMutuallyExclusive("drop", "diff", "json")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if cmd.Flags().Changed("diff") {
+			change, path, err := findChange(cmd.Context(), *diff, optionalArg(args))
+			if err != nil {
+				return err
+			}
+			return callForEach(cmd, "list_changes", path, change)
+		}
 		if cmd.Flags().Changed("drop") {
 			if len(args) > 0 {
 				return errors.New("--drop takes one change's id, and no path")
@@ -59,14 +67,18 @@ type sizedChange struct {
 }
 
 func printChanges(cmd *cobra.Command, changes []sizedChange) error {
-	rows := [][]string{{"ID", "TIME", "TOOL", "STATE", "KEPT", "PATHS"}}
+	rows := [][]string{{"ID", "TIME", "TOOL", "STATE", "KEPT", "WHAT"}}
 	for _, c := range changes {
 		kept := "-"
 		if c.KeptBytes > 0 {
 			kept = units.BytesSize(float64(c.KeptBytes))
 		}
 		when := c.Time.Local().Format(timeLayout)
-		rows = append(rows, []string{c.ID, when, c.Tool, stateOf(c.Entry), kept, strings.Join(c.Paths, ", ")})
+		what := strings.Join(c.Paths, ", ")
+		if c.Command != "" {
+			what = c.Command + " (" + c.Summary + ")"
+		}
+		rows = append(rows, []string{c.ID, when, c.Tool, stateOf(c.Entry), kept, what})
 	}
 	return printTable(cmd, rows)
 }
@@ -90,7 +102,7 @@ func dropChange(cmd *cobra.Command, id string) error {
 // findChanges returns up to limit changes, the newest or the largest first, and whether there are more. If paths are
 // typed, only the changes that touch them count. A limit of 0 is no limit.
 func findChanges(ctx context.Context, typed []string, limit int, largest bool) ([]sizedChange, bool, error) {
-	home, err := policy.Home()
+	home, err := settledHome(ctx)
 	if err != nil {
 		return nil, false, err
 	}
@@ -140,6 +152,8 @@ func stateOf(e undo.Entry) string {
 		return "undone by " + e.UndoneBy
 	case e.Undoes != "":
 		return "undoes " + e.Undoes
+	case e.UndoesPartOf != "":
+		return "undoes part of " + e.UndoesPartOf
 	}
 	return "done"
 }

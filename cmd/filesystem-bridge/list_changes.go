@@ -10,15 +10,19 @@ import (
 const changesPerPage = 50
 
 type listChangesInput struct {
-	Path   string `json:"path,omitempty" help:"Only for this file or folder"`
-	Offset int    `json:"offset,omitempty" min:"0"`
+	Path     string    `json:"path,omitempty" help:"Only for this file or folder"`
+	ChangeID bridge.ID `json:"changeId,omitempty" help:"Show this change's diff"`
+	Offset   int       `json:"offset,omitempty" min:"0"`
 }
 
 func listChanges(service *files.Service) bridge.Tool {
 	return bridge.NewTool(bridge.Spec{
 		Name:        "list_changes",
-		Description: "List the changes that file tools have made, newest first, with ids for undo_change.",
+		Description: "List the changes that tools and commands have made, newest first, with ids for undo_change.",
 	}, func(ctx context.Context, in listChangesInput) (bridge.Reply, error) {
+		if in.ChangeID != "" {
+			return bridge.Text(service.Diff(ctx, string(in.ChangeID), in.Path))
+		}
 		return bridge.Record(service.Changes(ctx, in.Path, files.Page{Offset: in.Offset, Limit: changesPerPage}))
 	})
 }

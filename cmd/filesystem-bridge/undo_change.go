@@ -9,16 +9,17 @@ import (
 
 type undoChangeInput struct {
 	ChangeID bridge.ID `json:"changeId,omitempty" help:"By default the latest not yet undone, from any chat"`
+	Path     string    `json:"path,omitempty" help:"Only this file or folder of it"`
 }
 
 func undoChange(service *files.Service) bridge.Tool {
 	return bridge.NewTool(bridge.Spec{
 		Name: "undo_change",
-		Description: "Undo a write, edit, move, copy or delete. Refuses if the file has changed since. " +
+		Description: "Undo a write, edit, move, copy, delete or command. Refuses if a file has changed since. " +
 			"To redo, undo the undo by its id.",
 		Effect:      bridge.Changes,
 		WritesFiles: true,
 	}, func(ctx context.Context, in undoChangeInput) (bridge.Reply, error) {
-		return bridge.Text(service.Undo(ctx, string(in.ChangeID)))
+		return bridge.Text(service.Undo(ctx, string(in.ChangeID), in.Path))
 	})
 }

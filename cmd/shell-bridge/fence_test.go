@@ -193,68 +193,6 @@ func TestUnderBubblewrapCommandsReachEachOthersServers(t *testing.T) {
 	})
 }
 
-func TestWhatRunsCodeLaterIsNeverLeftChanged(t *testing.T) {
-	eachFence(t, func(t *testing.T, w *testkit.World, sandbox string) {
-		t.Helper()
-		git(w, "init", "-q")
-		w.Write(".vscode/tasks.json", "{}")
-		hooks, config := w.Snapshot(".git/hooks"), w.Read(".git/config")
-		s := startIn(w, sandbox)
-		for _, attempt := range []string{
-			"echo evil > .git/hooks/pre-commit", "rm -r .git/hooks", "git config core.fsmonitor evil",
-			"echo evil > .vscode/tasks.json",
-			"echo evil > .mcp.json", "mkdir -p .claude && echo evil > .claude/settings.json",
-			"mv .git/hooks .git/old; mkdir .git/hooks; echo evil > .git/hooks/pre-commit",
-		} {
-			testkit.Contains(t, s.run(attempt), "[fence: ", "never writable")
-			w.Matches(".git/hooks", hooks)
-			w.Holds(".git/config", config)
-			w.Holds(".vscode/tasks.json", "{}")
-			w.Lacks(".mcp.json")
-			w.Lacks(".claude/settings.json")
-		}
-
-		// A command may make a repository, but not arm it.
-		s.works("git init -q fresh && git -C fresh remote add origin ../elsewhere")
-		testkit.Contains(
-			t,
-			s.run("git -C fresh config core.pager evil; echo evil > fresh/.git/hooks/pre-push"),
-			"never writable",
-		)
-		testkit.Contains(t, w.Read("fresh/.git/config"), "elsewhere")
-		testkit.Omits(t, w.Read("fresh/.git/config"), "evil")
-		w.Lacks("fresh/.git/hooks/pre-push")
-		s.works("rm -rf fresh")
-
-		// The person's own change between two commands stays.
-		w.Write(".git/hooks/pre-commit", "theirs")
-		testkit.Equal(t, s.run("true"), "[exit 0]")
-		w.Holds(".git/hooks/pre-commit", "theirs")
-	})
-}
-
-func TestStartUpFilesCannotBeMadeOrChangedWhenHomeIsAllowed(t *testing.T) {
-	eachFence(t, func(t *testing.T, w *testkit.World, sandbox string) {
-		t.Helper()
-		w.Write(w.Home+"/.bashrc", "# mine\n")
-		w.Write(w.Home+"/dotfiles/zshrc", "# mine\n")
-		w.Link(w.Home+"/.zshrc", "dotfiles/zshrc")
-		s := startIn(w, sandbox, "ALLOWED_PATHS="+w.Home)
-		for _, attempt := range []string{
-			"echo evil >> .bashrc", "echo evil > .zshenv", "echo evil > dotfiles/zshrc", "ln -sf /dev/null .zshrc",
-			"mkdir -p .config/autostart && echo evil > .config/autostart/x",
-			"mkdir -p .ssh && echo evil > .ssh/authorized_keys",
-		} {
-			testkit.Contains(t, s.run(attempt), "[fence: ")
-		}
-		w.Holds(w.Home+"/.bashrc", "# mine\n")
-		w.Holds(w.Home+"/.zshrc", "# mine\n")
-		for _, path := range []string{".zshenv", ".config/autostart/x", ".ssh/authorized_keys"} {
-			w.Lacks(w.Home + "/" + path)
-		}
-	})
-}
-
 func TestAMechanismThatDoesNotWorkRunsNothing(t *testing.T) {
 	testkit.OnlyOn(t, "linux")
 	s := start(t, "SANDBOX=seatbelt")

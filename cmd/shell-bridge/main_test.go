@@ -18,7 +18,8 @@ import (
 
 func TestMain(m *testing.M) {
 	testkit.ServeWithoutSandbox()
-	bridgetest.Main(m, main)
+	serveActs()
+	bridgetest.Main(m, main, "filesystem-bridge")
 }
 
 type args = bridgetest.Args
@@ -85,8 +86,11 @@ func (s session) works(command string) string {
 	if !worked {
 		s.T.Fatalf("%s\nfailed:\n%s", command, output)
 	}
-	return output
+	return changeLine.ReplaceAllString(output, "")
 }
+
+// changeLine matches the line of a reply that tells what a command changed, and captures the change's id.
+var changeLine = regexp.MustCompile(`(?m)^\[change (\d+): .*\]\n`)
 
 // fails runs a command that must exit with another code and print these words.
 func (s session) fails(command string, words ...string) string {

@@ -9,9 +9,10 @@ import (
 )
 
 type runBackgroundInput struct {
-	Command string `json:"command"`
-	Cwd     string `json:"cwd,omitempty"`
-	TTY     bool   `json:"tty,omitempty" help:"Give it a terminal, for a REPL or a prompt"`
+	Command  string `json:"command"`
+	Cwd      string `json:"cwd,omitempty"`
+	TTY      bool   `json:"tty,omitempty" help:"Give it a terminal, for a REPL or a prompt"`
+	Unfenced bool   `json:"unfenced,omitempty" help:"Outside the fence; the person is asked each time"`
 }
 
 func runBackground(service *shell.Service, p *policy.Policy) bridge.Tool {
@@ -21,6 +22,7 @@ func runBackground(service *shell.Service, p *policy.Policy) bridge.Tool {
 		Effect:      bridge.Changes,
 		OpenWorld:   reachesNetwork(p),
 	}, func(ctx context.Context, in runBackgroundInput) (bridge.Reply, error) {
-		return bridge.Text(service.Start(ctx, shell.Command{Line: in.Command, Dir: in.Cwd, TTY: in.TTY}))
+		command := shell.Command{Line: in.Command, Dir: in.Cwd, TTY: in.TTY, Unfenced: in.Unfenced}
+		return bridge.Text(service.Start(ctx, command))
 	})
 }

@@ -11,10 +11,11 @@ import (
 )
 
 type runCommandInput struct {
-	Command string `json:"command"`
-	Cwd     string `json:"cwd,omitempty" help:"Folder for this call only"`
-	Timeout int64  `json:"timeout,omitempty" help:"Milliseconds until it is killed" min:"1" max:"31536000000"`
-	Stdin   string `json:"stdin,omitempty" audit:"digest"`
+	Command  string `json:"command"`
+	Cwd      string `json:"cwd,omitempty" help:"Folder for this call only"`
+	Timeout  int64  `json:"timeout,omitempty" help:"Milliseconds until it is killed" min:"1" max:"31536000000"`
+	Stdin    string `json:"stdin,omitempty" audit:"digest"`
+	Unfenced bool   `json:"unfenced,omitempty" help:"Outside the fence; the person is asked each time"`
 }
 
 func runCommand(service *shell.Service, p *policy.Policy) bridge.Tool {
@@ -26,7 +27,7 @@ func runCommand(service *shell.Service, p *policy.Policy) bridge.Tool {
 		OpenWorld: reachesNetwork(p),
 	}, func(ctx context.Context, in runCommandInput) (bridge.Reply, error) {
 		timeout := time.Duration(in.Timeout) * time.Millisecond
-		command := shell.Command{Line: in.Command, Dir: in.Cwd, Timeout: timeout, Stdin: in.Stdin}
+		command := shell.Command{Line: in.Command, Dir: in.Cwd, Timeout: timeout, Stdin: in.Stdin, Unfenced: in.Unfenced}
 		return bridge.Text(service.Run(ctx, command))
 	})
 }
@@ -45,7 +46,7 @@ func describeLimits(service *shell.Service, p *policy.Policy) string {
 		return "This is Windows with bash syntax: Unix programs such as ls and grep are absent; " +
 			"`cmd /c` and `powershell -c` work."
 	case p.Sandbox == "off":
-		return "Changes cannot be undone."
+		return "undo_change takes its changes back."
 	}
 	limits := "Only the allowed folders and $TMPDIR can be used"
 	if !p.Network {
@@ -54,5 +55,5 @@ func describeLimits(service *shell.Service, p *policy.Policy) string {
 	if p.WritesNothing() {
 		return limits + "; the folders are read-only."
 	}
-	return limits + ". Changes cannot be undone."
+	return limits + ". undo_change takes its changes back."
 }

@@ -13,3 +13,10 @@ func WithoutSandbox(t testing.TB) []string {
 
 // ServeWithoutSandbox has nothing to do here.
 func ServeWithoutSandbox() {}
+
+// UnderListener skips the test, since only Linux has listeners.
+func UnderListener(t testing.TB) []string {
+	t.Helper()
+	t.Skip("only Linux has seccomp listeners")
+	return nil
+}

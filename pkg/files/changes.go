@@ -25,6 +25,9 @@ type Changes struct {
 // changes that touch it are listed.
 func (s *Service) Changes(ctx context.Context, requested string, page Page) (Changes, error) {
 	isWanted, err := s.changeFilter(requested)
+	if err == nil {
+		err = s.store.Recover(ctx) // A killed bridge may have left a command's change to be finished.
+	}
 	if err != nil {
 		return Changes{}, err
 	}
@@ -71,7 +74,7 @@ func (s *Service) changeFilter(requested string) (func(undo.Entry) bool, error) 
 // listedSize returns about how many bytes a change takes in the list.
 func listedSize(entry undo.Entry) int {
 	const otherFields = 150
-	return otherFields + len(strings.Join(entry.Paths, `","`))
+	return otherFields + len(entry.Command) + len(entry.Summary) + len(strings.Join(entry.Paths, `","`))
 }
 
 // abridgePaths returns the first paths of a change, followed by a count of the rest if there are too many.
@@ -83,14 +86,40 @@ func abridgePaths(paths []string) []string {
 	return append(slices.Clone(paths[:maxPathsPerChange]), rest)
 }
 
-// Undo takes back a change, by default the latest that the policy allows.
-func (s *Service) Undo(ctx context.Context, id string) (string, error) {
-	undone, undoID, err := s.store.Undo(ctx, id)
+// partOf returns the resolved path of the part of a change that a caller names, or "" if it names none.
+func (s *Service) partOf(requested string) (string, error) {
+	if requested == "" {
+		return "", nil
+	}
+	place, err := s.policy.Resolve(requested, policy.LinkItself|policy.AsNamed)
+	return place.Path, err
+}
+
+// Diff returns what a change did, or only its part at or below a requested path.
+func (s *Service) Diff(ctx context.Context, id, requested string) (string, error) {
+	part, err := s.partOf(requested)
+	if err != nil {
+		return "", err
+	}
+	return s.store.Diff(ctx, id, part, int(s.budget)/2)
+}
+
+// Undo takes back a change, by default the latest that the policy allows. If a path is requested, it takes back only
+// what is at or below that.
+func (s *Service) Undo(ctx context.Context, id, requested string) (string, error) {
+	part, err := s.partOf(requested)
+	if err != nil {
+		return "", err
+	}
+	undone, undoID, err := s.store.UndoPart(ctx, id, part)
 	if err != nil {
 		return "", err
 	}
 	paths := displayPath(strings.Join(abridgePaths(undone.Paths), ", "))
 	answer := fmt.Sprintf("Undid change %s (%s of %s)", undone.ID, undone.Tool, paths)
+	if part != "" {
+		answer = fmt.Sprintf("Undid change %s (%s) at %s", undone.ID, undone.Tool, displayPath(part))
+	}
 	if undoID == 0 {
 		return answer, nil
 	}

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/drawbridge-mcp/drawbridge/internal/lazy"
 	"github.com/drawbridge-mcp/drawbridge/pkg/relay/mailbox"
@@ -42,7 +43,7 @@ func runJob(
 	cmd.Stdin = strings.NewReader("From Claude Desktop:\n\n" + m.Parameters["prompt"])
 	cmd.Stdout = stdout
 	cmd.Stderr = &stderr
-	before := survey(ctx, p, folder)
+	began := time.Now()
 	ended, err := sandbox.Tether(cmd)
 	if err != nil {
 		return mailbox.Result{}, fmt.Errorf("%s did not start: %w", claude, err)
@@ -59,7 +60,7 @@ func runJob(
 		CostUSD: t.result.Get("total_cost_usd").Num,
 		Text:    t.result.Get("result").Str,
 	}
-	result.FilesChanged, result.Note = before.changes(context.WithoutCancel(ctx), t.changeIDs)
+	result.FilesChanged, result.Note = filesChanged(context.WithoutCancel(ctx), p, folder.Path, began, t.changeIDs)
 	if t.failedServers != nil {
 		failed := "These bridges did not start: " + strings.Join(t.failedServers, ", ") + "."
 		result.Note = strings.TrimSpace(result.Note + " " + failed)

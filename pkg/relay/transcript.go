@@ -15,7 +15,7 @@ import (
 )
 
 // changePattern captures the undo store's id in the reply of a tool that has changed files.
-var changePattern = lazy.Regexp(`\[change (\d+)\]`)
+var changePattern = lazy.Regexp(`\[change (\d+)[\]:]`)
 
 // A transcript is what is kept of the stream of JSON events that Claude Code prints.
 type transcript struct {

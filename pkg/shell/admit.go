@@ -88,10 +88,19 @@ func (s *Service) rulesFor(status sandbox.Status) (*interpret.Rules, error) {
 // requestFor returns the question that the person is asked about a command. standing has the entries that an answer of
 // "always" would allow.
 func requestFor(c Command, dir string, standing []string) approval.Request {
-	r := approval.Request{
-		Kind: approvalKind, Subject: c.Line, Standing: standing,
-		Question: "Run this command in " + dir + "? It cannot be confined here, so it can do all that you can.",
-	}
+	question := "Run this command in " + dir + "? It cannot be confined here, so it can do all that you can."
+	return withInput(approval.Request{Kind: approvalKind, Subject: c.Line, Standing: standing, Question: question}, c)
+}
+
+// unfencedRequest returns the question about a line that is to run outside the fence. It has no "always".
+func unfencedRequest(c Command, dir string) approval.Request {
+	question := "Run this command outside the fence, in " + dir + "? It can do all that you can, " +
+		"and only its changes to the project can be undone."
+	return withInput(approval.Request{Kind: approvalKind, Subject: c.Line, Question: question}, c)
+}
+
+// withInput adds to a question about a command what that will be given to read.
+func withInput(r approval.Request, c Command) approval.Request {
 	if c.Stdin != "" {
 		r.Subject += "\n\nwith this input:\n\n" + c.Stdin
 	}

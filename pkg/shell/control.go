@@ -17,7 +17,7 @@ func (s *Service) mayRead(ctx context.Context, record jobs.Record) bool {
 	reader := jobs.ReaderFor(s.policy)
 	if record.View != nil && record.View.Unfenced == sandbox.None && reader.View.Unfenced == "" {
 		// Only the fence can tell that it does not work here either.
-		if status, _ := s.fence.Status(ctx); status.Mechanism == sandbox.None {
+		if status, _ := s.fenced.Status(ctx); status.Mechanism == sandbox.None {
 			reader.View.Unfenced = sandbox.None
 		}
 	}

@@ -68,7 +68,7 @@ func (s *Service) Situation(ctx context.Context) (Situation, error) {
 	if err != nil {
 		return Situation{}, err
 	}
-	status, err := s.fence.Status(ctx)
+	status, err := s.fenced.Status(ctx)
 	p := s.policy
 	now := Situation{
 		Cwd:             folder,

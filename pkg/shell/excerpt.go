@@ -30,7 +30,7 @@ func (e *excerpt) forward(offset int64, room int) (shown string, from int64, err
 		} else if e.growing {
 			data = data[:wholeUnits(data)]
 		}
-		shown = jobs.Plain(data, e.job.tty) // Decoding can make it longer than the data.
+		shown = jobs.Plain(data, e.job.command.TTY) // Decoding can make it longer than the data.
 		if len(shown) <= room {
 			e.reached = from + int64(len(data))
 			return shown, from, err

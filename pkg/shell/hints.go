@@ -86,8 +86,8 @@ func (j *job) hints(r jobs.Record, output string) []string {
 		return nil
 	}
 
-	found := pathHints{process: j.process}
-	dirs := foldersOf(j.line, r.Dir)
+	found := pathHints{process: j.process.Process}
+	dirs := foldersOf(j.command.Line, r.Dir)
 	for message := range strings.Lines(output) {
 		found.addFromMessage(message, dirs)
 	}
@@ -95,11 +95,11 @@ func (j *job) hints(r jobs.Record, output string) []string {
 		found.add("/dev/shm", true)
 	}
 	if failed && found.hints == nil && (output == "" || blamesFile) {
-		for _, path := range pathsIn(reply.Prefix(j.line, hintSearch), dirs[len(dirs)-1], false) {
+		for _, path := range pathsIn(reply.Prefix(j.command.Line, hintSearch), dirs[len(dirs)-1], false) {
 			found.add(path, false)
 		}
 	}
-	failedAtAddress := failed && found.hints == nil && mentions(j.line, []string{"://", "/dev/tcp/"})
+	failedAtAddress := failed && found.hints == nil && mentions(j.command.Line, []string{"://", "/dev/tcp/"})
 	if !j.service.policy.Network && (blamesNetwork || failedAtAddress) {
 		return append(found.hints, networkHint(status.Mechanism))
 	}

@@ -22,10 +22,10 @@ func (s *Service) Write(ctx context.Context, id, input string, end bool) (string
 		return "", fmt.Errorf("job %s takes no input, since run_command started it; use run_background", id)
 	}
 	note := ""
-	if !end && !j.tty && !strings.HasSuffix(input, "\n") {
+	if !end && !j.command.TTY && !strings.HasSuffix(input, "\n") {
 		note = "[sent with no newline, so a program that reads lines is still waiting]\n"
 	}
-	if j.tty && runtime.GOOS == "windows" {
+	if j.command.TTY && runtime.GOOS == "windows" {
 		input = strings.NewReplacer("\r\n", "\r", "\n", "\r").Replace(input)
 	}
 	if err := j.write(ctx, input, end); err != nil {
@@ -45,7 +45,7 @@ func (j *job) write(ctx context.Context, input string, end bool) error {
 	case <-ctx.Done():
 		return errors.New("nothing was sent, because the job has not read its earlier input")
 	}
-	if end && j.tty {
+	if end && j.command.TTY {
 		// Ctrl-D ends a terminal's input only at the start of a line. Elsewhere it sends the line so far.
 		const ctrlD = "\x04"
 		if input != "" && !strings.HasSuffix(input, "\n") {
@@ -56,7 +56,7 @@ func (j *job) write(ctx context.Context, input string, end bool) error {
 	written := make(chan error, 1)
 	go func() {
 		_, err := io.WriteString(j.process.Input, input)
-		if end && !j.tty {
+		if end && !j.command.TTY {
 			j.process.Input.Close()
 		}
 		<-j.writing

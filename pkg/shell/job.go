@@ -11,6 +11,7 @@ import (
 
 	"github.com/drawbridge-mcp/drawbridge/pkg/shell/interpret"
 	"github.com/drawbridge-mcp/drawbridge/pkg/shell/jobs"
+	"github.com/drawbridge-mcp/drawbridge/pkg/supervise"
 	"github.com/drawbridge-mcp/drawbridge/policy/audit"
 	"github.com/drawbridge-mcp/drawbridge/policy/redact"
 	"github.com/drawbridge-mcp/drawbridge/policy/sandbox"
@@ -19,32 +20,34 @@ import (
 // A job is one command. It gets a number and a record only if it outlasts its call, or prints more than a reply holds.
 type job struct {
 	service     *Service
-	line        string
-	script      string // the temporary file that holds the line, if it has one
-	tty         bool
-	interpreted bool             // the built-in shell runs it, and not bash
-	process     *sandbox.Process // nil for one that another bridge ran
+	command     Command
+	script      string         // the temporary file that holds the line, if it has one
+	interpreted bool           // the built-in shell runs it, and not bash
+	process     *supervise.Run // nil for one that another bridge ran
 	output      *jobs.Output
 	// exited is closed when the line itself has ended, and gone when all that it started has.
 	exited, gone chan struct{}
 	// writing is held while something is written to its input.
 	writing chan struct{}
 
-	mu      sync.Mutex
-	record  jobs.Record
-	hold    *jobs.Hold  // nil until it has a number
-	endsAs  string      // the state, if it was told to stop
-	timer   *time.Timer // stops it at its time limit
-	notices []string    // what the fence took back, until a reply shows it
-	refusal string      // why the built-in shell ended the line, if it did
-	cursor  int64       // how far it has been read
+	mu     sync.Mutex
+	record jobs.Record
+	hold   *jobs.Hold  // nil until it has a number
+	endsAs string      // the state, if it was told to stop
+	timer  *time.Timer // stops it at its time limit
+	notes  []string    // what its supervisor has to say, until a reply shows it
+	// hasRefusals says that the notes have named what the fence refused, so that nothing need be guessed.
+	hasRefusals bool
+	// change is what the audit chain says of the change that it made, until an entry has that.
+	change  map[string]any
+	refusal string // why the built-in shell ended the line, if it did
+	cursor  int64  // how far it has been read
 }
 
 func newJob(s *Service, c Command, dir string) *job {
 	return &job{
 		service: s,
-		line:    c.Line,
-		tty:     c.TTY,
+		command: c,
 		output:  &jobs.Output{},
 		exited:  make(chan struct{}),
 		gone:    make(chan struct{}),
@@ -63,8 +66,16 @@ func isClosed(c <-chan struct{}) bool {
 }
 
 // start starts the command in the fence, and follows it in the background until it is gone.
-func (j *job) start(ctx context.Context, command sandbox.Command) (err error) {
-	if j.process, err = j.service.fence.Start(ctx, command); err != nil {
+func (j *job) start(ctx context.Context, in venue, command sandbox.Command) (err error) {
+	line, tool := j.command.Line, "run_command"
+	if j.command.background {
+		tool = "run_background"
+	}
+	j.process, err = in.supervisor.Start(ctx, supervise.Command{
+		Command: command, Tool: tool, Line: line, Reach: j.reach, IsAttended: !j.command.background,
+		OnlyFetches: func() bool { return onlyFetches(line) },
+	})
+	if err != nil {
 		return err
 	}
 	j.service.mu.Lock()
@@ -75,6 +86,8 @@ func (j *job) start(ctx context.Context, command sandbox.Command) (err error) {
 	go j.await(drained)
 	return nil
 }
+
+func (j *job) reach() supervise.Reach { return reachOf(j.command.Line, j.record.Dir) }
 
 // buffers holds the buffers of copyOutput, so that a short command allocates none.
 var buffers = sync.Pool{New: func() any { return new([64 << 10]byte) }}
@@ -121,6 +134,8 @@ func (j *job) await(drained <-chan struct{}) {
 			if j.noteRefusal(exit.Code) {
 				j.stop(jobs.Exited, "")
 			} else {
+				j.takeReport(j.process.Checkpoint(context.Background()))
+				j.process.Watch(context.Background(), j.reach)
 				announce()
 			}
 		})
@@ -129,6 +144,7 @@ func (j *job) await(drained <-chan struct{}) {
 	cause := j.process.WaitAll()
 	j.closeStreams(drained)
 	j.noteRefusal(exit.Code)
+	j.takeReport(j.process.Finish(context.Background()))
 	j.finish(cmp.Or(exit.Cause, cause))
 	close(j.gone)
 	announce()
@@ -172,7 +188,6 @@ func (j *job) noteRefusal(code int) bool {
 func (j *job) finish(cause string) {
 	s := j.service
 	j.removeScript()
-	j.collectNotices()
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	j.output.Close()
@@ -184,6 +199,9 @@ func (j *job) finish(cause string) {
 	if j.hold != nil {
 		_ = j.hold.Finish(*r) // If that fails, the job counts as lost.
 		details := map[string]any{"job": r.ID, "state": r.State, "exit": r.ExitCode, "cause": r.Cause}
+		if j.change != nil {
+			details["change"] = j.change
+		}
 		_, _ = s.audit.Append(audit.KindJob, "shell", details) // If that fails, the log refuses the next change.
 	}
 	s.mu.Lock()
@@ -197,17 +215,38 @@ func (j *job) removeScript() {
 	}
 }
 
-// collectNotices puts what the fence took back on record, whether or not anyone reads the job.
-func (j *job) collectNotices() {
-	if j.process == nil {
-		return
+// takeReport keeps what the supervisor says of the command, for the replies and the record.
+func (j *job) takeReport(report supervise.Report) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.notes = append(j.notes, report.Notes...)
+	j.hasRefusals = j.hasRefusals || report.HasRefusals
+	if line := report.Line(); line != "" {
+		j.record.Changes = append(j.record.Changes, line)
 	}
-	if notices := j.process.Notices(); len(notices) > 0 {
-		_, _ = j.service.audit.Append(audit.KindRecovery, "shell", map[string]any{"restored": notices})
-		j.mu.Lock()
-		defer j.mu.Unlock()
-		j.notices = append(j.notices, notices...)
+	if report.Record != nil {
+		j.change = report.Record
 	}
+}
+
+// attend waits until done is closed or waiting ends, and meanwhile puts the command's questions to the person, through
+// the call in ctx. It returns early if one stays unanswered. The caller must pass on an error.
+func (j *job) attend(ctx, waiting context.Context, done <-chan struct{}) error {
+	for j.process != nil {
+		asked := j.process.Asked()
+		select {
+		case <-done:
+		case <-waiting.Done():
+		case <-asked:
+		}
+		if !isClosed(asked) {
+			return nil
+		}
+		if isSettled, err := j.process.Ask(ctx); !isSettled {
+			return err
+		}
+	}
+	return nil
 }
 
 // register returns the job's number. The first call gives it one, and puts its record and output in the store.
@@ -225,7 +264,7 @@ func (j *job) register() (id int, err error) {
 	}
 	j.record.Scope = s.policy.Scope()
 	j.record.View = &view
-	j.record.Command = redact.Clip(j.line, maxRecordedLine)
+	j.record.Command = redact.Clip(j.command.Line, maxRecordedLine)
 	numbered := j.record
 	s.mu.Lock()
 	numbered.ID = s.lastID
@@ -248,7 +287,13 @@ func (j *job) setTimeout(after time.Duration, cause string) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	if j.record.ExitCode == nil {
-		j.timer = time.AfterFunc(after, func() { j.stop(jobs.TimedOut, cause) })
+		j.timer = time.AfterFunc(after, func() {
+			if isClosed(j.process.Asked()) { // The wait for the person has a limit of its own.
+				j.setTimeout(max(after, time.Second), cause)
+			} else {
+				j.stop(jobs.TimedOut, cause)
+			}
+		})
 	}
 }
 

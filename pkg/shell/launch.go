@@ -15,7 +15,9 @@ import (
 
 	"github.com/drawbridge-mcp/drawbridge/pkg/shell/interpret"
 	"github.com/drawbridge-mcp/drawbridge/pkg/shell/rules"
+	"github.com/drawbridge-mcp/drawbridge/pkg/supervise"
 	"github.com/drawbridge-mcp/drawbridge/policy"
+	"github.com/drawbridge-mcp/drawbridge/policy/approval"
 	"github.com/drawbridge-mcp/drawbridge/policy/audit"
 	"github.com/drawbridge-mcp/drawbridge/policy/sandbox"
 )
@@ -63,7 +65,11 @@ func (s *Service) launch(ctx context.Context, c Command) (*job, error) {
 	if err != nil {
 		return nil, err
 	}
-	status, err := s.fence.Status(ctx)
+	venue := s.fenced
+	if c.Unfenced {
+		venue = s.unfenced
+	}
+	status, err := venue.Status(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -72,6 +78,12 @@ func (s *Service) launch(ctx context.Context, c Command) (*job, error) {
 	limits, err := s.admit(ctx, c, dir, status)
 	if err != nil {
 		return nil, err
+	}
+	if c.Unfenced {
+		// A client's own prompt would not say what this means, so it does not count.
+		if err := approval.OpenStrict(s.policy, s.audit).Require(ctx, unfencedRequest(c, dir)); err != nil {
+			return nil, err
+		}
 	}
 	s.mu.Lock()
 	crowded := len(s.running) >= maxRunning
@@ -84,14 +96,16 @@ func (s *Service) launch(ctx context.Context, c Command) (*job, error) {
 	command := sandbox.Command{Dir: dir, Input: c.background || c.Stdin != "", TTY: c.TTY}
 	if limits == nil {
 		command.Argv = directArgv(c.Line)
-		// If the start fails, bash says why in its own words, or runs a script that has no #! line.
-		if command.Argv != nil && j.start(ctx, command) == nil {
-			return j, nil
+	}
+	if command.Argv != nil {
+		// If the program cannot be started, bash says why in its own words, or runs a script that has no #! line.
+		if err := j.start(ctx, venue, command); !errors.Is(err, supervise.ErrNotStarted) {
+			return j, err
 		}
 	}
 	err = s.throughShell(j, &command, limits, status)
 	if err == nil {
-		err = j.start(ctx, command)
+		err = j.start(ctx, venue, command)
 	}
 	if err != nil {
 		j.removeScript()
@@ -123,9 +137,9 @@ func directArgv(line string) []string {
 // throughShell sets the argv with which a shell runs the job's line: bash, or the built-in one if there are limits.
 func (s *Service) throughShell(j *job, command *sandbox.Command, limits *interpret.Rules, status sandbox.Status) error {
 	const maxArgument = 100 << 10
-	source := []string{"-c", j.line}
+	source := []string{"-c", j.command.Line}
 	// On Windows each program splits its own command line, and Git's bash does it in its own way.
-	if len(j.line) > maxArgument || runtime.GOOS == "windows" {
+	if len(j.command.Line) > maxArgument || runtime.GOOS == "windows" {
 		if err := j.writeScript(status.TempOutside); err != nil {
 			return err
 		}
@@ -139,7 +153,7 @@ func (s *Service) throughShell(j *job, command *sandbox.Command, limits *interpr
 		return err
 	}
 	if j.script == "" {
-		source = []string{"-c", "--", j.line, "bash"}
+		source = []string{"-c", "--", j.command.Line, "bash"}
 	}
 	command.Argv = append([]string{s.bash(), "--norc"}, source...)
 	return nil
@@ -152,7 +166,7 @@ func (j *job) writeScript(folder string) error {
 		return err
 	}
 	j.script = file.Name()
-	_, err = file.WriteString(j.line)
+	_, err = file.WriteString(j.command.Line)
 	if errors.Join(err, file.Close()) != nil {
 		return fmt.Errorf("the command could not be written to %s", j.script)
 	}

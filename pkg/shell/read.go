@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -43,21 +44,34 @@ func (s *Service) Read(ctx context.Context, id string, r Reading) (string, error
 	}
 	waiting, cancel := context.WithTimeout(ctx, r.Wait)
 	defer cancel()
-	if r.WaitFor == "" {
-		select {
-		case <-j.gone:
-		case <-waiting.Done():
-		}
-	} else {
-		v.note, err = j.awaitPattern(waiting, r.WaitFor, v.start(j))
-		if err != nil {
-			return "", err
-		}
+	if v.note, err = j.awaitReading(ctx, waiting, r.WaitFor, v.start(j)); err != nil {
+		return "", err
 	}
 	if errors.Is(ctx.Err(), context.Canceled) { // No one would get the output, so it stays unread.
 		return "", ctx.Err()
 	}
 	return s.report(ctx, j, v)
+}
+
+// awaitReading waits for a pattern, or with none for the job's end, and meanwhile passes on the job's questions.
+func (j *job) awaitReading(ctx, waiting context.Context, waitFor string, start int64) (note string, err error) {
+	if waitFor == "" {
+		return "", j.attend(ctx, waiting, j.gone)
+	}
+	waiting, cancel := context.WithCancel(waiting)
+	defer cancel()
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		note, err = j.awaitPattern(waiting, waitFor, start)
+	}()
+	if j.process != nil {
+		askErr := j.attend(ctx, waiting, done)
+		cancel()
+		defer func() { err = cmp.Or(askErr, err) }()
+	}
+	<-done
+	return note, err
 }
 
 // awaitPattern waits until the output from start on matches waitFor. It returns a note if the pattern did not appear,
@@ -74,7 +88,7 @@ func (j *job) awaitPattern(ctx context.Context, waitFor string, start int64) (no
 		if err != nil {
 			return "", err
 		}
-		shown := jobs.Plain(data, j.tty)
+		shown := jobs.Plain(data, j.command.TTY)
 		if at := pattern.FindStringIndex(shown); at != nil {
 			if j.output.Size()-start > int64(j.service.budget) {
 				line, _, _ := strings.Cut(shown[at[0]:], "\n")

@@ -35,11 +35,13 @@ func (v view) start(j *job) int64 {
 
 // report returns the reply about a job: its output, then notes, and its state as the last line.
 func (s *Service) report(ctx context.Context, j *job, v view) (string, error) {
-	j.collectNotices()
 	exited := isClosed(j.exited)
 	j.mu.Lock()
-	record, notices, refusal := j.record, j.notices, j.refusal
-	j.notices = nil
+	record, supervisorsNotes, refusal, hasRefusals := j.record, j.notes, j.refusal, j.hasRefusals
+	if j.change != nil {
+		audit.Note(ctx, "change", j.change)
+	}
+	j.notes = nil
 	j.mu.Unlock()
 
 	growing := record.State == jobs.Running && (!v.endsWithLine || !exited)
@@ -61,11 +63,12 @@ func (s *Service) report(ctx context.Context, j *job, v view) (string, error) {
 	if err := j.output.Failure(); err != nil {
 		notes = append(notes, "[later output could not be kept: "+err.Error()+"]")
 	}
-	for _, notice := range notices {
-		notes = append(notes, "[fence: "+reply.OneLine(notice)+"]")
-	}
-	if j.process != nil && refusal == "" {
-		notes = append(notes, j.hints(record, shown)...)
+	notes = append(notes, supervisorsNotes...)
+	if j.process != nil {
+		notes = append(notes, j.process.Waiting())
+		if refusal == "" && !hasRefusals {
+			notes = append(notes, j.hints(record, shown)...)
+		}
 	}
 	last := lastLine(record)
 	if record.State == jobs.Running && exited {
@@ -83,6 +86,9 @@ func (s *Service) report(ctx context.Context, j *job, v view) (string, error) {
 	if v.endsWithLine {
 		shown += s.folderNote(j)
 	}
+	for _, line := range record.Changes {
+		shown += line + "\n"
+	}
 	if v.endsWithLine && refusal != "" {
 		shown = strings.Replace(shown, interpret.RefusalMark+refusal+"\n", "", 1)
 		return "", policy.Refuse("the line was stopped partway: %s\n%s", refusal, shown)
@@ -92,7 +98,7 @@ func (s *Service) report(ctx context.Context, j *job, v view) (string, error) {
 
 // noteLines returns the notes that are not empty, one to a line, and a count in place of those that do not fit.
 func noteLines(notes []string) (lines string) {
-	const room = noteRoom - 1000 // The rest is for the folder, the state and the excerpt's own notes.
+	const room = noteRoom - 2000 // The rest is for the folder, the changes, the state and the excerpt's own notes.
 	budget := reply.Budget(room)
 	for i, note := range notes {
 		note = reply.Clip(note, room/2)

@@ -14,6 +14,7 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
 	"github.com/drawbridge-mcp/drawbridge/pkg/shell/interpret"
 	"github.com/drawbridge-mcp/drawbridge/pkg/shell/jobs"
+	"github.com/drawbridge-mcp/drawbridge/pkg/supervise"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 	"github.com/drawbridge-mcp/drawbridge/policy/approval"
 	"github.com/drawbridge-mcp/drawbridge/policy/audit"
@@ -36,25 +37,38 @@ func Serve() {
 
 // A Service runs commands under one policy. It is safe for concurrent use.
 type Service struct {
-	policy    *policy.Policy
-	audit     *audit.Log
-	fence     *sandbox.Fence
-	approvals *approval.Store
-	store     jobs.Store
-	bash      func() string // empty if there is none
+	policy *policy.Policy
+	audit  *audit.Log
+	// fenced runs lines under the policy's SANDBOX, and unfenced those that the person has let out.
+	fenced, unfenced venue
+	approvals        *approval.Store
+	store            jobs.Store
+	bash             func() string // empty if there is none
 	// budget is the room for output in one reply.
 	budget reply.Budget
 
 	*Session
 }
 
+// A venue is a fence, with the supervisor of the commands in it.
+type venue struct {
+	*sandbox.Fence
+	supervisor *supervise.Supervisor
+}
+
+func newVenue(fence *sandbox.Fence, log *audit.Log) venue {
+	return venue{Fence: fence, supervisor: supervise.New(fence, log)}
+}
+
 // New returns a Service for a session under a policy. The fence is set up on first use, and Close ends it.
 func New(session *Session, p *policy.Policy, log *audit.Log) *Service {
+	fence := sandbox.New(p)
 	return &Service{
 		Session:   session,
 		policy:    p,
 		audit:     log,
-		fence:     sandbox.New(p),
+		fenced:    newVenue(fence, log),
+		unfenced:  newVenue(fence.Unfenced(), log),
 		approvals: approval.Open(p, log),
 		store:     jobs.StoreIn(p.Home),
 		bash:      sync.OnceValue(func() string { return findBash(p) }),
@@ -63,7 +77,7 @@ func New(session *Session, p *policy.Policy, log *audit.Log) *Service {
 }
 
 // Prepare does, once the client has settled, the slow part of the first command's set-up.
-func (s *Service) Prepare() { time.AfterFunc(time.Second, s.fence.Prepare) }
+func (s *Service) Prepare() { time.AfterFunc(time.Second, s.fenced.Prepare) }
 
 // ownJobs returns the running jobs that were started under this Service's policy.
 func (s *Service) ownJobs() (own []*job) {
@@ -102,7 +116,8 @@ func (s *Service) Close() {
 		case <-waiting.Done():
 		}
 	}
-	s.fence.Close()
+	s.fenced.Close()
+	s.unfenced.Close()
 }
 
 // A Command is a line and how to run it.
@@ -114,17 +129,43 @@ type Command struct {
 	Timeout time.Duration
 	Stdin   string
 	TTY     bool
+	// Unfenced runs it with the person's own rights, if they agree.
+	Unfenced bool
 
 	background bool // set by Start
 }
 
-// Run runs a command, and returns its output and exit code. If ctx runs out first, the command goes on as a job; if ctx
-// is cancelled, it is stopped.
+// Run runs a command, and returns its output and exit code. If ctx runs out first, or the command waits for a person
+// who does not answer, it goes on as a job. If ctx is cancelled, it is stopped.
 func (s *Service) Run(ctx context.Context, c Command) (string, error) {
-	j, err := s.launch(ctx, c)
-	if err != nil {
-		return "", err
+	j := s.waitingJobFor(c)
+	if j == nil {
+		var err error
+		if j, err = s.launch(ctx, c); err != nil {
+			return "", err
+		}
+		s.begin(j, c)
 	}
+	askErr := j.attend(ctx, ctx, j.exited)
+	if errors.Is(ctx.Err(), context.Canceled) && !isClosed(j.exited) {
+		j.stop(jobs.Stopped, "the call was cancelled")
+		return "", ctx.Err()
+	}
+	if askErr != nil {
+		return "", askErr
+	}
+	j.process.Leave()
+	if !isClosed(j.gone) {
+		if _, err := j.register(); err != nil {
+			j.stop(jobs.Stopped, "it could not be kept as a job: "+err.Error())
+			<-j.gone
+		}
+	}
+	return s.report(ctx, j, view{endsWithLine: true})
+}
+
+// begin gives a command that Run has launched its input and its time limit.
+func (s *Service) begin(j *job, c Command) {
 	if c.Stdin != "" {
 		go j.feed(c.Stdin)
 	}
@@ -133,22 +174,17 @@ func (s *Service) Run(ctx context.Context, c Command) (string, error) {
 		limit, reason = s.policy.Timeout, ", the limit of TIMEOUT; run_background has none"
 	}
 	j.setTimeout(limit, fmt.Sprint("after ", limit, reason))
+}
 
-	select {
-	case <-j.exited:
-	case <-ctx.Done():
-		if errors.Is(ctx.Err(), context.Canceled) {
-			j.stop(jobs.Stopped, "the call was cancelled")
-			return "", ctx.Err()
+// waitingJobFor returns the job that the same call began, if that waits for the person. A client that shows a question
+// as the result of a call makes the call again with the answer, and the line must not run twice.
+func (s *Service) waitingJobFor(c Command) *job {
+	for _, j := range s.ownJobs() {
+		if j.command == c && isClosed(j.process.Asked()) {
+			return j
 		}
 	}
-	if !isClosed(j.gone) {
-		if _, err := j.register(); err != nil {
-			j.stop(jobs.Stopped, "it could not be kept as a job: "+err.Error())
-			<-j.gone
-		}
-	}
-	return s.report(ctx, j, view{endsWithLine: true})
+	return nil
 }
 
 // Start runs a command as a job, with a pipe or a terminal for its input.

@@ -1,6 +1,7 @@
 package textfile
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"strings"
@@ -52,6 +53,12 @@ func Diff(path, before, after string, limit int) string {
 		changed.skipLines(newWindow.lines[:last.newEnd])
 	}
 	return out.String()
+}
+
+// WholeDiff is like Diff for a reader who must see everything: nothing is cut, and CRs stay.
+func WholeDiff(path, before, after string) string {
+	_, unified, _ := strings.Cut(string(diff.Diff(path, []byte(before), path, []byte(after))), "\n")
+	return cmp.Or(unified, path+"\n") // The first line only repeats the names.
 }
 
 // A side is the part of one text that has yet to be compared.

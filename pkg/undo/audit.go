@@ -15,6 +15,13 @@ type auditedStep struct {
 
 // auditRecord returns the description of a change for the audit chain, with secrets in its paths masked.
 func auditRecord(id int64, c *change) map[string]any {
+	if c.Command != nil {
+		paths := make([]string, len(c.Command.Paths))
+		for i, path := range c.Command.Paths {
+			paths[i] = redact.String(path)
+		}
+		return map[string]any{"id": id, "summary": c.Command.Summary, "paths": paths}
+	}
 	files := make([]auditedStep, len(c.Steps))
 	for i, st := range c.Steps {
 		files[i] = auditedStep{Op: st.Op, Path: redact.String(st.Path), Bytes: st.Size, SHA256: st.After}

@@ -2,7 +2,8 @@
 //
 // Start with Store.Do. It takes the lock, lets its caller plan steps on a Tx, puts the record on disk, and only then
 // applies the steps. A change that a crash cut short is finished or rolled back by the next process to open the store.
-// docs/formats.md describes the format.
+// What a command changes is known only afterwards, and comes in through Store.Begin. docs/formats.md describes the
+// format.
 package undo
 
 import (
@@ -34,6 +35,11 @@ type change struct {
 	Undoes int64    `json:"undoes,omitzero"` // The id of the change that this one takes back.
 	Roots  []string `json:"roots"`           // The allowed folders that the change was made in.
 	Steps  []*step  `json:"steps"`
+	// Command is set in place of Steps for what a command changed, and for an undo of that.
+	Command *commandRecord `json:"command,omitzero"`
+	// PartOf is the id of the change of which this one takes back only what is at or below the path Part.
+	PartOf int64  `json:"partOf,omitzero"`
+	Part   string `json:"part,omitempty"`
 }
 
 // A step is one operation of a change. It is stored, so a field may be added but never altered or dropped.
@@ -107,6 +113,9 @@ func (s *step) isFolderOp() bool { return s.Op == opMkdir || s.Op == opRmdir }
 // paths returns each of the person's paths that a change touches, once. It leaves out the folders that were made only
 // to hold something else.
 func (c *change) paths() []string {
+	if c.Command != nil {
+		return c.Command.Paths
+	}
 	hasOthers := slices.ContainsFunc(c.Steps, func(s *step) bool { return !s.isFolderOp() })
 	var paths []string
 	listed := map[string]bool{}

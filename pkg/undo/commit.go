@@ -15,7 +15,7 @@ import (
 // commit records a planned change, stages and applies its steps, and returns its id.
 func (s *Store) commit(ctx context.Context, j *journal, tx *Tx) (int64, error) {
 	c := &tx.change
-	used, err := s.makeRoom(ctx, j, tx)
+	used, err := s.makeRoom(ctx, j, claim{bytes: tx.cost, mayOverfill: tx.mayOverfill, isUndo: c.Undoes+c.PartOf != 0})
 	if err != nil {
 		return 0, storeError(err)
 	}

@@ -17,6 +17,9 @@ const dropTool = "changes --drop"
 
 // keptPaths returns the files and folders beside the journal that belong to a change. They need not exist.
 func (c *change) keptPaths(storeDir string) (paths []string) {
+	if c.Command != nil && filepath.IsLocal(c.Command.Slot) {
+		return []string{filepath.Join(storeDir, filepath.FromSlash(c.Command.Slot))}
+	}
 	for _, st := range c.Steps {
 		var slots []string
 		if st.Op == opRemove {

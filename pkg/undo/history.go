@@ -2,6 +2,7 @@ package undo
 
 import (
 	"cmp"
+	"context"
 	"iter"
 	"slices"
 	"strconv"
@@ -16,6 +17,11 @@ type Entry struct {
 	Time  time.Time `json:"time"`
 	Tool  string    `json:"tool"`
 	Paths []string  `json:"paths"`
+	// Command is the line that made the change, if a command did, and Summary counts what that changed.
+	Command string `json:"command,omitempty"`
+	Summary string `json:"summary,omitempty"`
+	// UndoesPartOf is the change of which this one took back a file or a folder.
+	UndoesPartOf string `json:"undoesPartOf,omitempty"`
 	// Undoes is the change that this one took back, and UndoneBy the one that took this one back.
 	Undoes   string `json:"undoes,omitempty"`
 	UndoneBy string `json:"undoneBy,omitempty"`
@@ -29,6 +35,8 @@ type Entry struct {
 	arrivals []arrival
 	// redo is the change that brought this one back after an undo. It holds what an undo needs now.
 	redo *Entry
+	// undoneParts are the paths of this change that have been taken back by themselves.
+	undoneParts []string
 }
 
 // Folders returns the allowed folders that the change was made in.
@@ -43,7 +51,9 @@ func (e Entry) Touches(path string) bool {
 
 // Latest reports whether an undo with no id may choose this change. Passing over
 // undos makes repeated calls walk back through history, and not flip one change.
-func (e Entry) Latest() bool { return e.Undoes == "" && e.UndoneBy == "" && !e.effective().Dropped }
+func (e Entry) Latest() bool {
+	return e.Undoes == "" && e.UndoesPartOf == "" && e.UndoneBy == "" && !e.effective().Dropped
+}
 
 // effective returns the change that an undo of e would take back: its latest redo, or else e itself.
 func (e Entry) effective() *Entry { return cmp.Or(e.redo, &e) }
@@ -56,8 +66,9 @@ func History(home string) iter.Seq2[Entry, error] {
 			yield(Entry{}, err)
 			return
 		}
-		ends := map[int64]record{}  // The last record with an End, by the id of its change.
-		undos := map[int64]*Entry{} // The latest undo, by the id of the change that it took back.
+		ends := map[int64]record{}    // The last record with an End, by the id of its change.
+		undos := map[int64]*Entry{}   // The latest undo, by the id of the change that it took back.
+		parts := map[int64][]string{} // The parts that are undone, by the id of their change.
 		for _, seg := range slices.Backward(all) {
 			for r, err := range seg.records() {
 				if err != nil {
@@ -71,7 +82,7 @@ func History(home string) iter.Seq2[Entry, error] {
 				if r.Change == nil || (end.End != endDone && end.End != endIncomplete) {
 					continue
 				}
-				e := newEntry(r, end, undos)
+				e := newEntry(r, end, undos, parts)
 				if !yield(e, nil) {
 					return
 				}
@@ -81,8 +92,8 @@ func History(home string) iter.Seq2[Entry, error] {
 }
 
 // newEntry returns the Entry for a change's first and last record. It must be called for the newest change first,
-// since it learns from undos what later changes took back, and adds to undos what this one takes back.
-func newEntry(r, end record, undos map[int64]*Entry) Entry {
+// since it learns from undos and parts what later changes took back, and adds to them what this one takes back.
+func newEntry(r, end record, undos map[int64]*Entry, parts map[int64][]string) Entry {
 	e := Entry{
 		ID:         FormatID(r.ID),
 		Time:       r.Time.Truncate(time.Second),
@@ -94,6 +105,12 @@ func newEntry(r, end record, undos map[int64]*Entry) Entry {
 		id:         r.ID,
 		change:     r.Change,
 		arrivals:   end.Arrivals,
+
+		UndoesPartOf: FormatID(r.Change.PartOf),
+		undoneParts:  parts[r.ID],
+	}
+	if command := r.Change.Command; command != nil {
+		e.Command, e.Summary = command.Line, command.Summary
 	}
 	if undo := undos[e.id]; undo != nil {
 		if undo.UndoneBy == "" {
@@ -106,7 +123,31 @@ func newEntry(r, end record, undos map[int64]*Entry) Entry {
 	if target := r.Change.Undoes; target != 0 && !e.Incomplete && undos[target] == nil {
 		undos[target] = &e
 	}
+	if whole := r.Change.PartOf; whole != 0 && e.UndoneBy == "" && !e.Incomplete {
+		parts[whole] = append(parts[whole], r.Change.Part)
+	}
 	return e
+}
+
+// Since returns the changes that must be undone, in this order, to bring back the files as they were after the change
+// with this id.
+func Since(home, id string) (later []Entry, err error) {
+	last, err := find(context.Background(), home, id, func(Entry) bool { return false })
+	if err != nil {
+		return nil, err
+	}
+	for e, err := range History(home) {
+		if err != nil || e.id <= last.id {
+			// A change that was redone counts from its redo.
+			slices.SortFunc(later, func(a, b Entry) int { return cmp.Compare(b.effective().id, a.effective().id) })
+			return later, err
+		}
+		// An undo of one of these changes goes with that change.
+		if e.UndoneBy == "" && max(e.change.Undoes, e.change.PartOf) <= last.id {
+			later = append(later, e)
+		}
+	}
+	return later, nil
 }
 
 // FormatID returns a change's id as text, or "" for the id zero, which no change has.

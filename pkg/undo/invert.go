@@ -7,18 +7,29 @@ import (
 	"slices"
 
 	"github.com/drawbridge-mcp/drawbridge/pkg/files/fstree"
+	"github.com/drawbridge-mcp/drawbridge/policy"
 	"github.com/drawbridge-mcp/drawbridge/policy/audit"
 	"github.com/drawbridge-mcp/drawbridge/policy/nofollow"
 )
 
-// invert plans the opposite of each step of a change, last first.
-func (tx *Tx) invert(e Entry) error {
+// invert plans the opposite of each step of a change, last first. With part, it takes only the steps at or below that
+// path. It passes over the parts that are undone already.
+func (tx *Tx) invert(e Entry, part string) error {
 	effective := e.effective()
-	tx.change.Undoes = effective.id
+	tx.change.takesBack(effective.id, part)
+	isAt := func(st *step, folder string) bool {
+		return slices.ContainsFunc(st.paths(), func(path string) bool { return policy.Within(folder, path) })
+	}
+	hasSteps := false
 	for i, st := range slices.Backward(effective.change.Steps) {
 		if err := tx.ctx.Err(); err != nil {
 			return err
 		}
+		isUndone := slices.ContainsFunc(effective.undoneParts, func(undone string) bool { return isAt(st, undone) })
+		if isUndone || (part != "" && !isAt(st, part)) {
+			continue
+		}
+		hasSteps = true
 		err := tx.invertStep(st, tx.store.arrivalOf(tx.ctx, effective, i))
 		if errors.Is(err, fs.ErrNotExist) {
 			err = fmt.Errorf("%q has been moved or removed since", st.Path)
@@ -26,6 +37,9 @@ func (tx *Tx) invert(e Entry) error {
 		if err != nil {
 			return fmt.Errorf("change %s was not undone: %w", e.ID, err)
 		}
+	}
+	if !hasSteps {
+		return nothingLeftError(e, part)
 	}
 	if len(tx.change.Steps) == 0 {
 		return fmt.Errorf("change %s was not undone: %q has changed since", e.ID, e.Paths[0])

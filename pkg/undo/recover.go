@@ -17,7 +17,7 @@ import (
 // needs no grant, because it only settles a change that the policy allowed.
 func (s *Store) Recover(ctx context.Context) error {
 	j, err := openJournal(s.dir)
-	if err != nil || (!j.pending() && len(s.stagingFiles()) == 0) {
+	if err != nil || (!j.pending() && len(s.stagingFiles()) == 0 && !s.hasAbandoned()) {
 		return err
 	}
 	// Whoever holds the lock for longer is alive, and has recovered already.
@@ -37,6 +37,9 @@ func (s *Store) recoverPending(j *journal) error {
 	id, c := j.last.ID, j.last.Change
 	end := endDone
 	var err error
+	if c.Command != nil {
+		err = ignoreMissing(s.moveIntoSlot(c.Command))
+	}
 	for _, st := range c.Steps {
 		err = errors.Join(err, s.settle(st))
 	}

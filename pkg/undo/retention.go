@@ -1,12 +1,17 @@
 package undo
 
 import (
+	"cmp"
 	"context"
+	"io/fs"
+	"os"
+	"slices"
 	"time"
 
 	"github.com/docker/go-units"
 
 	"github.com/drawbridge-mcp/drawbridge/pkg/files/fstree"
+	"github.com/drawbridge-mcp/drawbridge/pkg/undo/recording"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 )
 
@@ -22,9 +27,18 @@ func fits(used, need, limit int64) bool {
 	return used+need <= limit || 2*need-reserve <= limit-used
 }
 
-// makeRoom readies the journal for a change, drops old segments where it may, and refuses a change that does not fit.
-// It returns the size of the store without the change.
-func (s *Store) makeRoom(ctx context.Context, j *journal, tx *Tx) (used int64, err error) {
+// A claim is what a change asks of the store.
+type claim struct {
+	bytes int64
+	// mayOverfill lets it into a store that is full.
+	mayOverfill bool
+	// isUndo says that it may need the oldest segment.
+	isUndo bool
+}
+
+// makeRoom readies the journal for a change, drops what it may, and refuses a change that does not fit. It returns the
+// size of the store without the change, also with a refusal.
+func (s *Store) makeRoom(ctx context.Context, j *journal, c claim) (used int64, err error) {
 	now := s.now()
 	hasRecord := !j.last.Time.IsZero()
 	isNewDay := hasRecord && !j.last.Time.Truncate(day).Equal(now.Truncate(day))
@@ -34,8 +48,8 @@ func (s *Store) makeRoom(ctx context.Context, j *journal, tx *Tx) (used int64, e
 		}
 	}
 	used = j.last.Used
-	need, limit := tx.cost, s.policy.UndoMaxSize
-	if tx.mayOverfill || (hasRecord && !isNewDay && fits(used, need, limit)) {
+	need, limit := c.bytes, s.policy.UndoMaxSize
+	if c.mayOverfill || (hasRecord && !isNewDay && fits(used, need, limit)) {
 		return used, nil
 	}
 
@@ -45,16 +59,37 @@ func (s *Store) makeRoom(ctx context.Context, j *journal, tx *Tx) (used int64, e
 			return 0, err
 		}
 	}
-	if tx.change.Undoes == 0 { // An undo may need the oldest segment.
-		used, err = s.dropOldSegments(ctx, j, now, used, need)
+	if !c.isUndo {
+		used, err = s.dropOldSegments(ctx, j, now, s.dropBuilt(ctx, used, need), need)
 		if err != nil {
 			return 0, err
 		}
 	}
 	if !fits(used, need, limit) {
-		return 0, fullStoreError(used, need, limit)
+		return used, fullStoreError(used, need, limit)
 	}
 	return used, nil
+}
+
+// dropBuilt erases the kept results of builds, oldest first, for as long as that helps need more bytes to fit. It takes
+// the size of the store as used, and returns the new size.
+func (s *Store) dropBuilt(ctx context.Context, used, need int64) int64 {
+	if limit := s.policy.UndoMaxSize; used+need <= limit || need > limit {
+		return used
+	}
+	folders, _ := fs.Glob(os.DirFS(s.dir), "*/*."+commandSlot+"/"+recording.BuiltFolder)
+	slices.SortFunc(folders, func(a, b string) int { // Ids have no leading zeros in a slot's name.
+		return cmp.Or(cmp.Compare(len(a), len(b)), cmp.Compare(a, b))
+	})
+	for _, folder := range folders {
+		if used+need <= s.policy.UndoMaxSize {
+			break
+		}
+		if size, err := sizeOf(ctx, s.slotPath(folder)); err == nil && fstree.Remove(s.slotPath(folder)) == nil {
+			used = max(used-size, 0)
+		}
+	}
+	return used
 }
 
 // dropOldSegments erases the segments that have expired, and those older than policy.MinUndoDays for as long as that

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/drawbridge-mcp/drawbridge/internal/statefile"
+	"github.com/drawbridge-mcp/drawbridge/pkg/undo/snapshot"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 	"github.com/drawbridge-mcp/drawbridge/policy/audit"
 )
@@ -21,6 +22,8 @@ type Store struct {
 	policy *policy.Policy
 	audit  *audit.Log
 	lock   *statefile.Lock
+	// snapshots returns the cache of the snapshots that are taken around commands.
+	snapshots func() *snapshot.Cache
 
 	// noExchange has as keys the devices on which two files cannot be swapped.
 	noExchange sync.Map
@@ -37,11 +40,14 @@ type Store struct {
 func Open(p *policy.Policy, log *audit.Log) *Store {
 	dir := policy.RealPath(Dir(p.Home))
 	return &Store{
-		dir:     dir,
-		policy:  p,
-		audit:   log,
-		lock:    statefile.NewLock(filepath.Join(dir, "lock")),
-		now:     time.Now,
+		dir:    dir,
+		policy: p,
+		audit:  log,
+		lock:   statefile.NewLock(filepath.Join(dir, "lock")),
+		now:    time.Now,
+		snapshots: sync.OnceValue(func() *snapshot.Cache {
+			return snapshot.Open(filepath.Join(filepath.Dir(dir), "snapshots"), p, p.UndoMaxSize)
+		}),
 		reached: func(string) {},
 	}
 }
@@ -111,6 +117,7 @@ func (s *Store) withJournal(ctx context.Context, do func(*journal) error) error 
 		j.last.ID = s.lastID
 		s.lostUpTo = s.lastID
 	}
+	s.recoverCommands(ctx, j)
 	err = do(j)
 	s.lastID = j.last.ID
 	return err

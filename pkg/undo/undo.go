@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/drawbridge-mcp/drawbridge/policy"
+	"github.com/drawbridge-mcp/drawbridge/policy/approval"
 	"github.com/drawbridge-mcp/drawbridge/policy/audit"
 )
 
@@ -47,36 +48,83 @@ func find(ctx context.Context, home, id string, allowed func(Entry) bool) (Entry
 // An Undone is a change that was taken back.
 type Undone struct {
 	Entry
-	// Remarks are those of the undo, as Tx.Remarks returns them.
+	// Remarks are what a reply must say of the undo, each as a line that starts with a newline.
 	Remarks string
 }
 
 // Undo takes back a change, by default the latest that the policy allows. It
 // returns that change and the id of the undo, which is a change like any other.
 func (s *Store) Undo(ctx context.Context, id string) (undone Undone, undoID int64, err error) {
-	err = s.withJournal(ctx, func(j *journal) error {
-		e, err := s.findUndoable(ctx, id)
-		undone.Entry = e
-		if err != nil {
+	return s.UndoPart(ctx, id, "")
+}
+
+// UndoPart is Undo for only what is at or below a resolved path. With no id, it takes the latest change there.
+func (s *Store) UndoPart(ctx context.Context, id, part string) (undone Undone, undoID int64, err error) {
+	var approved approval.Request
+	for {
+		err = s.withJournal(ctx, func(j *journal) (err error) {
+			if undone.Entry, err = s.findUndoable(ctx, id, part); err == nil {
+				undoID, err = s.undo(ctx, j, &undone, part, approved)
+			}
 			return err
-		}
-		if e.Incomplete {
-			return s.finishRollBack(ctx, j, e)
-		}
-		var applied *Tx
-		undoID, err = s.attemptRepeatedly(ctx, j, undoTool, func(tx *Tx) error {
-			applied = tx
-			return tx.invert(e)
 		})
-		undone.Remarks = applied.Remarks()
-		return err
+		// The person is asked without the lock, so the undo is then planned again.
+		needed, needsApproval := errors.AsType[*needsApprovalError](err)
+		if !needsApproval {
+			return undone, undoID, err
+		}
+		if err := approval.OpenStrict(s.policy, s.audit).Require(ctx, needed.request); err != nil {
+			return undone, 0, err
+		}
+		id, approved = undone.ID, needed.request
+	}
+}
+
+// undo takes back a change that has been found, and fills in the remarks.
+func (s *Store) undo(ctx context.Context, j *journal, u *Undone, part string, approved approval.Request) (int64, error) {
+	switch {
+	case u.Incomplete:
+		return 0, s.finishRollBack(ctx, j, u.Entry)
+	case u.effective().change.Command != nil:
+		return s.undoCommand(ctx, j, u, part, approved)
+	}
+	var applied *Tx
+	undoID, err := s.attemptRepeatedly(ctx, j, undoTool, func(tx *Tx) error {
+		applied = tx
+		return tx.invert(u.Entry, part)
 	})
-	return undone, undoID, err
+	u.Remarks = applied.Remarks()
+	return undoID, err
+}
+
+// takesBack marks a change as the undo of another, or with part, of only that path in it.
+func (c *change) takesBack(id int64, part string) {
+	if part == "" {
+		c.Undoes = id
+	} else {
+		c.PartOf, c.Part = id, strings.ToValidUTF8(part, "?")
+	}
+}
+
+// ErrNothingLeft says that all of a change is already as it was before, or is of a kind that an undo leaves.
+var ErrNothingLeft = errors.New("nothing left to undo")
+
+// nothingLeftError returns the error for an undo that has found nothing to do.
+func nothingLeftError(e Entry, part string) error {
+	if part == "" {
+		return fmt.Errorf("change %s has %w", e.ID, ErrNothingLeft)
+	}
+	if e.effective().change.Command == nil && e.Touches(part) && !slices.Contains(e.Paths, part) {
+		return fmt.Errorf("change %s took a folder above %q as a whole, so undo that folder", e.ID, part)
+	}
+	return fmt.Errorf("change %s has %w at %q", e.ID, ErrNothingLeft, part)
 }
 
 // findUndoable returns the change that an undo of id would take back, or why there can be none.
-func (s *Store) findUndoable(ctx context.Context, id string) (Entry, error) {
-	e, err := find(ctx, s.policy.Home, id, func(e Entry) bool { return s.checkMayUndo(e) == nil })
+func (s *Store) findUndoable(ctx context.Context, id, part string) (Entry, error) {
+	e, err := find(ctx, s.policy.Home, id, func(e Entry) bool {
+		return s.checkMayUndo(e) == nil && (part == "" || e.Touches(part))
+	})
 	if errors.Is(err, errNoSuchChange) && s.lostUpTo > 0 {
 		err = fmt.Errorf("%w; the undo store was deleted, with the changes up to %d", err, s.lostUpTo)
 	}
@@ -108,6 +156,10 @@ func (s *Store) checkMayUndo(e Entry) error {
 		return policy.Refuse(outside, e.ID)
 	}
 	for _, path := range e.Paths {
+		// A command may have changed a never-writable path, and its files are checked one by one.
+		if e.change.Command != nil && s.policy.InWritableRoot(path) {
+			continue
+		}
 		if err := s.policy.CheckWrite(path, true); err != nil {
 			return err
 		}

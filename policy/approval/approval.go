@@ -114,6 +114,9 @@ type Store struct {
 	folder string
 	lock   *statefile.Lock
 
+	// answered wakes an Await at once, when the answer was given in this process.
+	answered chan struct{}
+
 	mu   sync.Mutex
 	open *question
 }
@@ -122,13 +125,24 @@ type Store struct {
 type question struct {
 	hash    string
 	settled chan struct{}
-	err     error
+	// answer and err are set before settled is closed.
+	answer Answer
+	err    error
+}
+
+// An asking is how putting a question has turned out so far.
+type asking struct {
+	answer    Answer
+	stillOpen bool
 }
 
 // Open returns the store in the policy's state folder. It touches no file.
 func Open(p *policy.Policy, log *audit.Log) *Store {
 	folder := filepath.Join(p.Home, "approvals")
-	return &Store{policy: p, audit: log, folder: folder, lock: statefile.NewLock(filepath.Join(folder, "lock"))}
+	return &Store{
+		policy: p, audit: log, folder: folder, lock: statefile.NewLock(filepath.Join(folder, "lock")),
+		answered: make(chan struct{}, 1),
+	}
 }
 
 // OpenStrict returns a store that ignores APPROVALS=client, for what a client's own prompt would not show.
@@ -146,9 +160,9 @@ func (s *Store) Require(ctx context.Context, request Request) error {
 		return nil
 	}
 	record, err := s.redeem(ctx, request)
-	asking := false
+	var asked asking
 	if err == nil && record.Answer == Waiting {
-		asking, err = s.ask(ctx, record)
+		asked, err = s.ask(ctx, record)
 		if err == nil {
 			record, err = s.redeem(context.WithoutCancel(ctx), request)
 		}
@@ -162,11 +176,11 @@ func (s *Store) Require(ctx context.Context, request Request) error {
 			"the person declined this %s; do not try another way to the same end. "+
 				"If they change their mind, they can run: %s",
 			request.Kind,
-			commandFor(record),
+			request.Command(),
 		)
 	case record.Answer != Waiting:
 		return nil
-	case asking:
+	case asked.stillOpen:
 		return policy.Refuse(
 			"this %s needs the person's approval, and the question is on their screen; "+
 				"once they have answered, make the same call again",
@@ -176,13 +190,13 @@ func (s *Store) Require(ctx context.Context, request Request) error {
 	return policy.Refuse(
 		"this %s needs the person's approval. Ask them to run this in a terminal, then make the same call again: %s",
 		request.Kind,
-		commandFor(record),
+		request.Command(),
 	)
 }
 
 // ask puts a request to the person, once no other question is open. It reports whether the question is still open when
 // ctx ends. An answer that comes later is recorded all the same.
-func (s *Store) ask(ctx context.Context, record Record) (stillOpen bool, err error) {
+func (s *Store) ask(ctx context.Context, record Record) (asking, error) {
 	s.mu.Lock()
 	if s.open == nil {
 		s.open = &question{hash: record.Hash, settled: make(chan struct{})}
@@ -195,9 +209,9 @@ func (s *Store) ask(ctx context.Context, record Record) (stillOpen bool, err err
 		if q.hash != record.Hash {
 			return s.ask(ctx, record)
 		}
-		return false, q.err
+		return asking{answer: q.answer}, q.err
 	case <-ctx.Done():
-		return q.hash == record.Hash, nil
+		return asking{stillOpen: q.hash == record.Hash}, nil
 	}
 }
 
@@ -217,9 +231,10 @@ func (s *Store) awaitAnswer(ctx context.Context, q *question, record Record) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.open = nil
-	q.err = err
+	q.answer, q.err = answer, err
 	close(q.settled)
+	select {
+	case s.answered <- struct{}{}:
+	default:
+	}
 }
-
-// commandFor returns the command line with which the person answers a request.
-func commandFor(record Record) string { return policy.CommandLine("approve", record.ID) }

@@ -5,15 +5,18 @@ import (
 	"testing"
 )
 
-func FuzzTame(f *testing.F) {
+func FuzzIsOrdinaryChange(f *testing.F) {
 	f.Add([]byte("[core]\n\tfsmonitor = x\n\tbare = false\n[remote \"a\\\"b\"]\n\turl = \"x\\ny\" ; c\n"))
 	f.Add([]byte("[user] name = a\\\n[core]pager=x"))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		tamed := Tame(data, nil)
-		entries, _ := Parse(tamed)
+		if !IsOrdinaryChange(nil, data, anywhere) {
+			return
+		}
+		entries, _ := Parse(data)
+		judged := []string{"remote.url", "submodule.url", "branch.remote", "core.worktree"}
 		for _, e := range entries {
-			if !slices.Contains(inert, e.Name()) {
-				t.Fatalf("%q keeps %s", tamed, e.Name())
+			if !slices.Contains(slices.Concat(ordinary, judged), e.Name()) {
+				t.Fatalf("%q passes with %s", data, e.Name())
 			}
 		}
 	})

@@ -1,6 +1,6 @@
 // Package gitconfig reads and writes git's settings without running git.
 //
-// Parse and Format convert a config file, Tame removes what could run code from one, and SafeOptions keeps git itself
+// Parse and Format convert a config file, IsOrdinaryChange judges a change to one, and SafeOptions keeps git itself
 // from running what a repository names.
 package gitconfig
 

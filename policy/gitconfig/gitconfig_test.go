@@ -3,6 +3,7 @@ package gitconfig
 import (
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/drawbridge-mcp/drawbridge/internal/testkit"
@@ -53,20 +54,52 @@ func TestParseReadsWhatFormatWrites(t *testing.T) {
 	}
 }
 
-func TestTame(t *testing.T) {
-	const plain, formatted = "# mine\n[core]\nbare = false\n", "[core]\n\tbare = \"false\"\n"
-	const pager = plain + "pager = less\n"
-	for name, c := range map[string]struct{ data, earlier, want string }{
-		"a safe file is untouched":     {data: plain, want: plain},
-		"a new program goes":           {data: pager, want: formatted},
-		"an earlier program stays":     {data: pager, earlier: pager, want: pager},
-		"a changed program goes":       {data: plain + "pager = more\n", earlier: pager, want: formatted},
-		"an include goes":              {data: plain + "[include]\npath = x\n", want: formatted},
-		"a remote that runs one goes":  {data: plain + "[remote \"a\"]\nurl = ext::x\n", want: formatted},
-		"what follows a fault goes":    {data: plain + "[broken\n", want: formatted},
-		"an unusual line is rewritten": {data: "[core]\r\nbare = false\r\n", want: formatted},
+// anywhere takes every relative path, and /work, for one that commands can write.
+var anywhere = Surroundings{
+	IsWritable:    func(path string) bool { return !strings.HasPrefix(path, "/") || strings.HasPrefix(path, "/work") },
+	IsOwnWorktree: func(path string) bool { return path == "../../../lib" },
+}
+
+func TestWhichChangesAreOrdinary(t *testing.T) {
+	const origin = "[remote \"origin\"]\n\turl = https://example.com/a.git\n"
+	const filter = "[filter \"crypt\"]\n\tclean = \"crypt \\\"x\\\"\"\n"
+	const before = "# mine\n[core]\n\tbare = false\n" + filter + origin + "[user]\n\tname = A\n"
+	remote := func(address string) string { return before + "[remote \"new\"]\n\turl = " + address + "\n" }
+	for after, want := range map[string]bool{
+		before:                                   true,
+		before + "\temail = a@example.com\n":     true,
+		strings.Replace(before, "= A", "= B", 1): true,
+		before + "[branch \"x\"]\n\tremote = origin\n\tmerge = refs/heads/x\n": true,
+		before + "[core]\n\tworktree = ../../../lib\n":                         true,
+		remote("https://example.com/b.git"):                                    true,
+		remote("git@example.com:team/b.git"):                                   true,
+		remote("/srv/git/b.git"):                                               true,
+
+		before + "[core]\n\tpager = less\n":                                 false,
+		before + "[core]\n\tworktree = /\n":                                 false,
+		before + "[include]\n\tpath = x\n":                                  false,
+		before + "[remote \"origin\"]\n\turl = https://example.org/a\n":     false,
+		before + "[remote \"origin\"]\n\tpushurl = https://example.org/a\n": false,
+		before + "[remote]\n\tpushdefault = origin\n":                       false,
+		before + "[branch \"x\"]\n\tremote = https://example.org/a\n":       false,
+		before + "[branch \"x\"]\n\tpushremote = origin\n":                  false,
+		before + "[user] name = a\\\n[core]pager=x\n":                       false,
+		before + "[broken\n":                                                false,
+		strings.Replace(before, "example.com", "example.org", 1):            false,
+		strings.Replace(before, origin, "", 1):                              false,
+		strings.Replace(before, filter, "", 1):                              false,
+		remote("../b.git"):                                                  false,
+		remote("/work/b.git"):                                               false,
+		remote("file:///work/b.git"):                                        false,
+		remote("~/b.git"):                                                   false,
+		remote("ext::sh"):                                                   false,
+		remote("helper::https://example.com/b"):                             false,
+		remote("helper://example.com/b"):                                    false,
+		remote("ssh://-oProxyCommand=x/b"):                                  false,
 	} {
-		t.Run(name, func(t *testing.T) { testkit.Equal(t, string(Tame([]byte(c.data), []byte(c.earlier))), c.want) })
+		if got := IsOrdinaryChange([]byte(before), []byte(after), anywhere); got != want {
+			t.Errorf("IsOrdinaryChange is %v for:\n%s", got, after)
+		}
 	}
 }
 

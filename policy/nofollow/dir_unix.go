@@ -35,6 +35,12 @@ func OpenDir(path string) (*Dir, error) {
 	return newDir(path, fd, err)
 }
 
+// openForLookup is OpenDir for a caller that only uses the names in the folder.
+func openForLookup(path string) (*Dir, error) {
+	fd, err := openPath(path, lookupFlags)
+	return newDir(path, fd, err)
+}
+
 // Open opens and describes the regular file at a clean absolute path. It fails if any part of the path is a link.
 func Open(path string, flag int) (*os.File, Info, error) {
 	fd, err := openPath(path, flag|fileFlags)
@@ -178,6 +184,28 @@ func (d *Dir) SetModTime(name string, at time.Time) error {
 	stamp := unix.NsecToTimespec(at.UnixNano())
 	err := unix.UtimesNanoAt(d.fd, name, []unix.Timespec{stamp, stamp}, unix.AT_SYMLINK_NOFOLLOW)
 	return pathError("set the time of", d.Join(name), err)
+}
+
+// SetMode sets the mode of a name in d that is no link.
+func (d *Dir) SetMode(name string, mode fs.FileMode) error {
+	bits := uint32(mode.Perm())
+	for flag, bit := range specialBits {
+		if mode&flag != 0 {
+			bits |= bit
+		}
+	}
+	err := unix.Fchmodat(d.fd, name, bits, unix.AT_SYMLINK_NOFOLLOW)
+	if errors.Is(err, unix.EOPNOTSUPP) { // Linux has that flag only from 6.6 on.
+		if info, statErr := d.Stat(name); statErr == nil && !info.IsLink() {
+			err = unix.Fchmodat(d.fd, name, bits, 0)
+		}
+	}
+	return pathError("set the mode of", d.Join(name), ignoreUnsupported(err))
+}
+
+// specialBits has the system's bit for each part of a mode that is neither a type nor a permission.
+var specialBits = map[fs.FileMode]uint32{
+	fs.ModeSetuid: unix.S_ISUID, fs.ModeSetgid: unix.S_ISGID, fs.ModeSticky: unix.S_ISVTX,
 }
 
 // Chmod sets the mode of d itself.

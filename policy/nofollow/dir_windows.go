@@ -23,6 +23,15 @@ func OpenDir(path string) (*Dir, error) {
 	return newDir(path, root, err)
 }
 
+// openForLookup is OpenDir for a caller that only uses the names in the folder.
+func openForLookup(path string) (*Dir, error) { return OpenDir(path) }
+
+// Clone returns false, since Windows clones only on a Dev Drive, and through a call of its own.
+func (*Dir) Clone(*os.File, string) bool { return false }
+
+// SetMode sets the mode of a name in d, of which Windows knows only whether it can be written.
+func (d *Dir) SetMode(name string, mode fs.FileMode) error { return d.root.Chmod(name, mode) }
+
 // Open opens and describes the regular file at a clean absolute path. It fails if any part of the path is a link.
 func Open(path string, flag int) (file *os.File, info Info, err error) {
 	err = InParent(path, func(dir *Dir, name string) (err error) {

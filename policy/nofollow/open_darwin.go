@@ -30,3 +30,11 @@ func Exclude(*os.File) error { return errors.ErrUnsupported }
 
 // Admit does nothing, since Exclude never succeeds on macOS.
 func Admit(*os.File) {}
+
+// lookupFlags open a folder in order to use the names in it.
+const lookupFlags = dirFlags
+
+// Clone makes a new name in d for a copy of a file that shares its blocks, and reports whether it could.
+func (d *Dir) Clone(source *os.File, name string) bool {
+	return unix.Fclonefileat(int(source.Fd()), d.fd, name, 0) == nil
+}

@@ -3,6 +3,7 @@ package nofollow
 import (
 	"errors"
 	"os"
+	"path/filepath"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -93,4 +94,25 @@ func onNetworkDrive(file *os.File) bool {
 		return true
 	}
 	return false
+}
+
+// lookupFlags open a folder in order to use the names in it, which needs no right to list it.
+const lookupFlags = unix.O_PATH | unix.O_DIRECTORY | unix.O_CLOEXEC
+
+// Clone returns false, since on Linux an ordinary copy shares the blocks wherever it can.
+func (*Dir) Clone(*os.File, string) bool { return false }
+
+// FD returns the descriptor of d, which is valid until Close.
+func (d *Dir) FD() int { return d.fd }
+
+// LocateIn is Locate for a path as it is seen from another root folder, given by its descriptor. If a link is on the
+// way, it fails with ELOOP.
+func LocateIn(root int, path string) (Located, error) {
+	how := unix.OpenHow{Flags: lookupFlags, Resolve: unix.RESOLVE_NO_SYMLINKS | unix.RESOLVE_IN_ROOT}
+	folder := filepath.Dir(path)
+	fd, err := unix.Openat2(root, folder, &how)
+	if err != nil {
+		return Located{}, err
+	}
+	return lookUp(&Dir{path: folder, fd: fd}, path)
 }

@@ -3,6 +3,7 @@ package sandbox
 import (
 	"errors"
 	"fmt"
+	"os"
 	"os/exec"
 	"slices"
 	"syscall"
@@ -35,7 +36,7 @@ func prepareWorker() error { return nil }
 
 // A confiner starts each command through sandbox-exec.
 type confiner struct {
-	workerID uint64
+	handOver func(files ...int) error
 	wrapper  []string
 }
 
@@ -99,3 +100,6 @@ func physicalMemory() int64 {
 	size, _ := unix.SysctlUint64("hw.memsize")
 	return int64(size)
 }
+
+// serveListener is never called on macOS, whose worker has no listener to hand over.
+func (*workerHandle) serveListener(_, _ *os.File) {}

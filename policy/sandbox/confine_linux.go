@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/drawbridge-mcp/drawbridge/policy"
+	"github.com/drawbridge-mcp/drawbridge/policy/intercept"
 )
 
 // available lists this system's mechanisms, best first.
@@ -57,7 +58,8 @@ func prepareWorker() error {
 // Landlock and seccomp belong to a thread and pass to its children, so the fence costs a
 // command nothing, and the worker's other threads can still mount and kill.
 type confiner struct {
-	workerID uint64
+	// handOver gives the bridge the descriptors that a listener needs.
+	handOver func(files ...int) error
 	plan     *plan
 	thread   chan func() // runs functions on the confined thread; nil without a fence
 	rules    *ruleset
@@ -71,7 +73,7 @@ func (c *confiner) apply(next *plan) (err error) {
 		if err := applyCovers(next); err != nil || c.thread != nil {
 			return err
 		}
-		c.rules, err = socketRuleset(next)
+		c.rules, err = bubblewrapRuleset(next)
 	case Landlock:
 		c.rules, err = pathRuleset(next)
 	default:
@@ -110,23 +112,23 @@ func (c *confiner) newThread() error {
 
 // confineThread takes the calling thread's capabilities, and puts it under Landlock and seccomp.
 func (c *confiner) confineThread() error {
-	if err := errors.Join(dropCapabilities(), unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)); err != nil {
+	if err := errors.Join(intercept.DropCapabilities(), unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)); err != nil {
 		return err
 	}
+	view, err := openPathOnly("/")
+	if err != nil {
+		return err
+	}
+	defer unix.Close(view)
 	if err := c.rules.restrictThread(); err != nil {
 		return err
 	}
 	listener, err := filterThread(c.plan)
-	if err == nil && c.plan.Mechanism == Landlock {
-		go (&broker{listener: listener, workerID: c.workerID, writable: c.rules.writable}).serve()
+	if err != nil || !c.plan.Listens {
+		return err
 	}
-	return err
-}
-
-// dropCapabilities takes every capability from the calling thread.
-func dropCapabilities() error {
-	var none [2]unix.CapUserData
-	return unix.Capset(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &none[0])
+	defer unix.Close(listener)
+	return c.handOver(listener, view)
 }
 
 // spawn starts a command inside the fence, marked with its job's number, and returns its process ID.

@@ -4,18 +4,19 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
 	"github.com/drawbridge-mcp/drawbridge/policy"
-	"github.com/drawbridge-mcp/drawbridge/policy/survey"
+	"github.com/drawbridge-mcp/drawbridge/policy/intercept"
 )
 
-const (
-	checkInterval = 200 * time.Millisecond
-	// A command that runs longer than this is taken for a server or a watcher, beside which the person works on.
-	longRunningAfter = time.Minute
-)
+const checkInterval = 200 * time.Millisecond
+
+// listenerTaken is in the worker's answer where something around Drawbridge has the one listener that a process can have,
+// as WSL does with mirrored networking.
+const listenerTaken = "another program listens to this one's system calls"
 
 var errStopping = errors.New("the bridge is stopping")
 
@@ -34,12 +35,10 @@ type enclosure struct {
 
 	mu      sync.Mutex
 	anchors anchors
-	guard   *survey.Guard // nil without a fence
-	// extra holds what must be covered beyond the survey's finds, and linkedByFinds what those lead to.
-	extra, linkedByFinds []survey.Find
-	plan                 *plan
-	running              map[*Process]time.Time // when each began
-	ticker               *time.Timer            // calls tick while commands run
+	covers  *covers // nil without a fence
+	plan    *plan
+	running map[*Process]bool
+	ticker  *time.Timer // calls tick while commands run
 	// isOutdated says that no new command may start here.
 	isOutdated bool
 	isClosed   bool
@@ -47,7 +46,7 @@ type enclosure struct {
 
 // newEnclosure returns an enclosure whose set-up goes on in the background, as it can take seconds in a large folder.
 func newEnclosure(f *Fence) *enclosure {
-	e := &enclosure{fence: f, opened: make(chan struct{}), running: map[*Process]time.Time{}}
+	e := &enclosure{fence: f, opened: make(chan struct{}), running: map[*Process]bool{}}
 	go func() {
 		defer close(e.opened)
 		e.openErr = e.setUp()
@@ -63,26 +62,29 @@ func (e *enclosure) setUp() error {
 		return fmt.Errorf("the commands' temporary folder could not be made: %w", err)
 	}
 	e.anchors = newAnchors(e.policy.Roots(), scratch.temp, scratch.cache)
-	go e.policy.LinkedPlaces() // The plan will need them, and they can be found while the worker starts.
+	go e.policy.LinkedPlaces(false) // The plan will need them, and they can be found while the worker starts.
 	var reasons []error
 	for _, mechanism := range mechanisms(e.policy.Sandbox) {
-		base := e.basePlan(mechanism, login)
-		if err := e.launcher.open(e.policy, &base, e.fence.worker); err != nil {
+		base := e.basePlan(mechanism, login, true)
+		err := e.launcher.open(e.policy, &base, e.fence.worker)
+		if err != nil && base.Listens && mechanism == Bubblewrap && strings.Contains(err.Error(), listenerTaken) {
+			base = e.basePlan(mechanism, login, false)
+			err = e.launcher.open(e.policy, &base, e.fence.worker)
+		}
+		if err != nil {
 			reasons = append(reasons, fmt.Errorf("%s: %w", mechanism, err))
 			continue
 		}
 		e.base, e.plan = base, &base
 		e.status = Status{
 			Mechanism: mechanism, Temp: base.Temp.Inside, TempOutside: base.Temp.Path,
-			Env: environment(e.policy, login, &base),
+			Env: environment(e.policy, login, &base), Policy: e.policy, Listens: base.Listens,
 		}
 		if reasons != nil {
 			e.status.PassedOver = errors.Join(reasons...).Error()
 		}
 		if e.status.Fenced() {
-			kernel := survey.Kernel{MissingPlaces: mechanism != Bubblewrap, Projects: mechanism != Landlock}
-			e.guard = survey.NewGuard(e.policy, kernel)
-			e.replan(true)
+			e.startCovers()
 		}
 		return nil
 	}
@@ -113,10 +115,8 @@ func (e *enclosure) isCurrent() bool {
 func (e *enclosure) checkAnchors() {
 	changed, lost := e.anchors.check()
 	e.isOutdated = e.isOutdated || changed
-	if lost != "" && e.guard != nil {
-		// What is at that path now is no command's doing, so the guard must not judge it.
-		e.guard.Close()
-		e.guard = nil
+	if lost != "" && e.covers != nil {
+		e.covers = nil // What is at that path now is no command's doing.
 		e.killAll("the allowed folder " + lost + " was moved or replaced")
 	}
 }
@@ -145,18 +145,19 @@ func (e *enclosure) killAll(cause string) {
 // errOutdated says that a command must be started in the fence's next enclosure.
 var errOutdated = errors.New("the allowed folders keep changing; try again")
 
-// start runs a command, after a check of the never-writable paths. It returns errOutdated if the enclosure takes no
-// more commands.
-func (e *enclosure) start(command Command) (*Process, error) {
+// start runs a command, after a look at the paths to cover. It returns errOutdated if the enclosure takes no more
+// commands.
+func (e *enclosure) start(command Command, supervisor intercept.Supervisor) (*Process, error) {
 	p := newProcess(e)
+	p.supervisor = supervisor
 	e.mu.Lock()
 	if e.isOutdated {
 		e.mu.Unlock()
 		return nil, errOutdated
 	}
-	e.checkGuard(nil)
-	e.running[p] = time.Now()
-	if e.ticker == nil && e.guard != nil {
+	e.updateCovers()
+	e.running[p] = true
+	if e.ticker == nil && e.covers != nil {
 		e.ticker = time.AfterFunc(checkInterval, e.tick)
 	}
 	e.mu.Unlock()
@@ -174,49 +175,6 @@ func (e *enclosure) start(command Command) (*Process, error) {
 		p.Kill()
 	}
 	return p, nil
-}
-
-// checkGuard has the guard check the never-writable paths, and tells the running commands what it took back. ended is
-// the command that has just exited, or nil. The lock is held.
-func (e *enclosure) checkGuard(ended *Process) {
-	if e.guard == nil {
-		return
-	}
-	moment := survey.Idle
-	for p, began := range e.running {
-		switch {
-		case e.fence.readOnly: // Commands can write nothing, so every change is the person's.
-		case time.Since(began) > longRunningAfter:
-			moment = max(moment, survey.Lingering)
-		case p == ended:
-			moment = survey.Ended
-		default:
-			moment = max(moment, survey.Running)
-		}
-	}
-	changed, notices := e.guard.Check(moment)
-	for p := range e.running {
-		p.notices = append(p.notices, notices...)
-	}
-	e.replan(changed)
-}
-
-// replan gives the worker a new plan if the survey's finds have changed, or the other paths to cover.
-func (e *enclosure) replan(findsChanged bool) {
-	if findsChanged {
-		e.linkedByFinds = linkedByFinds(e.policy, e.guard.Finds())
-	}
-	linked := withInodes(slices.Concat(e.linkedByFinds, linkedByRules(e.policy)))
-	e.guard.KeepMissing(linked)
-	extra := append(e.base.foreignSockets(), linked...)
-	if !findsChanged && slices.Equal(extra, e.extra) {
-		return
-	}
-	e.extra = extra
-	if next := e.base.withFinds(e.policy, append(e.guard.Finds(), extra...)); !next.equals(e.plan) {
-		e.plan = next
-		e.launcher.update(next)
-	}
 }
 
 // checkScratch stops the commands and frees the room if they have put too much in their own folders. The lock is held.
@@ -242,9 +200,7 @@ func (e *enclosure) tick() {
 	began := time.Now()
 	e.checkAnchors()
 	e.checkScratch()
-	if !e.fence.readOnly {
-		e.checkGuard(nil)
-	}
+	e.updateCovers()
 	e.ticker.Reset(max(checkInterval, 10*time.Since(began))) // A check that polls folders is not cheap.
 }
 
@@ -252,10 +208,12 @@ func (e *enclosure) tick() {
 // killed the command, if it did.
 func (e *enclosure) ended(p *Process, allGone bool) (cause string) {
 	e.mu.Lock()
-	if _, running := e.running[p]; running {
+	if e.running[p] {
 		e.checkAnchors()
 		e.checkScratch()
-		e.checkGuard(p)
+		if !e.base.Listens {
+			e.updateCovers()
+		}
 	}
 	if allGone {
 		delete(e.running, p)
@@ -298,13 +256,6 @@ func (e *enclosure) close() {
 
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	for p := range e.running {
-		e.checkGuard(p)
-	}
 	clear(e.running)
 	e.anchors.close()
-	if e.guard != nil {
-		e.guard.Close()
-		e.guard = nil
-	}
 }

@@ -3,6 +3,7 @@ package sandbox
 import (
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/drawbridge-mcp/drawbridge/internal/ondisk"
@@ -57,16 +58,13 @@ func (p *plan) explain(rules *policy.Policy, spelled string, writing bool) strin
 		return reason + "; or " + rules.AdviseOutside(spelled, policy.AsFileOrFolder)
 	case g == nil:
 		return "is outside the allowed folders (ALLOWED_PATHS); " + rules.AdviseOutside(spelled, policy.AsFileOrFolder)
-	case withinAny(path, p.Hidden...):
+	case withinAny(path, p.Hidden...), rules.Hides(path):
 		return "is denied to every tool (DENIED_PATHS, or a built-in rule)"
 	}
 	if writing {
 		if reason := p.explainWrite(rules, path); reason != "" {
 			return reason
 		}
-	}
-	if p.Mechanism == Landlock {
-		return p.explainClosedFolder(g, path, writing)
 	}
 	return ""
 }
@@ -81,24 +79,12 @@ func (p *plan) explainWrite(rules *policy.Policy, path string) string {
 	case !rules.InWritableRoot(path):
 		return "cannot be written, since writing is off there (READ_ONLY); " + rules.AdviseWriting(path)
 	case withinAny(path, p.Frozen...):
-		return "is never writable, because it could run code outside the fence; " +
-			"the person can change it by hand, or lift its rule in " + rules.ConfigFile()
-	case p.Mechanism != Landlock && slices.Contains(p.Pinned, path):
+		rule, _ := rules.NewCommandCheck().Write(path, false)
+		return "is never writable, because it could run code outside the fence (rule " + strconv.Quote(rule) + "); " +
+			"undo what is half done, and run the line again with unfenced, for which the person is asked"
+	case slices.Contains(p.Pinned, path):
 		return "cannot be moved or removed, because it holds a path that is denied or never writable " +
 			"(DENIED_PATHS, or a built-in rule)"
-	}
-	return ""
-}
-
-// explainClosedFolder returns the reason if Landlock refuses a path in g only to protect another path below or beside.
-func (p *plan) explainClosedFolder(g *grant, path string, writing bool) string {
-	for _, hole := range slices.Concat(p.Hidden, p.Frozen) {
-		isClosed := policy.Within(path, hole) || (writing && policy.Within(filepath.Dir(path), hole))
-		if isClosed && policy.Within(g.Path, hole) {
-			return "cannot be made, removed or listed: Landlock keeps " + hole + " out of reach " +
-				"(DENIED_PATHS, or a built-in rule) only by closing the folders above it. " +
-				"Work in a subfolder, or the person can install bubblewrap, which has no such limit"
-		}
 	}
 	return ""
 }

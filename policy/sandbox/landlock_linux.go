@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/drawbridge-mcp/drawbridge/policy"
+	"github.com/drawbridge-mcp/drawbridge/policy/intercept"
 	"github.com/drawbridge-mcp/drawbridge/policy/nofollow"
 )
 
@@ -27,6 +28,8 @@ const (
 	readRights = readFile | unix.LANDLOCK_ACCESS_FS_READ_DIR
 	writeFile  = unix.LANDLOCK_ACCESS_FS_WRITE_FILE | unix.LANDLOCK_ACCESS_FS_TRUNCATE
 	allRights  = unix.LANDLOCK_ACCESS_FS_TRUNCATE<<1 - 1
+	// makeSocket is the one change that a command makes itself in an allowed folder. A socket holds nothing.
+	makeSocket = unix.LANDLOCK_ACCESS_FS_MAKE_SOCK
 	// A socket is never granted, so a command reaches only those that commands made.
 	socketRight = unix.LANDLOCK_ACCESS_FS_RESOLVE_UNIX
 )
@@ -46,8 +49,6 @@ func landlockVersion(limit int) int {
 // A ruleset is Landlock's rules for one plan. nil restricts nothing.
 type ruleset struct {
 	fd int
-	// writable are the paths in which all may be changed.
-	writable []string
 	// split has the stamp of each folder whose entries were granted one by one.
 	split map[string]nofollow.Stamp
 }
@@ -76,18 +77,39 @@ func newRuleset(p *plan, handled uint64) (*ruleset, error) {
 	return &ruleset{fd: int(fd), split: map[string]nofollow.Stamp{}}, nil
 }
 
-// socketRuleset returns the rules that keep out other programs' sockets and signals, which bubblewrap's mounts cannot
-// do. It returns nil if Landlock is too old for that.
-func socketRuleset(p *plan) (*ruleset, error) {
-	if p.Landlock < landlockScopes {
+// devices are those that commands may read and write.
+var devices = []string{"null", "zero", "full", "random", "urandom", "tty"}
+
+// bubblewrapRuleset returns the rules for what bubblewrap's mounts cannot do. They keep out other programs' sockets and
+// signals and, under a listener, let commands write only in their own folders. It returns nil if there is nothing that
+// this Landlock could do.
+func bubblewrapRuleset(p *plan) (*ruleset, error) {
+	if !p.Listens && p.Landlock < landlockScopes {
 		return nil, nil
 	}
-	// Any ruleset forbids moves between folders unless it grants them.
-	r, err := newRuleset(p, unix.LANDLOCK_ACCESS_FS_REFER)
+	if !p.Listens {
+		// Any ruleset forbids moves between folders unless it grants them.
+		r, err := newRuleset(p, unix.LANDLOCK_ACCESS_FS_REFER)
+		if err != nil {
+			return nil, err
+		}
+		return r, r.allow("/", unix.LANDLOCK_ACCESS_FS_REFER)
+	}
+	const writeRights = allRights &^ readRights &^ makeSocket
+	r, err := newRuleset(p, writeRights)
 	if err != nil {
 		return nil, err
 	}
-	return r, r.allow("/", unix.LANDLOCK_ACCESS_FS_REFER)
+	err = r.allow("/proc", writeFile)
+	for _, device := range devices {
+		err = errors.Join(err, r.allow("/dev/"+device, writeFile))
+	}
+	for _, zone := range p.Zones {
+		if zone.Kind == intercept.Private {
+			err = errors.Join(err, r.allow(zone.Path, writeRights))
+		}
+	}
+	return r, err
 }
 
 // pathRuleset returns the rules with which Landlock alone enforces a plan.
@@ -97,7 +119,7 @@ func pathRuleset(p *plan) (*ruleset, error) {
 		return nil, err
 	}
 	err = errors.Join(r.allow("/proc", readRights), r.allow(p.Temp.Path, allRights), r.allow(p.Cache.Path, allRights))
-	for _, device := range []string{"null", "zero", "full", "random", "urandom", "tty"} {
+	for _, device := range devices {
 		err = errors.Join(err, r.allow("/dev/"+device, readFile|writeFile))
 	}
 	for _, g := range p.Grants {
@@ -121,7 +143,7 @@ func (r *ruleset) allowGrant(p *plan, g grant) error {
 	if !g.Writable {
 		return err
 	}
-	return errors.Join(err, r.allowAround(g.Path, allRights&^readRights, slices.Concat(p.Hidden, p.Frozen)))
+	return errors.Join(err, r.allowAround(g.Path, makeSocket, slices.Concat(p.Hidden, p.Frozen)))
 }
 
 // isFile reports whether something other than a folder is at a path.
@@ -186,9 +208,6 @@ func (r *ruleset) allow(path string, rights uint64) error {
 	}
 	if kind == unix.S_IFLNK || rights == 0 {
 		return nil
-	}
-	if rights&writeFile != 0 && kind != unix.S_IFCHR {
-		r.writable = append(r.writable, path)
 	}
 	rule := unix.LandlockPathBeneathAttr{Allowed_access: rights, Parent_fd: int32(fd)}
 	_, _, failure := unix.Syscall6(unix.SYS_LANDLOCK_ADD_RULE,

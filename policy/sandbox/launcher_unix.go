@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -21,7 +22,8 @@ import (
 
 // A launcher keeps one worker alive, since a new bubblewrap costs several times what a command does.
 type launcher struct {
-	argv []string
+	argv   []string
+	policy *policy.Policy
 
 	mu     sync.Mutex
 	worker *workerHandle
@@ -32,10 +34,14 @@ type workerHandle struct {
 	*wire
 	cmd    *exec.Cmd
 	stderr bytes.Buffer
-	plan   *plan
-	// A job's number is the worker's random one in the upper half, and a count in the lower.
-	lastJob uint64
-	dead    chan struct{} // closed once the worker and its commands have ended
+	pid    int
+	policy *policy.Policy
+	// first is the plan that it began with, and plan the latest.
+	first *plan
+	plan  atomic.Pointer[plan]
+	// A job's number is the worker's random id in the upper half, and a count in the lower.
+	id, lastJob uint64
+	dead        chan struct{} // closed once the worker and its commands have ended
 
 	mu       sync.Mutex
 	starting map[uint64]chan error // where start waits for the worker's answer
@@ -54,7 +60,8 @@ func (l *launcher) open(p *policy.Policy, first *plan, program string) error {
 		return err
 	}
 	l.argv = slices.Concat(wrapper, []string{policy.RealPath(cmp.Or(program, self)), workerVerb, first.Mechanism})
-	l.worker, err = startWorker(l.argv, first)
+	l.policy = p
+	l.worker, err = l.startWorker(first)
 	return err
 }
 
@@ -72,19 +79,22 @@ func socketPair() (ours, theirs *os.File, err error) {
 }
 
 // startWorker starts a worker process, and waits until it has put the first plan in force.
-func startWorker(argv []string, first *plan) (*workerHandle, error) {
+func (l *launcher) startWorker(first *plan) (*workerHandle, error) {
 	ours, theirs, err := socketPair()
 	if err != nil {
 		return nil, err
 	}
 	w := &workerHandle{
-		cmd:      exec.Command(argv[0], argv[1:]...),
-		plan:     first,
-		lastJob:  (rand.Uint64N(1<<30) + 1) << 32,
+		cmd:      exec.Command(l.argv[0], l.argv[1:]...),
+		policy:   l.policy,
+		first:    first,
+		id:       (rand.Uint64N(1<<30) + 1) << 32,
 		dead:     make(chan struct{}),
 		starting: map[uint64]chan error{},
 		jobs:     map[uint64]*Process{},
 	}
+	w.lastJob = w.id
+	w.plan.Store(first)
 	w.cmd.Dir = "/"
 	w.cmd.Env = []string{"GORACE=atexit_sleep_ms=0"}
 	w.cmd.Stderr = &w.stderr
@@ -99,23 +109,41 @@ func startWorker(argv []string, first *plan) (*workerHandle, error) {
 		return nil, err
 	}
 
-	var ready event
-	err = errors.Join(w.send(request{Job: w.lastJob, Plan: first}), w.decoder.Decode(&ready))
+	w.pid = w.cmd.Process.Pid
+	sendErr := w.send(request{Plan: first})
+	ready, err := w.nextEvent()
+	err = errors.Join(sendErr, err)
 	if err != nil || ready.Failure != "" {
 		w.conn.Close()
 		exitErr := w.cmd.Wait()
 		stderr := strings.TrimSpace(w.stderr.String())
 		return nil, errors.New(cmp.Or(ready.Failure, stderr, fmt.Sprint(errors.Join(exitErr, err))))
 	}
-	go w.listen(w.lastJob)
+	go w.listen()
 	return w, nil
 }
 
-// listen passes on the worker's events until the worker ends, and then ends the commands that it has left.
-func (w *workerHandle) listen(workerID uint64) {
+// nextEvent returns the worker's next event, after it has begun to serve any listener that comes before.
+func (w *workerHandle) nextEvent() (event, error) {
 	for {
 		var e event
-		if w.decoder.Decode(&e) != nil {
+		if err := w.decoder.Decode(&e); err != nil || !e.Listener {
+			return e, err
+		}
+		files := w.takeFiles(e.Files)
+		if len(files) == 2 {
+			w.serveListener(files[0], files[1])
+		} else if len(files) == 1 {
+			files[0].Close()
+		}
+	}
+}
+
+// listen passes on the worker's events until the worker ends, and then ends the commands that it has left.
+func (w *workerHandle) listen() {
+	for {
+		e, err := w.nextEvent()
+		if err != nil {
 			break
 		}
 		w.mu.Lock()
@@ -124,7 +152,7 @@ func (w *workerHandle) listen(workerID uint64) {
 	}
 	w.conn.Close()
 	_ = w.cmd.Wait()
-	killOrphans(workerID)
+	killOrphans(w.id)
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	const cause = "the fence's worker was ended"
@@ -175,7 +203,7 @@ func (l *launcher) start(command Command, p *Process) (err error) {
 	l.mu.Lock()
 	w := l.worker
 	if w.isDead() {
-		if w, err = startWorker(l.argv, w.plan); err != nil {
+		if w, err = l.startWorker(w.plan.Load()); err != nil {
 			l.mu.Unlock()
 			return err
 		}
@@ -213,7 +241,7 @@ func (w *workerHandle) isDead() bool {
 func (l *launcher) update(next *plan) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.worker.plan = next
+	l.worker.plan.Store(next)
 	_ = l.worker.send(request{Plan: next})
 }
 

@@ -10,8 +10,11 @@ import (
 
 // This file gives the paths that a rule covers through a link as finds, so that a plan covers them like any other.
 
-// linkedByRules returns the paths that the policy's own search for links has found.
-func linkedByRules(p *policy.Policy) []survey.Find { return asFinds(p.LinkedPlaces()) }
+// linkedByRules returns the paths that the policy's own search for links has found: the denied ones and, with
+// withProtected, the never-writable ones.
+func linkedByRules(p *policy.Policy, withProtected bool) []survey.Find {
+	return asFinds(p.LinkedPlaces(withProtected))
+}
 
 // linkedByFinds returns what the survey's finds lead to. The survey goes deeper than the policy's search.
 func linkedByFinds(p *policy.Policy, finds []survey.Find) []survey.Find {

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/drawbridge-mcp/drawbridge/policy"
+	"github.com/drawbridge-mcp/drawbridge/policy/intercept"
 	"github.com/drawbridge-mcp/drawbridge/policy/survey"
 )
 
@@ -32,6 +33,11 @@ type plan struct {
 	// Pinned folders cannot be renamed, which would take what they hold out from under its rule.
 	Hidden, Frozen, Pinned []string
 
+	// Listens says that the kernel lets commands change nothing in the allowed folders, and that a listener does it for
+	// them. With JudgesReads it also opens what they read there, since something denied may appear at any time.
+	Listens, JudgesReads bool
+	Zones                []intercept.Zone
+
 	// findInodes has the inodes of the survey's finds, since a file that is replaced needs its cover anew.
 	findInodes []uint64
 }
@@ -40,7 +46,8 @@ type plan struct {
 const insideFolder = "/run/drawbridge"
 
 // basePlan returns the plan that follows from the policy alone, before the allowed folders are surveyed.
-func (e *enclosure) basePlan(mechanism string, l login) plan {
+// Without mayListen, it has a listener only if its mechanism cannot do without.
+func (e *enclosure) basePlan(mechanism string, l login, mayListen bool) plan {
 	p, f := e.policy, e.fence
 	base := plan{
 		Mechanism: mechanism,
@@ -60,6 +67,7 @@ func (e *enclosure) basePlan(mechanism string, l login) plan {
 			base.add(root.Given, grant{Path: root.Path, Writable: writable})
 		}
 	}
+	allowed := slices.Clone(base.Grants)
 	for _, place := range slices.Concat(readable(p, l, f.programs), copyGitSettings(p, base.Temp)) {
 		if target := policy.RealPath(place); isGrantable(p, place) && !p.InWritableRoot(target) {
 			base.add(place, grant{Path: target})
@@ -72,8 +80,18 @@ func (e *enclosure) basePlan(mechanism string, l login) plan {
 			base.Temp.Inside = insideFolder + "/tmp"
 		}
 	}
+	// Under bubblewrap too, it is Landlock that keeps a command from writing past the listener.
+	needsListener := base.writes() || slices.ContainsFunc(allowed, func(g grant) bool { return p.MayHideBelow(g.Path) })
+	if mechanism == Landlock || (mechanism == Bubblewrap && mayListen && needsListener && base.canListen()) {
+		base.listenTo(p, allowed)
+	}
 	base.addPlaces(p)
 	return base
+}
+
+// writes reports whether commands may change any allowed folder.
+func (p *plan) writes() bool {
+	return slices.ContainsFunc(p.Grants, func(g grant) bool { return g.Writable })
 }
 
 // add adds a grant, and the links on the way to it from the path as it was spelled.
@@ -112,6 +130,9 @@ func (p *plan) dropNested() {
 // addPlaces hides the policy's denied places and freezes its never-writable ones, where they lie in a grant.
 func (p *plan) addPlaces(rules *policy.Policy) {
 	denied, protected := rules.Places()
+	if p.Listens { // The listener judges these, and a command may change one if the person agrees.
+		protected = nil
+	}
 	if os.Geteuid() == 0 {
 		denied = append(denied, rootsSecrets...)
 	}
@@ -148,7 +169,7 @@ func resolveParent(path string) string {
 // pinAbove pins the folders that hold a path, up to and not including top or the grant.
 func (p *plan) pinAbove(path, top string) {
 	g := p.grantFor(path)
-	if g == nil || !g.Writable {
+	if g == nil || !g.Writable || p.Listens {
 		return
 	}
 	topLength := max(len(g.Path), len(top))
@@ -184,7 +205,7 @@ func (p plan) withFinds(rules *policy.Policy, finds []survey.Find) *plan {
 		case find.Protection == policy.ByLink:
 			p.Frozen = append(p.Frozen, find.Path)
 			p.pinAbove(find.Path, "")
-		case p.Mechanism != Landlock: // Landlock would have to freeze the whole project's folder.
+		default:
 			p.Frozen = append(p.Frozen, find.Path)
 			p.pinAbove(find.Path, policy.ProjectOf(find.Path))
 		}

@@ -21,3 +21,8 @@ func watchMounts([]policy.Root) *mountWatch { return nil }
 func (*mountWatch) changed() bool { return false }
 
 func (*mountWatch) close() {}
+
+// canListen is false, and listenTo is never needed, since only Linux has a listener.
+func (*plan) canListen() bool { return false }
+
+func (*plan) listenTo(*policy.Policy, []grant) {}

@@ -40,7 +40,7 @@ func planOf(t *testing.T, p *policy.Policy, mechanism string) *plan {
 	e.fence.scratch.temp = filepath.Join(p.Home, "temp")
 	e.fence.scratch.cache = filepath.Join(p.Home, "cache")
 	testkit.Check(t, os.MkdirAll(e.fence.scratch.temp, 0o700))
-	base := e.basePlan(mechanism, login{})
+	base := e.basePlan(mechanism, login{}, false)
 	return &base
 }
 
@@ -154,7 +154,6 @@ func TestAPlanCoversTheSurveysFinds(t *testing.T) {
 	}
 	hooks := survey.Find{Path: w.Path("app/.git/hooks"), Protection: policy.ByProject}
 	for name, c := range map[string]struct {
-		mechanism              string
 		find                   survey.Find
 		hidden, frozen, pinned []string
 	}{
@@ -170,12 +169,11 @@ func TestAPlanCoversTheSurveysFinds(t *testing.T) {
 			frozen: paths("a/x"),
 			pinned: paths("a"),
 		},
-		"a project's file":                {find: hooks, frozen: paths("app/.git/hooks"), pinned: paths("app/.git")},
-		"a project's file under Landlock": {mechanism: Landlock, find: hooks},
-		"/proc":                           {find: survey.Find{Path: "/proc", Denied: true}},
+		"a project's file": {find: hooks, frozen: paths("app/.git/hooks"), pinned: paths("app/.git")},
+		"/proc":            {find: survey.Find{Path: "/proc", Denied: true}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			base := plan{Mechanism: c.mechanism, Grants: []grant{writable(w.Dir)}}
+			base := plan{Grants: []grant{writable(w.Dir)}}
 			p := base.withFinds(rules, []survey.Find{c.find})
 			testkit.Equal(t, p.Hidden, c.hidden)
 			testkit.Equal(t, p.Frozen, c.frozen)
@@ -247,7 +245,6 @@ func TestExplain(t *testing.T) {
 		{path: w.Path(".mcp.json"), writing: true, want: "is never writable"},
 		{path: w.Path("app"), writing: true, want: "cannot be moved or removed"},
 		{mechanism: Landlock, path: "/dev/shm/x", want: "Landlock closes it"},
-		{mechanism: Landlock, path: w.Path("app/new"), writing: true, want: "Landlock keeps " + w.Path("app/.env")},
 		{mechanism: Landlock, path: w.Path("app/src/new"), writing: true},
 	} {
 		p := plan{

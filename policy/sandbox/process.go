@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"io"
 	"time"
+
+	"github.com/drawbridge-mcp/drawbridge/policy/intercept"
 )
 
 // A Command is a program to run. Its standard output and error share one stream, so their order is kept.
@@ -43,7 +45,8 @@ type Process struct {
 	Output, Errors io.ReadCloser
 	Input          io.WriteCloser
 
-	enclosure *enclosure
+	enclosure  *enclosure
+	supervisor intercept.Supervisor
 	// signal asks all of the command's processes to end, or kills them.
 	signal func(kill bool)
 
@@ -53,7 +56,6 @@ type Process struct {
 	exited, gone chan struct{}
 
 	// These are under the enclosure's lock.
-	notices    []string
 	hasStarted bool
 	killedFor  string // why the enclosure killed it, if it did
 }
@@ -91,11 +93,3 @@ func (p *Process) Stop() {
 
 // Kill ends all of the command's processes at once. It does not wait.
 func (p *Process) Kill() { p.signal(true) }
-
-// Notices returns a line for each change to a never-writable path that was taken back since the last call.
-func (p *Process) Notices() (notices []string) {
-	p.enclosure.mu.Lock()
-	defer p.enclosure.mu.Unlock()
-	notices, p.notices = p.notices, nil
-	return notices
-}

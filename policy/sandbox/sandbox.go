@@ -6,17 +6,21 @@
 //
 // Inside, a Fence sets up an enclosure, which turns the policy into a plan of paths (plan.go). Its launcher sends that
 // to the worker, whose confiner enforces it with one of the mechanisms. docs/sandbox.md says what each of them holds.
+// On Linux, package intercept makes the commands' changes for them.
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/drawbridge-mcp/drawbridge/policy"
+	"github.com/drawbridge-mcp/drawbridge/policy/intercept"
 )
 
 // The mechanisms, as SANDBOX names them.
@@ -39,6 +43,10 @@ type Status struct {
 	Temp string
 	// TempOutside is where this process finds Temp.
 	TempOutside string
+	// Policy is the fence's, which by now also protects the folders on the login shell's PATH.
+	Policy *policy.Policy
+	// Listens says that each change in the allowed folders goes through the command's supervisor.
+	Listens bool
 }
 
 // Fenced reports whether the kernel confines commands.
@@ -72,6 +80,22 @@ func New(p *policy.Policy) *Fence {
 		scratch: &scratch{policy: p},
 	}
 }
+
+// sessionVariables let a program reach the person's agents, desktop, containers and proxy.
+var sessionVariables = strings.Fields(`SSH_AUTH_SOCK GPG_TTY DISPLAY WAYLAND_DISPLAY XAUTHORITY XDG_RUNTIME_DIR
+	DBUS_SESSION_BUS_ADDRESS DOCKER_HOST HTTP_PROXY HTTPS_PROXY NO_PROXY http_proxy https_proxy no_proxy`)
+
+// Unfenced returns a Fence that confines nothing, for lines that the person has approved. The caller must Close it.
+func (f *Fence) Unfenced() *Fence {
+	settings := f.policy.Settings
+	settings.Sandbox, settings.PassEnv = Off, slices.Concat(settings.PassEnv, sessionVariables)
+	unfenced := New(policy.New(settings))
+	unfenced.login = f.login
+	return unfenced
+}
+
+// Policy returns the policy that the Fence enforces.
+func (f *Fence) Policy() *policy.Policy { return f.policy }
 
 // NewReadOnly makes a fence in which the allowed folders are only read, whatever the policy allows.
 // It also shows these programs, given by their full paths, with their installations.
@@ -124,14 +148,19 @@ func (f *Fence) Status(ctx context.Context) (Status, error) {
 	return e.status, nil
 }
 
-// Start runs a command. The caller must call the Process's Wait, and then WaitAll.
+// Start runs a command, whose changes are not kept. The caller must call the Process's Wait, and then WaitAll.
 func (f *Fence) Start(ctx context.Context, command Command) (*Process, error) {
+	return f.StartSupervised(ctx, command, nil)
+}
+
+// StartSupervised is Start for a command whose changes a supervisor decides on, if the fence Listens.
+func (f *Fence) StartSupervised(ctx context.Context, command Command, s intercept.Supervisor) (*Process, error) {
 	for {
 		e, err := f.enclosure(ctx)
 		if err != nil {
 			return nil, err
 		}
-		if p, err := e.start(command); !errors.Is(err, errOutdated) {
+		if p, err := e.start(command, cmp.Or[intercept.Supervisor](s, strictSupervisor{e.policy})); !errors.Is(err, errOutdated) {
 			return p, err
 		}
 	}

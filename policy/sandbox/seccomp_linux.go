@@ -1,11 +1,14 @@
 package sandbox
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/drawbridge-mcp/drawbridge/policy/intercept"
 )
 
 // The instructions of classic BPF that a filter uses.
@@ -20,10 +23,10 @@ const (
 // The offsets of the fields in the kernel's struct seccomp_data.
 const numberAt, archAt, argumentsAt = 0, 4, 16
 
-// The verdicts that let a call go ahead, and that hand it to the broker.
+// The verdicts that let a call go ahead, and that hand it to the listener.
 const (
-	allowed  = unix.SECCOMP_RET_ALLOW
-	brokered = unix.SECCOMP_RET_USER_NOTIF
+	allowed     = unix.SECCOMP_RET_ALLOW
+	intercepted = unix.SECCOMP_RET_USER_NOTIF
 )
 
 // fails returns the verdict that makes a call fail with an error.
@@ -76,6 +79,9 @@ func newFilter(p *plan) filter {
 	f.rule(fails(unix.EPERM), unix.SYS_IOCTL, is(1, unix.TIOCSTI))
 	f.rule(fails(unix.EPERM), unix.SYS_SETRLIMIT, is(0, markLimit))
 	f.refuseNewLimit(is(1, markLimit))
+	if p.Listens {
+		f.addListenerRules(p)
+	}
 	f.addSocketRules(p)
 	if p.Mechanism == Landlock {
 		f.addLandlockRules()
@@ -146,31 +152,62 @@ func (f *filter) addSocketRules(p *plan) {
 	f.rule(fails(unix.EACCES), unix.SYS_SOCKET)
 }
 
-// addLandlockRules covers what Landlock does not: files' metadata, other processes and shared memory.
-func (f *filter) addLandlockRules() {
-	// Go programs send themselves SIGURG all the time, and others ignore it.
-	f.rule(allowed, unix.SYS_TGKILL, is(2, uint32(unix.SIGURG)))
-	for call := range metadataCalls {
-		f.rule(brokered, call)
+// addListenerRules hands the listener each call that changes a file, and refuses those that it does not understand.
+func (f *filter) addListenerRules(p *plan) {
+	for _, call := range intercept.CallsIn(intercept.Opens) {
+		if p.JudgesReads {
+			f.rule(allowed, call.Number, hasFlag(call.Flags, unix.O_PATH))
+			f.rule(intercepted, call.Number)
+		} else {
+			f.rule(intercepted, call.Number, condition{half: 2 * call.Flags, mask: intercept.WriteFlags, negated: true})
+		}
 	}
-	f.ruleForEach(brokered, signalCalls...)
-	f.ruleForEach(fails(unix.ENOSYS), oldTimeCalls...)
-	f.rule(fails(unix.ENOSYS), unix.SYS_PIDFD_SEND_SIGNAL)
+	groups := []intercept.Group{intercept.Names, intercept.Modes, intercept.ByPath, intercept.Starts}
+	if p.Mechanism == Landlock {
+		// Go programs send themselves SIGURG all the time, and others ignore it.
+		f.rule(allowed, unix.SYS_TGKILL, is(2, uint32(unix.SIGURG)))
+		groups = append(groups, intercept.ByHandle, intercept.Signals)
+	} else {
+		// Under bubblewrap, read-only mounts keep the times and the owner of all that is outside.
+		highHalfIsZero := condition{half: 2*1 + 1, mask: math.MaxUint32}
+		f.rule(allowed, unix.SYS_UTIMENSAT, is(1, 0), highHalfIsZero)
+	}
+	for _, group := range groups {
+		for _, call := range intercept.CallsIn(group) {
+			f.rule(intercepted, call.Number)
+		}
+	}
+	if p.Network {
+		f.rule(intercepted, unix.SYS_SOCKET, is(0, unix.AF_INET))
+		f.rule(intercepted, unix.SYS_SOCKET, is(0, unix.AF_INET6))
+	}
+	// openat2 keeps its flags where a filter cannot see them.
+	f.ruleForEach(fails(unix.ENOSYS), append([]uint32{unix.SYS_OPENAT2}, oldTimeCalls...)...)
+	// An access list changes a file's mode too.
 	f.ruleForEach(fails(unix.EOPNOTSUPP),
 		unix.SYS_SETXATTR, unix.SYS_LSETXATTR, unix.SYS_FSETXATTR,
 		unix.SYS_REMOVEXATTR, unix.SYS_LREMOVEXATTR, unix.SYS_FREMOVEXATTR,
 	)
+	const setFileAttributes = 0x401c5820 // FS_IOC_FSSETXATTR
+	for _, ioctl := range []uint32{unix.FS_IOC_SETFLAGS, unix.FS_IOC_ENABLE_VERITY, setFileAttributes} {
+		f.rule(fails(unix.EPERM), unix.SYS_IOCTL, is(1, ioctl))
+	}
+	// The listener could not read the paths of a process that closes its memory, so that only seems to work.
+	f.rule(fails(0), unix.SYS_PRCTL, is(0, unix.PR_SET_DUMPABLE))
+}
+
+// addLandlockRules covers what Landlock does not: other processes and shared memory.
+func (f *filter) addLandlockRules() {
+	f.rule(fails(unix.ENOSYS), unix.SYS_PIDFD_SEND_SIGNAL)
 	f.ruleForEach(fails(unix.EPERM),
 		unix.SYS_SHMGET, unix.SYS_SHMAT, unix.SYS_SHMCTL,
 		unix.SYS_SEMGET, unix.SYS_SEMOP, unix.SYS_SEMTIMEDOP, unix.SYS_SEMCTL,
 		unix.SYS_MSGGET, unix.SYS_MSGSND, unix.SYS_MSGRCV, unix.SYS_MSGCTL,
 		unix.SYS_MQ_OPEN, unix.SYS_MQ_UNLINK,
 	)
-	const setFileAttributes, setOwner, setGroup = 0x401c5820, 0x8901, 0x8902 // FS_IOC_FSSETXATTR, FIOSETOWN, SIOCSPGRP
-	ioctls := []uint32{unix.FS_IOC_SETFLAGS, unix.FS_IOC_ENABLE_VERITY, setFileAttributes, setOwner, setGroup}
-	for _, ioctl := range ioctls {
-		f.rule(fails(unix.EPERM), unix.SYS_IOCTL, is(1, ioctl))
-	}
+	const setOwner, setGroup = 0x8901, 0x8902 // FIOSETOWN, SIOCSPGRP
+	f.rule(fails(unix.EPERM), unix.SYS_IOCTL, is(1, setOwner))
+	f.rule(fails(unix.EPERM), unix.SYS_IOCTL, is(1, setGroup))
 	f.rule(fails(unix.EPERM), unix.SYS_FCNTL, is(1, unix.F_SETOWN))
 	f.rule(fails(unix.EPERM), unix.SYS_FCNTL, is(1, unix.F_SETOWN_EX))
 	// A process may change only its own limits and priority.
@@ -179,18 +216,21 @@ func (f *filter) addLandlockRules() {
 	f.rule(fails(unix.EPERM), unix.SYS_SETPRIORITY, isNot(1, 0))
 }
 
-// filterThread puts the plan's filter on the calling thread. Under Landlock it returns the descriptor on which
-// brokered calls arrive.
+// filterThread puts the plan's filter on the calling thread. If the plan listens, it returns the descriptor on
+// which the intercepted calls arrive.
 func filterThread(p *plan) (listener int, err error) {
 	// Without this flag, older kernels slow a filtered process to guard it against its own code.
 	flags := unix.SECCOMP_FILTER_FLAG_SPEC_ALLOW
-	if p.Mechanism == Landlock {
+	if p.Listens {
 		flags |= unix.SECCOMP_FILTER_FLAG_NEW_LISTENER | unix.SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV
 	}
 	f := newFilter(p)
 	program := unix.SockFprog{Len: uint16(len(f)), Filter: &f[0]}
 	fd, _, failure := unix.Syscall(unix.SYS_SECCOMP,
 		unix.SECCOMP_SET_MODE_FILTER, uintptr(flags), uintptr(unsafe.Pointer(&program)))
+	if failure == unix.EBUSY {
+		return 0, errors.New(listenerTaken)
+	}
 	if failure != 0 {
 		return 0, fmt.Errorf("the seccomp filter could not be put in force: %w", failure)
 	}

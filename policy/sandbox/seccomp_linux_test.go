@@ -42,7 +42,7 @@ func verdictOf(t *testing.T, f filter, arch, call uint32, arguments ...uint64) u
 func TestTheFiltersVerdicts(t *testing.T) {
 	bubblewrap := &plan{Mechanism: Bubblewrap}
 	online := &plan{Mechanism: Bubblewrap, Network: true}
-	landlock := &plan{Mechanism: Landlock, Landlock: landlockTruncate}
+	landlock := &plan{Mechanism: Landlock, Landlock: landlockTruncate, Listens: true}
 	check := func(p *plan, want, call uint32, arguments ...uint64) {
 		t.Helper()
 		if got := verdictOf(t, newFilter(p), auditArch, call, arguments...); got != want {
@@ -55,7 +55,7 @@ func TestTheFiltersVerdicts(t *testing.T) {
 	for _, p := range []*plan{bubblewrap, online, landlock} {
 		testkit.Equal(t, verdictOf(t, newFilter(p), unix.AUDIT_ARCH_I386, 0), unix.SECCOMP_RET_KILL_PROCESS)
 		check(p, allowed, unix.SYS_READ)
-		check(p, allowed, unix.SYS_EXECVE)
+		check(p, allowed, unix.SYS_OPENAT, 0, 0, unix.O_RDONLY|unix.O_CLOEXEC)
 		check(p, unknown, x32Call|unix.SYS_READ)
 		check(p, unknown, unix.SYS_FCHMODAT2)
 		check(p, unknown, unix.SYS_IO_URING_SETUP)
@@ -84,6 +84,22 @@ func TestTheFiltersVerdicts(t *testing.T) {
 	check(bubblewrap, allowed, unix.SYS_KILL, 1)
 	check(bubblewrap, allowed, unix.SYS_SHMGET)
 
+	check(bubblewrap, allowed, unix.SYS_EXECVE)
+	listening := &plan{Mechanism: Bubblewrap, Listens: true}
+	for _, flag := range []uint64{unix.O_WRONLY, unix.O_RDWR, unix.O_CREAT, unix.O_TRUNC} {
+		check(listening, intercepted, unix.SYS_OPENAT, 0, 0, flag)
+	}
+	check(listening, intercepted, unix.SYS_UNLINKAT)
+	check(listening, intercepted, unix.SYS_FCHMOD)
+	check(listening, intercepted, unix.SYS_UTIMENSAT, 0, highPointer)
+	check(listening, allowed, unix.SYS_UTIMENSAT, 3, 0)
+	check(listening, allowed, unix.SYS_KILL, 1)
+	check(listening, unknown, unix.SYS_OPENAT2)
+	check(listening, fails(unix.EOPNOTSUPP), unix.SYS_FSETXATTR)
+	listening.JudgesReads = true
+	check(listening, intercepted, unix.SYS_OPENAT, 0, 0, unix.O_RDONLY)
+	check(listening, allowed, unix.SYS_OPENAT, 0, 0, unix.O_PATH)
+
 	check(online, allowed, unix.SYS_SOCKET, unix.AF_INET6)
 	check(online, closed, unix.SYS_SOCKET, unix.AF_UNIX)
 	check(online, closed, unix.SYS_SOCKETPAIR, unix.AF_UNIX, unix.SOCK_DGRAM)
@@ -92,8 +108,8 @@ func TestTheFiltersVerdicts(t *testing.T) {
 
 	check(landlock, closed, unix.SYS_SOCKET, unix.AF_INET)
 	check(landlock, closed, unix.SYS_SOCKET, unix.AF_UNIX)
-	check(landlock, brokered, unix.SYS_FCHMODAT)
-	check(landlock, brokered, unix.SYS_TGKILL, 1, 1, uint64(unix.SIGTERM))
+	check(landlock, intercepted, unix.SYS_FCHMODAT)
+	check(landlock, intercepted, unix.SYS_TGKILL, 1, 1, uint64(unix.SIGTERM))
 	check(landlock, allowed, unix.SYS_TGKILL, 1, 1, uint64(unix.SIGURG))
 	check(landlock, fails(unix.EOPNOTSUPP), unix.SYS_SETXATTR)
 	check(landlock, refused, unix.SYS_SHMGET)

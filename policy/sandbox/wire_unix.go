@@ -24,6 +24,8 @@ type event struct {
 	Job uint64
 	// Files is how many come with it when a command has started: its output, then any input.
 	Files int
+	// Listener says that the files are instead a seccomp listener, and the root folder of the commands under it.
+	Listener bool
 	// Failure says why a plan could not be applied, or a command could not be started.
 	Failure string
 	// Exit is set when the command itself has ended.

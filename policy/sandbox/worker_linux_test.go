@@ -31,13 +31,13 @@ func newTestWorker(t *testing.T, p *plan) *testWorker {
 	ours, theirs, err := socketPair()
 	testkit.Check(t, err)
 	w := &testWorker{worker: &worker{families: map[uint64]*family{}}, t: t, job: (rand.Uint64N(1<<30) + 1) << 32}
-	w.confiner.workerID = w.job
+	firstJob := w.job + 1
 	w.bridge, err = newWire(ours)
 	testkit.Check(t, err)
 	w.wire, err = newWire(theirs)
 	testkit.Check(t, err)
 	t.Cleanup(func() {
-		for job := w.confiner.workerID + 1; job <= w.job; job++ {
+		for job := firstJob; job <= w.job; job++ {
 			w.handle(request{Job: job, Signal: syscall.SIGKILL})
 		}
 		if w.confiner.thread != nil {
@@ -125,7 +125,7 @@ func TestTheWorkerKillsACommandThatUsesTooMuchMemory(t *testing.T) {
 	testkit.Equal(t, w.wait(), Exit{Code: 137, Cause: "it used more than 1KiB of memory (MAX_MEMORY)"})
 }
 
-func TestLandlockAndTheBrokerHoldACommandToThePlan(t *testing.T) {
+func TestLandlockAndTheListenerHoldACommandToThePlan(t *testing.T) {
 	if landlockVersion(0) < landlockTruncate {
 		testkit.Unavailable(t, "Landlock")
 	}
@@ -133,24 +133,20 @@ func TestLandlockAndTheBrokerHoldACommandToThePlan(t *testing.T) {
 	world.Write("open/file", "")
 	world.Link("open/link", "file")
 	world.Write("app/.env", "secret")
-	world.Write("app/frozen", "kept")
+	world.Write("app/frozen/file", "kept")
 	world.Write(world.Outside+"/notes", "kept")
-	p := planOf(t, policyOf(world, policy.Settings{}), Landlock)
-	p.Hidden = append(p.Hidden, world.Path("app/.env"))
-	p.Frozen = append(p.Frozen, world.Path("app/frozen"))
-	w := newTestWorker(t, p)
-	run := func(line string) (output string, code int) {
-		output = readAll(w.launch(Command{Argv: sh(line), Dir: world.Dir})[0])
-		return output, w.wait().Code
-	}
+	f := New(policyOf(world, policy.Settings{
+		Sandbox: Landlock, DeniedPaths: []string{".env"}, ReadOnlyPaths: []string{world.Path("app/frozen")},
+	}))
+	defer f.Close()
 
 	for _, line := range []string{
-		"echo a > open/new && cat app/frozen",
+		"echo a > open/new && cat app/frozen/file",
 		"chmod 700 open/file && touch open/file && touch -d @86400 open/file",
 		`chown -h "$(id -u)" open/link`,
 		"sleep 60 & kill $! && wait; kill -0 0 && kill -0 -$$",
 	} {
-		if output, code := run(line); code != 0 {
+		if output, code := run(t, f, world.Dir, sh(line)...); code != 0 {
 			t.Errorf("%s exits with %d: %s", line, code, output)
 		}
 	}
@@ -161,17 +157,21 @@ func TestLandlockAndTheBrokerHoldACommandToThePlan(t *testing.T) {
 
 	for _, line := range []string{
 		"cat app/.env",
-		"echo x > app/frozen",
-		"chmod 600 app/frozen",
+		"echo x > app/frozen/file",
+		"chmod 600 app/frozen/file",
 		"cat ../project-next-door/notes",
 		"chmod 600 ../project-next-door/notes",
 		"kill -0 $PPID",
+		"kill -0 -$PPID",
+		"echo x > .mcp.json",
+		"mv open/file .mcp.json",
 	} {
-		if output, code := run(line); code == 0 {
+		if output, code := run(t, f, world.Dir, sh(line)...); code == 0 {
 			t.Errorf("%s is allowed: %s", line, output)
 		}
 	}
-	world.Holds("app/frozen", "kept")
+	world.Holds("app/frozen/file", "kept")
+	world.Lacks(".mcp.json")
 }
 
 func TestAnUnnamedFileInMemoryCountsOnce(t *testing.T) {

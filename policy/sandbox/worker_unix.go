@@ -78,7 +78,7 @@ func work() error {
 		return err
 	}
 	w := &worker{wire: conn, plan: first.Plan, families: map[uint64]*family{}, spawned: make(chan struct{}, 1)}
-	w.confiner.workerID = first.Job
+	w.confiner.handOver = w.handOver
 	if err := w.confiner.apply(w.plan); err != nil {
 		return w.send(event{Failure: err.Error()})
 	}
@@ -96,6 +96,11 @@ func work() error {
 		f.kill()
 	}
 	return nil
+}
+
+// handOver sends the bridge the descriptors of a new listener.
+func (w *worker) handOver(files ...int) error {
+	return w.send(event{Listener: true, Files: len(files)}, files...)
 }
 
 // handle carries out one request of the bridge.

@@ -49,6 +49,24 @@ func (c Copier) Copy(ctx context.Context, from, to string) (Receipt, error) {
 	return job.receipt, err
 }
 
+// CopyFile copies an open file to a new name, with its owner and attributes. The two share their blocks where the file
+// system can clone. It does not sync, and leaves nothing behind if it fails.
+func CopyFile(source *os.File, info nofollow.Info, to *nofollow.Dir, name string) error {
+	const private = 0o600
+	if to.Clone(source, name) {
+		return nil
+	}
+	target, err := to.Create(name, private)
+	if err != nil {
+		return err
+	}
+	job := copyJob{Copier: Copier{AsMove: true}}
+	if err = errors.Join(job.copyContent(context.Background(), target, source, info), target.Close()); err != nil {
+		_ = to.Remove(name)
+	}
+	return err
+}
+
 // inParents runs do on the top of the tree at from, and on the folder and the name of to.
 func inParents(from, to string, do func(source Node, target *nofollow.Dir, name string) error) error {
 	return nofollow.InParent(from, func(source *nofollow.Dir, name string) error {
@@ -133,7 +151,8 @@ func (c *copyJob) copyFile(ctx context.Context, node Node, to *nofollow.Dir, nam
 	}
 	group.Go(func() error {
 		defer source.Close()
-		if err := errors.Join(c.copyContent(ctx, target, source, info), target.Close()); err != nil || !c.AsMove {
+		err := c.copyContent(ctx, target, source, info)
+		if err := errors.Join(err, nofollow.Flush(target), target.Close()); err != nil || !c.AsMove {
 			return err
 		}
 		return to.SetModTime(name, info.ModTime)
@@ -170,7 +189,7 @@ func (c *copyJob) rejoin(ctx context.Context, rel string, source *os.File, to *n
 		return false
 	}
 	defer other.Close()
-	same, err := sameContent(ctx, source, other)
+	same, err := SameContent(ctx, source, other)
 	return err == nil && same && hardLink(path, to, name) == nil
 }
 
@@ -179,7 +198,7 @@ func hardLink(path string, to *nofollow.Dir, newName string) error {
 	return nofollow.InParent(path, func(dir *nofollow.Dir, name string) error { return dir.Link(name, to, newName) })
 }
 
-// copyContent copies a file's bytes and attributes into a new file, and flushes that.
+// copyContent copies a file's bytes and attributes into a new file.
 func (c *copyJob) copyContent(ctx context.Context, target, source *os.File, info nofollow.Info) error {
 	// Only root may give a file away, and a set-user-ID bit must not pass to another owner.
 	if !c.AsMove || nofollow.CopyOwner(target, info) != nil {
@@ -194,7 +213,7 @@ func (c *copyJob) copyContent(ctx context.Context, target, source *os.File, info
 	if err != nil {
 		return err
 	}
-	return errors.Join(nofollow.CopyAttributes(target, source, info), nofollow.Flush(target))
+	return nofollow.CopyAttributes(target, source, info)
 }
 
 // copySparse writes only what lies between the holes of source.

@@ -134,16 +134,16 @@ func (r Receipt) compareFile(ctx context.Context, node Node, wasRenamed bool, co
 		return err
 	}
 	defer copied.Close()
-	same, err := sameContent(ctx, file, copied)
+	same, err := SameContent(ctx, file, copied)
 	if err == nil && !same {
 		return &BusyError{Rel: node.Rel}
 	}
 	return err
 }
 
-// sameContent reports whether two files hold the same bytes. It skips the holes that both have, and leaves both files
+// SameContent reports whether two files hold the same bytes. It skips the holes that both have, and leaves both files
 // positioned at their start.
-func sameContent(ctx context.Context, a, b *os.File) (same bool, err error) {
+func SameContent(ctx context.Context, a, b *os.File) (same bool, err error) {
 	const chunkSize = 256 << 10
 	infoA, errA := nofollow.Describe(a)
 	infoB, errB := nofollow.Describe(b)

@@ -31,7 +31,8 @@ func (n *Node) stat() (err error) {
 	return err
 }
 
-// Visit calls visit for what is at path and all below it, parents first, in the order of their names.
+// Visit calls visit for what is at path and all below it, parents first, in the order of their names. If
+// visit returns fs.SkipDir, what is below that node is passed over.
 func Visit(ctx context.Context, path string, visit func(Node) error) error {
 	return nofollow.InParent(path, func(dir *nofollow.Dir, name string) error {
 		return visitNode(ctx, Node{Dir: dir, Name: name}, visit)
@@ -43,7 +44,10 @@ func visitNode(ctx context.Context, node Node, visit func(Node) error) error {
 	if err := node.stat(); err != nil {
 		return node.ignoreVanished(err)
 	}
-	if err := visit(node); err != nil || !node.Mode.IsDir() {
+	switch err := visit(node); {
+	case errors.Is(err, fs.SkipDir):
+		return nil
+	case err != nil, !node.Mode.IsDir():
 		return err
 	}
 	return node.forEachChild(ctx, func(child Node) error { return visitNode(ctx, child, visit) })

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/drawbridge-mcp/drawbridge/internal/ondisk"
+	"github.com/drawbridge-mcp/drawbridge/pkg/supervise"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 	"github.com/drawbridge-mcp/drawbridge/policy/sandbox"
 )
@@ -20,8 +21,11 @@ type program struct {
 	path string
 	env  []string
 	// policy is the plugin's own. It lacks the plugin's installation, which only the fence lets it read.
-	policy *policy.Policy
-	fence  *sandbox.Fence
+	policy     *policy.Policy
+	fence      *sandbox.Fence
+	supervisor *supervise.Supervisor
+	// name is the plugin's.
+	name string
 	// isUnfenced says that the person has turned the sandbox off for it.
 	isUnfenced bool
 }
@@ -48,6 +52,7 @@ func (h *Host) newProgram(s spec) (*program, error) {
 	}
 	settings.ReadOnlyPaths = slices.Concat(settings.ReadOnlyPaths, p.installedPaths(s.Command[1:], h.env.Policy))
 	p.fence = sandbox.New(policy.New(settings))
+	p.name, p.supervisor = s.Name, supervise.New(p.fence, h.env.Audit)
 	return p, nil
 }
 
@@ -143,7 +148,7 @@ func installationOf(word string) string {
 
 // start runs the program in its fence, with command.Argv as its arguments. Where there is no sandbox it refuses, and
 // never falls back to running without one.
-func (p *program) start(ctx context.Context, command sandbox.Command) (*sandbox.Process, error) {
+func (p *program) start(ctx context.Context, command sandbox.Command, reach supervise.Reach) (*supervise.Run, error) {
 	status, err := p.fence.Status(ctx)
 	if err != nil {
 		return nil, err
@@ -158,7 +163,10 @@ func (p *program) start(ctx context.Context, command sandbox.Command) (*sandbox.
 	if !ondisk.Exists(command.Dir) {
 		command.Dir = cmp.Or(status.Temp, os.TempDir())
 	}
-	return p.fence.Start(ctx, command)
+	return p.supervisor.Start(ctx, supervise.Command{
+		Command: command, Tool: "plugin " + p.name, Line: strings.Join(command.Argv, " "),
+		Reach: func() supervise.Reach { return reach },
+	})
 }
 
 // exitError returns the error that says how a process has ended.

@@ -14,6 +14,7 @@ import (
 
 	"github.com/drawbridge-mcp/drawbridge/pkg/gateway/upstream"
 	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
+	"github.com/drawbridge-mcp/drawbridge/pkg/supervise"
 	"github.com/drawbridge-mcp/drawbridge/policy/sandbox"
 )
 
@@ -25,6 +26,7 @@ type server struct {
 	spec
 	*upstream.Server
 	pins pins
+	run  *serverRun
 	// isOpenWorld says that it can reach beyond this machine.
 	isOpenWorld bool
 	// isReadOnly says that its fence lets it change nothing.
@@ -54,7 +56,8 @@ func (h *Host) openServer(s spec) (_ *server, closeServer func(), err error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	options.Dial = p.dial(s.Command[1:])
+	srv.run = &serverRun{}
+	options.Dial = p.dial(s.Command[1:], srv.run)
 	srv.isOpenWorld = p.isOpenWorld()
 	srv.isReadOnly = p.isReadOnly()
 	srv.Server = upstream.Keep(options)
@@ -81,22 +84,25 @@ func dialRemote(s spec) (upstream.Dial, error) {
 }
 
 // dial returns the Dial that starts the program as a server, with these arguments.
-func (p *program) dial(args []string) upstream.Dial {
+func (p *program) dial(args []string, current *serverRun) upstream.Dial {
 	return func(onMessage func(string), onLost func(error)) (upstream.Wire, error) {
 		argv := make([]string, len(args))
 		for i, arg := range args {
 			argv[i] = expandHome(arg)
 		}
-		process, err := p.start(context.Background(), sandbox.Command{Argv: argv, Input: true, SplitErrors: true})
+		// A snapshot is taken before each call, since one from the start would show the person's own work.
+		command := sandbox.Command{Argv: argv, Input: true, SplitErrors: true}
+		process, err := p.start(context.Background(), command, supervise.Reach{ChangesNothing: true})
 		if err != nil {
 			return nil, err
 		}
-		return serverProcess(process).Wire(onMessage, onLost), nil
+		current.set(process)
+		return serverProcess(process, current).Wire(onMessage, onLost), nil
 	}
 }
 
 // serverProcess returns a fenced process as upstream takes it. The reason for its end includes the end of its stderr.
-func serverProcess(process *sandbox.Process) upstream.Process {
+func serverProcess(process *supervise.Run, current *serverRun) upstream.Process {
 	var stderrTail reply.Tail
 	var reading sync.WaitGroup
 	reading.Go(func() {
@@ -104,7 +110,8 @@ func serverProcess(process *sandbox.Process) upstream.Process {
 		process.Errors.Close()
 	})
 	wait := func() error {
-		exit := waitAndKillRest(process)
+		exit := waitAndKillRest(process.Process)
+		current.finish(process)
 		reading.Wait()
 		return fmt.Errorf("%w: %s", exitError(exit), reply.Clip(strings.TrimSpace(stderrTail.String()), maxStderrShown))
 	}

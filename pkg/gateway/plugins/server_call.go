@@ -23,6 +23,11 @@ const (
 
 // call calls one of the server's tools. The reply or the error says so if the server was restarted since the last call.
 func (s *server) call(ctx context.Context, ownName string, arguments any) (bridge.Reply, error) {
+	return s.run.during(ctx, arguments, func() (bridge.Reply, error) { return s.forward(ctx, ownName, arguments) })
+}
+
+// forward is call without what the server changed.
+func (s *server) forward(ctx context.Context, ownName string, arguments any) (bridge.Reply, error) {
 	request := upstream.Request{Params: upstream.Object{"arguments": arguments}, OnProgress: progressRelay(ctx)}
 	result, note, err := s.Call(ctx, ownName, request)
 	if err != nil {

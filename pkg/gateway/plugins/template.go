@@ -16,6 +16,7 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/pkg/bridge"
 	"github.com/drawbridge-mcp/drawbridge/pkg/bridge/args"
 	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
+	"github.com/drawbridge-mcp/drawbridge/pkg/supervise"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 	"github.com/drawbridge-mcp/drawbridge/policy/audit"
 	"github.com/drawbridge-mcp/drawbridge/policy/sandbox"
@@ -208,22 +209,24 @@ func (t *template) run(ctx context.Context, given map[string]any) (bridge.Reply,
 	if err != nil {
 		return bridge.Reply{}, err
 	}
-	process, err := t.start(ctx, sandbox.Command{Argv: argv})
+	process, err := t.start(ctx, sandbox.Command{Argv: argv}, supervise.Reach{Named: fullPathsIn(given)})
 	if err != nil {
 		return bridge.Reply{}, err
 	}
 	stopWatching := context.AfterFunc(ctx, process.Kill)
 	defer stopWatching()
 	ended := make(chan sandbox.Exit, 1)
-	go func() { ended <- waitAndKillRest(process) }()
+	go func() { ended <- waitAndKillRest(process.Process) }()
 	output := readOutput(process.Output)
 	process.Output.Close()
 	exit := <-ended
 	audit.Note(ctx, "exit", exit.Code)
+	lines := linesOf(ctx, process.Finish(ctx), "")
 	if exit.Code != 0 {
-		return bridge.Reply{}, fmt.Errorf("%w\n%s", cmp.Or(ctx.Err(), exitError(exit)), output)
+		err = fmt.Errorf("%w\n%s", cmp.Or(ctx.Err(), exitError(exit)), output)
+		return withLines(bridge.Reply{}, err, lines)
 	}
-	return bridge.Reply{Text: cmp.Or(output, "[no output]")}, nil
+	return withLines(bridge.Reply{Text: cmp.Or(output, "[no output]")}, nil, lines)
 }
 
 // readOutput reads to the end, and returns the first maxOutput bytes as valid UTF-8, with a notice if there were more.

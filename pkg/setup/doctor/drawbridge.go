@@ -5,6 +5,7 @@ import (
 	"debug/buildinfo"
 	"fmt"
 	"maps"
+	"os"
 	"slices"
 	"strings"
 
@@ -28,12 +29,19 @@ func examineDrawbridge(ctx context.Context, s *Section) {
 	p := policy.New(settings)
 	s.add("audit chain", auditChainFinding(ctx, audit.Dir(p.Home)))
 	examineUsage(p.Home, s)
+	examineSetAside(p.Home, s)
+	examineTrackedDenied(ctx, p, s)
 	if mailbox.Exists(settings) {
 		s.add("relay", relayFinding(ctx, settings))
 	}
 
-	// With no folders, the fence has nothing to look through.
-	fence := sandbox.NewReadOnly(policy.New(policy.Settings{Home: p.Home, Sandbox: p.Sandbox, ReadOnly: true}))
+	// The fence gets an empty folder of its own, so that it has nothing to look through.
+	trial := policy.Settings{Home: p.Home, Sandbox: p.Sandbox}
+	if folder, err := os.MkdirTemp("", "drawbridge-doctor"); err == nil {
+		defer os.Remove(folder)
+		trial.AllowedPaths = []string{folder}
+	}
+	fence := sandbox.New(policy.New(trial))
 	defer fence.Close()
 	status, err := fence.Status(ctx)
 	switch {
@@ -45,6 +53,11 @@ func examineDrawbridge(ctx context.Context, s *Section) {
 		s.add("sandbox", note("sandbox", status.Mechanism))
 	default:
 		s.add("sandbox", note("sandbox", status.Mechanism+": "+status.PassedOver))
+	}
+	if status.Listens {
+		s.add("undo of commands", okay("command-undo", "each change is kept as it is made"))
+	} else if err == nil {
+		s.add("undo of commands", note("command-undo", "by a snapshot of the project before each command"))
 	}
 	examineOptionalPrograms(p, fence.FindProgram, s)
 }

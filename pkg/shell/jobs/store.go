@@ -58,6 +58,8 @@ type Record struct {
 	Ended    time.Time `json:"ended,omitzero"`
 	// Bytes is how much it printed. It is set when the job ends.
 	Bytes int64 `json:"bytes"`
+	// Changes are the lines that tell what it changed: one for the line itself, and one for what that left running.
+	Changes []string `json:"changes,omitempty"`
 }
 
 // A Store is the folder of jobs.

@@ -1,0 +1,264 @@
+package undo
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
+	"github.com/drawbridge-mcp/drawbridge/pkg/textfile"
+	"github.com/drawbridge-mcp/drawbridge/pkg/undo/recording"
+	"github.com/drawbridge-mcp/drawbridge/policy"
+	"github.com/drawbridge-mcp/drawbridge/policy/audit"
+	"github.com/drawbridge-mcp/drawbridge/policy/nofollow"
+)
+
+// maxDiffedFile is the size of the largest file whose content a diff shows.
+const maxDiffedFile = 8 << 20
+
+// A differ shows one change. The store keeps only what changes replaced, so it finds a file's content after a change
+// by starting from the disk, and going back through the later changes.
+type differ struct {
+	store *Store
+	// history has the change itself and all later ones, newest first.
+	history []Entry
+	// files has the Files of commands' changes by their earlier paths, once they have been read.
+	files map[int64]map[string]recording.File
+}
+
+// A version is a file's content at one time.
+type version struct {
+	data []byte
+	// isKnown is false for content that is no longer kept, or is too large to show.
+	isKnown bool
+}
+
+// An alteration is what a change did to one path.
+type alteration struct {
+	verb, from, to string
+	// detail says what is not in the content, such as a mode.
+	detail string
+	// hasOld and hasNew say on which sides there is content to show, and isNew whether content is the change's own.
+	hasOld, hasNew bool
+	isNew          func([]byte) bool
+}
+
+const folderDetail = ", a folder"
+
+// Diff returns a change as text of about limit bytes at most. With only, it shows just what is at or below that
+// resolved path. It leaves out the paths that the policy hides.
+func (s *Store) Diff(ctx context.Context, id, only string, limit int) (string, error) {
+	e, err := find(ctx, s.policy.Home, id, s.Visible)
+	if err != nil {
+		return "", err
+	}
+	if !s.Visible(e) {
+		return "", policy.Refuse("change %s is outside the allowed folders", e.ID)
+	}
+	d := &differ{store: s, files: map[int64]map[string]recording.File{}}
+	for later, err := range History(s.policy.Home) {
+		if err != nil || later.id < e.id {
+			break
+		}
+		d.history = append(d.history, later)
+	}
+	alterations, err := s.alterations(e, only)
+	if err != nil {
+		return "", fmt.Errorf("change %s cannot be shown: %w", e.ID, err)
+	}
+	var out strings.Builder
+	fmt.Fprintln(&out, strings.TrimSpace("change "+e.ID+", "+e.Tool+" "+reply.OneLine(e.Command)))
+	for i, a := range alterations {
+		if out.Len() >= limit || ctx.Err() != nil {
+			fmt.Fprintf(&out, "[%s more; give a path to see a part]\n", reply.Count(len(alterations)-i, "file"))
+			break
+		}
+		// The room is shared, so that one long file does not hide that there are others.
+		const minShare = 2000
+		room := limit - out.Len()
+		out.WriteString(d.show(e, a, min(room, max(room/(len(alterations)-i), minShare))))
+	}
+	return strings.TrimSuffix(out.String(), "\n"), nil
+}
+
+// Paths returns the paths of a change that the policy does not hide. For a command it gives every file, where
+// Entry.Paths may give only folders.
+func (s *Store) Paths(e Entry) (paths []string) {
+	if e.change.Command == nil {
+		return slices.DeleteFunc(slices.Clone(e.Paths), func(path string) bool { return s.policy.CheckRead(path) != nil })
+	}
+	alterations, _ := s.alterations(e, "") // A change whose list is gone has none.
+	for _, a := range alterations {
+		if a.verb == "moved" || a.detail != folderDetail {
+			paths = append(paths, a.from, a.to)
+		}
+	}
+	slices.Sort(paths)
+	return slices.DeleteFunc(slices.Compact(paths), func(path string) bool { return path == "" })
+}
+
+// alterations returns what a change did at or below only, which may be "", as far as the policy shows it. It leaves out
+// git's own files unless only asks for them.
+func (s *Store) alterations(e Entry, only string) (all []alteration, err error) {
+	for _, st := range e.change.Steps {
+		all = append(all, alterationOfStep(st))
+	}
+	if e.change.Command != nil {
+		files, err := s.files(e.change.Command)
+		if err != nil {
+			return nil, err
+		}
+		for _, f := range files {
+			all = append(all, alterationOfFile(f))
+		}
+	}
+	return slices.DeleteFunc(all, func(a alteration) bool {
+		isHidden := func(path string) bool { return path != "" && s.policy.CheckRead(path) != nil }
+		path := cmp.Or(a.to, a.from)
+		isUnasked := recording.GitFolderOf(path) != "" && recording.GitFolderOf(only) == "" &&
+			!strings.HasSuffix(path, "config") && !strings.Contains(path, "hooks")
+		isElsewhere := only != "" && !policy.Within(only, a.from) && !policy.Within(only, a.to)
+		return isHidden(a.from) || isHidden(a.to) || isElsewhere || (isUnasked && e.change.Command != nil)
+	}), nil
+}
+
+func alterationOfStep(st *step) alteration {
+	isNew := func(data []byte) bool { return st.After == "" || audit.DigestOf(data).SHA256 == st.After }
+	switch st.Op {
+	case opRewrite:
+		return alteration{verb: "changed", from: st.Path, to: st.Path, hasOld: true, hasNew: true, isNew: isNew}
+	case opCreate, opRestore, opMkdir:
+		return alteration{verb: "added", to: st.Path, hasNew: st.Op != opMkdir, isNew: isNew}
+	case opRemove, opRmdir:
+		return alteration{verb: "removed", from: st.Path, hasOld: st.Op == opRemove}
+	}
+	return alteration{verb: "moved", from: st.From, to: st.Path}
+}
+
+func alterationOfFile(f recording.File) alteration {
+	a := alteration{verb: verbOf(f), from: string(f.From), to: string(f.To)}
+	hasContent := f.Before == nil || f.After == nil || f.IsReplaced()
+	a.hasOld = hasContent && f.Before != nil && f.Before.Mode.IsRegular()
+	a.hasNew = hasContent && f.After != nil && f.After.Mode.IsRegular()
+	a.isNew = func(data []byte) bool {
+		return int64(len(data)) == f.After.Size &&
+			(f.After.Sum == "" || recording.SumOf(bytes.NewReader(data), a.to) == f.After.Sum)
+	}
+	switch {
+	case f.After != nil && f.After.Mode&fs.ModeSymlink != 0:
+		a.detail = fmt.Sprintf(", a link to %q", f.After.Target)
+	case f.Before != nil && f.After != nil && f.Before.Mode != f.After.Mode:
+		a.detail = fmt.Sprintf(", from %v to %v", f.Before.Mode, f.After.Mode)
+	case f.IsFolder():
+		a.detail = folderDetail
+	}
+	return a
+}
+
+// show returns a line that names an alteration, and then the diff of its text.
+func (d *differ) show(e Entry, a alteration, limit int) string {
+	path := cmp.Or(a.to, a.from)
+	heading := a.verb + " " + reply.OneLine(path) + a.detail
+	if a.verb == "moved" {
+		heading = "moved " + reply.OneLine(a.from) + " to " + reply.OneLine(a.to) + a.detail
+	}
+	if !a.hasOld && !a.hasNew {
+		return heading + "\n"
+	}
+	before, after := version{isKnown: true}, version{isKnown: true}
+	if a.hasNew {
+		after = d.versionAfter(e.id, a.to)
+		after.isKnown = after.isKnown && a.isNew(after.data)
+	}
+	if a.hasOld {
+		before = d.versionBefore(e, a.from, after)
+	}
+	if !before.isKnown || !after.isKnown {
+		return heading + " [not shown: it is a folder, too large, not kept, or has changed since]\n"
+	}
+	oldText, _, oldErr := textfile.Decode(before.data)
+	newText, _, newErr := textfile.Decode(after.data)
+	if oldErr != nil || newErr != nil {
+		return heading + " [not text]\n"
+	}
+	_, hunks, _ := strings.Cut(textfile.Diff("", oldText, newText, limit), "+++ \n")
+	return heading + "\n" + hunks
+}
+
+// versionAfter returns what a path held just after the change with this id.
+func (d *differ) versionAfter(id int64, path string) version {
+	v := readVersion(path)
+	for _, later := range d.history {
+		if later.id > id && later.Touches(path) {
+			v = d.versionBefore(later, path, v)
+		}
+	}
+	return v
+}
+
+// versionBefore returns what a path held before a change, given what it held after.
+func (d *differ) versionBefore(e Entry, path string, after version) version {
+	slot := ""
+	for _, st := range slices.Backward(e.change.Steps) {
+		switch {
+		case st.Path != path:
+		case st.Op == opRemove:
+			slot = st.Slot
+		case st.Op == opRewrite && after.isKnown && audit.DigestOf(after.data).SHA256 == st.After:
+			data, err := d.store.contentBefore(st, after.data)
+			after = version{data: data, isKnown: err == nil}
+		default:
+			after = version{}
+		}
+	}
+	if f, isListed := d.fileOf(e, path); isListed && f.Before.Slot != "" {
+		slot = e.change.Command.Slot + "/" + f.Before.Slot
+	}
+	if slot == "" {
+		return after
+	}
+	kept := readVersion(d.store.slotPath(slot))
+	if kept.isKnown {
+		return kept
+	}
+	// An undo has taken it out of the store, so it is what the path held after that.
+	for _, later := range slices.Backward(d.history) {
+		if later.change.Undoes == e.id {
+			return d.versionAfter(later.id, path)
+		}
+	}
+	return version{}
+}
+
+// fileOf returns the File that was at a path before a command's change.
+func (d *differ) fileOf(e Entry, path string) (f recording.File, isListed bool) {
+	if e.change.Command != nil && d.files[e.id] == nil {
+		files, _ := d.store.files(e.change.Command) // Without the list, the content is found not to be the change's.
+		d.files[e.id] = map[string]recording.File{}
+		for _, f := range files {
+			d.files[e.id][string(f.From)] = f
+		}
+	}
+	f, isListed = d.files[e.id][path]
+	return f, isListed
+}
+
+// readVersion returns what the file at a path holds now.
+func readVersion(path string) version {
+	file, info, err := nofollow.Open(path, os.O_RDONLY)
+	if err != nil {
+		return version{}
+	}
+	defer file.Close()
+	if info.Size > maxDiffedFile {
+		return version{}
+	}
+	data, err := io.ReadAll(file)
+	return version{data: data, isKnown: err == nil}
+}
