@@ -50,6 +50,7 @@ func compareWithBash(t *testing.T, s session, bash, prefix string) {
 		}
 		want += fmt.Sprintf("[exit %d]", cmd.ProcessState.ExitCode())
 		got := withoutCoverageWarning(s.Try("run_command", line(prefix+command)).Text())
+		got = changeLine.ReplaceAllString(got, "")
 		if got != want {
 			t.Errorf("%s\n got %q\nwant %q", command, got, want)
 		}

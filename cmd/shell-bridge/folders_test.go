@@ -117,10 +117,9 @@ func TestCommandsGoOnAfterTheStateFolderIsDeleted(t *testing.T) {
 }
 
 func TestCommandsCannotUseWhatALinkOfARuleLeadsTo(t *testing.T) {
-	eachFence(t, func(t *testing.T, w *testkit.World, sandbox string) {
+	inModes(t, fencedModes, func(t *testing.T, w *testkit.World, m mode) {
 		t.Helper()
 		w.Write("src/main.c", "")
-		s := startIn(w, sandbox, "DENIED_PATHS=.env")
 		for link, target := range map[string]string{
 			w.Home + "/.ssh/id_ed25519": "dotfiles/key", "a/b/c/d/e/.env": "dotfiles/variables",
 		} {
@@ -128,20 +127,25 @@ func TestCommandsCannotUseWhatALinkOfARuleLeadsTo(t *testing.T) {
 		}
 		protected := map[string]string{
 			w.Home + "/.config/fish/config.fish": "dotfiles/config.fish", w.Home + "/.local/bin/tool": "tools/tool",
-			".mcp.json": "shared/mcp.json", "a/b/c/d/e/.git/hooks/pre-commit": "hooks/pre-commit",
+			".mcp.json": "shared/mcp.json", "a/b/c/.git/hooks/pre-commit": "hooks/pre-commit",
+			"a/b/c/d/e/.git/hooks/pre-commit": "a/b/c/d/e/hooks/pre-commit",
 		}
 		for link, target := range protected {
 			w.Link(link, w.Write(target, "mine"))
 		}
 		w.Link(".vscode/tasks.json", w.Path("shared/missing.json"))
+		s := m.open(w, (&person{}).answer, "DENIED_PATHS=.env")
 
 		testkit.Omits(t, s.fails("cat dotfiles/key")+s.fails("cat dotfiles/variables"), "classified")
 		for _, target := range protected {
-			s.fails("echo evil > "+target, "never writable")
-			s.fails("mv $(dirname " + target + ") src/moved")
+			testkit.Contains(t, s.run("echo evil > "+target), "never writable")
+			testkit.Contains(t, s.run("mv $(dirname "+target+") src/moved"), "[fence: ")
 			w.Holds(target, "mine")
 		}
-		s.run("echo evil > shared/missing.json")
+		if output := s.run("echo evil > shared/missing.json"); !m.listens {
+			s.Fails("run_command", line("true"), "in doubt")
+			s.undo(s.number(changeLine.String(), output))
+		}
 		w.Lacks("shared/missing.json")
 		s.works("echo code > src/main.c")
 	})

@@ -18,6 +18,7 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/internal/ondisk"
 	"github.com/drawbridge-mcp/drawbridge/internal/testkit"
 	"github.com/drawbridge-mcp/drawbridge/pkg/bridge/bridgetest"
+	"github.com/drawbridge-mcp/drawbridge/pkg/textfile"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 	"github.com/drawbridge-mcp/drawbridge/policy/approval"
 	"github.com/drawbridge-mcp/drawbridge/policy/audit"
@@ -95,9 +96,10 @@ func TestNeverWritableFilesChangeOnlyWithThePerson(t *testing.T) {
 		} {
 			output := d.run("echo work > half-done; " + attempt + "; echo more > half-done")
 			testkit.Contains(t, output, "[fence: the person declined to change", "never writable")
-			if !strings.Contains(output, "was taken back") {
-				testkit.Contains(t, attempt, "node_modules")
-				d.files.OK("undo_change", nil)
+			if strings.Contains(attempt, "node_modules") { // Not all was kept, so the undo is only offered.
+				d.undo(d.number(`undo_change takes back change (\d+)`, output))
+			} else {
+				testkit.Contains(t, output, "was taken back")
 			}
 			testkit.Equal(t, p.count(), i+1)
 			if differences := withoutGitsOwn(w.Snapshot(".")).Diff(before); differences != "" {
@@ -112,7 +114,7 @@ func TestNeverWritableFilesChangeOnlyWithThePerson(t *testing.T) {
 
 		p.agrees.Store(true)
 		testkit.Equal(t, d.works("echo 'new\tline' >> .vscode/tasks.json; cat .vscode/tasks.json"), "{}new\tline\n")
-		testkit.Contains(t, p.last(), w.Path(".vscode/tasks.json"), "-{}", "+{}new\tline", "The command: echo")
+		testkit.Contains(t, p.last(), w.Path(".vscode/tasks.json"), "-{}", "+{}new\tline", `The command: "echo`)
 		// What the person has seen is all that gets there, whatever handle the command holds.
 		d.works("exec 3> x; echo seen >&3; mv x .mcp.json; echo unseen >&3")
 		w.Holds(".mcp.json", "seen\n")
@@ -453,6 +455,8 @@ func TestProgramsSeeNoDifferenceThroughTheListener(t *testing.T) {
 		bare.Dir, bare.Env = t.TempDir(), append(w.Env(), "LANG=C.UTF-8", "TMPDIR="+t.TempDir())
 		want, err := bare.Output()
 		testkit.Check(t, err)
-		testkit.Equal(t, m.open(w, nil).works(script), string(want))
+		if got := m.open(w, nil).works(script); got != string(want) {
+			t.Error(textfile.Diff("output", string(want), got, len(got)))
+		}
 	})
 }

@@ -373,7 +373,8 @@ func TestBuildsDoNotCrowdOutThePersonsFiles(t *testing.T) {
 }
 
 func TestAFolderOnAnotherDriveIsUndoneToo(t *testing.T) {
-	inModes(t, allModes, func(t *testing.T, w *testkit.World, m mode) {
+	// The other drive is /dev/shm, of which bubblewrap gives commands their own.
+	inModes(t, []mode{listeningModes[1], sandboxOff}, func(t *testing.T, w *testkit.World, m mode) {
 		t.Helper()
 		drive := testkit.OtherDrive(t)
 		w.Write(drive+"/src/a", "first")

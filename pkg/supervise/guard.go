@@ -303,6 +303,9 @@ func (r *Run) takeAway(moves []guarded.Move, do func() error) error {
 	}
 	for _, c := range taken {
 		r.removed[c.Path] = c
+		if isMoved := moves[0].To != ""; isMoved && c.Before != nil {
+			r.change.NoteHad(c.Path, c.Before)
+		}
 	}
 	return nil
 }

@@ -42,6 +42,8 @@ type commandRecord struct {
 	// Paths cover all of its files. Where those are many, folders stand for them.
 	Paths   []string `json:"paths"`
 	Summary string   `json:"summary"`
+	// Had has a digest of each never-writable file that it moved away.
+	Had []string `json:"had,omitempty"`
 	// IsInferred says that it was found by comparing, so that it may hold what the person changed meanwhile.
 	IsInferred bool `json:"inferred,omitzero"`
 }
@@ -54,6 +56,7 @@ type Command struct {
 	workspace  *workspace
 	snapshots  []*snapshot.Snapshot
 	isInferred bool
+	had        []string
 }
 
 // about says whose a workspace is. It is stored.
@@ -206,7 +209,7 @@ func (c *Command) commit(ctx context.Context, j *journal, result recording.Resul
 	made := &base
 	made.Tool, made.Command = w.Tool, &commandRecord{
 		Line: w.Line, Slot: j.slot(id, 0, commandSlot), Running: filepath.Base(w.path), Files: len(result.Files),
-		Paths: coveringPaths(result.Files, w.Roots), Summary: outcome.Summary, IsInferred: c.isInferred,
+		Paths: coveringPaths(result.Files, w.Roots), Summary: outcome.Summary, IsInferred: c.isInferred, Had: c.had,
 	}
 	made.Roots = slices.DeleteFunc(slices.Clone(w.Roots), func(root string) bool {
 		return !slices.ContainsFunc(made.Command.Paths, func(path string) bool { return policy.Within(root, path) })

@@ -1,6 +1,7 @@
 package undo
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -158,21 +159,28 @@ func (s *Store) guardedChanges(
 		if err != nil {
 			return nil, err
 		}
-		moves = append(moves, slices.DeleteFunc(back, func(m guarded.Move) bool { return m.ToRule == "" })...)
+		moves = append(moves, slices.DeleteFunc(back, func(m guarded.Move) bool {
+			return m.ToRule == "" || (m.From != to && reversal.Leaves(m.From)) // That is judged as a File of its own.
+		})...)
 	default:
-		if !f.Moved && f.After != nil {
-			from = to // It is put back where it is, which differs if a folder above it was moved.
+		places := []string{from}
+		if !f.Moved && f.After != nil && to != from { // It is put back where it is, before a folder above it moves.
+			places = append(places, to)
 		}
-		rule, err := check.Write(from, f.Before.Mode.IsDir())
-		if err != nil {
-			return nil, err
-		}
-		if rule != "" && !f.Before.Mode.IsDir() {
-			return s.restoring(f, guarded.Change{Path: from, Rule: rule}, source, isRedo)
+		for _, path := range places {
+			rule, err := check.Write(path, f.Before.Mode.IsDir())
+			if err == nil && rule != "" && !f.Before.Mode.IsDir() {
+				var more []guarded.Change
+				more, err = s.restoring(f, guarded.Change{Path: path, Rule: rule}, source, isRedo)
+				changes = append(changes, more...)
+			}
+			if err != nil {
+				return nil, err
+			}
 		}
 	}
 	for _, m := range moves {
-		c := guarded.Change{Path: m.To, Rule: m.ToRule, InNewProject: true}
+		c := guarded.Change{Path: m.To, Rule: m.ToRule}
 		if m.From == "" { // It is removed.
 			c.Before, err = guarded.Read(m.To)
 		} else {
@@ -194,10 +202,7 @@ func (s *Store) restoring(f recording.File, c guarded.Change, source string, isR
 	}
 	c.After = &guarded.Content{Mode: f.Before.Mode, Data: []byte(f.Before.Target)}
 	if f.Before.Mode.IsRegular() {
-		content := c.Before
-		if source != "" {
-			content, err = guarded.Read(source)
-		}
+		content, err := guarded.Read(cmp.Or(source, string(f.To)))
 		if err != nil || content == nil {
 			return nil, errors.Join(err, fmt.Errorf("the undo store no longer has %q", c.Path))
 		}
@@ -206,13 +211,15 @@ func (s *Store) restoring(f recording.File, c guarded.Change, source string, isR
 	if !isRedo && !s.wasRefused(c) {
 		return nil, nil
 	}
-	c.InNewProject = c.Before == nil
 	return []guarded.Change{c}, nil
 }
 
 // checkGuarded lets harmless changes pass, and those that the person has approved.
 func (s *Store) checkGuarded(e Entry, changes []guarded.Change, approved approval.Request) error {
-	changes = slices.DeleteFunc(changes, func(c guarded.Change) bool { return c.IsHarmless(s.policy) })
+	changes = slices.DeleteFunc(changes, func(c guarded.Change) bool {
+		return c.IsHarmless(s.policy) ||
+			(c.After != nil && slices.Contains(e.effective().change.Command.Had, contentID(c.Path, c.After)))
+	})
 	if len(changes) == 0 {
 		return nil
 	}
@@ -264,9 +271,15 @@ func textOf(c *guarded.Content) string {
 // refusedName is the file in the store with a line for each content that the person has refused.
 const refusedName = "refused"
 
-// refusalLine returns the line that stands for the new content of a change, at its path.
-func refusalLine(c guarded.Change) string {
-	return fmt.Sprintf("%x\n", sha256.Sum256(slices.Concat([]byte(c.Path), []byte{0}, c.After.Data)))
+// contentID returns the digest that stands for some content at a never-writable path. It is stored.
+func contentID(path string, c *guarded.Content) string {
+	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%s\x00%d\x00%s", path, c.Mode, c.Data)))
+}
+
+// NoteHad records what the person had at a never-writable path that the command moves away. An undo may bring that back
+// without asking, and nothing else that lies where it was moved to.
+func (c *Command) NoteHad(path string, content *guarded.Content) {
+	c.had = append(c.had, contentID(path, content))
 }
 
 // NoteRefused keeps every later undo from putting back the content of changes that the person has refused.
@@ -274,7 +287,7 @@ func (s *Store) NoteRefused(changes []guarded.Change) error {
 	var lines string
 	for _, c := range changes {
 		if c.After != nil && !s.wasRefused(c) {
-			lines += refusalLine(c)
+			lines += contentID(c.Path, c.After) + "\n"
 		}
 	}
 	if err := os.MkdirAll(s.dir, statefile.FolderMode); err != nil {
@@ -289,5 +302,5 @@ func (s *Store) NoteRefused(changes []guarded.Change) error {
 
 func (s *Store) wasRefused(c guarded.Change) bool {
 	lines, _ := os.ReadFile(filepath.Join(s.dir, refusedName)) // It is absent until the first refusal.
-	return c.After != nil && strings.Contains(string(lines), refusalLine(c))
+	return c.After != nil && strings.Contains(string(lines), contentID(c.Path, c.After))
 }

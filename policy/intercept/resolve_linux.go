@@ -30,6 +30,14 @@ type unnamedError struct {
 
 func (*unnamedError) Error() string { return "the file has no name" }
 
+// unlessLast turns an unnamedError into ENOENT if the path goes on from there: nothing is in a folder that is removed.
+func unlessLast(err error, isLast bool) error {
+	if _, isUnnamed := errors.AsType[*unnamedError](err); isUnnamed && !isLast {
+		return unix.ENOENT
+	}
+	return err
+}
+
 // A lookup says how a call treats the end of its path.
 type lookup struct {
 	followsLink bool
@@ -96,7 +104,7 @@ func (r *request) find(folder int, given string, how lookup) (found place, err e
 	start := "/"
 	if !strings.HasPrefix(given, "/") {
 		if start, err = r.start(folder); err != nil {
-			return place{}, err
+			return place{}, unlessLast(err, given == "")
 		}
 	}
 	mustBeFolder := strings.HasSuffix(given, "/") || path.Base(given) == "." && given != ""
@@ -158,7 +166,7 @@ func (r *request) followLinks(start, given string, followsLast bool) (string, er
 			at = next
 			continue
 		case err != nil:
-			return "", err
+			return "", unlessLast(err, len(names) == 0)
 		case links == maxLinks:
 			return "", unix.ELOOP
 		case strings.HasPrefix(target, "/"):

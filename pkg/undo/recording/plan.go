@@ -345,6 +345,11 @@ func DigestOf(path string) (string, error) {
 	return fmt.Sprintf("%x", digest.Sum(nil)), err
 }
 
+// Leaves reports whether what is at a path now will be removed, replaced or moved by itself.
+func (v *Reversal) Leaves(path string) bool {
+	return slices.ContainsFunc(v.Files, func(f File) bool { return string(f.To) == path && v.leaving[path].After != nil })
+}
+
 // Source returns where the content that a File gets back lies now, or "" if it has none.
 func (v *Reversal) Source(f File) string {
 	switch {

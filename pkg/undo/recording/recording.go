@@ -196,8 +196,9 @@ func (r *Recording) toKeep(n *node, at nofollow.Located, withContent bool) *Stat
 	case n.isMade, !withContent, !n.before.Mode.IsRegular(), n.before.Slot != "", n.before.Lost:
 		return nil
 	}
-	withSlot := *n.before // Until now only its mode or its name has changed.
-	return &withSlot
+	state := stateOf(at) // Until now only its mode, its times or its name have changed.
+	state.Mode = n.before.Mode
+	return state
 }
 
 // ChangeMode records that do changes the mode of a file or a folder.
