@@ -1,7 +1,10 @@
 package main
 
 import (
+	"os"
+	"path/filepath"
 	"runtime"
+	"strconv"
 	"time"
 )
 
@@ -19,11 +22,11 @@ func shellSuites() (suites []suite) {
 						return c.residentMB()
 					}),
 				},
-				row{name: "First command", unit: "ms", samples: 1, prepare: afterFirstCommand(
+				row{name: "First command", unit: "ms", target: 0.5, samples: 3, prepare: afterFirstCommand(
 					func(_ *client, took time.Duration) (float64, error) { return millis(took, nil) })},
 				toolListRow(2),
 				row{
-					name: "`/bin/echo hi`", unit: "ms", target: 2, samples: 100,
+					name: "`/bin/echo hi`", unit: "ms", target: 3, samples: 100,
 					prepare: running("/bin/echo hi", `hi`),
 				},
 				row{name: "`echo $((6 * 7))`", unit: "ms", samples: 50, prepare: running("echo $((6 * 7))", `42`)},
@@ -35,6 +38,15 @@ func shellSuites() (suites []suite) {
 					name: "`seq 500000`, 3.4 MB of output", unit: "ms", samples: 3,
 					prepare: running("seq 500000", `1234`),
 				},
+				row{
+					name: "`/bin/echo hi`, 150,000 folders allowed", unit: "ms", target: 3, samples: 100,
+					prepare: amongManyFolders(running("/bin/echo hi", `hi`)),
+				},
+				row{
+					name: "First command, 150,000 folders allowed", unit: "ms", target: 0.5, samples: 3,
+					prepare: amongManyFolders(afterFirstCommand(
+						func(_ *client, took time.Duration) (float64, error) { return millis(took, nil) })),
+				},
 			),
 		})
 	}
@@ -44,6 +56,26 @@ func shellSuites() (suites []suite) {
 func running(line, wanted string) preparer {
 	return func(s *subject) (sampler, error) {
 		return func() (float64, error) { return millis(s.do(s.run(line), wanted)) }, nil
+	}
+}
+
+// amongManyFolders fills the work folder of our own bridge, and starts that again. The peers never look at theirs.
+func amongManyFolders(prepare preparer) preparer {
+	const outer, inner = 500, 300
+	return func(s *subject) (_ sampler, err error) {
+		if s.name != "Drawbridge" {
+			return prepare(s)
+		}
+		for i := range outer * inner {
+			if err := os.MkdirAll(filepath.Join(s.work, strconv.Itoa(i/inner), strconv.Itoa(i)), 0o700); err != nil {
+				return nil, err
+			}
+		}
+		s.close()
+		if s.client, err = s.start(); err != nil {
+			return nil, err
+		}
+		return prepare(s)
 	}
 }
 

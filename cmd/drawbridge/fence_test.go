@@ -146,7 +146,8 @@ func TestNoPathArgumentOfAnyToolLeavesTheFence(t *testing.T) {
 				values := usable(tool)
 				values[place] = path
 				// These take a link itself, which is inside.
-				takesLink := (tool == "delete_file" || tool == "move_file" || place == "destination") &&
+				takesLink := (slices.Contains([]string{"delete_file", "move_file", "undo_change"}, tool) ||
+					place == "destination") &&
 					(path == "linked.md" || strings.HasSuffix(path, "/link/."))
 				for _, left := range []string{"link", "linked.md", "moved.txt"} {
 					testkit.Check(t, os.RemoveAll(p.Path(left)))

@@ -25,7 +25,7 @@ const (
 	maxLine    = 1 << 20 // in bytes
 	maxRunning = 256     // commands at once
 	// noteRoom is the part of a reply that is kept for the notes around the output.
-	noteRoom = 5000
+	noteRoom = 6000
 )
 
 // Serve runs the fence's worker or the built-in shell and then exits, if this process was started as one of them.

@@ -310,12 +310,12 @@ func TestAVersion1StoreOpens(t *testing.T) {
 
 func TestANewerStoreIsLeftAlone(t *testing.T) {
 	w, s := newStore(t)
-	w.Write(segmentAt(s.dir, 1).journal(), `{"v":2,"id":1}`+"\n")
+	w.Write(segmentAt(s.dir, 1).journal(), `{"v":3,"id":1}`+"\n")
 	testkit.Fails(t, do(s, rewriting(w.Write("a", "old"), "new")), "upgrade Drawbridge")
 	w.Holds("a", "old")
 	testkit.Equal(
 		t,
 		slices.Collect(strings.Lines(w.Read(segmentAt(s.dir, 1).journal()))),
-		[]string{`{"v":2,"id":1}` + "\n"},
+		[]string{`{"v":3,"id":1}` + "\n"},
 	)
 }
