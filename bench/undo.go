@@ -33,6 +33,11 @@ func undoSuites() (suites []suite) {
 					line: "rm -rf src", says: "removed]",
 				}.row(),
 				work{
+					name: "`rm -rf` of it just after unpacking", target: treeTarget,
+					setUp: packGoSource, before: "rm -rf src; tar xf go.tar --no-same-owner",
+					line: "rm -rf src", says: "removed]",
+				}.row(),
+				work{
 					name: "`go build` of Drawbridge after an edit", target: buildTarget,
 					setUp:  "mkdir go && git -C '" + repository + "' archive HEAD | tar x -C go",
 					before: "echo \"const edited$RANDOM$RANDOM = 1\" >> go/pkg/search/search.go",

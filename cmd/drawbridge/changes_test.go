@@ -42,3 +42,90 @@ func TestThePersonSeesAndFreesWhatFillsTheUndoStore(t *testing.T) {
 	}
 	testkit.Equal(t, recorded, []string{"start", "end"})
 }
+
+func TestARunOfEditsAndCommandsIsShownAndRewound(t *testing.T) {
+	testkit.OnlyOn(t, "linux", "darwin")
+	t.Parallel()
+	p := newPerson(t)
+	g := p.serve("--bridges", "filesystem,shell")
+	run := func(line string) { testkit.Contains(t, g.OK("run_command", object{"command": line}), "[exit 0]") }
+	g.OK("write_file", object{"path": "src/a.txt", "content": "one\n"})
+	g.OK("write_file", object{"path": "gone.txt", "content": "back\n"})
+	kept := p.Snapshot(".")
+	g.OK("undo_change", nil)
+	run("echo two >> src/a.txt; echo new > src/b.txt")
+	g.OK("edit_file", object{"path": "src/a.txt", "edits": []object{{"oldText": "two", "newText": "three"}}})
+	run("mv src lib; echo other > c.txt")
+	g.OK("write_file", object{"path": "undone.txt", "content": ""})
+	g.OK("undo_change", nil)
+
+	testkit.Contains(t, p.runs("changes"), "mv src lib; echo other > c.txt (1 added, 1 moved)")
+	testkit.Contains(t, p.runs("changes", "--diff", "6"), "moved "+p.Path("src")+" to "+p.Path("lib"), "+other")
+	testkit.Contains(t, p.runs("undo", "6", "--path", p.Path("lib")), "at "+p.Path("lib"))
+	p.Holds("c.txt", "other\n")
+	// The command's own version is found again behind the later edit.
+	testkit.Contains(t, p.runs("changes", "--diff", "4", p.Path("src/a.txt")), " one\n+two")
+	testkit.Contains(t, p.runs("changes", "--diff", "5"), "-two\n+three")
+
+	p.Write("src/b.txt", "theirs\n")
+	testkit.Contains(t, p.expect(1, []string{"undo", "--to", "2"}), "b.txt\" has changed since", "Stopped at change 4")
+	p.Write("src/b.txt", "new\n")
+	p.runs("undo", "--to", "2")
+	p.Matches(".", kept)
+	testkit.Contains(t, p.runs("undo", "--to", "2"), "Nothing has changed since change 2")
+	testkit.Contains(t, p.fails("undo", "--to", "99"), `no change "99"`)
+}
+
+func TestOneFileOfAReplacementIsUndoneByItself(t *testing.T) {
+	t.Parallel()
+	p := newPerson(t)
+	p.Write("a.txt", "old")
+	p.Write("b.txt", "old")
+	g := p.serve("--bridges", "filesystem,search")
+	g.OK("replace_in_files", object{"pattern": "old", "replacement": "new", "dryRun": false})
+	g.OK("undo_change", object{"path": "a.txt"})
+	p.Holds("a.txt", "old")
+	p.Holds("b.txt", "new")
+	g.OK("undo_change", nil)
+	p.Holds("b.txt", "old")
+}
+
+func TestWhatAPluginChangesCanBeUndone(t *testing.T) {
+	testkit.OnlyOn(t, "linux", "darwin")
+	testkit.Program(t, "mcp-server-memory", "@modelcontextprotocol/server-memory from npm")
+	t.Parallel()
+	for _, fence := range []string{"sandbox: true", "sandbox: false"} {
+		p := newPerson(t)
+		graph := p.Write("graph.jsonl", "")
+		p.plugin("notes.yaml", "command: mcp-server-memory\nenv: {MEMORY_FILE_PATH: "+graph+"}\n"+fence)
+		p.plugin("wipe.yaml", "description: Removes.\ncommand: [rm, notes.txt]\ninput: {}\n"+fence)
+		g := p.serve("--bridges", "filesystem,plugins")
+		g.OK("notes_read_graph", nil)
+		p.Write("notes.txt", "the person's, between two calls")
+		entities := object{"entities": []object{{"name": "a", "entityType": "b", "observations": []string{}}}}
+		testkit.Contains(t, g.OK("notes_create_entities", entities), "\n[change 1: 1 changed]")
+		testkit.Omits(t, g.OK("notes_read_graph", nil), "[change")
+		testkit.Contains(t, g.OK("wipe", nil), "\n[change 2: 1 removed]")
+		p.runs("undo")
+		p.runs("undo")
+		p.Holds("graph.jsonl", "")
+		p.Holds("notes.txt", "the person's, between two calls")
+	}
+}
+
+func TestDoctorPointsToWhatWasSetAsideAndToDeniedFilesInHistory(t *testing.T) {
+	t.Parallel()
+	git := testkit.Program(t, "git", "git")
+	p := newPerson(t)
+	p.Write(p.State()+"/set-aside/.mcp.json.20260101-120000.000000.aside", "theirs")
+	p.Write(p.State()+"/config.yaml", "allowedPaths: ['"+p.Dir+"']\ndeniedPaths: [.env]\n")
+	p.Write("tracked/.env", "")
+	p.Write("untracked/.env", "")
+	for _, arguments := range [][]string{{"init", "-q"}, {"add", "tracked/.env"}} {
+		testkit.Check(t, p.command(git, append([]string{"-C", p.Dir}, arguments...)...).Run())
+	}
+	report := p.expect(1, []string{"doctor"})
+	testkit.Contains(t, report, "holds 1 file that an earlier release took", "git tracks "+p.Path("tracked/.env")+", so",
+		"undo of commands")
+	p.Holds(p.State()+"/set-aside/.mcp.json.20260101-120000.000000.aside", "theirs")
+}

@@ -227,7 +227,7 @@ func TestTheReplyCountsWhatChanged(t *testing.T) {
 		diff := d.files.OK("list_changes", args{"changeId": 1})
 		testkit.Contains(t, diff, "changed "+w.Path("b")+"\n@@ -1,1 +1,2 @@\n text\n+text\n", "removed "+w.Path("old/1"),
 			"-text\n", "from -rw-r--r-- to -rwx------")
-		testkit.Omits(t, m.open(w, nil, "DENIED_PATHS=1").files.OK("list_changes", args{"changeId": 1}), "old/1")
+		testkit.Omits(t, m.open(w, nil, "DENIED_PATHS=1").files.OK("list_changes", args{"changeId": 1}), "old/1", "cat a")
 		testkit.Contains(t, d.files.OK("list_changes", nil), `"command":"cat a >> b;`, `"summary":"2 changed`)
 	})
 }

@@ -45,6 +45,7 @@ func (s *Service) Changes(ctx context.Context, requested string, page Page) (Cha
 			skipped++
 			continue
 		}
+		entry = s.store.AsShown(entry)
 		entry.Paths = abridgePaths(entry.Paths)
 		fits := budget.Spend(listedSize(entry))
 		if len(list.Changes) == page.Limit || (!fits && len(list.Changes) > 0) {

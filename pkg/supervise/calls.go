@@ -101,6 +101,9 @@ func (r *Run) carryOut(call *intercept.Call) error {
 		}
 		return r.change.Link(at, call.To, call.Do)
 	}
+	if call.Op == intercept.MakeFolder {
+		r.check.NoteEmptyFolder(at.Path)
+	}
 	return r.change.Create(at, isFolder, call.Do)
 }
 

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"syscall"
 
 	"github.com/drawbridge-mcp/drawbridge/internal/statefile"
@@ -62,6 +63,9 @@ func newGuard(p *policy.Policy, isAttended bool) guard {
 
 // noteProject notes whether the folder that a path's .git or the like lies in holds a project, before that is touched.
 func (g *guard) noteProject(path string) {
+	if !strings.Contains(path, "/.") { // Each such name starts with a dot.
+		return
+	}
 	if folder := policy.ProjectOf(path); folder != "" {
 		g.noteProjectIn(folder)
 	}
@@ -242,6 +246,7 @@ func (r *Run) dropStaged() {
 
 // install puts a change's judged content in place, in one step and as a file on which no command has a handle.
 func (r *Run) install(c guarded.Change) error {
+	r.stillOpen = nil
 	now, _ := guarded.Read(c.Path)
 	if now != nil && now.Mode == c.After.Mode && slices.Equal(now.Data, c.After.Data) {
 		return nil // The command has opened it, and changed nothing.

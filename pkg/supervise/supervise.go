@@ -66,6 +66,8 @@ type Run struct {
 	mu     sync.Mutex
 	change *undo.Command
 	guard
+	// stillOpen has the files that it held open at the last Checkpoint. It is nil once it has made another change.
+	stillOpen map[string]nofollow.Stamp
 	// notes are for the next Report.
 	notes []string
 	// quiet calls settle once the command has changed nothing for a while. isBusy says that it has since the last look.
@@ -121,7 +123,7 @@ func (r *Run) note(format string, args ...any) {
 // noteActivity sees to it that the recording is settled once the command is quiet. The lock is held.
 func (r *Run) noteActivity() {
 	const quietAfter = 500 * time.Millisecond
-	r.isBusy = true
+	r.isBusy, r.stillOpen = true, nil
 	if r.quiet != nil {
 		return
 	}
@@ -171,20 +173,33 @@ func (r *Run) Checkpoint(ctx context.Context) Report {
 	}
 	r.judgeStaged()
 	r.judgeRemovals()
-	if r.question != nil || r.refusal != "" {
+	if r.question != nil || r.refusal != "" || r.isAsAtCheckpoint() {
 		return Report{}
 	}
 	report := r.report(ctx, true)
+	r.stillOpen = map[string]nofollow.Stamp{}
 	r.change = r.supervisor.store.Begin(r.command.Tool, r.command.Line)
 	for _, path := range report.StillOpen { // What it writes through those handles from now on belongs to the next.
 		_ = nofollow.At(path, func(at nofollow.Located) error {
 			if !at.Mode.IsRegular() {
 				return nil
 			}
+			r.stillOpen[path] = at.Stamp()
 			return r.change.Write(at, false, func() error { return nil })
 		})
 	}
 	return report
+}
+
+// isAsAtCheckpoint reports whether the command is known to have changed nothing since the last Checkpoint. The files
+// that it holds open then need no new copy.
+func (r *Run) isAsAtCheckpoint() bool {
+	for path, stamp := range r.stillOpen {
+		if now, _ := nofollow.Stat(path); !stamp.Holds(now) {
+			return false
+		}
+	}
+	return r.listens && r.stillOpen != nil && r.notes == nil
 }
 
 // Watch takes the snapshots for a command's next stretch of work after a Checkpoint, where there is no listener. What
@@ -258,7 +273,10 @@ func (r *Run) rollBack(ctx context.Context, report *Report) {
 		obstacle = "it has used the network"
 	}
 	if obstacle == "" {
-		_, undoID, err := r.supervisor.store.Undo(context.WithoutCancel(ctx), undo.FormatID(report.ID))
+		const timeout = time.Minute
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), timeout)
+		defer cancel()
+		_, undoID, err := r.supervisor.store.Undo(ctx, undo.FormatID(report.ID))
 		if err == nil || errors.Is(err, undo.ErrNothingLeft) {
 			say(fmt.Sprintf("what it had done, change %d, was taken back", report.ID))
 			report.Outcome = undo.Outcome{Record: map[string]any{"id": report.ID, "undoneBy": undoID}}

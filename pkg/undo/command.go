@@ -34,7 +34,9 @@ const (
 // A commandRecord is what the journal says of a command's change. It is stored, so a field may be added but never
 // altered or dropped.
 type commandRecord struct {
-	Line string `json:"line,omitempty"`
+	// Line is masked and cut. View is all that the command could read, and so all that the line may hold.
+	Line string      `json:"line,omitempty"`
+	View policy.View `json:"view"`
 	// Slot is the folder with the list of its Files and their earlier content, and Running the name that it had before.
 	Slot    string `json:"slot"`
 	Running string `json:"running"`
@@ -61,10 +63,11 @@ type Command struct {
 
 // about says whose a workspace is. It is stored.
 type about struct {
-	Version int      `json:"v"`
-	Tool    string   `json:"tool"`
-	Line    string   `json:"line"`
-	Roots   []string `json:"roots"`
+	Version int         `json:"v"`
+	Tool    string      `json:"tool"`
+	Line    string      `json:"line"`
+	View    policy.View `json:"view"`
+	Roots   []string    `json:"roots"`
 }
 
 // Begin returns the Command for a line that a tool is about to run. The caller must Finish it.
@@ -98,6 +101,7 @@ func (w *workspace) Folder() (string, error) {
 	}
 	path := filepath.Join(w.store.dir, runningFolder, strings.ToLower(rand.Text()[:12]))
 	w.Line = strings.ToValidUTF8(redact.Clip(w.Line, maxRecordedLine), "?")
+	w.View = w.store.policy.View()
 	data, err := json.Marshal(w.about)
 	if err := errors.Join(err, os.MkdirAll(filepath.Dir(path), statefile.FolderMode)); err != nil {
 		return "", err
@@ -208,7 +212,7 @@ func (c *Command) commit(ctx context.Context, j *journal, result recording.Resul
 	id := j.last.ID + 1
 	made := &base
 	made.Tool, made.Command = w.Tool, &commandRecord{
-		Line: w.Line, Slot: j.slot(id, 0, commandSlot), Running: filepath.Base(w.path), Files: len(result.Files),
+		Line: w.Line, View: w.View, Slot: j.slot(id, 0, commandSlot), Running: filepath.Base(w.path), Files: len(result.Files),
 		Paths: coveringPaths(result.Files, w.Roots), Summary: outcome.Summary, IsInferred: c.isInferred, Had: c.had,
 	}
 	made.Roots = slices.DeleteFunc(slices.Clone(w.Roots), func(root string) bool {

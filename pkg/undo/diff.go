@@ -73,7 +73,7 @@ func (s *Store) Diff(ctx context.Context, id, only string, limit int) (string, e
 		return "", fmt.Errorf("change %s cannot be shown: %w", e.ID, err)
 	}
 	var out strings.Builder
-	fmt.Fprintln(&out, strings.TrimSpace("change "+e.ID+", "+e.Tool+" "+reply.OneLine(e.Command)))
+	fmt.Fprintln(&out, strings.TrimSpace("change "+e.ID+", "+e.Tool+" "+reply.OneLine(s.AsShown(e).Command)))
 	for i, a := range alterations {
 		if out.Len() >= limit || ctx.Err() != nil {
 			fmt.Fprintf(&out, "[%s more; give a path to see a part]\n", reply.Count(len(alterations)-i, "file"))

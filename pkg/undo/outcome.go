@@ -55,13 +55,14 @@ func verbOf(f recording.File) string {
 func summaryOf(files []recording.File) string {
 	holdsOthers := map[string]bool{}
 	for _, f := range files {
-		holdsOthers[filepath.Dir(f.Path())] = true
+		folder, _ := filepath.Split(f.Path())
+		holdsOthers[folder] = true
 	}
 	counts, touchesGit := map[string]int{}, false
 	for _, f := range files {
 		if recording.GitFolderOf(f.Path()) != "" {
 			touchesGit = true
-		} else if !holdsOthers[f.Path()] || f.Moved || !f.IsFolder() {
+		} else if f.Moved || !f.IsFolder() || !holdsOthers[f.Path()+string(filepath.Separator)] {
 			counts[verbOf(f)]++
 		}
 	}
@@ -150,8 +151,8 @@ func coveringPaths(files []recording.File, roots []string) []string {
 // outermost returns, in order, those of a set's paths that lie below no other.
 func outermost(set map[string]bool) (paths []string) {
 	isCovered := func(path string) bool {
-		for parent := filepath.Dir(path); parent != path; path, parent = parent, filepath.Dir(parent) {
-			if set[parent] {
+		for end := range len(path) {
+			if path[end] == filepath.Separator && (set[path[:end]] || (end < len(path)-1 && set[path[:end+1]])) {
 				return true
 			}
 		}

@@ -149,6 +149,14 @@ func (s *Store) Visible(e Entry) bool {
 	return !slices.ContainsFunc(e.Paths, func(path string) bool { return s.policy.CheckRead(path) != nil })
 }
 
+// AsShown returns a change without its command's line, unless the policy lets its holder read all that the command could.
+func (s *Store) AsShown(e Entry) Entry {
+	if c := e.change.Command; c != nil && !s.policy.View().Covers(c.View) {
+		e.Command = ""
+	}
+	return e
+}
+
 // checkMayUndo returns a refusal unless the policy allows every path of a change to be read and written.
 func (s *Store) checkMayUndo(e Entry) error {
 	if !s.Visible(e) {

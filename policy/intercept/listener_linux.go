@@ -129,7 +129,7 @@ func (l *Listener) Serve() (err error) {
 func blockSignals() error {
 	var set unix.Sigset_t
 	for _, signal := range []unix.Signal{
-		unix.SIGURG, unix.SIGCHLD, unix.SIGIO, unix.SIGPROF, unix.SIGWINCH, unix.SIGHUP, unix.SIGINT, unix.SIGTERM,
+		unix.SIGURG, unix.SIGCHLD, unix.SIGIO, unix.SIGWINCH, unix.SIGHUP, unix.SIGINT, unix.SIGTERM,
 	} {
 		set.Val[0] |= 1 << (signal - 1)
 	}

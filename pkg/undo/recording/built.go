@@ -4,16 +4,21 @@ import (
 	"bytes"
 	"io"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/drawbridge-mcp/drawbridge/internal/statefile"
+	"github.com/drawbridge-mcp/drawbridge/policy/nofollow"
 )
 
-// BuiltFolder is where a recording keeps the results of earlier builds. The store may erase it at any time to make
-// room, so that builds never crowd out the person's own files.
+// BuiltFolder is where a recording keeps the results of earlier builds, and earlier versions of databases. The store
+// may erase it at any time to make room, so that these never crowd out the person's own files.
 const BuiltFolder = "built"
+
+// minDatabase is the size from which a file that is changed in place counts as a database, or a log.
+const minDatabase = 8 << 20
 
 // outputFolders are the usual names of the folders that a build fills.
 var outputFolders = strings.Fields("build dist out target obj coverage .next .nuxt .output .svelte-kit .turbo .gradle")
@@ -31,8 +36,8 @@ func (r *Recording) outputFolderOf(path string) string {
 	return ""
 }
 
-// setBuiltAside moves into BuiltFolder the large files that the command has built anew: the programs that it replaced,
-// and what it replaced or removed in a folder of output that it also wrote to.
+// setBuiltAside moves into BuiltFolder the databases that the command has changed, and the large files that it has built
+// anew: the programs that it replaced, and what it replaced or removed in a folder of output that it also wrote to.
 func (r *Recording) setBuiltAside(files []File) {
 	const minSize = 64 << 10 // Sources are smaller, and some lie in a folder that is called build.
 	isLarge := func(f File) bool { return f.Before != nil && f.Before.Slot != "" && f.Before.Size >= minSize }
@@ -50,11 +55,12 @@ func (r *Recording) setBuiltAside(files []File) {
 		if !isLarge(f) || f.Before.Shared != 0 {
 			continue
 		}
-		if (f.After != nil && r.isCompiled(f.Before.Slot)) || (len(isRebuilt) > 0 && isRebuilt[r.outputFolderOf(f.Path())]) {
-			slot := filepath.Join(BuiltFolder, f.Before.Slot)
+		livesOn := f.After != nil && ((r.isDatabase[f.Before.Slot] && f.After.Size >= f.Before.Size) || r.isCompiled(f.Before.Slot))
+		if livesOn || (len(isRebuilt) > 0 && isRebuilt[r.outputFolderOf(f.Path())]) {
+			slot := BuiltFolder + "/" + path.Base(f.Before.Slot)
 			_ = r.folder.Mkdir(BuiltFolder, statefile.FolderMode) // It may be there already.
-			if os.Rename(r.folder.Join(f.Before.Slot), r.folder.Join(slot)) == nil {
-				f.Before.Slot = filepath.ToSlash(slot)
+			if os.Rename(r.slotPath(f.Before.Slot), r.slotPath(slot)) == nil {
+				f.Before.Slot = slot
 			}
 		}
 	}
@@ -62,7 +68,7 @@ func (r *Recording) setBuiltAside(files []File) {
 
 // isCompiled reports whether a slot holds a program or a library.
 func (r *Recording) isCompiled(slot string) bool {
-	file, _, err := r.folder.Open(slot, os.O_RDONLY)
+	file, _, err := nofollow.Open(r.slotPath(slot), os.O_RDONLY)
 	if err != nil {
 		return false
 	}

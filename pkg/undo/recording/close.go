@@ -5,6 +5,7 @@ import (
 	"context"
 	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -76,7 +77,7 @@ type looker struct {
 func (l *looker) stateAt(path string) *State {
 	at := nofollow.Located{Dir: l.dir, Name: filepath.Base(path), Path: path}
 	var err error
-	if l.dir != nil && l.dir.Path() == filepath.Dir(path) {
+	if l.dir != nil && l.dir.Join(at.Name) == path {
 		at.Info, err = l.dir.Stat(at.Name)
 	} else {
 		l.close()
@@ -194,12 +195,12 @@ func (r *Recording) hasSameContent(f File) bool {
 	case before.Slot == "":
 		return true
 	case isGitIndex(string(f.To)):
-		return after.Sum != "" && sumOf(r.folder, before.Slot, string(f.To)) == after.Sum
+		return after.Sum != "" && sumAt(r.slotPath(before.Slot), string(f.To)) == after.Sum
 	case before.Size != after.Size:
 		return false
 	}
 	now, err := nofollow.Stat(string(f.To))
-	return err == nil && now.ModTime.UnixNano() == after.Modified && areEqual(r.folder.Join(before.Slot), string(f.To))
+	return err == nil && now.ModTime.UnixNano() == after.Modified && areEqual(r.slotPath(before.Slot), string(f.To))
 }
 
 // areEqual reports whether two files can be read and have the same content.
@@ -223,28 +224,21 @@ func (r *Recording) eraseUnused(files []File) (copies []string) {
 	isUsed := map[string]bool{}
 	for _, f := range files {
 		if f.Before != nil && f.Before.Slot != "" {
-			isUsed[filepath.Base(f.Before.Slot)] = true
-			if _, isCopy := slices.BinarySearchFunc(r.copies, f.Before.Slot, compareSlots); isCopy {
+			isUsed[path.Base(f.Before.Slot)] = true
+			if r.isCopy[f.Before.Slot] {
 				copies = append(copies, f.Before.Slot)
 			}
 		}
 	}
-	if len(isUsed) == r.lastSlot {
-		return copies
-	}
-	entries, _ := r.folder.List() // What stays goes with its change.
-	for _, entry := range entries {
-		if entry.Type.IsRegular() && entry.Name[0] <= '9' && !isUsed[entry.Name] {
-			if info, err := r.folder.Stat(entry.Name); err == nil && r.folder.Remove(entry.Name) == nil {
+	for number := 1; number <= r.lastSlot && len(isUsed) < r.lastSlot; number++ {
+		if slot := slotName(number); !isUsed[path.Base(slot)] {
+			if info, err := r.folder.Stat(slot); err == nil && r.folder.Remove(slot) == nil {
 				r.storage.Reserve(info.Holes - info.Size)
 			}
 		}
 	}
 	return copies
 }
-
-// compareSlots orders slots by their numbers.
-func compareSlots(a, b string) int { return cmp.Or(cmp.Compare(len(a), len(b)), cmp.Compare(a, b)) }
 
 // RemoveLog removes the log from the folder of a recording that has become a change.
 func RemoveLog(folder string) { _ = os.Remove(filepath.Join(folder, logName)) }

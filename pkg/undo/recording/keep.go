@@ -13,6 +13,7 @@ import (
 	"github.com/docker/go-units"
 
 	"github.com/drawbridge-mcp/drawbridge/internal/ondisk"
+	"github.com/drawbridge-mcp/drawbridge/internal/statefile"
 	"github.com/drawbridge-mcp/drawbridge/pkg/files/fstree"
 	"github.com/drawbridge-mcp/drawbridge/pkg/undo/remade"
 	"github.com/drawbridge-mcp/drawbridge/policy"
@@ -36,9 +37,24 @@ func (e *CannotKeepError) Error() string {
 	return fmt.Sprintf("%s (%s) cannot be kept: %v", e.Path, units.BytesSize(float64(e.Size)), e.Err)
 }
 
+// slotsPerFolder keeps the folders of slots small. Moving a file into a large folder takes twice as long.
+const slotsPerFolder = 32
+
+// slotName returns the path of the slot with a number. A folder of slots has the number of its first.
+func slotName(number int) string {
+	if number < slotsPerFolder {
+		return strconv.Itoa(number)
+	}
+	return strconv.Itoa(number-number%slotsPerFolder) + "/" + strconv.Itoa(number)
+}
+
+// newSlot returns the path of a free slot. The recording's folder must be open.
 func (r *Recording) newSlot() string {
 	r.lastSlot++
-	return strconv.Itoa(r.lastSlot)
+	if r.lastSlot%slotsPerFolder == 0 {
+		_ = r.folder.Mkdir(strconv.Itoa(r.lastSlot), statefile.FolderMode) // Without it, filling the slot fails.
+	}
+	return slotName(r.lastSlot)
 }
 
 // takeSlot gives a file a slot that it can be moved to as it is, and reports whether it could. A file with other names
@@ -68,6 +84,9 @@ func (r *Recording) keepCopy(at nofollow.Located, before *State, erases bool) er
 		return &CannotKeepError{Path: at.Path, Size: at.Size, Err: err}
 	}
 	before.Lost = err != nil
+	if err == nil && !erases && at.Size >= minDatabase {
+		r.isDatabase[before.Slot] = true
+	}
 	return nil
 }
 
@@ -94,7 +113,7 @@ func (r *Recording) copyToSlot(at nofollow.Located, before *State) error {
 		return err
 	}
 	before.Slot, before.Size = slot, info.Size
-	r.copies = append(r.copies, slot)
+	r.isCopy[slot] = true
 	r.links.keep(at, before)
 	return r.folder.SetModTime(slot, time.Unix(0, before.Modified))
 }
@@ -223,3 +242,6 @@ func ProjectAbove(path string, roots []string) (project string) {
 	}
 	return project
 }
+
+// slotPath returns the full path of a slot.
+func (r *Recording) slotPath(slot string) string { return r.folder.Join(filepath.FromSlash(slot)) }

@@ -263,12 +263,7 @@ func isAsLeft(f File, now *State) bool {
 	case left.Sum == "":
 		return left.looksLike(now)
 	}
-	file, _, err := nofollow.Open(string(f.To), os.O_RDONLY)
-	if err != nil {
-		return false
-	}
-	defer file.Close()
-	return SumOf(file, string(f.To)) == left.Sum
+	return sumAt(string(f.To), string(f.To)) == left.Sum
 }
 
 // isAsBefore reports whether a path holds what a File was before the command, as it does after a part was undone.

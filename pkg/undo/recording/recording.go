@@ -43,14 +43,16 @@ type Recording struct {
 
 	acceptsLoss bool
 	lastSlot    int
-	// copies are the slots whose content was written, and so must be synced.
-	copies []string
-	links  hardLinks
+	// isCopy has the slots whose content was written, and so must be synced.
+	isCopy map[string]bool
+	// isDatabase has the slots of large files that were opened to be changed in place.
+	isDatabase map[string]bool
+	links      hardLinks
 }
 
 // New returns a Recording of changes in these allowed folders.
 func New(storage Storage, roots []string) *Recording {
-	return &Recording{storage: storage, roots: roots}
+	return &Recording{storage: storage, roots: roots, isCopy: map[string]bool{}, isDatabase: map[string]bool{}}
 }
 
 // AcceptLoss lets changes go ahead from now on, even where what they remove cannot be kept.
@@ -108,11 +110,11 @@ func (r *Recording) find(at nofollow.Located) (n *node, leftOut string) {
 		start += len(name) + 1
 		isFolder = isFolder || at.Mode.IsDir()
 		known := n.children[name]
-		if known == nil || known.isGone {
+		if known == nil {
 			if leftOut != "" || !isFolder {
 				return nil, leftOut
 			}
-			known = n.existing(name, path)
+			known = n.child(name, path)
 		}
 		n = known
 		if isFolder && !n.isJudged {
@@ -302,10 +304,12 @@ func (r *Recording) ObserveNew(path string, isWhole bool) {
 func (r *Recording) Observe(path string, before *State, isThere bool, fill func(slot string) error) {
 	_ = r.open() // Without a folder, Close fails.
 	if before.Mode.IsRegular() {
-		before.Slot = r.newSlot()
-		if fill == nil || r.folder == nil || !r.storage.Reserve(before.Size) || fill(r.folder.Join(before.Slot)) != nil {
-			before.Slot, before.Lost = "", true
+		if fill != nil && r.folder != nil && r.storage.Reserve(before.Size) {
+			if slot := r.newSlot(); fill(r.slotPath(slot)) == nil {
+				before.Slot = slot
+			}
 		}
+		before.Lost = before.Slot == ""
 	}
 	if isThere {
 		r.apply(event{Kind: touched, Path: path, State: before})
@@ -333,7 +337,7 @@ func Resume(storage Storage, roots []string) (*Recording, error) {
 	}
 	for _, name := range names { // New slots must not clash with those that are there.
 		slot, _ := strconv.Atoi(name.Name)
-		r.lastSlot = max(r.lastSlot, slot)
+		r.lastSlot = max(r.lastSlot, slot|(slotsPerFolder-1))
 	}
 	r.logErr = os.ErrClosed // Nothing more is logged.
 	log, err := os.Open(filepath.Join(path, logName))

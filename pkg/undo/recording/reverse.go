@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"maps"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -309,7 +310,7 @@ func (r *Recording) removeWhole(at nofollow.Located) error {
 		return err
 	}
 	defer built.Close()
-	name := r.newSlot()
+	name := path.Base(r.newSlot())
 	r.storage.Reserve(statefile.Size(at.Path))
 	before := &State{Mode: at.Mode, Whole: true, Slot: BuiltFolder + "/" + name}
 	return r.perform(event{Kind: removed, Path: at.Path, State: before}, func() error {

@@ -26,6 +26,15 @@ func sumOf(dir *nofollow.Dir, name, as string) string {
 	return SumOf(file, as)
 }
 
+// sumAt is sumOf for a file's full path.
+func sumAt(path, as string) (sum string) {
+	_ = nofollow.InParent(path, func(dir *nofollow.Dir, name string) error { // Without the folder there is no sum.
+		sum = sumOf(dir, name, as)
+		return nil
+	})
+	return sum
+}
+
 // SumOf returns the Sum that a State has for this content at this path, or "" if it cannot be read.
 func SumOf(content io.Reader, path string) string {
 	sum := crc32.New(crc32.MakeTable(crc32.Castagnoli))

@@ -26,8 +26,8 @@ type node struct {
 	before *State
 	// after is how the command left it, or nil if the command may still be at work on it.
 	after *State
-	// isMade says that the command made it, and isGone that the command left nothing under this name.
-	isMade, isGone bool
+	// isMade says that the command made it.
+	isMade bool
 	// isWhole marks a new folder whose content is left out.
 	isWhole bool
 
@@ -59,7 +59,8 @@ const (
 	cancelled                 // The event before did not happen.
 )
 
-// child returns the node of a name in this folder, and adds it if need be. path is the name's path now.
+// child returns the node of a name in this folder at which something is known to be. path is the name's path now. If the
+// command has not put it there, it counts as having been there before.
 func (n *node) child(name, path string) *node {
 	found := n.children[name]
 	if found == nil {
@@ -87,18 +88,9 @@ func (t *tree) split(path string) (folder *node, name string) {
 		if length < 0 {
 			return folder, path[start:]
 		}
-		folder = folder.existing(path[start:start+length], path[:start+length])
+		folder = folder.child(path[start:start+length], path[:start+length])
 		start += length + 1
 	}
-}
-
-// existing returns the node of a name at which something is known to be. If the command left nothing there, another
-// program has put it there, and it counts as having been there before.
-func (n *node) existing(name, path string) *node {
-	if found := n.children[name]; found != nil && found.isGone {
-		delete(n.children, name)
-	}
-	return n.child(name, path)
 }
 
 // apply brings the tree up to date with an event that has happened.
@@ -112,7 +104,7 @@ func (t *tree) apply(e event) {
 		folder.put(name, &node{isMade: true, isWhole: e.Kind == madeWhole})
 		return
 	}
-	n := folder.existing(name, e.Path)
+	n := folder.child(name, e.Path)
 	if e.Kind == settled {
 		n.after = e.State
 		return
@@ -128,16 +120,17 @@ func (t *tree) apply(e event) {
 	switch e.Kind {
 	case removed:
 		t.drop(n)
-		folder.put(name, &node{isGone: true})
+		delete(folder.children, name)
 	case renamed, exchanged:
 		toFolder, toName := t.split(e.To)
 		displaced := toFolder.children[toName]
-		if e.Kind == renamed || displaced == nil {
-			t.drop(displaced)
-			displaced = &node{isGone: true}
-		}
 		toFolder.put(toName, n)
-		folder.put(name, displaced)
+		if e.Kind == exchanged && displaced != nil {
+			folder.put(name, displaced)
+		} else {
+			t.drop(displaced)
+			delete(folder.children, name)
+		}
 	}
 }
 
@@ -165,9 +158,6 @@ func (t *tree) walk(do func(visit)) {
 	var below func(folder *node, path string)
 	below = func(folder *node, path string) {
 		for name, n := range folder.children {
-			if n.isGone {
-				continue
-			}
 			v := visit{node: n, path: path + separator + name}
 			if !folder.isMade {
 				v.place = folder.origin + separator + name

@@ -38,7 +38,7 @@ type scan struct {
 // run returns the entry of a folder, or nil if it is gone. earlier may be nil.
 func (s *scan) run(folder string, earlier *entry) (top *entry) {
 	s.began = time.Now()
-	s.helpers = make(chan struct{}, max(runtime.GOMAXPROCS(0)-1, 1))
+	s.helpers = make(chan struct{}, 4*runtime.GOMAXPROCS(0)) // Some only wait for their subfolders.
 	err := nofollow.InParent(folder, func(parent *nofollow.Dir, name string) error {
 		info, err := parent.Stat(name)
 		if err == nil && info.Mode.IsDir() {
@@ -123,7 +123,12 @@ func (s *scan) fill(e *entry, parent *nofollow.Dir, earlier *entry, hasSameNames
 	children := make([]*entry, len(names))
 	var group sync.WaitGroup
 	for i, name := range names {
-		was := earlier.child(name)
+		var was *entry
+		if hasSameNames {
+			was = earlier.Children[i]
+		} else {
+			was = earlier.child(name)
+		}
 		info, err := dir.Stat(name)
 		switch {
 		case errors.Is(err, fs.ErrNotExist):
@@ -156,7 +161,7 @@ func namesOf(dir *nofollow.Dir, earlier *entry, hasSameNames bool) (names []stri
 	return names, err
 }
 
-// share runs do in another goroutine if a processor is free, and otherwise at once.
+// share runs do in another goroutine unless there are many already, and otherwise at once.
 func (s *scan) share(group *sync.WaitGroup, do func()) {
 	select {
 	case s.helpers <- struct{}{}:
