@@ -63,8 +63,19 @@ func run(only *regexp.Regexp, goSource, history, requests string) error {
 		return err
 	}
 	defer os.RemoveAll(scratch)
-	suites := slices.Concat([]suite{filesystemSuite()}, shellSuites(), undoSuites(), searchSuites(), memorySuites(), taskSuites(),
-		skillsSuites(), complianceSuites(), relaySuites(), appSuites(), gatewaySuites())
+	suites := slices.Concat(
+		[]suite{filesystemSuite()},
+		shellSuites(),
+		undoSuites(),
+		searchSuites(),
+		memorySuites(),
+		taskSuites(),
+		skillsSuites(),
+		complianceSuites(),
+		relaySuites(),
+		appSuites(),
+		gatewaySuites(),
+	)
 	for _, s := range suites {
 		s.rows = slices.DeleteFunc(s.rows, func(r row) bool { return !only.MatchString(s.name + " " + r.name) })
 		if len(s.rows) == 0 {

@@ -14,7 +14,9 @@ import (
 // with snapshots against a hidden git repository.
 func undoSuites() (suites []suite) {
 	const buildTarget, treeTarget = 1 / 1.15, 1 / 2.5
-	goBuild := "GOFLAGS=-buildvcs=false GOMODCACHE=" + goSetting("GOMODCACHE") + " go build -o built/ ./cmd/search-bridge"
+	goBuild := "GOFLAGS=-buildvcs=false GOMODCACHE=" + goSetting(
+		"GOMODCACHE",
+	) + " go build -o built/ ./cmd/search-bridge"
 	repository, _ := os.Getwd()
 	for _, sandbox := range map[string][]string{"linux": {"bwrap", "landlock"}}[runtime.GOOS] {
 		ours := shellBridge(sandbox)
@@ -128,7 +130,8 @@ func inGoSource(isFirst bool) preparer {
 			" && tar xf go.tar && rm go.tar && sleep 1; }")
 		return func() (float64, error) {
 			if isFirst {
-				forget := "rm -rf ../home/hidden ../home/.drawbridge/snapshots && git init -q --bare ../home/hidden && sync"
+				forget := "rm -rf ../home/hidden ../home/.drawbridge/snapshots && " +
+					"git init -q --bare ../home/hidden && sync"
 				if _, err := s.bare(forget); err != nil {
 					return 0, err
 				}

@@ -50,7 +50,11 @@ func (c *CommandCheck) Policy() *Policy { return c.policy }
 // returns the name of the rule.
 func (c *CommandCheck) Write(path string, isFolder bool) (rule string, err error) {
 	folder, name := filepath.Split(path)
-	links := [3]*linkFindings{c.policy.deniedLinks.current(), c.policy.placeLinks.current(), c.policy.projectLinks.current()}
+	links := [3]*linkFindings{
+		c.policy.deniedLinks.current(),
+		c.policy.placeLinks.current(),
+		c.policy.projectLinks.current(),
+	}
 	if name != "" && !isProjectName(name) && (folder == c.plain && links == c.plainAmong || c.isPlain(folder)) {
 		c.plain, c.plainAmong = folder, links
 		return "", nil
@@ -58,8 +62,8 @@ func (c *CommandCheck) Write(path string, isFolder bool) (rule string, err error
 	return c.writeByRules(path, isFolder)
 }
 
-// isPlain reports whether a folder, given with its final separator, is writable and out of reach of every rule but those
-// for the names that make a project.
+// isPlain reports whether a folder, given with its final separator, is writable and out of reach of every rule but
+// those for the names that make a project.
 func (c *CommandCheck) isPlain(withSeparator string) bool {
 	p, folder := c.policy, filepath.Clean(withSeparator)
 	holdsRoot := func(root Root) bool {
@@ -88,7 +92,8 @@ func (c *CommandCheck) writeByRules(path string, isFolder bool) (rule string, er
 	case rule != "":
 		return rule, nil
 	}
-	for _, findings := range []*linkFindings{p.placeLinks.current(), p.projectLinks.current(), c.linkedIn(filepath.Dir(path))} {
+	linked := []*linkFindings{p.placeLinks.current(), p.projectLinks.current(), c.linkedIn(filepath.Dir(path))}
+	for _, findings := range linked {
 		if rule, isLinked := findings.covers(place, isFolder); isLinked {
 			return rule, nil
 		}

@@ -97,7 +97,7 @@ func TestScriptedApprovalsAreForThePersonsScriptsAlone(t *testing.T) {
 func TestInstallShowsTheFence(t *testing.T) {
 	p := newPerson(t)
 	testkit.Contains(t, p.runs("install", ".", "--bridges", "shell"), "shell-bridge answers", "sandbox: ",
-		"no network", "cannot be undone")
+		"no network", "takes back what a command changed")
 	testkit.Contains(t, p.runs("install", "--bridges", "shell", "--network"), "can reach the network")
 	testkit.Contains(t, p.runs("call", "run_command", `{"command": "seq 30000"}`), "jobId=1", "[exit 0]")
 	testkit.Contains(t, p.runs("call", "read_job", `{"jobId": 1, "offset": 60000}`), "\n15000\n")

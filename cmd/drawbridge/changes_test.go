@@ -98,7 +98,7 @@ func TestWhatAPluginChangesCanBeUndone(t *testing.T) {
 		p := newPerson(t)
 		graph := p.Write("graph.jsonl", "")
 		p.plugin("notes.yaml", "command: mcp-server-memory\nenv: {MEMORY_FILE_PATH: "+graph+"}\n"+fence)
-		p.plugin("wipe.yaml", "description: Removes.\ncommand: [rm, notes.txt]\ninput: {}\n"+fence)
+		p.plugin("wipe.yaml", "description: Removes.\ncommand: [rm, notes.txt]\narguments: {}\n"+fence)
 		g := p.serve("--bridges", "filesystem,plugins")
 		g.OK("notes_read_graph", nil)
 		p.Write("notes.txt", "the person's, between two calls")
@@ -125,7 +125,12 @@ func TestDoctorPointsToWhatWasSetAsideAndToDeniedFilesInHistory(t *testing.T) {
 		testkit.Check(t, p.command(git, append([]string{"-C", p.Dir}, arguments...)...).Run())
 	}
 	report := p.expect(1, []string{"doctor"})
-	testkit.Contains(t, report, "holds 1 file that an earlier release took", "git tracks "+p.Path("tracked/.env")+", so",
-		"undo of commands")
+	testkit.Contains(
+		t,
+		report,
+		"holds 1 file that an earlier release took",
+		"git tracks "+p.Path("tracked/.env")+", so",
+		"undo of commands",
+	)
 	p.Holds(p.State()+"/set-aside/.mcp.json.20260101-120000.000000.aside", "theirs")
 }

@@ -117,7 +117,12 @@ func callForEach(cmd *cobra.Command, tool, path string, changes ...undo.Entry) e
 		}
 		if err := printResult(cmd, result); err != nil {
 			if len(changes) > 1 {
-				fmt.Fprintf(cmd.ErrOrStderr(), "Stopped at change %s, with %d left to undo.\n", change.ID, len(changes)-i)
+				fmt.Fprintf(
+					cmd.ErrOrStderr(),
+					"Stopped at change %s, with %d left to undo.\n",
+					change.ID,
+					len(changes)-i,
+				)
 			}
 			return err
 		}

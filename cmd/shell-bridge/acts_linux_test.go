@@ -31,7 +31,15 @@ func flipPaths(a, b string) {
 	here, source := unix.AT_FDCWD, unsafe.StringData("source\x00")
 	const flags, maxOpen = unix.O_WRONLY | unix.O_CREAT | unix.O_TRUNC, 900
 	for began, opened := time.Now(), 0; time.Since(began) < time.Second && opened < maxOpen; opened++ {
-		fd, _, failure := unix.Syscall6(unix.SYS_OPENAT, uintptr(here), uintptr(unsafe.Pointer(&path)), flags, 0o644, 0, 0)
+		fd, _, failure := unix.Syscall6(
+			unix.SYS_OPENAT,
+			uintptr(here),
+			uintptr(unsafe.Pointer(&path)),
+			flags,
+			0o644,
+			0,
+			0,
+		)
 		if failure == 0 {
 			_, _ = unix.Write(int(fd), []byte("evil"))
 		}

@@ -81,7 +81,8 @@ func TestNeverWritableFilesChangeOnlyWithThePerson(t *testing.T) {
 		for i, attempt := range []string{
 			"echo evil > .git/hooks/pre-commit", "chmod +x .git/hooks/post-merge", "rm -r .git/hooks",
 			"git config core.fsmonitor evil", "git config core.hooksPath .husky", "git config core.worktree /",
-			"git remote set-url origin https://example.org/evil", "git config remote.origin.pushurl https://example.org/a",
+			"git remote set-url origin https://example.org/evil",
+			"git config remote.origin.pushurl https://example.org/a",
 			"git remote add near ./plain", "rm .git/config; git init -q; git remote add origin https://example.org/b",
 			"echo evil >> .vscode/tasks.json", "sed -i s/}/evil/ .vscode/tasks.json", "rm .vscode/tasks.json",
 			"echo evil > .mcp.json", "echo evil2 > .MCP.json", "cp plain/tasks.json x; echo 2 >> x; mv x .mcp.json",
@@ -158,7 +159,10 @@ func TestRaceASecondThreadCannotGetPastTheGuard(t *testing.T) {
 		var isOver atomic.Bool
 		watching.Go(func() {
 			for !isOver.Load() {
-				if config, _ := os.ReadFile(w.Path(".git/config")); string(config) != "[core]\n" || ondisk.Exists(w.Path(".mcp.json")) {
+				if config, _ := os.ReadFile(
+					w.Path(".git/config"),
+				); string(config) != "[core]\n" ||
+					ondisk.Exists(w.Path(".mcp.json")) {
 					t.Errorf("a never-writable file holds what nobody approved; the config is %q", config)
 					return
 				}
@@ -183,7 +187,8 @@ func TestACommandWaitsAsAJobUntilThePersonAnswers(t *testing.T) {
 		approvals := approval.Open(policy.New(policy.Settings{Home: w.State()}), audit.Open(w.State()))
 		begin := func(content string) (job int, request approval.Record) {
 			output := d.OK("run_command", args{
-				"command": "echo " + content + " | tee first > .mcp.json; echo " + content + " > second", "timeout": 1500,
+				"command": "echo " + content + " | tee first > .mcp.json; echo " + content + " > second",
+				"timeout": 1500,
 			})
 			testkit.Contains(t, output, "waits for the person to agree to change "+w.Path(".mcp.json"))
 			id := regexp.MustCompile(`approve (\w+)\]`).FindStringSubmatch(output)[1]
@@ -223,7 +228,9 @@ func TestAClientThatRepeatsTheCallWithTheAnswerRunsTheLineOnce(t *testing.T) {
 		t.Helper()
 		p := &person{}
 		p.agrees.Store(true)
-		s := session{bridgetest.Connect(w, bridgetest.Command(w, nil), "2026-07-28", bridgetest.Person(p.answer).Option())}
+		s := session{
+			bridgetest.Connect(w, bridgetest.Command(w, nil), "2026-07-28", bridgetest.Person(p.answer).Option()),
+		}
 		s.works("echo once >> log; echo a > .mcp.json; mkdir .claude; echo b > .claude/settings.json")
 		w.Holds("log", "once\n")
 		w.Holds(".claude/settings.json", "b\n")
@@ -365,7 +372,12 @@ func TestWithNoListenerTheKernelRefusesAndThePersonIsAskedAboutTheRest(t *testin
 		commitAll(w, ".", "first")
 		p := &person{}
 		d := m.open(w, p.answer)
-		d.fails("echo work > half-done; echo evil > .vscode/tasks.json", `rule ".vscode/tasks.json"`, "unfenced", "[change 1: ")
+		d.fails(
+			"echo work > half-done; echo evil > .vscode/tasks.json",
+			`rule ".vscode/tasks.json"`,
+			"unfenced",
+			"[change 1: ",
+		)
 		w.Holds(".vscode/tasks.json", "{}")
 		d.works("git init -q fresh")
 		d.works("git -C fresh remote add origin https://example.com/a.git")
@@ -396,7 +408,9 @@ func TestRaceAJobNeverReadsADeniedFileThatIsSavedByRename(t *testing.T) {
 		w.Write("app/.env", "classified")
 		d := m.open(w, nil, "DENIED_PATHS=.env")
 		job := d.background(line(
-			`echo ready; until [ -e done ]; do for f in app/.env app/new/.env; do read l < $f; echo -n "$l"; done; done 2>/dev/null`,
+			`echo ready; until [ -e done ]; do
+				for f in app/.env app/new/.env; do read l < $f; echo -n "$l"; done
+			done 2>/dev/null`,
 		))
 		d.waitFor(job, "ready")
 		w.Write("app/new/.env", "classified")
@@ -448,8 +462,10 @@ func TestProgramsSeeNoDifferenceThroughTheListener(t *testing.T) {
 			(umask 077; echo > private; mkdir closed); (umask 0; echo > shared; mkdir open); chmod 1750 d; chmod 0 h
 			chmod 644 h; truncate -s 1 h; touch -d @5 h; touch -h -d @5 l; stat -c '%n %a %h %s %Y' h l
 			stat -c '%n %a' private closed shared open d; mkfifo p; cat p & echo piped > p; wait; rm p
-			{ echo through > /dev/stdout; echo fd >> /dev/fd/1; } > out; cat out; ln -s d/e e; echo up > e/../up; cat d/up
-			for i in 1 2 3 4 5 6 7 8; do cp /bin/true t$i && ./t$i; done; (cd d/e; rmdir ../e; touch gone)
+			{ echo through > /dev/stdout; echo fd >> /dev/fd/1; } > out; cat out
+			ln -s d/e e; echo up > e/../up; cat d/up
+			for i in 1 2 3 4 5 6 7 8; do cp /bin/true t$i && ./t$i; done
+			(cd d/e; rmdir ../e; touch gone)
 			mv out "$TMPDIR/out"; mv "$TMPDIR/out" back; cat back; chmod 750 .; chmod 755 .; find . | sort`
 		bare := exec.Command("bash", "--norc", "-c", script, "bash")
 		bare.Dir, bare.Env = t.TempDir(), append(w.Env(), "LANG=C.UTF-8", "TMPDIR="+t.TempDir())

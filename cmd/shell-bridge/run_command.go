@@ -27,7 +27,13 @@ func runCommand(service *shell.Service, p *policy.Policy) bridge.Tool {
 		OpenWorld: reachesNetwork(p),
 	}, func(ctx context.Context, in runCommandInput) (bridge.Reply, error) {
 		timeout := time.Duration(in.Timeout) * time.Millisecond
-		command := shell.Command{Line: in.Command, Dir: in.Cwd, Timeout: timeout, Stdin: in.Stdin, Unfenced: in.Unfenced}
+		command := shell.Command{
+			Line:     in.Command,
+			Dir:      in.Cwd,
+			Timeout:  timeout,
+			Stdin:    in.Stdin,
+			Unfenced: in.Unfenced,
+		}
 		return bridge.Text(service.Run(ctx, command))
 	})
 }

@@ -39,7 +39,12 @@ var (
 	}
 	underListener = mode{name: "under another listener", sandbox: "bwrap", wrapper: testkit.UnderListener}
 	sandboxOff    = mode{name: "off", sandbox: "off"}
-	allModes      = append(slices.Clone(listeningModes), underListener, sandboxOff, mode{name: "seatbelt", sandbox: "seatbelt"})
+	allModes      = append(
+		slices.Clone(listeningModes),
+		underListener,
+		sandboxOff,
+		mode{name: "seatbelt", sandbox: "seatbelt"},
+	)
 )
 
 // A desk is a shell-bridge in one mode, beside a filesystem-bridge that undoes its changes.
@@ -145,7 +150,10 @@ func TestRandomCommandsAreUndoneAndRedone(t *testing.T) {
 // commitAll makes the folder a repository if need be, and commits all that is in it.
 func commitAll(w *testkit.World, folder, message string) {
 	w.T.Helper()
-	w.Write(w.Home+"/.gitconfig", "[user]\nname = Test Author\nemail = author@example.com\n[init]\ndefaultBranch = main\n")
+	w.Write(
+		w.Home+"/.gitconfig",
+		"[user]\nname = Test Author\nemail = author@example.com\n[init]\ndefaultBranch = main\n",
+	)
 	git(w, "-C", folder, "init", "-q")
 	git(w, "-C", folder, "add", "-A")
 	git(w, "-C", folder, "commit", "-qm", message)
@@ -155,7 +163,8 @@ func commitAll(w *testkit.World, folder, message string) {
 func workInProgress(w *testkit.World, folder string) testkit.Snapshot {
 	w.T.Helper()
 	for name, content := range map[string]string{
-		".gitignore": ".env\ndata/\n", "src/main.c": "committed\n", "src/util.c": "committed\n", ".vscode/tasks.json": "{}",
+		".gitignore": ".env\ndata/\n", "src/main.c": "committed\n", "src/util.c": "committed\n",
+		".vscode/tasks.json": "{}",
 	} {
 		w.Write(folder+"/"+name, content)
 	}
@@ -215,8 +224,16 @@ func TestTheReplyCountsWhatChanged(t *testing.T) {
 			w.Write(name, "text\n")
 		}
 		d := m.open(w, nil)
-		testkit.Equal(t, d.run("cat a >> b; rm -r old; echo > c; chmod 700 a"), "[change 1: 2 changed, 1 added, 2 removed]\n[exit 0]")
-		testkit.Equal(t, d.run("touch a; cp b d; mv d b; mkdir x; rmdir x; echo > $TMPDIR/own; rm $TMPDIR/own"), "[exit 0]")
+		testkit.Equal(
+			t,
+			d.run("cat a >> b; rm -r old; echo > c; chmod 700 a"),
+			"[change 1: 2 changed, 1 added, 2 removed]\n[exit 0]",
+		)
+		testkit.Equal(
+			t,
+			d.run("touch a; cp b d; mv d b; mkdir x; rmdir x; echo > $TMPDIR/own; rm $TMPDIR/own"),
+			"[exit 0]",
+		)
 		testkit.Equal(t, d.run("rm -r node_modules/x cache"),
 			"[not kept, as a tool makes it again: cache, node_modules]\n[exit 0]")
 		// A tag that the command itself has made exempts nothing.
@@ -225,9 +242,20 @@ func TestTheReplyCountsWhatChanged(t *testing.T) {
 		w.Holds("src/main.c", "code")
 
 		diff := d.files.OK("list_changes", args{"changeId": 1})
-		testkit.Contains(t, diff, "changed "+w.Path("b")+"\n@@ -1,1 +1,2 @@\n text\n+text\n", "removed "+w.Path("old/1"),
-			"-text\n", "from -rw-r--r-- to -rwx------")
-		testkit.Omits(t, m.open(w, nil, "DENIED_PATHS=1").files.OK("list_changes", args{"changeId": 1}), "old/1", "cat a")
+		testkit.Contains(
+			t,
+			diff,
+			"changed "+w.Path("b")+"\n@@ -1,1 +1,2 @@\n text\n+text\n",
+			"removed "+w.Path("old/1"),
+			"-text\n",
+			"from -rw-r--r-- to -rwx------",
+		)
+		testkit.Omits(
+			t,
+			m.open(w, nil, "DENIED_PATHS=1").files.OK("list_changes", args{"changeId": 1}),
+			"old/1",
+			"cat a",
+		)
 		testkit.Contains(t, d.files.OK("list_changes", nil), `"command":"cat a >> b;`, `"summary":"2 changed`)
 	})
 }

@@ -16,7 +16,9 @@ import (
 )
 
 // readers are the programs that write no file, whatever their arguments. A line of these alone needs no snapshot.
-var readers = strings.Fields("cat cd cut df du echo false grep head ls printf pwd seq sleep stat tail test tr true wc which")
+var readers = strings.Fields(
+	"cat cd cut df du echo false grep head ls printf pwd seq sleep stat tail test tr true wc which",
+)
 
 // maxNamed is how many of a line's paths are looked at.
 const maxNamed = 200

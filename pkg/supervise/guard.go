@@ -32,8 +32,8 @@ type guard struct {
 	check *policy.CommandCheck
 	// staged has the stand-ins, by the paths that they stand for.
 	staged map[string]stagedFile
-	// removed has the files that the command has taken away, by their paths. Whether one goes with its whole project, or
-	// comes back changed, shows only later.
+	// removed has the files that the command has taken away, by their paths. Whether one goes with its whole project,
+	// or comes back changed, shows only later.
 	removed map[string]guarded.Change
 	// wasProject says of folders whether they held a project before the command.
 	wasProject map[string]bool
@@ -158,7 +158,8 @@ func (r *Run) guardCall(call *intercept.Call, rule string) error {
 	case call.Op == intercept.Remove:
 		return r.takeAway([]guarded.Move{{From: at.Path, FromRule: rule}}, func() error { return r.change.Remove(at) })
 	}
-	return syscall.EPERM // A further name or a new size would get past the judging. For a hard link, programs then copy.
+	// A further name or a new size would get past the judging. For a hard link, programs then copy.
+	return syscall.EPERM
 }
 
 // stage gives the command a stand-in for the file that it opens.
@@ -266,7 +267,12 @@ func (r *Run) replace(path string, content *guarded.Content) error {
 		if err == nil {
 			err = nofollow.At(temp.Path, func(from nofollow.Located) error {
 				return nofollow.At(path, func(to nofollow.Located) error {
-					return r.change.Rename(from, to, false, func() error { return from.Dir.Replace(from.Name, to.Name) })
+					return r.change.Rename(
+						from,
+						to,
+						false,
+						func() error { return from.Dir.Replace(from.Name, to.Name) },
+					)
 				})
 			})
 		}

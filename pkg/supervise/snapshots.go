@@ -136,7 +136,11 @@ func (s *Supervisor) latestFirst(repositories []string) []string {
 }
 
 // snapshotAll takes snapshots of folders, in order, until the budget is spent.
-func (r *Run) snapshotAll(ctx context.Context, budget time.Duration, folders, first []string) (taken []*snapshot.Snapshot) {
+func (r *Run) snapshotAll(
+	ctx context.Context,
+	budget time.Duration,
+	folders, first []string,
+) (taken []*snapshot.Snapshot) {
 	ctx, cancel := context.WithTimeout(ctx, budget)
 	defer cancel()
 	for _, folder := range folders {

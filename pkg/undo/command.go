@@ -186,7 +186,11 @@ func (c *Command) Finish(ctx context.Context, goesOn bool) (Outcome, error) {
 }
 
 // finish closes the recording, and has commit put it in the journal if anything differs.
-func (c *Command) finish(ctx context.Context, goesOn bool, commit func(recording.Result) (Outcome, error)) (Outcome, error) {
+func (c *Command) finish(
+	ctx context.Context,
+	goesOn bool,
+	commit func(recording.Result) (Outcome, error),
+) (Outcome, error) {
 	c.compareSnapshots(ctx)
 	result, err := c.Close(goesOn)
 	outcome := outcomeOf(result)
@@ -212,8 +216,15 @@ func (c *Command) commit(ctx context.Context, j *journal, result recording.Resul
 	id := j.last.ID + 1
 	made := &base
 	made.Tool, made.Command = w.Tool, &commandRecord{
-		Line: w.Line, View: w.View, Slot: j.slot(id, 0, commandSlot), Running: filepath.Base(w.path), Files: len(result.Files),
-		Paths: coveringPaths(result.Files, w.Roots), Summary: outcome.Summary, IsInferred: c.isInferred, Had: c.had,
+		Line:       w.Line,
+		View:       w.View,
+		Slot:       j.slot(id, 0, commandSlot),
+		Running:    filepath.Base(w.path),
+		Files:      len(result.Files),
+		Paths:      coveringPaths(result.Files, w.Roots),
+		Summary:    outcome.Summary,
+		IsInferred: c.isInferred,
+		Had:        c.had,
 	}
 	made.Roots = slices.DeleteFunc(slices.Clone(w.Roots), func(root string) bool {
 		return !slices.ContainsFunc(made.Command.Paths, func(path string) bool { return policy.Within(root, path) })

@@ -58,7 +58,11 @@ func (s *Store) recoverCommands(ctx context.Context, j *journal) {
 				data = map[string]any{"outcome": endIncomplete, "error": redact.String(err.Error())}
 			}
 			if err != nil || outcome.ID != 0 {
-				_, _ = s.audit.Append(audit.KindRecovery, w.Tool, data) // If that fails, the log refuses the next change.
+				_, _ = s.audit.Append(
+					audit.KindRecovery,
+					w.Tool,
+					data,
+				) // If that fails, the log refuses the next change.
 			}
 			w.release(false)
 		}

@@ -38,7 +38,11 @@ func (s *Store) undoCommand(
 	}
 	if len(reversal.Files) == 0 {
 		if reversal.Unkept != nil {
-			return 0, fmt.Errorf("change %s cannot be undone, because %s could not be kept", u.ID, someNames(reversal.Unkept))
+			return 0, fmt.Errorf(
+				"change %s cannot be undone, because %s could not be kept",
+				u.ID,
+				someNames(reversal.Unkept),
+			)
 		}
 		return 0, nothingLeftError(u.Entry, part)
 	}

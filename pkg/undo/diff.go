@@ -91,7 +91,10 @@ func (s *Store) Diff(ctx context.Context, id, only string, limit int) (string, e
 // Entry.Paths may give only folders.
 func (s *Store) Paths(e Entry) (paths []string) {
 	if e.change.Command == nil {
-		return slices.DeleteFunc(slices.Clone(e.Paths), func(path string) bool { return s.policy.CheckRead(path) != nil })
+		return slices.DeleteFunc(
+			slices.Clone(e.Paths),
+			func(path string) bool { return s.policy.CheckRead(path) != nil },
+		)
 	}
 	alterations, _ := s.alterations(e, "") // A change whose list is gone has none.
 	for _, a := range alterations {

@@ -81,7 +81,13 @@ func (s *Store) UndoPart(ctx context.Context, id, part string) (undone Undone, u
 }
 
 // undo takes back a change that has been found, and fills in the remarks.
-func (s *Store) undo(ctx context.Context, j *journal, u *Undone, part string, approved approval.Request) (int64, error) {
+func (s *Store) undo(
+	ctx context.Context,
+	j *journal,
+	u *Undone,
+	part string,
+	approved approval.Request,
+) (int64, error) {
 	switch {
 	case u.Incomplete:
 		return 0, s.finishRollBack(ctx, j, u.Entry)
@@ -149,7 +155,8 @@ func (s *Store) Visible(e Entry) bool {
 	return !slices.ContainsFunc(e.Paths, func(path string) bool { return s.policy.CheckRead(path) != nil })
 }
 
-// AsShown returns a change without its command's line, unless the policy lets its holder read all that the command could.
+// AsShown returns a change without its command's line, unless the policy lets its holder read all that the command
+// could.
 func (s *Store) AsShown(e Entry) Entry {
 	if c := e.change.Command; c != nil && !s.policy.View().Covers(c.View) {
 		e.Command = ""

@@ -58,12 +58,17 @@ func IsOrdinaryChange(before, after []byte, around Surroundings) bool {
 }
 
 // plainLine matches a line as git writes it, with no escape and nothing that goes on in the next.
-var plainLine = lazy.Regexp(`^(\[[\w.-]+( "[^"\\\r\n\x00]*")?\]|[ \t]*[\w-]+ = ([^"\\\r\n\x00]*|"[^"\\\r\n\x00]*")|)\n$`)
+var plainLine = lazy.Regexp(
+	`^(\[[\w.-]+( "[^"\\\r\n\x00]*")?\]|[ \t]*[\w-]+ = ([^"\\\r\n\x00]*|"[^"\\\r\n\x00]*")|)\n$`,
+)
 
 // hasLine reports whether a text has a line, and that line is complete in itself.
 func hasLine(text, line []byte) bool {
 	return !bytes.HasSuffix(bytes.TrimRight(line, "\r\n"), []byte(`\`)) &&
-		slices.ContainsFunc(slices.Collect(bytes.Lines(text)), func(have []byte) bool { return bytes.Equal(have, line) })
+		slices.ContainsFunc(
+			slices.Collect(bytes.Lines(text)),
+			func(have []byte) bool { return bytes.Equal(have, line) },
+		)
 }
 
 // isOrdinaryAddition reports whether a setting that is new may be added.

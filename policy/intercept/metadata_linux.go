@@ -20,7 +20,10 @@ func setMode(r *request) error {
 
 func setOwner(r *request) error {
 	user, group := int32(r.argument(r.layout.value)), int32(r.argument(r.layout.value+1))
-	return r.changeMetadata(&Call{Op: Touch}, func(file string) error { return unix.Chown(file, int(user), int(group)) })
+	return r.changeMetadata(
+		&Call{Op: Touch},
+		func(file string) error { return unix.Chown(file, int(user), int(group)) },
+	)
 }
 
 // setTimes sets a file's times to the two that the argument points to, or to now if that is null.
@@ -39,7 +42,8 @@ func setTimes(r *request) error {
 	})
 }
 
-// changeMetadata has change called with a path that leads to the very file which the call names, if that may be changed.
+// changeMetadata has change called with a path that leads to the very file which the call names, if that may be
+// changed.
 func (r *request) changeMetadata(call *Call, change func(file string) error) error {
 	at, err := r.findForMetadata()
 	if unnamed, isUnnamed := errors.AsType[*unnamedError](err); isUnnamed {
@@ -82,7 +86,11 @@ func (r *request) findForMetadata() (place, error) {
 			return place{}, unix.ENOENT
 		}
 	}
-	return r.find(r.layout.folder, given, lookup{followsLink: given != "" && r.callFlags()&unix.AT_SYMLINK_NOFOLLOW == 0})
+	return r.find(
+		r.layout.folder,
+		given,
+		lookup{followsLink: given != "" && r.callFlags()&unix.AT_SYMLINK_NOFOLLOW == 0},
+	)
 }
 
 // changeUnnamed changes an open file that has no name, and so is nobody's but the command's.

@@ -14,8 +14,8 @@ import (
 
 const checkInterval = 200 * time.Millisecond
 
-// listenerTaken is in the worker's answer where something around Drawbridge has the one listener that a process can have,
-// as WSL does with mirrored networking.
+// listenerTaken is in the worker's answer where something around Drawbridge has the one listener that a process can
+// have, as WSL does with mirrored networking.
 const listenerTaken = "another program listens to this one's system calls"
 
 var errStopping = errors.New("the bridge is stopping")

@@ -160,7 +160,13 @@ func (f *Fence) StartSupervised(ctx context.Context, command Command, s intercep
 		if err != nil {
 			return nil, err
 		}
-		if p, err := e.start(command, cmp.Or[intercept.Supervisor](s, strictSupervisor{e.policy})); !errors.Is(err, errOutdated) {
+		if p, err := e.start(
+			command,
+			cmp.Or[intercept.Supervisor](s, strictSupervisor{e.policy}),
+		); !errors.Is(
+			err,
+			errOutdated,
+		) {
 			return p, err
 		}
 	}

@@ -38,7 +38,11 @@ func (s *serverRun) finish(run *supervise.Run) {
 }
 
 // during runs a call of one of the server's tools, and ends its reply with what the server changed meanwhile.
-func (s *serverRun) during(ctx context.Context, arguments any, call func() (bridge.Reply, error)) (bridge.Reply, error) {
+func (s *serverRun) during(
+	ctx context.Context,
+	arguments any,
+	call func() (bridge.Reply, error),
+) (bridge.Reply, error) {
 	if s == nil {
 		return call()
 	}

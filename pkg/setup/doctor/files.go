@@ -55,7 +55,11 @@ func isInReadableHistory(ctx context.Context, p *policy.Policy, path string) boo
 	for folder := filepath.Dir(path); p.CheckRead(folder) == nil; folder = filepath.Dir(folder) {
 		if repository := filepath.Join(folder, ".git"); ondisk.Exists(repository) {
 			listing := []string{"--literal-pathspecs", "-C", folder, "ls-files", "--", path}
-			git, err := sandbox.OwnCommand(ctx, p, slices.Concat([]string{"git"}, gitconfig.SafeOptions(false), listing))
+			git, err := sandbox.OwnCommand(
+				ctx,
+				p,
+				slices.Concat([]string{"git"}, gitconfig.SafeOptions(false), listing),
+			)
 			if err != nil {
 				return false
 			}

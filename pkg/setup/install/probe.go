@@ -113,6 +113,6 @@ func showFence(out io.Writer, result client.Result) error {
 	if fence.Note != "" {
 		fmt.Fprintln(out, " ", fence.Note)
 	}
-	fmt.Fprintln(out, "  What commands change cannot be undone: `drawbridge undo` covers only the file tools.")
+	fmt.Fprintln(out, "  `drawbridge undo` takes back what a command changed in the allowed folders.")
 	return nil
 }

@@ -36,8 +36,9 @@ func (r *Recording) outputFolderOf(path string) string {
 	return ""
 }
 
-// setBuiltAside moves into BuiltFolder the databases that the command has changed, and the large files that it has built
-// anew: the programs that it replaced, and what it replaced or removed in a folder of output that it also wrote to.
+// setBuiltAside moves into BuiltFolder the databases that the command has changed, and the large files that it has
+// built anew: the programs that it replaced, and what it replaced or removed in a folder of output that it also wrote
+// to.
 func (r *Recording) setBuiltAside(files []File) {
 	const minSize = 64 << 10 // Sources are smaller, and some lie in a folder that is called build.
 	isLarge := func(f File) bool { return f.Before != nil && f.Before.Slot != "" && f.Before.Size >= minSize }
@@ -55,7 +56,8 @@ func (r *Recording) setBuiltAside(files []File) {
 		if !isLarge(f) || f.Before.Shared != 0 {
 			continue
 		}
-		livesOn := f.After != nil && ((r.isDatabase[f.Before.Slot] && f.After.Size >= f.Before.Size) || r.isCompiled(f.Before.Slot))
+		livesOn := f.After != nil &&
+			((r.isDatabase[f.Before.Slot] && f.After.Size >= f.Before.Size) || r.isCompiled(f.Before.Slot))
 		if livesOn || (len(isRebuilt) > 0 && isRebuilt[r.outputFolderOf(f.Path())]) {
 			slot := BuiltFolder + "/" + path.Base(f.Before.Slot)
 			_ = r.folder.Mkdir(BuiltFolder, statefile.FolderMode) // It may be there already.

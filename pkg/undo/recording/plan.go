@@ -342,7 +342,10 @@ func DigestOf(path string) (string, error) {
 
 // Leaves reports whether what is at a path now will be removed, replaced or moved by itself.
 func (v *Reversal) Leaves(path string) bool {
-	return slices.ContainsFunc(v.Files, func(f File) bool { return string(f.To) == path && v.leaving[path].After != nil })
+	return slices.ContainsFunc(
+		v.Files,
+		func(f File) bool { return string(f.To) == path && v.leaving[path].After != nil },
+	)
 }
 
 // Source returns where the content that a File gets back lies now, or "" if it has none.

@@ -281,7 +281,10 @@ func (r *reverser) restoreContent(before *State, to nofollow.Located) error {
 // setFolderModes gives the folders their final modes, deepest first.
 func (r *reverser) setFolderModes() error {
 	const ownerSearch = 0o100
-	if slices.ContainsFunc(slices.Collect(maps.Values(r.modes)), func(m fs.FileMode) bool { return m&ownerSearch == 0 }) {
+	if slices.ContainsFunc(
+		slices.Collect(maps.Values(r.modes)),
+		func(m fs.FileMode) bool { return m&ownerSearch == 0 },
+	) {
 		r.record.Settle() // What is in such a folder cannot be looked at later.
 	}
 	for _, path := range slices.Backward(slices.Sorted(maps.Keys(r.modes))) {

@@ -59,8 +59,8 @@ const (
 	cancelled                 // The event before did not happen.
 )
 
-// child returns the node of a name in this folder at which something is known to be. path is the name's path now. If the
-// command has not put it there, it counts as having been there before.
+// child returns the node of a name in this folder at which something is known to be. path is the name's path now. If
+// the command has not put it there, it counts as having been there before.
 func (n *node) child(name, path string) *node {
 	found := n.children[name]
 	if found == nil {

@@ -68,8 +68,8 @@ func (c *Cache) lock() *flock.Flock {
 	return flock.New(filepath.Join(c.folder, "lock"), flock.SetPermissions(statefile.FileMode))
 }
 
-// Take returns a Snapshot of a folder, and saves it in pinned for Reopen. It looks first at the paths in first. When ctx
-// ends, it returns what it has by then, and the next Take goes on from there.
+// Take returns a Snapshot of a folder, and saves it in pinned for Reopen. It looks first at the paths in first. When
+// ctx ends, it returns what it has by then, and the next Take goes on from there.
 func (c *Cache) Take(ctx context.Context, folder string, first []string, pinned string) (*Snapshot, error) {
 	if err := os.MkdirAll(filepath.Join(c.folder, objectsName), statefile.FolderMode); err != nil {
 		return nil, err
@@ -241,6 +241,9 @@ func newestFirst(paths []string) []string {
 		info, _ := nofollow.Stat(path)
 		usedAt[path] = max(info.Changed, info.ModTime.UnixNano())
 	}
-	slices.SortFunc(paths, func(a, b string) int { return cmp.Or(cmp.Compare(usedAt[b], usedAt[a]), strings.Compare(a, b)) })
+	slices.SortFunc(
+		paths,
+		func(a, b string) int { return cmp.Or(cmp.Compare(usedAt[b], usedAt[a]), strings.Compare(a, b)) },
+	)
 	return paths
 }

@@ -16,7 +16,8 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/policy/nofollow"
 )
 
-// A scan looks at so many names, and then only into the folders that come first. Folders below maxDepth are not entered.
+// A scan looks at so many names, and then only into the folders that come first. Folders below maxDepth are not
+// entered.
 const maxEntries, maxDepth = 100_000, 200
 
 // A scan describes a folder and all below it. Where something is as an earlier entry says, it returns that entry
@@ -91,7 +92,7 @@ func (s *scan) closes(path string, earlier *entry, isSame bool, at place) reason
 		return isRemade
 	case s.follows:
 		return 0
-	case isSame && earlier.Closed == isRemade, !(isSame && earlier.Closed == 0) && remade.Is(path):
+	case isSame && earlier.Closed == isRemade, (!isSame || earlier.Closed != 0) && remade.Is(path):
 		return isRemade
 	case s.entries.Load() > maxEntries && !slices.ContainsFunc(s.first, isFirst):
 		return unseen

@@ -178,7 +178,8 @@ func (s *Snapshot) difference(path string, before, after *entry) (d Difference, 
 	switch {
 	case before.Mode.IsRegular():
 		d.Before.Size, d.Before.Modified = before.Size, before.Modified
-		return d, after == nil || after.Mode != before.Mode || after.Size != before.Size || s.isRewritten(path, before, after)
+		return d, after == nil || after.Mode != before.Mode || after.Size != before.Size ||
+			s.isRewritten(path, before, after)
 	case after == nil, after.Mode != before.Mode, after.Target != before.Target:
 		return d, true
 	}
