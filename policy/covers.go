@@ -25,6 +25,8 @@ type View struct {
 	Lift    []string `json:"lift,omitempty"`
 	PassEnv []string `json:"passEnv,omitempty"`
 	Network bool     `json:"network,omitzero"`
+	// Hosts are the allowed ones under NETWORK=ask.
+	Hosts Hosts `json:"hosts,omitempty"`
 	// Unfenced is SandboxOff or SandboxNone, or empty if the kernel holds the command to the rest.
 	Unfenced string `json:"unfenced,omitempty"`
 }
@@ -33,7 +35,7 @@ type View struct {
 func (p *Policy) View() View {
 	v := View{
 		Token: os.Getenv(audit.TokenVariable), Denied: slices.Concat(p.DeniedPaths, p.hidden),
-		Lift: p.Lift, PassEnv: p.PassEnv, Network: p.Network,
+		Lift: p.Lift, PassEnv: p.PassEnv, Network: p.Network, Hosts: p.Hosts(),
 	}
 	for _, root := range p.roots {
 		v.Folders = append(v.Folders, root.Path)
@@ -53,13 +55,14 @@ func (v View) Covers(other View) bool {
 		holdsAll(other.Denied, v.Denied, equal) &&
 		holdsAll(v.Lift, other.Lift, equal) &&
 		holdsAll(v.PassEnv, other.PassEnv, equal) &&
-		(v.Network || !other.Network) &&
+		(v.Network || (!other.Network && holdsAll(v.Hosts, other.Hosts, holdsHost))) &&
 		(other.Unfenced == "" || v.Unfenced == other.Unfenced || v.Unfenced == SandboxOff)
 }
 
 // Covers reports whether this policy allows all that another does. Work that began under the other may then go on.
 func (p *Policy) Covers(other *Policy) bool {
 	return p.View().Covers(other.View()) && p.coversWriting(other) &&
+		(p.Network || p.AsksForHosts || !other.AsksForHosts) &&
 		coversList(p.AllowedCommands, other.AllowedCommands, startsCommand) &&
 		holdsAll(other.BlockedCommands, p.BlockedCommands, startsCommand) &&
 		coversList(p.JobBridges, other.JobBridges, equal) &&

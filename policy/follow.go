@@ -6,7 +6,10 @@ import (
 	"fmt"
 	"os"
 	"reflect"
+	"runtime"
+	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/drawbridge-mcp/drawbridge/policy/nofollow"
@@ -127,6 +130,8 @@ func (f *Follower) check() (current Loaded, wait time.Duration) {
 // adopt puts a content of the file in force.
 func (f *Follower) adopt(content configContent) {
 	settings, err := f.source.settings(content)
+	settings.liveHosts = new(atomic.Pointer[Hosts])
+	settings.liveHosts.Store(&settings.AllowedHosts)
 	next := Loaded{Policy: newAfter(f.lastValid, settings), Err: err}
 	isBlank := len(bytes.TrimSpace(content.data)) == 0
 	if err == nil && isBlank && f.lastValid != nil && !f.lastValid.Covers(next.Policy) {
@@ -134,11 +139,22 @@ func (f *Follower) adopt(content configContent) {
 		next.Err = fmt.Errorf("the config file %s is gone or empty, and more would be allowed without it", f.path)
 	}
 	if next.Err == nil {
-		if f.lastValid != nil && reflect.DeepEqual(f.lastValid.Settings, next.Settings) {
+		if f.lastValid != nil && f.lastValid.onlyGainsHosts(settings) {
+			f.lastValid.liveHosts.Store(&settings.AllowedHosts)
 			next.Policy = f.lastValid
 		}
 		f.lastValid = next.Policy
 	}
 	f.content = content
 	f.current = next
+}
+
+// onlyGainsHosts reports whether later settings are the same as these, apart from further hosts. Seatbelt has the ports
+// of this machine in its rules, so there they count as a difference.
+func (s Settings) onlyGainsHosts(later Settings) bool {
+	had, has := *s.liveHosts.Load(), later.AllowedHosts
+	s.AllowedHosts, s.liveHosts = nil, nil
+	later.AllowedHosts, later.liveHosts = nil, nil
+	return reflect.DeepEqual(s, later) && holdsAll(has, had, holdsHost) &&
+		(runtime.GOOS != "darwin" || slices.Equal(had.LocalPorts(), has.LocalPorts()))
 }

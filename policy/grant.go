@@ -33,6 +33,8 @@ type Grant struct {
 	Lift            []string   `json:"lift,omitempty"`
 	Write           bool       `json:"write,omitzero"`
 	Network         bool       `json:"network,omitzero"`
+	AsksForHosts    bool       `json:"asksForHosts,omitzero"`
+	AllowedHosts    Hosts      `json:"allowedHosts,omitempty"`
 	Sandbox         string     `json:"sandbox,omitempty"`
 	PassEnv         []string   `json:"passEnv,omitempty"`
 	AllowedCommands [][]string `json:"allowedCommands,omitempty"`
@@ -56,6 +58,8 @@ func (p *Policy) Grant() Grant {
 		Lift:            p.Lift,
 		Write:           !p.ReadOnly,
 		Network:         p.Network,
+		AsksForHosts:    p.AsksForHosts,
+		AllowedHosts:    p.Hosts(),
 		Sandbox:         p.Sandbox,
 		PassEnv:         p.PassEnv,
 		AllowedCommands: p.AllowedCommands,
@@ -115,6 +119,7 @@ func (p *Policy) GrantWithSections() (Grant, error) {
 			continue
 		}
 		own := p.Settings
+		own.SetAllowedHosts(own.Hosts(), "")
 		err = own.apply(sections)
 		g.Sections[bridge] = New(own).Grant()
 		if err != nil {
@@ -182,7 +187,8 @@ func (s Settings) underGrant(sections []layer) (Settings, error) {
 	s.ReadOnlyPaths = granted.ReadOnlyPaths
 	s.Lift = g.Lift
 	s.ReadOnly = !g.Write
-	s.Network = g.Network
+	s.Network, s.AsksForHosts = g.Network, g.AsksForHosts
+	s.SetAllowedHosts(g.AllowedHosts, "")
 	s.Sandbox = g.Sandbox
 	s.PassEnv = g.PassEnv
 	s.JobBridges = g.JobBridges

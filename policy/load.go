@@ -38,7 +38,7 @@ func AddFlags(flags *pflag.FlagSet) {
 			continue
 		}
 		flags.String(s.flag(), "", "overrides "+s.variable)
-		if _, isSwitch := s.initial.(bool); isSwitch {
+		if _, isSwitch := s.initial.(bool); isSwitch || s.key == "network" {
 			flags.Lookup(s.flag()).NoOptDefVal = "true"
 		}
 	}
@@ -149,6 +149,9 @@ func (s *Settings) noteOverrides(overrides []layer) {
 		if _, set := l.values["readOnly"]; set {
 			s.readOnlySource = l.source
 			readOnlyCameLast = true
+		}
+		if _, set := l.values["allowedHosts"]; set {
+			s.hostsSource = l.source
 		}
 		if _, set := l.values["allowedPaths"]; set {
 			s.foldersSource = l.source

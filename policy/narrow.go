@@ -46,7 +46,7 @@ func (s Settings) narrowed(g Grant, granted Settings) Settings {
 
 	s.Approvals = "person" // No client confirms a job's calls.
 	s.PassEnv = intersect(s.PassEnv, g.PassEnv, equal)
-	s.Network = s.Network && g.Network
+	s.narrowNetwork(g)
 	if s.Sandbox == SandboxOff && g.Sandbox != SandboxOff {
 		s.Sandbox = "auto"
 	}

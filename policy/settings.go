@@ -3,6 +3,7 @@ package policy
 import (
 	"log/slog"
 	"path/filepath"
+	"sync/atomic"
 	"time"
 )
 
@@ -22,16 +23,18 @@ type Settings struct {
 	UndoMaxSize   int64
 	UndoDays      int
 
-	Timeout           time.Duration
-	MaxMemory         int64 // zero is half of the machine's
-	MaxScratch        int64 // zero is no limit
-	AllowedCommands   [][]string
-	BlockedCommands   [][]string
-	Network           bool
-	Sandbox           string
-	PassEnv           []string
-	Approvals         string
-	ScriptedApprovals bool
+	Timeout         time.Duration
+	MaxMemory       int64 // zero is half of the machine's
+	MaxScratch      int64 // zero is no limit
+	AllowedCommands [][]string
+	BlockedCommands [][]string
+	// Network is NETWORK=true, and AsksForHosts is NETWORK=ask. Read AllowedHosts with Hosts.
+	Network, AsksForHosts bool
+	AllowedHosts          Hosts
+	Sandbox               string
+	PassEnv               []string
+	Approvals             string
+	ScriptedApprovals     bool
 
 	SkillsPath, EnabledSkills []string
 	RelayDir                  string
@@ -46,6 +49,9 @@ type Settings struct {
 
 	// These name the sources that override the config file's shared ALLOWED_PATHS and READ_ONLY, if any do.
 	foldersSource, readOnlySource string
+	// hostsSource does the same for ALLOWED_HOSTS. liveHosts, if set, has the hosts as a Follower last found them.
+	hostsSource string
+	liveHosts   *atomic.Pointer[Hosts]
 
 	// A Grant sets these. The folders of pinned settings are not followed as links.
 	start             string
@@ -147,8 +153,12 @@ var settingTable = append([]setting{
 		parse: field(parseCommands, func(s *Settings) *[][]string { return &s.BlockedCommands }),
 	},
 	{
-		key: "network", variable: "NETWORK", initial: false,
-		parse: field(ParseSwitch, func(s *Settings) *bool { return &s.Network }),
+		key: "network", variable: "NETWORK", initial: NetworkAsk,
+		parse: (*Settings).SetNetwork,
+	},
+	{
+		key: "allowedHosts", variable: "ALLOWED_HOSTS", initial: "",
+		parse: field(ParseHosts, func(s *Settings) *Hosts { return &s.AllowedHosts }),
 	},
 	{
 		key: "sandbox", variable: "SANDBOX", initial: "auto",

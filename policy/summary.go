@@ -1,6 +1,9 @@
 package policy
 
-import "os"
+import (
+	"os"
+	"strings"
+)
 
 // A Summary is the policy for files, as a model or a person is shown it.
 type Summary struct {
@@ -56,13 +59,35 @@ func (p *Policy) Summary() Summary {
 // Reach is a Summary with the other settings that widen what a model can do.
 type Reach struct {
 	Summary
-	Network   bool   `json:"network"`
-	Approvals string `json:"approvals"`
+	Network bool `json:"network"`
+	// AsksForHosts says that commands reach Hosts, and others if the person agrees.
+	AsksForHosts bool   `json:"asksForHosts,omitzero"`
+	Hosts        Hosts  `json:"hosts,omitempty"`
+	Approvals    string `json:"approvals"`
 }
 
 // Reach describes the policy as it stands now.
 func (p *Policy) Reach() Reach {
-	return Reach{Summary: p.Summary(), Network: p.Network, Approvals: p.Approvals}
+	return Reach{
+		Summary:      p.Summary(),
+		Network:      p.Network,
+		AsksForHosts: p.AsksForHosts,
+		Hosts:        p.Hosts(),
+		Approvals:    p.Approvals,
+	}
+}
+
+// NetworkText says in words what commands can reach.
+func (r Reach) NetworkText() string {
+	switch {
+	case r.Network:
+		return "the whole network"
+	case !r.AsksForHosts:
+		return "no network"
+	case len(r.Hosts) == 0:
+		return "the hosts that you agree to"
+	}
+	return strings.Join(r.Hosts, ", ") + " and the hosts that you agree to"
 }
 
 // Access says in words what may be done in a folder.

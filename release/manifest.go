@@ -34,7 +34,10 @@ func readOnlyField(help string) formField {
 
 // extraFields holds the fields that some bridges have beyond their folders.
 var extraFields = map[string][]formField{
-	"shell": {{variable: "NETWORK", title: "Network", help: "Let commands reach the network.", isSwitch: true}},
+	"shell": {{
+		variable: "NETWORK", title: "Network",
+		help: "Leave it empty to be asked about each host that a command wants. true allows all, and false none.",
+	}},
 	"app": {
 		readOnlyField("Turn this off to let Claude click, type and run scripts there."),
 		{variable: "DRAWBRIDGE_APP", title: "App", help: "Its name, if several run."},

@@ -9,15 +9,16 @@ import (
 
 func allowCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:               "allow FOLDER...",
-		Short:             "Allow further folders, and leave the rest of the policy as it is",
-		Example:           "  drawbridge allow ~/Documents\n  drawbridge allow ~/projects/site --write",
+		Use:   "allow FOLDER|HOST...",
+		Short: "Allow further folders or hosts, and leave the rest of the policy as it is",
+		Example: "  drawbridge allow ~/Documents\n  drawbridge allow ~/projects/site --write\n" +
+			"  drawbridge allow packages.example.com localhost:5432",
 		Args:              cobra.MinimumNArgs(1),
 		ValidArgsFunction: completeFolders,
 	}
 	write := cmd.Flags().Bool("write", false, "let the tools change files in these folders")
-	cmd.RunE = func(cmd *cobra.Command, folders []string) error {
-		change := install.FolderChange{Folders: folders, Access: policy.ReadAccess, GatewayArgs: bridgeArgsOfServe}
+	cmd.RunE = func(cmd *cobra.Command, names []string) error {
+		change := install.Change{Names: names, Access: policy.ReadAccess, GatewayArgs: bridgeArgsOfServe}
 		if *write {
 			change.Access = policy.WriteAccess
 		}
@@ -28,15 +29,15 @@ func allowCommand() *cobra.Command {
 
 func disallowCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:               "disallow FOLDER...",
-		Short:             "Take folders out of the policy, and leave the rest as it is",
+		Use:               "disallow FOLDER|HOST...",
+		Short:             "Take folders or hosts out of the policy, and leave the rest as it is",
 		Example:           "  drawbridge disallow ~/Documents\n  drawbridge disallow ~/projects/site --write",
 		Args:              cobra.MinimumNArgs(1),
 		ValidArgsFunction: completeFolders,
 	}
 	onlyWriting := cmd.Flags().Bool("write", false, "take away only the right to change files")
-	cmd.RunE = func(cmd *cobra.Command, folders []string) error {
-		change := install.FolderChange{Folders: folders, Access: policy.NoAccess, GatewayArgs: bridgeArgsOfServe}
+	cmd.RunE = func(cmd *cobra.Command, names []string) error {
+		change := install.Change{Names: names, Access: policy.NoAccess, GatewayArgs: bridgeArgsOfServe}
 		if *onlyWriting {
 			change.Access = policy.ReadAccess
 		}

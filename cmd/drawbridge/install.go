@@ -15,7 +15,7 @@ func installCommand() *cobra.Command {
 		Long: `Allow folders, and add the bridges to a client. On a terminal with no arguments, it asks.
 
 The folders replace those allowed before, and are read-only unless --write is given.
-Commands have no network unless --network is given.
+You are asked about each host that a command wants to reach, unless --network says otherwise.
 With no folder, the recorded policy stays, apart from what a flag changes.
 To add or remove one folder and leave the rest, use allow or disallow.`,
 		Example:           "  drawbridge install ~/projects ~/Documents --write --client claude-desktop,claude-code",
@@ -27,7 +27,13 @@ To add or remove one folder and leave the rest, use allow or disallow.`,
 	flags.StringSliceVar(&options.Bridges, "bridges", []string{"filesystem"},
 		"the bridges to add, such as filesystem,shell, or all")
 	write := flags.Bool("write", false, "let the tools change files")
-	network := flags.Bool("network", false, "let commands reach the network")
+	flags.StringVar(
+		&options.Network,
+		"network",
+		"",
+		"what commands reach: ask about each host, true for all, false for none",
+	)
+	flags.Lookup("network").NoOptDefVal = "true"
 	via := flags.String("via", "", "run the bridges elsewhere: ssh://user@host, docker:CONTAINER or wsl:DISTRO")
 	flags.BoolVar(&options.DryRun, "dry-run", false, "show what would be written, and write nothing")
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("bridges", completeBridges))
@@ -36,13 +42,10 @@ To add or remove one folder and leave the rest, use allow or disallow.`,
 		if len(folders) == 0 && flags.NFlag() == 0 && isTerminal(os.Stdin) && isTerminal(os.Stdout) {
 			return install.Interview(ctx, install.Terminal{In: os.Stdin, Out: out, Err: os.Stderr, Bold: bold})
 		}
-		// With folders, a flag that is left out means "no". Without, it means "as recorded".
+		// With folders, leaving out --write means "no". Without, it means "as recorded".
 		options.Folders = folders
 		if len(folders) > 0 || flags.Changed("write") {
 			options.Write = write
-		}
-		if len(folders) > 0 || flags.Changed("network") {
-			options.Network = network
 		}
 		if flags.Changed("via") {
 			return install.Remote(ctx, out, *via, options)

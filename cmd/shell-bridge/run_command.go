@@ -40,7 +40,7 @@ func runCommand(service *shell.Service, p *policy.Policy) bridge.Tool {
 
 // reachesNetwork reports whether commands can use the network, as they always can without a fence.
 func reachesNetwork(p *policy.Policy) bool {
-	return p.Network || p.Sandbox == "off" || runtime.GOOS == "windows"
+	return p.Network || p.AsksForHosts || p.Sandbox == "off" || runtime.GOOS == "windows"
 }
 
 // describeLimits returns the end of the description, which tells the model what it would otherwise learn by failing.
@@ -55,7 +55,9 @@ func describeLimits(service *shell.Service, p *policy.Policy) string {
 		return "undo_change takes its changes back."
 	}
 	limits := "Only the allowed folders and $TMPDIR can be used"
-	if !p.Network {
+	if p.AsksForHosts {
+		limits += "; the person is asked about new hosts and git pushes"
+	} else if !p.Network {
 		limits += ", with no network"
 	}
 	if p.WritesNothing() {

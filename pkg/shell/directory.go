@@ -52,13 +52,16 @@ type Situation struct {
 	Cwd     string `json:"cwd"`
 	Sandbox string `json:"sandbox"`
 	// Note says what follows from a missing sandbox, or why a better one is not used.
-	Note            string                 `json:"note,omitempty"`
-	Shell           string                 `json:"shell"`
-	Folders         []policy.FolderSummary `json:"folders"`
-	ReadOnly        bool                   `json:"readOnly"`
-	Network         bool                   `json:"network"`
-	AllowedCommands []string               `json:"allowedCommands,omitempty"`
-	BlockedCommands []string               `json:"blockedCommands,omitempty"`
+	Note     string                 `json:"note,omitempty"`
+	Shell    string                 `json:"shell"`
+	Folders  []policy.FolderSummary `json:"folders"`
+	ReadOnly bool                   `json:"readOnly"`
+	Network  bool                   `json:"network"`
+	// AsksForHosts says that commands reach AllowedHosts, and other hosts if the person agrees.
+	AsksForHosts    bool     `json:"asksForHosts,omitzero"`
+	AllowedHosts    []string `json:"allowedHosts,omitempty"`
+	AllowedCommands []string `json:"allowedCommands,omitempty"`
+	BlockedCommands []string `json:"blockedCommands,omitempty"`
 }
 
 // Situation returns where commands run and under which limits. It sets the fence up, so that the mechanism it names is
@@ -77,6 +80,8 @@ func (s *Service) Situation(ctx context.Context) (Situation, error) {
 		Folders:         p.Summary().Folders,
 		ReadOnly:        p.WritesNothing(),
 		Network:         p.Network || !status.Fenced(),
+		AsksForHosts:    p.AsksForHosts && status.HasProxy,
+		AllowedHosts:    p.Hosts(),
 		AllowedCommands: joinEntries(p.AllowedCommands),
 		BlockedCommands: joinEntries(p.BlockedCommands),
 	}

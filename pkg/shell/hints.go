@@ -9,7 +9,9 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/internal/lazy"
 	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
 	"github.com/drawbridge-mcp/drawbridge/pkg/shell/jobs"
+	"github.com/drawbridge-mcp/drawbridge/pkg/undo/recording"
 	"github.com/drawbridge-mcp/drawbridge/policy"
+	"github.com/drawbridge-mcp/drawbridge/policy/guarded"
 	"github.com/drawbridge-mcp/drawbridge/policy/sandbox"
 )
 
@@ -26,29 +28,17 @@ var (
 		"eperm",
 		"ebusy",
 	}
-	networkPhrases = []string{
-		"could not resolve",
-		"name resolution",
-		"name or service not known",
-		"getaddrinfo",
-		"enotfound",
-		"eai_again",
-		"unable to resolve",
-		"network is unreachable",
-		"enetunreach",
-		"dial tcp",
-		"dial udp",
-		"listen tcp",
-		"failed to connect",
-		"couldn't connect",
-		"connection refused",
-		"econnrefused",
-		"socket: ",
-		"socket.py",
-		"from versions: none",
-		"connect eacces",
-		"listen eacces",
+	// lookupPhrases are for a name that is looked up, which under Landlock no listener sees.
+	lookupPhrases = []string{
+		"could not resolve", "name resolution", "name or service not known", "getaddrinfo", "enotfound", "eai_again",
+		"unable to resolve", "unknownhostexception", "dial udp",
 	}
+	// networkPhrases are for all that a fence with no listener refuses unseen.
+	networkPhrases = append([]string{
+		"network is unreachable", "enetunreach", "dial tcp", "listen tcp", "failed to connect", "couldn't connect",
+		"connection refused", "econnrefused", "socket: ", "connect: ", "socket.py", "socketserver.py",
+		"connect eacces", "listen eacces", "connect eperm", "listen eperm",
+	}, lookupPhrases...)
 )
 
 var (
@@ -63,7 +53,6 @@ func mentions(text string, phrases []string) bool {
 	return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(text, phrase) })
 }
 
-// hints say where the fence has made a command fail. The kernel does not tell, so they go by what the command printed.
 const (
 	maxHints = 3
 	// hintSearch is how many bytes of the output's end, and of the line's start, are searched for paths.
@@ -77,8 +66,7 @@ func (j *job) hints(r jobs.Record, output string) []string {
 	lower := strings.ToLower(output)
 	failed := r.State == jobs.Exited && *r.ExitCode != 0
 	blamesFile := mentions(lower, missingPhrases) || mentions(lower, refusedPhrases)
-	blamesNetwork := mentions(lower, networkPhrases)
-	if !failed && !blamesFile && !blamesNetwork {
+	if !failed && !blamesFile {
 		return nil
 	}
 	status := j.process.Status()
@@ -99,21 +87,55 @@ func (j *job) hints(r jobs.Record, output string) []string {
 			found.add(path, false)
 		}
 	}
-	failedAtAddress := failed && found.hints == nil && mentions(j.command.Line, []string{"://", "/dev/tcp/"})
-	if !j.service.policy.Network && (blamesNetwork || failedAtAddress) {
-		return append(found.hints, networkHint(status.Mechanism))
+	if failed && strings.Contains(lower, "not a git repository") {
+		found.addMainRepository(j.service.policy, dirs[len(dirs)-1])
+	}
+	unseen := networkPhrases
+	if status.SeesConnections {
+		unseen = nil
+		if status.Mechanism == sandbox.Landlock {
+			unseen = lookupPhrases
+		}
+	}
+	if failed && !j.service.policy.Network && mentions(lower, unseen) {
+		return append(found.hints, networkHint(j.service.policy, status))
 	}
 	return found.hints
 }
 
-// networkHint returns the note for a command that needed the network.
-func networkHint(mechanism string) string {
-	reach := "not even to this machine's own ports"
-	if mechanism == sandbox.Bubblewrap {
-		reach = "apart from servers that other commands have started"
+// networkHint returns the note for a command that seems to have tried the network by itself.
+func networkHint(p *policy.Policy, status sandbox.Status) string {
+	switch {
+	case !p.AsksForHosts:
+		return "[fence: " + p.HowToAllowHost("") + "]"
+	case !status.HasProxy:
+		return "[fence: before Linux 6.7, Landlock cannot hold commands to some hosts, so they have no network; " +
+			"the person can install bubblewrap]"
 	}
-	return "[fence: commands have no network, " + reach +
-		"; the person can allow it with NETWORK=true, or `drawbridge install --network`]"
+	return "[fence: only the proxy in $HTTPS_PROXY leads out. For a port of this machine, " +
+		p.HowToAllowHost("localhost:PORT") + "]"
+}
+
+// addMainRepository adds a note if dir lies in a linked worktree whose repository the fence hides.
+func (h *pathHints) addMainRepository(p *policy.Policy, dir string) {
+	for ; p.CheckRead(dir) == nil && dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		pointer, err := guarded.Read(filepath.Join(dir, ".git"))
+		if err != nil || pointer == nil {
+			continue
+		}
+		target := strings.TrimSpace(strings.TrimPrefix(string(pointer.Data), "gitdir: "))
+		if !filepath.IsAbs(target) {
+			target = filepath.Join(dir, target)
+		}
+		// A command can write such a pointer only to a repository that it can reach already.
+		if repository := recording.GitFolderOf(target); repository != "" && p.IsOutsideButNotDenied(repository) {
+			h.hints = []string{
+				"[fence: this is a linked worktree, and its repository is outside the allowed folders; " +
+					reply.OneLine(p.HowToAllow(repository, true)) + "]",
+			}
+		}
+		return
+	}
 }
 
 // foldersOf returns the folder that a line starts in, and then the first few that it changes to.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -38,6 +39,8 @@ type job struct {
 	notes  []string    // what its supervisor has to say, until a reply shows it
 	// hasRefusals says that the notes have named what the fence refused, so that nothing need be guessed.
 	hasRefusals bool
+	// stray are the supervisor's notes that matter only if it fails, and hosts are those that it has reached.
+	stray, hosts []string
 	// change is what the audit chain says of the change that it made, until an entry has that.
 	change  map[string]any
 	refusal string // why the built-in shell ended the line, if it did
@@ -202,6 +205,9 @@ func (j *job) finish(cause string) {
 		if j.change != nil {
 			details["change"] = j.change
 		}
+		if j.hosts != nil {
+			details["hosts"] = j.hosts
+		}
 		_, _ = s.audit.Append(audit.KindJob, "shell", details) // If that fails, the log refuses the next change.
 	}
 	s.mu.Lock()
@@ -221,6 +227,14 @@ func (j *job) takeReport(report supervise.Report) {
 	defer j.mu.Unlock()
 	j.notes = append(j.notes, report.Notes...)
 	j.hasRefusals = j.hasRefusals || report.HasRefusals
+	for _, note := range report.Stray {
+		if !slices.Contains(j.stray, note) && len(j.stray) < maxHints {
+			j.stray = append(j.stray, note)
+		}
+	}
+	if len(report.Hosts) > len(j.hosts) {
+		j.hosts = report.Hosts
+	}
 	if line := report.Line(); line != "" {
 		j.record.Changes = append(j.record.Changes, line)
 	}

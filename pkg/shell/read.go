@@ -55,6 +55,10 @@ func (s *Service) Read(ctx context.Context, id string, r Reading) (string, error
 
 // awaitReading waits for a pattern, or with none for the job's end, and meanwhile passes on the job's questions.
 func (j *job) awaitReading(ctx, waiting context.Context, waitFor string, start int64) (note string, err error) {
+	if j.process != nil {
+		j.process.Attend()
+		defer j.process.Leave()
+	}
 	if waitFor == "" {
 		return "", j.attend(ctx, waiting, j.gone)
 	}

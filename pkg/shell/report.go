@@ -10,6 +10,7 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/pkg/shell/jobs"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 	"github.com/drawbridge-mcp/drawbridge/policy/audit"
+	"github.com/drawbridge-mcp/drawbridge/policy/sandbox"
 )
 
 // A view is the part of a job that a reply shows.
@@ -36,10 +37,21 @@ func (v view) start(j *job) int64 {
 // report returns the reply about a job: its output, then notes, and its state as the last line.
 func (s *Service) report(ctx context.Context, j *job, v view) (string, error) {
 	exited := isClosed(j.exited)
+	var servers []string
+	if j.process != nil && !isClosed(j.gone) {
+		j.takeReport(j.process.Progress())
+		servers = s.serverLines(j.process.Servers())
+	}
 	j.mu.Lock()
 	record, supervisorsNotes, refusal, hasRefusals := j.record, j.notes, j.refusal, j.hasRefusals
 	if j.change != nil {
 		audit.Note(ctx, "change", j.change)
+	}
+	if j.hosts != nil {
+		audit.Note(ctx, "hosts", j.hosts)
+	}
+	if record.ExitCode != nil && *record.ExitCode != 0 && !hasRefusals && j.stray != nil {
+		supervisorsNotes, hasRefusals = append(supervisorsNotes, j.stray...), true
 	}
 	j.notes = nil
 	j.mu.Unlock()
@@ -70,6 +82,7 @@ func (s *Service) report(ctx context.Context, j *job, v view) (string, error) {
 			notes = append(notes, j.hints(record, shown)...)
 		}
 	}
+	notes = append(notes, servers...)
 	last := lastLine(record)
 	if record.State == jobs.Running && exited {
 		const format = "[the line has ended with exit %d; what it started runs on as job %d]"
@@ -94,6 +107,20 @@ func (s *Service) report(ctx context.Context, j *job, v view) (string, error) {
 		return "", policy.Refuse("the line was stopped partway: %s\n%s", refusal, shown)
 	}
 	return shown + last, nil
+}
+
+// serverLines returns the lines that say where the person finds a job's servers.
+func (s *Service) serverLines(servers []sandbox.Server) (lines []string) {
+	const firstEphemeral = 32768
+	for _, server := range servers {
+		if server.Asked != server.Given && server.Asked < firstEphemeral {
+			const format = "[port %d is port %d for the person. If it must have its own number, %s]"
+			entry := policy.Endpoint{Host: policy.Localhost, Port: server.Asked}.Entry()
+			lines = append(lines, fmt.Sprintf(format, server.Asked, server.Given, s.policy.HowToAllowHost(entry)))
+		}
+		lines = append(lines, fmt.Sprintf("[listening: http://127.0.0.1:%d]", server.Given))
+	}
+	return lines
 }
 
 // noteLines returns the notes that are not empty, one to a line, and a count in place of those that do not fit.

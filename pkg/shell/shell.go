@@ -145,7 +145,10 @@ func (s *Service) Run(ctx context.Context, c Command) (string, error) {
 			return "", err
 		}
 		s.begin(j, c)
+	} else {
+		j.process.Attend()
 	}
+	defer j.process.Leave()
 	askErr := j.attend(ctx, ctx, j.exited)
 	if errors.Is(ctx.Err(), context.Canceled) && !isClosed(j.exited) {
 		j.stop(jobs.Stopped, "the call was cancelled")
@@ -154,7 +157,6 @@ func (s *Service) Run(ctx context.Context, c Command) (string, error) {
 	if askErr != nil {
 		return "", askErr
 	}
-	j.process.Leave()
 	if !isClosed(j.gone) {
 		if _, err := j.register(); err != nil {
 			j.stop(jobs.Stopped, "it could not be kept as a job: "+err.Error())

@@ -3,6 +3,7 @@ package skills
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -15,6 +16,7 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/pkg/skills/engine/wire"
 	"github.com/drawbridge-mcp/drawbridge/pkg/textfile"
 	"github.com/drawbridge-mcp/drawbridge/policy"
+	"github.com/drawbridge-mcp/drawbridge/policy/approval"
 	"github.com/drawbridge-mcp/drawbridge/policy/audit"
 )
 
@@ -86,9 +88,25 @@ func (l *Library) execute(ctx context.Context, s Skill, files Files, args []stri
 			job.Files[name] = content
 		}
 	}
-	h := &host{policy: l.policy, manifest: s.Manifest, files: job.Files}
+	ctx, interrupt := context.WithCancelCause(ctx)
+	defer interrupt(nil)
+	h := &host{
+		policy:    l.policy,
+		manifest:  s.Manifest,
+		files:     job.Files,
+		name:      s.Name,
+		approvals: l.approvals,
+		interrupt: interrupt,
+	}
 	defer h.close(ctx)
+	if earlier, wasInterrupted := l.interrupted.LoadAndDelete(s.hash); wasInterrupted {
+		h.agreed, _ = earlier.([]string)
+	}
 	outcome, err := l.engine.Run(ctx, s.hash, job, limits.Timeout, h)
+	if cause := context.Cause(ctx); errors.Is(cause, approval.ErrAsking) {
+		l.interrupted.Store(s.hash, h.agreed)
+		return "", cause
+	}
 	log := ""
 	if outcome.Log != "" {
 		log = "\n[it logged:]\n" + strings.TrimSuffix(outcome.Log, "\n")

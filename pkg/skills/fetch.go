@@ -12,9 +12,11 @@ import (
 	"net/url"
 	"slices"
 	"strings"
-	"syscall"
 
+	"github.com/drawbridge-mcp/drawbridge/pkg/network"
 	"github.com/drawbridge-mcp/drawbridge/pkg/skills/engine/wire"
+	"github.com/drawbridge-mcp/drawbridge/policy"
+	"github.com/drawbridge-mcp/drawbridge/policy/approval"
 	"github.com/drawbridge-mcp/drawbridge/policy/redact"
 )
 
@@ -24,12 +26,7 @@ const maxResponseSize = 10 << 20
 // from checkAddress.
 func (h *host) Fetch(ctx context.Context, r wire.Request) (answer wire.Answer, err error) {
 	if h.transport == nil {
-		control := func(_, address string, _ syscall.RawConn) error {
-			dialled, _ := netip.ParseAddrPort(address) // An address that does not parse is not public.
-			return h.checkAddress(dialled)
-		}
-		dialer := &net.Dialer{Control: control}
-		h.transport = &http.Transport{DialContext: dialer.DialContext}
+		h.transport = &http.Transport{DialContext: h.dial}
 	}
 	request, err := http.NewRequestWithContext(ctx, strings.ToUpper(r.Method), r.URL, strings.NewReader(r.Body))
 	if err != nil {
@@ -73,6 +70,9 @@ func (h *host) RoundTrip(request *http.Request) (*http.Response, error) {
 	case len(h.fetched) >= h.manifest.requests():
 		return nil, fmt.Errorf("the skill has made all %d of its requests (max_network_requests)", len(h.fetched))
 	}
+	if err := h.admit(request.Context(), request.URL); err != nil {
+		return nil, err
+	}
 	h.fetched = append(h.fetched, redact.String(fmt.Sprintf("%.20s %.200s", request.Method, request.URL.Host)))
 	return h.transport.RoundTrip(request)
 }
@@ -103,33 +103,46 @@ func splitEntry(entry string) (name, port string) {
 	return name, port
 }
 
-// notPublic are the ranges that netip does not call private: shared, reserved, and those that wrap an IPv4 address.
-var notPublic = []string{
-	"0.0.0.0/8",
-	"100.64.0.0/10",
-	"192.0.0.0/24",
-	"198.18.0.0/15",
-	"240.0.0.0/4",
-	"64:ff9b::/32",
-	"2001::/32",
-	"2002::/16",
-	"::/96",
-	"fec0::/10",
+// admit returns nil if the policy, or else the person, lets the skill reach an address.
+func (h *host) admit(ctx context.Context, address *url.URL) error {
+	e, err := policy.ParseEndpoint(address.Host, map[string]int{"http": 80, "https": 443}[address.Scheme])
+	if err != nil {
+		return err
+	}
+	if isSettled, err := network.Decide(h.policy, e); isSettled || slices.Contains(h.agreed, e.Entry()) {
+		return err
+	}
+	request := network.HostRequest(h.policy, e, "the skill "+h.name)
+	if err := h.approvals.Require(ctx, request); err != nil {
+		if errors.Is(err, approval.ErrAsking) {
+			h.interrupt(err)
+		}
+		return err
+	}
+	h.agreed = append(h.agreed, e.Entry())
+	return nil
+}
+
+// dial connects to an address that has been admitted, if the policy and the manifest allow where it leads.
+func (h *host) dial(ctx context.Context, _, address string) (net.Conn, error) {
+	e, err := policy.ParseEndpoint(address, 0)
+	if err != nil {
+		return nil, err
+	}
+	return network.Dial(ctx, h.policy, e, h.checkAddress)
 }
 
 // checkAddress refuses a private address that the manifest does not name. It judges the address that is dialled, so a
 // public name cannot lead to a private one.
 func (h *host) checkAddress(dialled netip.AddrPort) error {
 	ip := dialled.Addr().Unmap().WithZone("")
-	isPublic := ip.IsGlobalUnicast() && !ip.IsPrivate() &&
-		!slices.ContainsFunc(notPublic, func(prefix string) bool { return netip.MustParsePrefix(prefix).Contains(ip) })
 	namesIt := func(entry string) bool {
 		name, port := splitEntry(entry)
 		named, _ := netip.ParseAddr(name)
 		isSameHost := named == ip || (name == "localhost" && ip.IsLoopback())
 		return isSameHost && (port == "" || port == fmt.Sprint(dialled.Port()))
 	}
-	if isPublic || slices.ContainsFunc(h.manifest.Limits.Domains, namesIt) {
+	if policy.IsPublic(ip) || slices.ContainsFunc(h.manifest.Limits.Domains, namesIt) {
 		return nil
 	}
 	return fmt.Errorf("%s is a private address, and the manifest's allowed_domains does not name it", ip)

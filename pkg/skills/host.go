@@ -12,6 +12,7 @@ import (
 
 	"github.com/drawbridge-mcp/drawbridge/pkg/files"
 	"github.com/drawbridge-mcp/drawbridge/policy"
+	"github.com/drawbridge-mcp/drawbridge/policy/approval"
 	"github.com/drawbridge-mcp/drawbridge/policy/audit"
 )
 
@@ -21,6 +22,14 @@ type host struct {
 	policy   *policy.Policy
 	manifest *Manifest
 	files    map[string]string
+	// name is the skill's.
+	name string
+
+	approvals *approval.Store
+	// agreed are the hosts that the person has allowed for this run.
+	agreed []string
+	// interrupt ends the run, so that the client can put a question and then make the call again.
+	interrupt context.CancelCauseFunc
 
 	transport     *http.Transport
 	fetched, read []string

@@ -32,6 +32,8 @@ type Library struct {
 	keys      Keys
 	engine    *engine.Engine
 	budget    reply.Budget
+	// interrupted has, by a skill's hash, the hosts that the person had allowed a run which then ended for a question.
+	interrupted sync.Map
 
 	mu sync.Mutex
 	// quarantines are the real paths of the untrusted folders.

@@ -45,7 +45,13 @@ type guard struct {
 	// refusal says why the command was stopped, if it was.
 	refusal string
 
-	isAttended, isStopped, hasEnded, hasRefusals, usedNetwork bool
+	// attendants is how many calls wait for the command, and would pass its questions on.
+	attendants int
+
+	isStopped, hasEnded, hasRefusals bool
+	// usedNetwork says that it has made a socket where the whole network is allowed, and hasSent that it has gone
+	// through the proxy for more than a git fetch.
+	usedNetwork, hasSent bool
 }
 
 type stagedFile struct {
@@ -53,11 +59,10 @@ type stagedFile struct {
 	rule    string
 }
 
-func newGuard(p *policy.Policy, isAttended bool) guard {
+func newGuard(p *policy.Policy) guard {
 	return guard{
 		check: p.NewCommandCheck(), staged: map[string]stagedFile{}, removed: map[string]guarded.Change{},
 		wasProject: map[string]bool{}, approved: map[[sha256.Size]byte]bool{}, asked: make(chan struct{}),
-		isAttended: isAttended,
 	}
 }
 

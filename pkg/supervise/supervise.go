@@ -14,6 +14,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/drawbridge-mcp/drawbridge/pkg/network"
+	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
 	"github.com/drawbridge-mcp/drawbridge/pkg/undo"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 	"github.com/drawbridge-mcp/drawbridge/policy/approval"
@@ -60,6 +62,10 @@ type Run struct {
 	supervisor *Supervisor
 	command    Command
 	listens    bool
+	gate       *network.Gate
+	began      time.Time
+	// caller is the context of the call that started it, through whose client the person can be asked.
+	caller context.Context //nolint:containedctx // Only its values are used.
 	// started is closed once Process is set, or the start has failed.
 	started chan struct{}
 
@@ -83,7 +89,17 @@ func (s *Supervisor) Start(ctx context.Context, c Command) (*Run, error) {
 		return nil, err
 	}
 	r := &Run{supervisor: s, command: c, listens: status.Listens, started: make(chan struct{})}
-	r.change, r.guard = s.store.Begin(c.Tool, c.Line), newGuard(status.Policy, c.IsAttended)
+	r.gate, r.began, r.caller = network.NewGate(
+		s.fence,
+		r.askAboutNetwork,
+		s.approvals,
+	), time.Now(), context.WithoutCancel(
+		ctx,
+	)
+	r.change, r.guard = s.store.Begin(c.Tool, c.Line), newGuard(status.Policy)
+	if c.IsAttended {
+		r.attendants++
+	}
 	defer close(r.started)
 	if status.Fenced() && !r.listens {
 		if err := s.confirmArrivals(ctx); err != nil {
@@ -91,7 +107,11 @@ func (s *Supervisor) Start(ctx context.Context, c Command) (*Run, error) {
 		}
 	}
 	if err = r.takeSnapshots(ctx, status, c.Reach); err == nil {
-		if r.Process, err = s.fence.StartSupervised(ctx, c.Command, r); err != nil {
+		if r.Process, err = s.fence.StartUnder(
+			ctx,
+			c.Command,
+			sandbox.Oversight{Files: r, Network: r.gate},
+		); err != nil {
 			err = notStartedError{err}
 		}
 	}
@@ -99,6 +119,7 @@ func (s *Supervisor) Start(ctx context.Context, c Command) (*Run, error) {
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		r.change.Abandon()
+		r.gate.Close()
 		return nil, err
 	}
 	return r, nil
@@ -153,6 +174,10 @@ type Report struct {
 	Notes []string
 	// HasRefusals says that the Notes name what the fence refused.
 	HasRefusals bool
+	// Stray are further notes, which matter only if the command has failed.
+	Stray []string
+	// Hosts are all that it has reached so far.
+	Hosts []string
 }
 
 // Lines returns all that a reply says of the Report.
@@ -174,7 +199,7 @@ func (r *Run) Checkpoint(ctx context.Context) Report {
 	r.judgeStaged()
 	r.judgeRemovals()
 	if r.question != nil || r.refusal != "" || r.isAsAtCheckpoint() {
-		return Report{}
+		return r.withNetwork(Report{})
 	}
 	report := r.report(ctx, true)
 	r.stillOpen = map[string]nofollow.Stamp{}
@@ -218,6 +243,7 @@ func (r *Run) Finish(ctx context.Context) Report {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.hasEnded = true
+	r.gate.Close()
 	for {
 		r.judgeStaged()
 		r.judgeRemovals()
@@ -250,9 +276,28 @@ func (r *Run) report(ctx context.Context, goesOn bool) Report {
 	if !r.listens {
 		r.noteArrivals()
 	}
+	if strays := r.Strays(r.began); strays != nil {
+		r.note("[~/%s is in the commands' own home folder, where the person does not see it]", reply.OneLine(strays[0]))
+	}
 	report := Report{Outcome: outcome, Notes: r.notes, HasRefusals: r.hasRefusals}
-	r.notes = nil
+	r.notes, r.began = nil, time.Now()
+	return r.withNetwork(report)
+}
+
+// withNetwork adds to a report what the command has done on the network since the last. The lock is held.
+func (r *Run) withNetwork(report Report) Report {
+	done := r.gate.Report()
+	r.hasSent = done.HasSent
+	report.Notes, report.Stray, report.Hosts = append(done.Notes, report.Notes...), done.Stray, done.Hosts
+	report.HasRefusals = report.HasRefusals || done.Notes != nil
 	return report
+}
+
+// Progress reports on the network of a command that still runs, and leaves its change open.
+func (r *Run) Progress() Report {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.withNetwork(Report{})
 }
 
 // rollBack takes back what a refused command had done, where that is safe, and says what became of it.
@@ -269,7 +314,7 @@ func (r *Run) rollBack(ctx context.Context, report *Report) {
 	switch {
 	case report.Unkept != nil || report.LeftOut != nil:
 		obstacle = "not all of it was kept"
-	case r.usedNetwork && !onlyFetches:
+	case r.hasSent, r.usedNetwork && !onlyFetches:
 		obstacle = "it has used the network"
 	}
 	if obstacle == "" {

@@ -35,6 +35,9 @@ type Request struct {
 	Lasting bool `json:"lasting,omitzero"`
 }
 
+// HostKind is the Kind of a request to reach a host. Its answer Always goes into the config file, as ALLOWED_HOSTS.
+const HostKind = "host"
+
 // OffersAlways reports whether the person chooses between Once and Always.
 func (r Request) OffersAlways() bool { return len(r.Standing) > 0 && !r.Lasting }
 

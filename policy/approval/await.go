@@ -1,6 +1,7 @@
 package approval
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -15,18 +16,17 @@ import (
 // Command returns the command line with which the person answers the request.
 func (r Request) Command() string { return policy.CommandLine("approve", newRecord(r, Waiting).ID) }
 
-// Await records a request, and waits until it is answered in any way or ctx ends. It uses up a yes. A request that is
-// not answered is taken off the list.
+// Await records a request, and waits until it is answered in any way or ctx ends. It uses up a yes.
 func (s *Store) Await(ctx context.Context, request Request) (Answer, error) {
 	const pollInterval = 100 * time.Millisecond
 	ticker := time.NewTicker(pollInterval)
 	defer ticker.Stop()
-	for ctx.Err() == nil {
-		record, err := s.redeem(ctx, request)
-		if err != nil && ctx.Err() == nil {
-			return Waiting, err
+	for {
+		record, err := s.redeem(context.WithoutCancel(ctx), request) // It must be on record even if ctx has ended.
+		if err != nil || ctx.Err() != nil && record.Answer == Waiting {
+			return Waiting, cmp.Or(err, ctx.Err())
 		}
-		if err == nil && record.Answer != Waiting {
+		if record.Answer != Waiting {
 			return record.Answer, nil
 		}
 		for s.answerTo(record) == Waiting && ctx.Err() == nil {
@@ -37,10 +37,23 @@ func (s *Store) Await(ctx context.Context, request Request) (Answer, error) {
 			}
 		}
 	}
+}
+
+// Redeem returns the answer that the person has already given to a request, and uses up a yes. If there is none, it
+// records the request and returns Waiting.
+func (s *Store) Redeem(ctx context.Context, request Request) (Answer, error) {
+	record, err := s.redeem(ctx, request)
+	if err != nil {
+		return Waiting, err
+	}
+	return record.Answer, nil
+}
+
+// Withdraw takes a request off the list, unless it has been answered.
+func (s *Store) Withdraw(request Request) {
 	if record := newRecord(request, Waiting); s.answerTo(record) == Waiting {
 		_ = os.Remove(s.path(record.ID)) // It would lapse in a day anyway.
 	}
-	return Waiting, ctx.Err()
 }
 
 // answerTo returns the stored answer to a record's request, or "" if there is no such record.

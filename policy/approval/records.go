@@ -142,6 +142,9 @@ func (s *Store) Answer(ctx context.Context, shown Record, answer Answer, way str
 	if answer != Always {
 		return s.save(newRecord(shown.Request, answer))
 	}
+	if shown.Kind == HostKind {
+		return errors.Join(policy.RecordHosts(ctx, shown.Standing), s.save(newRecord(shown.Request, Once)))
+	}
 	for _, subject := range shown.Standing {
 		standing := Request{Kind: shown.Kind, Question: "This is always allowed:", Subject: subject}
 		if err := s.save(newRecord(standing, Always)); err != nil {

@@ -19,6 +19,8 @@ const (
 	ByHandle                  // They change the owner of an open file.
 	Starts                    // They start a program, or set the mode of new files.
 	Sockets                   // They make a socket.
+	Ports                     // They give a socket an address.
+	Listens                   // They make a socket take connections.
 	Signals                   // They send a signal to their first argument.
 )
 
@@ -59,6 +61,9 @@ func init() { // The handlers lead back to this table, so it cannot be a variabl
 		unix.SYS_EXECVE:    {group: Starts, handle: announce(Execute)},
 		unix.SYS_UMASK:     {group: Starts, handle: noteUmask},
 		unix.SYS_SOCKET:    {group: Sockets, handle: announce(Connect)},
+		unix.SYS_CONNECT:   {group: Ports, handle: connect},
+		unix.SYS_BIND:      {group: Ports, handle: bind},
+		unix.SYS_LISTEN:    {group: Listens, handle: listen},
 
 		unix.SYS_KILL:              {group: Signals, handle: signal},
 		unix.SYS_TKILL:             {group: Signals, handle: signal},

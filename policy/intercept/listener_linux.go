@@ -28,6 +28,9 @@ type Listener struct {
 	// MaySignal reports whether a target, as kill(2) takes it, is a command's process or group.
 	MaySignal func(target int) bool
 
+	// Network decides on connections, if the filter stops those.
+	Network *Network
+
 	// host is the descriptor of this process's own root folder.
 	host   int
 	umasks umasks
@@ -152,11 +155,16 @@ func (l *Listener) answer(n *notification) {
 		err = r.layout.handle(r)
 	}
 	turn.Unlock()
-	a := answer{id: n.id}
 	if later, waits := errors.AsType[Later](err); waits {
 		go l.resume(later, *n)
 		return
 	}
+	l.send(n.id, err)
+}
+
+// send tells a command the result of a call.
+func (l *Listener) send(id uint64, err error) {
+	a := answer{id: id}
 	switch errno, isErrno := errors.AsType[unix.Errno](err); {
 	case err == nil:
 	case errors.Is(err, errAnswered):
@@ -169,6 +177,20 @@ func (l *Listener) answer(n *notification) {
 		a.errno = -int32(unix.EACCES)
 	}
 	_, _ = l.control(unix.SECCOMP_IOCTL_NOTIF_SEND, unsafe.Pointer(&a)) // The command may have been killed.
+}
+
+// answerWhenDone runs something that may block in another goroutine, and answers the call with its result.
+func (r *request) answerWhenDone(do func() error) error {
+	l, id := r.Listener, r.id
+	go func() {
+		err := do()
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		if l.wakeUp >= 0 { // Otherwise the filter is closed.
+			l.send(id, err)
+		}
+	}()
+	return errAnswered
 }
 
 // resume has a call looked at again, once it has waited.

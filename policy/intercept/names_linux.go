@@ -21,8 +21,7 @@ func (r *request) findPath(folder, argument int, how lookup) (place, error) {
 	return r.find(folder, given, how)
 }
 
-// withName calls do with the place of a name that a call makes, removes or renames. Where the place cannot be found,
-// the kernel will not find it either, and says why.
+// withName calls do with the place of a name that a call makes, removes or renames.
 func (r *request) withName(folder, argument int, do func(place) error) error {
 	given, err := r.text(argument)
 	if last := path.Base(given); err != nil || last == "." || last == ".." || strings.Trim(given, "/") == "" {
@@ -30,7 +29,7 @@ func (r *request) withName(folder, argument int, do func(place) error) error {
 	}
 	at, err := r.find(folder, given, lookup{})
 	if err != nil {
-		return errGoOn
+		return at.failure(err)
 	}
 	defer at.Dir.Close()
 	return do(at)
@@ -38,6 +37,15 @@ func (r *request) withName(folder, argument int, do func(place) error) error {
 
 // isOurs reports whether the Listener makes the changes at a place.
 func (p place) isOurs() bool { return p.zone == Supervised || p.zone == Served }
+
+// failure returns the result of a call whose place could not be found. In an allowed folder the kernel must not try by
+// itself: another command may have made the missing folder by then, and the kernel's refusal would be the wrong answer.
+func (p place) failure(err error) error {
+	if p.isOurs() {
+		return err
+	}
+	return errGoOn
+}
 
 // withFreeName calls do with the place at which a call makes something, if that is the Listener's to do.
 func (r *request) withFreeName(isFolder bool, do func(place) error) error {
@@ -110,10 +118,13 @@ func remove(r *request) error {
 func truncate(r *request) error {
 	at, err := r.findPath(absent, r.layout.path, lookup{followsLink: true})
 	if err != nil {
-		return errGoOn
+		return at.failure(err)
 	}
 	defer at.Dir.Close()
-	if !at.isOurs() || !at.Exists || !at.Mode.IsRegular() || at.mustBeFolder {
+	switch {
+	case !at.Exists:
+		return at.failure(unix.ENOENT)
+	case !at.isOurs() || !at.Mode.IsRegular() || at.mustBeFolder:
 		return errGoOn
 	}
 	size := int64(r.argument(r.layout.value))
@@ -144,7 +155,7 @@ func link(r *request) error {
 	how := lookup{followsLink: r.callFlags()&unix.AT_SYMLINK_FOLLOW != 0}
 	from, err := r.findPath(r.layout.folder, r.layout.path, how)
 	if err != nil {
-		return errGoOn
+		return from.failure(err)
 	}
 	defer from.Dir.Close()
 	return r.withName(r.layout.toFolder, r.layout.toPath, func(to place) error {

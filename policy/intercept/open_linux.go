@@ -32,15 +32,24 @@ func open(r *request) error {
 		return unix.EACCES
 	case how.onlyReads && isAllowed:
 		return r.openToRead(at, flags, err)
-	case how.onlyReads, err != nil, at.zone != Supervised && at.zone != Served:
+	case how.onlyReads, !at.isOurs():
 		return errGoOn
+	case err != nil:
+		return err
 	case flags&unix.O_TMPFILE == unix.O_TMPFILE:
 		return unix.EOPNOTSUPP // Programs then make a file with a name.
-	case at.Mode&fs.ModeIrregular != 0 && !isExclusive:
+	case at.mustBeFolder && flags&unix.O_CREAT != 0, at.Mode.IsDir() && !isExclusive:
+		return unix.EISDIR
+	case at.Exists && isExclusive:
+		return unix.EEXIST
+	case !at.Exists && flags&unix.O_CREAT == 0:
+		return unix.ENOENT
+	case at.IsLink():
+		return unix.ELOOP
+	case at.mustBeFolder, flags&unix.O_DIRECTORY != 0:
+		return unix.ENOTDIR
+	case at.Mode&fs.ModeIrregular != 0:
 		return r.openPipe(at, flags)
-	case at.mustBeFolder, flags&unix.O_DIRECTORY != 0, at.Exists && (isExclusive || !at.Mode.IsRegular()),
-		!at.Exists && flags&unix.O_CREAT == 0:
-		return errGoOn // It is bound to fail, and the kernel knows best with what error.
 	}
 	return r.openToWrite(at, flags)
 }

@@ -121,6 +121,8 @@ func (r *request) find(folder int, given string, how lookup) (found place, err e
 		var resolved string
 		if resolved, err = r.followLinks(start, given, how.followsLink); err == nil {
 			found, err = r.locate(resolved, how)
+		} else {
+			found = place{zone: r.zoneOf(resolved)}
 		}
 	}
 	found.mustBeFolder = mustBeFolder
@@ -151,6 +153,7 @@ func (r *request) locate(name string, how lookup) (found place, err error) {
 }
 
 // followLinks returns the path that given leads to from start, name by name. Only its last name may be missing.
+// With an error, it returns the path at which that arose.
 func (r *request) followLinks(start, given string, followsLast bool) (string, error) {
 	const maxLinks = 40
 	at, links := start, 0
@@ -166,9 +169,9 @@ func (r *request) followLinks(start, given string, followsLast bool) (string, er
 			at = next
 			continue
 		case err != nil:
-			return "", unlessLast(err, len(names) == 0)
+			return next, unlessLast(err, len(names) == 0)
 		case links == maxLinks:
-			return "", unix.ELOOP
+			return next, unix.ELOOP
 		case strings.HasPrefix(target, "/"):
 			at = "/"
 		}

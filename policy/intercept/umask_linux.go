@@ -32,14 +32,19 @@ func (u *umasks) of(thread int) uint32 {
 
 // umaskOf asks the kernel for a thread's umask. If it gets no answer, it returns the strictest that is in use.
 func umaskOf(thread int) uint32 {
-	status, _ := os.ReadFile("/proc/" + strconv.Itoa(thread) + "/status")
-	_, rest, _ := strings.Cut(string(status), "\nUmask:\t")
-	digits, _, _ := strings.Cut(rest, "\n")
-	umask, err := strconv.ParseUint(digits, 8, 32)
+	umask, err := strconv.ParseUint(statusField(thread, "Umask"), 8, 32)
 	if err != nil {
 		return 0o077
 	}
 	return uint32(umask)
+}
+
+// statusField returns one value of what the kernel says of a thread, or "".
+func statusField(thread int, name string) string {
+	status, _ := os.ReadFile("/proc/" + strconv.Itoa(thread) + "/status")
+	_, rest, _ := strings.Cut(string(status), "\n"+name+":\t")
+	value, _, _ := strings.Cut(rest, "\n")
+	return value
 }
 
 func noteUmask(r *request) error {

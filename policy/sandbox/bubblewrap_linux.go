@@ -18,8 +18,8 @@ func bubblewrapArguments(p *plan) []string {
 		"--unshare-user", "--unshare-pid", "--unshare-ipc", "--unshare-cgroup-try", "--as-pid-1",
 		"--cap-drop", "ALL", "--cap-add", "CAP_SYS_ADMIN",
 	}
-	if !p.Network {
-		args = append(args, "--unshare-net")
+	if !p.Network { // The worker may have to listen on a low port of the person's there.
+		args = append(args, "--unshare-net", "--cap-add", "CAP_NET_BIND_SERVICE")
 	}
 	layout := newMountLayout(p)
 	for _, m := range layout.mounts {
@@ -55,6 +55,7 @@ func newMountLayout(p *plan) *mountLayout {
 	l.add("/dev", "--dev")
 	l.add("/run", "--tmpfs")
 	l.add(p.Temp.Inside, "--bind", p.Temp.Path)
+	l.addScaffoldInTemp(p, p.Cache.Inside)
 	l.add(p.Cache.Inside, "--bind", p.Cache.Path)
 	l.add(coverFolder, "--dir")
 	for _, g := range p.Grants {

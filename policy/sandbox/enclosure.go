@@ -3,13 +3,14 @@ package sandbox
 import (
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/drawbridge-mcp/drawbridge/policy"
-	"github.com/drawbridge-mcp/drawbridge/policy/intercept"
 )
 
 const checkInterval = 200 * time.Millisecond
@@ -32,6 +33,7 @@ type enclosure struct {
 	status   Status
 	base     plan // without the survey's finds
 	launcher launcher
+	home     *home // nil if commands have none of their own
 
 	mu      sync.Mutex
 	anchors anchors
@@ -76,9 +78,15 @@ func (e *enclosure) setUp() error {
 			continue
 		}
 		e.base, e.plan = base, &base
+		if e.fence.isForWork && base.isFenced() {
+			persons, _ := os.UserHomeDir()
+			e.home = &home{path: filepath.Join(base.Cache.Path, homeName), persons: persons, plan: &base, login: login}
+			e.home.furnish(e.policy.Roots())
+		}
 		e.status = Status{
 			Mechanism: mechanism, Temp: base.Temp.Inside, TempOutside: base.Temp.Path,
-			Env: environment(e.policy, login, &base), Policy: e.policy, Listens: base.Listens,
+			Env: environment(e.policy, login, &base, e.home), Policy: e.policy, Listens: base.Listens,
+			HasProxy: base.HasProxy, SeesConnections: base.HasProxy && base.Listens && !base.Network,
 		}
 		if reasons != nil {
 			e.status.PassedOver = errors.Join(reasons...).Error()
@@ -147,9 +155,12 @@ var errOutdated = errors.New("the allowed folders keep changing; try again")
 
 // start runs a command, after a look at the paths to cover. It returns errOutdated if the enclosure takes no more
 // commands.
-func (e *enclosure) start(command Command, supervisor intercept.Supervisor) (*Process, error) {
+func (e *enclosure) start(command Command, oversight Oversight) (*Process, error) {
 	p := newProcess(e)
-	p.supervisor = supervisor
+	p.oversight = oversight
+	if e.home != nil {
+		e.home.prepareFor(command)
+	}
 	e.mu.Lock()
 	if e.isOutdated {
 		e.mu.Unlock()

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"maps"
+	"net/url"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -30,7 +31,7 @@ var safeVariables = strings.Fields(`
 	PROGRAMDATA PROGRAMFILES PROGRAMFILES(X86) PROCESSOR_ARCHITECTURE NUMBER_OF_PROCESSORS
 
 	GOROOT GOPATH GOMODCACHE JAVA_HOME CARGO_HOME RUSTUP_HOME NVM_DIR PYENV_ROOT RBENV_ROOT ASDF_DATA_DIR VOLTA_HOME
-	DOTNET_ROOT DEVELOPER_DIR SDKROOT`)
+	DOTNET_ROOT DEVELOPER_DIR SDKROOT GOPRIVATE GONOSUMDB GONOPROXY GOSUMDB`)
 
 // unattended holds the variables that keep programs from waiting for a person, and from drawing.
 var unattended = map[string]string{
@@ -86,15 +87,16 @@ func envList(variables map[string]string) (env []string) {
 }
 
 // environment returns the variables that every command under a plan starts with.
-func environment(p *policy.Policy, l login, base *plan) []string {
+// h is nil where commands have no home of their own.
+func environment(p *policy.Policy, l login, base *plan, h *home) []string {
 	variables := maps.Clone(unattended)
 	variables["LANG"] = "C.UTF-8"
 	if runtime.GOOS == "darwin" {
 		variables["LANG"] = "en_US.UTF-8"
 	}
-	maps.Copy(variables, safeEnvironment(l.get, p.PassEnv...))
+	maps.Copy(variables, safeEnvironment(l.get, slices.Concat(authorityVariables, p.PassEnv)...))
 	variables["PATH"] = strings.Join(l.path, string(filepath.ListSeparator))
-	if base.Mechanism == Off || base.Mechanism == None {
+	if !base.isFenced() {
 		for _, name := range []string{"TMPDIR", "TEMP", "TMP"} {
 			variables[name] = os.TempDir()
 		}
@@ -104,12 +106,21 @@ func environment(p *policy.Policy, l login, base *plan) []string {
 	maps.Copy(variables, scratchVariables(base.Temp.Inside, base.Cache.Inside))
 	if !p.Network {
 		variables["npm_config_update_notifier"] = "false"
+	}
+	if h == nil {
 		return envList(variables)
 	}
+	h.addVariables(variables)
+	for name, address := range registryVariables(l) {
+		variables[name] = cmp.Or(variables[name], address)
+	}
 	// The person's module cache cannot be written, so Go fills a private one, from theirs where it can.
-	downloads := filepath.Join(goModuleCache(l), "cache", "download")
-	proxy := cmp.Or(variables["GOPROXY"], goSetting("GOPROXY", l.path...), "direct")
-	variables["GOPROXY"] = "file://" + downloads + "|" + proxy
+	proxy := cmp.Or(l.get("GOPROXY"), goSetting("GOPROXY", l.path...), "direct")
+	if strings.Contains(proxy, "@") { // It has a password.
+		proxy = "direct"
+	}
+	downloads := url.URL{Scheme: "file", Path: filepath.Join(goModuleCache(l), "cache", "download")}
+	variables["GOPROXY"] = downloads.String() + "|" + cmp.Or(variables["GOPROXY"], proxy)
 	variables["GOMODCACHE"] = filepath.Join(base.Cache.Inside, "go-mod")
 	return envList(variables)
 }

@@ -46,7 +46,7 @@ func TestACommandsEnvironment(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			base := &plan{Mechanism: c.mechanism, Temp: grant{Inside: "/t"}, Cache: grant{Inside: "/c"}}
-			env := environment(policyOf(w, c.settings), l, base)
+			env := environment(policyOf(w, c.settings), l, base, nil)
 			got := map[string]string{}
 			for variable := range c.want {
 				got[variable] = Getenv(env, variable)

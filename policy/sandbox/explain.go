@@ -26,6 +26,12 @@ func (e *enclosure) explain(path string, writing bool) string {
 	e.mu.Lock()
 	current := e.plan
 	e.mu.Unlock()
+	if e.home != nil { // What a command seeks in its own home and does not find, it may have expected in the person's.
+		name, err := filepath.Rel(filepath.Join(current.Cache.Inside, homeName), path)
+		if err == nil && filepath.IsLocal(name) && !ondisk.Exists(filepath.Join(e.home.path, name)) && name[0] != '.' {
+			path = filepath.Join(e.home.persons, name)
+		}
+	}
 	return current.explain(e.policy, path, writing)
 }
 

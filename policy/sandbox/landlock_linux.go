@@ -18,6 +18,7 @@ import (
 // The versions of Landlock that brought what the fence uses.
 const (
 	landlockTruncate = 3
+	landlockPorts    = 4
 	landlockScopes   = 6 // signals and abstract sockets
 	landlockSockets  = 9 // sockets with a path
 )
@@ -61,6 +62,9 @@ func newRuleset(p *plan, handled uint64) (*ruleset, error) {
 	}
 	if p.Landlock < landlockScopes {
 		attributes.Scoped = 0
+	}
+	if p.ConnectsForCommands {
+		attributes.Handled_access_net = unix.LANDLOCK_ACCESS_NET_BIND_TCP | unix.LANDLOCK_ACCESS_NET_CONNECT_TCP
 	}
 	if p.Landlock >= landlockSockets {
 		attributes.Handled_access_fs |= socketRight

@@ -24,6 +24,8 @@ import (
 type launcher struct {
 	argv   []string
 	policy *policy.Policy
+	// sharedProxy is the proxy of commands that are in the person's network, or nil.
+	sharedProxy *proxy
 
 	mu     sync.Mutex
 	worker *workerHandle
@@ -41,11 +43,17 @@ type workerHandle struct {
 	plan  atomic.Pointer[plan]
 	// A job's number is the worker's random id in the upper half, and a count in the lower.
 	id, lastJob uint64
-	dead        chan struct{} // closed once the worker and its commands have ended
+	// proxy is nil if commands have none, and ports unless they have a network of their own.
+	proxy   *proxy
+	ports   *portLink
+	network *sharedNetwork
+	dead    chan struct{} // closed once the worker and its commands have ended
 
-	mu       sync.Mutex
-	starting map[uint64]chan error // where start waits for the worker's answer
-	jobs     map[uint64]*Process   // nil once the worker is dead
+	mu        sync.Mutex
+	starting  map[uint64]chan error  // where start waits for the worker's answer
+	jobs      map[uint64]*Process    // nil once the worker is dead
+	asked     map[uint64]chan answer // where ask waits
+	lastAsked uint64
 }
 
 // open starts a worker under the first plan. It fails if the plan's mechanism does not work here.
@@ -61,7 +69,13 @@ func (l *launcher) open(p *policy.Policy, first *plan, program string) error {
 	}
 	l.argv = slices.Concat(wrapper, []string{policy.RealPath(cmp.Or(program, self)), workerVerb, first.Mechanism})
 	l.policy = p
-	l.worker, err = l.startWorker(first)
+	if err := l.openSharedProxy(first); err != nil {
+		return err
+	}
+	if l.worker, err = l.startWorker(first); err != nil {
+		l.closeSharedProxy()
+		l.sharedProxy = nil
+	}
 	return err
 }
 
@@ -92,8 +106,9 @@ func (l *launcher) startWorker(first *plan) (*workerHandle, error) {
 		dead:     make(chan struct{}),
 		starting: map[uint64]chan error{},
 		jobs:     map[uint64]*Process{},
+		asked:    map[uint64]chan answer{},
 	}
-	w.lastJob = w.id
+	w.lastJob, w.network = w.id, w.newSharedNetwork()
 	w.plan.Store(first)
 	w.cmd.Dir = "/"
 	w.cmd.Env = []string{"GORACE=atexit_sleep_ms=0"}
@@ -120,6 +135,10 @@ func (l *launcher) startWorker(first *plan) (*workerHandle, error) {
 		return nil, errors.New(cmp.Or(ready.Failure, stderr, fmt.Sprint(errors.Join(exitErr, err))))
 	}
 	go w.listen()
+	if err := l.openNetwork(w); err != nil {
+		w.conn.Close()
+		return nil, err
+	}
 	return w, nil
 }
 
@@ -167,6 +186,15 @@ func (w *workerHandle) listen() {
 // onEvent tells a Process that its command has started, has exited or is gone. The lock is held.
 func (w *workerHandle) onEvent(e event) {
 	files := w.takeFiles(e.Files)
+	if answered := w.asked[e.AnswerTo]; answered != nil {
+		delete(w.asked, e.AnswerTo)
+		a := answer{event: e}
+		if len(files) > 0 {
+			a.socket = files[0]
+		}
+		answered <- a
+		return
+	}
 	p := w.jobs[e.Job]
 	if started, isStarting := w.starting[e.Job]; isStarting {
 		delete(w.starting, e.Job)
@@ -212,6 +240,7 @@ func (l *launcher) start(command Command, p *Process) (err error) {
 	w.lastJob++
 	job := w.lastJob
 	started := make(chan error, 1)
+	p.disconnect = w.connect(job, &command, p)
 	p.signal = func(kill bool) {
 		signal := syscall.SIGTERM
 		if kill {
@@ -228,7 +257,10 @@ func (l *launcher) start(command Command, p *Process) (err error) {
 	w.mu.Unlock()
 	_ = w.send(request{Job: job, Command: &command}) // If the worker is gone, listen reports that.
 	l.mu.Unlock()
-	return <-started
+	if err = <-started; err != nil {
+		p.disconnect()
+	}
+	return err
 }
 
 func (w *workerHandle) isDead() bool {
@@ -250,6 +282,7 @@ func (l *launcher) close() {
 	l.mu.Lock()
 	w := l.worker
 	l.mu.Unlock()
+	l.closeSharedProxy()
 	if w == nil {
 		return
 	}

@@ -17,7 +17,12 @@ import (
 func (w *workerHandle) serveListener(filter, view *os.File) {
 	defer filter.Close()
 	defer view.Close()
-	l := &intercept.Listener{Zones: w.first.Zones, SupervisorOf: w.supervisorOf, MaySignal: w.maySignal}
+	l := &intercept.Listener{
+		Zones:        w.first.Zones,
+		SupervisorOf: w.supervisorOf,
+		MaySignal:    w.maySignal,
+		Network:      w.network,
+	}
 	if w.first.JudgesReads {
 		l.IsDenied = w.isDenied
 	}
@@ -31,13 +36,18 @@ func (w *workerHandle) serveListener(filter, view *os.File) {
 	}
 }
 
-// supervisorOf returns the supervisor of the command that a thread belongs to, or nil.
-func (w *workerHandle) supervisorOf(thread int) intercept.Supervisor {
+// processOf returns the command that a thread belongs to, or nil.
+func (w *workerHandle) processOf(thread int) *Process {
 	job := markOf(thread)
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if p := w.jobs[job]; p != nil {
-		return p.supervisor
+	return w.jobs[job]
+}
+
+// supervisorOf returns the supervisor of the command that a thread belongs to, or nil.
+func (w *workerHandle) supervisorOf(thread int) intercept.Supervisor {
+	if p := w.processOf(thread); p != nil {
+		return p.oversight.Files
 	}
 	return nil
 }

@@ -38,6 +38,15 @@ type plan struct {
 	Listens, JudgesReads bool
 	Zones                []intercept.Zone
 
+	// HasProxy says that commands can reach a proxy, whose port is ProxyPort if they share the person's network. With
+	// ConnectsForCommands, the listener makes their connections there.
+	HasProxy, ConnectsForCommands bool
+	ProxyPort                     int
+	// PersonsPorts are those of this machine that commands may reach, or listen on, where the rules must name them.
+	PersonsPorts []int
+	// Self is the program that stands in for git's clients, and GitPrograms the folder in which git finds that.
+	Self, GitPrograms string
+
 	// findInodes has the inodes of the survey's finds, since a file that is replaced needs its cover anew.
 	findInodes []uint64
 }
@@ -57,7 +66,7 @@ func (e *enclosure) basePlan(mechanism string, l login, mayListen bool) plan {
 		Temp:      grant{Path: f.scratch.temp, Inside: f.scratch.temp, Writable: true},
 		Cache:     grant{Path: f.scratch.cache, Inside: f.scratch.cache, Writable: true},
 	}
-	if mechanism == Off || mechanism == None {
+	if !base.isFenced() {
 		return base
 	}
 	for _, root := range p.Roots() {
@@ -75,7 +84,11 @@ func (e *enclosure) basePlan(mechanism string, l login, mayListen bool) plan {
 	}
 	base.dropNested()
 	if mechanism == Bubblewrap {
-		base.Cache.Inside, base.Temp.Inside = insideFolder+"/cache", "/tmp"
+		base.Temp.Inside = "/tmp"
+		// The cache keeps its own path if it can, since tools write paths in it into a project.
+		if !f.isForWork || base.grantFor(base.Cache.Path) != nil {
+			base.Cache.Inside = insideFolder + "/cache"
+		}
 		if base.grantFor("/tmp") != nil {
 			base.Temp.Inside = insideFolder + "/tmp"
 		}
@@ -85,9 +98,28 @@ func (e *enclosure) basePlan(mechanism string, l login, mayListen bool) plan {
 	if mechanism == Landlock || (mechanism == Bubblewrap && mayListen && needsListener && base.canListen()) {
 		base.listenTo(p, allowed)
 	}
+	if f.isForWork {
+		base.addProxy(f)
+	}
 	base.addPlaces(p)
 	return base
 }
+
+// addProxy gives commands a proxy, if the mechanism can keep them from all else.
+func (p *plan) addProxy(f *Fence) {
+	p.ConnectsForCommands = p.Mechanism == Landlock && !p.Network && p.canConnectForCommands()
+	if p.HasProxy = p.Mechanism != Landlock || p.Network || p.ConnectsForCommands; !p.HasProxy {
+		return
+	}
+	self, _ := os.Executable()
+	p.Self, p.PersonsPorts = policy.RealPath(self), f.policy.Hosts().LocalPorts()
+	p.GitPrograms = f.linkGitPrograms(p.Cache, p.Self)
+}
+
+func (p *plan) isFenced() bool { return p.Mechanism != Off && p.Mechanism != None }
+
+// hasOwnNetwork reports whether commands are in a network that has only themselves.
+func (p *plan) hasOwnNetwork() bool { return p.Mechanism == Bubblewrap && !p.Network }
 
 // writes reports whether commands may change any allowed folder.
 func (p *plan) writes() bool {

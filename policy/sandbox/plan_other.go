@@ -26,3 +26,5 @@ func (*mountWatch) close() {}
 func (*plan) canListen() bool { return false }
 
 func (*plan) listenTo(*policy.Policy, []grant) {}
+
+func (*plan) canConnectForCommands() bool { return false }

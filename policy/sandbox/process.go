@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"io"
 	"time"
-
-	"github.com/drawbridge-mcp/drawbridge/policy/intercept"
 )
 
 // A Command is a program to run. Its standard output and error share one stream, so their order is kept.
@@ -45,8 +43,12 @@ type Process struct {
 	Output, Errors io.ReadCloser
 	Input          io.WriteCloser
 
-	enclosure  *enclosure
-	supervisor intercept.Supervisor
+	enclosure *enclosure
+	oversight Oversight
+	// servers is nil where the person cannot reach a command's servers through the fence.
+	servers func() []Server
+	// disconnect ends its way to the network, once it is gone.
+	disconnect func()
 	// signal asks all of the command's processes to end, or kills them.
 	signal func(kill bool)
 
@@ -61,7 +63,7 @@ type Process struct {
 }
 
 func newProcess(e *enclosure) *Process {
-	return &Process{enclosure: e, exited: make(chan struct{}), gone: make(chan struct{})}
+	return &Process{enclosure: e, disconnect: func() {}, exited: make(chan struct{}), gone: make(chan struct{})}
 }
 
 // Wait waits for the command itself, and not for what it has left running.
@@ -75,6 +77,7 @@ func (p *Process) Wait() Exit {
 // WaitAll waits for every process of the command, and returns why the fence killed them, if it did.
 func (p *Process) WaitAll() (cause string) {
 	<-p.gone
+	p.disconnect()
 	return cmp.Or(p.enclosure.ended(p, true), p.lastCause)
 }
 

@@ -66,6 +66,9 @@ func readable(p *policy.Policy, l login, programs []string) []string {
 	if p.Network {
 		places = append(places, "/etc/resolv.conf") // often a link into /run
 	}
+	for _, name := range authorityVariables {
+		places = append(places, l.get(name))
+	}
 	for _, toolchain := range toolchains {
 		places = append(places, filepath.Join(home, toolchain))
 	}

@@ -10,17 +10,17 @@
 package sandbox
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/drawbridge-mcp/drawbridge/policy"
-	"github.com/drawbridge-mcp/drawbridge/policy/intercept"
 )
 
 // The mechanisms, as SANDBOX names them.
@@ -45,6 +45,9 @@ type Status struct {
 	TempOutside string
 	// Policy is the fence's, which by now also protects the folders on the login shell's PATH.
 	Policy *policy.Policy
+	// HasProxy says that commands with a Gate can reach that. SeesConnections says that it also hears of their attempts
+	// to get past it.
+	HasProxy, SeesConnections bool
 	// Listens says that each change in the allowed folders goes through the command's supervisor.
 	Listens bool
 }
@@ -56,6 +59,9 @@ func (s Status) Fenced() bool { return s.Mechanism != Off && s.Mechanism != None
 type Fence struct {
 	policy   *policy.Policy
 	readOnly bool
+	// isForWork says that its commands do the person's work, and so have a home of their own and a proxy. A helper's or
+	// a scanner's have neither.
+	isForWork bool
 	// programs are shown with their installations, beyond those on PATH.
 	programs []string
 	// worker is the program that runs as the worker, if that is not this one.
@@ -75,9 +81,10 @@ type Fence struct {
 // New returns the fence of a policy. The caller must Close it.
 func New(p *policy.Policy) *Fence {
 	return &Fence{
-		policy:  p,
-		login:   sync.OnceValue(func() login { return loginEnvironment(p) }),
-		scratch: &scratch{policy: p},
+		policy:    p,
+		isForWork: true,
+		login:     sync.OnceValue(func() login { return loginEnvironment(p) }),
+		scratch:   &scratch{policy: p},
 	}
 }
 
@@ -92,6 +99,28 @@ func (f *Fence) Unfenced() *Fence {
 	unfenced := New(policy.New(settings))
 	unfenced.login = f.login
 	return unfenced
+}
+
+// Variable returns a variable of the bridge, or else of the person's login shell.
+func (f *Fence) Variable(name string) string { return f.login().get(name) }
+
+// PersonsCommand makes the command for one of the person's own programs, which the bridge runs outside the fence for
+// its credentials. It gets their whole environment, and starts in the root folder.
+func (f *Fence) PersonsCommand(ctx context.Context, argv []string) (*exec.Cmd, error) {
+	program, err := f.FindProgram(argv[0])
+	if err != nil {
+		return nil, err
+	}
+	// A program that it starts by name must not be one that a command has written.
+	withPath := f.policy.WithPrograms(f.login().path)
+	path := slices.DeleteFunc(slices.Clone(f.login().path), func(folder string) bool {
+		return !isTrusted(withPath, filepath.Join(folder, "program"))
+	})
+	cmd := exec.CommandContext(ctx, program, argv[1:]...)
+	cmd.Dir, cmd.WaitDelay = string(filepath.Separator), time.Second
+	cmd.Env = slices.Concat(envList(f.login().variables), os.Environ(),
+		[]string{"PATH=" + strings.Join(path, string(filepath.ListSeparator))})
+	return cmd, nil
 }
 
 // Policy returns the policy that the Fence enforces.
@@ -111,7 +140,7 @@ func NewSealed(p *policy.Policy, maxMemory int64) *Fence {
 	f := NewReadOnly(policy.New(policy.Settings{
 		Home: p.Home, Sandbox: p.Sandbox, ReadOnly: true, MaxMemory: maxMemory, MaxScratch: p.MaxScratch,
 	}))
-	f.login = func() login { return login{} }
+	f.isForWork, f.login = false, func() login { return login{} }
 	return f
 }
 
@@ -150,23 +179,20 @@ func (f *Fence) Status(ctx context.Context) (Status, error) {
 
 // Start runs a command, whose changes are not kept. The caller must call the Process's Wait, and then WaitAll.
 func (f *Fence) Start(ctx context.Context, command Command) (*Process, error) {
-	return f.StartSupervised(ctx, command, nil)
+	return f.StartUnder(ctx, command, Oversight{})
 }
 
-// StartSupervised is Start for a command whose changes a supervisor decides on, if the fence Listens.
-func (f *Fence) StartSupervised(ctx context.Context, command Command, s intercept.Supervisor) (*Process, error) {
+// StartUnder is Start for a command whose changes and connections are decided on.
+func (f *Fence) StartUnder(ctx context.Context, command Command, oversight Oversight) (*Process, error) {
 	for {
 		e, err := f.enclosure(ctx)
 		if err != nil {
 			return nil, err
 		}
-		if p, err := e.start(
-			command,
-			cmp.Or[intercept.Supervisor](s, strictSupervisor{e.policy}),
-		); !errors.Is(
-			err,
-			errOutdated,
-		) {
+		if oversight.Files == nil {
+			oversight.Files = strictSupervisor{e.policy}
+		}
+		if p, err := e.start(command, oversight); !errors.Is(err, errOutdated) {
 			return p, err
 		}
 	}

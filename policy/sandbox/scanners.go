@@ -45,6 +45,7 @@ func (s *Scanners) Open(name string, network bool, folders ...string) (*ScannerF
 		Home: p.Home, Sandbox: p.Sandbox, ReadOnly: true, MaxMemory: p.MaxMemory, MaxScratch: p.MaxScratch,
 		Network: network, AllowedPaths: folders,
 	}))
+	f.isForWork = false
 	f.login = func() login {
 		l := s.login()
 		// With the program's real folder on PATH, its installation can be read.

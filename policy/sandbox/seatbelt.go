@@ -34,6 +34,10 @@ const seatbeltNetwork = `(allow network-outbound (remote ip "*:*") (literal "/pr
   (global-name "com.apple.SystemConfiguration.configd") (global-name "com.apple.SystemConfiguration.DNSConfiguration"))
 `
 
+// seatbeltCertificates lets a program that goes through the proxy check a server's certificate, as Go's do.
+const seatbeltCertificates = `(allow mach-lookup (global-name "com.apple.trustd.agent"))
+`
+
 // seatbeltCommand returns the start of a command line that runs a program under the plan. A later
 // rule overrides an earlier one. Paths go in as parameters, so none can be read as a rule.
 func seatbeltCommand(p *plan) []string {
@@ -48,6 +52,14 @@ func seatbeltCommand(p *plan) []string {
 	profile.WriteString(seatbeltBasics)
 	if p.Network {
 		profile.WriteString(seatbeltNetwork)
+	}
+	if p.HasProxy && !p.Network {
+		profile.WriteString(seatbeltCertificates)
+		fmt.Fprintf(&profile, "(allow network-outbound (remote tcp \"localhost:%d\"))\n", p.ProxyPort)
+		for _, port := range p.PersonsPorts {
+			fmt.Fprintf(&profile, "(allow network-outbound (remote tcp \"localhost:%d\"))\n", port)
+			fmt.Fprintf(&profile, "(allow network-bind network-inbound (local tcp \"localhost:%d\"))\n", port)
+		}
 	}
 	for _, g := range p.Grants {
 		rule("allow file-read*", "subpath", g.Path)

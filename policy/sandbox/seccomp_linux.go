@@ -133,7 +133,20 @@ func (f *filter) refuseNewLimit(c condition) {
 
 // addSocketRules allows only the kinds of socket with which a command can reach nothing that the plan forbids.
 func (f *filter) addSocketRules(p *plan) {
-	ownNetwork := p.Mechanism == Bubblewrap && !p.Network
+	const typeBits = 0xf
+	ownNetwork := p.hasOwnNetwork()
+	if p.ConnectsForCommands { // Landlock knows only TCP itself, and not such as MPTCP or SCTP.
+		isStream := condition{half: 2, mask: typeBits, value: unix.SOCK_STREAM}
+		for _, family := range []uint32{unix.AF_INET, unix.AF_INET6} {
+			f.rule(allowed, unix.SYS_SOCKET, is(0, family), isStream, is(2, 0))
+			f.rule(allowed, unix.SYS_SOCKET, is(0, family), isStream, is(2, unix.IPPROTO_TCP))
+		}
+		f.rule(allowed, unix.SYS_SOCKET, is(0, unix.AF_NETLINK), is(2, unix.NETLINK_ROUTE))
+		// With this flag, sending connects.
+		f.rule(fails(unix.EOPNOTSUPP), unix.SYS_SENDTO, hasFlag(3, unix.MSG_FASTOPEN))
+		f.rule(fails(unix.EOPNOTSUPP), unix.SYS_SENDMSG, hasFlag(2, unix.MSG_FASTOPEN))
+		f.rule(fails(unix.EOPNOTSUPP), unix.SYS_SENDMMSG, hasFlag(3, unix.MSG_FASTOPEN))
+	}
 	if ownNetwork || p.Network {
 		f.rule(allowed, unix.SYS_SOCKET, is(0, unix.AF_INET))
 		f.rule(allowed, unix.SYS_SOCKET, is(0, unix.AF_INET6))
@@ -143,7 +156,6 @@ func (f *filter) addSocketRules(p *plan) {
 		f.rule(allowed, unix.SYS_SOCKET, is(0, unix.AF_UNIX))
 	} else {
 		// A pair of any other type can send to any path.
-		const typeBits = 0xf
 		notStream := condition{half: 2, mask: typeBits, value: unix.SOCK_STREAM, negated: true}
 		notSequenced := condition{half: 2, mask: typeBits, value: unix.SOCK_SEQPACKET, negated: true}
 		f.rule(fails(unix.EACCES), unix.SYS_SOCKETPAIR, notStream, notSequenced)
@@ -171,6 +183,12 @@ func (f *filter) addListenerRules(p *plan) {
 		// Under bubblewrap, read-only mounts keep the times and the owner of all that is outside.
 		highHalfIsZero := condition{half: 2*1 + 1, mask: math.MaxUint32}
 		f.rule(allowed, unix.SYS_UTIMENSAT, is(1, 0), highHalfIsZero)
+	}
+	if p.HasProxy && !p.Network {
+		groups = append(groups, intercept.Ports)
+	}
+	if p.ConnectsForCommands {
+		groups = append(groups, intercept.Listens)
 	}
 	for _, group := range groups {
 		for _, call := range intercept.CallsIn(group) {

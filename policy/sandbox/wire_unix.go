@@ -11,12 +11,13 @@ import (
 	"syscall"
 )
 
-// A request goes from the bridge to the worker. It has a plan, a command, or a signal.
+// A request goes from the bridge to the worker. It has a plan, a command, a signal, or something to do in the network.
 type request struct {
 	Job     uint64
 	Plan    *plan
 	Command *Command
 	Signal  syscall.Signal
+	Network *networkRequest
 }
 
 // An event goes from the worker to the bridge. The first answers the first plan, and has no job.
@@ -26,6 +27,9 @@ type event struct {
 	Files int
 	// Listener says that the files are instead a seccomp listener, and the root folder of the commands under it.
 	Listener bool
+	// AnswerTo is the id of the networkRequest that it answers, with a socket or with Ports.
+	AnswerTo uint64
+	Ports    []int
 	// Failure says why a plan could not be applied, or a command could not be started.
 	Failure string
 	// Exit is set when the command itself has ended.

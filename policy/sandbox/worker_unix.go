@@ -14,6 +14,8 @@ import (
 	"time"
 
 	"github.com/docker/go-units"
+
+	"github.com/drawbridge-mcp/drawbridge/policy/sandbox/standin"
 )
 
 const (
@@ -23,8 +25,10 @@ const (
 	watchInterval = 200 * time.Millisecond
 )
 
-// Serve runs the worker and then exits, if this process was started as a Fence's worker. Otherwise it returns at once.
+// Serve runs the worker and then exits, if this process was started as a Fence's worker or one of git's stand-ins.
+// Otherwise it returns at once.
 func Serve() {
+	standin.Serve()
 	if len(os.Args) < 3 || os.Args[1] != workerVerb {
 		return
 	}
@@ -108,6 +112,8 @@ func (w *worker) handle(r request) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	switch f := w.families[r.Job]; {
+	case r.Network != nil:
+		go w.answerNetwork(r.Job, r.Network)
 	case r.Plan != nil:
 		w.plan = r.Plan
 		w.planErr = w.confiner.apply(r.Plan)

@@ -45,7 +45,7 @@ func Page(ctx context.Context, p *policy.Policy, address string) (any, error) {
 		defer stop()
 		debugger = started
 		if !p.Network {
-			note = "NETWORK is off, so requests to other machines fail with ERR_NAME_NOT_RESOLVED."
+			note = "NETWORK is not true, so requests to other machines fail with ERR_NAME_NOT_RESOLVED."
 		}
 	}
 	v := &visitor{guard: guard.Guard{Policy: p, Target: guard.Target{Browser: debugger}}}
@@ -55,7 +55,7 @@ func Page(ctx context.Context, p *policy.Policy, address string) (any, error) {
 	return guard.Round(masked), err
 }
 
-// checkAddress returns a refusal if an address is off limits, or is on another machine while NETWORK is off.
+// checkAddress returns a refusal if an address is off limits, or is on another machine without NETWORK=true.
 func checkAddress(p *policy.Policy, target guard.Target, address string) error {
 	g := guard.Guard{Policy: p, Target: target}
 	if err := g.CheckOpen(address); err != nil {
@@ -64,8 +64,8 @@ func checkAddress(p *policy.Policy, target guard.Target, address string) error {
 	u, err := url.Parse(address)
 	isLocal := err == nil && (u.Scheme == "file" || policy.IsLoopback(u.Hostname()))
 	if !isLocal && !p.Network {
-		return policy.Refuse("only a page on this machine can be loaded, since NETWORK is off; " +
-			"the person can turn it on with `drawbridge install --network`")
+		return policy.Refuse("only a page on this machine can be loaded, since a page can reach any host; " +
+			"the person can allow the whole network with `drawbridge install --network`")
 	}
 	return nil
 }

@@ -86,6 +86,9 @@ func linesOf(ctx context.Context, report supervise.Report, waiting string) []str
 	if report.Record != nil {
 		audit.Note(ctx, "change", report.Record)
 	}
+	if report.Hosts != nil {
+		audit.Note(ctx, "hosts", report.Hosts)
+	}
 	if waiting != "" {
 		return append(report.Lines(), waiting)
 	}

@@ -33,8 +33,10 @@ type program struct {
 // isReadOnly reports whether the program can change nothing, here or elsewhere.
 func (p *program) isReadOnly() bool { return p.policy.WritesNothing() && !p.isOpenWorld() }
 
-// isOpenWorld reports whether the program can reach beyond this machine.
-func (p *program) isOpenWorld() bool { return p.policy.Network || p.isUnfenced }
+// isOpenWorld reports whether the program can reach beyond this machine with no question to the person.
+func (p *program) isOpenWorld() bool {
+	return p.policy.Network || len(p.policy.Hosts()) > 0 || p.isUnfenced
+}
 
 // newProgram finds the program in a plugin's command, and prepares its fence. The caller closes the fence.
 func (h *Host) newProgram(s spec) (*program, error) {
@@ -79,7 +81,16 @@ func (s spec) applyTo(settings policy.Settings) (policy.Settings, error) {
 		settings.SetReadOnly(*s.ReadOnly)
 	}
 	if s.Network != nil {
-		settings.Network = *s.Network
+		if err := settings.SetNetwork(*s.Network); err != nil {
+			return settings, err
+		}
+	}
+	if s.AllowedHosts != nil {
+		hosts, err := policy.ParseHosts(strings.Join(s.AllowedHosts, " "))
+		if err != nil {
+			return settings, err
+		}
+		settings.SetAllowedHosts(hosts, "in the plugin's file")
 	}
 	switch {
 	case s.Sandbox == nil:

@@ -41,14 +41,15 @@ type spec struct {
 	Arguments   yaml.Node
 
 	// These replace the policy's, for this plugin.
-	AllowedPaths, ReadOnlyPaths, PassEnv list
-	ReadOnly, Network, Sandbox           *bool
+	AllowedPaths, ReadOnlyPaths, PassEnv, AllowedHosts list
+	ReadOnly, Sandbox                                  *bool
+	Network                                            *string
 }
 
 // specKeys are the keys of a declaration, as the docs spell them.
 var specKeys = []string{
 	"version", "name", "command", "args", "env", "url", "tokenEnv", "prefix", "allow", "deny", "description",
-	"arguments", "allowedPaths", "readOnlyPaths", "passEnv", "readOnly", "network", "sandbox",
+	"arguments", "allowedPaths", "readOnlyPaths", "passEnv", "readOnly", "network", "allowedHosts", "sandbox",
 }
 
 // isTemplate reports whether the plugin is a command template, and not a server.
@@ -170,7 +171,7 @@ func parseDocument(content string) (*yaml.Node, error) {
 // count on it.
 func (s spec) check() error {
 	hasFenceKeys := s.AllowedPaths != nil || s.ReadOnlyPaths != nil || s.PassEnv != nil ||
-		cmp.Or(s.ReadOnly, s.Network, s.Sandbox) != nil
+		s.AllowedHosts != nil || s.Network != nil || cmp.Or(s.ReadOnly, s.Sandbox) != nil
 	envValues := strings.Join(slices.Collect(maps.Values(s.Env)), "\n")
 	switch {
 	case s.Version > 1:

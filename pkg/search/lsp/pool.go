@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/drawbridge-mcp/drawbridge/pkg/network"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 	"github.com/drawbridge-mcp/drawbridge/policy/approval"
 	"github.com/drawbridge-mcp/drawbridge/policy/audit"
@@ -28,8 +29,10 @@ var ErrNotInstalled = errors.New("is not installed")
 
 // A Pool starts servers on demand and stops them when idle. It is safe for concurrent use.
 type Pool struct {
-	policy    *policy.Policy
-	fence     *sandbox.Fence
+	policy *policy.Policy
+	fence  *sandbox.Fence
+	// gate lets the servers reach the allowed hosts. Nobody is asked about others.
+	gate      *network.Gate
 	approvals *approval.Store
 	servers   []*Server
 	// idleTimeout is how long an unused server stays.
@@ -54,9 +57,11 @@ type slot struct {
 
 // NewPool returns a Pool of the servers that the policy's settings name. It starts none of them until one is used.
 func NewPool(p *policy.Policy, log *audit.Log) *Pool {
+	fence := sandbox.NewReadOnly(p, installedServers(p)...)
 	return &Pool{
 		policy:      p,
-		fence:       sandbox.NewReadOnly(p, installedServers(p)...),
+		fence:       fence,
+		gate:        network.NewGate(fence, nil, nil),
 		approvals:   approval.Open(p, log),
 		servers:     Servers(p),
 		idleTimeout: 5 * time.Minute,
@@ -64,7 +69,10 @@ func NewPool(p *policy.Policy, log *audit.Log) *Pool {
 }
 
 // Close ends every server.
-func (p *Pool) Close() { p.fence.Close() }
+func (p *Pool) Close() {
+	p.gate.Close()
+	p.fence.Close()
+}
 
 // ServerFor returns the server for a file, or nil if none is known or the person has turned it off.
 func (p *Pool) ServerFor(path string) *Server {
@@ -208,7 +216,8 @@ func (p *Pool) start(ctx context.Context, s *slot, program string, files map[str
 	}
 	argv := append([]string{program}, s.server.Command[1:]...)
 	audit.Note(ctx, "started", redact.Args(argv))
-	process, err := p.fence.Start(ctx, sandbox.Command{Argv: argv, Dir: s.root, Input: true, SplitErrors: true})
+	command := sandbox.Command{Argv: argv, Dir: s.root, Input: true, SplitErrors: true}
+	process, err := p.fence.StartUnder(ctx, command, sandbox.Oversight{Network: p.gate})
 	if err != nil {
 		return nil, err
 	}

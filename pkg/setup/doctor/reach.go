@@ -95,11 +95,7 @@ func (s *server) grants() []string {
 		grants = append(grants, "with the rules for "+strings.Join(s.reach.Lifted, ", ")+" lifted")
 	}
 	if s.sandbox != "" && s.sandbox != sandbox.Off && s.sandbox != sandbox.None {
-		network := "no network"
-		if s.reach.Network {
-			network = "the network"
-		}
-		grants = append(grants, "commands fenced by "+s.sandbox, network)
+		grants = append(grants, "commands fenced by "+s.sandbox, s.reach.NetworkText())
 	}
 	return grants
 }

@@ -4,32 +4,34 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"path/filepath"
+	"slices"
+	"strings"
 
-	"github.com/drawbridge-mcp/drawbridge/internal/statefile"
+	"github.com/drawbridge-mcp/drawbridge/internal/ondisk"
 	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 	"github.com/drawbridge-mcp/drawbridge/policy/audit"
 	"github.com/drawbridge-mcp/drawbridge/policy/sandbox"
 )
 
-// A FolderChange names folders whose access is to change, while the rest of the policy stays.
-type FolderChange struct {
-	// Folders are as the person typed them.
-	Folders []string
-	// Access is what Allow gives, or what Disallow leaves.
+// A Change names folders and hosts whose access is to change, while the rest of the policy stays.
+type Change struct {
+	// Names are as the person typed them.
+	Names []string
+	// Access is what Allow gives the folders, or what Disallow leaves them.
 	Access policy.Access
 	// GatewayArgs takes the arguments after `drawbridge serve` in a client's entry, and returns those that the gateway
 	// passes to its bridges. It is needed to tell whether such an entry overrides the change, and must be set.
 	GatewayArgs func(serveArgs []string) []string
 }
 
-// Allow gives the bridges access to further folders, and reports what each folder's access then is. It changes
+// Allow gives the bridges access to further folders and hosts, and reports what the access to each then is. It changes
 // nothing unless every folder exists and the change is on the audit chain.
-func Allow(ctx context.Context, out io.Writer, change FolderChange) error {
+func Allow(ctx context.Context, out io.Writer, change Change) error {
 	return change.apply(ctx, out, policyEdit{
 		name:         "allow",
 		mustBeLogged: true,
+		editHost:     (*policy.Config).AllowHost,
 		editFolder: func(config *policy.Config, folder string) error {
 			if err := checkIsFolder(folder); err != nil {
 				return err
@@ -39,11 +41,12 @@ func Allow(ctx context.Context, out io.Writer, change FolderChange) error {
 	})
 }
 
-// Disallow takes access to folders away, and reports what each folder's access then is. It works even if the audit
+// Disallow takes access to folders and hosts away, and reports what is left of it. It works even if the audit
 // chain is broken, since the person can always take access away.
-func Disallow(ctx context.Context, out io.Writer, change FolderChange) error {
+func Disallow(ctx context.Context, out io.Writer, change Change) error {
 	return change.apply(ctx, out, policyEdit{
-		name: "disallow",
+		name:     "disallow",
+		editHost: (*policy.Config).DisallowHost,
 		editFolder: func(config *policy.Config, folder string) error {
 			return config.Disallow(folder, change.Access)
 		},
@@ -57,19 +60,16 @@ type policyEdit struct {
 	// mustBeLogged refuses the edit if it cannot be put on the audit chain.
 	mustBeLogged bool
 	editFolder   func(config *policy.Config, folder string) error
+	editHost     func(config *policy.Config, entry string) error
 }
 
-// apply edits each folder under a lock, and saves the config file only if all the edits succeed.
-func (c FolderChange) apply(ctx context.Context, out io.Writer, edit policyEdit) error {
+// apply edits each folder and host under a lock, and saves the config file only if all the edits succeed.
+func (c Change) apply(ctx context.Context, out io.Writer, edit policyEdit) error {
 	if sandbox.InCommand() {
 		return sandbox.ErrOnlyForThePerson
 	}
-	home, err := policy.Home()
+	lock, err := policy.LockConfig(ctx)
 	if err != nil {
-		return err
-	}
-	lock := statefile.NewLock(filepath.Join(home, "config.lock"))
-	if err := lock.Acquire(ctx); err != nil {
 		return err
 	}
 	defer lock.Release()
@@ -82,7 +82,7 @@ func (c FolderChange) apply(ctx context.Context, out io.Writer, edit policyEdit)
 	if err != nil {
 		return err
 	}
-	folders, err := edit.editAll(config, c.Folders)
+	folders, hosts, err := edit.editAll(config, before, c.Names)
 	if err != nil {
 		return fmt.Errorf("nothing was changed: %w", err)
 	}
@@ -90,8 +90,8 @@ func (c FolderChange) apply(ctx context.Context, out io.Writer, edit policyEdit)
 	if err != nil {
 		return err
 	}
-	if isSame := before.Covers(after) && after.Covers(before); !isSame {
-		if err := edit.save(config, after, folders); err != nil {
+	if !before.Covers(after) || !after.Covers(before) || !slices.Equal(before.AllowedHosts, after.AllowedHosts) {
+		if err := edit.save(config, after, folders, hosts); err != nil {
 			return err
 		}
 	}
@@ -99,7 +99,11 @@ func (c FolderChange) apply(ctx context.Context, out io.Writer, edit policyEdit)
 	entries := entriesThatUseFolders(c.GatewayArgs)
 	for _, folder := range folders {
 		reportAccess(out, before, after, folder)
-		reportOverrides(out, config, entries, folder, after.AccessTo(folder))
+		reportOverrides(out, config, entries, func(p *policy.Policy) string { return p.AccessTo(folder).String() })
+	}
+	for _, host := range hosts {
+		reportChange(out, host, reachOf(before, host), reachOf(after, host))
+		reportOverrides(out, config, entries, func(p *policy.Policy) string { return reachOf(p, host) })
 	}
 	if before.WritesNothing() && !after.WritesNothing() {
 		fmt.Fprintln(out, "The tools that write are now listed. "+
@@ -108,27 +112,65 @@ func (c FolderChange) apply(ctx context.Context, out io.Writer, edit policyEdit)
 	return nil
 }
 
-// editAll edits the config for each typed folder, and returns the folders' full paths.
-func (e policyEdit) editAll(config *policy.Config, typed []string) ([]string, error) {
-	var folders []string
-	for _, path := range typed {
-		folder, err := policy.TypedPath(path)
+// editAll edits the config for each typed name, and returns the folders' full paths and the hosts' entries.
+func (e policyEdit) editAll(
+	config *policy.Config,
+	p *policy.Policy,
+	names []string,
+) (folders, hosts []string, err error) {
+	for _, name := range names {
+		folder, err := policy.TypedPath(name)
+		if err == nil && isHost(p, name, folder) {
+			var entry string
+			if entry, err = policy.ParseHostEntry(name); err == nil {
+				hosts, err = append(hosts, entry), e.editHost(config, entry)
+			}
+		} else if err == nil {
+			folders, err = append(folders, folder), e.editFolder(config, folder)
+		}
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
-		if err := e.editFolder(config, folder); err != nil {
-			return nil, err
-		}
-		folders = append(folders, folder)
 	}
-	return folders, nil
+	return folders, hosts, nil
 }
 
-// save puts the folders' new access on the audit chain, and then in force.
-func (e policyEdit) save(config *policy.Config, after *policy.Policy, folders []string) error {
+// isHost reports whether a typed name is meant as a host. asPath is what it would be as a folder, and that meaning
+// wins if there is such a thing. A single word is a misspelt folder more often than a host, so a host like that needs
+// its port.
+func isHost(p *policy.Policy, name, asPath string) bool {
+	if strings.Contains(name, "://") {
+		return true
+	}
+	isListed := slices.ContainsFunc(p.Roots(), func(root policy.Root) bool { return root.Given == asPath })
+	looksLikeOne := strings.ContainsAny(name, ".:*") || strings.EqualFold(name, policy.Localhost)
+	return looksLikeOne && !strings.ContainsAny(name, `/\~ `) && name[0] != '.' && !isListed && !ondisk.Exists(asPath)
+}
+
+// reachOf says in words whether commands reach what an entry names.
+func reachOf(p *policy.Policy, entry string) string {
+	switch {
+	case p.Network:
+		return "allowed, like all hosts, since NETWORK is true"
+	case !p.AsksForHosts && p.AllowedHosts.Holds(entry):
+		return "listed, but not reached while NETWORK is false; `" + policy.CommandLine(
+			"install",
+			"--network=ask",
+		) + "` changes that"
+	case p.Hosts().Holds(entry):
+		return "allowed"
+	}
+	return "not allowed"
+}
+
+// save puts the new access on the audit chain, and then in force.
+func (e policyEdit) save(config *policy.Config, after *policy.Policy, folders, hosts []string) error {
 	access := map[string]string{}
 	for _, folder := range folders {
 		access[folder] = after.AccessTo(folder).String()
+	}
+	for _, host := range hosts {
+		access[host] = reachOf(after, host)
 	}
 	log := audit.Open(after.Home)
 	_, err := log.Append(audit.KindCall, e.name, map[string]any{"client": "terminal", "args": access})
@@ -147,15 +189,18 @@ func reportAccess(out io.Writer, before, after *policy.Policy, folder string) {
 	if target := policy.RealPath(folder); target != folder {
 		shown += " (a link to " + reply.OneLine(target) + ")"
 	}
-	was, now := before.AccessTo(folder), after.AccessTo(folder)
-	if was == now {
-		fmt.Fprintf(out, "%s: %s, as before\n", shown, now)
-	} else {
-		fmt.Fprintf(out, "%s: %s (was: %s)\n", shown, now, was)
-	}
+	reportChange(out, shown, before.AccessTo(folder).String(), after.AccessTo(folder).String())
 	for _, root := range before.Roots() {
 		if root.Given != folder && after.AccessTo(root.Path) < before.AccessTo(root.Path) {
 			fmt.Fprintf(out, "  %s: %s\n", reply.OneLine(root.Given), after.AccessTo(root.Path))
 		}
+	}
+}
+
+func reportChange(out io.Writer, subject, was, now string) {
+	if was == now {
+		fmt.Fprintf(out, "%s: %s, as before\n", subject, now)
+	} else {
+		fmt.Fprintf(out, "%s: %s (was: %s)\n", subject, now, was)
 	}
 }

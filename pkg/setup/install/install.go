@@ -26,8 +26,13 @@ type Options struct {
 	Folders []string
 	// Bridges holds names as the person typed them, or the one word "all".
 	Bridges []string
-	// Write and Network are nil to leave the recorded setting as it is.
-	Write, Network *bool
+	// Write is nil to leave the recorded setting as it is.
+	Write *bool
+	// Network is a value of NETWORK as the person typed it. If it is "", the recorded one stays, except that new
+	// Folders do not inherit the whole network.
+	Network string
+	// Hosts replace the allowed hosts, unless they are nil.
+	Hosts policy.Hosts
 	// DryRun shows what would be written, and writes nothing.
 	DryRun bool
 }
@@ -72,10 +77,30 @@ func (o Options) policyChanges() (map[string]any, error) {
 	if o.Write != nil {
 		changes["readOnly"] = !*o.Write
 	}
-	if o.Network != nil {
-		changes["network"] = *o.Network
+	if o.Hosts != nil {
+		changes["allowedHosts"] = []string(o.Hosts)
 	}
-	return changes, nil
+	if recorded, _, _ := policy.UpdatedConfig(nil); o.Network == "" && recorded.Network && len(folders) > 0 {
+		o.Network = policy.NetworkAsk
+	}
+	if o.Network == "" {
+		return changes, nil
+	}
+	var err error
+	changes["network"], err = networkValue(o.Network)
+	return changes, err
+}
+
+// networkValue returns a value of NETWORK as the config file has it.
+func networkValue(typed string) (any, error) {
+	var s policy.Settings
+	if err := s.SetNetwork(typed); err != nil {
+		return nil, fmt.Errorf("--network: %w", err)
+	}
+	if s.AsksForHosts {
+		return policy.NetworkAsk, nil
+	}
+	return s.Network, nil
 }
 
 // existingFolder returns the full path of a folder that the person typed, or an error if there is no such folder.

@@ -27,7 +27,7 @@ func Interview(ctx context.Context, terminal Terminal) error {
 	configs := d.askClients(&options)
 	taken := d.offerTakeOver(configs, &options)
 	bridges := d.askBridges(&options)
-	d.askPolicy(&options, bridges, recorded)
+	d.askPolicy(ctx, &options, bridges, recorded)
 	if d.err != nil {
 		return d.err
 	}
@@ -100,7 +100,12 @@ func (d *dialogue) askBridges(options *Options) []programs.Program {
 }
 
 // askPolicy asks for those settings that bear on the chosen bridges. It suggests what is recorded.
-func (d *dialogue) askPolicy(options *Options, bridges []programs.Program, recorded policy.Settings) {
+func (d *dialogue) askPolicy(
+	ctx context.Context,
+	options *Options,
+	bridges []programs.Program,
+	recorded policy.Settings,
+) {
 	if !slices.ContainsFunc(bridges, programs.Program.NeedsFolders) {
 		if slices.ContainsFunc(bridges, func(p programs.Program) bool { return catalog.Acts(p.Bridge()) }) {
 			options.Write = new(d.confirm("May the tools act, and not only look?", !recorded.ReadOnly))
@@ -118,7 +123,23 @@ func (d *dialogue) askPolicy(options *Options, bridges []programs.Program, recor
 	writesEverywhere := !recorded.ReadOnly && len(recorded.Writes) == 0
 	options.Write = new(d.confirm("May the tools change files there?", writesEverywhere))
 	if includesBridge(bridges, "shell") {
-		options.Network = new(d.confirm("May commands reach the network?", recorded.Network))
+		d.askNetwork(ctx, options, recorded)
+	}
+}
+
+// askNetwork asks what commands may reach, and offers the hosts that the person's package managers use.
+func (d *dialogue) askNetwork(ctx context.Context, options *Options, recorded policy.Settings) {
+	var chosen policy.Settings
+	const question = "May commands reach the network: ask (about each new host), yes or no?"
+	suggested := strings.NewReplacer("true", "yes", "false", "no").Replace(recorded.NetworkSetting())
+	d.ask(question, suggested, func(answer string) error { return chosen.SetNetwork(answer) })
+	options.Network = chosen.NetworkSetting()
+	if !chosen.AsksForHosts || d.err != nil {
+		return
+	}
+	offered := slices.DeleteFunc(registryHosts(ctx, policy.New(recorded)), recorded.AllowedHosts.Holds)
+	if len(offered) > 0 && d.confirm("Your package managers use "+strings.Join(offered, ", ")+". Allow those?", true) {
+		options.Hosts = slices.Concat(recorded.AllowedHosts, offered)
 	}
 }
 

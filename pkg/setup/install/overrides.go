@@ -56,15 +56,20 @@ func readableConfigs() []*clients.Config {
 	return configs
 }
 
-// reportOverrides names each section of the config file, and each of the entries, that gives a folder another access
-// than the shared one.
-func reportOverrides(out io.Writer, config *policy.Config, entries []bridgeEntry, folder string, shared policy.Access) {
-	inFile := map[string]policy.Access{"": shared} // The key is a bridge, or "" for the gateway.
-	for _, bridge := range catalog.Names() {
+// reportOverrides names each section of the config file, and each of the entries, that gives something another access
+// than the shared one. accessIn says in words what access a policy gives it.
+func reportOverrides(
+	out io.Writer,
+	config *policy.Config,
+	entries []bridgeEntry,
+	accessIn func(*policy.Policy) string,
+) {
+	inFile := map[string]string{} // The key is a bridge, or "" for the gateway, which has the shared settings.
+	for _, bridge := range append([]string{""}, catalog.Names()...) {
 		if p, err := config.For(bridge, nil, nil); err == nil {
-			inFile[bridge] = p.AccessTo(folder)
+			inFile[bridge] = accessIn(p)
 		}
-		if catalog.NeedsFolders(bridge) && inFile[bridge] != shared {
+		if catalog.NeedsFolders(bridge) && inFile[bridge] != inFile[""] {
 			fmt.Fprintf(out, "  But bridges.%s in %s overrides this, and gives: %s.\n",
 				bridge, config.Path, inFile[bridge])
 		}
@@ -76,9 +81,9 @@ func reportOverrides(out io.Writer, config *policy.Config, entries []bridgeEntry
 			continue
 		}
 		p, err := config.For(entry.bridge, entry.args, entry.env)
-		if err == nil && p.AccessTo(folder) != inFile[entry.bridge] {
+		if err == nil && accessIn(p) != inFile[entry.bridge] {
 			fmt.Fprintf(out, "  But %s overrides this with %s, and gives: %s.\n",
-				entry.title, policy.Overrides(entry.args, entry.env), p.AccessTo(folder))
+				entry.title, policy.Overrides(entry.args, entry.env), accessIn(p))
 		}
 	}
 }

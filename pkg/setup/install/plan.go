@@ -192,7 +192,7 @@ func droppedAccess(before, after *policy.Policy) []string {
 		lines = append(lines, lost+" is no longer allowed; `"+restore+"` brings it back")
 	}
 	if before.Network && !after.Network {
-		lines = append(lines, "commands no longer reach the network; --network keeps that")
+		lines = append(lines, "commands no longer reach the whole network; --network keeps that")
 	}
 	return lines
 }

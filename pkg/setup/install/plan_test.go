@@ -70,7 +70,7 @@ func TestPolicyChangesHoldOnlyWhatWasStated(t *testing.T) {
 	}{
 		{options: Options{}, want: map[string]any{}},
 		{options: Options{Write: new(true)}, want: map[string]any{"readOnly": false}},
-		{options: Options{Network: new(false)}, want: map[string]any{"network": false}},
+		{options: Options{Network: "false"}, want: map[string]any{"network": false}},
 		{options: Options{Folders: []string{w.Dir, w.Dir}}, want: map[string]any{"allowedPaths": []string{w.Dir}}},
 	} {
 		got, err := c.options.policyChanges()
@@ -91,7 +91,7 @@ func TestAPlanNamesWhatItDrops(t *testing.T) {
 	for want, options := range map[string]Options{
 		w.Dir + " is no longer allowed": {Target: target, Folders: []string{other}},
 		"writing in " + w.Dir:           {Target: target, Write: new(false)},
-		"commands no longer reach":      {Target: target, Network: new(false)},
+		"commands no longer reach":      {Target: target, Network: "false"},
 	} {
 		p, err := newPlan(options)
 		testkit.Check(t, err)

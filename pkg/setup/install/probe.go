@@ -98,16 +98,22 @@ func showFolders(out io.Writer, result client.Result) error {
 // showFence prints the sandbox and the network access in the shell bridge's answer.
 func showFence(out io.Writer, result client.Result) error {
 	var fence struct {
-		Sandbox string `json:"sandbox"`
-		Note    string `json:"note"`
-		Network bool   `json:"network"`
+		Sandbox      string       `json:"sandbox"`
+		Note         string       `json:"note"`
+		Network      bool         `json:"network"`
+		AsksForHosts bool         `json:"asksForHosts"`
+		AllowedHosts policy.Hosts `json:"allowedHosts"`
 	}
 	if err := result.Record(&fence); err != nil {
 		return err
 	}
-	network := "no network; --network allows it"
-	if fence.Network {
-		network = "commands can reach the network"
+	network := "commands have " + policy.Reach{
+		Network:      fence.Network,
+		AsksForHosts: fence.AsksForHosts,
+		Hosts:        fence.AllowedHosts,
+	}.NetworkText()
+	if !fence.Network && !fence.AsksForHosts {
+		network += "; with --network=ask you are asked about each host"
 	}
 	fmt.Fprintf(out, "  sandbox: %s; %s\n", fence.Sandbox, network)
 	if fence.Note != "" {

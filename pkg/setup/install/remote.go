@@ -1,6 +1,7 @@
 package install
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,6 +14,7 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/internal/lazy"
 	"github.com/drawbridge-mcp/drawbridge/pkg/setup/clients"
 	"github.com/drawbridge-mcp/drawbridge/pkg/setup/programs"
+	"github.com/drawbridge-mcp/drawbridge/policy"
 )
 
 // Remote gives the clients entries that start the bridges elsewhere: location is ssh://user@host, docker:CONTAINER or
@@ -93,9 +95,9 @@ func (o Options) remoteArgs(program string) ([]string, error) {
 		}
 	}
 	write := o.Write != nil && *o.Write
-	network := o.Network != nil && *o.Network
-	flags := []string{fmt.Sprintf("--read-only=%t", !write), fmt.Sprintf("--network=%t", network)}
-	return append(flags, o.Folders...), nil
+	network, err := networkValue(cmp.Or(o.Network, policy.NetworkAsk))
+	flags := []string{fmt.Sprintf("--read-only=%t", !write), fmt.Sprintf("--network=%v", network)}
+	return append(flags, o.Folders...), err
 }
 
 // findScript prints the path of the program named by $0. No profile is read there, so the usual folder may not be on
