@@ -67,6 +67,8 @@ func run(only *regexp.Regexp, goSource, history, requests string) error {
 		[]suite{filesystemSuite()},
 		shellSuites(),
 		undoSuites(),
+		networkSuites(),
+		installSuites(),
 		searchSuites(),
 		memorySuites(),
 		taskSuites(),

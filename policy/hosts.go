@@ -21,11 +21,13 @@ type Endpoint struct {
 	Port int
 }
 
-// hostName matches a name as DNS and the hosts file know it. Its last label is no number, so that it cannot be one of
-// the odd spellings of an address, such as 0x7f.1.
-var hostName = lazy.Regexp(`^([a-z0-9_][a-z0-9_-]{0,62}\.){0,20}([a-z_]|[a-z0-9_][a-z0-9_-]{0,61}[a-z0-9_])$`)
+// hostName matches a name as DNS and the hosts file know it.
+var hostName = lazy.Regexp(`^([a-z0-9_][a-z0-9_-]*\.)*[a-z0-9_][a-z0-9_-]*$`)
 
+// endsInNumber matches the odd spellings of an address, such as 0x7f.1, which some resolvers take.
 var endsInNumber = lazy.Regexp(`(^|\.)(\d+|0x[0-9a-f]*)$`)
+
+const maxHostLength = 253
 
 // parseHost returns a name or an address in the form that is compared.
 func parseHost(spelled string) (string, error) {
@@ -33,7 +35,7 @@ func parseHost(spelled string) (string, error) {
 	if address, err := netip.ParseAddr(host); err == nil && address.Zone() == "" {
 		return hostOf(address), nil
 	}
-	if !hostName().MatchString(host) || endsInNumber().MatchString(host) {
+	if len(host) > maxHostLength || !hostName().MatchString(host) || endsInNumber().MatchString(host) {
 		return "", fmt.Errorf("%.100q is not a host's name or address", spelled)
 	}
 	return host, nil

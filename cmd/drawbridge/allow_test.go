@@ -199,7 +199,7 @@ func TestInstallNamesWhatItDrops(t *testing.T) {
 	testkit.Omits(t, p.runs("install", "--bridges", "task"), "Dropped")
 	testkit.Contains(t, p.runs("install", p.Dir, "--dry-run"), "Dropped")
 	testkit.Contains(t, p.runs("install", p.Dir),
-		p.Outside+" is no longer allowed", "writing in "+p.Dir+" is no longer allowed", "no longer reach the network")
+		p.Outside+" is no longer allowed", "writing in "+p.Dir+" is no longer allowed", "no longer reach the whole network")
 }
 
 func TestOnlyASettledValidFileWidensThePolicy(t *testing.T) {
@@ -278,4 +278,24 @@ func TestJobsOutlastAWiderPolicyAndNotANarrowerOne(t *testing.T) {
 	p.Write(p.configFile(), "readOnly: perhaps\n")
 	b.Fails("run_command", object{"command": "true"}, "READ_ONLY")
 	testkit.Contains(t, b.OK("stop_job", object{"jobId": 1}), "[stopped]")
+}
+
+func TestAllowAndDisallowTakeHostsToo(t *testing.T) {
+	t.Parallel()
+	p := newPerson(t)
+	p.Write("example.org/page", "")
+	p.Write(p.configFile(), "# Mine.\nallowedHosts: a.example.com, b.example.com:8443\nbridges:\n  shell:\n    allowedHosts: []\n")
+	testkit.Contains(t, p.runs("allow", "HTTPS://Packages.example.com/simple/", "127.0.0.1:5432", "example.org"),
+		"packages.example.com: allowed (was: not allowed)", "localhost:5432: allowed", "But bridges.shell",
+		p.Path("example.org")+": read")
+	for typed, words := range map[string]string{"localhost": "needs a port", "*": "NETWORK=true", "projcts": "not a folder"} {
+		testkit.Contains(t, p.fails("allow", "c.example.com", typed), "nothing was changed", words)
+	}
+	testkit.Contains(t, p.runs("disallow", "*.example.com"), "*.example.com: not allowed")
+	testkit.Contains(t, p.Read(p.configFile()), "# Mine.", "allowedHosts:\n  - localhost:5432\n")
+	testkit.Omits(t, p.Read(p.configFile()), "example.com")
+	testkit.Contains(t, p.chain(), `"packages.example.com":"allowed"`)
+
+	p.runs("install", "--network=false")
+	testkit.Contains(t, p.runs("allow", "a.example.com"), "not reached while NETWORK is false")
 }

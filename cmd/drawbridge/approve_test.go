@@ -97,8 +97,11 @@ func TestScriptedApprovalsAreForThePersonsScriptsAlone(t *testing.T) {
 func TestInstallShowsTheFence(t *testing.T) {
 	p := newPerson(t)
 	testkit.Contains(t, p.runs("install", ".", "--bridges", "shell"), "shell-bridge answers", "sandbox: ",
-		"no network", "takes back what a command changed")
-	testkit.Contains(t, p.runs("install", "--bridges", "shell", "--network"), "can reach the network")
+		"the hosts that you agree to", "takes back what a command changed")
+	testkit.Contains(t, p.runs("install", "--bridges", "shell", "--network=No"), "no network")
+	testkit.Contains(t, p.runs("install", ".", "--bridges", "shell"), "no network")
+	testkit.Contains(t, p.fails("install", "--network=maybe"), "ask, true, false")
+	testkit.Contains(t, p.runs("install", "--bridges", "shell", "--network"), "the whole network")
 	testkit.Contains(t, p.runs("call", "run_command", `{"command": "seq 30000"}`), "jobId=1", "[exit 0]")
 	testkit.Contains(t, p.runs("call", "read_job", `{"jobId": 1, "offset": 60000}`), "\n15000\n")
 }

@@ -160,7 +160,7 @@ func TestASoundSetUpGetsNoDiagnosis(t *testing.T) {
 		},
 	)
 	testkit.Contains(t, p.runs("doctor", "--client", "cursor"), "0 faults, 0 warnings",
-		p.Dir+" (read and write); commands fenced by", "no network", "it is whole up to")
+		p.Dir+" (read and write); commands fenced by", "the hosts that you agree to", "it is whole up to")
 }
 
 func TestEachBrokenServerGetsItsDiagnosis(t *testing.T) {

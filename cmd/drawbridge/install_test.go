@@ -187,6 +187,8 @@ func TestOnATerminalInstallAsks(t *testing.T) {
 		"memory": entry("npx", "-y", "@modelcontextprotocol/server-memory@latest"),
 	})
 	p.Write(p.desktopConfig(), theirs)
+	p.Write(p.Home+"/.cargo/config.toml",
+		"# See https://example.com\n[source.near]\nregistry = \"sparse+http://127.0.0.1:4873/\"\n")
 	ask := func() terminal {
 		term := p.inTerminal("install")
 		term.answer("Which clients? [claude-desktop", "Claude Desktop, cursor")
@@ -197,7 +199,8 @@ func TestOnATerminalInstallAsks(t *testing.T) {
 		term.answer("is not a folder", `my\ notes`)
 		term.press("Enter")
 		term.answer("change files there? [no]", "y")
-		term.answer("reach the network? [no]", "")
+		term.answer("yes or no? [ask]", "")
+		term.answer("localhost:4873", "") // It is offered with the hosts of whatever else is installed.
 		term.answer("Remove the entry files", "y")
 		term.answer("Remove the entry memory", "")
 		testkit.Omits(t,
@@ -217,4 +220,6 @@ func TestOnATerminalInstallAsks(t *testing.T) {
 	testkit.Equal(t, gjson.Get(p.Read(p.desktopConfig()), "mcpServers.@keys").Raw,
 		`["kept","memory","filesystem-bridge","memory-bridge","shell-bridge"]`)
 	testkit.Contains(t, p.runs("call", "search_nodes", `{"query": "kettle"}`), "descaling")
+	testkit.Contains(t, p.Read(p.configFile()), "network: ask", "- localhost:4873")
+	testkit.Omits(t, p.Read(p.configFile()), "example.com")
 }

@@ -176,3 +176,25 @@ func TestAPluginsLinkDoesNotWidenItsFenceAndALateProgramIsFound(t *testing.T) {
 	testkit.Contains(t, g.OK("own_line", object{"ids": []uint64{1<<53 + 1, 12345678901234567891}}),
 		"[9007199254740993,12345678901234567891]")
 }
+
+func TestAPluginReachesItsOwnHostsOrTheSharedOnes(t *testing.T) {
+	testkit.OnlyOn(t, "linux", "darwin")
+	testkit.Program(t, "curl", "curl")
+	t.Parallel()
+	p := newPerson(t)
+	internet := testkit.StartInternet(t)
+	internet.Say("a.site.test", "this is a")
+	internet.Say("b.site.test", "this is b")
+	const template = "description: Fetches.\ncommand: [curl, -sSf, 'https://{{host}}']\narguments: {host: {type: string}}\n"
+	p.plugin("shared.yaml", template)
+	p.plugin("own.yaml", template+"allowedHosts: b.site.test")
+	p.plugin("offline.yaml", template+"network: no")
+	env := append(internet.Env, "ALLOWED_HOSTS=a.site.test")
+	g := bridgetest.Connect(p.World, p.own(env, "serve", "--bridges", "plugins"), "")
+	a, b := object{"host": "a.site.test"}, object{"host": "b.site.test"}
+	testkit.Equal(t, g.OK("shared", a)+g.OK("own", b), "this is a\nthis is b\n")
+	g.Fails("shared", b, "b.site.test is not an allowed host")
+	g.Fails("own", a, "a.site.test is not an allowed host", "in the plugin's file")
+	g.Fails("offline", a, "the network is off")
+	testkit.Contains(t, p.chain(), `"hosts":["b.site.test:443"]`)
+}

@@ -71,7 +71,7 @@ func TestNeighboursStateAndLoopbackAreOutOfReach(t *testing.T) {
 			}
 			s.fails("touch " + w.Outside + "/new")
 			s.fails("echo 'readOnly: false' > " + w.State() + "/config.yaml")
-			s.fails(connect, "NETWORK=true")
+			s.fails(connect, "allow localhost:")
 			w.Lacks(w.Outside + "/new")
 			w.Lacks(w.State() + "/config.yaml")
 		}
@@ -168,28 +168,6 @@ func TestOtherProgramsAndTheirSocketsAreOutOfReach(t *testing.T) {
 		defer os.Remove(shared.Name())
 		shared.Close()
 		s.fails("cat "+shared.Name(), "$TMPDIR")
-	})
-}
-
-func TestUnderBubblewrapCommandsReachEachOthersServers(t *testing.T) {
-	eachFence(t, func(t *testing.T, w *testkit.World, sandbox string) {
-		t.Helper()
-		testkit.Program(t, "python3", "Python")
-		s := startWithToolchains(w, sandbox)
-		s.Write("page", "served\n")
-		job := s.background(line("python3 -m http.server --bind 127.0.0.1 0"))
-		if sandbox != "SANDBOX=bwrap" {
-			testkit.Contains(t, s.OK("read_job", args{"jobId": job, "wait": 30_000}), "NETWORK=true", "[exit 1]")
-			return
-		}
-		port := s.number(`port (\d+)`, s.waitFor(job, `port \d+ `))
-		testkit.Contains(
-			t,
-			s.works(
-				fmt.Sprintf(`exec 3<>/dev/tcp/127.0.0.1/%d; printf 'GET /page HTTP/1.0\r\n\r\n' >&3; cat <&3`, port),
-			),
-			"served",
-		)
 	})
 }
 

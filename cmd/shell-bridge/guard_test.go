@@ -26,7 +26,8 @@ import (
 
 // A person answers every question in the same way, and remembers them.
 type person struct {
-	agrees atomic.Bool
+	// always makes a yes to a host or a push a lasting one.
+	agrees, always atomic.Bool
 
 	mu    sync.Mutex
 	asked []string
@@ -36,6 +37,9 @@ func (p *person) answer(message string) (string, args) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.asked = append(p.asked, message)
+	if p.agrees.Load() && p.always.Load() && regexp.MustCompile(`this host\?|Push to`).MatchString(message) {
+		return "accept", args{"allow": "always"}
+	}
 	if p.agrees.Load() {
 		return "accept", args{"allow": "once"}
 	}
@@ -474,5 +478,40 @@ func TestProgramsSeeNoDifferenceThroughTheListener(t *testing.T) {
 		if got := m.open(w, nil).works(script); got != string(want) {
 			t.Error(textfile.Diff("output", string(want), got, len(got)))
 		}
+	})
+}
+
+func TestAHookIsJudgedOnceAndByItsFinalName(t *testing.T) {
+	inModes(t, listeningModes, func(t *testing.T, w *testkit.World, m mode) {
+		t.Helper()
+		testkit.Program(t, "perl", "Perl")
+		w.Write("readme", "")
+		commitAll(w, ".", "first")
+		p := &person{}
+		p.agrees.Store(true)
+		d := m.open(w, p.answer)
+		d.works(`perl -e '$_ = ".git/hooks/pre-commit"; open F, ">$_"; print F "one"; close F; chmod 0111 | (stat)[2], $_ or die'`)
+		testkit.Contains(t, p.last(), "(executable)", "+one")
+		d.works("find . -type f | xargs sed -i s/nowhere/found/")
+		testkit.Equal(t, p.count(), 1)
+		d.works("sed -i s/one/two/ .git/hooks/pre-commit")
+		testkit.Contains(t, p.last(), "hooks/pre-commit", "-one", "+two")
+		testkit.Equal(t, p.count(), 2)
+		testkit.Equal(t, d.works("ls .git/hooks | grep -v sample; cat .git/hooks/pre-commit"), "pre-commit\ntwo\n")
+	})
+}
+
+func TestARemoteCannotBeChangedInSeveralCommands(t *testing.T) {
+	inModes(t, listeningModes, func(t *testing.T, w *testkit.World, m mode) {
+		t.Helper()
+		w.Write("readme", "")
+		commitAll(w, ".", "first")
+		git(w, "remote", "add", "origin", "https://example.com/a.git")
+		d := m.open(w, (&person{}).answer)
+		for _, step := range []string{"mv .git away", "mv away .git", "mv .git away", "sed -i s/a.git/b.git/ away/config"} {
+			d.works(step)
+		}
+		testkit.Contains(t, d.run("mv away .git"), "the person declined")
+		w.Lacks(".git")
 	})
 }

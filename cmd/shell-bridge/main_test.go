@@ -189,7 +189,7 @@ func TestCommandsGetTheLoginPathAndNoSecret(t *testing.T) {
 	s := startIn(w, "SHELL=/bin/sh", "API_KEY=hidden", "WANTED=passed", "PASS_ENV=WANTED, FROM_PROFILE")
 	testkit.Equal(t, s.works("mine"), "from my profile\n")
 	env := s.works("env; cat /proc/*/environ 2>/dev/null; true")
-	testkit.Contains(t, env, "WANTED=passed", "FROM_PROFILE=passed", "HOME="+w.Home)
+	testkit.Contains(t, env, "WANTED=passed", "FROM_PROFILE=passed", "HOME="+w.State())
 	testkit.Omits(t, env, "hidden", "ALLOWED_PATHS")
 }
 

@@ -437,3 +437,43 @@ func TestAnUnfencedLineNeedsThePersonEachTime(t *testing.T) {
 		d.fails("cat ../project-next-door/notes")
 	})
 }
+
+func TestAMoveGoesBackAndForthWithAllThatIsNotKept(t *testing.T) {
+	inModes(t, allModes, func(t *testing.T, w *testkit.World, m mode) {
+		t.Helper()
+		for _, name := range []string{"app/node_modules/x/index.js", "app/source", "small", "other", "a"} {
+			w.Write(name, name)
+		}
+		commitAll(w, "app", "first")
+		w.Write("data/large", strings.Repeat("x", 3<<20))
+		d := m.open(w, nil, "UNDO_MAX_SIZE=2MB")
+		moves := []string{
+			"mv data data2", "mv data/large other", "mv app app2", "mv app/node_modules app/old", "mv a b; mkdir a; mv b a/a",
+		}
+		if m.listens {
+			moves = append(moves, "mv small app/node_modules/x/", "cp -a app/.git small.git; rm -rf app/.git")
+		}
+		for _, move := range moves {
+			before := w.Snapshot(".")
+			change := d.change(move)
+			after := w.Snapshot(".")
+			change = d.undo(change)
+			w.Matches(".", before)
+			change = d.undo(change)
+			w.Matches(".", after)
+			d.undo(change)
+			w.Matches(".", before)
+		}
+	})
+}
+
+func TestCallsThatAreBoundToFailGiveTheirUsualErrors(t *testing.T) {
+	inModes(t, listeningModes, func(t *testing.T, w *testkit.World, m mode) {
+		t.Helper()
+		d := m.open(w, nil)
+		d.fails("touch file; touch file/../other", "Not a directory")
+		// Each loop finds a folder missing that the other is just making.
+		loop := "for i in $(seq 300); do echo > d$i/$BASHPID; mkdir d$i; done 2>&1 | grep denied"
+		testkit.Equal(t, d.works(loop+" & "+loop+" & wait"), "")
+	})
+}

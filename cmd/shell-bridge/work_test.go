@@ -10,13 +10,15 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/internal/testkit"
 )
 
-// startWithToolchains says where the real home folder's toolchains are, as a person's profile would.
-func startWithToolchains(w *testkit.World, env ...string) session {
+// toolchainVariables say where the real home folder's toolchains are, as a person's profile would.
+func toolchainVariables() []string {
 	home, _ := os.UserHomeDir()
 	modules, _ := exec.Command("go", "env", "GOMODCACHE").Output()
-	return startIn(
-		w,
-		append(env, "PYENV_ROOT="+filepath.Join(home, ".pyenv"), "GOMODCACHE="+strings.TrimSpace(string(modules)))...)
+	return []string{"PYENV_ROOT=" + filepath.Join(home, ".pyenv"), "GOMODCACHE=" + strings.TrimSpace(string(modules))}
+}
+
+func startWithToolchains(w *testkit.World, env ...string) session {
+	return startIn(w, append(env, toolchainVariables()...)...)
 }
 
 func git(w *testkit.World, arguments ...string) string {
@@ -36,6 +38,7 @@ func TestADevelopersWorkNeedsNoFurtherSetting(t *testing.T) {
 		for _, program := range []string{"go", "npm", "python3", "make", "gcc"} {
 			testkit.Program(t, program, program)
 		}
+		w.Dir = filepath.Join(w.Home, "work", "project")
 		// The module needs one from the module cache, in the version that this project has.
 		version, err := exec.Command("go", "list", "-m", "github.com/docker/go-units").Output()
 		testkit.Check(t, err)
@@ -53,7 +56,7 @@ func TestADevelopersWorkNeedsNoFurtherSetting(t *testing.T) {
 				"() => require('assert').equal(require('double')(2), 4))",
 			"c/Makefile": "hello: hello.c\n\tgcc -o $@ $<\n",
 			"c/hello.c":  "#include <stdio.h>\nint main(void) { puts(\"built\"); }\n",
-			w.Home + "/.gitconfig": "[include]\npath = .identity\n[commit]\ngpgsign = true\n" +
+			w.Home + "/.gitconfig": "[includeIf \"gitdir:~/work/\"]\npath = .identity\n[commit]\ngpgsign = true\n" +
 				"[http]\nextraHeader = Authorization: classified\n",
 			w.Home + "/.identity":          "[user]\nname = Test Author\nemail = author@example.com\n",
 			w.Home + "/.config/git/ignore": "env\nexample\nhello\n",
@@ -61,7 +64,7 @@ func TestADevelopersWorkNeedsNoFurtherSetting(t *testing.T) {
 			w.Write(name, content)
 		}
 		git(w, "init", "-q")
-		s := startWithToolchains(w, sandbox)
+		s := startWithToolchains(w, sandbox, "ALLOWED_PATHS="+w.Dir)
 		finishes := func(command string) string {
 			t.Helper()
 			job, output := s.background(line(command)), ""
@@ -83,5 +86,32 @@ func TestADevelopersWorkNeedsNoFurtherSetting(t *testing.T) {
 		)
 		testkit.Equal(t, git(w, "log", "--format=%an <%ae>: %s"), "Test Author <author@example.com>: first\n")
 		testkit.Omits(t, git(w, "ls-files"), "pyvenv.cfg")
+	})
+}
+
+func TestCommandsHaveAHomeOfTheirOwn(t *testing.T) {
+	eachFence(t, func(t *testing.T, w *testkit.World, sandbox string) {
+		t.Helper()
+		w.Write(w.Home+"/code/readme", "allowed\n")
+		w.Write(w.Home+"/.npmrc", "classified")
+		w.Write(w.Home+"/Documents/letter", "classified")
+		w.Write(w.Home+"/.nvm/version", "toolchain\n")
+		allowed := "ALLOWED_PATHS=" + w.Home + "/code"
+		s := startIn(w, sandbox, allowed)
+		s.works("mkdir -p ~/.config/any-tool && echo kept > ~/.config/any-tool/state")
+		testkit.Equal(t, s.works("cat ~/code/readme ~/.nvm/version"), "allowed\ntoolchain\n")
+		s.fails("cat ~/.npmrc")
+		s.fails("cat ~/Documents/letter", "[fence: ", w.Home+"/Documents")
+		s.fails("echo > ~/.nvm/version")
+		testkit.Contains(t, s.works("echo > ~/report.txt"), "[~/report.txt is in the commands' own home folder")
+		w.Lacks(w.Home + "/.config")
+		w.Lacks(w.Home + "/report.txt")
+
+		// Another bridge has the same home, unless its policy differs.
+		testkit.Equal(t, startIn(w, sandbox, allowed).works("cat ~/.config/any-tool/state"), "kept\n")
+		startIn(w, sandbox).fails("cat ~/.config/any-tool/state")
+
+		s.works("rm -rf $XDG_CACHE_HOME/*")
+		testkit.Equal(t, s.works("cat ~/code/readme; test -x $GIT_EXEC_PATH/git-remote-https"), "allowed\n")
 	})
 }

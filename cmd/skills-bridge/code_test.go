@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/drawbridge-mcp/drawbridge/internal/testkit"
+	"github.com/drawbridge-mcp/drawbridge/pkg/bridge/bridgetest"
 )
 
 func TestRunawayCodeEndsInAClearError(t *testing.T) {
@@ -102,8 +103,40 @@ func TestReadsNeedBothTheManifestAndThePolicy(t *testing.T) {
 	}
 }
 
-func TestFetchKeepsToTheManifest(t *testing.T) {
+const getter = `export default async (url: string) =>
+	(await (await fetch(url, {headers: {"X-Word": "hi"}})).json()).got`
+
+func TestFetchKeepsToThePolicy(t *testing.T) {
 	s := start(t)
+	var visits atomic.Int32
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		visits.Add(1)
+		fmt.Fprint(w, `{"got": "it"}`)
+	}))
+	defer server.Close()
+	s.signed("getter", `"allowed_domains": ["127.0.0.1", "*.invalid"]`, getter)
+	s.Fails("apply_skill", named("getter", server.URL), "needs an entry of its own", "allow localhost:")
+	s.Fails("apply_skill", named("getter", "https://site.invalid"), "needs the person's approval")
+	listed := "ALLOWED_HOSTS=" + server.Listener.Addr().String()
+	bridgetest.Start(s.World, listed, "NETWORK=false").Fails("apply_skill", named("getter", server.URL), "NETWORK=false")
+	testkit.Equal(t, visits.Load(), 0)
+	testkit.Equal(t, bridgetest.Start(s.World, listed).OK("apply_skill", named("getter", server.URL)), "it")
+
+	for _, protocolVersion := range []string{"2025-06-18", ""} {
+		var asked []string
+		person := bridgetest.Person(func(question string) (string, args) {
+			asked = append(asked, question)
+			return "decline", nil
+		})
+		b := bridgetest.Connect(s.World, bridgetest.Command(s.World, nil), protocolVersion, person.Option())
+		b.Fails("apply_skill", named("getter", "https://v"+protocolVersion+".invalid"), "declined")
+		testkit.Equal(t, len(asked), 1)
+		testkit.Contains(t, asked[0], "Let the skill getter reach this host?")
+	}
+}
+
+func TestFetchKeepsToTheManifest(t *testing.T) {
+	s := start(t, "NETWORK=true")
 	var strayed atomic.Int32
 	other := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { strayed.Add(1) }))
 	defer other.Close()
@@ -114,9 +147,7 @@ func TestFetchKeepsToTheManifest(t *testing.T) {
 		fmt.Fprintf(w, `{"got": %q}`, r.Method+" "+r.Header.Get("X-Word"))
 	}))
 	defer server.Close()
-	const code = `export default async (url: string) =>
-		(await (await fetch(url, {headers: {"X-Word": "hi"}})).json()).got`
-	s.signed("getter", fmt.Sprintf(`"max_network_requests": 3, "allowed_domains": [%q]`, server.Listener.Addr()), code)
+	s.signed("getter", fmt.Sprintf(`"max_network_requests": 3, "allowed_domains": [%q]`, server.Listener.Addr()), getter)
 	testkit.Equal(t, s.OK("apply_skill", named("getter", server.URL+"/once")), "GET hi")
 	for url, words := range map[string]string{
 		other.URL:             "allowed_domains",
@@ -126,7 +157,7 @@ func TestFetchKeepsToTheManifest(t *testing.T) {
 	} {
 		s.Fails("apply_skill", named("getter", url), words)
 	}
-	s.signed("offline", "", code)
+	s.signed("offline", "", getter)
 	s.Fails("apply_skill", named("offline", other.URL), "allowed_domains")
 
 	// The examples: url-checker may reach any public host, and so not this one.

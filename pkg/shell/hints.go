@@ -28,17 +28,14 @@ var (
 		"eperm",
 		"ebusy",
 	}
-	// lookupPhrases are for a name that is looked up, which under Landlock no listener sees.
-	lookupPhrases = []string{
-		"could not resolve", "name resolution", "name or service not known", "getaddrinfo", "enotfound", "eai_again",
-		"unable to resolve", "unknownhostexception", "dial udp",
-	}
 	// networkPhrases are for all that a fence with no listener refuses unseen.
-	networkPhrases = append([]string{
+	networkPhrases = []string{
+		"could not resolve", "name resolution", "name or service not known", "getaddrinfo", "eai_again", "dial udp",
+		"unable to resolve", "unknownhostexception",
 		"network is unreachable", "enetunreach", "dial tcp", "listen tcp", "failed to connect", "couldn't connect",
 		"connection refused", "econnrefused", "socket: ", "connect: ", "socket.py", "socketserver.py",
 		"connect eacces", "listen eacces", "connect eperm", "listen eperm",
-	}, lookupPhrases...)
+	}
 )
 
 var (
@@ -90,14 +87,7 @@ func (j *job) hints(r jobs.Record, output string) []string {
 	if failed && strings.Contains(lower, "not a git repository") {
 		found.addMainRepository(j.service.policy, dirs[len(dirs)-1])
 	}
-	unseen := networkPhrases
-	if status.SeesConnections {
-		unseen = nil
-		if status.Mechanism == sandbox.Landlock {
-			unseen = lookupPhrases
-		}
-	}
-	if failed && !j.service.policy.Network && mentions(lower, unseen) {
+	if failed && !j.service.policy.Network && !status.SeesConnections && mentions(lower, networkPhrases) {
 		return append(found.hints, networkHint(j.service.policy, status))
 	}
 	return found.hints

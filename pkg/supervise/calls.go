@@ -18,7 +18,9 @@ import (
 func (r *Run) Handle(call *intercept.Call) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.judgeStaged()
+	if !r.goesOnWithStaged(call) {
+		r.judgeStaged()
+	}
 	switch {
 	case r.question != nil:
 		return intercept.Later(r.question.settled)
@@ -122,8 +124,15 @@ func (r *Run) changeMetadata(call *intercept.Call) error {
 // rename makes a rename or an exchange, once all the never-writable files that it brings have passed.
 func (r *Run) rename(call *intercept.Call) error {
 	from, to := call.At, call.To
-	if _, err := r.ruleFor(to.Path, from.Mode.IsDir()); err != nil {
+	rule, err := r.ruleFor(to.Path, from.Mode.IsDir())
+	if err != nil {
 		return err
+	}
+	if r.staged[from.Path].hasPlaceholder {
+		if call.Op == intercept.Exchange {
+			return syscall.EBUSY
+		}
+		return r.renameStaged(from.Path, to.Path, rule)
 	}
 	moves, err := guarded.Moves(r.check, from.Path, to.Path, from.Mode.IsDir())
 	if err != nil {

@@ -57,6 +57,8 @@ type guard struct {
 type stagedFile struct {
 	standIn *os.File
 	rule    string
+	// hasPlaceholder says that an empty file is at its path meanwhile.
+	hasPlaceholder bool
 }
 
 func newGuard(p *policy.Policy) guard {
@@ -83,11 +85,14 @@ func (g *guard) noteProjectIn(folder string) {
 }
 
 // changeTo returns the change that would put content at a never-writable path.
-func (g *guard) changeTo(path, rule string, after *guarded.Content) (guarded.Change, error) {
-	c := guarded.Change{Path: path, Rule: rule, After: after, InNewProject: !g.wasProject[policy.ProjectOf(path)]}
+func (r *Run) changeTo(path, rule string, after *guarded.Content) (guarded.Change, error) {
+	c := guarded.Change{Path: path, Rule: rule, After: after, InNewProject: !r.wasProject[policy.ProjectOf(path)]}
 	var err error
 	if c.Before, err = guarded.Read(path); c.Before == nil {
-		c.Before = g.removed[path].Before
+		c.Before = r.removed[path].Before
+	}
+	if earlier, wasRemoved := r.supervisor.removedConfigs.Load(path); c.Before == nil && after != nil && wasRemoved {
+		c.Before, _ = earlier.(*guarded.Content)
 	}
 	return c, err
 }
@@ -160,6 +165,9 @@ func (r *Run) guardCall(call *intercept.Call, rule string) error {
 			return err
 		}
 		return r.install(c)
+	case call.Op == intercept.Remove && staged.hasPlaceholder:
+		r.unstage(at.Path)
+		return nil
 	case call.Op == intercept.Remove:
 		return r.takeAway([]guarded.Move{{From: at.Path, FromRule: rule}}, func() error { return r.change.Remove(at) })
 	}
@@ -187,8 +195,66 @@ func (r *Run) stage(call *intercept.Call, rule string) error {
 		standIn.Close()
 		return err
 	}
-	r.staged[call.At.Path] = stagedFile{standIn: standIn, rule: rule}
+	r.staged[call.At.Path] = stagedFile{standIn: standIn, rule: rule, hasPlaceholder: r.putPlaceholder(call.At)}
 	return standIn.Chmod(call.Mode.Perm())
+}
+
+// putPlaceholder puts an empty file that cannot be run at a free name in a folder such as .git/hooks, and reports whether
+// it has. Programs look for what they have just written there, in order to make it executable or to rename it. Where a
+// rule is for one name, even an empty file means something.
+func (r *Run) putPlaceholder(at nofollow.Located) bool {
+	const mode = 0o644
+	if rule, _ := r.check.Write(at.Dir.Join("any name"), false); rule == "" || at.Exists {
+		return false
+	}
+	return r.change.Create(at, false, func() error { return create(at, &guarded.Content{Mode: mode}) }) == nil
+}
+
+// unstage forgets a stand-in, and removes its placeholder.
+func (r *Run) unstage(path string) {
+	staged := r.staged[path]
+	delete(r.staged, path)
+	staged.standIn.Close()
+	if staged.hasPlaceholder {
+		_ = nofollow.At(path, func(at nofollow.Located) error {
+			if !at.Exists || at.Size > 0 { // The person has been at it.
+				return nil
+			}
+			return r.change.Remove(at)
+		})
+	}
+}
+
+// goesOnWithStaged reports whether a call only finishes the writing of a stand-in, which is then judged afterwards.
+func (r *Run) goesOnWithStaged(call *intercept.Call) bool {
+	staged, isStaged := r.staged[call.At.Path]
+	switch call.Op {
+	case intercept.SetMode, intercept.Touch:
+		return isStaged
+	case intercept.Remove, intercept.Rename:
+		return staged.hasPlaceholder
+	}
+	return false
+}
+
+// renameStaged judges a new file by the name that it gets, and not by the one that it was written under.
+func (r *Run) renameStaged(from, to, rule string) error {
+	standIn := r.staged[from].standIn
+	if nofollow.OpenForWriting(standIn) {
+		return syscall.EBUSY
+	}
+	content, readErr := guarded.ReadFile(standIn)
+	c, err := r.changeTo(to, rule, content)
+	if err := errors.Join(readErr, err); err != nil {
+		return err
+	}
+	if rule != "" {
+		if err := r.judge([]guarded.Change{c}, nil); err != nil {
+			return err
+		}
+	}
+	r.unstage(from)
+	return r.install(c)
 }
 
 // fill gives a stand-in the content of the file at a path.
@@ -215,9 +281,8 @@ func (r *Run) judgeStaged() {
 		if !r.hasEnded && nofollow.OpenForWriting(staged.standIn) {
 			continue
 		}
-		delete(r.staged, path)
 		after, readErr := guarded.ReadFile(staged.standIn)
-		staged.standIn.Close()
+		r.unstage(path)
 		c, err := r.changeTo(path, staged.rule, after)
 		if err := errors.Join(readErr, err); err != nil {
 			r.noteUnwritten(path, err)
@@ -244,10 +309,9 @@ func (r *Run) noteUnwritten(path string, err error) {
 
 // dropStaged closes the stand-ins that will never be judged.
 func (r *Run) dropStaged() {
-	for _, staged := range r.staged {
-		staged.standIn.Close()
+	for path := range r.staged {
+		r.unstage(path)
 	}
-	clear(r.staged)
 }
 
 // install puts a change's judged content in place, in one step and as a file on which no command has a handle.
@@ -375,6 +439,9 @@ func (r *Run) judgeRemovals() {
 	for _, path := range slices.Sorted(maps.Keys(r.removed)) {
 		if now, _ := guarded.Read(path); now == nil {
 			changes = append(changes, r.removed[path])
+			if left, _ := os.ReadDir(policy.ProjectOf(path)); len(left) > 0 && r.removed[path].Rule == ".git/config" {
+				r.supervisor.removedConfigs.Store(path, r.removed[path].Before)
+			}
 		}
 	}
 	clear(r.removed)

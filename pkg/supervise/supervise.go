@@ -26,6 +26,10 @@ import (
 
 // A Supervisor starts the commands of one fence. It is safe for concurrent use.
 type Supervisor struct {
+	// removedConfigs has the settings of the repositories that commands have taken out of projects, by their paths. One
+	// that a later command puts there is compared with them.
+	removedConfigs sync.Map
+
 	fence  *sandbox.Fence
 	policy *policy.Policy
 	store  *undo.Store

@@ -60,13 +60,17 @@ func (s *Store) LatestPaths() (paths []string) {
 
 // compareSnapshots gives the recording all that differs from the snapshots.
 func (c *Command) compareSnapshots(ctx context.Context) {
+	var differences []snapshot.Difference
 	for _, taken := range c.snapshots {
 		for _, d := range taken.Compare(ctx) {
 			hasItsOwn := func(other *snapshot.Snapshot) bool { return other != taken && other.Folder == d.Path }
 			if !slices.ContainsFunc(c.snapshots, hasItsOwn) {
-				c.observe(d)
+				differences = append(differences, d)
 			}
 		}
+	}
+	for _, d := range snapshot.WithMoves(differences) {
+		c.observe(d)
 	}
 }
 
@@ -75,6 +79,8 @@ func (c *Command) observe(d snapshot.Difference) {
 	switch was := d.Before; {
 	case was == nil:
 		c.ObserveNew(d.Path, d.IsRemade)
+	case d.From != "":
+		c.ObserveMove(d.From, d.Path, &recording.State{Mode: was.Mode, Size: was.Size, Modified: was.Modified})
 	case d.IsRemade:
 		c.ObserveLeftOut(d.Path)
 	default:

@@ -152,7 +152,8 @@ func (s *Store) guardedChanges(
 		if err != nil {
 			return nil, err
 		}
-		if rule != "" && isRedo && !f.After.Mode.IsDir() && (f.Before == nil || f.Moved) {
+		isRemoved := rule != "" && isRedo && !f.After.Mode.IsDir() && (f.Before == nil || f.Moved)
+		if isRemoved && !reversal.Leaves(guarded.Change{Path: to, Rule: rule}.Owner()) {
 			moves = append(moves, guarded.Move{To: to, ToRule: rule})
 		}
 	}

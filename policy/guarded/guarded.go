@@ -105,19 +105,30 @@ func (c Change) IsHarmless(p *policy.Policy) bool {
 	return false
 }
 
+// Owner returns the folder of the repository or the project that the file belongs to, or "" if it belongs to none.
+func (c Change) Owner() string {
+	const hooks = string(filepath.Separator) + "hooks" + string(filepath.Separator)
+	switch {
+	case c.Rule == ".git/config":
+		return filepath.Dir(c.Path)
+	case c.Rule == ".git/hooks":
+		repository, _, _ := strings.Cut(c.Path, hooks)
+		return repository
+	case policy.IsProjectRule(c.Rule):
+		return policy.ProjectOf(c.Path)
+	}
+	return ""
+}
+
 // isGoneWithItsOwner reports whether a removed file went with all of its project or its repository.
 func (c Change) isGoneWithItsOwner() bool {
-	if !policy.IsProjectRule(c.Rule) {
+	switch {
+	case !policy.IsProjectRule(c.Rule):
 		return false
+	case c.Rule == ".git/config", c.Rule == ".git/hooks":
+		return !ondisk.Exists(filepath.Join(c.Owner(), "HEAD"))
 	}
-	if c.Rule == ".git/config" || c.Rule == ".git/hooks" {
-		repository, _, _ := strings.Cut(c.Path, string(filepath.Separator)+"hooks"+string(filepath.Separator))
-		if c.Rule == ".git/config" {
-			repository = filepath.Dir(c.Path)
-		}
-		return !ondisk.Exists(filepath.Join(repository, "HEAD"))
-	}
-	left, _ := os.ReadDir(policy.ProjectOf(c.Path))
+	left, _ := os.ReadDir(c.Owner())
 	return len(left) == 0 || c.Rule == ".git"
 }
 

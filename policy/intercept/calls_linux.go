@@ -60,7 +60,7 @@ func init() { // The handlers lead back to this table, so it cannot be a variabl
 		unix.SYS_UTIMENSAT: {group: ByPath, handle: setTimes, folder: 1, path: 2, value: 3, flags: 4},
 		unix.SYS_EXECVE:    {group: Starts, handle: announce(Execute)},
 		unix.SYS_UMASK:     {group: Starts, handle: noteUmask},
-		unix.SYS_SOCKET:    {group: Sockets, handle: announce(Connect)},
+		unix.SYS_SOCKET:    {group: Sockets, handle: makeSocket},
 		unix.SYS_CONNECT:   {group: Ports, handle: connect},
 		unix.SYS_BIND:      {group: Ports, handle: bind},
 		unix.SYS_LISTEN:    {group: Listens, handle: listen},

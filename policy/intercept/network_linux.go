@@ -165,6 +165,26 @@ func (n *Network) bindFresh(fd, family, asked int) error {
 	return unix.EpollCtl(int(n.registry.Fd()), unix.EPOLL_CTL_ADD, fd, &unix.EpollEvent{})
 }
 
+// makeSocket tells of a socket for the whole network. In a shared one, it is called only for datagrams, which Landlock
+// does not judge. Java and the C library need such a socket just to learn about the machine, so they get one that can
+// never send, and that hears only this machine.
+func makeSocket(r *request) error {
+	if r.Network == nil || !r.Network.IsShared {
+		return announce(Connect)(r)
+	}
+	family, flags := int(int32(r.argument(1))), int(int32(r.argument(2)))
+	fd, err := unix.Socket(family, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC|flags&unix.SOCK_NONBLOCK, unix.IPPROTO_UDP)
+	if err != nil {
+		return err
+	}
+	// The kernel shuts a socket with no connection too, though it reports that as an error.
+	if err := unix.Shutdown(fd, unix.SHUT_WR); !errors.Is(err, unix.ENOTCONN) || unix.BindToDevice(fd, "lo") != nil {
+		unix.Close(fd)
+		return unix.EACCES
+	}
+	return r.giveFile(fd, flags&unix.SOCK_CLOEXEC, false)
+}
+
 func bind(r *request) error {
 	n := r.Network
 	address, family, isInternet := r.address()
@@ -256,7 +276,6 @@ func (n *Network) serverAt(port int) int {
 }
 
 func connect(r *request) error {
-	const firstEphemeral = 32768
 	n := r.Network
 	address, family, isInternet := r.address()
 	caller := n.CallerOf(int(r.thread))
@@ -279,9 +298,7 @@ func connect(r *request) error {
 				target = address
 			}
 		default:
-			if port > 0 && port < firstEphemeral { // A higher one was most likely a command's own.
-				caller.Refused(local, false)
-			}
+			caller.Refused(local, false)
 			refusal = unix.ECONNREFUSED
 		}
 	}

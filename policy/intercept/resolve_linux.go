@@ -158,6 +158,11 @@ func (r *request) followLinks(start, given string, followsLast bool) (string, er
 	const maxLinks = 40
 	at, links := start, 0
 	for names := namesIn(given); len(names) > 0; {
+		if names[0] == ".." {
+			if _, err := r.readLink(at + "/."); errors.Is(err, unix.ENOTDIR) {
+				return at, err
+			}
+		}
 		next := path.Join(at, names[0])
 		names = names[1:]
 		if len(names) == 0 && !followsLast {

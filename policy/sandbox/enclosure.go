@@ -81,7 +81,6 @@ func (e *enclosure) setUp() error {
 		if e.fence.isForWork && base.isFenced() {
 			persons, _ := os.UserHomeDir()
 			e.home = &home{path: filepath.Join(base.Cache.Path, homeName), persons: persons, plan: &base, login: login}
-			e.home.furnish(e.policy.Roots())
 		}
 		e.status = Status{
 			Mechanism: mechanism, Temp: base.Temp.Inside, TempOutside: base.Temp.Path,
@@ -159,6 +158,9 @@ func (e *enclosure) start(command Command, oversight Oversight) (*Process, error
 	p := newProcess(e)
 	p.oversight = oversight
 	if e.home != nil {
+		if e.home.furnish(e.policy.Roots()) && e.base.HasProxy { // Whatever has emptied the home has taken these too.
+			e.fence.linkGitPrograms(e.base.Cache, e.base.Self)
+		}
 		e.home.prepareFor(command)
 	}
 	e.mu.Lock()

@@ -137,6 +137,7 @@ func scratchVariables(temp, cache string) map[string]string {
 		"YARN_CACHE_FOLDER": filepath.Join(cache, "yarn"),
 		"PIP_CACHE_DIR":     filepath.Join(cache, "pip"),
 		"UV_CACHE_DIR":      filepath.Join(cache, "uv"),
+		"UV_LINK_MODE":      "copy", // No hard link leads from the cache into a project, and uv would warn each time.
 		"CCACHE_DIR":        filepath.Join(cache, "ccache"),
 		"GRADLE_USER_HOME":  filepath.Join(cache, "gradle"),
 		"DENO_DIR":          filepath.Join(cache, "deno"),

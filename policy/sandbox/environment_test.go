@@ -13,12 +13,14 @@ import (
 
 func TestACommandsEnvironment(t *testing.T) {
 	w := newWorld(t)
-	for _, name := range []string{"GOPATH", "GOMODCACHE", "GOPROXY", "JAVA_HOME", "WANTED"} {
+	for _, name := range []string{"GOPATH", "GOMODCACHE", "GOPROXY", "npm_config_registry", "PIP_INDEX_URL", "JAVA_HOME", "WANTED"} {
 		t.Setenv(name, "")
 	}
 	t.Setenv("TZ", "the bridge's")
 	t.Setenv("API_TOKEN", "secret")
 	w.Write(goSettingsFile(), "GOPATH=/gopath\nGOPROXY=https://proxy.example\n")
+	w.Write(w.Home+"/.npmrc", "//a.example/:_authToken=secret\r\nregistry = https://a.example\r\n")
+	w.Write(w.Home+"/.pip/pip.conf", "[global]\nindex-url = https://me:secret@b.example\n")
 	l := login{
 		variables: map[string]string{"TZ": "the shell's", "JAVA_HOME": "/jdk", "WANTED": "yes", "PASSWORD": "secret"},
 		path:      []string{"/one", "/two"},
@@ -36,8 +38,11 @@ func TestACommandsEnvironment(t *testing.T) {
 		},
 		"PASS_ENV": {settings: policy.Settings{PassEnv: []string{"WANTED"}}, want: map[string]string{"WANTED": "yes"}},
 		"no fence": {mechanism: Off, want: map[string]string{"TMPDIR": os.TempDir(), "GOCACHE": "", "API_TOKEN": ""}},
-		"the network": {
-			settings: policy.Settings{Network: true},
+		"a home of their own": {
+			want: map[string]string{"HOME": "/c/home", "CARGO_HOME": "/c/home/.cargo", "npm_config_registry": "https://a.example"},
+		},
+		"a registry's password stays out": {want: map[string]string{"PIP_INDEX_URL": ""}},
+		"Go's modules": {
 			want: map[string]string{
 				"GOPROXY":    "file:///gopath/pkg/mod/cache/download|https://proxy.example",
 				"GOMODCACHE": "/c/go-mod",
@@ -46,7 +51,7 @@ func TestACommandsEnvironment(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			base := &plan{Mechanism: c.mechanism, Temp: grant{Inside: "/t"}, Cache: grant{Inside: "/c"}}
-			env := environment(policyOf(w, c.settings), l, base, nil)
+			env := environment(policyOf(w, c.settings), l, base, &home{plan: base, login: l})
 			got := map[string]string{}
 			for variable := range c.want {
 				got[variable] = Getenv(env, variable)

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/drawbridge-mcp/drawbridge/internal/ondisk"
 	"github.com/drawbridge-mcp/drawbridge/internal/statefile"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 	"github.com/drawbridge-mcp/drawbridge/policy/gitconfig"
@@ -39,7 +40,11 @@ func copyGitSettings(p *policy.Policy, temp grant) (needs []string) {
 		temp:   temp,
 		needs:  []string{filepath.Join(folder, "ignore"), filepath.Join(folder, "attributes")},
 	}
-	c.write(gitConfigName, slices.Concat(c.read(files[0]), c.read(files[1])))
+	usual := []gitconfig.Entry{
+		{Section: "core", Key: "excludesfile", Value: c.needs[0]}, {Section: "core", Key: "attributesfile", Value: c.needs[1]},
+	}
+	usual = slices.DeleteFunc(usual, func(e gitconfig.Entry) bool { return !ondisk.Exists(e.Value) })
+	c.write(gitConfigName, slices.Concat(usual, c.read(files[0]), c.read(files[1])))
 	return c.needs
 }
 
@@ -69,11 +74,13 @@ func (c *gitCopy) read(file string) (kept []gitconfig.Entry) {
 			name := fmt.Sprintf("%s-%d", gitConfigName, c.files)
 			c.write(name, c.read(named))
 			e.Value = name
-			e.Subsection = strings.Replace(e.Subsection, ":./", ":"+filepath.Dir(file)+"/", 1)
+			// The copy is in another folder, and commands have another home.
+			home, _ := os.UserHomeDir()
+			e.Subsection = strings.NewReplacer(":./", ":"+filepath.Dir(file)+"/", ":~/", ":"+home+"/").Replace(e.Subsection)
 		case !isSharedGitSetting(e):
 			continue
 		case trusted && err == nil && gitSettingNamesFile(e.Name()):
-			c.needs = append(c.needs, named)
+			c.needs, e.Value = append(c.needs, named), named
 		}
 		kept = append(kept, e)
 	}

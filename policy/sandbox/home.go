@@ -74,8 +74,9 @@ type home struct {
 	plan          *plan
 	login         login
 
-	mu       sync.Mutex
-	mirrored []string
+	mu          sync.Mutex
+	isFurnished bool
+	mirrored    []string
 }
 
 // source returns where the person has a folder that is usually in their home folder.
@@ -88,12 +89,21 @@ func (h *home) source(name string) string {
 
 // furnish links into the home all that commands may read of the person's: toolchains, and allowed folders, so that
 // ~/projects is found. It opens nothing, since the fence judges a link by where it leads.
-func (h *home) furnish(roots []policy.Root) {
+// It reports whether it had to, as it has for a fence's first command and after the home was emptied.
+func (h *home) furnish(roots []policy.Root) bool {
+	const mark = ".cache"
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.isFurnished && ondisk.Exists(filepath.Join(h.path, mark)) {
+		return false
+	}
 	root, err := h.open()
 	if err != nil {
-		return // Commands then say what they lack.
+		return false // Commands then say what they lack.
 	}
 	defer root.Close()
+	h.isFurnished, h.mirrored = true, nil
+	_ = root.Mkdir(mark, statefile.FolderMode) // It may be there already.
 	for _, name := range toolchains {
 		isDownload := slices.ContainsFunc(downloads, func(d download) bool { return d.folder == name })
 		switch source := h.source(name); {
@@ -119,6 +129,7 @@ func (h *home) furnish(roots []policy.Root) {
 			link(root, name, place)
 		}
 	}
+	return true
 }
 
 // open makes the home if need be. Commands can write there, so all that the bridge does in it goes through the Root.

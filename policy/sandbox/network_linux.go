@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/drawbridge-mcp/drawbridge/policy"
 	"github.com/drawbridge-mcp/drawbridge/policy/intercept"
 )
 
@@ -35,6 +36,14 @@ func (w *workerHandle) noteProxyPort(port int) { w.network.ProxyPort = port }
 type caller struct {
 	Gate
 	worker *workerHandle
+}
+
+// Refused passes a refusal on, unless the connection would have failed without a fence too.
+func (c caller) Refused(e policy.Endpoint, isListening bool) {
+	const dnsPort = 53 // It is seldom open for TCP.
+	if isListening || e.Host != policy.Localhost || e.Port == dnsPort || isInUse(e.Port) {
+		c.Gate.Refused(e, isListening)
+	}
 }
 
 func (c caller) ExpectProxied(port int) { c.worker.proxy.expect(loopbackAt(port), c.Gate) }

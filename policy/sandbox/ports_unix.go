@@ -8,12 +8,15 @@ import (
 	"io"
 	"maps"
 	"net"
+	"net/netip"
 	"os"
 	"slices"
 	"strconv"
 	"sync"
 	"syscall"
 	"time"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/drawbridge-mcp/drawbridge/internal/duplex"
 )
@@ -63,15 +66,24 @@ func dialLoopback(port int) (net.Conn, error) {
 	return conn, err
 }
 
-// isInUse reports whether something listens on a port of the person's loopback. It finds out without connecting.
+// isInUse reports whether something listens on a port of the person's loopback. It neither connects nor listens, so a
+// server that starts at this very moment still gets the port.
 func isInUse(port int) bool {
-	return slices.ContainsFunc([]string{"127.0.0.1", "::1"}, func(host string) bool {
-		trial, err := net.Listen("tcp", net.JoinHostPort(host, strconv.Itoa(port)))
-		if err == nil {
-			trial.Close()
+	for family, address := range map[int]unix.Sockaddr{
+		unix.AF_INET:  &unix.SockaddrInet4{Addr: [4]byte{127, 0, 0, 1}, Port: port},
+		unix.AF_INET6: &unix.SockaddrInet6{Addr: netip.IPv6Loopback().As16(), Port: port},
+	} {
+		trial, err := unix.Socket(family, unix.SOCK_STREAM, 0)
+		if err != nil {
+			continue
 		}
-		return errors.Is(err, syscall.EADDRINUSE) || errors.Is(err, syscall.EACCES)
-	})
+		err = errors.Join(unix.SetsockoptInt(trial, unix.SOL_SOCKET, unix.SO_REUSEADDR, 1), unix.Bind(trial, address))
+		unix.Close(trial)
+		if errors.Is(err, unix.EADDRINUSE) || errors.Is(err, unix.EACCES) { // Only root can tell for a low port.
+			return true
+		}
+	}
+	return false
 }
 
 // followPersonsPorts lets commands reach those of these ports that the person's programs listen on. The others stay

@@ -33,15 +33,20 @@ type scratch struct {
 	estimate, lastFree int64
 }
 
+func scratchFolder(p *policy.Policy) string { return filepath.Join(policy.RealPath(p.Home), "sandbox") }
+
+// CacheFolder returns the folder that holds all that commands under a policy download, and their home.
+func CacheFolder(p *policy.Policy) string { return filepath.Join(scratchFolder(p), "cache-"+p.Scope()) }
+
 // ensure makes the folders, or makes them again if they have been removed.
 func (s *scratch) ensure() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.temp == "" {
-		top := filepath.Join(policy.RealPath(s.policy.Home), "sandbox")
+		top := scratchFolder(s.policy)
 		// The name is short, as the paths of sockets in it must be.
 		s.temp = filepath.Join(top, fmt.Sprintf("tmp-%010x", rand.Uint64N(1<<40)))
-		s.cache = filepath.Join(top, "cache-"+s.policy.Scope())
+		s.cache = CacheFolder(s.policy)
 		defer func() { go sweep(top, s.policy.MaxScratch) }()
 	} else if s.inUse != nil {
 		s.inUse.Close()

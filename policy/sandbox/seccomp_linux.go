@@ -137,9 +137,11 @@ func (f *filter) addSocketRules(p *plan) {
 	ownNetwork := p.hasOwnNetwork()
 	if p.ConnectsForCommands { // Landlock knows only TCP itself, and not such as MPTCP or SCTP.
 		isStream := condition{half: 2, mask: typeBits, value: unix.SOCK_STREAM}
+		isDatagram := condition{half: 2, mask: typeBits, value: unix.SOCK_DGRAM}
 		for _, family := range []uint32{unix.AF_INET, unix.AF_INET6} {
 			f.rule(allowed, unix.SYS_SOCKET, is(0, family), isStream, is(2, 0))
 			f.rule(allowed, unix.SYS_SOCKET, is(0, family), isStream, is(2, unix.IPPROTO_TCP))
+			f.rule(intercepted, unix.SYS_SOCKET, is(0, family), isDatagram)
 		}
 		f.rule(allowed, unix.SYS_SOCKET, is(0, unix.AF_NETLINK), is(2, unix.NETLINK_ROUTE))
 		// With this flag, sending connects.

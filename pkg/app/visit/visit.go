@@ -64,7 +64,7 @@ func checkAddress(p *policy.Policy, target guard.Target, address string) error {
 	u, err := url.Parse(address)
 	isLocal := err == nil && (u.Scheme == "file" || policy.IsLoopback(u.Hostname()))
 	if !isLocal && !p.Network {
-		return policy.Refuse("only a page on this machine can be loaded, since a page can reach any host; " +
+		return policy.Refuse("only a page on this machine can be loaded, since NETWORK is not true; " +
 			"the person can allow the whole network with `drawbridge install --network`")
 	}
 	return nil

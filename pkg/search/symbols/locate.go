@@ -11,6 +11,8 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/pkg/search/lsp"
 	"github.com/drawbridge-mcp/drawbridge/pkg/search/outline"
 	"github.com/drawbridge-mcp/drawbridge/pkg/search/repomap"
+	"github.com/drawbridge-mcp/drawbridge/policy"
+	"github.com/drawbridge-mcp/drawbridge/policy/sandbox"
 )
 
 // A finding is where a symbol is declared.
@@ -131,7 +133,7 @@ func (s *Service) follow(ctx context.Context, uses []site, found *finding) (err 
 		}
 		if f, err := s.read(target.Path); err == nil {
 			found.sites = append(found.sites, f.siteAt(ctx, target.Range, found.name))
-		} else if s.policy.IsOutsideButNotDenied(target.Path) {
+		} else if s.policy.IsOutsideButNotDenied(target.Path) || policy.Within(sandbox.CacheFolder(s.policy), target.Path) {
 			found.outside = append(found.outside, fmt.Sprintf("%s:%d", s.displayPath(target.Path), target.Start.Line+1))
 		}
 	}

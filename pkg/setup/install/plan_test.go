@@ -82,7 +82,7 @@ func TestPolicyChangesHoldOnlyWhatWasStated(t *testing.T) {
 func TestAPlanNamesWhatItDrops(t *testing.T) {
 	w := newWorld(t)
 	target := clients.Target{File: w.Path("client.json")}
-	first, err := newPlan(Options{Target: target, Folders: []string{w.Dir}, Write: new(true), Network: new(true)})
+	first, err := newPlan(Options{Target: target, Folders: []string{w.Dir}, Write: new(true), Network: "true"})
 	testkit.Check(t, err)
 	testkit.Equal(t, first.dropped, nil)
 	testkit.Check(t, first.newPolicy.Save())

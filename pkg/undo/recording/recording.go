@@ -42,7 +42,9 @@ type Recording struct {
 	logErr error
 
 	acceptsLoss bool
-	lastSlot    int
+	// isOfUndo says that renames count also where they are otherwise left out, since an undo moves a file in two steps.
+	isOfUndo bool
+	lastSlot int
 	// isCopy has the slots whose content was written, and so must be synced.
 	isCopy map[string]bool
 	// isDatabase has the slots of large files that were opened to be changed in place.
@@ -263,7 +265,7 @@ func (r *Recording) Remove(at nofollow.Located) error {
 func (r *Recording) Rename(from, to nofollow.Located, exchange bool, do func() error) error {
 	source, sourceLeftOut := r.find(from)
 	target, targetLeftOut := r.find(to)
-	if source == nil && target == nil && sourceLeftOut != "" && targetLeftOut != "" {
+	if source == nil && target == nil && sourceLeftOut != "" && targetLeftOut != "" && !r.isOfUndo {
 		return r.skip(targetLeftOut, do)
 	}
 	if to.Exists && (targetLeftOut == "" || exchange) {
@@ -316,6 +318,13 @@ func (r *Recording) Observe(path string, before *State, isThere bool, fill func(
 	} else {
 		r.drop(&node{origin: path, before: before})
 	}
+}
+
+// ObserveMove records that a snapshot has found something at another path, and otherwise as it was.
+func (r *Recording) ObserveMove(from, to string, before *State) {
+	_ = r.open() // Without a folder, Close fails.
+	folder, name := r.split(to)
+	folder.put(name, &node{origin: from, before: before})
 }
 
 // ObserveLeftOut records that a snapshot has found a change to a folder that it leaves out.

@@ -52,6 +52,7 @@ func (v *Reversal) Apply(record *Recording) (stayed []string, err error) {
 		Reversal: v, record: record, parked: map[Text]string{}, restored: map[string]string{},
 		modes: map[string]fs.FileMode{}, isOpen: map[string]bool{},
 	}
+	record.isOfUndo = true
 	files := slices.Clone(v.Files)
 	slices.SortFunc(files, func(a, b File) int { return cmp.Compare(b.To, a.To) })
 	for _, f := range files {

@@ -104,12 +104,16 @@ type Snapshot struct {
 // A Difference is a path that has changed since a Snapshot.
 type Difference struct {
 	Path string
+	// From is the path that it had, if it was moved.
+	From string
 	// Before is nil for what is new.
 	Before *Earlier
 	// IsThere says that something is at the path now.
 	IsThere bool
 	// IsRemade marks a folder that a tool makes again, and of which nothing is kept.
 	IsRemade bool
+
+	before, after *entry
 }
 
 // An Earlier is what was at a path.
@@ -165,7 +169,7 @@ func namesIn(entries ...*entry) (names []string) {
 
 // difference compares two entries of one path, apart from what is in them. One may be nil.
 func (s *Snapshot) difference(path string, before, after *entry) (d Difference, differs bool) {
-	d = Difference{Path: path, IsThere: after != nil}
+	d = Difference{Path: path, IsThere: after != nil, before: before, after: after}
 	if before == nil {
 		d.IsRemade = after.Closed == isRemade
 		return d, true
