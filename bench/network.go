@@ -22,8 +22,8 @@ var site = sync.OnceValues(func() (string, error) {
 	}
 	block := make([]byte, 1<<20)
 	go http.Serve(listener, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { //nolint:errcheck // It ends with the run.
-		w.Header().Set("Connection", "close")
 		if r.URL.Path != "/large" {
+			w.Header().Set("Connection", "close")
 			fmt.Fprint(w, "small")
 			return
 		}
