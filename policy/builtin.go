@@ -105,6 +105,8 @@ var clientSettings = []string{
 	"~/AppData/Roaming/Claude-3p",
 	"~/AppData/Local/Claude-3p",
 	"~/AppData/Local/Packages/Claude_*",
+	"~/AppData/Local/Claude",
+	"~/Library/Logs/Claude",
 	"~/.claude.json*",
 	"~/.claude/.credentials.json",
 	"~/.claude/backups",
@@ -114,6 +116,8 @@ var clientSettings = []string{
 	"~/.cursor/mcp.json",
 	"~/.copilot",
 	"~/.codeium",
+	"~/.config/devin",
+	"~/AppData/Roaming/devin",
 	"~/.config/Code/User",
 	"~/Library/Application Support/Code/User",
 	"~/AppData/Roaming/Code/User",
@@ -138,6 +142,7 @@ var protectedPlaces = []string{
 	"~/.cshrc", "~/.tcshrc", "~/.kshrc", "~/.login",
 	"~/.xinitrc", "~/.xprofile", "~/.xsession", "~/.xsessionrc", "~/.pam_environment", "~/.config/environment.d",
 	"~/.config/powershell", "~/Documents/PowerShell", "~/Documents/WindowsPowerShell",
+	"~/OneDrive*/*/PowerShell", "~/OneDrive*/*/WindowsPowerShell",
 	"~/.config/autostart", "~/.config/systemd", "~/.local/share/systemd", "~/.local/share/applications",
 	"~/Library/LaunchAgents", "~/AppData/Roaming/Microsoft/Windows/Start Menu/Programs/Startup",
 	"~/.claude/hooks", "~/.claude/plugins",
@@ -174,6 +179,19 @@ var projectRules = []projectRule{
 	{name: ".vscode/tasks.json", globs: []string{".vscode/tasks.json"}},
 	{name: ".vscode/mcp.json", globs: []string{".vscode/mcp.json"}},
 	{name: ".cursor/mcp.json", globs: []string{".cursor/mcp.json"}},
+	{name: ".codex/config.toml", globs: []string{".codex/config.toml"}},
+	{name: ".gemini/settings.json", globs: []string{".gemini/settings.json"}},
+	{name: ".devin/mcp_config.json", globs: []string{".devin/mcp_config.json"}},
+}
+
+// ProjectGlobs returns the globs of the rules for projects that are in force. Each holds in any folder.
+func (s Settings) ProjectGlobs() (globs []string) {
+	for _, rule := range projectRules {
+		if s.inForce(rule.name) {
+			globs = append(globs, rule.globs...)
+		}
+	}
+	return globs
 }
 
 // files returns the paths in a project that other programs read because of this rule.
@@ -190,7 +208,7 @@ func isProjectName(name string) bool {
 }
 
 // mustBeFolders may not be files or links, which would lead the rules above elsewhere.
-var mustBeFolders = []string{".git", ".claude", ".vscode", ".cursor"}
+var mustBeFolders = []string{".git", ".claude", ".vscode", ".cursor", ".codex", ".gemini", ".devin"}
 
 // liftableNames returns the names of the rules that the config file can turn off. It leaves out DRAWBRIDGE_HOME, since
 // a model that could write there could widen its own policy.

@@ -8,9 +8,9 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/internal/ondisk"
 )
 
-// bulkFolders hold downloaded and generated files. Nobody opens a project in them, so for commands the rules for
+// BulkFolders hold downloaded and generated files. Nobody opens a project in them, so for commands the rules for
 // projects end there: a package may well ship its author's .vscode/tasks.json.
-var bulkFolders = []string{
+var BulkFolders = []string{
 	"node_modules", "site-packages", "__pycache__", ".cache", ".npm", ".rustup", ".gradle", ".m2", "go/pkg/mod",
 }
 
@@ -23,7 +23,7 @@ func (p *Policy) InBulkFolder(path string) bool {
 		}
 	}
 	rest := filepath.ToSlash(path[start:]) + "/"
-	return slices.ContainsFunc(bulkFolders, func(name string) bool { return strings.Contains(rest, "/"+name+"/") })
+	return slices.ContainsFunc(BulkFolders, func(name string) bool { return strings.Contains(rest, "/"+name+"/") })
 }
 
 // A CommandCheck applies the policy to the paths that one command changes. Unlike a file tool, a command may change a

@@ -22,7 +22,8 @@ func followLinks(path string, followLast bool) (followed, error) {
 			found.missing++
 		}
 	}
-	for {
+	const maxLinks = 40
+	for links := 0; ; {
 		final, err := finalPath(existing)
 		if err == nil {
 			found.path = filepath.Join(final, rest)
@@ -30,6 +31,13 @@ func followLinks(path string, followLast bool) (followed, error) {
 		}
 		if !errors.Is(err, fs.ErrNotExist) || filepath.Dir(existing) == existing {
 			return found, err
+		}
+		if target, err := os.Readlink(existing); err == nil && links < maxLinks { // It leads to something missing.
+			if !filepath.IsAbs(target) {
+				target = filepath.Join(filepath.Dir(existing), target)
+			}
+			existing, links = filepath.Clean(target), links+1
+			continue
 		}
 		existing, rest = filepath.Dir(existing), filepath.Join(filepath.Base(existing), rest)
 		found.missing++

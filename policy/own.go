@@ -63,9 +63,9 @@ func ownPlaces() (places []string) {
 }
 
 // CommandLine returns a drawbridge command that the person can paste into a terminal.
-// It has the program's full path, since that need not be on their PATH.
+// It has the program's real path, since that need not be on their PATH, and a Store app sees folders that they do not.
 func CommandLine(args ...string) string {
-	line := quoted(filepath.Join(filepath.Dir(self()), catalog.CommandLine))
+	line := quoted(filepath.Join(RealPath(filepath.Dir(self())), catalog.CommandLine))
 	if runtime.GOOS == "windows" && strings.HasPrefix(line, "'") {
 		line = "& " + line // PowerShell would only print a quoted path.
 	}

@@ -92,7 +92,7 @@ func (r *rules) addProtected(s Settings) {
 	}
 }
 
-// relocated returns where a built-in place is when a variable has moved its folder, or "" if none has.
+// relocated returns where a built-in place is when its folder has been moved, or "".
 func relocated(place string) string {
 	moves := []struct{ folder, variable string }{
 		{folder: "~/.config/", variable: "XDG_CONFIG_HOME"},
@@ -100,6 +100,9 @@ func relocated(place string) string {
 		{folder: "~/.claude/", variable: "CLAUDE_CONFIG_DIR"},
 		{folder: "~/AppData/Roaming/", variable: "APPDATA"},
 		{folder: "~/AppData/Local/", variable: "LOCALAPPDATA"},
+	}
+	if rest, isInDocuments := strings.CutPrefix(place, "~/Documents/"); isInDocuments && documentsFolder() != "" {
+		return filepath.Join(documentsFolder(), rest)
 	}
 	for _, move := range moves {
 		if rest, below := strings.CutPrefix(place, move.folder); below && filepath.IsAbs(os.Getenv(move.variable)) {

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/drawbridge-mcp/drawbridge/internal/catalog"
+	"github.com/drawbridge-mcp/drawbridge/pkg/setup/clients"
 )
 
 type object = map[string]any
@@ -53,6 +54,13 @@ var extraFields = map[string][]formField{
 	},
 }
 
+// privacyPolicies are those of the outside services to which a bridge can send the person's data.
+var privacyPolicies = map[string][]string{"compliance": {
+	"https://docs.github.com/site-policy/privacy-policies/github-general-privacy-statement", // It is npm's too.
+	"https://www.atlassian.com/legal/privacy-policy",
+	"https://policies.google.com/privacy", // OSV is Google's.
+}}
+
 // manifest returns the manifest.json of a bridge's bundle.
 func manifest(bridge, version string) ([]byte, error) {
 	form, env := object{}, object{}
@@ -84,15 +92,16 @@ func manifest(bridge, version string) ([]byte, error) {
 		"author":           object{"name": "Drawbridge"},
 		"license":          "MIT",
 		"tools_generated":  true,
+		"privacy_policies": append([]string{}, privacyPolicies[bridge]...),
 		"user_config":      form,
 		"compatibility":    object{"platforms": []string{"darwin", "win32", "linux"}},
 		"server": object{"type": "binary", "entry_point": "darwin/" + name, "mcp_config": object{
-			"command": "${__dirname}/darwin/" + name,
-			"args":    args,
+			"command": "/bin/sh",
+			"args":    clients.BundleArgs("${__dirname}/darwin/"+name, args...),
 			"env":     env,
 			"platform_overrides": object{
-				"win32": object{"command": "${__dirname}/windows/" + name + ".exe"},
-				"linux": object{"command": "${__dirname}/linux/" + name},
+				"win32": object{"command": "${__dirname}/windows/" + name + ".exe", "args": args},
+				"linux": object{"args": clients.BundleArgs("${__dirname}/linux/"+name, args...)},
 			},
 		}},
 	}, "", "  ")

@@ -8,11 +8,16 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/drawbridge-mcp/drawbridge/internal/catalog"
 	"github.com/drawbridge-mcp/drawbridge/internal/testkit"
+	"github.com/drawbridge-mcp/drawbridge/pkg/bridge/bridgetest"
+	"github.com/drawbridge-mcp/drawbridge/policy"
 )
 
 func run(w *testkit.World, dir string, argv ...string) string {
@@ -131,14 +136,62 @@ func TestTheBundlesInstallAndAnswer(t *testing.T) {
 			universal.Close()
 			testkit.Equal(t, w.Read(filepath.Join(folder, "windows", program+".exe"))[:2], "MZ")
 		}
+		run(w, folder, "find", ".", "-type", "f", "-exec", "chmod", "600", "{}", "+")
 		w.Write(
 			filepath.Join(desktop, "Claude Extensions Settings", name+".json"),
 			fmt.Sprintf(`{"isEnabled": true, "userConfig": {"folders": [%q, %q], "read_only": %t}}`, w.Dir, w.Outside,
 				name != "filesystem-bridge"),
 		)
 	}
-	report := run(w, w.Dir, filepath.Join(folder, "linux", "drawbridge"), "doctor")
+	run(w, w.Outside, "tar", "-xf", released(t, "drawbridge_*_linux_amd64.tar.gz")[0], "--strip-components=1", "--wildcards", "*/drawbridge")
+	report := run(w, w.Dir, filepath.Join(w.Outside, "drawbridge"), "doctor")
 	testkit.Equal(t, strings.Count(report, "started in"), len(bundles))
 	testkit.Contains(t, report, "0 faults, 0 warnings", w.Outside+" (read and write)",
 		w.Outside+" (read-only); commands fenced")
+}
+
+// startBundle unpacks a bridge's bundle as Desktop is reported to, with no file executable, and starts it as its manifest
+// says for Linux.
+func startBundle(w *testkit.World, bundles []string, bridge string) *bridgetest.Bridge {
+	w.T.Helper()
+	at := slices.IndexFunc(bundles, func(path string) bool { return strings.HasPrefix(filepath.Base(path), bridge) })
+	folder := filepath.Join(w.Home, ".config", "Claude", "Claude Extensions", bridge)
+	run(w, w.Dir, testkit.Program(w.T, "mcpb", "@anthropic-ai/mcpb from npm"), "unpack", bundles[at], folder)
+	run(w, folder, "find", ".", "-type", "f", "-exec", "chmod", "600", "{}", "+")
+	config := gjson.Get(w.Read(folder+"/manifest.json"), "server.mcp_config")
+	cmd := exec.Command(config.Get("command").Str)
+	for _, arg := range config.Get("platform_overrides.linux.args").Array() {
+		cmd.Args = append(cmd.Args, strings.NewReplacer("${__dirname}", folder, "${user_config.folders}", w.Dir).Replace(arg.Str))
+	}
+	cmd.Dir, cmd.Env = "/", append(w.Env(), "READ_ONLY=false", "NETWORK=", policy.TestVariable+"=")
+	return bridgetest.Connect(w, cmd, "")
+}
+
+func TestABundleWorksWhereAndAsDesktopUnpacksIt(t *testing.T) {
+	type args = bridgetest.Args
+	bundles, w := released(t, "*.mcpb"), testkit.NewWorld(t)
+	w.Write("settings.py", "token = 'ghp_"+strings.Repeat("aB3dE6gH9", 4)+"'\n")
+	scan := startBundle(w, bundles, "compliance").OK("compliance_scan_repo", args{"repoPath": w.Dir, "offline": true})
+	testkit.Contains(t, scan, "settings.py")
+
+	w.Write("page.pdf", "%PDF-1.4\n1 0 obj<</Type/Catalog/Pages 2 0 R>>endobj\n2 0 obj<</Type/Pages/Kids[3 0 R]/Count 1>>endobj\n"+
+		"3 0 obj<</Type/Page/Parent 2 0 R/MediaBox[0 0 200 50]/Contents 4 0 R"+
+		"/Resources<</Font<</F<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>>>>>>>endobj\n"+
+		"4 0 obj<</Length 35>>stream\nBT /F 9 Tf 9 9 Td (In a PDF) Tj ET\n\nendstream endobj\ntrailer<</Root 1 0 R>>\n")
+	testkit.Contains(t, startBundle(w, bundles, "filesystem").OK("read_file", args{"path": "page.pdf"}), "In a PDF")
+
+	skills := startBundle(w, bundles, "skills")
+	verb := func(arguments ...string) string {
+		program := filepath.Join(w.Home, ".config/Claude/Claude Extensions/skills/linux/drawbridge")
+		return run(w, w.Dir, append([]string{program, "skills"}, arguments...)...)
+	}
+	verb("new", "--code", "mine")
+	w.Write(w.Home+"/.claude/skills/verified/mine/skill.ts", "export default () => `from ${6 * 7}`")
+	verb("trust", regexp.MustCompile(`RW\S+`).FindString(verb("sign", "mine")))
+	testkit.Contains(t, skills.OK("apply_skill", args{"skillName": "mine"}), "from 42")
+
+	shell := startBundle(w, bundles, "shell")
+	testkit.Contains(t, shell.OK("get_current_directory", nil), `"sandbox":"bwrap"`)
+	output := shell.OK("run_command", args{"command": "echo a > made; cat " + w.Write(w.Outside+"/secret", "classified")})
+	testkit.Contains(t, output, "outside the allowed folders", "1 added")
 }

@@ -121,6 +121,8 @@ func TestChromiumFillsAFormAndSeesWhatFailed(t *testing.T) {
 	testkit.Equal(t, s.json("app_get_events", args{"after": events.Get("next").Int()}).Get("events.#").Int(), 0)
 
 	s.OK("app_interact", args{"action": "press", "key": "Control+A", "ref": s.ref(`textbox "Name"`)})
+	s.OK("app_interact", args{"action": "press", "key": "y"})
+	s.OK("app_interact", args{"action": "press", "key": "Cmd+A"})
 	s.OK("app_interact", args{"action": "press", "key": "x"})
 	s.OK("app_interact", args{"action": "press", "key": "enter"})
 	testkit.Contains(t, <-s.saved, "name=x&")

@@ -40,7 +40,7 @@ func tools(env bridge.Env, history *app.History) []bridge.Tool {
 		evalRenderer(s),
 	}
 	if !app.AttachesToBrowser(env.Policy) {
-		all = append(all, inspectIPC(s), invokeIPC(s))
+		all = append(all, inspectIPC(s), invokeIPC(s), callOracle(s))
 	}
 	return all
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/drawbridge-mcp/drawbridge/internal/testkit"
@@ -14,7 +15,7 @@ func TestAnOracleShowsThatASuccessfulCallWroteNothing(t *testing.T) {
 		testkit.Equal(t, s.invoke("notes:save", "Plan", "Ship it").Raw, `{"saved":true}`)
 		testkit.Equal(
 			t,
-			s.json("note_on_disk", args{"title": "Plan"}).Get("result").Raw,
+			strings.ReplaceAll(s.json("note_on_disk", args{"title": "Plan"}).Get("result").Raw, `\\`, "/"),
 			`{"exists":false,"path":"~/.config/notes/notes/Plan.txt"}`,
 		)
 
@@ -141,4 +142,32 @@ func TestAnUnchangedAppIsReachedThroughItsDebugger(t *testing.T) {
 	testkit.Equal(t, s.invoke("db:read").Str, "rows")
 	testkit.Equal(t, s.oracles(), "")
 	testkit.Check(t, app.Quit()) // Node waits for a debugger to leave
+}
+
+func TestAViewAndItsOwnChannelsAreSeen(t *testing.T) {
+	eachWay(t, func(t *testing.T) {
+		t.Helper()
+		s, _ := attach(t, testApp)
+		s.invoke("opensView")
+		testkit.Equal(t, s.json("app_list_windows", nil).Get("windows.#").Int(), 2)
+		testkit.Contains(t, s.OK("app_inspect_ipc", nil), `"own"`)
+		s.Fails("app_invoke_ipc", args{"channel": "own"}, "nothing handles own for this window")
+		for channel, want := range map[string]string{"own": "the frame's", "echo": "the page's", "db:read": "rows"} {
+			testkit.Equal(t, s.json("app_invoke_ipc", args{"channel": channel, "windowId": 2}).Get("result").Str, want)
+		}
+	})
+}
+
+func TestAnOracleCanBeCalledThroughAFixedTool(t *testing.T) {
+	t.Run("socket", func(t *testing.T) {
+		s, _ := attach(t, testApp)
+		testkit.Equal(t, s.json("app_call_oracle", nil).Get("oracles.#.name").Raw, `["double","seed","wipe"]`)
+		testkit.Equal(t, s.json("app_call_oracle", args{"name": "double", "args": args{"n": 21}}).Get("result").Int(), 42)
+		s.Fails("app_call_oracle", args{"name": "double"}, "do not fit the schema")
+		s.Fails("app_call_oracle", args{"name": "wipe"}, "allowDestructive")
+
+		onlyLooking := start(s.World, "READ_ONLY=true")
+		testkit.Equal(t, onlyLooking.json("app_call_oracle", nil).Get("oracles.#.name").Raw, `["double"]`)
+		onlyLooking.Fails("app_call_oracle", args{"name": "seed"}, "READ_ONLY")
+	})
 }

@@ -32,7 +32,7 @@ func TestASecretIsFoundHoweverItsFileIsSaved(t *testing.T) {
 		"utf16be":        "\xFE\xFF" + wide(content, "\x00%c"),
 		"unmarked16":     wide(content, "%c\x00"),
 		"legacy":         "caf\xE9" + content,
-		"nul":            "\x00" + content,
+		"zero-byte":      "\x00" + content,
 		"looks-like-exe": "MZ" + content,
 		"ignored.log":    content,
 		"base64":         "first\n" + base64.StdEncoding.EncodeToString([]byte(token(1))) + "\n",

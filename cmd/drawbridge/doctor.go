@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -30,7 +31,12 @@ func doctorCommand() *cobra.Command {
 	asJSON := jsonFlag(cmd)
 	fix := cmd.Flags().Bool("fix", false, "repair what is safe, after a backup")
 	timeout := cmd.Flags().Duration("timeout", 30*time.Second, "how long a server has to list its tools")
+	fence := cmd.Flags().Bool("fence", false, "try the fence around commands instead; the output is fit for a bug report")
+	cmd.MarkFlagsMutuallyExclusive("fence", "fix")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if *fence {
+			return printReport(cmd, doctor.ExamineFence(cmd.Context()), *asJSON)
+		}
 		chosen, file, err := target.Resolve(clients.All...)
 		if err != nil {
 			return err
@@ -64,6 +70,11 @@ func runDoctor(cmd *cobra.Command, options doctor.Options, fix, asJSON bool) err
 		return errors.New("doctor was stopped, and has ended the servers that it started")
 	}
 	report.Repaired = repaired
+	return cmp.Or(printReport(cmd, report, asJSON), err)
+}
+
+// printReport prints a report, and fails if that has a fault.
+func printReport(cmd *cobra.Command, report doctor.Report, asJSON bool) (err error) {
 	if asJSON {
 		err = printJSON(cmd, report)
 	} else {

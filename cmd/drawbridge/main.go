@@ -15,6 +15,7 @@ import (
 
 	"github.com/drawbridge-mcp/drawbridge/internal/catalog"
 	"github.com/drawbridge-mcp/drawbridge/internal/version"
+	"github.com/drawbridge-mcp/drawbridge/policy"
 	"github.com/drawbridge-mcp/drawbridge/policy/sandbox"
 )
 
@@ -28,6 +29,7 @@ var errReported error = exitCode(1)
 
 func main() {
 	sandbox.Serve()
+	policy.RepairEnvironment()
 	os.Exit(run())
 }
 

@@ -67,6 +67,9 @@ func TestLinesBehaveAsInBash(t *testing.T) {
 
 func TestLinesBehaveAsInBashWhenInterpreted(t *testing.T) {
 	s := start(t, "BLOCKED_COMMANDS=shutdown")
+	if strings.HasPrefix(s.works("echo $BASH_VERSION"), "3.") {
+		t.Skip("the built-in shell follows bash 5, and macOS's own is 3.2")
+	}
 	const unforeseeable = "eval :; "
 	testkit.Equal(
 		t,

@@ -32,7 +32,9 @@ func startOnWindows(t *testing.T) (s session, helper string) {
 	t.Helper()
 	self, err := os.Executable()
 	testkit.Check(t, err)
-	return startIn(testkit.NewWorld(t), "SANDBOX=off", "BLOCKED_COMMANDS=shutdown"), "'" + self + "' "
+	// With this PATH, and no PROGRAMFILES, Git's bash is not found.
+	path := "PATH=" + filepath.Join(os.Getenv("SYSTEMROOT"), "System32")
+	return startIn(testkit.NewWorld(t), "SANDBOX=off", "BLOCKED_COMMANDS=shutdown", path), "'" + self + "' "
 }
 
 func TestWindowsRunsBashSyntaxWithoutBash(t *testing.T) {
@@ -47,6 +49,8 @@ func TestWindowsRunsBashSyntaxWithoutBash(t *testing.T) {
 	)
 	testkit.Equal(t, s.run(helper+"copy"), "[exit 0]")
 	testkit.Equal(t, s.run(`cmd /c "exit 3"`), "[exit 3]")
+	testkit.Equal(t, s.run(`cmd //c "exit 4"`), "[exit 4]")
+	testkit.Contains(t, s.works(`cmd /c set`), "PATHEXT=.COM", "NoDefaultCurrentDirectoryInExePath=1")
 	s.Fails("run_command", line("echo x > ../outside"), "outside the allowed folders")
 	s.Fails("run_command", line(`cmd /c "SHUTDOWN.EXE /?"`), "BLOCKED_COMMANDS")
 	for _, command := range []string{`cmd /u /c "echo Größe"`, helper + "oem"} {

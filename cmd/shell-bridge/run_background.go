@@ -13,6 +13,7 @@ type runBackgroundInput struct {
 	Cwd      string `json:"cwd,omitempty"`
 	TTY      bool   `json:"tty,omitempty" help:"Give it a terminal, for a REPL or a prompt"`
 	Unfenced bool   `json:"unfenced,omitempty" help:"Outside the fence; the person is asked each time"`
+	InShell
 }
 
 func runBackground(service *shell.Service, p *policy.Policy) bridge.Tool {
@@ -22,7 +23,7 @@ func runBackground(service *shell.Service, p *policy.Policy) bridge.Tool {
 		Effect:      bridge.Changes,
 		OpenWorld:   reachesNetwork(p),
 	}, func(ctx context.Context, in runBackgroundInput) (bridge.Reply, error) {
-		command := shell.Command{Line: in.Command, Dir: in.Cwd, TTY: in.TTY, Unfenced: in.Unfenced}
+		command := shell.Command{Line: in.Command, Dir: in.Cwd, TTY: in.TTY, Unfenced: in.Unfenced, InPowerShell: in.isPowerShell()}
 		return bridge.Text(service.Start(ctx, command))
 	})
 }

@@ -16,7 +16,15 @@ type runCommandInput struct {
 	Timeout  int64  `json:"timeout,omitempty" help:"Milliseconds until it is killed" min:"1" max:"31536000000"`
 	Stdin    string `json:"stdin,omitempty" audit:"digest"`
 	Unfenced bool   `json:"unfenced,omitempty" help:"Outside the fence; the person is asked each time"`
+	InShell
 }
+
+// InShell is the part of a tool's input that says whose line it is.
+type InShell struct {
+	Shell string `json:"shell,omitempty" enum:"bash,powershell"`
+}
+
+func (in InShell) isPowerShell() bool { return in.Shell == "powershell" }
 
 func runCommand(service *shell.Service, p *policy.Policy) bridge.Tool {
 	return bridge.NewTool(bridge.Spec{
@@ -28,11 +36,12 @@ func runCommand(service *shell.Service, p *policy.Policy) bridge.Tool {
 	}, func(ctx context.Context, in runCommandInput) (bridge.Reply, error) {
 		timeout := time.Duration(in.Timeout) * time.Millisecond
 		command := shell.Command{
-			Line:     in.Command,
-			Dir:      in.Cwd,
-			Timeout:  timeout,
-			Stdin:    in.Stdin,
-			Unfenced: in.Unfenced,
+			Line:         in.Command,
+			Dir:          in.Cwd,
+			Timeout:      timeout,
+			Stdin:        in.Stdin,
+			Unfenced:     in.Unfenced,
+			InPowerShell: in.isPowerShell(),
 		}
 		return bridge.Text(service.Run(ctx, command))
 	})
@@ -47,10 +56,10 @@ func reachesNetwork(p *policy.Policy) bool {
 func describeLimits(service *shell.Service, p *policy.Policy) string {
 	switch {
 	case runtime.GOOS == "windows" && service.HasBash():
-		return "This is Git's bash on Windows; `cmd //c` and `powershell -c` work."
+		return "This is Git's bash on Windows, where `cmd //c` works. undo_change takes its changes back."
 	case runtime.GOOS == "windows":
-		return "This is Windows with bash syntax: Unix programs such as ls and grep are absent; " +
-			"`cmd /c` and `powershell -c` work."
+		return "This is Windows with bash syntax: Unix programs such as ls and grep are absent, " +
+			"so prefer shell=powershell. undo_change takes its changes back."
 	case p.Sandbox == "off":
 		return "undo_change takes its changes back."
 	}

@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"runtime"
 	"syscall"
+
+	"github.com/drawbridge-mcp/drawbridge/internal/ondisk"
 )
 
 // Modes that keep state private to the user.
@@ -43,7 +45,7 @@ func Replace(path string, data []byte) error {
 	if err := Fill(temp, data); err != nil {
 		return err
 	}
-	if err := os.Rename(temp.Name(), path); err != nil {
+	if err := ondisk.Rename(temp.Name(), path); err != nil {
 		return err
 	}
 	return SyncFolder(filepath.Dir(path))

@@ -34,14 +34,15 @@ func NewWorld(t testing.TB) *World {
 // State is DRAWBRIDGE_HOME.
 func (w *World) State() string { return filepath.Join(w.Home, ".drawbridge") }
 
-// Env is a thin environment with this world's home.
+// Env is an environment with this world's home, and as thin as the one that Claude Desktop gives.
 func (w *World) Env() []string {
 	return []string{
 		"HOME=" + w.Home,
 		"USERPROFILE=" + w.Home,
 		"PATH=" + os.Getenv("PATH"),
 		"SYSTEMROOT=" + os.Getenv("SYSTEMROOT"),
-		"PATHEXT=" + os.Getenv("PATHEXT"),
+		"TEMP=" + os.Getenv("TEMP"),
+		"DRAWBRIDGE_UNDER_TEST=1",
 		"APPDATA=" + filepath.Join(w.Home, "AppData", "Roaming"),
 		"LOCALAPPDATA=" + filepath.Join(w.Home, "AppData", "Local"),
 		"XDG_CONFIG_HOME=",

@@ -3,6 +3,7 @@ package app
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -88,4 +89,53 @@ func (s *Service) Ask(ctx context.Context, o Oracle, arguments any) (any, error)
 		return nil, fmt.Errorf("the app has restarted, and %s has changed or gone; list the tools again", o.Name)
 	}
 	return a.run(ctx, oracleTimeout, o.Name, "oracle", cdp.Params{"name": o.Name, "args": arguments})
+}
+
+// A ListedOracle is an oracle as the model is told of it.
+type ListedOracle struct {
+	Name        string          `json:"name"`
+	Description string          `json:"description"`
+	Tier        string          `json:"tier"`
+	Schema      json.RawMessage `json:"schema"`
+}
+
+// An OracleList has the oracles that the policy lets the model call.
+type OracleList struct {
+	Oracles []ListedOracle `json:"oracles"`
+}
+
+// mayAsk reports whether the policy allows an oracle's tier.
+func (s *Service) mayAsk(o Oracle) bool { return o.Tier == Query || !s.policy.ReadOnly }
+
+// Oracles lists the app's oracles.
+func (s *Service) Oracles(ctx context.Context) (OracleList, error) {
+	list := OracleList{Oracles: []ListedOracle{}}
+	a, err := s.attached(ctx)
+	if err != nil {
+		return list, err
+	}
+	for _, o := range a.oracles {
+		if s.mayAsk(o) {
+			list.Oracles = append(list.Oracles, ListedOracle{Name: o.Name, Description: o.Description, Tier: o.Tier, Schema: o.Schema})
+		}
+	}
+	return list, nil
+}
+
+// AskByName is Ask for the oracle that has a name now.
+func (s *Service) AskByName(ctx context.Context, name string, arguments map[string]any) (any, error) {
+	a, err := s.attached(ctx)
+	if err != nil {
+		return nil, err
+	}
+	at := slices.IndexFunc(a.oracles, func(o Oracle) bool { return o.Name == name })
+	switch {
+	case at < 0:
+		return nil, fmt.Errorf("the app has no oracle %.100q; leave the name out to list them", name)
+	case !s.mayAsk(a.oracles[at]):
+		return nil, s.policy.RefuseActing("app")
+	case arguments == nil:
+		arguments = map[string]any{}
+	}
+	return s.Ask(ctx, a.oracles[at], arguments)
 }

@@ -2,10 +2,12 @@ package bridge
 
 import (
 	"context"
+	"time"
 
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
 
+	"github.com/drawbridge-mcp/drawbridge/policy"
 	"github.com/drawbridge-mcp/drawbridge/policy/approval"
 )
 
@@ -44,15 +46,28 @@ func (s *Server) withAsker(ctx context.Context) context.Context {
 	r := requestIn(ctx)
 	return approval.WithAsker(ctx, func(ctx context.Context, record approval.Record) (approval.Answer, error) {
 		if !asResult {
-			return answerIn(s.session.elicit(ctx, formFor(record))), nil
+			asked := time.Now()
+			return ifSeen(answerIn(s.session.elicit(ctx, formFor(record))), asked)
 		}
 		// The key is the hash, so an answer counts only for what was asked.
 		if result := server.ElicitationResponse(r.inputResponses, record.Hash); result != nil {
-			return answerIn(result.ElicitationResponse), nil
+			stored, _ := s.askedAt.LoadAndDelete(record.Hash)
+			asked, _ := stored.(time.Time)
+			return ifSeen(answerIn(result.ElicitationResponse), asked)
 		}
+		s.askedAt.Store(record.Hash, time.Now())
 		question := server.NewInputRequestBuilder("").Elicit(record.Hash, formFor(record))
 		return approval.Waiting, &inputNeeded{result: question.ToolResult()}
 	})
+}
+
+// ifSeen returns the answer to a question that was asked at some moment, unless it is a no that came faster than anyone
+// reads. Several clients say that they show forms, and then decline each unseen.
+func ifSeen(answer approval.Answer, asked time.Time) (approval.Answer, error) {
+	if answer == approval.Denied && time.Since(asked) < time.Second && !policy.IsUnderTest() {
+		return approval.Waiting, approval.ErrUnseen
+	}
+	return answer, nil
 }
 
 // An inputNeeded is the error that ends a call with a question as its result. The client then repeats the call with

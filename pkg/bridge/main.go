@@ -35,6 +35,7 @@ func (b Bridge) binary() string { return cmp.Or(b.Program, b.Name+"-bridge") }
 
 // Main is a bridge's whole main function: it runs a verb, or serves MCP on stdio until the client goes.
 func Main(b Bridge) {
+	policy.RepairEnvironment()
 	if err := b.run(os.Args[1:]); err != nil {
 		fmt.Fprintf(os.Stderr, "%s: %v\n", b.binary(), err)
 		if exit, has := errors.AsType[*Exit](err); has {

@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"encoding/base64"
 	"fmt"
+	"runtime"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/mark3labs/mcp-go/mcp"
 
 	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
+	"github.com/drawbridge-mcp/drawbridge/policy"
 )
 
 // A Reply is what a tool answers: Text, with or without an Image, or a Record.
@@ -53,7 +55,9 @@ func (r Reply) result() (*mcp.CallToolResult, error) {
 	return result, nil
 }
 
-func errorResult(err error) *mcp.CallToolResult { return mcp.NewToolResultError(cutToFit(err.Error())) }
+func errorResult(err error) *mcp.CallToolResult {
+	return mcp.NewToolResultError(cutToFit(policy.WithPrivacyAdvice(runtime.GOOS, err.Error())))
+}
 
 // cutToFit returns as much of text as a reply holds, with a notice if that is not all. It is the last resort: a tool
 // that can have more to say pages its own output.

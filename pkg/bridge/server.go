@@ -29,6 +29,8 @@ type Server struct {
 	session       *session
 	trace         *trace.Writer
 	sampling      sampling
+	// askedAt has, by their hashes, when the open questions went to the client as results.
+	askedAt sync.Map
 
 	workTimeout, replyTimeout time.Duration
 	onReply                   func()

@@ -8,6 +8,7 @@ package bridge
 import (
 	"context"
 	"reflect"
+	"strings"
 
 	"github.com/mark3labs/mcp-go/mcp"
 
@@ -92,7 +93,7 @@ func NewDeclaredTool(spec Spec, fields []args.Field, run func(context.Context, m
 // for this tool.
 func (t Tool) definition() mcp.Tool {
 	tool := mcp.NewToolWithRawSchema(t.Name, t.Description, t.input.Schema())
-	tool.Annotations = mcp.ToolAnnotation{ReadOnlyHint: new(t.Effect == Reads), OpenWorldHint: new(t.OpenWorld)}
+	tool.Annotations = mcp.ToolAnnotation{Title: titleOf(t.Name), ReadOnlyHint: new(t.Effect == Reads), OpenWorldHint: new(t.OpenWorld)}
 	if t.Effect != Reads {
 		tool.Annotations.DestructiveHint = new(t.Effect == Changes)
 		if t.Idempotent {
@@ -100,7 +101,22 @@ func (t Tool) definition() mcp.Tool {
 		}
 	}
 	if t.App != "" {
-		tool.Meta = mcp.NewMetaFromMap(map[string]any{"ui": map[string]any{"resourceUri": t.App}})
+		// Hosts that were built on the draft of MCP Apps know only the flat key.
+		tool.Meta = mcp.NewMetaFromMap(map[string]any{"ui": map[string]any{"resourceUri": t.App}, "ui/resourceUri": t.App})
 	}
 	return tool
+}
+
+// titleOf returns a tool's name as a client shows it to the person: "Invoke IPC" for invoke_ipc.
+func titleOf(name string) string {
+	words := strings.FieldsFunc(name, func(r rune) bool { return r == '_' || r == '-' })
+	for i, word := range words {
+		switch {
+		case word == "ipc", word == "soc2":
+			words[i] = strings.ToUpper(word)
+		case i == 0, word == "claude", word == "desktop":
+			words[i] = strings.ToUpper(word[:1]) + word[1:]
+		}
+	}
+	return strings.Join(words, " ")
 }

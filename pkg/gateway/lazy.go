@@ -41,9 +41,10 @@ const (
 // offerLazily registers find_tools and call_tool, which stand in for the children's tools.
 func (h *hub) offerLazily() {
 	findTools := mcp.NewToolWithRawSchema(findToolsName, findToolsDescription, json.RawMessage(findToolsSchema))
-	findTools.Annotations.ReadOnlyHint = new(true)
+	findTools.Annotations.Title, findTools.Annotations.ReadOnlyHint = "Find tools", new(true)
 	h.protocol.AddTool(findTools, h.handleFindTools)
 	callTool := mcp.NewToolWithRawSchema(callToolName, callToolDescription, json.RawMessage(callToolSchema))
+	callTool.Annotations.Title = "Call tool"
 	h.protocol.AddTool(callTool, h.handleCallTool)
 }
 

@@ -54,7 +54,7 @@ var modelVariables = lazy.Regexp(
 	`(?i)^(?:ANTHROPIC_.*|AWS_.*|GOOGLE_.*|CLOUD_ML_REGION|VERTEX_.*|(?:HTTPS?|NO)_PROXY|NODE_EXTRA_CA_CERTS|` +
 		`SSL_CERT_.*|XDG_.*|TMPDIR|TEMP|TMP|CLAUDE_CONFIG_DIR|` +
 		`CLAUDE_CODE_(?:OAUTH_TOKEN|USE_.*|SKIP_.*_AUTH|CLIENT_.*|DISABLE_.*|GIT_BASH_PATH)|` +
-		`DISABLE_.*|ENABLE_TOOL_SEARCH|WSL_DISTRO_NAME)$`,
+		`DISABLE_.*|DRAWBRIDGE_UNDER_TEST|ENABLE_TOOL_SEARCH|WSL_DISTRO_NAME)$`,
 )
 
 // disabledFeatures are the variables that keep Claude Code from reading a file or running a program on its own account,

@@ -9,11 +9,12 @@ import (
 	"strings"
 	"time"
 
+	"github.com/drawbridge-mcp/drawbridge/policy"
 	"github.com/drawbridge-mcp/drawbridge/policy/sandbox"
 )
 
-// maxLink is the longest link whose prompt Desktop does not cut.
-const maxLink = 14_000
+// maxLink is the longest link whose prompt Desktop does not cut, and maxWindowsLink the longest that Windows passes on.
+const maxLink, maxWindowsLink = 14_000, 2000
 
 // newChatLink returns the link that opens a new chat in Desktop, with a prompt filled in unless that is empty.
 func newChatLink(prompt string) string {
@@ -26,8 +27,12 @@ func newChatLink(prompt string) string {
 
 // openLink hands a link to the system, with no shell between.
 func (s *Service) openLink(ctx context.Context, link string) error {
-	if len(link) > maxLink {
+	goesToWindows := runtime.GOOS == "windows" || os.Getenv("WSL_DISTRO_NAME") != ""
+	if len(link) > maxLink || (goesToWindows && len(link) > maxWindowsLink) {
 		return errors.New("the prompt is too long for one")
+	}
+	if !policy.MayUseDesktop() {
+		return errors.New("a test opens none")
 	}
 	desktopVariables := []string{
 		"DISPLAY", "WAYLAND_DISPLAY", "XAUTHORITY", "DBUS_SESSION_BUS_ADDRESS",

@@ -1,12 +1,14 @@
 package search
 
 import (
+	"fmt"
 	"math/rand/v2"
 	"strings"
 	"testing"
 
 	"github.com/drawbridge-mcp/drawbridge/internal/testkit"
 	"github.com/drawbridge-mcp/drawbridge/pkg/search/regex"
+	"github.com/drawbridge-mcp/drawbridge/policy/nofollow"
 )
 
 func filterOf(text string) filter { return newFilter(int64(len(text))).with([]byte(text)) }
@@ -60,4 +62,11 @@ func TestAFilterNeverRulesOutTextThatMatches(t *testing.T) {
 	if matched == 0 {
 		t.Fatal("no pattern matched")
 	}
+}
+
+func TestAFileThatIsOnlyInTheCloudIsNamedAndLeavesTheSearchIncomplete(t *testing.T) {
+	var omitted omissions
+	omitted.note("report.txt", fmt.Errorf("read: %w", nofollow.ErrPlaceholder))
+	testkit.Contains(t, omitted.String(), "only in the cloud, and not downloaded: report.txt")
+	testkit.Equal(t, omitted.isComplete(), false)
 }

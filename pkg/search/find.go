@@ -75,7 +75,7 @@ func (s *treeSearch) visit(ctx context.Context, e walk.Entry) (result, bool) {
 	case cannotMatch:
 		return result{}, false
 	}
-	file, info, err := e.Dir.Open(e.Name, os.O_RDONLY)
+	file, info, err := e.Dir.OpenLocal(e.Name)
 	var found hits
 	if err == nil {
 		found, err = scan(ctx, source{File: file, size: info.Size}, s.pattern, s.options)

@@ -3,7 +3,6 @@ package search
 import (
 	"context"
 	"errors"
-	"os"
 	"runtime/debug"
 	"sync"
 	"sync/atomic"
@@ -183,7 +182,7 @@ func (m *memory) refresh(e walk.Entry, isSteady func(nofollow.Info) bool) {
 // readEntry reads a file, and returns its entry, or nil if it cannot be indexed now. isSteady reports whether every
 // later change to a file is sure to change its stamp.
 func readEntry(e walk.Entry, isSteady func(nofollow.Info) bool) *entry {
-	file, info, err := e.Dir.Open(e.Name, os.O_RDONLY)
+	file, info, err := e.Dir.OpenLocal(e.Name)
 	if err != nil {
 		return nil
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/drawbridge-mcp/drawbridge/pkg/files/walk"
 	"github.com/drawbridge-mcp/drawbridge/pkg/textfile"
+	"github.com/drawbridge-mcp/drawbridge/policy/nofollow"
 )
 
 // omissions are what a search left out. Its methods are safe for concurrent use.
@@ -17,7 +18,7 @@ type omissions struct {
 	// walked is what the walk itself left out.
 	walked walk.Skipped
 	// These are the relative paths of the files that were left out, by the reason.
-	binary, links, huge, failed []string
+	binary, links, huge, inCloud, failed []string
 }
 
 // add appends a path to one of o's own lists.
@@ -43,6 +44,8 @@ func (o *omissions) note(rel string, err error) {
 		o.add(&o.binary, rel)
 	case errors.Is(err, errHuge):
 		o.add(&o.huge, rel)
+	case errors.Is(err, nofollow.ErrPlaceholder):
+		o.add(&o.inCloud, rel)
 	default:
 		o.add(&o.failed, rel)
 	}
@@ -52,7 +55,7 @@ func (o *omissions) note(rel string, err error) {
 func (o *omissions) isComplete() bool {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	return !o.walked.Unfinished && len(o.huge)+len(o.failed)+len(o.walked.Unreadable) == 0
+	return !o.walked.Unfinished && len(o.huge)+len(o.inCloud)+len(o.failed)+len(o.walked.Unreadable) == 0
 }
 
 // String returns the notes for a reply, each after a newline.
@@ -67,6 +70,9 @@ func (o *omissions) String() string {
 	}
 	if len(o.links) > 0 {
 		notes += "\n[links were not followed: " + walk.Sample(o.links, 3) + "; give one as the path to search it]"
+	}
+	if len(o.inCloud) > 0 {
+		notes += "\n[only in the cloud, and not downloaded: " + walk.Sample(o.inCloud, 3) + "; give one as the path to search it]"
 	}
 	if len(o.huge) > 0 {
 		notes += "\n[skipped " + walk.Sample(o.huge, 3) + ": each " + errHuge.Error() + "]"

@@ -31,7 +31,7 @@ var (
 	// networkPhrases are for all that a fence with no listener refuses unseen.
 	networkPhrases = []string{
 		"could not resolve", "name resolution", "name or service not known", "getaddrinfo", "eai_again", "dial udp",
-		"unable to resolve", "unknownhostexception",
+		"unable to resolve", "unknownhostexception", "nodename nor servname", "/dev/tcp/",
 		"network is unreachable", "enetunreach", "dial tcp", "listen tcp", "failed to connect", "couldn't connect",
 		"connection refused", "econnrefused", "socket: ", "connect: ", "socket.py", "socketserver.py",
 		"connect eacces", "listen eacces", "connect eperm", "listen eperm",
@@ -44,6 +44,9 @@ var (
 	// pathsInText matches what could be a path: quoted text, or a bare word.
 	pathsInText = lazy.Regexp(`'([^'\n]+)'|"([^"\n]+)"|‘([^’\n]+)’|([^\s'"‘’:;,<>|&()=]+)`)
 )
+
+// refusedSignal matches what kill, ps and pgrep print under Seatbelt.
+var refusedSignal = lazy.Regexp(`(?im)\b(kill|ps): .*not permitted|\bp(grep|kill): cannot get process list`)
 
 // mentions reports whether a text contains any of the phrases.
 func mentions(text string, phrases []string) bool {
@@ -83,6 +86,9 @@ func (j *job) hints(r jobs.Record, output string) []string {
 		for _, path := range pathsIn(reply.Prefix(j.command.Line, hintSearch), dirs[len(dirs)-1], false) {
 			found.add(path, false)
 		}
+	}
+	if failed && status.Mechanism == sandbox.Seatbelt && refusedSignal().MatchString(output) {
+		return []string{"[fence: each command has a sandbox of its own here, and sees no other's processes; use list_jobs and stop_job]"}
 	}
 	if failed && strings.Contains(lower, "not a git repository") {
 		found.addMainRepository(j.service.policy, dirs[len(dirs)-1])

@@ -90,7 +90,11 @@ func (j *job) start(ctx context.Context, in venue, command sandbox.Command) (err
 	return nil
 }
 
-func (j *job) reach() supervise.Reach { return reachOf(j.command.Line, j.record.Dir) }
+func (j *job) reach() supervise.Reach {
+	reach := reachOf(j.command.Line, j.record.Dir)
+	reach.ChangesNothing = reach.ChangesNothing && !j.command.InPowerShell // Only bash's syntax is known.
+	return reach
+}
 
 // buffers holds the buffers of copyOutput, so that a short command allocates none.
 var buffers = sync.Pool{New: func() any { return new([64 << 10]byte) }}

@@ -94,7 +94,7 @@ func (s *Service) launch(ctx context.Context, c Command) (*job, error) {
 
 	j := newJob(s, c, dir)
 	command := sandbox.Command{Dir: dir, Input: c.background || c.Stdin != "", TTY: c.TTY}
-	if limits == nil {
+	if limits == nil && !c.InPowerShell {
 		command.Argv = directArgv(c.Line)
 	}
 	if command.Argv != nil {
@@ -103,7 +103,11 @@ func (s *Service) launch(ctx context.Context, c Command) (*job, error) {
 			return j, err
 		}
 	}
-	err = s.throughShell(j, &command, limits, status)
+	if c.InPowerShell {
+		err = s.throughPowerShell(j, &command, status)
+	} else {
+		err = s.throughShell(j, &command, limits, status)
+	}
 	if err == nil {
 		err = j.start(ctx, venue, command)
 	}
@@ -140,13 +144,13 @@ func (s *Service) throughShell(j *job, command *sandbox.Command, limits *interpr
 	source := []string{"-c", j.command.Line}
 	// On Windows each program splits its own command line, and Git's bash does it in its own way.
 	if len(j.command.Line) > maxArgument || runtime.GOOS == "windows" {
-		if err := j.writeScript(status.TempOutside); err != nil {
+		if err := j.writeScript(status.TempOutside, ".sh", j.command.Line); err != nil {
 			return err
 		}
 		source = []string{filepath.ToSlash(filepath.Join(status.Temp, filepath.Base(j.script)))}
 	}
 	if limits != nil {
-		argv, env, err := interpret.Command(*limits, source...)
+		argv, env, err := interpret.Command(status.Self, *limits, source...)
 		j.interpreted = true
 		command.Argv = argv
 		command.Env = slices.Concat(env, []string{"PATH=" + limits.Lists.Path})
@@ -159,14 +163,14 @@ func (s *Service) throughShell(j *job, command *sandbox.Command, limits *interpr
 	return nil
 }
 
-// writeScript puts the job's line in a new file in a folder, for a shell to read.
-func (j *job) writeScript(folder string) error {
-	file, err := os.CreateTemp(folder, "line-*.sh")
+// writeScript puts the job's script in a new file in a folder, for a shell to read.
+func (j *job) writeScript(folder, extension, script string) error {
+	file, err := os.CreateTemp(folder, "line-*"+extension)
 	if err != nil {
 		return err
 	}
 	j.script = file.Name()
-	_, err = file.WriteString(j.command.Line)
+	_, err = file.WriteString(script)
 	if errors.Join(err, file.Close()) != nil {
 		return fmt.Errorf("the command could not be written to %s", j.script)
 	}

@@ -131,6 +131,8 @@ type Command struct {
 	TTY     bool
 	// Unfenced runs it with the person's own rights, if they agree.
 	Unfenced bool
+	// InPowerShell says that the line is PowerShell's, and not bash's.
+	InPowerShell bool
 
 	background bool // set by Start
 }

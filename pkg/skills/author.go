@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/drawbridge-mcp/drawbridge/internal/ondisk"
 	"github.com/drawbridge-mcp/drawbridge/internal/statefile"
 )
 
@@ -66,7 +67,7 @@ func (f Files) create(folder string) error {
 	if err := errors.Join(f.writeTo(staged), os.Chmod(staged, 0o755)); err != nil {
 		return err
 	}
-	return os.Rename(staged, folder)
+	return ondisk.Rename(staged, folder)
 }
 
 // Remove moves a skill's folder into the state folder's set-aside, and takes back its approvals. It returns the
@@ -86,10 +87,10 @@ func (l *Library) Remove(name string) (kept string, err error) {
 	if err := os.MkdirAll(filepath.Dir(kept), statefile.FolderMode); err != nil {
 		return "", err
 	}
-	if os.Rename(s.Folder, kept) != nil {
+	if ondisk.Rename(s.Folder, kept) != nil {
 		// The state folder may be on another drive. A name that starts with a dot is not searched either.
 		kept = filepath.Join(filepath.Dir(s.Folder), "."+filepath.Base(kept))
-		err = os.Rename(s.Folder, kept)
+		err = ondisk.Rename(s.Folder, kept)
 	}
 	records, _ := l.approvals.List()
 	for _, r := range records {

@@ -14,6 +14,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/gofrs/flock"
 
+	"github.com/drawbridge-mcp/drawbridge/internal/ondisk"
 	"github.com/drawbridge-mcp/drawbridge/internal/statefile"
 	"github.com/drawbridge-mcp/drawbridge/pkg/files/fstree"
 	"github.com/drawbridge-mcp/drawbridge/pkg/undo/recording"
@@ -246,7 +247,7 @@ func (c *Command) commit(ctx context.Context, j *journal, result recording.Resul
 // moveIntoSlot moves a command's folder into its segment, without what only a recovery would need.
 func (s *Store) moveIntoSlot(c *commandRecord) error {
 	slot := s.slotPath(c.Slot)
-	if err := os.Rename(filepath.Join(s.dir, runningFolder, filepath.Base(c.Running)), slot); err != nil {
+	if err := ondisk.Rename(filepath.Join(s.dir, runningFolder, filepath.Base(c.Running)), slot); err != nil {
 		return err
 	}
 	recording.RemoveLog(slot)

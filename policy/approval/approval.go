@@ -90,6 +90,9 @@ type Asker func(ctx context.Context, r Record) (Answer, error)
 // on.
 var ErrAsking = errors.New("the person is being asked for approval; make the same call again")
 
+// ErrUnseen is what an Asker returns if the client has answered in the person's place. A dialog is then tried.
+var ErrUnseen = errors.New("the client did not show the question")
+
 type askerKey struct{}
 
 // A channel is a means of asking the person. Its way is the name under which the audit chain records it.
@@ -224,10 +227,14 @@ func (s *Store) awaitAnswer(ctx context.Context, q *question, record Record) {
 	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
 	defer cancel()
 	via, isGiven := ctx.Value(askerKey{}).(channel)
-	if !isGiven {
-		via = channel{ask: s.dialog, way: "dialog"}
+	answer, err := Waiting, ErrUnseen
+	if isGiven {
+		answer, err = via.ask(ctx, record)
 	}
-	answer, err := via.ask(ctx, record)
+	if errors.Is(err, ErrUnseen) {
+		via.way = "dialog"
+		answer, err = s.dialog(ctx, record)
+	}
 	if err == nil && answer != Waiting {
 		err = s.Answer(ctx, record, answer, via.way)
 	}

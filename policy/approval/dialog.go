@@ -3,6 +3,8 @@ package approval
 import (
 	"context"
 	"strings"
+
+	"github.com/drawbridge-mcp/drawbridge/policy"
 )
 
 const dialogTitle = "Drawbridge"
@@ -10,7 +12,7 @@ const dialogTitle = "Drawbridge"
 // dialog is the Asker that shows a dialog. It shows none, and returns Waiting, for a text that a dialog would cut off.
 func (s *Store) dialog(ctx context.Context, r Record) (Answer, error) {
 	const maxBytes, maxLines = 1500, 25
-	if text := r.Text(); len(text) <= maxBytes && strings.Count(text, "\n") <= maxLines {
+	if text := r.Text(); len(text) <= maxBytes && strings.Count(text, "\n") <= maxLines && policy.MayUseDesktop() {
 		return showDialog(ctx, s.policy, text, r.OffersAlways()), nil
 	}
 	return Waiting, nil

@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"runtime"
 	"sync"
 	"time"
 
@@ -332,15 +333,16 @@ func infoOf(stat *unix.Stat_t) Info {
 		mode |= fs.ModeSticky
 	}
 	return Info{
-		Mode:    mode,
-		Size:    stat.Size,
-		ModTime: time.Unix(stat.Mtim.Unix()),
-		Changed: stat.Ctim.Nano(),
-		Links:   uint64(stat.Nlink),
-		Device:  uint64(stat.Dev),
-		Inode:   stat.Ino,
-		UID:     int(stat.Uid),
-		GID:     int(stat.Gid),
-		Holes:   max(stat.Size-stat.Blocks*blockSize, 0),
+		Mode:          mode,
+		Size:          stat.Size,
+		ModTime:       time.Unix(stat.Mtim.Unix()),
+		Changed:       stat.Ctim.Nano(),
+		Links:         uint64(stat.Nlink),
+		Device:        uint64(stat.Dev),
+		Inode:         stat.Ino,
+		UID:           int(stat.Uid),
+		GID:           int(stat.Gid),
+		Holes:         max(stat.Size-stat.Blocks*blockSize, 0),
+		IsPlaceholder: isPlaceholder(runtime.GOOS, flagsOf(stat)),
 	}
 }

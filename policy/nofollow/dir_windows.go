@@ -1,14 +1,18 @@
 package nofollow
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"os"
+	"runtime"
 	"strings"
 	"syscall"
 	"time"
 
 	"golang.org/x/sys/windows"
+
+	"github.com/drawbridge-mcp/drawbridge/internal/ondisk"
 )
 
 // A Dir is an open folder. Windows has no open that refuses links, so each handle is asked afterwards where it is.
@@ -98,10 +102,12 @@ func (d *Dir) Stat(name string) (Info, error) {
 func (d *Dir) Mkdir(name string, perm fs.FileMode) error { return d.root.Mkdir(name, perm.Perm()) }
 
 // Remove deletes a file or a link.
-func (d *Dir) Remove(name string) error { return d.root.Remove(name) }
+func (d *Dir) Remove(name string) error {
+	return ondisk.Patiently(func() error { return d.root.Remove(name) })
+}
 
 // Rmdir deletes an empty folder.
-func (d *Dir) Rmdir(name string) error { return d.root.Remove(name) }
+func (d *Dir) Rmdir(name string) error { return d.Remove(name) }
 
 // Symlink makes a link in d.
 func (d *Dir) Symlink(target, name string) error { return d.root.Symlink(target, name) }
@@ -110,7 +116,9 @@ func (d *Dir) Symlink(target, name string) error { return d.root.Symlink(target,
 func (d *Dir) Readlink(name string) (string, error) { return d.root.Readlink(name) }
 
 // Replace renames a file within d, replacing whatever has the new name.
-func (d *Dir) Replace(name, newName string) error { return d.root.Rename(name, newName) }
+func (d *Dir) Replace(name, newName string) error {
+	return ondisk.Patiently(func() error { return d.root.Rename(name, newName) })
+}
 
 // Exchange returns errors.ErrUnsupported, since Windows cannot swap two names in one step.
 func (d *Dir) Exchange(_, _ string) error { return errors.ErrUnsupported }
@@ -182,24 +190,47 @@ func CrossesDevices(err error) bool { return errors.Is(err, windows.ERROR_NOT_SA
 // FinalPath returns where an open file really is, with links, junctions, mapped drives and short names resolved, and
 // in the letter case on disk.
 func FinalPath(file *os.File) (string, error) {
-	const volumeNameDOS = 0
-	buffer := make([]uint16, windows.MAX_PATH)
-	for {
-		handle := windows.Handle(file.Fd())
-		n, err := windows.GetFinalPathNameByHandle(handle, &buffer[0], uint32(len(buffer)), volumeNameDOS)
-		if err != nil {
-			return "", pathError("resolve", file.Name(), err)
+	const volumeNameDOS, volumeNameNT = 0, 2
+	path, err := finalName(file, volumeNameDOS)
+	if err != nil { // A virtual drive, as of rclone or Cryptomator, is unknown to the mount manager.
+		if device, deviceErr := finalName(file, volumeNameNT); deviceErr == nil {
+			if onDrive := withDriveLetter(device); onDrive != "" {
+				return onDrive, nil
+			}
 		}
-		if int(n) < len(buffer) {
-			break
-		}
-		buffer = make([]uint16, n+1)
+		return "", pathError("resolve", file.Name(), err)
 	}
-	path := windows.UTF16ToString(buffer)
 	if share, ok := strings.CutPrefix(path, `\\?\UNC\`); ok {
 		return `\\` + share, nil
 	}
 	return strings.TrimPrefix(path, `\\?\`), nil
+}
+
+// finalName returns an open file's path, with its volume named in one of Windows' ways.
+func finalName(file *os.File, volumeName uint32) (string, error) {
+	for buffer := make([]uint16, windows.MAX_PATH); ; {
+		n, err := windows.GetFinalPathNameByHandle(windows.Handle(file.Fd()), &buffer[0], uint32(len(buffer)), volumeName)
+		if err != nil || int(n) < len(buffer) {
+			return windows.UTF16ToString(buffer), err
+		}
+		buffer = make([]uint16, n+1)
+	}
+}
+
+// withDriveLetter returns a path that starts with a device as one that starts with that device's drive, or "".
+func withDriveLetter(path string) string {
+	buffer := make([]uint16, windows.MAX_PATH)
+	for letter := 'A'; letter <= 'Z'; letter++ {
+		drive := string(letter) + ":"
+		if _, err := windows.QueryDosDevice(windows.StringToUTF16Ptr(drive), &buffer[0], uint32(len(buffer))); err != nil {
+			continue
+		}
+		rest, isOnIt := strings.CutPrefix(path, windows.UTF16ToString(buffer))
+		if isOnIt && (rest == "" || rest[0] == '\\') {
+			return drive + cmp.Or(rest, `\`)
+		}
+	}
+	return ""
 }
 
 // checkLocation returns ErrLink unless an open file really is at path.
@@ -232,14 +263,17 @@ func newDir(path string, root *os.Root, err error) (*Dir, error) {
 // link, and a cloud placeholder a file.
 func infoOf(info fs.FileInfo) Info {
 	mode := info.Mode()
+	var attributes uint32
+	if data, ok := info.Sys().(*syscall.Win32FileAttributeData); ok {
+		attributes = data.FileAttributes
+	}
 	if mode&fs.ModeIrregular != 0 {
 		mode &^= fs.ModeIrregular
-		data, ok := info.Sys().(*syscall.Win32FileAttributeData)
-		if ok && data.FileAttributes&syscall.FILE_ATTRIBUTE_DIRECTORY != 0 && !mode.IsDir() {
+		if attributes&syscall.FILE_ATTRIBUTE_DIRECTORY != 0 && !mode.IsDir() {
 			mode |= fs.ModeSymlink
 		}
 	}
-	return Info{Mode: mode, Size: info.Size(), ModTime: info.ModTime()}
+	return Info{Mode: mode, Size: info.Size(), ModTime: info.ModTime(), IsPlaceholder: isPlaceholder(runtime.GOOS, attributes)}
 }
 
 // Describe describes d itself.

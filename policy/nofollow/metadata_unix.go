@@ -4,6 +4,7 @@ package nofollow
 
 import (
 	"os"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -15,6 +16,9 @@ import (
 // to someone else, or is being written by another program. The file must be
 // open for reading only.
 func (d *Dir) Replaceable(file *os.File, info Info) bool {
+	if runtime.GOOS == "darwin" { // It cannot tell of writers, and a new file would lose the ACL, flags and birth date.
+		return false
+	}
 	folder, err := d.Describe()
 	if err != nil || info.Links > 1 || folder.Device != info.Device || OpenForWriting(file) {
 		return false

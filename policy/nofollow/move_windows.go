@@ -5,6 +5,8 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/windows"
+
+	"github.com/drawbridge-mcp/drawbridge/internal/ondisk"
 )
 
 // renameInformation is FILE_RENAME_INFORMATION, with room for one name.
@@ -17,11 +19,13 @@ type renameInformation struct {
 
 // Move renames something in d into the folder to. It fails with fs.ErrExist if the new name is taken.
 func (d *Dir) Move(name string, to *Dir, newName string) error {
-	err := d.renameByHandle(name, to, newName)
-	if status, ok := errors.AsType[windows.NTStatus](err); ok {
-		err = status.Errno()
-	}
-	return pathError("move", d.Join(name), err)
+	return pathError("move", d.Join(name), ondisk.Patiently(func() error {
+		err := d.renameByHandle(name, to, newName)
+		if status, ok := errors.AsType[windows.NTStatus](err); ok {
+			return status.Errno()
+		}
+		return err
+	}))
 }
 
 // renameByHandle renames through the NT API, because os.Root cannot rename from one root to another.

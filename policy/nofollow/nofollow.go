@@ -25,7 +25,7 @@ var (
 	ErrSpecial = errors.New("is a pipe, socket or device, not a file")
 )
 
-// Info describes a file, or a link itself. Windows fills in the first three fields only.
+// Info describes a file, or a link itself. Windows fills in the first three fields and the last.
 type Info struct {
 	Mode    fs.FileMode
 	Size    int64
@@ -37,6 +37,8 @@ type Info struct {
 	UID, GID             int
 	// Holes is how many bytes of Size take no room on the disk, as in a sparse file.
 	Holes int64
+	// IsPlaceholder says that the content is only in the cloud.
+	IsPlaceholder bool
 }
 
 // IsLink reports whether this is a symbolic link or a Windows junction.

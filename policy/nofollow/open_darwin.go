@@ -38,3 +38,5 @@ const lookupFlags = dirFlags
 func (d *Dir) Clone(source *os.File, name string) bool {
 	return unix.Fclonefileat(int(source.Fd()), d.fd, name, 0) == nil
 }
+
+func flagsOf(stat *unix.Stat_t) uint32 { return stat.Flags }

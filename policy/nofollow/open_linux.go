@@ -116,3 +116,5 @@ func LocateIn(root int, path string) (Located, error) {
 	}
 	return lookUp(&Dir{path: folder, fd: fd}, path)
 }
+
+func flagsOf(*unix.Stat_t) uint32 { return 0 }

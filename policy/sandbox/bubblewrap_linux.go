@@ -58,6 +58,9 @@ func newMountLayout(p *plan) *mountLayout {
 	l.addScaffoldInTemp(p, p.Cache.Inside)
 	l.add(p.Cache.Inside, "--bind", p.Cache.Path)
 	l.add(coverFolder, "--dir")
+	if p.Self == movedProgram {
+		l.add(movedProgram, "--ro-bind", p.OwnPrograms[0])
+	}
 	for _, g := range p.Grants {
 		bind := "--ro-bind"
 		if g.Writable {

@@ -6,11 +6,13 @@ import (
 	"os"
 	"os/exec"
 	"slices"
+	"strconv"
 	"syscall"
 
 	"github.com/shirou/gopsutil/v4/process"
 	"golang.org/x/sys/unix"
 
+	"github.com/drawbridge-mcp/drawbridge/internal/ondisk"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 )
 
@@ -24,7 +26,7 @@ func workerWrapper(_ *policy.Policy, first *plan) ([]string, error) {
 	case Bubblewrap, Landlock:
 		return nil, errors.New("it is for Linux")
 	case Seatbelt:
-		argv := append(seatbeltCommand(first), "/usr/bin/true")
+		argv := append(seatbeltCommand(first, nil), "/usr/bin/true")
 		if output, err := exec.Command(argv[0], argv[1:]...).CombinedOutput(); err != nil {
 			return nil, fmt.Errorf("%w: %s", err, output)
 		}
@@ -37,20 +39,25 @@ func prepareWorker() error { return nil }
 // A confiner starts each command through sandbox-exec.
 type confiner struct {
 	handOver func(files ...int) error
-	wrapper  []string
+	plan     *plan
 }
 
 // apply puts a plan in force for the commands that start from now on.
 func (c *confiner) apply(next *plan) error {
-	if next.Mechanism == Seatbelt {
-		c.wrapper = seatbeltCommand(next)
-	}
+	c.plan = next
 	return nil
 }
 
 // spawn starts a command inside the fence, and returns its process ID.
 func (c *confiner) spawn(_ uint64, command *Command, attributes *syscall.ProcAttr) (int, error) {
-	return forkExec(slices.Concat(c.wrapper, command.Argv), attributes)
+	if c.plan.Mechanism != Seatbelt {
+		return forkExec(command.Argv, attributes)
+	}
+	argv, err := wrappedArgv(seatbeltCommand(c.plan, newProjectsOf(command, ondisk.Exists)), command.Argv, attributes)
+	if err != nil {
+		return 0, err
+	}
+	return forkExec(argv, attributes)
 }
 
 // members returns the processes in the command's session, and their descendants. macOS has no way to follow one that
@@ -103,3 +110,10 @@ func physicalMemory() int64 {
 
 // serveListener is never called on macOS, whose worker has no listener to hand over.
 func (*workerHandle) serveListener(_, _ *os.File) {}
+
+// environmentOf returns what can be read of a process's environment.
+func environmentOf(pid string) []byte {
+	number, _ := strconv.Atoi(pid)
+	environment, _ := unix.SysctlRaw("kern.procargs2", number)
+	return environment
+}

@@ -153,3 +153,9 @@ func (c *confiner) spawn(job uint64, command *Command, attributes *syscall.ProcA
 	<-done
 	return pid, err
 }
+
+// environmentOf returns what can be read of a process's environment.
+func environmentOf(pid string) []byte {
+	environment, _ := os.ReadFile("/proc/" + pid + "/environ")
+	return environment
+}

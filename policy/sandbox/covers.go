@@ -66,10 +66,16 @@ func (e *enclosure) replan(findsChanged, commandsRan bool) {
 		c.noteArrivals(e.policy, finds, commandsRan)
 	}
 	c.extra = extra
+	var arrived []string
 	finds = slices.DeleteFunc(slices.Concat(c.survey.Finds(), extra), func(find survey.Find) bool {
-		return find.Protection == policy.ByProject && c.known[find.Path]
+		hasArrived := find.Protection == policy.ByProject && c.known[find.Path]
+		if hasArrived && len(arrived) < maxNamedPaths {
+			arrived = append(arrived, find.Path)
+		}
+		return hasArrived
 	})
-	if next := e.base.withFinds(e.policy, finds); !next.equals(e.plan) {
+	next := e.base.withFinds(e.policy, finds)
+	if next.Arrived = arrived; !next.equals(e.plan) {
 		e.plan = next
 		e.launcher.update(next)
 	}

@@ -66,25 +66,24 @@ func (e *enclosure) setUp() error {
 	e.anchors = newAnchors(e.policy.Roots(), scratch.temp, scratch.cache)
 	go e.policy.LinkedPlaces(false) // The plan will need them, and they can be found while the worker starts.
 	var reasons []error
-	for _, mechanism := range mechanisms(e.policy.Sandbox) {
-		base := e.basePlan(mechanism, login, true)
-		err := e.launcher.open(e.policy, &base, e.fence.worker)
-		if err != nil && base.Listens && mechanism == Bubblewrap && strings.Contains(err.Error(), listenerTaken) {
-			base = e.basePlan(mechanism, login, false)
-			err = e.launcher.open(e.policy, &base, e.fence.worker)
+	for candidates := mechanisms(e.policy.Sandbox); len(candidates) > 0; candidates = candidates[1:] {
+		mechanism := candidates[0]
+		base, err := e.open(mechanism, login)
+		if _, isDistrusted := errors.AsType[distrustError](err); isDistrusted && len(candidates) == 1 {
+			candidates = append(candidates, None)
 		}
 		if err != nil {
 			reasons = append(reasons, fmt.Errorf("%s: %w", mechanism, err))
 			continue
 		}
-		e.base, e.plan = base, &base
+		e.base, e.plan = *base, base
 		if e.fence.isForWork && base.isFenced() {
 			persons, _ := os.UserHomeDir()
-			e.home = &home{path: filepath.Join(base.Cache.Path, homeName), persons: persons, plan: &base, login: login}
+			e.home = &home{path: filepath.Join(base.Cache.Path, homeName), persons: persons, plan: base, login: login}
 		}
 		e.status = Status{
-			Mechanism: mechanism, Temp: base.Temp.Inside, TempOutside: base.Temp.Path,
-			Env: environment(e.policy, login, &base, e.home), Policy: e.policy, Listens: base.Listens,
+			Mechanism: mechanism, Self: base.Self, Temp: base.Temp.Inside, TempOutside: base.Temp.Path,
+			Env: environment(e.policy, login, base, e.home), Policy: e.policy, Listens: base.Listens,
 			HasProxy: base.HasProxy, SeesConnections: base.HasProxy && base.Listens && !base.Network,
 		}
 		if reasons != nil {
@@ -100,6 +99,25 @@ func (e *enclosure) setUp() error {
 		e.policy.Sandbox,
 		errors.Join(reasons...),
 	)
+}
+
+// open starts a worker under a mechanism, if that works here and has shown that it does, and returns its plan.
+func (e *enclosure) open(mechanism string, l login) (*plan, error) {
+	base := e.basePlan(mechanism, l, true)
+	err := e.launcher.open(e.policy, &base, e.fence.worker)
+	if err != nil && base.Listens && strings.Contains(err.Error(), listenerTaken) {
+		if mechanism != Bubblewrap {
+			return nil, errors.New(listenerTaken + ", as WSL does with mirrored networking; bubblewrap works there")
+		}
+		base = e.basePlan(mechanism, l, false)
+		err = e.launcher.open(e.policy, &base, e.fence.worker)
+	}
+	if err == nil && base.isFenced() && e.fence.isForWork && !e.fence.isOnTrial && !policy.IsUnderTest() {
+		if err = checkTrusted(e.policy, mechanism); err != nil {
+			e.launcher.close()
+		}
+	}
+	return &base, err
 }
 
 // mechanisms returns the mechanisms to try for a value of SANDBOX, best first.

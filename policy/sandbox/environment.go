@@ -29,6 +29,7 @@ var safeVariables = strings.Fields(`
 	HOME USER LOGNAME SHELL LANG LANGUAGE LC_ALL LC_CTYPE LC_COLLATE LC_MESSAGES TZ
 	SYSTEMROOT SYSTEMDRIVE WINDIR COMSPEC PATHEXT OS USERNAME USERPROFILE HOMEDRIVE HOMEPATH APPDATA LOCALAPPDATA
 	PROGRAMDATA PROGRAMFILES PROGRAMFILES(X86) PROCESSOR_ARCHITECTURE NUMBER_OF_PROCESSORS
+	PROGRAMW6432 ALLUSERSPROFILE COMMONPROGRAMFILES PSMODULEPATH
 
 	GOROOT GOPATH GOMODCACHE JAVA_HOME CARGO_HOME RUSTUP_HOME NVM_DIR PYENV_ROOT RBENV_ROOT ASDF_DATA_DIR VOLTA_HOME
 	DOTNET_ROOT DEVELOPER_DIR SDKROOT GOPRIVATE GONOSUMDB GONOPROXY GOSUMDB`)
@@ -100,10 +101,19 @@ func environment(p *policy.Policy, l login, base *plan, h *home) []string {
 		for _, name := range []string{"TMPDIR", "TEMP", "TMP"} {
 			variables[name] = os.TempDir()
 		}
+		if runtime.GOOS == "windows" { // Otherwise a project's own npm.cmd would stand in for the one that is allowed.
+			variables["NoDefaultCurrentDirectoryInExePath"] = "1"
+		}
 		return envList(variables)
 	}
 
 	maps.Copy(variables, scratchVariables(base.Temp.Inside, base.Cache.Inside))
+	switch base.Mechanism {
+	case Seatbelt:
+		maps.Copy(variables, macVariables(base.Temp.Inside, base.Cache.Inside))
+	case Landlock:
+		variables["JAVA_TOOL_OPTIONS"] = strings.TrimSpace(variables["JAVA_TOOL_OPTIONS"] + " " + javaTempOption(base.Temp.Inside))
+	}
 	if !p.Network {
 		variables["npm_config_update_notifier"] = "false"
 	}
@@ -129,6 +139,7 @@ func environment(p *policy.Policy, l login, base *plan, h *home) []string {
 func scratchVariables(temp, cache string) map[string]string {
 	return map[string]string{
 		"TMPDIR":            temp,
+		"TMPPREFIX":         filepath.Join(temp, "zsh"),
 		"GIT_CONFIG_GLOBAL": filepath.Join(temp, gitConfigName),
 		"XDG_CACHE_HOME":    cache,
 		"XDG_STATE_HOME":    filepath.Join(cache, "state"),

@@ -29,7 +29,7 @@ const homeName = "home"
 // link to each thing in the person's. The other toolchains are one link each.
 var growing = strings.Fields(`.bun .deno .cache/node/corepack .local/lib .local/share/uv/python .local/share/uv/tools
 	.local/share/virtualenvs .virtualenvs .cache/pypoetry/virtualenvs .conda/envs .cargo/bin go/bin .gem/ruby
-	.local/share/gem .nuget/packages .dotnet`)
+	.local/share/gem .nuget/packages .dotnet Library/Python Library/Caches/pypoetry/virtualenvs`)
 
 // A download is a folder in which a tool keeps what it has fetched, and which it must be able to change at any depth.
 type download struct {
@@ -220,7 +220,7 @@ var pnpmStandIn []byte
 // standInsName is the folder of stand-ins in the commands' temporary folder. It comes first on their PATH.
 const standInsName = ".stand-ins"
 
-// javaVariables have the options of Java's build tools. JAVA_TOOL_OPTIONS would make every Java program print a line.
+// javaVariables have the options of Java's build tools. JAVA_TOOL_OPTIONS makes every Java program print a line.
 var javaVariables = []string{"MAVEN_OPTS", "GRADLE_OPTS", "SBT_OPTS"}
 
 // addVariables points programs at the home. If the person's own is an allowed folder, HOME stays that.
@@ -242,30 +242,26 @@ func (h *home) addVariables(variables map[string]string) {
 	if !strings.ContainsAny(inside, " \t") { // Maven splits its options at each space.
 		variables["MAVEN_OPTS"] = strings.TrimSpace(variables["MAVEN_OPTS"] + " -Duser.home=" + inside)
 	}
-	if !slices.ContainsFunc(
-		h.login.path,
-		func(folder string) bool { return ondisk.Exists(filepath.Join(folder, "pnpm")) },
-	) {
-		return
+	if h.plan.Mechanism == Seatbelt {
+		h.addStandIn(variables, "mktemp", mktempStandIn)
 	}
+	if slices.ContainsFunc(h.login.path, func(folder string) bool { return ondisk.Exists(filepath.Join(folder, "pnpm")) }) {
+		h.addStandIn(variables, "pnpm", pnpmStandIn)
+		variables["DRAWBRIDGE_PNPM_STORE"] = filepath.Join(cmp.Or(h.login.get("PNPM_HOME"), filepath.Join(data, "pnpm")), "store")
+	}
+}
+
+// addStandIn puts a script first on the commands' PATH. If that fails, they get the program itself.
+func (h *home) addStandIn(variables map[string]string, name string, script []byte) {
 	const executable = 0o700
 	temp, err := os.OpenRoot(h.plan.Temp.Path)
 	if err != nil {
 		return
 	}
 	defer temp.Close()
-	if temp.MkdirAll(standInsName, statefile.FolderMode) == nil &&
-		temp.WriteFile(standInsName+"/pnpm", pnpmStandIn, executable) == nil {
-		variables["PATH"] = filepath.Join(
-			h.plan.Temp.Inside,
-			standInsName,
-		) + string(
-			filepath.ListSeparator,
-		) + variables["PATH"]
-		variables["DRAWBRIDGE_PNPM_STORE"] = filepath.Join(
-			cmp.Or(h.login.get("PNPM_HOME"), filepath.Join(data, "pnpm")),
-			"store",
-		)
+	if temp.MkdirAll(standInsName, statefile.FolderMode) == nil && temp.WriteFile(standInsName+"/"+name, script, executable) == nil {
+		first := filepath.Join(h.plan.Temp.Inside, standInsName) + string(filepath.ListSeparator)
+		variables["PATH"] = first + strings.TrimPrefix(variables["PATH"], first)
 	}
 }
 

@@ -129,6 +129,9 @@ func pathRuleset(p *plan) (*ruleset, error) {
 	for _, g := range p.Grants {
 		err = errors.Join(err, r.allowGrant(p, g))
 	}
+	for _, program := range p.OwnPrograms {
+		err = errors.Join(err, r.allow(program, readFile))
+	}
 	if err != nil {
 		r.close()
 		return nil, err
@@ -201,7 +204,7 @@ func (r *ruleset) allow(path string, rights uint64) error {
 	if err != nil {
 		return err
 	}
-	defer unix.Close(fd)
+	defer holdIfFleeting(path, fd)
 	var stat unix.Stat_t
 	if err := unix.Fstat(fd, &stat); err != nil {
 		return err
@@ -220,6 +223,23 @@ func (r *ruleset) allow(path string, rights uint64) error {
 		return fmt.Errorf("no Landlock rule could be made for %s: %w", path, failure)
 	}
 	return nil
+}
+
+// held has the worker's handle on each path of a 9p drive that has a rule.
+var held = map[string]int{}
+
+// holdIfFleeting closes the handle of a path that has got a rule, unless it is on a 9p drive, as Windows' are under WSL.
+// A rule belongs to an inode, and 9p makes a new one at each lookup of a path that nobody has open.
+func holdIfFleeting(path string, fd int) {
+	var drive unix.Statfs_t
+	if unix.Fstatfs(fd, &drive) != nil || drive.Type != unix.V9FS_MAGIC {
+		unix.Close(fd)
+		return
+	}
+	if earlier, isHeld := held[path]; isHeld {
+		unix.Close(earlier)
+	}
+	held[path] = fd
 }
 
 // restrictThread puts the rules in force, for good, for the calling thread and all that it starts.

@@ -74,7 +74,6 @@ func (l *launcher) open(p *policy.Policy, first *plan, program string) error {
 	}
 	if l.worker, err = l.startWorker(first); err != nil {
 		l.closeSharedProxy()
-		l.sharedProxy = nil
 	}
 	return err
 }

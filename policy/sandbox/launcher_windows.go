@@ -16,8 +16,17 @@ import (
 // available is empty, since Windows has no mechanism.
 var available []string
 
-// Serve has nothing to do on Windows, where there is no worker.
-func Serve() {}
+// Serve only plays a part in a trial on Windows, where there is no worker.
+func Serve() { serveTrial() }
+
+// environmentOf is never called on Windows, which has no mechanism to try.
+func environmentOf(string) []byte { return nil }
+
+// SystemVersion names the system and its build.
+func SystemVersion() string {
+	v := windows.RtlGetVersion()
+	return fmt.Sprintf("Windows %d.%d.%d", v.MajorVersion, v.MinorVersion, v.BuildNumber)
+}
 
 // askLoginShell returns nothing on Windows, where a program gets the person's whole PATH anyway.
 func askLoginShell(*policy.Policy) map[string]string { return nil }

@@ -31,6 +31,7 @@ func (l *launcher) openNetwork(w *workerHandle) error {
 
 // openSharedProxy opens the proxy of commands that have no network of their own.
 func (l *launcher) openSharedProxy(first *plan) error {
+	l.sharedProxy = nil
 	if !first.HasProxy || first.hasOwnNetwork() {
 		return nil
 	}

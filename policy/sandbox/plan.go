@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/drawbridge-mcp/drawbridge/internal/catalog"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 	"github.com/drawbridge-mcp/drawbridge/policy/intercept"
 	"github.com/drawbridge-mcp/drawbridge/policy/survey"
@@ -44,8 +45,16 @@ type plan struct {
 	ProxyPort                     int
 	// PersonsPorts are those of this machine that commands may reach, or listen on, where the rules must name them.
 	PersonsPorts []int
-	// Self is the program that stands in for git's clients, and GitPrograms the folder in which git finds that.
+	// Self is where commands find this program, which stands in for git's clients, and GitPrograms the folder in which git finds that.
 	Self, GitPrograms string
+
+	// OwnPrograms are Drawbridge's, which commands can run even where those lie in a denied folder.
+	OwnPrograms []string
+
+	// These let Seatbelt cover many paths with few rules. Arrived are the never-writable paths that are not frozen.
+	ProjectGlobs, Arrived []string
+	HiddenNames           []hiddenName
+	AsksForHosts          bool
 
 	// findInodes has the inodes of the survey's finds, since a file that is replaced needs its cover anew.
 	findInodes []uint64
@@ -58,10 +67,12 @@ const insideFolder = "/run/drawbridge"
 // Without mayListen, it has a listener only if its mechanism cannot do without.
 func (e *enclosure) basePlan(mechanism string, l login, mayListen bool) plan {
 	p, f := e.policy, e.fence
+	self, _ := os.Executable()
 	base := plan{
 		Mechanism: mechanism,
 		Landlock:  landlockVersion(f.landlockLimit),
 		Network:   p.Network,
+		Self:      policy.RealPath(self),
 		MaxMemory: cmp.Or(p.MaxMemory, physicalMemory()/2),
 		Temp:      grant{Path: f.scratch.temp, Inside: f.scratch.temp, Writable: true},
 		Cache:     grant{Path: f.scratch.cache, Inside: f.scratch.cache, Writable: true},
@@ -82,6 +93,7 @@ func (e *enclosure) basePlan(mechanism string, l login, mayListen bool) plan {
 			base.add(place, grant{Path: target})
 		}
 	}
+	base.addOwnPrograms(p)
 	base.dropNested()
 	if mechanism == Bubblewrap {
 		base.Temp.Inside = "/tmp"
@@ -98,11 +110,35 @@ func (e *enclosure) basePlan(mechanism string, l login, mayListen bool) plan {
 	if mechanism == Landlock || (mechanism == Bubblewrap && mayListen && needsListener && base.canListen()) {
 		base.listenTo(p, allowed)
 	}
+	base.addPlaces(p)
+	if mechanism == Bubblewrap && withinAny(base.Self, base.Hidden...) {
+		base.Self = movedProgram
+	}
+	if mechanism == Seatbelt {
+		base.ProjectGlobs, base.AsksForHosts = p.ProjectGlobs(), p.AsksForHosts
+	}
 	if f.isForWork {
 		base.addProxy(f)
 	}
-	base.addPlaces(p)
 	return base
+}
+
+// movedProgram is where bubblewrap shows this program if a denied folder holds it.
+const movedProgram = insideFolder + "/program"
+
+// addOwnPrograms grants this program, and the helpers that it may start. The first of OwnPrograms is this one.
+func (p *plan) addOwnPrograms(rules *policy.Policy) {
+	p.OwnPrograms = []string{p.Self}
+	for _, name := range []string{catalog.Runner, catalog.Finder} {
+		if helper, err := FindHelper(rules, name); err == nil {
+			p.OwnPrograms = append(p.OwnPrograms, helper)
+		}
+	}
+	for _, program := range p.OwnPrograms {
+		if !rules.InWritableRoot(program) {
+			p.add(program, grant{Path: program})
+		}
+	}
 }
 
 // addProxy gives commands a proxy, if the mechanism can keep them from all else.
@@ -111,8 +147,7 @@ func (p *plan) addProxy(f *Fence) {
 	if p.HasProxy = p.Mechanism != Landlock || p.Network || p.ConnectsForCommands; !p.HasProxy {
 		return
 	}
-	self, _ := os.Executable()
-	p.Self, p.PersonsPorts = policy.RealPath(self), f.policy.Hosts().LocalPorts()
+	p.PersonsPorts = f.policy.Hosts().LocalPorts()
 	p.GitPrograms = f.linkGitPrograms(p.Cache, p.Self)
 }
 
@@ -167,6 +202,11 @@ func (p *plan) addPlaces(rules *policy.Policy) {
 	}
 	if os.Geteuid() == 0 {
 		denied = append(denied, rootsSecrets...)
+	}
+	if p.Mechanism == Seatbelt {
+		denied = append(denied, slices.DeleteFunc(slices.Clone(homebrewsData), func(place string) bool {
+			return rules.CheckRead(place) == nil
+		})...)
 	}
 	for _, root := range rules.Roots() {
 		if root.ReadOnly {
@@ -244,6 +284,9 @@ func (p plan) withFinds(rules *policy.Policy, finds []survey.Find) *plan {
 		p.findInodes = append(p.findInodes, find.Inode)
 	}
 	p.tidy()
+	if p.Mechanism == Seatbelt {
+		p.HiddenNames = p.commonHiddenNames(rules)
+	}
 	return &p
 }
 
@@ -265,5 +308,5 @@ func highestFree(rules *policy.Policy, path string) string {
 // equals reports whether two plans with the same base cover the same files.
 func (p *plan) equals(other *plan) bool {
 	return slices.Equal(p.Hidden, other.Hidden) && slices.Equal(p.Frozen, other.Frozen) &&
-		slices.Equal(p.findInodes, other.findInodes)
+		slices.Equal(p.Arrived, other.Arrived) && slices.Equal(p.findInodes, other.findInodes)
 }

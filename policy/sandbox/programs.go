@@ -51,7 +51,8 @@ func OwnCommand(ctx context.Context, p *policy.Policy, argv []string, variables 
 	if err != nil {
 		return nil, err
 	}
-	cmd := exec.CommandContext(ctx, program, argv[1:]...)
+	argv = append(behindShim(p, program), argv[1:]...)
+	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
 	cmd.Dir, cmd.Env = filepath.Dir(program), envList(safeEnvironment(os.Getenv, append(variables, "PATH")...))
 	return cmd, nil
 }

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/drawbridge-mcp/drawbridge/internal/catalog"
 	"github.com/drawbridge-mcp/drawbridge/internal/ondisk"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 )
@@ -29,14 +28,14 @@ var rootsSecrets = strings.Fields(`
 	/etc/ssh /etc/ssl/private /etc/letsencrypt`)
 
 // toolchains are in the home folder. Where a tool keeps credentials beside its files, only the files are named.
-var toolchains = strings.Fields(`
+var toolchains = append(strings.Fields(`
 	.nvm .fnm .volta .bun .deno .nodenv .npm-global .cache/node/corepack .local/share/fnm .local/share/pnpm
 	.pyenv .local/lib .local/pipx .local/share/pipx .local/share/uv/python .local/share/uv/tools
 	.local/share/virtualenvs .virtualenvs
 	miniconda3 anaconda3 miniforge3 micromamba .conda/envs .cache/pypoetry/virtualenvs
 	.rustup .cargo/bin .cargo/registry .cargo/git .cargo/config.toml
 	.rbenv .rvm .gem/ruby .local/share/gem .sdkman .m2/repository .nuget/packages .dotnet .ghcup .opam
-	.asdf .local/share/mise .config/mise .tool-versions .nix-profile sdk go/bin`)
+	.asdf .local/share/mise .config/mise .tool-versions .nix-profile sdk go/bin`), macToolchains...)
 
 // installationMarks tell a toolchain, whose programs need the rest of it, from a project that merely has a bin folder.
 var installationMarks = []string{
@@ -52,17 +51,11 @@ var installationMarks = []string{
 // readable returns the places outside the allowed folders that commands need. Some may not exist.
 func readable(p *policy.Policy, l login, programs []string) []string {
 	home, _ := os.UserHomeDir()
-	self, _ := os.Executable()
 	places := slices.Concat(
 		strings.Fields(systemFolders[runtime.GOOS]),
 		p.SkillsPath,
-		[]string{self, goSettingsFile(), goModuleCache(l)},
+		[]string{goSettingsFile(), goModuleCache(l)},
 	)
-	for _, name := range []string{catalog.Runner, catalog.Finder} {
-		if helper, err := FindHelper(p, name); err == nil {
-			places = append(places, helper)
-		}
-	}
 	if p.Network {
 		places = append(places, "/etc/resolv.conf") // often a link into /run
 	}

@@ -48,6 +48,8 @@ type Status struct {
 	// HasProxy says that commands with a Gate can reach that. SeesConnections says that it also hears of their attempts
 	// to get past it.
 	HasProxy, SeesConnections bool
+	// Self is where commands find this program.
+	Self string
 	// Listens says that each change in the allowed folders goes through the command's supervisor.
 	Listens bool
 }
@@ -62,6 +64,8 @@ type Fence struct {
 	// isForWork says that its commands do the person's work, and so have a home of their own and a proxy. A helper's or
 	// a scanner's have neither.
 	isForWork bool
+	// isOnTrial marks the fence of a trial, which needs none itself.
+	isOnTrial bool
 	// programs are shown with their installations, beyond those on PATH.
 	programs []string
 	// worker is the program that runs as the worker, if that is not this one.

@@ -108,20 +108,48 @@ func (s *streams) attributes(command *Command) *syscall.ProcAttr {
 
 // forkExec starts a program, which it finds on the command's own PATH, and returns its process ID.
 func forkExec(argv []string, attributes *syscall.ProcAttr) (pid int, err error) {
-	path := argv[0]
-	if !strings.Contains(path, "/") {
-		folders := filepath.SplitList(Getenv(attributes.Env, "PATH"))
-		i := slices.IndexFunc(folders, func(folder string) bool {
-			info, err := os.Stat(filepath.Join(folder, path))
-			return err == nil && info.Mode().IsRegular() && info.Mode()&fs.FileMode(0o111) != 0
-		})
-		if i < 0 {
-			return 0, &exec.Error{Name: path, Err: exec.ErrNotFound}
-		}
-		path = filepath.Join(folders[i], path)
+	path, err := programPath(argv[0], attributes)
+	if err != nil {
+		return 0, err
 	}
 	if pid, err = syscall.ForkExec(path, argv, attributes); err != nil {
 		return 0, fmt.Errorf("%s could not be started in %s: %w", path, attributes.Dir, err)
 	}
 	return pid, nil
+}
+
+// programPath returns the path of the program that a name means on a command's own PATH. A path means itself.
+func programPath(name string, attributes *syscall.ProcAttr) (string, error) {
+	if strings.Contains(name, "/") {
+		return name, nil
+	}
+	for _, folder := range filepath.SplitList(Getenv(attributes.Env, "PATH")) {
+		if path := filepath.Join(folder, name); isProgram(path) {
+			return path, nil
+		}
+	}
+	return "", &exec.Error{Name: name, Err: exec.ErrNotFound}
+}
+
+func isProgram(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().IsRegular() && info.Mode()&fs.FileMode(0o111) != 0
+}
+
+// wrappedArgv returns a command's argv behind a wrapper such as sandbox-exec. That would start even for a missing
+// program, so this fails as the start of the program itself would.
+func wrappedArgv(wrapper, argv []string, attributes *syscall.ProcAttr) ([]string, error) {
+	const maxSize = 60 << 10
+	path, err := programPath(argv[0], attributes)
+	if err == nil && !filepath.IsAbs(path) {
+		path = attributes.Dir + "/" + path
+	}
+	switch {
+	case err != nil, !isProgram(path):
+		return nil, &exec.Error{Name: argv[0], Err: exec.ErrNotFound}
+	case len(strings.Join(wrapper, "")) > maxSize:
+		return nil, errors.New("the allowed folders hold more denied and never-writable paths than Seatbelt takes; " +
+			"the person can allow smaller folders, or name whole folders in DENIED_PATHS")
+	}
+	return slices.Concat(wrapper, argv), nil
 }

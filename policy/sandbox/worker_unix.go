@@ -29,6 +29,7 @@ const (
 // Otherwise it returns at once.
 func Serve() {
 	standin.Serve()
+	serveTrial()
 	if len(os.Args) < 3 || os.Args[1] != workerVerb {
 		return
 	}

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/drawbridge-mcp/drawbridge/internal/lazy"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 	"github.com/drawbridge-mcp/drawbridge/policy/nofollow"
 )
@@ -76,7 +77,7 @@ func (s *Survey) Refresh() (changed bool) {
 func (s *Survey) refresh(path string, f *folder, finds []Find) []Find {
 	if info, _ := nofollow.Stat(path); !f.stamp.Holds(info) {
 		f.stamp = info.Stamp()
-		s.list(path, f, info.Inode)
+		s.list(path, f, info)
 	}
 	finds = append(finds, f.finds...)
 	for name, child := range f.children {
@@ -87,18 +88,22 @@ func (s *Survey) refresh(path string, f *folder, finds []Find) []Find {
 
 // list reads a folder's finds and subfolders. One that cannot be listed may hold anything, and so is hidden whole if
 // something in it could be denied.
-func (s *Survey) list(path string, f *folder, inode uint64) {
+func (s *Survey) list(path string, f *folder, info nofollow.Info) {
 	earlier := f.children
 	f.finds, f.children = nil, nil
-	dir, err := nofollow.OpenDir(path)
+	var dir *nofollow.Dir
 	var entries []nofollow.Entry
+	err := fs.ErrPermission // Listing a folder that is only in the cloud would fetch it.
+	if !info.IsPlaceholder {
+		dir, err = nofollow.OpenDir(path)
+	}
 	if err == nil {
 		defer dir.Close()
 		entries, err = dir.List()
 	}
 	if errors.Is(err, fs.ErrPermission) || len(path) > maxPathLength {
 		if s.policy.MayHideBelow(path) {
-			f.finds = []Find{{Path: path, Denied: true, Inode: inode}}
+			f.finds = []Find{{Path: path, Denied: true, Inode: info.Inode}}
 		}
 		return
 	}
@@ -141,8 +146,19 @@ func (s *Survey) worthEntering(path string) bool {
 	switch {
 	case !s.findsProtected, !s.policy.InWritableRoot(path), s.policy.InBulkFolder(path):
 		return false
+	case isMacsLibrary(path):
+		return false
 	case filepath.Base(parent) == ".git":
 		return name == "modules" || name == "worktrees"
 	}
 	return !strings.Contains(parent, "/.git/") || (name != "objects" && name != "refs" && name != "logs")
 }
+
+// isMacsLibrary reports whether a folder lies in a Mac user's Library, or is their Photos or Trash. Those hold no projects,
+// apart from the cloud drives, and macOS asks the person when a program looks into them.
+func isMacsLibrary(path string) bool {
+	found := macsLibrary().FindStringSubmatch(path)
+	return found != nil && found[1] != "Mobile Documents" && found[1] != "CloudStorage"
+}
+
+var macsLibrary = lazy.Regexp(`^/Users/[^/]+/(?:Library/([^/]+)|\.Trash$|Pictures/[^/]+\.photoslibrary$)`)

@@ -3,7 +3,7 @@
 const fs = require("node:fs");
 const os = require("node:os");
 const path = require("node:path");
-const { app, BrowserWindow, ipcMain } = require("electron");
+const { app, BrowserWindow, WebContentsView, ipcMain } = require("electron");
 
 const circle = { name: "circle" };
 circle.self = circle;
@@ -48,6 +48,12 @@ const handlers = {
   "db:read": () => "rows",
   "db:drop": () => "dropped",
   opens: () => new BrowserWindow().loadFile("page.html"),
+  opensView: () => {
+    const { webContents } = new WebContentsView();
+    webContents.ipc.handle("own", () => "the page's");
+    webContents.ipc.handle("echo", () => "the page's");
+    webContents.mainFrame.ipc.handle("own", () => "the frame's");
+  },
   closes: (_, id) =>
     BrowserWindow.getAllWindows()
       .find((window) => window.id === id)

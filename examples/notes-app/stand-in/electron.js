@@ -18,15 +18,19 @@ const app = Object.assign(new EventEmitter(), {
   getAppMetrics: () => [{ pid: process.pid, type: "Browser", cpu: { percentCPUUsage: 0 }, memory: { workingSetSize: process.memoryUsage().rss / 1024 } }],
 });
 
-const ipcMain = Object.assign(new EventEmitter().on("error", () => {}), {
+/** What takes a page's messages: the app's own, or that of one page or frame. */
+class Receiver extends EventEmitter {
   /** @type {Map<string, Function>} */
-  _invokeHandlers: new Map(),
+  _invokeHandlers = new Map();
+
   /** @param {string} channel @param {Function} handler */
   handle(channel, handler) {
-    if (ipcMain._invokeHandlers.has(channel)) throw new Error(`Attempted to register a second handler for '${channel}'`);
-    ipcMain._invokeHandlers.set(channel, handler);
-  },
-});
+    if (this._invokeHandlers.has(channel)) throw new Error(`Attempted to register a second handler for '${channel}'`);
+    this._invokeHandlers.set(channel, handler);
+  }
+}
+
+const ipcMain = new Receiver().on("error", () => {});
 
 /** One connection to a tab. */
 class Debugger extends EventEmitter {
@@ -83,20 +87,27 @@ const inPage = `const answers = window.standInAnswers = [];
 class BrowserWindow {
   /** @type {Set<BrowserWindow>} */ static #all = new Set();
   static #lastId = 0;
-  static getAllWindows() { return [...BrowserWindow.#all]; }
+  static getAllWindows() { return [...BrowserWindow.#all].filter((window) => !(window instanceof WebContentsView)); }
+  static allContents() { return [...BrowserWindow.#all].map((window) => window.webContents); }
+  /** @param {object} contents */
+  static fromWebContents(contents) { return BrowserWindow.getAllWindows().find((window) => window.webContents === contents) ?? null; }
 
   id = ++BrowserWindow.#lastId;
   #url = "";
   /** @type {Promise<any>} */
   #tab = browser ? fetch(`${browser}/json/new`, { method: "PUT" }).then((response) => response.json()) : new Promise(() => {});
   #own = new Debugger(this.#tab.then((tab) => tab.webSocketDebuggerUrl));
-  webContents = { id: this.id, mainFrame: { routingId: 1, processId: 1 }, debugger: new Debugger(this.#own.address), getURL: () => this.#url, isDestroyed: () => this.isDestroyed() };
+  webContents = {
+    id: this.id, ipc: new Receiver(), mainFrame: { routingId: 1, processId: 1, ipc: new Receiver() }, debugger: new Debugger(this.#own.address),
+    getType: () => (this instanceof WebContentsView ? "browserView" : "window"),
+    getURL: () => this.#url, getTitle: () => this.getTitle(), isFocused: () => this.isFocused(), isDestroyed: () => this.isDestroyed(),
+  };
 
   /** @param {{webPreferences?: {preload?: string}}} options */
   constructor({ webPreferences } = {}) {
     this.preload = webPreferences?.preload;
     BrowserWindow.#all.add(this);
-    app.emit("browser-window-created", {}, this);
+    app.emit("web-contents-created", {}, this.webContents);
   }
 
   /** @param {string} file */
@@ -127,7 +138,10 @@ class BrowserWindow {
   getBounds() { return { x: 0, y: 0, width: 800, height: 600 }; }
 }
 
+/** A page that is in no BrowserWindow. */
+class WebContentsView extends BrowserWindow {}
+
 // An app runs until it is told to quit.
 process.stdin.on("end", () => process.exit()).resume();
 
-module.exports = { app, BrowserWindow, ipcMain };
+module.exports = { app, BrowserWindow, WebContentsView, ipcMain, webContents: { getAllWebContents: BrowserWindow.allContents } };

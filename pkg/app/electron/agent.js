@@ -82,13 +82,31 @@ async function outcomeOf(handler, what) {
 }
 
 /**
- * Calls a channel as Electron does for a renderer.
+ * Returns what gets a page's messages, in Electron's order: its frame's own receiver, its own, and then the app's.
  * @param {any} ipcMain
+ * @param {any} contents
+ * @returns {any[]}
+ */
+const receiversOf = (ipcMain, contents) => [contents?.mainFrame?.ipc, contents?.ipc, ipcMain].filter(Boolean);
+
+/**
+ * Returns how many handlers and listeners some receivers have for a channel.
+ * @param {any[]} receivers
+ * @param {string} channel
+ */
+const takersOf = (receivers, channel) => ({
+  handlers: receivers.filter((receiver) => receiver._invokeHandlers?.has(channel)).length,
+  listeners: channel === "error" ? 0 : receivers.reduce((sum, receiver) => sum + receiver.listenerCount(channel), 0),
+});
+
+/**
+ * Calls a channel as Electron does for a renderer.
+ * @param {any[]} receivers
  * @param {any} sender
  * @param {string} channel
  * @param {unknown[]} args
  */
-function invoke(ipcMain, sender, channel, args) {
+function invoke(receivers, sender, channel, args) {
   const event = {
     type: "frame",
     sender,
@@ -96,7 +114,7 @@ function invoke(ipcMain, sender, channel, args) {
     frameId: sender?.mainFrame?.routingId,
     processId: sender?.mainFrame?.processId,
   };
-  const handler = ipcMain._invokeHandlers?.get(channel);
+  const handler = receivers.map((receiver) => receiver._invokeHandlers?.get(channel)).find(Boolean);
   if (handler) {
     // Older versions answer through the event, and then return nothing.
     return new Promise(
@@ -107,10 +125,9 @@ function invoke(ipcMain, sender, channel, args) {
   /** @type {unknown[][]} */
   const replies = [];
   const sent = { ...event, returnValue: undefined, reply: (/** @type {unknown[]} */ ...reply) => replies.push(reply) };
-  ipcMain.emit(channel, sent, ...args);
-  return new Promise((resolve) =>
-    setImmediate(() => resolve({ listeners: ipcMain.listenerCount(channel), returnValue: sent.returnValue, replies })),
-  );
+  for (const receiver of receivers) receiver.emit(channel, sent, ...args);
+  const { listeners } = takersOf(receivers, channel);
+  return new Promise((resolve) => setImmediate(() => resolve({ listeners, returnValue: sent.returnValue, replies })));
 }
 
 /**
@@ -158,24 +175,29 @@ function debuggersFor(users, send) {
  */
 function attach(options, write) {
   // @ts-expect-error It is the app's, and no dependency of ours.
-  const { app, ipcMain, BrowserWindow } = require("electron");
+  const { app, ipcMain, BrowserWindow, webContents } = require("electron");
   /** @param {object} message */
   const send = (message) => write(JSON.stringify(message));
   const guards = guardsOf(options);
   const oracles = options.oracles ?? [];
   const watching = watch(ipcMain, (params) => send({ method: "Drawbridge.happened", params }));
   const debuggers = debuggersFor(watching.debuggers, send);
-  /** @returns {any[]} */
-  const windows = () => BrowserWindow.getAllWindows().filter((/** @type {any} */ window) => !window.isDestroyed());
+  /** Returns the pages of all windows, views and webviews, without the developer tools. @returns {any[]} */
+  const pages = () =>
+    webContents
+      .getAllWebContents()
+      .filter((/** @type {any} */ page) => !page.isDestroyed() && !["remote", "backgroundPage"].includes(page.getType()))
+      .sort((/** @type {any} */ a, /** @type {any} */ b) => a.id - b.id);
   /** @param {string} [key] is none for the first */
-  const contentsOf = (key) => windows().find(({ id }) => key === undefined || String(id) === key)?.webContents;
+  const contentsOf = (key) => pages().find(({ id }) => key === undefined || String(id) === key);
+  const allReceivers = () => [...new Set([ipcMain, ...pages().flatMap((page) => receiversOf(ipcMain, page))])];
   /** @returns {string[]} */
   const channels = () =>
-    [...new Set([...(ipcMain._invokeHandlers?.keys() ?? []), ...ipcMain.eventNames()])]
+    [...new Set(allReceivers().flatMap((one) => [...(one._invokeHandlers?.keys() ?? []), ...one.eventNames()]))]
       .filter((name) => typeof name === "string" && name !== "error")
       .sort();
   const changed = () => void setImmediate(send, { method: "Drawbridge.windowsChanged" });
-  app.on("browser-window-created", changed);
+  app.on("web-contents-created", changed);
   let cpu = { used: process.cpuUsage(), at: performance.now() };
 
   /** @type {Record<string, (params: any) => unknown>} */
@@ -186,29 +208,31 @@ function attach(options, write) {
       oracles: oracles.map(({ name, description, schema, tier }) => ({ name, description, schema, tier })),
     }),
     windows: () => ({
-      windows: windows().map((w) => ({
-        key: String(w.id),
-        title: w.getTitle(),
-        url: w.webContents.getURL(),
-        bounds: w.getBounds(),
-        focused: w.isFocused(),
+      windows: pages().map((page) => ({
+        key: String(page.id),
+        title: page.getTitle(),
+        url: page.getURL(),
+        bounds: BrowserWindow.fromWebContents(page)?.getBounds(),
+        focused: page.isFocused(),
       })),
     }),
     attach: ({ key }) => debuggers.open(contentsOf(key)),
     ipc: () => ({
       channels: channels().map((name) => ({
         name,
-        handlers: Number(ipcMain._invokeHandlers?.has(name) ?? 0),
-        listeners: ipcMain.listenerCount(name),
+        ...takersOf(allReceivers(), name),
         allowed: guards.allows(name),
       })),
     }),
     invoke({ channel, args, key }) {
       guards.need("action", "invoking a channel");
       if (!guards.allows(channel)) throw new Refusal(`the app's channel lists do not allow ${channel}`);
-      if (!ipcMain._invokeHandlers?.has(channel) && (channel === "error" || !ipcMain.listenerCount(channel)))
-        throw new Error(`nothing handles ${channel}; app_inspect_ipc lists the channels`);
-      return outcomeOf(() => invoke(ipcMain, contentsOf(key), channel, args ?? []), `the handler of ${channel}`);
+      const sender = contentsOf(key);
+      const receivers = receiversOf(ipcMain, sender);
+      const { handlers, listeners } = takersOf(receivers, channel);
+      if (!handlers && !listeners)
+        throw new Error(`nothing handles ${channel} for this window; app_inspect_ipc lists the channels`);
+      return outcomeOf(() => invoke(receivers, sender, channel, args ?? []), `the handler of ${channel}`);
     },
     oracle({ name, args }) {
       const oracle = oracles.find((declared) => declared.name === name);
@@ -273,7 +297,7 @@ function attach(options, write) {
       }
     },
     close() {
-      app.off("browser-window-created", changed);
+      app.off("web-contents-created", changed);
       for (const { release } of debuggers.sessions.values()) release();
       watching.leave();
     },

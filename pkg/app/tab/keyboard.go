@@ -44,6 +44,17 @@ var (
 	}
 )
 
+type shortcut struct {
+	held int
+	key  string
+}
+
+// menuCommands are what these keys do on a Mac. That is the menu's work there, which no event of the protocol reaches.
+var menuCommands = map[shortcut]string{
+	{meta, "a"}: "selectAll", {meta, "c"}: "copy", {meta, "x"}: "cut", {meta, "v"}: "paste",
+	{meta, "z"}: "undo", {meta | shift, "z"}: "redo",
+}
+
 // Press presses a key such as Enter or Control+a, in an element or, if ref is empty, in what has the focus.
 func (p *Page) Press(ctx context.Context, ref, combination string) error {
 	if ref != "" {
@@ -111,7 +122,11 @@ func (p *Page) press(ctx context.Context, name string, held int) error {
 		event["type"] = "keyDown"
 		event["text"] = key.Text
 	}
+	if command := menuCommands[shortcut{held: held, key: strings.ToLower(key.Key)}]; command != "" {
+		event["commands"] = []string{command}
+	}
 	if _, err = p.Call(ctx, "Input.dispatchKeyEvent", event); err == nil {
+		delete(event, "commands")
 		event["type"] = "keyUp"
 		delete(event, "text")
 		_, err = p.Call(ctx, "Input.dispatchKeyEvent", event)

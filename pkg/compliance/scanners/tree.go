@@ -87,13 +87,13 @@ func (t *Tree) open(rel string) (*os.File, nofollow.Info, error) {
 	if err := t.policy.CheckRead(full); err != nil {
 		return nil, nofollow.Info{}, err
 	}
-	opened, info, err := nofollow.Open(full, os.O_RDONLY)
+	opened, info, err := nofollow.OpenLocal(full)
 	if errors.Is(err, nofollow.ErrLink) {
 		var place policy.Place
 		if place, err = t.policy.Resolve(full, policy.Read); err != nil {
 			return nil, info, errors.New("it is a link that leads out of the allowed folders")
 		}
-		opened, info, err = nofollow.Open(place.Path, os.O_RDONLY)
+		opened, info, err = nofollow.OpenLocal(place.Path)
 	}
 	if inner, is := errors.AsType[*fs.PathError](err); is {
 		err = fmt.Errorf("it cannot be read: %w", inner.Err)

@@ -34,6 +34,8 @@ const (
 // A connection is an http.RoundTripper that signs requests to one tracker, paces them and waits out rate limits.
 type connection struct {
 	Destination
+	// base is where requests go: the API, or the gateway that stands for it.
+	base          string
 	transport     http.RoundTripper
 	token         string
 	authorization string // the value of the Authorization header
@@ -46,6 +48,7 @@ type connection struct {
 func connect(d Destination, user, token string, onWait func(string)) *connection {
 	c := &connection{
 		Destination:   d,
+		base:          d.API,
 		transport:     http.DefaultTransport,
 		token:         token,
 		authorization: "Bearer " + token,
@@ -78,7 +81,7 @@ func SleepUntil(ctx context.Context, until time.Time) error {
 // RoundTrip sends a request, but only to the tracker's own host. It repeats the request only if a rate limit turned it
 // away, or if it failed and changes nothing.
 func (c *connection) RoundTrip(request *http.Request) (*http.Response, error) {
-	api, _ := url.Parse(c.API) // Locate has checked it.
+	api, _ := url.Parse(c.base) // Locate has checked it.
 	if request.URL.Scheme != api.Scheme || !strings.EqualFold(request.URL.Host, api.Host) {
 		return nil, refusedError{fmt.Errorf("the tracker pointed to %s, which gets no token", request.URL.Host)}
 	}

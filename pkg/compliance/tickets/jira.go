@@ -10,24 +10,65 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"os"
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/drawbridge-mcp/drawbridge/internal/lazy"
 )
 
 // jira is the Tracker for Jira Cloud.
-type jira struct{ *connection }
+type jira struct {
+	*connection
+	// site is the address at which people see the issues. It is "" until the first call has found that out.
+	site string
+}
+
+// atlassianGateway, with a site's cloud id after it, is the only address that takes a scoped or a service account's token.
+const atlassianGateway = "https://api.atlassian.com/ex/jira/"
+
+var cloudID = lazy.Regexp(`^[0-9a-f-]{36}$`)
+
+// settle finds out, once, whether the token works at the site or only at the gateway, and which site a gateway stands for.
+// If it cannot, the call that follows says why.
+func (j *jira) settle(ctx context.Context) {
+	if j.site != "" {
+		return
+	}
+	j.site = j.API
+	if strings.HasPrefix(j.API, atlassianGateway) {
+		var server struct{ BaseURL string }
+		if j.call(ctx, http.MethodGet, "serverInfo", nil, &server) == nil && strings.HasPrefix(server.BaseURL, "https://") {
+			j.site = server.BaseURL
+		}
+		return
+	}
+	if !strings.HasSuffix(j.API, ".atlassian.net") || j.call(ctx, http.MethodGet, "project/"+j.Project, nil, nil) == nil {
+		return
+	}
+	var tenant struct{ CloudID string }
+	if j.callAt(ctx, http.MethodGet, j.API+"/_edge/tenant_info", nil, &tenant) == nil && cloudID().MatchString(tenant.CloudID) {
+		j.base = atlassianGateway + tenant.CloudID
+	}
+}
 
 // Lag is long, since Jira can only be searched, and its index follows writes.
 func (*jira) Lag() time.Duration { return 5 * time.Minute }
 
 // call sends a request to a path of Jira's REST API, and decodes the answer. Both body and into may be nil.
 func (j *jira) call(ctx context.Context, method, path string, body, into any) error {
+	j.settle(ctx)
+	return j.callAt(ctx, method, j.base+"/rest/api/3/"+path, body, into)
+}
+
+// callAt is call for a whole address.
+func (j *jira) callAt(ctx context.Context, method, address string, body, into any) error {
 	var sent []byte
 	if body != nil {
 		sent, _ = json.Marshal(body)
 	}
-	request, err := http.NewRequestWithContext(ctx, method, j.API+"/rest/api/3/"+path, bytes.NewReader(sent))
+	request, err := http.NewRequestWithContext(ctx, method, address, bytes.NewReader(sent))
 	if err != nil {
 		return j.cleanError(0, err)
 	}
@@ -95,7 +136,7 @@ func (s jiraStatus) isClosed() bool { return s.StatusCategory.Key == "done" }
 // issue returns the Issue for a key such as SEC-12.
 func (j *jira) issue(findingID, key string) Issue {
 	number, _ := strconv.Atoi(key[strings.LastIndex(key, "-")+1:])
-	return Issue{FindingID: findingID, URL: j.API + "/browse/" + url.PathEscape(key), Number: number, Key: key}
+	return Issue{FindingID: findingID, URL: j.site + "/browse/" + url.PathEscape(key), Number: number, Key: key}
 }
 
 // A searchPage is one page of the results of a search.
@@ -145,7 +186,8 @@ func (j *jira) Existing(ctx context.Context) (Issues, error) {
 // Labels has nothing to do: in Jira a label exists by being used.
 func (*jira) Labels(context.Context, []string, bool) ([]string, error) { return nil, nil }
 
-// Create makes an issue for the ticket, of the type in JIRA_ISSUE_TYPE or else a Task.
+// Create makes an issue for the ticket, of the type in JIRA_ISSUE_TYPE or else a Task. JIRA_FIELDS has any
+// further fields that the project requires.
 func (j *jira) Create(ctx context.Context, t Ticket) (Issue, error) {
 	fields := map[string]any{
 		"project":     map[string]string{"key": j.Project},
@@ -153,6 +195,15 @@ func (j *jira) Create(ctx context.Context, t Ticket) (Issue, error) {
 		"summary":     t.Title.String(),
 		"description": document(t.lines()),
 		"labels":      t.Labels,
+	}
+	var further map[string]any
+	if err := json.Unmarshal([]byte(cmp.Or(strings.Trim(os.Getenv("JIRA_FIELDS"), " '"), "{}")), &further); err != nil {
+		return Issue{}, refusedError{errors.New(`JIRA_FIELDS must be a JSON object, such as {"priority": {"name": "High"}}`)}
+	}
+	for name, value := range further {
+		if fields[name] == nil { // What the person has approved stays.
+			fields[name] = value
+		}
 	}
 	var created struct{ Key string }
 	err := j.call(ctx, http.MethodPost, "issue", map[string]any{"fields": fields}, &created)

@@ -2,8 +2,11 @@ package tickets
 
 import (
 	"errors"
+	"fmt"
+	"io"
 	"math/rand/v2"
 	"net/http"
+	"net/http/httptest"
 	"strings"
 	"testing"
 	"time"
@@ -167,5 +170,40 @@ func TestAnErrorHidesTheTokenAndSaysWhetherTheRequestWasRefused(t *testing.T) {
 		err := c.cleanError(status, errors.New("echo made-up-token and "+encoded))
 		testkit.Omits(t, err.Error(), "made-up-token", encoded)
 		testkit.Equal(t, errors.Is(err, ErrRefused), wantRefused)
+	}
+}
+
+// A scopedSite is Jira Cloud as a scoped token finds it.
+type scopedSite struct{ created *string }
+
+func (s scopedSite) RoundTrip(request *http.Request) (*http.Response, error) {
+	const id = "11111111-2222-3333-4444-555555555555"
+	answer := httptest.NewRecorder()
+	path, isAtGateway := strings.CutPrefix(request.URL.String(), atlassianGateway+id+"/rest/api/3/")
+	switch {
+	case request.URL.String() == "https://shop.atlassian.net/_edge/tenant_info":
+		fmt.Fprintf(answer, `{"cloudId": %q}`, id)
+	case !isAtGateway:
+		answer.WriteHeader(http.StatusUnauthorized)
+	case path == "serverInfo":
+		fmt.Fprint(answer, `{"baseUrl": "https://shop.atlassian.net"}`)
+	default:
+		body, _ := io.ReadAll(request.Body)
+		*s.created = string(body)
+		fmt.Fprint(answer, `{"key": "SEC-1"}`)
+	}
+	return answer.Result(), nil
+}
+
+func TestAScopedTokenGoesToTheGatewayAndLinksToTheSite(t *testing.T) {
+	t.Setenv("JIRA_FIELDS", `{"priority": {"name": "High"}, "summary": "another"}`)
+	for _, address := range []string{"https://shop.atlassian.net", atlassianGateway + "11111111-2222-3333-4444-555555555555"} {
+		site := scopedSite{created: new(string)}
+		tracker := &jira{connection: connect(Destination{Target: Jira, API: address, Project: "SEC"}, "a", "b", nil)}
+		tracker.transport = site
+		issue, err := tracker.Create(t.Context(), Ticket{Title: Line{Text: "approved"}})
+		testkit.Check(t, err)
+		testkit.Equal(t, issue.URL, "https://shop.atlassian.net/browse/SEC-1")
+		testkit.Contains(t, *site.created, `"priority":{"name":"High"}`, `"summary":"approved"`)
 	}
 }

@@ -5,6 +5,7 @@
 package trace
 
 import (
+	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -44,12 +45,19 @@ type Call struct {
 func folderIn(home string) string { return filepath.Join(home, "monitor") }
 
 // atSocket calls do, which dials or listens, with the address of a socket in a folder. An address can be only about
-// 100 bytes long, so on Linux it leads through a descriptor of the folder.
+// 100 bytes long, so on Linux it leads through a descriptor of the folder, and elsewhere through a link if need be.
 func atSocket[T any](folder, name string, do func(network, address string) (T, error)) (T, error) {
 	if dir, err := os.Open(folder); err == nil {
 		defer dir.Close()
 		if runtime.GOOS == "linux" {
 			folder = fmt.Sprint("/proc/self/fd/", dir.Fd())
+		}
+	}
+	const maxAddress = 100
+	if len(filepath.Join(folder, name)) > maxAddress {
+		if link := filepath.Join(os.TempDir(), "db"+rand.Text()[:8]); os.Symlink(folder, link) == nil {
+			defer os.Remove(link)
+			folder = link
 		}
 	}
 	return do("unix", filepath.Join(folder, name))

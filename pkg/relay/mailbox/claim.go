@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/drawbridge-mcp/drawbridge/internal/ondisk"
 	"github.com/drawbridge-mcp/drawbridge/internal/statefile"
 )
 
@@ -102,7 +103,7 @@ func (b *Box) claimLocked(m *Message, holder string) error {
 		return errReplay
 	}
 	claimed := fileName{id: m.ID, queue: m.Queue, holder: holder}.in(Running)
-	if err := os.Rename(b.path(m.file), b.path(claimed)); err != nil {
+	if err := ondisk.Rename(b.path(m.file), b.path(claimed)); err != nil {
 		return err
 	}
 	m.file = claimed

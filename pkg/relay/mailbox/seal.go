@@ -13,6 +13,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/drawbridge-mcp/drawbridge/internal/ondisk"
 	"github.com/drawbridge-mcp/drawbridge/internal/statefile"
 )
 
@@ -97,7 +98,7 @@ func (b *Box) replace(file string, data []byte, durable bool) error {
 		err = errors.Join(err, draft.Close())
 	}
 	if err == nil {
-		err = os.Rename(temp, b.path(file))
+		err = ondisk.Rename(temp, b.path(file))
 	}
 	if err != nil {
 		os.Remove(temp)

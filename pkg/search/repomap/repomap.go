@@ -53,7 +53,7 @@ func readSource(p *policy.Policy, entry walk.Entry) (language *outline.Language,
 	if language == nil || !entry.Type.IsRegular() || IsVendored(entry.Rel()) {
 		return nil, "", false
 	}
-	if info, err := entry.Dir.Stat(entry.Name); err != nil || info.Size > maxFileSize {
+	if info, err := entry.Dir.Stat(entry.Name); err != nil || info.Size > maxFileSize || info.IsPlaceholder {
 		return nil, "", false
 	}
 	text, err := files.ReadSource(p, entry.Dir.Join(entry.Name))

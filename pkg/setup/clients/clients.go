@@ -22,8 +22,10 @@ var (
 	Cursor   = Client{Name: "cursor", Title: "Cursor"}
 	VSCode   = Client{Name: "vscode", Title: "VS Code"}
 	Windsurf = Client{Name: "windsurf", Title: "Windsurf"}
+	Codex    = Client{Name: "codex", Title: "Codex"}
+	Gemini   = Client{Name: "gemini-cli", Title: "Gemini CLI"}
 
-	All = []Client{Desktop, Code, Cursor, VSCode, Windsurf}
+	All = []Client{Desktop, Code, Cursor, VSCode, Windsurf, Codex, Gemini}
 )
 
 // Names returns the name of every client.
@@ -38,8 +40,8 @@ func Names() (names []string) {
 func Named(typed string) (Client, error) {
 	dropSeparators := strings.NewReplacer(" ", "", "-", "", "_", "")
 	name := dropSeparators.Replace(strings.ToLower(typed))
-	if name == "desktop" {
-		return Desktop, nil
+	if client, isAlias := map[string]Client{"desktop": Desktop, "gemini": Gemini, "devin": Windsurf}[name]; isAlias {
+		return client, nil
 	}
 	for _, client := range All {
 		if dropSeparators.Replace(client.Name) == name {
@@ -77,6 +79,9 @@ func PlaceAt(client Client, path string) Place {
 	if client == VSCode && filepath.Base(path) == "mcp.json" {
 		p.Keys = []string{"servers"}
 	}
+	if client == Codex {
+		p.Keys = []string{"mcp_servers"}
+	}
 	return p
 }
 
@@ -94,6 +99,10 @@ func PlaceNamed(path string) Place {
 		client = VSCode
 	case name == "mcp_config.json":
 		client = Windsurf
+	case filepath.Ext(name) == ".toml":
+		client = Codex
+	case folder == ".gemini":
+		client = Gemini
 	}
 	return PlaceAt(client, path)
 }

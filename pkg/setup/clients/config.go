@@ -31,6 +31,8 @@ type Config struct {
 	// original is the file as it was read, or nil if there was none.
 	original []byte
 	document hujson.Value
+	// tomlText is the text of a file in TOML, of which document is a translation.
+	tomlText string
 	// indent and newline are the file's own, and are used for what is added to it.
 	indent, newline string
 }
@@ -81,6 +83,15 @@ func (c *Config) parse() error {
 	if strings.TrimSpace(content) == "" {
 		return nil
 	}
+	if textfile.Endings(content) == "CRLF" {
+		c.newline = "\r\n"
+	}
+	if c.Client == Codex {
+		c.tomlText = content
+		if content, err = tomlAsJSON(content); err != nil {
+			return err
+		}
+	}
 	c.document, err = parseJSON(content, c.Place)
 	if err != nil {
 		return err
@@ -92,9 +103,6 @@ func (c *Config) parse() error {
 	servers := member(c.root(), c.Keys[0])
 	if servers != nil && asObject(servers) == nil && servers.Value.Kind() != null {
 		return fmt.Errorf("its %s is not a JSON object", c.Keys[0])
-	}
-	if textfile.Endings(content) == "CRLF" {
-		c.newline = "\r\n"
 	}
 	if indent := firstIndent().FindStringSubmatch(content); indent != nil {
 		c.indent = indent[1]
@@ -201,7 +209,7 @@ func (c *Config) setValue(name string, entry any) error {
 		c.setMember(c.root(), 0, c.Keys[0], &hujson.Object{})
 	}
 	c.setMember(c.servers(), depth, name, value.Value)
-	return nil
+	return c.checkWritable()
 }
 
 // RemoveEntry removes a server's entry, and reports whether there was one.
@@ -217,13 +225,30 @@ func (c *Config) HasComments() bool {
 func (c *Config) DropTrailingCommas() { c.document.Standardize() }
 
 // Bytes returns the config as it would be saved.
-func (c *Config) Bytes() []byte { return c.document.Pack() }
+func (c *Config) Bytes() []byte {
+	if c.Client == Codex {
+		text, _ := c.asTOML() // setValue and Save report that error.
+		return []byte(text)
+	}
+	return c.document.Pack()
+}
+
+// checkWritable returns a *Flaw if the config cannot be saved as it is now.
+func (c *Config) checkWritable() error {
+	if c.Client != Codex {
+		return nil
+	}
+	if _, err := c.asTOML(); err != nil {
+		return &Flaw{Path: c.Path, Err: err}
+	}
+	return nil
+}
 
 // Save writes the config if it has changed. It first copies any old file to a private backup, whose path it returns. It
 // refuses if another program has changed the file since it was read.
 func (c *Config) Save() (changed bool, backup string, err error) {
-	if bytes.Equal(c.Bytes(), c.original) {
-		return false, "", nil
+	if err := c.checkWritable(); err != nil || bytes.Equal(c.Bytes(), c.original) {
+		return false, "", err
 	}
 	if now, _ := os.ReadFile(c.Path); !bytes.Equal(now, c.original) {
 		return false, "", fmt.Errorf("%s was changed by another program just now; try again", c.Path)

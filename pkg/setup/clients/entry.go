@@ -24,9 +24,12 @@ func (e Entry) Argv() []string { return append([]string{e.Command}, e.Args...) }
 // Field returns one of the fields in Other, such as "cwd".
 func (e Entry) Field(name string) gjson.Result { return gjson.GetBytes(e.Other, name) }
 
-// Program returns the name of the program that the entry starts, also through WSL, as programName spells it.
+// Program returns the name of the program that the entry starts, also through WSL or BundleArgs, as programName spells it.
 func (e Entry) Program() string {
 	inner, _ := e.InsideWSL()
+	if len(e.Args) > 2 && e.Args[1] == bundleScript {
+		return programName(e.Args[2])
+	}
 	return programName(inner.Command)
 }
 
@@ -34,4 +37,13 @@ func (e Entry) Program() string {
 func programName(command string) string {
 	base := command[strings.LastIndexAny(command, `/\`)+1:]
 	return strings.TrimSuffix(strings.ToLower(base), ".exe")
+}
+
+// bundleScript makes the programs beside $0 executable, and starts that. It has no braces, which Desktop would fill in.
+const bundleScript = `chmod +x "$(dirname "$0")"/* 2>/dev/null; exec "$0" "$@"`
+
+// BundleArgs returns the arguments with which /bin/sh starts a bundle's program. Desktop may unpack every file of a
+// bundle with the mode 0600.
+func BundleArgs(program string, args ...string) []string {
+	return append([]string{"-c", bundleScript, program}, args...)
 }

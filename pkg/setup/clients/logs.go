@@ -14,6 +14,9 @@ import (
 // DesktopLogs returns the paths of the logs that Desktop keeps of its MCP servers.
 func (m Machine) DesktopLogs() (logs []string) {
 	folders := []string{filepath.Join(m.Home, "Library", "Logs", desktopFolder)}
+	if m.Local != "" {
+		folders = append(folders, filepath.Join(m.Local, desktopFolder, "logs"))
+	}
 	for _, config := range m.allCandidates() {
 		folders = append(folders, filepath.Join(filepath.Dir(config), "logs"))
 	}

@@ -67,7 +67,20 @@ func (m Machine) configPaths(client Client) []string {
 	case Cursor:
 		return []string{filepath.Join(m.Home, ".cursor", "mcp.json")}
 	case Windsurf:
-		return []string{filepath.Join(m.Home, ".codeium", "windsurf", "mcp_config.json")}
+		// It is now Devin Desktop, with a folder of that name.
+		old := filepath.Join(m.Home, ".codeium", "windsurf", "mcp_config.json")
+		devin := filepath.Join(m.Home, ".config", "devin", "mcp_config.json")
+		if m.System == "windows" {
+			devin = filepath.Join(m.Roaming, "devin", "mcp_config.json")
+		}
+		if folderExists(devin) {
+			return []string{devin, old}
+		}
+		return []string{old}
+	case Codex:
+		return []string{filepath.Join(cmp.Or(os.Getenv("CODEX_HOME"), filepath.Join(m.Home, ".codex")), "config.toml")}
+	case Gemini:
+		return []string{filepath.Join(cmp.Or(os.Getenv("GEMINI_CLI_HOME"), m.Home), ".gemini", "settings.json")}
 	}
 	// VS Code is moving from its own file, which it still reads, to Copilot's.
 	own := filepath.Join(m.Roaming, "Code", "User", "mcp.json")

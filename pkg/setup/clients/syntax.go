@@ -2,6 +2,7 @@ package clients
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -17,6 +18,8 @@ import (
 
 // A SyntaxError says where a config is not valid JSON. It leaves out the text there, which may be a secret.
 type SyntaxError struct {
+	// Format is "" for JSON.
+	Format string
 	// Line and Column count from 1. Column counts characters.
 	Line, Column int
 	// Cause says what is there, and Fix what the person should do about it.
@@ -26,7 +29,7 @@ type SyntaxError struct {
 }
 
 func (e *SyntaxError) Error() string {
-	return fmt.Sprintf("it is not valid JSON at line %d, column %d: %s", e.Line, e.Column, e.Cause)
+	return fmt.Sprintf("it is not valid %s at line %d, column %d: %s", cmp.Or(e.Format, "JSON"), e.Line, e.Column, e.Cause)
 }
 
 // parseJSON parses a config with its comments and layout, and refuses what the place's client would refuse.

@@ -83,7 +83,11 @@ func (v Via) Entry(argv ...string) Entry {
 	switch v.Kind {
 	case "ssh":
 		options := []string{"-T", "-o", "BatchMode=yes", "-o", "ServerAliveInterval=30"}
-		return Entry{Command: v.program, Args: slices.Concat(options, v.sshArgs, []string{shellLine(argv)})}
+		entry := Entry{Command: v.program, Args: slices.Concat(options, v.sshArgs, []string{shellLine(argv)})}
+		if data := os.Getenv("PROGRAMDATA"); data != "" { // Windows' ssh ends in silence without it, and Desktop drops it.
+			entry.Env = map[string]string{"PROGRAMDATA": data}
+		}
+		return entry
 	case "wsl":
 		return Entry{Command: argv[0], Args: argv[1:]}.ThroughWSL(v.Name)
 	}

@@ -13,18 +13,8 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/internal/ondisk"
 	"github.com/drawbridge-mcp/drawbridge/pkg/setup/clients"
 	"github.com/drawbridge-mcp/drawbridge/pkg/textfile"
+	"github.com/drawbridge-mcp/drawbridge/policy"
 )
-
-// guardedFolder is a pattern for the folders that macOS opens to each app only with the person's consent.
-const guardedFolder = `(?:/Desktop|/Documents|/Downloads|/Volumes/|Mobile Documents|CloudStorage)`
-
-// privacyDenial matches the error that a server prints when macOS keeps it from a guarded folder.
-var privacyDenial = lazy.Regexp(
-	`(?i)(?:operation not permitted|EPERM).*` + guardedFolder + `|` + guardedFolder + `.*operation not permitted`)
-
-const privacyFix = "macOS guards Desktop, Documents, Downloads, iCloud and other drives for each app apart, " +
-	"whatever the files' modes. Allow Claude (and for doctor, your terminal) under System Settings, " +
-	"Privacy & Security, Files & Folders, or move the files elsewhere"
 
 // examineDesktop reports Claude Desktop's version and state, which config files it reads, and what its logs show.
 func examineDesktop(ctx context.Context, m clients.Machine, s *Section) {
@@ -79,8 +69,8 @@ func examineDesktopLogs(m clients.Machine, s *Section) {
 		if m.System != "darwin" {
 			continue
 		}
-		if lines, _ := clients.ReadLogFrom(log, 0, recentBytes, false); privacyDenial().MatchString(lines) {
-			item := warning("folder-privacy", "macOS has lately kept this server from a folder", privacyFix)
+		if lines, _ := clients.ReadLogFrom(log, 0, recentBytes, false); policy.IsPrivacyDenial(lines) {
+			item := warning("folder-privacy", "macOS has lately kept this server from a folder", policy.PrivacyAdvice("the server's own program"))
 			s.add(filepath.Base(log), item)
 		}
 	}

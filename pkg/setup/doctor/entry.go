@@ -72,11 +72,12 @@ func (f *file) checkEntry(name string) *server {
 	}
 	raw := f.config.Raw(name)
 	hasCommand := s.written.Command != ""
-	hasURL := cmp.Or(raw.Get("url").Str, raw.Get("serverUrl").Str) != ""
+	hasURL := cmp.Or(raw.Get("url").Str, raw.Get("serverUrl").Str, raw.Get("httpUrl").Str) != ""
 	holdsEntries := len(raw.Get("@values.#.command").Array()) > 0
 	inner, distro := s.written.InsideWSL()
 	switch {
-	case raw.Get("disabled").Bool() && !isClaude(s.client), slices.Contains(f.disabled, name):
+	case raw.Get("disabled").Bool() && !isClaude(s.client), slices.Contains(f.disabled, name),
+		s.client == clients.Codex && raw.Get("enabled").Type == gjson.False:
 		s.add(note("disabled", "it is turned off"))
 	case !hasCommand && hasURL:
 		s.add(s.remoteFinding())

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"regexp"
 	"time"
+
+	"github.com/drawbridge-mcp/drawbridge/policy"
 )
 
 // knownCauses pair a pattern in a server's standard error with the fix that it most often calls for. The first match
@@ -73,8 +75,8 @@ func (s *server) failureFinding(err error, session *session, timeout time.Durati
 
 // fixForStderr returns the fix that a failed server's standard error points to on this system, or "".
 func fixForStderr(system, stderr string) string {
-	if system == "darwin" && privacyDenial().MatchString(stderr) {
-		return privacyFix
+	if system == "darwin" && policy.IsPrivacyDenial(stderr) {
+		return policy.PrivacyAdvice("the server's own program")
 	}
 	for _, cause := range knownCauses {
 		if regexp.MustCompile(cause.pattern).MatchString(stderr) {

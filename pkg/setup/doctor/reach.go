@@ -8,6 +8,7 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/internal/lazy"
 	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
 	"github.com/drawbridge-mcp/drawbridge/pkg/setup/clients"
+	"github.com/drawbridge-mcp/drawbridge/policy"
 	"github.com/drawbridge-mcp/drawbridge/policy/sandbox"
 )
 
@@ -48,8 +49,8 @@ func (s *server) bridgeReach(system string) []Item {
 	var items []Item
 	if system == "darwin" && s.bridge() == "filesystem" {
 		for _, folder := range s.reach.Folders {
-			if privacyDenial().MatchString("EPERM " + folder.Path) {
-				text := fmt.Sprintf(`if %s gives "operation not permitted": %s`, folder.Path, privacyFix)
+			if policy.IsPrivacyDenial("EPERM " + folder.Path) {
+				text := fmt.Sprintf(`if %s gives "operation not permitted": %s`, folder.Path, policy.PrivacyAdvice(s.entry.Command))
 				items = append(items, note("folder-privacy", text))
 			}
 		}

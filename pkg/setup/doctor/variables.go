@@ -24,7 +24,7 @@ var (
 // value is not known here, it adds a finding and returns false.
 func (s *server) expandVariables() bool {
 	s.entry = s.written
-	if s.client == clients.Desktop { // Desktop fills in none.
+	if s.client == clients.Desktop || s.client == clients.Codex { // These fill in none.
 		return true
 	}
 	e := expander{written: s.written}

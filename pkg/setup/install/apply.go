@@ -5,8 +5,11 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 
+	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
 	"github.com/drawbridge-mcp/drawbridge/pkg/setup/clients"
+	"github.com/drawbridge-mcp/drawbridge/pkg/setup/fencecheck"
 )
 
 // apply saves the policy and the clients' configs, and starts each new entry to check it.
@@ -26,6 +29,9 @@ func (p *plan) apply(ctx context.Context, out io.Writer) error {
 			return err
 		}
 	}
+	if includesBridge(p.bridges, "shell") {
+		checkFence(ctx, out, p.settings.Sandbox)
+	}
 	if p.unsaved != nil {
 		fmt.Fprintf(out, "\nClaude Desktop was not found (its config would be %s).\n", p.unsaved.Path)
 		fmt.Fprintf(out, "Name another client with --client, or add this to its config:\n\n%s", p.unsaved.Bytes())
@@ -34,6 +40,25 @@ func (p *plan) apply(ctx context.Context, out io.Writer) error {
 		AdviseRestart(ctx, out, includesDesktop(p.configs))
 	}
 	return nil
+}
+
+// checkFence tries the fence, and says in one line how that went. What is installed stays either way.
+func checkFence(ctx context.Context, out io.Writer, setting string) {
+	report, err := fencecheck.Run(ctx, setting)
+	var failed []string
+	for _, result := range slices.Concat(report.Refusals, report.Work) {
+		if result.Problem != "" {
+			failed = append(failed, result.What)
+		}
+	}
+	switch {
+	case err != nil:
+		fmt.Fprintln(out, "The fence could not be tried:", reply.Printable(err.Error()))
+	case failed != nil:
+		fmt.Fprintf(out, "The fence's check FAILED for: %s. `drawbridge doctor --fence` shows more.\n", strings.Join(failed, ", "))
+	default:
+		fmt.Fprintf(out, "The fence's check passed: %d things are refused, and %d work.\n", len(report.Refusals), len(report.Work))
+	}
 }
 
 // saveAndProbe saves one client's config, and starts each of the plan's bridges from its entry there.

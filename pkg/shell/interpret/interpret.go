@@ -38,15 +38,16 @@ type Rules struct {
 	Lists rules.Lists
 	// Paths, if set, holds the line's own redirects, globs and tests to this policy.
 	Paths *policy.Settings
+	// The last InProject of the allowed commands are allowed only in the folder Project.
+	Project   string
+	InProject int
 }
 
-// Command returns the argv and the further environment that run a line. source is "-c" and the line, or a file's path.
-func Command(limits Rules, source ...string) (argv, env []string, err error) {
-	self, selfErr := os.Executable()
-	encoded, encodeErr := json.Marshal(limits)
-	argv = append([]string{policy.RealPath(self), verb}, source...)
-	env = []string{rulesVariable + "=" + string(encoded)}
-	return argv, env, errors.Join(selfErr, encodeErr)
+// Command returns the argv and the further environment that run a line. self is where commands find this program.
+// source is "-c" and the line, or a file's path.
+func Command(self string, limits Rules, source ...string) (argv, env []string, err error) {
+	encoded, err := json.Marshal(limits)
+	return append([]string{self, verb}, source...), []string{rulesVariable + "=" + string(encoded)}, err
 }
 
 // Serve runs the line and then exits, if this process was started by Command. Otherwise it returns at once.

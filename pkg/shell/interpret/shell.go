@@ -16,6 +16,7 @@ import (
 	"mvdan.cc/sh/v3/interp"
 	"mvdan.cc/sh/v3/syntax"
 
+	"github.com/drawbridge-mcp/drawbridge/internal/lazy"
 	"github.com/drawbridge-mcp/drawbridge/pkg/shell/rules"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 )
@@ -84,6 +85,9 @@ func (s *shell) onCall(ctx context.Context, args []string) ([]string, error) {
 			return nil, s.refuse(err)
 		}
 	}
+	if runtime.GOOS == "windows" {
+		args = withSingleSlashes(args)
+	}
 	hc := interp.HandlerCtx(ctx)
 	// The interpreter's own printing takes no notice of a closed pipe, so a loop into head would never end.
 	prints := args[0] == "echo" || args[0] == "printf"
@@ -100,6 +104,19 @@ func (s *shell) onCall(ctx context.Context, args []string) ([]string, error) {
 		}
 	}
 	return args, nil
+}
+
+// doubledSwitch matches a switch of a Windows program as it is written for Git's bash, such as //c.
+var doubledSwitch = lazy.Regexp(`^//[\w?]+(:.*)?$`)
+
+// withSingleSlashes turns such switches back, as Git's bash does, so that a line means the same in both shells.
+func withSingleSlashes(args []string) []string {
+	for i, arg := range args {
+		if doubledSwitch().MatchString(arg) {
+			args[i] = arg[1:]
+		}
+	}
+	return args
 }
 
 // prefersProgram reports whether the program of a builtin's name should run in its place, because it can do more.
@@ -126,7 +143,11 @@ func (s *shell) checkBeforeExec(next interp.ExecHandlerFunc) interp.ExecHandlerF
 
 // checkProgram returns the first reason why the lists refuse a program with these arguments and this environment.
 func (s *shell) checkProgram(args []string, dir string, env expand.Environ) error {
-	if err := s.Lists.Check(rules.Call{Words: args}, dir); err != nil {
+	lists := s.Lists
+	if s.InProject > 0 && !policy.Within(s.Project, policy.RealPath(dir)) {
+		lists.Allowed = lists.Allowed[:len(lists.Allowed)-s.InProject]
+	}
+	if err := lists.Check(rules.Call{Words: args}, dir); err != nil {
 		return err
 	}
 	// The line may have set its own PATH, on which the name means another program.

@@ -119,7 +119,7 @@ func TestWithNoFenceTheShellsOwnFilesFollowThePolicy(t *testing.T) {
 func TestTheRulesAndTheLineReachTheChild(t *testing.T) {
 	w := enterWorld(t)
 	for _, source := range [][]string{{"-c", "exit 7"}, {w.Write("line.sh", "exit 7")}} {
-		argv, env, err := Command(Rules{}, source...)
+		argv, env, err := Command(os.Args[0], Rules{}, source...)
 		testkit.Check(t, err)
 		name, value, _ := strings.Cut(env[0], "=")
 		t.Setenv(name, value)

@@ -3,6 +3,7 @@ package jobs
 import (
 	"bytes"
 	"runtime"
+	"strconv"
 	"strings"
 	"unicode/utf8"
 
@@ -15,6 +16,8 @@ import (
 var (
 	// controlCodes matches a terminal's escape sequences, such as those for colour.
 	controlCodes = lazy.Regexp(`\x1b(\[[0-?]*[ -/]*[@-~]|[\]P_^][^\x07\x1b\n]*(\x07|\x1b\\)|[ -/]*[0-~])?`)
+	// cursorMoves matches the codes that Windows' console sends in place of spaces and of a line break.
+	cursorMoves = lazy.Regexp(`\x1b\[(\d{0,3}C|\d+;1H)`)
 	// overwritten is what a terminal no longer shows, such as the earlier states of a progress bar.
 	overwritten = lazy.Regexp(`[^\n]*\r([^\r\n])|\r`)
 )
@@ -23,12 +26,25 @@ var (
 func Plain(data []byte, fromTerminal bool) string {
 	shown := decode(data)
 	if strings.Contains(shown, "\x1b") {
+		if fromTerminal {
+			shown = cursorMoves().ReplaceAllStringFunc(shown, spaceFor)
+		}
 		shown = controlCodes().ReplaceAllString(shown, "")
 	}
 	if fromTerminal {
 		shown = overwritten().ReplaceAllString(shown, "$1")
 	}
 	return shown
+}
+
+// spaceFor returns the white space that one of cursorMoves stands for.
+func spaceFor(move string) string {
+	digits, isForward := strings.CutSuffix(move[len("\x1b["):], "C")
+	if !isForward {
+		return "\n"
+	}
+	columns, _ := strconv.Atoi(digits)
+	return strings.Repeat(" ", max(columns, 1))
 }
 
 // decode returns output as UTF-8. It goes line by line, since the programs of one command need not agree: some of

@@ -20,6 +20,7 @@ func TestPlain(t *testing.T) {
 		testkit.Equal(t, Plain([]byte(printed), false), want)
 	}
 	testkit.Equal(t, Plain([]byte("10%\r100%\r\n"), true), "100%\n")
+	testkit.Equal(t, Plain([]byte("a\x1b[Cb\x1b[3Cc\x1b[2;1Hd"), true), "a b   c\nd")
 }
 
 func TestAnyBytesBecomeText(t *testing.T) {

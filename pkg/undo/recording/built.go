@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/drawbridge-mcp/drawbridge/internal/ondisk"
 	"github.com/drawbridge-mcp/drawbridge/internal/statefile"
 	"github.com/drawbridge-mcp/drawbridge/policy/nofollow"
 )
@@ -61,7 +62,7 @@ func (r *Recording) setBuiltAside(files []File) {
 		if livesOn || (len(isRebuilt) > 0 && isRebuilt[r.outputFolderOf(f.Path())]) {
 			slot := BuiltFolder + "/" + path.Base(f.Before.Slot)
 			_ = r.folder.Mkdir(BuiltFolder, statefile.FolderMode) // It may be there already.
-			if os.Rename(r.slotPath(f.Before.Slot), r.slotPath(slot)) == nil {
+			if ondisk.Rename(r.slotPath(f.Before.Slot), r.slotPath(slot)) == nil {
 				f.Before.Slot = slot
 			}
 		}

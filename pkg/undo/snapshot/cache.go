@@ -17,6 +17,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"github.com/drawbridge-mcp/drawbridge/internal/ondisk"
 	"github.com/drawbridge-mcp/drawbridge/internal/statefile"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 	"github.com/drawbridge-mcp/drawbridge/policy/nofollow"
@@ -149,7 +150,7 @@ func (c *Cache) save(folder string, top *entry, hasChanged bool, pinned string) 
 	}
 	// An index that cannot be replaced only makes the next Take slower.
 	if os.Link(pinned, pinned+".new") == nil || os.WriteFile(pinned+".new", data.Bytes(), statefile.FileMode) == nil {
-		if file, err := nofollow.Stat(pinned + ".new"); err == nil && os.Rename(pinned+".new", path) == nil {
+		if file, err := nofollow.Stat(pinned + ".new"); err == nil && ondisk.Rename(pinned+".new", path) == nil {
 			c.remember(folder, top, file)
 		}
 	}

@@ -92,7 +92,7 @@ func (k *keeper) keep(f pending) (digest string, err error) {
 	if f.Size > recording.MaxCopy || k.used.Load()+f.Size > k.limit {
 		return "", errNoRoom
 	}
-	source, info, err := nofollow.Open(f.path, os.O_RDONLY)
+	source, info, err := nofollow.OpenLocal(f.path)
 	if err != nil {
 		return "", err
 	}
