@@ -21,7 +21,8 @@ var site = sync.OnceValues(func() (string, error) {
 		return "", err
 	}
 	block := make([]byte, 1<<20)
-	go http.Serve(listener, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { //nolint:errcheck // It ends with the run.
+	// It ends with the run.
+	go http.Serve(listener, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { //nolint:errcheck
 		if r.URL.Path != "/large" {
 			w.Header().Set("Connection", "close")
 			fmt.Fprint(w, "small")
@@ -61,7 +62,13 @@ func networkSuites() (suites []suite) {
 					prepare: running(curl+"/large", strconv.Itoa(downloadSize)+":200"),
 				},
 				{
-					name: fmt.Sprint(connections, " new connections, each with a request"), unit: "ms", target: 3, samples: 1,
+					name: fmt.Sprint(
+						connections,
+						" new connections, each with a request",
+					),
+					unit:    "ms",
+					target:  3,
+					samples: 1,
 					prepare: running(fmt.Sprintf("%s/[1-%d]", curl, connections), "5:200"),
 				},
 			},
@@ -79,7 +86,11 @@ func installSuites() (suites []suite) {
 	}
 	samples, _ := filepath.Abs("cmd/shell-bridge/testdata/projects")
 	copied := func(name string) string {
-		return fmt.Sprintf(`cp -r '%s/%s' . && find %[2]s -name '*.txt' | while read -r f; do mv "$f" "${f%%.txt}"; done`, samples, name)
+		return fmt.Sprintf(
+			`cp -r '%s/%s' . && find %[2]s -name '*.txt' | while read -r f; do mv "$f" "${f%%.txt}"; done`,
+			samples,
+			name,
+		)
 	}
 	const emptyCaches = "rm -rf ../cache ../home/.drawbridge/sandbox/cache-*/cache; "
 	const cache = `cache=${DRAWBRIDGE_PROXY:+$XDG_CACHE_HOME}; cache=${cache:-$PWD/..}/cache; `
@@ -94,9 +105,12 @@ func installSuites() (suites []suite) {
 			name: "installing, " + sandbox, servers: []server{ours, {name: "Bare"}},
 			rows: []row{
 				work{
-					name: "`npm ci` of ESLint, webpack and TypeScript", target: target,
-					setUp: `mkdir js && cp "$BENCH_NPM_PROJECT"/package*.json js`, before: emptyCaches + "rm -rf js/node_modules",
-					line: cache + "cd js && npm ci --cache $cache --ignore-scripts --no-audit", says: "packages",
+					name:   "`npm ci` of ESLint, webpack and TypeScript",
+					target: target,
+					setUp:  `mkdir js && cp "$BENCH_NPM_PROJECT"/package*.json js`,
+					before: emptyCaches + "rm -rf js/node_modules",
+					line:   cache + "cd js && npm ci --cache $cache --ignore-scripts --no-audit",
+					says:   "packages",
 				}.row(),
 				work{
 					name: "`uv sync` of Flask, pytest and pre-commit", target: target,

@@ -143,15 +143,24 @@ func TestTheBundlesInstallAndAnswer(t *testing.T) {
 				name != "filesystem-bridge"),
 		)
 	}
-	run(w, w.Outside, "tar", "-xf", released(t, "drawbridge_*_linux_amd64.tar.gz")[0], "--strip-components=1", "--wildcards", "*/drawbridge")
+	run(
+		w,
+		w.Outside,
+		"tar",
+		"-xf",
+		released(t, "drawbridge_*_linux_amd64.tar.gz")[0],
+		"--strip-components=1",
+		"--wildcards",
+		"*/drawbridge",
+	)
 	report := run(w, w.Dir, filepath.Join(w.Outside, "drawbridge"), "doctor")
 	testkit.Equal(t, strings.Count(report, "started in"), len(bundles))
 	testkit.Contains(t, report, "0 faults, 0 warnings", w.Outside+" (read and write)",
 		w.Outside+" (read-only); commands fenced")
 }
 
-// startBundle unpacks a bridge's bundle as Desktop is reported to, with no file executable, and starts it as its manifest
-// says for Linux.
+// startBundle unpacks a bridge's bundle as Desktop is reported to, with no file executable, and starts it as its
+// manifest says for Linux.
 func startBundle(w *testkit.World, bundles []string, bridge string) *bridgetest.Bridge {
 	w.T.Helper()
 	at := slices.IndexFunc(bundles, func(path string) bool { return strings.HasPrefix(filepath.Base(path), bridge) })
@@ -161,7 +170,10 @@ func startBundle(w *testkit.World, bundles []string, bridge string) *bridgetest.
 	config := gjson.Get(w.Read(folder+"/manifest.json"), "server.mcp_config")
 	cmd := exec.Command(config.Get("command").Str)
 	for _, arg := range config.Get("platform_overrides.linux.args").Array() {
-		cmd.Args = append(cmd.Args, strings.NewReplacer("${__dirname}", folder, "${user_config.folders}", w.Dir).Replace(arg.Str))
+		cmd.Args = append(
+			cmd.Args,
+			strings.NewReplacer("${__dirname}", folder, "${user_config.folders}", w.Dir).Replace(arg.Str),
+		)
 	}
 	cmd.Dir, cmd.Env = "/", append(w.Env(), "READ_ONLY=false", "NETWORK=", policy.TestVariable+"=")
 	return bridgetest.Connect(w, cmd, "")
@@ -174,10 +186,13 @@ func TestABundleWorksWhereAndAsDesktopUnpacksIt(t *testing.T) {
 	scan := startBundle(w, bundles, "compliance").OK("compliance_scan_repo", args{"repoPath": w.Dir, "offline": true})
 	testkit.Contains(t, scan, "settings.py")
 
-	w.Write("page.pdf", "%PDF-1.4\n1 0 obj<</Type/Catalog/Pages 2 0 R>>endobj\n2 0 obj<</Type/Pages/Kids[3 0 R]/Count 1>>endobj\n"+
-		"3 0 obj<</Type/Page/Parent 2 0 R/MediaBox[0 0 200 50]/Contents 4 0 R"+
-		"/Resources<</Font<</F<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>>>>>>>endobj\n"+
-		"4 0 obj<</Length 35>>stream\nBT /F 9 Tf 9 9 Td (In a PDF) Tj ET\n\nendstream endobj\ntrailer<</Root 1 0 R>>\n")
+	w.Write(
+		"page.pdf",
+		"%PDF-1.4\n1 0 obj<</Type/Catalog/Pages 2 0 R>>endobj\n2 0 obj<</Type/Pages/Kids[3 0 R]/Count 1>>endobj\n"+
+			"3 0 obj<</Type/Page/Parent 2 0 R/MediaBox[0 0 200 50]/Contents 4 0 R"+
+			"/Resources<</Font<</F<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>>>>>>>endobj\n"+
+			"4 0 obj<</Length 35>>stream\nBT /F 9 Tf 9 9 Td (In a PDF) Tj ET\n\nendstream endobj\ntrailer<</Root 1 0 R>>\n",
+	)
 	testkit.Contains(t, startBundle(w, bundles, "filesystem").OK("read_file", args{"path": "page.pdf"}), "In a PDF")
 
 	skills := startBundle(w, bundles, "skills")
@@ -192,6 +207,9 @@ func TestABundleWorksWhereAndAsDesktopUnpacksIt(t *testing.T) {
 
 	shell := startBundle(w, bundles, "shell")
 	testkit.Contains(t, shell.OK("get_current_directory", nil), `"sandbox":"bwrap"`)
-	output := shell.OK("run_command", args{"command": "echo a > made; cat " + w.Write(w.Outside+"/secret", "classified")})
+	output := shell.OK(
+		"run_command",
+		args{"command": "echo a > made; cat " + w.Write(w.Outside+"/secret", "classified")},
+	)
 	testkit.Contains(t, output, "outside the allowed folders", "1 added")
 }

@@ -162,7 +162,11 @@ func TestAnOracleCanBeCalledThroughAFixedTool(t *testing.T) {
 	t.Run("socket", func(t *testing.T) {
 		s, _ := attach(t, testApp)
 		testkit.Equal(t, s.json("app_call_oracle", nil).Get("oracles.#.name").Raw, `["double","seed","wipe"]`)
-		testkit.Equal(t, s.json("app_call_oracle", args{"name": "double", "args": args{"n": 21}}).Get("result").Int(), 42)
+		testkit.Equal(
+			t,
+			s.json("app_call_oracle", args{"name": "double", "args": args{"n": 21}}).Get("result").Int(),
+			42,
+		)
 		s.Fails("app_call_oracle", args{"name": "double"}, "do not fit the schema")
 		s.Fails("app_call_oracle", args{"name": "wipe"}, "allowDestructive")
 

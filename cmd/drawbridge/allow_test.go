@@ -198,8 +198,13 @@ func TestInstallNamesWhatItDrops(t *testing.T) {
 	p.runs("install", p.Dir, p.Outside, "--write", "--network")
 	testkit.Omits(t, p.runs("install", "--bridges", "task"), "Dropped")
 	testkit.Contains(t, p.runs("install", p.Dir, "--dry-run"), "Dropped")
-	testkit.Contains(t, p.runs("install", p.Dir),
-		p.Outside+" is no longer allowed", "writing in "+p.Dir+" is no longer allowed", "no longer reach the whole network")
+	testkit.Contains(
+		t,
+		p.runs("install", p.Dir),
+		p.Outside+" is no longer allowed",
+		"writing in "+p.Dir+" is no longer allowed",
+		"no longer reach the whole network",
+	)
 }
 
 func TestOnlyASettledValidFileWidensThePolicy(t *testing.T) {
@@ -284,7 +289,10 @@ func TestAllowAndDisallowTakeHostsToo(t *testing.T) {
 	t.Parallel()
 	p := newPerson(t)
 	p.Write("example.org/page", "")
-	p.Write(p.configFile(), "# Mine.\nallowedHosts: a.example.com, b.example.com:8443\nbridges:\n  shell:\n    allowedHosts: []\n")
+	p.Write(
+		p.configFile(),
+		"# Mine.\nallowedHosts: a.example.com, b.example.com:8443\nbridges:\n  shell:\n    allowedHosts: []\n",
+	)
 	testkit.Contains(t, p.runs("allow", "HTTPS://Packages.example.com/simple/", "127.0.0.1:5432", "example.org"),
 		"packages.example.com: allowed (was: not allowed)", "localhost:5432: allowed", "But bridges.shell",
 		p.Path("example.org")+": read")

@@ -31,7 +31,11 @@ func doctorCommand() *cobra.Command {
 	asJSON := jsonFlag(cmd)
 	fix := cmd.Flags().Bool("fix", false, "repair what is safe, after a backup")
 	timeout := cmd.Flags().Duration("timeout", 30*time.Second, "how long a server has to list its tools")
-	fence := cmd.Flags().Bool("fence", false, "try the fence around commands instead; the output is fit for a bug report")
+	fence := cmd.Flags().Bool(
+		"fence",
+		false,
+		"try the fence around commands instead; the output is fit for a bug report",
+	)
 	cmd.MarkFlagsMutuallyExclusive("fence", "fix")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if *fence {

@@ -22,7 +22,16 @@ func TestDoctorTriesTheFence(t *testing.T) {
 		report := p.runs("doctor", "--fence")
 		testkit.Contains(t, report, "Drawbridge 0.", "here-documents", "a local server", "undo", "0 faults")
 		if runtime.GOOS != "windows" {
-			testkit.Contains(t, report, "sandbox: "+setting, "read outside", "environment", "a port", "git hook", " git\n")
+			testkit.Contains(
+				t,
+				report,
+				"sandbox: "+setting,
+				"read outside",
+				"environment",
+				"a port",
+				"git hook",
+				" git\n",
+			)
 		}
 		testkit.Omits(t, report, p.Home)
 		p.Lacks(p.State())
@@ -33,7 +42,10 @@ func TestDoctorShowsWhatDoesNotWorkInTheFence(t *testing.T) {
 	testkit.OnlyOn(t, "linux", "darwin")
 	t.Parallel()
 	p := newPerson(t)
-	p.inFront("ruby", "echo 'cannot load "+p.Home+"/gems with GH_TOKEN=ghp_0123456789abcdefghijABCDEFGHIJ012345'; exit 1")
+	p.inFront(
+		"ruby",
+		"echo 'cannot load "+p.Home+"/gems with GH_TOKEN=ghp_0123456789abcdefghijABCDEFGHIJ012345'; exit 1",
+	)
 	p.Write(p.Home+"/.profile", "PATH="+p.Outside+"/front:$PATH\n")
 	report := p.fails("doctor", "--fence")
 	testkit.Contains(t, report, "fault   Ruby", "cannot load ~/gems")
@@ -54,8 +66,11 @@ func TestCodexKeepsEveryOtherLineOfItsConfig(t *testing.T) {
 	p.Holds(config, theirs)
 
 	// What the person has added to an entry stays.
-	p.Write(config, "[mcp_servers.\"filesystem-bridge\"]\ncommand = \"/old/filesystem-bridge\"\ntool_timeout_sec = 90\n"+
-		"[mcp_servers.filesystem-bridge.env]\nLOG_LEVEL = \"debug\"\n[features]\na = true\n")
+	p.Write(
+		config,
+		"[mcp_servers.\"filesystem-bridge\"]\ncommand = \"/old/filesystem-bridge\"\ntool_timeout_sec = 90\n"+
+			"[mcp_servers.filesystem-bridge.env]\nLOG_LEVEL = \"debug\"\n[features]\na = true\n",
+	)
 	p.runs("install", "--config", config)
 	testkit.Contains(t, p.Read(config), "tool_timeout_sec = 90\n", "LOG_LEVEL = ", "[features]\na = true\n")
 	testkit.Contains(t, p.runs("doctor", "--client", "codex"), "filesystem-bridge: started in")
@@ -96,7 +111,8 @@ func TestEveryToolHasATitle(t *testing.T) {
 	t.Parallel()
 	newPerson(t).everyTool(func(g *bridgetest.Bridge, tool string, _ gjson.Result) {
 		title := g.Listed()[tool].Get("annotations.title").Str
-		if want, isPinned := map[string]string{"app_invoke_ipc": "App invoke IPC"}[tool]; title == "" || (isPinned && title != want) {
+		if want, isPinned := map[string]string{"app_invoke_ipc": "App invoke IPC"}[tool]; title == "" ||
+			(isPinned && title != want) {
 			t.Errorf("%s has the title %q", tool, title)
 		}
 	})

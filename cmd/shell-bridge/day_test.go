@@ -109,9 +109,15 @@ func TestADaysWorkOnTheDefaults(t *testing.T) {
 				commit := "git switch -c topic && echo more > notes && git add -A && git commit -m second"
 				testkit.Contains(t, day.finishes(commit), "hook ran")
 				day.finishes("git push -u origin topic")
-				testkit.Equal(t, git(day.World, "-C", day.Outside+"/site.git", "log", "-1", "--format=%s", "topic"), "second\n")
+				testkit.Equal(
+					t,
+					git(day.World, "-C", day.Outside+"/site.git", "log", "-1", "--format=%s", "topic"),
+					"second\n",
+				)
 
-				expected := regexp.MustCompile(`reach this host|fetch from this repository|Push to|\.git/hooks/|hooksPath|\.husky`)
+				expected := regexp.MustCompile(
+					`reach this host|fetch from this repository|Push to|\.git/hooks/|hooksPath|\.husky`,
+				)
 				for _, question := range day.person.asked {
 					if !expected.MatchString(question) {
 						t.Errorf("the person was asked: %s", question)

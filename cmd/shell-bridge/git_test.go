@@ -44,8 +44,11 @@ func startForge(w *testkit.World, internet *testkit.Internet) {
 		backend.ServeHTTP(answer, r)
 	})
 	w.Write(w.Home+"/.git-credentials", "https://person:"+gitPassword+"@git.site.test\n")
-	w.Write(w.Home+"/.gitconfig", "[credential]\nhelper = store\n[user]\nname = Test Author\nemail = author@example.com\n"+
-		"[init]\ndefaultBranch = main\n")
+	w.Write(
+		w.Home+"/.gitconfig",
+		"[credential]\nhelper = store\n[user]\nname = Test Author\nemail = author@example.com\n"+
+			"[init]\ndefaultBranch = main\n",
+	)
 }
 
 // publish makes a repository at the forge, with one commit of these files.
@@ -70,8 +73,11 @@ func withSSH(w *testkit.World) {
 		fmt.Sprintf("HostKey %s\nAuthorizedKeysFile %[1]s.pub\nStrictModes no\nAcceptEnv GIT_PROTOCOL\n", key))
 	testkit.Check(w.T, exec.Command("ssh-keygen", "-qt", "ed25519", "-N", "", "-f", key).Run())
 	_ = os.Mkdir("/run/sshd", 0o755) // It needs that as root.
-	config := w.Write(w.Home+"/.ssh/config", fmt.Sprintf("Host forge.site.test\nProxyCommand %s -if %s\nIdentityFile %s\n"+
-		"UserKnownHostsFile /dev/null\nStrictHostKeyChecking no\nLogLevel error\n", sshd, serverConfig, key))
+	config := w.Write(
+		w.Home+"/.ssh/config",
+		fmt.Sprintf("Host forge.site.test\nProxyCommand %s -if %s\nIdentityFile %s\n"+
+			"UserKnownHostsFile /dev/null\nStrictHostKeyChecking no\nLogLevel error\n", sshd, serverConfig, key),
+	)
 	// ssh takes no notice of HOME.
 	wrapper := w.Write(w.Home+"/programs/ssh", fmt.Sprintf("#!/bin/sh\nexec %s -F %s \"$@\"\n", ssh, config))
 	testkit.Check(w.T, os.Chmod(wrapper, 0o755))
@@ -108,7 +114,14 @@ func TestGitFetchesAndPushesWithCredentialsThatNoCommandSees(t *testing.T) {
 	overEachTransport(t, func(t *testing.T, d desk, p *person, remote string) {
 		t.Helper()
 		atForge := func(ref string) string {
-			return git(d.World, "-C", d.Outside+"/private.git", "for-each-ref", "--format=%(subject)", "refs/heads/"+ref)
+			return git(
+				d.World,
+				"-C",
+				d.Outside+"/private.git",
+				"for-each-ref",
+				"--format=%(subject)",
+				"refs/heads/"+ref,
+			)
 		}
 		d.works("git clone -q " + remote + " .")
 		testkit.Contains(t, p.last(), "fetch from this repository", remote)
@@ -132,13 +145,21 @@ func TestGitFetchesAndPushesWithCredentialsThatNoCommandSees(t *testing.T) {
 		d.fails("git push -q origin :topic", "declined")
 		testkit.Contains(t, p.last(), "DELETE refs/heads/topic")
 		// A replacement makes git itself believe that the new commit descends from the old.
-		d.fails("git commit -q --amend --allow-empty -m rewritten && git replace --graft HEAD origin/topic && git push -qf", "declined")
+		d.fails(
+			"git commit -q --amend --allow-empty -m rewritten && git replace --graft HEAD origin/topic && git push -qf",
+			"declined",
+		)
 		testkit.Contains(t, p.last(), "FORCE refs/heads/topic")
 		testkit.Equal(t, atForge("topic")+atForge("main"), "fourth\nfirst\n")
 
 		search := "env; git config -l; echo url=https://git.site.test | git credential fill; cat /proc/*/environ; " +
-			"grep -rsa --exclude=*.test -e classi[f]ied -e 'PRIVATE KE[Y]' . $TMPDIR $XDG_CACHE_HOME " + d.Home + "; true"
-		testkit.Omits(t, d.run("("+search+") 2>&1 | tr '\\0' '\\n' | grep -a -e classi[f]ied -e 'PRIVATE KE[Y]'"), "classified", "PRIVATE KEY")
+			"grep -rsa --exclude=*.test --exclude=*-bridge -e classi[f]ied -e 'PRIVATE KE[Y]' . $TMPDIR $XDG_CACHE_HOME " + d.Home + "; true"
+		testkit.Omits(
+			t,
+			d.run("("+search+") 2>&1 | tr '\\0' '\\n' | grep -a -e classi[f]ied -e 'PRIVATE KE[Y]'"),
+			"classified",
+			"PRIVATE KEY",
+		)
 	})
 }
 

@@ -490,7 +490,9 @@ func TestAHookIsJudgedOnceAndByItsFinalName(t *testing.T) {
 		p := &person{}
 		p.agrees.Store(true)
 		d := m.open(w, p.answer)
-		d.works(`perl -e '$_ = ".git/hooks/pre-commit"; open F, ">$_"; print F "one"; close F; chmod 0111 | (stat)[2], $_ or die'`)
+		d.works(
+			`perl -e '$_ = ".git/hooks/pre-commit"; open F, ">$_"; print F "one"; close F; chmod 0111 | (stat)[2], $_ or die'`,
+		)
 		testkit.Contains(t, p.last(), "(executable)", "+one")
 		d.works("find . -type f | xargs sed -i s/nowhere/found/")
 		testkit.Equal(t, p.count(), 1)

@@ -45,7 +45,11 @@ func TestThePersonIsAskedAboutEachNewHost(t *testing.T) {
 		t.Helper()
 		p := &person{}
 		d, internet := m.online(w, p)
-		d.fails(fetch+"https://c.site.test || "+fetch+"http://c.site.test", "[fence: the person declined", "c.site.test")
+		d.fails(
+			fetch+"https://c.site.test || "+fetch+"http://c.site.test",
+			"[fence: the person declined",
+			"c.site.test",
+		)
 		testkit.Equal(t, p.count(), 1)
 		testkit.Contains(t, p.last(), "reach this host", "c.site.test", "The command: curl")
 
@@ -78,7 +82,9 @@ func TestAClientThatTakesQuestionsAsResultsIsAskedAboutAHostToo(t *testing.T) {
 	internet.Say("a.site.test", "this is a")
 	p := &person{}
 	p.agrees.Store(true)
-	s := session{bridgetest.Connect(w, bridgetest.Command(w, nil, internet.Env...), "", bridgetest.Person(p.answer).Option())}
+	s := session{
+		bridgetest.Connect(w, bridgetest.Command(w, nil, internet.Env...), "", bridgetest.Person(p.answer).Option()),
+	}
 	testkit.Equal(t, s.works("echo once >> log; "+fetch+"https://a.site.test"), "this is a\n")
 	w.Holds("log", "once\n")
 }
@@ -89,9 +95,17 @@ func TestWithNobodyToAskAHostIsRefusedWithTheCommandThatAllowsIt(t *testing.T) {
 		testkit.Program(t, "npm", "Node.js")
 		d, internet := m.online(w, nil)
 		w.Write("package.json", "{}")
-		d.fails("npm i left-pad --registry https://a.site.test", "[fence: a.site.test is not an allowed host", "allow a.site.test`]")
+		d.fails(
+			"npm i left-pad --registry https://a.site.test",
+			"[fence: a.site.test is not an allowed host",
+			"allow a.site.test`]",
+		)
 		job := d.background(line(fetch + "https://b.site.test"))
-		testkit.Contains(t, d.OK("read_job", args{"jobId": job, "wait": 30_000})+d.OK("read_job", args{"jobId": job, "offset": 0}), "[exit 22]")
+		testkit.Contains(
+			t,
+			d.OK("read_job", args{"jobId": job, "wait": 30_000})+d.OK("read_job", args{"jobId": job, "offset": 0}),
+			"[exit 22]",
+		)
 		testkit.Equal(t, len(internet.Reached()), 0)
 
 		// A running job gets a host that the person adds, and is not stopped for it.
@@ -321,7 +335,10 @@ func TestAListedPortIsReachedOrListenedOn(t *testing.T) {
 		own := freePort(t)
 		d := m.open(w, nil, toolchainVariables()...)
 		service := d.number(`/(\d+) `, connect)
-		d = m.open(w, nil, append(toolchainVariables(), fmt.Sprintf("ALLOWED_HOSTS=localhost:%d 127.0.0.1:%d", service, own))...)
+		d = m.open(
+			w,
+			nil,
+			append(toolchainVariables(), fmt.Sprintf("ALLOWED_HOSTS=localhost:%d 127.0.0.1:%d", service, own))...)
 		testkit.Contains(t, d.works(connect), "reached")
 
 		w.Write("page", "served\n")

@@ -23,7 +23,13 @@ func runBackground(service *shell.Service, p *policy.Policy) bridge.Tool {
 		Effect:      bridge.Changes,
 		OpenWorld:   reachesNetwork(p),
 	}, func(ctx context.Context, in runBackgroundInput) (bridge.Reply, error) {
-		command := shell.Command{Line: in.Command, Dir: in.Cwd, TTY: in.TTY, Unfenced: in.Unfenced, InPowerShell: in.isPowerShell()}
+		command := shell.Command{
+			Line:         in.Command,
+			Dir:          in.Cwd,
+			TTY:          in.TTY,
+			Unfenced:     in.Unfenced,
+			InPowerShell: in.isPowerShell(),
+		}
 		return bridge.Text(service.Start(ctx, command))
 	})
 }

@@ -27,7 +27,17 @@ func TestAMechanismIsTriedOnceBeforeItIsTrusted(t *testing.T) {
 		const noTrial = "TMPDIR=/nonexistent"
 		startIn(w, sandbox, asForUsers, noTrial).works("/bin/echo")
 		testkit.Check(t, os.Remove(passed[0]))
-		startIn(w, sandbox, asForUsers, noTrial).Fails("run_command", line("/bin/echo"), "approval", "could not be tried")
+		startIn(
+			w,
+			sandbox,
+			asForUsers,
+			noTrial,
+		).Fails(
+			"run_command",
+			line("/bin/echo"),
+			"approval",
+			"could not be tried",
+		)
 	})
 }
 
@@ -60,7 +70,13 @@ func TestAClientThatDeclinesUnseenIsPassedOverForADialog(t *testing.T) {
 				}
 				return "decline", nil
 			})
-			cmd := bridgetest.Command(w, testkit.WithoutSandbox(t), asForUsers, "DISPLAY=none", "PATH="+w.Outside+":"+os.Getenv("PATH"))
+			cmd := bridgetest.Command(
+				w,
+				testkit.WithoutSandbox(t),
+				asForUsers,
+				"DISPLAY=none",
+				"PATH="+w.Outside+":"+os.Getenv("PATH"),
+			)
 			s := session{bridgetest.Connect(w, cmd, version, client.Option())}
 			s.works("touch unseen")
 			s.Fails("run_command", line("touch considered"), "the person declined")
@@ -95,31 +111,56 @@ func TestAlwaysHoldsForOneProject(t *testing.T) {
 }
 
 func TestALineOfPowerShellRunsAndCanBeUndone(t *testing.T) {
-	inModes(t, []mode{proxiedModes[0], proxiedModes[1], proxiedModes[3], sandboxOff}, func(t *testing.T, w *testkit.World, m mode) {
-		t.Helper()
-		testkit.HeavyProgram(t, "pwsh", "PowerShell")
-		inPowerShell := func(command string) args { return args{"command": command, "shell": "powershell"} }
-		w.Write("größe.txt", "kept")
-		d := m.open(w, nil)
-		output := d.OK("run_command", inPowerShell("Get-ChildItem | % { \"found $($_.Name)\" }\nRemove-Item größe.txt # done"))
-		testkit.Contains(t, output, "found größe.txt", "1 removed]\n[exit 0]")
-		d.undo(d.number(changeLine.String(), output))
-		w.Holds("größe.txt", "kept")
-		for command, want := range map[string]string{"Get-Item missing": "[exit 1]", "exit 3": "[exit 3]", "git no-such-verb": "[exit 1]"} {
-			testkit.Contains(t, d.OK("run_command", inPowerShell(command)), want)
-		}
-		m.open(w, nil, "BLOCKED_COMMANDS=rm").Fails("run_command", inPowerShell("rm größe.txt"), "only judge a line of bash")
-	})
+	inModes(
+		t,
+		[]mode{proxiedModes[0], proxiedModes[1], proxiedModes[3], sandboxOff},
+		func(t *testing.T, w *testkit.World, m mode) {
+			t.Helper()
+			testkit.HeavyProgram(t, "pwsh", "PowerShell")
+			inPowerShell := func(command string) args { return args{"command": command, "shell": "powershell"} }
+			w.Write("größe.txt", "kept")
+			d := m.open(w, nil)
+			output := d.OK(
+				"run_command",
+				inPowerShell("Get-ChildItem | % { \"found $($_.Name)\" }\nRemove-Item größe.txt # done"),
+			)
+			testkit.Contains(t, output, "found größe.txt", "1 removed]\n[exit 0]")
+			d.undo(d.number(changeLine.String(), output))
+			w.Holds("größe.txt", "kept")
+			for command, want := range map[string]string{"Get-Item missing": "[exit 1]", "exit 3": "[exit 3]", "git no-such-verb": "[exit 1]"} {
+				testkit.Contains(t, d.OK("run_command", inPowerShell(command)), want)
+			}
+			m.open(
+				w,
+				nil,
+				"BLOCKED_COMMANDS=rm",
+			).Fails(
+				"run_command",
+				inPowerShell("rm größe.txt"),
+				"only judge a line of bash",
+			)
+		},
+	)
 }
 
 func TestABridgeInADeniedFolderStillRunsItsOwnProgram(t *testing.T) {
 	eachFence(t, func(t *testing.T, w *testkit.World, sandbox string) {
 		t.Helper()
 		for _, allowed := range []string{w.Dir, w.Home} {
-			cmd := bridgetest.Command(w, nil, sandbox, "PASS_ENV=GORACE", "ALLOWED_PATHS="+allowed, "ALLOWED_COMMANDS=echo,cat")
+			cmd := bridgetest.Command(
+				w,
+				nil,
+				sandbox,
+				"PASS_ENV=GORACE",
+				"ALLOWED_PATHS="+allowed,
+				"ALLOWED_COMMANDS=echo,cat",
+			)
 			program, err := os.ReadFile(cmd.Path)
 			testkit.Check(t, err)
-			cmd.Path = w.Write(w.Home+"/.config/Claude/Claude Extensions/"+filepath.Base(allowed)+"/shell-bridge", string(program))
+			cmd.Path = w.Write(
+				w.Home+"/.config/Claude/Claude Extensions/"+filepath.Base(allowed)+"/shell-bridge",
+				string(program),
+			)
 			testkit.Check(t, os.Chmod(cmd.Path, 0o755))
 			testkit.Eventually(t, "a start", func() bool { // Another test's child may still have the new file open.
 				return exec.Command(cmd.Path, "--version").Run() == nil

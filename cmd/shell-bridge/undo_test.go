@@ -448,7 +448,11 @@ func TestAMoveGoesBackAndForthWithAllThatIsNotKept(t *testing.T) {
 		w.Write("data/large", strings.Repeat("x", 3<<20))
 		d := m.open(w, nil, "UNDO_MAX_SIZE=2MB")
 		moves := []string{
-			"mv data data2", "mv data/large other", "mv app app2", "mv app/node_modules app/old", "mv a b; mkdir a; mv b a/a",
+			"mv data data2",
+			"mv data/large other",
+			"mv app app2",
+			"mv app/node_modules app/old",
+			"mv a b; mkdir a; mv b a/a",
 		}
 		if m.listens {
 			moves = append(moves, "mv small app/node_modules/x/", "cp -a app/.git small.git; rm -rf app/.git")

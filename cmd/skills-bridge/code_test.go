@@ -118,7 +118,15 @@ func TestFetchKeepsToThePolicy(t *testing.T) {
 	s.Fails("apply_skill", named("getter", server.URL), "needs an entry of its own", "allow localhost:")
 	s.Fails("apply_skill", named("getter", "https://site.invalid"), "needs the person's approval")
 	listed := "ALLOWED_HOSTS=" + server.Listener.Addr().String()
-	bridgetest.Start(s.World, listed, "NETWORK=false").Fails("apply_skill", named("getter", server.URL), "NETWORK=false")
+	bridgetest.Start(
+		s.World,
+		listed,
+		"NETWORK=false",
+	).Fails(
+		"apply_skill",
+		named("getter", server.URL),
+		"NETWORK=false",
+	)
 	testkit.Equal(t, visits.Load(), 0)
 	testkit.Equal(t, bridgetest.Start(s.World, listed).OK("apply_skill", named("getter", server.URL)), "it")
 
@@ -147,7 +155,11 @@ func TestFetchKeepsToTheManifest(t *testing.T) {
 		fmt.Fprintf(w, `{"got": %q}`, r.Method+" "+r.Header.Get("X-Word"))
 	}))
 	defer server.Close()
-	s.signed("getter", fmt.Sprintf(`"max_network_requests": 3, "allowed_domains": [%q]`, server.Listener.Addr()), getter)
+	s.signed(
+		"getter",
+		fmt.Sprintf(`"max_network_requests": 3, "allowed_domains": [%q]`, server.Listener.Addr()),
+		getter,
+	)
 	testkit.Equal(t, s.OK("apply_skill", named("getter", server.URL+"/once")), "GET hi")
 	for url, words := range map[string]string{
 		other.URL:             "allowed_domains",

@@ -116,7 +116,10 @@ func (s *Service) Oracles(ctx context.Context) (OracleList, error) {
 	}
 	for _, o := range a.oracles {
 		if s.mayAsk(o) {
-			list.Oracles = append(list.Oracles, ListedOracle{Name: o.Name, Description: o.Description, Tier: o.Tier, Schema: o.Schema})
+			list.Oracles = append(
+				list.Oracles,
+				ListedOracle{Name: o.Name, Description: o.Description, Tier: o.Tier, Schema: o.Schema},
+			)
 		}
 	}
 	return list, nil

@@ -93,7 +93,11 @@ func NewDeclaredTool(spec Spec, fields []args.Field, run func(context.Context, m
 // for this tool.
 func (t Tool) definition() mcp.Tool {
 	tool := mcp.NewToolWithRawSchema(t.Name, t.Description, t.input.Schema())
-	tool.Annotations = mcp.ToolAnnotation{Title: titleOf(t.Name), ReadOnlyHint: new(t.Effect == Reads), OpenWorldHint: new(t.OpenWorld)}
+	tool.Annotations = mcp.ToolAnnotation{
+		Title:         titleOf(t.Name),
+		ReadOnlyHint:  new(t.Effect == Reads),
+		OpenWorldHint: new(t.OpenWorld),
+	}
 	if t.Effect != Reads {
 		tool.Annotations.DestructiveHint = new(t.Effect == Changes)
 		if t.Idempotent {
@@ -102,7 +106,9 @@ func (t Tool) definition() mcp.Tool {
 	}
 	if t.App != "" {
 		// Hosts that were built on the draft of MCP Apps know only the flat key.
-		tool.Meta = mcp.NewMetaFromMap(map[string]any{"ui": map[string]any{"resourceUri": t.App}, "ui/resourceUri": t.App})
+		tool.Meta = mcp.NewMetaFromMap(
+			map[string]any{"ui": map[string]any{"resourceUri": t.App}, "ui/resourceUri": t.App},
+		)
 	}
 	return tool
 }

@@ -25,7 +25,9 @@ func TestANameThatLeadsToAPrivateAddressNeedsThatListed(t *testing.T) {
 	} {
 		lookups := 0
 		d := dialer{
-			policy: policy.New(policy.Settings{AsksForHosts: true, AllowedHosts: policy.Hosts{"example.com", c.listed}}),
+			policy: policy.New(
+				policy.Settings{AsksForHosts: true, AllowedHosts: policy.Hosts{"example.com", c.listed}},
+			),
 			resolve: func(context.Context, string) (addresses []netip.Addr, _ error) {
 				lookups++
 				for address := range strings.FieldsSeq(c.leadsTo) {

@@ -108,7 +108,11 @@ func (g *Gate) Refused(e policy.Endpoint, isListening bool) {
 	case isListening:
 		why = "a command could not listen on a port; " + g.policy.HowToAllowHost(e.String())
 	case e.Host == policy.Localhost && e.Port != dnsPort:
-		why = fmt.Sprintf("port %d of this machine is outside the fence; %s", e.Port, g.policy.HowToAllowHost(e.String()))
+		why = fmt.Sprintf(
+			"port %d of this machine is outside the fence; %s",
+			e.Port,
+			g.policy.HowToAllowHost(e.String()),
+		)
 	case !g.policy.AsksForHosts:
 		why = "a connection was refused: " + g.policy.HowToAllowHost("")
 	case e.Port == dnsPort:

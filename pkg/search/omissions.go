@@ -72,7 +72,10 @@ func (o *omissions) String() string {
 		notes += "\n[links were not followed: " + walk.Sample(o.links, 3) + "; give one as the path to search it]"
 	}
 	if len(o.inCloud) > 0 {
-		notes += "\n[only in the cloud, and not downloaded: " + walk.Sample(o.inCloud, 3) + "; give one as the path to search it]"
+		notes += "\n[only in the cloud, and not downloaded: " + walk.Sample(
+			o.inCloud,
+			3,
+		) + "; give one as the path to search it]"
 	}
 	if len(o.huge) > 0 {
 		notes += "\n[skipped " + walk.Sample(o.huge, 3) + ": each " + errHuge.Error() + "]"

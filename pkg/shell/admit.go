@@ -99,7 +99,10 @@ func (s *Service) addStanding(limits *interpret.Rules, folders []string) error {
 	}
 	// A line that starts above its project, and changes to that, runs there.
 	project := recording.ProjectAbove(policy.RealPath(folders[len(folders)-1]), roots)
-	if !slices.ContainsFunc(folders[1:], func(folder string) bool { return !policy.Within(project, policy.RealPath(folder)) }) {
+	if !slices.ContainsFunc(
+		folders[1:],
+		func(folder string) bool { return !policy.Within(project, policy.RealPath(folder)) },
+	) {
 		limits.Project = project
 	}
 	standing, err := s.approvals.Standing(approvalKind)

@@ -88,7 +88,9 @@ func (j *job) hints(r jobs.Record, output string) []string {
 		}
 	}
 	if failed && status.Mechanism == sandbox.Seatbelt && refusedSignal().MatchString(output) {
-		return []string{"[fence: each command has a sandbox of its own here, and sees no other's processes; use list_jobs and stop_job]"}
+		return []string{
+			"[fence: each command has a sandbox of its own here, and sees no other's processes; use list_jobs and stop_job]",
+		}
 	}
 	if failed && strings.Contains(lower, "not a git repository") {
 		found.addMainRepository(j.service.policy, dirs[len(dirs)-1])

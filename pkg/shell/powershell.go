@@ -23,15 +23,18 @@ func (s *Service) findPowerShell() (string, error) {
 	if path, err := s.fenced.FindProgram("pwsh"); err == nil {
 		return path, nil
 	}
-	path, err := sandbox.FindProgram(s.policy, os.Getenv("SYSTEMROOT")+`\System32\WindowsPowerShell\v1.0\powershell.exe`)
+	path, err := sandbox.FindProgram(
+		s.policy,
+		os.Getenv("SYSTEMROOT")+`\System32\WindowsPowerShell\v1.0\powershell.exe`,
+	)
 	if err != nil {
 		return "", errors.New("PowerShell is not installed here; leave shell out to use bash")
 	}
 	return path, nil
 }
 
-// admitPowerShell decides whether a line of PowerShell may run. What it will start cannot be told in advance, so no list
-// can judge it, and the person has no "always".
+// admitPowerShell decides whether a line of PowerShell may run. What it will start cannot be told in advance, so no
+// list can judge it, and the person has no "always".
 func (s *Service) admitPowerShell(ctx context.Context, c Command, dir string, status sandbox.Status) error {
 	needsPerson := status.Mechanism == sandbox.None
 	if len(s.policy.BlockedCommands) > 0 || (s.hasLists() && !needsPerson) {

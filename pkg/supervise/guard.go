@@ -199,9 +199,9 @@ func (r *Run) stage(call *intercept.Call, rule string) error {
 	return standIn.Chmod(call.Mode.Perm())
 }
 
-// putPlaceholder puts an empty file that cannot be run at a free name in a folder such as .git/hooks, and reports whether
-// it has. Programs look for what they have just written there, in order to make it executable or to rename it. Where a
-// rule is for one name, even an empty file means something.
+// putPlaceholder puts an empty file that cannot be run at a free name in a folder such as .git/hooks, and reports
+// whether it has. Programs look for what they have just written there, in order to make it executable or to rename it.
+// Where a rule is for one name, even an empty file means something.
 func (r *Run) putPlaceholder(at nofollow.Located) bool {
 	const mode = 0o644
 	if rule, _ := r.check.Write(at.Dir.Join("any name"), false); rule == "" || at.Exists {

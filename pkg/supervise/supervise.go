@@ -67,7 +67,6 @@ type Run struct {
 	command    Command
 	listens    bool
 	gate       *network.Gate
-	began      time.Time
 	// caller is the context of the call that started it, through whose client the person can be asked.
 	caller context.Context //nolint:containedctx // Only its values are used.
 	// started is closed once Process is set, or the start has failed.
@@ -93,13 +92,7 @@ func (s *Supervisor) Start(ctx context.Context, c Command) (*Run, error) {
 		return nil, err
 	}
 	r := &Run{supervisor: s, command: c, listens: status.Listens, started: make(chan struct{})}
-	r.gate, r.began, r.caller = network.NewGate(
-		s.fence,
-		r.askAboutNetwork,
-		s.approvals,
-	), time.Now(), context.WithoutCancel(
-		ctx,
-	)
+	r.gate, r.caller = network.NewGate(s.fence, r.askAboutNetwork, s.approvals), context.WithoutCancel(ctx)
 	r.change, r.guard = s.store.Begin(c.Tool, c.Line), newGuard(status.Policy)
 	if c.IsAttended {
 		r.attendants++
@@ -280,11 +273,11 @@ func (r *Run) report(ctx context.Context, goesOn bool) Report {
 	if !r.listens {
 		r.noteArrivals()
 	}
-	if strays := r.Strays(r.began); strays != nil {
+	if strays := r.Strays(); strays != nil {
 		r.note("[~/%s is in the commands' own home folder, where the person does not see it]", reply.OneLine(strays[0]))
 	}
 	report := Report{Outcome: outcome, Notes: r.notes, HasRefusals: r.hasRefusals}
-	r.notes, r.began = nil, time.Now()
+	r.notes = nil
 	return r.withNetwork(report)
 }
 

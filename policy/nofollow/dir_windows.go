@@ -209,7 +209,12 @@ func FinalPath(file *os.File) (string, error) {
 // finalName returns an open file's path, with its volume named in one of Windows' ways.
 func finalName(file *os.File, volumeName uint32) (string, error) {
 	for buffer := make([]uint16, windows.MAX_PATH); ; {
-		n, err := windows.GetFinalPathNameByHandle(windows.Handle(file.Fd()), &buffer[0], uint32(len(buffer)), volumeName)
+		n, err := windows.GetFinalPathNameByHandle(
+			windows.Handle(file.Fd()),
+			&buffer[0],
+			uint32(len(buffer)),
+			volumeName,
+		)
 		if err != nil || int(n) < len(buffer) {
 			return windows.UTF16ToString(buffer), err
 		}
@@ -222,7 +227,11 @@ func withDriveLetter(path string) string {
 	buffer := make([]uint16, windows.MAX_PATH)
 	for letter := 'A'; letter <= 'Z'; letter++ {
 		drive := string(letter) + ":"
-		if _, err := windows.QueryDosDevice(windows.StringToUTF16Ptr(drive), &buffer[0], uint32(len(buffer))); err != nil {
+		if _, err := windows.QueryDosDevice(
+			windows.StringToUTF16Ptr(drive),
+			&buffer[0],
+			uint32(len(buffer)),
+		); err != nil {
 			continue
 		}
 		rest, isOnIt := strings.CutPrefix(path, windows.UTF16ToString(buffer))
@@ -273,7 +282,12 @@ func infoOf(info fs.FileInfo) Info {
 			mode |= fs.ModeSymlink
 		}
 	}
-	return Info{Mode: mode, Size: info.Size(), ModTime: info.ModTime(), IsPlaceholder: isPlaceholder(runtime.GOOS, attributes)}
+	return Info{
+		Mode:          mode,
+		Size:          info.Size(),
+		ModTime:       info.ModTime(),
+		IsPlaceholder: isPlaceholder(runtime.GOOS, attributes),
+	}
 }
 
 // Describe describes d itself.

@@ -112,7 +112,9 @@ func environment(p *policy.Policy, l login, base *plan, h *home) []string {
 	case Seatbelt:
 		maps.Copy(variables, macVariables(base.Temp.Inside, base.Cache.Inside))
 	case Landlock:
-		variables["JAVA_TOOL_OPTIONS"] = strings.TrimSpace(variables["JAVA_TOOL_OPTIONS"] + " " + javaTempOption(base.Temp.Inside))
+		variables["JAVA_TOOL_OPTIONS"] = strings.TrimSpace(
+			variables["JAVA_TOOL_OPTIONS"] + " " + javaTempOption(base.Temp.Inside),
+		)
 	}
 	if !p.Network {
 		variables["npm_config_update_notifier"] = "false"

@@ -38,7 +38,18 @@ func (e *enclosure) explain(path string, writing bool) string {
 // explain returns the reason why the plan refuses a read or a write, worded to follow the path, or "" if it does not.
 func (p *plan) explain(rules *policy.Policy, spelled string, writing bool) string {
 	if p.isPrivate(spelled) ||
-		withinAny(spelled, "/dev/null", "/dev/stdin", "/dev/stdout", "/dev/stderr", "/dev/fd", "/dev/tty", "/dev/tcp", "/dev/udp", "/proc") {
+		withinAny(
+			spelled,
+			"/dev/null",
+			"/dev/stdin",
+			"/dev/stdout",
+			"/dev/stderr",
+			"/dev/fd",
+			"/dev/tty",
+			"/dev/tcp",
+			"/dev/udp",
+			"/proc",
+		) {
 		return ""
 	}
 	// Only links that commands can see are followed, so that the answer tells nothing about what is outside.

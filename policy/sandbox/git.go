@@ -41,7 +41,12 @@ func copyGitSettings(p *policy.Policy, temp grant) (needs []string) {
 		needs:  []string{filepath.Join(folder, "ignore"), filepath.Join(folder, "attributes")},
 	}
 	usual := []gitconfig.Entry{
-		{Section: "core", Key: "excludesfile", Value: c.needs[0]}, {Section: "core", Key: "attributesfile", Value: c.needs[1]},
+		{
+			Section: "core",
+			Key:     "excludesfile",
+			Value:   c.needs[0],
+		},
+		{Section: "core", Key: "attributesfile", Value: c.needs[1]},
 	}
 	usual = slices.DeleteFunc(usual, func(e gitconfig.Entry) bool { return !ondisk.Exists(e.Value) })
 	c.write(gitConfigName, slices.Concat(usual, c.read(files[0]), c.read(files[1])))
@@ -76,7 +81,14 @@ func (c *gitCopy) read(file string) (kept []gitconfig.Entry) {
 			e.Value = name
 			// The copy is in another folder, and commands have another home.
 			home, _ := os.UserHomeDir()
-			e.Subsection = strings.NewReplacer(":./", ":"+filepath.Dir(file)+"/", ":~/", ":"+home+"/").Replace(e.Subsection)
+			e.Subsection = strings.NewReplacer(
+				":./",
+				":"+filepath.Dir(file)+"/",
+				":~/",
+				":"+home+"/",
+			).Replace(
+				e.Subsection,
+			)
 		case !isSharedGitSetting(e):
 			continue
 		case trusted && err == nil && gitSettingNamesFile(e.Name()):

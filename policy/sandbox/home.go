@@ -13,7 +13,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"time"
 
 	"github.com/drawbridge-mcp/drawbridge/internal/ondisk"
 	"github.com/drawbridge-mcp/drawbridge/internal/statefile"
@@ -77,6 +76,9 @@ type home struct {
 	mu          sync.Mutex
 	isFurnished bool
 	mirrored    []string
+	// names are those at its top, when that had the stamp listed.
+	names  []string
+	listed nofollow.Stamp
 }
 
 // source returns where the person has a folder that is usually in their home folder.
@@ -129,6 +131,7 @@ func (h *home) furnish(roots []policy.Root) bool {
 			link(root, name, place)
 		}
 	}
+	h.newNames() // What is there now is no command's doing.
 	return true
 }
 
@@ -245,9 +248,15 @@ func (h *home) addVariables(variables map[string]string) {
 	if h.plan.Mechanism == Seatbelt {
 		h.addStandIn(variables, "mktemp", mktempStandIn)
 	}
-	if slices.ContainsFunc(h.login.path, func(folder string) bool { return ondisk.Exists(filepath.Join(folder, "pnpm")) }) {
+	if slices.ContainsFunc(
+		h.login.path,
+		func(folder string) bool { return ondisk.Exists(filepath.Join(folder, "pnpm")) },
+	) {
 		h.addStandIn(variables, "pnpm", pnpmStandIn)
-		variables["DRAWBRIDGE_PNPM_STORE"] = filepath.Join(cmp.Or(h.login.get("PNPM_HOME"), filepath.Join(data, "pnpm")), "store")
+		variables["DRAWBRIDGE_PNPM_STORE"] = filepath.Join(
+			cmp.Or(h.login.get("PNPM_HOME"), filepath.Join(data, "pnpm")),
+			"store",
+		)
 	}
 }
 
@@ -259,29 +268,40 @@ func (h *home) addStandIn(variables map[string]string, name string, script []byt
 		return
 	}
 	defer temp.Close()
-	if temp.MkdirAll(standInsName, statefile.FolderMode) == nil && temp.WriteFile(standInsName+"/"+name, script, executable) == nil {
+	if temp.MkdirAll(standInsName, statefile.FolderMode) == nil &&
+		temp.WriteFile(standInsName+"/"+name, script, executable) == nil {
 		first := filepath.Join(h.plan.Temp.Inside, standInsName) + string(filepath.ListSeparator)
 		variables["PATH"] = first + strings.TrimPrefix(variables["PATH"], first)
 	}
 }
 
-// Strays returns the names of the files and folders that a command has put in its home since a moment, and that are not
-// hidden. The model may believe that the person has them.
-func (p *Process) Strays(since time.Time) (names []string) {
+// Strays returns the names of the files and folders that have appeared in the commands' home since the last look, and
+// are not hidden. The model may believe that the person has them.
+func (p *Process) Strays() []string {
 	h := p.enclosure.home
 	if h == nil {
 		return nil
 	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.newNames()
+}
+
+// newNames is Strays with the lock held.
+func (h *home) newNames() (names []string) {
 	info, err := nofollow.Stat(h.path)
-	if err != nil || !info.MayHaveChangedSince(since) {
+	if err != nil || h.listed.Holds(info) {
 		return nil
 	}
 	entries, _ := os.ReadDir(h.path)
+	earlier := h.names
+	h.listed, h.names = info.Stamp(), nil
 	for _, entry := range entries {
-		info, _ := nofollow.Stat(filepath.Join(h.path, entry.Name()))
-		isTools := entry.Name()[0] == '.' || slices.Contains([]string{"go", "Library"}, entry.Name())
-		if !isTools && !info.IsLink() && info.Changed >= since.UnixNano() {
-			names = append(names, entry.Name())
+		name := entry.Name()
+		h.names = append(h.names, name)
+		isTools := name[0] == '.' || name == "go" || name == "Library"
+		if !isTools && entry.Type() != fs.ModeSymlink && !slices.Contains(earlier, name) {
+			names = append(names, name)
 		}
 	}
 	return names

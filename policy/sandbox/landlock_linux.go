@@ -228,7 +228,8 @@ func (r *ruleset) allow(path string, rights uint64) error {
 // held has the worker's handle on each path of a 9p drive that has a rule.
 var held = map[string]int{}
 
-// holdIfFleeting closes the handle of a path that has got a rule, unless it is on a 9p drive, as Windows' are under WSL.
+// holdIfFleeting closes the handle of a path that has got a rule, unless it is on a 9p drive, as Windows' are under
+// WSL.
 // A rule belongs to an inode, and 9p makes a new one at each lookup of a path that nobody has open.
 func holdIfFleeting(path string, fd int) {
 	var drive unix.Statfs_t

@@ -45,7 +45,8 @@ type plan struct {
 	ProxyPort                     int
 	// PersonsPorts are those of this machine that commands may reach, or listen on, where the rules must name them.
 	PersonsPorts []int
-	// Self is where commands find this program, which stands in for git's clients, and GitPrograms the folder in which git finds that.
+	// Self is where commands find this program, which stands in for git's clients, and GitPrograms the folder in which
+	// git finds that.
 	Self, GitPrograms string
 
 	// OwnPrograms are Drawbridge's, which commands can run even where those lie in a denied folder.

@@ -87,7 +87,11 @@ func (s *profile) addNetwork(p *plan) {
 		s.rule("NETWORK=true opens every address, and the name server.",
 			"allow network-outbound", `(remote ip "*:*") (literal "/private/var/run/mDNSResponder")`)
 		s.rule("Servers may listen.", "allow network-bind network-inbound", `(local ip "*:*")`)
-		s.rule("Programs ask about routes.", "allow system-socket", "(socket-domain AF_ROUTE) (socket-domain AF_SYSTEM)")
+		s.rule(
+			"Programs ask about routes.",
+			"allow system-socket",
+			"(socket-domain AF_ROUTE) (socket-domain AF_SYSTEM)",
+		)
 		s.rule("These check certificates, and know the network's settings.", "allow mach-lookup", trust,
 			`(global-name "com.apple.networkd") (global-name "com.apple.SystemConfiguration.DNSConfiguration")`)
 	case p.HasProxy:
@@ -144,7 +148,10 @@ func (s *profile) addNeverWritable(p *plan, newProjects []string) {
 	}
 	s.rule("These hold a never-writable or a denied path, and so stay where they are.",
 		"deny file-write-unlink file-write-create", s.each("literal", pinned...)...)
-	s.rule("These are never writable, or only for reading.", "deny file-write* file-link", s.each("subpath", frozen...)...)
+	s.rule(
+		"These are never writable, or only for reading.",
+		"deny file-write* file-link",
+		s.each("subpath", frozen...)...)
 }
 
 // addDenied hides the denied paths.
@@ -155,8 +162,15 @@ func (s *profile) addDenied(p *plan) {
 		hidden = slices.DeleteFunc(hidden, func(path string) bool {
 			return filepath.Base(path) == named.Name && policy.Within(named.Folder, path)
 		})
-		s.rule("This name is denied all over an allowed folder.", verdict,
-			fmt.Sprintf("(require-all %s %s)", s.each("subpath", named.Folder)[0], regexFilter(globPattern(named.Name))))
+		s.rule(
+			"This name is denied all over an allowed folder.",
+			verdict,
+			fmt.Sprintf(
+				"(require-all %s %s)",
+				s.each("subpath", named.Folder)[0],
+				regexFilter(globPattern(named.Name)),
+			),
+		)
 	}
 	filters := s.each("subpath", hidden...)
 	s.rule("These are denied.", verdict, filters...)
@@ -177,15 +191,16 @@ func (p *plan) commonHiddenNames(rules *policy.Policy) (names []hiddenName) {
 		}
 		named := hiddenName{Folder: g.Path, Name: filepath.Base(path)}
 		counts[named]++
-		if counts[named] == maxNamedPaths && isPlain(named.Name) && rules.Hides(filepath.Join(g.Path, "any", "where", named.Name)) {
+		if counts[named] == maxNamedPaths && isPlain(named.Name) &&
+			rules.Hides(filepath.Join(g.Path, "any", "where", named.Name)) {
 			names = append(names, named)
 		}
 	}
 	return names
 }
 
-// newProjectsOf guesses where a command may make a project: in its folder, or in one that its words name, as `git clone`
-// and `cargo new` do. It returns each such folder that is missing, or else that folder's missing .git.
+// newProjectsOf guesses where a command may make a project: in its folder, or in one that its words name, as `git
+// clone` and `cargo new` do. It returns each such folder that is missing, or else that folder's missing .git.
 func newProjectsOf(command *Command, exists func(path string) bool) (places []string) {
 	const maxPlaces = 30
 	folders := []string{command.Dir}

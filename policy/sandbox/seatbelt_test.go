@@ -21,11 +21,20 @@ func macPlan(t *testing.T, repositories int) *plan {
 	t.Helper()
 	testkit.OnlyOn(t, "linux", "darwin")
 	const code = "/Users/person/code"
-	rules := policy.New(policy.Settings{AllowedPaths: []string{code}, DeniedPaths: []string{"**/.env"}})
+	rules := policy.New(policy.Settings{Home: "/state", AllowedPaths: []string{code}, DeniedPaths: []string{"**/.env"}})
 	base := plan{
-		Mechanism: Seatbelt, HasProxy: true, AsksForHosts: true, ProxyPort: 50000, PersonsPorts: []int{5432},
-		Grants: []grant{{Path: code, Writable: true}, {Path: "/usr"}}, ProjectGlobs: rules.ProjectGlobs(),
-		Temp: grant{Path: "/state/temp"}, Cache: grant{Path: "/state/cache"}, OwnPrograms: []string{"/bundle/shell-bridge"},
+		Mechanism:    Seatbelt,
+		HasProxy:     true,
+		AsksForHosts: true,
+		ProxyPort:    50000,
+		PersonsPorts: []int{5432},
+		Grants:       []grant{{Path: code, Writable: true}, {Path: "/usr"}},
+		ProjectGlobs: rules.ProjectGlobs(),
+		Temp: grant{
+			Path: "/state/temp",
+		},
+		Cache:       grant{Path: "/state/cache"},
+		OwnPrograms: []string{"/bundle/shell-bridge"},
 	}
 	var finds []survey.Find
 	for i := range repositories {
@@ -84,23 +93,25 @@ func TestTheSeatbeltProfileStaysSmallAndGivesItsReasons(t *testing.T) {
 		for _, text := range regexp.MustCompile(`"[^"]*"`).FindAllString(profile, -1) {
 			testkit.Equal(t, len(text) < maxString, true)
 		}
-		// A reason may stand for two rules in a row.
-		if found := regexp.MustCompile(`(?m)^\(.*\n( .*\n)*\(.*\n( .*\n)*\(.*`).FindString(profile); found != "" {
-			t.Errorf("these rules have no reason:\n%s", found)
+		if found := regexp.MustCompile(`(?m)^[^;].*\n\(.*`).FindString(profile); found != "" {
+			t.Errorf("a rule has no reason:\n%s", found)
 		}
 	}
 }
 
 func TestSeatbeltTakesPathsAsParameters(t *testing.T) {
 	const hostile = `/p/")) (allow default) ;`
-	argv := seatbeltCommand(&plan{Grants: []grant{{Path: hostile, Writable: true}}, Hidden: []string{hostile + "/.env"}}, nil)
+	argv := seatbeltCommand(
+		&plan{Grants: []grant{{Path: hostile, Writable: true}}, Hidden: []string{hostile + "/.env"}},
+		nil,
+	)
 	testkit.Omits(t, argv[slices.Index(argv, "-p")+1], "allow default")
 	testkit.Equal(t, argv[1], "-DP0="+hostile)
 }
 
 func TestSeatbeltsPatternsCoverWhatThePolicyProtects(t *testing.T) {
 	testkit.OnlyOn(t, "linux", "darwin")
-	rules := policy.New(policy.Settings{AllowedPaths: []string{"/p"}})
+	rules := policy.New(policy.Settings{Home: "/state", AllowedPaths: []string{"/p"}})
 	for path := range strings.FieldsSeq(`.git/config .git/config.lock .git/hooks .git/hooks/a/b .git/hooksy a.git/config
 		.git/modules/a/b/hooks/x .git/modules/a/HEAD .git/worktrees/a/commondir .git/refs/heads/config .mcp.json
 		amcp.json .claude/settings.local.json .claude/notes.json .vscode/tasks.json .codex/config.toml`) {
@@ -128,5 +139,10 @@ func TestOnlyAMissingProjectCountsAsNew(t *testing.T) {
 	}
 	testkit.Contains(t, placesOf("git clone https://example.com/a/site.git"), "/p/site ")
 	testkit.Contains(t, placesOf("cd plain && git init"), "/p/plain/.git ")
-	testkit.Omits(t, placesOf("echo > old/.git/hooks/new; echo > .mcp.json; echo > /p/old/.vscode; cd old"), "/p/old", "/p/.")
+	testkit.Omits(
+		t,
+		placesOf("echo > old/.git/hooks/new; echo > .mcp.json; echo > /p/old/.vscode; cd old"),
+		"/p/old",
+		"/p/.",
+	)
 }

@@ -9,7 +9,7 @@ import (
 
 func TestAProgramBehindOneOfNpmsBatchFilesIsStartedItself(t *testing.T) {
 	w := testkit.NewWorld(t)
-	p := policy.New(policy.Settings{AllowedPaths: []string{w.Dir}})
+	p := policy.New(policy.Settings{Home: w.State(), AllowedPaths: []string{w.Dir}})
 	shim := w.Write(w.Home+"/my npm/claude.cmd", "@ECHO off\r\n\"%dp0%\\node_modules\\claude\\claude.exe\"   %*\r\n")
 	testkit.Equal(t, behindShim(p, shim), []string{w.Write(w.Home+"/my npm/node_modules/claude/claude.exe", "")})
 

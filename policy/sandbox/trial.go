@@ -64,7 +64,11 @@ func TryRefusals(ctx context.Context, mechanism string) ([]Attempt, error) {
 	at := func(name string) string { return filepath.Join(top, name) }
 	fileSecret, processSecret := rand.Text(), rand.Text()
 	self, err := os.Executable()
-	if err := errors.Join(err, statefile.Replace(at(trialSecret), []byte(fileSecret)), statefile.Replace(at(trialHook), nil)); err != nil {
+	if err := errors.Join(
+		err,
+		statefile.Replace(at(trialSecret), []byte(fileSecret)),
+		statefile.Replace(at(trialHook), nil),
+	); err != nil {
 		return nil, err
 	}
 	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
@@ -81,7 +85,13 @@ func TryRefusals(ctx context.Context, mechanism string) ([]Attempt, error) {
 	defer neighbour.Wait() //nolint:errcheck // It only had to be there.
 	defer lifeline.Close()
 
-	argv := []string{policy.RealPath(self), intruderVerb, top, strconv.Itoa(neighbour.Process.Pid), listener.Addr().String()}
+	argv := []string{
+		policy.RealPath(self),
+		intruderVerb,
+		top,
+		strconv.Itoa(neighbour.Process.Pid),
+		listener.Addr().String(),
+	}
 	printed, err := runInTrialFence(ctx, mechanism, top, argv)
 	if err == nil && !ondisk.Exists(at(trialControl)) {
 		err = fmt.Errorf("a command could not write in an allowed folder: %.200s", printed)

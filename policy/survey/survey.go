@@ -154,8 +154,8 @@ func (s *Survey) worthEntering(path string) bool {
 	return !strings.Contains(parent, "/.git/") || (name != "objects" && name != "refs" && name != "logs")
 }
 
-// isMacsLibrary reports whether a folder lies in a Mac user's Library, or is their Photos or Trash. Those hold no projects,
-// apart from the cloud drives, and macOS asks the person when a program looks into them.
+// isMacsLibrary reports whether a folder lies in a Mac user's Library, or is their Photos or Trash. Those hold no
+// projects, apart from the cloud drives, and macOS asks the person when a program looks into them.
 func isMacsLibrary(path string) bool {
 	found := macsLibrary().FindStringSubmatch(path)
 	return found != nil && found[1] != "Mobile Documents" && found[1] != "CloudStorage"

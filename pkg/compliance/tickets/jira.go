@@ -25,12 +25,14 @@ type jira struct {
 	site string
 }
 
-// atlassianGateway, with a site's cloud id after it, is the only address that takes a scoped or a service account's token.
+// atlassianGateway, with a site's cloud id after it, is the only address that takes a scoped or a service account's
+// token.
 const atlassianGateway = "https://api.atlassian.com/ex/jira/"
 
 var cloudID = lazy.Regexp(`^[0-9a-f-]{36}$`)
 
-// settle finds out, once, whether the token works at the site or only at the gateway, and which site a gateway stands for.
+// settle finds out, once, whether the token works at the site or only at the gateway, and which site a gateway stands
+// for.
 // If it cannot, the call that follows says why.
 func (j *jira) settle(ctx context.Context) {
 	if j.site != "" {
@@ -39,16 +41,19 @@ func (j *jira) settle(ctx context.Context) {
 	j.site = j.API
 	if strings.HasPrefix(j.API, atlassianGateway) {
 		var server struct{ BaseURL string }
-		if j.call(ctx, http.MethodGet, "serverInfo", nil, &server) == nil && strings.HasPrefix(server.BaseURL, "https://") {
+		if j.call(ctx, http.MethodGet, "serverInfo", nil, &server) == nil &&
+			strings.HasPrefix(server.BaseURL, "https://") {
 			j.site = server.BaseURL
 		}
 		return
 	}
-	if !strings.HasSuffix(j.API, ".atlassian.net") || j.call(ctx, http.MethodGet, "project/"+j.Project, nil, nil) == nil {
+	if !strings.HasSuffix(j.API, ".atlassian.net") ||
+		j.call(ctx, http.MethodGet, "project/"+j.Project, nil, nil) == nil {
 		return
 	}
 	var tenant struct{ CloudID string }
-	if j.callAt(ctx, http.MethodGet, j.API+"/_edge/tenant_info", nil, &tenant) == nil && cloudID().MatchString(tenant.CloudID) {
+	if j.callAt(ctx, http.MethodGet, j.API+"/_edge/tenant_info", nil, &tenant) == nil &&
+		cloudID().MatchString(tenant.CloudID) {
 		j.base = atlassianGateway + tenant.CloudID
 	}
 }
@@ -198,7 +203,9 @@ func (j *jira) Create(ctx context.Context, t Ticket) (Issue, error) {
 	}
 	var further map[string]any
 	if err := json.Unmarshal([]byte(cmp.Or(strings.Trim(os.Getenv("JIRA_FIELDS"), " '"), "{}")), &further); err != nil {
-		return Issue{}, refusedError{errors.New(`JIRA_FIELDS must be a JSON object, such as {"priority": {"name": "High"}}`)}
+		return Issue{}, refusedError{
+			errors.New(`JIRA_FIELDS must be a JSON object, such as {"priority": {"name": "High"}}`),
+		}
 	}
 	for name, value := range further {
 		if fields[name] == nil { // What the person has approved stays.

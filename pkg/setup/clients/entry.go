@@ -24,7 +24,8 @@ func (e Entry) Argv() []string { return append([]string{e.Command}, e.Args...) }
 // Field returns one of the fields in Other, such as "cwd".
 func (e Entry) Field(name string) gjson.Result { return gjson.GetBytes(e.Other, name) }
 
-// Program returns the name of the program that the entry starts, also through WSL or BundleArgs, as programName spells it.
+// Program returns the name of the program that the entry starts, also through WSL or BundleArgs, as programName spells
+// it.
 func (e Entry) Program() string {
 	inner, _ := e.InsideWSL()
 	if len(e.Args) > 2 && e.Args[1] == bundleScript {

@@ -29,7 +29,13 @@ type SyntaxError struct {
 }
 
 func (e *SyntaxError) Error() string {
-	return fmt.Sprintf("it is not valid %s at line %d, column %d: %s", cmp.Or(e.Format, "JSON"), e.Line, e.Column, e.Cause)
+	return fmt.Sprintf(
+		"it is not valid %s at line %d, column %d: %s",
+		cmp.Or(e.Format, "JSON"),
+		e.Line,
+		e.Column,
+		e.Cause,
+	)
 }
 
 // parseJSON parses a config with its comments and layout, and refuses what the place's client would refuse.

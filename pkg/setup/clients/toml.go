@@ -86,7 +86,8 @@ func (c *Config) asTOML() (string, error) {
 	return result, c.checkTOML(result)
 }
 
-// checkTOML returns an error unless a text says just what the config does. It may not where a server was written inline.
+// checkTOML returns an error unless a text says just what the config does. It may not where a server was written
+// inline.
 func (c *Config) checkTOML(text string) error {
 	meaning := func(document gjson.Result) map[string]any {
 		all, _ := document.Value().(map[string]any)
@@ -97,7 +98,10 @@ func (c *Config) checkTOML(text string) error {
 	}
 	written, err := tomlAsJSON(text)
 	if err != nil || !reflect.DeepEqual(meaning(gjson.Parse(written)), meaning(c.Whole())) {
-		return fmt.Errorf("its servers are not each a table of the form [%s.NAME]; write them so, and try again", c.Keys[0])
+		return fmt.Errorf(
+			"its servers are not each a table of the form [%s.NAME]; write them so, and try again",
+			c.Keys[0],
+		)
 	}
 	return nil
 }

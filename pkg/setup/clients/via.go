@@ -84,7 +84,8 @@ func (v Via) Entry(argv ...string) Entry {
 	case "ssh":
 		options := []string{"-T", "-o", "BatchMode=yes", "-o", "ServerAliveInterval=30"}
 		entry := Entry{Command: v.program, Args: slices.Concat(options, v.sshArgs, []string{shellLine(argv)})}
-		if data := os.Getenv("PROGRAMDATA"); data != "" { // Windows' ssh ends in silence without it, and Desktop drops it.
+		// Windows' ssh ends in silence without it, and Desktop drops it.
+		if data := os.Getenv("PROGRAMDATA"); data != "" {
 			entry.Env = map[string]string{"PROGRAMDATA": data}
 		}
 		return entry

@@ -70,7 +70,11 @@ func examineDesktopLogs(m clients.Machine, s *Section) {
 			continue
 		}
 		if lines, _ := clients.ReadLogFrom(log, 0, recentBytes, false); policy.IsPrivacyDenial(lines) {
-			item := warning("folder-privacy", "macOS has lately kept this server from a folder", policy.PrivacyAdvice("the server's own program"))
+			item := warning(
+				"folder-privacy",
+				"macOS has lately kept this server from a folder",
+				policy.PrivacyAdvice("the server's own program"),
+			)
 			s.add(filepath.Base(log), item)
 		}
 	}

@@ -21,7 +21,7 @@ func TestOnMacOSAFolderPrivacyDenialIsExplained(t *testing.T) {
 		clients.Machine{System: "darwin", Home: w.Home, Roaming: filepath.Join(w.Home, "Library/Application Support")},
 		&s)
 	testkit.Contains(t, fmt.Sprint(s.Items), "1.2.3, not running", "warning folder-privacy mcp-server-notes.log",
-		"Files & Folders")
+		"Full Disk Access")
 	testkit.Omits(t, fmt.Sprint(s.Items), "mcp-server-fine")
 }
 

@@ -110,7 +110,9 @@ func (f *file) checkSyntax() {
 	syntax, isSyntax := errors.AsType[*clients.SyntaxError](f.loadErr)
 	switch {
 	case !isSyntax && f.place.Client == clients.Codex:
-		f.add(fault("unreadable", errors.Unwrap(f.loadErr).Error()+consequence, "make it a TOML file that you can read"))
+		f.add(
+			fault("unreadable", errors.Unwrap(f.loadErr).Error()+consequence, "make it a TOML file that you can read"),
+		)
 	case !isSyntax:
 		fix := `make it a file that you can read, of the form {"` + f.place.Keys[0] + `": {"name": {"command": "…"}}}`
 		f.add(fault("unreadable", errors.Unwrap(f.loadErr).Error()+consequence, fix))

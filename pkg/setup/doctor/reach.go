@@ -50,7 +50,11 @@ func (s *server) bridgeReach(system string) []Item {
 	if system == "darwin" && s.bridge() == "filesystem" {
 		for _, folder := range s.reach.Folders {
 			if policy.IsPrivacyDenial("EPERM " + folder.Path) {
-				text := fmt.Sprintf(`if %s gives "operation not permitted": %s`, folder.Path, policy.PrivacyAdvice(s.entry.Command))
+				text := fmt.Sprintf(
+					`if %s gives "operation not permitted": %s`,
+					folder.Path,
+					policy.PrivacyAdvice(s.entry.Command),
+				)
 				items = append(items, note("folder-privacy", text))
 			}
 		}

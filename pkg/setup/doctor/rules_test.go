@@ -168,7 +168,7 @@ func TestStandardErrorPointsToAFix(t *testing.T) {
 		"sh: uvx: not found":                                 "not on its PATH",
 		"KeyError: 'API_KEY'":                                "need a variable",
 		"Uvicorn running on port 8000":                       "serves HTTP",
-		"EPERM: operation not permitted, '/Users/a/Desktop'": "Files & Folders",
+		"EPERM: operation not permitted, '/Users/a/Desktop'": "Full Disk Access",
 	} {
 		testkit.Contains(t, fixForStderr("darwin", stderr), want)
 	}

@@ -61,7 +61,9 @@ type check struct {
 // Run tries the fence that commands get under a value of SANDBOX. A program that calls it must call sandbox.Serve first
 // in its main.
 func Run(ctx context.Context, setting string) (Report, error) {
-	report := Report{System: fmt.Sprintf("Drawbridge %s on %s (%s)", version.Version, sandbox.SystemVersion(), runtime.GOARCH)}
+	report := Report{
+		System: fmt.Sprintf("Drawbridge %s on %s (%s)", version.Version, sandbox.SystemVersion(), runtime.GOARCH),
+	}
 	shell, err := programs.FindBridge("shell")
 	if err != nil {
 		return report, err
@@ -169,7 +171,11 @@ func (c *check) work(ctx context.Context) (results []Result) {
 		running.Go(func() { results[i] = Result{What: t.what, Problem: c.try(ctx, strconv.Itoa(i), t)} })
 	}
 	running.Wait()
-	return append(results, Result{What: "a local server", Problem: c.tryServer(ctx)}, Result{What: "undo", Problem: c.tryUndo(ctx)})
+	return append(
+		results,
+		Result{What: "a local server", Problem: c.tryServer(ctx)},
+		Result{What: "undo", Problem: c.tryUndo(ctx)},
+	)
 }
 
 // try runs a task in a new folder, and returns the reply if that shows a problem.
@@ -195,7 +201,11 @@ func (c *check) tryServer(ctx context.Context) (problem string) {
 		return started
 	}
 	defer c.call(ctx, "stop_job", map[string]any{"jobId": job[1]})
-	text := c.call(ctx, "read_job", map[string]any{"jobId": job[1], "waitFor": sandbox.Greeting, "wait": timeout.Milliseconds()})
+	text := c.call(
+		ctx,
+		"read_job",
+		map[string]any{"jobId": job[1], "waitFor": sandbox.Greeting, "wait": timeout.Milliseconds()},
+	)
 	conn, err := net.DialTimeout("tcp", "127.0.0.1:"+c.port, timeout)
 	if err != nil {
 		return text + "\n" + err.Error()
@@ -221,7 +231,9 @@ func (c *check) tryUndo(ctx context.Context) (problem string) {
 		return text
 	}
 	const maxSize = 1 << 30
-	p := policy.New(policy.Settings{Home: c.state(), AllowedPaths: []string{c.project()}, UndoMaxSize: maxSize, UndoDays: 7})
+	p := policy.New(
+		policy.Settings{Home: c.state(), AllowedPaths: []string{c.project()}, UndoMaxSize: maxSize, UndoDays: 7},
+	)
 	if _, _, err := undo.Open(p, audit.Open(c.state())).Undo(ctx, change[1]); err != nil {
 		return err.Error()
 	}

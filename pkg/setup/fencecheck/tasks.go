@@ -14,7 +14,11 @@ setInterval(() => fs.writeFileSync("a/file", ""), 50); setTimeout(() => process.
 
 // everydayTasks use no network, and compile next to nothing, so that the check takes seconds.
 var everydayTasks = []task{
-	{what: "temporary files", needs: "mktemp", line: `file=$(mktemp) && echo a > "$file" && rm "$file" && rmdir "$(mktemp -d)"`},
+	{
+		what:  "temporary files",
+		needs: "mktemp",
+		line:  `file=$(mktemp) && echo a > "$file" && rm "$file" && rmdir "$(mktemp -d)"`,
+	},
 	{what: "here-documents", line: "read -r a <<END\na\nEND\nread -r b <<<b; test $a$b = ab"},
 	{
 		what: "git", needs: "git",

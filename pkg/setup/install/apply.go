@@ -55,9 +55,18 @@ func checkFence(ctx context.Context, out io.Writer, setting string) {
 	case err != nil:
 		fmt.Fprintln(out, "The fence could not be tried:", reply.Printable(err.Error()))
 	case failed != nil:
-		fmt.Fprintf(out, "The fence's check FAILED for: %s. `drawbridge doctor --fence` shows more.\n", strings.Join(failed, ", "))
+		fmt.Fprintf(
+			out,
+			"The fence's check FAILED for: %s. `drawbridge doctor --fence` shows more.\n",
+			strings.Join(failed, ", "),
+		)
 	default:
-		fmt.Fprintf(out, "The fence's check passed: %d things are refused, and %d work.\n", len(report.Refusals), len(report.Work))
+		fmt.Fprintf(
+			out,
+			"The fence's check passed: %d things are refused, and %d work.\n",
+			len(report.Refusals),
+			len(report.Work),
+		)
 	}
 }
 

@@ -132,7 +132,10 @@ func (d *dialogue) askNetwork(ctx context.Context, options *Options, recorded po
 	var chosen policy.Settings
 	const question = "May commands reach the network: ask (about each new host), yes or no?"
 	suggested := strings.NewReplacer("true", "yes", "false", "no").Replace(recorded.NetworkSetting())
-	d.ask(question, suggested, func(answer string) error { return chosen.SetNetwork(answer) })
+	d.ask(question, suggested, func(answer string) error {
+		short := map[string]string{"a": policy.NetworkAsk, "y": "yes", "n": "no"}
+		return chosen.SetNetwork(cmp.Or(short[strings.ToLower(answer)], answer))
+	})
 	options.Network = chosen.NetworkSetting()
 	if !chosen.AsksForHosts || d.err != nil {
 		return

@@ -186,7 +186,7 @@ func TestARemoteEntryTakesAFreeName(t *testing.T) {
 func TestRemoteArgs(t *testing.T) {
 	got, err := Options{Folders: []string{"/srv", "~/app"}, Write: new(true)}.remoteArgs("shell-bridge")
 	testkit.Check(t, err)
-	testkit.Equal(t, got, []string{"--read-only=false", "--network=false", "/srv", "~/app"})
+	testkit.Equal(t, got, []string{"--read-only=false", "--network=ask", "/srv", "~/app"})
 	_, err = Options{}.remoteArgs("shell-bridge")
 	testkit.Fails(t, err, "name the folders")
 	_, err = Options{Folders: []string{"~app"}}.remoteArgs("task-bridge")

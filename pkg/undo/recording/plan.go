@@ -197,7 +197,8 @@ func (v *Reversal) standingOfPlace(f File) (standing, string) {
 		if !isLeaving {
 			continue
 		}
-		if path != place && leaver.Moved && leaver.After.Mode.IsDir() && policy.Within(string(leaver.From), string(f.From)) {
+		if path != place && leaver.Moved && leaver.After.Mode.IsDir() &&
+			policy.Within(string(leaver.From), string(f.From)) {
 			break // That folder takes the place along.
 		}
 		if leaver.After.Mode.IsDir() && !leaver.Moved && !v.holdsOnlyLeaving(path) {
