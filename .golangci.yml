@@ -50,12 +50,12 @@ linters:
             - pkg: github.com/mark3labs/mcp-go
               desc: only pkg/bridge and pkg/gateway speak MCP
         domains-know-no-runtime:
-          files: ["**/pkg/**", "!**/pkg/bridge/**", "!**/pkg/gateway/**", "!**/pkg/setup/install/**"]
+          files: ["**/pkg/**", "!**/pkg/bridge/**", "!**/pkg/gateway/**", "!**/pkg/setup/{install,fencecheck}/**"]
           deny:
             - pkg: github.com/drawbridge-mcp/drawbridge/pkg/bridge
               desc: a domain takes Go values, and its command makes tools of it
         the-installer-is-only-a-client:
-          files: ["**/pkg/setup/install/**"]
+          files: ["**/pkg/setup/{install,fencecheck}/**"]
           list-mode: lax
           allow:
             - github.com/drawbridge-mcp/drawbridge/pkg/bridge/client

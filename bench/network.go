@@ -21,8 +21,7 @@ var site = sync.OnceValues(func() (string, error) {
 		return "", err
 	}
 	block := make([]byte, 1<<20)
-	// It ends with the run.
-	go http.Serve(listener, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { //nolint:errcheck
+	answer := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.URL.Path != "/large" {
 			w.Header().Set("Connection", "close")
 			fmt.Fprint(w, "small")
@@ -32,7 +31,8 @@ var site = sync.OnceValues(func() (string, error) {
 		for range downloadSize / len(block) {
 			_, _ = w.Write(block) // The client reports what is missing.
 		}
-	}))
+	})
+	go http.Serve(listener, answer) //nolint:errcheck // It ends with the run.
 	return listener.Addr().String(), nil
 })
 

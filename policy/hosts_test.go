@@ -10,11 +10,11 @@ import (
 
 func TestHostEntriesAsPeopleTypeThem(t *testing.T) {
 	for typed, want := range map[string]string{
-		" Example.COM. ": "example.com", "https://example.com/a/b": "example.com", "example.com:0443": "example.com:443",
+		"Example.COM.": "example.com", "https://example.com/a/b": "example.com", "example.com:0443": "example.com:443",
 		"*.Example.com:8443": "*.example.com:8443", "127.0.0.1:80": "localhost:80", "[::1]:80": "localhost:80",
 		"http://[::ffff:127.0.0.1]:80/": "localhost:80", "10.0.0.1": "10.0.0.1", "[2001:DB8::1]:22": "[2001:db8::1]:22",
 	} {
-		entry, err := ParseHostEntry(typed)
+		entry, err := ParseHostEntry(" " + typed + " ")
 		testkit.Check(t, err)
 		testkit.Equal(t, entry, want)
 	}

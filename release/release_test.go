@@ -191,7 +191,8 @@ func TestABundleWorksWhereAndAsDesktopUnpacksIt(t *testing.T) {
 		"%PDF-1.4\n1 0 obj<</Type/Catalog/Pages 2 0 R>>endobj\n2 0 obj<</Type/Pages/Kids[3 0 R]/Count 1>>endobj\n"+
 			"3 0 obj<</Type/Page/Parent 2 0 R/MediaBox[0 0 200 50]/Contents 4 0 R"+
 			"/Resources<</Font<</F<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>>>>>>>endobj\n"+
-			"4 0 obj<</Length 35>>stream\nBT /F 9 Tf 9 9 Td (In a PDF) Tj ET\n\nendstream endobj\ntrailer<</Root 1 0 R>>\n",
+			"4 0 obj<</Length 35>>stream\nBT /F 9 Tf 9 9 Td (In a PDF) Tj ET\n\n"+
+			"endstream endobj\ntrailer<</Root 1 0 R>>\n",
 	)
 	testkit.Contains(t, startBundle(w, bundles, "filesystem").OK("read_file", args{"path": "page.pdf"}), "In a PDF")
 

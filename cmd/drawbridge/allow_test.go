@@ -296,7 +296,9 @@ func TestAllowAndDisallowTakeHostsToo(t *testing.T) {
 	testkit.Contains(t, p.runs("allow", "HTTPS://Packages.example.com/simple/", "127.0.0.1:5432", "example.org"),
 		"packages.example.com: allowed (was: not allowed)", "localhost:5432: allowed", "But bridges.shell",
 		p.Path("example.org")+": read")
-	for typed, words := range map[string]string{"localhost": "needs a port", "*": "NETWORK=true", "projcts": "not a folder"} {
+	for typed, words := range map[string]string{
+		"localhost": "needs a port", "*": "NETWORK=true", "projcts": "not a folder",
+	} {
 		testkit.Contains(t, p.fails("allow", "c.example.com", typed), "nothing was changed", words)
 	}
 	testkit.Contains(t, p.runs("disallow", "*.example.com"), "*.example.com: not allowed")

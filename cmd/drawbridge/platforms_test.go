@@ -55,7 +55,8 @@ func TestDoctorShowsWhatDoesNotWorkInTheFence(t *testing.T) {
 
 func TestCodexKeepsEveryOtherLineOfItsConfig(t *testing.T) {
 	t.Parallel()
-	const theirs = "model = \"a\" # Mine.\r\n\r\n[mcp_servers.other]\r\ncommand = \"b\"\r\nargs = [\r\n  \"[c]\",\r\n]\r\n\r\n" +
+	const theirs = "model = \"a\" # Mine.\r\n\r\n" +
+		"[mcp_servers.other]\r\ncommand = \"b\"\r\nargs = [\r\n  \"[c]\",\r\n]\r\n\r\n" +
 		"# About the project.\r\n[projects.\"/a\"]\r\ntrust_level = \"trusted\"\r\n"
 	p := newPerson(t)
 	config := p.Write(p.Home+"/.codex/config.toml", theirs)
@@ -76,7 +77,8 @@ func TestCodexKeepsEveryOtherLineOfItsConfig(t *testing.T) {
 	testkit.Contains(t, p.runs("doctor", "--client", "codex"), "filesystem-bridge: started in")
 
 	for content, words := range map[string]string{
-		"mcp_servers = { other = { command = \"b\" } }\n": "not each a table", "token = secret\n": "not valid TOML at line 1",
+		"mcp_servers = { other = { command = \"b\" } }\n": "not each a table",
+		"token = secret\n": "not valid TOML at line 1",
 	} {
 		p.Write(config, content)
 		refusal := p.fails("install", "--client", "codex")

@@ -185,11 +185,12 @@ func TestAPluginReachesItsOwnHostsOrTheSharedOnes(t *testing.T) {
 	internet := testkit.StartInternet(t)
 	internet.Say("a.site.test", "this is a")
 	internet.Say("b.site.test", "this is b")
-	const template = "description: Fetches.\ncommand: [curl, -sSf, 'https://{{host}}']\narguments: {host: {type: string}}\n"
+	const template = "description: Fetches.\ncommand: [curl, -sSf, 'https://{{host}}']\n" +
+		"arguments: {host: {type: string}}\n"
 	p.plugin("shared.yaml", template)
 	p.plugin("own.yaml", template+"allowedHosts: b.site.test")
 	p.plugin("offline.yaml", template+"network: no")
-	env := append(internet.Env, "ALLOWED_HOSTS=a.site.test")
+	env := append([]string{"ALLOWED_HOSTS=a.site.test"}, internet.Env...)
 	g := bridgetest.Connect(p.World, p.own(env, "serve", "--bridges", "plugins"), "")
 	a, b := object{"host": "a.site.test"}, object{"host": "b.site.test"}
 	testkit.Equal(t, g.OK("shared", a)+g.OK("own", b), "this is a\nthis is b\n")

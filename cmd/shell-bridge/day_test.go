@@ -131,8 +131,10 @@ func TestADaysWorkOnTheDefaults(t *testing.T) {
 
 func TestADaysWorkWithOtherPackageManagers(t *testing.T) {
 	for name, c := range map[string]struct{ project, line string }{
-		"yarn":   {"node", "yarn add --ignore-scripts is-odd@3 && yarn test"},
-		"pip":    {"python", "python3 -m venv env && env/bin/pip install flask pytest && env/bin/pytest -q test_site.py"},
+		"yarn": {"node", "yarn add --ignore-scripts is-odd@3 && yarn test"},
+		"pip": {
+			"python", "python3 -m venv env && env/bin/pip install flask pytest && env/bin/pytest -q test_site.py",
+		},
 		"poetry": {"python", "poetry add --group tests pytest && poetry run pytest -q"},
 		"gradle": {"java", "gradle --no-daemon test"},
 	} {

@@ -153,7 +153,8 @@ func TestGitFetchesAndPushesWithCredentialsThatNoCommandSees(t *testing.T) {
 		testkit.Equal(t, atForge("topic")+atForge("main"), "fourth\nfirst\n")
 
 		search := "env; git config -l; echo url=https://git.site.test | git credential fill; cat /proc/*/environ; " +
-			"grep -rsa --exclude=*.test --exclude=*-bridge -e classi[f]ied -e 'PRIVATE KE[Y]' . $TMPDIR $XDG_CACHE_HOME " + d.Home + "; true"
+			"grep -rsa --exclude=*.test --exclude=*-bridge -e classi[f]ied -e 'PRIVATE KE[Y]' " +
+			". $TMPDIR $XDG_CACHE_HOME " + d.Home + "; true"
 		testkit.Omits(
 			t,
 			d.run("("+search+") 2>&1 | tr '\\0' '\\n' | grep -a -e classi[f]ied -e 'PRIVATE KE[Y]'"),
@@ -173,8 +174,10 @@ func TestTheBrokerServesOnlyGit(t *testing.T) {
 		d := m.open(w, p.answer, internet.Env...)
 		for _, attempt := range []string{
 			fetch + "http://git.drawbridge.invalid/https/git.site.test/api/tokens",
-			fetch + "--path-as-is http://git.drawbridge.invalid/https/git.site.test/a/../b/info/refs?service=git-upload-pack",
-			"eval $GIT_SSH_COMMAND forge.site.test id", `eval $GIT_SSH_COMMAND -oProxyCommand=id '"git-upload-pack '\''a'\''"'`,
+			fetch + "--path-as-is http://git.drawbridge.invalid/https/git.site.test/a/../b/" +
+				"info/refs?service=git-upload-pack",
+			"eval $GIT_SSH_COMMAND forge.site.test id",
+			`eval $GIT_SSH_COMMAND -oProxyCommand=id '"git-upload-pack '\''a'\''"'`,
 			`eval $GIT_SSH_COMMAND forge.site.test '"git-upload-pack '\''a'\''; id"'`,
 		} {
 			d.fails(attempt, "only what git itself asks")

@@ -491,7 +491,8 @@ func TestAHookIsJudgedOnceAndByItsFinalName(t *testing.T) {
 		p.agrees.Store(true)
 		d := m.open(w, p.answer)
 		d.works(
-			`perl -e '$_ = ".git/hooks/pre-commit"; open F, ">$_"; print F "one"; close F; chmod 0111 | (stat)[2], $_ or die'`,
+			`perl -e '$_ = ".git/hooks/pre-commit"; open F, ">$_"; print F "one"; close F; ` +
+				`chmod 0111 | (stat)[2], $_ or die'`,
 		)
 		testkit.Contains(t, p.last(), "(executable)", "+one")
 		d.works("find . -type f | xargs sed -i s/nowhere/found/")
@@ -510,7 +511,9 @@ func TestARemoteCannotBeChangedInSeveralCommands(t *testing.T) {
 		commitAll(w, ".", "first")
 		git(w, "remote", "add", "origin", "https://example.com/a.git")
 		d := m.open(w, (&person{}).answer)
-		for _, step := range []string{"mv .git away", "mv away .git", "mv .git away", "sed -i s/a.git/b.git/ away/config"} {
+		for _, step := range []string{
+			"mv .git away", "mv away .git", "mv .git away", "sed -i s/a.git/b.git/ away/config",
+		} {
 			d.works(step)
 		}
 		testkit.Contains(t, d.run("mv away .git"), "the person declined")

@@ -172,7 +172,8 @@ with socket.create_connection((proxy.hostname, proxy.port)) as connection:
 		w.Write("send.py", `import socket, sys
 host, port = sys.argv[1].split(":")
 s = socket.socket(type=socket.SOCK_DGRAM)
-for send in (lambda to: s.sendto(b"", to), lambda to: s.sendmsg([b"a"], [], 0, to), lambda to: s.sendto(b"a", 0x8000, to)):
+for send in (lambda to: s.sendto(b"", to), lambda to: s.sendmsg([b"a"], [], 0, to),
+             lambda to: s.sendto(b"a", 0x8000, to)):
     try:
         send((host, int(port)))
     except OSError:
@@ -313,7 +314,8 @@ func TestAWebSocketPassesThroughAnOpenedPort(t *testing.T) {
 		w.Write("server.js", `require('http').createServer().on('upgrade', (request, socket) => {
   const key = request.headers['sec-websocket-key'] + '258EAFA5-E914-47DA-95CA-C5AB0DC85B11'
   const accept = require('crypto').createHash('sha1').update(key).digest('base64')
-  socket.write('HTTP/1.1 101 OK\r\nUpgrade: websocket\r\nConnection: Upgrade\r\nSec-WebSocket-Accept: ' + accept + '\r\n\r\n')
+  socket.write('HTTP/1.1 101 OK\r\nUpgrade: websocket\r\nConnection: Upgrade\r\n')
+  socket.write('Sec-WebSocket-Accept: ' + accept + '\r\n\r\n')
   socket.once('data', () => socket.write(Buffer.from('\x81\x06reload', 'latin1')))
 }).listen(5173, () => console.log('ready'))`)
 		d := m.open(w, nil)

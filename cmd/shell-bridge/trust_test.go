@@ -46,8 +46,9 @@ func TestAMechanismThatLetsSomethingThroughIsNotTrusted(t *testing.T) {
 	if ondisk.Exists("/usr/bin/bwrap") {
 		t.Skip("the system's own bubblewrap would be used, and not this test's")
 	}
-	w, real := newWorld(t), testkit.Program(t, "bwrap", "bubblewrap")
-	leaky := "#!/bin/sh\nfor word; do shift; [ \"$word\" = --unshare-net ] || set -- \"$@\" \"$word\"; done\nexec " + real + " \"$@\"\n"
+	w, genuine := newWorld(t), testkit.Program(t, "bwrap", "bubblewrap")
+	leaky := "#!/bin/sh\nfor word; do shift; [ \"$word\" = --unshare-net ] || set -- \"$@\" \"$word\"; done\n" +
+		"exec " + genuine + " \"$@\"\n"
 	testkit.Check(t, os.Chmod(w.Write(w.Outside+"/bwrap", leaky), 0o755))
 	path := "PATH=" + w.Outside + ":" + os.Getenv("PATH")
 
@@ -127,7 +128,9 @@ func TestALineOfPowerShellRunsAndCanBeUndone(t *testing.T) {
 			testkit.Contains(t, output, "found größe.txt", "1 removed]\n[exit 0]")
 			d.undo(d.number(changeLine.String(), output))
 			w.Holds("größe.txt", "kept")
-			for command, want := range map[string]string{"Get-Item missing": "[exit 1]", "exit 3": "[exit 3]", "git no-such-verb": "[exit 1]"} {
+			for command, want := range map[string]string{
+				"Get-Item missing": "[exit 1]", "exit 3": "[exit 3]", "git no-such-verb": "[exit 1]",
+			} {
 				testkit.Contains(t, d.OK("run_command", inPowerShell(command)), want)
 			}
 			m.open(

@@ -44,7 +44,9 @@ func TestANameThatLeadsToAPrivateAddressNeedsThatListed(t *testing.T) {
 
 func TestNobodyIsAskedAboutAPrivateAddress(t *testing.T) {
 	p := policy.New(policy.Settings{AsksForHosts: true})
-	for _, address := range []string{"169.254.169.254", "[fd00::1]", "192.168.0.1", "localhost", "a.localhost", "0.0.0.0"} {
+	for _, address := range []string{
+		"169.254.169.254", "[fd00::1]", "192.168.0.1", "localhost", "a.localhost", "0.0.0.0",
+	} {
 		e, err := policy.ParseEndpoint(address, 80)
 		testkit.Check(t, err)
 		isSettled, err := Decide(p, e)

@@ -89,7 +89,8 @@ func (j *job) hints(r jobs.Record, output string) []string {
 	}
 	if failed && status.Mechanism == sandbox.Seatbelt && refusedSignal().MatchString(output) {
 		return []string{
-			"[fence: each command has a sandbox of its own here, and sees no other's processes; use list_jobs and stop_job]",
+			"[fence: each command has a sandbox of its own here, and sees no other's processes; " +
+				"use list_jobs and stop_job]",
 		}
 	}
 	if failed && strings.Contains(lower, "not a git repository") {

@@ -233,7 +233,7 @@ func (s *Store) awaitAnswer(ctx context.Context, q *question, record Record) {
 	}
 	if errors.Is(err, ErrUnseen) {
 		via.way = "dialog"
-		answer, err = s.dialog(ctx, record)
+		answer, err = s.dialog(ctx, record), nil
 	}
 	if err == nil && answer != Waiting {
 		err = s.Answer(ctx, record, answer, via.way)

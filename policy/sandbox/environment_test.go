@@ -13,7 +13,9 @@ import (
 
 func TestACommandsEnvironment(t *testing.T) {
 	w := newWorld(t)
-	for _, name := range []string{"GOPATH", "GOMODCACHE", "GOPROXY", "npm_config_registry", "PIP_INDEX_URL", "JAVA_HOME", "WANTED"} {
+	for _, name := range []string{
+		"GOPATH", "GOMODCACHE", "GOPROXY", "npm_config_registry", "PIP_INDEX_URL", "JAVA_HOME", "WANTED",
+	} {
 		t.Setenv(name, "")
 	}
 	t.Setenv("TZ", "the bridge's")
@@ -39,7 +41,9 @@ func TestACommandsEnvironment(t *testing.T) {
 		"PASS_ENV": {settings: policy.Settings{PassEnv: []string{"WANTED"}}, want: map[string]string{"WANTED": "yes"}},
 		"no fence": {mechanism: Off, want: map[string]string{"TMPDIR": os.TempDir(), "GOCACHE": "", "API_TOKEN": ""}},
 		"a home of their own": {
-			want: map[string]string{"HOME": "/c/home", "CARGO_HOME": "/c/home/.cargo", "npm_config_registry": "https://a.example"},
+			want: map[string]string{
+				"HOME": "/c/home", "CARGO_HOME": "/c/home/.cargo", "npm_config_registry": "https://a.example",
+			},
 		},
 		"a registry's password stays out": {want: map[string]string{"PIP_INDEX_URL": ""}},
 		"Go's modules": {

@@ -223,9 +223,6 @@ var pnpmStandIn []byte
 // standInsName is the folder of stand-ins in the commands' temporary folder. It comes first on their PATH.
 const standInsName = ".stand-ins"
 
-// javaVariables have the options of Java's build tools. JAVA_TOOL_OPTIONS makes every Java program print a line.
-var javaVariables = []string{"MAVEN_OPTS", "GRADLE_OPTS", "SBT_OPTS"}
-
 // addVariables points programs at the home. If the person's own is an allowed folder, HOME stays that.
 func (h *home) addVariables(variables map[string]string) {
 	inside := filepath.Join(h.plan.Cache.Inside, homeName)

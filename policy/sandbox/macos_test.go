@@ -17,7 +17,8 @@ func TestTheStandInForMktempUsesTheCommandsFolder(t *testing.T) {
 	w := testkit.NewWorld(t)
 	script := w.Write("mktemp", string(mktempStandIn))
 	for arguments, want := range map[string]string{
-		"": w.Outside + `/tmp\.`, "-d": w.Outside + `/tmp\.`, "-t mine": w.Outside + `/mine\.`, "-dt mine": w.Outside + `/mine\.`,
+		"": w.Outside + `/tmp\.`, "-d": w.Outside + `/tmp\.`,
+		"-t mine": w.Outside + `/mine\.`, "-dt mine": w.Outside + `/mine\.`,
 		"-d own.XXXXXX": `own\.`, "-p " + w.Home: w.Home + `/tmp\.`,
 	} {
 		cmd := exec.Command("sh", append([]string{script}, strings.Fields(arguments)...)...)

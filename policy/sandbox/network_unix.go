@@ -90,3 +90,6 @@ func (l *portLink) isRunning(job uint64) bool {
 	defer l.mu.Unlock()
 	return l.outward[job] != nil
 }
+
+// hasOwnNetwork reports whether commands are in a network that has only themselves.
+func (p *plan) hasOwnNetwork() bool { return p.Mechanism == Bubblewrap && !p.Network }

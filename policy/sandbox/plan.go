@@ -154,9 +154,6 @@ func (p *plan) addProxy(f *Fence) {
 
 func (p *plan) isFenced() bool { return p.Mechanism != Off && p.Mechanism != None }
 
-// hasOwnNetwork reports whether commands are in a network that has only themselves.
-func (p *plan) hasOwnNetwork() bool { return p.Mechanism == Bubblewrap && !p.Network }
-
 // writes reports whether commands may change any allowed folder.
 func (p *plan) writes() bool {
 	return slices.ContainsFunc(p.Grants, func(g grant) bool { return g.Writable })

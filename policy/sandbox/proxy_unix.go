@@ -149,7 +149,9 @@ func proxyVariables(address *url.URL, p *plan, personsPorts []int, env []string)
 	if p.Network {
 		return variables
 	}
-	for name := range strings.FieldsSeq("HTTP_PROXY HTTPS_PROXY http_proxy https_proxy YARN_HTTP_PROXY YARN_HTTPS_PROXY") {
+	for _, name := range []string{
+		"HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy", "YARN_HTTP_PROXY", "YARN_HTTPS_PROXY",
+	} {
 		variables = append(variables, name+"="+address.String())
 	}
 	const direct = "localhost,127.0.0.1,::1,0.0.0.0"
@@ -175,6 +177,18 @@ func proxyVariables(address *url.URL, p *plan, personsPorts []int, env []string)
 	}
 	for _, name := range javaVariables {
 		variables = append(variables, name+"="+strings.TrimSpace(Getenv(env, name)+options))
+	}
+	return variables
+}
+
+// javaVariables have the options of Java's build tools. JAVA_TOOL_OPTIONS makes every Java program print a line.
+var javaVariables = []string{"MAVEN_OPTS", "GRADLE_OPTS", "SBT_OPTS"}
+
+// gitVariables returns the variables that send git to the broker.
+func (p *plan) gitVariables() []string {
+	variables := []string{"GIT_SSH_COMMAND=" + shellWord(p.Self) + " " + standin.SSHOption, "GIT_SSH_VARIANT=ssh"}
+	if p.GitPrograms != "" {
+		variables = append(variables, "GIT_EXEC_PATH="+p.GitPrograms)
 	}
 	return variables
 }

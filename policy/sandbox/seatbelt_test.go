@@ -117,7 +117,9 @@ func TestSeatbeltsPatternsCoverWhatThePolicyProtects(t *testing.T) {
 		amcp.json .claude/settings.local.json .claude/notes.json .vscode/tasks.json .codex/config.toml`) {
 		rule, err := rules.NewCommandCheck().Write("/p/project/"+path, false)
 		testkit.Check(t, err)
-		matches := func(glob string) bool { return regexp.MustCompile(globPattern(glob)).MatchString("/p/project/" + path) }
+		matches := func(glob string) bool {
+			return regexp.MustCompile(globPattern(glob)).MatchString("/p/project/" + path)
+		}
 		if isCovered := slices.ContainsFunc(rules.ProjectGlobs(), matches); isCovered != (rule != "") {
 			t.Errorf("%s is covered: %v, and its rule is %q", path, isCovered, rule)
 		}

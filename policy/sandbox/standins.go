@@ -18,15 +18,6 @@ import (
 // shellWord quotes text as one word for sh.
 func shellWord(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
 
-// gitVariables returns the variables that send git to the broker.
-func (p *plan) gitVariables() []string {
-	variables := []string{"GIT_SSH_COMMAND=" + shellWord(p.Self) + " " + standin.SSHOption, "GIT_SSH_VARIANT=ssh"}
-	if p.GitPrograms != "" {
-		variables = append(variables, "GIT_EXEC_PATH="+p.GitPrograms)
-	}
-	return variables
-}
-
 // linkGitPrograms returns a folder, in the commands' cache, that has all of git's own programs and a stand-in for its
 // HTTP client. It returns "" if there is no git. The folder is made once for each git.
 func (f *Fence) linkGitPrograms(cache grant, self string) string {
@@ -42,10 +33,8 @@ func (f *Fence) linkGitPrograms(cache grant, self string) string {
 	}
 	defer root.Close()
 	const lastMade = "git-remote-https"
-	if _, err := root.Lstat(
-		filepath.Join(name, lastMade),
-	); err != nil &&
-		fillGitPrograms(root, name, git, self) != nil {
+	_, err = root.Lstat(filepath.Join(name, lastMade))
+	if err != nil && fillGitPrograms(root, name, git, self) != nil {
 		return ""
 	}
 	return filepath.Join(cache.Inside, name)

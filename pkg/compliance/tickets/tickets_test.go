@@ -197,7 +197,9 @@ func (s scopedSite) RoundTrip(request *http.Request) (*http.Response, error) {
 
 func TestAScopedTokenGoesToTheGatewayAndLinksToTheSite(t *testing.T) {
 	t.Setenv("JIRA_FIELDS", `{"priority": {"name": "High"}, "summary": "another"}`)
-	for _, address := range []string{"https://shop.atlassian.net", atlassianGateway + "11111111-2222-3333-4444-555555555555"} {
+	for _, address := range []string{
+		"https://shop.atlassian.net", atlassianGateway + "11111111-2222-3333-4444-555555555555",
+	} {
 		site := scopedSite{created: new(string)}
 		tracker := &jira{connection: connect(Destination{Target: Jira, API: address, Project: "SEC"}, "a", "b", nil)}
 		tracker.transport = site

@@ -81,7 +81,8 @@ func (b *Broker) Serve(conn net.Conn, request *http.Request) {
 	if err := serve(conn, request); err != nil {
 		b.gate.Tell(err)
 		body := "Drawbridge: " + err.Error() + "\n"
-		const format = "HTTP/1.1 403 Forbidden\r\nContent-Type: text/plain\r\nContent-Length: %d\r\nConnection: close\r\n\r\n%s"
+		const format = "HTTP/1.1 403 Forbidden\r\nContent-Type: text/plain\r\n" +
+			"Content-Length: %d\r\nConnection: close\r\n\r\n%s"
 		_, _ = fmt.Fprintf(conn, format, len(body), body) // Git may have given up.
 	}
 }

@@ -28,7 +28,8 @@ type commit struct {
 // cannot give is missing.
 func (b *Broker) historyOf(ctx context.Context, folder string, u update) history {
 	const timeout = 20 * time.Second
-	const script = `stop=$1 start=$2; shift 2; git "$@" rev-list --max-count=20000 $start --not $stop | git "$@" cat-file --batch`
+	const script = `stop=$1 start=$2; shift 2
+git "$@" rev-list --max-count=20000 $start --not $stop | git "$@" cat-file --batch`
 	place, err := b.policy.Folder(folder)
 	if err != nil {
 		return nil

@@ -243,7 +243,9 @@ func (b *Broker) newTransport() (*http.Transport, error) {
 	if err != nil {
 		authorities = x509.NewCertPool()
 	}
-	for _, file := range []string{b.fence.Variable("GIT_SSL_CAINFO"), b.fence.Variable("SSL_CERT_FILE"), b.personsSetting("http.sslCAInfo")} {
+	for _, file := range []string{
+		b.fence.Variable("GIT_SSL_CAINFO"), b.fence.Variable("SSL_CERT_FILE"), b.personsSetting("http.sslCAInfo"),
+	} {
 		if file == "" {
 			continue
 		}

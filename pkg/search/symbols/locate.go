@@ -133,7 +133,8 @@ func (s *Service) follow(ctx context.Context, uses []site, found *finding) (err 
 		}
 		if f, err := s.read(target.Path); err == nil {
 			found.sites = append(found.sites, f.siteAt(ctx, target.Range, found.name))
-		} else if s.policy.IsOutsideButNotDenied(target.Path) || policy.Within(sandbox.CacheFolder(s.policy), target.Path) {
+		} else if s.policy.IsOutsideButNotDenied(target.Path) ||
+			policy.Within(sandbox.CacheFolder(s.policy), target.Path) {
 			found.outside = append(found.outside, fmt.Sprintf("%s:%d", s.displayPath(target.Path), target.Start.Line+1))
 		}
 	}

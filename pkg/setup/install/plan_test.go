@@ -89,7 +89,7 @@ func TestAPlanNamesWhatItDrops(t *testing.T) {
 
 	other := filepath.Dir(w.Write(filepath.Join(w.Home, "other", "a.txt"), ""))
 	for want, options := range map[string]Options{
-		w.Dir + " is no longer allowed": {Target: target, Folders: []string{other}},
+		w.Dir + " is no longer allowed": {Target: target, Folders: []string{other}, Network: "true"},
 		"writing in " + w.Dir:           {Target: target, Write: new(false)},
 		"commands no longer reach":      {Target: target, Network: "false"},
 	} {

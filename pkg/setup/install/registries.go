@@ -29,7 +29,8 @@ var registryFiles = []string{".cargo/config.toml", ".m2/settings.xml", ".config/
 // registryAddress captures the scheme and the host of an address that is alone on its line, in a list, or a setting's
 // value. An address in a comment or a help text does not match.
 var registryAddress = lazy.Regexp(
-	`(?m)(?:^|[,|]|<url>\s*|\(default\s+|^\s*(?:registry|index|url|index-url)\s*=\s*["'](?:sparse\+)?)(https?)://(?:[^@/\s]*@)?([\w.:-]+)`,
+	`(?m)(?:^|[,|]|<url>\s*|\(default\s+|^\s*(?:registry|index|url|index-url)\s*=\s*["'](?:sparse\+)?)` +
+		`(https?)://(?:[^@/\s]*@)?([\w.:-]+)`,
 )
 
 // registryHosts returns the entries of ALLOWED_HOSTS that the person's package managers need.
