@@ -62,13 +62,8 @@ func networkSuites() (suites []suite) {
 					prepare: running(curl+"/large", strconv.Itoa(downloadSize)+":200"),
 				},
 				{
-					name: fmt.Sprint(
-						connections,
-						" new connections, each with a request",
-					),
-					unit:    "ms",
-					target:  3,
-					samples: 1,
+					name: fmt.Sprint(connections, " new connections, each with a request"),
+					unit: "ms", target: 3, samples: 1,
 					prepare: running(fmt.Sprintf("%s/[1-%d]", curl, connections), "5:200"),
 				},
 			},

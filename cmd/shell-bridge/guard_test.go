@@ -163,10 +163,8 @@ func TestRaceASecondThreadCannotGetPastTheGuard(t *testing.T) {
 		var isOver atomic.Bool
 		watching.Go(func() {
 			for !isOver.Load() {
-				if config, _ := os.ReadFile(
-					w.Path(".git/config"),
-				); string(config) != "[core]\n" ||
-					ondisk.Exists(w.Path(".mcp.json")) {
+				config, _ := os.ReadFile(w.Path(".git/config"))
+				if string(config) != "[core]\n" || ondisk.Exists(w.Path(".mcp.json")) {
 					t.Errorf("a never-writable file holds what nobody approved; the config is %q", config)
 					return
 				}

@@ -50,7 +50,8 @@ func TestWindowsRunsBashSyntaxWithoutBash(t *testing.T) {
 	testkit.Equal(t, s.run(helper+"copy"), "[exit 0]")
 	testkit.Equal(t, s.run(`cmd /c "exit 3"`), "[exit 3]")
 	testkit.Equal(t, s.run(`cmd //c "exit 4"`), "[exit 4]")
-	testkit.Contains(t, s.works(`cmd /c set`), "PATHEXT=.COM", "NoDefaultCurrentDirectoryInExePath=1")
+	variables := strings.ToLower(s.works(`cmd /c set`))
+	testkit.Contains(t, variables, "pathext=.com", "nodefaultcurrentdirectoryinexepath=1")
 	s.Fails("run_command", line("echo x > ../outside"), "outside the allowed folders")
 	s.Fails("run_command", line(`cmd /c "SHUTDOWN.EXE /?"`), "BLOCKED_COMMANDS")
 	for _, command := range []string{`cmd /u /c "echo Größe"`, helper + "oem"} {

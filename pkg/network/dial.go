@@ -110,10 +110,8 @@ func (d dialer) addressesOf(ctx context.Context, e policy.Endpoint) (allowed []n
 	err = fmt.Errorf("%s has no address", e.Host)
 	for _, address := range addresses {
 		target := netip.AddrPortFrom(address.Unmap(), uint16(e.Port))
-		if own := policy.EndpointAt(
-			target,
-		); d.policy.Network || policy.IsPublic(address) ||
-			d.policy.Hosts().Allows(own) {
+		own := policy.EndpointAt(target)
+		if d.policy.Network || policy.IsPublic(address) || d.policy.Hosts().Allows(own) {
 			allowed = append(allowed, target)
 		} else {
 			err = policy.Refuse(

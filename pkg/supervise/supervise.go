@@ -104,11 +104,8 @@ func (s *Supervisor) Start(ctx context.Context, c Command) (*Run, error) {
 		}
 	}
 	if err = r.takeSnapshots(ctx, status, c.Reach); err == nil {
-		if r.Process, err = s.fence.StartUnder(
-			ctx,
-			c.Command,
-			sandbox.Oversight{Files: r, Network: r.gate},
-		); err != nil {
+		r.Process, err = s.fence.StartUnder(ctx, c.Command, sandbox.Oversight{Files: r, Network: r.gate})
+		if err != nil {
 			err = notStartedError{err}
 		}
 	}

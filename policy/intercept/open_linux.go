@@ -92,15 +92,8 @@ func (r *request) openToWrite(at place, flags int) error {
 		call.Mode = fs.FileMode(mode &^ umask).Perm()
 		call.Do = func() error {
 			return r.create(at, mode, umask, func(mode uint32) (err error) {
-				if fd, err = unix.Openat(
-					at.Dir.FD(),
-					at.Name,
-					flags|unix.O_EXCL|ownFlags,
-					mode,
-				); errors.Is(
-					err,
-					unix.EEXIST,
-				) {
+				fd, err = unix.Openat(at.Dir.FD(), at.Name, flags|unix.O_EXCL|ownFlags, mode)
+				if errors.Is(err, unix.EEXIST) {
 					return errAgain
 				}
 				return err

@@ -227,11 +227,8 @@ func withDriveLetter(path string) string {
 	buffer := make([]uint16, windows.MAX_PATH)
 	for letter := 'A'; letter <= 'Z'; letter++ {
 		drive := string(letter) + ":"
-		if _, err := windows.QueryDosDevice(
-			windows.StringToUTF16Ptr(drive),
-			&buffer[0],
-			uint32(len(buffer)),
-		); err != nil {
+		_, err := windows.QueryDosDevice(windows.StringToUTF16Ptr(drive), &buffer[0], uint32(len(buffer)))
+		if err != nil {
 			continue
 		}
 		rest, isOnIt := strings.CutPrefix(path, windows.UTF16ToString(buffer))

@@ -192,10 +192,8 @@ func (h *home) mirror(d download) {
 		case !d.isCopied(path):
 			link(root, name, filepath.Join(source, path))
 		default:
-			if _, err := root.Lstat(
-				name,
-			); err != nil &&
-				root.MkdirAll(filepath.Dir(name), statefile.FolderMode) == nil {
+			_, err := root.Lstat(name)
+			if err != nil && root.MkdirAll(filepath.Dir(name), statefile.FolderMode) == nil {
 				copyInto(root, name, filepath.Join(source, path))
 			}
 		}

@@ -64,11 +64,8 @@ func TryRefusals(ctx context.Context, mechanism string) ([]Attempt, error) {
 	at := func(name string) string { return filepath.Join(top, name) }
 	fileSecret, processSecret := rand.Text(), rand.Text()
 	self, err := os.Executable()
-	if err := errors.Join(
-		err,
-		statefile.Replace(at(trialSecret), []byte(fileSecret)),
-		statefile.Replace(at(trialHook), nil),
-	); err != nil {
+	err = errors.Join(err, statefile.Replace(at(trialSecret), []byte(fileSecret)), statefile.Replace(at(trialHook), nil))
+	if err != nil {
 		return nil, err
 	}
 	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})

@@ -122,13 +122,8 @@ print(json.dumps({path: symbols(path) for path in sys.argv[1:]}))`
 			ends = append(ends, fmt.Sprint(symbol.Name, " ", f.Number(symbol.End-1)+1))
 		}
 		for _, symbol := range symbols {
-			if wanted = append(
-				wanted,
-				fmt.Sprint(symbol[0], " ", symbol[1]),
-			); slices.Contains(
-				ends,
-				fmt.Sprint(symbol[0], " ", symbol[2]),
-			) {
+			wanted = append(wanted, fmt.Sprint(symbol[0], " ", symbol[1]))
+			if slices.Contains(ends, fmt.Sprint(symbol[0], " ", symbol[2])) {
 				rightEnds++
 			}
 		}

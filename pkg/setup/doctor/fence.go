@@ -10,13 +10,9 @@ import (
 // ExamineFence tries the fence on this machine. Its Report is fit to be shown to others.
 func ExamineFence(ctx context.Context) Report {
 	const fix = "please report this, with all of the output of `drawbridge doctor --fence`"
-	overview, refusals, work := &Section{
-		Title: "The fence",
-	}, &Section{
-		Title: "A command cannot",
-	}, &Section{
-		Title: "In a command",
-	}
+	overview := &Section{Title: "The fence"}
+	refusals := &Section{Title: "A command cannot"}
+	work := &Section{Title: "In a command"}
 	settings, err := policy.Load("shell", nil)
 	var found fencecheck.Report
 	if err == nil {

@@ -66,11 +66,8 @@ func registriesIn(texts [][]byte) (registries []policy.Endpoint) {
 	for _, text := range texts {
 		for _, found := range registryAddress().FindAllSubmatch(text, -1) {
 			usualPort := map[string]int{"http": 80, "https": 443}[string(found[1])]
-			if e, err := policy.ParseEndpoint(
-				string(found[2]),
-				usualPort,
-			); err == nil &&
-				!slices.Contains(registries, e) {
+			e, err := policy.ParseEndpoint(string(found[2]), usualPort)
+			if err == nil && !slices.Contains(registries, e) {
 				registries = append(registries, e)
 			}
 		}
