@@ -8,8 +8,8 @@ import (
 )
 
 type callOracleInput struct {
-	Name string         `json:"name,omitempty"`
-	Args map[string]any `json:"args,omitempty"`
+	Name      string         `json:"name,omitempty"`
+	Arguments map[string]any `json:"arguments,omitempty"`
 }
 
 // callOracle is for the clients that never read the list of tools again, and so miss an app that starts after them.
@@ -22,6 +22,6 @@ func callOracle(s *app.Service) bridge.Tool {
 		if in.Name == "" {
 			return bridge.Record(s.Oracles(ctx))
 		}
-		return bridge.Record(s.AskByName(ctx, in.Name, in.Args))
+		return bridge.Record(s.AskByName(ctx, in.Name, in.Arguments))
 	})
 }

@@ -164,7 +164,7 @@ func TestAnOracleCanBeCalledThroughAFixedTool(t *testing.T) {
 		testkit.Equal(t, s.json("app_call_oracle", nil).Get("oracles.#.name").Raw, `["double","seed","wipe"]`)
 		testkit.Equal(
 			t,
-			s.json("app_call_oracle", args{"name": "double", "args": args{"n": 21}}).Get("result").Int(),
+			s.json("app_call_oracle", args{"name": "double", "arguments": args{"n": 21}}).Get("result").Int(),
 			42,
 		)
 		s.Fails("app_call_oracle", args{"name": "double"}, "do not fit the schema")

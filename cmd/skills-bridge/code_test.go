@@ -165,7 +165,7 @@ func TestFetchKeepsToTheManifest(t *testing.T) {
 		other.URL:             "allowed_domains",
 		server.URL + "/away":  "allowed_domains",
 		server.URL + "/round": "all 3 of its requests",
-		"file://" + s.Dir:     "allowed_domains",
+		"file:///etc/hosts":   "allowed_domains",
 	} {
 		s.Fails("apply_skill", named("getter", url), words)
 	}

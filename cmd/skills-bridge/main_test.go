@@ -64,7 +64,7 @@ func named(name string, arguments ...string) args {
 
 func TestReference(t *testing.T) { start(t).CheckReference("skills") }
 
-func TestTheLibraryIsWholeAndNamesOnlyRealTools(t *testing.T) {
+func TestTheLibraryIsWholeAndNamesOnlyToolsInTheReference(t *testing.T) {
 	s := start(t)
 	pages, _ := filepath.Glob("../../docs/tools/*.md")
 	reference := ""
