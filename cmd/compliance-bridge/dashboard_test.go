@@ -24,8 +24,12 @@ func (s session) serve() string {
 	testkit.Check(s.T, err)
 	testkit.Check(s.T, cmd.Start())
 	s.T.Cleanup(func() {
-		_ = cmd.Process.Signal(os.Interrupt)
-		testkit.Check(s.T, cmd.Wait())
+		if cmd.Process.Signal(os.Interrupt) == nil {
+			testkit.Check(s.T, cmd.Wait())
+			return
+		}
+		testkit.Check(s.T, cmd.Process.Kill()) // Windows has no signals.
+		_ = cmd.Wait()
 	})
 	for lines := bufio.NewScanner(output); lines.Scan(); {
 		if line := strings.TrimSpace(lines.Text()); strings.HasPrefix(line, "http://127.0.0.1:") {
@@ -38,7 +42,7 @@ func (s session) serve() string {
 
 func TestTheResourceIsOnePageOfText(t *testing.T) {
 	s := start(t)
-	s.Write("a b+é/"+markup+"/</script><!--", token(1))
+	s.Write(testkit.FileName("a b+é/"+markup+"/</script><!--"), token(1))
 	repo := args{"repoPath": "a b+é"}
 	s.scan(repo)
 	page, err := s.Page(bridgetest.Record[openDashboardOutput](s.Bridge, "compliance_open_dashboard", repo).ResourceURI)

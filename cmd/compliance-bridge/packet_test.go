@@ -98,12 +98,12 @@ func TestTheDemoLosesNothing(t *testing.T) {
 
 func TestAnExportIsTheSameEachTimeAndShowsTampering(t *testing.T) {
 	s := start(t)
-	const name = "a|b `c` [d](e) {0} #é:.txt"
+	name := testkit.FileName("a|b `c` [d](e) {0} #é:.txt")
 	s.Write(name, token(1)+"\n"+token(2)+" gitleaks:allow\n")
 	s.scan()
 	first := s.export()
 	packet := unzip(t, first.Path)
-	testkit.Contains(t, packet["audit_packet/index.md"], "`` a\\|b `c` [d](e) {0} #é:.txt:1 ``", "## Waived")
+	testkit.Contains(t, packet["audit_packet/index.md"], "`` "+strings.ReplaceAll(name, "|", `\|`)+":1 ``", "## Waived")
 	reports := []string{"index.md", "findings.json", "coverage.json", "roi.json", "manifest.json", "findings.sarif"}
 	for _, report := range reports {
 		testkit.Contains(t, packet["audit_packet/"+report], compliance.Notice)
@@ -204,7 +204,7 @@ func TestCI(t *testing.T) {
 	}
 	s.Write("a.txt", "fine")
 	s.exits(0, "ci", "--fail-on", "info")
-	s.Write("\n::error::##[x].txt", "api_key = "+token(1)[4:])
+	s.Write(testkit.FileName("\n::error::##[x].txt"), "api_key = "+token(1)[4:])
 	testkit.Omits(t, s.exits(0, "ci", "--repo-path", s.Dir), "\n::", "##[")
 	s.exits(0, "verify", summary().Export.Path)
 	s.exits(0, "ci", "--fail-on=critical")

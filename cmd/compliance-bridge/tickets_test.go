@@ -335,7 +335,7 @@ func TestARepositorysTextStaysText(t *testing.T) {
 	tr := newTracker(t)
 	s := withFindings(t, 0, append(tr.gitHubEnv(), tr.jiraEnv()...)...)
 	s.Write(strings.Repeat("long/", 60)+"a", token(1))
-	s.Write(hostile+token(3), token(2))
+	s.Write(testkit.FileName(hostile+token(3)), token(2))
 	s.scan()
 	s.file(s.approved(shop))
 	gitHub := tr.filed()[0]

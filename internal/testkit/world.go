@@ -151,3 +151,13 @@ func (w *World) Matches(path string, want Snapshot) {
 		w.T.Fatalf("%s differs:%s", path, differences)
 	}
 }
+
+// FileName returns a name as this system can have it. On Windows, an underscore stands for each forbidden character.
+func FileName(name string) string {
+	return strings.Map(func(r rune) rune {
+		if runtime.GOOS == "windows" && (r < ' ' || strings.ContainsRune(`<>:"|?*`, r)) {
+			return '_'
+		}
+		return r
+	}, name)
+}
