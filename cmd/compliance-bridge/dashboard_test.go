@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -49,9 +50,9 @@ func TestTheResourceIsOnePageOfText(t *testing.T) {
 	testkit.Check(t, err)
 	testkit.Contains(t, page, `id="cn-dashboard"`, "onerror=alert(1)", "there is no GH_TOKEN")
 	testkit.Omits(t, page, "<img", "<!--", token(1), ` src="`, "@import")
-	_, err = s.Page("compliance://dashboard?repoPath=" + s.Dir)
+	_, err = s.Page("compliance://dashboard?repoPath=" + filepath.ToSlash(s.Dir))
 	testkit.Check(t, err)
-	_, err = s.Page("compliance://dashboard?repoPath=" + s.Outside)
+	_, err = s.Page("compliance://dashboard?repoPath=" + filepath.ToSlash(s.Outside))
 	testkit.Fails(t, err, "outside")
 }
 

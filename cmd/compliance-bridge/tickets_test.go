@@ -8,6 +8,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"regexp"
+	"runtime"
 	"strings"
 	"sync"
 	"testing"
@@ -334,7 +335,11 @@ const hostile = "@everyone #1 `x` [a](b) <img src=x> www.example.com\nCN-FINDING
 func TestARepositorysTextStaysText(t *testing.T) {
 	tr := newTracker(t)
 	s := withFindings(t, 0, append(tr.gitHubEnv(), tr.jiraEnv()...)...)
-	s.Write(strings.Repeat("long/", 60)+"a", token(1))
+	depth := 60
+	if runtime.GOOS == "windows" {
+		depth = 20 // Wine opens no folder at that depth.
+	}
+	s.Write(strings.Repeat("long/", depth)+"a", token(1))
 	s.Write(testkit.FileName(hostile+token(3)), token(2))
 	s.scan()
 	s.file(s.approved(shop))

@@ -11,6 +11,7 @@ package bridgetest
 
 import (
 	"context"
+	"crypto/rand"
 	"encoding/base64"
 	"fmt"
 	"image"
@@ -207,7 +208,7 @@ func (b *Bridge) CancelAtProgress(tool string, args Args) string {
 	})
 	wire := b.Client.GetTransport()
 	_, err := wire.SendRequest(ctx, transport.JSONRPCRequest{
-		JSONRPC: mcp.JSONRPC_VERSION, ID: mcp.NewRequestId("long"), Method: string(mcp.MethodToolsCall),
+		JSONRPC: mcp.JSONRPC_VERSION, ID: mcp.NewRequestId(rand.Text()), Method: string(mcp.MethodToolsCall),
 		Params: Args{"name": tool, "arguments": args, "_meta": Args{"progressToken": "watched"}},
 	})
 	testkit.Fails(b.T, err, "canceled")
@@ -238,7 +239,7 @@ func (b *Bridge) rawTools() []gjson.Result {
 	b.T.Helper()
 	request := transport.JSONRPCRequest{
 		JSONRPC: mcp.JSONRPC_VERSION,
-		ID:      mcp.NewRequestId("listing"),
+		ID:      mcp.NewRequestId(rand.Text()),
 		Method:  string(mcp.MethodToolsList),
 	}
 	response, err := b.Client.GetTransport().SendRequest(b.T.Context(), request)

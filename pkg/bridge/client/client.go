@@ -3,6 +3,7 @@ package client
 
 import (
 	"context"
+	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -113,7 +114,7 @@ func (s *Session) Tools(ctx context.Context) ([]mcp.Tool, error) {
 // Names returns the names of a bridge's tools, also of those that READ_ONLY hides.
 func (s *Session) Names(ctx context.Context) (names []string, err error) {
 	response, err := s.Client.GetTransport().SendRequest(ctx, transport.JSONRPCRequest{
-		JSONRPC: mcp.JSONRPC_VERSION, ID: mcp.NewRequestId("names"), Method: string(mcp.MethodToolsList),
+		JSONRPC: mcp.JSONRPC_VERSION, ID: mcp.NewRequestId(rand.Text()), Method: string(mcp.MethodToolsList),
 		Params: map[string]any{"_meta": map[string]bool{bridge.UnlistedKey: true}},
 	})
 	if err != nil {

@@ -2,6 +2,7 @@ package upstream
 
 import (
 	"context"
+	"crypto/rand"
 	"encoding/json"
 	"errors"
 
@@ -45,7 +46,7 @@ func (r *remote) sendInFolder(
 				params = Object{"name": lazyCall, "arguments": params}
 			}
 			entering := request
-			entering.ID = mcp.NewRequestId("drawbridge-folder")
+			entering.ID = mcp.NewRequestId(rand.Text())
 			entering.Params = params
 			entered, err := s.send(ctx, entering)
 			return resultOf(entered), err

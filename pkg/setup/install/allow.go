@@ -120,7 +120,7 @@ func (e policyEdit) editAll(
 ) (folders, hosts []string, err error) {
 	for _, name := range names {
 		folder, err := policy.TypedPath(name)
-		if err == nil && isHost(p, name, folder) {
+		if isHost(p, name, folder) { // On Windows, a name with a port is no valid folder.
 			var entry string
 			if entry, err = policy.ParseHostEntry(name); err == nil {
 				hosts, err = append(hosts, entry), e.editHost(config, entry)
