@@ -152,11 +152,11 @@ func (w *World) Matches(path string, want Snapshot) {
 	}
 }
 
-// FileName returns a name as this system can have it. On Windows, an underscore stands for each forbidden character.
+// FileName returns a name as this system can have it. On Windows, a hyphen stands for each forbidden character.
 func FileName(name string) string {
 	return strings.Map(func(r rune) rune {
 		if runtime.GOOS == "windows" && (r < ' ' || strings.ContainsRune(`<>:"|?*`, r)) {
-			return '_'
+			return '-'
 		}
 		return r
 	}, name)
