@@ -73,7 +73,7 @@ func (e *enclosure) basePlan(mechanism string, l login, mayListen bool) plan {
 		Mechanism: mechanism,
 		Landlock:  landlockVersion(f.landlockLimit),
 		Network:   p.Network,
-		Self:      policy.RealPath(self),
+		Self:      policy.RealPath(cmp.Or(f.worker, self)),
 		MaxMemory: cmp.Or(p.MaxMemory, physicalMemory()/2),
 		Temp:      grant{Path: f.scratch.temp, Inside: f.scratch.temp, Writable: true},
 		Cache:     grant{Path: f.scratch.cache, Inside: f.scratch.cache, Writable: true},

@@ -270,6 +270,5 @@ func (f *Fence) Close() {
 func NewSealedFor(p *policy.Policy, maxMemory int64, program string) *Fence {
 	f := NewSealed(p, maxMemory)
 	f.worker = program
-	f.login = func() login { return login{path: []string{program}} } // What is on the PATH can be read.
 	return f
 }

@@ -1,6 +1,7 @@
 package clients
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -28,10 +29,22 @@ func (e Entry) Field(name string) gjson.Result { return gjson.GetBytes(e.Other, 
 // it.
 func (e Entry) Program() string {
 	inner, _ := e.InsideWSL()
-	if len(e.Args) > 2 && e.Args[1] == bundleScript {
+	if e.isBundled() {
 		return programName(e.Args[2])
 	}
 	return programName(inner.Command)
+}
+
+func (e Entry) isBundled() bool { return len(e.Args) > 2 && e.Args[1] == bundleScript }
+
+// WithFlag returns the entry with a flag before the other arguments of its program.
+func (e Entry) WithFlag(flag string) Entry {
+	at := 0
+	if e.isBundled() {
+		at = len(BundleArgs(""))
+	}
+	e.Args = slices.Insert(slices.Clone(e.Args), at, flag)
+	return e
 }
 
 // programName returns the last part of a Unix or a Windows path, in lower case and without ".exe".

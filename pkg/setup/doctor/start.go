@@ -90,9 +90,7 @@ func (s *server) checkAnswer(health *Health) {
 // checkBridge asks a bridge for its policy, since one with wrong settings starts all the same. It then checks that the
 // bridge has its folders and its helper.
 func (s *server) checkBridge() {
-	entry := s.entry
-	entry.Args = append([]string{"--show-policy"}, entry.Args...)
-	cmd := s.launcher.Command(entry)
+	cmd := s.launcher.Command(s.entry.WithFlag("--show-policy"))
 	var stderrTail reply.Tail
 	cmd.Stderr = &stderrTail
 	output, err := cmd.Output()
