@@ -438,7 +438,7 @@ func TestAnUnfencedLineNeedsThePersonEachTime(t *testing.T) {
 	})
 }
 
-func TestAMoveGoesBackAndForthWithAllThatIsNotKept(t *testing.T) {
+func TestAChangeGoesBackAndForthWithAllThatIsNotKept(t *testing.T) {
 	inModes(t, allModes, func(t *testing.T, w *testkit.World, m mode) {
 		t.Helper()
 		for _, name := range []string{"app/node_modules/x/index.js", "app/source", "small", "other", "a"} {
@@ -453,6 +453,8 @@ func TestAMoveGoesBackAndForthWithAllThatIsNotKept(t *testing.T) {
 			"mv app app2",
 			"mv app/node_modules app/old",
 			"mv a b; mkdir a; mv b a/a",
+			"mkdir t; touch t/CACHEDIR.TAG; mv t target; mkdir target/debug; echo a > target/debug/program",
+			"mkdir -p env/lib/x; touch env/pyvenv.cfg env/lib/x/a.py",
 		}
 		if m.listens {
 			moves = append(moves, "mv small app/node_modules/x/", "cp -a app/.git small.git; rm -rf app/.git")

@@ -53,6 +53,13 @@ func (v *Reversal) Apply(record *Recording) (stayed []string, err error) {
 		modes: map[string]fs.FileMode{}, isOpen: map[string]bool{},
 	}
 	record.isOfUndo = true
+	for _, f := range v.Files {
+		// A folder that was recorded file by file goes the same way, though it may be tagged as a cache by now.
+		if f.Before == nil && f.After.Mode.IsDir() && !f.After.Whole {
+			folder, name := record.split(string(f.To))
+			folder.child(name, string(f.To)).isJudged = true
+		}
+	}
 	files := slices.Clone(v.Files)
 	slices.SortFunc(files, func(a, b File) int { return cmp.Compare(b.To, a.To) })
 	for _, f := range files {
