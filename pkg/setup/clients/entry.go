@@ -1,6 +1,7 @@
 package clients
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -29,18 +30,21 @@ func (e Entry) Field(name string) gjson.Result { return gjson.GetBytes(e.Other, 
 // it.
 func (e Entry) Program() string {
 	inner, _ := e.InsideWSL()
-	if e.isBundled() {
-		return programName(e.Args[2])
-	}
-	return programName(inner.Command)
+	return programName(cmp.Or(e.Bundled(), inner.Command))
 }
 
-func (e Entry) isBundled() bool { return len(e.Args) > 2 && e.Args[1] == bundleScript }
+// Bundled returns the path of the program that the entry starts through BundleArgs, or "" if it does not.
+func (e Entry) Bundled() string {
+	if len(e.Args) > 2 && e.Args[1] == bundleScript {
+		return e.Args[2]
+	}
+	return ""
+}
 
 // WithFlag returns the entry with a flag before the other arguments of its program.
 func (e Entry) WithFlag(flag string) Entry {
 	at := 0
-	if e.isBundled() {
+	if e.Bundled() != "" {
 		at = len(BundleArgs(""))
 	}
 	e.Args = slices.Insert(slices.Clone(e.Args), at, flag)

@@ -129,6 +129,7 @@ func (s *server) checkHelper(program string) {
 	if helper == "" {
 		return
 	}
+	program = cmp.Or(s.entry.Bundled(), program)
 	if _, err := policy.FindBeside(program, s.launcher.Path(s.entry), helper, policy.Anywhere); err != nil {
 		s.add(fault("missing-helper", "it needs "+helper+", which is not beside it",
 			"put all of Drawbridge's programs in "+filepath.Dir(policy.RealPath(program))))
