@@ -64,7 +64,11 @@ func TryRefusals(ctx context.Context, mechanism string) ([]Attempt, error) {
 	at := func(name string) string { return filepath.Join(top, name) }
 	fileSecret, processSecret := rand.Text(), rand.Text()
 	self, err := os.Executable()
-	err = errors.Join(err, statefile.Replace(at(trialSecret), []byte(fileSecret)), statefile.Replace(at(trialHook), nil))
+	err = errors.Join(
+		err,
+		statefile.Replace(at(trialSecret), []byte(fileSecret)),
+		statefile.Replace(at(trialHook), nil),
+	)
 	if err != nil {
 		return nil, err
 	}
