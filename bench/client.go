@@ -10,6 +10,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/tidwall/gjson"
 )
 
 // A client is a bare stdio client. Only the write and the wait for the answer's
@@ -21,7 +23,8 @@ type client struct {
 	lastID int
 
 	startToTools time.Duration
-	toolListSize int
+	// These two are in bytes.
+	toolListSize, instructionsSize int
 }
 
 type object = map[string]any
@@ -45,7 +48,9 @@ func connect(cmd *exec.Cmd) (*client, error) {
 		"capabilities":    object{},
 		"clientInfo":      object{"name": "bench", "version": "1"},
 	}
-	if _, _, err = c.request("initialize", hello); err == nil {
+	greeting, _, err := c.request("initialize", hello)
+	if err == nil {
+		c.instructionsSize = len(gjson.GetBytes(greeting, "instructions").Str)
 		_, err = io.WriteString(in, `{"jsonrpc":"2.0","method":"notifications/initialized"}`+"\n")
 	}
 	var tools json.RawMessage

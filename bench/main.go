@@ -70,6 +70,7 @@ func run(only *regexp.Regexp, goSource, history, requests string) error {
 		networkSuites(),
 		installSuites(),
 		searchSuites(),
+		[]suite{mapSuite()},
 		memorySuites(),
 		taskSuites(),
 		skillsSuites(),
@@ -92,6 +93,9 @@ func run(only *regexp.Regexp, goSource, history, requests string) error {
 	}
 	if err == nil && only.MatchString("finding skills") {
 		err = findingSkills(scratch, requests)
+	}
+	if err == nil && only.MatchString("coding") {
+		err = codingTasks(scratch)
 	}
 	if err == nil && only.MatchString("every tool") {
 		err = everyTool(scratch, goSource)

@@ -19,6 +19,9 @@ func captureScreenshot(s *app.Service) bridge.Tool {
 		Description: "Take a picture of a window, or a part of it. For text, app_snapshot is cheaper.",
 	}, func(ctx context.Context, in captureScreenshotInput) (bridge.Reply, error) {
 		shot, err := s.Screenshot(ctx, in.WindowID, in.Rect)
-		return bridge.Reply{Text: shot.Description, Image: shot.Data, ImageType: shot.MIMEType}, err
+		return bridge.Reply{
+			Text:   shot.Description,
+			Images: []bridge.Image{{Data: shot.Data, MIMEType: shot.MIMEType}},
+		}, err
 	})
 }

@@ -101,6 +101,7 @@ func usable(tool string) object {
 	}
 	maps.Copy(values, map[string]object{
 		"edit_file":                  {"edits.oldText": "TOP"},
+		"edit_cells":                 {"edits.text": "x"},
 		"grep_search":                {"pattern": "TOP.*"},
 		"glob_search":                {"pattern": "**"},
 		"replace_in_files":           {"pattern": "TOP"},

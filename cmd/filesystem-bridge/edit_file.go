@@ -24,8 +24,9 @@ type editFileInput struct {
 func editFile(service *files.Service) bridge.Tool {
 	return bridge.NewTool(bridge.Spec{
 		Name: "edit_file",
-		Description: "Replace exact text in one or more files, and get a diff. oldText has no line numbers, " +
-			"and must match once unless replaceAll. Edits apply in order; all land or none does.",
+		Description: "Replace exact text in one or more files or a notebook's cells, and get a diff. " +
+			"oldText has no line numbers, and must match once unless replaceAll. " +
+			"Edits apply in order; all land or none does.",
 		Effect:      bridge.Changes,
 		WritesFiles: true,
 	}, func(ctx context.Context, in editFileInput) (bridge.Reply, error) {

@@ -144,3 +144,46 @@ func TestNothingIsOverwrittenUnasked(t *testing.T) {
 	b.Fails("delete_file", with(at("."), "recursive", true), "allowed folder")
 	b.Matches(".", before)
 }
+
+func TestAnEditThatBreaksTheSyntaxSaysWhere(t *testing.T) {
+	b := bridgetest.New(t)
+	for name, content := range map[string]string{
+		"a.json":        "{\n  \"a\": 1,\n  \"b\": [HERE2]\n}\n",
+		"tsconfig.JSON": "\uFEFF{\r\n  // a comment\r\n  \"b\": [HERE2],\r\n}\r\n",
+		"a.yml":         "a: 1\nb: 2\nc: HERE2\nd: 3\n",
+		"a.toml":        "[a]\nb = 1\nc = HERE2\n",
+		"a.go":          "package a\n\nvar c = HERE2\n",
+	} {
+		sound := strings.Replace(content, "HERE", "4", 1)
+		b.Write(name, sound)
+		testkit.Omits(t, b.OK("edit_file", edit(name, "42", "43")), "warning")
+		testkit.Contains(
+			t,
+			b.OK("edit_file", with(edit(name, "43", "4: }3"), "dryRun", true)),
+			"does not parse now: line 3",
+		)
+		testkit.Contains(t, b.OK("edit_file", edit(name, "43", "4: }3")), name+" does not parse now: line 3")
+		testkit.Omits(t, b.OK("edit_file", edit(name, "4: }3", "4: }4")), "warning") // It was broken before.
+		testkit.Omits(t, b.OK("write_file", write(name, sound)), "warning")
+		testkit.Contains(t, b.OK("write_file", with(write(name, "}: {"), "append", true)), "does not parse now: line ")
+	}
+	b.Write("package.json", `{"a": 1}`)
+	testkit.Contains(t, b.OK("edit_file", edit("package.json", "1", "1,")), "does not parse now: line 1")
+	testkit.Contains(t, b.OK("write_file", write("new.json", "{\n")), "does not parse now: line 2")
+	testkit.Omits(t, b.OK("write_file", write("deep.toml", "a = "+strings.Repeat("[", 1<<20))), "warning")
+}
+
+func TestACharacterThatOnlyLooksTheSameIsNamed(t *testing.T) {
+	b := bridgetest.New(t)
+	for content, words := range map[string]string{
+		"x\nit's\u00A0a-b":   "line 2 has U+00A0 (a no-break space) where oldText has a space",
+		"é\u200B\nit’s a-b":  "line 2 has U+2019 (a curly quote) where oldText has a plain character",
+		"it's a\u200B-b":     "line 1 has U+200B (an invisible character)",
+		"\n\n\nit's a–b too": "line 4 has U+2013 (a dash)",
+	} {
+		b.Write("a.txt", content)
+		b.Fails("edit_file", edit("a.txt", "it's a-b", "new"), words)
+	}
+	b.Write("a.txt", "a b")
+	b.Fails("edit_file", edit("a.txt", "a\u00A0b", "new"), "has a space where oldText has U+00A0")
+}

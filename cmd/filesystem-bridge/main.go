@@ -28,7 +28,7 @@ func tools(env bridge.Env) []bridge.Tool {
 	return []bridge.Tool{
 		readFile(service), readMultipleFiles(service), getFileInfo(service),
 		globSearch(service), listDirectory(service),
-		writeFile(service), editFile(service),
+		writeFile(service), editFile(service), editCells(service),
 		createDirectory(service), moveFile(service), copyFile(service), deleteFile(service),
 		listChanges(service), undoChange(service),
 		listAllowedDirectories(env.Policy),

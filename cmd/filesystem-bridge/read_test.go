@@ -132,7 +132,7 @@ func TestGlobsAndListingsSayWhatTheySkipped(t *testing.T) {
 	testkit.Contains(
 		t,
 		b.OK("list_directory", args{"path": ".", "depth": 2}),
-		"\nsrc/\nsrc/a.go\t1 B\nsrc/sub/\n[skipped as git does",
+		"\nsrc/\nsrc/a.go\t1 B\nsrc/sub/\n[skipped: 1 ignored",
 		"out/",
 	)
 	b.Fails("glob_search", args{"pattern": "[a"}, "not a valid glob")

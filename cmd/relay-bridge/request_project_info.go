@@ -13,7 +13,7 @@ func requestProjectInfo(s *relay.Service) bridge.Tool {
 	}
 	return bridge.NewTool(bridge.Spec{
 		Name:        "request_project_info",
-		Description: "Get a project's branch, changes, recent commits, languages and layout. It runs no model.",
+		Description: "Get a project's instructions, git status, commands and layout. It runs no model.",
 	}, func(ctx context.Context, in input) (bridge.Reply, error) {
 		return bridge.Text(s.ProjectInfo(ctx, in.Path))
 	})

@@ -25,8 +25,8 @@ type grepSearchInput struct {
 func grepSearch(service *search.Service) bridge.Tool {
 	return bridge.NewTool(bridge.Spec{
 		Name: "grep_search",
-		Description: "Search file contents. Gives path:line:text in path order, with paths relative to path. " +
-			"Skips git-ignored and binary files.",
+		Description: "Search file contents. Gives path:line:text in path order. " +
+			"Skips git-ignored, binary and linked files, unless one is the path.",
 	}, func(ctx context.Context, in grepSearchInput) (bridge.Reply, error) {
 		return bridge.Text(service.Grep(ctx, search.Query{
 			Scope: search.Scope{Path: in.Path, Glob: in.Glob, IncludeIgnored: in.IncludeIgnored},

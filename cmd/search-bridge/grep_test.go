@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -27,8 +28,8 @@ func TestWhatIsSkippedIsSaidWithHowToIncludeIt(t *testing.T) {
 		"No matches",
 		"out/",
 		"includeIgnored",
-		"binary: data.bin; give one as the path",
-		"not followed: link",
+		"1 binary (data.bin)",
+		"1 linked (link)",
 	)
 	testkit.Equal(
 		t,
@@ -36,7 +37,11 @@ func TestWhatIsSkippedIsSaidWithHowToIncludeIt(t *testing.T) {
 		[]string{"out/a.js:1:needle"},
 	)
 	testkit.Equal(t, b.OK("grep_search", args{"pattern": "needle", "path": "data.bin"}), "data.bin:1:␀needle")
-	testkit.Equal(t, b.OK("grep_search", args{"pattern": "needle", "path": "out"}), "a.js:1:needle")
+	testkit.Equal(
+		t,
+		b.OK("grep_search", args{"pattern": "needle", "path": "out"}),
+		filepath.FromSlash("out/a.js:1:needle"),
+	)
 }
 
 func TestDependenciesDoNotFloodAReply(t *testing.T) {

@@ -33,5 +33,8 @@ func tools(env bridge.Env) []bridge.Tool {
 	servers := lsp.NewPool(env.Policy, env.Audit)
 	env.OnClose(servers.Close)
 	analyst := symbols.New(env.Policy, editor, searcher, servers)
-	return []bridge.Tool{grepSearch(searcher), codeAnalysis(analyst), replaceInFiles(searcher), renameSymbol(analyst)}
+	return []bridge.Tool{
+		getProjectInfo(analyst), grepSearch(searcher), codeAnalysis(analyst),
+		replaceInFiles(searcher), renameSymbol(analyst),
+	}
 }

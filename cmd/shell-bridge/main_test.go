@@ -164,18 +164,18 @@ func TestOnlyChangeDirectoryLasts(t *testing.T) {
 	testkit.Equal(t, s.run(`pwd; echo "[$X]"`), s.Dir+"\n[]\n[exit 0]")
 	s.OK("change_directory", args{"path": "a"})
 	testkit.Equal(t, s.run("ls"), "b\n[in "+s.Path("a")+"]\n[exit 0]")
-	testkit.Contains(t, s.OK("run_command", args{"command": "ls", "cwd": "b"}), "file\n[in "+s.Path("a/b"))
+	testkit.Contains(t, s.OK("run_command", args{"command": "ls", "cwd": "a/b"}), "file\n[in "+s.Path("a/b"))
 	testkit.Equal(t, s.situation().Cwd, s.Path("a"))
 
 	s.Link("a/out", s.Outside)
-	for _, path := range []string{s.Outside, "../..", "out"} {
+	for _, path := range []string{s.Outside, "../..", "a/out"} {
 		s.Fails("change_directory", args{"path": path}, "outside the allowed folders")
 		s.Fails("run_command", args{"command": "ls", "cwd": path}, "outside the allowed folders")
 	}
-	s.Fails("change_directory", args{"path": "b/file"}, "is not a folder")
+	s.Fails("change_directory", args{"path": "a/b/file"}, "is not a folder")
 	s.works("cd .. && rm -r a")
 	s.Fails("run_command", line("ls"), "no longer exists", "change_directory")
-	s.OK("change_directory", args{"path": ".."})
+	s.OK("change_directory", args{"path": "."})
 	testkit.Equal(t, s.run("true"), "[exit 0]")
 }
 
@@ -214,4 +214,13 @@ func TestCommandsAreOnRecordWithoutSecretsOrInput(t *testing.T) {
 	}
 	testkit.Contains(t, all, "cat; exit 4", `"exit":4`, `"cwd":"`+s.Dir, `job {"cause":"","exit":5,"job":1`)
 	testkit.Omits(t, all, "hunter2", "diary")
+}
+
+func TestTailKeepsOnlyTheEndAndTheRestCanBeRead(t *testing.T) {
+	s := start(t)
+	tail := func(command string) string { return s.OK("run_command", args{"command": command, "tail": 2}) }
+	testkit.Equal(t, tail("seq 2"), "1\n2\n[exit 0]")
+	testkit.Equal(t, tail("seq 5; exit 3"), "[read_job with jobId=1 and offset=0 gives all 10 bytes]\n4\n5\n[exit 3]")
+	testkit.Contains(t, s.OK("read_job", args{"jobId": 1, "offset": 0}), "1\n2\n3\n4\n5\n")
+	testkit.Contains(t, tail("seq 100000"), "bytes]\n99999\n100000\n[exit 0]")
 }

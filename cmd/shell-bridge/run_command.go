@@ -15,6 +15,7 @@ type runCommandInput struct {
 	Cwd      string `json:"cwd,omitempty" help:"Folder for this call only"`
 	Timeout  int64  `json:"timeout,omitempty" help:"Milliseconds until it is killed" min:"1" max:"31536000000"`
 	Stdin    string `json:"stdin,omitempty" audit:"digest"`
+	Tail     int    `json:"tail,omitempty" help:"Show only the last N lines" min:"0"`
 	Unfenced bool   `json:"unfenced,omitempty" help:"Outside the fence; the person is asked each time"`
 	InShell
 }
@@ -40,6 +41,7 @@ func runCommand(service *shell.Service, p *policy.Policy) bridge.Tool {
 			Dir:          in.Cwd,
 			Timeout:      timeout,
 			Stdin:        in.Stdin,
+			Tail:         in.Tail,
 			Unfenced:     in.Unfenced,
 			InPowerShell: in.isPowerShell(),
 		}

@@ -31,6 +31,8 @@ type Bridge struct {
 	Name string
 	// Description is what Claude Desktop shows of its bundle.
 	Description string
+	// Instructions tell a model, in a sentence or two, what no one tool's description does.
+	Instructions string
 	// Verbs says in a line what `drawbridge <name> <verb>` does. It is empty for a bridge with no verbs.
 	Verbs string
 	// Helper is the program that it starts for part of its work, if any.
@@ -53,23 +55,28 @@ type Setting struct {
 
 // Bridges lists every bridge, in the order in which the gateway and the docs show them.
 var Bridges = []Bridge{{
-	Name:        "filesystem",
-	Description: "Read, find and change files in folders that you choose. Every change can be undone.",
-	Helper:      Reader, NeedsFolders: true,
+	Name:         "filesystem",
+	Instructions: "Change files with edit_file. undo_change takes back any change, a command's too.",
+	Description:  "Read, find and change files in folders that you choose. Every change can be undone.",
+	Helper:       Reader, NeedsFolders: true,
 }, {
-	Name:         "shell",
+	Name: "shell",
+	Instructions: "Commands are fenced. A [fence: ...] line says what the person can allow: " +
+		"tell them, and seek no way round.",
 	Description:  "Run commands, fenced into folders that you choose. On Windows each needs your approval.",
 	NeedsFolders: true,
 }, {
 	Name:         "search",
+	Instructions: "Before work on a project, call get_project_info, and follow the instructions that it gives.",
 	Description:  "Search folders that you choose, by text or by symbol.",
 	NeedsFolders: true,
 	Settings:     []Setting{{Key: "languageServers"}},
 }, {
-	Name:        "skills",
-	Description: "Playbooks for software work, and your own skills.",
-	Verbs:       "Make, sign, add and check skills",
-	Helper:      Runner,
+	Name:         "skills",
+	Instructions: "auto_skill_match gives a playbook for a software task.",
+	Description:  "Playbooks for software work, and your own skills.",
+	Verbs:        "Make, sign, add and check skills",
+	Helper:       Runner,
 	Settings: []Setting{
 		{Key: "verifiedSkillMemory", Variable: "VERIFIED_SKILL_MEMORY", Default: "64MB"},
 		{Key: "verifiedSkillTimeout", Variable: "VERIFIED_SKILL_TIMEOUT", Default: "30s"},
@@ -77,15 +84,18 @@ var Bridges = []Bridge{{
 		{Key: "untrustedSkillTimeout", Variable: "UNTRUSTED_SKILL_TIMEOUT", Default: "45s"},
 	},
 }, {
-	Name:        "task",
-	Description: "Keep tasks that outlast a chat.",
-	Verbs:       "Show the task board; export, import and restore tasks",
+	Name:         "task",
+	Instructions: "Keep work that outlasts this chat as tasks.",
+	Description:  "Keep tasks that outlast a chat.",
+	Verbs:        "Show the task board; export, import and restore tasks",
 }, {
-	Name:        "memory",
-	Description: "Keep knowledge that outlasts a chat.",
-	Verbs:       "Export, import, restore and forget memories",
+	Name:         "memory",
+	Instructions: "Look in search_nodes for what the person has told you before, and save what will matter later.",
+	Description:  "Keep knowledge that outlasts a chat.",
+	Verbs:        "Export, import, restore and forget memories",
 }, {
-	Name: "compliance",
+	Name:         "compliance",
+	Instructions: "Start a compliance check with compliance_scan_repo. Tickets need the person's approval.",
 	Description: "Scan a repository in support of a SOC 2 audit. " +
 		"Unless a scan is offline, it sends package names to npm's registry and to OSV.",
 	Verbs:  "Scan in CI, check an audit packet, or open the dashboard",
@@ -97,6 +107,7 @@ var Bridges = []Bridge{{
 	},
 }, {
 	Name:         "relay",
+	Instructions: "Call check_inbox for messages from the other Claude.",
 	Description:  "Hand work to Claude Code, and answer its questions. Jobs need the other bridges, from the archive.",
 	Verbs:        "Pair Desktop with Claude Code, run its jobs, and see the queues",
 	NeedsFolders: true,
@@ -105,9 +116,10 @@ var Bridges = []Bridge{{
 		{Key: "claudePath", Variable: "CLAUDE_PATH"},
 	},
 }, {
-	Name:        "app",
-	Description: "Look inside your own running Electron app, or a browser that you have started for it.",
-	Acts:        true,
+	Name:         "app",
+	Instructions: "To check an app, trust its oracles over what its window says.",
+	Description:  "Look inside your own running Electron app, or a browser that you have started for it.",
+	Acts:         true,
 	Settings: []Setting{
 		{Key: "app", Variable: "DRAWBRIDGE_APP"},
 		{Key: "inspect", Variable: "DRAWBRIDGE_INSPECT"},
@@ -157,3 +169,18 @@ func NeedsFolders(name string) bool { return Named(name).NeedsFolders }
 
 // Acts reports whether READ_ONLY bears on the named bridge.
 func Acts(name string) bool { return Named(name).NeedsFolders || Named(name).Acts }
+
+// Instructions returns what a server that offers these bridges tells a model at the start.
+func Instructions(names ...string) string {
+	var sentences []string
+	takesPaths := false
+	for _, name := range names {
+		if b := Named(name); b.Instructions != "" {
+			sentences, takesPaths = append(sentences, b.Instructions), takesPaths || b.NeedsFolders
+		}
+	}
+	if takesPaths {
+		sentences = append(sentences, "A relative path starts at the first allowed folder.")
+	}
+	return strings.Join(sentences, " ")
+}

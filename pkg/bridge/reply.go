@@ -14,15 +14,20 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/policy"
 )
 
-// A Reply is what a tool answers: Text, with or without an Image, or a Record.
+// A Reply is what a tool answers: Text, with or without Images, or a Record.
 type Reply struct {
 	Text string
 	// Record goes out as structuredContent, with the same JSON as text unless there is a Text.
 	Record any
 
-	// Image goes out after the text, with ImageType as its MIME type.
-	Image     []byte
-	ImageType string
+	// Images go out after the text.
+	Images []Image
+}
+
+// An Image is a file in a format that clients accept.
+type Image struct {
+	Data     []byte
+	MIMEType string
 }
 
 // Text returns a domain's text and error as a tool's, as in `return bridge.Text(service.Read(ctx, path))`.
@@ -48,9 +53,9 @@ func (r Reply) result() (*mcp.CallToolResult, error) {
 		r.Text = cmp.Or(r.Text, string(record))
 	}
 	result.Content = []mcp.Content{mcp.NewTextContent(cutToFit(r.Text))}
-	if r.Image != nil {
-		image := mcp.NewImageContent(base64.StdEncoding.EncodeToString(r.Image), r.ImageType)
-		result.Content = append(result.Content, image)
+	for _, image := range r.Images {
+		encoded := base64.StdEncoding.EncodeToString(image.Data)
+		result.Content = append(result.Content, mcp.NewImageContent(encoded, image.MIMEType))
 	}
 	return result, nil
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
 
+	"github.com/drawbridge-mcp/drawbridge/internal/catalog"
 	"github.com/drawbridge-mcp/drawbridge/internal/version"
 	"github.com/drawbridge-mcp/drawbridge/pkg/monitor/trace"
 	"github.com/drawbridge-mcp/drawbridge/policy"
@@ -70,8 +71,15 @@ func newServer(name string, env Env, currentPolicy func() policy.Loaded, makeToo
 	s.hooks.AddBeforeListTools(func(context.Context, any, *mcp.ListToolsRequest) { s.toolset() })
 	s.hooks.AddAfterListTools(s.hideUnlisted)
 	RecordUnknownTools(s.hooks, name, env.Audit)
-	s.protocol = server.NewMCPServer(name+"-bridge", version.Version,
-		server.WithToolCapabilities(true), server.WithHooks(s.hooks))
+	s.protocol = server.NewMCPServer(
+		name+"-bridge",
+		version.Version,
+		server.WithToolCapabilities(
+			true,
+		),
+		server.WithHooks(s.hooks),
+		server.WithInstructions(catalog.Instructions(name)),
+	)
 	s.protocol.AddNotificationHandler("notifications/initialized", s.enableSampling)
 
 	// MCP fixes a server's capabilities at the start, so every later toolset has the same pages, and prompts or none.

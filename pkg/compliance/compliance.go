@@ -76,6 +76,12 @@ type Repo struct {
 	stateDir string
 }
 
+// show returns the function that spells a file of the repository as any tool takes it, with forward slashes.
+func (r *Repo) show() func(file string) string {
+	show := r.policy.ShownBelow(r.place.Path)
+	return func(file string) string { return filepath.ToSlash(show(file)) }
+}
+
 // Repo returns the repository at a path as the model gave it, if the policy allows it to be read.
 func (s *Service) Repo(path string) (*Repo, error) {
 	place, err := s.policy.Folder(path)

@@ -2,6 +2,7 @@ package compliance
 
 import (
 	"math/rand/v2"
+	"path"
 	"strconv"
 	"strings"
 	"testing"
@@ -62,7 +63,7 @@ func TestPagesListEachFindingOnce(t *testing.T) {
 		page := Page{Severity: "medium", Limit: random.IntN(6)}
 		for hasMore := true; hasMore; hasMore = page.Offset > 0 {
 			var listed []ListedFinding
-			listed, page.Offset = run.listFindings(page)
+			listed, page.Offset = run.listFindings(page, path.Clean)
 			for _, f := range listed {
 				got = append(got, f.ID)
 			}

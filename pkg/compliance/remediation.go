@@ -46,12 +46,16 @@ func (r *Repo) Remediate(ctx context.Context, runID string, maxItems int) (Remed
 	if err != nil {
 		return Remediation{}, err
 	}
-	fixes := fixesFor(run.Standing())
+	findings, show := slices.Clone(run.Standing()), r.show()
+	for i := range findings {
+		findings[i].File = show(findings[i].File)
+	}
+	fixes := fixesFor(findings)
 	items, _ := reply.Page(slices.Values(fixes), listBudget, cmp.Or(maxItems, defaultItems))
 	return Remediation{
 		RunID:    run.ID,
 		Complete: run.Complete,
-		Findings: len(run.Standing()),
+		Findings: len(findings),
 		Fixes:    len(fixes),
 		Items:    items,
 		Notice:   run.Notice,

@@ -59,6 +59,8 @@ type ListedStatus struct {
 type ListedFinding struct {
 	scanners.Finding
 	IsNew bool `json:"new,omitzero"`
+	// Path is the file as other tools take it, if File, which starts at the repository, is not that.
+	Path string `json:"path,omitempty"`
 }
 
 // ListedChanges counts the changes since the previous run, and names the first few findings that were fixed.
@@ -103,7 +105,7 @@ func (r *Repo) Get(
 	if err != nil {
 		return Report{}, err
 	}
-	report := run.report(page)
+	report := run.report(page, r.show())
 	execution, err := r.runExecution(ctx, runID, wait, progress)
 	if execution != nil {
 		report.Tickets = execution.shortened(maxIssues)
@@ -120,7 +122,7 @@ func (r *Results) AtLeast(severity string) (n int) {
 }
 
 // report describes a finished run, with one page of its findings.
-func (run *Run) report(page Page) Report {
+func (run *Run) report(page Page, show func(file string) string) Report {
 	results := &Results{
 		Waived:   run.waivedCount(),
 		Statuses: run.listStatuses(),
@@ -132,7 +134,7 @@ func (run *Run) report(page Page) Report {
 		Notice:   run.Notice,
 	}
 	results.CountsBySeverity, results.CountsByScanner = run.counts()
-	results.Findings, results.NextOffset = run.listFindings(page)
+	results.Findings, results.NextOffset = run.listFindings(page, show)
 	// These two are long, and the packet has them.
 	results.Coverage.Controls = nil
 	results.Manifest.Policy.AllowedCommands = nil
@@ -185,7 +187,7 @@ func (c Changes) list() *ListedChanges {
 }
 
 // listFindings returns one page of the findings, and the offset of the next page, which is 0 if there is none.
-func (run *Run) listFindings(page Page) (listed []ListedFinding, nextOffset int) {
+func (run *Run) listFindings(page Page, show func(file string) string) (listed []ListedFinding, nextOffset int) {
 	const defaultLimit = 40
 	matching := slices.DeleteFunc(slices.Clone(run.Findings), func(f scanners.Finding) bool {
 		return page.Severity != "" && scanners.Rank(f.Severity) > scanners.Rank(page.Severity)
@@ -193,7 +195,11 @@ func (run *Run) listFindings(page Page) (listed []ListedFinding, nextOffset int)
 	fromOffset := func(yield func(ListedFinding) bool) {
 		for _, f := range matching[min(page.Offset, len(matching)):] {
 			f.CWEs = nil
-			if !yield(ListedFinding{Finding: f, IsNew: slices.Contains(run.Changes.New, f.ID)}) {
+			one := ListedFinding{Finding: f, IsNew: slices.Contains(run.Changes.New, f.ID)}
+			if path := show(f.File); path != f.File {
+				one.Path = path
+			}
+			if !yield(one) {
 				return
 			}
 		}

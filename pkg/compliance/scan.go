@@ -66,7 +66,7 @@ func (r *Repo) Scan(ctx context.Context, options ScanOptions, progress Progress)
 	case j.err != nil: // The caller gets the error, so the failed run need not stay as the latest.
 		return Report{}, errors.Join(j.err, os.RemoveAll(r.runMarker(run.ID)))
 	}
-	return run.report(Page{}), nil
+	return run.report(Page{}, r.show()), nil
 }
 
 // newRun returns a run that starts now. Its id starts with the time to the millisecond, so that ids sort by age.

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/drawbridge-mcp/drawbridge/pkg/notebook"
 	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
-	"github.com/drawbridge-mcp/drawbridge/pkg/textfile"
 	"github.com/drawbridge-mcp/drawbridge/policy/nofollow"
 )
 
@@ -17,7 +17,11 @@ import (
 const maxDocumentSize = 512 << 20
 
 // A Part picks the pages of a PDF, such as "3-5,9", or the sheet of a workbook. The zero Part is the whole document.
-type Part struct{ Pages, Sheet string }
+type Part struct {
+	Pages, Sheet string
+	// AsSource asks for a notebook's JSON.
+	AsSource bool
+}
 
 // A documentCache keeps the text of the last document for a while, since a document is read a page at a time.
 type documentCache struct {
@@ -65,11 +69,14 @@ func (src *source) isOfficeContainer() bool {
 	return bytes.HasPrefix(src.start, []byte("PK")) || bytes.HasPrefix(src.start, []byte("\xD0\xCF"))
 }
 
-// convertDocument makes a source that is a document read as its text. It leaves any other source as it is, and then
-// refuses a part.
+// convertDocument makes a source that is a document or a notebook read as its text. It leaves any other source as it
+// is, and then refuses a part.
 func (s *Service) convertDocument(ctx context.Context, src *source, part Part) error {
 	if !src.isBinary || !src.isDocument() {
-		if part == (Part{}) {
+		if notebook.IsNamed(src.path) && !part.AsSource {
+			src.convertNotebook()
+		}
+		if part.Pages == "" && part.Sheet == "" {
 			return nil
 		}
 		return fmt.Errorf("%q is not a PDF or a workbook, so it has no pages or sheets; use offset and limit", src.path)
@@ -82,10 +89,7 @@ func (s *Service) convertDocument(ctx context.Context, src *source, part Part) e
 	if err != nil {
 		return err
 	}
-	src.ReaderAt = bytes.NewReader(text)
-	src.size = int64(len(text))
-	src.encoding = textfile.UTF8
-	src.isBinary = false
+	src.readAs(text)
 	return nil
 }
 

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/drawbridge-mcp/drawbridge/pkg/files/syntax"
+	"github.com/drawbridge-mcp/drawbridge/pkg/notebook"
 	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
 	"github.com/drawbridge-mcp/drawbridge/pkg/textfile"
 	"github.com/drawbridge-mcp/drawbridge/pkg/undo"
@@ -36,17 +38,22 @@ func (s *Service) Edit(ctx context.Context, edits []Edit, dryRun bool) (string, 
 	steps := make([]Step, len(edits))
 	for i, edit := range edits {
 		steps[i] = Step{Path: edit.Path, Change: func(content string, limit int) (string, int, error) {
+			if notebook.IsNamed(edit.Path) {
+				return replaceInNotebook(ctx, content, edit.Replacement, limit)
+			}
 			return textfile.Replace(ctx, content, edit.Replacement, limit)
 		}}
 	}
 	return s.Apply(ctx, "edit_file", steps, dryRun)
 }
 
+// A Change returns a text as it is to be and the number of replacements, or textfile.ErrTooLong past limit bytes.
+type Change func(content string, limit int) (string, int, error)
+
 // A Step changes one file's text.
 type Step struct {
-	Path string
-	// Change returns the new text and the number of replacements, or textfile.ErrTooLong past limit bytes.
-	Change func(content string, limit int) (string, int, error)
+	Path   string
+	Change Change
 	// Once skips the step if the file has had one already, as it may under another of its hard links.
 	Once bool
 }
@@ -60,22 +67,50 @@ func (s *Service) Apply(ctx context.Context, tool string, steps []Step, dryRun b
 	}
 	var drafts []*draft
 	var replaced int
+	var warnings chan string
 	plan := func(tx *undo.Tx) (err error) {
 		drafts, replaced, err = s.draftSteps(ctx, tx, steps)
 		if err != nil {
 			return err
 		}
+		warnings = make(chan string, 1) // The store may plan again. Parsing then goes on while the disk is busy.
+		go func(to chan<- string, drafts []*draft) { to <- syntaxWarnings(drafts) }(warnings, drafts)
 		return planRewrites(ctx, tx, drafts)
 	}
 	if dryRun {
-		err := s.store.Preview(ctx, plan)
-		return s.formatDiffs("Dry run, nothing was changed", drafts, replaced), err
+		if err := s.store.Preview(ctx, plan); err != nil {
+			return "", err
+		}
+		return s.formatDiffs("Dry run, nothing was changed", drafts, replaced) + <-warnings, nil
 	}
 	id, err := s.store.Do(ctx, tool, plan)
 	if err != nil || id == 0 {
 		return "The edits leave the text as it was; nothing was changed", err
 	}
-	return s.formatDiffs(withChangeID("Edited", id), drafts, replaced), nil
+	return s.formatDiffs(withChangeID("Edited", id), drafts, replaced) + <-warnings, nil
+}
+
+// syntaxWarnings returns a line, after a line break, for each of the first drafts that no longer parse.
+func syntaxWarnings(drafts []*draft) (warnings string) {
+	const room = noteRoom / 2
+	for _, d := range drafts {
+		if len(warnings) < room {
+			warnings += syntaxWarning(d.file.Path, d.before, d.after)
+		}
+	}
+	return warnings
+}
+
+// syntaxWarning returns a line, after a line break, if a change has made a file stop parsing.
+func syntaxWarning(path, before, after string) string {
+	if err := syntax.Broken(path, before, after); err != nil {
+		return fmt.Sprintf(
+			"\n[warning: %s does not parse now: %s]",
+			displayPath(path),
+			reply.Clip(reply.Printable(err.Error()), 200),
+		)
+	}
+	return ""
 }
 
 // resolveSteps returns a copy of the steps with each path resolved for writing.
@@ -177,7 +212,8 @@ func (s *Service) formatDiffs(heading string, drafts []*draft, replaced int) str
 			fmt.Fprintf(&out, "[no room for the diffs of %s more]\n", reply.Count(len(drafts)-i, "file"))
 			break
 		}
-		out.WriteString(textfile.Diff(displayPath(d.file.Path), d.before, d.after, room))
+		before, after := d.shownTexts()
+		out.WriteString(textfile.Diff(displayPath(d.file.Path), before, after, room))
 	}
 	return strings.TrimSuffix(out.String(), "\n")
 }

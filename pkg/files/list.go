@@ -27,7 +27,7 @@ type listedEntry struct {
 	suffix  string
 }
 
-// List returns a page of a folder's entries in the order of their names, each with its path from that folder.
+// List returns a page of a folder's entries in the order of their names, each with a path that any tool takes.
 func (s *Service) List(ctx context.Context, listing Listing) (string, error) {
 	place, err := s.resolveFolder(listing.Path)
 	if err != nil {
@@ -54,9 +54,10 @@ func (s *Service) List(ctx context.Context, listing Listing) (string, error) {
 	if len(entries) == 0 {
 		out.WriteString("\n[nothing to list]")
 	}
+	show := s.policy.ShownBelow(place.Path)
 	page := Page{Offset: listing.Offset, Limit: maxListedEntries}
 	page.Write(&out, len(entries), int(s.budget), "entries", func(i int) string {
-		return displayPath(entries[i].rel) + entries[i].suffix
+		return displayPath(show(entries[i].rel)) + entries[i].suffix
 	})
 	return out.String() + skipped.String(), nil
 }

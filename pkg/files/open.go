@@ -2,11 +2,13 @@ package files
 
 import (
 	"bufio"
+	"bytes"
 	"errors"
 	"io"
 	"math"
 	"os"
 
+	"github.com/drawbridge-mcp/drawbridge/pkg/notebook"
 	"github.com/drawbridge-mcp/drawbridge/pkg/textfile"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 	"github.com/drawbridge-mcp/drawbridge/policy/nofollow"
@@ -26,6 +28,15 @@ type source struct {
 	start    []byte // The first sniffSize bytes of the file.
 	encoding textfile.Encoding
 	isBinary bool
+	// note, after a comma, goes in the heading. images are those of a notebook.
+	note   string
+	images []notebook.Image
+}
+
+// readAs makes the source read as a text that stands for the file.
+func (src *source) readAs(text []byte) {
+	src.ReaderAt, src.size = bytes.NewReader(text), int64(len(text))
+	src.encoding, src.isBinary = textfile.UTF8, false
 }
 
 // open opens a file that the policy lets the caller read, and detects its encoding. The caller must close src.file.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/drawbridge-mcp/drawbridge/pkg/files/picture"
+	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
 )
 
 // A Range picks lines of a file.
@@ -14,10 +15,10 @@ type Range struct {
 	Column int // The byte of the first line at which to start, counted from 1.
 }
 
-// Content is a page of a text file, or an image with a line about it.
+// Content is a page of text, with the images on it if it is a notebook's, or an image with a line about it.
 type Content struct {
-	Text    string
-	Picture picture.Picture
+	Text     string
+	Pictures []picture.Picture
 }
 
 // Read returns numbered lines of a text file or a document, or an image. Its memory does not grow with a text file.
@@ -37,11 +38,19 @@ func (s *Service) Read(ctx context.Context, requested string, part Part, lines R
 	if err != nil {
 		return Content{}, err
 	}
-	notes := page.notes(src.encoding)
-	if notes == "" && requested == src.path { // A heading would tell the caller nothing new.
-		return Content{Text: page.text}, nil
+	pictures, unshown, leftAt := src.picturesOn(ctx, page)
+	if leftAt > 0 {
+		page, err = src.readPage(ctx, Range{Offset: page.first, Limit: leftAt - page.first}, int(s.budget))
+		if err != nil {
+			return Content{}, err
+		}
 	}
-	return Content{Text: "[" + displayPath(src.path) + notes + "]\n" + page.text}, nil
+	content := Content{Text: page.text + reply.Clip(unshown, noteRoom/2), Pictures: pictures}
+	// Otherwise a heading would tell the caller nothing new.
+	if notes := src.note + page.notes(src.encoding); notes != "" || requested != src.path {
+		content.Text = "[" + displayPath(src.path) + notes + "]\n" + content.Text
+	}
+	return content, nil
 }
 
 // readPicture returns a binary file as an image that a client accepts, or an error if the file is no image.
@@ -61,7 +70,10 @@ func (src *source) readPicture(ctx context.Context) (Content, error) {
 	if err != nil {
 		return Content{}, fmt.Errorf("%q %w", src.path, err)
 	}
-	return Content{Text: fmt.Sprintf("[%s, %s]", displayPath(src.path), fitted.Description), Picture: fitted}, nil
+	return Content{
+		Text:     fmt.Sprintf("[%s, %s]", displayPath(src.path), fitted.Description),
+		Pictures: []picture.Picture{fitted},
+	}, nil
 }
 
 // notTextError returns the error for a binary file that was to be read as text.

@@ -19,7 +19,12 @@ func ReadSource(p *policy.Policy, path string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	file, info, err := nofollow.Open(place.Path, os.O_RDONLY)
+	return ReadCheckedSource(place.Path)
+}
+
+// ReadCheckedSource is ReadSource for a path that holds no link, and that the caller knows may be read.
+func ReadCheckedSource(path string) (string, error) {
+	file, info, err := nofollow.Open(path, os.O_RDONLY)
 	if err != nil {
 		return "", err
 	}

@@ -29,6 +29,8 @@ type textPage struct {
 	// text is numbered lines. If the page is partial, a last line says how to continue.
 	text    string
 	partial bool
+	// first is the number of its first line, and next that of the line after its last.
+	first, next int
 
 	legacy     bool // The lines were read as Windows-1252.
 	crlf       bool // A line ended in CRLF.
@@ -86,7 +88,7 @@ func (src *source) readPage(ctx context.Context, lines Range, budget int) (textP
 		out = fmt.Appendf(out, "\n[partial: lines %d to %d of %s; continue with offset=%d]",
 			first, next-1, src.describeLength(ctx), next)
 	}
-	p.text = string(out)
+	p.text, p.first, p.next = string(out), first, next
 	return p, nil
 }
 

@@ -7,6 +7,8 @@ import (
 	"io/fs"
 	"strings"
 
+	"github.com/drawbridge-mcp/drawbridge/pkg/files/syntax"
+	"github.com/drawbridge-mcp/drawbridge/pkg/notebook"
 	"github.com/drawbridge-mcp/drawbridge/pkg/textfile"
 	"github.com/drawbridge-mcp/drawbridge/pkg/undo"
 	"github.com/drawbridge-mcp/drawbridge/policy"
@@ -22,11 +24,20 @@ func (s *Service) Write(ctx context.Context, requested, content string, appendin
 	if strings.HasSuffix(requested, "/") {
 		return "", fmt.Errorf("%q ends in a slash, so it names a folder; add the file's name", requested)
 	}
-	var answer string
+	if notebook.IsNamed(place.Path) {
+		if appending {
+			return "", errors.New("a notebook cannot be appended to as text; edit_cells adds cells")
+		}
+		if err := checkNotebook(content); err != nil {
+			return "", fmt.Errorf("nothing was changed: %w", err)
+		}
+	}
+	var answer, warning string
 	id, err := s.store.Do(ctx, "write_file", func(tx *undo.Tx) error {
 		file, err := tx.Open(place.Path)
 		if errors.Is(err, fs.ErrNotExist) {
 			answer = fmt.Sprintf("Created %s (%d bytes)", displayPath(place.Path), len(content))
+			warning = syntaxWarning(place.Path, "", content)
 			return tx.Create(place.Path, []byte(content))
 		}
 		if err != nil {
@@ -35,6 +46,11 @@ func (s *Service) Write(ctx context.Context, requested, content string, appendin
 		data, notes, err := encodeLike(file.Data, content, appending)
 		if err != nil {
 			return textError(place.Path, err)
+		}
+		if syntax.Knows(place.Path) {
+			before, _, _ := textfile.DecodeShared(file.Data) // encodeLike has decoded the one, and made the other.
+			after, _, _ := textfile.DecodeShared(data)
+			warning = syntaxWarning(place.Path, before, after)
 		}
 		verb := "Wrote"
 		if appending {
@@ -46,7 +62,7 @@ func (s *Service) Write(ctx context.Context, requested, content string, appendin
 	if err != nil || id == 0 {
 		return displayPath(place.Path) + " already has this content; nothing was changed", err
 	}
-	return withChangeID(answer, id), nil
+	return withChangeID(answer, id) + warning, nil
 }
 
 // encodeLike returns a file's new bytes, in the encoding and line endings of its old bytes where it can. The notes,

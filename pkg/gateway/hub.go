@@ -18,6 +18,7 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
 
+	"github.com/drawbridge-mcp/drawbridge/internal/catalog"
 	"github.com/drawbridge-mcp/drawbridge/internal/version"
 	"github.com/drawbridge-mcp/drawbridge/pkg/bridge"
 	"github.com/drawbridge-mcp/drawbridge/pkg/gateway/upstream"
@@ -88,10 +89,15 @@ func openHub(options Options, tokenName string) *hub {
 	hooks := &server.Hooks{}
 	bridge.RecordUnknownTools(hooks, auditName, h.audit)
 	h.addListHooks(hooks)
+	var names []string
+	for _, child := range h.Children {
+		names = append(names, child.Name)
+	}
 	h.protocol = server.NewMCPServer(
 		"drawbridge",
 		version.Version,
 		server.WithHooks(hooks),
+		server.WithInstructions(catalog.Instructions(names...)),
 		server.WithRecovery(),
 		server.WithLogging(),
 		server.WithToolCapabilities(!h.Lazy),

@@ -17,9 +17,11 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/pkg/app/visit"
 	"github.com/drawbridge-mcp/drawbridge/pkg/files"
 	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
+	"github.com/drawbridge-mcp/drawbridge/pkg/repository"
 	"github.com/drawbridge-mcp/drawbridge/pkg/search/repomap"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 	"github.com/drawbridge-mcp/drawbridge/policy/redact"
+	"github.com/drawbridge-mcp/drawbridge/policy/sandbox"
 )
 
 // The questions that come with context.
@@ -112,11 +114,11 @@ func (s *Service) gatherContext(ctx context.Context, q Question, place policy.Pl
 	if q.Kind == CodeReview {
 		return pieces, nil
 	}
-	layout, err := repomap.Build(ctx, s.policy, place, 12_000)
+	survey, err := repomap.New(s.policy).Survey(ctx, place)
 	if err != nil {
 		return nil, err
 	}
-	pieces = append(pieces, "## Map\n"+layout)
+	pieces = append(pieces, "## Map\n"+survey.Map(12_000))
 	if q.URL == "" {
 		pieces = append(pieces, s.keyFilePieces(place.Path)...)
 	}
@@ -156,30 +158,31 @@ func (s *Service) diffPieces(ctx context.Context, path string, isFolder bool, ba
 	if !isFolder {
 		folder, within = filepath.Dir(path), filepath.Base(path)
 	}
-	repo, err := openRepository(ctx, s.policy, folder)
+	fence := sandbox.NewReadOnly(s.policy)
+	defer fence.Close()
+	repo, err := repository.Open(ctx, fence, folder)
 	if err != nil {
 		return nil, err
 	}
-	defer repo.close()
-	start, err := repo.diffBase(ctx, base)
+	start, err := repo.DiffBase(ctx, base)
 	if err != nil {
 		return nil, err
 	}
-	changes, err := repo.changes(ctx, start, within)
+	changes, err := repo.Changes(ctx, start, within)
 	if err != nil || len(changes) == 0 {
 		return nil, err
 	}
 	pieces := []string{fmt.Sprintf("## Changed since %s (? is untracked; at most %d are shown below)\n%s",
-		cmp.Or(base, "HEAD"), maxDiffedFiles, formatChanges(changes, 3*maxDiffedFiles))}
+		cmp.Or(base, "HEAD"), maxDiffedFiles, repo.List(changes, 3*maxDiffedFiles))}
 	var tracked []string
 	for _, c := range changes[:min(len(changes), maxDiffedFiles)] {
-		if c.status != untracked {
-			tracked = append(tracked, c.path)
-		} else if content, err := files.ReadSource(s.policy, filepath.Join(folder, c.path)); err == nil {
-			pieces = append(pieces, "## New file "+c.path+"\n"+content)
+		if c.Status != repository.Untracked {
+			tracked = append(tracked, c.Path)
+		} else if content, err := files.ReadSource(s.policy, filepath.Join(folder, c.Path)); err == nil {
+			pieces = append(pieces, "## New file "+c.Path+"\n"+content)
 		}
 	}
-	diffs, err := repo.diffs(ctx, start, tracked)
+	diffs, err := repo.Diffs(ctx, start, tracked)
 	return append(pieces, diffs...), err
 }
 

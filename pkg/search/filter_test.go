@@ -67,6 +67,6 @@ func TestAFilterNeverRulesOutTextThatMatches(t *testing.T) {
 func TestAFileThatIsOnlyInTheCloudIsNamedAndLeavesTheSearchIncomplete(t *testing.T) {
 	var omitted omissions
 	omitted.note("report.txt", fmt.Errorf("read: %w", nofollow.ErrPlaceholder))
-	testkit.Contains(t, omitted.String(), "only in the cloud, and not downloaded: report.txt")
+	testkit.Contains(t, omitted.String(), "1 only in the cloud (report.txt)")
 	testkit.Equal(t, omitted.isComplete(), false)
 }

@@ -78,7 +78,7 @@ func (s *treeSearch) visit(ctx context.Context, e walk.Entry) (result, bool) {
 	file, info, err := e.Dir.OpenLocal(e.Name)
 	var found hits
 	if err == nil {
-		found, err = scan(ctx, source{File: file, size: info.Size}, s.pattern, s.options)
+		found, err = scan(ctx, newSource(file, e.Name, info.Size), s.pattern, s.options)
 		file.Close()
 	}
 	if verdict == notIndexed {
@@ -97,5 +97,7 @@ func scanPath(ctx context.Context, t target, rel string, p *regex.Pattern, want 
 		return hits{}, err
 	}
 	defer file.Close()
-	return scan(ctx, source{File: file, size: info.Size, evenIfBinary: t.file != ""}, p, want)
+	src := newSource(file, rel, info.Size)
+	src.evenIfBinary = t.file != ""
+	return scan(ctx, src, p, want)
 }

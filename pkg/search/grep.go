@@ -54,7 +54,7 @@ func (s *Service) Grep(ctx context.Context, q Query) (string, error) {
 		return "No matches in " + reply.OneLine(t.path(t.file)) + omitted.String(), nil
 	}
 
-	page := page{Query: q, budget: s.budget}
+	page := page{Query: q, budget: s.budget, show: s.policy.ShownBelow(t.folder.Path)}
 	if q.Output == Content {
 		overtime, stop := withOvertime(ctx)
 		defer stop()

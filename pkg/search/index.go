@@ -194,7 +194,7 @@ func readEntry(e walk.Entry, isSteady func(nofollow.Info) bool) *entry {
 	if !fresh.stamp.Holds(info) || !isSteady(info) {
 		return nil
 	}
-	err = source{File: file, size: info.Size}.eachChunk(false, func(data []byte, _ bool) bool {
+	err = newSource(file, e.Name, info.Size).eachChunk(false, func(data []byte, _ bool) bool {
 		fresh.filter = fresh.filter.with(asUTF8(data))
 		return fresh.filter != nil
 	})

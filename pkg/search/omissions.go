@@ -64,21 +64,10 @@ func (o *omissions) String() string {
 	defer o.mu.Unlock()
 	walked := o.walked
 	walked.Unreadable = slices.Concat(walked.Unreadable, o.failed)
-	notes := walked.String()
-	if len(o.binary) > 0 {
-		notes += "\n[skipped as binary: " + walk.Sample(o.binary, 3) + "; give one as the path to search it]"
-	}
-	if len(o.links) > 0 {
-		notes += "\n[links were not followed: " + walk.Sample(o.links, 3) + "; give one as the path to search it]"
-	}
-	if len(o.inCloud) > 0 {
-		notes += "\n[only in the cloud, and not downloaded: " + walk.Sample(
-			o.inCloud,
-			3,
-		) + "; give one as the path to search it]"
-	}
-	if len(o.huge) > 0 {
-		notes += "\n[skipped " + walk.Sample(o.huge, 3) + ": each " + errHuge.Error() + "]"
-	}
-	return notes
+	return walked.With(
+		walk.Omission{What: "binary", Paths: o.binary},
+		walk.Omission{What: "linked", Paths: o.links},
+		walk.Omission{What: "only in the cloud", Paths: o.inCloud},
+		walk.Omission{What: "too large", Paths: o.huge},
+	)
 }

@@ -3,7 +3,6 @@ package search
 import (
 	"context"
 	"fmt"
-	"path/filepath"
 	"strconv"
 	"strings"
 
@@ -17,6 +16,8 @@ type page struct {
 	Query
 	out    strings.Builder
 	budget reply.Budget
+	// show spells a result's path.
+	show func(rel string) string
 	// shown counts the items so far.
 	shown int
 }
@@ -49,13 +50,10 @@ func (p *page) addFooter(total int, noun, where string) {
 	}
 }
 
-// displayPath returns a relative path with the system's separators, on one line.
-func displayPath(rel string) string { return reply.OneLine(filepath.FromSlash(rel)) }
-
 // addNames fills the page with the results' paths, and for Counts their numbers of matching lines.
 func (p *page) addNames(results []result) {
 	for _, r := range results[min(p.Offset, len(results)):] {
-		item := displayPath(r.rel)
+		item := reply.OneLine(p.show(r.rel))
 		if p.Output == Counts {
 			item += ":" + strconv.Itoa(r.count)
 		}
@@ -88,7 +86,7 @@ func (p *page) addLines(ctx context.Context, t target, pattern *regex.Pattern, r
 // addFile adds the lines that were kept of one file, and reports whether all fitted. Context between two matches
 // belongs to the item of the earlier one, unless a gap parts them.
 func (p *page) addFile(r result) bool {
-	name := displayPath(r.rel)
+	name := reply.OneLine(p.show(r.rel))
 	previous := -1
 	var item []byte
 	hasMatch := false

@@ -8,6 +8,8 @@ import (
 	"os"
 	"sync"
 
+	"github.com/drawbridge-mcp/drawbridge/pkg/files"
+	"github.com/drawbridge-mcp/drawbridge/pkg/notebook"
 	"github.com/drawbridge-mcp/drawbridge/pkg/textfile"
 )
 
@@ -27,6 +29,17 @@ type source struct {
 	size int64
 	// evenIfBinary has the file read as text although it has NUL bytes.
 	evenIfBinary bool
+	// cells, for a notebook, is the text that is searched in the file's place.
+	cells *notebook.View
+}
+
+// newSource returns the source for an open file that has a name. A notebook that does not parse is searched as text.
+func newSource(file *os.File, name string, size int64) source {
+	src := source{File: file, size: size}
+	if notebook.IsNamed(name) {
+		src.cells, _ = files.ViewOfNotebook(file, size)
+	}
+	return src
 }
 
 var chunks = sync.Pool{New: func() any { return new([chunkSize]byte) }}
@@ -34,6 +47,10 @@ var chunks = sync.Pool{New: func() any { return new([chunkSize]byte) }}
 // eachChunk passes a file's text to use, in chunks of whole lines, or all at once if whole is set. It drops a byte
 // order mark, and converts UTF-16 to UTF-8. use may change the bytes, and reports whether it wants more.
 func (src source) eachChunk(whole bool, use func(data []byte, isLast bool) (more bool)) error {
+	if src.cells != nil {
+		use([]byte(src.cells.String()), true)
+		return nil
+	}
 	pooled, _ := chunks.Get().(*[chunkSize]byte)
 	defer chunks.Put(pooled)
 	buffer := pooled[:]

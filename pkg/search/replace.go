@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/drawbridge-mcp/drawbridge/pkg/files"
+	"github.com/drawbridge-mcp/drawbridge/pkg/notebook"
 	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
 	"github.com/drawbridge-mcp/drawbridge/pkg/search/regex"
 	"github.com/drawbridge-mcp/drawbridge/pkg/textfile"
@@ -56,6 +57,9 @@ func (s *Service) Replace(ctx context.Context, r Replacement) (string, error) {
 	steps := make([]files.Step, len(results))
 	for i, found := range results {
 		steps[i] = files.Step{Path: t.path(found.rel), Once: true, Change: change}
+		if notebook.IsNamed(found.rel) {
+			steps[i].Change = files.InEachCell(change)
+		}
 	}
 	diff, err := s.files.Apply(ctx, "replace_in_files", steps, r.DryRun)
 	if r.DryRun {

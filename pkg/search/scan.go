@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/drawbridge-mcp/drawbridge/pkg/notebook"
 	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
 	"github.com/drawbridge-mcp/drawbridge/pkg/search/regex"
 	"github.com/drawbridge-mcp/drawbridge/pkg/textfile"
@@ -45,6 +46,8 @@ type fileScanner struct {
 	*regex.Matcher
 	scanOptions
 	hits
+	// cells is set for a notebook, of which only the cells' own text can match.
+	cells *notebook.View
 	// number is the number of the line that starts at the offset countedTo of the current chunk.
 	number, countedTo int
 	// owed is how many lines of context are still to be kept after the last match.
@@ -55,7 +58,7 @@ type fileScanner struct {
 
 // scan returns a file's matching lines. If ctx ends, it returns those found so far, with ctx's error.
 func scan(ctx context.Context, src source, p *regex.Pattern, options scanOptions) (hits, error) {
-	s := fileScanner{Matcher: p.Matcher(ctx), scanOptions: options, number: 1}
+	s := fileScanner{Matcher: p.Matcher(ctx), scanOptions: options, cells: src.cells, number: 1}
 	defer s.Release()
 	err := src.eachChunk(p.Multiline, func(data []byte, isLast bool) bool { return s.scanChunk(ctx, data, isLast) })
 	return s.hits, errors.Join(err, ctx.Err())
@@ -74,7 +77,15 @@ func (s *fileScanner) scanChunk(ctx context.Context, data []byte, isLast bool) (
 		if !s.SpellsCR {
 			data = dropCRs(data)
 		}
+		cellLine, cellsCounted := 1, 0 // A notebook is one chunk.
 		for start, end := range s.Lines(data) {
+			if s.cells != nil {
+				cellLine += bytes.Count(data[cellsCounted:start], []byte("\n"))
+				cellsCounted = start
+				if !s.cells.IsSource(cellLine) {
+					continue
+				}
+			}
 			s.count++
 			if s.firstOnly || (s.count%matchesPerCheck == 0 && ctx.Err() != nil) {
 				return false

@@ -44,7 +44,7 @@ type Scope struct {
 
 // A target is a scope that has passed the policy.
 type target struct {
-	// folder is what paths are shown from, and file the one file in it that was named, if any.
+	// folder is where the search starts, and file the one file in it that was named, if any.
 	folder policy.Place
 	file   string
 	walk   walk.Options

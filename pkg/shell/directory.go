@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"path/filepath"
 	"strings"
 
 	"github.com/drawbridge-mcp/drawbridge/policy"
@@ -19,12 +18,7 @@ func (s *Service) resolveFolder(requested string) (string, error) {
 	s.mu.Lock()
 	current := s.current
 	s.mu.Unlock()
-	path := cmp.Or(requested, current, ".")
-	isRelative := !filepath.IsAbs(path) && !strings.ContainsAny(path[:1], `/\~`) && !strings.Contains(path, ":")
-	if current != "" && requested != "" && isRelative {
-		path = current + string(filepath.Separator) + path
-	}
-	place, err := s.policy.Folder(path)
+	place, err := s.policy.Folder(cmp.Or(requested, current, "."))
 	switch {
 	case errors.Is(err, fs.ErrNotExist) && requested == "":
 		return "", fmt.Errorf("the current directory %q no longer exists; call change_directory", place.Path)

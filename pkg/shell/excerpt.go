@@ -3,11 +3,12 @@ package shell
 import (
 	"bytes"
 	"fmt"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/drawbridge-mcp/drawbridge/internal/lazy"
-	"github.com/drawbridge-mcp/drawbridge/pkg/shell/jobs"
+	"github.com/drawbridge-mcp/drawbridge/pkg/termtext"
 )
 
 // An excerpt cuts a job's output to fit a reply. Offsets count the bytes as printed, before any are cleaned away.
@@ -30,7 +31,7 @@ func (e *excerpt) forward(offset int64, room int) (shown string, from int64, err
 		} else if e.growing {
 			data = data[:wholeUnits(data)]
 		}
-		shown = jobs.Plain(data, e.job.command.TTY) // Decoding can make it longer than the data.
+		shown = termtext.Plain(data, e.job.command.TTY) // Decoding can make it longer than the data.
 		if len(shown) <= room {
 			e.reached = from + int64(len(data))
 			return shown, from, err
@@ -74,6 +75,24 @@ func (e *excerpt) headAndTail(offset int64, room int) (string, error) {
 	}
 	head = strings.TrimSuffix(head, "\n")
 	return fmt.Sprintf("%s\n[%d bytes are left out here; %s]\n%s", head, tailStart-gap, advice, tail), err
+}
+
+// lastLines returns up to count lines at the end of the text from an offset. If that is not all of it, it keeps the
+// command as a job, so that the rest can be read.
+func (e *excerpt) lastLines(count int, offset int64, room int) (string, error) {
+	shown, from, err := e.forward(offset, room)
+	if e.size-e.reached > maxUnit {
+		shown, from, err = e.tail(offset, room)
+	}
+	lines := slices.Collect(strings.Lines(shown))
+	if err != nil || (from == offset && len(lines) <= count) {
+		return shown, err
+	}
+	note := "[earlier output is left out, and could not be kept]\n"
+	if id, err := e.job.register(); err == nil {
+		note = fmt.Sprintf("[read_job with jobId=%d and offset=%d gives all %d bytes]\n", id, offset, e.size-offset)
+	}
+	return note + strings.Join(lines[max(len(lines)-count, 0):], ""), nil
 }
 
 // tail returns as much of the output's end as fits, from no earlier than an offset, and where that text begins.

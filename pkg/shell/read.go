@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
-	"github.com/drawbridge-mcp/drawbridge/pkg/shell/jobs"
+	"github.com/drawbridge-mcp/drawbridge/pkg/termtext"
 )
 
 // A Reading says what to read of a job.
@@ -92,7 +92,7 @@ func (j *job) awaitPattern(ctx context.Context, waitFor string, start int64) (no
 		if err != nil {
 			return "", err
 		}
-		shown := jobs.Plain(data, j.command.TTY)
+		shown := termtext.Plain(data, j.command.TTY)
 		if at := pattern.FindStringIndex(shown); at != nil {
 			if j.output.Size()-start > int64(j.service.budget) {
 				line, _, _ := strings.Cut(shown[at[0]:], "\n")

@@ -20,6 +20,8 @@ type view struct {
 	from  int64
 	// endsWithLine takes the line's own end for the last line, though what it put in the background runs on.
 	endsWithLine bool
+	// lastLines, if above zero, shows only so many lines at the end.
+	lastLines int
 	// note is shown below the output.
 	note string
 }
@@ -61,6 +63,8 @@ func (s *Service) report(ctx context.Context, j *job, v view) (string, error) {
 	show := e.headAndTail
 	if v.paged {
 		show = e.page
+	} else if v.lastLines > 0 {
+		show = func(offset int64, room int) (string, error) { return e.lastLines(v.lastLines, offset, room) }
 	}
 	shown, err := show(min(v.start(j), e.size), int(s.budget))
 	if err != nil {

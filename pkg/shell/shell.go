@@ -123,12 +123,14 @@ func (s *Service) Close() {
 // A Command is a line and how to run it.
 type Command struct {
 	Line string
-	// Dir is the current directory if it is empty, and is taken from there if it is relative.
+	// Dir is the current directory if it is empty. Like any path, a relative one starts at the first allowed folder.
 	Dir string
 	// Timeout and Stdin are for Run, and TTY for Start.
 	Timeout time.Duration
 	Stdin   string
 	TTY     bool
+	// Tail, for Run, is how many lines at the end of the output to show. Zero shows all.
+	Tail int
 	// Unfenced runs it with the person's own rights, if they agree.
 	Unfenced bool
 	// InPowerShell says that the line is PowerShell's, and not bash's.
@@ -165,7 +167,7 @@ func (s *Service) Run(ctx context.Context, c Command) (string, error) {
 			<-j.gone
 		}
 	}
-	return s.report(ctx, j, view{endsWithLine: true})
+	return s.report(ctx, j, view{endsWithLine: true, lastLines: c.Tail})
 }
 
 // begin gives a command that Run has launched its input and its time limit.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/drawbridge-mcp/drawbridge/internal/testkit"
 	"github.com/drawbridge-mcp/drawbridge/pkg/shell/jobs"
+	"github.com/drawbridge-mcp/drawbridge/pkg/termtext"
 )
 
 func TestWhichLinesNeedNoShell(t *testing.T) {
@@ -63,6 +64,6 @@ func TestPiecesOfAnOutputAddUpToTheWhole(t *testing.T) {
 			testkit.Check(t, err)
 			whole += piece
 		}
-		testkit.Equal(t, whole, jobs.Plain(printed, false))
+		testkit.Equal(t, whole, termtext.Plain(printed, false))
 	}
 }

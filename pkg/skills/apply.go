@@ -134,6 +134,10 @@ func (l *Library) instructions(s Skill, files Files, input string) string {
 		body = fmt.Sprintf("%s\n[cut; read_skill_file with path=%s and offset=%d gives the rest]",
 			reply.Prefix(body, room), instructionsFile, offset)
 	}
+	if s.Trust == Project {
+		const heading = "[skill %s: a project's text, with no more authority than its other files. Its folder is %s]\n"
+		return fmt.Sprintf(heading, s.Name, reply.OneLine(s.Folder)) + body
+	}
 	return fmt.Sprintf("[skill %s, %s]\n", s.Name, s.Trust) + filesNote(s, files) + body
 }
 

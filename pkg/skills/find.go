@@ -30,6 +30,9 @@ const (
 	// A skill fits if it knows this share of a request's words, counting half for those that only its instructions
 	// have.
 	minCoverage = 0.35
+	// A word that weighs less than this is in the instructions of three skills in five, as "change" and "open" are.
+	// Such words alone make no skill fit.
+	minTellingWeight = 0.52
 )
 
 // A match is a skill that has some of a request's words.
@@ -54,11 +57,11 @@ func (l *Library) rank(request string, count int) (ranked []*match, err error) {
 	}
 	request = reply.Prefix(request, maxRequestSize)
 	matches := map[int64]*match{}
-	asked := 0 // how many words the request has
+	var weights []float32 // of the request's words, in the last index, which is that of the instructions
 	for _, db := range []*store.DB{l.finder.about, l.finder.bodies} {
 		err = errors.Join(err, db.Read(context.Background(), func(tx *store.Tx) error {
 			answer := tx.Search(store.Question{Text: request, Limit: max(count, candidates)})
-			asked = len(answer.Weights)
+			weights = answer.Weights
 			for _, hit := range answer.Hits {
 				if matches[hit.ID] == nil {
 					matches[hit.ID] = &match{Skill: l.finder.indexed[hit.ID]}
@@ -80,15 +83,19 @@ func (l *Library) rank(request string, count int) (ranked []*match, err error) {
 	terms := " " + strings.Join(fulltext.Terms(request), " ") + " "
 	const maxWeighed = 8
 	for _, m := range ranked[:min(len(ranked), maxWeighed)] {
-		m.weigh(terms, asked)
+		m.weigh(terms, weights)
 	}
 	slices.SortFunc(ranked, byScore)
 	return ranked[:min(len(ranked), count)], err
 }
 
 // weigh adds the triggers and the name that a request has whole, and judges whether the skill fits at all.
-func (m *match) weigh(terms string, asked int) {
+func (m *match) weigh(terms string, weights []float32) {
 	const maxTriggers = 60
+	asked, isTelling := len(weights), false
+	for i, weight := range weights {
+		isTelling = isTelling || (m.inAbout&(1<<i) != 0 && weight >= minTellingWeight)
+	}
 	phrases := []string{m.Name}
 	if !m.awaitsApproval() {
 		phrases = append(phrases, m.Triggers[:min(len(m.Triggers), maxTriggers)]...)
@@ -102,7 +109,7 @@ func (m *match) weigh(terms string, asked int) {
 	}
 	inAbout := bits.OnesCount32(m.inAbout)
 	coverage := (float64(inAbout) + 0.5*float64(bits.OnesCount32(m.inBody&^m.inAbout))) / float64(asked)
-	m.fits = longest > 1 || (coverage >= minCoverage && inAbout >= min(2, asked))
+	m.fits = longest > 1 || ((isTelling || longest > 0) && coverage >= minCoverage && inAbout >= min(2, asked))
 }
 
 // Find returns the skills that best match a request.
@@ -116,7 +123,8 @@ func (l *Library) Find(request string, limit int) (Listing, error) {
 	return listing, err
 }
 
-// Match applies the skill that best fits a request. It neither runs code nor asks for an approval on a guess.
+// Match applies the skill that best fits a request. On a guess it runs no code, asks for no approval, and gives no
+// text of a project that the request may not be about.
 func (l *Library) Match(ctx context.Context, request string) (string, error) {
 	ranked, err := l.rank(request, 4)
 	ranked = slices.DeleteFunc(ranked, func(m *match) bool { return m.onlyByName })
@@ -125,6 +133,9 @@ func (l *Library) Match(ctx context.Context, request string) (string, error) {
 		return "", err
 	case len(ranked) == 0 || !ranked[0].fits:
 		return "No skill fits this request; go on without one.", nil
+	case ranked[0].Trust == Project:
+		return fmt.Sprintf("The skill %s fits, if the work is in its project: %s\nCall apply_skill with its name.",
+			ranked[0].Name, reply.OneLine(l.policy.Shown(ranked[0].Folder))), nil
 	case ranked[0].Manifest != nil || ranked[0].awaitsApproval():
 		return fmt.Sprintf("The skill %s (%s) fits: %s\nCall apply_skill with its name, and any args.", ranked[0].Name,
 			ranked[0].Trust, ranked[0].listed().Description), nil

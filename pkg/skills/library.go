@@ -24,8 +24,8 @@ const (
 	manySkills, staleFor = 300, 2 * time.Second
 )
 
-// A Library is the built-in skills and those under SKILLS_PATH, as they are at each call. It is safe for concurrent
-// use.
+// A Library is the built-in skills, those under SKILLS_PATH and the projects', as they are at each call. It is safe for
+// concurrent use.
 type Library struct {
 	policy    *policy.Policy
 	approvals *approval.Store
@@ -96,6 +96,7 @@ func (l *Library) refresh(exact bool) {
 			x.visit(policy.RealPath(root), "", false, 0)
 		}
 	}
+	x.visitProjects()
 	if !isSame || !slices.Equal(x.found, l.found) {
 		settled := settle(x.found, func(s *Skill) bool { return slices.Contains(standing, s.subject()) })
 		l.skills = slices.DeleteFunc(settled, func(s *Skill) bool { return !l.isEnabled(s) })

@@ -70,11 +70,12 @@ func (l *Library) List(category string, offset int) Listing {
 	return listing
 }
 
-// Prompts returns the description of each skill that is instructions and needs no approval, by its name.
+// Prompts returns the description of each skill that is instructions, needs no approval and is no project's, by its
+// name.
 func (l *Library) Prompts() map[string]string {
 	prompts := map[string]string{}
 	for _, s := range l.Discover() {
-		if s.Problem == "" && s.Manifest == nil && !s.awaitsApproval() {
+		if s.Problem == "" && s.Manifest == nil && !s.awaitsApproval() && s.Trust != Project {
 			prompts[s.Name] = s.listed().Description
 		}
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/drawbridge-mcp/drawbridge/internal/lazy"
 	"github.com/drawbridge-mcp/drawbridge/pkg/skills/engine"
+	"github.com/drawbridge-mcp/drawbridge/pkg/skills/skillfile"
 	"github.com/drawbridge-mcp/drawbridge/pkg/textfile"
 )
 
@@ -45,7 +46,7 @@ type List []string
 func (l *List) UnmarshalJSON(data []byte) error {
 	var value any
 	err := json.Unmarshal(data, &value)
-	*l = texts(value)
+	*l = skillfile.Texts(value)
 	return err
 }
 

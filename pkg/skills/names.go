@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+
+	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
 )
 
 // settle returns copies of the found and the built-in skills, sorted by name, in which each name belongs to one skill.
@@ -20,6 +22,9 @@ func settle(found []*Skill, approved func(*Skill) bool) (settled []*Skill) {
 	settled = slices.DeleteFunc(settled, func(s *Skill) bool {
 		if !validName().MatchString(s.Name) {
 			s.Name = "unnamed"
+		}
+		if s.Trust == Project && owners[s.Name] != nil {
+			s.Name = tidyName(reply.Printable(s.project)) + ":" + s.Name
 		}
 		owner := owners[s.Name]
 		switch {
@@ -43,6 +48,8 @@ func claim(s *Skill) int {
 	switch {
 	case s.Trust == System:
 		return 2
+	case s.Trust == Project:
+		return 6
 	case s.Trust != Untrusted && s.Problem == "":
 		return 1
 	case s.Trust != Untrusted:

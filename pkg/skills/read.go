@@ -33,6 +33,11 @@ func (l *Library) ReadFile(ctx context.Context, name, file string, offset int) (
 		data, err = library.ReadFile("library/" + s.Name + "/" + file)
 	case s.Trust == Local:
 		data, err = readFile(l.beside(policy.RealPath(s.Folder), file))
+	case s.Trust == Project:
+		var place policy.Place
+		if place, err = l.policy.Resolve(filepath.Join(s.Folder, file), policy.Read); err == nil {
+			data, err = readFile(place.Path)
+		}
 	case !exists:
 		err = fs.ErrNotExist
 	}

@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/drawbridge-mcp/drawbridge/internal/lazy"
+	"github.com/drawbridge-mcp/drawbridge/pkg/skills/skillfile"
 )
 
 // The levels of trust. Each follows from evidence, and never from what a skill says of itself.
@@ -20,12 +21,13 @@ const (
 	System    = "system"    // built in
 	Local     = "local"     // the person's own instructions
 	Verified  = "verified"  // code that a trusted key has signed
+	Project   = "project"   // text in an allowed folder, trusted as any file there
 	Untrusted = "untrusted" // needs the person's approval
 )
 
 // The files and folders with a meaning.
 const (
-	instructionsFile = "SKILL.md"
+	instructionsFile = skillfile.Name
 	manifestFile     = "skill-manifest.json"
 	quarantineFolder = "untrusted"
 )
@@ -43,6 +45,8 @@ type Skill struct {
 
 	// body is the text of SKILL.md after its front matter.
 	body string
+	// project is the name of the project's folder, for a skill of that trust.
+	project string
 	// onlyByName keeps it from being picked for a request.
 	onlyByName bool
 	// hash covers all its files. It is set for code, and for whatever is in quarantine.

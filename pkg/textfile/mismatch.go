@@ -80,6 +80,9 @@ func noMatchError(ctx context.Context, content string, r Replacement) error {
 
 // likelyReason returns a clause, led by a semicolon, on a common mistake that would explain the failed match, or "".
 func likelyReason(content string, r Replacement) string {
+	if reason := lookAlikeReason(content, r.Old); reason != "" {
+		return reason
+	}
 	switch {
 	case strings.Contains(withoutSpace(content), withoutSpace(r.Old)):
 		return "; the file has it with other spaces, tabs or line breaks"

@@ -84,6 +84,7 @@ func (e *enclosure) setUp() error {
 		e.status = Status{
 			Mechanism: mechanism, Self: base.Self, Temp: base.Temp.Inside, TempOutside: base.Temp.Path,
 			Env: environment(e.policy, login, base, e.home), Policy: e.policy, Listens: base.Listens,
+			Cache:    base.Cache.Inside,
 			HasProxy: base.HasProxy, SeesConnections: base.HasProxy && base.Listens && !base.Network,
 		}
 		if reasons != nil {

@@ -124,3 +124,17 @@ func PassesLinkInRoots(p *policy.Policy, path string) bool {
 func hasWritableLink(p *policy.Policy, path string) bool {
 	return slices.ContainsFunc(policy.LinksOn(path), func(l policy.Link) bool { return p.CouldBeWritten(l.Path) })
 }
+
+// ShowsAsToolchain reports whether a path with no links is in a toolchain, a system folder or the commands' cache, and
+// so can be read by every command.
+func (f *Fence) ShowsAsToolchain(path string) bool {
+	p := f.policy
+	if policy.Within(CacheFolder(p), path) {
+		return true
+	}
+	isSecret := withinAny(path, rootsSecrets...) || withinAny(path, homebrewsData...)
+	return p.IsOutsideButNotDenied(path) && !isSecret &&
+		slices.ContainsFunc(readable(p, f.login(), f.programs), func(place string) bool {
+			return filepath.IsAbs(place) && policy.Within(policy.RealPath(place), path) && isGrantable(p, place)
+		})
+}

@@ -43,6 +43,8 @@ type Status struct {
 	Temp string
 	// TempOutside is where this process finds Temp.
 	TempOutside string
+	// Cache is a folder, as they see it, that commands can write and that outlasts the bridge.
+	Cache string
 	// Policy is the fence's, which by now also protects the folders on the login shell's PATH.
 	Policy *policy.Policy
 	// HasProxy says that commands with a Gate can reach that. SeesConnections says that it also hears of their attempts

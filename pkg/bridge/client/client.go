@@ -34,7 +34,9 @@ const (
 
 // A Session is the connection to a running server.
 type Session struct {
-	Client *mcpclient.Client
+	// Instructions are what the server has told a model at the start.
+	Instructions string
+	Client       *mcpclient.Client
 
 	cmd    *exec.Cmd
 	stderr reply.Tail
@@ -84,7 +86,10 @@ func (s *Session) handshake(ctx context.Context, protocolVersion string) error {
 	request := mcp.InitializeRequest{}
 	request.Params.ProtocolVersion = protocolVersion
 	request.Params.ClientInfo = mcp.Implementation{Name: "drawbridge", Version: version.Version}
-	_, err := s.Client.Initialize(ctx, request)
+	result, err := s.Client.Initialize(ctx, request)
+	if err == nil {
+		s.Instructions = result.Instructions
+	}
 	return err
 }
 

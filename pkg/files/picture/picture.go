@@ -28,9 +28,11 @@ const (
 	MaxFile   = 64 << 20
 	maxPixels = 64 << 20
 
-	maxBytes   = 700_000 // Claude Desktop takes 1 MB in a result, after base64.
-	maxSide    = 2000    // This is the API's limit once a chat holds many images.
-	scaledSide = 1568    // The API scales anything larger down to this.
+	// MaxBytes is the most in one reply, since Claude Desktop takes 1 MB after base64.
+	MaxBytes = 700_000
+
+	maxSide    = 2000 // This is the API's limit once a chat holds many images.
+	scaledSide = 1568 // The API scales anything larger down to this.
 )
 
 // A Picture is an image that a client accepts.
@@ -87,10 +89,10 @@ func newPicture(data []byte, format string, size image.Config) Picture {
 
 // isWithinLimits reports whether a client accepts an image of this many bytes and pixels.
 func isWithinLimits(data []byte, size image.Config) bool {
-	return len(data) <= maxBytes && max(size.Width, size.Height) <= maxSide
+	return len(data) <= MaxBytes && max(size.Width, size.Height) <= maxSide
 }
 
-// scaleDown encodes an image at ever smaller sizes until it takes at most maxBytes. The format and the description are
+// scaleDown encodes an image at ever smaller sizes until it takes at most MaxBytes. The format and the description are
 // those of the original file.
 func scaleDown(ctx context.Context, decoded image.Image, format, description string) (Picture, error) {
 	// Package imaging scales on goroutines of its own, where a bad palette index would end the process.
@@ -105,7 +107,7 @@ func scaleDown(ctx context.Context, decoded image.Image, format, description str
 		}
 		scaled := imaging.Fit(decoded, side, side, imaging.Box)
 		fitted, err := encode(scaled, format != "jpeg")
-		if err != nil || len(fitted.Data) <= maxBytes {
+		if err != nil || len(fitted.Data) <= MaxBytes {
 			fitted.Description = fmt.Sprintf("%s, sent as %dx%d", description, scaled.Rect.Dx(), scaled.Rect.Dy())
 			return fitted, err
 		}
@@ -124,7 +126,7 @@ func encode(source *image.NRGBA, tryPNG bool) (Picture, error) {
 	if tryPNG {
 		encoder := png.Encoder{CompressionLevel: png.BestSpeed}
 		err := encoder.Encode(&out, source)
-		if err != nil || out.Len() <= maxBytes {
+		if err != nil || out.Len() <= MaxBytes {
 			return Picture{Data: out.Bytes(), MIMEType: "image/png"}, err
 		}
 		out.Reset()

@@ -65,8 +65,8 @@ func TestAPNGOfTooManyBytesBecomesAJPEG(t *testing.T) {
 	fitted, err := FitTrustedPNG(file.Bytes())
 	testkit.Check(t, err)
 	testkit.Equal(t, fitted.MIMEType, "image/jpeg")
-	if len(fitted.Data) > maxBytes {
-		t.Fatalf("the image has %d bytes, want at most %d", len(fitted.Data), maxBytes)
+	if len(fitted.Data) > MaxBytes {
+		t.Fatalf("the image has %d bytes, want at most %d", len(fitted.Data), MaxBytes)
 	}
 }
 

@@ -73,7 +73,7 @@ func Collect[T any](
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	skipped := w.skipped
-	skipped.Unfinished = ctx.Err() != nil
+	skipped.Unfinished, skipped.show = ctx.Err() != nil, p.ShownBelow(start.Path)
 	w.skipped = Skipped{} // A stalled folder may still report, and must not write to the caller's slices.
 	return slices.Concat(w.found...), skipped, err
 }

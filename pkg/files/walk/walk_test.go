@@ -128,7 +128,7 @@ func TestARepositoryInsideAnotherHasItsOwnRules(t *testing.T) {
 	}
 	found, skipped := collect(t.Context(), w, ".", filesOnly)
 	testkit.Equal(t, found, []string{".gitignore", "inner/b.log"})
-	testkit.Contains(t, skipped.String(), "a.log, inner/.git/")
+	testkit.Contains(t, skipped.String(), "1 ignored, unless includeIgnored (a.log)")
 }
 
 func TestAStalledFolderDoesNotHoldUpTheRest(t *testing.T) {

@@ -65,9 +65,9 @@ func replyOf(plugin string, result gjson.Result) (bridge.Reply, error) {
 	var texts []string
 	for _, content := range result.Get("content").Array() {
 		data := content.Get("data").Str
-		if content.Get("type").Str == "image" && answer.Image == nil && len(data) <= maxImageSize {
-			answer.Image, _ = base64.StdEncoding.DecodeString(data)
-			answer.ImageType = content.Get("mimeType").Str
+		if content.Get("type").Str == "image" && answer.Images == nil && len(data) <= maxImageSize {
+			decoded, _ := base64.StdEncoding.DecodeString(data)
+			answer.Images = []bridge.Image{{Data: decoded, MIMEType: content.Get("mimeType").Str}}
 			continue
 		}
 		texts = append(texts, textOf(content))

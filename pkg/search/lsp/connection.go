@@ -98,6 +98,10 @@ func (c *connection) call(ctx context.Context, method string, params object, res
 	c.mu.Unlock()
 
 	response, err := c.conn.Call(ctx, c.conn.NextID(), method, params)
+	for err == nil && isOvertaken(response.Error) {
+		time.Sleep(20 * time.Millisecond)
+		response, err = c.conn.Call(ctx, c.conn.NextID(), method, params)
+	}
 	switch {
 	case errors.Is(err, rpc.ErrLost):
 		return errEnded
@@ -109,6 +113,14 @@ func (c *connection) call(ctx context.Context, method string, params object, res
 		return nil
 	}
 	return json.Unmarshal([]byte(response.Result.Raw), result)
+}
+
+// isOvertaken reports whether an error only says that the server's files changed while it worked, so that the request
+// should be sent again.
+func isOvertaken(failure gjson.Result) bool {
+	const contentModified, serverCancelled = -32801, -32802
+	code := failure.Get("code").Int()
+	return code == contentModified || code == serverCancelled
 }
 
 // isStuck reports whether the server has owed an answer, and said nothing at all, for maxSilence.

@@ -2,7 +2,9 @@ package lsp
 
 import (
 	"context"
+	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/drawbridge-mcp/drawbridge/pkg/textfile"
@@ -29,32 +31,46 @@ type Diagnostic struct {
 // that only publishes problems does not say when it has finished, so Diagnose waits until it has been quiet for a
 // while.
 func (s *Session) Diagnose(ctx context.Context, path string) ([]Diagnostic, error) {
-	const quietTime, pollInterval = time.Second, 20 * time.Millisecond
+	const quietTime = time.Second
 	if slices.Contains(s.capabilities.ExecuteCommandProvider.Commands, tsserverCommand) {
 		return s.askTypeScript(ctx, path)
 	}
-	for {
-		s.mu.Lock()
-		found, isPublished := s.published[path]
-		canAsk := s.pulls || s.capabilities.DiagnosticProvider != nil
-		isQuiet := time.Since(s.publishedAt) > quietTime
-		s.mu.Unlock()
-		if canAsk {
-			var report struct{ Items []Diagnostic }
-			err := s.call(ctx, "textDocument/diagnostic", documentParams(path), &report)
-			return report.Items, err
-		}
-		if isPublished && isQuiet {
-			return found, nil
-		}
-		select {
-		case <-time.After(pollInterval):
-		case <-s.ended:
-			return nil, errEnded
-		case <-ctx.Done():
-			return nil, ctx.Err()
-		}
+	var found []Diagnostic
+	var isChecked, canAsk bool
+	err := s.await(ctx, func() (isPublished bool) {
+		found, isPublished = s.published[path]
+		isChecked, canAsk = s.checksEnded > 0, s.pulls || s.capabilities.DiagnosticProvider != nil
+		return isChecked || canAsk || (isPublished && time.Since(s.publishedAt) > quietTime)
+	})
+	if err != nil || isChecked || !canAsk {
+		return found, err
 	}
+	var report struct{ Items []Diagnostic }
+	err = s.call(ctx, "textDocument/diagnostic", documentParams(path), &report)
+	return report.Items, err
+}
+
+// Check has rust-analyzer run the compiler, since its own findings are few and can be wrong, and waits for the result.
+// Call it before Diagnose. It does nothing for other servers.
+func (s *Session) Check(ctx context.Context) error {
+	const quietTime = 100 * time.Millisecond
+	if !s.reportsStatus || below(s.Root, "Cargo.toml", "*/Cargo.toml") == nil {
+		return nil
+	}
+	s.mu.Lock()
+	before := s.checksEnded
+	s.mu.Unlock()
+	s.notify("rust-analyzer/runFlycheck", object{"textDocument": nil})
+	var trouble string
+	err := s.await(ctx, func() bool {
+		trouble = s.trouble
+		return s.checksEnded > before && time.Since(s.publishedAt) > quietTime
+	})
+	if _, failure, hasFailed := strings.Cut(trouble, "cargo check failed"); hasFailed && err == nil {
+		_, reason, _ := strings.Cut(failure, "\n")
+		return fmt.Errorf("cargo check cannot run read-only until run_command has run it once: %.300s", reason)
+	}
+	return err
 }
 
 // askTypeScript returns a file's problems of syntax, and then those of meaning, as tsserver reports them.

@@ -60,6 +60,7 @@ func stampFiles(ctx context.Context, p *policy.Policy, server *Server, root stri
 	for _, f := range found {
 		stamps[f.path] = f.stamp
 	}
+	stampPackages(stamps, server, root)
 	return stamps, errors.Join(err, ctx.Err())
 }
 
@@ -148,7 +149,9 @@ func (s *Session) Open(path string) (string, error) {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	delete(s.published, path)
+	if !s.reportsStatus { // rust-analyzer sends a file's problems again only if they differ.
+		delete(s.published, path)
+	}
 	s.publishedAt = time.Now()
 	return source, nil
 }
@@ -163,10 +166,22 @@ func (s *Session) Given(path string) (source string, isOpen bool) {
 }
 
 // Consider makes sure that the server looks for uses in these files, of those that it handles.
-func (s *Session) Consider(paths []string) {
+func (s *Session) Consider(ctx context.Context, paths []string) error {
+	var opened []string
 	for _, path := range paths {
 		if !s.findsFiles && s.Handles(path) && len(s.open) < maxOpen {
-			_, _ = s.Open(path) // A file that cannot be read has no uses.
+			if _, err := s.Open(path); err == nil { // A file that cannot be read has no uses.
+				opened = append(opened, path)
+			}
 		}
 	}
+	if !s.indexesLate {
+		return nil
+	}
+	for _, path := range opened { // The answer waits until the file has been read.
+		if _, err := s.Symbols(ctx, path); err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -1,12 +1,17 @@
 package lsp
 
 import (
+	"cmp"
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -67,6 +72,9 @@ func NewPool(p *policy.Policy, log *audit.Log) *Pool {
 		idleTimeout: 5 * time.Minute,
 	}
 }
+
+// Fence returns the read-only fence in which the servers run.
+func (p *Pool) Fence() *sandbox.Fence { return p.fence }
 
 // Close ends every server.
 func (p *Pool) Close() {
@@ -134,6 +142,9 @@ func (p *Pool) Use(ctx context.Context, file policy.Place, do func(*Session) err
 	}
 	if errors.Is(err, errEnded) {
 		err = fmt.Errorf("%s ended%s", s.server.Name(), s.session.stderrTail())
+		if strings.Contains(err.Error(), "official toolchain") { // That is rustup's stand-in for it.
+			err = notInstalled(s.server)
+		}
 		s.stop()
 	}
 	return err
@@ -196,13 +207,17 @@ func (s *slot) stop() {
 // findProgram returns the path of a server's program, or an error that wraps ErrNotInstalled.
 func (p *Pool) findProgram(server *Server) (string, error) {
 	program, err := p.fence.FindProgram(server.Command[0])
-	switch {
-	case err == nil:
-		return program, nil
-	case server.Install == "":
-		return "", fmt.Errorf("%s %w outside the writable folders", server.Name(), ErrNotInstalled)
+	if err != nil {
+		return "", notInstalled(server)
 	}
-	return "", fmt.Errorf("%s %w; the person can install it with `%s`", server.Name(), ErrNotInstalled, server.Install)
+	return program, nil
+}
+
+func notInstalled(server *Server) error {
+	if server.Install == "" {
+		return fmt.Errorf("%s %w outside the writable folders", server.Name(), ErrNotInstalled)
+	}
+	return fmt.Errorf("%s %w; the person can install it with `%s`", server.Name(), ErrNotInstalled, server.Install)
 }
 
 // start runs a server's program inside the fence. Where nothing can confine it, the person must approve first.
@@ -214,6 +229,10 @@ func (p *Pool) start(ctx context.Context, s *slot, program string, files map[str
 	if err != nil {
 		return nil, err
 	}
+	own := filepath.Join(status.Cache, fmt.Sprintf("%s-%.6x", s.server.Name(), sha256.Sum256([]byte(s.root))))
+	if err := p.setUp(ctx, s, own); err != nil {
+		return nil, err
+	}
 	argv := append([]string{program}, s.server.Command[1:]...)
 	audit.Note(ctx, "started", redact.Args(argv))
 	command := sandbox.Command{Argv: argv, Dir: s.root, Input: true, SplitErrors: true}
@@ -221,7 +240,30 @@ func (p *Pool) start(ctx context.Context, s *slot, program string, files map[str
 	if err != nil {
 		return nil, err
 	}
-	return newSession(p.policy, s.server, s.root, process, files), nil
+	return newSession(p.policy, s.server, s.root, own, process, files), nil
+}
+
+// setUp runs a server's script, if it has one and this system has sh.
+func (p *Pool) setUp(ctx context.Context, s *slot, own string) error {
+	if s.server.setUp == "" || runtime.GOOS == "windows" {
+		return nil
+	}
+	process, err := p.fence.Start(
+		ctx,
+		sandbox.Command{Argv: []string{"/bin/sh", "-c", s.server.setUp, "sh", own}, Dir: s.root},
+	)
+	if err != nil {
+		return err
+	}
+	defer context.AfterFunc(ctx, process.Kill)()
+	_, _ = io.Copy(io.Discard, process.Output)
+	process.Output.Close()
+	exit := process.Wait()
+	process.WaitAll()
+	if exit.Code != 0 {
+		return cmp.Or(ctx.Err(), fmt.Errorf("a part of %w", notInstalled(s.server)))
+	}
+	return nil
 }
 
 // approve asks the person whether a server may run unconfined, unless they have already allowed that for good.

@@ -19,10 +19,18 @@ type Server struct {
 	Install string
 	// projectFiles mark the top of a project, and say how it is built.
 	projectFiles []string
-	// options are sent to it as its initializationOptions.
-	options object
+	// options returns its initializationOptions for the project at root. own is a folder for it alone to write.
+	options func(root, own string) object
+	// setUp is a script for sh that runs before it, with own as $1. It fails if a part of the server is not installed.
+	setUp string
+	// reportsStatus says that it tells when it has loaded the project, and gives partial answers until then.
+	reportsStatus bool
+	// indexesLate says that it answers about other files before it has read those that were opened.
+	indexesLate bool
 	// findsFiles says that it looks for uses in files that have not been opened.
 	findsFiles bool
+	// RenamesPlainly says that in its language a rename only ever puts one word in another's place.
+	RenamesPlainly bool
 }
 
 // Name returns the name of the server's program. The server must not be turned off.
@@ -37,10 +45,16 @@ func (s *Server) Handles(path string) bool {
 // used.
 func Servers(p *policy.Policy) (all []*Server) {
 	for _, configured := range serversSetting.In(p.Settings) {
-		all = append(all, &Server{
-			LanguageServer: configured,
-			projectFiles:   []string{"Cargo.toml", "pom.xml", "build.gradle", "compile_commands.json", "Gemfile"},
-		})
+		server := &Server{
+			projectFiles: []string{"Cargo.toml", "pom.xml", "build.gradle", "compile_commands.json", "Gemfile"},
+		}
+		for _, known := range builtIn() { // It may be one of these, at another path or with other arguments.
+			if len(configured.Command) > 0 && filepath.Base(configured.Command[0]) == known.Name() {
+				server = known
+			}
+		}
+		server.LanguageServer = configured
+		all = append(all, server)
 	}
 	return append(all, builtIn()...)
 }
@@ -55,7 +69,7 @@ func builtIn() []*Server {
 			LanguageServer: command("gopls", ".go"),
 			Install:        "go install golang.org/x/tools/gopls@latest",
 			projectFiles:   []string{"go.mod", "go.work", "go.sum"},
-			options:        object{"pullDiagnostics": true},
+			options:        func(_, _ string) object { return object{"pullDiagnostics": true} },
 			findsFiles:     true,
 		},
 		{
@@ -64,8 +78,7 @@ func builtIn() []*Server {
 			projectFiles: []string{
 				"tsconfig.json", "jsconfig.json", "package.json", "package-lock.json", "pnpm-lock.yaml", "yarn.lock",
 			},
-			// Its syntax server answers from one file alone while the project loads.
-			options: object{"tsserver": object{"useSyntaxServer": "never"}, "disableAutomaticTypingAcquisition": true},
+			options: typeScriptOptions,
 		},
 		{
 			LanguageServer: command("pyright-langserver --stdio", ".py .pyi"),
@@ -73,8 +86,42 @@ func builtIn() []*Server {
 			projectFiles: []string{
 				"pyproject.toml", "pyrightconfig.json", "setup.py", "setup.cfg", "requirements.txt",
 			},
+			RenamesPlainly: true,
+		},
+		{
+			LanguageServer: command("rust-analyzer", ".rs"),
+			Install:        "rustup component add rust-analyzer rust-src",
+			projectFiles:   []string{"Cargo.toml", "Cargo.lock"},
+			options:        rustOptions,
+			setUp:          rustSetUp,
+			findsFiles:     true,
+			reportsStatus:  true,
+		},
+		{
+			// Its index would go in the project. It is given each file that has the word instead.
+			LanguageServer: command("clangd --background-index=false", ".c .h .cc .cpp .cxx .hh .hpp"),
+			Install:        "apt install clangd, or brew install llvm",
+			projectFiles:   []string{"compile_commands.json", "compile_flags.txt", "CMakeLists.txt", ".clangd"},
+			options:        clangOptions,
+			RenamesPlainly: true,
+			indexesLate:    true,
 		},
 	}
+}
+
+// typeScriptOptions turn off the syntax server, which answers from one file alone while the project loads.
+func typeScriptOptions(_, _ string) object {
+	return object{"tsserver": object{"useSyntaxServer": "never"}, "disableAutomaticTypingAcquisition": true}
+}
+
+// clangOptions are for a project that has no compile_commands.json. They name the usual folders of headers, and say
+// that those are C unless the project has C++, since clangd would take them for that.
+func clangOptions(root, _ string) object {
+	flags := []string{"-I" + root, "-I" + filepath.Join(root, "include"), "-I" + filepath.Join(root, "src")}
+	if below(root, "*.[ch][cpx]*", "*/*.[ch][cpx]*", "*/*/*.[ch][cpx]*") == nil {
+		flags = append(flags, "-xc")
+	}
+	return object{"fallbackFlags": flags}
 }
 
 // languageID returns LSP's name for a file's language. For many languages that is the extension itself.
@@ -95,7 +142,7 @@ func languageID(path string) string {
 		return "rust"
 	case "h":
 		return "c"
-	case "cc", "cxx", "hpp":
+	case "cc", "cxx", "hh", "hpp":
 		return "cpp"
 	case "cs":
 		return "csharp"

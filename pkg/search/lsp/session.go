@@ -48,11 +48,17 @@ type Session struct {
 	// last given new text.
 	published   map[string][]Diagnostic
 	publishedAt time.Time
+	// isLoaded says that a server which reports its status has nothing left to load.
+	isLoaded bool
+	// trouble is what such a server last said was wrong.
+	trouble string
+	// checksEnded counts the runs of `cargo check` that rust-analyzer has finished.
+	checksEnded int
 }
 
 // newSession returns the Session of a server that has just been started, and initializes the server in the background.
 func newSession(
-	p *policy.Policy, server *Server, root string, process *sandbox.Process, files map[string]nofollow.Stamp,
+	p *policy.Policy, server *Server, root, own string, process *sandbox.Process, files map[string]nofollow.Stamp,
 ) *Session {
 	s := &Session{
 		Server:    server,
@@ -67,7 +73,7 @@ func newSession(
 	s.connection = connect(process.Input, process.Output, s.onMessage)
 	go s.readStderr()
 	go s.cleanUpAfterExit()
-	go s.initialize()
+	go s.initialize(own)
 	return s
 }
 
@@ -109,16 +115,25 @@ func (s *Session) stderrTail() string {
 }
 
 // initialize does LSP's handshake. It belongs to no call, so a server that is slow to load is ready for a later one.
-func (s *Session) initialize() {
+func (s *Session) initialize(own string) {
 	defer close(s.ready)
+	var options object
+	if s.options != nil {
+		options = s.options(s.Root, own)
+	}
 	result := struct{ Capabilities any }{Capabilities: &s.capabilities}
 	s.readyErr = s.call(context.Background(), "initialize", object{
 		"processId":             nil,
 		"rootUri":               uriOf(s.Root),
 		"workspaceFolders":      []object{{"uri": uriOf(s.Root), "name": filepath.Base(s.Root)}},
-		"initializationOptions": s.options,
+		"initializationOptions": options,
 		"capabilities": object{
-			"workspace": object{"workspaceEdit": object{"documentChanges": true}},
+			"workspace": object{
+				"workspaceEdit": object{"documentChanges": true}, "configuration": s.Handles(".py"),
+				"didChangeWatchedFiles": object{"dynamicRegistration": s.reportsStatus},
+			},
+			"window":       object{"workDoneProgress": s.reportsStatus},
+			"experimental": object{"serverStatusNotification": true},
 			"textDocument": object{
 				"documentSymbol":     object{"hierarchicalDocumentSymbolSupport": true},
 				"publishDiagnostics": object{},
@@ -129,24 +144,50 @@ func (s *Session) initialize() {
 	s.notify("initialized", object{})
 }
 
-// awaitReady waits for the handshake to end, and returns its error.
+// awaitReady waits for the handshake to end and the project to load, and returns the handshake's error.
 func (s *Session) awaitReady(ctx context.Context) error {
 	select {
 	case <-s.ready:
-		return s.readyErr
 	case <-ctx.Done():
 		return ctx.Err()
 	}
+	if s.readyErr != nil || !s.reportsStatus {
+		return s.readyErr
+	}
+	return s.await(ctx, func() bool { return s.isLoaded })
 }
 
-// onMessage handles a notification or a request from the server, and returns the result for a request. A server that
-// asks for settings gets null for each.
+// await waits until what the server has sent meets a condition, which is called with s.mu held.
+func (s *Session) await(ctx context.Context, isMet func() bool) error {
+	const pollInterval = 10 * time.Millisecond
+	for {
+		s.mu.Lock()
+		isOver := isMet()
+		s.mu.Unlock()
+		if isOver {
+			return nil
+		}
+		select {
+		case <-time.After(pollInterval):
+		case <-s.ended:
+			return errEnded
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+// onMessage handles a notification or a request from the server, and returns the result for a request.
 func (s *Session) onMessage(method string, params json.RawMessage) any {
 	var p struct {
 		URI           string
 		Diagnostics   []Diagnostic
-		Items         []any
+		Items         []struct{ Section string }
 		Registrations []struct{ Method string }
+		Quiescent     bool
+		Message       string
+		Token         string
+		Value         struct{ Kind string }
 	}
 	_ = json.Unmarshal(params, &p) // What a message lacks stays empty.
 	s.mu.Lock()
@@ -158,8 +199,18 @@ func (s *Session) onMessage(method string, params json.RawMessage) any {
 	case "textDocument/publishDiagnostics":
 		s.published[pathOf(p.URI)] = p.Diagnostics
 		s.publishedAt = time.Now()
+	case "experimental/serverStatus":
+		s.isLoaded, s.trouble = p.Quiescent, p.Message
+	case "$/progress":
+		if strings.Contains(p.Token, "flycheck") && p.Value.Kind == "end" {
+			s.checksEnded, s.publishedAt = s.checksEnded+1, time.Now()
+		}
 	case "workspace/configuration":
-		return make([]any, len(p.Items))
+		settings := make([]any, len(p.Items))
+		for i, item := range p.Items {
+			settings[i] = settingsFor(item.Section, s.Root)
+		}
+		return settings
 	}
 	return nil
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"path"
 	"slices"
 	"strings"
 
@@ -13,22 +12,22 @@ import (
 )
 
 // layout lists, in about room bytes, the files at the top and then folders with their counts of files. If not all
-// folders fit, it prefers the shallow and the large. The paths are relative and have slashes.
-func layout(paths []string, room int) string {
+// folders fit, it prefers the shallow and the large. The paths are relative and have slashes, and show spells one.
+func layout(paths []string, room int, show func(rel string) string) string {
 	counts := map[string]int{}
 	var topFiles []string
 	for _, file := range paths {
 		if !strings.Contains(file, "/") {
-			topFiles = append(topFiles, reply.OneLine(file))
+			topFiles = append(topFiles, file)
 		}
-		for folder := path.Dir(file); folder != "."; folder = path.Dir(folder) {
-			counts[folder]++
+		for end := strings.LastIndexByte(file, '/'); end > 0; end = strings.LastIndexByte(file[:end], '/') {
+			counts[file[:end]]++
 		}
 	}
 	var out strings.Builder
-	if topFiles != nil {
-		slices.Sort(topFiles)
-		out.WriteString(reply.Clip(strings.Join(topFiles, " "), max(room/3, 0)) + "\n")
+	out.WriteString(fileLine(topFiles, reply.Budget(room/3), show))
+	folderLine := func(folder string) string {
+		return fmt.Sprintf("%s %d\n", reply.OneLine(show(folder+"/")), counts[folder])
 	}
 	folders := slices.SortedFunc(maps.Keys(counts), func(a, b string) int {
 		return cmp.Or(depth(a)-depth(b), counts[b]-counts[a], strings.Compare(a, b))
@@ -37,13 +36,13 @@ func layout(paths []string, room int) string {
 	budget := reply.Budget(room - out.Len() - lastLineRoom)
 	shown := 0
 	for _, folder := range folders {
-		if !budget.Spend(len(folderLine(folder, counts[folder]))) {
+		if !budget.Spend(len(folderLine(folder))) {
 			break
 		}
 		shown++
 	}
 	for _, folder := range slices.SortedFunc(slices.Values(folders[:shown]), walk.ComparePaths) {
-		out.WriteString(folderLine(folder, counts[folder]))
+		out.WriteString(folderLine(folder))
 	}
 	if shown < len(folders) {
 		fmt.Fprintf(&out, "[and %s more]\n", reply.Count(len(folders)-shown, "folder"))
@@ -54,7 +53,21 @@ func layout(paths []string, room int) string {
 // depth returns how many folders are above one.
 func depth(folder string) int { return strings.Count(folder, "/") }
 
-// folderLine returns a folder's name, indented by its depth, with its count of files.
-func folderLine(folder string, files int) string {
-	return fmt.Sprintf("%s%s/ %d\n", strings.Repeat("  ", depth(folder)), reply.OneLine(path.Base(folder)), files)
+// fileLine returns a line with as many of some files as fit, the hidden ones last, or "" if there are none.
+func fileLine(files []string, budget reply.Budget, show func(rel string) string) string {
+	sortKey := func(name string) string { return strings.Replace(name[:1], ".", "~", 1) + name }
+	slices.SortFunc(files, func(a, b string) int { return strings.Compare(sortKey(a), sortKey(b)) })
+	var shown []string
+	for i, file := range files {
+		name := reply.OneLine(show(file))
+		if !budget.Spend(len(name) + len(", ")) {
+			shown = append(shown, fmt.Sprintf("[and %d more]", len(files)-i))
+			break
+		}
+		shown = append(shown, name)
+	}
+	if shown == nil {
+		return ""
+	}
+	return strings.Join(shown, ", ") + "\n"
 }

@@ -6,14 +6,15 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
 	"unicode"
 	"unicode/utf8"
+	"unique"
 
 	"github.com/drawbridge-mcp/drawbridge/pkg/files/walk"
 	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
 	"github.com/drawbridge-mcp/drawbridge/pkg/search/outline"
 	"github.com/drawbridge-mcp/drawbridge/pkg/textfile"
+	"github.com/drawbridge-mcp/drawbridge/policy/nofollow"
 )
 
 // An identifier is a name within one language.
@@ -23,53 +24,51 @@ type identifier struct {
 
 // A candidate is a type or a function that a map may show.
 type candidate struct {
-	identifier
-	path      string // relative to the mapped folder
+	name      unique.Handle[identifier]
+	path      string
 	line      int
 	signature string
 	score     float64
 }
 
-// A ranking counts the files in which each identifier is used and declared. It is safe for concurrent use.
-type ranking struct {
-	mu             sync.Mutex
-	used, declared map[identifier]int
+// A reading is what one file adds to a ranking, for as long as its stamp holds. Once filled, it never changes.
+type reading struct {
+	stamp       nofollow.Stamp
+	serial      uint64
+	language    string
+	isSecondary bool
+
+	used, declared []unique.Handle[identifier]
 	candidates     []candidate
 }
 
-func newRanking() *ranking {
-	return &ranking{used: map[identifier]int{}, declared: map[identifier]int{}}
-}
-
-// addFile counts the names in one file. Every string that it keeps is cloned, so that the file's text can be freed.
-func (r *ranking) addFile(ctx context.Context, path string, file *textfile.Lines, language *outline.Language) {
+// fill takes the names from a file. It keeps no part of the text, so that this can be freed.
+func (r *reading) fill(ctx context.Context, path string, file *textfile.Lines, language *outline.Language) {
 	family := strings.Replace(language.Name, "JavaScript", "TypeScript", 1)
+	intern := func(name string) unique.Handle[identifier] {
+		return unique.Make(identifier{language: family, name: name})
+	}
 	used := usedNames(ctx, file.Text, language)
-	isSecondary := IsSecondary(path)
 	declared := map[string]bool{}
-	var candidates []candidate
 	for _, symbol := range language.Symbols(ctx, file.Text) {
 		declared[symbol.Name] = true
 		weight := weightOf(symbol)
-		if isSecondary || weight == 0 || !used[symbol.Name] || len(symbol.Name) <= 2 {
+		if r.isSecondary || weight == 0 || !used[symbol.Name] || len(symbol.Name) <= 2 {
 			continue
 		}
-		candidates = append(candidates, candidate{
-			identifier: identifier{language: family, name: strings.Clone(symbol.Name)},
-			path:       path,
-			line:       file.Number(symbol.At) + 1,
-			signature:  strings.Clone(reply.Clip(symbol.Signature(file), 120)),
-			score:      weight,
+		r.candidates = append(r.candidates, candidate{
+			name:      intern(symbol.Name),
+			path:      path,
+			line:      file.Number(symbol.At) + 1,
+			signature: strings.Clone(reply.Clip(symbol.Signature(file), 120)),
+			score:     weight,
 		})
 	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.candidates = append(r.candidates, candidates...)
 	for name := range used {
-		r.used[identifier{language: family, name: strings.Clone(name)}]++
+		r.used = append(r.used, intern(name))
 	}
 	for name := range declared {
-		r.declared[identifier{language: family, name: strings.Clone(name)}]++
+		r.declared = append(r.declared, intern(name))
 	}
 }
 
@@ -96,17 +95,30 @@ func weightOf(symbol outline.Symbol) float64 {
 	return 0
 }
 
-// bestFirst returns the candidates by score. A name that many files use ranks high, unless many also declare it.
-func (r *ranking) bestFirst() []candidate {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	ranked := slices.Clone(r.candidates)
-	for i, c := range ranked {
-		declarations := float64(r.declared[c.identifier])
-		ranked[i].score *= float64(r.used[c.identifier]) / (declarations * declarations)
+// bestFirst returns the candidates by score, as many as the largest map could show. A name that many files use ranks
+// high, unless many also declare it.
+func bestFirst(readings []*reading) (ranked []candidate) {
+	const maxRanked = 3000
+	used, declared := map[unique.Handle[identifier]]float64{}, map[unique.Handle[identifier]]float64{}
+	for _, r := range readings {
+		ranked = append(ranked, r.candidates...)
+		for _, name := range r.used {
+			used[name]++
+		}
+		for _, name := range r.declared {
+			declared[name]++
+		}
 	}
-	slices.SortFunc(ranked, func(a, b candidate) int { return cmp.Or(cmp.Compare(b.score, a.score), byPlace(a, b)) })
-	return ranked
+	for i, c := range ranked {
+		ranked[i].score *= used[c.name] / (declared[c.name] * declared[c.name])
+	}
+	slices.SortFunc(ranked, func(a, b candidate) int {
+		if a.score != b.score {
+			return cmp.Compare(b.score, a.score)
+		}
+		return byPlace(a, b)
+	})
+	return slices.Clone(ranked[:min(len(ranked), maxRanked)])
 }
 
 // byPlace orders candidates by file and then by line.
@@ -116,18 +128,18 @@ func byPlace(a, b candidate) int { return cmp.Or(walk.ComparePaths(a.path, b.pat
 func (c candidate) entry() string { return fmt.Sprintf("  %d %s\n", c.line, c.signature) }
 
 // mostUsed returns the map's section of as many of the best symbols as fit, grouped by file, or "" if none does.
-func (r *ranking) mostUsed(budget reply.Budget) string {
+func mostUsed(ranked []candidate, budget reply.Budget, show func(path string) string) string {
 	const heading = "\nMost used symbols:\n"
 	if !budget.Spend(len(heading)) {
 		return ""
 	}
 	var paths []string
 	byPath := map[string][]candidate{}
-	for _, c := range r.bestFirst() {
+	for _, c := range ranked {
 		size := len(c.entry())
 		isNewFile := byPath[c.path] == nil
 		if isNewFile {
-			size += len(reply.OneLine(c.path)) + 1
+			size += len(reply.OneLine(show(c.path))) + 1
 		}
 		if !budget.Spend(size) {
 			break
@@ -143,7 +155,7 @@ func (r *ranking) mostUsed(budget reply.Budget) string {
 	var out strings.Builder
 	out.WriteString(heading)
 	for _, path := range paths {
-		out.WriteString(reply.OneLine(path) + "\n")
+		out.WriteString(reply.OneLine(show(path)) + "\n")
 		for _, c := range slices.SortedFunc(slices.Values(byPath[path]), byPlace) {
 			out.WriteString(c.entry())
 		}

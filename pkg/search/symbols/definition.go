@@ -16,12 +16,14 @@ func (s *Service) Definition(ctx context.Context, q Question) (string, error) {
 		maxListed = 30
 		// minBodyRoom is the least room, in bytes, in which a body is worth showing.
 		minBodyRoom = 2000
+		// maxLibraryBody is the most that is shown of other people's code, in bytes.
+		maxLibraryBody = 10_000
 	)
 	found, err := s.locate(ctx, q)
 	if err != nil {
 		return "", err
 	}
-	if len(found.sites)+len(found.outside) == 0 {
+	if found.isEmpty() {
 		return "", s.notFound(found)
 	}
 	var out strings.Builder
@@ -44,6 +46,11 @@ func (s *Service) Definition(ctx context.Context, q Question) (string, error) {
 	}
 	if more := len(found.sites) - maxListed; more > 0 {
 		fmt.Fprintf(&out, "[and %d more; narrow path, or give the type, as in Type.%s]\n", more, found.name.own)
+	}
+	for _, at := range found.libraries[:min(len(found.libraries), maxBodies)] {
+		if room := min(s.budget-out.Len(), maxLibraryBody); room >= minBodyRoom {
+			out.WriteString("[a library's, which only this action can read]\n" + s.body(at, room))
+		}
 	}
 	for _, place := range found.outside {
 		out.WriteString(place + " [outside the allowed folders, so it is not shown]\n")
@@ -87,7 +94,11 @@ func (s *Service) body(at site, room int) string {
 	fmt.Fprintf(&out, "%s:%d\n", s.displayPath(f.Path), f.Number(at.At)+1)
 	for line := first; line <= last; line++ {
 		if out.Len() > room-1000 {
-			fmt.Fprintf(&out, "[it goes on to line %d; read_file with offset=%d gives the rest]\n", last+1, line+1)
+			advice := fmt.Sprintf("read_file with offset=%d gives the rest", line+1)
+			if f.Root == "" {
+				advice = "ask for one of its members"
+			}
+			fmt.Fprintf(&out, "[it goes on to line %d; %s]\n", last+1, advice)
 			break
 		}
 		fmt.Fprintf(&out, "%d\t%s\n", line+1, reply.Clip(f.Line(line), 500))

@@ -73,6 +73,9 @@ func (s *Service) diagnose(ctx context.Context, group []source, d *diagnosis) (s
 				return err
 			}
 		}
+		if err := session.Check(ctx); err != nil {
+			return err
+		}
 		for _, f := range group {
 			problems, err := session.Diagnose(ctx, f.Path)
 			if err != nil {

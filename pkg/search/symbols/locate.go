@@ -5,22 +5,26 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 
+	"github.com/drawbridge-mcp/drawbridge/pkg/files"
 	"github.com/drawbridge-mcp/drawbridge/pkg/search"
 	"github.com/drawbridge-mcp/drawbridge/pkg/search/lsp"
 	"github.com/drawbridge-mcp/drawbridge/pkg/search/outline"
 	"github.com/drawbridge-mcp/drawbridge/pkg/search/repomap"
+	"github.com/drawbridge-mcp/drawbridge/pkg/textfile"
 	"github.com/drawbridge-mcp/drawbridge/policy"
-	"github.com/drawbridge-mcp/drawbridge/policy/sandbox"
 )
 
 // A finding is where a symbol is declared.
 type finding struct {
 	name  name
 	sites []site
-	// outside has, as path:line, the declarations that are outside the allowed folders. Denied ones are left out.
-	outside []string
+	// libraries are the declarations in toolchains and dependencies outside the allowed folders. outside has any others
+	// there, as path:line. Denied ones are left out.
+	libraries []site
+	outside   []string
 	// scope is the project's folder, or the one that was asked about.
 	scope string
 	// server names the language server that found them. Otherwise serverErr may say why none did.
@@ -61,7 +65,7 @@ func (s *Service) locate(ctx context.Context, q Question) (found finding, err er
 	}
 	// If no server has answered for a file, the declaration may be anywhere in its project.
 	serverAnswered := len(uses) > 0 && found.serverErr == nil
-	if len(found.sites)+len(found.outside) == 0 && !info.Mode.IsDir() && !serverAnswered {
+	if found.isEmpty() && !info.Mode.IsDir() && !serverAnswered {
 		found.sites, _, err = s.scan(ctx, found.scope, found.name)
 	}
 	return found, err
@@ -133,13 +137,30 @@ func (s *Service) follow(ctx context.Context, uses []site, found *finding) (err 
 		}
 		if f, err := s.read(target.Path); err == nil {
 			found.sites = append(found.sites, f.siteAt(ctx, target.Range, found.name))
-		} else if s.policy.IsOutsideButNotDenied(target.Path) ||
-			policy.Within(sandbox.CacheFolder(s.policy), target.Path) {
+		} else if f, isLibrary := s.readLibrary(uses[0].file, target.Path); isLibrary {
+			found.libraries = append(found.libraries, f.siteAt(ctx, target.Range, found.name))
+		} else if s.policy.IsOutsideButNotDenied(target.Path) {
 			found.outside = append(found.outside, fmt.Sprintf("%s:%d", s.displayPath(target.Path), target.Start.Line+1))
 		}
 	}
 	return err
 }
+
+// readLibrary returns a file outside the allowed folders, if it is source code in the language of the one that uses it,
+// and lies where the fence shows toolchains and dependencies.
+func (s *Service) readLibrary(user source, path string) (f source, isLibrary bool) {
+	path = policy.RealPath(path)
+	server := s.servers.ServerFor(user.Path)
+	isHeader := server.Handles(".h") && filepath.Ext(path) == "" && repomap.HasFolder(path, "include") // As C++'s are.
+	if (!server.Handles(path) && !isHeader) || !s.servers.Fence().ShowsAsToolchain(path) {
+		return f, false
+	}
+	text, err := files.ReadCheckedSource(path)
+	return source{Place: policy.Place{Path: path}, Lines: textfile.LinesOf(text)}, err == nil
+}
+
+// isEmpty reports whether no declaration was found.
+func (f finding) isEmpty() bool { return len(f.sites)+len(f.outside)+len(f.libraries) == 0 }
 
 // notFound returns the error for a symbol of which no declaration was found.
 func (s *Service) notFound(found finding) error {

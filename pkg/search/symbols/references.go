@@ -41,8 +41,7 @@ func (s *Service) consider(ctx context.Context, session *lsp.Session, n name) ([
 	paths = slices.DeleteFunc(paths, func(path string) bool {
 		return repomap.HasFolder(strings.TrimPrefix(path, session.Root), lsp.Downloaded...)
 	})
-	session.Consider(paths)
-	return paths, err
+	return paths, errors.Join(err, session.Consider(ctx, paths))
 }
 
 // serverReferences returns a page of the uses that the language server finds for each declaration, or the reason why it
@@ -106,11 +105,11 @@ func (s *Service) passedOverNotes(ctx context.Context, n name, paths []string) (
 		}
 	}
 	if declaring != nil {
-		notes = "[check these, which declare the name too, perhaps for another system: " +
+		notes = "[check these, which declare the name too, perhaps for another system or feature: " +
 			walk.Sample(declaring, maxNamed) + "]\n"
 	}
 	if others != nil {
-		notes += "[the word also stands, as something else, in text or where the server cannot follow it, in " +
+		notes += "[the word also stands, in text or as something else, in " +
 			walk.Sample(others, maxNamed) + "]\n"
 	}
 	return notes

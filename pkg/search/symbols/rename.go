@@ -11,13 +11,18 @@ import (
 	"strings"
 
 	"github.com/drawbridge-mcp/drawbridge/pkg/files"
+	"github.com/drawbridge-mcp/drawbridge/pkg/files/walk"
 	"github.com/drawbridge-mcp/drawbridge/pkg/search/lsp"
 	"github.com/drawbridge-mcp/drawbridge/pkg/search/regex"
 	"github.com/drawbridge-mcp/drawbridge/pkg/textfile"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 )
 
-// Rename changes a symbol's name wherever the language server finds it, as one change, and returns a diff.
+// maxNamedFiles is how many of the files that a rename has changed are named.
+const maxNamedFiles = 20
+
+// Rename changes a symbol's name wherever the language server finds it, as one change, and names the files. A dry run
+// returns the diff.
 func (s *Service) Rename(ctx context.Context, q Question, newName string, dryRun bool) (string, error) {
 	if !isIdentifier(newName) {
 		return "", fmt.Errorf("%.80q is not a name", newName)
@@ -28,7 +33,7 @@ func (s *Service) Rename(ctx context.Context, q Question, newName string, dryRun
 		return "", err
 	case found.serverErr != nil:
 		return "", refuseRename(found.serverErr)
-	case len(found.sites) == 0 && found.outside != nil:
+	case len(found.sites) == 0 && !found.isEmpty():
 		return "", policy.Refuse("%s is declared outside the allowed folders", found.name.own)
 	case len(found.sites) == 0:
 		return "", s.notFound(found)
@@ -50,6 +55,14 @@ func (s *Service) Rename(ctx context.Context, q Question, newName string, dryRun
 		return "", fmt.Errorf("nothing was changed: %s cannot rename %s", server, s.describe(at))
 	}
 	diff, err := s.files.Apply(ctx, "rename_symbol", plan.steps, dryRun)
+	if !dryRun { // Each line of the diff would say the same, and list_changes has it.
+		diff, _, _ = strings.Cut(diff, "\n")
+		var paths []string
+		for _, step := range plan.steps {
+			paths = append(paths, s.policy.Shown(step.Path))
+		}
+		diff += "\n" + walk.Sample(paths, maxNamedFiles)
+	}
 	if plan.untouched != nil {
 		diff += "\n" + strings.TrimSuffix(s.passedOverNotes(ctx, found.name, plan.untouched), "\n")
 	}
@@ -105,7 +118,7 @@ func (s *Service) planRename(
 		return plan, err
 	}
 	at := found.sites[0]
-	edits, err := renameEdits(ctx, session, at, newName)
+	edits, err := s.completeEdits(ctx, session, at, newName)
 	if err != nil {
 		return plan, err
 	}
@@ -152,28 +165,6 @@ func (s *Service) checkOneSymbol(ctx context.Context, session *lsp.Session, site
 	}
 	return fmt.Errorf("%d symbols have this name; give the file as path and one of their lines as line\n%s",
 		len(sites), strings.Join(listed[:min(len(listed), maxListed)], "\n"))
-}
-
-// renameEdits returns the server's edits for a rename, by path, with every edited file open. It asks again if the
-// edits are to a file that the server read by itself, since it may have decoded that otherwise.
-func renameEdits(ctx context.Context, session *lsp.Session, at site, newName string) (map[string][]lsp.Edit, error) {
-	for {
-		edits, err := session.Rename(ctx, at.file.location(at.At), newName)
-		allWereOpen := true
-		for path := range edits {
-			if _, isOpen := session.Given(path); isOpen {
-				continue
-			}
-			if _, err := session.Open(path); err != nil {
-				return nil, policy.Refuse("the rename reaches a file that is denied, " +
-					"outside the allowed folders or not text")
-			}
-			allWereOpen = false
-		}
-		if allWereOpen {
-			return edits, err
-		}
-	}
 }
 
 // renameStep returns the step that applies a file's edits. It applies them only to the very text that they were made

@@ -19,6 +19,7 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/pkg/search"
 	"github.com/drawbridge-mcp/drawbridge/pkg/search/lsp"
 	"github.com/drawbridge-mcp/drawbridge/pkg/search/outline"
+	"github.com/drawbridge-mcp/drawbridge/pkg/search/repomap"
 	"github.com/drawbridge-mcp/drawbridge/pkg/textfile"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 	"github.com/drawbridge-mcp/drawbridge/policy/approval"
@@ -39,13 +40,21 @@ type Service struct {
 	files   *files.Service
 	search  *search.Service
 	servers *lsp.Pool
+	mapper  *repomap.Mapper
 	budget  int
 }
 
 // New returns a Service that answers from the language servers in the pool, or else from syntax.
 func New(p *policy.Policy, editor *files.Service, searcher *search.Service, servers *lsp.Pool) *Service {
 	budget := int(reply.NewBudget(noteRoom))
-	return &Service{policy: p, files: editor, search: searcher, servers: servers, budget: budget}
+	return &Service{
+		policy:  p,
+		files:   editor,
+		search:  searcher,
+		servers: servers,
+		mapper:  repomap.New(p),
+		budget:  budget,
+	}
 }
 
 // A Question is about a file or a folder, and perhaps a symbol in it.
@@ -59,7 +68,7 @@ type Question struct {
 	Offset, Limit int
 }
 
-// A source is a file that has been read, with LF line endings. Its lines count from zero.
+// A source is a file that has been read, with LF line endings. Its lines count from zero. A library's has no Root.
 type source struct {
 	policy.Place
 	*textfile.Lines
@@ -94,14 +103,8 @@ func (f source) excerpt(line int) string {
 	return reply.Clip(strings.TrimSpace(f.Line(line)), maxLineBytes)
 }
 
-// displayPath returns a path as any tool takes it: relative to the first allowed folder if it is in that, and otherwise
-// whole.
-func (s *Service) displayPath(path string) string {
-	if first := s.policy.Start(); policy.Within(first, path) {
-		path, _ = filepath.Rel(first, path)
-	}
-	return reply.OneLine(path)
-}
+// displayPath returns a path as any tool takes it, on one line.
+func (s *Service) displayPath(path string) string { return reply.OneLine(s.policy.Shown(path)) }
 
 // withServer runs do with the file open in its language server, for at most serverTimeout. It returns the server's
 // name, and an error that can be shown.

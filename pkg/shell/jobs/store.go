@@ -19,6 +19,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/drawbridge-mcp/drawbridge/internal/statefile"
+	"github.com/drawbridge-mcp/drawbridge/pkg/termtext"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 )
 
@@ -201,5 +202,5 @@ func (s Store) Tail(r Record, size int) string {
 	if _, whole, cut := bytes.Cut(data, []byte("\n")); cut && from > 0 && len(whole) > 0 {
 		data = whole
 	}
-	return Plain(data, true)
+	return termtext.Plain(data, true)
 }

@@ -1,6 +1,6 @@
 //go:build unix
 
-package jobs
+package termtext
 
 import (
 	"github.com/drawbridge-mcp/drawbridge/pkg/textfile"

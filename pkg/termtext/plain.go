@@ -1,4 +1,5 @@
-package jobs
+// Package termtext turns what a program has printed into plain text. Start at Plain.
+package termtext
 
 import (
 	"bytes"

@@ -1,4 +1,4 @@
-package jobs
+package termtext
 
 import (
 	"math/rand/v2"

@@ -1,4 +1,5 @@
-package relay
+// Package repository reads a git repository for a reply: its status, its history and its diffs. Start at Open.
+package repository
 
 import (
 	"cmp"
@@ -20,18 +21,21 @@ import (
 
 const maxGitOutput = 16 << 20
 
-// A repository runs git in a read-only fence, and tells nothing of a file that the policy denies.
-type repository struct {
+// A Repository runs git in a read-only fence, and tells nothing of a file that the policy denies.
+type Repository struct {
 	policy       *policy.Policy
 	fence        *sandbox.Fence
 	program, dir string
+	// top is the top of the working tree, at or above dir.
+	top string
 	// overrides are git settings as KEY=VALUE. They turn off the repository's filters, for where there is no fence.
 	overrides []string
 }
 
-// openRepository returns the repository that holds a folder, if all of it may be read. The caller must close it.
-func openRepository(ctx context.Context, p *policy.Policy, dir string) (r *repository, err error) {
-	r = &repository{policy: p, fence: sandbox.NewReadOnly(p), dir: dir}
+// Open returns the repository that holds a folder, if all of it may be read. The fence must be a read-only one.
+func Open(ctx context.Context, fence *sandbox.Fence, dir string) (r *Repository, err error) {
+	p := fence.Policy()
+	r = &Repository{policy: p, fence: fence, dir: dir}
 	r.overrides = []string{"core.quotePath=false"}
 	if r.program, err = r.fence.FindProgram("git"); err != nil {
 		return nil, err
@@ -43,9 +47,9 @@ func openRepository(ctx context.Context, p *policy.Policy, dir string) (r *repos
 		}
 	}
 	if err != nil {
-		r.close()
 		return nil, fmt.Errorf("%s is not in a git repository that can be read: %w", reply.OneLine(dir), err)
 	}
+	r.top, _, _ = strings.Cut(places, "\n")
 	filters, _ := r.git(ctx, "config", "--name-only", "--get-regexp", `^filter\.`) // It fails if there is none.
 	for key := range strings.Lines(filters) {
 		r.overrides = append(r.overrides, strings.TrimSpace(key)+"=")
@@ -54,7 +58,7 @@ func openRepository(ctx context.Context, p *policy.Policy, dir string) (r *repos
 }
 
 // env returns the variables under which git runs. They carry the overrides.
-func (r *repository) env() []string {
+func (r *Repository) env() []string {
 	env := []string{
 		"GIT_OPTIONAL_LOCKS=0", "GIT_LITERAL_PATHSPECS=1", "GIT_NO_LAZY_FETCH=1", "LANGUAGE=en",
 		fmt.Sprint("GIT_CONFIG_COUNT=", len(r.overrides)),
@@ -67,10 +71,8 @@ func (r *repository) env() []string {
 	return env
 }
 
-func (r *repository) close() { r.fence.Close() }
-
 // git runs a git command, and returns its output, cut at maxGitOutput.
-func (r *repository) git(ctx context.Context, args ...string) (string, error) {
+func (r *Repository) git(ctx context.Context, args ...string) (string, error) {
 	argv := slices.Concat([]string{r.program}, gitconfig.SafeOptions(false), args)
 	command := sandbox.Command{Argv: argv, Dir: r.dir, Env: r.env(), Input: true, SplitErrors: true}
 	process, err := r.fence.Start(ctx, command)
@@ -103,7 +105,7 @@ func (r *repository) git(ctx context.Context, args ...string) (string, error) {
 
 // checkAllListed returns an error if git has warned of a folder that it could not list, since it then reports no file
 // in that. A folder that the policy denies is meant to be left out.
-func (r *repository) checkAllListed(stderr string) error {
+func (r *Repository) checkAllListed(stderr string) error {
 	for _, found := range unlistedFolder().FindAllStringSubmatch(stderr, -1) {
 		if r.policy.CheckRead(filepath.Join(r.dir, found[1])) == nil {
 			return fmt.Errorf("git could not list the folder %q, so new files in it would be missed. Landlock closes "+
@@ -117,9 +119,9 @@ func (r *repository) checkAllListed(stderr string) error {
 // unlistedFolder captures the folder in git's warning that it could not list one.
 var unlistedFolder = lazy.Regexp(`could not open directory '(.*)':`)
 
-// diffBase returns what to compare with: the commit where this branch left base, so that base's later commits do not
+// DiffBase returns what to compare with: the commit where this branch left base, so that base's later commits do not
 // show as undone. With no base that is HEAD, or before the first commit the empty tree.
-func (r *repository) diffBase(ctx context.Context, base string) (string, error) {
+func (r *Repository) DiffBase(ctx context.Context, base string) (string, error) {
 	commit, err := r.git(ctx, "rev-parse", "--verify", "--end-of-options", cmp.Or(base, "HEAD")+"^{commit}")
 	if err != nil && base != "" {
 		return "", fmt.Errorf("base %.80q is no branch, tag or commit of this repository", base)
@@ -135,11 +137,12 @@ func (r *repository) diffBase(ctx context.Context, base string) (string, error) 
 	return commit, nil
 }
 
-// A change is a file that differs. Its status is git's letter for it, or untracked.
-type change struct{ status, path string }
+// A Change is a file that differs. Its Status is git's letters for it, or Untracked, and its Path is from the folder
+// that was opened.
+type Change struct{ Status, Path string }
 
-// untracked is the status of a file that git does not track.
-const untracked = "?"
+// Untracked is the status of a file that git does not track.
+const Untracked = "?"
 
 // diffArgs returns the arguments of a git diff that runs none of the repository's programs.
 func diffArgs(args ...string) []string {
@@ -147,12 +150,12 @@ func diffArgs(args ...string) []string {
 	return slices.Concat(fixed, gitconfig.SafeDiffOptions, args)
 }
 
-// changes returns the readable files at or below within that differ from a commit, and then the untracked ones.
-func (r *repository) changes(ctx context.Context, commit, within string) ([]change, error) {
-	var all []change
+// Changes returns the readable files at or below within that differ from a commit, and then the untracked ones.
+func (r *Repository) Changes(ctx context.Context, commit, within string) ([]Change, error) {
+	var all []Change
 	add := func(status, path string) {
 		if path != "" && r.policy.CheckRead(filepath.Join(r.dir, path)) == nil {
-			all = append(all, change{status: status, path: path})
+			all = append(all, Change{Status: status, Path: path})
 		}
 	}
 	tracked, trackedErr := r.git(ctx, diffArgs("--name-status", "-z", commit, "--", within)...)
@@ -163,13 +166,13 @@ func (r *repository) changes(ctx context.Context, commit, within string) ([]chan
 	}
 	others, othersErr := r.git(ctx, "ls-files", "-z", "--others", "--exclude-standard", "--", within)
 	for path := range strings.SplitSeq(others, "\x00") {
-		add(untracked, path)
+		add(Untracked, path)
 	}
 	return all, errors.Join(trackedErr, othersErr)
 }
 
-// diffs returns the diff of each of some tracked files against a commit, with private keys masked.
-func (r *repository) diffs(ctx context.Context, commit string, paths []string) (diffs []string, err error) {
+// Diffs returns the diff of each of some tracked files against a commit, with private keys masked.
+func (r *Repository) Diffs(ctx context.Context, commit string, paths []string) (diffs []string, err error) {
 	if paths == nil {
 		return nil, nil
 	}
@@ -185,10 +188,11 @@ func (r *repository) diffs(ctx context.Context, commit string, paths []string) (
 	return diffs, err
 }
 
-// formatChanges returns a line for each of the first changes, up to a limit, and a count of the others.
-func formatChanges(changes []change, limit int) (lines string) {
+// List returns a line for each of the first changes, up to a limit, and a count of the others.
+func (r *Repository) List(changes []Change, limit int) (lines string) {
+	show := r.policy.ShownBelow(r.dir)
 	for _, c := range changes[:min(len(changes), limit)] {
-		lines += c.status + " " + reply.Clip(reply.OneLine(c.path), 200) + "\n"
+		lines += c.Status + " " + reply.Clip(reply.OneLine(show(c.Path)), 250) + "\n"
 	}
 	if len(changes) > limit {
 		lines += fmt.Sprintf("and %d more\n", len(changes)-limit)

@@ -1,4 +1,4 @@
-package jobs
+package termtext
 
 import (
 	"unicode/utf16"
