@@ -67,6 +67,7 @@ linters:
             - "$all"
             - "!$test"
             - "!**/cmd/drawbridge-reader/**"
+            - "!**/pkg/files/document/**"
             - "!**/cmd/drawbridge-runner/**"
             - "!**/cmd/drawbridge-finder/**"
           deny:

@@ -14,7 +14,7 @@ func filesystemSuite() suite {
 		name:    "filesystem-bridge",
 		servers: []server{filesystemBridge, officialFilesystem, desktopCommander, claudeServe},
 		rows: append(startRows(),
-			toolListRow(2),
+			toolListRow(1.82),
 			row{name: "Read 5 KB", unit: "ms", target: 2, samples: 400, prepare: reading(5_000)},
 			row{name: "Read 40 KB", unit: "ms", samples: 100, prepare: reading(40_000)},
 			row{name: "Last 100 lines of 100 MB", unit: "ms", samples: 10, prepare: tailing(100_000_000)},

@@ -65,6 +65,7 @@ func run(only *regexp.Regexp, goSource, history, requests string) error {
 	defer os.RemoveAll(scratch)
 	suites := slices.Concat(
 		[]suite{filesystemSuite()},
+		documentSuites(),
 		shellSuites(),
 		undoSuites(),
 		networkSuites(),
@@ -168,6 +169,9 @@ func (r row) cells(medians []float64) []string {
 	cells := []string{r.name + ", " + r.unit}
 	for _, median := range medians {
 		cells = append(cells, figure(median))
+	}
+	if len(medians) == 1 { // The suite has no peer.
+		return append(cells, "", "")
 	}
 	ratio, verdict := slices.Min(medians[1:])/medians[0], ""
 	if r.target > 0 {

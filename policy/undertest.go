@@ -8,7 +8,8 @@ import (
 // TestVariable is set for the bridges that Drawbridge's own tests start.
 const TestVariable = "DRAWBRIDGE_UNDER_TEST"
 
-// IsUnderTest reports whether a test runs this process. Its person answers at once, and its fence needs no trial.
+// IsUnderTest reports whether a test runs this process. Its person answers at once, its fence needs no trial, and
+// install compiles no PDF engine.
 func IsUnderTest() bool { return os.Getenv(TestVariable) != "" }
 
 // MayUseDesktop reports whether a dialog may be shown or a link opened. A test may only on Linux, where it has no

@@ -1,52 +1,39 @@
-// Drawbridge-reader prints the text of the PDF, docx or xlsx file on its standard input. It is a program of its own so
-// that filesystem-bridge can run it in a fence, and need not link the document libraries.
+// Drawbridge-reader reads, changes and makes documents for the bridge that starts it, which speaks to it as package
+// wire describes. It is a program of its own so that it can run in a fence, and no bridge need link the document
+// libraries.
 package main
 
 import (
-	"errors"
 	"flag"
 	"fmt"
 	"os"
+	"runtime/debug"
 
 	"github.com/drawbridge-mcp/drawbridge/pkg/files/document"
 	"github.com/drawbridge-mcp/drawbridge/policy/sandbox"
 )
 
-// Package files acts on these exit codes. Go itself exits with 2 after a panic.
 const (
-	exitRefused      = 1
-	exitEngineFailed = 3
+	// maxStack ends a runaway recursion before it takes much memory.
+	maxStack = 64 << 20
+	// gcPercent trades memory for time, since most of what a parser makes is garbage at once.
+	gcPercent = 200
 )
 
 func main() {
 	sandbox.Serve() // This program is also the worker of its own fence.
-	err := run()
-	if err == nil {
-		return
-	}
-	fmt.Fprintln(os.Stderr, err)
-	if _, engineFailed := errors.AsType[document.EngineError](err); engineFailed {
-		os.Exit(exitEngineFailed)
-	}
-	os.Exit(exitRefused)
-}
-
-// run parses the flags, and either compiles the PDF engine or prints the document's text.
-func run() error {
-	var options document.Options
-	flag.StringVar(&options.Pages, "pages", "", "a PDF's pages, such as 3-5,9")
-	flag.StringVar(&options.Sheet, "sheet", "", "a workbook's sheet, by name or number")
-	flag.StringVar(&options.CacheFolder, "cache", "", "a folder in which to keep the compiled PDF engine")
-	size := flag.Int64("size", 0, "the document's size in bytes, if it comes through a pipe")
-	compile := flag.Bool("compile", false, "only compile the PDF engine into the cache")
+	cache := flag.String("compile", "", "only compile the PDF engine into this folder")
 	flag.Parse()
-
-	if *compile {
-		return document.CompileEngine(options.CacheFolder)
+	debug.SetMaxStack(maxStack)
+	debug.SetGCPercent(gcPercent)
+	var err error
+	if *cache != "" {
+		err = document.CompileEngine(*cache)
+	} else {
+		err = document.Serve(os.Stdin, os.Stdout)
 	}
-	input, err := document.Load(os.Stdin, *size)
 	if err != nil {
-		return err
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
 	}
-	return document.WriteText(os.Stdout, input, options)
 }

@@ -22,7 +22,7 @@ var built string
 
 func TestMain(m *testing.M) {
 	var err error
-	built, err = testkit.Build("filesystem-bridge", "drawbridge-reader")
+	built, err = testkit.Build("filesystem-bridge", "search-bridge", "drawbridge-reader")
 	if err != nil {
 		log.Fatal(err)
 	}
@@ -34,9 +34,25 @@ type args = bridgetest.Args
 
 func start(t *testing.T) *bridgetest.Bridge {
 	t.Helper()
-	w := testkit.NewWorld(t)
-	cmd := exec.Command(filepath.Join(built, "filesystem-bridge"), w.Dir)
-	cmd.Env = w.Env()
+	return startAlso(testkit.NewWorld(t), "filesystem")
+}
+
+// engines holds the compiled PDF engine, once a test has needed it, so that the others do not wait for one.
+func engines() string { return filepath.Join(built, "engines") }
+
+// startAlso starts a bridge of a name in a world.
+func startAlso(w *testkit.World, name string, env ...string) *bridgetest.Bridge {
+	w.T.Helper()
+	cache := filepath.Join(w.State(), "cache")
+	_ = os.CopyFS(cache, os.DirFS(engines())) // There may be none yet, or the world has it.
+	w.T.Cleanup(func() {
+		compiled, _ := filepath.Glob(filepath.Join(cache, "pdf-engine-*"))
+		for _, folder := range compiled {
+			_ = os.CopyFS(filepath.Join(engines(), filepath.Base(folder)), os.DirFS(folder))
+		}
+	})
+	cmd := exec.Command(filepath.Join(built, name+"-bridge"), w.Dir)
+	cmd.Env = append(append(w.Env(), "READ_ONLY=false"), env...)
 	return bridgetest.Connect(w, cmd, "")
 }
 
@@ -121,39 +137,39 @@ func zipOf(t *testing.T, parts map[string]string) string {
 	return file.String()
 }
 
-func TestWordFilesKeepTheirStructure(t *testing.T) {
+func TestAFileIsReadByWhatItIs(t *testing.T) {
 	b := start(t)
-	run := func(text string) string { return "<w:r><w:t>" + text + "</w:t></w:r>" }
-	paragraph := func(inside ...string) string { return "<w:p>" + strings.Join(inside, "") + "</w:p>" }
-	box := "<w:txbxContent>" + paragraph(run("Boxed")) + "</w:txbxContent>"
-	cell := func(text string) string { return "<w:tc>" + paragraph(run(text)) + "</w:tc>" }
-	b.Write("Letter.DOCX", zipOf(t, map[string]string{
-		"word/document.xml": `<w:document xmlns:w="w" xmlns:mc="mc">` +
-			paragraph(`<w:pPr><w:pStyle w:val="Heading2"/><w:tabs><w:tab/></w:tabs></w:pPr>`, run("Terms")) +
-			paragraph(
-				run("Pay "),
-				"<w:del>"+run("never")+"</w:del><w:ins>"+run("soon &amp; in full")+"</w:ins>",
-				`<w:footnoteReference w:id="2"/>`,
-			) +
-			paragraph(`<w:pPr><w:numPr><w:ilvl w:val="1"/></w:numPr></w:pPr>`, run("Item")) +
-			"<w:tbl><w:tr>" + cell("a") + cell("b") + "</w:tr></w:tbl>" +
-			paragraph("<mc:Choice>"+box+"</mc:Choice><mc:Fallback>"+box+"</mc:Fallback>") + "</w:document>",
-		"word/footnotes.xml": `<w:footnotes xmlns:w="w"><w:footnote w:type="separator" w:id="0"/>` +
-			`<w:footnote w:id="2">` + paragraph(run("Net")) + "</w:footnote></w:footnotes>",
-	}))
-	testkit.Equal(
+	const body = "<w:document><w:body><w:p><w:r><w:t>Terms</w:t></w:r></w:p></w:body></w:document>"
+	letter := zipOf(t, map[string]string{"word/document.xml": body})
+	for _, name := range []string{"Letter.DOCX", "letter.pdf", "download"} {
+		testkit.Equal(t, b.OK("read_file", args{"path": b.Write(name, letter)}), "1\tTerms")
+	}
+	b.Fails("read_file", args{"path": b.Write("cut.docx", letter[:len(letter)-30])}, "cut.docx", "damaged")
+	testkit.Contains(
 		t,
-		b.OK("read_file", args{"path": b.Path("Letter.DOCX")}),
-		"1\t## Terms\n2\tPay soon & in full[footnote 2]\n3\t  - Item\n4\t| a | b |\n5\tBoxed\n"+
-			"6\t--- footnotes ---\n7\t[footnote 2] Net",
+		b.OK("read_file", args{"path": b.Write("a.zip", zipOf(t, map[string]string{"a": "b"}))}),
+		"\ta\t1\t",
 	)
-	b.Fails(
-		"read_file",
-		args{"path": b.Write("bad.docx", zipOf(t, map[string]string{"word/document.xml": "<a><b>"}))},
-		"damaged",
-	)
-	b.Fails("read_file", args{"path": b.Write("a.zip", zipOf(t, map[string]string{"a": "b"}))}, "binary file")
 	b.Fails("read_file", args{"path": b.Write("a.txt", "text"), "pages": "1"}, "no pages")
+	page := b.Write("page.html", "<h1>Hello</h1>")
+	testkit.Equal(t, b.OK("read_file", args{"path": page}), "1\t<h1>Hello</h1>")
+	testkit.Equal(t, b.OK("read_file", args{"path": page, "as": "text"}), "1\t# Hello")
+
+	testkit.Check(t, os.Truncate(b.Write("huge.pdf", "%PDF-1.4\n"), 513<<20))
+	b.Fails("read_file", args{"path": "huge.pdf"}, "limit of 512 MB")
+}
+
+func TestATableThatIsDrawnColumnByColumnIsReadRowByRow(t *testing.T) {
+	var content string
+	for column, texts := range [][]string{{"Name", "item"}, {"Debit", ""}, {"Credit", "5.00"}} {
+		for row := range 12 {
+			content += fmt.Sprintf(") Tj 1 0 0 1 %d %d Tm (%s", 72+100*column, 700-15*row, texts[min(row, 1)])
+		}
+	}
+	b := start(t)
+	b.Write("table.pdf", pdfOf("", content))
+	testkit.Equal(t, text(b, "table.pdf"),
+		"--- page 1 of 1 ---\n| Name | Debit | Credit |"+strings.Repeat("\n| item |  | 5.00 |", 11))
 }
 
 func TestWorkbooksAreReadBySheet(t *testing.T) {
@@ -173,7 +189,7 @@ func TestWorkbooksAreReadBySheet(t *testing.T) {
 	testkit.Contains(t, b.OK("read_file", args{"path": "book.xlsx"}), "row 1:\tfirst", `--- sheet "Costs 2026" ---`)
 	for _, sheet := range []any{"costs 2026", 2} {
 		one := b.OK("read_file", args{"path": "book.xlsx", "sheet": sheet})
-		testkit.Contains(t, one, "row 3:\t\ttwo\\nlines\t1.5\t2026-03-04\n", "row 4:\t\t\t=SUM(C3:C3)")
+		testkit.Contains(t, one, "row 3:\t\ttwo\\nlines\t1.5\t2026-03-04\n", "row 4:\t\t\t=SUM(C3:C3) [not calculated]")
 		testkit.Omits(t, one, "first")
 	}
 	b.Fails("read_file", args{"path": "book.xlsx", "sheet": "Sales"}, "Costs 2026")

@@ -9,6 +9,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/drawbridge-mcp/drawbridge/internal/testkit"
+	"github.com/drawbridge-mcp/drawbridge/policy"
 )
 
 func TestInstallTwiceThenUninstall(t *testing.T) {
@@ -222,4 +223,13 @@ func TestOnATerminalInstallAsks(t *testing.T) {
 	testkit.Contains(t, p.runs("call", "search_nodes", `{"query": "kettle"}`), "descaling")
 	testkit.Contains(t, p.Read(p.configFile()), "network: ask", "- localhost:4873")
 	testkit.Omits(t, p.Read(p.configFile()), "example.com")
+}
+
+func TestInstallCompilesThePDFEngine(t *testing.T) {
+	p := newPerson(t)
+	p.env = append(p.env, policy.TestVariable+"=")
+	testkit.Contains(t, p.runs("install", ".", "--config", "c.json"), "The PDF engine is compiled")
+	compiled, err := filepath.Glob(filepath.Join(p.State(), "cache", "pdf-engine-*", "*", "*"))
+	testkit.Check(t, err)
+	testkit.Equal(t, len(compiled), 1)
 }

@@ -81,7 +81,12 @@ func TestFixingABugAcrossFilesAndRunningTheTests(t *testing.T) {
 
 	renamed := g.OK("rename_symbol",
 		object{"path": "util_posix.go", "symbol": "shellRun", "newName": "runShell", "dryRun": false})
-	testkit.Contains(t, renamed, "shellwords.go", "declare the name too, perhaps for another system or feature: util_windows.go")
+	testkit.Contains(
+		t,
+		renamed,
+		"shellwords.go",
+		"declare the name too, perhaps for another system or feature: util_windows.go",
+	)
 	g.OK("undo_change", nil)
 	p.Matches(".", original)
 }

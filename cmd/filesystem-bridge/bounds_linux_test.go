@@ -47,6 +47,7 @@ func TestMillionsOfReplacementsTakeAFewTimesTheFilesSize(t *testing.T) {
 }
 
 // withReader starts a bridge whose drawbridge-reader is a shell script, as if a document had taken the reader over.
+// What the script prints is its answer to the first request.
 func withReader(w *testkit.World, script string, env ...string) *bridgetest.Bridge {
 	w.T.Helper()
 	fence := sandbox.NewSealed(policy.New(policy.Settings{Home: w.State(), Sandbox: "auto"}), 0)
@@ -57,11 +58,20 @@ func withReader(w *testkit.World, script string, env ...string) *bridgetest.Brid
 	self, err := os.Executable()
 	testkit.Check(w.T, err)
 	// The reader is also its fence's worker, and the script leaves that part to the test's own program.
-	start := fmt.Sprintf("#!/bin/sh\n[ $1 = --fence-worker ] && exec '%s' \"$@\"\nPATH=/usr/bin:/bin\n", self)
-	program := w.Write(w.Home+"/programs/drawbridge-reader", start+script)
+	program := w.Write(w.Home+"/programs/drawbridge-reader", `#!/bin/sh
+[ "$1" = --fence-worker ] && exec '`+self+`' "$@"
+PATH=/usr/bin:/bin
+[ -z "$1" ] || { echo sound > "${1#-compile=}/code"; exit; }
+read -r request && read -r document
+text=$(exec 2>&1; `+script+`)
+printf '%d\n%s0\n{}\n' "$(printf %s "$text" | wc -c)" "$text"`)
 	testkit.Check(w.T, os.Chmod(program, 0o755))
 	w.Write("a.pdf", "%PDF-1.4\n")
-	return bridgetest.Start(w, append(env, "PATH="+filepath.Dir(program)+":"+os.Getenv("PATH"))...)
+	return bridgetest.Start(w, append(env, pathWithReader(w))...)
+}
+
+func pathWithReader(w *testkit.World) string {
+	return "PATH=" + w.Home + "/programs:" + os.Getenv("PATH")
 }
 
 func TestTheDocumentReaderReachesNoFileOfThePersons(t *testing.T) {
@@ -69,7 +79,7 @@ func TestTheDocumentReaderReachesNoFileOfThePersons(t *testing.T) {
 		t.Run(mechanism, func(t *testing.T) {
 			w := testkit.NewWorld(t)
 			inside, outside := w.Write("notes.txt", "private"), w.Write(w.Outside+"/notes.txt", "private")
-			script := fmt.Sprintf("[ $1 = -compile ] && exit\ncat '%s' '%s'\necho x > '%s'\necho ran\n",
+			script := fmt.Sprintf("cat '%s' '%s'\necho x > '%s'\necho ran\n",
 				inside, outside, w.Path("planted"))
 			result := withReader(w, script, "SANDBOX="+mechanism).Try("read_file", at("a.pdf"))
 			if strings.Contains(result.Text(), "SANDBOX=landlock does not work") {
@@ -83,24 +93,21 @@ func TestTheDocumentReaderReachesNoFileOfThePersons(t *testing.T) {
 }
 
 func TestTheDocumentReaderHasAMemoryLimit(t *testing.T) {
-	const script = "[ $1 = -compile ] && exit\nheld=$(head -c 80000000 /dev/zero | tr '\\0' x)\nsleep 3\necho ran\n"
+	const script = "held=$(head -c 80000000 /dev/zero | tr '\\0' x)\nsleep 3\necho ran\n"
 	withReader(testkit.NewWorld(t), script, "MAX_MEMORY=64MB").Fails("read_file", at("a.pdf"), "64MiB of memory")
 }
 
 func TestADocumentCannotAlterTheCachedEngineAndOldEnginesGo(t *testing.T) {
-	const script = `for argument; do case $argument in -cache=*) cache=${argument#-cache=};; esac; done
-if [ $1 = -compile ]; then echo sound > "$cache/code"; exit; fi
-cat "$cache/code"
-echo altered > "$cache/code"
-`
+	const script = "cat engine/code; echo altered > engine/code"
 	w := testkit.NewWorld(t)
 	for _, old := range []string{"pdf-engine-1", "pdf-engine-2", "wazero-v1"} {
 		w.Write(filepath.Join(w.State(), "cache", old, "code"), "old")
 	}
 	b := withReader(w, script)
 	b.OK("read_file", at("a.pdf"))
-	testkit.Contains(t, b.OK("read_file", at(b.Write("b.pdf", "%PDF-1.5\n"))), "sound")
-	engines, err := os.ReadDir(filepath.Join(w.State(), "cache"))
+	other := at(b.Write("b.pdf", "%PDF-1.5\n"))
+	testkit.Contains(t, bridgetest.Start(w, pathWithReader(w)).OK("read_file", other), "sound")
+	engines, err := filepath.Glob(filepath.Join(w.State(), "cache", "[pw]*"))
 	testkit.Check(t, err)
 	testkit.Equal(t, len(engines), 2)
 }

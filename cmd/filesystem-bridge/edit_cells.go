@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/drawbridge-mcp/drawbridge/pkg/bridge"
@@ -10,22 +11,30 @@ import (
 )
 
 type editCellsInput struct {
-	Path  string `json:"path"`
+	Path  string         `json:"path"`
+	Sheet bridge.ID      `json:"sheet,omitempty"`
+	Cells map[string]any `json:"cells,omitempty" audit:"digest"`
 	Edits []struct {
 		Action string  `json:"action" enum:"add,replace,remove"`
 		Cell   *int    `json:"cell,omitempty" help:"Its number before this call. add goes after it, or last"`
 		Type   string  `json:"type,omitempty" enum:"code,markdown,raw"`
 		Text   *string `json:"text,omitempty" audit:"digest"`
-	} `json:"edits" min:"1" max:"1000"`
+	} `json:"edits,omitempty" max:"1000"`
 }
 
 func editCells(service *files.Service) bridge.Tool {
 	return bridge.NewTool(bridge.Spec{
 		Name:        "edit_cells",
-		Description: "Add, replace or remove cells of a notebook, or make one.",
+		Description: "Set an xlsx's cells, as in {B2: 5, C2: '=B2*2', D2: null}; or make edits to a notebook's.",
 		Effect:      bridge.Changes,
 		WritesFiles: true,
 	}, func(ctx context.Context, in editCellsInput) (bridge.Reply, error) {
+		if (len(in.Cells) == 0) == (len(in.Edits) == 0) {
+			return bridge.Reply{}, errors.New("give either cells, for a workbook, or edits, for a notebook")
+		}
+		if len(in.Cells) > 0 {
+			return bridge.Text(service.SetCells(ctx, in.Path, string(in.Sheet), in.Cells))
+		}
 		edits, err := in.toEdits()
 		if err != nil {
 			return bridge.Reply{}, err

@@ -18,15 +18,16 @@ type editFileInput struct {
 		ReplaceAll bool   `json:"replaceAll,omitempty"`
 		Path       string `json:"path,omitempty"`
 	} `json:"edits" min:"1" max:"1000"`
-	DryRun bool `json:"dryRun,omitempty"`
+	DryRun       bool   `json:"dryRun,omitempty"`
+	TrackChanges bool   `json:"trackChanges,omitempty"`
+	Encoding     string `json:"encoding,omitempty"`
 }
 
 func editFile(service *files.Service) bridge.Tool {
 	return bridge.NewTool(bridge.Spec{
 		Name: "edit_file",
-		Description: "Replace exact text in one or more files or a notebook's cells, and get a diff. " +
-			"oldText has no line numbers, and must match once unless replaceAll. " +
-			"Edits apply in order; all land or none does.",
+		Description: "Replace exact text in files, notebooks or docx, and get a diff. " +
+			"oldText has no line numbers, and must match once unless replaceAll. All edits land, in order, or none.",
 		Effect:      bridge.Changes,
 		WritesFiles: true,
 	}, func(ctx context.Context, in editFileInput) (bridge.Reply, error) {
@@ -34,7 +35,8 @@ func editFile(service *files.Service) bridge.Tool {
 		if err != nil {
 			return bridge.Reply{}, err
 		}
-		return bridge.Text(service.Edit(ctx, edits, in.DryRun))
+		options := files.EditOptions{DryRun: in.DryRun, TrackChanges: in.TrackChanges, Encoding: in.Encoding}
+		return bridge.Text(service.Edit(ctx, edits, options))
 	})
 }
 

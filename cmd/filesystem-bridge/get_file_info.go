@@ -13,9 +13,8 @@ type getFileInfoInput struct {
 
 func getFileInfo(service *files.Service) bridge.Tool {
 	return bridge.NewTool(bridge.Spec{
-		Name: "get_file_info",
-		Description: "Give a path's type, size, modification time and mode; " +
-			"for text also its lines, encoding and line endings.",
+		Name:        "get_file_info",
+		Description: "Give a path's type, size, time and mode, and a text's lines and encoding.",
 	}, func(ctx context.Context, in getFileInfoInput) (bridge.Reply, error) {
 		return bridge.Record(service.Info(ctx, in.Path))
 	})

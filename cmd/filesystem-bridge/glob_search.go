@@ -24,7 +24,7 @@ func globSearch(service *files.Service) bridge.Tool {
 	return bridge.NewTool(bridge.Spec{
 		Name: "glob_search",
 		Description: fmt.Sprintf(
-			"Find files by name, newest first, %d at a time. Honours .gitignore and says what it skipped.",
+			"Find files by name, newest first, %d at a time. Honours .gitignore.",
 			defaultMatches,
 		),
 	}, func(ctx context.Context, in globSearchInput) (bridge.Reply, error) {

@@ -18,7 +18,7 @@ type listChangesInput struct {
 func listChanges(service *files.Service) bridge.Tool {
 	return bridge.NewTool(bridge.Spec{
 		Name:        "list_changes",
-		Description: "List the changes that tools and commands have made, newest first, with ids for undo_change.",
+		Description: "List what tools and commands have changed, with ids for undo_change.",
 	}, func(ctx context.Context, in listChangesInput) (bridge.Reply, error) {
 		if in.ChangeID != "" {
 			return bridge.Text(service.Diff(ctx, string(in.ChangeID), in.Path))

@@ -17,7 +17,7 @@ type listDirectoryInput struct {
 func listDirectory(service *files.Service) bridge.Tool {
 	return bridge.NewTool(bridge.Spec{
 		Name:        "list_directory",
-		Description: "List a folder, with file sizes; folders end in /. Honours .gitignore and says what it skipped.",
+		Description: "List a folder, with sizes and dates. Honours .gitignore.",
 	}, func(ctx context.Context, in listDirectoryInput) (bridge.Reply, error) {
 		listing := files.Listing{Path: in.Path, Depth: in.Depth, Offset: in.Offset, IncludeIgnored: in.IncludeIgnored}
 		return bridge.Text(service.List(ctx, listing))

@@ -25,6 +25,8 @@ func tools(env bridge.Env) []bridge.Tool {
 		env.Log.Error("an unfinished change could not be settled", "error", err)
 	}
 	service := files.New(env.Policy, store, reply.MaxSize)
+	service.Documents().Tidy()
+	env.OnClose(service.Documents().Close)
 	return []bridge.Tool{
 		readFile(service), readMultipleFiles(service), getFileInfo(service),
 		globSearch(service), listDirectory(service),

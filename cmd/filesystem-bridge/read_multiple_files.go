@@ -13,9 +13,8 @@ type readMultipleFilesInput struct {
 
 func readMultipleFiles(service *files.Service) bridge.Tool {
 	return bridge.NewTool(bridge.Spec{
-		Name: "read_multiple_files",
-		Description: "Read up to 100 text files in one call. They share one page; " +
-			"one failure does not hide the others.",
+		Name:        "read_multiple_files",
+		Description: "Read up to 100 files, which share one page.",
 	}, func(ctx context.Context, in readMultipleFilesInput) (bridge.Reply, error) {
 		return bridge.Text(service.ReadMany(ctx, in.Paths))
 	})

@@ -132,7 +132,8 @@ func TestGlobsAndListingsSayWhatTheySkipped(t *testing.T) {
 	testkit.Contains(
 		t,
 		b.OK("list_directory", args{"path": ".", "depth": 2}),
-		"\nsrc/\nsrc/a.go\t1 B\nsrc/sub/\n[skipped: 1 ignored",
+		"\nsrc/\nsrc/a.go\t1 B\t",
+		"\nsrc/sub/\n[skipped: 1 ignored",
 		"out/",
 	)
 	b.Fails("glob_search", args{"pattern": "[a"}, "not a valid glob")

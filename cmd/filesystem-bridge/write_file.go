@@ -8,19 +8,21 @@ import (
 )
 
 type writeFileInput struct {
-	Path    string `json:"path"`
-	Content string `json:"content" audit:"digest"`
-	Append  bool   `json:"append,omitempty"`
+	Path     string `json:"path"`
+	Content  string `json:"content" audit:"digest"`
+	Append   bool   `json:"append,omitempty"`
+	Encoding string `json:"encoding,omitempty"`
 }
 
 func writeFile(service *files.Service) bridge.Tool {
 	return bridge.NewTool(bridge.Spec{
 		Name: "write_file",
-		Description: "Create, replace or append to a text file, making its folders. " +
-			"An existing file keeps its encoding and line endings. To change part of one, use edit_file.",
+		Description: "Create, replace or append to a file, making its folders. " +
+			"A .docx is made from Markdown, an .xlsx from CSV.",
 		Effect:      bridge.Changes,
 		WritesFiles: true,
 	}, func(ctx context.Context, in writeFileInput) (bridge.Reply, error) {
-		return bridge.Text(service.Write(ctx, in.Path, in.Content, in.Append))
+		options := files.WriteOptions{Append: in.Append, Encoding: in.Encoding}
+		return bridge.Text(service.Write(ctx, in.Path, in.Content, options))
 	})
 }

@@ -25,7 +25,7 @@ type grepSearchInput struct {
 func grepSearch(service *search.Service) bridge.Tool {
 	return bridge.NewTool(bridge.Spec{
 		Name: "grep_search",
-		Description: "Search file contents. Gives path:line:text in path order. " +
+		Description: "Search in files, PDFs and Office documents too. Gives path:line:text in path order. " +
 			"Skips git-ignored, binary and linked files, unless one is the path.",
 	}, func(ctx context.Context, in grepSearchInput) (bridge.Reply, error) {
 		return bridge.Text(service.Grep(ctx, search.Query{

@@ -29,7 +29,10 @@ func tools(env bridge.Env) []bridge.Tool {
 		env.Log.Error("an unfinished change could not be settled", "error", err)
 	}
 	editor := files.New(env.Policy, store, reply.MaxSize)
+	editor.Documents().Tidy()
+	env.OnClose(editor.Documents().Close)
 	searcher := search.New(env.Policy, editor)
+	env.OnClose(searcher.Close)
 	servers := lsp.NewPool(env.Policy, env.Audit)
 	env.OnClose(servers.Close)
 	analyst := symbols.New(env.Policy, editor, searcher, servers)

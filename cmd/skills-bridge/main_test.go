@@ -85,7 +85,11 @@ func TestTheLibraryIsWholeAndNamesOnlyToolsInTheReference(t *testing.T) {
 			testkit.Contains(t, reference, "## "+tool[1]+"\n")
 		}
 	}
-	testkit.Equal(t, counts, map[string]int{"master system": 4, "elite system": 4, "standard system": 14})
+	testkit.Equal(
+		t,
+		counts,
+		map[string]int{"master system": 4, "elite system": 4, "standard system": 14, "office system": 4},
+	)
 	testkit.Contains(t, s.OK("apply_skill", named("Self Learning")), "search_nodes", "add_observations")
 	testkit.Contains(t, s.OK("auto_skill_match", args{"request": "My flexbox items overflow on small screens"}),
 		"[skill ultra-css, system]")
@@ -130,7 +134,7 @@ func TestSkillsLoadAsPeopleSaveThem(t *testing.T) {
 			want,
 		)
 	}
-	testkit.Equal(t, len(listed), 28)
+	testkit.Equal(t, len(listed), 32)
 	testkit.Equal(t, s.OK("apply_skill", args{"skillName": "notepad", "input": "the budget"}),
 		"[skill notepad, local]\nTake notes on the budget.")
 	testkit.Equal(t, s.best("my zeppelins are late"), "colon-skill")
@@ -165,7 +169,7 @@ func TestALinkedSkillsFolderListsEachSkillOnce(t *testing.T) {
 		s.Link(dotfiles+"/skills/"+link, target)
 	}
 	listed := s.listed()
-	testkit.Equal(t, []any{len(listed), listed["two"].Description}, []any{24, "Second"})
+	testkit.Equal(t, []any{len(listed), listed["two"].Description}, []any{28, "Second"})
 	testkit.Contains(t, s.OK("apply_skill", named("one")), "scripts/run.sh", "First")
 	testkit.Equal(t, s.OK("read_skill_file", args{"skillName": "one", "path": `scripts\run.sh`}), "echo ran")
 	for _, path := range []string{"key", "notes", "../../../.ssh/key", s.Outside + "/notes", "missing"} {
@@ -178,7 +182,7 @@ func TestManySkillsComeInPagesAndANewOneShowsAtOnce(t *testing.T) {
 	for i := range 400 {
 		s.put(fmt.Sprintf("s%d/SKILL.md", i), fmt.Sprintf("Handles widget %d", i))
 	}
-	testkit.Equal(t, []any{len(s.listed()), len(s.Prompts()), s.best("widget 377")}, []any{422, 422, "s377"})
+	testkit.Equal(t, []any{len(s.listed()), len(s.Prompts()), s.best("widget 377")}, []any{426, 426, "s377"})
 	s.put("late/SKILL.md", "Feeds ferrets")
 	testkit.Equal(t, s.best("ferret"), "late")
 	s.put("s5/SKILL.md", "Changed")
@@ -220,5 +224,5 @@ func TestAddPutsFoldersZipsAndRepositoriesInQuarantine(t *testing.T) {
 		testkit.Equal(t, s.listed()[name].Trust, "untrusted")
 	}
 	testkit.Contains(t, s.Verb("remove", "from-zip"), "set-aside")
-	testkit.Equal(t, len(s.listed()), 24)
+	testkit.Equal(t, len(s.listed()), 28)
 }

@@ -13,7 +13,7 @@ import (
 const (
 	// CommandLine is the person's own command.
 	CommandLine = "drawbridge"
-	// Reader extracts the text of documents.
+	// Reader reads, changes and makes documents.
 	Reader = "drawbridge-reader"
 	// Runner runs the code of skills.
 	Runner = "drawbridge-runner"
@@ -69,12 +69,12 @@ var Bridges = []Bridge{{
 	Name:         "search",
 	Instructions: "Before work on a project, call get_project_info, and follow the instructions that it gives.",
 	Description:  "Search folders that you choose, by text or by symbol.",
-	NeedsFolders: true,
-	Settings:     []Setting{{Key: "languageServers"}},
+	Helper:       Reader, NeedsFolders: true,
+	Settings: []Setting{{Key: "languageServers"}},
 }, {
 	Name:         "skills",
-	Instructions: "auto_skill_match gives a playbook for a software task.",
-	Description:  "Playbooks for software work, and your own skills.",
+	Instructions: "auto_skill_match gives a playbook for a task in software or documents.",
+	Description:  "Playbooks for software and office work, and your own skills.",
 	Verbs:        "Make, sign, add and check skills",
 	Helper:       Runner,
 	Settings: []Setting{
@@ -149,7 +149,7 @@ func Programs() []string {
 	programs := []string{CommandLine, PluginHost}
 	for _, b := range Bridges {
 		programs = append(programs, b.Name+Suffix)
-		if b.Helper != "" {
+		if b.Helper != "" && !slices.Contains(programs, b.Helper) {
 			programs = append(programs, b.Helper)
 		}
 	}

@@ -103,7 +103,7 @@ func (s *Service) EditCells(ctx context.Context, requested string, edits []noteb
 		return "", err
 	}
 	if !notebook.IsNamed(place.Path) {
-		return "", fmt.Errorf("%q is no .ipynb file; edit_file changes text", place.Path)
+		return "", fmt.Errorf("%q is no .ipynb file; a workbook takes cells, and edit_file changes text", place.Path)
 	}
 	change := func(content string, _ int) (string, int, error) {
 		n, err := notebook.Parse(cmp.Or(content, notebook.Empty))
@@ -114,7 +114,7 @@ func (s *Service) EditCells(ctx context.Context, requested string, edits []noteb
 		return text, len(edits), err
 	}
 	if _, err := nofollow.Stat(place.Path); !errors.Is(err, fs.ErrNotExist) {
-		return s.Apply(ctx, "edit_cells", []Step{{Path: place.Path, Change: change}}, false)
+		return s.Apply(ctx, "edit_cells", []Step{{Path: place.Path, Change: change}}, EditOptions{})
 	}
 	text, _, err := change("", 0)
 	if err != nil {

@@ -29,6 +29,7 @@ func (s *Service) Delete(ctx context.Context, requested string, recursive bool) 
 	if err != nil {
 		return "", err
 	}
+	s.documents.Tidy()
 	return withChangeID("Deleted "+displayPath(place.Path), id) + applied.Remarks(), nil
 }
 

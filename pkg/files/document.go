@@ -2,117 +2,165 @@ package files
 
 import (
 	"bytes"
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
-	"path/filepath"
+	"slices"
+	"strconv"
 	"strings"
 	"time"
 
+	"github.com/drawbridge-mcp/drawbridge/pkg/files/extract"
+	"github.com/drawbridge-mcp/drawbridge/pkg/files/extract/wire"
+	"github.com/drawbridge-mcp/drawbridge/pkg/files/picture"
 	"github.com/drawbridge-mcp/drawbridge/pkg/notebook"
-	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
-	"github.com/drawbridge-mcp/drawbridge/policy/nofollow"
 )
 
-// maxDocumentSize is the largest PDF, docx or xlsx file, in bytes, that is given to the reader.
-const maxDocumentSize = 512 << 20
+// These are the ways in which a file can be asked for.
+const (
+	AsText   = "text"   // The text of a web page, which is otherwise read as it is stored.
+	AsImage  = "image"  // The pages of a PDF as images.
+	AsSource = "source" // A notebook or an e-mail as it is stored.
+)
 
-// A Part picks the pages of a PDF, such as "3-5,9", or the sheet of a workbook. The zero Part is the whole document.
-type Part struct {
-	Pages, Sheet string
-	// AsSource asks for a notebook's JSON.
-	AsSource bool
+// A View says what to read of a file, and how. The zero View is all of it, in the way that suits its kind.
+type View struct {
+	wire.Part
+	// As is AsText, AsImage or AsSource.
+	As string
+	// Encoding is the label of a text file's encoding.
+	Encoding string
 }
 
-// A documentCache keeps the text of the last document for a while, since a document is read a page at a time.
-type documentCache struct {
-	// lock guards the other fields. It is a channel so that a call can stop waiting for it.
-	lock chan struct{}
-	// stamp and part identify the file, and the part of it, that text came from.
-	stamp  nofollow.Stamp
-	part   Part
-	text   []byte
-	expiry *time.Timer
+// document returns the file as package extract takes it.
+func (src *source) document() extract.Document {
+	return extract.Document{ReaderAt: src.file, Path: src.path, Size: src.info.Size, Info: src.info}
 }
 
-// renew restarts the time after which the text is dropped. The caller must hold the lock.
-func (c *documentCache) renew() {
-	const lifetime = 2 * time.Minute
-	if c.expiry != nil {
-		c.expiry.Stop()
+// isDocument reports whether the file is to be read by the reader.
+func (src *source) isDocument(as string) bool {
+	extension := extract.Extension(src.path)
+	if src.isBinary {
+		return extract.HasSignature(src.start)
 	}
-	c.expiry = time.AfterFunc(lifetime, func() {
-		c.lock <- struct{}{}
-		c.stamp = nofollow.Stamp{}
-		c.text = nil
-		<-c.lock
-	})
+	isPage := slices.Contains([]string{".html", ".htm", ".xhtml"}, extension)
+	return (extension == ".eml" && as != AsSource) || (isPage && as == AsText)
 }
 
-// isDocument reports whether the file's first bytes, or those and its extension, mark it as a PDF or an Office file.
-func (src *source) isDocument() bool {
-	const maxPDFHeaderOffset = 1024
-	if bytes.Contains(reply.Prefix(src.start, maxPDFHeaderOffset), []byte("%PDF-")) {
-		return true
+// convert makes a source that is a document or a notebook read as its text, of which some lines are wanted, and a text
+// file read in the encoding that a view names.
+func (s *Service) convert(ctx context.Context, src *source, view View, lines Range) error {
+	if view.Cells == wire.Shown {
+		view.Cells = ""
 	}
-	if bytes.Contains(src.start, []byte("[Content_Types].xml")) {
-		return true
-	}
-	switch strings.ToLower(filepath.Ext(src.path)) {
-	case ".docx", ".docm", ".xlsx", ".xlsm", ".doc", ".xls":
-		return src.isOfficeContainer()
-	}
-	return false
-}
-
-// isOfficeContainer reports whether the file is a ZIP archive or in Office's older format, and so not a PDF.
-func (src *source) isOfficeContainer() bool {
-	return bytes.HasPrefix(src.start, []byte("PK")) || bytes.HasPrefix(src.start, []byte("\xD0\xCF"))
-}
-
-// convertDocument makes a source that is a document or a notebook read as its text. It leaves any other source as it
-// is, and then refuses a part.
-func (s *Service) convertDocument(ctx context.Context, src *source, part Part) error {
-	if !src.isBinary || !src.isDocument() {
-		if notebook.IsNamed(src.path) && !part.AsSource {
-			src.convertNotebook()
-		}
-		if part.Pages == "" && part.Sheet == "" {
-			return nil
-		}
+	switch {
+	case src.isDocument(view.As):
+		return named(src.path, s.convertDocument(ctx, src, view.Part, lines))
+	case view.Part != wire.Part{}:
 		return fmt.Errorf("%q is not a PDF or a workbook, so it has no pages or sheets; use offset and limit", src.path)
+	case notebook.IsNamed(src.path) && view.As != AsSource:
+		src.convertNotebook()
+	case view.Encoding != "":
+		encoding, err := encodingOf(view.Encoding, src.start)
+		src.encoding, src.isBinary = encoding, false
+		return named(src.path, err)
 	}
-	if src.size > maxDocumentSize {
-		return fmt.Errorf("%q is a document of %s, and the limit is %d MB",
-			src.path, formatSize(src.size), maxDocumentSize>>20)
-	}
-	text, err := s.documentText(ctx, src, part)
-	if err != nil {
-		return err
-	}
-	src.readAs(text)
 	return nil
 }
 
-// documentText returns the text of a document, from the cache if the file has not changed. Only one document is
-// extracted at a time.
-func (s *Service) documentText(ctx context.Context, src *source, part Part) ([]byte, error) {
-	cache := &s.lastDocument
-	select {
-	case cache.lock <- struct{}{}:
-		defer func() { <-cache.lock }()
-	case <-ctx.Done():
-		return nil, fmt.Errorf("%q was not read, because another document is taking long: %w", src.path, ctx.Err())
+// named puts a file's name before an error that completes a sentence about it.
+func named(path string, err error) error {
+	if err != nil {
+		return fmt.Errorf("%q %w", path, err)
 	}
-	if !cache.stamp.Holds(src.info) || cache.part != part {
-		stamp := src.info.Stamp()
-		text, err := s.extract(ctx, src, part)
-		if err != nil {
-			return nil, err
+	return nil
+}
+
+// convertDocument makes a source read as a document's text, of which some lines are wanted.
+//
+// Whoever reads one page is likely to want the next, so all of the text is extracted and kept, but no page near the
+// start waits long for that. The first page of a large file is extracted by itself, since it may be all that is wanted.
+func (s *Service) convertDocument(ctx context.Context, src *source, part wire.Part, lines Range) error {
+	const (
+		largeFile                        = 2 << 20
+		patience, nearLines, nearColumns = time.Second, 50_000, 1 << 20
+	)
+	var text extract.Text
+	var head []byte
+	var err error
+	switch isFirstPage := lines.Offset >= 0 && lines.Offset <= 1 && lines.Column <= 1; {
+	case isFirstPage && src.size > largeFile:
+		return s.extractPage(ctx, src, part, lines)
+	case isFirstPage:
+		text, head, err = s.documents.Head(ctx, src.document(), part)
+	case lines.Offset >= 0 && lines.Offset < nearLines && lines.Column < nearColumns:
+		wait, stop := context.WithTimeout(ctx, patience)
+		defer stop()
+		text, err = s.documents.Text(wait, src.document(), part)
+		if errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil {
+			return s.extractPage(ctx, src, part, lines)
 		}
-		cache.stamp = stamp
-		cache.part = part
-		cache.text = text
+	default:
+		text, err = s.documents.Text(ctx, src.document(), part)
 	}
-	cache.renew()
-	return cache.text, nil
+	switch {
+	case err != nil:
+	case head != nil:
+		src.readAs(bytes.NewReader(head), int64(len(head)))
+		src.isPartial = true
+	default:
+		src.readAs(text, text.Size)
+		src.text = text
+	}
+	return err
+}
+
+// extractPage makes a source read as a document's text, as far as one page from some lines on needs.
+func (s *Service) extractPage(ctx context.Context, src *source, part wire.Part, lines Range) error {
+	enough := wire.Enough{Lines: max(lines.Offset-1, 0), Bytes: lines.Column + int(s.budget) + noteRoom}
+	if lines.Limit > 0 {
+		enough.MaxLines = enough.Lines + min(lines.Limit, int(s.budget)) + 1
+	}
+	var text bytes.Buffer
+	request := wire.Request{Action: wire.ReadText, Part: part, Enough: enough}
+	outcome, err := s.documents.Ask(ctx, request, src.document(), &text)
+	src.readAs(bytes.NewReader(text.Bytes()), int64(text.Len()))
+	src.isPartial = outcome.IsPartial
+	return err
+}
+
+// drawPages returns some pages of a PDF as images, as many as one reply holds.
+func (s *Service) drawPages(ctx context.Context, src *source, pages string) (Content, error) {
+	if !wire.IsPDF(src.start) {
+		return Content{}, fmt.Errorf("%q is not a PDF or an image, so it can be read only as text", src.path)
+	}
+	request := wire.Request{Action: wire.DrawPages, Part: wire.Part{Pages: pages}}
+	outcome, err := s.documents.Ask(ctx, request, src.document(), &bytes.Buffer{})
+	if err != nil || len(outcome.Pages) == 0 {
+		return Content{}, named(src.path, cmp.Or(err, errors.New("has no pages")))
+	}
+	var content Content
+	var shown []string
+	room := picture.MaxBytes
+	for _, page := range outcome.Pages {
+		if page.Image == nil {
+			break
+		}
+		fitted, err := picture.Fit(ctx, page.Image)
+		if err != nil {
+			return Content{}, named(src.path, err)
+		}
+		if room -= len(fitted.Data); room < 0 {
+			break
+		}
+		content.Pictures, shown = append(content.Pictures, fitted), append(shown, strconv.Itoa(page.Number))
+	}
+	numbers := strings.Join(shown, ", ")
+	content.Text = fmt.Sprintf("[%s, page %s of %d]", displayPath(src.path), numbers, outcome.Pages[0].Of)
+	if len(shown) < len(outcome.Pages) {
+		next := outcome.Pages[len(shown)].Number
+		content.Text += fmt.Sprintf("\n[partial: no more fit in one reply; the next is page %d]", next)
+	}
+	return content, nil
 }

@@ -31,10 +31,22 @@ type draft struct {
 	file          *undo.File
 	encoding      textfile.Encoding
 	before, after string
+	// remarks are what the reader has said of a change to a Word file, each after a line break.
+	remarks string
 }
 
-// Edit applies the edits in order, all or none, and returns a diff. With dryRun it changes nothing.
-func (s *Service) Edit(ctx context.Context, edits []Edit, dryRun bool) (string, error) {
+// EditOptions say how the steps of one change are taken.
+type EditOptions struct {
+	// DryRun changes nothing.
+	DryRun bool
+	// TrackChanges makes tracked changes. Each file must then be a Word file.
+	TrackChanges bool
+	// Encoding is the label of the text files' encoding, if it is not to be told from their bytes.
+	Encoding string
+}
+
+// Edit applies the edits in order, all or none, and returns a diff.
+func (s *Service) Edit(ctx context.Context, edits []Edit, options EditOptions) (string, error) {
 	steps := make([]Step, len(edits))
 	for i, edit := range edits {
 		steps[i] = Step{Path: edit.Path, Change: func(content string, limit int) (string, int, error) {
@@ -44,7 +56,7 @@ func (s *Service) Edit(ctx context.Context, edits []Edit, dryRun bool) (string, 
 			return textfile.Replace(ctx, content, edit.Replacement, limit)
 		}}
 	}
-	return s.Apply(ctx, "edit_file", steps, dryRun)
+	return s.Apply(ctx, "edit_file", steps, options)
 }
 
 // A Change returns a text as it is to be and the number of replacements, or textfile.ErrTooLong past limit bytes.
@@ -58,9 +70,8 @@ type Step struct {
 	Once bool
 }
 
-// Apply takes the steps in order, all or none, as one change in the name of a tool, and returns a diff. With dryRun it
-// changes nothing.
-func (s *Service) Apply(ctx context.Context, tool string, steps []Step, dryRun bool) (string, error) {
+// Apply takes the steps in order, all or none, as one change in the name of a tool, and returns a diff.
+func (s *Service) Apply(ctx context.Context, tool string, steps []Step, options EditOptions) (string, error) {
 	steps, err := s.resolveSteps(ctx, steps)
 	if err != nil {
 		return "", err
@@ -69,15 +80,15 @@ func (s *Service) Apply(ctx context.Context, tool string, steps []Step, dryRun b
 	var replaced int
 	var warnings chan string
 	plan := func(tx *undo.Tx) (err error) {
-		drafts, replaced, err = s.draftSteps(ctx, tx, steps)
+		drafts, replaced, err = s.draftSteps(ctx, tx, steps, options)
 		if err != nil {
 			return err
 		}
 		warnings = make(chan string, 1) // The store may plan again. Parsing then goes on while the disk is busy.
 		go func(to chan<- string, drafts []*draft) { to <- syntaxWarnings(drafts) }(warnings, drafts)
-		return planRewrites(ctx, tx, drafts)
+		return s.planRewrites(ctx, tx, drafts, options)
 	}
-	if dryRun {
+	if options.DryRun {
 		if err := s.store.Preview(ctx, plan); err != nil {
 			return "", err
 		}
@@ -94,7 +105,7 @@ func (s *Service) Apply(ctx context.Context, tool string, steps []Step, dryRun b
 func syntaxWarnings(drafts []*draft) (warnings string) {
 	const room = noteRoom / 2
 	for _, d := range drafts {
-		if len(warnings) < room {
+		if syntax.Knows(d.file.Path) && len(warnings) < room {
 			warnings += syntaxWarning(d.file.Path, d.before, d.after)
 		}
 	}
@@ -131,14 +142,11 @@ func (s *Service) resolveSteps(ctx context.Context, steps []Step) ([]Step, error
 }
 
 // planRewrites adds to tx a rewrite of each draft's file, in the file's own encoding.
-func planRewrites(ctx context.Context, tx *undo.Tx, drafts []*draft) error {
+func (s *Service) planRewrites(ctx context.Context, tx *undo.Tx, drafts []*draft, options EditOptions) error {
 	for _, d := range drafts {
-		if err := ctx.Err(); err != nil {
+		data, err := s.encode(ctx, d, options)
+		if err := cmp.Or(err, ctx.Err()); err != nil {
 			return err
-		}
-		data, err := d.encoding.Encode(d.after)
-		if err != nil {
-			return textError(d.file.Path, err)
 		}
 		if err := tx.Rewrite(d.file, data); err != nil {
 			return err
@@ -147,9 +155,23 @@ func planRewrites(ctx context.Context, tx *undo.Tx, drafts []*draft) error {
 	return nil
 }
 
+// encode returns the new bytes of a draft's file.
+func (s *Service) encode(ctx context.Context, d *draft, options EditOptions) ([]byte, error) {
+	if isWordFile(d.file) {
+		return s.reviseWordFile(ctx, d, options.TrackChanges)
+	}
+	data, err := d.encoding.Encode(d.after)
+	if err != nil {
+		return nil, textError(d.file.Path, err)
+	}
+	return data, nil
+}
+
 // draftSteps applies resolved steps in memory. It returns a draft for each file whose text they change, and the number
 // of replacements.
-func (s *Service) draftSteps(ctx context.Context, tx *undo.Tx, steps []Step) ([]*draft, int, error) {
+func (s *Service) draftSteps(
+	ctx context.Context, tx *undo.Tx, steps []Step, options EditOptions,
+) ([]*draft, int, error) {
 	maxTotal := max(s.policy.MaxFileSize, maxEditedBytes)
 	var total int64 // The size of all the drafts' texts.
 	var drafts []*draft
@@ -165,7 +187,7 @@ func (s *Service) draftSteps(ctx context.Context, tx *undo.Tx, steps []Step) ([]
 			continue
 		}
 		if !isDrafted {
-			d, err = newDraft(file)
+			d, err = s.newDraft(ctx, file, options)
 			if err != nil {
 				return nil, 0, err
 			}
@@ -193,8 +215,15 @@ func (s *Service) draftSteps(ctx context.Context, tx *undo.Tx, steps []Step) ([]
 }
 
 // newDraft decodes a file, and returns a draft with no edits yet.
-func newDraft(file *undo.File) (*draft, error) {
-	text, encoding, err := textfile.DecodeShared(file.Data)
+func (s *Service) newDraft(ctx context.Context, file *undo.File, options EditOptions) (*draft, error) {
+	if isWordFile(file) {
+		text, err := s.wordText(ctx, file.Path, file.Data)
+		return &draft{file: file, before: text, after: text}, err
+	}
+	if options.TrackChanges {
+		return nil, fmt.Errorf("nothing was changed: %q is no docx file, so it cannot track changes", file.Path)
+	}
+	text, encoding, err := decodeAs(options.Encoding, file.Data)
 	if err != nil {
 		return nil, textError(file.Path, err)
 	}
@@ -214,6 +243,9 @@ func (s *Service) formatDiffs(heading string, drafts []*draft, replaced int) str
 		}
 		before, after := d.shownTexts()
 		out.WriteString(textfile.Diff(displayPath(d.file.Path), before, after, room))
+		if d.remarks != "" {
+			out.WriteString(d.remarks[1:] + "\n")
+		}
 	}
 	return strings.TrimSuffix(out.String(), "\n")
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/docker/go-units"
 
+	"github.com/drawbridge-mcp/drawbridge/pkg/files/extract"
 	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
 	"github.com/drawbridge-mcp/drawbridge/pkg/undo"
 	"github.com/drawbridge-mcp/drawbridge/policy"
@@ -20,19 +21,22 @@ type Service struct {
 	policy *policy.Policy
 	store  *undo.Store
 	// budget is the room for content in one reply.
-	budget       reply.Budget
-	lastDocument documentCache
+	budget    reply.Budget
+	documents *extract.Service
 }
 
 // New returns a Service that records its changes in store, and whose replies stay within maxReply bytes.
 func New(p *policy.Policy, store *undo.Store, maxReply int) *Service {
 	return &Service{
-		policy:       p,
-		store:        store,
-		budget:       reply.Budget(maxReply - noteRoom),
-		lastDocument: documentCache{lock: make(chan struct{}, 1)},
+		policy:    p,
+		store:     store,
+		budget:    reply.Budget(maxReply - noteRoom),
+		documents: extract.New(p),
 	}
 }
+
+// Documents returns what extracts the text of documents for the Service. A caller that may read any should Close it.
+func (s *Service) Documents() *extract.Service { return s.documents }
 
 // formatSize returns a number of bytes in decimal units, such as "1.5 kB".
 func formatSize(size int64) string {

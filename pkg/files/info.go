@@ -23,11 +23,13 @@ type Info struct {
 	Mode     string    `json:"mode"`
 	Writable bool      `json:"writable"`
 
-	// Content is "text", "image" or "binary". The fields after it are set for text that is small enough to read.
-	Content     string `json:"content,omitempty"`
-	Encoding    string `json:"encoding,omitempty"`
-	LineEndings string `json:"lineEndings,omitempty"`
-	Lines       *int   `json:"lines,omitzero"`
+	// Content is "text", "image", "document" or "binary". The fields after it are set for text that is small enough to
+	// read.
+	Content           string `json:"content,omitempty"`
+	Encoding          string `json:"encoding,omitempty"`
+	IsEncodingGuessed bool   `json:"encodingIsGuessed,omitzero"`
+	LineEndings       string `json:"lineEndings,omitempty"`
+	Lines             *int   `json:"lines,omitzero"`
 }
 
 // Info describes what a path leads to.
@@ -73,11 +75,13 @@ func (s *Service) describeContent(ctx context.Context, info *Info) {
 	if err != nil {
 		return
 	}
-	defer src.file.Close()
+	defer src.close()
 	if src.isBinary {
 		info.Content = "binary"
 		if picture.Is(src.start) {
 			info.Content = "image"
+		} else if src.isDocument("") {
+			info.Content = "document"
 		}
 		return
 	}
@@ -96,6 +100,7 @@ func (s *Service) describeContent(ctx context.Context, info *Info) {
 	}
 	if content, encoding, err := textfile.Decode(data); err == nil {
 		info.Encoding = encoding.Name
+		info.IsEncodingGuessed = encoding == textfile.Legacy
 		info.LineEndings = textfile.Endings(content)
 	}
 }

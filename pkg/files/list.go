@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/drawbridge-mcp/drawbridge/pkg/files/walk"
 )
@@ -62,7 +63,8 @@ func (s *Service) List(ctx context.Context, listing Listing) (string, error) {
 	return out.String() + skipped.String(), nil
 }
 
-// entrySuffix returns what follows an entry's name: a slash for a folder, or else a tab and the size or the kind.
+// entrySuffix returns what follows an entry's name: a slash for a folder, or else its kind, or a file's size
+// and the day on which it was last changed, each after a tab.
 func entrySuffix(e walk.Entry) string {
 	if e.Type.IsDir() {
 		return "/"
@@ -76,5 +78,5 @@ func entrySuffix(e walk.Entry) string {
 	case !info.Mode.IsRegular():
 		return "\tpipe, socket or device"
 	}
-	return "\t" + formatSize(info.Size)
+	return "\t" + formatSize(info.Size) + "\t" + info.ModTime.Format(time.DateOnly)
 }

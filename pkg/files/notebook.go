@@ -5,6 +5,7 @@ import (
 	"encoding/base64"
 	"fmt"
 	"io"
+	"strings"
 
 	"github.com/drawbridge-mcp/drawbridge/pkg/files/picture"
 	"github.com/drawbridge-mcp/drawbridge/pkg/notebook"
@@ -38,7 +39,8 @@ func (src *source) convertNotebook() {
 		src.note = ", not read as a notebook because " + err.Error()
 		return
 	}
-	src.readAs([]byte(view.String()))
+	text := view.String()
+	src.readAs(strings.NewReader(text), int64(len(text)))
 	src.images = view.Images
 }
 

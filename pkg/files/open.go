@@ -2,7 +2,6 @@ package files
 
 import (
 	"bufio"
-	"bytes"
 	"errors"
 	"io"
 	"math"
@@ -31,15 +30,25 @@ type source struct {
 	// note, after a comma, goes in the heading. images are those of a notebook.
 	note   string
 	images []notebook.Image
+	// text is the file with a document's text, if it has one. isPartial says that ReaderAt has only the text's start.
+	text      io.Closer
+	isPartial bool
+}
+
+func (src *source) close() {
+	src.file.Close()
+	if src.text != nil {
+		src.text.Close()
+	}
 }
 
 // readAs makes the source read as a text that stands for the file.
-func (src *source) readAs(text []byte) {
-	src.ReaderAt, src.size = bytes.NewReader(text), int64(len(text))
+func (src *source) readAs(text io.ReaderAt, size int64) {
+	src.ReaderAt, src.size = text, size
 	src.encoding, src.isBinary = textfile.UTF8, false
 }
 
-// open opens a file that the policy lets the caller read, and detects its encoding. The caller must close src.file.
+// open opens a file that the policy lets the caller read, and detects its encoding. The caller must close the source.
 func (s *Service) open(requested string) (*source, error) {
 	place, err := s.policy.Resolve(requested, policy.Read)
 	if err != nil {
@@ -68,7 +77,8 @@ func (s *Service) open(requested string) (*source, error) {
 	return src, nil
 }
 
-// textFrom returns a buffered reader of the text from a byte offset on, without a BOM, and with UTF-16 turned to UTF-8.
+// textFrom returns a buffered reader of the text from a byte offset on, without a BOM, and in UTF-8 unless it is
+// single-byte.
 func (src *source) textFrom(offset int64, buffer int) *bufio.Reader {
 	offset = max(offset, int64(len(src.encoding.BOM)))
 	return bufio.NewReaderSize(src.encoding.Widen(io.NewSectionReader(src, offset, math.MaxInt64-offset)), buffer)

@@ -59,15 +59,16 @@ func TestARangePicksLines(t *testing.T) {
 		{"a\nb", Range{Offset: -9}, "1\ta\n2\tb"},
 		{"abc\nd", Range{Column: 3}, "1\tc\n2\td"},
 		{"a\r\nb", Range{}, "[PATH, CRLF]\n1\ta\n2\tb"},
-		{"caf\xe9", Range{}, "[PATH, Windows-1252]\n1\tcafé"},
+		{"caf\xe9", Range{}, "[PATH, guessed to be Windows-1252; if it is garbled, give encoding, " +
+			"such as shift_jis, gbk or windows-1250]\n1\tcafé"},
 		{"\xFF\xFEa\x00\n\x00b\x00", Range{Offset: -1}, "[PATH, UTF-16LE]\n2\tb"},
 	} {
 		path := w.Write("f", c.content)
-		content, err := s.Read(t.Context(), path, Part{}, c.lines)
+		content, err := s.Read(t.Context(), path, View{}, c.lines)
 		testkit.Check(t, err)
 		testkit.Equal(t, strings.ReplaceAll(content.Text, path, "PATH"), c.want)
 	}
-	_, err := s.Read(t.Context(), w.Write("f", "a\nb\n"), Part{}, Range{Offset: 3})
+	_, err := s.Read(t.Context(), w.Write("f", "a\nb\n"), View{}, Range{Offset: 3})
 	testkit.Fails(t, err, "past the end", "has 2 lines")
 }
 
@@ -76,7 +77,7 @@ func readAllPages(t *testing.T, s *Service, path string) (lines []string) {
 	t.Helper()
 	continuation := regexp.MustCompile(`continue with offset=(\d+)(?:, column=(\d+))?`)
 	for next := (Range{}); ; {
-		content, err := s.Read(t.Context(), path, Part{}, next)
+		content, err := s.Read(t.Context(), path, View{}, next)
 		testkit.Check(t, err)
 		page, note, isPartial := strings.Cut(content.Text, "\n[partial")
 		if len(page) > int(s.budget) {

@@ -22,13 +22,16 @@ type Content struct {
 }
 
 // Read returns numbered lines of a text file or a document, or an image. Its memory does not grow with a text file.
-func (s *Service) Read(ctx context.Context, requested string, part Part, lines Range) (Content, error) {
+func (s *Service) Read(ctx context.Context, requested string, view View, lines Range) (Content, error) {
 	src, err := s.open(requested)
 	if err != nil {
 		return Content{}, err
 	}
-	defer src.file.Close()
-	if err := s.convertDocument(ctx, src, part); err != nil {
+	defer src.close()
+	if view.As == AsImage && !picture.Is(src.start) {
+		return s.drawPages(ctx, src, view.Pages)
+	}
+	if err := s.convert(ctx, src, view, lines); err != nil {
 		return Content{}, err
 	}
 	if src.isBinary {
@@ -81,6 +84,6 @@ func (src *source) notTextError() error {
 	if picture.Is(src.start) {
 		return fmt.Errorf("%q is an image; read_file shows it", src.path)
 	}
-	return fmt.Errorf("%q is a binary file of %s; only text, images, PDF, docx and xlsx can be read",
+	return fmt.Errorf("%q is a binary file of %s; only text, images and documents can be read",
 		src.path, formatSize(src.size))
 }

@@ -66,8 +66,8 @@ func (s *Service) readSection(ctx context.Context, requested string, size int) (
 	if err != nil {
 		return "", false, err
 	}
-	defer src.file.Close()
-	if err := s.convertDocument(ctx, src, Part{}); err != nil {
+	defer src.close()
+	if err := s.convert(ctx, src, View{}, Range{}); err != nil {
 		return "", false, err
 	}
 	if src.isBinary {

@@ -31,7 +31,7 @@ func (src *source) seek(ctx context.Context, lines Range, budget int) (in *bufio
 	if first == 1 && lines.Column <= 1 {
 		buffer = budget + utf8.UTFMax
 	}
-	if !src.encoding.IsWide() { // UTF-16 may grow when it becomes UTF-8, so its size is no bound.
+	if !src.encoding.IsWide() { // Such text may grow when it becomes UTF-8, so its size is no bound.
 		buffer = int(min(src.size+2*utf8.UTFMax, int64(buffer)))
 	}
 	in = src.textFrom(0, buffer)

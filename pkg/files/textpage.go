@@ -40,16 +40,19 @@ type textPage struct {
 // notes returns what the page's text does not show about its encoding and line endings, each part after a comma.
 func (p textPage) notes(encoding textfile.Encoding) string {
 	var notes string
-	if encoding.BOM != "" {
+	if encoding.BOM != "" || encoding.IsWide() {
 		notes = ", " + encoding.Name
 	} else if p.legacy {
-		notes = ", " + textfile.Legacy.Name
+		notes = ", guessed to be " + textfile.Legacy.Name
 	}
 	if p.crlf {
 		notes += ", CRLF"
 	}
 	if p.strayBytes {
 		notes += ", U+FFFD stands for bytes that are not UTF-8"
+	}
+	if p.legacy || p.strayBytes {
+		notes += "; if it is garbled, give encoding, such as shift_jis, gbk or windows-1250"
 	}
 	return notes
 }
@@ -79,7 +82,8 @@ func (src *source) readPage(ctx context.Context, lines Range, budget int) (textP
 		chunk = reply.Prefix(chunk, len(chunk)-utf8.UTFMax) // The last character may be incomplete.
 	}
 
-	p := textPage{legacy: src.encoding.BOM == "" && textfile.IsLegacy(chunk)}
+	isUndecided := src.encoding == textfile.UTF8 || src.encoding == textfile.Legacy
+	p := textPage{legacy: isUndecided && textfile.IsLegacy(chunk)}
 	out, next, cutAt := p.numberLines(chunk, atEnd, first, lines.Limit, budget)
 	switch {
 	case cutAt > 0:
@@ -95,7 +99,7 @@ func (src *source) readPage(ctx context.Context, lines Range, budget int) (textP
 // cutLineNote returns the note after a line that is longer than a page, which says how to read on from column.
 func (src *source) cutLineNote(line, column int) string {
 	note := fmt.Sprintf("\n[partial: line %d goes on, in a file of %s; continue with offset=%d, column=%d",
-		line, formatSize(src.size), line, column)
+		line, formatSize(max(src.size, src.info.Size)), line, column)
 	if line != -1 { // Line -1 is the last, so there is none to skip to.
 		note += fmt.Sprintf(", or skip it with offset=%d", line+1)
 	}
@@ -154,6 +158,9 @@ func (p *textPage) appendDecoded(out, line []byte, isUTF8 bool) []byte {
 
 // describeLength returns the file's length for a note: its number of lines or, for a large file, its size.
 func (src *source) describeLength(ctx context.Context) string {
+	if src.isPartial {
+		return "a longer text"
+	}
 	if src.size <= maxCountedSize {
 		if total, err := src.countLines(ctx); err == nil {
 			return strconv.Itoa(total)

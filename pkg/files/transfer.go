@@ -22,18 +22,8 @@ type Transfer struct {
 	Overwrite bool
 }
 
-// Move renames a file, a link or a folder.
-func (s *Service) Move(ctx context.Context, t Transfer) (string, error) {
-	r, err := s.resolveRoute(t, asEntry)
-	if err != nil {
-		return "", err
-	}
-	if r.isRespelling() {
-		id, err := s.store.Do(ctx, "move_file", func(tx *undo.Tx) error { return tx.Respell(r.from, r.to) })
-		return withChangeID(fmt.Sprintf("Moved %s to %s", displayPath(r.from), displayPath(r.to)), id), err
-	}
-	return s.transfer(ctx, "move_file", "Moved", r, func(tx *undo.Tx) error { return tx.Move(r.from, r.to) })
-}
+// replacedNote ends the reply to a transfer that has overwritten something.
+const replacedNote = ", replacing what was there"
 
 // Copy copies a file or a folder. Links inside a folder are copied as links.
 func (s *Service) Copy(ctx context.Context, t Transfer, progress func(bytes int64)) (string, error) {
@@ -48,37 +38,23 @@ func (s *Service) Copy(ctx context.Context, t Transfer, progress func(bytes int6
 	if err != nil {
 		return "", err
 	}
-	answer, err := s.transfer(ctx, "copy_file", "Copied", r, func(tx *undo.Tx) error { return tx.Adopt(staged) })
+	var applied *undo.Tx
+	var replaces bool
+	id, err := s.store.Do(ctx, "copy_file", func(tx *undo.Tx) (err error) {
+		applied = tx
+		if replaces, err = r.planClearing(tx); err != nil {
+			return err
+		}
+		return tx.Adopt(staged)
+	})
 	discardErr := staged.Discard()
 	if err != nil {
 		return "", errors.Join(err, discardErr)
 	}
-	return answer, nil
-}
-
-// transfer makes one change, in the name of tool, that clears the destination if it may and lets fill put the source
-// there. It returns the reply, which starts with verb.
-func (s *Service) transfer(ctx context.Context, tool, verb string, r route, fill func(*undo.Tx) error) (string, error) {
-	replacedNote := ""
-	var applied *undo.Tx
-	id, err := s.store.Do(ctx, tool, func(tx *undo.Tx) error {
-		applied = tx
-		replace, err := r.mustReplace()
-		if err != nil {
-			return err
-		}
-		if replace {
-			replacedNote = ", replacing what was there"
-			if err := tx.Remove(r.to); err != nil {
-				return err
-			}
-		}
-		return fill(tx)
-	})
-	if err != nil {
-		return "", err
+	summary := fmt.Sprintf("Copied %s to %s", displayPath(r.from), displayPath(r.to))
+	if replaces {
+		summary += replacedNote
 	}
-	summary := fmt.Sprintf("%s %s to %s%s", verb, displayPath(r.from), displayPath(r.to), replacedNote)
 	return withChangeID(summary, id) + applied.Remarks(), nil
 }
 
@@ -109,6 +85,14 @@ func (s *Service) resolveRoute(t Transfer, sourceUse policy.Use) (route, error) 
 		return r, fmt.Errorf("%q cannot go inside itself", r.from)
 	}
 	return r, nil
+}
+
+// planClearing adds to tx the removal of what is at the destination, if that may go, and reports whether it has.
+func (r route) planClearing(tx *undo.Tx) (replaces bool, err error) {
+	if replaces, err = r.mustReplace(); err != nil || !replaces {
+		return false, err
+	}
+	return true, tx.Remove(r.to)
 }
 
 // mustReplace reports whether something at the destination must be replaced, or returns why it may not be.

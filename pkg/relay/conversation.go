@@ -11,6 +11,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/drawbridge-mcp/drawbridge/pkg/files"
 )
 
 // A Turn is one message of a conversation.
@@ -47,7 +49,7 @@ func (s *Service) SaveConversation(ctx context.Context, path, title string, turn
 	default:
 		return "", errors.New("the path must end in .md or .json, which picks the format")
 	}
-	return s.files.Write(ctx, path, content.String(), false)
+	return s.files.Write(ctx, path, content.String(), files.WriteOptions{})
 }
 
 // A savedConversation is the content of a conversation's JSON file.

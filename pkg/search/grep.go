@@ -43,6 +43,8 @@ func (s *Service) Grep(ctx context.Context, q Query) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	t.documents = s.files.Documents()
+	defer t.documents.Tidy()
 	maxLines := int(s.budget) / minLineBytes
 	q.Output = cmp.Or(q.Output, Content)
 	q.Limit = min(cmp.Or(q.Limit, DefaultLimit), maxLines)

@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/drawbridge-mcp/drawbridge/pkg/files/extract"
 	"github.com/drawbridge-mcp/drawbridge/pkg/files/walk"
 	"github.com/drawbridge-mcp/drawbridge/pkg/search/regex"
 	"github.com/drawbridge-mcp/drawbridge/pkg/textfile"
@@ -50,9 +51,12 @@ type memory struct {
 
 // An entry is what is known of a file for as long as its stamp holds.
 type entry struct {
-	stamp    nofollow.Stamp
-	filter   filter
-	isBinary bool
+	stamp  nofollow.Stamp
+	filter filter
+	// isUnsearchable says that there is no text to search. omission is what a search has to say of the file, if
+	// anything.
+	isUnsearchable bool
+	omission       error
 }
 
 // size returns about how many bytes the entry takes.
@@ -100,25 +104,22 @@ type verdict int
 const (
 	notIndexed  verdict = iota // The file has no entry, or has changed since.
 	mayMatch                   // The file must be read.
-	cannotMatch                // The file lacks what the pattern needs.
-	isBinary                   // The file is not text.
+	cannotMatch                // The file lacks what the pattern needs, or has no text.
 )
 
-// judge returns the verdict on a file. It checks the file's stamp only if the verdict would be that the file need not
-// be read.
-func (q *query) judge(e walk.Entry) verdict {
+// judge returns the verdict on a file. With cannotMatch, it also returns what the search has to say of the file. It
+// checks the file's stamp only if the verdict would be that the file need not be read.
+func (q *query) judge(e walk.Entry) (verdict, error) {
 	known, isKnown := e.Note.Load().(*entry)
 	switch {
 	case !isKnown:
-		return notIndexed
-	case !known.isBinary && known.filter.admits(q.trigrams):
-		return mayMatch
+		return notIndexed, nil
+	case !known.isUnsearchable && known.filter.admits(q.trigrams):
+		return mayMatch, nil
 	case !known.holds(e):
-		return notIndexed
-	case known.isBinary:
-		return isBinary
+		return notIndexed, nil
 	}
-	return cannotMatch
+	return cannotMatch, known.omission
 }
 
 // holds reports whether a file is unchanged since the entry was made.
@@ -157,18 +158,21 @@ func (m *memory) build(p *policy.Policy, t target) {
 	isSteady := func(info nofollow.Info) bool { return !info.MayHaveChangedSince(began) && !mapped[info.Inode] }
 	// A file that the walk does not reach stays unindexed, so its errors do not matter.
 	_, _, _ = walk.Collect(ctx, p, t.folder, t.walk, func(e walk.Entry) (struct{}, bool) {
-		m.refresh(e, isSteady)
+		m.refresh(t, e, isSteady)
 		return struct{}{}, false
 	})
 }
 
 // refresh indexes one file, unless its entry still holds or the index is full.
-func (m *memory) refresh(e walk.Entry, isSteady func(nofollow.Info) bool) {
+func (m *memory) refresh(t target, e walk.Entry, isSteady func(nofollow.Info) bool) {
 	old, isKnown := e.Note.Load().(*entry)
 	if !e.Type.IsRegular() || m.bytes.Load() > maxIndexBytes || (isKnown && old.holds(e)) {
 		return
 	}
-	fresh := readEntry(e, isSteady)
+	if t.documents == nil && extract.IsNamed(e.Name) {
+		return
+	}
+	fresh := readEntry(t, e, isSteady)
 	if fresh == nil {
 		return
 	}
@@ -181,27 +185,36 @@ func (m *memory) refresh(e walk.Entry, isSteady func(nofollow.Info) bool) {
 
 // readEntry reads a file, and returns its entry, or nil if it cannot be indexed now. isSteady reports whether every
 // later change to a file is sure to change its stamp.
-func readEntry(e walk.Entry, isSteady func(nofollow.Info) bool) *entry {
+func readEntry(t target, e walk.Entry, isSteady func(nofollow.Info) bool) *entry {
 	file, info, err := e.Dir.OpenLocal(e.Name)
 	if err != nil {
 		return nil
 	}
-	defer file.Close()
-	if info.Size > maxIndexedFile {
+	stamp := info.Stamp()
+	src, err := t.sourceFor(e.Rel(), file, info, t.cachedText())
+	if err == nil {
+		defer src.Close()
+	}
+	if src.size > maxIndexedFile {
 		return &entry{}
 	}
-	fresh := &entry{stamp: info.Stamp(), filter: newFilter(info.Size)}
-	if !fresh.stamp.Holds(info) || !isSteady(info) {
+	if !stamp.Holds(info) || !isSteady(info) {
 		return nil
 	}
-	err = newSource(file, e.Name, info.Size).eachChunk(false, func(data []byte, _ bool) bool {
-		fresh.filter = fresh.filter.with(asUTF8(data))
-		return fresh.filter != nil
-	})
-	switch {
-	case errors.Is(err, textfile.ErrBinary):
-		return &entry{stamp: fresh.stamp, isBinary: true}
-	case err != nil:
+	fresh := &entry{stamp: stamp, filter: newFilter(src.size)}
+	if src.hasGaps {
+		fresh.omission = errHasGaps
+	}
+	if err == nil {
+		err = src.eachChunk(false, func(data []byte, _ bool) bool {
+			fresh.filter = fresh.filter.with(asUTF8(data))
+			return fresh.filter != nil
+		})
+	}
+	if _, isRefusal := errors.AsType[extract.Refusal](err); isRefusal || errors.Is(err, textfile.ErrBinary) {
+		return &entry{stamp: stamp, isUnsearchable: true, omission: err}
+	}
+	if err != nil {
 		return nil
 	}
 	return fresh

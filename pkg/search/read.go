@@ -31,6 +31,8 @@ type source struct {
 	evenIfBinary bool
 	// cells, for a notebook, is the text that is searched in the file's place.
 	cells *notebook.View
+	// isDocument says that File has a document's text, and hasGaps that some of its words may be missing from that.
+	isDocument, hasGaps bool
 }
 
 // newSource returns the source for an open file that has a name. A notebook that does not parse is searched as text.

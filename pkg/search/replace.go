@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/drawbridge-mcp/drawbridge/pkg/files"
+	"github.com/drawbridge-mcp/drawbridge/pkg/files/extract"
 	"github.com/drawbridge-mcp/drawbridge/pkg/notebook"
 	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
 	"github.com/drawbridge-mcp/drawbridge/pkg/search/regex"
@@ -30,6 +31,9 @@ func (s *Service) Replace(ctx context.Context, r Replacement) (string, error) {
 	t, p, err := s.prepare(r.Scope, r.Options)
 	if err != nil {
 		return "", err
+	}
+	if extract.IsNamed(t.file) && extract.Extension(t.file) != ".eml" {
+		return "", fmt.Errorf("%q is a document; edit_file changes a docx, and edit_cells a workbook", t.path(t.file))
 	}
 	replacement := template{{text: r.New, group: noGroup}}
 	if !r.Literal {
@@ -61,7 +65,7 @@ func (s *Service) Replace(ctx context.Context, r Replacement) (string, error) {
 			steps[i].Change = files.InEachCell(change)
 		}
 	}
-	diff, err := s.files.Apply(ctx, "replace_in_files", steps, r.DryRun)
+	diff, err := s.files.Apply(ctx, "replace_in_files", steps, files.EditOptions{DryRun: r.DryRun})
 	if r.DryRun {
 		diff += "\n[to apply it, call again with dryRun=false]"
 	}

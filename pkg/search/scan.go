@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/drawbridge-mcp/drawbridge/pkg/files/extract"
 	"github.com/drawbridge-mcp/drawbridge/pkg/notebook"
 	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
 	"github.com/drawbridge-mcp/drawbridge/pkg/search/regex"
@@ -48,6 +49,9 @@ type fileScanner struct {
 	hits
 	// cells is set for a notebook, of which only the cells' own text can match.
 	cells *notebook.View
+	// places is set for a document, and has passed the current chunk up to the offset placedTo.
+	places   *extract.Tracker
+	placedTo int
 	// number is the number of the line that starts at the offset countedTo of the current chunk.
 	number, countedTo int
 	// owed is how many lines of context are still to be kept after the last match.
@@ -56,11 +60,18 @@ type fileScanner struct {
 	earlier []line
 }
 
-// scan returns a file's matching lines. If ctx ends, it returns those found so far, with ctx's error.
+// scan returns a file's matching lines. If ctx ends, it returns those found so far, with ctx's error. For a
+// document that has gaps, it returns them with errHasGaps.
 func scan(ctx context.Context, src source, p *regex.Pattern, options scanOptions) (hits, error) {
 	s := fileScanner{Matcher: p.Matcher(ctx), scanOptions: options, cells: src.cells, number: 1}
 	defer s.Release()
+	if src.isDocument {
+		s.places = &extract.Tracker{}
+	}
 	err := src.eachChunk(p.Multiline, func(data []byte, isLast bool) bool { return s.scanChunk(ctx, data, isLast) })
+	if err == nil && ctx.Err() == nil && src.hasGaps {
+		return s.hits, errHasGaps
+	}
 	return s.hits, errors.Join(err, ctx.Err())
 }
 
@@ -70,7 +81,7 @@ func (s *fileScanner) isKeeping() bool { return s.kept < s.keep }
 // scanChunk goes through the next whole lines of the file, and reports whether the scan should go on.
 func (s *fileScanner) scanChunk(ctx context.Context, data []byte, isLast bool) (more bool) {
 	const matchesPerCheck = 1024
-	s.countedTo = 0
+	s.countedTo, s.placedTo = 0, 0
 	handled := 0 // The lines before this offset have been kept or passed over.
 	if !s.SeeksOnlyASCII() || s.MayMatch(data) {
 		data = asUTF8(data)
@@ -85,6 +96,9 @@ func (s *fileScanner) scanChunk(ctx context.Context, data []byte, isLast bool) (
 				if !s.cells.IsSource(cellLine) {
 					continue
 				}
+			}
+			if s.places != nil && !s.isDocumentsOwn(data, start, end) {
+				continue
 			}
 			s.count++
 			if s.firstOnly || (s.count%matchesPerCheck == 0 && ctx.Err() != nil) {
@@ -104,6 +118,9 @@ func (s *fileScanner) scanChunk(ctx context.Context, data []byte, isLast bool) (
 		}
 	}
 	handled = s.keepContextAfter(data, handled)
+	if !isLast && s.places != nil {
+		s.places.Pass(data[s.placedTo:])
+	}
 	if !isLast && s.isKeeping() {
 		s.earlier = s.contextBefore(data, handled, len(data))
 	}
@@ -111,6 +128,15 @@ func (s *fileScanner) scanChunk(ctx context.Context, data []byte, isLast bool) (
 		s.numberAt(data, len(data))
 	}
 	return ctx.Err() == nil && (!s.stopWhenKept || s.isKeeping() || s.owed > 0)
+}
+
+// isDocumentsOwn reports whether the match in the line from start to end is in a document's words, and not only in the
+// number of a page or a row.
+func (s *fileScanner) isDocumentsOwn(data []byte, start, end int) bool {
+	s.places.Pass(data[s.placedTo:start])
+	s.placedTo = start
+	own := s.places.OwnText(data[start:end])
+	return len(own) == end-start || s.Multiline || (own != nil && s.Matches(own))
 }
 
 // wantsMatch reports whether to keep the matching line that has just been counted.
@@ -166,7 +192,13 @@ func (s *fileScanner) keepMatch(data []byte, handled, start, end int) {
 	if len(body) > maxLineBytes {
 		matchAt = s.Locate(body)
 	}
-	s.lines = append(s.lines, line{number: s.numberAt(data, start), text: displayLine(body, matchAt), isMatch: true})
+	text := displayLine(body, matchAt)
+	if s.places != nil {
+		if place := s.places.Place(body, s.Locate(s.places.OwnText(body))); place != "" {
+			text = "[" + place + "] " + text
+		}
+	}
+	s.lines = append(s.lines, line{number: s.numberAt(data, start), text: text, isMatch: true})
 	s.kept++
 	s.owed = s.context
 }

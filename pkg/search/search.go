@@ -8,8 +8,10 @@ package search
 import (
 	"context"
 	"path/filepath"
+	"sync/atomic"
 
 	"github.com/drawbridge-mcp/drawbridge/pkg/files"
+	"github.com/drawbridge-mcp/drawbridge/pkg/files/extract"
 	"github.com/drawbridge-mcp/drawbridge/pkg/files/walk"
 	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
 	"github.com/drawbridge-mcp/drawbridge/pkg/search/regex"
@@ -21,16 +23,20 @@ const noteRoom = 6000
 
 // A Service searches and replaces within the allowed folders. It is safe for concurrent use.
 type Service struct {
-	policy *policy.Policy
-	files  *files.Service
-	index  *index
-	budget reply.Budget
+	policy   *policy.Policy
+	files    *files.Service
+	index    *index
+	budget   reply.Budget
+	isClosed atomic.Bool
 }
 
 // New returns a Service that searches where the policy allows, and changes files through editor.
 func New(p *policy.Policy, editor *files.Service) *Service {
 	return &Service{policy: p, files: editor, index: newIndex(p), budget: reply.NewBudget(noteRoom)}
 }
+
+// Close has the Service start on no further document in the background.
+func (s *Service) Close() { s.isClosed.Store(true) }
 
 // A Scope is the files to search.
 type Scope struct {
@@ -48,6 +54,8 @@ type target struct {
 	folder policy.Place
 	file   string
 	walk   walk.Options
+	// documents is set if the search looks into them.
+	documents *extract.Service
 }
 
 // path returns the full path of a file in the target's folder.

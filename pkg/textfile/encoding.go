@@ -21,7 +21,7 @@ import (
 type Encoding struct {
 	Name string
 	BOM  string            // The byte order mark that starts the file, if it has one.
-	wide encoding.Encoding // It is nil unless the encoding is UTF-16.
+	wide encoding.Encoding // It is nil unless the encoding is UTF-16, or Foreign.
 }
 
 // These are the encodings without a byte order mark. Legacy stands for every single-byte encoding: it maps each byte
@@ -30,6 +30,9 @@ var (
 	UTF8   = Encoding{Name: "UTF-8"}
 	Legacy = Encoding{Name: "Windows-1252"}
 )
+
+// Foreign returns an encoding that cannot be told from a file's bytes, and that the caller has named.
+func Foreign(name string, codec encoding.Encoding) Encoding { return Encoding{Name: name, wide: codec} }
 
 var encodingsWithBOM = []Encoding{
 	{Name: "UTF-8 with BOM", BOM: "\xEF\xBB\xBF"},
@@ -110,10 +113,10 @@ func IsLegacy(data []byte) bool {
 	return invalid > multiByte
 }
 
-// IsWide reports whether this is UTF-16.
+// IsWide reports whether this is UTF-16 or Foreign, so that its bytes must be converted before lines can be found.
 func (e Encoding) IsWide() bool { return e.wide != nil }
 
-// Widen returns a reader that turns r's UTF-16 into UTF-8. For any other encoding it returns r itself.
+// Widen returns a reader that turns r's text into UTF-8, if the encoding IsWide. Otherwise it returns r itself.
 func (e Encoding) Widen(r io.Reader) io.Reader {
 	if e.IsWide() {
 		return e.wide.NewDecoder().Reader(r)
@@ -137,20 +140,30 @@ func decode(data []byte, asString func(body []byte) string) (string, Encoding, e
 	if err != nil {
 		return "", found, err
 	}
-	body := data[len(found.BOM):]
-	if found == Legacy {
+	switch body := data[len(found.BOM):]; {
+	case found == Legacy:
 		return DecodeLegacy(body), found, nil
-	}
-	if !found.IsWide() {
+	case !found.IsWide():
 		return asString(body), found, nil
 	}
-	decoded, err := found.wide.NewDecoder().Bytes(body)
-	if err == nil && bytes.ContainsRune(decoded, utf8.RuneError) {
-		if again, _ := found.Encode(string(decoded)); !bytes.Equal(again, data) {
-			err = fmt.Errorf("is damaged %s, which a change would damage further", found.Name)
+	text, err := found.Decode(data)
+	return text, found, err
+}
+
+// Decode returns the text of a whole file in this encoding. It fails unless Encode would restore the same bytes.
+func (e Encoding) Decode(data []byte) (string, error) {
+	body := data[len(e.BOM):]
+	if !e.IsWide() {
+		return string(body), nil
+	}
+	decoded, err := e.wide.NewDecoder().Bytes(body)
+	// UTF-16 has one spelling for each character, so only damage can keep its bytes from coming back.
+	if err == nil && (e.BOM == "" || bytes.ContainsRune(decoded, utf8.RuneError)) {
+		if again, _ := e.Encode(string(decoded)); !bytes.Equal(again, data) {
+			err = fmt.Errorf("is damaged %s, or in another encoding, and a change would damage it further", e.Name)
 		}
 	}
-	return string(decoded), found, err
+	return string(decoded), err
 }
 
 // DecodeLegacy returns Windows-1252 data as UTF-8. The five unused bytes become the control characters of their number.
@@ -173,7 +186,10 @@ func (e Encoding) Encode(text string) ([]byte, error) {
 	switch {
 	case e.IsWide():
 		body, err := e.wide.NewEncoder().String(text)
-		return append(data, body...), err
+		if err != nil {
+			return nil, fmt.Errorf("is in %s, which lacks one of the new characters", e.Name)
+		}
+		return append(data, body...), nil
 	case e != Legacy:
 		return append(data, text...), nil
 	}
@@ -185,7 +201,7 @@ func (e Encoding) Encode(text string) ([]byte, error) {
 		}
 		if !known {
 			return nil, fmt.Errorf("is not UTF-8, and is read as single-byte text (%s), which has no %#U; its real "+
-				"encoding may be another, so keep to ASCII, or the person can convert it in an editor", e.Name, r)
+				"encoding may be another, which encoding names, as in shift_jis or windows-1250", e.Name, r)
 		}
 		data = append(data, b)
 	}

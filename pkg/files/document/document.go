@@ -1,119 +1,109 @@
-// Package document extracts the text of PDF, docx and xlsx files. Start with WriteText.
+// Package document reads, changes and makes documents. Start with Serve, which answers a bridge's requests. It tells
+// a document's format from its bytes, and hands it to the package for that format.
 //
 // Only drawbridge-reader may import it: its libraries parse untrusted files, so they belong in a fence, and they would
 // slow a bridge's start. Each error completes a sentence that begins with the name of the file.
 package document
 
 import (
-	"archive/zip"
-	"bytes"
+	"bufio"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
-	"os"
-	"slices"
-	"strings"
+
+	"github.com/drawbridge-mcp/drawbridge/pkg/files/document/docx"
+	"github.com/drawbridge-mcp/drawbridge/pkg/files/document/markup"
+	"github.com/drawbridge-mcp/drawbridge/pkg/files/document/office"
+	"github.com/drawbridge-mcp/drawbridge/pkg/files/document/pdf"
+	"github.com/drawbridge-mcp/drawbridge/pkg/files/document/xlsx"
+	"github.com/drawbridge-mcp/drawbridge/pkg/files/extract/wire"
 )
 
-// maxUnpacked is the most bytes that the parts of a docx or xlsx file may unpack to.
-const maxUnpacked = 512 << 20
+// A server holds what outlasts one request.
+type server struct{ engine pdf.Engine }
 
-// These are the first bytes of a ZIP archive, and of Office's older container, which encrypted files also use.
-const (
-	zipSignature       = "PK"
-	oldOfficeSignature = "\xD0\xCF\x11\xE0"
-)
-
-var (
-	errEncrypted = errors.New("is encrypted with a password; the person can save a copy without one")
-	errNoPages   = errors.New("has no pages to pick, since it is not a PDF; use offset and limit")
-	errNoSheets  = errors.New("has no sheets, since it is not a workbook")
-)
-
-// Options pick a part of a document. The zero value picks all of it.
-type Options struct {
-	// Pages picks pages of a PDF, as in "3-5,9".
-	Pages string
-	// Sheet picks one sheet of a workbook, by its name or its number.
-	Sheet string
-	// CacheFolder, if set, is where the compiled PDF engine is kept.
-	CacheFolder string
-}
-
-// Load returns random access to the document in a regular file, or to the next size bytes of a pipe.
-func Load(input *os.File, size int64) (*io.SectionReader, error) {
-	if info, err := input.Stat(); err == nil && info.Mode().IsRegular() {
-		return io.NewSectionReader(input, 0, info.Size()), nil
-	}
-	data := make([]byte, size)
-	if _, err := io.ReadFull(input, data); err != nil {
-		return nil, fmt.Errorf("changed while it was read (%w)", err)
-	}
-	return io.NewSectionReader(bytes.NewReader(data), 0, size), nil
-}
-
-// WriteText writes the text of a document to w, and tells the format from the document's bytes. A text of more than
-// 32 MB is cut, and ends with a note that says so. After an error, part of the text may have been written.
-func WriteText(w io.Writer, file *io.SectionReader, options Options) error {
-	out := newOutput(w)
-	err := writeDocument(out, file, options)
-	return errors.Join(err, out.finish())
-}
-
-// writeDocument takes anything that is not one of Office's containers for a PDF, whose header need not come first.
-func writeDocument(out *output, file *io.SectionReader, options Options) error {
-	start := make([]byte, len(oldOfficeSignature))
-	_, _ = file.ReadAt(start, 0) // A file that is too short is reported as a damaged PDF.
-	switch {
-	case bytes.HasPrefix(start, []byte(oldOfficeSignature)):
-		return fmt.Errorf("is in Office's older format, or %w", errEncrypted)
-	case bytes.HasPrefix(start, []byte(zipSignature)):
-		return writeArchive(out, file, options)
-	case options.Sheet != "":
-		return errNoSheets
-	}
-	return writePDF(out, file, options)
-}
-
-// writeArchive writes the text of a ZIP archive that is a docx or xlsx file.
-func writeArchive(out *output, file *io.SectionReader, options Options) error {
-	archive, err := zip.NewReader(file, file.Size())
-	if err != nil {
-		return damaged(err)
-	}
-	if err := checkUnpackedSize(archive); err != nil {
-		return err
-	}
-	isDocx := hasPart(archive, "word/document")
-	switch {
-	case !isDocx && !hasPart(archive, "xl/workbook.xml"):
-		return errors.New("is an archive, and not a docx or xlsx file")
-	case options.Pages != "":
-		return errNoPages
-	case !isDocx:
-		return writeWorkbook(out, file, options.Sheet)
-	case options.Sheet != "":
-		return errNoSheets
-	}
-	return writeDocx(out, archive)
-}
-
-// checkUnpackedSize refuses an archive by the sizes that it declares, to which package zip holds its parts.
-func checkUnpackedSize(archive *zip.Reader) error {
-	var total uint64
-	for _, part := range archive.File {
-		total += min(part.UncompressedSize64, maxUnpacked+1) // The cap keeps the sum from overflowing.
-		if total > maxUnpacked {
-			return fmt.Errorf("unpacks to more than the limit of %d MB", maxUnpacked>>20)
+// Serve answers requests, one at a time, until its input ends.
+func Serve(in io.Reader, out io.Writer) error {
+	var s server
+	requests, answers := bufio.NewReader(in), wire.Chunks{To: out}
+	for {
+		var request wire.Request
+		if err := wire.ReadLine(requests, &request); errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		data := make([]byte, request.Size)
+		if _, err := io.ReadFull(requests, data); err != nil {
+			return err
+		}
+		if err := answers.End(s.answer(answers, request, data)); err != nil {
+			return err
 		}
 	}
-	return nil
 }
 
-// hasPart reports whether the name of any file in the archive starts with prefix.
-func hasPart(archive *zip.Reader, prefix string) bool {
-	return slices.ContainsFunc(archive.File, func(part *zip.File) bool { return strings.HasPrefix(part.Name, prefix) })
+// CompileEngine compiles the PDF engine into a cache folder, which saves later runs several seconds.
+func CompileEngine(cacheFolder string) error { return new(pdf.Engine).Load(cacheFolder) }
+
+// answer does what a request asks with a document, and writes the result to w. After a refusal, part of it may have
+// been written.
+func (s *server) answer(w io.Writer, request wire.Request, data []byte) (outcome wire.Outcome) {
+	var err error
+	defer func() {
+		if cause := recover(); cause != nil { // A library has met something that it does not expect.
+			err = office.Damaged(fmt.Errorf("%v", cause))
+		}
+		if err != nil {
+			_, engineFailed := errors.AsType[pdf.EngineError](err)
+			outcome = wire.Outcome{Refusal: err.Error(), EngineFailed: engineFailed}
+		}
+	}()
+	switch request.Action {
+	case wire.ReadText:
+		out := markup.NewOutput(w, request.Enough)
+		readErr := s.writeText(out, request, data)
+		outcome, err = out.Finish()
+		err = cmp.Or(readErr, err)
+	case wire.DrawPages:
+		if err = s.engine.Load(request.Engine); err == nil {
+			outcome.Pages, err = s.engine.Draw(data, request.Part.Pages)
+		}
+	default:
+		buffered := bufio.NewWriter(w)
+		outcome.Remarks, err = writeFile(buffered, request, data)
+		err = cmp.Or(err, buffered.Flush())
+	}
+	return outcome
 }
 
-// damaged turns a parser's error into one for the model, with only the start of the parser's message.
-func damaged(err error) error { return fmt.Errorf("is damaged or incomplete (%.200s)", err.Error()) }
+// writeFile answers the requests that make or change a file.
+func writeFile(w io.Writer, request wire.Request, data []byte) (remarks string, err error) {
+	switch {
+	case request.Action == wire.Create && request.Extension == ".docx":
+		return docx.Create(w, string(data))
+	case request.Action == wire.Create:
+		return xlsx.Create(w, string(data))
+	case wire.IsCompound(data):
+		return "", compoundError(data)
+	}
+	archive, err := office.Open(data)
+	if err != nil {
+		return "", err
+	}
+	main := archive.Main()
+	switch kind := officeKind(main); {
+	case archive.Err() != nil:
+		return "", archive.Err()
+	case request.Action == wire.CheckOwn && archive.IsOwn():
+		return "", nil
+	case request.Action == wire.CheckOwn:
+		return "", errors.New("has been saved by another program, and would lose its formatting")
+	case request.Action == wire.ReviseDocx && kind == wordDocument:
+		return docx.Revise(w, main, request.Text, request.TrackChanges)
+	case request.Action == wire.SetCells && kind == workbook:
+		return xlsx.SetCells(w, main, request.Part.Sheet, request.Values)
+	}
+	return "", errors.New("is not of the kind that its name says")
+}

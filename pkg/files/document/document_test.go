@@ -3,15 +3,16 @@ package document
 import (
 	"archive/zip"
 	"bytes"
+	"errors"
+	"fmt"
 	"io"
 	"math"
-	"os"
 	"strings"
 	"testing"
 
-	"github.com/xuri/excelize/v2"
-
 	"github.com/drawbridge-mcp/drawbridge/internal/testkit"
+	"github.com/drawbridge-mcp/drawbridge/pkg/files/document/markup"
+	"github.com/drawbridge-mcp/drawbridge/pkg/files/extract/wire"
 )
 
 // zipOf returns an archive of files, which are given as pairs of a name and a content.
@@ -29,79 +30,115 @@ func zipOf(t testing.TB, files ...string) []byte {
 	return data.Bytes()
 }
 
-func textOf(data []byte, options Options) (string, error) {
-	var text strings.Builder
-	err := WriteText(&text, io.NewSectionReader(bytes.NewReader(data), 0, int64(len(data))), options)
-	return text.String(), err
-}
-
-// docxBodies has the XML of a document's body, and the text that it stands for.
-var docxBodies = []struct{ xml, text string }{
-	{`<p><t>a</t><tab/><t>b</t><noBreakHyphen/><br/><t>c &lt;</t></p><p/>`, "a\tb-\nc <\n"},
-	{`<p><pStyle val="Heading3"/><t>a</t></p>`, "### a\n"},
-	{`<p><pStyle val="Heading10"/><pStyle val="2"/><pStyle/><t>a</t></p>`, "a\n"},
-	{`<p><ilvl val="-1"/><t>a</t></p><p><ilvl val="99"/><t>b</t></p>`, "- a\n                - b\n"},
-	{`<p><del><t>a</t></del><moveFrom><t>b</t></moveFrom><ins><t>c</t></ins></p>`, "c\n"},
-	{`<p><t>a</t><endnoteReference id="4"/></p>`, "a[endnote 4]\n"},
-	{`<tr><tc><p><t>a</t></p><p><t>b</t></p></tc><tc><tr><tc><p><t>c</t></p></tc></tr></tc></tr>`, "| a b | | c |\n"},
-}
-
-func TestDocxElementsBecomeLines(t *testing.T) {
-	for _, body := range docxBodies {
-		text, err := textOf(zipOf(t, "word/document.xml", body.xml), Options{})
-		testkit.Check(t, err)
-		testkit.Equal(t, text, body.text)
+// links returns the part that has a link for each pair of a kind and a target. The kind is also the link's id, unless
+// a space and an id follow it.
+func links(pairs ...string) string {
+	xml := "<Relationships>"
+	for i := 0; i < len(pairs); i += 2 {
+		words, mode := strings.Fields(pairs[i]), ""
+		if strings.Contains(pairs[i+1], "://") {
+			mode = "External"
+		}
+		xml += fmt.Sprintf(`<Relationship Id="%s" Type="a/%s" Target="%s" TargetMode="%s"/>`,
+			words[len(words)-1], words[0], pairs[i+1], mode)
 	}
+	return xml + "</Relationships>"
 }
 
-func TestDocxNotesFollowTheBody(t *testing.T) {
-	text, err := textOf(zipOf(t,
-		"word/footer1.xml", `<p><t>foot</t></p>`,
-		"word/header1.xml", `<p/>`,
-		"word/comments.xml", `<comment author="Ann"><p><t>why?</t></p></comment>`,
-		"word/endnotes.xml", `<endnote type="separator"><t>-</t></endnote><endnote id="1"><p><t>end</t></p></endnote>`,
-		"word/document.xml", `<p><t>body</t></p>`,
-	), Options{})
+func partOf(t testing.TB, data []byte, name string) string {
+	t.Helper()
+	archive, err := zip.NewReader(bytes.NewReader(data), int64(len(data)))
 	testkit.Check(t, err)
-	const want = "body\n--- endnotes ---\n[endnote 1] end\n--- comments ---\nAnn: why?\n--- footer ---\nfoot\n"
-	testkit.Equal(t, text, want)
+	part, err := archive.Open(name)
+	if err != nil {
+		return ""
+	}
+	content, err := io.ReadAll(part)
+	testkit.Check(t, err)
+	return string(content)
+}
+
+func ask(request wire.Request, data []byte) ([]byte, wire.Outcome, error) {
+	var answer bytes.Buffer
+	outcome := new(server).answer(&answer, request, data)
+	if outcome.Refusal != "" {
+		return nil, outcome, errors.New(outcome.Refusal)
+	}
+	return answer.Bytes(), outcome, nil
+}
+
+func textOf(data []byte, part wire.Part) (string, error) {
+	text, _, err := ask(wire.Request{Action: wire.ReadText, Part: part}, data)
+	return string(text), err
+}
+
+func read(t testing.TB, data []byte) string {
+	t.Helper()
+	text, err := textOf(data, wire.Part{})
+	testkit.Check(t, err)
+	return text
 }
 
 func TestWhatCannotBeReadSaysWhy(t *testing.T) {
-	docx := zipOf(t, "word/document.xml", "<p><t>a</t></p>")
+	docx := docxOf(t, p(r("a")))
+	odt := "application/vnd.oasis.opendocument.text"
 	for _, c := range []struct {
-		data    []byte
-		options Options
-		want    string
+		data []byte
+		part wire.Part
+		want string
 	}{
-		{data: []byte(oldOfficeSignature), want: "older format"},
+		{data: []byte("\xD0\xCF\x11\xE0"), want: "damaged"},
 		{data: docx[:len(docx)/2], want: "damaged"},
-		{data: zipOf(t, "word/document.xml", "<p><t>a"), want: "damaged"},
-		{data: zipOf(t, "word/document.xml", "<p/>"), want: "has no text"},
-		{data: zipOf(t, "notes.txt", "a"), want: "not a docx or xlsx"},
-		{data: docx, options: Options{Pages: "1"}, want: "no pages"},
-		{data: docx, options: Options{Sheet: "1"}, want: "no sheets"},
-		{data: []byte("%PDF-1.4"), options: Options{Sheet: "1"}, want: "no sheets"},
+		{data: docxOf(t, "<w:p><w:t>a</w:p>"), want: "damaged"},
+		{data: docxOf(t, strings.Repeat("<a>", 2000)), want: "nests more than 1000 deep"},
+		{data: docxOf(t, p(r("a")), "footnotes", "<cut"), want: "damaged"},
+		{data: docxOf(t, p()), want: "has no text"},
+		{data: docx, part: wire.Part{Pages: "1"}, want: "no pages"},
+		{data: docx, part: wire.Part{Range: "A1"}, want: "no sheets"},
+		{data: []byte("%PDF-1.4"), part: wire.Part{Sheet: "1"}, want: "no sheets"},
+		{data: xlsxOf(t, `<row><c t="s"><v>7</v></c></row>`), want: "the text of cell A1 is missing"},
+		{data: xlsxOf(t, ""), part: wire.Part{Range: "top"}, want: "B2:F40"},
+		{data: xlsxOf(t, ""), part: wire.Part{Sheet: "Wages"}, want: `it has ["One" "Two words"]`},
+		{data: zipOf(t, "_rels/.rels", links("officeDocument", "b.bin"), "b.bin", ""), want: "save it as xlsx"},
+		{data: zipOf(t, "mimetype", odt, "META-INF/manifest.xml", "<a><encryption-data/></a>"), want: "encrypted"},
+		{data: zipOf(t, "mimetype", odt), want: "lacks content.xml"},
 	} {
-		_, err := textOf(c.data, c.options)
+		_, err := textOf(c.data, c.part)
 		testkit.Fails(t, err, c.want)
 	}
 }
 
-func TestDeclaredSizesCannotOverflowTheLimit(t *testing.T) {
-	part := func(size uint64) *zip.File { return &zip.File{FileHeader: zip.FileHeader{UncompressedSize64: size}} }
-	testkit.Check(t, checkUnpackedSize(&zip.Reader{File: []*zip.File{part(maxUnpacked)}}))
-	testkit.Fails(t, checkUnpackedSize(&zip.Reader{File: []*zip.File{part(2), part(math.MaxUint64)}}), "512 MB")
+func TestAPartThatDeclaresTooMuchIsRefusedUnread(t *testing.T) {
+	for _, size := range []uint64{3 << 30, math.MaxUint64} {
+		var data bytes.Buffer
+		archive := zip.NewWriter(&data)
+		_, err := archive.CreateRaw(&zip.FileHeader{Name: "word/document.xml", UncompressedSize64: size})
+		testkit.Check(t, errors.Join(err, archive.Close()))
+		_, err = textOf(data.Bytes(), wire.Part{})
+		testkit.Fails(t, err, "unpacks to more than the limit")
+	}
+}
+
+func TestTheReaderStopsWhenItHasEnough(t *testing.T) {
+	data := docxOf(t, strings.Repeat(p(r("word")), 5))
+	for enough, want := range map[wire.Enough]int{
+		{Bytes: 6}: 2, {Lines: 2, Bytes: 1}: 3, {Bytes: 99, MaxLines: 4}: 4, {Bytes: 99}: 5, {}: 5,
+	} {
+		text, outcome, err := ask(wire.Request{Action: wire.ReadText, Enough: enough}, data)
+		testkit.Check(t, err)
+		testkit.Equal(t, string(text), strings.Repeat("word\n", want))
+		testkit.Equal(t, outcome.IsPartial, want < 5)
+	}
 }
 
 func TestTextPastTheLimitIsCutWithANote(t *testing.T) {
-	var text strings.Builder
-	out := newOutput(&text)
-	out.size = maxText
-	out.writeLine("kept")
-	out.writeLine("dropped")
-	testkit.Check(t, out.finish())
-	testkit.Equal(t, text.String(), "kept\n\n[the text is cut here, at 32 MB; pages or sheet picks a part]\n")
+	out := markup.NewOutput(io.Discard, wire.Enough{})
+	for line := strings.Repeat("x", 1<<20); !out.IsFull(); {
+		out.Marker("%s", line)
+	}
+	outcome, err := out.Finish()
+	testkit.Check(t, err)
+	testkit.Equal(t, outcome, wire.Outcome{HasGaps: true})
 }
 
 func TestPagesArePickedOnceInTheOrderGiven(t *testing.T) {
@@ -111,47 +148,21 @@ func TestPagesArePickedOnceInTheOrderGiven(t *testing.T) {
 		"2 – 99":   {2, 3, 4},
 		"4;1..2,1": {4, 1, 2},
 	} {
-		pages, err := parsePages(choice, 4)
+		pages, err := markup.PickPages(choice, 4)
 		testkit.Check(t, err)
 		testkit.Equal(t, pages, want)
 	}
 	for _, choice := range []string{"0", "5", "3-2", "-2", "1,", "one", "1-2-3"} {
-		_, err := parsePages(choice, 4)
+		_, err := markup.PickPages(choice, 4)
 		testkit.Fails(t, err, "has pages 1 to 4")
 	}
 }
 
-func TestASheetIsPickedByNameBeforeNumber(t *testing.T) {
-	names := []string{"Costs ", "1", "Sales"}
-	for choice, want := range map[string][]string{"": names, "costs": {"Costs "}, "1": {"1"}, "3": {"Sales"}} {
-		picked, err := pickSheets(names, choice)
-		testkit.Check(t, err)
-		testkit.Equal(t, picked, want)
-	}
-	for _, choice := range []string{"0", "-1", "4", "Wages"} {
-		_, err := pickSheets(names, choice)
-		testkit.Fails(t, err, "has no sheet", "Sales")
-	}
-}
-
-func TestAHiddenSheetIsReadAndMarked(t *testing.T) {
-	book := excelize.NewFile()
-	_, err := book.NewSheet("Old")
-	testkit.Check(t, err)
-	testkit.Check(t, book.SetCellValue("Old", "B2", "a\tb"))
-	testkit.Check(t, book.SetSheetVisible("Old", false))
-	data, err := book.WriteToBuffer()
-	testkit.Check(t, err)
-	text, err := textOf(data.Bytes(), Options{Sheet: "2"})
-	testkit.Check(t, err)
-	testkit.Equal(t, text, "sheets: [\"Sheet1\" \"Old\"]\n--- sheet \"Old\", hidden ---\nrow 2:\t\ta b\n")
-}
-
-func TestAPipeThatEndsEarlyIsRefused(t *testing.T) {
-	reader, writer, err := os.Pipe()
-	testkit.Check(t, err)
-	defer reader.Close()
-	testkit.Check(t, writer.Close())
-	_, err = Load(reader, 10)
-	testkit.Fails(t, err, "changed while it was read")
+func TestAnArchiveIsListed(t *testing.T) {
+	testkit.Contains(
+		t,
+		read(t, zipOf(t, "notes/", "", "notes/a.txt", "abc")),
+		"2 entries",
+		"\nnotes/\nnotes/a.txt\t3\t",
+	)
 }

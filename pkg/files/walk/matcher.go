@@ -3,13 +3,34 @@ package walk
 import (
 	"errors"
 	"fmt"
+	"path"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
 )
 
 // Matcher returns a function that reports whether an Entry's Rel matches a glob. The glob must have passed CheckGlob.
+//
+// An extension of three letters or more matches in any letter case, since scanners and cameras write SCAN.PDF. Shorter
+// ones do not, since compilers tell .c from .C.
 func Matcher(pattern string) func(rel string) bool {
+	loweredPattern := lowerExtension(pattern)
+	matches, matchesLowered := exactMatcher(pattern), exactMatcher(loweredPattern)
+	return func(rel string) bool {
+		lowered := lowerExtension(rel)
+		return matches(rel) || ((lowered != rel || loweredPattern != pattern) && matchesLowered(lowered))
+	}
+}
+
+func lowerExtension(name string) string {
+	extension := path.Ext(name)
+	if lower := strings.ToLower(extension); len(extension) >= len(".pdf") && lower != extension {
+		return strings.TrimSuffix(name, extension) + lower
+	}
+	return name
+}
+
+func exactMatcher(pattern string) func(rel string) bool {
 	// Most globs are **/ and a name, and matching the name alone spares all the backtracking.
 	name, anywhere := strings.CutPrefix(pattern, "**/")
 	if anywhere && !strings.Contains(name, "/") && !strings.Contains(name, "**") {

@@ -135,6 +135,9 @@ func (m *Matcher) spannedLines(data []byte) iter.Seq2[int, int] {
 	}
 }
 
+// Matches reports whether one line has a match.
+func (m *Matcher) Matches(line []byte) bool { return m.matchEnd(line) >= 0 }
+
 // Locate returns about where the first match in a line starts, or zero if there is none.
 func (m *Matcher) Locate(line []byte) int {
 	const reach = 250

@@ -54,7 +54,7 @@ func (s *Service) Rename(ctx context.Context, q Question, newName string, dryRun
 	if plan.steps == nil {
 		return "", fmt.Errorf("nothing was changed: %s cannot rename %s", server, s.describe(at))
 	}
-	diff, err := s.files.Apply(ctx, "rename_symbol", plan.steps, dryRun)
+	diff, err := s.files.Apply(ctx, "rename_symbol", plan.steps, files.EditOptions{DryRun: dryRun})
 	if !dryRun { // Each line of the diff would say the same, and list_changes has it.
 		diff, _, _ = strings.Cut(diff, "\n")
 		var paths []string

@@ -32,6 +32,9 @@ func (p *plan) apply(ctx context.Context, out io.Writer) error {
 	if includesBridge(p.bridges, "shell") {
 		checkFence(ctx, out, p.settings.Sandbox)
 	}
+	if includesBridge(p.bridges, "filesystem") || includesBridge(p.bridges, "search") {
+		compilePDFEngine(ctx, out, p.settings)
+	}
 	if p.unsaved != nil {
 		fmt.Fprintf(out, "\nClaude Desktop was not found (its config would be %s).\n", p.unsaved.Path)
 		fmt.Fprintf(out, "Name another client with --client, or add this to its config:\n\n%s", p.unsaved.Bytes())

@@ -1,4 +1,4 @@
-package files
+package extract
 
 import (
 	"context"
@@ -10,12 +10,14 @@ import (
 	"strings"
 	"time"
 
+	"github.com/drawbridge-mcp/drawbridge/internal/catalog"
 	"github.com/drawbridge-mcp/drawbridge/internal/statefile"
+	"github.com/drawbridge-mcp/drawbridge/policy"
 	"github.com/drawbridge-mcp/drawbridge/policy/sandbox"
 )
 
 // The PDF engine takes seconds to compile, so its machine code is cached. The cache is written only by a run of the
-// reader that is given no document. A run that reads one gets a copy, which is thrown away with its fence.
+// reader that is given no document. A run that reads them gets a copy, which is thrown away with its fence.
 const (
 	enginePrefix    = "pdf-engine-"
 	compilingPrefix = "pdf-compiling-"
@@ -23,29 +25,53 @@ const (
 	libraryPrefix = "wazero-"
 )
 
-// engineFolder returns the folder that holds the compiled PDF engine for this build of the reader.
-func (r reader) engineFolder() string {
-	build := sha256.New()
-	if info, err := os.Stat(r.program); err == nil {
-		fmt.Fprint(build, info.Size(), info.ModTime().UnixNano())
+// A program is drawbridge-reader, as a policy finds it.
+type program struct {
+	policy *policy.Policy
+	path   string
+}
+
+// build returns a name that differs for each build of the program.
+func (r program) build() string {
+	sum := sha256.New()
+	if info, err := os.Stat(r.path); err == nil {
+		fmt.Fprint(sum, info.Size(), info.ModTime().UnixNano())
 	}
-	return filepath.Join(r.policy.Home, "cache", fmt.Sprintf("%s%.8x", enginePrefix, build.Sum(nil)))
+	return fmt.Sprintf("%.8x", sum.Sum(nil))
+}
+
+// engineFolder returns the folder that holds the compiled PDF engine for this build of the reader.
+func (r program) engineFolder() string {
+	return filepath.Join(r.policy.Home, "cache", enginePrefix+r.build())
+}
+
+// CompileEngine compiles the PDF engine for the reader that a policy finds, unless that has been done.
+func CompileEngine(ctx context.Context, p *policy.Policy) error {
+	path, err := sandbox.FindHelper(p, catalog.Reader)
+	if err != nil {
+		return err
+	}
+	return program{policy: p, path: path}.ensureEngine(ctx)
+}
+
+func (r program) ensureEngine(ctx context.Context) error {
+	if _, err := os.Stat(r.engineFolder()); err == nil {
+		return nil
+	}
+	return r.compileEngine(ctx, r.engineFolder())
 }
 
 // copyEngine copies the compiled engine to a new folder, and compiles it first if need be. If copyEngine fails, the
 // reader compiles an engine for itself.
-func (r reader) copyEngine(ctx context.Context, to string) error {
-	folder := r.engineFolder()
-	if _, err := os.Stat(folder); err != nil {
-		if err := r.compileEngine(ctx, folder); err != nil {
-			return err
-		}
+func (r program) copyEngine(ctx context.Context, to string) error {
+	if err := r.ensureEngine(ctx); err != nil {
+		return err
 	}
-	return os.CopyFS(to, os.DirFS(folder))
+	return os.CopyFS(to, os.DirFS(r.engineFolder()))
 }
 
 // compileEngine runs the reader without a document to compile the engine, and then renames the result to folder.
-func (r reader) compileEngine(ctx context.Context, folder string) error {
+func (r program) compileEngine(ctx context.Context, folder string) error {
 	cache := filepath.Dir(folder)
 	if err := os.MkdirAll(cache, statefile.FolderMode); err != nil {
 		return err
@@ -56,7 +82,7 @@ func (r reader) compileEngine(ctx context.Context, folder string) error {
 		return err
 	}
 	defer os.RemoveAll(temp)
-	cmd, err := sandbox.OwnCommand(ctx, r.policy, []string{r.program, "-compile", "-cache=" + temp})
+	cmd, err := sandbox.OwnCommand(ctx, r.policy, []string{r.path, "-compile=" + temp})
 	if err != nil {
 		return err
 	}
