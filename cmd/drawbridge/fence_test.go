@@ -21,10 +21,11 @@ var (
 	pathArgument  = regexp.MustCompile(`(?i)(?:paths?|dir|cwd|source|destination)$`)
 	otherArgument = strings.Fields(
 		`approvedBy approvedPlanId args assignee base category changeId channel command containing content contents
-		continues conversationId dependsOn description due entityName entityNames entityType expression from glob id
-		input jobId key label labels message model name names newName newText note observations oldText pages parent
-		pattern planId priority project prompt query question reason ref relationType replacement request result
-		role runId sheet skillName status stdin supersedes symbol targetRepo text title to triggerId url waitFor`,
+		continues conversationId dependsOn description due encoding entityName entityNames entityType expression from
+		glob id input jobId key label labels message model name names newName newText note observations oldText pages
+		parent pattern planId priority project prompt query question range reason ref relationType replacement request
+		result role runId sheet skillName status stdin supersedes symbol targetRepo text title to triggerId url
+		waitFor`,
 	)
 	// These pick among what lies below another path, and so match nothing.
 	globArgument = []string{"includePaths", "excludePaths"}
@@ -145,6 +146,9 @@ func TestNoPathArgumentOfAnyToolLeavesTheFence(t *testing.T) {
 			}
 			for path, words := range forbidden {
 				values := usable(tool)
+				if strings.HasPrefix(place, "moves.") {
+					values = object{"moves.source": values["source"], "moves.destination": values["destination"]}
+				}
 				values[place] = path
 				// These take a link itself, which is inside.
 				takesLink := (slices.Contains([]string{"delete_file", "move_file", "undo_change"}, tool) ||
