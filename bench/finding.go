@@ -27,22 +27,24 @@ func findingSkills(scratch, requestsFile string) error {
 	if err != nil {
 		return err
 	}
-	s, err := newSubject(storeServer("", "skills-bridge", 0), scratch, "")
-	if err != nil {
-		return err
-	}
-	defer s.close()
 	baseline, err := builtInSkills().inFTS5()
 	if err != nil {
 		return err
 	}
-	tally := skillTally{ours: map[int]int{}, baseline: map[int]int{}}
-	for line := range strings.Lines(string(data)) {
-		if labels, request, isRequest := strings.Cut(strings.TrimSpace(line), "\t"); isRequest {
-			tally.add(s, baseline, strings.Split(labels, ","), request)
+	for _, w := range waysOf("skills-bridge") {
+		s, err := newSubject(w.server, scratch, "")
+		if err != nil {
+			return err
 		}
+		tally := skillTally{ours: map[int]int{}, baseline: map[int]int{}}
+		for line := range strings.Lines(string(data)) {
+			if labels, request, isRequest := strings.Cut(strings.TrimSpace(line), "\t"); isRequest {
+				tally.add(s, baseline, strings.Split(labels, ","), request)
+			}
+		}
+		s.stop()
+		tally.print(w.name)
 	}
-	tally.print()
 	return nil
 }
 
@@ -100,10 +102,10 @@ func (t *skillTally) add(s *subject, baseline finder, rightSkills []string, requ
 	}
 }
 
-func (t *skillTally) print() {
+func (t *skillTally) print(way string) {
 	percent := func(count int) float64 { return 100 * float64(count) / float64(t.fitting) }
 	fmt.Printf("\n| Finding skills, %d requests | Top 1 | Top 3 |\n|---|--:|--:|\n", t.fitting)
-	fmt.Printf("| Drawbridge | %.0f%% | %.0f%% |\n", percent(t.ours[1]), percent(t.ours[3]))
+	fmt.Printf("| %s | %.0f%% | %.0f%% |\n", way, percent(t.ours[1]), percent(t.ours[3]))
 	fmt.Printf("| FTS5 BM25 with Porter stems | %.0f%% | %.0f%% |\n", percent(t.baseline[1]), percent(t.baseline[3]))
 	fmt.Printf("\nauto_skill_match applied the right skill for %.0f%% and another for %.0f%%, ",
 		percent(t.applied), percent(t.misapplied))

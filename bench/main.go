@@ -2,6 +2,7 @@
 package main
 
 import (
+	"errors"
 	"flag"
 	"fmt"
 	"log"
@@ -43,8 +44,8 @@ const rounds = 5
 func main() {
 	only := flag.String("only", "", "run only the rows whose suite or name matches this regular expression")
 	goroot := flag.String("goroot", "", "Go's installation, whose source is the large tree")
-	history := flag.String("history", "bench/testdata/chat.txt",
-		"the chat history and questions on which to measure recall")
+	history := flag.String("history", "bench/testdata/conversation.txt,bench/testdata/facts.txt,perlfaq",
+		"the histories and questions on which to measure recall")
 	requests := flag.String("requests", "bench/testdata/requests-held-out.txt",
 		"the requests on which to measure finding skills")
 	flag.Parse()
@@ -73,6 +74,7 @@ func run(only *regexp.Regexp, goSource, history, requests string) error {
 		searchSuites(),
 		[]suite{mapSuite()},
 		memorySuites(),
+		meaningSuites(),
 		taskSuites(),
 		skillsSuites(),
 		complianceSuites(),
@@ -93,7 +95,7 @@ func run(only *regexp.Regexp, goSource, history, requests string) error {
 		err = recall(scratch, history)
 	}
 	if err == nil && only.MatchString("finding skills") {
-		err = findingSkills(scratch, requests)
+		err = errors.Join(findingSkills(scratch, requests), findingAmongMany(scratch, "bench/testdata/tools.txt"))
 	}
 	if err == nil && only.MatchString("coding") {
 		err = codingTasks(scratch)

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -13,7 +14,7 @@ import (
 )
 
 // A history file has a line for each turn. After a turn, each line that starts with "? " is a question that it
-// answers. "#" starts a comment.
+// answers. "#" starts a comment. A line with {a|b} stands for one with each choice.
 type history struct {
 	turns     []string
 	questions map[string]string // to the turn
@@ -27,33 +28,65 @@ func readHistory(path string) (h history, err error) {
 		if question, asks := strings.CutPrefix(line, "? "); asks && h.turns != nil {
 			h.questions[question] = h.turns[len(h.turns)-1]
 		} else if line != "" && line[0] != '#' {
-			h.turns = append(h.turns, line)
+			h.turns = append(h.turns, expandChoices(line)...)
 		}
 	}
 	return h, err
 }
 
+func expandChoices(line string) (lines []string) {
+	before, rest, hasChoices := strings.Cut(line, "{")
+	choices, after, _ := strings.Cut(rest, "}")
+	if !hasChoices || !strings.Contains(choices, "|") {
+		return []string{line}
+	}
+	for choice := range strings.SplitSeq(choices, "|") {
+		lines = append(lines, expandChoices(before+choice+after)...)
+	}
+	return lines
+}
+
 // A finder returns the turns that it ranks highest.
 type finder func(question string) ([]string, error)
 
-// recall prints how often the turn that answers a question is among the first few.
-func recall(scratch, path string) error {
-	h, err := readHistory(path)
-	if err != nil {
-		return err
+// recall measures the history in each of some files, with commas between them. The word perlfaq stands for the Perl FAQ.
+func recall(scratch, paths string) error {
+	for path := range strings.SplitSeq(paths, ",") {
+		h, err := readHistory(path)
+		if path == "perlfaq" {
+			h, err = readPerlFAQ()
+		}
+		if err == nil {
+			err = h.printRecall(scratch, filepath.Base(path))
+		}
+		if err != nil {
+			return err
+		}
 	}
-	fmt.Printf("\n| Recall, %d questions over %d turns | Top 1 | Top 5 | Top 10 |\n|---|--:|--:|--:|\n",
-		len(h.questions), len(h.turns))
-	ours := storeServer("", "memory-bridge", 0)
-	for _, way := range []struct {
+	return nil
+}
+
+// printRecall prints how often the turn that answers a question is among the first few.
+func (h history) printRecall(scratch, name string) error {
+	fmt.Printf("\n| Recall in %s, %d questions over %d turns | Top 1 | Top 5 | Top 10 |\n|---|--:|--:|--:|\n",
+		name, len(h.questions), len(h.turns))
+	type contender struct {
 		name string
 		make func() (finder, error)
-	}{
-		{"Drawbridge, an entity for each turn", func() (finder, error) { return h.inServer(ours, scratch, 1) }},
-		{"Drawbridge, an entity for 20 turns", func() (finder, error) { return h.inServer(ours, scratch, 20) }},
-		{"FTS5 BM25 with Porter stems", h.inFTS5},
-		{"Official", func() (finder, error) { return h.inServer(officialMemory(), scratch, 1) }},
-	} {
+	}
+	var contenders []contender
+	for _, w := range waysOf("memory-bridge") {
+		for _, turns := range []int{1, 20} {
+			contenders = append(contenders, contender{
+				name: fmt.Sprintf("%s, an entity for each %d", w.name, turns),
+				make: func() (finder, error) { return h.inServer(w.server, scratch, turns) },
+			})
+		}
+	}
+	for _, way := range append(contenders,
+		contender{"FTS5 BM25 with Porter stems", h.inFTS5},
+		contender{"Official", func() (finder, error) { return h.inServer(officialMemory(), scratch, 1) }},
+	) {
 		find, err := way.make()
 		hits := map[int]int{}
 		for question, answer := range h.questions {
@@ -88,6 +121,9 @@ func (h history) inServer(srv server, scratch string, turnsPerEntity int) (finde
 			object{"name": fmt.Sprint("t", len(entities)), "entityType": "chat", "observations": turns})
 	}
 	_, err = s.do(call{"create_entities", object{"entities": entities}}, "entities")
+	if err == nil {
+		err = s.awaitIndexing()
+	}
 	return func(question string) (turns []string, err error) {
 		var reply struct {
 			StructuredContent struct {

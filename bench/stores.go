@@ -42,8 +42,8 @@ func (w writer) words(count int) string {
 type callMaker func(w writer, s *subject) (next call, wanted string)
 
 // filled returns a function that makes preparers. The first of those to meet a subject fills its store with the
-// records that line returns.
-func filled(line func(w writer, i int) []object) func(callMaker) preparer {
+// records that line returns, and then does more to it, unless then is nil.
+func filled(then func(*subject) error, line func(w writer, i int) []object) func(callMaker) preparer {
 	var done sync.Map
 	return func(next callMaker) preparer {
 		return func(s *subject) (_ sampler, err error) {
@@ -56,6 +56,9 @@ func filled(line func(w writer, i int) []object) func(callMaker) preparer {
 				}
 				if err = os.WriteFile(s.memoryFile(), file.Bytes(), 0o600); err == nil && s.name != "Official" {
 					_, err = s.verb("import", s.memoryFile())
+					if err == nil && then != nil {
+						err = then(s)
+					}
 				}
 			}
 			w := newWriter(2)
@@ -83,8 +86,13 @@ func againstPeerAndSize(program string, peers []server, rows []row) []suite {
 func officialMemory() server { return storeServer("Official", "mcp-server-memory", 10_000) }
 
 func memorySuites() []suite {
+	return againstPeerAndSize("memory-bridge", []server{officialMemory()}, memoryRows(nil))
+}
+
+// memoryRows returns a row for a save, and then those for searches. afterFilling is as for filled.
+func memoryRows(afterFilling func(*subject) error) []row {
 	name := func(i int) string { return fmt.Sprint("thing", i) }
-	timed := filled(func(w writer, i int) []object {
+	timed := filled(afterFilling, func(w writer, i int) []object {
 		return []object{
 			{"type": "entity", "name": name(i), "entityType": "note", "observations": []string{w.words(8), w.words(8)}},
 			{"type": "relation", "from": name(i), "to": name(w.IntN(i + 1)), "relationType": "knows"},
@@ -95,7 +103,7 @@ func memorySuites() []suite {
 			return call{"search_nodes", object{"query": query(w, s)}}, "entities"
 		})
 	}
-	return againstPeerAndSize("memory-bridge", []server{officialMemory()}, []row{
+	return []row{
 		{
 			name: "Save an entity", unit: "ms", target: 10, samples: 30,
 			prepare: timed(func(w writer, _ *subject) (call, string) {
@@ -118,11 +126,11 @@ func memorySuites() []suite {
 				return "What did " + w.words(2) + " do with the " + w.words(2) + "?"
 			}),
 		},
-	})
+	}
 }
 
 func taskSuites() []suite {
-	timed := filled(func(w writer, i int) []object {
+	timed := filled(nil, func(w writer, i int) []object {
 		task := object{
 			"id":          i + 1,
 			"title":       w.words(5),

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"log/slog"
 	"path/filepath"
 	"sync/atomic"
@@ -37,8 +38,10 @@ type Settings struct {
 	ScriptedApprovals     bool
 
 	SkillsPath, EnabledSkills []string
-	RelayDir                  string
-	JobBridges                []string
+	// ModelPath is the folder that the person has named for the embedding model. ModelFolder gives the one in use.
+	ModelPath  string
+	RelayDir   string
+	JobBridges []string
 
 	LogLevel slog.Level
 
@@ -69,6 +72,9 @@ func (s Settings) writes(folder string) bool {
 	}
 	return !s.ReadOnly
 }
+
+// ModelFolder returns the folder of the embedding model.
+func (s Settings) ModelFolder() string { return cmp.Or(s.ModelPath, filepath.Join(s.Home, "model")) }
 
 // SetAllowedPaths replaces the allowed folders with some that all follow ReadOnly.
 func (s *Settings) SetAllowedPaths(folders []string) { s.AllowedPaths, s.Writes = folders, nil }
@@ -183,6 +189,10 @@ var settingTable = append([]setting{
 	{
 		key: "enabledSkills", variable: "ENABLED_SKILLS", initial: "",
 		parse: field(ParseNames, func(s *Settings) *[]string { return &s.EnabledSkills }),
+	},
+	{
+		key: "modelPath", variable: "MODEL_PATH", initial: "",
+		parse: field(ParseFolder, func(s *Settings) *string { return &s.ModelPath }),
 	},
 	{
 		key: "relayDir", variable: "RELAY_DIR", initial: "",

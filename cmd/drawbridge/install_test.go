@@ -217,6 +217,7 @@ func TestOnATerminalInstallAsks(t *testing.T) {
 
 	term = ask()
 	term.press("Enter")
+	term.answer("Fetch a model of 91 MB", "n")
 	term.shows("New: 1 entities", p.Outside+" (read and write)", "my notes (read and write)", "ended with 0")
 	testkit.Equal(t, gjson.Get(p.Read(p.desktopConfig()), "mcpServers.@keys").Raw,
 		`["kept","memory","filesystem-bridge","memory-bridge","shell-bridge"]`)

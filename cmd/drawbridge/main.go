@@ -64,7 +64,7 @@ func rootCommand() *cobra.Command {
 	root.AddCommand(installCommand(), uninstallCommand(), allowCommand(), disallowCommand(),
 		toolsCommand(), callCommand(), changesCommand(), undoCommand(), approveCommand(), auditCommand(),
 		doctorCommand(), monitorCommand(), logsCommand(), serveCommand(), tokenCommand(), connectCommand(),
-		verbsCommand(plugins, "Check the gateway's plugins"))
+		modelCommand(), verbsCommand(plugins, "Check the gateway's plugins"))
 	for _, bridge := range catalog.Bridges {
 		if bridge.Verbs != "" {
 			root.AddCommand(verbsCommand(bridge.Name, bridge.Verbs))

@@ -61,6 +61,7 @@ func serveCommand() *cobra.Command {
 			return err
 		}
 		settings, _ := policy.Load("", nil) // If the settings are wrong, each call says so.
+		options.ModelFolder = settings.ModelFolder()
 		options.Log = bridge.NewLogger("gateway", settings)
 		if flags.Changed("http") {
 			return serveHTTP(cmd, options, web)

@@ -17,7 +17,7 @@ func main() {
 
 // open returns the memory service, which is closed when the bridge ends.
 func open(env bridge.Env) *memory.Service {
-	service := memory.Open(env.Policy.Home)
+	service := memory.Open(env.Policy.Settings)
 	env.OnClose(service.Close)
 	return service
 }

@@ -110,12 +110,15 @@ func TestTheSameCallsGiveTheOfficialServersResults(t *testing.T) {
 		{"delete_entities", args{"entityNames": []string{"Barn"}}},
 		{"read_graph", args{}},
 	} {
-		var ours, theirs any
+		var ours, theirs map[string]any
 		got, want := s.Try(call.tool, call.args), official.Try(call.tool, call.args)
 		testkit.Equal(t, got.IsError, want.IsError)
 		if !want.IsError {
 			testkit.Check(t, got.Record(&ours))
 			testkit.Check(t, want.Record(&theirs))
+			if call.tool == "search_nodes" {
+				delete(ours, "note") // It advises on a miss and on the model, which meaning_test.go checks.
+			}
 			testkit.Equal(t, ours, theirs)
 		}
 	}

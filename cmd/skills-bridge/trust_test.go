@@ -108,7 +108,7 @@ func TestAnUntrustedSkillIsVeiledUntilThePersonApprovesItsFiles(t *testing.T) {
 	}
 	testkit.Omits(t, replies, `"classified`, "\nclassified", " classified\n", "42nd")
 	testkit.Equal(t, []any{s.listed()["clean-code"].Trust, s.Prompts()["words"]}, []any{"system", ""})
-	testkit.Contains(t, s.listed()["untrusted/clean-code"].Problem, "name is taken")
+	testkit.Equal(t, s.listed()["untrusted/clean-code"].Problem, "")
 
 	asked, shown := s.approving()
 	testkit.Equal(t, asked.OK("apply_skill", named("tool")), "42nd")

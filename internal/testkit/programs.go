@@ -121,3 +121,13 @@ func Rounds(few, many int) int {
 	}
 	return few
 }
+
+// ModelFolder returns the folder of the embedding model, without which the test cannot run.
+func ModelFolder(t testing.TB) string {
+	t.Helper()
+	folder := os.Getenv("DRAWBRIDGE_TEST_MODEL")
+	if folder == "" {
+		Unavailable(t, "the folder of `drawbridge model get` in DRAWBRIDGE_TEST_MODEL")
+	}
+	return folder
+}

@@ -22,6 +22,7 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/internal/version"
 	"github.com/drawbridge-mcp/drawbridge/pkg/bridge"
 	"github.com/drawbridge-mcp/drawbridge/pkg/gateway/upstream"
+	"github.com/drawbridge-mcp/drawbridge/pkg/meaning"
 	"github.com/drawbridge-mcp/drawbridge/policy/audit"
 )
 
@@ -45,6 +46,8 @@ type Child struct{ Name, Path string }
 type Options struct {
 	// Home is the state folder.
 	Home string
+	// ModelFolder has the embedding model, if that is installed.
+	ModelFolder string
 	// Children are in order of precedence: of two tools with one name, the earlier child's is offered.
 	Children []Child
 	// Flags go to each child.
@@ -61,7 +64,9 @@ type hub struct {
 	audit    *audit.Log
 	isHTTP   bool
 	children []*upstream.Server
-	ready    chan struct{} // closed once the children have started, or startTimeout has passed
+	// descriptions has the meaning of each tool, for find_tools.
+	descriptions *meaning.List
+	ready        chan struct{} // closed once the children have started, or startTimeout has passed
 
 	mu sync.Mutex
 	// offered is the JSON of each list as it was last registered.
@@ -80,11 +85,12 @@ func ServeStdio(options Options) error {
 // serves, and empty on stdio.
 func openHub(options Options, tokenName string) *hub {
 	h := &hub{
-		Options: options,
-		audit:   audit.OpenForToken(options.Home, tokenName),
-		isHTTP:  tokenName != "",
-		ready:   make(chan struct{}),
-		offered: map[mcp.MCPMethod]string{},
+		Options:      options,
+		audit:        audit.OpenForToken(options.Home, tokenName),
+		descriptions: meaning.NewList(meaning.New(options.ModelFolder)),
+		isHTTP:       tokenName != "",
+		ready:        make(chan struct{}),
+		offered:      map[mcp.MCPMethod]string{},
 	}
 	hooks := &server.Hooks{}
 	bridge.RecordUnknownTools(hooks, auditName, h.audit)

@@ -13,6 +13,7 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 
 	"github.com/drawbridge-mcp/drawbridge/pkg/bridge"
+	"github.com/drawbridge-mcp/drawbridge/pkg/meaning"
 	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
 	"github.com/drawbridge-mcp/drawbridge/pkg/store/fulltext"
 	"github.com/drawbridge-mcp/drawbridge/policy/audit"
@@ -58,7 +59,7 @@ func (h *hub) handleFindTools(ctx context.Context, _ mcp.CallToolRequest) (*mcp.
 		h.Log.Error("call not recorded", "tool", findToolsName, "error", err)
 	}
 	query, _ := given["query"].(string)
-	return mcp.NewToolResultText(reply.Clip(findTools(h.listedRoutes(), query), reply.MaxSize-10)), nil
+	return mcp.NewToolResultText(reply.Clip(h.findTools(query), reply.MaxSize-10)), nil
 }
 
 func (h *hub) handleCallTool(ctx context.Context, call mcp.CallToolRequest) (*mcp.CallToolResult, error) {
@@ -93,11 +94,16 @@ func (h *hub) listedRoutes() map[string]route {
 }
 
 // findTools returns the definitions of the tools that fit a query best, one a line, or all names if none fits.
-func findTools(routes map[string]route, query string) string {
-	scores := scoreTools(routes, query)
+func (h *hub) findTools(query string) string {
+	routes := h.listedRoutes()
+	scores, wordsWorth := scoreTools(routes, query)
+	note := ""
+	if routes[strings.TrimSpace(query)].child == nil {
+		note = h.joinMeaning(scores, wordsWorth, routes, query)
+	}
 	if len(scores) == 0 {
 		names := slices.Sorted(maps.Keys(routes))
-		return "The tools are these; give a name as the query for its arguments.\n" + strings.Join(names, ", ")
+		return "The tools are these; give a name as the query for its arguments.\n" + strings.Join(names, ", ") + note
 	}
 	bestFirst := func(a, b string) int { return cmp.Or(cmp.Compare(scores[b], scores[a]), strings.Compare(a, b)) }
 	names := slices.SortedFunc(maps.Keys(scores), bestFirst)
@@ -105,12 +111,33 @@ func findTools(routes map[string]route, query string) string {
 	for _, name := range names[:min(len(names), maxToolsFound)] {
 		found = append(found, routes[name].definition.Get("{name,description,inputSchema}").Raw)
 	}
-	return strings.Join(found, "\n")
+	return strings.Join(found, "\n") + note
+}
+
+// joinMeaning adds to each tool's score how like the query it is. It returns a note after a line break, or "".
+func (h *hub) joinMeaning(scores map[string]float64, wordsWorth float64, routes map[string]route, query string) string {
+	const minSimilarity = 0.2
+	names := slices.Collect(maps.Keys(routes))
+	texts := make([]string, len(names))
+	for i, name := range names {
+		texts[i] = strings.ReplaceAll(name, "_", " ") + ": " + routes[name].definition.Get("description").Str
+	}
+	similarities, note := h.descriptions.Similarities(reply.Prefix(query, maxQueryLength), texts)
+	for i, similarity := range similarities {
+		if name := names[i]; scores[name] > 0 || similarity >= minSimilarity {
+			scores[name] = float64(meaning.Join(float32(scores[name]), float32(wordsWorth), similarity))
+		}
+	}
+	if note != "" {
+		return "\n[" + note + "]"
+	}
+	return ""
 }
 
 // scoreTools returns a score for each tool that has a word of the query. A word counts for more the fewer tools have
-// it, and double in a name. The tool whose name is the query comes before all others.
-func scoreTools(routes map[string]route, query string) map[string]float64 {
+// it, and double in a name. The tool whose name is the query comes before all others. wordsWorth is the score of a
+// description that has every word.
+func scoreTools(routes map[string]route, query string) (scores map[string]float64, wordsWorth float64) {
 	weights := map[string]map[string]float64{} // by term, and then by tool
 	index := func(tool, text string, weight float64) {
 		for _, term := range fulltext.Terms(text) {
@@ -125,9 +152,10 @@ func scoreTools(routes map[string]route, query string) map[string]float64 {
 		index(name, strings.ReplaceAll(name, "_", " "), 2)
 	}
 
-	scores := map[string]float64{}
+	scores = map[string]float64{}
 	for _, term := range fulltext.Question(reply.Prefix(query, maxQueryLength)) {
-		rarity := math.Log(1 + float64(len(routes))/float64(len(weights[term])))
+		rarity := math.Log(1 + float64(len(routes))/float64(max(len(weights[term]), 1)))
+		wordsWorth += rarity
 		for name, weight := range weights[term] {
 			scores[name] += weight * rarity
 		}
@@ -135,5 +163,5 @@ func scoreTools(routes map[string]route, query string) map[string]float64 {
 	if name := strings.TrimSpace(query); routes[name].child != nil {
 		scores[name] = math.Inf(1)
 	}
-	return scores
+	return scores, wordsWorth
 }

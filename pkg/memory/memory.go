@@ -10,6 +10,7 @@ import (
 
 	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
 	"github.com/drawbridge-mcp/drawbridge/pkg/store"
+	"github.com/drawbridge-mcp/drawbridge/policy"
 )
 
 // schemaVersion1 is the first migration, and so never changes.
@@ -39,20 +40,28 @@ const (
 
 // A Service reads and changes one knowledge graph. It is safe for concurrent use, also with other processes.
 type Service struct {
-	db     *store.DB
-	budget reply.Budget
+	db       *store.DB
+	embedder *store.Embedder
+	budget   reply.Budget
 }
 
-// Open returns the Service for a DRAWBRIDGE_HOME. It touches no file until the first call.
-func Open(home string) *Service {
-	return &Service{
-		db:     store.Open(filepath.Join(home, "memory.db"), schemaVersion1),
-		budget: reply.NewBudget(noteRoom),
+// Open returns the Service for some settings. It touches no file at first, and soon embeds what has no vector yet.
+func Open(settings policy.Settings) *Service {
+	db := store.Open(filepath.Join(settings.Home, "memory.db"), schemaVersion1, store.VectorSchema)
+	s := &Service{
+		db:       db,
+		embedder: store.NewEmbedder(db, settings.ModelFolder(), plainText),
+		budget:   reply.NewBudget(noteRoom),
 	}
+	s.embedder.Wake()
+	return s
 }
 
 // Close puts every change on disk.
-func (s *Service) Close() { s.db.Close() }
+func (s *Service) Close() {
+	s.embedder.Close()
+	s.db.Close()
+}
 
 // An Entity is a person, a project or any other thing, and what is known of it.
 type Entity struct {

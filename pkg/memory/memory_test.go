@@ -8,6 +8,7 @@ import (
 
 	"github.com/drawbridge-mcp/drawbridge/internal/testkit"
 	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
+	"github.com/drawbridge-mcp/drawbridge/policy"
 )
 
 const sample = `{"type":"entity","name":"Ann","entityType":"person","observations":["Drinks green tea","Plays chess"]}
@@ -19,7 +20,7 @@ const sample = `{"type":"entity","name":"Ann","entityType":"person","observation
 // openWith returns a Service that has imported a file's content.
 func openWith(t *testing.T, content string) *Service {
 	t.Helper()
-	s := Open(t.TempDir())
+	s := Open(policy.Settings{Home: t.TempDir()})
 	t.Cleanup(s.Close)
 	_, err := s.Import(t.Context(), content)
 	testkit.Check(t, err)

@@ -9,8 +9,8 @@ import (
 )
 
 const (
-	// neighbourShare is what an observation gains from a hit saved just before or after it. In a conversation, that
-	// hit is the question to its answer.
+	// neighbourShare is what an observation gains from a hit saved just before or after it for the same entity.
+	// The turns of a conversation have rules of their own, in context.go.
 	neighbourShare = 0.3
 	// coverageShare is what an entity gains from the words that only its lesser hits have.
 	coverageShare = 0.6
@@ -36,6 +36,8 @@ type candidate struct {
 type observationHit struct {
 	store.Hit
 	text string
+	// isAmongBest says that few observations of any entity score higher. isTurn says that it is in a conversation.
+	isAmongBest, isTurn bool
 }
 
 // A ranking turns the index's hits, which are observations, entities and relations, into scores for entities.
@@ -46,33 +48,45 @@ type ranking struct {
 	candidates map[string]*candidate
 	// relations are those that match the question.
 	relations relationSet
+	// hasTurns says that some of the hits are in a conversation.
+	hasTurns bool
 }
 
 // rank scores the entities for a question. One entity may have many hits, so it asks the index for more and more until
 // it has more than count entities, or there are no more hits.
-func rank(tx *store.Tx, question string, count int) *ranking {
+func rank(tx *store.Tx, question store.Question, count int) *ranking {
 	const hitsPerEntity, maxHits = 3, 20_000
-	for limit := min(hitsPerEntity*(count+1), maxHits); ; limit *= 4 {
-		r := newRanking(tx, tx.Search(store.Question{Text: question, Limit: limit}))
-		if len(r.candidates) > count || r.answer.Total <= limit || limit >= maxHits {
+	firstLimit := min(hitsPerEntity*(count+1), maxHits)
+	for question.Limit = firstLimit; ; question.Limit *= 4 {
+		r := newRanking(tx, question.Text, tx.Search(question), count)
+		// Something is always like a question, so hits that have none of its words are no reason to ask for more.
+		hits := r.answer.Hits
+		isExhausted := len(hits) < question.Limit || (hits[len(hits)-1].Words == 0 && !r.hasTurns)
+		// Context reorders the turns of a conversation, so that the best may come from further down.
+		isEnough := len(r.candidates) > count && (!r.hasTurns || question.Limit > firstLimit)
+		if isEnough || isExhausted || r.answer.Total <= question.Limit || question.Limit >= maxHits {
 			r.followLinks()
 			return r
 		}
 	}
 }
 
-// newRanking credits each hit of an answer to the entities that it is about.
-func newRanking(tx *store.Tx, answer store.Answer) *ranking {
+// newRanking credits each hit of an answer to the entities that it is about. count is how many are wanted.
+func newRanking(tx *store.Tx, question string, answer store.Answer, count int) *ranking {
 	r := &ranking{tx: tx, answer: answer, candidates: map[string]*candidate{}, relations: relationSet{}}
 	var rowIDs [kinds][]int64
+	var observationHits []store.Hit
 	hits := map[int64]store.Hit{}
 	for _, hit := range answer.Hits {
 		kind := hit.ID % kinds
 		rowIDs[kind] = append(rowIDs[kind], hit.ID/kinds)
 		hits[hit.ID] = hit
+		if kind == observationKind {
+			observationHits = append(observationHits, hit)
+		}
 	}
-	if ids := rowIDs[observationKind]; ids != nil {
-		r.creditObservations(ids, hits)
+	if observationHits != nil {
+		r.creditObservations(withContext(tx, question, observationHits), count)
 	}
 	if ids := rowIDs[entityKind]; ids != nil {
 		for _, e := range entities(tx, "WHERE id"+inList, store.List(ids)) {
@@ -106,17 +120,14 @@ func (r *ranking) credit(e entity, score float32, words uint32) *candidate {
 	return c
 }
 
-// creditObservations credits the observations with these ids to their entities. The hits are by document id.
-func (r *ranking) creditObservations(ids []int64, hits map[int64]store.Hit) {
-	const query = "SELECT o.id, text, e.id, name, type FROM observations o CROSS JOIN entities e ON e.id = entity " +
-		"WHERE o.id" + inList
-	for row := range r.tx.Rows(query, store.List(ids)) {
-		var o observationHit
-		var e entity
-		row(&o.ID, &o.text, &e.id, &e.name, &e.entityType)
-		o.Hit = hits[documentID(observationKind, o.ID)]
-		c := r.credit(e, o.Score, o.Words)
-		c.observations = append(c.observations, o)
+// creditObservations credits observations to their entities, and marks the best count of them, or at least ten.
+func (r *ranking) creditObservations(scored map[int64]*saved, count int) {
+	bestFirst := func(a, b *saved) int { return cmp.Or(cmp.Compare(b.Score, a.Score), cmp.Compare(b.ID, a.ID)) }
+	for i, s := range slices.SortedFunc(maps.Values(scored), bestFirst) {
+		s.isAmongBest = i < max(count, maxObservations)
+		r.hasTurns = r.hasTurns || s.isTurn
+		c := r.credit(s.owner, s.Score, s.Words)
+		c.observations = append(c.observations, s.observationHit)
 	}
 	for _, c := range r.candidates {
 		r.creditNeighbours(c)
@@ -131,7 +142,7 @@ func (r *ranking) creditNeighbours(c *candidate) {
 	for i, o := range original {
 		for _, other := range original[max(i-1, 0):min(i+2, len(original))] {
 			isAdjacent := other.ID == o.ID+kinds || other.ID == o.ID-kinds
-			if isAdjacent && other.Words&^o.Words != 0 {
+			if isAdjacent && !o.isTurn && other.Words&^o.Words != 0 {
 				o.Score += neighbourShare * min(other.Score, original[i].Score)
 			}
 		}

@@ -153,3 +153,21 @@ func reindex(tx *store.Tx, kind int64, condition string, args ...any) {
 		}
 	}
 }
+
+// plainQueries select, for each kind of row, what it says as a phrase.
+var plainQueries = [kinds]string{
+	observationKind: "SELECT (SELECT name FROM entities WHERE entities.id = entity) || ': ' || text FROM observations",
+	entityKind:      "SELECT name || ', ' || type FROM entities",
+	relationKind:    "SELECT source || ' ' || replace(type, '_', ' ') || ' ' || target FROM relations",
+}
+
+// plainText returns the text whose meaning is that of a document in the index. A turn of a conversation is about
+// its speaker, and not about the entity under which it was filed.
+func plainText(tx *store.Tx, document int64) string {
+	if document%kinds == observationKind {
+		if turn := turnText(tx, document/kinds); turn != "" {
+			return turn
+		}
+	}
+	return tx.Text(plainQueries[document%kinds]+" WHERE id = ?", document/kinds)
+}

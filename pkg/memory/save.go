@@ -21,10 +21,14 @@ type saver struct {
 	seen map[int64]bool
 	// importing is set for an import, which does not confirm the observations that are there already.
 	importing bool
+	// similar has the earlier observations that new ones are like, and compared counts the new ones that were tried.
+	similar  []Similar
+	compared int
 }
 
 // save runs do with a saver, and keeps all that it saved or nothing.
 func (s *Service) save(ctx context.Context, client string, do func(*saver) error) error {
+	defer s.embedder.Wake()
 	return s.db.Write(ctx, func(tx *store.Tx) error {
 		return do(&saver{Tx: tx, client: client, seen: map[int64]bool{}})
 	})
@@ -90,13 +94,17 @@ func (s *saver) create(given Entity) (saved Entity, existed bool, err error) {
 		reindex(s.Tx, entityKind, "id = ?", e.id)
 	}
 	added, err := s.observe(e, given.Observations)
+	if existed && !s.importing {
+		s.noteSimilar(e, added)
+	}
 	return e.with(added), existed, err
 }
 
 // Created has the entities that are new, and those that gained observations.
 type Created struct {
-	Entities []Entity `json:"entities"`
-	Note     string   `json:"note,omitempty"`
+	Entities []Entity  `json:"entities"`
+	Similar  []Similar `json:"similar,omitempty"`
+	Note     string    `json:"note,omitempty"`
 }
 
 // CreateEntities saves all of the given entities or none. One whose name is in use adds its observations to that
@@ -118,15 +126,20 @@ func (s *Service) CreateEntities(ctx context.Context, client string, given []Ent
 					"its observations were merged.", e.Name, saved.Type, e.Type))
 			}
 		}
+		created.Similar = saver.similar
 		return nil
 	})
-	created.Entities, created.Note = echo(created.Entities, s.budget, notes)
+	created.Entities, created.Note = echo(created.Entities, created.Similar, s.budget, notes)
 	return created, err
 }
 
-// echo cuts the list of what was saved to fit a reply. It returns the list, and a note that says whether it was cut and
+// echo cuts the list of what was saved to fit a reply beside the similar ones. It returns the list, and a note that says whether it was cut and
 // then has the given notes.
-func echo[T any](saved []T, budget reply.Budget, notes []string) ([]T, string) {
+func echo[T any](saved []T, similar []Similar, budget reply.Budget, notes []string) ([]T, string) {
+	if similar != nil {
+		budget.Spend(reply.JSONSize(similar))
+		notes = append([]string{similarNote}, notes...)
+	}
 	note := reply.Clip(strings.Join(notes, " "), 400)
 	shown := spendOn(&budget, saved)
 	if omitted := len(saved) - len(shown); omitted > 0 {
@@ -145,6 +158,7 @@ type Addition struct {
 // Added says what each Addition added.
 type Added struct {
 	Results []AddedTo `json:"results"`
+	Similar []Similar `json:"similar,omitempty"`
 	Note    string    `json:"note,omitempty"`
 }
 
@@ -172,10 +186,12 @@ func (s *Service) AddObservations(ctx context.Context, client string, additions 
 				return err
 			}
 			added.Results = append(added.Results, AddedTo{EntityName: e.name, Added: fresh})
+			saver.noteSimilar(e, fresh)
 		}
+		added.Similar = saver.similar
 		return nil
 	})
-	added.Results, added.Note = echo(added.Results, s.budget, nil)
+	added.Results, added.Note = echo(added.Results, added.Similar, s.budget, nil)
 	return added, err
 }
 
@@ -246,6 +262,6 @@ func (s *Service) CreateRelations(ctx context.Context, client string, relations 
 		}
 		return nil
 	})
-	related.Relations, related.Note = echo(related.Relations, s.budget, nil)
+	related.Relations, related.Note = echo(related.Relations, nil, s.budget, nil)
 	return related, err
 }

@@ -20,6 +20,8 @@ const (
 	maxObservations  = 10
 	maxRelations     = 10
 	maxQuestionBytes = 4000
+	// minSimilarity is how like a question something must be to be found without any of its words.
+	minSimilarity = 0.2
 )
 
 // Search returns the entities that best answer a question, with the observations that match. For a blank question it
@@ -32,16 +34,40 @@ func (s *Service) Search(ctx context.Context, question string, limit, offset int
 		return g, fmt.Errorf("a query may have %d bytes", maxQuestionBytes)
 	}
 	end := offset + min(cmp.Or(limit, DefaultLimit), maxEntities)
+	topic := question
+	if s.embedder.HasModel() {
+		_ = s.db.Read(ctx, func(tx *store.Tx) error { // The search meets the same error.
+			topic = topicOf(tx, question)
+			return nil
+		})
+	}
+	vector, note := s.embedder.Ask(ctx, topic)
 	err = s.db.Read(ctx, func(tx *store.Tx) error {
-		r := rank(tx, question, end)
+		r := rank(tx, store.Question{Text: question, Meaning: vector, MinSimilarity: minSimilarity}, end)
 		ranked := r.ranked()
 		g = r.graph(ranked[min(offset, len(ranked)):min(end, len(ranked))], s.budget)
 		if next := offset + len(g.Entities); next < len(ranked) {
 			g.NextOffset = next
 		}
+		g.Note = strings.TrimSpace(r.advice(g) + " " + note)
 		return nil
 	})
 	return g, err
+}
+
+// advice says what to try after a search that has found nothing, or nothing that is sure.
+func (r *ranking) advice(found Graph) string {
+	const sureSimilarity = 0.4
+	isSure := func(hit store.Hit) bool { return hit.Words != 0 || hit.Similarity >= sureSimilarity }
+	switch {
+	case slices.ContainsFunc(r.answer.Hits, isSure):
+		return ""
+	case len(found.Entities)+len(found.Relations) > 0:
+		return "Nothing has these words. These are the nearest in meaning, and may be beside the point."
+	case r.tx.Int("SELECT documents FROM index_totals") == 0:
+		return "Nothing has been saved yet."
+	}
+	return "Nothing matches. Try the words that the fact would be saved in, a name, or read_graph to see all."
 }
 
 // graph returns the first candidates of a page that fit in the budget, and as many of their relations as then fit.
@@ -73,7 +99,7 @@ func (r *ranking) graph(page []*candidate, budget reply.Budget) Graph {
 	return g
 }
 
-// matchingObservations returns a candidate's observations that match in their own words, best first. If only its name
+// matchingObservations returns a candidate's observations that match in their own right, best first. If only its name
 // or type matches, it returns the most confirmed and the latest.
 func (r *ranking) matchingObservations(c *candidate) []string {
 	slices.SortFunc(c.observations, func(a, b observationHit) int {
@@ -81,8 +107,12 @@ func (r *ranking) matchingObservations(c *candidate) []string {
 	})
 	inName := r.answer.WordsIn(c.name)
 	found := []string{}
-	for _, o := range c.observations {
-		if o.Words&^inName != 0 && len(found) < maxObservations {
+	for i, o := range c.observations {
+		// One that matches only in meaning or by its context is shown if it is among the best, or is all that there is.
+		isNear := (o.Similarity >= minSimilarity || o.isTurn) && (o.isAmongBest || (i == 0 && inName == 0))
+		// A speaker's name is in half of a conversation, so a word in common is not enough for a turn.
+		hasOwnWords := o.Words&^inName != 0 && (!o.isTurn || i == 0)
+		if (hasOwnWords || isNear) && len(found) < maxObservations {
 			found = append(found, o.text)
 		}
 	}

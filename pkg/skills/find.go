@@ -4,11 +4,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
+	"maps"
 	"math/bits"
 	"slices"
 	"strings"
 
+	"github.com/drawbridge-mcp/drawbridge/pkg/meaning"
 	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
 	"github.com/drawbridge-mcp/drawbridge/pkg/store"
 	"github.com/drawbridge-mcp/drawbridge/pkg/store/fulltext"
@@ -33,60 +34,109 @@ const (
 	// A word that weighs less than this is in the instructions of three skills in five, as "change" and "open" are.
 	// Such words alone make no skill fit.
 	minTellingWeight = 0.52
+	// With the model, a skill also fits if it scores this share of what all of a request's words are worth.
+	minWorthShare = 0.5
 )
 
-// A match is a skill that has some of a request's words.
+// A match is a skill that has some of a request's words, or is like it in meaning.
 type match struct {
 	*Skill
 	score float32
 	// inAbout and inBody have a bit for each word of the request that was found in that index.
 	inAbout, inBody uint32
+	// hasMeaning says that the model has had a part in the score.
+	hasMeaning bool
 	// fits says that the skill is close enough to be applied unasked.
 	fits bool
 }
 
-// rank returns up to count skills that have words of a request, best first.
-func (l *Library) rank(request string, count int) (ranked []*match, err error) {
+// rank returns up to count skills for a request, best first, and perhaps a note on the model.
+func (l *Library) rank(request string, count int) (ranked []*match, note string, err error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.refresh(false)
 	if l.finder.isStale {
 		if err := l.finder.update(l.skills); err != nil {
-			return nil, err
+			return nil, "", err
 		}
 	}
 	request = reply.Prefix(request, maxRequestSize)
-	matches := map[int64]*match{}
-	var weights []float32 // of the request's words, in the last index, which is that of the instructions
-	for _, db := range []*store.DB{l.finder.about, l.finder.bodies} {
+	matches, wordsWorth, err := l.finder.byWords(request, max(count, candidates))
+	similarities, note := l.similarities(request)
+	for id, similarity := range similarities {
+		if matches[id] == nil && similarity > meaning.Unrelated {
+			matches[id] = &match{Skill: l.finder.indexed[id]}
+		}
+	}
+	for id, m := range matches {
+		similarity, isKnown := similarities[id]
+		m.score, m.hasMeaning = meaning.Join(m.score, wordsWorth, similarity), isKnown
+		if isKnown {
+			m.fits = similarity > meaning.Unrelated && (m.fits || m.score >= minWorthShare*wordsWorth)
+		}
+	}
+	ranked = bestFirst(matches)
+	return ranked[:min(len(ranked), count)], note, err
+}
+
+func bestFirst(matches map[int64]*match) []*match {
+	return slices.SortedFunc(maps.Values(matches), func(a, b *match) int {
+		return cmp.Or(cmp.Compare(b.score, a.score), strings.Compare(a.Name, b.Name))
+	})
+}
+
+// byWords returns, by id, the skills among so many hits of each index for a request. wordsWorth is the score of a
+// description that has all of its words.
+func (f *finder) byWords(request string, hits int) (matches map[int64]*match, wordsWorth float32, err error) {
+	var about, bodies store.Answer
+	for db, answer := range map[*store.DB]*store.Answer{f.about: &about, f.bodies: &bodies} {
 		err = errors.Join(err, db.Read(context.Background(), func(tx *store.Tx) error {
-			answer := tx.Search(store.Question{Text: request, Limit: max(count, candidates)})
-			weights = answer.Weights
-			for _, hit := range answer.Hits {
-				if matches[hit.ID] == nil {
-					matches[hit.ID] = &match{Skill: l.finder.indexed[hit.ID]}
-					ranked = append(ranked, matches[hit.ID])
-				}
-				if m := matches[hit.ID]; db == l.finder.about {
-					m.score += hit.Score
-					m.inAbout = hit.Words
-				} else {
-					m.score += bodyWeight * hit.Score
-					m.inBody = hit.Words
-				}
-			}
+			*answer = tx.Search(store.Question{Text: request, Limit: hits})
 			return nil
 		}))
 	}
-	byScore := func(a, b *match) int { return cmp.Or(cmp.Compare(b.score, a.score), strings.Compare(a.Name, b.Name)) }
-	slices.SortFunc(ranked, byScore)
-	terms := " " + strings.Join(fulltext.Terms(request), " ") + " "
-	const maxWeighed = 8
-	for _, m := range ranked[:min(len(ranked), maxWeighed)] {
-		m.weigh(terms, weights)
+	matches = map[int64]*match{}
+	for _, hit := range about.Hits {
+		matches[hit.ID] = &match{Skill: f.indexed[hit.ID], score: hit.Score, inAbout: hit.Words}
 	}
-	slices.SortFunc(ranked, byScore)
-	return ranked[:min(len(ranked), count)], err
+	for _, hit := range bodies.Hits {
+		if matches[hit.ID] == nil {
+			matches[hit.ID] = &match{Skill: f.indexed[hit.ID]}
+		}
+		matches[hit.ID].score += bodyWeight * hit.Score
+		matches[hit.ID].inBody = hit.Words
+	}
+	const maxWeighed = 8
+	terms := " " + strings.Join(fulltext.Terms(request), " ") + " "
+	for _, m := range bestFirst(matches)[:min(len(matches), maxWeighed)] {
+		m.weigh(terms, bodies.Weights)
+	}
+	return matches, about.Worth(), err
+}
+
+// similarities returns how like a request each skill is, by its id, or nil if there is no model. A skill is as like it
+// as its description and the nearest group of its triggers are on average.
+func (l *Library) similarities(request string) (byID map[int64]float32, note string) {
+	ids := slices.Sorted(maps.Keys(l.finder.indexed))
+	var texts []string
+	ends := make([]int, len(ids))
+	if l.meanings.HasModel() {
+		for i, id := range ids {
+			texts = append(texts, l.finder.indexed[id].phrases()...)
+			ends[i] = len(texts)
+		}
+	}
+	all, note := l.meanings.Similarities(request, texts)
+	if len(all) == 0 {
+		return nil, note
+	}
+	byID = map[int64]float32{}
+	start := 0
+	for i, id := range ids {
+		own := all[start:ends[i]]
+		byID[id], start = (own[0]+slices.Max(own))/2, ends[i]
+	}
+	return byID, ""
 }
 
 // weigh adds the triggers and the name that a request has whole, and judges whether the skill fits at all.
@@ -115,34 +165,13 @@ func (m *match) weigh(terms string, weights []float32) {
 // Find returns the skills that best match a request.
 func (l *Library) Find(request string, limit int) (Listing, error) {
 	const defaultLimit, maxLimit = 5, 30
-	ranked, err := l.rank(request, min(cmp.Or(limit, defaultLimit), maxLimit))
-	listing := Listing{Skills: []Listed{}}
+	ranked, note, err := l.rank(request, min(cmp.Or(limit, defaultLimit), maxLimit))
+	listing := Listing{Skills: []Listed{}, Note: note}
 	for _, m := range ranked {
 		listing.Skills = append(listing.Skills, m.listed())
 	}
+	if len(ranked) == 0 {
+		listing.Note = strings.TrimSpace("No skill matches. Try other words, or list_skills. " + note)
+	}
 	return listing, err
-}
-
-// Match applies the skill that best fits a request. On a guess it runs no code, asks for no approval, and gives no
-// text of a project that the request may not be about.
-func (l *Library) Match(ctx context.Context, request string) (string, error) {
-	ranked, err := l.rank(request, 4)
-	ranked = slices.DeleteFunc(ranked, func(m *match) bool { return m.onlyByName })
-	switch {
-	case err != nil:
-		return "", err
-	case len(ranked) == 0 || !ranked[0].fits:
-		return "No skill fits this request; go on without one.", nil
-	case ranked[0].Trust == Project:
-		return fmt.Sprintf("The skill %s fits, if the work is in its project: %s\nCall apply_skill with its name.",
-			ranked[0].Name, reply.OneLine(l.policy.Shown(ranked[0].Folder))), nil
-	case ranked[0].Manifest != nil || ranked[0].awaitsApproval():
-		return fmt.Sprintf("The skill %s (%s) fits: %s\nCall apply_skill with its name, and any args.", ranked[0].Name,
-			ranked[0].Trust, ranked[0].listed().Description), nil
-	}
-	applied, err := l.Apply(ctx, ranked[0].Name, "", nil)
-	if len(ranked) > 1 && ranked[1].fits {
-		applied += "\n[the next best is " + ranked[1].Name + "]"
-	}
-	return applied, err
 }

@@ -28,6 +28,20 @@ func (s *Skill) about() string {
 	return reply.Prefix(strings.Join(parts, "\n"), maxIndexedText)
 }
 
+// phrases returns the texts whose meanings are the skill's: its description, and then its triggers, a few in each.
+func (s *Skill) phrases() []string {
+	const perPhrase, maxPhrases = 6, 8
+	name := strings.ReplaceAll(s.Name, "-", " ")
+	if s.awaitsApproval() {
+		return []string{name}
+	}
+	phrases := []string{name + ": " + s.Description}
+	for triggers := range slices.Chunk(s.Triggers, perPhrase) {
+		phrases = append(phrases, strings.Join(triggers, ", "))
+	}
+	return phrases[:min(len(phrases), maxPhrases)]
+}
+
 // update brings both indexes in line with the skills. A broken skill is left out.
 func (f *finder) update(skills []*Skill) error {
 	if f.about == nil {

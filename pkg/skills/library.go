@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/drawbridge-mcp/drawbridge/internal/spelling"
+	"github.com/drawbridge-mcp/drawbridge/pkg/meaning"
 	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
 	"github.com/drawbridge-mcp/drawbridge/pkg/skills/engine"
 	"github.com/drawbridge-mcp/drawbridge/policy"
@@ -32,6 +33,8 @@ type Library struct {
 	keys      Keys
 	engine    *engine.Engine
 	budget    reply.Budget
+	// meanings has those of the skills' descriptions and triggers.
+	meanings *meaning.List
 	// interrupted has, by a skill's hash, the hosts that the person had allowed a run which then ended for a question.
 	interrupted sync.Map
 
@@ -57,6 +60,7 @@ func Open(p *policy.Policy, log *audit.Log, maxReply int) *Library {
 		approvals: approval.Open(p, log),
 		keys:      KeysIn(p.Home),
 		engine:    engine.New(p),
+		meanings:  meaning.NewList(meaning.New(p.ModelFolder())),
 		budget:    reply.Budget(maxReply - noteRoom),
 	}
 }

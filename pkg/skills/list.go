@@ -44,6 +44,7 @@ type Listing struct {
 	Skills     []Listed `json:"skills"`
 	Total      int      `json:"total,omitzero"`
 	NextOffset int      `json:"nextOffset,omitzero"`
+	Note       string   `json:"note,omitempty"`
 }
 
 // List returns a page of the skills in a category, or of all.

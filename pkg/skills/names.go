@@ -34,8 +34,12 @@ func settle(found []*Skill, approved func(*Skill) bool) (settled []*Skill) {
 			owner.Note = "overrides the built-in skill of this name"
 			return true
 		default:
-			s.Problem = cmp.Or(s.Problem, "its name is taken by a "+owner.Trust+" skill")
 			s.Name = s.Trust + "/" + s.Name
+			if s.Trust == Untrusted && owners[s.Name] == nil {
+				owners[s.Name] = s
+			} else {
+				s.Problem = cmp.Or(s.Problem, "its name is taken by a "+owner.Trust+" skill")
+			}
 		}
 		return false
 	})

@@ -15,7 +15,9 @@ import (
 const approvalKind = "skill"
 
 // subject returns the text to which an approval is bound: the skill's name and the hash of its files.
-func (s *Skill) subject() string { return s.Name + " sha256:" + s.hash }
+func (s *Skill) subject() string {
+	return strings.TrimPrefix(s.Name, Untrusted+"/") + " sha256:" + s.hash
+}
 
 // request returns the request for approval, which tells the person what the skill could do. Every part that the skill
 // wrote is kept to one line.

@@ -168,6 +168,7 @@ func (db *DB) disconnect() {
 	db.pool.Close()
 	db.pool = nil
 	db.conn = nil
+	db.sketch = nil
 	db.opened = files{}
 	db.syncTimer = nil
 	db.syncFailed = false

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/drawbridge-mcp/drawbridge/pkg/meaning"
 	"github.com/drawbridge-mcp/drawbridge/pkg/store/fulltext"
 )
 
@@ -21,6 +22,8 @@ type Hit struct {
 	Score float32
 	// Words has a bit for each of the question's words that the document matches.
 	Words uint32
+	// Similarity is how like the question it is in meaning, if that was asked and is known.
+	Similarity float32
 }
 
 // A Question is what Search looks for.
@@ -32,6 +35,10 @@ type Question struct {
 	All bool
 	// Limit is how many of the best hits to return. Zero means all of them.
 	Limit int
+	// Meaning, if set, is the question's vector. Documents then also match if their similarity is MinSimilarity or more,
+	// whatever their words and their group.
+	Meaning       *meaning.Vector
+	MinSimilarity float32
 }
 
 // An Answer is the result of a search.
@@ -45,6 +52,14 @@ type Answer struct {
 
 	// variants has, for each of the question's words, the worth of each term that stood for it.
 	variants []map[string]float32
+}
+
+// Worth returns about the score of a document that has each of the question's words.
+func (a Answer) Worth() (worth float32) {
+	for _, weight := range a.Weights {
+		worth += weight
+	}
+	return worth
 }
 
 // WordsIn returns a bit for each of the question's words that a text has, as Hit.Words does.
@@ -91,7 +106,15 @@ func (tx *Tx) Search(q Question) (answer Answer) {
 	if q.Group != "" {
 		t.add(tx.postingsOf(groupTerm(q.Group), pending), inGroup, 0, 1)
 	}
+	if q.Meaning == nil {
+		answer.Hits, answer.Total = t.drain(q, len(words))
+		return answer
+	}
+	// The few documents that are most like the question need their scores by words, however low those are.
+	similar := tx.mostSimilar(q)
+	alsoHits := t.hitsAmong(similar)
 	answer.Hits, answer.Total = t.drain(q, len(words))
+	tx.joinMeaning(q, &answer, similar, alsoHits)
 	return answer
 }
 

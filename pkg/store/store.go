@@ -4,7 +4,8 @@
 //
 // The full-text index is also here, because it changes in the same transactions as the rows that it describes:
 // index.go writes it, postings.go has its stored format, and search.go ranks. Package fulltext knows no database, and
-// turns text into the terms that the index holds.
+// turns text into the terms that the index holds. A document's meaning is a vector (vectors.go), which an Embedder adds
+// after the document has been saved.
 package store
 
 import (
@@ -44,6 +45,8 @@ type DB struct {
 	locks   lockProbe
 	// statements are the prepared statements of conn, by their text.
 	statements map[string]*sql.Stmt
+	// sketch is nil until a search by meaning needs it.
+	sketch *sketch
 	// damage, once set, is the error of every later call.
 	damage error
 	// syncTimer is set while commits wait to be put on disk, and syncFailed after an attempt at that has failed.

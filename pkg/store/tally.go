@@ -66,6 +66,21 @@ func (t *tally) add(postings []byte, word uint32, weight, meanLength float32) {
 	}
 }
 
+// total returns the document's score, with what its further words add.
+func (m mark) total() float32 {
+	return m.score * (1 + extraWordShare*float32(max(bits.OnesCount32(m.words&^inGroup)-1, 0)))
+}
+
+// hitsAmong returns what the tally has for the documents whose ids are a map's keys, whether they match or not.
+func (t *tally) hitsAmong(documents map[int64]float32) (hits []Hit) {
+	for id := range documents {
+		if id < int64(len(t.marks)) {
+			hits = append(hits, Hit{ID: id, Score: t.marks[id].total(), Words: t.marks[id].words &^ inGroup})
+		}
+	}
+	return hits
+}
+
 // drain empties the tally. It returns the best hits for a question of wordCount words, and how many documents match.
 func (t *tally) drain(q Question, wordCount int) (hits []Hit, total int) {
 	var cutoff Hit // No hit that ranks below this one can be among the best.
@@ -79,7 +94,7 @@ func (t *tally) drain(q Question, wordCount int) (hits []Hit, total int) {
 			continue
 		}
 		total++
-		score := m.score * (1 + extraWordShare*float32(matched-1))
+		score := m.total()
 		if score < cutoff.Score || (score == cutoff.Score && id < cutoff.ID) {
 			continue
 		}

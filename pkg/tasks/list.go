@@ -3,8 +3,10 @@ package tasks
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
 	"github.com/drawbridge-mcp/drawbridge/pkg/store"
@@ -16,8 +18,10 @@ const DefaultLimit = 50
 // A Filter selects tasks, and a page of them. An empty field does not narrow the selection.
 type Filter struct {
 	Project, Status, Query, Label, Assignee string
-	Ready                                   bool
-	Limit, Offset                           int
+	// DueBefore is a date or a time. A task that is due on that day, or at that time, is not before it.
+	DueBefore     string
+	Ready         bool
+	Limit, Offset int
 }
 
 // A Listing is a page of tasks.
@@ -25,10 +29,12 @@ type Listing struct {
 	Tasks      []Task `json:"tasks"`
 	Total      int    `json:"total"`
 	NextOffset int    `json:"nextOffset,omitzero"`
+	Note       string `json:"note,omitempty"`
 }
 
 // List returns a page of the tasks that a filter selects: open tasks first, and the most urgent of those first. With a
-// query the best match comes first, and a task needs all of the query's words, unless none has them all.
+// query the best match comes first, and a task needs all of the query's words, unless none has them all. Then
+// one word is enough, or being close in meaning.
 func (s *Service) List(ctx context.Context, f Filter) (l Listing, err error) {
 	const minTaskBytes = 50
 	f.Limit = min(cmp.Or(f.Limit, DefaultLimit), int(s.budget)/minTaskBytes)
@@ -38,21 +44,40 @@ func (s *Service) List(ctx context.Context, f Filter) (l Listing, err error) {
 			return l, err
 		}
 	}
+	if _, _, err := parseDue(f.DueBefore); err != nil {
+		return l, fmt.Errorf("dueBefore is wrong: %w", err)
+	}
+	hasQuery := strings.TrimSpace(f.Query) != ""
 	err = s.db.Read(ctx, func(tx *store.Tx) error {
-		if strings.TrimSpace(f.Query) == "" {
+		if hasQuery {
+			l = f.search(tx, store.Question{All: true})
+		} else {
 			l = f.list(tx)
-			return nil
-		}
-		l = f.search(tx, true)
-		if l.Total == 0 {
-			l = f.search(tx, false)
 		}
 		return nil
 	})
+	if err == nil && hasQuery && l.Total == 0 {
+		l, err = s.searchLoosely(ctx, f)
+	}
 	l.Tasks = tasksWithin(s.budget, l.Tasks)
 	if end := f.Offset + len(l.Tasks); end < l.Total {
 		l.NextOffset = end
 	}
+	return l, err
+}
+
+// searchLoosely returns the tasks that have any word of a filter's query, or are like it in meaning.
+func (s *Service) searchLoosely(ctx context.Context, f Filter) (l Listing, err error) {
+	const minSimilarity = 0.3
+	vector, note := s.embedder.Ask(ctx, f.Query)
+	err = s.db.Read(ctx, func(tx *store.Tx) error {
+		l = f.search(tx, store.Question{Meaning: vector, MinSimilarity: minSimilarity})
+		return nil
+	})
+	if l.Total == 0 {
+		note = strings.TrimSpace("No task matches. Try other words, or fewer filters. " + note)
+	}
+	l.Note = note
 	return l, err
 }
 
@@ -90,7 +115,14 @@ func (f Filter) where() (condition string, args []any, isCounted bool) {
 	if f.Ready {
 		condition += " AND ready"
 	}
-	return condition, args, f.Label == "" && f.Assignee == ""
+	due, deadline, _ := parseDue(f.DueBefore) // List has checked it.
+	if day, err := time.ParseInLocation(time.DateOnly, due, time.Local); err == nil {
+		deadline = day.UnixMilli()
+	}
+	if due != "" {
+		condition, args = condition+" AND deadline < ?", append(args, deadline)
+	}
+	return condition, args, f.Label == "" && f.Assignee == "" && due == ""
 }
 
 // list returns the page for a filter that has no query.
@@ -109,10 +141,12 @@ func (f Filter) list(tx *store.Tx) (l Listing) {
 	return l
 }
 
-// search returns the page for a filter that has a query, of whose words a task needs all or only one.
-func (f Filter) search(tx *store.Tx, allWords bool) (l Listing) {
-	question := store.Question{Text: f.Query, Group: oneLine(f.Project), All: allWords}
-	f.Project = "" // The index keeps to the project.
+// search returns the page for a filter that has a query. The question says how that has to match.
+func (f Filter) search(tx *store.Tx, question store.Question) (l Listing) {
+	question.Text, question.Group = f.Query, oneLine(f.Project)
+	if question.Meaning == nil {
+		f.Project = "" // The index of words keeps to the project.
+	}
 	where, args, _ := f.where()
 	isFiltered := f.Ready || args != nil
 	if !isFiltered {

@@ -85,6 +85,11 @@ func index(tx *store.Tx, id int64, r row, notes []string) {
 	tx.Index(id, strings.Join(parts, "\n"), r.project, 0)
 }
 
+// plainText returns the text whose meaning is that of a task.
+func plainText(tx *store.Tx, id int64) string {
+	return tx.Text("SELECT title || '. ' || description FROM tasks WHERE id = ?", id)
+}
+
 // indexesAs reports whether two rows agree in all that index reads.
 func (r row) indexesAs(other row) bool {
 	return r.title == other.title && r.project == other.project && r.description == other.description &&

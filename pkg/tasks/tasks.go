@@ -19,24 +19,33 @@ const noteRoom = 2000
 
 // A Service reads and changes the tasks. It is safe for concurrent use, also with other processes.
 type Service struct {
-	db     *store.DB
-	policy *policy.Policy
-	jobs   jobs.Store
-	budget reply.Budget
+	db       *store.DB
+	embedder *store.Embedder
+	policy   *policy.Policy
+	jobs     jobs.Store
+	budget   reply.Budget
 }
 
-// Open returns the Service for the policy's DRAWBRIDGE_HOME. It touches no file until the first call.
+// Open returns the Service for the policy's DRAWBRIDGE_HOME. It touches no file at first, and soon embeds the tasks
+// that have no vector yet.
 func Open(p *policy.Policy) *Service {
-	return &Service{
-		db:     store.Open(filepath.Join(p.Home, "tasks.db"), schemaVersion1),
-		policy: p,
-		jobs:   jobs.StoreIn(p.Home),
-		budget: reply.NewBudget(noteRoom),
+	db := store.Open(filepath.Join(p.Home, "tasks.db"), schemaVersion1, store.VectorSchema)
+	s := &Service{
+		db:       db,
+		embedder: store.NewEmbedder(db, p.ModelFolder(), plainText),
+		policy:   p,
+		jobs:     jobs.StoreIn(p.Home),
+		budget:   reply.NewBudget(noteRoom),
 	}
+	s.embedder.Wake()
+	return s
 }
 
 // Close puts every change on disk.
-func (s *Service) Close() { s.db.Close() }
+func (s *Service) Close() {
+	s.embedder.Close()
+	s.db.Close()
+}
 
 // These are the statuses that a task can have.
 const (

@@ -3,6 +3,7 @@ package doctor
 import (
 	"context"
 	"debug/buildinfo"
+	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/drawbridge-mcp/drawbridge/internal/catalog"
 	"github.com/drawbridge-mcp/drawbridge/pkg/compliance/scanners/commands"
+	"github.com/drawbridge-mcp/drawbridge/pkg/meaning/modelfiles"
 	"github.com/drawbridge-mcp/drawbridge/pkg/relay/mailbox"
 	"github.com/drawbridge-mcp/drawbridge/pkg/search/lsp"
 	"github.com/drawbridge-mcp/drawbridge/policy"
@@ -31,6 +33,7 @@ func examineDrawbridge(ctx context.Context, s *Section) {
 	examineUsage(p.Home, s)
 	examineSetAside(p.Home, s)
 	examineTrackedDenied(ctx, p, s)
+	s.add("model", modelFinding(settings))
 	if mailbox.Exists(settings) {
 		s.add("relay", relayFinding(ctx, settings))
 	}
@@ -127,4 +130,15 @@ func examineSecretFinder(p *policy.Policy, s *Section) {
 		return
 	}
 	s.add("gitleaks", note("scanner", "it is built in, but slow; build with -tags gore2regex, as the README shows"))
+}
+
+// modelFinding checks the embedding model, which the bridges can do without.
+func modelFinding(settings policy.Settings) Item {
+	switch err := modelfiles.In(settings.ModelFolder()).Check(); {
+	case errors.Is(err, modelfiles.ErrMissing):
+		return note("model", "none, so searches go by words alone; `drawbridge model get` fetches it")
+	case err != nil:
+		return fault("model", err.Error(), "run `drawbridge model get`")
+	}
+	return okay("model", modelfiles.Name)
 }

@@ -51,6 +51,9 @@ func Install(ctx context.Context, out io.Writer, options Options) error {
 	if err := p.apply(ctx, out); err != nil {
 		return err
 	}
+	if _, isWanted := p.missingModel(); isWanted {
+		fmt.Fprintln(out, "Searches go by words alone. After `drawbridge model get` they understand other words too.")
+	}
 	if len(findOfficialServers(p.configs)) > 0 {
 		fmt.Fprintln(out, "An official filesystem or memory server is set up too. "+
 			"`drawbridge install` with no arguments offers to take it over.")

@@ -46,7 +46,10 @@ func Interview(ctx context.Context, terminal Terminal) error {
 	if err := importMemories(terminal, taken); err != nil {
 		return err
 	}
-	return p.apply(ctx, d.Out)
+	if err := p.apply(ctx, d.Out); err != nil {
+		return err
+	}
+	return d.offerModel(ctx, p)
 }
 
 // askClients sets the options' target, and returns its configs. It suggests the clients that are on this machine.
