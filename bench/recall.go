@@ -49,7 +49,8 @@ func expandChoices(line string) (lines []string) {
 // A finder returns the turns that it ranks highest.
 type finder func(question string) ([]string, error)
 
-// recall measures the history in each of some files, with commas between them. The word perlfaq stands for the Perl FAQ.
+// recall measures the history in each of some files, with commas between them. The word perlfaq stands for the Perl
+// FAQ.
 func recall(scratch, paths string) error {
 	for path := range strings.SplitSeq(paths, ",") {
 		h, err := readHistory(path)

@@ -31,16 +31,21 @@ func modelCommand() *cobra.Command {
 
 // modelVerb returns a command that works on the model's folder.
 func modelVerb(name, summary string, run func(*cobra.Command, modelfiles.Folder) error) *cobra.Command {
-	return &cobra.Command{Use: name, Short: summary, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error {
-		if sandbox.InCommand() {
-			return sandbox.ErrOnlyForThePerson
-		}
-		settings, err := policy.Load("", nil)
-		if err != nil {
-			return err
-		}
-		return run(cmd, modelfiles.In(settings.ModelFolder()))
-	}}
+	return &cobra.Command{
+		Use:   name,
+		Short: summary,
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if sandbox.InCommand() {
+				return sandbox.ErrOnlyForThePerson
+			}
+			settings, err := policy.Load("", nil)
+			if err != nil {
+				return err
+			}
+			return run(cmd, modelfiles.In(settings.ModelFolder()))
+		},
+	}
 }
 
 func showModelStatus(cmd *cobra.Command, folder modelfiles.Folder) error {

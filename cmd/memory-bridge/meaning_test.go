@@ -56,7 +56,11 @@ func TestAQuestionInOtherWordsFindsWhatWasJustSaved(t *testing.T) {
 	testkit.Contains(t, s.note("photosynthesis in algae"), "Nothing matches. Try")
 
 	s.OK("add_observations", args{"observations": []args{
-		{"entityName": "Me", "contents": []string{"Tomas is my supervisor"}, "supersedes": []string{"Priya is my manager"}},
+		{
+			"entityName": "Me",
+			"contents":   []string{"Tomas is my supervisor"},
+			"supersedes": []string{"Priya is my manager"},
+		},
 	}})
 	found := s.OK("search_nodes", args{"query": "who is my boss?"})
 	testkit.Contains(t, found, "Tomas")

@@ -36,8 +36,8 @@ type Model struct {
 	weights *os.File
 	users   int
 	expiry  *time.Timer
-	// problem is why the files, as they were at the stamps in checked, cannot be used. told is the last one that a reply
-	// has named.
+	// problem is why the files, as they were at the stamps in checked, cannot be used. told is the last one that a
+	// reply has named.
 	checked       [2]nofollow.Stamp
 	problem, told error
 }
@@ -58,7 +58,8 @@ func (m *Model) acquire() (*bert.Model, error) {
 	if m.loaded == nil {
 		stamps := m.stamps()
 		// Damaged files are not summed again for each search.
-		if errors.Is(m.problem, modelfiles.ErrDamaged) && !stamps[0].Differs(m.checked[0]) && !stamps[1].Differs(m.checked[1]) {
+		if errors.Is(m.problem, modelfiles.ErrDamaged) && !stamps[0].Differs(m.checked[0]) &&
+			!stamps[1].Differs(m.checked[1]) {
 			return nil, m.problem
 		}
 		if m.checked, m.problem = stamps, m.load(); m.problem != nil {

@@ -30,10 +30,14 @@ const (
 var (
 	// speakerLabel matches the start of a turn, such as "Ana: " or "[9 May, 14:05] Ana: ".
 	speakerLabel = lazy.Regexp(`^(?:[\[(][^\])]{1,60}[\])]:? *)?(\pL[\pL .'-]{0,30}?)(?: *[\[(][^\])]{1,60}[\])])?: `)
-	asksForTime  = lazy.Regexp(`(?i)^\W*(when|since when|how long|(in |on |at )?(what|which) (time|day|date|month|year))\b`)
-	tellsTime    = lazy.Regexp(`(?i)\b(yesterday|today|tonight|tomorrow|ago|(week|weekend|month|year|hour|minute|day)s?|` +
-		`(mon|tues|wednes|thurs|fri|satur|sun)day|january|february|march|april|june|july|august|september|october|` +
-		`november|december|spring|summer|autumn|winter|last night|(19|20)\d\d)\b`)
+	asksForTime  = lazy.Regexp(
+		`(?i)^\W*(when|since when|how long|(in |on |at )?(what|which) (time|day|date|month|year))\b`,
+	)
+	tellsTime = lazy.Regexp(
+		`(?i)\b(yesterday|today|tonight|tomorrow|ago|(week|weekend|month|year|hour|minute|day)s?|` +
+			`(mon|tues|wednes|thurs|fri|satur|sun)day|january|february|march|april|june|july|august|september|` +
+			`october|november|december|spring|summer|autumn|winter|last night|(19|20)\d\d)\b`,
+	)
 )
 
 // A saved is a live observation, with what is known of its saving.
@@ -47,8 +51,8 @@ type saved struct {
 
 // loadSaved returns the live observations among some ids, by id.
 func loadSaved(tx *store.Tx, ids []int64) map[int64]*saved {
-	const query = "SELECT o.id, text, saved, e.id, name, type FROM observations o CROSS JOIN entities e ON e.id = entity " +
-		"WHERE o.deletion IS NULL AND superseded_by IS NULL AND o.id" + inList
+	const query = "SELECT o.id, text, saved, e.id, name, type FROM observations o " +
+		"CROSS JOIN entities e ON e.id = entity WHERE o.deletion IS NULL AND superseded_by IS NULL AND o.id" + inList
 	found := map[int64]*saved{}
 	for row := range tx.Rows(query, store.List(ids)) {
 		var s saved
@@ -161,8 +165,8 @@ func (s *saved) isNamedIn(terms []string) bool {
 	return len(name) > 0 && slices.Contains(terms, name[0])
 }
 
-// topicOf returns a question without the names of those who speak in the conversations that it matches. Such a name says
-// whose turns are meant, and would make all of those seem like the question.
+// topicOf returns a question without the names of those who speak in the conversations that it matches. Such a name
+// says whose turns are meant, and would make all of those seem like the question.
 func topicOf(tx *store.Tx, question string) string {
 	hits := tx.Search(store.Question{Text: question, Limit: contextHits}).Hits
 	hits = slices.DeleteFunc(hits, func(hit store.Hit) bool { return hit.ID%kinds != observationKind })

@@ -133,8 +133,8 @@ func (s *Service) CreateEntities(ctx context.Context, client string, given []Ent
 	return created, err
 }
 
-// echo cuts the list of what was saved to fit a reply beside the similar ones. It returns the list, and a note that says whether it was cut and
-// then has the given notes.
+// echo cuts the list of what was saved to fit a reply beside the similar ones. It returns the list, and a note that
+// says whether it was cut and then has the given notes.
 func echo[T any](saved []T, similar []Similar, budget reply.Budget, notes []string) ([]T, string) {
 	if similar != nil {
 		budget.Spend(reply.JSONSize(similar))

@@ -17,7 +17,7 @@ type Similar struct {
 	Earlier    string `json:"earlier"`
 }
 
-const similarNote = "If one in similar is no longer true, or is only repeated, name it in supersedes of add_observations."
+const similarNote = "If one in similar is outdated or repeated, name it in supersedes of add_observations."
 
 // noteSimilar finds, for each of an entity's observations that this call has added, the earlier one that is most like
 // it. It goes by words, since a save does not wait for the model.
@@ -34,7 +34,7 @@ func (s *saver) noteSimilar(e entity, added []string) {
 				ids = append(ids, id)
 			}
 		}
-		const query = "SELECT text FROM json_each(?) CROSS JOIN observations ON observations.id = value WHERE entity = ?"
+		const query = "SELECT text FROM json_each(?) CROSS JOIN observations o ON o.id = value WHERE entity = ?"
 		for _, earlier := range store.Column[string](s.Tx, query, store.List(ids), e.id) {
 			found := Similar{EntityName: e.name, Earlier: earlier}
 			if len(earlier) <= maxQuoted && areAlike(text, earlier, e.name) && !slices.Contains(s.similar, found) {
@@ -45,14 +45,19 @@ func (s *saver) noteSimilar(e entity, added []string) {
 	}
 }
 
-// areAlike reports whether two texts share at least half of the telling words of each, other than a name's. So "Lives in
-// Oslo" is like "Lives in Bergen", and "Does not eat fish" like "Eats fish".
+// areAlike reports whether two texts share at least half of the telling words of each, other than a name's. So "Lives
+// in Oslo" is like "Lives in Bergen", and "Does not eat fish" like "Eats fish".
 func areAlike(a, b, name string) bool {
 	nameTerms := fulltext.Terms(name)
 	own := func(text string) []string {
-		return slices.DeleteFunc(fulltext.Question(text), func(term string) bool { return slices.Contains(nameTerms, term) })
+		return slices.DeleteFunc(
+			fulltext.Question(text),
+			func(term string) bool { return slices.Contains(nameTerms, term) },
+		)
 	}
 	first, second := own(a), own(b)
-	shared := len(slices.DeleteFunc(slices.Clone(first), func(term string) bool { return !slices.Contains(second, term) }))
+	shared := len(
+		slices.DeleteFunc(slices.Clone(first), func(term string) bool { return !slices.Contains(second, term) }),
+	)
 	return shared > 0 && 2*shared >= min(len(first), len(second)) && 3*shared >= max(len(first), len(second))
 }

@@ -67,8 +67,8 @@ func (e *Embedder) Wake() {
 	})
 }
 
-// Ask is meaning.Model.Ask for a search of the store. It first embeds what has just been saved. While a large backlog is
-// being worked off, its note says so.
+// Ask is meaning.Model.Ask for a search of the store. It first embeds what has just been saved. While a large backlog
+// is being worked off, its note says so.
 func (e *Embedder) Ask(ctx context.Context, question string) (vector *meaning.Vector, note string) {
 	if vector, note = e.model.Ask(question); vector == nil {
 		return nil, note

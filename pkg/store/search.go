@@ -35,8 +35,8 @@ type Question struct {
 	All bool
 	// Limit is how many of the best hits to return. Zero means all of them.
 	Limit int
-	// Meaning, if set, is the question's vector. Documents then also match if their similarity is MinSimilarity or more,
-	// whatever their words and their group.
+	// Meaning, if set, is the question's vector. Documents then also match if their similarity is MinSimilarity or
+	// more, whatever their words and their group.
 	Meaning       *meaning.Vector
 	MinSimilarity float32
 }

@@ -54,7 +54,8 @@ func (tx *Tx) currentSketch() *sketch {
 	s := db.sketch
 	s.expiry.Reset(meaning.IdleTimeout - time.Second) // The model's own expiry then gives this memory back too.
 	var stored sql.RawBytes
-	for row := range tx.Rows("SELECT serial, vector FROM index_vectors WHERE serial > ? ORDER BY serial", s.lastSerial) {
+	const newer = "SELECT serial, vector FROM index_vectors WHERE serial > ? ORDER BY serial"
+	for row := range tx.Rows(newer, s.lastSerial) {
 		if row(&s.lastSerial, &stored); len(stored) != meaning.Size {
 			continue
 		}

@@ -47,9 +47,12 @@ func (p *plan) missingModel() (folder modelfiles.Folder, isWanted bool) {
 // offerModel asks whether to fetch the model, if it is wanted. What is installed stays whatever becomes of that.
 func (d *dialogue) offerModel(ctx context.Context, p *plan) error {
 	folder, isWanted := p.missingModel()
-	question := fmt.Sprintf("Fetch a model of %d MB, with which searches understand other words?", folder.Size()/megabyte)
-	if !isWanted || !d.confirm(question, true) || d.err != nil {
-		return nil
+	question := fmt.Sprintf(
+		"Fetch a model of %d MB, with which searches understand other words?",
+		folder.Size()/megabyte,
+	)
+	if isWanted && d.confirm(question, true) && d.err == nil {
+		return GetModel(ctx, d.Out, folder)
 	}
-	return GetModel(ctx, d.Out, folder)
+	return nil
 }
