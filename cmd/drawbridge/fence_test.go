@@ -21,7 +21,8 @@ var (
 	pathArgument  = regexp.MustCompile(`(?i)(?:paths?|dir|cwd|source|destination)$`)
 	otherArgument = strings.Fields(
 		`approvedBy approvedPlanId args assignee base category changeId channel command containing content contents
-		continues conversationId dependsOn description due encoding entityName entityNames entityType expression from
+		continues conversationId dependsOn description due dueBefore encoding entityName entityNames entityType
+		expression from
 		glob id input jobId key label labels message model name names newName newText note observations oldText pages
 		parent pattern planId priority project prompt query question range reason ref relationType replacement request
 		result role runId sheet skillName status stdin supersedes symbol targetRepo text title to triggerId url
