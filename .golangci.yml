@@ -75,6 +75,8 @@ linters:
               desc: its libraries would slow a bridge's start, and must run in a fence
             - pkg: github.com/drawbridge-mcp/drawbridge/pkg/skills/runner
               desc: its libraries would slow a bridge's start, and must run in a fence
+            - pkg: github.com/drawbridge-mcp/drawbridge/pkg/compliance/lockfiles
+              desc: its libraries would slow a bridge's start, and must run in a fence
             - pkg: github.com/drawbridge-mcp/drawbridge/pkg/compliance/secrets
               desc: its libraries would slow a bridge's start, and must run in a fence
         the-relay-links-no-other-domain:

@@ -56,7 +56,7 @@ var extraFields = map[string][]formField{
 
 // privacyPolicies are those of the outside services to which a bridge can send the person's data.
 var privacyPolicies = map[string][]string{"compliance": {
-	"https://docs.github.com/site-policy/privacy-policies/github-general-privacy-statement", // It is npm's too.
+	"https://docs.github.com/site-policy/privacy-policies/github-general-privacy-statement",
 	"https://www.atlassian.com/legal/privacy-policy",
 	"https://policies.google.com/privacy", // OSV is Google's.
 }}

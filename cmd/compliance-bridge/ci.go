@@ -7,6 +7,7 @@ import (
 
 	"github.com/drawbridge-mcp/drawbridge/pkg/bridge"
 	"github.com/drawbridge-mcp/drawbridge/pkg/compliance"
+	"github.com/drawbridge-mcp/drawbridge/policy"
 )
 
 var ciVerb = bridge.Verb{
@@ -20,7 +21,8 @@ var ciVerb = bridge.Verb{
 // ciFlags holds the values of the ci verb's flags.
 type ciFlags struct {
 	repoPath              *string
-	failOn                string
+	failOn, baseline      string
+	sarif                 []string
 	scan                  compliance.ScanOptions
 	createTickets, dryRun bool
 	approvedPlanID        string
@@ -34,7 +36,9 @@ func defineCI(flags *bridge.Flags) bridge.Action {
 	flags.StringSliceVar(&f.scan.Include, "include", nil, "scan only these `paths`")
 	flags.StringSliceVar(&f.scan.Exclude, "exclude", nil, "leave these `paths` out")
 	flags.BoolVar(&f.scan.History, "history", false, "also look for secrets in git history")
-	flags.BoolVar(&f.scan.Offline, "offline", false, "send no package names out")
+	flags.BoolVar(&f.scan.Offline, "offline", false, "download no advisories")
+	flags.StringVar(&f.baseline, "baseline", "", "fail only on findings that this packet or findings.json `file` lacks")
+	flags.StringArrayVar(&f.sarif, "sarif", nil, "take in another scanner's report from this `file`")
 	flags.Float64Var(&f.scan.Minutes, "max-minutes", 10, "the scan's time limit")
 
 	tickets := &f.tickets
@@ -46,6 +50,7 @@ func defineCI(flags *bridge.Flags) bridge.Action {
 	flags.IntVar(&tickets.MaxItems, "max-items", 20, "the most tickets in the plan")
 	flags.StringVar(&tickets.LabelPolicy, "label-policy", compliance.RequireExisting, "or "+compliance.CreateIfMissing)
 	tickets.ReopenClosed = flags.Bool("reopen-closed", false, "reopen a closed ticket whose finding is still there")
+	tickets.CloseFixed = flags.Bool("close-fixed", false, "close an open ticket whose finding is fixed")
 	return f.run
 }
 
@@ -63,7 +68,36 @@ func (f *ciFlags) options() (compliance.CIOptions, error) {
 	if !f.dryRun {
 		options.ApprovedPlanID = f.approvedPlanID
 	}
-	return options, nil
+	return options, f.readFiles(&options.Scan)
+}
+
+// readFiles adds the baseline and the reports that the flags name.
+func (f *ciFlags) readFiles(scan *compliance.ScanOptions) error {
+	for _, typed := range f.sarif {
+		path, err := typedFile(typed)
+		if err != nil {
+			return err
+		}
+		report, err := compliance.ReadSARIF(path)
+		if err != nil {
+			return err
+		}
+		scan.Reports = append(scan.Reports, report)
+	}
+	if f.baseline == "" {
+		return nil
+	}
+	path, err := typedFile(f.baseline)
+	if err == nil {
+		scan.Baseline, err = compliance.ReadBaseline(path)
+	}
+	return err
+}
+
+// typedFile returns the real path of a file that the person has named.
+func typedFile(typed string) (string, error) {
+	path, err := policy.TypedPath(typed)
+	return policy.RealPath(path), err
 }
 
 // run is the ci verb's action.
@@ -72,11 +106,7 @@ func (f *ciFlags) run(env bridge.Env, _ []string) error {
 	if err != nil {
 		return err
 	}
-	env, path, err := allowOnly(env, *f.repoPath)
-	if err != nil {
-		return err
-	}
-	repo, err := open(env).Repo(path)
+	repo, err := openTyped(env, *f.repoPath)
 	if err != nil {
 		return err
 	}

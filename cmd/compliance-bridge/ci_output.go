@@ -23,9 +23,15 @@ func printSummary(s compliance.Summary) {
 		printStatus(status)
 	}
 	fmt.Println()
-	standing := s.AtLeast("info") // The waived findings come after these.
-	for _, f := range s.Findings[:min(len(s.Findings), standing, maxFindings)] {
-		printLine("%-8s  %s:%d  %s  %s", f.Severity, f.File, f.Line, f.Rule, f.Subject)
+	listed := s.Failing
+	if s.Baseline == "" {
+		listed = nil
+		for _, f := range s.Findings[:min(len(s.Findings), s.AtLeast("info"))] { // The waived ones come after these.
+			listed = append(listed, f.Finding)
+		}
+	}
+	for _, f := range listed[:min(len(listed), maxFindings)] {
+		printLine("%-8s  %s:%d  %s  %s  [%s]", f.Severity, f.File, f.Line, f.Rule, f.Subject, f.ID)
 	}
 	fmt.Printf("\n%s\n%s\n\nPacket:  %s\nSHA-256: %s\n", s.Summary, s.Notice, s.Export.Path, s.Export.SHA256)
 	if s.Plan != nil {
@@ -35,6 +41,9 @@ func printSummary(s compliance.Summary) {
 		tally := s.Tickets.Summary
 		printLine("Created %d, reopened %d, and skipped %d that exist.",
 			tally.Created, tally.Reopened, tally.Duplicates)
+		if tally.Closed > 0 {
+			printLine("Closed %d whose findings are fixed.", tally.Closed)
+		}
 	}
 }
 
@@ -60,6 +69,7 @@ func printPlan(plan *compliance.Preview) {
 	fmt.Printf("\nPlan %s for %s\n", plan.PlanID, plan.Destination)
 	printTickets("create", plan.WouldCreate)
 	printTickets("reopen", plan.WouldReopen)
+	printTickets("close", plan.WouldClose)
 	printTickets("duplicate", plan.Skipped)
 	for _, note := range plan.Notes {
 		printLine("%s", note)

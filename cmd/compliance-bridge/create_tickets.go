@@ -15,6 +15,7 @@ type createTicketsInput struct {
 	DryRun         *bool  `json:"dryRun,omitempty" help:"Default true"`
 	ApprovedPlanID string `json:"approvedPlanId,omitempty"`
 	ReopenClosed   *bool  `json:"reopenClosed,omitempty"`
+	CloseFixed     *bool  `json:"closeFixed,omitempty" help:"Also close the tickets of fixed findings"`
 	LabelPolicy    string `json:"labelPolicy,omitempty" enum:"require-existing,create-if-missing"`
 }
 
@@ -37,6 +38,7 @@ func createTickets(s *compliance.Service) bridge.Tool {
 				Project:      in.TargetRepo,
 				MaxItems:     in.MaxItems,
 				ReopenClosed: in.ReopenClosed,
+				CloseFixed:   in.CloseFixed,
 				LabelPolicy:  in.LabelPolicy,
 			},
 		}

@@ -28,21 +28,24 @@ func serveDashboard(env bridge.Env, typedPath string, port uint16) error {
 		return err
 	}
 	s := open(env)
-	if _, err := s.Repo(path); err != nil {
+	repo, err := s.Repo(path)
+	if err != nil {
 		return err
 	}
 	call := bridge.Direct("compliance", "dashboard", env, stepTools(s))
 	ctx, stop := untilInterrupted()
 	defer stop()
+	advice := "Open this in your browser. It works once, and whoever opens it can approve tickets. Ctrl+C ends it."
 	return dashboard.Serve(ctx, port, dashboard.Backend{
 		Board: func(ctx context.Context) ([]byte, error) { return s.BoardJSON(ctx, path) },
 		Call: func(ctx context.Context, tool string, arguments map[string]any) (string, error) {
 			arguments["repoPath"] = path
 			return call(approval.WithClick(ctx), tool, arguments)
 		},
+		Download: repo.ReadExport,
 		Announce: func(address string) {
-			fmt.Printf("Open this in your browser. It works once, and whoever opens it can approve tickets. "+
-				"Ctrl+C ends it.\n\n  %s\n", address)
+			fmt.Printf("%s\n\n  %s\n\n", advice, address)
+			advice = "That address has been used. To open the dashboard again:"
 		},
 	})
 }

@@ -5,10 +5,13 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -18,8 +21,8 @@ import (
 
 const markup = "<img src=x onerror=alert(1)>.tf"
 
-// serve returns the address that the person is shown.
-func (s session) serve() string {
+// serve returns a function that gives the next address that the person is shown.
+func (s session) serve() func() string {
 	cmd := s.command("dashboard")
 	output, err := cmd.StdoutPipe()
 	testkit.Check(s.T, err)
@@ -32,13 +35,15 @@ func (s session) serve() string {
 		testkit.Check(s.T, cmd.Process.Kill()) // Windows has no signals.
 		_ = cmd.Wait()
 	})
-	for lines := bufio.NewScanner(output); lines.Scan(); {
-		if line := strings.TrimSpace(lines.Text()); strings.HasPrefix(line, "http://127.0.0.1:") {
-			return line
+	lines := bufio.NewScanner(output)
+	return func() string {
+		for lines.Scan() {
+			if line := strings.TrimSpace(lines.Text()); strings.HasPrefix(line, "http://127.0.0.1:") {
+				return line
+			}
 		}
+		return "it printed no address"
 	}
-	s.T.Fatal("it printed no address")
-	return ""
 }
 
 func TestTheResourceIsOnePageOfText(t *testing.T) {
@@ -59,7 +64,7 @@ func TestTheResourceIsOnePageOfText(t *testing.T) {
 func TestTheBrowsersTokenWorksOnce(t *testing.T) {
 	s := start(t)
 	s.Write("a.txt", token(1))
-	origin, once, _ := strings.Cut(s.serve(), "/#")
+	origin, once, _ := strings.Cut(s.serve()(), "/#")
 	post := func(path, secret, body string, change func(*http.Request)) string {
 		request, err := http.NewRequestWithContext(t.Context(), http.MethodPost, origin+path, strings.NewReader(body))
 		testkit.Check(t, err)
@@ -88,8 +93,8 @@ func TestTheBrowsersTokenWorksOnce(t *testing.T) {
 	s.keepsNo(once, key)
 }
 
-// click runs a scenario of testdata/click.cjs.
-func (s session) click(scenario string) {
+// click runs a scenario of testdata/click.cjs, which can have the helpers run by their names.
+func (s session) click(scenario string, helpers map[string]func() string, more ...args) {
 	s.T.Helper()
 	setup := args{
 		"chromium": testkit.HeavyProgram(s.T, "chromium", "Chromium"),
@@ -103,7 +108,19 @@ func (s session) click(scenario string) {
 	if bridge := bridgetest.Command(s.World, nil, s.env...); scenario == "app" {
 		setup["command"], setup["env"], setup["repoPath"] = bridge.Path, bridge.Env, s.Dir
 	} else {
-		setup["address"] = s.serve()
+		nextAddress := s.serve()
+		helper := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if help := helpers[r.URL.Path[1:]]; help != nil {
+				fmt.Fprint(w, help())
+			} else {
+				fmt.Fprint(w, nextAddress())
+			}
+		}))
+		defer helper.Close()
+		setup["address"], setup["helper"] = nextAddress(), helper.URL
+	}
+	for _, some := range more {
+		maps.Copy(setup, some)
 	}
 	encoded, _ := json.Marshal(setup)
 	if output, err := exec.CommandContext(
@@ -121,13 +138,13 @@ func TestChromiumClicksThrough(t *testing.T) {
 	for scenario, way := range map[string]string{"browser": `"way":"browser"`, "app": `"way":"client"`} {
 		t.Run(scenario, func(t *testing.T) {
 			tr := newTracker(t)
-			s := start(t, append(tr.gitHubEnv(), newRegistry(t).setting)...)
+			s := start(t, append(tr.gitHubEnv(), newMirror(t).env()...)...)
 			s.OK("compliance_create_demo_fixture", args{"outputDir": "."})
 			s.Write("old.txt", token(1))
 			s.scan()
 			testkit.Check(t, os.Remove(s.Path("old.txt")))
 			s.Write(markup, volume)
-			s.click(scenario)
+			s.click(scenario, nil)
 			testkit.Equal(t, len(tr.filed()), 3)
 			var approvals []string
 			for _, entry := range s.Chain() {
@@ -151,5 +168,50 @@ func TestChromiumWithTenThousandFindingsAndNoToken(t *testing.T) {
 		}
 		s.Write(fmt.Sprintf("src/file%03d.txt", file), content)
 	}
-	s.click("many")
+	s.click("many", nil)
+}
+
+func TestChromiumFollowsAFilingThatFailsAndFilesTheRest(t *testing.T) {
+	testkit.HeavyProgram(t, "chromium", "Chromium")
+	tr := newTracker(t)
+	released := make(chan struct{})
+	tr.hooks = append(slices.Repeat(append(tr.hooks, letThrough), 8), func(w http.ResponseWriter, _ func(http.ResponseWriter)) {
+		select {
+		case <-released:
+		case <-t.Context().Done():
+		}
+		respond(w, http.StatusBadRequest, args{})
+	})
+	s := withFindings(t, 130, tr.jiraEnv()...)
+	release := func() string {
+		close(released)
+		return ""
+	}
+	s.click("filing", map[string]func() string{"release": release}, args{"project": "SEC"})
+	testkit.Equal(t, len(tr.filed()), 100)
+}
+
+func TestChromiumFollowsAFilingThatOutlastsItsReply(t *testing.T) {
+	testkit.HeavyProgram(t, "chromium", "Chromium")
+	tr := newTracker(t)
+	tr.hooks = append(tr.hooks, letThrough, limited(http.StatusTooManyRequests, "Retry-After", "46"))
+	withFindings(t, 2, tr.gitHubEnv()...).click("slowFiling", nil)
+	testkit.Equal(t, len(tr.filed()), 2)
+}
+
+func TestChromiumWhileOtherThingsHappen(t *testing.T) {
+	testkit.HeavyProgram(t, "chromium", "Chromium")
+	s := start(t, append(newTracker(t).gitHubEnv(), "GH_TOKEN=wrong")...)
+	s.Write("a.txt", token(1))
+	s.Write("compose.yml", "services: {a: {privileged: true}}")
+	first := s.scan().RunID
+	states, _ := filepath.Glob(filepath.Join(s.State(), "compliance", "*", "runs"))
+	s.Write(filepath.Join(states[0], first+"z"), "") // A killed scan leaves only this.
+	scanElsewhere := func() string {
+		shown := s.get().RunID
+		s.Write("compose.yml", "services: {a: {}}")
+		s.scan()
+		return shown
+	}
+	s.click("interruptions", map[string]func() string{"scan": scanElsewhere})
 }

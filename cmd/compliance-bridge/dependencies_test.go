@@ -3,77 +3,117 @@ package main
 import (
 	"archive/zip"
 	"bytes"
-	"compress/gzip"
+	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
-	"sync/atomic"
+	"sync"
 	"testing"
+	"time"
+
+	"github.com/tidwall/gjson"
 
 	"github.com/drawbridge-mcp/drawbridge/internal/testkit"
 	"github.com/drawbridge-mcp/drawbridge/pkg/bridge/bridgetest"
 	"github.com/drawbridge-mcp/drawbridge/pkg/compliance"
 )
 
-// A registry has made-up advisories for the demo's two packages.
-type registry struct {
-	setting  string
-	requests atomic.Int64
-	// broken, if set, answers in its place.
-	broken atomic.Pointer[http.HandlerFunc]
+// advisory returns a made-up one in the OSV format. Its events are words such as "introduced 0".
+func advisory(id, ecosystem, name string, more args, events ...string) args {
+	var list []args
+	for _, event := range events {
+		kind, version, _ := strings.Cut(event, " ")
+		list = append(list, args{kind: version})
+	}
+	record := args{"id": id, "modified": "2024-01-01T00:00:00Z", "affected": []args{{
+		"package": args{"ecosystem": ecosystem, "name": name},
+		"ranges":  []args{{"type": "ECOSYSTEM", "events": list}},
+	}}}
+	for key, value := range more {
+		record[key] = value
+	}
+	return record
 }
 
-func newRegistry(t testing.TB) *registry {
-	t.Helper()
-	testkit.Program(t, "npm", "Node.js")
-	advisory := func(id int, title, severity, below, cwe string) args {
-		return args{
-			"id":                  id,
-			"url":                 fmt.Sprint("https://example.com/GHSA-test-", id),
-			"title":               title,
-			"severity":            severity,
-			"vulnerable_versions": "<" + below,
-			"cwe":                 []string{cwe},
-		}
-	}
-	advisories := map[string][]args{
-		"lodash": {
-			advisory(1, "Command injection", "high", "4.17.21", "CWE-77"),
-			advisory(2, "Slow pattern", "moderate", "4.17.19", "CWE-1333"),
+func rated(summary, severity, cwe string) args {
+	return args{"summary": summary, "database_specific": args{"severity": severity, "cwe_ids": []string{cwe}}}
+}
+
+var (
+	traversal = args{"aliases": []string{"CVE-2000-0001"}, "summary": "Path traversal", "severity": []args{
+		{"type": "CVSS_V3", "score": "CVSS:3.1/AV:N/AC:L/PR:N/UI:N/S:U/C:H/I:N/A:N"},
+	}}
+	flaskRanges = []string{"introduced 2.0", "fixed 2.1", "introduced 0", "fixed 0.9", "introduced 1.0", "fixed 1.10.0"}
+	// databases have advisories by ecosystem. Those for npm are on the demo's two packages.
+	databases = map[string][]args{
+		"npm": {
+			advisory("GHSA-test-1", "npm", "lodash", rated("Command injection", "HIGH", "CWE-77"), "introduced 0", "fixed 4.17.21"),
+			advisory("GHSA-test-2", "npm", "lodash", rated("Slow pattern", "MODERATE", "CWE-1333"), "introduced 0", "fixed 4.17.19"),
+			advisory("GHSA-test-3", "npm", "minimist", rated("Pollution", "CRITICAL", "CWE-1321"), "introduced 0", "fixed 1.2.6"),
+			advisory("GHSA-test-4", "npm", "minimist", args{"withdrawn": "2024-02-01T00:00:00Z"}, "introduced 0"),
 		},
-		"minimist": {advisory(3, "Prototype pollution", "critical", "1.2.6", "CWE-1321")},
+		"PyPI": {
+			advisory("TEST-1", "PyPI", "flask", traversal, flaskRanges...),
+			advisory("TEST-2", "PyPI", "flask", traversal, flaskRanges...),
+		},
+		"Go":        {advisory("GO-1", "Go", "example.com/b", nil, "introduced 0", "last_affected 1.0.0")},
+		"crates.io": {advisory("RUSTSEC-1", "crates.io", "rand", nil, "introduced 0.8.0-0", "fixed 0.8.10")},
+		"RubyGems":  {advisory("GEM-1", "RubyGems", "rack", nil, "introduced 2.0.0.beta1", "fixed 2.0.0")},
+		"Maven":     {advisory("MVN-1", "Maven", "g:a", nil, "introduced 0", "fixed 1.0")},
 	}
-	versions := map[string][]string{"lodash": {"4.17.15", "4.17.21"}, "minimist": {"1.2.0", "1.2.6"}}
-	r := &registry{}
+)
+
+func zipped(t testing.TB, records []args) []byte {
+	t.Helper()
+	var data bytes.Buffer
+	archive := zip.NewWriter(&data)
+	for _, record := range records {
+		file, err := archive.Create(fmt.Sprint(record["id"], ".json"))
+		testkit.Check(t, err)
+		testkit.Check(t, json.NewEncoder(file).Encode(record))
+	}
+	testkit.Check(t, archive.Close())
+	return data.Bytes()
+}
+
+// A mirror serves the databases. setting names it, and allowed lets it be reached.
+type mirror struct {
+	setting, allowed string
+
+	mu       sync.Mutex
+	requests []string
+}
+
+func newMirror(t testing.TB) *mirror {
+	t.Helper()
+	m := &mirror{}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
-		r.requests.Add(1)
-		if broken := r.broken.Load(); broken != nil {
-			(*broken)(w, request)
-			return
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		m.requests = append(m.requests, request.Method+" "+request.URL.String())
+		if records := databases[strings.TrimSuffix(request.URL.Path[1:], "/all.zip")]; records != nil {
+			_, _ = w.Write(zipped(t, records))
+		} else {
+			http.NotFound(w, request)
 		}
-		answer := args{}
-		if name := request.URL.Path[1:]; request.Method == http.MethodGet && versions[name] != nil {
-			for _, version := range versions[name] {
-				answer[version] = args{"name": name, "version": version}
-			}
-			answer = args{"name": name, "versions": answer, "dist-tags": args{"latest": versions[name][1]}}
-		} else if body, err := gzip.NewReader(request.Body); err == nil {
-			var asked args
-			_ = json.NewDecoder(body).Decode(&asked)
-			for name := range asked {
-				answer[name] = append([]args{}, advisories[name]...)
-			}
-		}
-		w.Header().Set("Content-Type", "application/json")
-		_ = json.NewEncoder(w).Encode(answer)
 	}))
 	t.Cleanup(server.Close)
-	r.setting = "NPM_CONFIG_REGISTRY=" + server.URL
-	return r
+	m.setting, m.allowed = "ADVISORY_URL="+server.URL, "ALLOWED_HOSTS="+strings.Replace(server.URL, "http://127.0.0.1", "localhost", 1)
+	return m
+}
+
+func (m *mirror) env() []string { return []string{m.setting, m.allowed} }
+
+func (m *mirror) asked() []string {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return slices.Clone(m.requests)
 }
 
 const (
@@ -82,143 +122,167 @@ const (
 		`"node_modules/lodash": {"version": "4.17.15", "dev": true}}}`
 )
 
-func TestNpmAuditsEveryLockfileWhateverItsConfigSays(t *testing.T) {
-	s := start(t, newRegistry(t).setting)
-	s.Write(".npmrc", "offline=true\naudit=false\nomit=dev\nregistry=http://127.0.0.1:1\n")
+func TestEveryNpmLockfileIsCheckedWithNothingInstalled(t *testing.T) {
+	m := newMirror(t)
+	s := start(t, append(m.env(), "PATH="+bridgetest.Helpers)...)
 	s.Write("package.json", "\uFEFF"+manifest)
 	s.Write("package-lock.json", "\xFF\xFE"+wide(lockfile, "%c\x00"))
 	s.Write("old/npm-shrinkwrap.json", `{"lockfileVersion": 1, "dependencies": {"minimist": {"version": "1.2.0"}}}`)
 	s.Write("mono/package.json", `{"workspaces": ["packages/*"]}`)
 	s.Write("mono/packages/a/package.json", `{"name": "a", "dependencies": {"minimist": "^1.2.0"}}`)
-	s.Write(
-		"mono/package-lock.json",
-		`{"lockfileVersion": 3, "packages": {"": {"workspaces": ["packages/*"]}, `+
-			`"node_modules/a": {"resolved": "packages/a", "link": true},`+"\n"+
-			`"packages/a": {"dependencies": {"minimist": "^1.2.0"}}, `+
-			`"packages/a/node_modules/minimist": {"version": "1.2.0"}}}`,
-	)
+	s.Write("mono/package-lock.json", `{"lockfileVersion": 3, "packages": {"": {"workspaces": ["packages/*"]}, `+
+		`"node_modules/a": {"resolved": "packages/a", "link": true},`+"\n"+
+		`"packages/a": {"dependencies": {"minimist": "^1.2.0"}}, "node_modules/minimist": {"version": "0.0.8"}, `+
+		`"packages/a/node_modules/minimist": {"version": "1.2.0"}}}`)
 	report := s.scan()
-	testkit.Contains(t, status(report, "npm-audit"), "[ok]")
+	testkit.Contains(t, status(report, "osv-scalibr"), "[ok]")
 	testkit.Equal(t, s.places(report), []string{
 		"mono/package-lock.json:2 GHSA-test-3",
 		"old/npm-shrinkwrap.json:1 GHSA-test-3",
 		"package-lock.json:2 GHSA-test-1",
 		"package-lock.json:2 GHSA-test-2",
 	})
-	testkit.Equal(
-		t,
-		fmt.Sprint(report.Findings[2].Controls, report.Findings[3].Controls, report.Findings[3].Severity),
-		"[CC6.8 CC7.1] [A1.1 CC7.1]medium",
-	)
+	testkit.Equal(t, report.Findings[0].Subject, "minimist 0.0.8 1.2.0")
+	testkit.Equal(t, fmt.Sprint(report.Findings[2].Controls, report.Findings[3].Controls, report.Findings[3].Severity),
+		"[CC6.8 CC7.1] [A1.1 CC7.1]medium")
+	// This is how the first release made the id, when it ran npm audit.
+	former := sha256.Sum256([]byte(`"npm-audit" "GHSA-test-1" "package-lock.json" "lodash" 0`))
+	testkit.Equal(t, report.Findings[2].ID, fmt.Sprintf("%.8x", former))
 	fix := bridgetest.Record[compliance.Remediation](s.Bridge, "compliance_plan_remediation", inRepo()).Items[2]
 	testkit.Equal(t, fix.Title, "Upgrade lodash to 4.17.21 in package-lock.json")
 	testkit.Equal(t, fix.Closes, 2)
-	testkit.Equal(t, fix.Steps[1], "Run npm install lodash@4.17.21")
+	testkit.Equal(t, fix.Steps[1], "Run npm update lodash")
+
+	s.scan()
+	testkit.Equal(t, m.asked(), []string{"GET /npm/all.zip"})
 }
 
-func TestAnAuditThatCannotCheckSaysSo(t *testing.T) {
-	r := newRegistry(t)
-	s := start(t, r.setting)
+func TestAdvisoriesComeOnlyAsThePersonAllows(t *testing.T) {
+	m := newMirror(t)
+	s := start(t, m.setting)
 	s.Write("package.json", manifest)
 	s.Write("package-lock.json", lockfile)
 	unchecked := func(report compliance.Report, words ...string) {
 		t.Helper()
-		_, isCounted := report.CountsByScanner["npm-audit"]
 		testkit.Equal(t, report.Complete, false)
-		testkit.Equal(t, isCounted, false)
-		testkit.Contains(t, status(report, "npm-audit"), words...)
+		testkit.Contains(t, status(report, "osv-scalibr"), append(words, "drawbridge compliance advisories npm")...)
+		testkit.Equal(t, s.control(report, "CC7.1").State != "passing its checks", true)
 	}
-	unchecked(s.scan(args{"offline": true}), "[skipped]", "offline")
-	testkit.Equal(t, r.requests.Load(), 0)
-	unchecked(startIn(s.World).scan(), "[failed]", "could not check", "ECONNREFUSED")
-	testkit.Equal(t, len(s.scan().Findings), 2)
-	for word, answer := range map[string]http.HandlerFunc{
-		"404":  http.NotFound,
-		"json": func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "<html>Sign in") },
-	} {
-		r.broken.Store(&answer)
-		report := s.scan()
-		unchecked(report, "[failed]", "could not check", word)
-		testkit.Equal(t, report.Changes.Fixed, 0)
-	}
+	unchecked(s.scan(), "[failed]", "there are no advisories for npm")
+	unchecked(startIn(s.World, m.env()...).scan(args{"offline": true}), "offline")
+	unchecked(startIn(s.World, m.setting, "NETWORK=false").scan(), "[failed]")
+	testkit.Equal(t, len(m.asked()), 0)
+	unchecked(startIn(s.World, "ADVISORY_URL=http://127.0.0.1:1", "NETWORK=true").scan(), "127.0.0.1:1")
+
+	testkit.Contains(t, s.exits(1, "advisories", "nmp"), "there is no ecosystem")
+	testkit.Contains(t, s.exits(0, "advisories"), "npm          3 records", "Hex          OSV has no advisories")
+	report := s.scan(args{"offline": true})
+	testkit.Equal(t, len(report.Findings), 2)
+	testkit.Contains(t, unzip(t, s.export().Path)["audit_packet/index.md"], "Advisories for npm", "0 days old")
+
+	path := filepath.Join(s.State(), "advisories", "npm.txt")
+	sound := s.Read(path)
+	s.Write(path, strings.Replace(sound, gjson.Get(sound, "fetched").Str, "2020-01-01T00:00:00Z", 1))
+	unchecked(s.scan(), "[partial]", "days old")
+	s.Write(path, sound[:strings.Index(sound, "lodash")])
+	report = s.scan()
+	unchecked(report, "damaged")
+	testkit.Equal(t, report.Changes.Fixed, 0)
+}
+
+func TestAScanAsksOnceBeforeItFetchesFromANewHost(t *testing.T) {
+	w := world(t)
+	w.Write("package-lock.json", lockfile)
+	w.Write("requirements.txt", "flask==1.2\n")
+	var questions []string
+	// The proxy is a closed port, so nothing leaves the machine whatever the answer.
+	cmd := bridgetest.Command(w, nil, "ADVISORY_URL=https://advisories.example", "HTTPS_PROXY=http://127.0.0.1:1")
+	person := bridgetest.Person(func(question string) (string, args) {
+		questions = append(questions, question)
+		return "accept", args{"allow": "once"}
+	})
+	s := session{Bridge: bridgetest.Connect(w, cmd, "2025-06-18", person.Option())}
+	testkit.Contains(t, status(s.scan(), "osv-scalibr"), "proxyconnect")
+	testkit.Equal(t, len(questions), 1)
+	testkit.Contains(t, questions[0], "advisories.example", "sends no package's name")
 }
 
 func TestDependenciesThatNoLockfileHoldsAreNotPassed(t *testing.T) {
-	s := start(t, newRegistry(t).setting)
+	s := start(t, newMirror(t).env()...)
 	s.Write("broken/package-lock.json", "{\n\"packages\": ,}")
 	s.Write("comma/package.json", `{"dependencies": {},}`)
 	s.Write("stale/package.json", manifest)
 	s.Write("stale/package-lock.json", `{"lockfileVersion": 3, "packages": {}}`)
 	s.Write("unlocked/package.json", manifest)
 	s.Write("rust/Cargo.toml", "[dependencies]\nrand = \"0.8\"\n")
-	report := s.scan()
-	testkit.Contains(
-		t,
-		status(report, "npm-audit"),
+	s.Write("half/Cargo.lock", "[[package")
+	s.Write("requirements.txt", "six==1.0\nrequests>=2\n-r /etc/passwd\n")
+	testkit.Contains(t, fmt.Sprint(s.stored(s.scan()).Statuses),
 		"broken/package-lock.json it is not valid JSON, on line 2",
 		"comma/package.json it is not valid JSON",
 		"stale/package.json lodash is not in",
 		"unlocked/package.json it has dependencies and no lockfile",
-	)
-	testkit.Contains(t, status(report, "osv-scanner"), "no Cargo.lock")
+		"no Cargo.lock", "half/Cargo.lock osv-scalibr could not parse", "leaves out line 2, 3")
 	testkit.Contains(t, s.exits(2, "ci", "--fail-on", "high"), "incomplete")
 }
 
-func TestOSVWithAnOfflineDatabase(t *testing.T) {
-	testkit.Program(t, "osv-scanner", "osv-scanner")
+func TestTheFindingsAreThoseOfOSVScannerOnItsOwnDatabase(t *testing.T) {
+	program := testkit.Program(t, "osv-scanner", "osv-scanner")
 	w := world(t)
-	var database bytes.Buffer
-	archive := zip.NewWriter(&database)
-	for _, id := range []string{"TEST-1", "TEST-2"} { // two names of one flaw
-		file, err := archive.Create(id + ".json")
-		testkit.Check(t, err)
-		fmt.Fprintf(
-			file,
-			`{"id": %q, "modified": "2024-01-01T00:00:00Z", "aliases": ["CVE-2000-0001"], "summary": "Path traversal",
-			"severity": [{"type": "CVSS_V3", "score": "CVSS:3.1/AV:N/AC:L/PR:N/UI:N/S:U/C:H/I:N/A:N"}],
-			"affected": [{"package": {"ecosystem": "PyPI", "name": "flask"}, "ranges": [{"type": "ECOSYSTEM",
-			"events": [{"introduced": "0"}, {"fixed": "0.9"}, {"introduced": "1.0"}, {"fixed": "1.10.0"},
-			{"introduced": "2.0"}, {"fixed": "2.1"}]}]}]}`,
-			id,
-		)
+	for ecosystem, records := range databases {
+		path := w.Write(filepath.Join(w.Outside, "osv-scanner", ecosystem, "all.zip"), string(zipped(t, records)))
+		testkit.Check(t, os.Chtimes(path, time.Time{}, time.Now().Add(-72*time.Hour)))
 	}
-	testkit.Check(t, archive.Close())
-	w.Write(filepath.Join(w.Outside, "osv-scanner", "PyPI", "all.zip"), database.String())
-	w.Write(
-		"requirements-dev.txt",
-		"\xFF\xFE"+wide("# web\r\n\r\nflask-cors==1.0 \\\r\n  --hash=sha256:00\r\nFlask==1.2  # old\r\n", "%c\x00"),
-	)
-	w.Write("osv-scanner.toml", "[[IgnoredVulns]]\nid = 'TEST-1'\n")
-	w.Write("empty/requirements.txt", "\n")
-	s, offline := startIn(w, "OSV_SCANNER_LOCAL_DB_CACHE_DIRECTORY="+w.Outside), args{"offline": true}
-	report := s.scan(offline)
-	testkit.Contains(t, status(report, "osv-scanner"), "[ok]")
-	testkit.Equal(t, s.places(report), []string{"requirements-dev.txt:5 TEST-1"})
-	f := report.Findings[0]
-	testkit.Equal(
-		t,
-		[]string{f.Severity, f.Upgrade.Version, strings.Join(f.Controls, " ")},
-		[]string{"high", "1.10.0", "CC6.1 CC7.1"},
-	)
+	crate := "[[package]]\nname = \"rand\"\nversion = %q\n"
+	for name, content := range map[string]string{
+		"package-lock.json": lockfile,
+		"requirements.txt":  "# web\r\n\r\nflask-cors==1.0 \\\r\n  --hash=sha256:00\r\nFlask==1.2  # old\r\n",
+		"go.mod":            "module a\ngo 1.20\nrequire example.com/b v1.0.0\n",
+		"Cargo.lock":        fmt.Sprintf(crate+crate+crate, "0.7.0", "0.8.9", "0.8.10"),
+		"Gemfile.lock":      "GEM\n  specs:\n    rack (2.0.0.rc1)\n",
+		"pom.xml": "<project><dependencies><dependency><groupId>g</groupId><artifactId>a</artifactId>" +
+			"<version>1.0-beta</version></dependency></dependencies></project>",
+	} {
+		w.Write(name, content)
+	}
+	setting := "OSV_SCANNER_LOCAL_DB_CACHE_DIRECTORY=" + w.Outside
+	theirs := func(arguments ...string) (all []string) {
+		cmd := exec.Command(program, append([]string{"scan", "source", "--offline", "--format=json", "--all-vulns",
+			"--no-call-analysis=go"}, arguments...)...)
+		cmd.Env = append(w.Env(), setting)
+		output, _ := cmd.Output() // It fails when it has findings.
+		for _, p := range gjson.GetBytes(output, "results.#.packages|@flatten").Array() {
+			for _, group := range p.Get("groups").Array() {
+				all = append(all, p.Get("package.name").Str+" "+p.Get("package.version").Str+" "+group.Get("ids.0").Str)
+			}
+		}
+		return slices.Sorted(slices.Values(all))
+	}
+	want := theirs(w.Dir)
+	testkit.Equal(t, len(want), 7)
 
-	w.Write("Cargo.lock", "[[package")
-	w.Write("go.mod", "module a\ngo 1.20\nrequire example.com/b v1.0.0\n")
-	w.Write("empty/requirements.txt", "six==1.0\nrequests>=2\n-r /etc/passwd\n")
-	report = s.scan(offline)
-	testkit.Contains(
-		t,
-		status(report, "osv-scanner"),
-		"[partial]",
-		"Cargo.lock osv-scanner could not parse",
-		"could not load db for Go",
-		"leaves out line 2, 3",
-	)
-	testkit.Equal(t, len(report.Findings), 1)
+	w.Write("osv-scanner.toml", "[[IgnoredVulns]]\nid = 'TEST-1'\n")
+	s := startIn(w, setting)
+	report := s.scan(args{"offline": true})
+	testkit.Contains(t, status(report, "osv-scalibr"), "[ok]")
+	var ours []string
+	for _, f := range report.Findings {
+		if ours = append(ours, f.Subject+" "+f.Rule); f.Rule == "TEST-1" {
+			former := sha256.Sum256([]byte(`"osv-scanner" "TEST-1" "requirements.txt" "flask" 0`))
+			testkit.Equal(t, fmt.Sprint(f.ID, f.Line, f.Severity, f.Upgrade.Version, f.Controls),
+				fmt.Sprint(fmt.Sprintf("%.8x", former), 5, "high", "1.10.0", []string{"CC6.1", "CC7.1"}))
+		}
+	}
+	testkit.Equal(t, slices.Sorted(slices.Values(ours)), want)
+
+	packet := unzip(t, s.export(args{"includeEvidence": false}).Path)
+	testkit.Contains(t, packet["audit_packet/index.md"], "3 days old")
+	sbom := w.Write(filepath.Join(w.Outside, "sbom.cdx.json"), packet["audit_packet/sbom.cdx.json"])
+	testkit.Equal(t, theirs("--lockfile", sbom), want)
 }
 
 func TestOnlyAProjectsOwnLockfileCountsForIt(t *testing.T) {
-	testkit.Program(t, "osv-scanner", "osv-scanner")
-	s := start(t, newRegistry(t).setting)
+	s := start(t, newMirror(t).env()...)
 	pom := func(version string) string {
 		return "<project><groupId>own</groupId><dependencies><dependency>" +
 			"<groupId>g</groupId><artifactId>a</artifactId>" +
@@ -246,14 +310,7 @@ func TestOnlyAProjectsOwnLockfileCountsForIt(t *testing.T) {
 	} {
 		s.Write(name, content)
 	}
-	var stored compliance.Run
-	testkit.Check(
-		t,
-		json.Unmarshal(
-			[]byte(s.Read(filepath.Join(s.scan(args{"offline": true}).Folder, "scan_result.json"))),
-			&stored,
-		),
-	)
+	stored := s.stored(s.scan(args{"offline": true}))
 	gaps := fmt.Sprint(stored.Statuses)
 	testkit.Contains(
 		t,

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -94,7 +95,7 @@ func TestTheDemoBecomesIssuesInGitea(t *testing.T) {
 	testkit.HeavyProgram(t, "checkov", "checkov")
 	w := world(t)
 	g := startGitea(w)
-	env := []string{newRegistry(t).setting, trustingClient, "GITHUB_API_URL=" + g.api, "GITHUB_TOKEN=" + g.token}
+	env := append(newMirror(t).env(), trustingClient, "GITHUB_API_URL="+g.api, "GITHUB_TOKEN="+g.token)
 	s := startIn(w, env...)
 	s.OK("compliance_create_demo_fixture", args{"outputDir": "."})
 	s.Write("@acme #1 [a](b) www.example.com `x` <b>.txt", token(1))
@@ -130,12 +131,13 @@ func TestTheDemoBecomesIssuesInGitea(t *testing.T) {
 	// The second round is on a machine that knows nothing of the first.
 	again := startIn(w, append(env, "DRAWBRIDGE_HOME="+filepath.Join(w.Home, "other"))...)
 	again.scan()
+	next := again.plan(options)
+	testkit.Equal(t, []int{len(next.WouldCreate), len(next.Skipped)}, []int{8, 0})
+	testkit.Equal(t, slices.Contains(next.WouldCreate, plan.WouldCreate[7]), false)
+	testkit.Equal(t, tally(s.file(plan)), "completed: 0 created, 8 duplicates, 0 reopened")
+	g.call("PATCH", "/repos/acme/shop/issues/3", args{"state": "closed"})
 	second := again.approved(options)
 	testkit.Equal(t, second.PlanID, plan.PlanID)
-	testkit.Equal(t, len(second.WouldCreate), 0)
-	testkit.Equal(t, len(second.Skipped), 8)
-	testkit.Equal(t, tally(again.file(second)), "completed: 0 created, 8 duplicates, 0 reopened")
-	g.call("PATCH", "/repos/acme/shop/issues/3", args{"state": "closed"})
 	testkit.Equal(t, tally(again.file(second)), "completed: 0 created, 7 duplicates, 1 reopened")
 	testkit.Contains(t, g.call("GET", "/repos/acme/shop", nil), `"open_issues_count":8`)
 	s.keepsNo(g.token)

@@ -94,12 +94,12 @@ func TestAScannerSeesOnlyItsCopies(t *testing.T) {
 	testkit.OnlyOn(t, "linux")
 	w := world(t)
 	w.Write("notes.txt", "private")
-	report := withStandIn(w, `echo "$(ls ../files) $(cat '`+w.Path("notes.txt")+`' 2>&-) $GH_TOKEN." >&2`).scan()
+	report := withStandIn(w, `echo "$(ls ../files | grep -v ^sample-) $(cat '`+w.Path("notes.txt")+`' 2>&-) $GH_TOKEN." >&2`).scan()
 	testkit.Contains(t, status(report, "checkov"), ": main.tf .")
 }
 
 func TestALongScanGoesOnAsAJob(t *testing.T) {
-	s := withStandIn(world(t), `sleep 42; echo '{"checkov_version": "3"}'`)
+	s := withStandIn(world(t), "sleep 42; "+wholeReport)
 	report := bridgetest.Record[compliance.Report](s.Bridge, "compliance_scan_repo", inRepo())
 	testkit.Equal(t, report.Status, "running")
 	testkit.Equal(t, report.Complete, false)

@@ -17,7 +17,7 @@ func main() {
 		Summary: "Scans a repository for secrets, vulnerable dependencies and unsafe infrastructure, " +
 			"in support of a SOC 2 audit.",
 		Tools: tools,
-		Verbs: []bridge.Verb{ciVerb, verifyVerb, dashboardVerb},
+		Verbs: []bridge.Verb{ciVerb, advisoriesVerb, acceptVerb, verifyVerb, dashboardVerb},
 	})
 }
 

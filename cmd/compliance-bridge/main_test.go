@@ -4,6 +4,7 @@ import (
 	"archive/zip"
 	"crypto/sha256"
 	"encoding/base32"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -17,6 +18,7 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/internal/testkit"
 	"github.com/drawbridge-mcp/drawbridge/pkg/bridge/bridgetest"
 	"github.com/drawbridge-mcp/drawbridge/pkg/compliance"
+	"github.com/drawbridge-mcp/drawbridge/pkg/compliance/controls"
 )
 
 func TestMain(m *testing.M) {
@@ -32,8 +34,8 @@ type session struct {
 	env []string
 }
 
-// noRegistry keeps a test's npm from leaving the machine.
-const noRegistry = "NPM_CONFIG_REGISTRY=http://127.0.0.1:1"
+// noMirror keeps a test's scan from leaving the machine.
+const noMirror = "ADVISORY_URL=http://127.0.0.1:1"
 
 func world(t *testing.T) *testkit.World {
 	t.Helper()
@@ -42,7 +44,7 @@ func world(t *testing.T) *testkit.World {
 }
 
 func startIn(w *testkit.World, env ...string) session {
-	env = append([]string{noRegistry}, env...)
+	env = append([]string{noMirror}, env...)
 	return session{bridgetest.Start(w, env...), env}
 }
 
@@ -97,6 +99,19 @@ func (s session) places(report compliance.Report) (all []string) {
 			return all
 		}
 	}
+}
+
+// stored returns the whole run that a report is of.
+func (s session) stored(report compliance.Report) (run compliance.Run) {
+	s.T.Helper()
+	testkit.Check(s.T, json.Unmarshal([]byte(s.Read(filepath.Join(report.Folder, "scan_result.json"))), &run))
+	return run
+}
+
+func (s session) control(report compliance.Report, id string) controls.Control {
+	s.T.Helper()
+	all := s.stored(report).Coverage.Controls
+	return all[slices.IndexFunc(all, func(c controls.Control) bool { return c.ID == id })]
 }
 
 // status returns all that a report says of one scanner.

@@ -39,13 +39,13 @@ func checkSARIF(t *testing.T, report string) {
 
 func TestTheDemoGoesFromScanToVerifiedZIP(t *testing.T) {
 	testkit.HeavyProgram(t, "checkov", "checkov")
-	s := start(t, newRegistry(t).setting, "HOURS_PER_SECRET=1")
+	s := start(t, append(newMirror(t).env(), "HOURS_PER_SECRET=1")...)
 	s.OK("compliance_create_demo_fixture", args{"outputDir": "."})
 	report := s.scan()
 	counts := report.CountsByScanner
 	testkit.Equal(t, report.Complete, true)
 	testkit.Equal(t, counts["gitleaks"], 3)
-	testkit.Equal(t, counts["npm-audit"], 3)
+	testkit.Equal(t, counts["osv-scalibr"], 3)
 	if counts["checkov"] <= 5 {
 		t.Errorf("checkov made %d findings, want more than 5", counts["checkov"])
 	}
@@ -58,7 +58,7 @@ func TestTheDemoGoesFromScanToVerifiedZIP(t *testing.T) {
 	testkit.Equal(
 		t,
 		[]float64{report.Coverage.WithFindings, report.Coverage.Potential, report.Coverage.Full},
-		[]float64{70, 95, 95},
+		[]float64{25, 26, 33},
 	)
 
 	packet := bridgetest.Record[compliance.Packet](s.Bridge, "compliance_generate_audit_packet", inRepo())
@@ -68,9 +68,9 @@ func TestTheDemoGoesFromScanToVerifiedZIP(t *testing.T) {
 		s.Read(filepath.Join(packet.Folder, "manifest.json")),
 		`"version": "3.`,
 		`"version": "8.`,
-		"npm audit --json",
+		"drawbridge-finder packages",
 		`"exitCode": 1`,
-		"send package names",
+		"no package's name is sent out",
 	)
 	zipped := s.export()
 	testkit.Contains(t, s.exits(0, "verify", zipped.Path), "PASS", zipped.SHA256, "on this machine's audit chain")

@@ -10,6 +10,7 @@ import (
 type planRemediationInput struct {
 	RunInput
 	MaxItems int `json:"maxItems,omitempty" min:"1"`
+	Offset   int `json:"offset,omitempty" min:"0"`
 }
 
 func planRemediation(s *compliance.Service) bridge.Tool {
@@ -17,6 +18,6 @@ func planRemediation(s *compliance.Service) bridge.Tool {
 		Name:        "compliance_plan_remediation",
 		Description: "Group a scan's findings by the fix that closes them, in order of risk and effort, with steps.",
 	}, func(ctx context.Context, repo *compliance.Repo, in planRemediationInput) (compliance.Remediation, error) {
-		return repo.Remediate(ctx, in.RunID, in.MaxItems)
+		return repo.Remediate(ctx, in.RunID, in.MaxItems, in.Offset)
 	})
 }

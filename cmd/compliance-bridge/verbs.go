@@ -7,6 +7,7 @@ import (
 	"syscall"
 
 	"github.com/drawbridge-mcp/drawbridge/pkg/bridge"
+	"github.com/drawbridge-mcp/drawbridge/pkg/compliance"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 )
 
@@ -29,4 +30,13 @@ func allowOnly(env bridge.Env, typed string) (bridge.Env, string, error) {
 // untilInterrupted returns a context that ends on Ctrl+C or SIGTERM.
 func untilInterrupted() (context.Context, context.CancelFunc) {
 	return signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+}
+
+// openTyped returns the repository that the person typed.
+func openTyped(env bridge.Env, typed string) (*compliance.Repo, error) {
+	env, path, err := allowOnly(env, typed)
+	if err != nil {
+		return nil, err
+	}
+	return open(env).Repo(path)
 }

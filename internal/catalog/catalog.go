@@ -17,7 +17,7 @@ const (
 	Reader = "drawbridge-reader"
 	// Runner runs the code of skills.
 	Runner = "drawbridge-runner"
-	// Finder finds secrets.
+	// Finder finds secrets, and the packages in lockfiles.
 	Finder = "drawbridge-finder"
 	// PluginHost serves the gateway's plugins.
 	PluginHost = "drawbridge-plugins"
@@ -97,10 +97,11 @@ var Bridges = []Bridge{{
 	Name:         "compliance",
 	Instructions: "Start a compliance check with compliance_scan_repo. Tickets need the person's approval.",
 	Description: "Scan a repository in support of a SOC 2 audit. " +
-		"Unless a scan is offline, it sends package names to npm's registry and to OSV.",
-	Verbs:  "Scan in CI, check an audit packet, or open the dashboard",
+		"It downloads advisories from OSV if you allow that, and sends no package's name out.",
+	Verbs:  "Scan in CI, fetch advisories, accept a risk, check an audit packet, or open the dashboard",
 	Helper: Finder, NeedsFolders: true,
 	Settings: []Setting{
+		{Key: "advisoryUrl", Variable: "ADVISORY_URL", Default: "https://osv-vulnerabilities.storage.googleapis.com"},
 		{Key: "hoursPerSecret", Variable: "HOURS_PER_SECRET", Default: "0.75"},
 		{Key: "hoursPerVulnerability", Variable: "HOURS_PER_VULNERABILITY", Default: "0.25"},
 		{Key: "hoursPerInfrastructure", Variable: "HOURS_PER_INFRASTRUCTURE", Default: "0.5"},

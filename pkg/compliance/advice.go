@@ -26,8 +26,8 @@ type adviceStep struct{ text, literal string }
 
 // adviceFor returns the advice for a finding of a topic.
 func adviceFor(topic *controls.Topic, f scanners.Finding) advice {
-	switch kind := controls.Kinds[f.Scanner]; {
-	case kind == controls.Secret:
+	switch kind := controls.KindOf(f); {
+	case kind == scanners.Secret:
 		steps := []adviceStep{
 			{text: topic.Fix},
 			{text: "Take it out of", literal: f.File},
@@ -35,11 +35,17 @@ func adviceFor(topic *controls.Topic, f scanners.Finding) advice {
 				"deleting it leaves it in the history and in every clone."},
 		}
 		return advice{title: fmt.Sprintf("Replace the %s in %s", f.Rule, f.File), steps: steps, effort: topic.Effort}
-	case kind == controls.Infrastructure:
+	case kind == scanners.Code:
+		steps := []adviceStep{{text: topic.Fix}, {text: "Run the scanner again to see that it passes", literal: f.Rule}}
+		return advice{title: f.Title, steps: steps, effort: topic.Effort}
+	case kind == scanners.Infrastructure:
 		steps := []adviceStep{
 			{text: topic.Fix},
 			{text: "Preview the change, apply it, and scan again to see that it passes", literal: f.Rule},
 		}
+		return advice{title: f.Title, steps: steps, effort: topic.Effort}
+	case scanners.KindOf(f.Scanner) == "": // A report that was taken in does not say which version has the fix.
+		steps := []adviceStep{{text: "Upgrade the package to a version that is free of", literal: f.Rule}}
 		return advice{title: f.Title, steps: steps, effort: topic.Effort}
 	case f.Upgrade == nil:
 		steps := []adviceStep{
@@ -73,15 +79,16 @@ var plainName = lazy.Regexp(`^[\w@][\w@./+-]*$`)
 // upgradeSteps returns the steps that install a finding's upgrade. For npm they include the command, if that is safe.
 func upgradeSteps(f scanners.Finding) []adviceStep {
 	name, version := f.Upgrade.Package, f.Upgrade.Version
-	if f.Scanner != scanners.NpmAudit || !plainName().MatchString(name+version) {
+	if !scanners.IsNpmLockfile(f.File) || !plainName().MatchString(name+version) {
 		return []adviceStep{
 			{text: "With your package manager, raise the package to at least", literal: name + " " + version},
 			{text: "Commit the new", literal: f.File},
 		}
 	}
-	command := "npm audit fix"
+	steps := []adviceStep{{text: "Go to the folder", literal: path.Dir(f.File)}, {text: "Run", literal: "npm update " + name}}
 	if version != "" {
-		command = "npm install " + name + "@" + version
+		const otherwise = "If that is not enough, widen the range in package.json, or upgrade what depends on it, until it is at least"
+		steps = append(steps, adviceStep{text: otherwise, literal: version})
 	}
-	return []adviceStep{{text: "Go to the folder", literal: path.Dir(f.File)}, {text: "Run", literal: command}}
+	return steps
 }

@@ -71,6 +71,11 @@ func (p *Plan) request(a Approval) approval.Request {
 	for _, t := range p.Tickets {
 		lines = append(lines, "- "+t.Title.String())
 	}
+	closing := ""
+	for _, t := range p.Closing {
+		lines = append(lines, "- Close. "+t.Title.String())
+		closing = fmt.Sprintf(", and close %d,", len(p.Closing))
+	}
 	duplicates := "skipped"
 	if p.ReopenClosed {
 		duplicates = "skipped, or reopened if it is closed"
@@ -79,7 +84,7 @@ func (p *Plan) request(a Approval) approval.Request {
 	return approval.Request{
 		Kind:     "ticket plan",
 		Subject:  strings.Join(lines, "\n"),
-		Question: fmt.Sprintf(question, reply.Count(len(p.Tickets), "ticket"), p.Destination, duplicates),
+		Question: fmt.Sprintf(question, reply.Count(len(p.Tickets), "ticket")+closing, p.Destination, duplicates),
 	}
 }
 

@@ -3,8 +3,8 @@ package compliance
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -21,7 +21,7 @@ import (
 type Board struct {
 	RepoPath string `json:"repoPath"`
 	Notice   string `json:"notice"`
-	// Problem says why the latest run cannot be shown. It is empty if there has been no run.
+	// Problem says why the latest run cannot be shown. An earlier one is then shown in its place, if one can be.
 	Problem  string             `json:"problem,omitempty"`
 	Report   *Report            `json:"report,omitempty"`
 	Started  time.Time          `json:"started,omitzero"`
@@ -29,15 +29,17 @@ type Board struct {
 	Manifest Manifest           `json:"manifest"`
 	Controls []controls.Control `json:"controls"`
 	// Each row of Findings and Fixed is a finding's line followed by indexes into Texts. That keeps 10,000 findings
-	// under a megabyte.
+	// to about a megabyte.
 	Texts    []string `json:"texts"`
 	Findings [][]int  `json:"findings"`
 	// Total counts the run's findings, of which Findings may hold only the worst.
-	Total    int          `json:"total"`
-	Fixed    [][]int      `json:"fixed"`
-	Trackers []Tracker    `json:"trackers"`
-	Chain    audit.Report `json:"chain"`
-	Log      []Logged     `json:"log"`
+	Total int     `json:"total"`
+	Fixed [][]int `json:"fixed"`
+	// Tickets are by the ids of their findings.
+	Tickets  map[string]FiledTicket `json:"tickets"`
+	Trackers []Tracker              `json:"trackers"`
+	Chain    audit.Report           `json:"chain"`
+	Log      []Logged               `json:"log"`
 }
 
 // A Tracker says where tickets would go by default.
@@ -65,10 +67,18 @@ func (r *Repo) Board(ctx context.Context) (Board, error) {
 		Chain:    audit.Verify(ctx, audit.Dir(r.policy.Home)),
 		Trackers: r.trackers(ctx),
 	}
-	if err := r.addLatestRun(ctx, &b); err != nil && !errors.Is(err, ErrNoRun) {
-		b.Problem = err.Error()
+	for _, id := range slices.Backward(r.runIDs()) {
+		err := r.addRun(ctx, &b, id)
+		if err == nil {
+			break
+		}
+		b.Problem = cmp.Or(b.Problem, err.Error())
 	}
-	var err error
+	l, err := r.loadLedger()
+	if err != nil {
+		return b, err
+	}
+	b.Tickets = l.Tickets
 	b.Log, err = r.latestSteps()
 	return b, err
 }
@@ -88,9 +98,9 @@ func (r *Repo) trackers(ctx context.Context) []Tracker {
 	return trackers
 }
 
-// addLatestRun puts the latest run's report on the board, and its findings if it has ended.
-func (r *Repo) addLatestRun(ctx context.Context, b *Board) error {
-	report, err := r.Get(ctx, "", 0, Page{Limit: 1}, nil)
+// addRun puts a run's report on the board, and its findings if it has ended.
+func (r *Repo) addRun(ctx context.Context, b *Board, id string) error {
+	report, err := r.Get(ctx, id, 0, Page{Limit: 1}, nil)
 	if err != nil {
 		return err
 	}
@@ -127,6 +137,8 @@ func (e event) detail() string {
 	switch {
 	case e.Issue != nil:
 		return e.Issue.URL
+	case e.FindingID != "":
+		return "finding " + e.FindingID
 	case e.Approval != nil:
 		return fmt.Sprintf("plan %.12s, by %s", e.PlanID, e.Approval.By)
 	case e.PlanID != "":
@@ -140,7 +152,10 @@ func (b *Board) setRun(run *Run) {
 	const maxRows, maxGaps = 50_000, 200
 	b.Started = run.Started
 	b.Manifest = run.Manifest
-	b.Controls = run.Coverage.Controls
+	for _, control := range run.Coverage.Controls {
+		control.Checks = nil // They are many, and the packet has them.
+		b.Controls = append(b.Controls, control)
+	}
 	b.Total = len(run.Findings)
 	for _, status := range run.Statuses {
 		status.Gaps = firstN(status.Gaps, maxGaps)
@@ -171,7 +186,7 @@ type textTable struct {
 func (t *textTable) row(f scanners.Finding, state string) []int {
 	controlIDs := strings.Join(f.Controls, " ")
 	columns := []string{
-		f.Severity, f.Scanner, f.Rule, f.Title, f.File, f.Subject, controlIDs, f.Commit, f.Waiver, state,
+		f.Severity, f.Scanner, f.Rule, f.Title, f.File, f.Subject, controlIDs, f.Commit, f.Waiver, state, f.ID,
 	}
 	row := []int{f.Line}
 	for _, text := range columns {

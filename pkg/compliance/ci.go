@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/drawbridge-mcp/drawbridge/pkg/compliance/scanners"
@@ -30,12 +31,16 @@ type CIOptions struct {
 
 // A Summary is the outcome of a run in CI, as ci/summary.json holds it.
 type Summary struct {
-	Version  int      `json:"v"`
-	ExitCode int      `json:"exitCode"`
-	Verdict  string   `json:"verdict"`
-	FailOn   string   `json:"failOn,omitempty"`
-	Export   Export   `json:"export,omitzero"`
-	Plan     *Preview `json:"ticketPlan,omitempty"`
+	Version  int    `json:"v"`
+	ExitCode int    `json:"exitCode"`
+	Verdict  string `json:"verdict"`
+	FailOn   string `json:"failOn,omitempty"`
+	// Failing lists the worst findings that fail the run, and FailingCount counts all of them.
+	Failing      []scanners.Finding `json:"failing,omitempty"`
+	FailingCount int                `json:"failingCount"`
+	Baseline     string             `json:"baseline,omitempty"`
+	Export       Export             `json:"export,omitzero"`
+	Plan         *Preview           `json:"ticketPlan,omitempty"`
 	Report
 }
 
@@ -43,6 +48,10 @@ type Summary struct {
 // an earlier summary is never taken for this run's.
 func (r *Repo) CI(ctx context.Context, options CIOptions) (Summary, error) {
 	summary := Summary{Version: formatVersion, FailOn: normalize(options.FailOn)}
+	options.Scan.ByThePerson = true
+	if baseline := options.Scan.Baseline; baseline != nil {
+		summary.Baseline, summary.FailOn = baseline.ID, cmp.Or(summary.FailOn, "info")
+	}
 	err := r.runCISteps(ctx, options, &summary)
 	summary.ExitCode, summary.Verdict = summary.judge(err)
 	_, writeErr := r.write(files{"ci/summary.json": encode(summary)})
@@ -56,13 +65,27 @@ func (s Summary) judge(err error) (exitCode int, verdict string) {
 		return ExitError, err.Error()
 	case s.FailOn == "":
 		return 0, "not judged, since there is no --fail-on"
-	case s.AtLeast(s.FailOn) > 0:
-		findings := reply.Count(s.AtLeast(s.FailOn), "finding")
-		return ExitFindings, fmt.Sprintf("%s of %s severity or worse", findings, s.FailOn)
+	case s.FailingCount > 0 && s.Baseline != "":
+		return ExitFindings, fmt.Sprintf("%s of %s severity or worse", reply.Count(s.FailingCount, "new finding"), s.FailOn)
+	case s.FailingCount > 0:
+		return ExitFindings, fmt.Sprintf("%s of %s severity or worse", reply.Count(s.FailingCount, "finding"), s.FailOn)
 	case !s.Complete:
 		return ExitError, "the scan is incomplete, so it cannot pass --fail-on"
 	}
 	return 0, "passed"
+}
+
+// pickFailing finds the findings that stand and are bad enough, and with a baseline are also new.
+func (s *Summary) pickFailing(run *Run) {
+	const maxListed = 100
+	isNew := map[string]bool{}
+	for _, id := range run.Changes.New {
+		isNew[id] = true
+	}
+	failing := slices.DeleteFunc(slices.Clone(run.Standing()), func(f scanners.Finding) bool {
+		return scanners.Rank(f.Severity) > scanners.Rank(s.FailOn) || (s.Baseline != "" && !isNew[f.ID])
+	})
+	s.Failing, s.FailingCount = firstN(failing, maxListed), len(failing)
 }
 
 // runCISteps runs the steps until one fails, and fills in the summary as it goes.
@@ -74,6 +97,11 @@ func (r *Repo) runCISteps(ctx context.Context, options CIOptions, summary *Summa
 	if err != nil {
 		return err
 	}
+	run, err := r.Run(ctx, summary.RunID)
+	if err != nil {
+		return err
+	}
+	summary.pickFailing(run)
 	if _, err := r.WritePacket(ctx, summary.RunID); err != nil {
 		return err
 	}
@@ -81,6 +109,7 @@ func (r *Repo) runCISteps(ctx context.Context, options CIOptions, summary *Summa
 	if err != nil || options.Tickets == nil {
 		return err
 	}
+	options.Tickets.wantedID = normalize(options.ApprovedPlanID)
 	preview, err := r.PlanTickets(ctx, summary.RunID, *options.Tickets)
 	if err != nil {
 		return err

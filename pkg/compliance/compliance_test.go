@@ -15,7 +15,7 @@ func TestAFindingIsFixedOnlyWhereTheRunLooked(t *testing.T) {
 	const partial = scanners.Partial
 	secret := scanners.Finding{ID: "1", Scanner: scanners.Gitleaks, File: "a/x"}
 	inHistory := scanners.Finding{ID: "1", Scanner: scanners.Gitleaks, File: "a/x", Commit: "c"}
-	flaw := scanners.Finding{ID: "1", Scanner: scanners.OSV, File: "a/uv.lock"}
+	flaw := scanners.Finding{ID: "1", Scanner: scanners.FormerOSV, File: "a/uv.lock"}
 	for name, c := range map[string]struct {
 		earlier  scanners.Finding
 		status   string
@@ -78,11 +78,11 @@ func TestAdviceForAVulnerability(t *testing.T) {
 		effort, step string
 	}{
 		{nil, "large", "If it does, replace or remove a"},
-		{&scanners.Upgrade{Package: "a"}, "small", "Run npm audit fix"},
-		{&scanners.Upgrade{Package: "@b/c", Version: "2.0", Major: true}, "medium", "Run npm install @b/c@2.0"},
+		{&scanners.Upgrade{Package: "a"}, "small", "Run npm update a"},
+		{&scanners.Upgrade{Package: "@b/c", Version: "2.0", Major: true}, "medium", "Run npm update @b/c"},
 		{&scanners.Upgrade{Package: "a;b", Version: "1.1"}, "small", "Commit the new package-lock.json"},
 	} {
-		f := scanners.Finding{Scanner: scanners.NpmAudit, Severity: "low", File: "package-lock.json", Subject: "a 1.0"}
+		f := scanners.Finding{Scanner: scanners.Scalibr, Severity: "low", File: "package-lock.json", Subject: "a 1.0"}
 		f.Upgrade = c.upgrade
 		fix := fixesFor([]scanners.Finding{f})[0]
 		testkit.Equal(t, fix.Effort, c.effort)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/drawbridge-mcp/drawbridge/pkg/compliance/scanners"
 	"github.com/drawbridge-mcp/drawbridge/pkg/compliance/tickets"
 	"github.com/drawbridge-mcp/drawbridge/policy/audit"
 )
@@ -21,10 +22,13 @@ const (
 	stepFiling   = "filing begun"
 	stepFiled    = "filing ended"
 	stepTicket   = "ticket filed"
+	stepAccepted = "risk accepted"
+	stepRevoked  = "acceptance revoked"
 )
 
 var allSteps = []string{
 	stepBegun, stepScanned, stepPacket, stepExported, stepPlanned, stepApproved, stepFiling, stepFiled, stepTicket,
+	stepAccepted, stepRevoked,
 }
 
 // An event is the data of a step's entry on the audit chain. Fields are only ever added.
@@ -42,6 +46,9 @@ type event struct {
 	Approval  *Approval      `json:"approval,omitempty"`
 	Issue     *tickets.Issue `json:"issue,omitempty"`
 	Execution *Execution     `json:"execution,omitempty"`
+
+	FindingID  string               `json:"findingId,omitempty"`
+	Acceptance *scanners.Acceptance `json:"acceptance,omitempty"`
 
 	entry audit.Entry // the entry that the event was read from
 }

@@ -16,6 +16,7 @@ type Execution struct {
 	Summary  Tally           `json:"summary"`
 	Created  []tickets.Issue `json:"created"`
 	Reopened []tickets.Issue `json:"reopened,omitempty"`
+	Closed   []tickets.Issue `json:"closed,omitempty"`
 	// LabelsLeftOff are the labels that the tracker lacks.
 	LabelsLeftOff []string `json:"labelsLeftOff,omitempty"`
 }
@@ -26,12 +27,14 @@ type Tally struct {
 	Created    int `json:"created"`
 	Duplicates int `json:"duplicates"`
 	Reopened   int `json:"reopened"`
+	Closed     int `json:"closed,omitzero"`
 }
 
-// shortened returns a copy that lists at most n created and n reopened issues.
+// shortened returns a copy that lists at most n issues of each kind.
 func (e Execution) shortened(n int) *Execution {
 	e.Created = firstN(e.Created, n)
 	e.Reopened = firstN(e.Reopened, n)
+	e.Closed = firstN(e.Closed, n)
 	return &e
 }
 

@@ -63,6 +63,7 @@ func (p *Plan) agreesWith(o TicketOptions) bool {
 	}
 	return (o.MaxItems == 0 || o.MaxItems == p.MaxItems) &&
 		(o.LabelPolicy == "" || o.LabelPolicy == p.LabelPolicy) &&
+		(o.CloseFixed == nil || *o.CloseFixed || p.Closing == nil) &&
 		(o.ReopenClosed == nil || *o.ReopenClosed == p.ReopenClosed)
 }
 
@@ -135,7 +136,40 @@ func (f *filing) fileAll(ctx context.Context) error {
 			return err
 		}
 	}
+	return f.closeFixed(ctx)
+}
+
+// closeFixed closes the open issues that the plan says to, unless a scan since has found their findings again.
+func (f *filing) closeFixed(ctx context.Context) error {
+	for i, t := range f.plan.Closing {
+		f.onProgress(fmt.Sprintf("closing %d of %d", i+1, len(f.plan.Closing)))
+		l, err := f.loadLedger()
+		if err != nil {
+			return err
+		}
+		issue, exists := f.existing.For(t)
+		if _, isFixed := l.Fixed[t.FindingID]; !isFixed || !exists || issue.Closed {
+			continue
+		}
+		if err := f.tracker.SetClosed(ctx, issue, true); err != nil {
+			return err
+		}
+		issue.Closed = true
+		f.outcome.Closed = append(f.outcome.Closed, issue)
+		f.outcome.Summary.Closed++
+		if err := f.recordTicket(ctx, t, issue); err != nil {
+			return err
+		}
+	}
 	return nil
+}
+
+// recordTicket puts what has become of a ticket on the audit chain and in the ledger.
+func (f *filing) recordTicket(ctx context.Context, t tickets.Ticket, issue tickets.Issue) error {
+	return errors.Join(
+		f.updateLedger(ctx, func(l *ledger) { l.Tickets[t.FindingID] = FiledTicket{Issue: issue, PlanID: f.plan.id} }),
+		f.recordStep(stepTicket, event{Issue: &issue, Execution: f.outcome.shortened(0)}),
+	)
 }
 
 // prepare finds out which issues exist already, and creates the missing labels if the plan says to.
@@ -161,7 +195,7 @@ func (f *filing) fileOne(ctx context.Context, t tickets.Ticket) error {
 	if err := f.resolveUnanswered(ctx, t.Marker()); err != nil {
 		return err
 	}
-	issue, exists := f.existing[t.Marker()]
+	issue, exists := f.existing.For(t)
 	switch {
 	case !exists:
 		var err error
@@ -172,7 +206,7 @@ func (f *filing) fileOne(ctx context.Context, t tickets.Ticket) error {
 		f.outcome.Created = append(f.outcome.Created, issue)
 		f.outcome.Summary.Created++
 	case issue.Closed && f.plan.ReopenClosed:
-		if err := f.tracker.Reopen(ctx, issue); err != nil {
+		if err := f.tracker.SetClosed(ctx, issue, false); err != nil {
 			return err
 		}
 		issue.Closed = false
@@ -182,7 +216,7 @@ func (f *filing) fileOne(ctx context.Context, t tickets.Ticket) error {
 		f.outcome.Summary.Duplicates++
 		return nil
 	}
-	return f.recordStep(stepTicket, event{Issue: &issue, Execution: f.outcome.shortened(0)})
+	return f.recordTicket(ctx, t, issue)
 }
 
 // create makes a ticket's issue. If a request gets no answer, it sends the ticket again only once the tracker has had

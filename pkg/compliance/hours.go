@@ -53,13 +53,14 @@ type ROI struct {
 func (h Hours) estimate(findings []scanners.Finding) ROI {
 	const likelyFactor = 1.8
 	byKind := map[string]float64{
-		controls.Secret:         h.Secret,
-		controls.Vulnerability:  h.Vulnerability,
-		controls.Infrastructure: h.Infrastructure,
+		scanners.Secret:         h.Secret,
+		scanners.Vulnerability:  h.Vulnerability,
+		scanners.Infrastructure: h.Infrastructure,
+		scanners.Code:           h.Infrastructure,
 	}
 	var total float64
 	for _, f := range findings {
-		total += byKind[controls.Kinds[f.Scanner]]
+		total += byKind[controls.KindOf(f)]
 	}
 	toHundredths := func(hours float64) float64 { return math.Round(hours*100) / 100 }
 	return ROI{Conservative: toHundredths(total), Likely: toHundredths(total * likelyFactor), Each: h}

@@ -5,7 +5,9 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"maps"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -17,6 +19,7 @@ const (
 	packetName   = "audit_packet"
 	zipName      = "audit_packet.zip"
 	manifestFile = "manifest.json"
+	findingsFile = "findings.json"
 	entriesFile  = "audit_entries.jsonl"
 )
 
@@ -67,16 +70,22 @@ func (r *Repo) buildPacket(ctx context.Context, runID string, withEvidence bool)
 		return nil, nil, err
 	}
 	head := heading{Version: formatVersion, RunID: run.ID, Complete: run.Complete, Notice: run.Notice}
+	index := run.index()
+	printable, err := run.printable(index)
+	if err != nil {
+		return nil, nil, err
+	}
 	packet := files{
 		entriesFile:      entries,
-		"index.md":       run.index(),
+		"index.md":       index,
+		"index.html":     printable,
 		"findings.sarif": run.sarif(),
-		"findings.json":  encode(packetFindings{heading: head, Changes: run.Changes, Findings: run.Findings}),
+		findingsFile:     encode(packetFindings{heading: head, Changes: run.Changes, Findings: run.Findings}),
 		"coverage.json":  encode(packetCoverage{heading: head, Coverage: run.Coverage}),
 		"roi.json":       encode(packetROI{heading: head, ROI: run.ROI}),
 	}
 	for name, data := range stored {
-		if withEvidence && strings.HasPrefix(name, "evidence/") {
+		if name == sbomFile || (withEvidence && strings.HasPrefix(name, "evidence/")) {
 			packet[name] = data
 		}
 	}
@@ -109,11 +118,12 @@ func (r *Repo) scanEntries(run *Run) ([]byte, error) {
 
 // A Packet describes a folder that was written for an auditor.
 type Packet struct {
-	RunID    string   `json:"runId"`
-	Complete bool     `json:"complete"`
-	Folder   string   `json:"packetPath"`
-	Index    string   `json:"indexPath"`
-	Files    []string `json:"files"`
+	RunID     string   `json:"runId"`
+	Complete  bool     `json:"complete"`
+	Folder    string   `json:"packetPath"`
+	Index     string   `json:"indexPath"`
+	Printable string   `json:"printablePath"`
+	Files     []string `json:"files"`
 }
 
 // WritePacket writes a run's packet as a folder, in place of any earlier one. An empty runID means the latest run.
@@ -125,11 +135,12 @@ func (r *Repo) WritePacket(ctx context.Context, runID string) (Packet, error) {
 	output, err := r.publish(stepPacket, event{RunID: run.ID}, packet.under(runFolder(run.ID)+"/"+packetName))
 	folder := filepath.Join(output, "runs", run.ID, packetName)
 	return Packet{
-		RunID:    run.ID,
-		Complete: run.Complete,
-		Folder:   folder,
-		Index:    filepath.Join(folder, "index.md"),
-		Files:    packet.names(),
+		RunID:     run.ID,
+		Complete:  run.Complete,
+		Folder:    folder,
+		Index:     filepath.Join(folder, "index.md"),
+		Printable: filepath.Join(folder, "index.html"),
+		Files:     packet.names(),
 	}, err
 }
 
@@ -188,4 +199,13 @@ func zipPacket(packet files, modified time.Time) ([]byte, error) {
 		return nil, err
 	}
 	return data.Bytes(), nil
+}
+
+// ReadExport returns the ZIP that was last made of a run, checked against the audit chain.
+func (r *Repo) ReadExport(runID string) ([]byte, error) {
+	exported, err := r.lastRunEvent(runID, stepExported)
+	if exported == nil {
+		return nil, errors.Join(err, errors.New("no packet has been made of this run"))
+	}
+	return r.read(exported, slices.Collect(maps.Keys(exported.Files))[0])
 }

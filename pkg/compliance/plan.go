@@ -34,7 +34,12 @@ type TicketOptions struct {
 	MaxItems int
 	// ReopenClosed has a closed issue reopened if its finding is still there.
 	ReopenClosed *bool
-	LabelPolicy  string
+	// CloseFixed has an open issue closed if a scan has seen its finding fixed.
+	CloseFixed  *bool
+	LabelPolicy string
+
+	// wantedID is that of a plan which the person has approved, and which is made again if the findings allow.
+	wantedID string
 }
 
 // A Plan is the tickets for a run's worst findings, and where they go. Its id is the SHA-256 of its file, so any change
@@ -47,8 +52,13 @@ type Plan struct {
 	ReopenClosed bool                `json:"reopenClosed"`
 	LabelPolicy  string              `json:"labelPolicy"`
 	Tickets      []tickets.Ticket    `json:"tickets"`
+	// Closing has the findings that are fixed and whose issues are open. Those have only an id, a source and a title.
+	Closing []tickets.Ticket `json:"closing,omitempty"`
 
 	id, runID string
+	// source is that of its tickets. beyond counts the findings after theirs.
+	source string
+	beyond int
 }
 
 // pendingFile returns the path of a plan's file in the output folder.
@@ -71,7 +81,7 @@ func (r *Repo) identity(ctx context.Context) (identity, remote string) {
 	return filepath.ToSlash(filepath.Join(host, path, within)), remote
 }
 
-// newPlan makes a plan with a ticket for each of the run's worst findings that are not waived.
+// newPlan makes a plan for a run, which has no tickets yet.
 func (r *Repo) newPlan(ctx context.Context, run *Run, options TicketOptions) (*Plan, error) {
 	maxItems := cmp.Or(options.MaxItems, defaultMaxItems)
 	labelPolicy := cmp.Or(normalize(options.LabelPolicy), RequireExisting)
@@ -95,25 +105,54 @@ func (r *Repo) newPlan(ctx context.Context, run *Run, options TicketOptions) (*P
 		runID:        run.ID,
 	}
 	// Tickets in the repository's own tracker name no source, so that renaming the repository does not make them new.
-	source := ""
 	if _, withoutHost, _ := strings.Cut(identity, "/"); remote != "" && withoutHost != destination.Project {
-		source = sum([]byte(identity))[:16]
+		plan.source = sum([]byte(identity))[:16]
+	}
+	return plan, nil
+}
+
+// fill gives the plan its tickets and its id. The findings are taken MaxItems at a time, worst first, and the plan is for
+// the first such batch that needs work. So its id stays the same while it is being filed.
+func (p *Plan) fill(findings []scanners.Finding, existing tickets.Issues, wantedID string) {
+	needsWork := func(t tickets.Ticket) bool {
+		issue, exists := existing.For(t)
+		return !exists || (issue.Closed && p.ReopenClosed)
 	}
 	mapper := controls.Mapper{}
-	for _, f := range firstN(run.Standing(), maxItems) {
-		ticket := ticketFor(mapper.Topic(f), f, identity)
-		ticket.Source = source
-		plan.Tickets = append(plan.Tickets, ticket)
+	takeBatch := func(start int) {
+		p.Tickets = nil
+		for _, f := range firstN(findings[start:], p.MaxItems) {
+			ticket := ticketFor(mapper.Topic(f), f, p.Repository)
+			ticket.Source, ticket.OtherIDs = p.source, f.IDs()[1:]
+			p.Tickets = append(p.Tickets, ticket)
+		}
+		p.id, p.beyond = sum(encode(p)), len(findings)-start-len(p.Tickets)
 	}
-	plan.id = sum(encode(plan))
-	return plan, nil
+	for start := 0; start < len(findings); start += p.MaxItems {
+		if takeBatch(start); p.id == wantedID || slices.ContainsFunc(p.Tickets, needsWork) {
+			return
+		}
+	}
+	takeBatch(0)
+	p.beyond = 0
+}
+
+// addClosing adds the findings that are fixed, that the run lacks too, and whose issues are open.
+func (p *Plan) addClosing(run *Run, fixed map[string]fixed, existing tickets.Issues) {
+	present := idsOf(slices.Concat(run.Findings, run.Changes.NotRechecked))
+	for _, id := range slices.Sorted(maps.Keys(fixed)) {
+		t := tickets.Ticket{FindingID: id, Source: p.source, Title: tickets.NewLine("Fixed:", fixed[id].Place)}
+		if issue, exists := existing.For(t); exists && !issue.Closed && !present[id] && len(p.Closing) < maxTickets {
+			p.Closing = append(p.Closing, t)
+		}
+	}
 }
 
 // ticketFor writes the ticket for a finding of a topic, in the named repository.
 func ticketFor(topic *controls.Topic, f scanners.Finding, repository string) tickets.Ticket {
 	const maxPlaceLength = 120 // A title holds 255 characters.
 	place := f.Rule + " in " + f.File
-	if controls.Kinds[f.Scanner] != controls.Secret && !strings.HasPrefix(f.Subject, "/") {
+	if controls.KindOf(f) != scanners.Secret && f.Subject != "" && !strings.HasPrefix(f.Subject, "/") {
 		place = f.Rule + " on " + f.Subject + " in " + f.File
 	}
 	place = reply.Clip(strings.ReplaceAll(place, "`", "'"), maxPlaceLength)
@@ -132,11 +171,13 @@ func ticketFor(topic *controls.Topic, f scanners.Finding, repository string) tic
 	return tickets.Ticket{
 		FindingID: f.ID,
 		Severity:  f.Severity,
-		Labels:    []string{tickets.Label, "severity:" + f.Severity},
+		Labels:    []string{tickets.Label, severityLabel(f.Severity)},
 		Title:     tickets.NewLine(fmt.Sprintf("[%s] %s:", f.Severity, topic.Name), place),
 		Body:      append(body, tickets.NewLine(Notice, "")),
 	}
 }
+
+func severityLabel(severity string) string { return "severity:" + severity }
 
 // labels returns the distinct labels of the plan's tickets, sorted.
 func (p *Plan) labels() (all []string) {

@@ -2,10 +2,13 @@ package compliance
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 
+	"github.com/drawbridge-mcp/drawbridge/pkg/compliance/scanners"
 	"github.com/drawbridge-mcp/drawbridge/pkg/compliance/tickets"
 )
 
@@ -15,9 +18,12 @@ type Preview struct {
 	RunID             string              `json:"runId"`
 	Destination       tickets.Destination `json:"destination"`
 	DuplicatesChecked bool                `json:"duplicatesChecked"`
-	WouldCreate       []PlannedTicket     `json:"wouldCreate"`
-	WouldReopen       []PlannedTicket     `json:"wouldReopen,omitempty"`
-	Skipped           []PlannedTicket     `json:"skippedAsDuplicate"`
+	// TrackerError says why the tracker could not be read, although there is a token for it.
+	TrackerError string          `json:"trackerError,omitempty"`
+	WouldCreate  []PlannedTicket `json:"wouldCreate"`
+	WouldReopen  []PlannedTicket `json:"wouldReopen,omitempty"`
+	WouldClose   []PlannedTicket `json:"wouldClose,omitempty"`
+	Skipped      []PlannedTicket `json:"skippedAsDuplicate"`
 	// Beyond counts the findings that got no ticket because of maxItems.
 	Beyond   int      `json:"findingsBeyondMaxItems,omitzero"`
 	Notes    []string `json:"notes,omitempty"`
@@ -43,20 +49,34 @@ func (r *Repo) PlanTickets(ctx context.Context, runID string, options TicketOpti
 	if err != nil {
 		return Preview{}, err
 	}
-	existing, missingLabels, trackerErr := r.inspectTracker(ctx, plan)
+	existing, lacking, trackerErr := r.inspectTracker(ctx, plan.Destination)
+	err = r.updateLedger(ctx, func(l *ledger) {
+		l.noteIssues(run, plan.source, existing)
+		if options.CloseFixed != nil && *options.CloseFixed {
+			plan.addClosing(run, l.Fixed, existing)
+		}
+	})
+	if err != nil {
+		return Preview{}, err
+	}
+	plan.fill(run.Standing(), existing, options.wantedID)
+	missingLabels := slices.DeleteFunc(plan.labels(), func(label string) bool { return !slices.Contains(lacking, label) })
 	preview := Preview{
 		PlanID:            plan.id,
 		RunID:             run.ID,
 		Destination:       plan.Destination,
 		DuplicatesChecked: trackerErr == nil,
-		Beyond:            len(run.Standing()) - len(plan.Tickets),
+		Beyond:            plan.beyond,
 	}
 	if !run.Complete {
 		preview.Notes = append(preview.Notes, "The scan is incomplete, so there may be more findings.")
 	}
 	if trackerErr != nil {
 		preview.Notes = append(preview.Notes, "Duplicates were not checked: "+trackerErr.Error()+".")
-	} else if missingLabels != nil {
+		if tickets.CheckCredentials(plan.Destination.Target) == nil {
+			preview.TrackerError = trackerErr.Error()
+		}
+	} else if len(missingLabels) > 0 {
 		preview.Notes = append(preview.Notes, plan.missingLabelsNote(missingLabels))
 	}
 	preview.addTickets(plan, existing)
@@ -79,7 +99,7 @@ func (p *Plan) missingLabelsNote(labels []string) string {
 // addTickets lists each of the plan's tickets under what filing would do with it.
 func (p *Preview) addTickets(plan *Plan, existing tickets.Issues) {
 	for _, t := range plan.Tickets {
-		issue, exists := existing[t.Marker()]
+		issue, exists := existing.For(t)
 		planned := PlannedTicket{FindingID: t.FindingID, Title: t.Title.String(), URL: issue.URL}
 		switch {
 		case !exists:
@@ -90,25 +110,36 @@ func (p *Preview) addTickets(plan *Plan, existing tickets.Issues) {
 			p.Skipped = append(p.Skipped, planned)
 		}
 	}
+	for _, t := range plan.Closing {
+		issue, _ := existing.For(t)
+		p.WouldClose = append(p.WouldClose, PlannedTicket{FindingID: t.FindingID, Title: t.Title.String(), URL: issue.URL})
+	}
 }
 
-// inspectTracker returns the issues that the plan's tracker has, and the plan's labels that it lacks.
-func (r *Repo) inspectTracker(ctx context.Context, plan *Plan) (tickets.Issues, []string, error) {
+// inspectTracker returns the issues that a tracker has, and those of all our labels that it lacks.
+func (r *Repo) inspectTracker(ctx context.Context, d tickets.Destination) (tickets.Issues, []string, error) {
 	ctx, cancel := beforeDeadline(ctx, noTimeout)
 	defer cancel()
-	tracker, err := tickets.Open(plan.Destination, func(string) {})
+	tracker, err := tickets.Open(d, func(string) {})
 	if err != nil {
 		return nil, nil, err
 	}
 	existing, err := tracker.Existing(ctx)
+	if ctx.Err() != nil {
+		return nil, nil, errors.New("the tracker did not answer in time")
+	}
 	if err != nil {
 		return nil, nil, err
 	}
-	journal, err := r.loadJournal(plan.Destination)
+	journal, err := r.loadJournal(d)
 	if err != nil {
 		return nil, nil, err
 	}
 	journal.addRecent(existing, tracker.Lag())
-	missingLabels, err := tracker.Labels(ctx, plan.labels(), false)
+	labels := []string{tickets.Label}
+	for _, severity := range scanners.Severities {
+		labels = append(labels, severityLabel(severity))
+	}
+	missingLabels, err := tracker.Labels(ctx, labels, false)
 	return existing, missingLabels, err
 }

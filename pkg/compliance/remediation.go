@@ -19,9 +19,10 @@ type Remediation struct {
 	Complete bool   `json:"complete"`
 	Findings int    `json:"findings"`
 	// Fixes counts all fixes, of which Items may hold only the first.
-	Fixes  int    `json:"fixes"`
-	Items  []Fix  `json:"items"`
-	Notice string `json:"notice"`
+	Fixes      int    `json:"fixes"`
+	Items      []Fix  `json:"items"`
+	NextOffset int    `json:"nextOffset,omitzero"`
+	Notice     string `json:"notice"`
 }
 
 // A Fix is one change that closes one finding or several. Where and FindingIDs name only the first few of them.
@@ -38,9 +39,9 @@ type Fix struct {
 	riskPerEffort float64
 }
 
-// Remediate groups a run's findings by the fix that closes them, and returns the first maxItems fixes that fit in a
-// reply. An empty runID means the latest run, and a maxItems of 0 the default.
-func (r *Repo) Remediate(ctx context.Context, runID string, maxItems int) (Remediation, error) {
+// Remediate groups a run's findings by the fix that closes them, and returns up to maxItems fixes from an offset, as
+// fit in a reply. An empty runID means the latest run, and a maxItems of 0 the default.
+func (r *Repo) Remediate(ctx context.Context, runID string, maxItems, offset int) (Remediation, error) {
 	const defaultItems = 15
 	run, _, err := r.runWithFiles(ctx, runID)
 	if err != nil {
@@ -51,14 +52,19 @@ func (r *Repo) Remediate(ctx context.Context, runID string, maxItems int) (Remed
 		findings[i].File = show(findings[i].File)
 	}
 	fixes := fixesFor(findings)
-	items, _ := reply.Page(slices.Values(fixes), listBudget, cmp.Or(maxItems, defaultItems))
+	items, hasMore := reply.Page(slices.Values(fixes[min(offset, len(fixes)):]), listBudget, cmp.Or(maxItems, defaultItems))
+	nextOffset := 0
+	if hasMore {
+		nextOffset = offset + len(items)
+	}
 	return Remediation{
-		RunID:    run.ID,
-		Complete: run.Complete,
-		Findings: len(findings),
-		Fixes:    len(fixes),
-		Items:    items,
-		Notice:   run.Notice,
+		RunID:      run.ID,
+		Complete:   run.Complete,
+		Findings:   len(findings),
+		Fixes:      len(fixes),
+		Items:      items,
+		NextOffset: nextOffset,
+		Notice:     run.Notice,
 	}, nil
 }
 
@@ -97,10 +103,13 @@ func packageOf(f scanners.Finding) string {
 
 // fixKey returns a key that is the same for the findings that one change closes.
 func fixKey(f scanners.Finding) string {
-	switch controls.Kinds[f.Scanner] {
-	case controls.Vulnerability:
+	switch controls.KindOf(f) {
+	case scanners.Vulnerability:
+		if f.Subject == "" { // A report that was taken in names no package.
+			break
+		}
 		return fmt.Sprintf("%q %q %t", f.File, packageOf(f), f.Upgrade == nil)
-	case controls.Secret:
+	case scanners.Secret:
 		return fmt.Sprintf("%q %q %t", f.File, f.Rule, f.Commit == "")
 	}
 	return f.Rule

@@ -194,7 +194,7 @@ func (run *Run) listFindings(page Page, show func(file string) string) (listed [
 	})
 	fromOffset := func(yield func(ListedFinding) bool) {
 		for _, f := range matching[min(page.Offset, len(matching)):] {
-			f.CWEs = nil
+			f.CWEs, f.Aliases, f.Kind, f.EndLine, f.TwinOf = nil, nil, "", 0, ""
 			one := ListedFinding{Finding: f, IsNew: slices.Contains(run.Changes.New, f.ID)}
 			if path := show(f.File); path != f.File {
 				one.Path = path

@@ -64,9 +64,9 @@ type Rules struct {
 
 // Changes compare a run with the previous one.
 type Changes struct {
-	// Since is the previous run's id. It is empty if there was no run that could be read.
+	// Since is the id of the previous run, or of the baseline. It is empty if there was no run that could be read.
 	Since string `json:"since,omitempty"`
-	// New holds the ids of the findings that the previous run lacked.
+	// New holds the ids of the findings that stand, and did not in that run.
 	New   []string           `json:"new"`
 	Fixed []scanners.Finding `json:"fixed"`
 	// NotRechecked are earlier findings where this run did not look. The next run is compared with them too.

@@ -25,10 +25,16 @@ import (
 type ScanOptions struct {
 	// Include and Exclude are paths or globs, as in scanners.Scope.
 	Include, Exclude []string
-	// History has the commits searched for secrets too, and Offline keeps package names from being sent out.
+	// History has the commits searched for secrets too, and Offline keeps advisories from being fetched.
 	History, Offline bool
 	// Minutes is the time limit. Zero means 10.
 	Minutes float64
+	// Reports are those of other scanners, whose findings are taken in.
+	Reports []scanners.SARIF
+	// Baseline, if set, is the run with which findings are compared, in place of the previous one.
+	Baseline *Run
+	// ByThePerson says that the scan is a command of the person's, and so may fetch advisories whatever the policy says.
+	ByThePerson bool
 }
 
 // Scan runs the scanners, stores the run, and returns the first page of its report. If ctx's deadline comes first, the
@@ -44,11 +50,19 @@ func (r *Repo) Scan(ctx context.Context, options ScanOptions, progress Progress)
 		return Report{}, err
 	}
 	run := newRun()
+	asking, stopAsking := beforeDeadline(ctx, noTimeout)
+	defer stopAsking()
+	forScanners := scanners.Options{
+		History: options.History, Offline: options.Offline, Reports: options.Reports, MayFetch: r.hostCheck(asking),
+	}
+	if options.ByThePerson {
+		forScanners.MayFetch = func(string, bool) error { return nil }
+	}
 	j, err := r.startJob(r.runMarker(run.ID), func(ctx context.Context, j *job) error {
 		ctx, cancel := context.WithTimeout(ctx, timeout)
 		defer cancel()
-		forScanners := scanners.Options{History: options.History, Offline: options.Offline, Progress: j.setActivity}
-		if err := r.scan(ctx, run, scope, forScanners); err != nil {
+		forScanners.Progress = j.setActivity
+		if err := r.scan(ctx, run, options.Baseline, scope, forScanners); err != nil {
 			return errors.Join(err, r.record(stepScanned, event{RunID: run.ID, Error: redact.String(err.Error())}))
 		}
 		return nil
@@ -78,7 +92,7 @@ func newRun() *Run {
 }
 
 // scan does the work of a scan's job: it runs the scanners, fills in the run, and stores it.
-func (r *Repo) scan(ctx context.Context, run *Run, scope scanners.Scope, options scanners.Options) error {
+func (r *Repo) scan(ctx context.Context, run, baseline *Run, scope scanners.Scope, options scanners.Options) error {
 	if err := r.record(stepBegun, event{RunID: run.ID}); err != nil {
 		return err
 	}
@@ -101,11 +115,15 @@ func (r *Repo) scan(ctx context.Context, run *Run, scope scanners.Scope, options
 	if errors.Is(ctx.Err(), context.Canceled) {
 		return errors.New("it was stopped before it ended")
 	}
-	for _, result := range results {
-		run.Findings = append(run.Findings, result.Findings...)
-		run.Statuses = append(run.Statuses, result.Status)
+	accepted, err := r.AcceptedRisks()
+	if err != nil {
+		return err
 	}
-	run.conclude(hoursIn(r.policy.Settings), previous)
+	run.gather(results, accepted)
+	run.conclude(results, hoursIn(r.policy.Settings), cmp.Or(baseline, previous), previous)
+	if err := r.updateLedger(ctx, func(l *ledger) { l.noteFixed(run, cmp.Or(baseline, previous)) }); err != nil {
+		return err
+	}
 	return r.storeRun(run, results)
 }
 
@@ -113,15 +131,16 @@ func (r *Repo) scan(ctx context.Context, run *Run, scope scanners.Scope, options
 type evidenceFile struct {
 	Version int `json:"v"`
 	scanners.Status
-	Report any `json:"report"`
+	Report any                       `json:"report"`
+	Passes map[string]*scanners.Pass `json:"passes,omitempty"`
 }
 
 // storeRun writes a run's result and evidence, and records its end on the audit chain.
 func (r *Repo) storeRun(run *Run, results []*scanners.Result) error {
-	written := files{resultFile: encode(run)}
+	written := files{resultFile: encode(run), sbomFile: run.sbom(results)}
 	var commandLines []string
 	for _, result := range results {
-		evidence := evidenceFile{Version: formatVersion, Status: result.Status, Report: result.Evidence}
+		evidence := evidenceFile{Version: formatVersion, Status: result.Status, Report: result.Evidence, Passes: result.Passes}
 		written["evidence/"+result.Scanner+".json"] = encode(evidence)
 		for _, started := range result.Started {
 			commandLines = append(commandLines, started.Line)
@@ -149,28 +168,41 @@ func (r *Repo) manifest(scope scanners.Scope, options scanners.Options) Manifest
 			AllowedCommands: commands.All(),
 			Execution: "Scanners start from a fixed list, with no shell, " +
 				"and get copies of the files that they check.",
-			Network: "Unless the scan is offline, npm audit and osv-scanner send package names and versions out, " +
-				"whatever NETWORK says.",
+			Network: "No scanner has the network, and no package's name is sent out. " +
+				"Unless the scan is offline, whole databases of advisories may be downloaded.",
 		},
 	}
 }
 
-// conclude maps the run's findings to controls, sorts them, and works out the figures and the changes since the
-// previous run, which may be nil.
-func (run *Run) conclude(hours Hours, previous *Run) {
+// gather takes the scanners' statuses, and their findings with each fault once, mapped to controls and sorted.
+func (run *Run) gather(results []*scanners.Result, accepted map[string]scanners.Acceptance) {
 	mapper := controls.Mapper{}
-	for i := range run.Findings {
-		mapper.Apply(&run.Findings[i])
+	for _, result := range results {
+		run.Statuses = append(run.Statuses, result.Status)
+		for i := range result.Findings {
+			mapper.Apply(&result.Findings[i])
+		}
 	}
+	run.Findings = scanners.Merge(results, func(f scanners.Finding) string { return mapper.Topic(f).Name })
+	run.applyAcceptances(accepted)
 	// The sort is stable, because each scanner's findings are in the order of their places already.
 	slices.SortStableFunc(run.Findings, func(a, b scanners.Finding) int { return listingRank(a) - listingRank(b) })
+}
+
+// conclude works out the run's figures, its changes since compared, and its controls' history since previous. Either run
+// may be nil.
+func (run *Run) conclude(results []*scanners.Result, hours Hours, compared, previous *Run) {
 	run.Complete = slices.ContainsFunc(run.Statuses, scanners.Status.Ran) &&
 		!slices.ContainsFunc(run.Statuses, scanners.Status.LeftUnchecked)
-	run.Coverage = mapper.Cover(run.Standing(), run.Statuses)
+	run.Changes = run.changesSince(compared)
+	run.Coverage = controls.Mapper{}.Cover(run.Findings, run.Changes.NotRechecked, results)
+	earlier := cmp.Or(previous, compared, &Run{})
+	run.Coverage.Continue(earlier.Coverage, earlier.moment(), run.moment())
 	run.ROI = hours.estimate(run.Standing())
-	run.Changes = run.changesSince(previous)
 	run.Ended = time.Now().UTC()
 }
+
+func (run *Run) moment() controls.Moment { return controls.Moment{RunID: run.ID, Time: run.Started} }
 
 // listingRank orders findings worst first, with the waived ones after all the others.
 func listingRank(f scanners.Finding) int {

@@ -77,10 +77,10 @@ func TestFencesForHelpersAndScanners(t *testing.T) {
 	w.Write("notes", "kept\n")
 	p := policy.New(policy.Settings{Home: w.State(), AllowedPaths: []string{w.Dir}, Sandbox: "auto"})
 	scanners := NewScanners(p)
-	_, err := scanners.Open("no-such-scanner", false)
+	_, err := scanners.Open("no-such-scanner")
 	testkit.Fails(t, err, "no-such-scanner is not installed")
 	testkit.Equal(t, scanners.Variable("HOME"), w.Home)
-	scanner, err := scanners.Open("sh", false, w.Dir)
+	scanner, err := scanners.Open("sh", w.Dir)
 	testkit.Check(t, err)
 	defer scanner.Close()
 	if status, _ := scanner.Status(t.Context()); !status.Fenced() {

@@ -33,9 +33,9 @@ type ScannerFence struct {
 	Program string
 }
 
-// Open returns the fence for a program, which can read these folders and none other of the person's. It fails if the
+// Open returns the fence for a program, which can read these folders and none other of the person's, and has no network. It fails if the
 // program is missing.
-func (s *Scanners) Open(name string, network bool, folders ...string) (*ScannerFence, error) {
+func (s *Scanners) Open(name string, folders ...string) (*ScannerFence, error) {
 	p := s.policy
 	program, err := (&Fence{policy: p, login: s.login}).FindProgram(name)
 	if err != nil {
@@ -43,7 +43,7 @@ func (s *Scanners) Open(name string, network bool, folders ...string) (*ScannerF
 	}
 	f := NewReadOnly(policy.New(policy.Settings{
 		Home: p.Home, Sandbox: p.Sandbox, ReadOnly: true, MaxMemory: p.MaxMemory, MaxScratch: p.MaxScratch,
-		Network: network, AllowedPaths: folders,
+		AllowedPaths: folders,
 	}))
 	f.isForWork = false
 	f.login = func() login {

@@ -2,6 +2,7 @@
 package controls
 
 import (
+	"cmp"
 	_ "embed"
 	"maps"
 	"regexp"
@@ -13,21 +14,6 @@ import (
 
 	"github.com/drawbridge-mcp/drawbridge/pkg/compliance/scanners"
 )
-
-// The kinds of finding.
-const (
-	Secret         = "secret"
-	Vulnerability  = "vulnerability"
-	Infrastructure = "infrastructure"
-)
-
-// Kinds holds the kind of finding that each scanner reports, by the scanner's name.
-var Kinds = map[string]string{
-	scanners.Gitleaks: Secret,
-	scanners.NpmAudit: Vulnerability,
-	scanners.OSV:      Vulnerability,
-	scanners.Checkov:  Infrastructure,
-}
 
 // A Topic is a family of scanner rules that bear on the same controls. It is an entry of topics.yaml.
 type Topic struct {
@@ -46,24 +32,6 @@ type Topic struct {
 
 	pattern func() *regexp.Regexp // Match, compiled on first use
 }
-
-// A Control is one SOC 2 criterion, and how a scan bears on it.
-type Control struct {
-	ID       string `json:"id"`
-	Title    string `json:"title"`
-	State    string `json:"state"`
-	Findings int    `json:"findings"`
-	// Reasons say why its findings point to it.
-	Reasons []string `json:"reasons,omitempty"`
-}
-
-// The states of a control. None of them says that the control is met.
-const (
-	PossibleGap = "possible gap" // Findings bear on it.
-	NoFindings  = "no findings"  // A scanner that bears on it ran, and found nothing.
-	NotScanned  = "not scanned"  // No scanner that bears on it ran.
-	OutOfReach  = "out of reach" // No scanner bears on it at all.
-)
 
 var (
 	//go:embed soc2.yaml
@@ -98,12 +66,18 @@ func mustParse[T any](data []byte) (value T) {
 // use.
 type Mapper map[string]*Topic
 
-// Topic returns the topic of a finding. Every finding of a known scanner has one.
+// KindOf returns a finding's kind. Those in runs of the first release do not say it.
+func KindOf(f scanners.Finding) string {
+	return cmp.Or(f.Kind, scanners.KindOf(f.Scanner), scanners.Code)
+}
+
+// Topic returns the topic of a finding. Every finding has one.
 func (m Mapper) Topic(f scanners.Finding) *Topic {
 	description := f.Rule + " " + f.Title + " " + strings.Join(f.CWEs, " ")
-	key := f.Scanner + " " + description
+	kind := KindOf(f)
+	key := kind + " " + description
 	if m[key] == nil {
-		m[key] = chooseTopic(topicsByKind()[Kinds[f.Scanner]], f.Rule, description)
+		m[key] = chooseTopic(topicsByKind()[kind], f.Rule, description)
 	}
 	return m[key]
 }

@@ -1,9 +1,26 @@
-# The SOC 2 criteria that Drawbridge reports on. The ids are the AICPA's; the words are ours, and are not the criteria's text.
+# All 61 of SOC 2's criteria. The ids are the AICPA's; the words are ours, and are not the criteria's text.
+- {id: CC1.1, title: The organisation acts with integrity}
+- {id: CC1.2, title: An independent board oversees the controls}
+- {id: CC1.3, title: It is clear who reports to whom and who decides}
+- {id: CC1.4, title: Able people are hired and kept}
+- {id: CC1.5, title: People answer for the controls that they run}
+- {id: CC2.1, title: Controls rest on good information}
+- {id: CC2.2, title: Staff are told what the controls ask of them}
+- {id: CC2.3, title: Outsiders are told what concerns them}
 - {id: CC3.1, title: Objectives are clear enough to assess risk against}
+- {id: CC3.2, title: Risks are found and weighed}
+- {id: CC3.3, title: Fraud is counted among the risks}
+- {id: CC3.4, title: Large changes are assessed for new risk}
+- {id: CC4.1, title: Controls are tested to see that they work}
+- {id: CC4.2, title: Shortcomings reach those who can mend them}
 - {id: CC5.1, title: Controls are chosen and built to reduce risk}
+- {id: CC5.2, title: Technology has general controls over it}
+- {id: CC5.3, title: Policies are written down and put into practice}
 - {id: CC6.1, title: Logical access to protected assets is secured}
 - {id: CC6.2, title: Credentials are issued and withdrawn under control}
 - {id: CC6.3, title: Access follows roles and least privilege}
+- {id: CC6.4, title: Only authorised people get into premises}
+- {id: CC6.5, title: Equipment is wiped before it is let go}
 - {id: CC6.6, title: The system's boundary is defended}
 - {id: CC6.7, title: Data is protected as it moves}
 - {id: CC6.8, title: Unwanted or malicious software is kept out}
@@ -11,11 +28,35 @@
 - {id: CC7.2, title: Components are watched for anomalies}
 - {id: CC7.3, title: Security events are evaluated}
 - {id: CC7.4, title: Incidents get a response}
+- {id: CC7.5, title: The service recovers from incidents}
 - {id: CC8.1, title: "Changes are authorised, tested and approved"}
 - {id: CC9.1, title: The risk of business disruption is reduced}
+- {id: CC9.2, title: Risk from vendors and partners is managed}
 - {id: A1.1, title: Capacity is managed}
 - {id: A1.2, title: Backups and recovery are in place}
+- {id: A1.3, title: Recovery is rehearsed}
 - {id: C1.1, title: Confidential data is identified and kept safe}
 - {id: C1.2, title: Confidential data is disposed of}
 - {id: PI1.1, title: Processing rests on sound data and definitions}
+- {id: PI1.2, title: What goes in is whole and right}
+- {id: PI1.3, title: Processing does what was specified}
+- {id: PI1.4, title: "What comes out is whole, right and on time"}
+- {id: PI1.5, title: What is stored stays whole and right}
+- {id: P1.1, title: People are told how their data is used}
+- {id: P2.1, title: People can choose what is done with their data}
+- {id: P3.1, title: Only the personal data that is needed is collected}
+- {id: P3.2, title: Explicit consent comes first where it is needed}
+- {id: P4.1, title: Personal data is used only for its stated purpose}
+- {id: P4.2, title: Personal data is kept no longer than needed}
+- {id: P4.3, title: Personal data is disposed of safely}
+- {id: P5.1, title: People can see their own data}
+- {id: P5.2, title: People can have their data corrected}
 - {id: P6.1, title: Personal data is disclosed only with consent}
+- {id: P6.2, title: Permitted disclosures are recorded}
+- {id: P6.3, title: Breaches of personal data are recorded}
+- {id: P6.4, title: Vendors commit to protecting personal data}
+- {id: P6.5, title: Vendors commit to reporting breaches}
+- {id: P6.6, title: People and regulators are told of breaches}
+- {id: P6.7, title: People can learn what is held and who was given it}
+- {id: P7.1, title: Personal data is kept accurate}
+- {id: P8.1, title: Privacy complaints are taken and resolved}

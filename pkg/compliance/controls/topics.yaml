@@ -90,8 +90,8 @@ infrastructure:
     controls:
       CC6.6: A port is open to the whole internet.
   - name: Public data
-    rules: [CKV_AWS_17, CKV_AWS_20, CKV_AWS_57]
-    match: (bucket|blob|storage|snapshot|database|dataset|table|sql|rds|redshift|s3).*(public|anonymous)|(public|anonymous).*(bucket|blob|storage|snapshot|database|sql|s3)
+    rules: [CKV_AWS_17, CKV_AWS_20, CKV_AWS_57, AWS-0086, AWS-0087, AWS-0091, AWS-0092, AWS-0093]
+    match: anonymously or publicly|(bucket|blob|storage|snapshot|database|dataset|table|sql|rds|redshift|s3).*(public|anonymous)|(public|anonymous).*(bucket|blob|storage|snapshot|database|sql|s3)
     severity: high
     effort: 1
     fix: Turn public access off, and grant it to named identities or through a private endpoint.
@@ -108,15 +108,25 @@ infrastructure:
       CC8.1: The pipeline can be made to ship what nobody approved.
       CC6.8: Text from outside can run as code in it.
   - name: Privileged workload
-    rules: [CKV_K8S_1, CKV_K8S_2, CKV_K8S_16, CKV_K8S_17, CKV_K8S_19, CKV_K8S_27, CKV_K8S_39]
+    rules: [CKV_K8S_1, CKV_K8S_2, CKV_K8S_16, CKV_K8S_17, CKV_K8S_19, CKV_K8S_27, CKV_K8S_39,
+      KSV-0005, KSV-0006, KSV-0008, KSV-0009, KSV-0010, KSV-0017, COMPOSE_1, COMPOSE_2, COMPOSE_3, COMPOSE_4]
     severity: high
     effort: 2
     fix: Remove the privilege, and add back only the single capabilities that the workload needs.
     controls:
       CC6.3: The workload has the rights of its host.
       CC6.8: Code that breaks into it has the whole machine.
+  - name: Unlimited rights
+    rules: [CKV_AWS_1, CKV_AWS_49, CKV_AWS_62, CKV_AWS_63, CKV_AWS_274, CKV_AWS_275, CKV2_AWS_40, CKV2_AWS_56, CKV_AZURE_39, CKV_K8S_49, KSV-0044, KSV-0046]
+    match: full ["*:-]* ?admin|administrative privileges
+    severity: critical
+    effort: 2
+    fix: Name the actions and the resources that are used, in place of the wildcards.
+    controls:
+      CC6.1: Whoever gets this identity gets everything.
+      CC6.3: It has every right, whatever its job.
   - name: Unprotected transport
-    match: \b(tls|ssl|https?|ftps?)\b|in.transit|cipher|node-to-node|secure transfer|unencrypted
+    match: \b(tls|ssl|https|ftps?)\b|\bhttp\b ?($|[^ lv])|\bhttp (to|traffic|is)|plain http|in.transit|cipher|node-to-node|secure transfer|unencrypted (conn|traffic|comm)
     severity: medium
     effort: 1
     fix: Require TLS 1.2 or later, and refuse or redirect plain connections.
@@ -163,6 +173,7 @@ infrastructure:
       PI1.1: Altered data could not be told from sound data.
       CC7.2: Tampering would go unseen.
   - name: Missing logs
+    rules: [CKV_ALI_25, CKV_AZURE_63]
     match: \blog(s|ging|ged)?\b|log_|audit|monitor|trac(e|ing)|x-ray|cloudtrail|insights|diagnostic
     severity: low
     effort: 1
@@ -170,7 +181,8 @@ infrastructure:
     controls:
       CC7.2: Activity here leaves no record to watch.
   - name: No backup
-    match: backup|versioning|point.in.time|delet(e|ion).protect|purge|soft.delete|recover|snapshot|object lock|termination protect|dead.letter
+    rules: [CKV_AWS_172]
+    match: backup|version(ing|ed)\b|point.in.time|delet(e|ion).protect|purge|soft.delete|recover|snapshot|object lock|termination protect|dead.letter
     severity: medium
     effort: 1
     fix: Turn backups or protection from deletion on, and try a restore.
@@ -185,6 +197,7 @@ infrastructure:
     controls:
       C1.2: Data stays with no rule for its disposal.
   - name: Single point of failure
+    rules: [CKV_AWS_261]
     match: multi.?az|zone|redundan|replica|failover|availab|probe|health.?check
     severity: low
     effort: 2
@@ -200,7 +213,7 @@ infrastructure:
     controls:
       A1.1: One workload can take the capacity that others need.
   - name: Unverified software
-    rules: [CKV_AWS_51, CKV_DOCKER_4, CKV_DOCKER_7, CKV_GHA_7, CKV_K8S_15, CKV_TF_1, CKV_TF_2]
+    rules: [CKV_AWS_51, CKV_DOCKER_4, CKV_DOCKER_7, CKV_GHA_7, CKV_K8S_15, DS-0001, DS-0005, KSV-0013, CKV_TF_1, CKV_TF_2]
     match: digest|image tag|immutable|\bsign(ed|ing|ature)|cosign|binary authori|trusted|commit hash|branch protect|review|approval
     severity: low
     effort: 1
@@ -209,6 +222,7 @@ infrastructure:
       CC6.8: What runs can be swapped for something else.
       CC8.1: It can change with no reviewed change of yours.
   - name: Unpatched software
+    rules: [CKV_AWS_222, CKV_AWS_250, CKV_AZURE_95]
     match: upgrade|patch|latest|vulnerab|\bscan|deprecated|supported|auto.?(repair|update)
     severity: medium
     effort: 2
@@ -216,6 +230,7 @@ infrastructure:
     controls:
       CC7.1: Known flaws are neither found nor fixed.
   - name: Weak sign-in
+    rules: [CKV_AWS_7, CKV_AZURE_49, CKV_GCP_43, CKV2_AZURE_35]
     match: password|\bmfa\b|multi.?factor|two.?factor|\b2fa\b|authenticat|rotat|expir|\bsso\b|access keys?|identity|anonymous|\bauth\b
     severity: medium
     effort: 2
@@ -224,7 +239,7 @@ infrastructure:
       CC6.1: Access rests on weak proof of identity, or none.
       CC6.2: Credentials are not managed in one place, or never lapse.
   - name: Excess privilege
-    rules: [CKV_AWS_341, CKV_DOCKER_3, CKV_K8S_18, CKV_K8S_22, CKV_K8S_40]
+    rules: [CKV_AWS_170, CKV_AWS_205, CKV_AWS_341, CKV_DOCKER_3, CKV_K8S_18, CKV_K8S_22, CKV_K8S_40]
     match: \biam\b|privileg|wildcard|\*|\broot\b|admin|rbac|\broles?\b|permission|capabilit|service.?account|security context|seccomp|authori[sz]|principal|metadata service|imds
     severity: medium
     effort: 2
@@ -232,6 +247,7 @@ infrastructure:
     controls:
       CC6.3: It has more rights than its job needs.
   - name: Exposed service
+    rules: [CKV_AWS_89, CKV_AWS_102, CKV_AWS_389, CKV_AZURE_6, CKV_AZURE_36, CKV_GCP_20, CKV_GCP_77, CKV_GCP_113]
     match: public|\bwaf\b|firewall|\bvpc\b|network|private|ingress|subnet|port\b|\bcors\b|external|\bip\b|\bssh\b|\brdp\b
     severity: medium
     effort: 2
@@ -245,3 +261,48 @@ infrastructure:
     controls:
       CC5.1: A safeguard that the platform offers is not in use.
       CC7.1: The configuration departs from a recognised baseline.
+
+# Findings in a program's own code come only from other scanners' reports.
+code:
+  - name: Code that can run hostile input
+    match: CWE-(77|78|94|95|502|829|1321|1336)\b|(command|code|template).injection|deseriali|\beval\b
+    severity: high
+    effort: 2
+    fix: Keep outside text out of commands and code, and pass it as data.
+    controls:
+      CC6.8: Outside text can run as code.
+  - name: Code that mishandles input
+    match: CWE-(20|74|79|89|90|91|116|611|643|943)\b|injection|cross.site.scripting|\bxss\b
+    severity: high
+    effort: 2
+    fix: Use parameters or an escaping function for the place where the text goes.
+    controls:
+      CC6.1: Crafted input can reach data that it should not.
+      PI1.2: Input is not checked before it is used.
+  - name: Code that weakens access control
+    match: CWE-(22|23|269|284|285|287|306|347|352|601|639|862|863|918)\b|traversal|\bcsrf\b|\bssrf\b
+    severity: high
+    effort: 2
+    fix: Check who asks, and what they ask for, before acting.
+    controls:
+      CC6.1: The flaw gives access that was not granted.
+  - name: Code with weak protection of data
+    match: CWE-(295|311|319|326|327|328|330|338|916)\b|\b(tls|ssl|md5|sha1)\b|cipher
+    severity: medium
+    effort: 2
+    fix: Use a current algorithm, and verify certificates.
+    controls:
+      CC6.7: Data can be read or forged.
+  - name: Code that leaks data
+    match: CWE-(200|209|215|489|497|532)\b
+    severity: medium
+    effort: 1
+    fix: Keep the data out of logs and error messages.
+    controls:
+      C1.1: Confidential data can be shown to others.
+  - name: Flaw in the code
+    severity: medium
+    effort: 2
+    fix: Change the code as the rule says.
+    controls:
+      CC7.1: A scanner has found a weakness that is still there.

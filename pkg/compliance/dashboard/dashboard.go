@@ -22,7 +22,7 @@ func readPart(name string) string {
 func script() string {
 	var joined strings.Builder
 	joined.WriteString("'use strict';\n")
-	for _, name := range []string{"dom.js", "link.js", "findings.js", "views.js", "steps.js", "main.js"} {
+	for _, name := range []string{"dom.js", "link.js", "findings.js", "views.js", "outcomes.js", "steps.js", "main.js"} {
 		joined.WriteString(readPart(name))
 	}
 	return joined.String()

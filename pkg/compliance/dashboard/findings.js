@@ -9,9 +9,12 @@
 function unpack(board, rows) {
   return rows.map(([line, ...indexes]) => {
     const texts = indexes.map((i) => board.texts[i]);
-    const [severity, scanner, rule, title, file, subject, controls, commit, waiver, state] = texts;
-    const searchText = texts.join(" ").toLowerCase();
-    return { line, severity, scanner, rule, title, file, subject, controls, commit, waiver, state, searchText };
+    const [severity, scanner, rule, title, file, subject, controls, commit, waiver, state, id] = texts;
+    const searchText = `${texts.join(" ")} ${file}:${line}`.toLowerCase();
+    return {
+      id, line, severity, scanner, rule, title, file, subject, controls, commit, waiver, state, searchText,
+      ticket: board.tickets[id],
+    };
   });
 }
 
@@ -22,7 +25,7 @@ function unpack(board, rows) {
 const sortKeys = {
   Severity: (f) => severities.indexOf(f.severity) + (f.waiver ? severities.length : 0),
   Finding: (f) => f.title,
-  File: (f) => f.file,
+  File: (f) => `${f.file} ${String(f.line).padStart(10)}`,
   Scanner: (f) => f.scanner,
   Controls: (f) => f.controls,
 };
@@ -57,11 +60,12 @@ function applyFilter(findings, filter) {
 function cellsOf(f) {
   const severity = f.waiver ? pill("info", "waived") : pill(f.severity, f.severity);
   const waiver = f.waiver && ` · waived by ${f.waiver}`;
-  const details = make("p.quiet", make("code", f.rule), f.subject && ` · ${f.subject}`, waiver);
+  const details = make("p.quiet", make("code", f.rule), f.subject && ` · ${f.subject}`, waiver,
+    " · id ", make("code", f.id));
   const commit = f.commit && make("p.quiet", `only in commit ${f.commit.slice(0, 10)}`);
   return [
     severity,
-    make("div", f.title, " ", Boolean(f.state) && pill("accent", f.state), details),
+    make("div", f.title, " ", Boolean(f.state) && pill("accent", f.state), " ", ticketLink(f.ticket), details),
     make("div", make("code", `${f.file}:${f.line}`), commit),
     f.scanner,
     f.controls.replaceAll(" ", ", "),
@@ -93,6 +97,7 @@ function filterBar(findings, filter, onChange) {
    * @param {string[]} values
    */
   function menu(name, values) {
+    if (!values.includes(filter[name])) filter[name] = ""; // Its last finding is gone.
     const options = values.map((value) => new Option(value));
     return bind(make("select", new Option(`Any ${name}`, ""), ...options), name, `Filter by ${name}`);
   }
@@ -146,9 +151,10 @@ function findingsView(findings, filter) {
     drawPage(0);
   }
 
+  const fields = filterBar(findings, filter, refilter);
   refilter();
   return make("div.stack",
-    filterBar(findings, filter, refilter),
+    fields,
     make("div.findings", grid),
     make("div.row.pager", position, previous, next));
 }

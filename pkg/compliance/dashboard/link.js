@@ -31,13 +31,26 @@ async function post(path, secret, body = {}) {
  * @returns {Promise<Link>}
  */
 async function browserLink() {
+  addEventListener("hashchange", () => location.reload()); // A new address differs from this one only there.
   const token = location.hash.slice(1);
   if (token) {
     history.replaceState(null, "", "/");
-    sessionStorage.setItem("key", await post("/key", token));
+    try {
+      sessionStorage.setItem("key", await post("/key", token));
+    } catch (problem) {
+      if (!sessionStorage.getItem("key")) throw problem; // A tab that has its key may be given its address again.
+    }
   }
   const key = sessionStorage.getItem("key");
-  return { board: () => post("/board", key), call: (tool, args) => post(`/call/${tool}`, key, args) };
+  return {
+    board: () => post("/board", key),
+    call: (tool, args) => post(`/call/${tool}`, key, args),
+    async download(runId) {
+      const bytes = Uint8Array.from(atob(await post(`/download/${runId}`, key)), (byte) => byte.charCodeAt(0));
+      const href = URL.createObjectURL(new Blob([bytes], { type: "application/zip" }));
+      setProps(make("a"), { href, download: `audit_packet-${runId}.zip` }).click();
+    },
+  };
 }
 
 /** A JSON-RPC connection to the host of an MCP App, which is the parent window. */
@@ -136,6 +149,12 @@ async function appLink(embedded) {
   const host = new Host();
   await host.initialize();
   const repoPath = embedded?.repoPath ?? recordOf(await host.toolResult).repoPath;
+  // The frame may not open pages, so its host does.
+  addEventListener("click", (event) => {
+    if (!(event.target instanceof HTMLAnchorElement)) return;
+    event.preventDefault();
+    void host.request("ui/open-link", { url: event.target.href });
+  });
   return {
     // A tool's reply is too small for thousands of findings, so they come in the resource.
     async board() {
@@ -144,6 +163,5 @@ async function appLink(embedded) {
       return /** @type {Board} */ (boardIn(new DOMParser().parseFromString(contents[0].text, "text/html")));
     },
     call: async (name, args) => recordOf(await host.request("tools/call", { name, arguments: { ...args, repoPath } })),
-    open: (url) => void host.request("ui/open-link", { url }),
   };
 }

@@ -83,8 +83,16 @@ function showTabs(board, hasEnded) {
   openTab(names.includes(chosenTab) ? chosenTab : names[0]);
 }
 
-const steps = new Steps(async () => {
-  if (steps.link) show(await steps.link.board());
+const steps = new Steps(async (toLatestRun) => {
+  if (!steps.link) return;
+  const [shown, latest] = [steps.board, await steps.link.board()];
+  // The steps work on the run that is on screen, so a scan from elsewhere must not take its place unasked.
+  const staysOnRun = !toLatestRun && shown?.report && shown.report.runId !== latest.report?.runId;
+  show(staysOnRun ? { ...shown, tickets: latest.tickets, chain: latest.chain, log: latest.log } : latest);
+  let note = "";
+  if (staysOnRun) note = "There is a later scan than this one. Reload the page to see it.";
+  else if (latest.problem && latest.report) note = `This is the last good scan, since ${inPageWords(latest.problem)}.`;
+  byId("about-run").textContent = note;
 });
 
 /** Shows the embedded board if there is one, connects to the bridge, and says what state the repository is in. */
@@ -98,12 +106,15 @@ async function start() {
 
   const link = await (isFramed ? appLink(embedded) : browserLink());
   steps.link = link;
-  await steps.refresh();
+  await steps.refresh(true);
   const { problem, report } = /** @type {Board} */ (steps.board);
-  if (problem) showOutcome("error", problem);
+  const filing = report?.tickets;
+  if (problem && !report) showOutcome("error", inPageWords(problem));
   else if (!report) showOutcome("accent", "This repository has not been scanned. Start with Scan.");
   else if (report.status === "running") await steps.run("Scan", () => steps.awaitScan(link, report));
-  else if (!report.complete) showOutcome("medium", report.summary);
+  else if (filing && filing.status !== "completed") {
+    await steps.run("Execute", () => steps.awaitFiling(link, { planId: filing.planId, runId: report.runId }));
+  } else if (!report.complete) showOutcome("medium", report.summary);
   else fill(byId("outcome"));
 }
 

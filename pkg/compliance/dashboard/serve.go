@@ -4,12 +4,13 @@ import (
 	"context"
 	"crypto/rand"
 	"crypto/subtle"
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"io"
 	"net"
 	"net/http"
-	"sync/atomic"
+	"sync"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -22,7 +23,10 @@ type Backend struct {
 	Board func(ctx context.Context) ([]byte, error)
 	// Call runs a tool for one of the page's buttons, and returns its reply as JSON.
 	Call func(ctx context.Context, tool string, arguments map[string]any) (reply string, err error)
-	// Announce is called once with the address for the person to open, which includes the token.
+	// Download returns the ZIP that was last made of a run.
+	Download func(runID string) ([]byte, error)
+	// Announce is called with an address for the person to open, which includes a token. Once that is spent, it is called
+	// with the next.
 	Announce func(address string)
 }
 
@@ -35,11 +39,11 @@ func Serve(ctx context.Context, port uint16, backend Backend) error {
 	if err != nil {
 		return err
 	}
-	s := &site{backend: backend, host: listener.Addr().String(), token: rand.Text(), key: rand.Text()}
+	s := &site{backend: backend, host: listener.Addr().String(), key: rand.Text()}
 	server := &http.Server{ReadHeaderTimeout: 10 * time.Second, Handler: s.handler()}
 	stopWatching := context.AfterFunc(ctx, func() { server.Close() })
 	defer stopWatching()
-	backend.Announce("http://" + s.host + "/#" + s.token)
+	s.renewToken()
 	if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
 		return err
 	}
@@ -48,10 +52,17 @@ func Serve(ctx context.Context, port uint16, backend Backend) error {
 
 // A site is the state of one server.
 type site struct {
-	backend      Backend
-	host         string // the only Host header that is served
-	token, key   string
-	isTokenSpent atomic.Bool
+	backend Backend
+	host    string // the only Host header that is served
+	key     string
+
+	mu    sync.Mutex
+	token string
+}
+
+func (s *site) renewToken() {
+	s.token = rand.Text()
+	s.backend.Announce("http://" + s.host + "/#" + s.token)
 }
 
 // handler returns the site's routes, behind a check that keeps out the pages of other sites.
@@ -63,6 +74,7 @@ func (s *site) handler() http.Handler {
 	})
 	mux.Handle("POST /key", jsonEndpoint(s.spendToken, s.answerKey))
 	mux.Handle("POST /board", jsonEndpoint(s.hasKey, s.answerBoard))
+	mux.Handle("POST /download/{run}", jsonEndpoint(s.hasKey, s.answerDownload))
 	mux.Handle("POST /call/{tool}", jsonEndpoint(s.hasKey, s.answerCall))
 
 	policy := contentPolicy()
@@ -82,7 +94,7 @@ func (s *site) handler() http.Handler {
 // jsonEndpoint returns a handler that replies with answer's JSON, to the requests that authorize accepts.
 func jsonEndpoint(authorize func(*http.Request) bool, answer func(*http.Request) (string, error)) http.HandlerFunc {
 	const unauthorized = "This address has been used, or lacks its token. " +
-		"Run `drawbridge compliance dashboard` again for a new one."
+		"The terminal in which the dashboard runs shows a new one."
 	return func(w http.ResponseWriter, r *http.Request) {
 		if !authorize(r) {
 			http.Error(w, unauthorized, http.StatusUnauthorized)
@@ -105,7 +117,13 @@ func hasBearer(r *http.Request, secret string) bool {
 
 // spendToken reports whether a request is the first to present the token.
 func (s *site) spendToken(r *http.Request) bool {
-	return hasBearer(r, s.token) && !s.isTokenSpent.Swap(true)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	isRight := hasBearer(r, s.token)
+	if isRight {
+		s.renewToken()
+	}
+	return isRight
 }
 
 func (s *site) hasKey(r *http.Request) bool { return hasBearer(r, s.key) }
@@ -115,6 +133,12 @@ func (s *site) answerKey(*http.Request) (string, error) { return `"` + s.key + `
 func (s *site) answerBoard(r *http.Request) (string, error) {
 	board, err := s.backend.Board(r.Context())
 	return string(board), err
+}
+
+// answerDownload returns a packet's ZIP as a JSON string in base64.
+func (s *site) answerDownload(r *http.Request) (string, error) {
+	zipped, err := s.backend.Download(r.PathValue("run"))
+	return `"` + base64.StdEncoding.EncodeToString(zipped) + `"`, err
 }
 
 // answerCall runs the tool that the request's path names, with the arguments in its body.

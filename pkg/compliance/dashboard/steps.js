@@ -2,6 +2,15 @@
 
 const ticketSteps = ["Ticket dry run", "Approve", "Execute"];
 
+/** The error of a step that has more to show than a message. */
+class Failure extends Error {
+  /** @param {Content[]} content */
+  constructor(content) {
+    super();
+    this.content = content;
+  }
+}
+
 /** The six buttons, and what the person has done with them since the last scan. */
 class Steps {
   /**
@@ -44,21 +53,28 @@ class Steps {
     "Audit packet": async (link, runId) => {
       const packet = await link.call("compliance_generate_audit_packet", { runId });
       const zip = await link.call("compliance_export_audit_packet", { runId });
-      return packetView(packet, zip);
+      return packetView(packet, zip, link);
     },
-    "Remediation plan": async (link, runId) =>
-      remediationView(await link.call("compliance_plan_remediation", { runId, maxItems: 50 })),
+    "Remediation plan": async (link, runId) => {
+      /** @param {number} offset */
+      const loadPage = (offset) => link.call("compliance_plan_remediation", { runId, maxItems: 25, offset });
+      return remediationView(await loadPage(0), loadPage);
+    },
     "Ticket dry run": async (link, runId) => {
       this.dropPlan();
-      this.plan = await link.call("compliance_create_tickets", {
+      /** @type {Preview} */
+      const plan = await link.call("compliance_create_tickets", {
         runId,
         dryRun: true,
         target: byId("target").value,
         targetRepo: byId("project").value,
         maxItems: Number(byId("most").value),
         reopenClosed: byId("reopen").checked,
+        closeFixed: byId("close").checked,
         labelPolicy: byId("labels").checked ? "create-if-missing" : "require-existing",
       });
+      if (plan.trackerError) throw new Error(`The tracker could not be read: ${plan.trackerError}`);
+      this.plan = plan;
       return this.planToApprove();
     },
     Approve: async (link) => {
@@ -68,25 +84,16 @@ class Steps {
       const heading = make("h3", `Approved by ${approval.approvedBy}, until ${formatTime(approval.expires)}`);
       return [heading, ...planView(/** @type {Preview} */ (this.plan))];
     },
-    Execute: async (link) => {
-      /** @type {Execution} */
-      let execution = await link.call("compliance_create_tickets", {
-        dryRun: false,
-        approvedPlanId: this.plan?.planId,
-      });
-      while (execution.status === "running") {
-        showOutcome("accent", `Filing: ${execution.summary.created} of ${execution.summary.requested} created.`);
-        const report = await link.call("compliance_get_run", { runId: this.plan?.runId, wait: 3000, limit: 1 });
-        execution = report.tickets;
-      }
-      if (execution.status !== "completed") throw new Error(execution.message);
-      return executionView(execution, link);
+    Execute: (link) => {
+      const { planId, runId } = /** @type {Preview} */ (this.plan);
+      const filing = link.call("compliance_create_tickets", { dryRun: false, approvedPlanId: planId });
+      return this.awaitFiling(link, { planId, runId }, filing);
     },
   };
 
   buttons = Object.keys(this.actions).map((name) => setProps(make("button", name), { onclick: () => this.run(name) }));
 
-  /** @param {() => Promise<void>} refresh loads and shows the board anew */
+  /** @param {(toLatestRun?: boolean) => Promise<void>} refresh loads and shows the board anew */
   constructor(refresh) {
     this.refresh = refresh;
     fill(byId("steps"), ...this.buttons.map((button) => make("li", button)));
@@ -127,7 +134,36 @@ class Steps {
   }
 
   /**
-   * Takes a board that has just been loaded. The first one also picks a tracker that has a token.
+   * Shows a filing's progress until it has ended, and returns its outcome. If it has stopped, it throws that.
+   * @param {Link} link
+   * @param {{planId: string, runId: string}} plan
+   * @param {Promise<unknown>} [call] the one that starts it, whose reply may come before or at its end
+   */
+  async awaitFiling(link, { planId, runId }, call) {
+    let isCalling = Boolean(call);
+    let refusal;
+    call?.catch((problem) => (refusal = problem)).finally(() => (isCalling = false));
+    /** @type {Execution | undefined} */
+    let execution;
+    for (let goesOn = true; goesOn;) {
+      await new Promise((resolve) => setTimeout(resolve, 300));
+      goesOn = isCalling;
+      const { tickets } = await link.call("compliance_get_run", { runId, limit: 1 });
+      execution = tickets?.planId === planId ? tickets : undefined;
+      if (execution?.status === "running") {
+        goesOn = true;
+        showOutcome("accent", `Filing: ${progressOf(execution.summary)}.`);
+      }
+    }
+    if (!execution || (refusal && execution.status === "completed")) throw refusal;
+    await this.refresh();
+    const outcome = executionView(execution, /** @type {Board} */ (this.board));
+    if (execution.status !== "completed") throw new Failure(outcome);
+    return outcome;
+  }
+
+  /**
+   * Takes a board that has just been loaded. The first one also sets the options, to those of its run.
    * @param {Board} board
    */
   show(board) {
@@ -135,6 +171,8 @@ class Steps {
       const tracker = board.trackers.find(({ off }) => !off) ?? board.trackers[0];
       byId("target").value = tracker.target;
       byId("project").value = tracker.project;
+      byId("history").checked = board.manifest.history;
+      byId("offline").checked = board.manifest.offline;
     }
     this.board = board;
     this.update();
@@ -149,7 +187,7 @@ class Steps {
       Scan: true,
       "Audit packet": isScanned,
       "Remediation plan": isScanned,
-      "Ticket dry run": isScanned && !whyOff,
+      "Ticket dry run": isScanned,
       Approve: this.plan && !whyOff,
       Execute: this.done.has("Approve") && !whyOff,
     };
@@ -158,7 +196,7 @@ class Steps {
       disabled: !this.link || !isUsable[name],
       // While a step runs, the buttons are only marked as disabled, or the keyboard's focus would be lost.
       ariaDisabled: this.busy ? "true" : null,
-      title: whyOff && ticketSteps.includes(name) ? `Off: ${whyOff}` : "",
+      title: whyOff && ticketSteps.indexOf(name) > 0 ? `Off: ${whyOff}` : "",
       className: classNames[i],
     }));
     setProps(byId("ticket-options"), { disabled: Boolean(this.busy) });
@@ -167,7 +205,7 @@ class Steps {
     if (this.board && !this.link) {
       note = "This is a saved view. For working buttons, run `drawbridge compliance dashboard`.";
     } else if (whyOff) {
-      note = `Tickets are off: ${whyOff} in the bridge's environment.`;
+      note = `Filing is off: ${whyOff} in the bridge's environment.`;
     }
     byId("why-off").textContent = note;
   }
@@ -201,12 +239,13 @@ class Steps {
     try {
       const outcome = await action(this.link, this.board?.report?.runId);
       this.done.add(name);
-      await this.refresh();
+      await this.refresh(name === "Scan");
       const isIncompleteScan = name === "Scan" && !this.board?.report?.complete;
       showOutcome(isIncompleteScan ? "medium" : "good", ...outcome);
     } catch (problem) {
-      const message = make("p", /** @type {Error} */ (problem).message);
-      showOutcome("error", message, ...(isApproval ? this.planToApprove() : []));
+      const message = make("p", inPageWords(/** @type {Error} */ (problem).message));
+      const content = problem instanceof Failure ? problem.content : [message];
+      showOutcome("error", ...content, ...(isApproval ? this.planToApprove() : []));
       if (name === "Ticket dry run") setProps(byId("options"), { open: true });
       if (isApproval && !this.approver.value.trim()) this.approver.focus();
     }

@@ -13,6 +13,8 @@ interface Board {
   findings: number[][];
   total: number;
   fixed: number[][];
+  /** By the id of the finding. */
+  tickets: Record<string, Issue>;
   trackers: { target: string; project: string; off?: string }[];
   chain: {
     status: string;
@@ -62,6 +64,8 @@ interface Manifest {
 }
 
 interface Finding {
+  id: string;
+  ticket?: Issue;
   line: number;
   severity: string;
   scanner: string;
@@ -97,27 +101,33 @@ interface Preview {
   destination: { api: string; project: string };
   wouldCreate: PlannedTicket[];
   wouldReopen?: PlannedTicket[];
+  wouldClose?: PlannedTicket[];
+  trackerError?: string;
   skippedAsDuplicate: PlannedTicket[];
   findingsBeyondMaxItems?: number;
   notes?: string[];
 }
 
+interface Issue { url: string; number: number; key?: string; planId?: string }
+
 interface Execution {
+  planId: string;
   status: string;
   message?: string;
-  summary: { requested: number; created: number; duplicates: number; reopened: number };
-  created: { url: string; number: number; key?: string }[];
+  summary: { requested: number; created: number; duplicates: number; reopened: number; closed?: number };
   labelsLeftOff?: string[];
 }
 
 interface Fix { title: string; severity: string; effort: string; closes: number; steps: string[] }
 
+interface Remediation { items: Fix[]; fixes: number; findings: number; nextOffset?: number }
+
 /** The way to the bridge. */
 interface Link {
   board(): Promise<Board>;
   call(tool: string, args: object): Promise<any>;
-  /** Opens a web page, where a plain link may not. */
-  open?(url: string): void;
+  /** Saves the ZIP that was last made of a run, where the page can. */
+  download?(runId: string): Promise<void>;
 }
 
 /** What can go into an element. False, undefined and "" are left out. */

@@ -55,9 +55,9 @@ function findingsCard({ countsBySeverity: counts, waived, complete }) {
 /** @param {Report} report */
 function coverageCard({ controlCoverage }) {
   const { coveragePct: withFindings, coveragePctPotential: reached, coveragePctFull: reachable } = controlCoverage;
-  return card("SOC 2 coverage", `${withFindings}%`, "of controls have findings",
+  return card("SOC 2 criteria", `${withFindings}%`, "are failing",
     bar([["accent", withFindings], ["faint", reached - withFindings], ["none", 100 - reached]]),
-    make("p.quiet", `The scanners that ran reach ${reached}%. All together reach ${reachable}%.`));
+    make("p.quiet", `This scan assessed ${reached}%. No scan can reach more than ${reachable}%.`));
 }
 
 /** @param {Report} report */
@@ -82,9 +82,10 @@ function hoursCard({ roiEstimate: roi }) {
  */
 function controlsView(board, onPick) {
   /** @type {Record<string, string>} */
-  const tones = { "possible gap": "high", "no findings": "low" };
-  const tiles = board.controls.map(({ id, title, state, findings, reasons }) => {
-    const tone = tones[state] ?? "info";
+  const tones = { failing: "high", "passing its checks": "good" };
+  const assessedFirst = [...board.controls].sort((a, b) => Number(!tones[a.state]) - Number(!tones[b.state]));
+  const tiles = assessedFirst.map(({ id, title, state, findings, reasons }) => {
+    const tone = findings ? "high" : tones[state] ?? "info";
     const topics = reasons?.map((reason) => reason.split(": ")[0]);
     const content = [
       make("span.row", make("strong", id), pill(tone, findings ? count(findings, "finding") : state)),
@@ -96,7 +97,7 @@ function controlsView(board, onPick) {
     return setProps(button, { title: reasons?.join("\n"), onclick: () => onPick(id) });
   });
   return make("div.stack",
-    make("p.quiet", "A control with no findings is not thereby met. Choose one with findings to list them."),
+    make("p.quiet", "A criterion that passes its checks is not thereby met. Choose one with findings to list them."),
     make("div.controls", ...tiles));
 }
 
@@ -121,7 +122,7 @@ function changesView(board, findings) {
  */
 function scannersView(board) {
   /** @type {Record<string, string>} */
-  const tones = { ok: "good", "not applicable": "info", failed: "critical" };
+  const tones = { ok: "good", "not applicable": "info", "not needed": "info", failed: "critical" };
   const rows = board.statuses.map((status) => {
     const install = status.install && make("p", "To get it: ", make("code", status.install));
     const gaps = (status.notChecked ?? []).map((gap) =>
@@ -181,85 +182,4 @@ function logView({ chain, log }) {
   const rows = [...log].reverse().map(({ seq, time, step, detail, hash }) =>
     [String(seq), formatTime(time), step, detail, make("code", hash.slice(0, 12))]);
   return make("div.stack", chainStatus(chain), table(["Entry", "Time", "Step", "About", "Hash"], rows));
-}
-
-/**
- * Returns the outcome of the "Audit packet" step.
- * @param {{indexPath: string}} packet
- * @param {{zipPath: string, sha256: string}} zip
- */
-function packetView(packet, zip) {
-  return [
-    make("h3", "The audit packet is ready"),
-    facts([
-      ["ZIP", make("code", zip.zipPath)],
-      ["SHA-256", make("code", zip.sha256)],
-      ["Summary", make("code", packet.indexPath)],
-    ]),
-  ];
-}
-
-/**
- * Returns the outcome of the "Remediation plan" step.
- * @param {{items: Fix[], fixes: number, findings: number}} plan
- */
-function remediationView(plan) {
-  const fixes = plan.items.map((fix) => make("div",
-    pill(fix.severity, fix.severity), " ",
-    make("strong", fix.title), " ",
-    make("span.quiet", `closes ${fix.closes} · ${fix.effort} effort`),
-    make("ul.quiet", ...fix.steps.map((step) => make("li", step)))));
-  const fixesClose = plan.fixes === 1 ? "fix closes" : "fixes close";
-  return [make("h3", `${plan.fixes} ${fixesClose} ${count(plan.findings, "finding")}`), longList(fixes)];
-}
-
-/**
- * Returns the outcome of a dry run: what filing would do with each ticket.
- * @param {Preview} plan
- */
-function planView(plan) {
-  /**
-   * @param {string} tone
-   * @param {string} action
-   * @param {PlannedTicket[]} tickets
-   */
-  const labelled = (tone, action, tickets) => tickets.map(({ title }) => make("span", pill(tone, action), " ", title));
-  const { project, api } = plan.destination;
-  const beyond = plan.findingsBeyondMaxItems;
-  const beyondNote = beyond ? `${count(beyond, "further finding")} did not fit. ` : "";
-  return [
-    make("h3", `${count(plan.wouldCreate.length, "ticket")} would be created in ${project} at ${api}`),
-    longList([
-      ...labelled("accent", "create", plan.wouldCreate),
-      ...labelled("medium", "reopen", plan.wouldReopen ?? []),
-      ...labelled("info", "exists", plan.skippedAsDuplicate),
-    ]),
-    ...(plan.notes ?? []).map((note) => make("p", note)),
-    make("p.quiet", beyondNote, "Plan ", make("code", plan.planId)),
-  ];
-}
-
-/**
- * Returns the outcome of a filing, with a link to each new issue.
- * @param {Execution} execution
- * @param {Link} link
- */
-function executionView({ summary, created, labelsLeftOff }, link) {
-  const links = created.filter(({ url }) => /^https?:/.test(url)).map(({ url, number, key }) => {
-    const anchor = setProps(make("a", key ?? `#${number}`), { href: url, target: "_blank", rel: "noreferrer" });
-    if (link.open) {
-      anchor.onclick = (event) => {
-        event.preventDefault();
-        link.open?.(url);
-      };
-    }
-    return anchor;
-  });
-  const others = `reopened ${summary.reopened}, and skipped ${summary.duplicates} that exist`;
-  return [
-    make("h3", `Created ${count(summary.created, "ticket")}, ${others}`),
-    make("p.row", ...links),
-    labelsLeftOff &&
-      make("p.quiet", `The tracker lacks these labels, so they were left off: ${labelsLeftOff.join(", ")}.`),
-  ];
 }

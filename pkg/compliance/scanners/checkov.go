@@ -29,37 +29,29 @@ type check struct {
 type checkovReport struct {
 	Framework string `json:"check_type"`
 	Results   struct {
+		Passed        []check  `json:"passed_checks,omitempty"`
 		Failed        []check  `json:"failed_checks"`
 		Skipped       []check  `json:"skipped_checks"`
 		ParsingErrors []string `json:"parsing_errors"`
 	} `json:"results"`
-	Summary map[string]any `json:"summary"`
+	Summary map[string]any `json:"summary,omitempty"`
 	// Version is set, in place of Summary, if nothing was scanned.
 	Version string `json:"checkov_version,omitempty"`
 }
 
-// checkov runs checkov on copies of the tree's infrastructure files.
-func (s *scan) checkov(ctx context.Context) error {
-	files := s.infrastructure()
-	if len(files) == 0 {
-		return nil
-	}
-	w, err := s.openWorkspace(ctx, commands.Checkov)
-	if err != nil {
-		return err
-	}
-	defer w.close()
-	for copied, content := range files {
-		if err := w.put("files/"+copied, content); err != nil {
-			s.addGap(originalOf(copied), err)
-		}
-	}
-	// checkov loads a config from its working and home folders too, so both are an empty folder.
-	if err := w.put("empty/.keep", ""); err != nil {
-		return err
-	}
-	w.env = s.checkovEnv(w.inside("empty"))
-	output, end, err := w.run(ctx, commands.Checkov, w.inside("empty"), "")
+var checkovScanner = outsideScanner{
+	command: commands.Checkov,
+	knows:   func(string) bool { return true },
+	run:     (*workspace).checkov,
+	mustFind: map[string]string{
+		"CKV_AWS_57": "a public bucket", "CKV_AWS_24": "an open SSH port",
+		"CKV_DOCKER_8": "a container that runs as root", "CKV_K8S_16": "a privileged pod",
+	},
+}
+
+func (w *workspace) checkov(ctx context.Context, copies map[string]infrastructureFile) error {
+	w.env = append(w.env, w.checkovEnv()...)
+	output, end, err := w.run(ctx, commands.Checkov, w.inside("empty"))
 	if err != nil {
 		return err
 	}
@@ -67,16 +59,12 @@ func (s *scan) checkov(ctx context.Context) error {
 	if !ok || end.code > 1 {
 		return fmt.Errorf("checkov gave no report, and ended with code %d: %s", end.code, end.lastErrorLine())
 	}
-	s.Checked = len(files)
-	s.readCheckov(reports, files)
+	w.readCheckov(reports, copies)
 	return nil
 }
 
-// checkovEnv returns checkov's environment, with emptyFolder as its home.
-func (s *scan) checkovEnv(emptyFolder string) []string {
+func (s *scan) checkovEnv() []string {
 	env := []string{
-		"HOME=" + emptyFolder,
-		"USERPROFILE=" + emptyFolder,
 		"CKV_IGNORE_HIDDEN_DIRECTORIES=false",
 		"CKV_IGNORED_DIRECTORIES=.terraform",
 		"CKV_SKIP_PACKAGE_UPDATE_CHECK=true",
@@ -117,48 +105,58 @@ func maskInstanceKeys(resource string) string {
 	})
 }
 
-// readCheckov records the findings and gaps in checkov's reports. It cleans the reports in place, and keeps them as
-// evidence. files holds the content of each copy by its path.
-func (s *scan) readCheckov(reports []checkovReport, files map[string]string) {
+// readCheckov records the findings, passes and gaps in checkov's reports. It cleans the reports in place, and keeps them as
+// evidence.
+func (w *workspace) readCheckov(reports []checkovReport, copies map[string]infrastructureFile) {
 	seen := map[string]bool{}
-	addFindings := func(checks []check, waiver string) {
-		for i, c := range checks {
-			f := c.finding(files)
+	addFindings := func(checks []check, waiver string) (cleaned []check) {
+		for _, c := range checks {
+			f := c.finding(copies)
 			f.Waiver = waiver
 			if key := fmt.Sprintf("%q %q %q %d", f.Rule, f.File, f.identity, f.Line); !seen[key] {
 				seen[key] = true
-				s.Findings = append(s.Findings, f)
+				w.Findings = append(w.Findings, f)
 			}
-			checks[i].File = cleanPath(f.File)
-			checks[i].Resource = cleanText(f.Subject)
+			if c.File, c.Resource = cleanPath(f.File), cleanText(f.Subject); !w.isSample(f.File) {
+				cleaned = append(cleaned, c)
+			}
 		}
+		return cleaned
 	}
-	for _, report := range reports {
+	for i, report := range reports {
 		version, _ := report.Summary["checkov_version"].(string)
-		s.Version = cleanText(cmp.Or(version, report.Version))
-		for i, fullPath := range report.Results.ParsingErrors {
+		w.Version = cleanText(cmp.Or(version, report.Version))
+		results := &reports[i].Results
+		for i, fullPath := range results.ParsingErrors {
 			_, copied, _ := strings.Cut(filepath.ToSlash(fullPath), "/files/")
 			rel := originalOf(copied)
-			s.addGap(rel, "checkov could not parse it")
-			s.Checked = max(s.Checked-1, 0)
-			report.Results.ParsingErrors[i] = cleanPath(rel)
+			w.addGap(rel, "checkov could not parse it")
+			w.Checked = max(w.Checked-1, 0)
+			results.ParsingErrors[i] = cleanPath(rel)
 		}
-		addFindings(report.Results.Failed, "")
-		addFindings(report.Results.Skipped, "a checkov:skip comment")
+		results.Failed = addFindings(results.Failed, "")
+		results.Skipped = addFindings(results.Skipped, "a checkov:skip comment")
+		for _, c := range results.Passed {
+			if f := c.finding(copies); !w.isSample(f.File) {
+				w.addPass(f.Rule, f.Title, f.Subject+" in "+f.File, 1)
+			}
+		}
+		// The passes are kept in one form for all scanners, and the summary counts the sample too.
+		results.Passed, reports[i].Summary = nil, nil
 	}
-	s.Evidence = reports
+	w.Evidence = reports
 }
 
-// finding returns the check as a finding in the original file. files holds the content of each copy by its path.
-func (c check) finding(files map[string]string) Finding {
+// finding returns the check as a finding in the original file.
+func (c check) finding(copies map[string]infrastructureFile) Finding {
 	copied := strings.TrimPrefix(filepath.ToSlash(c.File), "/")
 	resource := originalOf(filepath.ToSlash(c.Resource))
-	line := 1
+	line, endLine := 1, 0
 	if len(c.Lines) > 0 {
-		line = c.Lines[0]
+		line, endLine = c.Lines[0], slices.Max(c.Lines)
 	}
 	// checkov says line 2 for JSON that is all on one line.
-	if line == 2 && !strings.Contains(strings.TrimSpace(files[copied]), "\n") {
+	if line == 2 && !strings.Contains(strings.TrimSpace(copies[copied].content), "\n") {
 		line = 1
 	}
 	return Finding{
@@ -166,6 +164,7 @@ func (c check) finding(files map[string]string) Finding {
 		Title:    c.Name,
 		File:     originalOf(copied),
 		Line:     line,
+		EndLine:  endLine,
 		Subject:  maskInstanceKeys(resource),
 		identity: stepNumber().ReplaceAllString(resource, ""), // A new step in a workflow must not change the id.
 	}

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/drawbridge-mcp/drawbridge/internal/testkit"
+	"github.com/drawbridge-mcp/drawbridge/pkg/compliance/scanners/wire"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 )
 
@@ -104,17 +105,17 @@ func TestDependenciesThatNoLockfilePinsAreGaps(t *testing.T) {
 	} {
 		t.Run(strings.Join(slices.Sorted(maps.Keys(c.files)), "+"), func(t *testing.T) {
 			s := scanOf(t, c.files)
-			s.npmProjects()
-			s.osvSources()
+			s.checkNpmProjects()
+			s.lockfiles()
 			checkGap(t, s, c.want)
 		})
 	}
 }
 
-func TestOSVGetsOnlyPinnedRequirementsOnTheirOwnLines(t *testing.T) {
+func TestTheFinderGetsOnlyPinnedRequirementsOnTheirOwnLines(t *testing.T) {
 	s := scanOf(t, repository{"dev-requirements.txt": "-r other.txt\n a[x]==1 ; python_version>'3'\nb==2 \\\nc"})
-	want := osvSource{rel: "dev-requirements.txt", copy: "/0/requirements.txt", content: "\na[x]==1\nb==2\n"}
-	testkit.Equal(t, s.osvSources(), []osvSource{want})
+	want := &lockfile{rel: "dev-requirements.txt", Lockfile: wire.Lockfile{Name: requirements, Content: "\na[x]==1\nb==2\n"}}
+	testkit.Equal(t, s.lockfiles(), []*lockfile{want})
 }
 
 func TestWhichFilesCheckovGets(t *testing.T) {
@@ -136,7 +137,8 @@ func TestWhichFilesCheckovGets(t *testing.T) {
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			s := scanOf(t, repository{c.name: c.content, "chart/Chart.yaml": ""})
-			testkit.Equal(t, strings.Join(slices.Collect(maps.Keys(s.infrastructure())), " "), c.copied)
+			s.Gaps = s.tree.infrastructure().gaps
+			testkit.Equal(t, strings.Join(slices.Collect(maps.Keys(s.tree.infrastructure().copies)), " "), c.copied)
 			checkGap(t, s, c.gap)
 		})
 	}

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 	"sync"
 
 	"github.com/drawbridge-mcp/drawbridge/internal/catalog"
@@ -27,34 +28,43 @@ type finder struct {
 	asked   int          // the number of the latest piece
 	waiting sync.Map     // the *wire.Verdict to fill in for each unanswered piece, by its number
 	ready   wire.Ready
-	ended   chan error // receives once, when the process has ended
+	ended   <-chan error
 }
 
-// start starts the process in the sealed sandbox, and sends it the config.
-func (f *finder) start(ctx context.Context) error {
-	status, err := f.sealed.Status(ctx)
+// startFinder starts drawbridge-finder in the sealed sandbox, and hands its output to read. The caller must close input,
+// and then receive from ended.
+func (s *scan) startFinder(ctx context.Context, argv []string, read func(io.Reader) error) (input io.WriteCloser, ended <-chan error, err error) {
+	status, err := s.sealed.Status(ctx)
 	if err != nil {
-		return err
+		return nil, nil, err
 	}
-	command := sandbox.Command{Argv: []string{f.program}, Dir: status.Temp, Input: true, SplitErrors: true}
-	process, err := f.sealed.Start(ctx, command)
+	process, err := s.sealed.Start(ctx, sandbox.Command{Argv: argv, Dir: status.Temp, Input: true, SplitErrors: true})
 	if err != nil {
-		return err
+		return nil, nil, err
 	}
-	f.input = process.Input
-	f.buffer = bufio.NewWriterSize(process.Input, 64<<10)
-	f.pieces = gob.NewEncoder(f.buffer)
-	f.ended = make(chan error, 1)
+	outcome := make(chan error, 1)
 	go func() {
-		end, err := supervise(ctx, process, f.readVerdicts)
-		listed := commands.Command{Line: catalog.Finder}
-		f.addStarted(Started{Command: listed, Sandbox: status.Mechanism, ExitCode: end.code})
+		end, err := supervise(ctx, process, read)
+		listed := commands.Command{Line: strings.Join(append([]string{catalog.Finder}, argv[1:]...), " ")}
+		s.addStarted(Started{Command: listed, Sandbox: status.Mechanism, ExitCode: end.code})
 		if err == nil && end.code != 0 {
 			// Standard error is left out, since what a crash prints could quote a file.
 			err = fmt.Errorf("%s ended with code %d", catalog.Finder, end.code)
 		}
-		f.ended <- err
+		outcome <- err
 	}()
+	return process.Input, outcome, nil
+}
+
+// start starts the process, and sends it the config.
+func (f *finder) start(ctx context.Context) error {
+	input, ended, err := f.startFinder(ctx, []string{f.program}, f.readVerdicts)
+	if err != nil {
+		return err
+	}
+	f.input, f.ended = input, ended
+	f.buffer = bufio.NewWriterSize(input, 64<<10)
+	f.pieces = gob.NewEncoder(f.buffer)
 	return f.pieces.Encode(wire.Setup{Config: f.config})
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"time"
 	"unicode"
 
 	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
@@ -25,16 +26,33 @@ func severityNamed(rating string) string {
 	return name
 }
 
+// severityOfScore returns the severity that a CVSS score stands for.
+func severityOfScore(score float64) string {
+	switch {
+	case score >= 9:
+		return "critical"
+	case score >= 7:
+		return "high"
+	case score >= 4:
+		return "medium"
+	case score >= 0.1:
+		return "low"
+	}
+	return "info"
+}
+
 // A Finding is one fault that a scanner reported. It never holds a secret. It is stored in runs, so fields are only
 // ever added.
 type Finding struct {
 	// ID depends on neither the line nor the checkout's path.
 	ID       string `json:"id"`
 	Scanner  string `json:"scanner"`
+	Kind     string `json:"kind,omitempty"`
 	Rule     string `json:"rule"`
 	Severity string `json:"severity"`
 	File     string `json:"file"`
 	Line     int    `json:"line"`
+	EndLine  int    `json:"endLine,omitzero"`
 	Title    string `json:"title"`
 	// Subject is the resource, or the package and its versions.
 	Subject  string   `json:"subject,omitempty"`
@@ -45,13 +63,50 @@ type Finding struct {
 	Waiver  string   `json:"waivedBy,omitempty"`
 	Upgrade *Upgrade `json:"upgrade,omitempty"`
 	CWEs    []string `json:"cwes,omitempty"`
+	// Aliases are the other names of an advisory.
+	Aliases []string `json:"aliases,omitempty"`
+	// Also lists the other scanners that report this fault.
+	Also []Repeat `json:"alsoReportedBy,omitempty"`
+	// TwinOf is the id of the first finding that differs from this one only in its line, if there is an earlier one.
+	TwinOf string `json:"twinOf,omitempty"`
+	// Accepted is set while the person accepts the risk. Waiver then says so too.
+	Accepted *Acceptance `json:"accepted,omitempty"`
 
 	// identity tells the finding from others of the same rule in the same file. It goes into the ID.
 	identity string
+	// idScanner, if set, goes into the ID in place of the scanner's name.
+	idScanner string
 }
 
-// An Upgrade is the change of version that closes a vulnerability. If Version is empty, an update within the declared
-// range is enough.
+// A Repeat is another scanner's report of a finding's fault.
+type Repeat struct {
+	Scanner string `json:"scanner"`
+	Rule    string `json:"rule"`
+	ID      string `json:"id"`
+}
+
+// IDs returns the finding's id, and those that it would have from the other scanners that report it.
+func (f Finding) IDs() []string {
+	ids := []string{f.ID}
+	for _, repeat := range f.Also {
+		ids = append(ids, repeat.ID)
+	}
+	return ids
+}
+
+// An Acceptance is the person's decision to live with a finding, to the end of the day Until.
+type Acceptance struct {
+	Owner  string    `json:"owner"`
+	Reason string    `json:"reason"`
+	Until  string    `json:"until"`
+	Time   time.Time `json:"acceptedAt"`
+}
+
+// Holds reports whether the acceptance has not ended at a time.
+func (a Acceptance) Holds(at time.Time) bool { return at.Local().Format(time.DateOnly) <= a.Until }
+
+// An Upgrade is the change of version that closes a vulnerability. In a run of the first release, an empty Version
+// says that an update within the declared range is enough.
 type Upgrade struct {
 	Package string `json:"package"`
 	Version string `json:"version,omitempty"`

@@ -24,11 +24,14 @@ func (s *scan) searchHistory(ctx context.Context, f *finder) ([]locatedVerdict, 
 	if git.Shallow {
 		s.addGap("", "the clone is shallow, so older commits were not checked; git fetch --unshallow gets them")
 	}
-	w, err := s.openWorkspace(ctx, commands.GitHistory, git.Folders...)
+	w, err := s.openWorkspace(commands.GitHistory, git.Folders...)
 	if err != nil {
 		return nil, err
 	}
 	defer w.close()
+	if err := w.prepare(ctx); err != nil {
+		return nil, err
+	}
 
 	var verdicts []locatedVerdict
 	searchHunk := func(piece wire.Piece, isWhole bool) error {
@@ -49,7 +52,7 @@ func (s *scan) searchHistory(ctx context.Context, f *finder) ([]locatedVerdict, 
 		verdicts = append(verdicts, locatedVerdict{file: piece.Path, commit: piece.Commit, verdict: verdict})
 		return f.ask(ctx, piece, verdict)
 	}
-	end, err := w.stream(ctx, commands.GitHistory, s.tree.root, "", func(log io.Reader) error {
+	end, err := w.stream(ctx, commands.GitHistory, s.tree.root, func(log io.Reader) error {
 		return readAdditions(log, int(s.policy.MaxFileSize), searchHunk)
 	})
 	if err == nil && end.code != 0 {

@@ -24,7 +24,7 @@ type manifest struct {
 	locks []string
 }
 
-var pythonLocks = []string{"poetry.lock", "pdm.lock", "uv.lock", "Pipfile.lock", requirements}
+var pythonLocks = []string{"poetry.lock", "pdm.lock", "uv.lock", "pylock.toml", "Pipfile.lock", requirements}
 
 // manifests holds the kinds of manifest by file name or extension.
 var manifests = map[string]manifest{
@@ -45,7 +45,8 @@ var manifests = map[string]manifest{
 	"environment.yaml": {marker: "dependencies:"},
 	"build.sbt":        {marker: "libraryDependencies"},
 	"Podfile.lock":     {},
-	"Package.resolved": {},
+	"Package.swift":    {marker: ".package(", locks: []string{"Package.resolved"}},
+	"gleam.toml":       {marker: "[dependencies]"},
 	"deno.lock":        {},
 }
 

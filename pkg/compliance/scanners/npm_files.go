@@ -1,42 +1,28 @@
 package scanners
 
 import (
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
 	"path"
 	"slices"
 	"strings"
 )
 
-// The lockfiles of JavaScript projects. npm audit checks the first kind, and osv-scanner the second.
+// The lockfiles of JavaScript projects.
 var (
 	npmLockfiles     = []string{"npm-shrinkwrap.json", "package-lock.json"}
 	otherJSLockfiles = []string{"yarn.lock", "pnpm-lock.yaml", "bun.lock"}
 )
 
-// An npmLock is one of npm's lockfiles. Its exported fields are read from the file's JSON.
+// IsNpmLockfile reports whether a file is one of npm's own lockfiles.
+func IsNpmLockfile(rel string) bool { return slices.Contains(npmLockfiles, path.Base(rel)) }
+
+// An npmLock has the names in one of npm's lockfiles.
 type npmLock struct {
-	rel      string // the lockfile's path in the repository
-	text     string // its content
-	manifest string // the content of the package.json beside it
-
 	// Packages are by their installed paths, from npm 7 on. Dependencies are the older form, and are by name.
-	Packages, Dependencies map[string]struct{ Version string }
-}
-
-// versions returns the distinct versions of the packages that are installed at these paths, sorted.
-func (l *npmLock) versions(nodes []string) []string {
-	var versions []string
-	for _, node := range nodes {
-		name := strings.TrimPrefix(node, "node_modules/")
-		versions = append(versions, cmp.Or(l.Packages[node].Version, l.Dependencies[name].Version))
-	}
-	slices.Sort(versions)
-	return slices.Compact(versions)
+	Packages, Dependencies map[string]struct{}
 }
 
 // has reports whether the lockfile holds a package that code in folder can import. Like Node, it looks from that
@@ -77,26 +63,26 @@ func (t *Tree) packageNames() map[string]bool {
 	for _, f := range t.files {
 		if path.Base(f.rel) == "package.json" {
 			var manifest struct{ Name string }
-			_, _ = t.readJSON(f.rel, &manifest) // npmProjects reports a broken file.
+			_, _ = t.readJSON(f.rel, &manifest) // checkNpmProjects reports a broken file.
 			names[manifest.Name] = true
 		}
 	}
 	return names
 }
 
-// npmProjects returns the tree's npm lockfiles, and records a gap for each package.json with dependencies that no
-// lockfile holds.
-func (s *scan) npmProjects() []*npmLock {
-	var locks []*npmLock
+// checkNpmProjects records a gap for each package.json with dependencies that no lockfile holds.
+func (s *scan) checkNpmProjects() {
 	byPath := map[string]*npmLock{}
 	for _, f := range s.tree.files {
-		if !slices.Contains(npmLockfiles, path.Base(f.rel)) {
+		if !IsNpmLockfile(f.rel) {
 			continue
 		}
-		if lock := s.readNpmLock(f.rel); lock != nil {
-			locks = append(locks, lock)
-			byPath[f.rel] = lock
+		lock := &npmLock{}
+		if _, err := s.tree.readJSON(f.rel, lock); err != nil {
+			s.addGap(f.rel, err)
+			continue
 		}
+		byPath[f.rel] = lock
 	}
 	for _, f := range s.tree.files {
 		if path.Base(f.rel) != "package.json" {
@@ -114,28 +100,6 @@ func (s *scan) npmProjects() []*npmLock {
 			s.addUnpinnedGap(f.rel, err)
 		}
 	}
-	return locks
-}
-
-// readNpmLock reads a lockfile and the package.json beside it, and records a gap for either if it is broken. It
-// returns nil if the lockfile is.
-func (s *scan) readNpmLock(rel string) *npmLock {
-	lock := &npmLock{rel: rel}
-	var err error
-	lock.text, err = s.tree.readJSON(rel, lock)
-	if err != nil {
-		s.addGap(rel, err)
-		return nil
-	}
-	manifest := path.Join(path.Dir(rel), "package.json")
-	lock.manifest, err = s.tree.readJSON(manifest, new(struct{}))
-	if err != nil {
-		lock.manifest = "{}"
-		if !errors.Is(err, fs.ErrNotExist) {
-			s.addGap(manifest, err)
-		}
-	}
-	return lock
 }
 
 // checkJSPinned returns an error unless a lockfile holds all the wanted dependencies of the package.json at rel. A
@@ -176,14 +140,4 @@ func (t *Tree) checkJSPinned(rel string, wanted []string, npmLocks map[string]*n
 		}
 	}
 	return nil
-}
-
-// line returns the line of the lockfile that lists the package installed at a path, or 1 if none does.
-func (l *npmLock) line(node string) int {
-	key := `"` + node + `"`
-	if l.Packages == nil {
-		names := strings.Split(node, "node_modules/")
-		key = `"` + names[len(names)-1] + `": {`
-	}
-	return lineAt(l.text, strings.Index(l.text, key))
 }

@@ -3,7 +3,6 @@ package scanners
 import (
 	"cmp"
 	"crypto/sha256"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"math/rand/v2"
@@ -30,88 +29,6 @@ func describe(findings []Finding) []string {
 	return lines
 }
 
-func TestNpmsReport(t *testing.T) {
-	const output = `{"auditReportVersion": 2, "vulnerabilities": {
-		"a": {"nodes": ["node_modules/a", "node_modules/b/node_modules/a"],
-			"fixAvailable": {"name": "b", "version": "2.0.0", "isSemVerMajor": true}, "via": [
-			{"source": 1, "url": "https://advisories.example/GHSA-1", "severity": "HIGH"},
-			{"source": 2, "url": "https://advisories.example/GHSA-1", "severity": "high"}]},
-		"b": {"nodes": ["node_modules/b"], "via": ["a"]},
-		"c": {"fixAvailable": true, "via": [{"source": 1234567, "severity": "moderate"}]},
-		"d": {"fixAvailable": false, "via": [{"source": 4, "severity": "low"}]}}}`
-	lock := &npmLock{rel: "lock", text: `{"packages": {
-		"node_modules/b/node_modules/a": {"version": "0.9.0"},
-		"node_modules/a": {"version": "1.0.0"}}}`}
-	testkit.Check(t, json.Unmarshal([]byte(lock.text), lock))
-	report, err := parseNpmAudit([]byte(output), outcome{code: 1})
-	testkit.Check(t, err)
-	testkit.Equal(t, describe(report.findings(lock)), []string{
-		"lock:1 npm-1234567 medium (c) {c  false}",
-		"lock:1 npm-4 low (d)",
-		"lock:3 GHSA-1 high (a 0.9.0 1.0.0) {b 2.0.0 true}",
-	})
-}
-
-func TestNpmsFailures(t *testing.T) {
-	for _, c := range []struct {
-		output string
-		end    outcome
-		want   string
-	}{
-		{output: `{"message": "refused", "error": {"summary": "other"}}`, want: "refused"},
-		{output: `{"auditReportVersion": 2, "error": {"summary": "no lock"}}`, want: "no lock"},
-		{output: `{"auditReportVersion": 2}`, end: outcome{code: 2, stderr: "first\nlast\n"}, want: ": last"},
-		{output: `{"advisories": {}}`, want: "npm 7 or later"},
-		{output: "<html>", want: "it gave no report"},
-	} {
-		_, err := parseNpmAudit([]byte(c.output), c.end)
-		testkit.Fails(t, err, c.want)
-	}
-}
-
-func TestOSVsReport(t *testing.T) {
-	const output = `{"results": [{"source": {"path": "/tmp/files/0/requirements.txt"}, "packages": [{
-		"package": {"name": "my-lib", "version": "1.2"},
-		"groups": [{"ids": ["PYSEC-1", "GHSA-1"], "max_severity": "9.8"}, {"ids": ["GHSA-2"]}],
-		"vulnerabilities": [{"id": "PYSEC-1"}, {"id": "GHSA-2", "database_specific": {"severity": "LOW"}},
-			{"id": "GHSA-1", "affected": [
-				{"package": {"name": "other"}, "ranges": [{"events": [{"fixed": "1.3"}]}]},
-				{"package": {"name": "My-Lib"}, "ranges": [{"type": "GIT", "events": [{"fixed": "1a4"}]},
-					{"events": [{"fixed": "0.9"}, {"fixed": "2.1"}, {"fixed": "1.10"}]}]}]}]}]}]}`
-	sources := []osvSource{
-		{rel: "r.txt", copy: "/0/requirements.txt", content: "my-library==1\nMy_Lib==1.2\n"},
-		{rel: "go.mod", copy: "/1/go.mod"},
-		{rel: "uv.lock", copy: "/2/uv.lock"},
-	}
-	s := &scan{Result: &Result{}}
-	end := outcome{code: osvFoundFlaws, stderr: "Scanned /tmp/files/1/go.mod file and found 0 packages\n"}
-	testkit.Check(t, s.readOSV(sources, []byte(output), end))
-	testkit.Equal(t, describe(s.Findings), []string{
-		"r.txt:2 GHSA-1 critical (my-lib 1.2) {my-lib 1.10 false}",
-		"r.txt:2 GHSA-2 low (my-lib 1.2)",
-	})
-	testkit.Equal(t, s.Checked, 2)
-	testkit.Equal(t, s.Gaps, []Gap{{File: "uv.lock", Reason: "osv-scanner could not parse it"}})
-}
-
-func TestOSVsFailuresNeverReadAsClean(t *testing.T) {
-	const scanned = "/0/go.mod file and found 1 package\n"
-	for _, c := range []struct {
-		output string
-		end    outcome
-	}{
-		{output: "", end: outcome{stderr: scanned}},
-		{output: "{}", end: outcome{code: 2, stderr: scanned}},
-		{output: "{}", end: outcome{code: osvFailed, stderr: scanned}},
-		{output: "{}", end: outcome{stderr: scanned + "could not load db for Go\n"}},
-		{output: "", end: outcome{code: osvNoPackages}},
-	} {
-		s := &scan{Result: &Result{}}
-		s.conclude(t.Context(), s.readOSV([]osvSource{{rel: "go.mod", copy: "/0/go.mod"}}, []byte(c.output), c.end))
-		testkit.Equal(t, s.Status.Status, Failed)
-	}
-}
-
 func TestSeverityOfScore(t *testing.T) {
 	for score, want := range map[float64]string{
 		9: "critical", 8.9: "high", 7: "high", 6.9: "medium",
@@ -130,8 +47,8 @@ func TestCheckovsReport(t *testing.T) {
 			{"check_id": "A", "file_path": "/a.tofu.drawbridge.tf", "resource": "v[\"prod\"]"},
 			{"check_id": "B", "file_path": "/b.tf", "file_line_range": [7, 9], "resource": "v[\"Hunter2\"]"}]}}`))
 	testkit.Equal(t, ok, true)
-	s := &scan{Result: &Result{Status: Status{Checked: 4}}}
-	s.readCheckov(reports, map[string]string{"pod.json": "{}\n"})
+	s := &workspace{scan: &scan{Result: &Result{Status: Status{Checked: 4}}}, sampleFolder: "sample/"}
+	s.readCheckov(reports, map[string]infrastructureFile{"pod.json": {content: "{}\n"}})
 	testkit.Equal(t, describe(s.Findings), []string{
 		`a.tofu:1 A unrated (v["prod"])`,
 		"b.tf:7 B unrated (v[…])",

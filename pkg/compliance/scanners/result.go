@@ -9,14 +9,17 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
+	"github.com/drawbridge-mcp/drawbridge/pkg/compliance/advisories"
 	"github.com/drawbridge-mcp/drawbridge/pkg/compliance/scanners/commands"
 )
 
-// How a scanner's run went. Only OK and NotApplicable leave a scan complete.
+// How a scanner's run went. Only the first three leave a scan complete.
 const (
 	OK            = "ok"
 	NotApplicable = "not applicable"
+	NotNeeded     = "not needed"
 	Partial       = "partial"
 	Missing       = "missing"
 	Failed        = "failed"
@@ -36,13 +39,23 @@ type Status struct {
 	PassedOver int       `json:"filesPassedOver,omitzero"`
 	Gaps       []Gap     `json:"notChecked,omitempty"`
 	Started    []Started `json:"started,omitempty"`
+	// VerdictOf is when the scanner last ran, if it was not started again because its files are the same.
+	VerdictOf time.Time `json:"verdictOf,omitzero"`
+	// TakenFrom names the reports of a scanner that Drawbridge did not run.
+	TakenFrom []string `json:"takenFrom,omitempty"`
+	// Databases are those that packages were matched against. Unregistered counts the packages that come from no registry,
+	// and so are in no database.
+	Databases    []advisories.Database `json:"advisories,omitempty"`
+	Unregistered int                   `json:"packagesFromNoRegistry,omitzero"`
 }
 
 // Ran reports whether the scanner gave a verdict on anything.
 func (s Status) Ran() bool { return s.Status == OK || s.Status == Partial }
 
 // LeftUnchecked reports whether the scanner failed to check something that it should have.
-func (s Status) LeftUnchecked() bool { return s.Status != OK && s.Status != NotApplicable }
+func (s Status) LeftUnchecked() bool {
+	return !slices.Contains([]string{OK, NotApplicable, NotNeeded}, s.Status)
+}
 
 // A Gap is something that should have been checked, and was not.
 type Gap struct {
@@ -58,8 +71,6 @@ func (g Gap) Describe() string { return strings.TrimPrefix(g.File+": "+g.Reason,
 // Started records a command that a scanner ran.
 type Started struct {
 	commands.Command
-	// For is the file that the command checked, if it was run for one file.
-	For      string `json:"for,omitempty"`
 	Sandbox  string `json:"sandbox"`
 	ExitCode int    `json:"exitCode"`
 }
@@ -68,10 +79,34 @@ type Started struct {
 type Result struct {
 	Status
 	Findings []Finding
+	// Passes are the checks that something has passed, by their rules.
+	Passes map[string]*Pass
+	// Components are the packages that the scanner has listed.
+	Components []Component
 	// Evidence is the scanner's own report, without the parts that quote a file.
 	Evidence any
 
 	mu sync.Mutex // guards the fields while a scanner works in several goroutines
+}
+
+// A Pass is a check, with what has passed it. Count may be more than the number of Resources, as for a lockfile's packages.
+type Pass struct {
+	Title     string   `json:"title"`
+	Count     int      `json:"count"`
+	Resources []string `json:"resources"`
+}
+
+// addPass records that a resource, which stands for count things, has passed the check with a rule and a title.
+func (r *Result) addPass(rule, title, resource string, count int) {
+	if r.Passes == nil {
+		r.Passes = map[string]*Pass{}
+	}
+	rule = cleanText(rule)
+	if r.Passes[rule] == nil {
+		r.Passes[rule] = &Pass{Title: cleanText(title)}
+	}
+	r.Passes[rule].Count += count
+	r.Passes[rule].Resources = append(r.Passes[rule].Resources, cleanText(resource))
 }
 
 // addGap records that a file was not checked, or with no file that something else was not. The reason is a string or
@@ -96,6 +131,9 @@ func (r *Result) conclude(ctx context.Context, err error) {
 		return cmp.Or(strings.Compare(a.File, b.File), strings.Compare(a.Reason, b.Reason))
 	})
 	r.Gaps = slices.Compact(r.Gaps)
+	for _, pass := range r.Passes {
+		slices.Sort(pass.Resources)
+	}
 	r.Status.Status, r.Reason = r.statusAfter(ctx, err)
 }
 
@@ -121,7 +159,11 @@ func (r *Result) statusAfter(ctx context.Context, err error) (status, reason str
 
 // identify sorts the findings, gives each its id, and cleans its text. Findings that nothing else tells apart are
 // numbered in the order of their lines. Tickets quote the ids, so the bytes that are hashed must not change.
+// It leaves findings alone that have their ids.
 func (r *Result) identify() {
+	if len(r.Findings) > 0 && r.Findings[0].ID != "" {
+		return
+	}
 	slices.SortStableFunc(r.Findings, compareByPlace)
 	if len(r.Findings) > maxFindings {
 		r.Findings = r.Findings[:maxFindings]
@@ -130,10 +172,15 @@ func (r *Result) identify() {
 	seen := map[string]int{}
 	for i := range r.Findings {
 		f := &r.Findings[i]
-		key := fmt.Sprintf("%q %q %q %q", r.Scanner, f.Rule, f.File, f.identity)
-		f.ID = fmt.Sprintf("%.8x", sha256.Sum256(fmt.Appendf(nil, "%s %d", key, seen[key])))
+		key := fmt.Sprintf("%q %q %q %q", cmp.Or(f.idScanner, r.Scanner), f.Rule, f.File, f.identity)
+		idOf := func(number int) string {
+			return fmt.Sprintf("%.8x", sha256.Sum256(fmt.Appendf(nil, "%s %d", key, number)))
+		}
+		if f.ID = idOf(seen[key]); seen[key] > 0 {
+			f.TwinOf = idOf(0)
+		}
 		seen[key]++
-		f.Scanner = r.Scanner
+		f.Scanner, f.Kind = r.Scanner, cmp.Or(f.Kind, KindOf(r.Scanner))
 		f.File = cleanPath(f.File)
 		f.Rule = cleanText(f.Rule)
 		f.Title = cleanText(f.Title)

@@ -1,5 +1,5 @@
-// Package scanners runs gitleaks, npm audit, osv-scanner and checkov on a repository, and returns their findings in
-// one shape. Start with List, which picks the files, and Set.Run, which scans them.
+// Package scanners checks a repository's secrets, dependencies and infrastructure, and returns the findings in one
+// shape. Start with List, which picks the files, and Set.Run, which scans them.
 //
 // No scanner sees the repository. Each gets copies of the files that it checks, read under the policy, so that no
 // config in the repository can steer it.
@@ -9,6 +9,7 @@ package scanners
 
 import (
 	"context"
+	"slices"
 	"sync"
 
 	"github.com/drawbridge-mcp/drawbridge/pkg/compliance/scanners/commands"
@@ -19,17 +20,50 @@ import (
 // The scanners.
 const (
 	Gitleaks = "gitleaks"
-	NpmAudit = "npm-audit"
-	OSV      = "osv-scanner"
+	Scalibr  = "osv-scalibr"
+	Compose  = "compose"
 	Checkov  = "checkov"
+	Trivy    = "trivy"
 )
+
+// The first release checked dependencies with these two. Stored runs name them, and the ids of findings are still made
+// from their names, so that no ticket is filed twice.
+const (
+	FormerNpmAudit = "npm-audit"
+	FormerOSV      = "osv-scanner"
+)
+
+// The kinds of finding.
+const (
+	Secret         = "secret"
+	Vulnerability  = "vulnerability"
+	Infrastructure = "infrastructure"
+	Code           = "code"
+)
+
+// KindOf returns the kind of finding that a scanner reports, or "" if its report was taken in.
+func KindOf(scanner string) string {
+	switch scanner {
+	case Gitleaks:
+		return Secret
+	case Scalibr, FormerNpmAudit, FormerOSV:
+		return Vulnerability
+	case Compose, Checkov, Trivy:
+		return Infrastructure
+	}
+	return ""
+}
 
 // Options are the choices for one scan.
 type Options struct {
 	// History has the commits searched for secrets too.
 	History bool
-	// Offline keeps package names from being sent out.
+	// Offline keeps advisories from being fetched.
 	Offline bool
+	// MayFetch returns why advisories may not be fetched from an address, or nil. It asks the person only if mayAsk is set.
+	MayFetch func(address string, mayAsk bool) error
+	// Reports are those of other scanners, whose findings are taken in.
+	Reports []SARIF
 	// Progress is called at each step, from any goroutine. It must not be nil.
 	Progress func(message string)
 }
@@ -69,11 +103,14 @@ var allScanners = []struct {
 	install string // how to get it, if it is missing
 	run     func(*scan, context.Context) error
 }{
-	{name: Gitleaks, install: "build it together with drawbridge, as the README shows", run: (*scan).secrets},
-	{name: NpmAudit, install: commands.Programs["npm"], run: (*scan).npmAudit},
-	{name: OSV, install: commands.Programs[OSV], run: (*scan).osv},
-	{name: Checkov, install: commands.Programs[Checkov], run: (*scan).checkov},
+	{name: Gitleaks, install: buildFinder, run: (*scan).secrets},
+	{name: Scalibr, install: buildFinder, run: (*scan).dependencies},
+	{name: Compose, run: (*scan).compose},
+	{name: Checkov, install: commands.Programs[Checkov], run: checkovScanner.scan},
+	{name: Trivy, install: commands.Programs[Trivy], run: trivyScanner.scan},
 }
+
+const buildFinder = "build it together with drawbridge, as the README shows"
 
 // Run runs all scanners side by side until they end or ctx does, and returns a Result for each. A scanner's failure
 // is reported in the Status of its Result.
@@ -93,5 +130,13 @@ func (s *Set) Run(ctx context.Context, tree *Tree, options Options) []*Result {
 		})
 	}
 	running.Wait()
+	named := func(name string) *Result {
+		return results[slices.IndexFunc(results, func(r *Result) bool { return r.Scanner == name })]
+	}
+	excuseMissing(tree, named(Checkov), named(Trivy))
+	for _, taken := range takeIn(tree, options.Reports) {
+		taken.conclude(ctx, nil)
+		results = append(results, taken)
+	}
 	return results
 }

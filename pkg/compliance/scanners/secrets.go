@@ -212,13 +212,16 @@ func (s *scan) recordLeaks(verdicts []locatedVerdict) {
 	isIgnored := s.readIgnoreFile(verdicts)
 	standing := map[string]bool{} // the hashes of secrets that are listed with no waiver
 	listed := map[string]bool{}   // the file and hash of every listed secret
-	evidence := []leak{}
+	evidence, clean := []leak{}, 0
 	for _, v := range verdicts {
 		inHistory := v.commit != ""
 		if !inHistory && v.verdict.PassedOver {
 			s.PassedOver++
 		} else if !inHistory {
 			s.Checked++
+			if v.verdict.Leaks == nil {
+				clean++
+			}
 		}
 		for _, l := range v.verdict.Leaks {
 			if inHistory && (standing[l.Sum] || listed[v.file+l.Sum]) {
@@ -238,6 +241,9 @@ func (s *scan) recordLeaks(verdicts []locatedVerdict) {
 		}
 	}
 	s.Evidence = evidence
+	if clean > 0 {
+		s.addPass("secrets", "No secret is in the file", reply.Count(clean, "file"), clean)
+	}
 }
 
 // finding returns one of the verdict's leaks as a finding.

@@ -36,6 +36,8 @@ type Tree struct {
 	unignored func() map[string]bool
 	// ownPackages returns the names in the tree's package.json files. They are read on the first call.
 	ownPackages func() map[string]bool
+	// infrastructure returns the files for checkov and Trivy. They are read on the first call.
+	infrastructure func() infrastructureFiles
 }
 
 // List returns the files of a repository that are in scope. It fails if an included pattern matches no file, since a
@@ -65,6 +67,7 @@ func List(ctx context.Context, p *policy.Policy, repo policy.Place, scope Scope)
 	slices.SortFunc(files, func(a, b file) int { return strings.Compare(a.rel, b.rel) })
 	t := &Tree{policy: p, root: repo.Path, scope: scope, files: files, skipped: skipped}
 	t.ownPackages = sync.OnceValue(t.packageNames)
+	t.infrastructure = sync.OnceValue(t.findInfrastructure)
 	t.unignored = sync.OnceValue(func() map[string]bool { return listUnignored(ctx, p, repo, scope) })
 	return t, nil
 }

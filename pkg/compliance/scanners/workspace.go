@@ -2,6 +2,7 @@ package scanners
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -23,40 +24,29 @@ type workspace struct {
 	fence   *sandbox.ScannerFence
 	status  sandbox.Status
 	env     []string // variables for the program, as "NAME=value"
+	// sampleFolder is where the sample lies among the copies. No repository has a folder of this name.
+	sampleFolder string
 }
 
-// openWorkspace makes a workspace for the program of a listed command. The program can also read the given folders.
-// The caller must close the workspace.
-func (s *scan) openWorkspace(ctx context.Context, command string, folders ...string) (*workspace, error) {
-	listed := commands.All()[command]
-	program := listed.Argv()[0]
-	fence, err := s.outside.Open(program, listed.Network, folders...)
+// openWorkspace makes a workspace for the program of a listed command, which has no network. The caller must close it.
+func (s *scan) openWorkspace(command string, folders ...string) (*workspace, error) {
+	program := commands.All()[command].Argv()[0]
+	fence, err := s.outside.Open(program, folders...)
 	if err != nil {
 		return nil, &notStartedError{status: Missing, reason: err.Error()}
 	}
-	status, err := fence.Status(ctx)
-	if err != nil {
-		fence.Close()
-		return nil, err
-	}
-	w := &workspace{scan: s, program: program, fence: fence, status: status}
-	if listed.Network {
-		w.inherit("HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy", "NO_PROXY", "no_proxy")
-		w.inherit("NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE")
-	}
-	return w, nil
+	return &workspace{scan: s, program: program, fence: fence, sampleFolder: "sample-" + rand.Text() + "/"}, nil
+}
+
+// prepare sets the sandbox up, and must come before any use of its folder.
+func (w *workspace) prepare(ctx context.Context) (err error) {
+	w.status, err = w.fence.Status(ctx)
+	return err
 }
 
 func (w *workspace) close() { w.fence.Close() }
 
-// inherit gives the program those of the named variables that the person has set.
-func (w *workspace) inherit(names ...string) {
-	for _, name := range names {
-		if value := w.outside.Variable(name); value != "" {
-			w.env = append(w.env, name+"="+value)
-		}
-	}
-}
+func (w *workspace) isSample(copied string) bool { return strings.HasPrefix(copied, w.sampleFolder) }
 
 // inside returns a path in the temporary folder as the scanner sees it.
 func (w *workspace) inside(rel string) string {
@@ -87,11 +77,8 @@ func (o outcome) lastErrorLine() string {
 	return lines[len(lines)-1]
 }
 
-// stream runs a listed command in dir, hands its output to read, and records that it ran. forFile is the file of the
-// repository that the command checks, if it checks just one.
-func (w *workspace) stream(
-	ctx context.Context, command, dir, forFile string, read func(io.Reader) error,
-) (outcome, error) {
+// stream runs a listed command in dir, hands its output to read, and records that it ran.
+func (w *workspace) stream(ctx context.Context, command, dir string, read func(io.Reader) error) (outcome, error) {
 	process, err := w.start(ctx, command, dir)
 	if err != nil {
 		return outcome{}, err
@@ -100,7 +87,6 @@ func (w *workspace) stream(
 	end, err := supervise(ctx, process, read)
 	w.addStarted(Started{
 		Command:  commands.All()[command],
-		For:      cleanPath(forFile),
 		Sandbox:  w.status.Mechanism,
 		ExitCode: end.code,
 	})
@@ -140,8 +126,8 @@ func supervise(ctx context.Context, process *sandbox.Process, read func(io.Reade
 }
 
 // run is like stream, but returns the whole output.
-func (w *workspace) run(ctx context.Context, command, dir, forFile string) (output []byte, end outcome, err error) {
-	end, err = w.stream(ctx, command, dir, forFile, func(r io.Reader) (err error) {
+func (w *workspace) run(ctx context.Context, command, dir string) (output []byte, end outcome, err error) {
+	end, err = w.stream(ctx, command, dir, func(r io.Reader) (err error) {
 		output, err = io.ReadAll(io.LimitReader(r, maxReportSize))
 		if len(output) == maxReportSize {
 			return errors.New("its report is over 512 MB")
@@ -149,13 +135,6 @@ func (w *workspace) run(ctx context.Context, command, dir, forFile string) (outp
 		return err
 	})
 	return output, end, err
-}
-
-// recordVersion runs a command that prints the scanner's version, and records the last word of its first line.
-func (w *workspace) recordVersion(ctx context.Context, command string) {
-	output, _, _ := w.run(ctx, command, w.inside(""), "")
-	firstLine, _, _ := strings.Cut(strings.TrimSpace(string(output)), "\n")
-	w.Version = cleanText(firstLine[strings.LastIndex(firstLine, " ")+1:])
 }
 
 // start starts one of the listed commands of the workspace's program, with its errors apart from its output.

@@ -122,7 +122,8 @@ func firstPart(text []byte, line int) part {
 // searchPart returns the leaks that start in a part. Those that only the default rules find, when the repository has a
 // config, are marked as waived by it.
 func (f *finder) searchPart(piece wire.Piece, p part) []wire.Leak {
-	isSuspect := f.suspects(piece.Path, p.text)
+	unescaped := unescapedLines(p.text)
+	isSuspect := f.suspects(piece.Path, p.text) || (unescaped != nil && f.suspects(piece.Path, unescaped))
 	if !isSuspect && !f.hasCustomRules {
 		return nil
 	}
@@ -130,7 +131,7 @@ func (f *finder) searchPart(piece wire.Piece, p part) []wire.Leak {
 	text := fragment{Raw: string(p.text) + "\n", FilePath: piece.Path, CommitSHA: piece.Commit, StartLine: p.firstLine}
 	var byDefault []report.Finding
 	if isSuspect {
-		byDefault = f.detect(text)
+		byDefault = withEscaped(text, unescaped, f.detect)
 	}
 	if f.custom == nil {
 		return p.leaks(byDefault, "")
@@ -139,7 +140,7 @@ func (f *finder) searchPart(piece wire.Piece, p part) []wire.Leak {
 		line   int
 		secret string
 	}
-	standing := f.custom.Detect(text)
+	standing := withEscaped(text, unescaped, f.custom.Detect)
 	isStanding := map[place]bool{}
 	for _, found := range standing {
 		isStanding[place{line: found.StartLine, secret: found.Secret}] = true

@@ -13,13 +13,12 @@ import (
 	"errors"
 	"io"
 	"runtime"
-	"runtime/debug"
-	"strings"
 
 	"github.com/rs/zerolog"
 	"github.com/zricethezav/gitleaks/v8/detect"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/drawbridge-mcp/drawbridge/internal/version"
 	"github.com/drawbridge-mcp/drawbridge/pkg/compliance/scanners/wire"
 )
 
@@ -36,7 +35,7 @@ func Serve(input io.Reader, output io.Writer) error {
 		return err
 	}
 	rules := defaultRules()
-	ready := wire.Ready{Version: gitleaksVersion()}
+	ready := wire.Ready{Version: version.OfModule("github.com/zricethezav/gitleaks/v8")}
 	var custom *detect.Detector
 	if setup.Config != "" {
 		parsed, err := parseConfig(setup.Config)
@@ -86,16 +85,4 @@ func readPieces(ctx context.Context, in *gob.Decoder, pieces chan<- wire.Piece) 
 			return ctx.Err()
 		}
 	}
-}
-
-// gitleaksVersion returns the version of gitleaks that is linked in, without its "v".
-func gitleaksVersion() string {
-	if build, ok := debug.ReadBuildInfo(); ok {
-		for _, module := range build.Deps {
-			if module.Path == "github.com/zricethezav/gitleaks/v8" {
-				return strings.TrimPrefix(module.Version, "v")
-			}
-		}
-	}
-	return "unknown"
 }

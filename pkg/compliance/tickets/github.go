@@ -159,9 +159,12 @@ func (g *gitHub) labelReferences(names []string) []any {
 	return references
 }
 
-// Reopen sets the issue's state to open.
-func (g *gitHub) Reopen(ctx context.Context, issue Issue) error {
+// SetClosed sets the issue's state.
+func (g *gitHub) SetClosed(ctx context.Context, issue Issue, closed bool) error {
 	update := github.UpdateIssueRequest{State: new("open")}
+	if closed {
+		update.State = new("closed")
+	}
 	_, err := g.writeIssue(ctx, http.MethodPatch, fmt.Sprint("/", issue.Number), update)
 	return err
 }

@@ -220,8 +220,9 @@ func (j *jira) Create(ctx context.Context, t Ticket) (Issue, error) {
 	return j.issue(t.FindingID, created.Key), err
 }
 
-// Reopen moves the issue to a state of the "new" category, or else to the first open state that its workflow offers.
-func (j *jira) Reopen(ctx context.Context, issue Issue) error {
+// SetClosed takes the first of the workflow's transitions that leads to a done status, or to another. To reopen it prefers
+// one that leads to a new status.
+func (j *jira) SetClosed(ctx context.Context, issue Issue, closed bool) error {
 	var offered struct {
 		Transitions []struct {
 			ID string
@@ -234,12 +235,14 @@ func (j *jira) Reopen(ctx context.Context, issue Issue) error {
 	}
 	chosen := ""
 	for _, transition := range offered.Transitions {
-		if transition.To.StatusCategory.Key == "new" || chosen == "" && !transition.To.isClosed() {
+		isPreferred := !closed && transition.To.StatusCategory.Key == "new"
+		if isPreferred || chosen == "" && transition.To.isClosed() == closed {
 			chosen = transition.ID
 		}
 	}
 	if chosen == "" {
-		return refusedError{fmt.Errorf("the workflow of %s has no way to reopen it", issue.Key)}
+		verb := map[bool]string{true: "close", false: "reopen"}[closed]
+		return refusedError{fmt.Errorf("the workflow of %s has no way to %s it", issue.Key, verb)}
 	}
 	return j.call(ctx, http.MethodPost, path, map[string]any{"transition": map[string]string{"id": chosen}}, nil)
 }

@@ -35,6 +35,8 @@ type Ticket struct {
 	Title    Line     `json:"title"`
 	Body     []Line   `json:"body"`
 	Labels   []string `json:"labels"`
+	// OtherIDs are those that the finding has from other scanners. An issue for one of them is a duplicate too.
+	OtherIDs []string `json:"otherIds,omitempty"`
 }
 
 // A Line is a title or a paragraph: our own text, followed by a literal from outside, which no tracker may take for
@@ -92,6 +94,16 @@ type Issue struct {
 // Issues holds issues by their markers.
 type Issues map[string]Issue
 
+// For returns the issue that a ticket has become, if there is one.
+func (all Issues) For(t Ticket) (issue Issue, exists bool) {
+	for _, id := range append([]string{t.FindingID}, t.OtherIDs...) {
+		if issue, exists = all[Ticket{FindingID: id, Source: t.Source}.Marker()]; exists {
+			break
+		}
+	}
+	return issue, exists
+}
+
 // add adds an issue if its body has a marker. Of several with the same marker, it keeps the first open one.
 func (all Issues) add(body string, issue Issue) {
 	marker := markerIn(body)
@@ -114,8 +126,8 @@ type Tracker interface {
 	Labels(ctx context.Context, wanted []string, create bool) (missing []string, err error)
 	// Create files a ticket. It may have done so in spite of an error, unless the error wraps ErrRefused.
 	Create(ctx context.Context, t Ticket) (Issue, error)
-	// Reopen opens a closed issue again.
-	Reopen(ctx context.Context, issue Issue) error
+	// SetClosed closes an issue as done, or opens it again.
+	SetClosed(ctx context.Context, issue Issue, closed bool) error
 	// Lag returns how long a new issue may be missing from Existing.
 	Lag() time.Duration
 }

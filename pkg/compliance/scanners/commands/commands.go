@@ -9,12 +9,8 @@ import (
 
 // The names of the commands, which are the keys of All.
 const (
-	NpmAudit   = "npm-audit"
-	NpmVersion = "npm-version"
 	Checkov    = "checkov"
-	OSV        = "osv-scanner"
-	OSVOffline = "osv-scanner-offline"
-	OSVVersion = "osv-scanner-version"
+	Trivy      = "trivy"
 	GitHistory = "git-history"
 	GitFolder  = "git-folder"
 	GitCommit  = "git-commit"
@@ -22,30 +18,23 @@ const (
 )
 
 const (
-	// npm is forced online, because offline it reports no findings and exits with 0.
-	npmAuditLine = "npm audit --json --package-lock-only --offline=false --audit=true " +
-		"--include=dev --include=optional --include=peer --ignore-scripts --update-notifier=false " +
-		"--fetch-retries=1 --fetch-retry-mintimeout=500 --fetch-timeout=60000"
-
 	checkovLine = "checkov --directory=../files --output=json --compact --skip-download --framework terraform " +
 		"terraform_json cloudformation kubernetes dockerfile github_actions gitlab_ci arm bicep serverless"
 
-	// Resolving would contact the registries that a manifest names, and call analysis would run build scripts.
-	osvLineStart = "osv-scanner scan source --recursive --no-ignore --format=json --all-packages --all-vulns " +
-		"--no-resolve --no-call-analysis=go --no-call-analysis=rust"
+	trivyLine = "trivy config --format=json --include-non-failures --skip-check-update --cache-dir=../cache " +
+		"--timeout=10h --misconfig-scanners=terraform,cloudformation,kubernetes,dockerfile,azure-arm ../files"
 )
 
 // Programs says how to install each outside scanner, by the name of its program.
 var Programs = map[string]string{
-	"npm":         "install Node.js, which comes with npm",
-	"osv-scanner": "brew install osv-scanner, or winget install Google.OSVScanner",
-	"checkov":     "pipx install checkov, or brew install checkov",
+	"trivy":   "brew install trivy, or winget install AquaSecurity.Trivy",
+	"checkov": "pipx install checkov, or brew install checkov",
 }
 
 // A Command is a whole command line. Nothing from a call or a repository is ever added to it.
 type Command struct {
 	Line string `json:"command"`
-	// Network says whether the command may reach the network.
+	// Network says whether the command could reach the network, as some in runs of the first release could.
 	Network bool `json:"network"`
 }
 
@@ -62,12 +51,8 @@ func All() map[string]Command {
 		" --diff-filter=d --relative --src-prefix=a/ --dst-prefix=b/ --format=commit%x20%H"
 	folders := git + " rev-parse --path-format=absolute --git-common-dir --show-toplevel --is-shallow-repository"
 	return map[string]Command{
-		NpmAudit:   {Line: npmAuditLine, Network: true},
-		NpmVersion: {Line: "npm --version"},
 		Checkov:    {Line: checkovLine},
-		OSV:        {Line: osvLineStart + " .", Network: true},
-		OSVOffline: {Line: osvLineStart + " --offline ."},
-		OSVVersion: {Line: "osv-scanner --version"},
+		Trivy:      {Line: trivyLine},
 		GitHistory: {Line: history},
 		GitFolder:  {Line: folders},
 		GitCommit:  {Line: git + " rev-parse --verify --quiet HEAD"},

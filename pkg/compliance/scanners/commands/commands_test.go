@@ -13,26 +13,21 @@ func TestEachCommandHasItsSafeguards(t *testing.T) {
 	all := All()
 	want := map[string]struct {
 		program string
-		network bool
 		options []string
 	}{
-		NpmAudit:   {"npm", true, []string{"--ignore-scripts", "--package-lock-only", "--offline=false"}},
-		NpmVersion: {"npm", false, []string{"--version"}},
-		Checkov:    {"checkov", false, []string{"--skip-download", "--compact"}},
-		OSV:        {"osv-scanner", true, []string{"--no-resolve", "--no-call-analysis=rust"}},
-		OSVOffline: {"osv-scanner", false, []string{"--no-resolve", "--no-call-analysis=rust", "--offline"}},
-		OSVVersion: {"osv-scanner", false, []string{"--version"}},
-		GitHistory: {"git", false, append([]string{"--text", "--unified=0"}, gitconfig.SafeDiffOptions...)},
-		GitFolder:  {"git", false, []string{"rev-parse"}},
-		GitCommit:  {"git", false, []string{"HEAD"}},
-		GitRemotes: {"git", false, []string{"--local"}},
+		Checkov:    {"checkov", []string{"--skip-download", "--compact"}},
+		Trivy:      {"trivy", []string{"--skip-check-update"}},
+		GitHistory: {"git", append([]string{"--text", "--unified=0"}, gitconfig.SafeDiffOptions...)},
+		GitFolder:  {"git", []string{"rev-parse"}},
+		GitCommit:  {"git", []string{"HEAD"}},
+		GitRemotes: {"git", []string{"--local"}},
 	}
 	testkit.Equal(t, slices.Sorted(maps.Keys(all)), slices.Sorted(maps.Keys(want)))
 	for name, c := range want {
 		t.Run(name, func(t *testing.T) {
 			argv := all[name].Argv()
 			testkit.Equal(t, argv[0], c.program)
-			testkit.Equal(t, all[name].Network, c.network)
+			testkit.Equal(t, all[name].Network, false)
 			for _, option := range c.options {
 				if !slices.Contains(argv, option) {
 					t.Errorf("%q lacks %s", argv, option)

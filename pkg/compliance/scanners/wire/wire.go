@@ -44,3 +44,30 @@ type Leak struct {
 	// Waiver names the comment or file in the repository that waives the leak.
 	Waiver string
 }
+
+// ListPackages is the argument with which the finder reads a list of Lockfiles, and answers with Listed.
+const ListPackages = "packages"
+
+// A Lockfile is a file's content, under the usual name for its format.
+type Lockfile struct{ Name, Content string }
+
+// Listed has the version of osv-scalibr, and an Inventory for each Lockfile.
+type Listed struct {
+	Version     string
+	Inventories []Inventory
+}
+
+// An Inventory is what a Lockfile lists.
+type Inventory struct {
+	Packages []Package
+	IsBroken bool
+}
+
+// A Package is one version of a dependency.
+type Package struct {
+	// Ecosystem is named as OSV does. It is "GIT" or empty for a package that comes from no registry.
+	Ecosystem, Name, Version string
+	// PURL is its package URL. Line is where the lockfile lists it, or 0 if that is not known.
+	PURL string
+	Line int
+}

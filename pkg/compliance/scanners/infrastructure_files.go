@@ -37,11 +37,28 @@ var (
 	yamlLine      = lazy.Regexp(`line \d+`)
 )
 
-// infrastructure returns the content of each file that checkov is to check, by the path of its copy. It leaves out
-// checkov's own config, which can run code.
-func (s *scan) infrastructure() map[string]string {
-	files := map[string]string{}
-	for _, f := range s.tree.files {
+// The kinds of infrastructure file. A template is for Kubernetes, CloudFormation or Azure. The others are Bicep,
+// Serverless and pipelines.
+const (
+	terraform           = "terraform"
+	dockerfile          = "dockerfile"
+	template            = "template"
+	otherInfrastructure = "other"
+)
+
+type infrastructureFile struct{ kind, content string }
+
+// infrastructureFiles are those of a tree, by the paths of their copies, with a gap for each that no scanner can read.
+type infrastructureFiles struct {
+	copies map[string]infrastructureFile
+	gaps   []Gap
+}
+
+// findInfrastructure leaves out checkov's own config, which can run code.
+func (t *Tree) findInfrastructure() infrastructureFiles {
+	files := map[string]infrastructureFile{}
+	var unread Result
+	for _, f := range t.files {
 		name := strings.ToLower(path.Base(f.rel))
 		extension := path.Ext(name)
 		isData := slices.Contains([]string{".yaml", ".yml", ".json", ".template"}, extension)
@@ -52,31 +69,40 @@ func (s *scan) infrastructure() map[string]string {
 			continue
 		}
 		hasKnownName := knownName().MatchString(f.rel)
-		content, err := s.tree.text(f.rel)
+		content, err := t.text(f.rel)
+		kind := template
+		switch {
+		case isTerraform || extension == ".tfvars" || strings.HasSuffix(name, ".tf.json") || strings.HasSuffix(name, ".tfvars.json"):
+			kind = terraform
+		case hasKnownName && name != "dockerfile":
+			kind = otherInfrastructure
+		}
 		switch {
 		case err != nil && (hasKnownName || isTerraform): // The secrets scan reports other unreadable files.
-			s.addGap(f.rel, err)
+			unread.addGap(f.rel, err)
 		case !hasKnownName && isTerraform:
-			files[f.rel+asTerraform] = content
+			files[f.rel+asTerraform] = infrastructureFile{terraform, content}
 		case !hasKnownName && mayBeDockerfile && fromLine().MatchString(content):
-			files[f.rel+asDockerfile] = content
+			files[f.rel+asDockerfile] = infrastructureFile{dockerfile, content}
+		case hasKnownName && name == "dockerfile":
+			files[f.rel] = infrastructureFile{dockerfile, content}
 		case !isData && hasKnownName:
-			files[f.rel] = content
+			files[f.rel] = infrastructureFile{kind, content}
 		case isData:
-			isWanted, flaw := s.classifyData(f.rel, content, hasKnownName)
+			isWanted, flaw := t.classifyData(f.rel, content, hasKnownName)
 			if isWanted && flaw != nil {
-				s.addGap(f.rel, flaw)
+				unread.addGap(f.rel, flaw)
 			} else if isWanted {
-				files[f.rel] = content
+				files[f.rel] = infrastructureFile{kind, content}
 			}
 		}
 	}
-	return files
+	return infrastructureFiles{copies: files, gaps: unread.Gaps}
 }
 
 // classifyData reports whether a YAML or JSON file describes infrastructure, and any flaw that would keep checkov from
 // reading it. The file is parsed here because checkov passes over most broken files in silence.
-func (s *scan) classifyData(rel, content string, hasKnownName bool) (isWanted bool, flaw error) {
+func (t *Tree) classifyData(rel, content string, hasKnownName bool) (isWanted bool, flaw error) {
 	mayBeKubernetes := strings.Contains(content, "apiVersion") && strings.Contains(content, "kind")
 	mayBeAzure := strings.Contains(content, "eploymentTemplate") // The D comes in either case.
 	mayBeTemplate := mayBeAzure || strings.Contains(content, "AWS")
@@ -86,7 +112,7 @@ func (s *scan) classifyData(rel, content string, hasKnownName bool) (isWanted bo
 	if !isWanted && !mayBeKubernetes {
 		return false, nil
 	}
-	if isWanted && strings.Contains(content, "{{") && s.tree.above(rel, "Chart.yaml") != "" {
+	if isWanted && strings.Contains(content, "{{") && t.above(rel, "Chart.yaml") != "" {
 		return true, errors.New("it is a Helm template; scan what helm template makes of it, or exclude it")
 	}
 	if !strings.EqualFold(path.Ext(rel), ".json") {

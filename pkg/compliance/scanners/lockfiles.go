@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/xml"
 	"errors"
-	"fmt"
 	"io"
 	"path"
 	"slices"
@@ -12,15 +11,17 @@ import (
 	"strings"
 
 	"github.com/drawbridge-mcp/drawbridge/internal/lazy"
+	"github.com/drawbridge-mcp/drawbridge/pkg/compliance/scanners/wire"
 )
 
 const requirements = "requirements.txt"
 
-// osvFiles are the files that osv-scanner knows by name, besides requirements.txt and otherJSLockfiles.
-var osvFiles = []string{
-	"go.mod", "Cargo.lock", "Gemfile.lock", "composer.lock", "Pipfile.lock", "poetry.lock", "pdm.lock", "uv.lock",
-	"pom.xml", "gradle.lockfile", "buildscript-gradle.lockfile", "packages.lock.json", "packages.config",
-	"pubspec.lock", "mix.lock", "renv.lock", "conan.lock",
+// lockfileNames are the files that osv-scalibr knows by name, besides requirements.txt and those for JavaScript.
+var lockfileNames = []string{
+	"go.mod", "Cargo.lock", "Gemfile.lock", "gems.locked", "composer.lock", "Pipfile.lock", "poetry.lock", "pdm.lock",
+	"uv.lock", "pylock.toml", "pom.xml", "gradle.lockfile", "buildscript-gradle.lockfile", "packages.lock.json",
+	"packages.config", "paket.lock", "pubspec.lock", "mix.lock", "renv.lock", "conan.lock", "Package.resolved",
+	"cabal.project.freeze", "stack.yaml.lock", "Manifest.toml",
 }
 
 var (
@@ -30,22 +31,29 @@ var (
 	requirementLine = lazy.Regexp(`(?m)^(?:[\w.-]+(?:\[.*\])?\s*(?:[=<>~!]=|[<>])\s*\d|-r\s)`)
 )
 
-// osvName returns the name under which osv-scanner knows a file's format, or "" if it does not know it.
-func osvName(rel string) string {
+// usualName returns the name under which osv-scalibr knows a file's format, or "" if it does not know it.
+func usualName(rel string) string {
 	if lower := strings.ToLower(rel); strings.HasSuffix(lower, ".txt") {
 		name, folder := path.Base(lower), path.Base(path.Dir(lower))
 		if strings.Contains(name+folder, "requirements") || strings.HasPrefix(name, "constraints") {
 			return requirements
 		}
 	}
-	if name := path.Base(rel); slices.Contains(osvFiles, name) || slices.Contains(otherJSLockfiles, name) {
+	switch name := path.Base(rel); {
+	case slices.Contains(lockfileNames, name), slices.Contains(otherJSLockfiles, name):
 		return name
+	case slices.Contains(npmLockfiles, name):
+		return "package-lock.json"
+	case strings.HasPrefix(name, "pylock.") && strings.HasSuffix(name, ".toml"):
+		return "pylock.toml"
+	case strings.HasSuffix("/"+rel, "/gradle/verification-metadata.xml"):
+		return "gradle/" + name
 	}
 	return ""
 }
 
 // onlyPinned returns a requirements file in which every line but the pinned ones is blank, and records a gap for the
-// dependencies that this leaves out. osv-scanner would pass over some of them in silence, and would read any file that
+// dependencies that this leaves out. osv-scalibr would pass over some of them in silence, and would read any file that
 // a line names.
 func (s *scan) onlyPinned(rel, content string) string {
 	lines := strings.Split(content, "\n")
@@ -82,24 +90,24 @@ func (s *scan) needsVersion(rel, line string) bool {
 	case "-r", "--requirement":
 		argument, _, _ = strings.Cut(argument, "#")
 		included := path.Join(path.Dir(rel), strings.TrimSpace(argument))
-		return osvName(included) != requirements || !s.tree.lists(included)
+		return usualName(included) != requirements || !s.tree.lists(included)
 	}
 	return !strings.HasPrefix(line, "--") ||
 		strings.HasPrefix(line, "--requirement") || strings.HasPrefix(line, "--editable")
 }
 
-// An osvSource is a file for osv-scanner to check.
-type osvSource struct {
-	rel     string // its path in the repository
-	copy    string // the path of its copy, "/NUMBER/NAME", with a name that osv-scanner knows
-	content string
+// A lockfile is one in the tree, with the packages that it lists once those are known.
+type lockfile struct {
+	rel string // its path in the repository
+	wire.Lockfile
+	wire.Inventory
 }
 
-// osvSources returns the files for osv-scanner, and records a gap for each manifest whose dependencies none pins.
-func (s *scan) osvSources() []osvSource {
-	var sources []osvSource
+// lockfiles returns the files for osv-scalibr, and records a gap for each manifest whose dependencies none pins.
+func (s *scan) lockfiles() []*lockfile {
+	var sources []*lockfile
 	for _, f := range s.tree.files {
-		name := osvName(f.rel)
+		name := usualName(f.rel)
 		kind, isManifest := manifestKind(f.rel)
 		if name == "" && !isManifest {
 			continue
@@ -122,16 +130,24 @@ func (s *scan) osvSources() []osvSource {
 			}
 			content = s.onlyPinned(f.rel, content)
 		}
-		copied := fmt.Sprintf("/%d/%s", len(sources), name)
-		sources = append(sources, osvSource{rel: f.rel, copy: copied, content: content})
+		sources = append(sources, &lockfile{rel: f.rel, Lockfile: wire.Lockfile{Name: name, Content: content}})
 	}
 	return sources
 }
 
+// unversioned returns the dependencies of a pom.xml for which no version was found.
+func (l *lockfile) unversioned() []string {
+	hasVersion := map[string]bool{}
+	for _, p := range l.Packages {
+		hasVersion[p.Name] = p.Version != ""
+	}
+	return slices.DeleteFunc(l.mavenDependencies(), func(name string) bool { return hasVersion[name] })
+}
+
 // mavenDependencies returns the dependencies of a pom.xml as "group:artifact", apart from the project's own modules.
 // It returns nil for any other file.
-func (s osvSource) mavenDependencies() []string {
-	if path.Base(s.rel) != "pom.xml" {
+func (l *lockfile) mavenDependencies() []string {
+	if path.Base(l.rel) != "pom.xml" {
 		return nil
 	}
 	var pom struct {
@@ -142,10 +158,10 @@ func (s osvSource) mavenDependencies() []string {
 			Artifact string `xml:"artifactId"`
 		} `xml:"dependencies>dependency"`
 	}
-	decoder := xml.NewDecoder(strings.NewReader(s.content))
+	decoder := xml.NewDecoder(strings.NewReader(l.Content))
 	// The content is UTF-8 by now, whatever encoding it declares.
 	decoder.CharsetReader = func(_ string, input io.Reader) (io.Reader, error) { return input, nil }
-	_ = decoder.Decode(&pom) // osv-scanner reports a broken file.
+	_ = decoder.Decode(&pom) // osv-scalibr reports a broken file.
 
 	var names []string
 	ownGroup := cmp.Or(pom.Group, pom.ParentGroup)
