@@ -2,6 +2,7 @@ package main
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -21,14 +22,14 @@ func complianceSuites() []suite {
 		tree := &tree{copies: copies}
 		name := fmt.Sprintf("secrets, Go's source × %d", copies)
 		suites = append(suites, suite{name: name, servers: servers, rows: []row{
-			{name: "First scan", unit: "ms", target: 1, samples: 1, prepare: tree.scanning(true)},
+			{name: "First scan", unit: "ms", target: 2, samples: 1, prepare: tree.scanning(true)},
 			{
 				name: "Rescan after one file changed", unit: "ms", target: 10, samples: 1,
 				prepare: tree.scanning(false),
 			},
 		}})
 	}
-	return suites
+	return append(suites, dependencySuite(ours), infrastructureSuite(ours))
 }
 
 func (t *tree) byGitleaks() (findings int, took time.Duration, err error) {
@@ -80,5 +81,35 @@ func (t *tree) scanning(first bool) preparer {
 			_ = os.RemoveAll(filepath.Join(s.home, ".drawbridge", "cache"))
 			return millis(c.do(scan, wanted))
 		}, err
+	}
+}
+
+// infrastructureSuite times a rescan of 200 Terraform files that have not changed, against Trivy's scan of them.
+func infrastructureSuite(ours server) suite {
+	trivy := os.Getenv("TRIVY_FOLDER")
+	ours.env = append(ours.env, "PATH="+trivy+string(os.PathListSeparator)+os.Getenv("PATH"))
+	prepare := func(s *subject) (_ sampler, err error) {
+		for i := range 200 {
+			bucket := fmt.Sprintf("resource \"aws_s3_bucket\" \"b%d\" {\n  acl = \"public-read\"\n}\n", i)
+			err = errors.Join(err, putFile(filepath.Join(s.work, fmt.Sprint("stack", i/10), fmt.Sprint(i, ".tf")), bucket))
+		}
+		if s.client == nil {
+			return func() (float64, error) {
+				began := time.Now()
+				cmd := exec.Command(filepath.Join(trivy, "trivy"), "config", "--skip-check-update", "--cache-dir", s.home, s.work)
+				err := cmd.Run()
+				return millis(time.Since(began), err)
+			}, err
+		}
+		scan := call{"compliance_scan_repo", object{"repoPath": s.work}}
+		if err == nil {
+			_, err = s.do(scan, "trivy")
+		}
+		return func() (float64, error) { return millis(s.do(scan, "verdictOf")) }, err
+	}
+	return suite{
+		name:    "infrastructure",
+		servers: []server{ours, {name: "trivy"}},
+		rows:    []row{{name: "Rescan, with no scanner started", unit: "ms", target: 2, samples: 1, prepare: prepare}},
 	}
 }

@@ -35,8 +35,7 @@ jobs:
         working-directory: drawbridge
         run: |
           go install -tags gore2regex ./cmd/drawbridge ./cmd/compliance-bridge ./cmd/drawbridge-finder
-          go install github.com/google/osv-scanner/v2/cmd/osv-scanner@v2.2.2
-          pipx install 'checkov==3.2.*'
+          pipx install 'checkov==3.*'
       - name: Scan, and show the ticket plan
         if: ${{ github.event_name != 'workflow_dispatch' || !inputs.createTickets }}
         run: drawbridge compliance ci --repo-path repo --fail-on high --create-tickets --dry-run

@@ -71,14 +71,10 @@ func (r *Repo) buildPacket(ctx context.Context, runID string, withEvidence bool)
 	}
 	head := heading{Version: formatVersion, RunID: run.ID, Complete: run.Complete, Notice: run.Notice}
 	index := run.index()
-	printable, err := run.printable(index)
-	if err != nil {
-		return nil, nil, err
-	}
 	packet := files{
 		entriesFile:      entries,
 		"index.md":       index,
-		"index.html":     printable,
+		"index.html":     run.printable(index),
 		"findings.sarif": run.sarif(),
 		findingsFile:     encode(packetFindings{heading: head, Changes: run.Changes, Findings: run.Findings}),
 		"coverage.json":  encode(packetCoverage{heading: head, Coverage: run.Coverage}),

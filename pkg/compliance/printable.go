@@ -1,12 +1,9 @@
 package compliance
 
 import (
-	"bytes"
 	"fmt"
 	"html"
-
-	"github.com/yuin/goldmark"
-	"github.com/yuin/goldmark/extension"
+	"strings"
 )
 
 const printableStart = `<!doctype html>
@@ -30,10 +27,49 @@ code { font: inherit; overflow-wrap: anywhere }
 </style>
 `
 
-// printable returns a packet's first page as HTML that loads nothing and prints well.
-func (run *Run) printable(markdown []byte) ([]byte, error) {
-	var page bytes.Buffer
-	fmt.Fprintf(&page, printableStart, html.EscapeString(run.Manifest.Repository))
-	err := goldmark.New(goldmark.WithExtensions(extension.Table)).Convert(markdown, &page)
-	return page.Bytes(), err
+// printable returns a packet's first page as HTML that loads nothing and prints well. It knows only the Markdown that
+// index writes. A library for all of it would add an eighth to the bridge's memory.
+func (run *Run) printable(markdown []byte) []byte {
+	page := fmt.Appendf(nil, printableStart, html.EscapeString(run.Manifest.Repository))
+	for block := range strings.SplitSeq(strings.TrimSpace(string(markdown)), "\n\n") {
+		marks, title, _ := strings.Cut(block, " ")
+		switch {
+		case block[0] == '#':
+			page = fmt.Appendf(page, "<h%d>%s</h%[1]d>\n", len(marks), inlineHTML(title))
+		case block[0] == '|':
+			page = append(page, tableHTML(block)...)
+		case strings.HasPrefix(block, "**"):
+			page = fmt.Appendf(page, "<p><strong>%s</strong></p>\n", inlineHTML(strings.Trim(block, "*")))
+		default:
+			page = fmt.Appendf(page, "<p>%s</p>\n", inlineHTML(block))
+		}
+	}
+	return page
+}
+
+// tableHTML takes what writeTable wrote, in which only a pipe between cells has a space before it.
+func tableHTML(table string) string {
+	row := func(line, tag string) (cells string) {
+		for cell := range strings.SplitSeq(strings.TrimSuffix(line[1:], " |"), " |") {
+			cells += "<" + tag + ">" + inlineHTML(strings.ReplaceAll(cell, `\|`, "|")) + "</" + tag + ">"
+		}
+		return "<tr>" + cells + "</tr>\n"
+	}
+	lines := strings.Split(table, "\n")
+	rows := []string{"<table>\n<thead>", row(lines[0], "th"), "</thead>"}
+	for _, line := range lines[2:] {
+		rows = append(rows, row(line, "td"))
+	}
+	return strings.Join(rows, "") + "</table>\n"
+}
+
+// inlineHTML escapes a text, and turns its code spans into elements.
+func inlineHTML(text string) string {
+	start := strings.IndexByte(text, '`')
+	if start < 0 {
+		return html.EscapeString(strings.TrimSpace(text))
+	}
+	inside := strings.TrimLeft(text[start:], "`")
+	code, rest, _ := strings.Cut(inside, text[start:len(text)-len(inside)])
+	return html.EscapeString(text[:start]) + "<code>" + html.EscapeString(strings.TrimSpace(code)) + "</code> " + inlineHTML(rest)
 }

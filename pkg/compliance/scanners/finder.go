@@ -22,6 +22,7 @@ type finder struct {
 	program string
 	config  string // the repository's .gitleaks.toml
 
+	content []byte // the file that was read last, whose room the next one takes
 	input   io.Closer
 	buffer  *bufio.Writer
 	pieces  *gob.Encoder // nil until the process has started

@@ -133,14 +133,19 @@ func (s *scan) searchFile(ctx context.Context, f *finder, cache *cache, listed f
 	if entry != nil && entry.Stamp.Holds(listed.info) {
 		return &entry.Verdict, nil
 	}
-	data, stamp, err := s.tree.read(listed.rel)
+	data, stamp, err := s.tree.read(listed.rel, f.content)
+	f.content = data
 	content, isText := searchable(data, err == nil)
 	isLargeBinary := !isText && errors.Is(err, errTooLarge)
 	if err != nil && !isLargeBinary {
 		s.addGap(listed.rel, err)
 		return nil, nil
 	}
-	if sum := sha256.Sum256(data); entry == nil || entry.Sum != sum {
+	var sum [sha256.Size]byte
+	if entry != nil { // Most files never change, so a first scan is spared their sums.
+		sum = sha256.Sum256(data)
+	}
+	if entry == nil || entry.Sum != sum {
 		entry = &cacheEntry{Sum: sum, Verdict: wire.Verdict{PassedOver: true}}
 		if isText {
 			piece := wire.Piece{Path: listed.rel, Text: content, FirstLine: 1}
@@ -163,10 +168,13 @@ func searchable(data []byte, isWhole bool) (content []byte, ok bool) {
 		return nil, err == nil
 	}
 	if nuls := bytes.Count(data, []byte{0}); nuls > 0 {
+		// The mark of UTF-16 is also how an MP3 may start.
+		kind, _ := filetype.Match(data)
+		if kind != filetype.Unknown && !bytes.HasPrefix(data, []byte("\xFF\xFE")) {
+			return nil, false
+		}
 		if decoded, encoding, err := textfile.Decode(data); err == nil && encoding.IsWide() {
 			data = []byte(decoded)
-		} else if kind, _ := filetype.Match(data); kind != filetype.Unknown {
-			return nil, false
 		} else if 3*nuls > len(data) { // UTF-32, or UTF-16 with no mark, as in a part of a commit
 			data = bytes.ReplaceAll(data, []byte{0}, nil)
 		}

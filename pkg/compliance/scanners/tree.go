@@ -107,7 +107,8 @@ func (t *Tree) open(rel string) (*os.File, nofollow.Info, error) {
 var errTooLarge = errors.New("it is larger than MAX_FILE_SIZE")
 
 // read returns a file's bytes and its stamp. For a file over MAX_FILE_SIZE, it returns the start and errTooLarge.
-func (t *Tree) read(rel string) ([]byte, nofollow.Stamp, error) {
+// It reads into buffer, if that has the room.
+func (t *Tree) read(rel string, buffer []byte) ([]byte, nofollow.Stamp, error) {
 	const startSize = 8 << 10
 	opened, info, err := t.open(rel)
 	if err != nil {
@@ -120,7 +121,7 @@ func (t *Tree) read(rel string) ([]byte, nofollow.Stamp, error) {
 	if isTooLarge {
 		size = min(startSize, size)
 	}
-	data := make([]byte, size)
+	data := slices.Grow(buffer[:0], int(size))[:size]
 	_, err = io.ReadFull(opened, data)
 	if err == nil && isTooLarge {
 		err = errTooLarge
@@ -130,7 +131,7 @@ func (t *Tree) read(rel string) ([]byte, nofollow.Stamp, error) {
 
 // text returns a file's content as UTF-8 with LF endings, however it was saved.
 func (t *Tree) text(rel string) (string, error) {
-	data, _, err := t.read(rel)
+	data, _, err := t.read(rel, nil)
 	if err != nil {
 		return "", err
 	}

@@ -203,12 +203,16 @@ func (f *finder) suspects(path string, text []byte) bool {
 			return true
 		}
 	}
-	return len(f.detect(fragment{Raw: string(sieve(text, lower)), FilePath: path})) > 0
+	plain, encoded := sieve(text, lower)
+	return len(f.detectDown(fragment{Raw: string(plain), FilePath: path}, 0)) > 0 ||
+		(encoded != nil && len(f.detect(fragment{Raw: string(encoded), FilePath: path})) > 0)
 }
 
-// detect runs gitleaks with only those default rules that match the text, as it is or decoded, and has it decode no
-// deeper than they need.
-func (f *finder) detect(input fragment) []report.Finding {
+func (f *finder) detect(input fragment) []report.Finding { return f.detectDown(input, decodeDepth) }
+
+// detectDown runs gitleaks with only those default rules that match the text, as it is or decoded up to maxDepth times,
+// and has it decode no deeper than they need.
+func (f *finder) detectDown(input fragment, maxDepth int) []report.Finding {
 	rules := map[string]config.Rule{}
 	for _, r := range f.rules.always {
 		rules[r.id] = r.compiled()
@@ -226,8 +230,10 @@ func (f *finder) detect(input fragment) []report.Finding {
 				neededDepth = depth
 			}
 		}
-		text, segments = decoder.Decode(text, segments)
-		if len(segments) == 0 || depth == decodeDepth {
+		if depth == maxDepth {
+			break
+		}
+		if text, segments = decoder.Decode(text, segments); len(segments) == 0 {
 			break
 		}
 	}

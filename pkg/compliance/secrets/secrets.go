@@ -13,6 +13,7 @@ import (
 	"errors"
 	"io"
 	"runtime"
+	"sync"
 
 	"github.com/rs/zerolog"
 	"github.com/zricethezav/gitleaks/v8/detect"
@@ -50,15 +51,16 @@ func Serve(input io.Reader, output io.Writer) error {
 		return err
 	}
 
-	pieces := make(chan wire.Piece, 16)
+	pieces := make(chan *wire.Piece, 16)
 	workers, ctx := errgroup.WithContext(context.Background())
 	for range runtime.GOMAXPROCS(0) {
 		workers.Go(func() error {
 			f := newFinder(rules, custom)
 			for piece := range pieces {
-				if err := out.Encode(f.search(piece)); err != nil {
+				if err := out.Encode(f.search(*piece)); err != nil {
 					return err
 				}
+				sparePieces.Put(piece)
 			}
 			return nil
 		})
@@ -67,12 +69,16 @@ func Serve(input io.Reader, output io.Writer) error {
 	return cmp.Or(workers.Wait(), readErr)
 }
 
+// sparePieces have been searched, so that the room of their texts can be used again.
+var sparePieces = sync.Pool{New: func() any { return new(wire.Piece) }}
+
 // readPieces sends each piece that it decodes on the channel, and closes the channel when the input or ctx ends.
-func readPieces(ctx context.Context, in *gob.Decoder, pieces chan<- wire.Piece) error {
+func readPieces(ctx context.Context, in *gob.Decoder, pieces chan<- *wire.Piece) error {
 	defer close(pieces)
 	for {
-		var piece wire.Piece
-		err := in.Decode(&piece)
+		piece, _ := sparePieces.Get().(*wire.Piece)
+		*piece = wire.Piece{Text: piece.Text[:0]}
+		err := in.Decode(piece)
 		if errors.Is(err, io.EOF) {
 			return nil
 		}

@@ -12,7 +12,6 @@ import (
 var (
 	commonRules    = []string{"generic-api-key", "jwt", "vault-service-token", "twilio-api-key"}
 	commonKeywords = bytes.Fields([]byte("key api auth token access cred passw secret"))
-	tokenStarts    = bytes.Fields([]byte("s. ey sk"))
 )
 
 const (
@@ -20,8 +19,10 @@ const (
 	keywordReach = 48
 	// shortToken is the shortest token that a common rule matches.
 	shortToken = 10
-	// A token of letters alone is a secret only to the rules of tokenStarts, which need longToken bytes.
+	// A token of letters alone is a secret only to the other three, which need longToken bytes.
 	longToken = 26
+	// Of a long line, only so many bytes around a span are kept, and the rest of a token there.
+	lineReach = 128
 	// gitleaks decodes base64 and hex from these lengths.
 	minBase64, minHex = 16, 32
 )
@@ -39,9 +40,10 @@ func classOf(characters string) (c byteClass) {
 const letters, digits = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ", "0123456789"
 
 var (
-	inToken  = classOf(letters + digits + `_.=+/\-`)
-	inBase64 = classOf(letters + digits + "_+/-")
-	inHex    = classOf(digits + "abcdefABCDEF")
+	inToken     = classOf(letters + digits + `_.=+/\-`)
+	onlyInWords = classOf(letters + `_.\-`)
+	inBase64    = classOf(letters + digits + "_+/-")
+	inHex       = classOf(digits + "abcdefABCDEF")
 )
 
 // prefixLength returns how many bytes at the start of text are in the class.
@@ -71,42 +73,66 @@ func (c *byteClass) eachRun(text []byte, n int, visit func(start, end int)) {
 // A span is a range of a text's bytes.
 type span struct{ start, end int }
 
-// sieve returns the lines of text in which a common rule could match, or which gitleaks could decode. lower is the same
-// text in lower case.
-func sieve(text, lower []byte) (kept []byte) {
-	spans := appendEscapes(suspectTokens(text, lower), text)
+// sieve returns the lines of text in which a common rule could match, and those which gitleaks could decode. lower is the
+// same text in lower case.
+func sieve(text, lower []byte) (plain, encoded []byte) {
+	plainSpans, encodedSpans := suspectTokens(text, lower)
+	return linesAround(plainSpans, text), linesAround(appendEscapes(encodedSpans, text), text)
+}
+
+func linesAround(spans []span, text []byte) (kept []byte) {
 	slices.SortFunc(spans, func(a, b span) int { return a.start - b.start })
 	done := 0 // The text before this offset has been kept or dropped.
 	for _, s := range spans {
-		if s.end < done {
+		if s.end < done && (text[done-1] == '\n' || s.end+lineReach <= done) {
 			continue
 		}
+		s.end = max(s.end, done)
 		earliestKeyword := max(s.start-keywordReach, done)
-		lineStart := done + bytes.LastIndexByte(text[done:earliestKeyword], '\n') + 1
-		lineEnd := len(text)
-		if n := bytes.IndexByte(text[s.end:], '\n'); n >= 0 {
-			lineEnd = s.end + n + 1
+		from := max(earliestKeyword-lineReach, done)
+		from += bytes.LastIndexByte(text[from:earliestKeyword], '\n') + 1
+		to := min(s.end+lineReach, len(text))
+		if n := bytes.IndexByte(text[s.end:to], '\n'); n >= 0 {
+			to = s.end + n + 1
+		} else {
+			to = min(to+inToken.prefixLength(text[to:])+1, len(text))
 		}
-		kept = append(kept, text[lineStart:lineEnd]...)
-		done = lineEnd
+		if from > done && !bytes.HasSuffix(kept, []byte("\n")) {
+			kept = append(kept, '\n')
+		}
+		kept, done = append(kept, text[from:to]...), to
 	}
 	return kept
 }
 
-// suspectTokens returns the spans of the tokens that a common rule could match, or that look like encoded text.
-func suspectTokens(text, lower []byte) (spans []span) {
+// suspectTokens returns the spans of the tokens that a common rule could match, and of those that look like encoded text.
+func suspectTokens(text, lower []byte) (plain, encoded []span) {
 	inToken.eachRun(text, shortToken, func(start, end int) {
 		token := lower[start:end]
 		withLead := lower[max(start-keywordReach, 0):end]
-		mayBeKey := bytes.ContainsAny(token, digits+"=+/") && containsAny(withLead, commonKeywords)
-		if mayBeKey || len(token) >= longToken && containsAny(token, tokenStarts) {
-			spans = append(spans, span{start: start, end: end})
+		mayBeKey := onlyInWords.prefixLength(token) < len(token) && containsAny(withLead, commonKeywords)
+		if mayBeKey || len(token) >= longToken && hasTokenShape(token) {
+			plain = append(plain, span{start: start, end: end})
 		}
-		if isEncoded(text[start:end]) { // It may hide the keyword of what follows.
-			spans = append(spans, span{start: start, end: min(end+keywordReach, len(text))})
+		if len(token) >= minBase64 && isEncoded(text[start:end]) { // It may hide the keyword of what follows.
+			encoded = append(encoded, span{start: start, end: min(end+keywordReach, len(text))})
 		}
 	})
-	return spans
+	return plain, encoded
+}
+
+// hasTokenShape reports whether a token in lower case could hold a JWT, or a token of Vault's or Twilio's.
+func hasTokenShape(token []byte) bool {
+	const vaultLength, twilioLength = 24, 32
+	follows := func(mark string, class *byteClass, length int) bool {
+		for _, rest, isFound := bytes.Cut(token, []byte(mark)); isFound; _, rest, isFound = bytes.Cut(rest, []byte(mark)) {
+			if len(rest) >= length && class.prefixLength(rest[:length]) == length {
+				return true
+			}
+		}
+		return false
+	}
+	return bytes.Contains(token, []byte(".ey")) || follows("s.", &inBase64, vaultLength) || follows("sk", &inHex, twilioLength)
 }
 
 // containsAny reports whether any of the words occurs in text.
@@ -131,13 +157,16 @@ func appendEscapes(spans []span, text []byte) []span {
 			}
 			at += next + len(escape.mark)
 			end := at + escape.digits
-			if end <= len(text) && inHex.prefixLength(text[at:end]) == escape.digits {
+			if end <= len(text) && inHex.prefixLength(text[at:end]) == escape.digits && !isFormatVerb(text[at:end]) {
 				spans = append(spans, span{start: at, end: min(end+keywordReach, len(text))})
 			}
 		}
 	}
 	return spans
 }
+
+// isFormatVerb reports whether an escape's digits are as in "%02x". Such a byte is no text, and gitleaks leaves it.
+func isFormatVerb(digits []byte) bool { return len(digits) == 2 && digits[0] == '0' && digits[1] < '9' }
 
 // isEncoded reports whether a token has a run that starts as the base64 or hex of text does.
 func isEncoded(token []byte) (encoded bool) {
@@ -156,6 +185,10 @@ func isEncoded(token []byte) (encoded bool) {
 
 // isBase64OfText reports whether minBase64 bytes decode to plain ASCII, in either alphabet.
 func isBase64OfText(start []byte) bool {
+	// The first byte of text is under 0x80, and so has its first six bits among the first 32 digits.
+	if start[0] > 'f' || start[0] < 'A' || start[0] == '_' {
+		return false
+	}
 	isBinary := func(r rune) bool { return r < '\t' || r > '~' }
 	var plain [minBase64]byte
 	for _, encoding := range []*base64.Encoding{base64.RawStdEncoding, base64.RawURLEncoding} {
