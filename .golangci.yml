@@ -50,18 +50,21 @@ linters:
             - pkg: github.com/mark3labs/mcp-go
               desc: only pkg/bridge and pkg/gateway speak MCP
         domains-know-no-runtime:
-          files: ["**/pkg/**", "!**/pkg/bridge/**", "!**/pkg/gateway/**", "!**/pkg/setup/{install,fencecheck}/**"]
+          files:
+            - "**/pkg/**"
+            - "!**/pkg/{bridge,gateway,console}/**"
+            - "!**/pkg/setup/{install,fencecheck,programs}/**"
           deny:
             - pkg: github.com/drawbridge-mcp/drawbridge/pkg/bridge
               desc: a domain takes Go values, and its command makes tools of it
-        the-installer-is-only-a-client:
-          files: ["**/pkg/setup/{install,fencecheck}/**"]
+        the-persons-side-is-only-a-client:
+          files: ["**/pkg/setup/{install,fencecheck,programs}/**", "**/pkg/console/**"]
           list-mode: lax
           allow:
             - github.com/drawbridge-mcp/drawbridge/pkg/bridge/client
           deny:
             - pkg: github.com/drawbridge-mcp/drawbridge/pkg/bridge
-              desc: the installer starts the bridges that it installs, and needs only the client for that
+              desc: the installer and the console start bridges, and need only the client for that
         engines-stay-in-their-helpers:
           files:
             - "$all"

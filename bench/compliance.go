@@ -91,12 +91,22 @@ func infrastructureSuite(ours server) suite {
 	prepare := func(s *subject) (_ sampler, err error) {
 		for i := range 200 {
 			bucket := fmt.Sprintf("resource \"aws_s3_bucket\" \"b%d\" {\n  acl = \"public-read\"\n}\n", i)
-			err = errors.Join(err, putFile(filepath.Join(s.work, fmt.Sprint("stack", i/10), fmt.Sprint(i, ".tf")), bucket))
+			err = errors.Join(
+				err,
+				putFile(filepath.Join(s.work, fmt.Sprint("stack", i/10), fmt.Sprint(i, ".tf")), bucket),
+			)
 		}
 		if s.client == nil {
 			return func() (float64, error) {
 				began := time.Now()
-				cmd := exec.Command(filepath.Join(trivy, "trivy"), "config", "--skip-check-update", "--cache-dir", s.home, s.work)
+				cmd := exec.Command(
+					filepath.Join(trivy, "trivy"),
+					"config",
+					"--skip-check-update",
+					"--cache-dir",
+					s.home,
+					s.work,
+				)
 				err := cmd.Run()
 				return millis(time.Since(began), err)
 			}, err

@@ -100,6 +100,9 @@ func run(only *regexp.Regexp, goSource, history, requests string) error {
 	if err == nil && only.MatchString("coding") {
 		err = codingTasks(scratch)
 	}
+	if err == nil && only.MatchString("console") {
+		err = timeConsole(scratch)
+	}
 	if err == nil && only.MatchString("every tool") {
 		err = everyTool(scratch, goSource)
 	}

@@ -246,7 +246,7 @@ func TestChromiumShowsNothingThatIsOffLimits(t *testing.T) {
 	}
 
 	s.browser.Open("file://" + s.Write("frame.html", `<iframe src="file://`+secret+`"></iframe>`))
-	s.browser.Open(s.url + "/page?<div%20id=cn-dashboard>")
+	s.browser.Open(s.url + "/page?<div%20id=drawbridge-own-page>")
 	s.browser.Open("https://claude.ai/")
 	for window := 2; window <= 4; window++ {
 		testkit.Eventually(t, fmt.Sprint("the refusal of window ", window), func() bool {

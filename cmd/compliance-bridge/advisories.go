@@ -50,7 +50,11 @@ func ecosystemsNamed(typed []string) (named []string, err error) {
 	for _, word := range strings.Fields(strings.ReplaceAll(strings.Join(typed, " "), ",", " ")) {
 		i := slices.IndexFunc(advisories.Ecosystems, func(name string) bool { return strings.EqualFold(name, word) })
 		if i < 0 {
-			return nil, fmt.Errorf("there is no ecosystem %q; there are %s", word, strings.Join(advisories.Ecosystems, ", "))
+			return nil, fmt.Errorf(
+				"there is no ecosystem %q; there are %s",
+				word,
+				strings.Join(advisories.Ecosystems, ", "),
+			)
 		}
 		named = append(named, advisories.Ecosystems[i])
 	}

@@ -21,8 +21,12 @@ func TestASecretIsFoundInAFileThatEscapesItsText(t *testing.T) {
 	s.Write("a.xml", "<a b=\"api_key = &quot;"+secret+"&quot;\"/>")
 	s.Write("once.json", `{"a": "\"quoted\"", "api_key": "`+secret+`"}`)
 	testkit.Equal(t, s.places(s.scan()), []string{
-		"a.ipynb:2 generic-api-key", "a.xml:1 generic-api-key", "once.json:1 generic-api-key", "plain.py:1 generic-api-key",
-		"twice.json:1 generic-api-key", "twice.json:1 github-pat",
+		"a.ipynb:2 generic-api-key",
+		"a.xml:1 generic-api-key",
+		"once.json:1 generic-api-key",
+		"plain.py:1 generic-api-key",
+		"twice.json:1 generic-api-key",
+		"twice.json:1 github-pat",
 	})
 }
 
@@ -94,7 +98,16 @@ func TestOnlyThePersonAcceptsARiskAndOnlyForATime(t *testing.T) {
 	s := start(t)
 	s.Write("a.txt", token(1))
 	id := s.scan().Findings[0].ID
-	accept := []string{"accept", id[:8], "--until", "2200-01-01", "--reason", "It is a | test key", "--owner", "Security"}
+	accept := []string{
+		"accept",
+		id[:8],
+		"--until",
+		"2200-01-01",
+		"--reason",
+		"It is a | test key",
+		"--owner",
+		"Security",
+	}
 	inFence := startIn(s.World)
 	inFence.env = append(inFence.env, "DRAWBRIDGE_COMMAND=1")
 	testkit.Contains(t, inFence.exits(1, accept...), "for the person")

@@ -3,9 +3,11 @@ package main
 import (
 	"context"
 	"fmt"
+	"maps"
 
 	"github.com/drawbridge-mcp/drawbridge/pkg/bridge"
 	"github.com/drawbridge-mcp/drawbridge/pkg/compliance/dashboard"
+	"github.com/drawbridge-mcp/drawbridge/pkg/web"
 	"github.com/drawbridge-mcp/drawbridge/policy/approval"
 )
 
@@ -36,16 +38,19 @@ func serveDashboard(env bridge.Env, typedPath string, port uint16) error {
 	ctx, stop := untilInterrupted()
 	defer stop()
 	advice := "Open this in your browser. It works once, and whoever opens it can approve tickets. Ctrl+C ends it."
-	return dashboard.Serve(ctx, port, dashboard.Backend{
+	site := &web.Site{Announce: func(address string) {
+		fmt.Printf("%s\n\n  %s\n\n", advice, address)
+		advice = "That address has been used. To open the dashboard again:"
+	}}
+	dashboard.Backend{
 		Board: func(ctx context.Context) ([]byte, error) { return s.BoardJSON(ctx, path) },
-		Call: func(ctx context.Context, tool string, arguments map[string]any) (string, error) {
+		Call: func(ctx context.Context, tool string, given map[string]any) (string, error) {
+			arguments := map[string]any{}
+			maps.Copy(arguments, given)
 			arguments["repoPath"] = path
 			return call(approval.WithClick(ctx), tool, arguments)
 		},
 		Download: repo.ReadExport,
-		Announce: func(address string) {
-			fmt.Printf("%s\n\n  %s\n\n", advice, address)
-			advice = "That address has been used. To open the dashboard again:"
-		},
-	})
+	}.AddTo(site)
+	return site.Serve(ctx, port)
 }

@@ -2,14 +2,11 @@ package main
 
 import (
 	"bufio"
-	"encoding/json"
 	"fmt"
 	"io"
 	"maps"
 	"net/http"
-	"net/http/httptest"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -53,7 +50,7 @@ func TestTheResourceIsOnePageOfText(t *testing.T) {
 	s.scan(repo)
 	page, err := s.Page(bridgetest.Record[openDashboardOutput](s.Bridge, "compliance_open_dashboard", repo).ResourceURI)
 	testkit.Check(t, err)
-	testkit.Contains(t, page, `id="cn-dashboard"`, "onerror=alert(1)", "there is no GH_TOKEN")
+	testkit.Contains(t, page, `id="drawbridge-own-page"`, "onerror=alert(1)", "there is no GH_TOKEN")
 	testkit.Omits(t, page, "<img", "<!--", token(1), ` src="`, "@import")
 	_, err = s.Page("compliance://dashboard?repoPath=" + filepath.ToSlash(s.Dir))
 	testkit.Check(t, err)
@@ -78,17 +75,18 @@ func TestTheBrowsersTokenWorksOnce(t *testing.T) {
 		return fmt.Sprint(response.StatusCode, " ", string(answer))
 	}
 	testkit.Contains(t, post("/key", "guess", "", nil), "401")
-	testkit.Contains(t, post("/board", once, "", nil), "401")
+	testkit.Contains(t, post("/compliance/board", once, "", nil), "401")
 	key := strings.Split(post("/key", once, "", nil), `"`)[1]
 	testkit.Contains(t, post("/key", once, "", nil), "401")
-	testkit.Contains(t, post("/board", key, "", func(r *http.Request) { r.Host = "example.com" }), "403")
+	testkit.Contains(t, post("/compliance/board", key, "", func(r *http.Request) { r.Host = "example.com" }), "403")
 	testkit.Contains(
 		t,
-		post("/board", key, "", func(r *http.Request) { r.Header.Set("Origin", "http://127.0.0.1:1") }),
+		post("/compliance/board", key, "", func(r *http.Request) { r.Header.Set("Origin", "http://127.0.0.1:1") }),
 		"403",
 	)
-	testkit.Contains(t, post("/call/compliance_scan_repo", key, `{"repoPath": "/"}`, nil), "200", "1 finding")
-	testkit.Contains(t, post("/call/compliance_create_demo_fixture", key, `{}`, nil), "422")
+	const scanOfRoot = `{"tool": "compliance_scan_repo", "arguments": {"repoPath": "/"}}`
+	testkit.Contains(t, post("/compliance/call", key, scanOfRoot, nil), "200", "1 finding")
+	testkit.Contains(t, post("/compliance/call", key, `{"tool": "compliance_create_demo_fixture"}`, nil), "422")
 	testkit.Contains(t, string(s.Chain()[1].Data), `"client":"dashboard"`)
 	s.keepsNo(once, key)
 }
@@ -96,41 +94,21 @@ func TestTheBrowsersTokenWorksOnce(t *testing.T) {
 // click runs a scenario of testdata/click.cjs, which can have the helpers run by their names.
 func (s session) click(scenario string, helpers map[string]func() string, more ...args) {
 	s.T.Helper()
-	setup := args{
-		"chromium": testkit.HeavyProgram(s.T, "chromium", "Chromium"),
-		"scenario": scenario,
-		"markup":   markup,
-		"pictures": os.Getenv("SCREENSHOTS"),
+	run := testkit.Scenario{
+		Script: "testdata/click.cjs", Name: scenario,
+		Helpers: map[string]func() string{}, Setup: args{"markup": markup, "repoPath": s.Dir},
 	}
-	if os.Getenv("NODE_PATH") == "" {
-		testkit.HeavyProgram(s.T, "playwright-core", "it and ext-apps as use_browser in .ci/tools does")
-	}
-	if bridge := bridgetest.Command(s.World, nil, s.env...); scenario == "app" {
-		setup["command"], setup["env"], setup["repoPath"] = bridge.Path, bridge.Env, s.Dir
+	if scenario == "app" {
+		run.Bridge = bridgetest.Command(s.World, nil, s.env...)
 	} else {
-		nextAddress := s.serve()
-		helper := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			if help := helpers[r.URL.Path[1:]]; help != nil {
-				fmt.Fprint(w, help())
-			} else {
-				fmt.Fprint(w, nextAddress())
-			}
-		}))
-		defer helper.Close()
-		setup["address"], setup["helper"] = nextAddress(), helper.URL
+		run.Helpers["address"] = s.serve()
+		run.Setup["address"] = run.Helpers["address"]()
 	}
+	maps.Copy(run.Helpers, helpers)
 	for _, some := range more {
-		maps.Copy(setup, some)
+		maps.Copy(run.Setup, some)
 	}
-	encoded, _ := json.Marshal(setup)
-	if output, err := exec.CommandContext(
-		s.T.Context(),
-		"node",
-		"testdata/click.cjs",
-		string(encoded),
-	).CombinedOutput(); err != nil {
-		s.T.Fatalf("%v\n%s", err, output)
-	}
+	testkit.RunScenario(s.T, run)
 }
 
 func TestChromiumClicksThrough(t *testing.T) {
@@ -175,13 +153,16 @@ func TestChromiumFollowsAFilingThatFailsAndFilesTheRest(t *testing.T) {
 	testkit.HeavyProgram(t, "chromium", "Chromium")
 	tr := newTracker(t)
 	released := make(chan struct{})
-	tr.hooks = append(slices.Repeat(append(tr.hooks, letThrough), 8), func(w http.ResponseWriter, _ func(http.ResponseWriter)) {
-		select {
-		case <-released:
-		case <-t.Context().Done():
-		}
-		respond(w, http.StatusBadRequest, args{})
-	})
+	tr.hooks = append(
+		slices.Repeat(append(tr.hooks, letThrough), 8),
+		func(w http.ResponseWriter, _ func(http.ResponseWriter)) {
+			select {
+			case <-released:
+			case <-t.Context().Done():
+			}
+			respond(w, http.StatusBadRequest, args{})
+		},
+	)
 	s := withFindings(t, 130, tr.jiraEnv()...)
 	release := func() string {
 		close(released)

@@ -53,9 +53,30 @@ var (
 	// databases have advisories by ecosystem. Those for npm are on the demo's two packages.
 	databases = map[string][]args{
 		"npm": {
-			advisory("GHSA-test-1", "npm", "lodash", rated("Command injection", "HIGH", "CWE-77"), "introduced 0", "fixed 4.17.21"),
-			advisory("GHSA-test-2", "npm", "lodash", rated("Slow pattern", "MODERATE", "CWE-1333"), "introduced 0", "fixed 4.17.19"),
-			advisory("GHSA-test-3", "npm", "minimist", rated("Pollution", "CRITICAL", "CWE-1321"), "introduced 0", "fixed 1.2.6"),
+			advisory(
+				"GHSA-test-1",
+				"npm",
+				"lodash",
+				rated("Command injection", "HIGH", "CWE-77"),
+				"introduced 0",
+				"fixed 4.17.21",
+			),
+			advisory(
+				"GHSA-test-2",
+				"npm",
+				"lodash",
+				rated("Slow pattern", "MODERATE", "CWE-1333"),
+				"introduced 0",
+				"fixed 4.17.19",
+			),
+			advisory(
+				"GHSA-test-3",
+				"npm",
+				"minimist",
+				rated("Pollution", "CRITICAL", "CWE-1321"),
+				"introduced 0",
+				"fixed 1.2.6",
+			),
 			advisory("GHSA-test-4", "npm", "minimist", args{"withdrawn": "2024-02-01T00:00:00Z"}, "introduced 0"),
 		},
 		"PyPI": {
@@ -104,7 +125,12 @@ func newMirror(t testing.TB) *mirror {
 		}
 	}))
 	t.Cleanup(server.Close)
-	m.setting, m.allowed = "ADVISORY_URL="+server.URL, "ALLOWED_HOSTS="+strings.Replace(server.URL, "http://127.0.0.1", "localhost", 1)
+	m.setting, m.allowed = "ADVISORY_URL="+server.URL, "ALLOWED_HOSTS="+strings.Replace(
+		server.URL,
+		"http://127.0.0.1",
+		"localhost",
+		1,
+	)
 	return m
 }
 
@@ -184,7 +210,8 @@ func TestAdvisoriesComeOnlyAsThePersonAllows(t *testing.T) {
 	sound := s.Read(path)
 	s.Write(path, strings.Replace(sound, gjson.Get(sound, "fetched").Str, "2020-01-01T00:00:00Z", 1))
 	unchecked(s.scan(), "[partial]", "days old")
-	s.Write(path, sound[:strings.Index(sound, "lodash")])
+	truncated, _, _ := strings.Cut(sound, "lodash")
+	s.Write(path, truncated)
 	report = s.scan()
 	unchecked(report, "damaged")
 	testkit.Equal(t, report.Changes.Fixed, 0)

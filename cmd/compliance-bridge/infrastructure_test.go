@@ -94,7 +94,10 @@ func TestAScannerSeesOnlyItsCopies(t *testing.T) {
 	testkit.OnlyOn(t, "linux")
 	w := world(t)
 	w.Write("notes.txt", "private")
-	report := withStandIn(w, `echo "$(ls ../files | grep -v ^sample-) $(cat '`+w.Path("notes.txt")+`' 2>&-) $GH_TOKEN." >&2`).scan()
+	report := withStandIn(
+		w,
+		`echo "$(ls ../files | grep -v ^sample-) $(cat '`+w.Path("notes.txt")+`' 2>&-) $GH_TOKEN." >&2`,
+	).scan()
 	testkit.Contains(t, status(report, "checkov"), ": main.tf .")
 }
 

@@ -43,14 +43,14 @@ func pages(s *compliance.Service) []bridge.Page {
 		{
 			URI:  appURI,
 			Name: "Compliance dashboard",
-			Get:  func(context.Context, string) (string, error) { return dashboard.Page(nil), nil },
+			Get:  func(context.Context, string) (string, error) { return dashboard.Page.HTML(nil), nil },
 		},
 		{
 			URI:  pageURI + "{+repoPath}",
 			Name: "A repository's compliance dashboard",
 			Get: func(ctx context.Context, path string) (string, error) {
 				board, err := s.BoardJSON(ctx, path)
-				return dashboard.Page(board), err
+				return dashboard.Page.HTML(board), err
 			},
 		},
 	}

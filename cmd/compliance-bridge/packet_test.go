@@ -105,7 +105,15 @@ func TestAnExportIsTheSameEachTimeAndShowsTampering(t *testing.T) {
 	packet := unzip(t, first.Path)
 	testkit.Contains(t, packet["audit_packet/index.md"], "`` "+strings.ReplaceAll(name, "|", `\|`)+":1 ``", "## Waived")
 	testkit.Contains(t, packet["audit_packet/index.html"], "<td> <code>"+name+":1</code> </td>", "<h2>Scope</h2>")
-	reports := []string{"index.md", "index.html", "findings.json", "coverage.json", "roi.json", "manifest.json", "findings.sarif"}
+	reports := []string{
+		"index.md",
+		"index.html",
+		"findings.json",
+		"coverage.json",
+		"roi.json",
+		"manifest.json",
+		"findings.sarif",
+	}
 	for _, report := range reports {
 		testkit.Contains(t, packet["audit_packet/"+report], compliance.Notice)
 	}

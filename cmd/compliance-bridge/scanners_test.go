@@ -38,10 +38,12 @@ func TestAPublicBucketIsFoundOrTheScanIsIncomplete(t *testing.T) {
 		exitCode int
 		says     []string
 	}{
-		"checkov":      {[]string{checkov}, 1, []string{"CKV_AWS_57", "checkov      ok", "trivy        not needed"}},
-		"Trivy":        {[]string{trivy}, 1, []string{"AWS-0092", "checkov      not needed", "trivy        ok"}},
-		"half a build": {[]string{lacking}, 2, []string{"checkov      partial", "in a sample it missed a public bucket"}},
-		"neither":      {nil, 2, []string{"checkov      missing", "trivy        missing"}},
+		"checkov": {[]string{checkov}, 1, []string{"CKV_AWS_57", "checkov      ok", "trivy        not needed"}},
+		"Trivy":   {[]string{trivy}, 1, []string{"AWS-0092", "checkov      not needed", "trivy        ok"}},
+		"half a build": {
+			[]string{lacking}, 2, []string{"checkov      partial", "in a sample it missed a public bucket"},
+		},
+		"neither": {nil, 2, []string{"checkov      missing", "trivy        missing"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := start(t, withOnly(c.folders...))
@@ -65,7 +67,11 @@ func TestTwoScannersReportAFaultOnce(t *testing.T) {
 	both := startIn(s.World, append(env, withOnly(checkov, trivy))...)
 	report := both.scan()
 	testkit.Equal(t, both.places(report), []string{"main.tf:1 CKV_AWS_24"})
-	testkit.Equal(t, fmt.Sprint(report.Findings[0].Also[0].Rule, report.Changes.New, report.Changes.Fixed), "AWS-01070 0")
+	testkit.Equal(
+		t,
+		fmt.Sprint(report.Findings[0].Also[0].Rule, report.Changes.New, report.Changes.Fixed),
+		"AWS-01070 0",
+	)
 	testkit.Equal(t, len(both.plan(shop).Skipped), 1)
 }
 
@@ -104,7 +110,8 @@ func TestOneDockerfileAssessesLittle(t *testing.T) {
 }
 
 // wholeReport is what a stand-in for checkov prints to pass the test with the sample.
-const wholeReport = `folder=$(cd ../files && echo sample-*); printf '{"checkov_version": "3", "results": {"failed_checks": ['
+const wholeReport = `folder=$(cd ../files && echo sample-*)
+printf '{"checkov_version": "3", "results": {"failed_checks": ['
 for id in AWS_57 AWS_24 DOCKER_8; do printf '{"check_id": "CKV_%s", "file_path": "/%s/a"},' $id "$folder"; done
 printf '{"check_id": "CKV_K8S_16", "file_path": "/%s/a"}, {"check_id": "A", "file_path": "/main.tf"}]}}' "$folder"`
 
@@ -130,8 +137,11 @@ func TestARescanStartsNoScannerUntilItsFilesChange(t *testing.T) {
 
 func TestComposeFilesAreCheckedWithNothingInstalled(t *testing.T) {
 	s := start(t, "PATH="+bridgetest.Helpers)
-	s.Write("docker-compose.yml", "\uFEFFx-base: &base\r\n  privileged: true\r\nservices:\r\n  safe:\r\n    image: a\r\n"+
-		"  root:\r\n    <<: *base\r\n  socket:\r\n    volumes: [{source: /var/run/docker.sock, target: /s}]\r\n")
+	s.Write(
+		"docker-compose.yml",
+		"\uFEFFx-base: &base\r\n  privileged: true\r\nservices:\r\n  safe:\r\n    image: a\r\n"+
+			"  root:\r\n    <<: *base\r\n  socket:\r\n    volumes: [{source: /var/run/docker.sock, target: /s}]\r\n",
+	)
 	s.Write("old/Compose.prod.yaml", "web:\n  cap_add: [SYS_ADMIN]\n  pid: host\n")
 	report := s.scan()
 	testkit.Equal(t, s.places(report), []string{
@@ -150,16 +160,19 @@ func TestAnotherScannersReportIsTakenIn(t *testing.T) {
 		return fmt.Sprintf(`{"ruleId": %q, "message": {"text": %q}, %s "locations": [{"physicalLocation":
 			{"artifactLocation": {"uri": %q}, "region": {"startLine": %d}}}]}`, rule, token(1), more, uri, line)
 	}
-	s.Write(".compliance/own.sarif", "\uFEFF"+`{"version": "2.1.0", "runs": [{"tool": {"driver": {"name": "Own/Scanner", "rules": [
+	s.Write(
+		".compliance/own.sarif",
+		"\uFEFF"+`{"version": "2.1.0", "runs": [{"tool": {"driver": {"name": "Own/Scanner", "rules": [
 		{"id": "sql", "shortDescription": {"text": "<b>Query</b> from text"},
 			"properties": {"security-severity": "9.1", "tags": ["external/cwe/cwe-089"]}}]}}, "results": [`+
-		strings.Join([]string{
-			result("sql", "file:///elsewhere/checkout/src/a%20b.py", 3, ""),
-			result("hard-coded-secret", "src/a b.py", 2, ""),
-			result("style", "src/a b.py", 1, `"suppressions": [{"kind": "inSource"}],`),
-			result("sound", "src/a b.py", 1, `"kind": "pass",`),
-			result("sql", "node_modules/x.js", 1, ""),
-		}, ",")+`]}]}`)
+			strings.Join([]string{
+				result("sql", "file:///elsewhere/checkout/src/a%20b.py", 3, ""),
+				result("hard-coded-secret", "src/a b.py", 2, ""),
+				result("style", "src/a b.py", 1, `"suppressions": [{"kind": "inSource"}],`),
+				result("sound", "src/a b.py", 1, `"kind": "pass",`),
+				result("sql", "node_modules/x.js", 1, ""),
+			}, ",")+`]}]}`,
+	)
 	report := s.scan(args{"sarif": []string{".compliance/own.sarif"}})
 	testkit.Equal(t, s.places(report), []string{
 		"src/a b.py:1 style, waived by a suppression in its report", "src/a b.py:2 github-pat", "src/a b.py:3 sql",
@@ -175,7 +188,11 @@ func TestAnotherScannersReportIsTakenIn(t *testing.T) {
 
 	s.Write("failed.sarif", `{"version": "2.1.0", "runs": [{"tool": {"driver": {"name": "a"}}, "results": [],
 		"invocations": [{"executionSuccessful": false}]}]}`)
-	testkit.Contains(t, s.exits(2, "ci", "--sarif", "failed.sarif", "--fail-on", "high", "--exclude", "src"), "tells of errors")
+	testkit.Contains(
+		t,
+		s.exits(2, "ci", "--sarif", "failed.sarif", "--fail-on", "high", "--exclude", "src"),
+		"tells of errors",
+	)
 	s.Fails("compliance_scan_repo", inRepo(args{"sarif": []string{"src/a b.py"}}), "it is not SARIF")
 	s.Fails("compliance_scan_repo", inRepo(args{"sarif": []string{s.Outside + "/a.sarif"}}), "outside")
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
+	"github.com/drawbridge-mcp/drawbridge/pkg/bridge"
 	"github.com/drawbridge-mcp/drawbridge/pkg/setup/install"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 )
@@ -18,7 +19,12 @@ func allowCommand() *cobra.Command {
 	}
 	write := cmd.Flags().Bool("write", false, "let the tools change files in these folders")
 	cmd.RunE = func(cmd *cobra.Command, names []string) error {
-		change := install.Change{Names: names, Access: policy.ReadAccess, GatewayArgs: bridgeArgsOfServe}
+		change := install.Change{
+			Names:       names,
+			Client:      bridge.Terminal,
+			Access:      policy.ReadAccess,
+			GatewayArgs: bridgeArgsOfServe,
+		}
 		if *write {
 			change.Access = policy.WriteAccess
 		}
@@ -37,7 +43,12 @@ func disallowCommand() *cobra.Command {
 	}
 	onlyWriting := cmd.Flags().Bool("write", false, "take away only the right to change files")
 	cmd.RunE = func(cmd *cobra.Command, names []string) error {
-		change := install.Change{Names: names, Access: policy.NoAccess, GatewayArgs: bridgeArgsOfServe}
+		change := install.Change{
+			Names:       names,
+			Client:      bridge.Terminal,
+			Access:      policy.NoAccess,
+			GatewayArgs: bridgeArgsOfServe,
+		}
 		if *onlyWriting {
 			change.Access = policy.ReadAccess
 		}

@@ -86,7 +86,7 @@ func answerRequest(
 		return err
 	case options.revoke:
 		defer cmd.Println("Forgot", record.ID)
-		return store.Revoke(record)
+		return store.Revoke(record, "terminal")
 	case record.Answer == approval.Always:
 		return fmt.Errorf("%s is always allowed already; --revoke takes that back", record.ID)
 	case options.yes && !settings.ScriptedApprovals:

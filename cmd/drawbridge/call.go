@@ -92,7 +92,7 @@ func callTool(ctx context.Context, tool string, arguments json.RawMessage, flags
 	}
 	var known []string
 	for _, program := range likeliestFirst(bridges, tool) {
-		session, err := startBridge(ctx, program, flags)
+		session, err := program.Start(ctx, flags)
 		if err != nil {
 			return client.Result{}, err
 		}

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/drawbridge-mcp/drawbridge/pkg/undo"
+	"github.com/drawbridge-mcp/drawbridge/pkg/undo/rewind"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 	"github.com/drawbridge-mcp/drawbridge/policy/audit"
 )
@@ -29,11 +30,7 @@ func changesCommand() *cobra.Command {
 	cmd.MarkFlagsMutuallyExclusive("drop", "diff", "json")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if cmd.Flags().Changed("diff") {
-			change, path, err := findChange(cmd.Context(), *diff, optionalArg(args))
-			if err != nil {
-				return err
-			}
-			return callForEach(cmd, "list_changes", path, change)
+			return printDiff(cmd, *diff, optionalArg(args))
 		}
 		if cmd.Flags().Changed("drop") {
 			if len(args) > 0 {
@@ -58,6 +55,22 @@ func changesCommand() *cobra.Command {
 		return err
 	}
 	return cmd
+}
+
+// printDiff prints what a change did, or its part at a typed path.
+func printDiff(cmd *cobra.Command, id, typed string) error {
+	change, path, err := findChange(cmd.Context(), id, typed)
+	if err != nil {
+		return err
+	}
+	diff, err := rewind.Diff(cmd.Context(), change, path)
+	if err != nil {
+		return err
+	}
+	for line := range strings.SplitSeq(diff.String(), "\n") {
+		cmd.Println(printable(line))
+	}
+	return nil
 }
 
 // A sizedChange is a change with the size of the files that the undo store keeps for it.
@@ -102,7 +115,7 @@ func dropChange(cmd *cobra.Command, id string) error {
 // findChanges returns up to limit changes, the newest or the largest first, and whether there are more. If paths are
 // typed, only the changes that touch them count. A limit of 0 is no limit.
 func findChanges(ctx context.Context, typed []string, limit int, largest bool) ([]sizedChange, bool, error) {
-	home, err := settledHome(ctx)
+	home, err := rewind.SettledHome(ctx)
 	if err != nil {
 		return nil, false, err
 	}

@@ -18,7 +18,7 @@ import (
 
 // Each text argument is a path by its name, or is listed here. A new one fails the test until it is one or the other.
 var (
-	pathArgument  = regexp.MustCompile(`(?i)(?:paths?|dir|cwd|source|destination)$`)
+	pathArgument  = regexp.MustCompile(`(?i)(?:paths?|dir|cwd|source|destination|sarif)$`)
 	otherArgument = strings.Fields(
 		`approvedBy approvedPlanId args assignee base category changeId channel command containing content contents
 		continues conversationId dependsOn description due dueBefore encoding entityName entityNames entityType

@@ -61,10 +61,27 @@ func rootCommand() *cobra.Command {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 	})
-	root.AddCommand(installCommand(), uninstallCommand(), allowCommand(), disallowCommand(),
-		toolsCommand(), callCommand(), changesCommand(), undoCommand(), approveCommand(), auditCommand(),
-		doctorCommand(), monitorCommand(), logsCommand(), serveCommand(), tokenCommand(), connectCommand(),
-		modelCommand(), verbsCommand(plugins, "Check the gateway's plugins"))
+	root.AddCommand(
+		installCommand(),
+		uninstallCommand(),
+		allowCommand(),
+		disallowCommand(),
+		consoleCommand(),
+		toolsCommand(),
+		callCommand(),
+		changesCommand(),
+		undoCommand(),
+		approveCommand(),
+		auditCommand(),
+		doctorCommand(),
+		monitorCommand(),
+		logsCommand(),
+		serveCommand(),
+		tokenCommand(),
+		connectCommand(),
+		modelCommand(),
+		verbsCommand(plugins, "Check the gateway's plugins"),
+	)
 	for _, bridge := range catalog.Bridges {
 		if bridge.Verbs != "" {
 			root.AddCommand(verbsCommand(bridge.Name, bridge.Verbs))

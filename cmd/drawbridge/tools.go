@@ -54,7 +54,7 @@ func listTools(ctx context.Context, names, flags []string) ([]bridgeTools, error
 	}
 	var listed []bridgeTools
 	for _, program := range bridges {
-		session, err := startBridge(ctx, program, flags)
+		session, err := program.Start(ctx, flags)
 		if err != nil {
 			return listed, err
 		}

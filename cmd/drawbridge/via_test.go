@@ -17,11 +17,13 @@ import (
 
 const awkward = `it's a "$dir", \ really`
 
-func (p *person) does(program string, args ...string) {
+func (p *person) does(program string, args ...string) string {
 	p.T.Helper()
-	if output, err := p.command(program, args...).CombinedOutput(); err != nil {
+	output, err := p.command(program, args...).CombinedOutput()
+	if err != nil {
 		p.T.Fatalf("%s %q: %v\n%s", program, args, err, output)
 	}
+	return string(output)
 }
 
 // inFront puts a script on PATH, before the program of that name.

@@ -5,9 +5,17 @@ import (
 
 	"github.com/drawbridge-mcp/drawbridge/pkg/bridge"
 	"github.com/drawbridge-mcp/drawbridge/pkg/files"
+	"github.com/drawbridge-mcp/drawbridge/pkg/undo/view"
 )
 
 const changesPerPage = 50
+
+// changesPage is what a client that has MCP Apps shows for list_changes.
+var changesPage = bridge.Page{
+	URI:  "ui://changes",
+	Name: "Changes",
+	Get:  func(context.Context, string) (string, error) { return view.Page.HTML(nil), nil },
+}
 
 type listChangesInput struct {
 	Path     string    `json:"path,omitempty" help:"Only for this file or folder"`
@@ -18,7 +26,8 @@ type listChangesInput struct {
 func listChanges(service *files.Service) bridge.Tool {
 	return bridge.NewTool(bridge.Spec{
 		Name:        "list_changes",
-		Description: "List what tools and commands have changed, with ids for undo_change.",
+		Description: "List what tools and commands changed, with ids to undo.",
+		App:         changesPage.URI,
 	}, func(ctx context.Context, in listChangesInput) (bridge.Reply, error) {
 		if in.ChangeID != "" {
 			return bridge.Text(service.Diff(ctx, string(in.ChangeID), in.Path))

@@ -27,6 +27,7 @@ func tools(env bridge.Env) []bridge.Tool {
 	service := files.New(env.Policy, store, reply.MaxSize)
 	service.Documents().Tidy()
 	env.OnClose(service.Documents().Close)
+	env.Show(changesPage)
 	return []bridge.Tool{
 		readFile(service), readMultipleFiles(service), getFileInfo(service),
 		globSearch(service), listDirectory(service),

@@ -15,8 +15,8 @@ type undoChangeInput struct {
 func undoChange(service *files.Service) bridge.Tool {
 	return bridge.NewTool(bridge.Spec{
 		Name: "undo_change",
-		Description: "Undo a write, edit, move, copy, delete or command. Refuses if a file has changed since. " +
-			"To redo, undo the undo by its id.",
+		Description: "Undo a tool's or a command's change. Refuses if a file has changed since. " +
+			"To redo, undo the undo.",
 		Effect:      bridge.Changes,
 		WritesFiles: true,
 	}, func(ctx context.Context, in undoChangeInput) (bridge.Reply, error) {

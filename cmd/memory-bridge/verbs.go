@@ -88,6 +88,7 @@ func forget(flags *bridge.Flags) bridge.Action {
 	var what memory.Selection
 	flags.StringVar(&what.Containing, "containing", "",
 		"only the observations with this `text`, of the entity or of all")
+	flags.BoolVar(&what.Exactly, "exactly", false, "with --containing, only those that are just that text")
 	flags.BoolVar(&what.Deleted, "deleted", false, "all that has been deleted")
 	return func(env bridge.Env, args []string) error {
 		what.Entity = strings.Join(args, "")

@@ -84,7 +84,7 @@ func (s *Server) callOnRecord(
 	ctx context.Context, set *toolset, tool Tool, record callRecord, began time.Time,
 ) (*mcp.CallToolResult, error) {
 	input, auditedArgs, err := s.admit(set, tool, requestIn(ctx))
-	record.Args = auditedArgs
+	record.Args, record.Base = auditedArgs, set.base
 	if err != nil {
 		err = policy.Refuse("%v", err)
 		s.recordOutcome(audit.KindRefusal, tool.Name, record, err)
@@ -99,7 +99,7 @@ func (s *Server) callOnRecord(
 			return errorResult(notOnRecord(err)), err
 		}
 		kind = audit.KindEnd
-		record.Args = nil // The start's entry has them.
+		record.Args, record.Base = nil, "" // The start's entry has them.
 	}
 
 	ctx, notes := audit.WithNotes(ctx)

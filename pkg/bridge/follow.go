@@ -3,7 +3,9 @@ package bridge
 import (
 	"slices"
 
+	"github.com/drawbridge-mcp/drawbridge/internal/catalog"
 	"github.com/drawbridge-mcp/drawbridge/internal/version"
+	"github.com/drawbridge-mcp/drawbridge/pkg/bridge/args"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 )
 
@@ -60,6 +62,9 @@ func (s *Server) build(loaded policy.Loaded) *toolset {
 	env := s.env
 	env.Policy = loaded.Policy
 	env.set = newToolset(loaded)
+	if catalog.NeedsFolders(s.name) {
+		env.set.base = args.Auditable(loaded.Start())
+	}
 	env.set.setFixed(s.makeTools(env))
 	return env.set
 }

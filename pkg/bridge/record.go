@@ -20,6 +20,7 @@ type callRecord struct {
 	Bridge  string         `json:"bridge"`
 	Client  string         `json:"client,omitempty"`
 	Args    any            `json:"args,omitzero"`
+	Base    string         `json:"base,omitempty"` // the folder from which relative paths were taken
 	Start   int64          `json:"start,omitzero"` // the number of the entry that this one ends
 	Outcome string         `json:"outcome,omitempty"`
 	Error   string         `json:"error,omitempty"`

@@ -47,6 +47,8 @@ func (e Env) Vary() (set func([]Tool)) { return e.set.vary }
 // A toolset is all that one call of Bridge.Tools has made, under one policy.
 type toolset struct {
 	policy.Loaded
+	// base is the policy's first folder as the audit chain may hold it, or "" for a bridge that takes no paths.
+	base              string
 	prompts           *Prompts
 	pages             []Page
 	useSampling       func(context.Context, Sample)

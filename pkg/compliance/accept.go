@@ -11,22 +11,33 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/pkg/compliance/scanners"
 )
 
-// Accept records that the person accepts the risk of a finding in the latest run, from the next scan on. The start of its
-// id is enough. Only a command of the person's may call it.
+// Accept records that the person accepts the risk of a finding in the latest run, from the next scan on. The start of
+// its id is enough. Only a command of the person's may call it.
 func (r *Repo) Accept(ctx context.Context, id string, a scanners.Acceptance) (scanners.Finding, error) {
-	a.Owner, a.Reason, a.Until, a.Time = forDialog(a.Owner), forDialog(a.Reason), strings.TrimSpace(a.Until), time.Now().UTC()
+	a.Owner, a.Reason, a.Until, a.Time = forDialog(
+		a.Owner,
+	), forDialog(
+		a.Reason,
+	), strings.TrimSpace(
+		a.Until,
+	), time.Now().UTC()
 	if a.Owner == "" || a.Reason == "" {
 		return scanners.Finding{}, errors.New("an accepted risk needs --owner and --reason")
 	}
 	if _, err := time.Parse(time.DateOnly, a.Until); err != nil || !a.Holds(a.Time) {
-		return scanners.Finding{}, errors.New("--until takes a day that has not passed, with the year first, as in 2030-06-30")
+		return scanners.Finding{}, errors.New(
+			"--until takes a day that has not passed, with the year first, as in 2030-06-30",
+		)
 	}
 	run, err := r.Run(ctx, "")
 	if err != nil {
 		return scanners.Finding{}, err
 	}
 	id = normalize(id)
-	named := slices.DeleteFunc(slices.Clone(run.Findings), func(f scanners.Finding) bool { return !strings.HasPrefix(f.ID, id) })
+	named := slices.DeleteFunc(
+		slices.Clone(run.Findings),
+		func(f scanners.Finding) bool { return !strings.HasPrefix(f.ID, id) },
+	)
 	if len(named) != 1 || id == "" {
 		return scanners.Finding{}, fmt.Errorf("the latest run has %d findings whose ids start with %q", len(named), id)
 	}
@@ -62,7 +73,12 @@ func (run *Run) applyAcceptances(accepted map[string]scanners.Acceptance) {
 		f := &run.Findings[i]
 		for _, id := range f.IDs() {
 			if a, isAccepted := accepted[id]; isAccepted && a.Holds(run.Started) && f.Waiver == "" {
-				f.Accepted, f.Waiver = &a, fmt.Sprintf("%s, who accepts the risk until %s: %s", a.Owner, a.Until, a.Reason)
+				f.Accepted, f.Waiver = &a, fmt.Sprintf(
+					"%s, who accepts the risk until %s: %s",
+					a.Owner,
+					a.Until,
+					a.Reason,
+				)
 			}
 		}
 	}

@@ -85,9 +85,13 @@ func upgradeSteps(f scanners.Finding) []adviceStep {
 			{text: "Commit the new", literal: f.File},
 		}
 	}
-	steps := []adviceStep{{text: "Go to the folder", literal: path.Dir(f.File)}, {text: "Run", literal: "npm update " + name}}
+	steps := []adviceStep{
+		{text: "Go to the folder", literal: path.Dir(f.File)},
+		{text: "Run", literal: "npm update " + name},
+	}
 	if version != "" {
-		const otherwise = "If that is not enough, widen the range in package.json, or upgrade what depends on it, until it is at least"
+		const otherwise = "If that is not enough, widen the range in package.json, " +
+			"or upgrade what depends on it, until it is at least"
 		steps = append(steps, adviceStep{text: otherwise, literal: version})
 	}
 	return steps

@@ -65,8 +65,8 @@ func byFirstTwin(findings []scanners.Finding) map[string][]scanners.Finding {
 	return twins
 }
 
-// withoutNearest returns the twins that are left when each of the fewer others takes one. Both are in the order of their
-// lines. Taking a line out moves the later ones up, so of two that are equally near, the later is taken.
+// withoutNearest returns the twins that are left when each of the fewer others takes one. Both are in the order of
+// their lines. Taking a line out moves the later ones up, so of two that are equally near, the later is taken.
 func withoutNearest(twins, others []scanners.Finding) (left []scanners.Finding) {
 	distance := func(a, b scanners.Finding) int { return max(a.Line-b.Line, b.Line-a.Line) }
 	for i, twin := range twins {

@@ -66,7 +66,11 @@ func (s Summary) judge(err error) (exitCode int, verdict string) {
 	case s.FailOn == "":
 		return 0, "not judged, since there is no --fail-on"
 	case s.FailingCount > 0 && s.Baseline != "":
-		return ExitFindings, fmt.Sprintf("%s of %s severity or worse", reply.Count(s.FailingCount, "new finding"), s.FailOn)
+		return ExitFindings, fmt.Sprintf(
+			"%s of %s severity or worse",
+			reply.Count(s.FailingCount, "new finding"),
+			s.FailOn,
+		)
 	case s.FailingCount > 0:
 		return ExitFindings, fmt.Sprintf("%s of %s severity or worse", reply.Count(s.FailingCount, "finding"), s.FailOn)
 	case !s.Complete:

@@ -36,15 +36,19 @@ func (run *Run) writeScope(page *strings.Builder) {
 			assessed++
 		}
 	}
-	page.WriteString("## Scope\n\nThis is a scan of one repository's files for secrets, for dependencies with known flaws, " +
-		"and for unsafe definitions of infrastructure. ")
+	page.WriteString(
+		"## Scope\n\nThis is a scan of one repository's files for secrets, for dependencies with known flaws, " +
+			"and for unsafe definitions of infrastructure. ",
+	)
 	fmt.Fprintf(page, "It assesses %d of SOC 2's 61 criteria, each only in part. ", assessed)
 	if slices.ContainsFunc(run.Statuses, func(s scanners.Status) bool { return s.TakenFrom != nil }) {
 		page.WriteString("Application code was analysed only as far as the reports that were taken in go. ")
 	} else {
 		page.WriteString("Application code was not analysed. ")
 	}
-	page.WriteString("Running systems, container images, remote Terraform modules, people and procedures were not examined.\n\n")
+	page.WriteString(
+		"Running systems, container images, remote Terraform modules, people and procedures were not examined.\n\n",
+	)
 	fmt.Fprintf(page, "%s\n\n", run.Notice)
 	writeTable(page, run.facts())
 }
@@ -71,7 +75,13 @@ func (run *Run) facts() [][]string {
 	for _, status := range run.Statuses {
 		for _, d := range status.Databases {
 			age := reply.Count(int(run.Started.Sub(d.Fetched)/statefile.Day), "day")
-			rows = append(rows, []string{"Advisories for " + d.Ecosystem, "Fetched on " + d.Fetched.Format(time.DateOnly) + ", " + age + " old"})
+			rows = append(
+				rows,
+				[]string{
+					"Advisories for " + d.Ecosystem,
+					"Fetched on " + d.Fetched.Format(time.DateOnly) + ", " + age + " old",
+				},
+			)
 		}
 	}
 	if c := run.Changes; c.Since != "" {

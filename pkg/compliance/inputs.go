@@ -63,8 +63,8 @@ func readText(path string) (string, error) {
 	return text, err
 }
 
-// ReadBaseline returns the run in an exported packet, its findings.json or a scan_result.json. The path must come from the
-// person.
+// ReadBaseline returns the run in an exported packet, its findings.json or a scan_result.json. The path must come from
+// the person.
 func ReadBaseline(path string) (*Run, error) {
 	data, err := baselineJSON(path)
 	var stored struct {

@@ -97,7 +97,9 @@ func (l *ledger) noteFixed(run *Run, previous *Run) {
 // noteIssues records the issues that a tracker has for a run's findings, whoever filed them.
 func (l *ledger) noteIssues(run *Run, source string, existing tickets.Issues) {
 	for _, f := range run.Findings {
-		if issue, exists := existing.For(tickets.Ticket{FindingID: f.ID, Source: source, OtherIDs: f.IDs()[1:]}); exists {
+		if issue, exists := existing.For(
+			tickets.Ticket{FindingID: f.ID, Source: source, OtherIDs: f.IDs()[1:]},
+		); exists {
 			l.Tickets[f.ID] = FiledTicket{Issue: issue, PlanID: l.Tickets[f.ID].PlanID}
 		}
 	}

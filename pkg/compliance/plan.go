@@ -111,8 +111,8 @@ func (r *Repo) newPlan(ctx context.Context, run *Run, options TicketOptions) (*P
 	return plan, nil
 }
 
-// fill gives the plan its tickets and its id. The findings are taken MaxItems at a time, worst first, and the plan is for
-// the first such batch that needs work. So its id stays the same while it is being filed.
+// fill gives the plan its tickets and its id. The findings are taken MaxItems at a time, worst first, and the plan is
+// for the first such batch that needs work. So its id stays the same while it is being filed.
 func (p *Plan) fill(findings []scanners.Finding, existing tickets.Issues, wantedID string) {
 	needsWork := func(t tickets.Ticket) bool {
 		issue, exists := existing.For(t)

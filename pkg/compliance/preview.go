@@ -60,7 +60,10 @@ func (r *Repo) PlanTickets(ctx context.Context, runID string, options TicketOpti
 		return Preview{}, err
 	}
 	plan.fill(run.Standing(), existing, options.wantedID)
-	missingLabels := slices.DeleteFunc(plan.labels(), func(label string) bool { return !slices.Contains(lacking, label) })
+	missingLabels := slices.DeleteFunc(
+		plan.labels(),
+		func(label string) bool { return !slices.Contains(lacking, label) },
+	)
 	preview := Preview{
 		PlanID:            plan.id,
 		RunID:             run.ID,
@@ -112,7 +115,10 @@ func (p *Preview) addTickets(plan *Plan, existing tickets.Issues) {
 	}
 	for _, t := range plan.Closing {
 		issue, _ := existing.For(t)
-		p.WouldClose = append(p.WouldClose, PlannedTicket{FindingID: t.FindingID, Title: t.Title.String(), URL: issue.URL})
+		p.WouldClose = append(
+			p.WouldClose,
+			PlannedTicket{FindingID: t.FindingID, Title: t.Title.String(), URL: issue.URL},
+		)
 	}
 }
 

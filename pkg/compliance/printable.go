@@ -71,5 +71,11 @@ func inlineHTML(text string) string {
 	}
 	inside := strings.TrimLeft(text[start:], "`")
 	code, rest, _ := strings.Cut(inside, text[start:len(text)-len(inside)])
-	return html.EscapeString(text[:start]) + "<code>" + html.EscapeString(strings.TrimSpace(code)) + "</code> " + inlineHTML(rest)
+	return html.EscapeString(
+		text[:start],
+	) + "<code>" + html.EscapeString(
+		strings.TrimSpace(code),
+	) + "</code> " + inlineHTML(
+		rest,
+	)
 }

@@ -52,7 +52,11 @@ func (r *Repo) Remediate(ctx context.Context, runID string, maxItems, offset int
 		findings[i].File = show(findings[i].File)
 	}
 	fixes := fixesFor(findings)
-	items, hasMore := reply.Page(slices.Values(fixes[min(offset, len(fixes)):]), listBudget, cmp.Or(maxItems, defaultItems))
+	items, hasMore := reply.Page(
+		slices.Values(fixes[min(offset, len(fixes)):]),
+		listBudget,
+		cmp.Or(maxItems, defaultItems),
+	)
 	nextOffset := 0
 	if hasMore {
 		nextOffset = offset + len(items)

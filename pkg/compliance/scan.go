@@ -33,7 +33,8 @@ type ScanOptions struct {
 	Reports []scanners.SARIF
 	// Baseline, if set, is the run with which findings are compared, in place of the previous one.
 	Baseline *Run
-	// ByThePerson says that the scan is a command of the person's, and so may fetch advisories whatever the policy says.
+	// ByThePerson says that the scan is a command of the person's, and so may fetch advisories whatever the policy
+	// says.
 	ByThePerson bool
 }
 
@@ -140,7 +141,12 @@ func (r *Repo) storeRun(run *Run, results []*scanners.Result) error {
 	written := files{resultFile: encode(run), sbomFile: run.sbom(results)}
 	var commandLines []string
 	for _, result := range results {
-		evidence := evidenceFile{Version: formatVersion, Status: result.Status, Report: result.Evidence, Passes: result.Passes}
+		evidence := evidenceFile{
+			Version: formatVersion,
+			Status:  result.Status,
+			Report:  result.Evidence,
+			Passes:  result.Passes,
+		}
 		written["evidence/"+result.Scanner+".json"] = encode(evidence)
 		for _, started := range result.Started {
 			commandLines = append(commandLines, started.Line)
@@ -189,8 +195,8 @@ func (run *Run) gather(results []*scanners.Result, accepted map[string]scanners.
 	slices.SortStableFunc(run.Findings, func(a, b scanners.Finding) int { return listingRank(a) - listingRank(b) })
 }
 
-// conclude works out the run's figures, its changes since compared, and its controls' history since previous. Either run
-// may be nil.
+// conclude works out the run's figures, its changes since compared, and its controls' history since previous. Either
+// run may be nil.
 func (run *Run) conclude(results []*scanners.Result, hours Hours, compared, previous *Run) {
 	run.Complete = slices.ContainsFunc(run.Statuses, scanners.Status.Ran) &&
 		!slices.ContainsFunc(run.Statuses, scanners.Status.LeftUnchecked)

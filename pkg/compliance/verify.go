@@ -146,7 +146,8 @@ func (f files) checkEntries(runID string) error {
 		return fmt.Errorf("%s lacks the end of the scan", entriesFile)
 	}
 	for name, data := range f {
-		if (name == sbomFile || strings.HasPrefix(name, "evidence/")) && sum(data) != last.Files[runFolder(runID)+"/"+name] {
+		if (name == sbomFile || strings.HasPrefix(name, "evidence/")) &&
+			sum(data) != last.Files[runFolder(runID)+"/"+name] {
 			return fmt.Errorf("%q is not what the scan recorded", name)
 		}
 	}

@@ -102,7 +102,12 @@ func (s *Service) Diff(ctx context.Context, id, requested string) (string, error
 	if err != nil {
 		return "", err
 	}
-	return s.store.Diff(ctx, id, part, int(s.budget)/2)
+	diff, err := s.store.Diff(
+		ctx,
+		id,
+		undo.DiffOptions{Only: part, Limit: int(s.budget) / 2, TextOf: s.Documents().TextOf},
+	)
+	return diff.String(), err
 }
 
 // Undo takes back a change, by default the latest that the policy allows. If a path is requested, it takes back only

@@ -14,6 +14,8 @@ type Selection struct {
 	Entity string
 	// Containing selects the observations that have this text in any letter case: those of Entity, or else of all.
 	Containing string
+	// Exactly makes Containing the whole of an observation, as it is spelt.
+	Exactly bool
 	// Deleted selects all that has been deleted. It cannot be combined with the other fields.
 	Deleted bool
 }
@@ -26,7 +28,7 @@ func (s Selection) conditions() ([kinds]string, error) {
 		isDeleted = "deletion IS NOT NULL AND ?1 = ?1"
 	)
 	switch {
-	case s == Selection{}, s.Deleted && (s.Entity != "" || s.Containing != ""):
+	case s.Deleted == (s.Entity != "" || s.Containing != ""), s.Exactly && s.Containing == "":
 		return [kinds]string{}, errors.New("name an entity, or give --containing or --deleted")
 	case s.Deleted:
 		return [kinds]string{observationKind: isDeleted, entityKind: isDeleted, relationKind: isDeleted}, nil
@@ -53,7 +55,7 @@ func (s *Service) Forget(ctx context.Context, selection Selection) (erased int, 
 				continue
 			}
 			for _, id := range store.Column[int64](tx, "SELECT id FROM "+tables[kind]+" WHERE "+condition, name) {
-				if selection.Containing != "" && !observationContains(tx, id, selection.Containing) {
+				if selection.Containing != "" && !selection.matches(tx, id) {
 					continue
 				}
 				tx.Exec("DELETE FROM "+tables[kind]+" WHERE id = ?", id)
@@ -71,8 +73,11 @@ func (s *Service) Forget(ctx context.Context, selection Selection) (erased int, 
 	return erased, s.db.Scrub(ctx)
 }
 
-// observationContains reports whether the observation with an id has some text, in any letter case.
-func observationContains(tx *store.Tx, id int64, part string) bool {
+// matches reports whether the observation with an id has the selection's text.
+func (s Selection) matches(tx *store.Tx, id int64) bool {
 	text := tx.Text("SELECT text FROM observations WHERE id = ?", id)
-	return strings.Contains(strings.ToLower(text), strings.ToLower(part))
+	if s.Exactly {
+		return text == s.Containing
+	}
+	return strings.Contains(strings.ToLower(text), strings.ToLower(s.Containing))
 }

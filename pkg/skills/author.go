@@ -95,7 +95,7 @@ func (l *Library) Remove(name string) (kept string, err error) {
 	records, _ := l.approvals.List()
 	for _, r := range records {
 		if r.Kind == approvalKind && strings.HasPrefix(r.Subject, s.Name+" sha256:") {
-			err = errors.Join(err, l.approvals.Revoke(r))
+			err = errors.Join(err, l.approvals.Revoke(r, "terminal"))
 		}
 	}
 	return kept, err

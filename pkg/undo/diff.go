@@ -11,7 +11,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
 	"github.com/drawbridge-mcp/drawbridge/pkg/textfile"
 	"github.com/drawbridge-mcp/drawbridge/pkg/undo/recording"
 	"github.com/drawbridge-mcp/drawbridge/policy"
@@ -25,6 +24,7 @@ const maxDiffedFile = 8 << 20
 // A differ shows one change. The store keeps only what changes replaced, so it finds a file's content after a change
 // by starting from the disk, and going back through the later changes.
 type differ struct {
+	DiffOptions
 	store *Store
 	// history has the change itself and all later ones, newest first.
 	history []Entry
@@ -49,42 +49,51 @@ type alteration struct {
 	isNew          func([]byte) bool
 }
 
-const folderDetail = ", a folder"
+const folderDetail = "a folder"
 
-// Diff returns a change as text of about limit bytes at most. With only, it shows just what is at or below that
-// resolved path. It leaves out the paths that the policy hides.
-func (s *Store) Diff(ctx context.Context, id, only string, limit int) (string, error) {
+// DiffOptions say what a Diff shows.
+type DiffOptions struct {
+	// Only, if set, is the resolved path at or below which files are shown.
+	Only string
+	// Limit is about the most bytes of text.
+	Limit int
+	// TextOf returns the text of a file's content, or an error if it has none.
+	TextOf func(ctx context.Context, path string, content []byte) (string, error)
+}
+
+// Diff returns what a change did. It leaves out the paths that the policy hides.
+func (s *Store) Diff(ctx context.Context, id string, options DiffOptions) (Diff, error) {
 	e, err := find(ctx, s.policy.Home, id, s.Visible)
 	if err != nil {
-		return "", err
+		return Diff{}, err
 	}
 	if !s.Visible(e) {
-		return "", policy.Refuse("change %s is outside the allowed folders", e.ID)
+		return Diff{}, policy.Refuse("change %s is outside the allowed folders", e.ID)
 	}
-	d := &differ{store: s, files: map[int64]map[string]recording.File{}}
+	d := &differ{DiffOptions: options, store: s, files: map[int64]map[string]recording.File{}}
 	for later, err := range History(s.policy.Home) {
 		if err != nil || later.id < e.id {
 			break
 		}
 		d.history = append(d.history, later)
 	}
-	alterations, err := s.alterations(e, only)
+	alterations, err := s.alterations(e, options.Only)
 	if err != nil {
-		return "", fmt.Errorf("change %s cannot be shown: %w", e.ID, err)
+		return Diff{}, fmt.Errorf("change %s cannot be shown: %w", e.ID, err)
 	}
-	var out strings.Builder
-	fmt.Fprintln(&out, strings.TrimSpace("change "+e.ID+", "+e.Tool+" "+reply.OneLine(s.AsShown(e).Command)))
-	for i, a := range alterations {
-		if out.Len() >= limit || ctx.Err() != nil {
-			fmt.Fprintf(&out, "[%s more; give a path to see a part]\n", reply.Count(len(alterations)-i, "file"))
+	diff, room := Diff{Entry: s.AsShown(e), Omitted: len(alterations)}, options.Limit
+	for _, a := range alterations {
+		if room <= 0 || ctx.Err() != nil {
 			break
 		}
 		// The room is shared, so that one long file does not hide that there are others.
-		const minShare = 2000
-		room := limit - out.Len()
-		out.WriteString(d.show(e, a, min(room, max(room/(len(alterations)-i), minShare))))
+		minShare := max(2000, options.Limit/16)
+		shown := d.show(ctx, e, a, min(room, max(room/diff.Omitted, minShare)))
+		diff.Files = append(diff.Files, shown)
+		diff.Omitted--
+		room -= len(shown.String())
 	}
-	return strings.TrimSuffix(out.String(), "\n"), nil
+	return diff, nil //nolint:nilerr // When time runs out, the rest counts as omitted.
 }
 
 // Paths returns the paths of a change that the policy does not hide. For a command it gives every file, where
@@ -155,48 +164,55 @@ func alterationOfFile(f recording.File) alteration {
 	}
 	switch {
 	case f.After != nil && f.After.Mode&fs.ModeSymlink != 0:
-		a.detail = fmt.Sprintf(", a link to %q", f.After.Target)
+		a.detail = fmt.Sprintf("a link to %q", f.After.Target)
 	case f.Before != nil && f.After != nil && f.Before.Mode != f.After.Mode:
-		a.detail = fmt.Sprintf(", from %v to %v", f.Before.Mode, f.After.Mode)
+		a.detail = fmt.Sprintf("from %v to %v", f.Before.Mode, f.After.Mode)
 	case f.IsFolder():
 		a.detail = folderDetail
 	}
 	return a
 }
 
-// show returns a line that names an alteration, and then the diff of its text.
-func (d *differ) show(e Entry, a alteration, limit int) string {
-	path := cmp.Or(a.to, a.from)
-	heading := a.verb + " " + reply.OneLine(path) + a.detail
+// show returns an alteration with the diff of its text.
+func (d *differ) show(ctx context.Context, e Entry, a alteration, limit int) FileDiff {
+	f := FileDiff{Verb: a.verb, Path: cmp.Or(a.to, a.from), Detail: a.detail}
 	if a.verb == "moved" {
-		heading = "moved " + reply.OneLine(a.from) + " to " + reply.OneLine(a.to) + a.detail
+		f.From = a.from
 	}
 	if !a.hasOld && !a.hasNew {
-		return heading + "\n"
+		return f
 	}
 	before, after := version{isKnown: true}, version{isKnown: true}
 	if a.hasNew {
-		after = d.versionAfter(e.id, a.to)
+		now := readVersion(a.to)
+		f.IsOverwritten = now.isKnown && !a.isNew(now.data)
+		after = d.goBack(e.id, a.to, now)
 		after.isKnown = after.isKnown && a.isNew(after.data)
 	}
 	if a.hasOld {
 		before = d.versionBefore(e, a.from, after)
 	}
 	if !before.isKnown || !after.isKnown {
-		return heading + " [not shown: it is a folder, too large, not kept, or has changed since]\n"
+		f.Note = "not shown: it is a folder, too large, not kept, or has changed since"
+		return f
 	}
-	oldText, _, oldErr := textfile.Decode(before.data)
-	newText, _, newErr := textfile.Decode(after.data)
+	oldText, oldErr := d.TextOf(ctx, cmp.Or(a.from, a.to), before.data)
+	newText, newErr := d.TextOf(ctx, f.Path, after.data)
 	if oldErr != nil || newErr != nil {
-		return heading + " [not text]\n"
+		f.Note = "not text"
+		return f
 	}
-	_, hunks, _ := strings.Cut(textfile.Diff("", oldText, newText, limit), "+++ \n")
-	return heading + "\n" + hunks
+	_, f.Hunks, _ = strings.Cut(textfile.Diff("", oldText, newText, limit), "+++ \n")
+	return f
 }
 
 // versionAfter returns what a path held just after the change with this id.
 func (d *differ) versionAfter(id int64, path string) version {
-	v := readVersion(path)
+	return d.goBack(id, path, readVersion(path))
+}
+
+// goBack is versionAfter for a caller that has read what the path holds now.
+func (d *differ) goBack(id int64, path string, v version) version {
 	for _, later := range d.history {
 		if later.id > id && later.Touches(path) {
 			v = d.versionBefore(later, path, v)

@@ -2,7 +2,7 @@
 //
 // A bridge calls Store.Require before the act. It records the request, bound to a
 // hash of exactly what will happen, and asks through the client or in a dialog.
-// Failing both, the person answers with `drawbridge approve`, which calls Store.Answer.
+// Failing both, the person answers in the console or with `drawbridge approve`, which call Store.Answer.
 package approval
 
 import (
@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -50,13 +51,23 @@ func (r Request) hash() string {
 	return fmt.Sprintf("%x", sum.Sum(nil))
 }
 
+// Shown returns the request with each character that could hide or reorder others replaced by its escape.
+func (r Request) Shown() Request {
+	r.Question, r.Subject, r.Standing = visible(r.Question), visible(r.Subject), slices.Clone(r.Standing)
+	for i, subject := range r.Standing {
+		r.Standing[i] = visible(subject)
+	}
+	return r
+}
+
 // Text returns the request as a person is shown it. No character in it can hide or reorder others.
 func (r Request) Text() string {
-	shown := visible(r.Question) + "\n\n    " + strings.ReplaceAll(visible(r.Subject), "\n", "\n    ")
+	r = r.Shown()
+	text := r.Question + "\n\n    " + strings.ReplaceAll(r.Subject, "\n", "\n    ")
 	if r.OffersAlways() {
-		shown += "\n\n\"Always\" allows, from now on: " + visible(strings.Join(r.Standing, ", "))
+		text += "\n\n\"Always\" allows, from now on: " + strings.Join(r.Standing, ", ")
 	}
-	return shown
+	return text
 }
 
 // visible replaces each character that does not print, apart from line breaks and tabs, with its escape.
@@ -226,6 +237,8 @@ func (s *Store) awaitAnswer(ctx context.Context, q *question, record Record) {
 	const answerTimeout = 10 * time.Minute
 	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
 	defer cancel()
+	ctx, stopWatching := s.untilAnswered(ctx, record)
+	defer stopWatching()
 	via, isGiven := ctx.Value(askerKey{}).(channel)
 	answer, err := Waiting, ErrUnseen
 	if isGiven {
@@ -234,8 +247,13 @@ func (s *Store) awaitAnswer(ctx context.Context, q *question, record Record) {
 	if errors.Is(err, ErrUnseen) {
 		via.way = "dialog"
 		answer, err = s.dialog(ctx, record), nil
+		if answer == Waiting {
+			s.waitWhileWatched(ctx)
+		}
 	}
-	if err == nil && answer != Waiting {
+	if errors.Is(context.Cause(ctx), errAnsweredElsewhere) {
+		answer, err = elsewhere, nil
+	} else if err == nil && answer != Waiting {
 		err = s.Answer(ctx, record, answer, via.way)
 	}
 	s.mu.Lock()

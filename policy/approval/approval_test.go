@@ -98,7 +98,7 @@ func TestAlwaysStandsUntilItIsRevoked(t *testing.T) {
 	records, err := store.List()
 	testkit.Check(t, err)
 	for _, record := range records {
-		testkit.Check(t, store.Revoke(record))
+		testkit.Check(t, store.Revoke(record, "terminal"))
 	}
 	testkit.Fails(t, store.Require(unanswered(t), lasting), "needs the person's approval")
 }

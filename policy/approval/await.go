@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"path/filepath"
 	"time"
 
 	"github.com/drawbridge-mcp/drawbridge/policy"
@@ -13,12 +14,14 @@ import (
 // This file serves an act that waits for its answer beyond the end of a call, such as a running command. Await waits,
 // and any number of calls may Put the question meanwhile.
 
+// pollInterval is how often a record is read for an answer that another process has written.
+const pollInterval = 100 * time.Millisecond
+
 // Command returns the command line with which the person answers the request.
 func (r Request) Command() string { return policy.CommandLine("approve", newRecord(r, Waiting).ID) }
 
 // Await records a request, and waits until it is answered in any way or ctx ends. It uses up a yes.
 func (s *Store) Await(ctx context.Context, request Request) (Answer, error) {
-	const pollInterval = 100 * time.Millisecond
 	ticker := time.NewTicker(pollInterval)
 	defer ticker.Stop()
 	for {
@@ -81,4 +84,55 @@ func (s *Store) Put(ctx context.Context, request Request) error {
 		return ErrUnanswered
 	}
 	return err
+}
+
+// elsewhere settles a question whose answer came by another way than the one in which it was put. It is never recorded.
+const elsewhere Answer = "elsewhere"
+
+var errAnsweredElsewhere = errors.New("the person has answered elsewhere")
+
+// untilAnswered returns a context that ends with errAnsweredElsewhere when a waiting record gets an answer. That takes
+// the question off the screen, so that the person need not answer twice.
+func (s *Store) untilAnswered(ctx context.Context, record Record) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	go func() {
+		ticker := time.NewTicker(pollInterval)
+		defer ticker.Stop()
+		for wasWaiting := false; ; {
+			isWaiting := s.answerTo(record) == Waiting
+			if wasWaiting && !isWaiting {
+				cancel(errAnsweredElsewhere)
+			}
+			wasWaiting = isWaiting
+			select {
+			case <-ticker.C:
+			case <-ctx.Done():
+				return
+			}
+		}
+	}()
+	return ctx, func() { cancel(nil) }
+}
+
+// watchedFile is written anew for as long as the person has the console in view.
+const watchedFile = "watched"
+
+// MarkWatched says that the person sees the requests now, so that a call waits for their answer and does not give up.
+func (s *Store) MarkWatched() error {
+	if err := os.MkdirAll(s.folder, 0o700); err != nil {
+		return err
+	}
+	return os.WriteFile(filepath.Join(s.folder, watchedFile), []byte("\n"), 0o600)
+}
+
+// waitWhileWatched returns when ctx ends, or the person has not seen the requests for some seconds.
+func (s *Store) waitWhileWatched(ctx context.Context) {
+	const maxAge = 5 * time.Second
+	for ctx.Err() == nil {
+		info, err := os.Stat(filepath.Join(s.folder, watchedFile))
+		if err != nil || time.Since(info.ModTime()).Abs() > maxAge {
+			return
+		}
+		time.Sleep(pollInterval)
+	}
 }

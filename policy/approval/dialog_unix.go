@@ -13,26 +13,20 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/policy/sandbox"
 )
 
-const onceButton, alwaysButton, denyButton = "Allow", "Always", "Deny"
+const onceButton, alwaysButton, denyButton, consoleButton = "Allow", "Always", "Deny", "Open the console"
 
-// displayVariables are what a dialog program needs of the environment to reach the screen.
-var displayVariables = []string{
-	"DISPLAY",
-	"WAYLAND_DISPLAY",
-	"XAUTHORITY",
-	"XDG_RUNTIME_DIR",
-	"DBUS_SESSION_BUS_ADDRESS",
+// buttonsOf has each kind of dialog's buttons. The first is the default.
+var buttonsOf = map[dialogKind][]string{
+	offersOnce:    {denyButton, onceButton},
+	offersAlways:  {denyButton, onceButton, alwaysButton},
+	offersConsole: {consoleButton, denyButton},
 }
 
 // showDialog asks with the first dialog program that is installed. It takes the answer from the name of the button, so
 // that a program which fails approves and denies nothing.
-func showDialog(ctx context.Context, p *policy.Policy, text string, offerAlways bool) Answer {
-	buttons := []string{denyButton, onceButton}
-	if offerAlways {
-		buttons = append(buttons, alwaysButton)
-	}
-	for _, argv := range dialogCommands(text, buttons) {
-		cmd, err := sandbox.OwnCommand(ctx, p, argv, displayVariables...)
+func showDialog(ctx context.Context, p *policy.Policy, text string, kind dialogKind) Answer {
+	for _, argv := range dialogCommands(text, buttonsOf[kind]) {
+		cmd, err := sandbox.OwnCommand(ctx, p, argv, sandbox.DesktopVariables...)
 		if err != nil {
 			continue
 		}
@@ -79,6 +73,8 @@ func answerOf(button string) Answer {
 		return Once
 	case alwaysButton:
 		return Always
+	case consoleButton:
+		return inConsole
 	case denyButton:
 		return Denied
 	}

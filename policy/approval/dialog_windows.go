@@ -10,7 +10,7 @@ import (
 )
 
 // showDialog asks in a message box. It asks a second time for Always, since a message box has only stock buttons.
-func showDialog(_ context.Context, _ *policy.Policy, text string, offerAlways bool) Answer {
+func showDialog(_ context.Context, _ *policy.Policy, text string, kind dialogKind) Answer {
 	const yes, no = 6, 7
 	var session uint32
 	err := windows.ProcessIdToSessionId(uint32(os.Getpid()), &session)
@@ -24,13 +24,19 @@ func showDialog(_ context.Context, _ *policy.Policy, text string, offerAlways bo
 			windows.StringToUTF16Ptr(dialogTitle), style)
 		return button
 	}
+	if kind == offersConsole {
+		if ask("Open the console?") == yes {
+			return inConsole
+		}
+		return Waiting
+	}
 	button := ask("Allow it?")
 	switch {
 	case button == no:
 		return Denied
 	case button != yes:
 		return Waiting
-	case offerAlways && ask("Always? No allows it this once.") == yes:
+	case kind == offersAlways && ask("Always? No allows it this once.") == yes:
 		return Always
 	}
 	return Once

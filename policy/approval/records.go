@@ -158,9 +158,9 @@ func (s *Store) Answer(ctx context.Context, shown Record, answer Answer, way str
 	return s.save(newRecord(shown.Request, Once))
 }
 
-// Revoke forgets a record, whatever its answer.
-func (s *Store) Revoke(r Record) error {
-	return errors.Join(os.Remove(s.path(r.ID)), s.note(r, "revoked", "terminal"))
+// Revoke forgets a record, whatever its answer. way is as for Answer.
+func (s *Store) Revoke(r Record, way string) error {
+	return errors.Join(os.Remove(s.path(r.ID)), s.note(r, "revoked", way))
 }
 
 // save writes a record's file, whole or not at all.

@@ -28,6 +28,14 @@ type chainFile struct {
 // chainFiles lists the chain's files, oldest first.
 func chainFiles(dir string) []chainFile { return numberedFiles(dir, chainSuffix) }
 
+// Files returns the paths of the chain's files, oldest first.
+func Files(dir string) (paths []string) {
+	for _, file := range chainFiles(dir) {
+		paths = append(paths, file.path)
+	}
+	return paths
+}
+
 // fileNumber returns the number in a name such as 000012.jsonl, and reports whether the name has that form.
 func fileNumber(name, suffix string) (number int, ok bool) {
 	stem, hasSuffix := strings.CutSuffix(name, suffix)

@@ -33,8 +33,8 @@ type ScannerFence struct {
 	Program string
 }
 
-// Open returns the fence for a program, which can read these folders and none other of the person's, and has no network. It fails if the
-// program is missing.
+// Open returns the fence for a program, which can read these folders and none other of the person's, and has no
+// network. It fails if the program is missing.
 func (s *Scanners) Open(name string, folders ...string) (*ScannerFence, error) {
 	p := s.policy
 	program, err := (&Fence{policy: p, login: s.login}).FindProgram(name)

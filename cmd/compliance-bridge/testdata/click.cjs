@@ -1,81 +1,13 @@
 // Drives the dashboard in Chromium, for dashboard_test.go.
 const assert = require("node:assert/strict");
-const { spawn } = require("node:child_process");
 const { createHash } = require("node:crypto");
 const { readFileSync } = require("node:fs");
-const { createInterface } = require("node:readline");
-const { chromium } = require("playwright-core");
-
-const setup = JSON.parse(process.argv[2]);
-
-/** A bare MCP client. Its person ignores the first request for approval, and accepts the next. */
-function connect() {
-  const env = Object.fromEntries(setup.env.map((pair) => pair.split(/=(.*)/s)));
-  const bridge = spawn(setup.command, { env, stdio: ["pipe", "pipe", "ignore"] });
-  const send = (message) => bridge.stdin.write(`${JSON.stringify({ jsonrpc: "2.0", ...message })}\n`);
-  const waiting = [];
-  const answers = [{ action: "cancel" }, { action: "accept", content: { allow: "once" } }];
-  createInterface(bridge.stdout).on("line", (line) => {
-    const message = JSON.parse(line);
-    if (message.method === "elicitation/create") send({ id: message.id, result: answers.shift() });
-    else waiting[message.id]?.(message);
-  });
-  const request = (method, params) => new Promise((resolve, reject) =>
-    send({
-      id: waiting.push(({ result, error }) => (error ? reject(new Error(error.message)) : resolve(result))) - 1,
-      method,
-      params,
-    }));
-  return { request, close: () => bridge.stdin.end() };
-}
-
-/** Shows the app as a host does: through ext-apps' AppBridge, in a sandboxed frame with the default content policy. */
-async function host(page, { request }) {
-  await request("initialize", {
-    protocolVersion: "2025-06-18",
-    capabilities: { elicitation: {} },
-    clientInfo: { name: "host", version: "1" },
-  });
-  const tool = (await request("tools/list", {})).tools.find(({ name }) => name === "compliance_open_dashboard");
-  const [app] = (await request("resources/read", { uri: tool._meta.ui.resourceUri })).contents;
-  const input = { repoPath: setup.repoPath };
-  const result = await request("tools/call", { name: tool.name, arguments: input });
-  const bundle = require("esbuild").buildSync({
-    stdin: { contents: 'export * from "@modelcontextprotocol/ext-apps/app-bridge"', resolveDir: process.env.NODE_PATH },
-    bundle: true, write: false, globalName: "apps",
-  });
-  await page.exposeFunction("request", request);
-  await page.addScriptTag({ content: bundle.outputFiles[0].text });
-  assert.equal(app.mimeType, await page.evaluate("apps.RESOURCE_MIME_TYPE"));
-  await page.evaluate(async ([html, input, result]) => {
-    const frame = document.createElement("iframe");
-    document.body.appendChild(Object.assign(frame, { sandbox: "allow-scripts", style: "width: 760px; border: 0" }));
-    const bridge = new window.apps.AppBridge(null, { name: "host", version: "1" },
-      { serverTools: {}, serverResources: {}, openLinks: {} }, { hostContext: { theme: "dark" } });
-    bridge.oncalltool = (params) => window.request("tools/call", params);
-    bridge.onreadresource = (params) => window.request("resources/read", params);
-    bridge.onopenlink = async ({ url }) => Boolean((window.opened = url)) && {};
-    bridge.onsizechange = ({ height }) => (frame.height = height);
-    bridge.oninitialized = () => bridge.sendToolInput({ arguments: input }).then(() => bridge.sendToolResult(result));
-    await bridge.connect(new window.apps.PostMessageTransport(frame.contentWindow, frame.contentWindow));
-    const policy = "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data:";
-    frame.srcdoc = html.replace("<head>", `<head><meta http-equiv="Content-Security-Policy" content="${policy}">`);
-  }, [app.text, input, result]);
-  return page.frameLocator("iframe");
-}
-
-const button = (view, name) => view.getByRole("button", { name, exact: true });
-const sees = (view, text) => view.getByText(text).first().waitFor();
+const { ask, button, host, picture, run, sees, setup } = require("../../../internal/testkit/pages.cjs");
 
 async function step(view, name, outcome) {
   await button(view, name).press("Enter");
   await sees(view.locator("#outcome"), outcome);
   await view.locator("#steps .busy").waitFor({ state: "detached" });
-}
-
-async function picture(page, name) {
-  const path = `${setup.pictures}/${setup.scenario}-${name}.png`;
-  if (setup.pictures) await page.screenshot({ path, fullPage: true });
 }
 
 async function wholeFlow(page, view) {
@@ -164,9 +96,6 @@ async function approve(page) {
   await step(page, "Approve", "Approved by");
 }
 
-/** Has the test do something, and waits for its answer. */
-const ask = async (what) => (await fetch(`${setup.helper}/${what}`)).text();
-
 /** Files 130 findings in Jira, whose ninth request fails. */
 async function filing(page) {
   const outcome = page.locator("#outcome");
@@ -233,32 +162,14 @@ async function interruptions(page) {
   await sees(newTab, "1–1 of 1");
 }
 
-(async () => {
-  const browser = await chromium.launch({ executablePath: setup.chromium });
-  const client = setup.scenario === "app" && connect();
-  const page = await browser.newPage({ viewport: { width: 1280, height: 860 }, locale: "en-US" });
-  const faults = [];
-  page.on("dialog", (dialog) => faults.push(dialog.message())).on("pageerror", (error) => faults.push(error.message));
-  page.setDefaultTimeout(90_000);
-  try {
-    if (client) {
-      await wholeFlow(page, await host(page, client));
-    } else {
-      await page.goto(setup.address);
-      await { browser: wholeFlow, many, filing, slowFiling, interruptions }[setup.scenario](page, page);
-      await page.reload();
-      await page.setViewportSize({ width: 380, height: 800 });
-      await page.emulateMedia({ colorScheme: "dark" });
-      await sees(page, "Complete scan");
-      assert.equal(await page.evaluate("document.documentElement.scrollWidth"), 380);
-      await picture(page, "narrow");
-    }
-    assert.deepEqual(faults, []);
-  } catch (problem) {
-    await picture(page, "failure");
-    console.error(problem, faults);
-    process.exitCode = 1;
-  }
-  if (client) client.close();
-  await browser.close();
-})();
+void run(async (page, client) => {
+  if (client) return wholeFlow(page, await host(page, client, "compliance_open_dashboard", { repoPath: setup.repoPath }));
+  await page.goto(setup.address);
+  await { browser: wholeFlow, many, filing, slowFiling, interruptions }[setup.scenario](page, page);
+  await page.reload();
+  await page.setViewportSize({ width: 380, height: 800 });
+  await page.emulateMedia({ colorScheme: "dark" });
+  await sees(page, "Complete scan");
+  assert.equal(await page.evaluate("document.documentElement.scrollWidth"), 380);
+  await picture(page, "narrow");
+});

@@ -23,8 +23,8 @@ var (
 			`(?:[/\\]|$)`,
 	)
 	claudeHost = lazy.Regexp(`(?i)(?:^|\.)(?:claude\.ai|claude\.com|claudeusercontent\.com|claudemcpcontent\.com)\.?$`)
-	// The dashboard's address holds its token until the page has loaded.
-	dashboardToken = lazy.Regexp(`^[A-Z2-7]{26}$`)
+	// The address of a page of our own holds its token until the page has loaded.
+	signInToken = lazy.Regexp(`^[A-Z2-7]{26}$`)
 )
 
 // The refusals of whole apps and pages.
@@ -81,7 +81,7 @@ func (g *Guard) CheckOpen(address string) error {
 		return errScheme
 	case claudeHost().MatchString(u.Hostname()):
 		return errClaudePage
-	case u.Hostname() == "127.0.0.1" && dashboardToken().MatchString(u.Fragment):
+	case u.Hostname() == "127.0.0.1" && signInToken().MatchString(u.Fragment):
 		return ErrOwnPage
 	case g.Target.hasDebuggerOn(u.Port()):
 		return policy.Refuse("it is on the debugger's own port, which lists and opens any page")
@@ -157,9 +157,9 @@ func (g *Guard) CheckPage(ctx context.Context, page *tab.Page) error {
 		}
 	}
 	if err == nil && strings.HasPrefix(frames[0], "http://127.0.0.1") {
-		var isDashboard bool
-		isDashboard, err = page.Has(ctx, "#cn-dashboard")
-		if isDashboard {
+		var isOwnPage bool
+		isOwnPage, err = page.Has(ctx, "#drawbridge-own-page")
+		if isOwnPage {
 			return RefuseWindow(page.ID, ErrOwnPage)
 		}
 	}

@@ -2,6 +2,7 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/json"
@@ -41,6 +42,13 @@ type Session struct {
 	cmd    *exec.Cmd
 	stderr reply.Tail
 	close  func() error
+}
+
+type nameKey struct{}
+
+// WithName returns a context in which Start gives the client this name, which the audit chain then has.
+func WithName(ctx context.Context, name string) context.Context {
+	return context.WithValue(ctx, nameKey{}, name)
 }
 
 // Start runs cmd and does the handshake in this protocol version, or in the one that Claude Desktop uses if it is
@@ -83,9 +91,10 @@ func (s *Session) handshake(ctx context.Context, protocolVersion string) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
+	name, _ := ctx.Value(nameKey{}).(string)
 	request := mcp.InitializeRequest{}
 	request.Params.ProtocolVersion = protocolVersion
-	request.Params.ClientInfo = mcp.Implementation{Name: "drawbridge", Version: version.Version}
+	request.Params.ClientInfo = mcp.Implementation{Name: cmp.Or(name, "drawbridge"), Version: version.Version}
 	result, err := s.Client.Initialize(ctx, request)
 	if err == nil {
 		s.Instructions = result.Instructions

@@ -1,5 +1,5 @@
-// Package advisories keeps OSV's databases of known flaws on this machine, and matches packages against them. Start with
-// a Store.
+// Package advisories keeps OSV's databases of known flaws on this machine, and matches packages against them. Start
+// with a Store.
 //
 // osv-scalibr's own matcher decodes every advisory for each scan. Here that is done once, when a database arrives.
 package advisories

@@ -117,7 +117,10 @@ func readRecord(entry *zip.File) (r record, err error) {
 	defer file.Close()
 	err = json.NewDecoder(io.LimitReader(file, maxRecordSize)).Decode(&r)
 	// Each source gives database_specific a shape of its own.
-	if odd, isOdd := errors.AsType[*json.UnmarshalTypeError](err); isOdd && strings.Contains(odd.Field, "database_specific") {
+	if odd, isOdd := errors.AsType[*json.UnmarshalTypeError](
+		err,
+	); isOdd &&
+		strings.Contains(odd.Field, "database_specific") {
 		err = nil
 	}
 	return r, err

@@ -72,7 +72,10 @@ func (m Matcher) Flaws(name, version string) (flaws []Flaw, err error) {
 // judge reports whether an advisory covers a version, by the algorithm in OSV's schema, and which version fixes it.
 func (m Matcher) judge(a advisory, version string) (isAffected bool, fixedIn string) {
 	bare := strings.TrimPrefix(version, "v")
-	isAffected = slices.ContainsFunc(a.Versions, func(listed string) bool { return strings.TrimPrefix(listed, "v") == bare })
+	isAffected = slices.ContainsFunc(
+		a.Versions,
+		func(listed string) bool { return strings.TrimPrefix(listed, "v") == bare },
+	)
 	for _, events := range a.Ranges {
 		slices.SortStableFunc(events, func(x, y event) int { return m.compare(x.version(), y.version()) })
 		isInRange, nextFix := false, ""

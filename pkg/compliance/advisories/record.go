@@ -60,7 +60,13 @@ func (r record) advisories(ecosystem string) map[string]*advisory {
 		}
 		a := byKey[key]
 		if a == nil {
-			a = &advisory{ID: r.ID, Aliases: r.Aliases, Summary: r.Summary, Rating: r.Database.Severity, CWEs: r.Database.CWEs}
+			a = &advisory{
+				ID:      r.ID,
+				Aliases: r.Aliases,
+				Summary: r.Summary,
+				Rating:  r.Database.Severity,
+				CWEs:    r.Database.CWEs,
+			}
 			byKey[key] = a
 		}
 		for _, severity := range slices.Concat(r.Severity, affected.Severity) {

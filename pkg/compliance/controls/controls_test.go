@@ -95,7 +95,10 @@ func TestTheStateOfAControl(t *testing.T) {
 		{"CC6.6", scanners.OK, passes, nil, NotAssessed},
 		{"CC3.1", scanners.OK, passes, nil, NotAssessed},
 	} {
-		result := &scanners.Result{Status: scanners.Status{Scanner: scanners.Gitleaks, Status: c.status}, Passes: c.passes}
+		result := &scanners.Result{
+			Status: scanners.Status{Scanner: scanners.Gitleaks, Status: c.status},
+			Passes: c.passes,
+		}
 		coverage := Mapper{}.Cover(c.findings, nil, []*scanners.Result{result})
 		i := slices.IndexFunc(coverage.Controls, func(control Control) bool { return control.ID == c.control })
 		testkit.Equal(t, coverage.Controls[i].State, c.want)

@@ -73,7 +73,11 @@ func (c Coverage) Count(state string) (n int) {
 
 // Cover returns the state of every control after a scan. notRechecked are earlier findings where it did not look.
 func (m Mapper) Cover(findings, notRechecked []scanners.Finding, results []*scanners.Result) Coverage {
-	all := evidence{findings: map[*Topic][]scanners.Finding{}, passes: map[*Topic][]Check{}, unsettled: map[*Topic]string{}}
+	all := evidence{
+		findings:  map[*Topic][]scanners.Finding{},
+		passes:    map[*Topic][]Check{},
+		unsettled: map[*Topic]string{},
+	}
 	for _, f := range findings {
 		if f.Waiver == "" || f.Accepted != nil {
 			all.findings[m.Topic(f)] = append(all.findings[m.Topic(f)], f)

@@ -17,8 +17,8 @@ type Failure struct {
 	Mended Moment `json:"mended,omitzero"`
 }
 
-// Continue gives the controls of the run at now the history that they had in the one at then, and adds what has changed.
-// A control counts as mended only if all that could fail it was checked.
+// Continue gives the controls of the run at now the history that they had in the one at then, and adds what has
+// changed. A control counts as mended only if all that could fail it was checked.
 func (c Coverage) Continue(earlier Coverage, then, now Moment) {
 	const maxFailures = 100
 	for i := range c.Controls {

@@ -1,45 +1,57 @@
-// Package dashboard holds the compliance dashboard, which is one self-contained page. Page returns it for an MCP
-// client, and Serve gives it to a browser. Its script starts in main.js.
+// Package dashboard holds the compliance dashboard. Its script starts in main.js.
 package dashboard
 
 import (
-	"crypto/sha256"
+	"context"
 	"embed"
-	"encoding/base64"
-	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/drawbridge-mcp/drawbridge/pkg/web"
 )
 
 //go:embed page.html page.css *.js
-var parts embed.FS
+var files embed.FS
 
-// readPart returns an embedded file with LF endings. A browser hashes a script that way, however git checked it out.
-func readPart(name string) string {
-	data, _ := parts.ReadFile(name)
-	return strings.ReplaceAll(string(data), "\r\n", "\n")
+// Page is the dashboard. Its data is a board from compliance.Board.JSON; without one, it asks its host or its server.
+var Page = web.Page{
+	Title:   "Compliance · Drawbridge",
+	Files:   files,
+	Scripts: []string{"link.js", "findings.js", "views.js", "outcomes.js", "steps.js", "main.js"},
 }
 
-// script returns the JavaScript files joined into one script, in the order in which they must run.
-func script() string {
-	var joined strings.Builder
-	joined.WriteString("'use strict';\n")
-	for _, name := range []string{"dom.js", "link.js", "findings.js", "views.js", "outcomes.js", "steps.js", "main.js"} {
-		joined.WriteString(readPart(name))
+// Prefix starts the path of each request that the page sends to its server.
+const Prefix = "/compliance/"
+
+// A Backend answers the page for one repository.
+type Backend struct {
+	// Board returns the JSON of the board that the page shows.
+	Board func(ctx context.Context) ([]byte, error)
+	// Call runs a tool for one of the page's buttons, and returns its reply as JSON.
+	Call func(ctx context.Context, tool string, arguments map[string]any) (reply string, err error)
+	// Download returns the ZIP that was last made of a run.
+	Download func(runID string) ([]byte, error)
+}
+
+// AddTo has a site show the page at its root, and answer the page's requests.
+func (b Backend) AddTo(site *web.Site) {
+	type call struct {
+		Tool      string         `json:"tool"`
+		Arguments map[string]any `json:"arguments"`
 	}
-	return joined.String()
-}
-
-// Page returns the page's HTML with a board in it, which must come from compliance.Board.JSON. If board is nil, the
-// page asks its host or its server for one.
-func Page(board []byte) string {
-	fill := strings.NewReplacer("/*style*/", readPart("page.css"), "/*script*/", script(), "/*board*/", string(board))
-	return fill.Replace(readPart("page.html"))
-}
-
-// contentPolicy returns a Content-Security-Policy under which only the page's own script runs, and can reach only the
-// page's own server.
-func contentPolicy() string {
-	sum := sha256.Sum256([]byte(script()))
-	return "default-src 'none'; script-src 'sha256-" + base64.StdEncoding.EncodeToString(sum[:]) + "'; " +
-		"style-src 'unsafe-inline'; img-src data:; connect-src 'self'; " +
-		"frame-ancestors 'none'; base-uri 'none'; form-action 'none'"
+	type run struct {
+		ID string `json:"runId"`
+	}
+	site.Show("/{$}", Page)
+	site.Handle(Prefix+"board", web.JSON(func(ctx context.Context, _ struct{}) (jsontext.Value, error) {
+		return b.Board(ctx)
+	}))
+	site.Handle(Prefix+"download", web.JSON(func(_ context.Context, r run) ([]byte, error) {
+		return b.Download(r.ID)
+	}))
+	site.Handle(Prefix+"call", web.JSON(func(ctx context.Context, c call) (jsontext.Value, error) {
+		// Reloading the page must not stop a filing.
+		reply, err := b.Call(context.WithoutCancel(ctx), c.Tool, c.Arguments)
+		return jsontext.Value(reply), err
+	}))
 }

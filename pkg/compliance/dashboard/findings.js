@@ -1,5 +1,7 @@
 // The table of findings, with its filters, sorting and pages.
 
+const severities = ["critical", "high", "medium", "low", "info"];
+
 /**
  * Returns the findings that rows of a board stand for. A row is a line followed by indexes into the board's texts.
  * @param {Board} board

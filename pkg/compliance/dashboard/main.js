@@ -99,6 +99,7 @@ const steps = new Steps(async (toLatestRun) => {
 async function start() {
   const embedded = boardIn(document);
   const isFramed = parent !== window;
+  if (location.pathname === "/compliance") showMenu("compliance");
   steps.update();
   if (embedded) show(embedded);
   else showOutcome("accent", "Loading…");

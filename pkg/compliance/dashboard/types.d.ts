@@ -129,6 +129,3 @@ interface Link {
   /** Saves the ZIP that was last made of a run, where the page can. */
   download?(runId: string): Promise<void>;
 }
-
-/** What can go into an element. False, undefined and "" are left out. */
-type Content = Node | string | false | undefined;

@@ -51,7 +51,7 @@ var checkovScanner = outsideScanner{
 
 func (w *workspace) checkov(ctx context.Context, copies map[string]infrastructureFile) error {
 	w.env = append(w.env, w.checkovEnv()...)
-	output, end, err := w.run(ctx, commands.Checkov, w.inside("empty"))
+	output, end, err := w.run(ctx, commands.Checkov, w.emptyFolder())
 	if err != nil {
 		return err
 	}
@@ -105,8 +105,8 @@ func maskInstanceKeys(resource string) string {
 	})
 }
 
-// readCheckov records the findings, passes and gaps in checkov's reports. It cleans the reports in place, and keeps them as
-// evidence.
+// readCheckov records the findings, passes and gaps in checkov's reports. It cleans the reports in place, and keeps
+// them as evidence.
 func (w *workspace) readCheckov(reports []checkovReport, copies map[string]infrastructureFile) {
 	seen := map[string]bool{}
 	addFindings := func(checks []check, waiver string) (cleaned []check) {

@@ -39,9 +39,13 @@ var composeChecks = []struct {
 	{"COMPOSE_3", "Do not share the host's processes or network with a service", func(s service) bool {
 		return s.PID == "host" || s.Network == "host"
 	}},
-	{"COMPOSE_4", "Do not give a service an administrator's capabilities, or lift its confinement", func(s service) bool {
-		return lifted().MatchString(strings.Join(slices.Concat(s.Capabilities, s.Security), " "))
-	}},
+	{
+		"COMPOSE_4",
+		"Do not give a service an administrator's capabilities, or lift its confinement",
+		func(s service) bool {
+			return lifted().MatchString(strings.Join(slices.Concat(s.Capabilities, s.Security), " "))
+		},
+	},
 }
 
 var (
@@ -61,7 +65,10 @@ func (s *scan) compose(context.Context) error {
 			continue
 		}
 		if err := s.checkServices(f.rel, content); err != nil {
-			s.addGap(f.rel, "it is not a valid Compose file, near "+cmp.Or(yamlLine().FindString(err.Error()), "its start"))
+			s.addGap(
+				f.rel,
+				"it is not a valid Compose file, near "+cmp.Or(yamlLine().FindString(err.Error()), "its start"),
+			)
 			continue
 		}
 		s.Checked++
@@ -90,8 +97,17 @@ func (s *scan) checkServices(rel, content string) error {
 				s.addPass(check.rule, check.title, name+" in "+rel, 1)
 				continue
 			}
-			s.Findings = append(s.Findings,
-				Finding{Rule: check.rule, Title: check.title, File: rel, Line: node.Line, Subject: name, identity: name})
+			s.Findings = append(
+				s.Findings,
+				Finding{
+					Rule:     check.rule,
+					Title:    check.title,
+					File:     rel,
+					Line:     node.Line,
+					Subject:  name,
+					identity: name,
+				},
+			)
 		}
 	}
 	return nil

@@ -69,8 +69,8 @@ func (s *scan) refresh(ctx context.Context, store advisories.Store, ecosystem st
 	return store.Fetch(ctx, ecosystem)
 }
 
-// takeFromOSVScanner takes over the database that osv-scanner has downloaded, if that is the newer one and no tool could
-// have written it.
+// takeFromOSVScanner takes over the database that osv-scanner has downloaded, if that is the newer one and no tool
+// could have written it.
 func (s *scan) takeFromOSVScanner(store advisories.Store, ecosystem string) {
 	userCache, _ := os.UserCacheDir()
 	folder := cmp.Or(s.outside.Variable("OSV_SCANNER_LOCAL_DB_CACHE_DIRECTORY"), userCache)
@@ -81,7 +81,8 @@ func (s *scan) takeFromOSVScanner(store advisories.Store, ecosystem string) {
 	}
 	defer file.Close()
 	info, err := file.Stat()
-	if err == nil && info.ModTime().Unix() > store.Describe(ecosystem).Fetched.Unix() && !s.policy.CouldBeWritten(path) {
+	if err == nil && info.ModTime().Unix() > store.Describe(ecosystem).Fetched.Unix() &&
+		!s.policy.CouldBeWritten(path) {
 		_ = store.Take(ecosystem, file, info.ModTime()) // If it is damaged, the scan goes on as if it were not there.
 	}
 }

@@ -230,7 +230,11 @@ func (p flawedPackage) finding(flaw advisories.Flaw) Finding {
 		f.Severity = "critical" // Reports of malicious packages have no rating.
 	}
 	if flaw.FixedIn != "" {
-		f.Upgrade = &Upgrade{Package: p.Name, Version: cleanText(flaw.FixedIn), Major: majorOf(flaw.FixedIn) != majorOf(p.Version)}
+		f.Upgrade = &Upgrade{
+			Package: p.Name,
+			Version: cleanText(flaw.FixedIn),
+			Major:   majorOf(flaw.FixedIn) != majorOf(p.Version),
+		}
 	}
 	return f
 }

@@ -114,7 +114,10 @@ func TestDependenciesThatNoLockfilePinsAreGaps(t *testing.T) {
 
 func TestTheFinderGetsOnlyPinnedRequirementsOnTheirOwnLines(t *testing.T) {
 	s := scanOf(t, repository{"dev-requirements.txt": "-r other.txt\n a[x]==1 ; python_version>'3'\nb==2 \\\nc"})
-	want := &lockfile{rel: "dev-requirements.txt", Lockfile: wire.Lockfile{Name: requirements, Content: "\na[x]==1\nb==2\n"}}
+	want := &lockfile{
+		rel:      "dev-requirements.txt",
+		Lockfile: wire.Lockfile{Name: requirements, Content: "\na[x]==1\nb==2\n"},
+	}
 	testkit.Equal(t, s.lockfiles(), []*lockfile{want})
 }
 

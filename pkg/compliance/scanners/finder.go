@@ -32,9 +32,13 @@ type finder struct {
 	ended   <-chan error
 }
 
-// startFinder starts drawbridge-finder in the sealed sandbox, and hands its output to read. The caller must close input,
-// and then receive from ended.
-func (s *scan) startFinder(ctx context.Context, argv []string, read func(io.Reader) error) (input io.WriteCloser, ended <-chan error, err error) {
+// startFinder starts drawbridge-finder in the sealed sandbox, and hands its output to read. The caller must close
+// input, and then receive from ended.
+func (s *scan) startFinder(
+	ctx context.Context,
+	argv []string,
+	read func(io.Reader) error,
+) (input io.WriteCloser, ended <-chan error, err error) {
 	status, err := s.sealed.Status(ctx)
 	if err != nil {
 		return nil, nil, err

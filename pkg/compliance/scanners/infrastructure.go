@@ -39,6 +39,8 @@ type outsideScanner struct {
 }
 
 // scan checks those of the tree's infrastructure files that the scanner knows, unless its last verdict on them holds.
+//
+//nolint:revive // It has the shape of scan's own methods, beside which it is listed.
 func (o outsideScanner) scan(s *scan, ctx context.Context) error {
 	all := s.tree.infrastructure()
 	copies := maps.Clone(all.copies)
@@ -87,7 +89,7 @@ func (o outsideScanner) scanCopies(ctx context.Context, w *workspace, copies map
 	if err := w.put("empty/.keep", ""); err != nil {
 		return err
 	}
-	w.env = []string{"HOME=" + w.inside("empty"), "USERPROFILE=" + w.inside("empty")}
+	w.env = []string{"HOME=" + w.emptyFolder(), "USERPROFILE=" + w.emptyFolder()}
 	w.Checked = len(copies)
 	if err := o.run(w, ctx, copies); err != nil {
 		return err
@@ -121,7 +123,8 @@ func (outsideScanner) basis(program string, copies map[string]infrastructureFile
 	return fmt.Sprintf("%x", sum.Sum(nil))
 }
 
-// A keptVerdict is a scanner's last result on a repository. It is stored in the state folder, where no tool can forge it.
+// A keptVerdict is a scanner's last result on a repository. It is stored in the state folder, where no tool can forge
+// it.
 type keptVerdict struct {
 	Basis  string
 	Time   time.Time

@@ -72,7 +72,8 @@ func (t *Tree) findInfrastructure() infrastructureFiles {
 		content, err := t.text(f.rel)
 		kind := template
 		switch {
-		case isTerraform || extension == ".tfvars" || strings.HasSuffix(name, ".tf.json") || strings.HasSuffix(name, ".tfvars.json"):
+		case isTerraform || extension == ".tfvars",
+			strings.HasSuffix(name, ".tf.json") || strings.HasSuffix(name, ".tfvars.json"):
 			kind = terraform
 		case hasKnownName && name != "dockerfile":
 			kind = otherInfrastructure

@@ -68,10 +68,12 @@ func likeness(a, b Finding, topicOf func(Finding) string) float64 {
 	case a.Kind == Secret || a.Rule == b.Rule:
 		return 1
 	}
-	// A topic has several faults, such as a missing limit on CPU and on memory, which only the titles tell apart. Titles that
-	// say much the same are enough by themselves.
+	// A topic has several faults, such as a missing limit on CPU and on memory, which only the titles tell apart.
+	// Titles that say much the same are enough by themselves.
 	first, second := faultTerms(a), faultTerms(b)
-	shared := len(slices.DeleteFunc(slices.Clone(first), func(term string) bool { return !slices.Contains(second, term) }))
+	shared := len(
+		slices.DeleteFunc(slices.Clone(first), func(term string) bool { return !slices.Contains(second, term) }),
+	)
 	share := float64(shared) / float64(max(len(first), len(second), 1))
 	if topicOf(a) != topicOf(b) && (shared < 2 || share < 0.5) {
 		return 0

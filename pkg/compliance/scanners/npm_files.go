@@ -43,18 +43,18 @@ func (l *npmLock) has(folder, name string) bool {
 	}
 }
 
-// readJSON decodes a file of the tree, and returns its text. Only broken syntax is an error: a field of an unexpected
+// readJSON decodes a file of the tree. Only broken syntax is an error: a field of an unexpected
 // type is left unset.
-func (t *Tree) readJSON(rel string, into any) (string, error) {
+func (t *Tree) readJSON(rel string, into any) error {
 	content, err := t.text(rel)
 	if err != nil {
-		return "", err
+		return err
 	}
 	err = json.Unmarshal([]byte(content), into)
 	if syntax, isBroken := errors.AsType[*json.SyntaxError](err); isBroken {
-		return "", fmt.Errorf("it is not valid JSON, on line %d", lineAt(content, int(syntax.Offset)))
+		return fmt.Errorf("it is not valid JSON, on line %d", lineAt(content, int(syntax.Offset)))
 	}
-	return content, nil
+	return nil
 }
 
 // packageNames returns the names that the tree's package.json files give their packages.
@@ -63,7 +63,7 @@ func (t *Tree) packageNames() map[string]bool {
 	for _, f := range t.files {
 		if path.Base(f.rel) == "package.json" {
 			var manifest struct{ Name string }
-			_, _ = t.readJSON(f.rel, &manifest) // checkNpmProjects reports a broken file.
+			_ = t.readJSON(f.rel, &manifest) // checkNpmProjects reports a broken file.
 			names[manifest.Name] = true
 		}
 	}
@@ -78,7 +78,7 @@ func (s *scan) checkNpmProjects() {
 			continue
 		}
 		lock := &npmLock{}
-		if _, err := s.tree.readJSON(f.rel, lock); err != nil {
+		if err := s.tree.readJSON(f.rel, lock); err != nil {
 			s.addGap(f.rel, err)
 			continue
 		}
@@ -89,7 +89,7 @@ func (s *scan) checkNpmProjects() {
 			continue
 		}
 		var declared struct{ Dependencies, DevDependencies map[string]any }
-		if _, err := s.tree.readJSON(f.rel, &declared); err != nil {
+		if err := s.tree.readJSON(f.rel, &declared); err != nil {
 			s.addGap(f.rel, err)
 		}
 		wanted := slices.Concat(

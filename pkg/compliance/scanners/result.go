@@ -43,8 +43,8 @@ type Status struct {
 	VerdictOf time.Time `json:"verdictOf,omitzero"`
 	// TakenFrom names the reports of a scanner that Drawbridge did not run.
 	TakenFrom []string `json:"takenFrom,omitempty"`
-	// Databases are those that packages were matched against. Unregistered counts the packages that come from no registry,
-	// and so are in no database.
+	// Databases are those that packages were matched against. Unregistered counts the packages that come from no
+	// registry, and so are in no database.
 	Databases    []advisories.Database `json:"advisories,omitempty"`
 	Unregistered int                   `json:"packagesFromNoRegistry,omitzero"`
 }
@@ -89,7 +89,8 @@ type Result struct {
 	mu sync.Mutex // guards the fields while a scanner works in several goroutines
 }
 
-// A Pass is a check, with what has passed it. Count may be more than the number of Resources, as for a lockfile's packages.
+// A Pass is a check, with what has passed it. Count may be more than the number of Resources, as for a lockfile's
+// packages.
 type Pass struct {
 	Title     string   `json:"title"`
 	Count     int      `json:"count"`

@@ -81,7 +81,9 @@ type sarifFile struct {
 
 // ParseSARIF returns the report in the text of a file with some name.
 func ParseSARIF(name, text string) (SARIF, error) {
-	report := SARIF{origin: fmt.Sprintf("%s, whose SHA-256 is %x", cleanText(filepath.Base(name)), sha256.Sum256([]byte(text)))}
+	report := SARIF{
+		origin: fmt.Sprintf("%s, whose SHA-256 is %x", cleanText(filepath.Base(name)), sha256.Sum256([]byte(text))),
+	}
 	if err := json.Unmarshal([]byte(text), &report); err != nil || !strings.HasPrefix(report.Version, "2.") {
 		return report, errors.New("it is not SARIF 2.1")
 	}

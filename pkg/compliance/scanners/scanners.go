@@ -60,7 +60,8 @@ type Options struct {
 	History bool
 	// Offline keeps advisories from being fetched.
 	Offline bool
-	// MayFetch returns why advisories may not be fetched from an address, or nil. It asks the person only if mayAsk is set.
+	// MayFetch returns why advisories may not be fetched from an address, or nil. It asks the person only if mayAsk is
+	// set.
 	MayFetch func(address string, mayAsk bool) error
 	// Reports are those of other scanners, whose findings are taken in.
 	Reports []SARIF

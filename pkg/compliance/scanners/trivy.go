@@ -48,9 +48,16 @@ var (
 
 // trivy runs Trivy with the rules that are built into it.
 func (w *workspace) trivy(ctx context.Context, copies map[string]infrastructureFile) error {
-	// It would download the modules that Terraform names. Where no fence stops that, it finds neither a way out nor git.
-	w.env = append(w.env, "HTTPS_PROXY=http://127.0.0.1:1", "HTTP_PROXY=http://127.0.0.1:1", "NO_PROXY=", "GIT_ALLOW_PROTOCOL=none")
-	output, end, err := w.run(ctx, commands.Trivy, w.inside("empty"))
+	// It would download the modules that Terraform names. Where no fence stops that, it finds neither a way out nor
+	// git.
+	w.env = append(
+		w.env,
+		"HTTPS_PROXY=http://127.0.0.1:1",
+		"HTTP_PROXY=http://127.0.0.1:1",
+		"NO_PROXY=",
+		"GIT_ALLOW_PROTOCOL=none",
+	)
+	output, end, err := w.run(ctx, commands.Trivy, w.emptyFolder())
 	if err != nil {
 		return err
 	}
@@ -68,7 +75,12 @@ func (w *workspace) trivy(ctx context.Context, copies map[string]infrastructureF
 	for _, target := range report.Results {
 		copied := filepath.ToSlash(target.Target)
 		isRead[copied] = true
-		if failed := w.readTrivy(copied, copies[copied].kind, target.Misconfigurations); failed != nil && !w.isSample(copied) {
+		if failed := w.readTrivy(
+			copied,
+			copies[copied].kind,
+			target.Misconfigurations,
+		); failed != nil &&
+			!w.isSample(copied) {
 			evidence = append(evidence, trivyTarget{Target: cleanPath(originalOf(copied)), Misconfigurations: failed})
 		}
 	}
@@ -89,8 +101,16 @@ func (w *workspace) trivy(ctx context.Context, copies map[string]infrastructureF
 	for _, found := range trivyWaiver().FindAllStringSubmatch(end.stderr, -1) {
 		line, _ := strconv.Atoi(found[3])
 		title := strings.ReplaceAll(found[1], "-", " ")
-		w.Findings = append(w.Findings,
-			Finding{Rule: found[1], Title: title, File: originalOf(found[2]), Line: line, Waiver: "a trivy:ignore comment"})
+		w.Findings = append(
+			w.Findings,
+			Finding{
+				Rule:   found[1],
+				Title:  title,
+				File:   originalOf(found[2]),
+				Line:   line,
+				Waiver: "a trivy:ignore comment",
+			},
+		)
 	}
 	return nil
 }

@@ -48,10 +48,8 @@ func (w *workspace) close() { w.fence.Close() }
 
 func (w *workspace) isSample(copied string) bool { return strings.HasPrefix(copied, w.sampleFolder) }
 
-// inside returns a path in the temporary folder as the scanner sees it.
-func (w *workspace) inside(rel string) string {
-	return filepath.Join(w.status.Temp, filepath.FromSlash(rel))
-}
+// emptyFolder returns the path, as the scanner sees it, of a folder that holds no settings.
+func (w *workspace) emptyFolder() string { return filepath.Join(w.status.Temp, "empty") }
 
 // put writes a file in the temporary folder, and makes the folders above it.
 func (w *workspace) put(rel, content string) error {

@@ -11,9 +11,9 @@ import (
 // entities are the ways in which markup writes a quote.
 var entities = bytes.Fields([]byte("&quot; &apos; &#34; &#39; &#034; &#039; &#x22; &#x27; &amp;quot;"))
 
-// escapeAt returns the length of the escape with which a text starts, or 0, and what it stands for. These are what JSON,
-// notebooks, string literals and markup make of the quotes and spaces around a secret, however often they have escaped it.
-// gitleaks itself undoes only encodings of the secret.
+// escapeAt returns the length of the escape with which a text starts, or 0, and what it stands for. These are what
+// JSON, notebooks, string literals and markup make of the quotes and spaces around a secret, however often they have
+// escaped it. gitleaks itself undoes only encodings of the secret.
 func escapeAt(text []byte) (length int, plain byte) {
 	if text[0] == '&' {
 		for _, entity := range entities {
@@ -49,8 +49,8 @@ func appendUnescaped(plain, text []byte) []byte {
 	return plain
 }
 
-// unescapedLines returns a text in which the lines that have escapes are unescaped, and all others are empty. It returns
-// nil if there are none.
+// unescapedLines returns a text in which the lines that have escapes are unescaped, and all others are empty. It
+// returns nil if there are none.
 func unescapedLines(text []byte) (lines []byte) {
 	var starts []int
 	for _, mark := range []byte(`\&`) {
@@ -91,7 +91,9 @@ func withEscaped(text fragment, unescaped []byte, detect func(fragment) []report
 	}
 	text.Raw = string(unescaped) + "\n"
 	for _, f := range detect(text) {
-		isSame := func(known string) bool { return strings.Contains(known, f.Secret) || strings.Contains(f.Secret, known) }
+		isSame := func(known string) bool {
+			return strings.Contains(known, f.Secret) || strings.Contains(f.Secret, known)
+		}
 		if !slices.ContainsFunc(plainByLine[f.StartLine], isSame) {
 			found = append(found, f)
 		}

@@ -74,7 +74,15 @@ func TestItFindsWhatGitleaksFinds(t *testing.T) {
 	for range 3000 {
 		before := w.of("", "package main\n\n", "İstanbul ", "x.y=", strings.Repeat("long ", 30+w.IntN(40)),
 			"%02x and my_key_1 is "+strings.Repeat("far ", w.IntN(50)))
-		text := before + w.encoded(w.secret()) + w.of("\n", "\"\n", ";\nend\n", " # note\n", strings.Repeat(" long", 60))
+		text := before + w.encoded(
+			w.secret(),
+		) + w.of(
+			"\n",
+			"\"\n",
+			";\nend\n",
+			" # note\n",
+			strings.Repeat(" long", 60),
+		)
 		var want, got []string
 		for _, leak := range plain.Detect(fragment{Raw: text, FilePath: "a.txt", StartLine: 1}) {
 			want = append(want, fmt.Sprint(leak.RuleID, leak.StartLine))

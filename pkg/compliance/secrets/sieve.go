@@ -73,8 +73,8 @@ func (c *byteClass) eachRun(text []byte, n int, visit func(start, end int)) {
 // A span is a range of a text's bytes.
 type span struct{ start, end int }
 
-// sieve returns the lines of text in which a common rule could match, and those which gitleaks could decode. lower is the
-// same text in lower case.
+// sieve returns the lines of text in which a common rule could match, and those which gitleaks could decode. lower is
+// the same text in lower case.
 func sieve(text, lower []byte) (plain, encoded []byte) {
 	plainSpans, encodedSpans := suspectTokens(text, lower)
 	return linesAround(plainSpans, text), linesAround(appendEscapes(encodedSpans, text), text)
@@ -105,7 +105,8 @@ func linesAround(spans []span, text []byte) (kept []byte) {
 	return kept
 }
 
-// suspectTokens returns the spans of the tokens that a common rule could match, and of those that look like encoded text.
+// suspectTokens returns the spans of the tokens that a common rule could match, and of those that look like encoded
+// text.
 func suspectTokens(text, lower []byte) (plain, encoded []span) {
 	inToken.eachRun(text, shortToken, func(start, end int) {
 		token := lower[start:end]
@@ -125,14 +126,16 @@ func suspectTokens(text, lower []byte) (plain, encoded []span) {
 func hasTokenShape(token []byte) bool {
 	const vaultLength, twilioLength = 24, 32
 	follows := func(mark string, class *byteClass, length int) bool {
-		for _, rest, isFound := bytes.Cut(token, []byte(mark)); isFound; _, rest, isFound = bytes.Cut(rest, []byte(mark)) {
+		sought := []byte(mark)
+		for _, rest, isFound := bytes.Cut(token, sought); isFound; _, rest, isFound = bytes.Cut(rest, sought) {
 			if len(rest) >= length && class.prefixLength(rest[:length]) == length {
 				return true
 			}
 		}
 		return false
 	}
-	return bytes.Contains(token, []byte(".ey")) || follows("s.", &inBase64, vaultLength) || follows("sk", &inHex, twilioLength)
+	return bytes.Contains(token, []byte(".ey")) || follows("s.", &inBase64, vaultLength) ||
+		follows("sk", &inHex, twilioLength)
 }
 
 // containsAny reports whether any of the words occurs in text.

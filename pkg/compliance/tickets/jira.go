@@ -220,8 +220,8 @@ func (j *jira) Create(ctx context.Context, t Ticket) (Issue, error) {
 	return j.issue(t.FindingID, created.Key), err
 }
 
-// SetClosed takes the first of the workflow's transitions that leads to a done status, or to another. To reopen it prefers
-// one that leads to a new status.
+// SetClosed takes the first of the workflow's transitions that leads to a done status, or to another. To reopen it
+// prefers one that leads to a new status.
 func (j *jira) SetClosed(ctx context.Context, issue Issue, closed bool) error {
 	var offered struct {
 		Transitions []struct {

@@ -20,6 +20,8 @@ type Change struct {
 	Names []string
 	// Access is what Allow gives the folders, or what Disallow leaves them.
 	Access policy.Access
+	// Client is who makes the change, for the audit chain.
+	Client string
 	// GatewayArgs takes the arguments after `drawbridge serve` in a client's entry, and returns those that the gateway
 	// passes to its bridges. It is needed to tell whether such an entry overrides the change, and must be set.
 	GatewayArgs func(serveArgs []string) []string
@@ -91,7 +93,7 @@ func (c Change) apply(ctx context.Context, out io.Writer, edit policyEdit) error
 		return err
 	}
 	if !before.Covers(after) || !after.Covers(before) || !slices.Equal(before.AllowedHosts, after.AllowedHosts) {
-		if err := edit.save(config, after, folders, hosts); err != nil {
+		if err := edit.save(config, after, c.Client, folders, hosts); err != nil {
 			return err
 		}
 	}
@@ -164,7 +166,7 @@ func reachOf(p *policy.Policy, entry string) string {
 }
 
 // save puts the new access on the audit chain, and then in force.
-func (e policyEdit) save(config *policy.Config, after *policy.Policy, folders, hosts []string) error {
+func (e policyEdit) save(config *policy.Config, after *policy.Policy, client string, folders, hosts []string) error {
 	access := map[string]string{}
 	for _, folder := range folders {
 		access[folder] = after.AccessTo(folder).String()
@@ -173,7 +175,7 @@ func (e policyEdit) save(config *policy.Config, after *policy.Policy, folders, h
 		access[host] = reachOf(after, host)
 	}
 	log := audit.Open(after.Home)
-	_, err := log.Append(audit.KindCall, e.name, map[string]any{"client": "terminal", "args": access})
+	_, err := log.Append(audit.KindCall, e.name, map[string]any{"client": client, "args": access})
 	if err == nil {
 		err = log.Sync()
 	}

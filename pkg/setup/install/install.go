@@ -51,6 +51,7 @@ func Install(ctx context.Context, out io.Writer, options Options) error {
 	if err := p.apply(ctx, out); err != nil {
 		return err
 	}
+	fmt.Fprintln(out, "`drawbridge console` shows what the tools do, and takes it back.")
 	if _, isWanted := p.missingModel(); isWanted {
 		fmt.Fprintln(out, "Searches go by words alone. After `drawbridge model get` they understand other words too.")
 	}

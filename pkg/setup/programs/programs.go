@@ -4,13 +4,16 @@
 package programs
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"os/exec"
 	"slices"
 	"strings"
 
 	"github.com/drawbridge-mcp/drawbridge/internal/catalog"
 	"github.com/drawbridge-mcp/drawbridge/internal/spelling"
+	"github.com/drawbridge-mcp/drawbridge/pkg/bridge/client"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 )
 
@@ -87,4 +90,10 @@ func AvailableBridges() []string {
 		names = append(names, program.Bridge())
 	}
 	return names
+}
+
+// Start starts a bridge with these arguments, and shakes hands with it. The caller must close the session.
+func (p Program) Start(ctx context.Context, args []string) (*client.Session, error) {
+	// Cancelling ctx must not kill it: on Ctrl-C the bridge stops by itself, and does not cut a change short.
+	return client.Start(ctx, exec.CommandContext(context.WithoutCancel(ctx), p.Path, args...), "")
 }

@@ -1,8 +1,8 @@
-// Helpers that build elements and format text. The page's files are joined into one script, so each sees the others.
+// Helpers that build elements and format text.
 
 /**
- * Returns a new element, from a name of the form "tag.class.class". Strings go in as text: nothing on this page parses
- * HTML from a repository.
+ * Returns a new element, from a name of the form "tag.class.class". Strings go in as text: no page parses as HTML what a
+ * model or a file wrote.
  * @param {string} name
  * @param {Content[]} content
  */
@@ -39,7 +39,7 @@ const byId = (id) => /** @type {HTMLInputElement} */ (document.getElementById(id
 
 /**
  * Returns a small coloured label.
- * @param {string} tone a class in page.css that sets a colour, such as a severity
+ * @param {string} tone a class in shared.css that sets a colour, such as a severity
  * @param {string} text
  */
 const pill = (tone, text) => make(`span.pill.${tone}`, text);
@@ -86,4 +86,22 @@ function facts(pairs) {
  */
 const longList = (items) => setProps(make("ol.long", ...items.map((item) => make("li", item))), { tabIndex: 0 });
 
-const severities = ["critical", "high", "medium", "low", "info"];
+/**
+ * Returns a button. While its work goes on, it is marked as busy and takes no further clicks.
+ * @param {string} classes as for make, such as ".primary"
+ * @param {string} label
+ * @param {() => unknown} work
+ */
+function actionButton(classes, label, work) {
+  const element = setProps(make(`button.plain${classes}`, label), { type: "button" });
+  element.onclick = async () => {
+    if (element.ariaBusy) return;
+    element.ariaBusy = "true";
+    try {
+      await work();
+    } finally {
+      element.ariaBusy = null;
+    }
+  };
+  return element;
+}
