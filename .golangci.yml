@@ -73,7 +73,10 @@ linters:
             - "!**/pkg/files/document/**"
             - "!**/cmd/drawbridge-runner/**"
             - "!**/cmd/drawbridge-finder/**"
+            - "!**/cmd/drawbridge-exporter/**"
           deny:
+            - pkg: github.com/drawbridge-mcp/drawbridge/pkg/export/otlp
+              desc: its libraries would slow a bridge's start
             - pkg: github.com/drawbridge-mcp/drawbridge/pkg/files/document
               desc: its libraries would slow a bridge's start, and must run in a fence
             - pkg: github.com/drawbridge-mcp/drawbridge/pkg/skills/runner

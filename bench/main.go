@@ -76,6 +76,7 @@ func run(only *regexp.Regexp, goSource, history, requests string) error {
 		memorySuites(),
 		meaningSuites(),
 		taskSuites(),
+		postgresSuites(),
 		skillsSuites(),
 		complianceSuites(),
 		relaySuites(),

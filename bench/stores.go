@@ -130,7 +130,12 @@ func memoryRows(afterFilling func(*subject) error) []row {
 }
 
 func taskSuites() []suite {
-	timed := filled(nil, func(w writer, i int) []object {
+	return againstPeerAndSize("task-bridge", []server{officialMemory(), claudeServe}, taskRows(nil))
+}
+
+// taskRows returns rows for creating, claiming and finding. afterFilling is as for filled.
+func taskRows(afterFilling func(*subject) error) []row {
+	timed := filled(afterFilling, func(w writer, i int) []object {
 		task := object{
 			"id":          i + 1,
 			"title":       w.words(5),
@@ -146,7 +151,7 @@ func taskSuites() []suite {
 		}
 		return []object{task}
 	})
-	return againstPeerAndSize("task-bridge", []server{officialMemory(), claudeServe}, []row{
+	return []row{
 		{
 			name: "Create", unit: "ms", samples: 50,
 			prepare: timed(func(w writer, s *subject) (call, string) {
@@ -187,5 +192,5 @@ func taskSuites() []suite {
 				return call{"list_tasks", object{"query": w.words(1), "project": "p3"}}, "total"
 			}),
 		},
-	})
+	}
 }

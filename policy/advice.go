@@ -27,6 +27,9 @@ func AllowCommand(folder string, write bool) string {
 // Where a setting of this bridge's own would make the command useless, it names that setting.
 func (p *Policy) HowToAllow(folder string, write bool) string {
 	command := "`" + AllowCommand(folder, write) + "`"
+	if refusal := p.Ceiling.CheckFolder(folder); refusal != nil && folder != "" {
+		return refusal.Error()
+	}
 	switch {
 	case p.pinned:
 		return "a relayed job has only what both sides allowed when it was sent; the person can run " + command +

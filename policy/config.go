@@ -120,6 +120,16 @@ func (c *Config) Save() error {
 // Shared returns the policy that the file's shared settings make by themselves.
 func (c *Config) Shared() (*Policy, error) { return c.For("", nil, nil) }
 
+// InForce returns what Shared does, under the managed policy.
+func (c *Config) InForce() (*Policy, error) {
+	shared, err := c.Shared()
+	if err != nil {
+		return nil, err
+	}
+	ceiling, err := LoadCeiling()
+	return New(ceiling.bind(shared.Settings)), err
+}
+
 // For returns the policy that a bridge would have with this file, these arguments and this environment.
 func (c *Config) For(bridge string, args []string, env map[string]string) (*Policy, error) {
 	data, err := c.Bytes()

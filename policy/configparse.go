@@ -1,15 +1,17 @@
 package policy
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"maps"
 	"os"
 	"slices"
 	"strings"
 
-	"github.com/knadh/koanf/parsers/yaml"
+	"go.yaml.in/yaml/v3"
 
 	"github.com/drawbridge-mcp/drawbridge/internal/catalog"
 	"github.com/drawbridge-mcp/drawbridge/internal/spelling"
@@ -24,6 +26,21 @@ func readConfig(path string) ([]byte, error) {
 	return data, nil
 }
 
+// parseYAML returns the keys in a file of settings. It refuses a second document, whose denials would go unheeded.
+func parseYAML(data []byte) (keys map[string]any, err error) {
+	documents := yaml.NewDecoder(bytes.NewReader(data))
+	for err = documents.Decode(&keys); err == nil; {
+		var more any
+		if err = documents.Decode(&more); more != nil {
+			return nil, errors.New("it goes on after a line of ---; remove that line")
+		}
+	}
+	if errors.Is(err, io.EOF) {
+		return keys, nil
+	}
+	return nil, err
+}
+
 // configLayers returns the file's shared settings, then its overrides for one bridge.
 func configLayers(data []byte, path, bridge string) ([]layer, error) {
 	layers, err := parseConfig(data, path, bridge)
@@ -36,7 +53,7 @@ func configLayers(data []byte, path, bridge string) ([]layer, error) {
 // parseConfig does the work of configLayers. It checks the keys in every bridge's section, and not only in this
 // bridge's.
 func parseConfig(data []byte, path, bridge string) ([]layer, error) {
-	document, err := yaml.Parser().Unmarshal(data)
+	document, err := parseYAML(data)
 	if err != nil {
 		return nil, err
 	}

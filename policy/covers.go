@@ -2,6 +2,7 @@ package policy
 
 import (
 	"os"
+	"reflect"
 	"runtime"
 	"slices"
 
@@ -67,6 +68,7 @@ func (p *Policy) Covers(other *Policy) bool {
 		holdsAll(other.BlockedCommands, p.BlockedCommands, startsCommand) &&
 		coversList(p.JobBridges, other.JobBridges, equal) &&
 		coversList(p.EnabledSkills, other.EnabledSkills, equal) &&
+		(p.Ceiling == nil || reflect.DeepEqual(p.Ceiling, other.Ceiling)) &&
 		(p.Approvals == "client" || other.Approvals != "client") &&
 		lowerLimit(p.Timeout, other.Timeout) == other.Timeout &&
 		lowerLimit(p.MaxMemory, other.MaxMemory) == other.MaxMemory &&

@@ -41,6 +41,12 @@ type Follower struct {
 	// content is the file from which current was made, and stamp tells cheaply that the file is still the same.
 	content configContent
 	stamp   nofollow.Stamp
+	// hadConfig says that lastValid was made from a file with something in it.
+	hadConfig bool
+	// ceilingInfo describes the managed policy's file as it was when it was read, and ceilingChecked is when that was
+	// last found to be so.
+	ceilingInfo    nofollow.Info
+	ceilingChecked time.Time
 	// unsettled is a change to the file that does not count yet, or nil.
 	unsettled *pendingChange
 }
@@ -103,6 +109,9 @@ func (f *Follower) Watch(ctx context.Context, use func(Loaded)) {
 func (f *Follower) check() (current Loaded, wait time.Duration) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
+	if f.hasCeilingChanged() {
+		f.adopt(f.content)
+	}
 	info, err := nofollow.StatTarget(f.path)
 	isStillMissing := os.IsNotExist(err) && f.content.equals(configContent{})
 	if f.path == "" || isStillMissing || err == nil && f.stamp.Holds(info) {
@@ -127,23 +136,34 @@ func (f *Follower) check() (current Loaded, wait time.Duration) {
 	return f.current, 0
 }
 
+// hasCeilingChanged reports whether the managed policy is another than before. It looks only now and then.
+func (f *Follower) hasCeilingChanged() bool {
+	if time.Since(f.ceilingChecked) < followInterval {
+		return false
+	}
+	f.ceilingChecked = time.Now()
+	info, _ := nofollow.StatTarget(ceilingFile()) // A missing file has the zero Info.
+	return info != f.ceilingInfo
+}
+
 // adopt puts a content of the file in force.
 func (f *Follower) adopt(content configContent) {
+	f.ceilingInfo, _ = nofollow.StatTarget(ceilingFile())
 	settings, err := f.source.settings(content)
 	settings.liveHosts = new(atomic.Pointer[Hosts])
 	settings.liveHosts.Store(&settings.AllowedHosts)
 	next := Loaded{Policy: newAfter(f.lastValid, settings), Err: err}
 	isBlank := len(bytes.TrimSpace(content.data)) == 0
-	if err == nil && isBlank && f.lastValid != nil && !f.lastValid.Covers(next.Policy) {
+	if err == nil && isBlank && f.hadConfig && !f.lastValid.Covers(next.Policy) {
 		next.Policy = New(Settings{Home: settings.Home, ReadOnly: true})
 		next.Err = fmt.Errorf("the config file %s is gone or empty, and more would be allowed without it", f.path)
 	}
 	if next.Err == nil {
-		if f.lastValid != nil && f.lastValid.onlyGainsHosts(settings) {
+		if f.lastValid != nil && f.lastValid.onlyGainsHosts(next.Settings) {
 			f.lastValid.liveHosts.Store(&settings.AllowedHosts)
 			next.Policy = f.lastValid
 		}
-		f.lastValid = next.Policy
+		f.lastValid, f.hadConfig = next.Policy, !isBlank
 	}
 	f.content = content
 	f.current = next

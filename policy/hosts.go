@@ -218,6 +218,9 @@ func (s Settings) TakesRecordedHosts() bool {
 
 // HowToAllowHost says how the person lets commands reach what an entry names.
 func (s Settings) HowToAllowHost(entry string) string {
+	if refusal := s.Ceiling.CheckHost(entry); refusal != nil && entry != "" {
+		return refusal.Error()
+	}
 	command := "`" + CommandLine("allow", entry) + "`"
 	switch {
 	case !s.AsksForHosts:

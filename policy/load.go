@@ -11,6 +11,8 @@ import (
 	"github.com/knadh/koanf/providers/confmap"
 	"github.com/knadh/koanf/v2"
 	"github.com/spf13/pflag"
+
+	"github.com/drawbridge-mcp/drawbridge/internal/catalog"
 )
 
 // configVersion is the format of config.yaml. A file without one is version 1.
@@ -76,6 +78,13 @@ func Load(bridge string, flags *pflag.FlagSet) (Settings, error) {
 func (source Source) settings(config configContent) (Settings, error) {
 	home, err := Home()
 	closed := Settings{Home: home, ReadOnly: true}
+	ceiling, ceilingErr := LoadCeiling()
+	if ceilingErr == nil && catalog.Named(source.Bridge).Name != "" {
+		ceilingErr = ceiling.CheckBridge(source.Bridge)
+	}
+	if ceilingErr != nil {
+		return closed, ceilingErr
+	}
 	if source.FlagsErr != nil {
 		return closed, fmt.Errorf("the command line is wrong: %w", source.FlagsErr)
 	}
@@ -97,7 +106,7 @@ func (source Source) settings(config configContent) (Settings, error) {
 	if err != nil {
 		return closed, err
 	}
-	return settings, nil
+	return ceiling.bind(settings), nil
 }
 
 // Plugins reads the config file again and returns its plugins section, or nil.

@@ -47,6 +47,7 @@ func New(settings Settings) *Policy { return newAfter(nil, settings) }
 
 // newAfter makes a policy in which the folders that an earlier one had, if there is one, lead where they led then.
 func newAfter(earlier *Policy, settings Settings) *Policy {
+	settings.Ceiling.cutNetwork(&settings)
 	p := &Policy{Settings: settings, rules: sync.OnceValue(func() *rules { return newRules(settings) })}
 	p.deniedLinks = linkRules{policy: p, search: searchDenied}
 	p.placeLinks = linkRules{policy: p, search: searchPlaces}
@@ -60,7 +61,21 @@ func newAfter(earlier *Policy, settings Settings) *Policy {
 		}
 		p.roots = append(p.roots, Root{Given: given[i], Path: path, ReadOnly: i >= len(settings.AllowedPaths)})
 	}
+	settings.Ceiling.cutRoots(p)
 	return p
+}
+
+// WithInstallation returns the policy for a fence that must also show a program's own files. Those need not lie in the
+// folders of the managed policy, though its denials hold.
+func (p *Policy) WithInstallation(paths []string) *Policy {
+	settings := p.Settings
+	settings.ReadOnlyPaths = slices.Concat(settings.ReadOnlyPaths, paths)
+	if _, isLimited := p.Ceiling.Folders(); isLimited {
+		wider := *p.Ceiling
+		wider.folders = slices.Concat(wider.folders, settings.resolved(paths))
+		settings.Ceiling = &wider
+	}
+	return newAfter(p, settings)
 }
 
 // writes reports whether a root allows changes, as far as it alone goes.

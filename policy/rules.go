@@ -50,7 +50,11 @@ func (r *rules) addDenied(s Settings) {
 		r.denied.addTree(ruleRelay, s.RelayDir)
 	}
 	for _, glob := range s.DeniedPaths {
-		r.denied.add("DENIED_PATHS entry "+glob, glob)
+		if s.Ceiling != nil && slices.Contains(s.Ceiling.deniedPaths, glob) {
+			r.denied.add("your organisation's managed policy, "+s.Ceiling.Path+", denies "+glob, glob)
+		} else {
+			r.denied.add("DENIED_PATHS entry "+glob, glob)
+		}
 	}
 	for _, place := range s.hidden {
 		r.denied.addTree(ruleOtherSide, place)

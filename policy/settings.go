@@ -43,7 +43,16 @@ type Settings struct {
 	RelayDir   string
 	JobBridges []string
 
+	// StoreURL and OTLPHeaders hold secrets, so they do not go along when settings are handed to another process.
+	StoreURL, OTLPHeaders string `json:"-"`
+	OTLPEndpoint          string `json:"-"`
+	// Person is the name that was set. PersonsName gives the one in use.
+	Person, SharedMemory string
+
 	LogLevel slog.Level
+
+	// Ceiling is the managed policy, or nil.
+	Ceiling *Ceiling `json:"-"`
 
 	// own holds the values of the declared settings, by key. The map is replaced, and never changed.
 	own map[string]any
@@ -201,6 +210,26 @@ var settingTable = append([]setting{
 	{
 		key: "jobBridges", variable: "JOB_BRIDGES", initial: "",
 		parse: field(parseBridges, func(s *Settings) *[]string { return &s.JobBridges }),
+	},
+	{
+		key: "storeUrl", variable: "STORE_URL", initial: "",
+		parse: field(ParseText, func(s *Settings) *string { return &s.StoreURL }),
+	},
+	{
+		key: "storePerson", variable: "STORE_PERSON", initial: "",
+		parse: field(ParseText, func(s *Settings) *string { return &s.Person }),
+	},
+	{
+		key: "sharedMemory", variable: "SHARED_MEMORY", initial: "",
+		parse: field(parseMemoryName, func(s *Settings) *string { return &s.SharedMemory }),
+	},
+	{
+		key: "otlpEndpoint", variable: "OTEL_EXPORTER_OTLP_ENDPOINT", initial: "",
+		parse: field(ParseText, func(s *Settings) *string { return &s.OTLPEndpoint }),
+	},
+	{
+		key: "otlpHeaders", variable: "OTEL_EXPORTER_OTLP_HEADERS", initial: "",
+		parse: field(ParseText, func(s *Settings) *string { return &s.OTLPHeaders }),
 	},
 	{
 		key: "logLevel", variable: "LOG_LEVEL", initial: "info",

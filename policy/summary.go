@@ -16,6 +16,8 @@ type Summary struct {
 	MaxFileSize int64    `json:"maxFileSize"`
 	BuiltIn     string   `json:"builtIn"`
 	HowToChange string   `json:"howToChange"`
+	// ManagedPolicy is the file that limits what the person can allow, if there is one.
+	ManagedPolicy string `json:"managedPolicy,omitempty"`
 }
 
 // A FolderSummary is one allowed folder. Relative paths start at the first.
@@ -40,6 +42,9 @@ func (p *Policy) Summary() Summary {
 		HowToChange: "No tool changes this. To read a further folder, " + p.HowToAllow("", false) +
 			". To change files in one, " + p.HowToAllow("", true) +
 			". The settings are in " + p.ConfigFile() + ".",
+	}
+	if p.Ceiling != nil {
+		summary.ManagedPolicy = p.Ceiling.Path
 	}
 	for _, root := range p.roots {
 		info, err := os.Stat(root.Path)

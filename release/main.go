@@ -115,7 +115,8 @@ func (r release) bundle(bridge string) ([]byte, error) {
 	return data.Bytes(), err
 }
 
-// filesOf returns a bundle's manifest, the licence, and for each system the bridge, its helper and the command line.
+// filesOf returns a bundle's manifest, the licence, and for each system the bridge, its helper, the command line and
+// the exporter.
 func (r release) filesOf(bridge string) ([]bundleFile, error) {
 	described, err := manifest(bridge, r.Version)
 	if err != nil {
@@ -129,7 +130,7 @@ func (r release) filesOf(bridge string) ([]bundleFile, error) {
 		{name: "manifest.json", mode: 0o644, content: described},
 		{name: "LICENSE", mode: 0o644, content: licence},
 	}
-	programs := []string{bridge + catalog.Suffix, catalog.CommandLine}
+	programs := []string{bridge + catalog.Suffix, catalog.CommandLine, catalog.Exporter}
 	if helper := catalog.Named(bridge).Helper; helper != "" {
 		programs = append(programs, helper)
 	}

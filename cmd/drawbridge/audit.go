@@ -2,7 +2,10 @@ package main
 
 import (
 	"context"
+	"crypto/sha256"
+	"encoding/hex"
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -13,12 +16,12 @@ import (
 func auditCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "audit",
-		Short: "Check, read and archive the audit chain",
+		Short: "Check, read, export and archive the audit chain",
 		// Without these, cobra exits with 0 on a misspelt `audit verify`.
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
-	cmd.AddCommand(auditVerifyCommand(), auditShowCommand(), auditArchiveCommand())
+	cmd.AddCommand(auditVerifyCommand(), auditShowCommand(), auditArchiveCommand(), auditExportCommand())
 	return cmd
 }
 
@@ -29,15 +32,29 @@ func auditVerifyCommand() *cobra.Command {
 		Args:  cobra.MaximumNArgs(1),
 	}
 	asJSON := jsonFlag(cmd)
+	kept := cmd.Flags().String(
+		"hash",
+		"",
+		"also check that the chain has the entry with this `hash`, as kept elsewhere",
+	)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		report, dir, err := verifyChain(cmd.Context(), args)
 		if err != nil {
 			return err
 		}
+		var anchor int64
+		if cmd.Flags().Changed("hash") {
+			if anchor, err = findKept(dir, *kept, &report); err != nil {
+				return err
+			}
+		}
 		if *asJSON {
 			err = printJSON(cmd, report)
 		} else {
 			printVerification(cmd, report, dir)
+			if anchor != 0 && report.Status == audit.Pass {
+				cmd.Printf("Entry %d has the hash that was kept, so nothing up to it has been rewritten.\n", anchor)
+			}
 		}
 		if report.Status != audit.Pass {
 			return errReported
@@ -45,6 +62,23 @@ func auditVerifyCommand() *cobra.Command {
 		return err
 	}
 	return cmd
+}
+
+// findKept returns the number of the entry with a hash. If there is none, it makes the report one that fails.
+func findKept(dir, typed string, report *audit.Report) (seq int64, err error) {
+	hash := strings.ToLower(policy.Unquoted(typed))
+	if sum, err := hex.DecodeString(hash); err != nil || len(sum) != sha256.Size {
+		return 0, fmt.Errorf("%q is not an entry's hash, which has 64 hex digits", typed)
+	}
+	seq, isThere, err := audit.Holds(dir, hash)
+	if !isThere && report.Status == audit.Pass {
+		report.Status = audit.Fail
+		report.Problem = "no entry has the hash that was kept, so this chain was rewritten or cut, or is another's"
+		if report.Archived > 0 {
+			report.Problem += "; or the entry is in an archive"
+		}
+	}
+	return seq, err
 }
 
 // verifyChain checks the folder in args, or else the state folder's chain. It also returns the folder it checked.
@@ -66,6 +100,8 @@ func verifyChain(ctx context.Context, args []string) (report audit.Report, dir s
 // printVerification prints the verdict on the chain in dir for a person.
 func printVerification(cmd *cobra.Command, report audit.Report, dir string) {
 	switch {
+	case report.Status != audit.Pass && report.Breaks == nil:
+		cmd.Printf("FAIL: %s.\n", report.Problem)
 	case report.Status != audit.Pass:
 		printBreaks(cmd, report)
 	case report.Entries == 0:

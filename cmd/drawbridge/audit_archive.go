@@ -23,7 +23,10 @@ func auditArchiveCommand() *cobra.Command {
 		if sandbox.InCommand() {
 			return sandbox.ErrOnlyForThePerson
 		}
-		home, err := policy.Home()
+		settings, err := policy.Load("", nil)
+		if err == nil { // What has left the chain can no longer be exported.
+			err = exportChain(cmd, settings)
+		}
 		if err != nil {
 			return err
 		}
@@ -31,7 +34,7 @@ func auditArchiveCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		moved, err := audit.Open(home).Archive(cmd.Context(), folder, *keep)
+		moved, err := audit.Open(settings.Home).Archive(cmd.Context(), folder, *keep)
 		if err != nil {
 			return err
 		}

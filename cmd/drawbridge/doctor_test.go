@@ -88,10 +88,8 @@ func (p *person) diagnosis(status int, args ...string) (map[string]string, docto
 
 func freePort(t *testing.T) string {
 	t.Helper()
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	testkit.Check(t, err)
-	defer listener.Close()
-	return fmt.Sprint(listener.Addr().(*net.TCPAddr).Port)
+	_, port, _ := net.SplitHostPort(testkit.FreeAddress(t))
+	return port
 }
 
 func (p patient) withNode(e object) object {

@@ -79,7 +79,7 @@ func rootCommand() *cobra.Command {
 		serveCommand(),
 		tokenCommand(),
 		connectCommand(),
-		modelCommand(),
+		modelCommand(), storeCommand(),
 		verbsCommand(plugins, "Check the gateway's plugins"),
 	)
 	for _, bridge := range catalog.Bridges {

@@ -207,7 +207,7 @@ func TestSavingAgainMergesConfirmsOrSupersedes(t *testing.T) {
 	testkit.Equal(
 		t,
 		[]any{first.Text, first.Client, first.Confirmations, *first.SupersededBy, first.Saved.IsZero()},
-		[]any{"Meet in the north hall", "drawbridge", 1, "Meet outdoors", false},
+		[]any{"Meet in the north hall", s.Signed("drawbridge"), 1, "Meet outdoors", false},
 	)
 
 	copied, exported := session{bridgetest.New(t)}, s.Verb("export", "--history")
@@ -240,7 +240,7 @@ func TestDeletionsAreRestoredAndForgettingLeavesNoTrace(t *testing.T) {
 	testkit.Equal(t, s.open("Vault"), []string{"The word is xylophone", "Opens at nine", "Is new"})
 	testkit.Equal(t, len(s.graph("search_nodes", args{"query": "xylophone"}).Relations), 1)
 
-	files := func() string { return strings.ToLower(fmt.Sprint(s.Snapshot(s.State()))) }
+	files := func() string { return strings.ToLower(s.Stored()) }
 	testkit.Contains(t, files(), "xylophon")
 	s.Verb("forget", "--containing", "XYLOPHONE")
 	testkit.Omits(t, files(), "xylophon")
@@ -305,6 +305,7 @@ func TestABadStoreIsLeftAlone(t *testing.T) {
 }
 
 func TestTheStoreIsFoundFromAnyFolder(t *testing.T) {
+	testkit.OnlyOnSQLite(t)
 	w := testkit.NewWorld(t)
 	session{bridgetest.Start(w, "DRAWBRIDGE_HOME=~/notes/mem")}.save("Kept", "here")
 	cmd := bridgetest.Command(w, nil, "DRAWBRIDGE_HOME=~/notes/mem")
@@ -322,3 +323,5 @@ func TestImportTakesAFileAsItIsSavedOrNamesTheLine(t *testing.T) {
 	testkit.Contains(t, s.Verb("import", s.Write("good", "\uFEFF\r\n"+good+"\r\n\r\n")), "1 entities, 1 observations")
 	testkit.Equal(t, s.search("cafe")[0].Name, "Café")
 }
+
+func TestTheSuitePassesOnPostgreSQL(t *testing.T) { testkit.RunSuiteOnPostgres(t) }

@@ -70,6 +70,7 @@ func TestAQuestionInOtherWordsFindsWhatWasJustSaved(t *testing.T) {
 }
 
 func TestAStoreIsIndexedInTheBackgroundAndForgetErasesItsVectors(t *testing.T) {
+	testkit.OnlyOnSQLite(t)
 	folder := testkit.ModelFolder(t)
 	s := start(t)
 	s.save("Vault", "The code is 4417")

@@ -23,6 +23,7 @@ var verbs = []bridge.Verb{
 		Run:     restore,
 	},
 	{Usage: "forget [NAME]", Summary: "Erase an entity or some observations for good", Changes: true, Define: forget},
+	{Usage: "move", Summary: "Copy this machine's memory to the server at STORE_URL", Changes: true, Run: move},
 }
 
 // export defines the verb that writes the graph to a file, or to standard output.
@@ -100,6 +101,19 @@ func forget(flags *bridge.Flags) bridge.Action {
 			return errors.New("nothing matches; `drawbridge memory export` shows the names")
 		}
 		fmt.Printf("Erased %s for good.\n", reply.Count(erased, "record"))
+		if env.Policy.StoreURL != "" {
+			fmt.Println("That cannot reach the server's backups, replicas or write-ahead log, " +
+				"or a memory.db from which this store was moved.")
+		}
 		return nil
 	}
+}
+
+// move copies the local store to the server, and prints what it did.
+func move(env bridge.Env, _ []string) error {
+	done, err := memory.Move(context.Background(), env.Policy.Settings)
+	if err == nil {
+		fmt.Println(done)
+	}
+	return err
 }

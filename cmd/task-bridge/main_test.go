@@ -140,7 +140,7 @@ func TestProgressRollsUpAndHistorySaysWhoChangedWhat(t *testing.T) {
 	testkit.Equal(
 		t,
 		[]string{last.Client, last.Change, last.Note},
-		[]string{"drawbridge", `priority: medium → low; description was: first words`, "Slipped"},
+		[]string{s.Signed("drawbridge"), `priority: medium → low; description was: first words`, "Slipped"},
 	)
 
 	for range 5 {
@@ -280,3 +280,5 @@ func TestTheTerminalShowsExportsImportsAndRestores(t *testing.T) {
 		[]any{"two\nlines", []int64{3}, plan},
 	)
 }
+
+func TestTheSuitePassesOnPostgreSQL(t *testing.T) { testkit.RunSuiteOnPostgres(t) }

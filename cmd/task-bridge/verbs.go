@@ -11,6 +11,7 @@ import (
 
 	"github.com/drawbridge-mcp/drawbridge/pkg/bridge"
 	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
+	"github.com/drawbridge-mcp/drawbridge/pkg/tasks"
 )
 
 var verbs = []bridge.Verb{
@@ -18,6 +19,7 @@ var verbs = []bridge.Verb{
 	{Usage: "export [FILE]", Summary: "Write every task as JSON lines", Run: export},
 	{Usage: "import FILE", Summary: "Add the tasks in an export; - is standard input", Changes: true, Run: importFile},
 	{Usage: "restore [ID]", Summary: "Bring a deleted task back; with no id, list them", Changes: true, Run: restore},
+	{Usage: "move", Summary: "Copy this machine's tasks to the server at STORE_URL", Changes: true, Run: move},
 }
 
 // board defines the verb that prints the tasks in columns, as wide as the terminal.
@@ -74,4 +76,13 @@ func restore(env bridge.Env, args []string) error {
 	}
 	fmt.Println("Restored task", id)
 	return nil
+}
+
+// move copies the local store to the server, and prints what it did.
+func move(env bridge.Env, _ []string) error {
+	done, err := tasks.Move(context.Background(), env.Policy)
+	if err == nil {
+		fmt.Println(done)
+	}
+	return err
 }

@@ -19,6 +19,8 @@ const (
 	Runner = "drawbridge-runner"
 	// Finder finds secrets, and the packages in lockfiles.
 	Finder = "drawbridge-finder"
+	// Exporter sends the audit chain to an OTLP endpoint.
+	Exporter = "drawbridge-exporter"
 	// PluginHost serves the gateway's plugins.
 	PluginHost = "drawbridge-plugins"
 )
@@ -147,7 +149,7 @@ func Names() []string {
 
 // Programs returns the name of each of Drawbridge's programs.
 func Programs() []string {
-	programs := []string{CommandLine, PluginHost}
+	programs := []string{CommandLine, PluginHost, Exporter}
 	for _, b := range Bridges {
 		programs = append(programs, b.Name+Suffix)
 		if b.Helper != "" && !slices.Contains(programs, b.Helper) {

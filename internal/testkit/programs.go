@@ -3,6 +3,7 @@ package testkit
 import (
 	"errors"
 	"fmt"
+	"net"
 	"os"
 	"os/exec"
 	"runtime"
@@ -38,6 +39,28 @@ func HeavyProgram(t testing.TB, name, from string) string {
 		t.Skipf("this test needs %s on PATH; install %s", name, from)
 	}
 	return Program(t, name, from)
+}
+
+// HeavyVariable returns the value of a variable that only .ci/full sets, and without which the test cannot run.
+func HeavyVariable(t testing.TB, name, meaning string) string {
+	t.Helper()
+	switch {
+	case os.Getenv(name) != "":
+	case os.Getenv("DRAWBRIDGE_TEST_STRICT") == "full":
+		t.Fatalf("this test needs %s in %s", meaning, name)
+	default:
+		t.Skipf("this test needs %s in %s", meaning, name)
+	}
+	return os.Getenv(name)
+}
+
+// FreeAddress returns a port on loopback at which nothing listens.
+func FreeAddress(t testing.TB) string {
+	t.Helper()
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	Check(t, err)
+	defer listener.Close()
+	return listener.Addr().String()
 }
 
 // OnlyOn skips the test on other systems.

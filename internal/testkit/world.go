@@ -17,6 +17,8 @@ import (
 type World struct {
 	T                  testing.TB
 	Home, Dir, Outside string
+	// StoreURL is where its tasks and memory are, or "" for the state folder.
+	StoreURL string
 }
 
 // NewWorld makes the three folders. Outside's name starts with Dir's, which a careless prefix check would let in.
@@ -24,7 +26,10 @@ func NewWorld(t testing.TB) *World {
 	t.Helper()
 	top, err := filepath.EvalSymlinks(t.TempDir())
 	Check(t, err)
-	w := &World{t, filepath.Join(top, "home"), filepath.Join(top, "project"), filepath.Join(top, "project-next-door")}
+	w := &World{
+		T: t, Home: filepath.Join(top, "home"), Dir: filepath.Join(top, "project"),
+		Outside: filepath.Join(top, "project-next-door"), StoreURL: NewStoreURL(t),
+	}
 	for _, folder := range []string{w.Home, w.Dir, w.Outside} {
 		Check(t, os.Mkdir(folder, 0o755))
 	}
@@ -47,6 +52,7 @@ func (w *World) Env() []string {
 		"LOCALAPPDATA=" + filepath.Join(w.Home, "AppData", "Local"),
 		"XDG_CONFIG_HOME=",
 		"DRAWBRIDGE_HOME=",
+		"STORE_URL=" + w.StoreURL,
 		"GORACE=atexit_sleep_ms=0",
 		"GOCOVERDIR=" + coverageFolder(),
 	}

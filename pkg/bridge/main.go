@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/drawbridge-mcp/drawbridge/internal/version"
+	"github.com/drawbridge-mcp/drawbridge/pkg/export"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 	"github.com/drawbridge-mcp/drawbridge/policy/audit"
 )
@@ -71,6 +72,9 @@ func newEnv(binary string, loaded policy.Loaded) (env Env, closeEnv func()) {
 		if err := env.Audit.Sync(); err != nil {
 			env.Log.Error("the audit chain could not be synced", "error", err)
 		}
+		if err := export.Start(env.Policy); err != nil {
+			env.logUnexported(err)
+		}
 	}
 }
 
@@ -106,7 +110,12 @@ func (b Bridge) serve(args []string) error {
 	defer s.close()
 	s.logPolicy("started", loaded)
 	go follower.Watch(context.Background(), func(policy.Loaded) { s.followPolicy() })
+	go export.Watch(follower.Current, env.logUnexported)
 	return s.serveStdio()
+}
+
+func (e Env) logUnexported(err error) {
+	e.Log.Error("the audit chain is not being exported", "error", err)
 }
 
 func (b Bridge) printHelp(flags *pflag.FlagSet) {

@@ -63,7 +63,7 @@ func sharedPolicy() (*policy.Policy, error) {
 	if err != nil {
 		return nil, err
 	}
-	return config.Shared()
+	return config.InForce()
 }
 
 // bridgesIn returns the bridges that some config files start. It passes over what cannot be read, which doctor reports.

@@ -54,7 +54,7 @@ func loadSaved(tx *store.Tx, ids []int64) map[int64]*saved {
 	const query = "SELECT o.id, text, saved, e.id, name, type FROM observations o " +
 		"CROSS JOIN entities e ON e.id = entity WHERE o.deletion IS NULL AND superseded_by IS NULL AND o.id" + inList
 	found := map[int64]*saved{}
-	for row := range tx.Rows(query, store.List(ids)) {
+	for row := range tx.Rows(query, store.ListOf(ids)) {
 		var s saved
 		var id, at int64
 		row(&id, &s.text, &at, &s.owner.id, &s.owner.name, &s.owner.entityType)

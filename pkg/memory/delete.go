@@ -46,7 +46,7 @@ func (d *deleter) mark(kind int64, condition string, args ...any) int {
 func (s *Service) delete(ctx context.Context, client, noun string, do func(*deleter)) (Deleted, error) {
 	answer := Deleted{Success: true, Message: noun + " deleted successfully"}
 	err := s.db.Write(ctx, func(tx *store.Tx) error {
-		d := &deleter{tx: tx, client: client}
+		d := &deleter{tx: tx, client: tx.Signed(client)}
 		do(d)
 		if d.missing != nil {
 			answer.Message += reply.Clip(fmt.Sprintf(", apart from these, which were not there: %q", d.missing), 2000)
@@ -122,20 +122,20 @@ func (d Deletion) IsNamedBy(text string) bool {
 
 // selectDeleted describes each deleted row: entities first, then observations that were deleted without their entity,
 // then relations.
-const selectDeleted = `SELECT deletion, name, 0 FROM entities WHERE deletion IS NOT NULL
-	UNION ALL SELECT o.deletion, name || ': ' || text, 1 FROM observations o JOIN entities e ON e.id = entity
-		WHERE o.deletion IS NOT NULL AND o.deletion IS NOT e.deletion
-	UNION ALL SELECT deletion, source || ' ' || type || ' ' || target, 2 FROM relations WHERE deletion IS NOT NULL
-	ORDER BY 3`
+const selectDeleted = `SELECT deletion, name, 0, id FROM entities WHERE deletion IS NOT NULL
+	UNION ALL SELECT o.deletion, name || ': ' || text, 1, o.id FROM observations o JOIN entities e ON e.id = entity
+		WHERE o.deletion IS NOT NULL AND o.deletion IS DISTINCT FROM e.deletion
+	UNION ALL SELECT deletion, source || ' ' || type || ' ' || target, 2, id FROM relations WHERE deletion IS NOT NULL
+	ORDER BY 3, 4`
 
 // Deletions returns the deletions that can be restored, oldest first.
 func (s *Service) Deletions(ctx context.Context) (all []Deletion, err error) {
 	err = s.db.Read(ctx, func(tx *store.Tx) error {
 		descriptions := map[int64][]string{}
 		for row := range tx.Rows(selectDeleted) {
-			var id, rank int64
+			var id, rank, rowID int64
 			var description string
-			row(&id, &description, &rank)
+			row(&id, &description, &rank, &rowID)
 			descriptions[id] = append(descriptions[id], description)
 		}
 		for row := range tx.Rows("SELECT id, at, client FROM deletions ORDER BY id") {
@@ -156,21 +156,23 @@ func (s *Service) Deletions(ctx context.Context) (all []Deletion, err error) {
 
 // Restore takes back a deletion. What has been saved again since is merged with it.
 func (s *Service) Restore(ctx context.Context, deletion int64) error {
-	const dropSavedAgain = `DELETE FROM observations AS old WHERE deletion = ? AND superseded_by IS NULL AND EXISTS (
-		SELECT 1 FROM observations WHERE (entity, digest, text) = (old.entity, old.digest, old.text) AND` + live + `)`
+	const observationsSavedAgain = `DELETE FROM observations AS gone WHERE deletion = ? AND superseded_by IS NULL AND
+		EXISTS (SELECT 1 FROM observations
+			WHERE (entity, digest, text) = (gone.entity, gone.digest, gone.text) AND` + live + `)`
+	const relationsMadeAgain = `DELETE FROM relations AS gone WHERE deletion = ? AND EXISTS (SELECT 1 FROM relations
+		WHERE (source, target, type) = (gone.source, gone.target, gone.type) AND deletion IS NULL)`
 	return s.db.Write(ctx, func(tx *store.Tx) error {
-		if tx.Exec("DELETE FROM deletions WHERE id = ?", deletion) == 0 {
+		if tx.Change("DELETE FROM deletions WHERE id = ?", deletion) == 0 {
 			return fmt.Errorf("there is no deletion %d", deletion)
 		}
 		restoreEntities(tx, deletion)
-		tx.Exec(dropSavedAgain, deletion)
+		tx.Exec(observationsSavedAgain, deletion)
+		tx.Exec(relationsMadeAgain, deletion)
 		for _, kind := range []int64{observationKind, relationKind} {
-			unmark := "UPDATE OR IGNORE " + tables[kind] + " SET deletion = NULL WHERE deletion = ? RETURNING id"
+			unmark := "UPDATE " + tables[kind] + " SET deletion = NULL WHERE deletion = ? RETURNING id"
 			restored := store.Column[int64](tx, unmark, deletion)
-			reindex(tx, kind, "id"+inList, store.List(restored))
+			reindex(tx, kind, "id"+inList, store.ListOf(restored))
 		}
-		// The relations that are still marked have been made again since.
-		tx.Exec("DELETE FROM relations WHERE deletion = ?", deletion)
 		return nil
 	})
 }
@@ -179,7 +181,7 @@ func (s *Service) Restore(ctx context.Context, deletion int64) error {
 // them. An entity whose name is in use again hands its observations to the new one.
 func restoreEntities(tx *store.Tx, deletion int64) {
 	const needed = `WHERE deletion = ?1
-		OR (deletion IS NOT NULL AND id IN (SELECT entity FROM observations WHERE deletion = ?1))`
+		OR (deletion IS NOT NULL AND id IN (SELECT entity FROM observations WHERE deletion = ?1)) ORDER BY id`
 	for _, e := range entities(tx, needed, deletion) {
 		if successor, exists := findExact(tx, e.name); exists {
 			tx.Exec("UPDATE observations SET entity = ? WHERE entity = ?", successor.id, e.id)

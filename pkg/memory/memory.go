@@ -40,21 +40,33 @@ const (
 
 // A Service reads and changes one knowledge graph. It is safe for concurrent use, also with other processes.
 type Service struct {
-	db       *store.DB
+	db       store.Store
 	embedder *store.Embedder
 	budget   reply.Budget
 }
 
-// Open returns the Service for some settings. It touches no file at first, and soon embeds what has no vector yet.
-func Open(settings policy.Settings) *Service {
-	db := store.Open(filepath.Join(settings.Home, "memory.db"), schemaVersion1, store.VectorSchema)
-	s := &Service{
+// Open returns the Service for STORE_URL, or else for DRAWBRIDGE_HOME. It reaches neither at first, and soon embeds
+// what has no vector yet.
+func Open(settings policy.Settings) (s *Service) {
+	if settings.StoreURL == "" {
+		s = newService(settings, openFile(settings))
+	} else {
+		s = newService(settings, openServer(settings))
+	}
+	s.embedder.Wake()
+	return s
+}
+
+func openFile(settings policy.Settings) *store.DB {
+	return store.Open(filepath.Join(settings.Home, "memory.db"), schemaVersion1, store.VectorSchema)
+}
+
+func newService(settings policy.Settings, db store.Store) *Service {
+	return &Service{
 		db:       db,
 		embedder: store.NewEmbedder(db, settings.ModelFolder(), plainText),
 		budget:   reply.NewBudget(noteRoom),
 	}
-	s.embedder.Wake()
-	return s
 }
 
 // Close puts every change on disk.

@@ -20,7 +20,7 @@ const sample = `{"type":"entity","name":"Ann","entityType":"person","observation
 // openWith returns a Service that has imported a file's content.
 func openWith(t *testing.T, content string) *Service {
 	t.Helper()
-	s := Open(policy.Settings{Home: t.TempDir()})
+	s := Open(policy.Settings{Home: t.TempDir(), StoreURL: testkit.NewStoreURL(t)})
 	t.Cleanup(s.Close)
 	_, err := s.Import(t.Context(), content)
 	testkit.Check(t, err)
@@ -155,3 +155,5 @@ func TestPagesOfAnySizeShowEachObservationOnce(t *testing.T) {
 		testkit.Equal(t, got, want)
 	}
 }
+
+func TestTheSuitePassesOnPostgreSQL(t *testing.T) { testkit.RunSuiteOnPostgres(t) }

@@ -89,13 +89,13 @@ func newRanking(tx *store.Tx, question string, answer store.Answer, count int) *
 		r.creditObservations(withContext(tx, question, observationHits), count)
 	}
 	if ids := rowIDs[entityKind]; ids != nil {
-		for _, e := range entities(tx, "WHERE id"+inList, store.List(ids)) {
+		for _, e := range entities(tx, "WHERE id"+inList, store.ListOf(ids)) {
 			hit := hits[documentID(entityKind, e.id)]
 			r.credit(e, hit.Score, hit.Words).isNamed = true
 		}
 	}
 	if ids := rowIDs[relationKind]; ids != nil {
-		r.relations = relations(tx, "id"+inList, store.List(ids))
+		r.relations = relations(tx, "id"+inList, store.ListOf(ids))
 		r.creditEnds(r.relations, func(id int64, _ Relation) (float32, uint32) {
 			hit := hits[documentID(relationKind, id)]
 			return relationShare * hit.Score, hit.Words
@@ -171,7 +171,7 @@ func (r *ranking) creditEnds(set relationSet, worth func(id int64, r Relation) (
 	}
 	unknown = slices.DeleteFunc(unknown, func(name string) bool { return r.candidates[name] != nil })
 	if len(unknown) > 0 {
-		for _, e := range entities(r.tx, "WHERE deletion IS NULL AND name"+inList, store.List(unknown)) {
+		for _, e := range entities(r.tx, "WHERE deletion IS NULL AND name"+inList, store.ListOf(unknown)) {
 			r.credit(e, 0, 0)
 		}
 	}
@@ -213,13 +213,14 @@ func (r *ranking) ranked() []*candidate {
 // there are candidates at most.
 func (r *ranking) relationsOf(candidates []*candidate) relationSet {
 	const condition = `id IN (
-		SELECT id FROM (SELECT id FROM relations
-			WHERE deletion IS NULL AND source IN (SELECT value FROM json_each(?1)) LIMIT ?2)
-		UNION ALL SELECT id FROM (SELECT id FROM relations
-			WHERE deletion IS NULL AND target IN (SELECT value FROM json_each(?1)) LIMIT ?2))`
+		SELECT id FROM (SELECT id FROM relations WHERE deletion IS NULL AND source IN (SELECT value FROM json_each(?1))
+			ORDER BY source, target, type LIMIT ?2) AS outgoing
+		UNION ALL
+		SELECT id FROM (SELECT id FROM relations WHERE deletion IS NULL AND target IN (SELECT value FROM json_each(?1))
+			ORDER BY target, id LIMIT ?2) AS incoming)`
 	names := make([]string, len(candidates))
 	for i, c := range candidates {
 		names[i] = c.name
 	}
-	return relations(r.tx, condition, store.List(names), maxRelations*len(names))
+	return relations(r.tx, condition, store.ListOf(names), maxRelations*len(names))
 }

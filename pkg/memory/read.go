@@ -39,7 +39,7 @@ type Source struct {
 // sources returns the history of an entity's observations, superseded ones included, oldest first.
 func sources(tx *store.Tx, e entity) (all []Source) {
 	const query = `SELECT o.text, o.saved, o.client, o.confirmations, o.confirmed,
-			o.superseded_by IS NOT NULL, coalesce(iif(newer.deletion IS NULL, newer.text), '')
+			o.superseded_by IS NOT NULL, coalesce(CASE WHEN newer.deletion IS NULL THEN newer.text END, '')
 		FROM observations o LEFT JOIN observations newer ON newer.id = o.superseded_by
 		WHERE o.entity = ? AND o.deletion IS NULL ORDER BY o.saved, o.superseded_by IS NULL, o.id`
 	for row := range tx.Rows(query, e.id) {

@@ -4,6 +4,7 @@ import (
 	"hash/fnv"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/drawbridge-mcp/drawbridge/pkg/store"
 )
@@ -63,11 +64,11 @@ func findEntity(tx *store.Tx, name string) (e entity, exists bool) {
 		return e, true
 	}
 	// Here and elsewhere, a + keeps SQLite from choosing an index by that column.
-	found := entities(tx, "WHERE name = trim(?) COLLATE NOCASE AND +deletion IS NULL", name)
-	if len(found) == 0 {
+	found := entities(tx, "WHERE "+store.InAnyCase("name")+" AND +deletion IS NULL", strings.Trim(name, " "))
+	if len(found) != 1 {
 		return entity{}, false
 	}
-	return found[0], len(found) == 1
+	return found[0], true
 }
 
 // storedName returns a name as its entity spells it, or unchanged if it means no entity.

@@ -30,7 +30,7 @@ type saver struct {
 func (s *Service) save(ctx context.Context, client string, do func(*saver) error) error {
 	defer s.embedder.Wake()
 	return s.db.Write(ctx, func(tx *store.Tx) error {
-		return do(&saver{Tx: tx, client: client, seen: map[int64]bool{}})
+		return do(&saver{Tx: tx, client: tx.Signed(client), seen: map[int64]bool{}})
 	})
 }
 
@@ -240,7 +240,7 @@ func (s *saver) relate(r Relation) (isNew bool, err error) {
 	if err := errors.Join(checkNames(r.From, r.Type), checkNames(r.To)); err != nil {
 		return false, err
 	}
-	const insert = "INSERT OR IGNORE INTO relations (source, target, type) VALUES (?, ?, ?) RETURNING id"
+	const insert = "INSERT INTO relations (source, target, type) VALUES (?, ?, ?) ON CONFLICT DO NOTHING RETURNING id"
 	id := s.Int(insert, r.From, r.To, r.Type)
 	reindex(s.Tx, relationKind, "id = ?", id)
 	return id != 0, nil

@@ -120,6 +120,6 @@ func (r *ranking) matchingObservations(c *candidate) []string {
 		return found
 	}
 	const latest = "SELECT text FROM (SELECT id, text FROM observations WHERE entity = ? AND" + live +
-		" ORDER BY confirmations DESC, id DESC LIMIT +?) ORDER BY id"
+		" ORDER BY confirmations DESC, id DESC LIMIT +?) AS latest ORDER BY id"
 	return store.Column[string](r.tx, latest, c.id, maxObservations)
 }

@@ -22,20 +22,24 @@ const similarNote = "If one in similar is outdated or repeated, name it in super
 // noteSimilar finds, for each of an entity's observations that this call has added, the earlier one that is most like
 // it. It goes by words, since a save does not wait for the model.
 func (s *saver) noteSimilar(e entity, added []string) {
-	const maxQuoted, candidates = 2000, 30
+	const maxQuoted, maxCandidates = 2000, 30
 	for _, text := range added {
 		if s.compared++; s.compared > maxCompared {
 			return
 		}
 		var ids []int64
-		question := store.Question{Text: e.name + " " + reply.Prefix(text, maxQuoted), Limit: candidates}
+		question := store.Question{Text: e.name + " " + reply.Prefix(text, maxQuoted), Limit: maxCandidates}
 		for _, hit := range s.Search(question).Hits {
 			if id := hit.ID / kinds; hit.ID%kinds == observationKind && !s.seen[id] {
 				ids = append(ids, id)
 			}
 		}
-		const query = "SELECT text FROM json_each(?) CROSS JOIN observations o ON o.id = value WHERE entity = ?"
-		for _, earlier := range store.Column[string](s.Tx, query, store.List(ids), e.id) {
+		candidates := loadSaved(s.Tx, ids)
+		for _, id := range ids {
+			if candidates[id] == nil || candidates[id].owner.id != e.id {
+				continue
+			}
+			earlier := candidates[id].text
 			found := Similar{EntityName: e.name, Earlier: earlier}
 			if len(earlier) <= maxQuoted && areAlike(text, earlier, e.name) && !slices.Contains(s.similar, found) {
 				s.similar = append(s.similar, found)

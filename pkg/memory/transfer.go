@@ -110,8 +110,8 @@ func (s *saver) importHistory(e entity, history []Source, lastOldID int64, exist
 	const (
 		insertSuperseded = `INSERT INTO observations (entity, text, digest, saved, client, superseded_by)
 			VALUES (?, ?, ?, 0, '', ?)`
-		setSource = `UPDATE observations SET saved = ?, client = ?, confirmations = ?, confirmed = iif(?, NULL, ?)
-			WHERE id = ?`
+		setSource = `UPDATE observations SET saved = ?, client = ?, confirmations = ?,
+			confirmed = CASE WHEN NOT ? THEN ? END WHERE id = ?`
 	)
 	ids := map[string]int64{}
 	// This goes from the newest, so that an observation has its id before the one that it supersedes needs that.

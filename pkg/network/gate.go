@@ -173,6 +173,9 @@ func (g *Gate) put(request approval.Request, about string) approval.Answer {
 
 // Decide applies the settings to an Endpoint. If they do not settle it, the person is to be asked.
 func Decide(p *policy.Policy, e policy.Endpoint) (isSettled bool, err error) {
+	if refusal := p.Ceiling.CheckHost(e.String()); refusal != nil {
+		return true, refusal
+	}
 	switch {
 	case p.Network, p.Hosts().Allows(e):
 		return true, nil

@@ -33,6 +33,9 @@ type ConfigChange struct {
 
 // UpdateConfig changes Desktop's config once the person has approved the exact diff, and returns that diff.
 func (s *Service) UpdateConfig(ctx context.Context, change ConfigChange) (string, error) {
+	if err := s.policy.Ceiling.CheckUnfenced("a tool to set up a server"); err != nil {
+		return "", err
+	}
 	configs, diffs, err := change.prepare()
 	switch {
 	case err != nil:

@@ -75,6 +75,10 @@ func (s *Service) launch(ctx context.Context, c Command) (*job, error) {
 	}
 	audit.Note(ctx, "cwd", dir)
 	audit.Note(ctx, "sandbox", status.Mechanism)
+	if refusal := s.policy.Ceiling.CheckUnfenced("a command"); refusal != nil &&
+		(c.Unfenced || status.Mechanism == sandbox.None) {
+		return nil, refusal
+	}
 	limits, err := s.admit(ctx, c, dir, status)
 	if err != nil {
 		return nil, err

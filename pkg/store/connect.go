@@ -168,7 +168,7 @@ func (db *DB) disconnect() {
 	db.pool.Close()
 	db.pool = nil
 	db.conn = nil
-	db.sketch = nil
+	db.session.Reset()
 	db.opened = files{}
 	db.syncTimer = nil
 	db.syncFailed = false

@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"os"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -23,7 +22,7 @@ const (
 // An Embedder gives a store's documents their vectors, so that no save has to wait for the model. It is safe for
 // concurrent use.
 type Embedder struct {
-	db    *DB
+	db    Store
 	model *meaning.Model
 	// textOf returns what a document means, in plain words.
 	textOf func(tx *Tx, id int64) string
@@ -36,7 +35,7 @@ type Embedder struct {
 
 // NewEmbedder returns the Embedder of a store that has VectorSchema, with the model in a folder. The caller must Close
 // it before the store.
-func NewEmbedder(db *DB, modelFolder string, textOf func(tx *Tx, id int64) string) *Embedder {
+func NewEmbedder(db Store, modelFolder string, textOf func(tx *Tx, id int64) string) *Embedder {
 	return &Embedder{db: db, model: meaning.New(modelFolder), textOf: textOf}
 }
 
@@ -58,7 +57,7 @@ func (e *Embedder) Wake() {
 	}
 	time.AfterFunc(wakeDelay, func() {
 		defer e.isAwake.Store(false)
-		if _, err := os.Stat(e.db.path); err != nil || !e.HasModel() {
+		if !e.db.MayExist() || !e.HasModel() {
 			return
 		}
 		for more := true; more; {
@@ -90,7 +89,7 @@ func (e *Embedder) Ask(ctx context.Context, question string) (vector *meaning.Ve
 // then meets the same error.
 func (e *Embedder) backlog(ctx context.Context) (count int64) {
 	_ = e.db.Read(ctx, func(tx *Tx) error {
-		count = tx.Int("SELECT count(*) FROM (SELECT 1 FROM index_unembedded LIMIT ?)", maxAwaited+1)
+		count = tx.Int("SELECT count(*) FROM (SELECT 1 FROM index_unembedded LIMIT ?) AS few", maxAwaited+1)
 		return nil
 	})
 	return count
@@ -117,10 +116,10 @@ func (e *Embedder) embedNewest(ctx context.Context, cores int) bool {
 		return false
 	}
 	vectors, err := e.model.Embed(texts, cores)
-	return err == nil && e.db.Write(ctx, func(tx *Tx) error {
+	return err == nil && e.db.Upkeep(ctx, func(tx *Tx) error {
 		for i, id := range ids {
 			// Meanwhile the document may have been changed or erased, or another process may have embedded it.
-			if e.textOf(tx, id) == texts[i] && tx.Exec("DELETE FROM index_unembedded WHERE id = ?", id) > 0 {
+			if e.textOf(tx, id) == texts[i] && tx.Change("DELETE FROM index_unembedded WHERE id = ?", id) > 0 {
 				tx.Exec("INSERT INTO index_vectors (id, vector) VALUES (?, ?)", id, vectors[i][:])
 			}
 		}

@@ -36,7 +36,8 @@ func (tx *Tx) Index(id int64, text, group string, boost int) {
 	}
 	tx.Exec("INSERT INTO index_documents VALUES (?, ?, ?)", id, strings.Join(terms, " "), min(boost, 255))
 	tx.Exec("INSERT INTO index_pending VALUES (?)", id)
-	tx.Exec("UPDATE index_totals SET documents = documents + 1, terms = terms + ?", len(terms))
+	tx.addedDocuments++
+	tx.addedTerms += len(terms)
 	tx.indexed = true
 }
 
@@ -51,8 +52,9 @@ func (tx *Tx) Unindex(id int64) {
 	}
 	terms := strings.Fields(stored[0])
 	tx.Exec("DELETE FROM index_documents WHERE id = ?", id)
-	tx.Exec("UPDATE index_totals SET documents = documents - 1, terms = terms - ?", len(terms))
-	if tx.Exec("DELETE FROM index_pending WHERE id = ?", id) > 0 {
+	tx.addedDocuments--
+	tx.addedTerms -= len(terms)
+	if tx.Change("DELETE FROM index_pending WHERE id = ?", id) > 0 {
 		return
 	}
 	slices.Sort(terms)
@@ -63,7 +65,8 @@ func (tx *Tx) Unindex(id int64) {
 
 // removePosting takes a document out of a term's stored postings, and forgets the term if no document is left.
 func (tx *Tx) removePosting(term string, id int64) {
-	first, list := tx.block(term, id)
+	b := tx.blockFor(term, id)
+	first, list := b.first, b.list
 	if at := position(list, id); at < len(list) && idAt(list, at) == id {
 		list = slices.Delete(list, at, at+postingSize)
 	}
@@ -102,28 +105,52 @@ func (tx *Tx) pendingPostings(wanted func(term string) bool) map[string][]byte {
 	return lists
 }
 
+// finishIndexing does, once for a transaction, what its changes to the index have left to do.
+func (tx *Tx) finishIndexing() {
+	if tx.addedDocuments != 0 || tx.addedTerms != 0 {
+		const update = "UPDATE index_totals SET documents = documents + ?, terms = terms + ?"
+		tx.Exec(update, tx.addedDocuments, tx.addedTerms)
+	}
+	if tx.indexed {
+		tx.mergePending()
+	}
+}
+
 // mergePending moves the pending documents' postings into the stored blocks, once there are maxPending documents.
 func (tx *Tx) mergePending() {
 	if tx.Int("SELECT count(*) FROM index_pending") < maxPending {
 		return
 	}
 	lists := tx.pendingPostings(func(string) bool { return true })
-	for _, term := range slices.Sorted(maps.Keys(lists)) {
-		// This goes from the end, so that each block is found by the last posting that goes into it.
-		for added := lists[term]; len(added) > 0 && tx.err == nil; {
-			first, list := tx.block(term, idAt(added, len(added)-postingSize))
-			if list == nil && canBeMisspelt(term) {
-				tx.Exec("INSERT OR IGNORE INTO index_words VALUES (substr(?1, 1, 1), length(?1), ?1)", term)
+	const termsAtOnce = 500
+	for terms := range slices.Chunk(slices.Sorted(maps.Keys(lists)), termsAtOnce) {
+		last := tx.lastBlocks(terms)
+		for _, term := range terms {
+			if last[term].list == nil && canBeMisspelt(term) {
+				const insert = `INSERT INTO index_words VALUES (substr(?1, 1, 1), length(?1), ?1)
+					ON CONFLICT DO NOTHING`
+				tx.Exec(insert, term)
 			}
-			from := position(added, first)
-			for posting := range slices.Chunk(added[from:], postingSize) {
-				list = slices.Insert(list, position(list, idAt(posting, 0)), posting...)
-			}
-			tx.putBlock(term, first, list)
-			added = added[:from]
+			tx.mergePostings(term, lists[term], last[term])
 		}
 	}
 	tx.Exec("DELETE FROM index_pending")
+}
+
+// mergePostings adds postings to a term's blocks, of which b is the last. It goes from the end, so that each block is
+// found by the last posting that goes into it.
+func (tx *Tx) mergePostings(term string, added []byte, b block) {
+	for len(added) > 0 && tx.err == nil {
+		if id := idAt(added, len(added)-postingSize); id < b.first {
+			b = tx.blockFor(term, id)
+		}
+		from := position(added, b.first)
+		for posting := range slices.Chunk(added[from:], postingSize) {
+			b.list = slices.Insert(b.list, position(b.list, idAt(posting, 0)), posting...)
+		}
+		tx.putBlock(term, b.first, b.list)
+		added = added[:from]
+	}
 }
 
 // canBeMisspelt reports whether a near miss of a term is likely to mean it. One digit off makes another number.

@@ -35,19 +35,40 @@ func position(list []byte, id int64) int {
 	return at
 }
 
-// block returns the stored block in which a document's posting for a term belongs, and the lowest id that the block
-// may hold. The list is nil if there is no such block yet.
-func (tx *Tx) block(term string, id int64) (first int64, list []byte) {
+// A block is a stored part of a term's postings. The zero block is the first of a term that has none yet.
+type block struct {
+	// first is the lowest id that it may hold.
+	first int64
+	list  []byte
+}
+
+// blockFor returns the block in which a document's posting for a term belongs.
+func (tx *Tx) blockFor(term string, id int64) (b block) {
 	const query = "SELECT first, list FROM index_postings WHERE term = ? AND first <= ? ORDER BY first DESC LIMIT 1"
 	for row := range tx.Rows(query, term, id) {
-		row(&first, &list)
+		row(&b.first, &b.list)
 	}
-	return first, list
+	return b
+}
+
+// lastBlocks returns the last block of each of some terms, which is where a new document's postings belong.
+func (tx *Tx) lastBlocks(terms []string) map[string]block {
+	const query = `SELECT term, first, list FROM json_each(?) CROSS JOIN index_postings ON term = value
+		AND first = (SELECT max(first) FROM index_postings WHERE term = value)`
+	blocks := map[string]block{}
+	for row := range tx.Rows(query, ListOf(terms)) {
+		var term string
+		var b block
+		row(&term, &b.first, &b.list)
+		blocks[term] = b
+	}
+	return blocks
 }
 
 // putBlock stores a term's block under the id first, and splits it if it has outgrown blockSize.
 func (tx *Tx) putBlock(term string, first int64, list []byte) {
-	const upsert = "INSERT INTO index_postings VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET list = excluded.list"
+	const upsert = `INSERT INTO index_postings VALUES (?, ?, ?)
+		ON CONFLICT (term, first) DO UPDATE SET list = excluded.list`
 	isSplitOff := false
 	for part := range slices.Chunk(list, blockSize) {
 		if isSplitOff {

@@ -85,6 +85,7 @@ func (tx *Tx) Search(q Question) (answer Answer) {
 	for row := range tx.Rows(totals) {
 		row(&documents, &terms, &lastID)
 	}
+	documents, terms = documents+float64(tx.addedDocuments), terms+float64(tx.addedTerms)
 	meanLength := float32(terms / documents)
 	// Every variant of a word starts with the word's first byte.
 	pending := tx.pendingPostings(func(term string) bool {

@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"database/sql"
+	"database/sql/driver"
 	"iter"
 
 	"github.com/go-json-experiment/json"
@@ -13,54 +14,54 @@ import (
 // zero values, and that failure is what Read or Write returns. So callers check no errors.
 // The end of its context is such a failure, and is noticed at each statement and each row.
 type Tx struct {
-	db  *DB
-	ctx context.Context //nolint:containedctx // A Tx lasts for one call, as an sql.Tx does.
-	err error
+	conn    Conn
+	session *Session
+	ctx     context.Context //nolint:containedctx // A Tx lasts for one call, as an sql.Tx does.
+	err     error
 	// indexed is set once a document has been indexed, so that the commit looks at the pending ones.
 	indexed bool
+	// addedDocuments and addedTerms are yet to be added to the index's totals.
+	addedDocuments, addedTerms int
+}
+
+// Signed returns a client's name as history has it: in a store that others use too, with the person and the machine.
+func (tx *Tx) Signed(client string) string {
+	if tx.session.Author == "" {
+		return client
+	}
+	return client + " (" + tx.session.Author + ")"
 }
 
 // Failed reports whether a statement has failed. It is for loops that would not end on zero values.
 func (tx *Tx) Failed() bool { return tx.err != nil }
 
-// statement returns the prepared statement for a query, or nil if the transaction has failed.
-func (tx *Tx) statement(query string) *sql.Stmt {
+// mayGoOn reports whether the transaction can run another statement.
+func (tx *Tx) mayGoOn() bool {
 	tx.fail(tx.ctx.Err())
-	statement := tx.db.statements[query]
-	if statement == nil && tx.err == nil {
-		statement, tx.err = tx.db.conn.PrepareContext(context.Background(), query)
-		if tx.err == nil {
-			tx.db.statements[query] = statement
-		}
-	}
-	if tx.err != nil {
-		return nil
-	}
-	return statement
+	return tx.err == nil
 }
 
-// Exec runs a statement and returns the number of rows that it changed.
-func (tx *Tx) Exec(query string, args ...any) (changed int64) {
-	if result := tx.exec(query, args); result != nil {
-		changed, _ = result.RowsAffected()
+// Exec runs a statement. A server gets it together with the next one whose result is needed.
+func (tx *Tx) Exec(query string, args ...any) {
+	if tx.mayGoOn() {
+		tx.err = tx.conn.Exec(query, args)
+	}
+}
+
+// Change runs a statement and returns the number of rows that it changed.
+func (tx *Tx) Change(query string, args ...any) (changed int64) {
+	if tx.mayGoOn() {
+		changed, tx.err = tx.conn.Change(query, args)
 	}
 	return changed
 }
 
 // Insert runs an INSERT statement and returns the new row's id.
 func (tx *Tx) Insert(query string, args ...any) (id int64) {
-	if result := tx.exec(query, args); result != nil {
-		id, _ = result.LastInsertId()
+	if tx.mayGoOn() {
+		id, tx.err = tx.conn.Insert(query, args)
 	}
 	return id
-}
-
-// exec runs a statement and returns its result, or nil if the transaction has failed.
-func (tx *Tx) exec(query string, args []any) (result sql.Result) {
-	if statement := tx.statement(query); statement != nil {
-		result, tx.err = statement.Exec(args...)
-	}
-	return result
 }
 
 // A Row copies the columns of one row of a result into variables, as sql.Rows.Scan does.
@@ -69,11 +70,10 @@ type Row func(into ...any)
 // Rows returns an iterator over a query's result. The loop's body must not run the same query.
 func (tx *Tx) Rows(query string, args ...any) iter.Seq[Row] {
 	return func(yield func(Row) bool) {
-		statement := tx.statement(query)
-		if statement == nil {
+		if !tx.mayGoOn() {
 			return
 		}
-		rows, err := statement.Query(args...)
+		rows, err := tx.conn.Query(query, args)
 		if err != nil {
 			tx.fail(err)
 			return
@@ -122,8 +122,17 @@ func firstOrZero[T any](values []T) (value T) {
 	return value
 }
 
-// List returns values as a JSON array, which a statement takes as one argument and reads with json_each.
-func List[T int64 | string](values []T) string {
-	list, _ := json.Marshal(values, jsontext.AllowInvalidUTF8(true)) // Numbers and text cannot fail.
-	return string(list)
+// A List is one argument of a statement, which reads it with json_each.
+type List[T int64 | string] []T
+
+// ListOf returns values as a List.
+func ListOf[T int64 | string](values []T) List[T] { return values }
+
+// Value returns the list as SQLite takes it.
+func (l List[T]) Value() (driver.Value, error) {
+	list, err := json.Marshal([]T(l), jsontext.AllowInvalidUTF8(true))
+	return string(list), err
 }
+
+// InAnyCase returns the SQL test that a column has the next argument, whatever the case of its ASCII letters.
+func InAnyCase(column string) string { return column + " COLLATE NOCASE = ? COLLATE NOCASE" }

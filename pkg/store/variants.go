@@ -52,15 +52,14 @@ func (tx *Tx) variantsOf(word string, pending map[string][]byte) variantSet {
 
 // addLongerWords adds the terms that start with a word.
 func (v *variantSet) addLongerWords(word string) {
-	// The character 1114111 is the last in Unicode.
-	const query = "SELECT DISTINCT term FROM index_postings WHERE term > ?1 AND term < ?1 || char(1114111) LIMIT 16"
-	stored := Column[string](v.tx, query, word)
+	const query = "SELECT DISTINCT term FROM index_postings WHERE term > ? AND term < ? ORDER BY term LIMIT 16"
+	stored := Column[string](v.tx, query, word, word+string(utf8.MaxRune))
 	v.addMatching(stored, prefixWorth, func(term string) bool { return strings.HasPrefix(term, word) })
 }
 
 // addNearMisses adds the terms of which a word, of length characters, may be a misspelling.
 func (v *variantSet) addNearMisses(word string, length int) {
-	const query = `SELECT group_concat(term, ' ') FROM index_words
+	const query = `SELECT string_agg(term, ' ') FROM index_words
 		WHERE initial = substr(?1, 1, 1) AND length BETWEEN ?2 AND ?3`
 	maxEdits := min(length/4, 2)
 	stored := strings.Fields(v.tx.Text(query, word, length-4, length+maxEdits))

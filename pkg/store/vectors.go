@@ -43,15 +43,11 @@ type sketchEntry struct {
 // currentSketch returns the store's sketch, with the vectors that have been added since its last use.
 func (tx *Tx) currentSketch() *sketch {
 	const blockSize = 4096
-	db := tx.db
-	if db.sketch == nil {
-		db.sketch = &sketch{expiry: time.AfterFunc(meaning.IdleTimeout, func() {
-			db.turn <- struct{}{}
-			defer db.endTurn()
-			db.sketch = nil
-		})}
+	s := tx.session.sketch.Load()
+	if s == nil {
+		s = &sketch{expiry: time.AfterFunc(meaning.IdleTimeout, tx.session.Reset)}
+		tx.session.sketch.Store(s)
 	}
-	s := db.sketch
 	s.expiry.Reset(meaning.IdleTimeout - time.Second) // The model's own expiry then gives this memory back too.
 	var stored sql.RawBytes
 	const newer = "SELECT serial, vector FROM index_vectors WHERE serial > ? ORDER BY serial"
@@ -95,7 +91,7 @@ func (tx *Tx) similarities(asked *meaning.Vector, column string, values []int64)
 	query := "SELECT id, vector FROM index_vectors WHERE " + column + " IN (SELECT value FROM json_each(?))"
 	var id int64
 	var stored sql.RawBytes
-	for row := range tx.Rows(query, List(values)) {
+	for row := range tx.Rows(query, ListOf(values)) {
 		if row(&id, &stored); len(stored) == meaning.Size {
 			found[id] = asked.Similarity((*meaning.Vector)(stored))
 		}
@@ -108,7 +104,7 @@ func (tx *Tx) mostSimilar(q Question) map[int64]float32 {
 	serials := tx.currentSketch().nearest(q.Meaning, max(minSieved, 2*q.Limit))
 	similar := tx.similarities(q.Meaning, "serial", serials)
 	if len(similar) < len(serials)/2 { // So many are gone that they may have kept others out.
-		tx.db.sketch = nil
+		tx.session.Reset()
 		return tx.similarities(q.Meaning, "serial", tx.currentSketch().nearest(q.Meaning, len(serials)))
 	}
 	return similar

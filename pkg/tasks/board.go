@@ -14,17 +14,17 @@ import (
 // A boardColumn is one column of the board.
 type boardColumn struct {
 	heading string
-	// clauses are the SQL condition that selects its tasks, and their order.
-	clauses         string
-	isHiddenIfEmpty bool
+	// condition is the SQL that selects its tasks, and order is their ORDER BY clause.
+	condition, order string
+	isHiddenIfEmpty  bool
 }
 
 var boardColumns = []boardColumn{
-	{heading: "READY", clauses: "ready" + byUrgency},
-	{heading: "BLOCKED", clauses: "status = 'pending' AND NOT ready" + byUrgency},
-	{heading: "IN PROGRESS", clauses: "status = 'in_progress'" + byUrgency},
-	{heading: "FAILED", clauses: "status = 'failed'" + byUrgency, isHiddenIfEmpty: true},
-	{heading: "COMPLETED", clauses: "status = 'completed' ORDER BY updated DESC"},
+	{heading: "READY", condition: "ready", order: byUrgency},
+	{heading: "BLOCKED", condition: "status = 'pending' AND NOT ready", order: byUrgency},
+	{heading: "IN PROGRESS", condition: "status = 'in_progress'", order: byUrgency},
+	{heading: "FAILED", condition: "status = 'failed'", order: byUrgency, isHiddenIfEmpty: true},
+	{heading: "COMPLETED", condition: "status = 'completed'", order: " ORDER BY updated DESC, id DESC"},
 }
 
 // Board returns the tasks of a project, or of all if that is empty, laid out for a terminal that is lineWidth wide.
@@ -47,13 +47,13 @@ func (s *Service) Board(ctx context.Context, project string, limit, lineWidth in
 
 // lines returns a column's heading, a blank line for the rule under it, and its cards; or nil if it is hidden.
 func (c boardColumn) lines(tx *store.Tx, project string, limit int) []string {
-	where := "WHERE ?1 IN ('', project COLLATE NOCASE) AND " + c.clauses
+	where := "WHERE ?1 COLLATE NOCASE IN ('', project COLLATE NOCASE) AND " + c.condition
 	total := int(tx.Int("SELECT count(*) FROM tasks "+where, project))
 	if total == 0 && c.isHiddenIfEmpty {
 		return nil
 	}
 	lines := []string{fmt.Sprintf("%s (%d)", c.heading, total), ""}
-	for _, t := range queryTasks(tx, where+" LIMIT ?2", project, limit) {
+	for _, t := range queryTasks(tx, where+c.order+" LIMIT ?2", project, limit) {
 		lines = append(lines, t.card()...)
 	}
 	if total > limit {

@@ -82,11 +82,11 @@ func (s *Service) update(tx *store.Tx, client string, id int64, f Fields) (Chang
 // rollUp sets the progress of a task, and of those above it, to the mean of their subtasks that are not cancelled.
 func rollUp(tx *store.Tx, id int64) {
 	const statement = `UPDATE tasks SET rolled_up = mean
-		FROM (SELECT CAST(avg(` + shownProgress + `) AS INTEGER) AS mean
-			FROM tasks WHERE parent = ?1 AND status != 'cancelled')
-		WHERE id = ?1 AND rolled_up IS NOT mean`
+		FROM (SELECT sum(` + shownProgress + `) / count(*) AS mean
+			FROM tasks WHERE parent = ?1 AND status != 'cancelled') AS subtasks
+		WHERE id = ?1 AND rolled_up IS DISTINCT FROM mean`
 	for id != 0 {
-		if tx.Exec(statement, id) == 0 {
+		if tx.Change(statement, id) == 0 {
 			return
 		}
 		id = tx.Int("SELECT parent FROM tasks WHERE id = ?", id)

@@ -52,10 +52,10 @@ func (s *Service) Claim(ctx context.Context, client, assignee, project, id strin
 // A project that is not empty and an id that is not zero each narrow the choice.
 func firstFree(tx *store.Tx, assignee, project string, id int64) int64 {
 	indexClause := readyIndex(project)
-	condition := "ready AND assignee IN ('', ?)"
+	condition := "ready AND (+assignee = '' OR " + store.InAnyCase("assignee") + ")"
 	args := []any{assignee}
 	if project != "" {
-		condition += " AND project = ?"
+		condition += " AND " + store.InAnyCase("project")
 		args = append(args, project)
 	}
 	if id != 0 {

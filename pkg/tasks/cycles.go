@@ -11,8 +11,8 @@ import (
 
 // These queries select the edges, as pairs of ids, that leave a list of tasks.
 const (
-	parentEdges     = "SELECT id, parent FROM tasks WHERE parent IS NOT NULL AND id" + inList
-	dependencyEdges = "SELECT task, needs FROM dependencies WHERE task" + inList
+	parentEdges     = "SELECT id, parent FROM tasks WHERE parent IS NOT NULL AND id" + inList + " ORDER BY id"
+	dependencyEdges = "SELECT task, needs FROM dependencies WHERE task" + inList + " ORDER BY task, needs"
 )
 
 // checkCycles fails if changing a task's row from old to r would put the task under itself, or make it wait for itself.
@@ -45,7 +45,7 @@ func findCycle(tx *store.Tx, id int64, next []int64, edges string) string {
 		cameFrom[first] = id
 	}
 	for len(next) > 0 && cameFrom[id] == 0 {
-		frontier := store.List(next)
+		frontier := store.ListOf(next)
 		next = nil
 		for scan := range tx.Rows(edges, frontier) {
 			var from, to int64

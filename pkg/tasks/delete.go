@@ -34,8 +34,8 @@ func (s *Service) Delete(ctx context.Context, client, id string) (d Deletion, er
 		addEvent(tx, t.ID, client, "deleted", "")
 		kept := deletedTask{
 			Record:     export(tx, t.ID),
-			Dependents: store.Column[int64](tx, "SELECT task FROM dependencies WHERE needs = ?", t.ID),
-			Subtasks:   store.Column[int64](tx, "SELECT id FROM tasks WHERE parent = ?", t.ID),
+			Dependents: store.Column[int64](tx, "SELECT task FROM dependencies WHERE needs = ? ORDER BY task", t.ID),
+			Subtasks:   store.Column[int64](tx, "SELECT id FROM tasks WHERE parent = ? ORDER BY id", t.ID),
 		}
 		stored, err := json.Marshal([]deletedTask{kept})
 		if err != nil {
@@ -45,7 +45,7 @@ func (s *Service) Delete(ctx context.Context, client, id string) (d Deletion, er
 		d = Deletion{Deleted: t.ID, KeptSubtasks: briefs(tx, "parent = ?", t.ID)}
 		remove(tx, t)
 		if !isDone(t.Status) {
-			d.Unblocked = briefs(tx, "id"+inList+" AND +ready", store.List(kept.Dependents))
+			d.Unblocked = briefs(tx, "id"+inList+" AND +ready", store.ListOf(kept.Dependents))
 		}
 		return nil
 	})
@@ -65,12 +65,16 @@ func remove(tx *store.Tx, t Task) {
 
 // Deleted returns the tasks that can be restored, in order of id.
 func (s *Service) Deleted(ctx context.Context) (found []Brief, err error) {
-	const query = "SELECT id, record ->> '$[0].Record.title', record ->> '$[0].Record.status' FROM deleted ORDER BY id"
 	err = s.db.Read(ctx, func(tx *store.Tx) error {
-		for scan := range tx.Rows(query) {
-			var b Brief
-			scan(&b.ID, &b.Title, &b.Status)
-			found = append(found, b)
+		for _, stored := range store.Column[string](tx, "SELECT record FROM deleted ORDER BY id") {
+			var kept [1]deletedTask
+			if err := json.Unmarshal([]byte(stored), &kept); err != nil {
+				return err
+			}
+			found = append(
+				found,
+				Brief{ID: kept[0].Record.ID, Title: kept[0].Record.Title, Status: kept[0].Record.Status},
+			)
 		}
 		return nil
 	})

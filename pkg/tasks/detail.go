@@ -48,7 +48,7 @@ func (s *Service) Get(ctx context.Context, id string, offset int) (d Detail, err
 		return Detail{}, err
 	}
 	if d.JobID != 0 && offset <= 0 {
-		d.Job = s.job(d.JobID)
+		d.Job = s.job(d.storedJob)
 	}
 	d.History = []Event{}
 	d.shortenLists(s.budget)

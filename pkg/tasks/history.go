@@ -16,12 +16,13 @@ type Event struct {
 
 // addEvent adds to a task's history what a client has just done or noted.
 func addEvent(tx *store.Tx, id int64, client, change, note string) {
-	insertEvent(tx, id, Event{At: time.Now(), Client: client, Change: change, Note: note})
+	insertEvent(tx, id, Event{At: time.Now(), Client: tx.Signed(client), Change: change, Note: note})
 }
 
 // insertEvent puts an event at the end of a task's history.
 func insertEvent(tx *store.Tx, id int64, e Event) {
-	tx.Exec("INSERT INTO history VALUES (?, ?, ?, ?, ?)", id, e.At.UnixMilli(), e.Client, e.Change, e.Note)
+	const insert = "INSERT INTO history (task, at, client, change, note) VALUES (?, ?, ?, ?, ?)"
+	tx.Exec(insert, id, e.At.UnixMilli(), e.Client, e.Change, e.Note)
 }
 
 // history returns a task's events, oldest first.

@@ -120,7 +120,7 @@ type identities map[identity][]int64
 // loadIdentities returns the identities of all the tasks in the store.
 func loadIdentities(tx *store.Tx) identities {
 	all := identities{}
-	for scan := range tx.Rows("SELECT id, created, title FROM tasks") {
+	for scan := range tx.Rows("SELECT id, created, title FROM tasks ORDER BY id") {
 		var id int64
 		var key identity
 		scan(&id, &key.created, &key.title)

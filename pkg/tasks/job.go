@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"io/fs"
+	"os"
 	"strconv"
 	"strings"
 
@@ -21,6 +23,16 @@ type Job struct {
 	LastOutput string `json:"lastOutput,omitempty"`
 }
 
+// jobIDs is how many ids a machine's jobs can have.
+const jobIDs = 1 << 32
+
+// machineMark returns a multiple of jobIDs that stands for a state folder on this machine. A job's id means something
+// only there, so a store that other machines share keeps the sum of the two.
+func machineMark(home string) int64 {
+	machine, _ := os.Hostname()
+	return int64(crc32.ChecksumIEEE([]byte(machine+"\x00"+home))>>1|1) * jobIDs
+}
+
 // setJob links a row to the shell job with the given id, which must exist. An empty id removes the link, and nil
 // leaves it as it is.
 func (s *Service) setJob(r *row, given *string) error {
@@ -33,7 +45,7 @@ func (s *Service) setJob(r *row, given *string) error {
 		return nil
 	}
 	id, _ := strconv.Atoi(text) // What is not a number becomes zero, which no job has.
-	r.job = int64(id)
+	r.job = s.machine + int64(id)
 	_, err := s.jobs.Read(id)
 	if errors.Is(err, fs.ErrNotExist) {
 		return errors.New("there is no job with that id; shell-bridge's list_jobs shows them")
@@ -42,8 +54,12 @@ func (s *Service) setJob(r *row, given *string) error {
 }
 
 // job returns the state of a shell job, with the end of its output if this bridge may read that.
-func (s *Service) job(id int64) *Job {
+func (s *Service) job(stored int64) *Job {
 	const tailBytes = 2000
+	id := stored % jobIDs
+	if stored-id != s.machine {
+		return &Job{ID: id, State: "on another machine"}
+	}
 	record, err := s.jobs.Read(int(id))
 	if err != nil {
 		return &Job{ID: id, State: "no longer on record"}
@@ -63,7 +79,8 @@ func (s *Service) noteEndedJobs(ctx context.Context) error {
 	const unnoted = " FROM tasks WHERE job IS NOT NULL AND NOT job_noted"
 	endings := map[int64]string{}
 	err := s.db.Read(ctx, func(tx *store.Tx) error {
-		for _, id := range store.Column[int64](tx, "SELECT job"+unnoted) {
+		for _, id := range store.Column[int64](tx, "SELECT job - ?1"+unnoted+" AND job BETWEEN ?1 AND ?2",
+			s.machine, s.machine+jobIDs-1) {
 			if record, err := s.jobs.Read(int(id)); err == nil && record.State != jobs.Running {
 				endings[id] = fmt.Sprintf("job %d ended: %s", id, record.State)
 				if record.ExitCode != nil {
@@ -76,9 +93,9 @@ func (s *Service) noteEndedJobs(ctx context.Context) error {
 	if err != nil || len(endings) == 0 {
 		return err
 	}
-	err = s.db.Write(ctx, func(tx *store.Tx) error {
+	err = s.db.Upkeep(ctx, func(tx *store.Tx) error {
 		for job, ending := range endings {
-			for _, id := range store.Column[int64](tx, "SELECT id"+unnoted+" AND job = ?", job) {
+			for _, id := range store.Column[int64](tx, "SELECT id"+unnoted+" AND job = ?", s.machine+job) {
 				tx.Exec("UPDATE tasks SET job_noted = true WHERE id = ?", id)
 				addEvent(tx, id, "shell-bridge", ending, "")
 			}

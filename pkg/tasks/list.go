@@ -108,10 +108,10 @@ func (f Filter) where() (condition string, args []any, isCounted bool) {
 			args = append(args, value)
 		}
 	}
-	require("project = ?", f.Project)
+	require(store.InAnyCase("project"), f.Project)
 	require("status = ?", f.Status)
-	require("assignee != '' AND assignee = ?", f.Assignee)
-	require("id IN (SELECT task FROM labels WHERE label = ?)", f.Label)
+	require("assignee != '' AND "+store.InAnyCase("assignee"), f.Assignee)
+	require("id IN (SELECT task FROM labels WHERE "+store.InAnyCase("label")+")", f.Label)
 	if f.Ready {
 		condition += " AND ready"
 	}
@@ -159,14 +159,18 @@ func (f Filter) search(tx *store.Tx, question store.Question) (l Listing) {
 	}
 	l.Total = answer.Total
 	if isFiltered {
-		// A cross join keeps the order of its left side.
-		const join = "SELECT id FROM (SELECT value FROM json_each(?)) " +
+		const join = "SELECT id FROM (SELECT value FROM json_each(?)) AS hits " +
 			"CROSS JOIN tasks INDEXED BY tasks_to_filter ON id = value "
-		ids = store.Column[int64](tx, join+where, append([]any{store.List(ids)}, args...)...)
+		passing := store.Column[int64](tx, join+where, append([]any{store.ListOf(ids)}, args...)...)
+		slices.Sort(passing)
+		ids = slices.DeleteFunc(ids, func(id int64) bool {
+			_, passes := slices.BinarySearch(passing, id)
+			return !passes
+		})
 		l.Total = len(ids)
 	}
 	ids = ids[min(f.Offset, len(ids)):min(f.Offset+f.Limit, len(ids))]
-	l.Tasks = queryTasks(tx, "WHERE id"+inList, store.List(ids))
+	l.Tasks = queryTasks(tx, "WHERE id"+inList, store.ListOf(ids))
 	slices.SortFunc(l.Tasks, func(a, b Task) int { return slices.Index(ids, a.ID) - slices.Index(ids, b.ID) })
 	return l
 }

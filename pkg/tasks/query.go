@@ -1,8 +1,10 @@
 package tasks
 
 import (
+	"cmp"
 	"database/sql"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -14,9 +16,9 @@ import (
 // These are pieces of SQL. In this package's queries, a + before a column keeps SQLite from choosing an index by it.
 const (
 	// shownProgress is a task's progress as it is reported.
-	shownProgress = "iif(status = 'completed', 100, coalesce(rolled_up, progress))"
+	shownProgress = "CASE status WHEN 'completed' THEN 100 ELSE coalesce(rolled_up, progress) END"
 	selectTasks   = "SELECT id, title, status, priority, project, assignee, due, deadline, parent, " + shownProgress +
-		", blockers, job, updated, (SELECT group_concat(label, char(10)) FROM labels WHERE task = id) FROM tasks "
+		", blockers, job, updated, (SELECT string_agg(label, '\n') FROM labels WHERE task = id) FROM tasks "
 	byUrgency = " ORDER BY priority, deadline, id"
 	openFirst = " ORDER BY done, priority, deadline, id"
 	// inList tests that a value is in the next argument, which is a store.List.
@@ -41,12 +43,12 @@ func queryTasks(tx *store.Tx, clauses string, args ...any) []Task {
 		scan(columns...)
 		t.Priority = priorities[priority]
 		t.Parent = parent.Int64
-		t.JobID = job.Int64
+		t.JobID, t.storedJob = job.Int64%jobIDs, job.Int64
 		t.Progress = int(progress)
 		t.Blockers = int(blockers)
 		t.Overdue = deadline < now.UnixMilli() && !isDone(t.Status)
 		if labels.Valid {
-			t.Labels = strings.Split(labels.String, "\n")
+			t.Labels = sortedLabels(strings.Split(labels.String, "\n"))
 		}
 		if t.Status == InProgress {
 			t.Idle = formatIdle(now.Sub(time.UnixMilli(updated)))
@@ -54,6 +56,14 @@ func queryTasks(tx *store.Tx, clauses string, args ...any) []Task {
 		found = append(found, t)
 	}
 	return found
+}
+
+// sortedLabels sorts a task's labels in place, whatever the case of their letters, and returns them.
+func sortedLabels(labels []string) []string {
+	slices.SortFunc(labels, func(a, b string) int {
+		return cmp.Or(strings.Compare(strings.ToLower(a), strings.ToLower(b)), strings.Compare(a, b))
+	})
+	return labels
 }
 
 // formatIdle returns a duration in the form 45s, 3h20m or 5d.

@@ -36,8 +36,8 @@ func load(tx *store.Tx, id int64) (r row) {
 		scan(&r.title, &r.description, &r.project, &r.status, &r.assignee, &r.due,
 			&r.priority, &r.deadline, &r.parent, &r.progress, &r.job)
 	}
-	r.labels = store.Column[string](tx, "SELECT label FROM labels WHERE task = ?", id)
-	r.needs = store.Column[int64](tx, "SELECT needs FROM dependencies WHERE task = ?", id)
+	r.labels = sortedLabels(store.Column[string](tx, "SELECT label FROM labels WHERE task = ?", id))
+	r.needs = store.Column[int64](tx, "SELECT needs FROM dependencies WHERE task = ? ORDER BY needs", id)
 	return r
 }
 
@@ -66,7 +66,9 @@ func save(tx *store.Tx, id int64, old, r row) {
 func saveLists(tx *store.Tx, id int64, old, r row) {
 	if !slices.Equal(old.labels, r.labels) {
 		tx.Exec("DELETE FROM labels WHERE task = ?", id)
-		tx.Exec("INSERT OR IGNORE INTO labels SELECT ?, value FROM json_each(?)", id, store.List(r.labels))
+		for _, label := range r.labels {
+			tx.Exec("INSERT INTO labels VALUES (?, ?) ON CONFLICT DO NOTHING", id, label)
+		}
 	}
 	if slices.Equal(old.needs, r.needs) {
 		return
@@ -115,7 +117,7 @@ func (r row) changesFrom(old row) string {
 	compare("parent", old.parent, r.parent)
 	compare("labels", old.labels, r.labels)
 	compare("dependsOn", old.needs, r.needs)
-	compare("job", old.job, r.job)
+	compare("job", old.job%jobIDs, r.job%jobIDs)
 	if old.description != r.description {
 		changes = append(changes, "description was: "+old.description)
 	}

@@ -19,26 +19,40 @@ const noteRoom = 2000
 
 // A Service reads and changes the tasks. It is safe for concurrent use, also with other processes.
 type Service struct {
-	db       *store.DB
+	db       store.Store
 	embedder *store.Embedder
 	policy   *policy.Policy
 	jobs     jobs.Store
-	budget   reply.Budget
+	// machine is added to the id of a job when that is stored. See machineMark.
+	machine int64
+	budget  reply.Budget
 }
 
-// Open returns the Service for the policy's DRAWBRIDGE_HOME. It touches no file at first, and soon embeds the tasks
-// that have no vector yet.
-func Open(p *policy.Policy) *Service {
-	db := store.Open(filepath.Join(p.Home, "tasks.db"), schemaVersion1, store.VectorSchema)
-	s := &Service{
+// Open returns the Service for the policy's STORE_URL, or else its DRAWBRIDGE_HOME. It reaches neither at first, and
+// soon embeds the tasks that have no vector yet.
+func Open(p *policy.Policy) (s *Service) {
+	if p.StoreURL == "" {
+		s = newService(p, openFile(p.Settings), 0)
+	} else {
+		s = newService(p, openServer(p.Settings), machineMark(p.Home))
+	}
+	s.embedder.Wake()
+	return s
+}
+
+func openFile(settings policy.Settings) *store.DB {
+	return store.Open(filepath.Join(settings.Home, "tasks.db"), schemaVersion1, store.VectorSchema)
+}
+
+func newService(p *policy.Policy, db store.Store, machine int64) *Service {
+	return &Service{
 		db:       db,
 		embedder: store.NewEmbedder(db, p.ModelFolder(), plainText),
 		policy:   p,
 		jobs:     jobs.StoreIn(p.Home),
+		machine:  machine,
 		budget:   reply.NewBudget(noteRoom),
 	}
-	s.embedder.Wake()
-	return s
 }
 
 // Close puts every change on disk.
@@ -78,4 +92,7 @@ type Task struct {
 	JobID    int64 `json:"jobId,omitzero"`
 	// Idle is how long a task in progress has gone without an update.
 	Idle string `json:"idle,omitempty"`
+
+	// storedJob is JobID with its machine's mark.
+	storedJob int64
 }

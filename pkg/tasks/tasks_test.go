@@ -39,7 +39,7 @@ func (m model) ready(project string) []int64 {
 func TestTheReadyListAgreesWithAPlainModel(t *testing.T) {
 	for seed := range uint64(3) {
 		random, m := rand.New(rand.NewPCG(seed, 5)), model{}
-		s := Open(policy.New(policy.Settings{Home: t.TempDir()}))
+		s := Open(policy.New(policy.Settings{Home: t.TempDir(), StoreURL: testkit.NewStoreURL(t)}))
 		s.budget = 1 << 20
 		defer s.Close()
 		pick := func() int64 { return slices.Sorted(maps.Keys(m))[random.IntN(len(m))] }
@@ -110,7 +110,7 @@ func TestTheReadyListAgreesWithAPlainModel(t *testing.T) {
 }
 
 func TestATaskFromTheStartOfUnixTimeIsImported(t *testing.T) {
-	s := Open(policy.New(policy.Settings{Home: t.TempDir()}))
+	s := Open(policy.New(policy.Settings{Home: t.TempDir(), StoreURL: testkit.NewStoreURL(t)}))
 	defer s.Close()
 	for _, want := range []Imported{{Added: 1}, {AlreadyThere: 1}} {
 		got, err := s.Import(t.Context(), `{"id":7,"title":"Old","created":"1970-01-01T00:00:00Z"}`)
@@ -118,3 +118,5 @@ func TestATaskFromTheStartOfUnixTimeIsImported(t *testing.T) {
 		testkit.Equal(t, got, want)
 	}
 }
+
+func TestTheSuitePassesOnPostgreSQL(t *testing.T) { testkit.RunSuiteOnPostgres(t) }

@@ -68,11 +68,17 @@ func loginEnvironment(p *policy.Policy) login {
 	return l
 }
 
+// isSecret reports whether a variable, given as NAME or NAME=value, is one of policy.SecretVariables.
+func isSecret(variable string) bool {
+	name, _, _ := strings.Cut(variable, "=")
+	return slices.Contains(policy.SecretVariables, strings.ToUpper(name))
+}
+
 // safeEnvironment returns those of safeVariables and of the further names that have a value.
 func safeEnvironment(get func(string) string, more ...string) map[string]string {
 	variables := map[string]string{}
 	for _, name := range slices.Concat(safeVariables, more) {
-		if value := get(name); value != "" {
+		if value := get(name); value != "" && !isSecret(name) {
 			variables[name] = value
 		}
 	}

@@ -126,6 +126,7 @@ func (f *Fence) PersonsCommand(ctx context.Context, argv []string) (*exec.Cmd, e
 	cmd.Dir, cmd.WaitDelay = string(filepath.Separator), time.Second
 	cmd.Env = slices.Concat(envList(f.login().variables), os.Environ(),
 		[]string{"PATH=" + strings.Join(path, string(filepath.ListSeparator))})
+	cmd.Env = slices.DeleteFunc(cmd.Env, isSecret)
 	return cmd, nil
 }
 

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/drawbridge-mcp/drawbridge/internal/testkit"
+	"github.com/drawbridge-mcp/drawbridge/policy"
 )
 
 // Verb runs one of the bridge's verbs, and returns all that it printed.
@@ -72,6 +73,7 @@ func WriteWhileOneIsKilled(w *testkit.World, tool string, args func(name string)
 // fail, and leave the file alone.
 func CheckBadStores(t *testing.T, file, tool string, args Args) {
 	t.Helper()
+	testkit.OnlyOnSQLite(t)
 	const pageSize, versionAt = 4096, 60
 	for problem, spoil := range map[string]func([]byte) []byte{
 		"damaged: text": func([]byte) []byte { return []byte(strings.Repeat("this is no database\n", 500)) },
@@ -103,4 +105,13 @@ func CheckBadStores(t *testing.T, file, tool string, args Args) {
 		testkit.Check(t, b.Close())
 		b.Holds(path, spoilt)
 	}
+}
+
+// Signed returns a client's name as the world's history has it.
+func (b *Bridge) Signed(client string) string {
+	if b.StoreURL == "" {
+		return client
+	}
+	machine, _ := os.Hostname()
+	return client + " (" + policy.Settings{}.PersonsName() + "@" + machine + ")"
 }

@@ -38,8 +38,9 @@ class AccessSection {
     const access = await post("/access");
     if (JSON.stringify(access) === this.shown) return;
     this.shown = JSON.stringify(access);
-    const { folders, hosts = [], network, asksForHosts } = access.reach;
-    fill(this.problem, access.problem && make("p.notice.error", inPageWords(access.problem)));
+    const { folders, hosts = [], network, asksForHosts, managedPolicy } = access.reach;
+    fill(this.problem, access.problem && make("p.notice.error", inPageWords(access.problem)),
+      managedPolicy && make("p.notice.accent", "Your organisation limits what can be allowed, in ", make("code", managedPolicy), "."));
     refill(this.folders, ...folders.map((folder) => this.folderRow(folder)),
       folders.length === 0 && make("li.quiet", "No folder is allowed."));
     refill(this.hosts, ...hosts.map((host) => make("li", make("code.grows", legible(host)),

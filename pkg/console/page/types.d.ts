@@ -71,6 +71,7 @@ interface Approval {
 interface Access {
   reach: {
     folders: { path: string; leadsTo?: string; writable: boolean; missing?: boolean }[];
+    managedPolicy?: string;
     network: boolean;
     asksForHosts?: boolean;
     hosts?: string[];

@@ -52,8 +52,14 @@ func (h *Host) newProgram(s spec) (*program, error) {
 	for name, value := range s.Env {
 		p.env = append(p.env, name+"="+expandHome(value))
 	}
-	settings.ReadOnlyPaths = slices.Concat(settings.ReadOnlyPaths, p.installedPaths(s.Command[1:], h.env.Policy))
-	p.fence = sandbox.New(policy.New(settings))
+	installed := p.installedPaths(s.Command[1:], h.env.Policy)
+	if !settings.Ceiling.ListsPlugin(s.Command) {
+		// Otherwise a plugin such as `cat FILE` would show any file.
+		installed = slices.DeleteFunc(installed, func(path string) bool {
+			return settings.Ceiling.CheckFolder(policy.RealPath(path)) != nil
+		})
+	}
+	p.fence = sandbox.New(p.policy.WithInstallation(installed))
 	p.name, p.supervisor = s.Name, supervise.New(p.fence, h.env.Audit)
 	return p, nil
 }
@@ -96,6 +102,7 @@ func (s spec) applyTo(settings policy.Settings) (policy.Settings, error) {
 	case s.Sandbox == nil:
 	case !*s.Sandbox:
 		settings.Sandbox = sandbox.Off
+		return settings, settings.Ceiling.CheckSandboxOff()
 	case settings.Sandbox == sandbox.Off:
 		settings.Sandbox = "auto"
 	}

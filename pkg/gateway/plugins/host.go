@@ -116,6 +116,9 @@ func (h *Host) open(p *plugin) error {
 		}
 	}
 	p.Name = s.Name
+	if err := s.checkUnder(h.env.Policy.Ceiling); err != nil {
+		return err
+	}
 	if s.isTemplate() {
 		p.template, p.close, err = h.openTemplate(s)
 	} else {

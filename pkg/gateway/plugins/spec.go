@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -191,4 +192,22 @@ func (s spec) check() error {
 		return errors.New("nothing is filled in within env; passEnv passes a variable on")
 	}
 	return nil
+}
+
+// checkUnder refuses a plugin that the managed policy does not allow. A remote one needs to be listed, or else to be on
+// an allowed host.
+func (s spec) checkUnder(ceiling *policy.Ceiling) error {
+	if s.URL == "" {
+		return ceiling.CheckPlugin(s.Command)
+	}
+	address, err := url.Parse(s.URL)
+	if err != nil || ceiling.ListsPlugin([]string{s.URL}) {
+		return nil //nolint:nilerr // Dialling says what is wrong with the address.
+	}
+	usualPort := 443
+	if address.Scheme == "http" {
+		usualPort = 80
+	}
+	endpoint, _ := policy.ParseEndpoint(address.Host, usualPort) // No entry allows the zero Endpoint.
+	return cmp.Or(ceiling.CheckPlugin([]string{s.URL}), ceiling.CheckHost(endpoint.String()))
 }

@@ -97,7 +97,10 @@ func header(request *http.Request, name string) string {
 func folderOf(request *http.Request) string { return header(request, standin.FolderHeader) }
 
 // admitRepository returns nil if the command may use a repository in the person's name.
-func (b *Broker) admitRepository(repository string) error {
+func (b *Broker) admitRepository(repository string, at policy.Endpoint) error {
+	if err := b.policy.Ceiling.CheckHost(at.String()); err != nil {
+		return err
+	}
 	if !b.policy.Network && !b.policy.AsksForHosts {
 		return policy.Refuse("git cannot reach %s: %s", repository, b.policy.HowToAllowHost(""))
 	}

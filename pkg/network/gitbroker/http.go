@@ -78,7 +78,7 @@ func (b *Broker) serveHTTP(conn net.Conn, request *http.Request) error {
 	repository := call.repository.String()
 	// What the command could fetch by itself needs no further question.
 	if !b.gate.Allows(call.endpoint) {
-		if err := b.admitRepository(repository); err != nil {
+		if err := b.admitRepository(repository, call.endpoint); err != nil {
 			return err
 		}
 	}
@@ -177,7 +177,7 @@ func (b *Broker) sendWithCredential(
 ) (*http.Response, error) {
 	refused.Body.Close()
 	repository := call.repository.String()
-	if err := b.admitRepository(repository); err != nil {
+	if err := b.admitRepository(repository, call.endpoint); err != nil {
 		return nil, err
 	}
 	name, _, _ := outgoing.BasicAuth() // An address may say which of the person's accounts is meant.

@@ -76,7 +76,7 @@ func (c sshCall) argv() []string {
 func (b *Broker) serveSSH(conn net.Conn, request *http.Request) error {
 	call, err := parseSSHCall(request)
 	if err == nil {
-		err = b.admitRepository(call.repository())
+		err = b.admitRepository(call.repository(), call.endpoint)
 	}
 	if err != nil {
 		return err

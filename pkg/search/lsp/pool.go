@@ -268,6 +268,9 @@ func (p *Pool) setUp(ctx context.Context, s *slot, own string) error {
 
 // approve asks the person whether a server may run unconfined, unless they have already allowed that for good.
 func (p *Pool) approve(ctx context.Context, subject string) error {
+	if err := p.policy.Ceiling.CheckUnfenced("a language server"); err != nil {
+		return err
+	}
 	if standing, err := p.approvals.Standing(approvalKind); err != nil || slices.Contains(standing, subject) {
 		return err
 	}

@@ -30,6 +30,7 @@ func examineDrawbridge(ctx context.Context, s *Section) {
 	}
 	p := policy.New(settings)
 	s.add("audit chain", auditChainFinding(ctx, audit.Dir(p.Home)))
+	examineTeam(ctx, p, s)
 	examineUsage(p.Home, s)
 	examineSetAside(p.Home, s)
 	examineTrackedDenied(ctx, p, s)

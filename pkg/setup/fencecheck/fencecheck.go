@@ -16,11 +16,13 @@ import (
 	"path/filepath"
 	"regexp"
 	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
 	"time"
 
+	"github.com/drawbridge-mcp/drawbridge/internal/ondisk"
 	"github.com/drawbridge-mcp/drawbridge/internal/version"
 	"github.com/drawbridge-mcp/drawbridge/pkg/bridge/client"
 	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
@@ -55,7 +57,8 @@ type check struct {
 	// program is shell-bridge's path, and top holds the project and the state folder.
 	program, top string
 	// port is free, and listed in ALLOWED_HOSTS.
-	port string
+	port    string
+	ceiling *policy.Ceiling
 }
 
 // Run tries the fence that commands get under a value of SANDBOX. A program that calls it must call sandbox.Serve first
@@ -68,12 +71,20 @@ func Run(ctx context.Context, setting string) (Report, error) {
 	if err != nil {
 		return report, err
 	}
-	top, err := os.MkdirTemp("", "drawbridge-check")
+	ceiling, err := policy.LoadCeiling()
+	if err != nil {
+		return report, err
+	}
+	var parent string // The bridge can be given no folder outside the managed policy's.
+	if folders, _ := ceiling.Folders(); slices.ContainsFunc(folders, ondisk.Exists) {
+		parent = folders[slices.IndexFunc(folders, ondisk.Exists)]
+	}
+	top, err := os.MkdirTemp(parent, "drawbridge-check")
 	if err != nil {
 		return report, err
 	}
 	defer os.RemoveAll(top)
-	c := &check{program: policy.RealPath(shell.Path), top: policy.RealPath(top)}
+	c := &check{program: policy.RealPath(shell.Path), top: policy.RealPath(top), ceiling: ceiling}
 	if report.Mechanism, report.Note, err = c.start(ctx, setting); err != nil {
 		return report, err
 	}
@@ -171,11 +182,10 @@ func (c *check) work(ctx context.Context) (results []Result) {
 		running.Go(func() { results[i] = Result{What: t.what, Problem: c.try(ctx, strconv.Itoa(i), t)} })
 	}
 	running.Wait()
-	return append(
-		results,
-		Result{What: "a local server", Problem: c.tryServer(ctx)},
-		Result{What: "undo", Problem: c.tryUndo(ctx)},
-	)
+	if c.ceiling.CheckHost("localhost:"+c.port) == nil {
+		results = append(results, Result{What: "a local server", Problem: c.tryServer(ctx)})
+	}
+	return append(results, Result{What: "undo", Problem: c.tryUndo(ctx)})
 }
 
 // try runs a task in a new folder, and returns the reply if that shows a problem.

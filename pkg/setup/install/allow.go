@@ -1,6 +1,7 @@
 package install
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -30,12 +31,18 @@ type Change struct {
 // Allow gives the bridges access to further folders and hosts, and reports what the access to each then is. It changes
 // nothing unless every folder exists and the change is on the audit chain.
 func Allow(ctx context.Context, out io.Writer, change Change) error {
+	ceiling, err := policy.LoadCeiling()
+	if err != nil {
+		return err
+	}
 	return change.apply(ctx, out, policyEdit{
 		name:         "allow",
 		mustBeLogged: true,
-		editHost:     (*policy.Config).AllowHost,
+		editHost: func(config *policy.Config, entry string) error {
+			return cmp.Or(ceiling.CheckHost(entry), config.AllowHost(entry))
+		},
 		editFolder: func(config *policy.Config, folder string) error {
-			if err := checkIsFolder(folder); err != nil {
+			if err := cmp.Or(checkIsFolder(folder), ceiling.CheckFolder(policy.RealPath(folder))); err != nil {
 				return err
 			}
 			return config.Allow(folder, change.Access)

@@ -1,6 +1,7 @@
 package install
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -38,6 +39,9 @@ func newPlan(options Options) (*plan, error) {
 		return nil, err
 	}
 	if err := p.findBridges(options.Bridges); err != nil {
+		return nil, err
+	}
+	if err := p.checkCeiling(); err != nil {
 		return nil, err
 	}
 	if err := p.loadConfigs(options.Target); err != nil {
@@ -80,6 +84,19 @@ func (p *plan) findBridges(names []string) (err error) {
 		return errors.New("name the folders to allow, as in `drawbridge install ~/projects`")
 	}
 	return nil
+}
+
+// checkCeiling refuses the named folders and bridges that the managed policy would make useless.
+func (p *plan) checkCeiling() error {
+	ceiling, err := policy.LoadCeiling()
+	folders, _ := p.changes["allowedPaths"].([]string)
+	for _, folder := range folders {
+		err = cmp.Or(err, ceiling.CheckFolder(policy.RealPath(folder)))
+	}
+	for _, bridge := range p.bridges {
+		err = cmp.Or(err, ceiling.CheckBridge(bridge.Bridge()))
+	}
+	return err
 }
 
 // loadConfigs reads the target's config files. For a Claude Desktop that is not installed, it adds an empty config.
