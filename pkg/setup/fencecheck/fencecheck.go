@@ -166,7 +166,8 @@ func (c *check) call(ctx context.Context, tool string, arguments map[string]any)
 	return result.Text()
 }
 
-// work tries all that must work, side by side. It leaves out what needs a program that the person does not have.
+// work tries all that must work, side by side. It leaves out what needs a program that the person does not have, or
+// that fails outside the fence too, as a stub for one that is not installed does.
 func (c *check) work(ctx context.Context) (results []Result) {
 	finder := sandbox.New(policy.New(policy.Settings{Home: c.state()}))
 	defer finder.Close()
@@ -179,13 +180,27 @@ func (c *check) work(ctx context.Context) (results []Result) {
 	results = make([]Result, len(tasks))
 	var running sync.WaitGroup
 	for i, t := range tasks {
-		running.Go(func() { results[i] = Result{What: t.what, Problem: c.try(ctx, strconv.Itoa(i), t)} })
+		running.Go(func() {
+			if problem := c.try(ctx, strconv.Itoa(i), t); problem == "" || !c.failsUnfenced(ctx, finder, t) {
+				results[i] = Result{What: t.what, Problem: problem}
+			}
+		})
 	}
 	running.Wait()
+	results = slices.DeleteFunc(results, func(r Result) bool { return r.What == "" })
 	if c.ceiling.CheckHost("localhost:"+c.port) == nil {
 		results = append(results, Result{What: "a local server", Problem: c.tryServer(ctx)})
 	}
 	return append(results, Result{What: "undo", Problem: c.tryUndo(ctx)})
+}
+
+// failsUnfenced reports whether a task that needs a program also fails with the person's own rights.
+func (c *check) failsUnfenced(ctx context.Context, finder *sandbox.Fence, t task) bool {
+	cmd, err := finder.PersonsCommand(ctx, []string{"sh", "-c", t.line})
+	if err == nil {
+		cmd.Dir, err = os.MkdirTemp(c.top, "unfenced")
+	}
+	return t.needs != "" && err == nil && cmd.Run() != nil
 }
 
 // try runs a task in a new folder, and returns the reply if that shows a problem.
