@@ -44,12 +44,14 @@ func TestDoctorShowsWhatDoesNotWorkInTheFence(t *testing.T) {
 	p := newPerson(t)
 	p.inFront(
 		"ruby",
-		"echo 'cannot load "+p.Home+"/gems with GH_TOKEN=ghp_0123456789abcdefghijABCDEFGHIJ012345'; exit 1",
+		"touch "+p.Home+"/gems && exit\n"+
+			"echo 'cannot load "+p.Home+"/gems with GH_TOKEN=ghp_0123456789abcdefghijABCDEFGHIJ012345'; exit 1",
 	)
+	p.inFront("java", "echo 'No Java runtime is present'; exit 1")
 	p.Write(p.Home+"/.profile", "PATH="+p.Outside+"/front:$PATH\n")
 	report := p.fails("doctor", "--fence")
 	testkit.Contains(t, report, "fault   Ruby", "cannot load ~/gems")
-	testkit.Omits(t, report, p.Home, "ghp_0123")
+	testkit.Omits(t, report, p.Home, "ghp_0123", "Java")
 	testkit.Contains(t, p.runs("install", ".", "--bridges", "shell"), "check FAILED for: ", "Ruby")
 }
 
