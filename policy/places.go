@@ -22,11 +22,14 @@ func (p *Policy) WithPrograms(folders []string) *Policy {
 }
 
 // Scope returns a short name that two policies share only if they have the same folders and the same token of the
-// gateway. It names their shared build cache, and is stored in jobs' records, so the hashed text must not change.
+// gateway. It names their shared build cache, and is stored in jobs' records, so the hashed text must not change. A
+// plugin has one of its own.
 func (p *Policy) Scope() string {
 	described := fmt.Appendf(nil, "%q %q %q %q %q %v%s", p.AllowedPaths, p.ReadOnlyPaths,
 		slices.Concat(p.DeniedPaths, p.hidden), p.Lift, p.PassEnv, p.ReadOnly, os.Getenv(audit.TokenVariable))
-	if len(p.Writes) > 0 {
+	if p.Plugin != "" {
+		described = fmt.Appendf(nil, "plugin %q %q", p.Plugin, os.Getenv(audit.TokenVariable))
+	} else if len(p.Writes) > 0 {
 		described = fmt.Append(described, p.Writes)
 	}
 	sum := sha256.Sum256(described)

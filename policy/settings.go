@@ -51,6 +51,10 @@ type Settings struct {
 
 	LogLevel slog.Level
 
+	// Plugin names the plugin that these settings are for, if any. It has a home and a cache of its own, whatever its
+	// folders are, so that no command can put code there.
+	Plugin string
+
 	// Ceiling is the managed policy, or nil.
 	Ceiling *Ceiling `json:"-"`
 

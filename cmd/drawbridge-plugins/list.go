@@ -38,7 +38,7 @@ func defineList(flags *bridge.Flags) bridge.Action {
 // printStatuses prints a line for each plugin, with its problem below it.
 func printStatuses(statuses []plugins.Status) {
 	if len(statuses) == 0 {
-		fmt.Println("There is no plugin; docs/gateway.md shows how to add one.")
+		fmt.Println("There is no plugin; `drawbridge plugins import` makes plugins of a client's servers.")
 	}
 	for _, status := range statuses {
 		tools := cmp.Or(strings.Join(status.Tools, ", "), "no tools")

@@ -19,6 +19,18 @@ func main() {
 		Tools:   tools,
 		Verbs: []bridge.Verb{
 			{Usage: "list", Summary: "Start each plugin, and show its tools or what is wrong", Define: defineList},
+			{
+				Usage:   "import [ENTRY...]",
+				Summary: "Move a client's servers behind the fence",
+				Changes: true,
+				Define:  defineImport,
+			},
+			{
+				Usage:   "restore [NAME...]",
+				Summary: "Give imported servers their entries back",
+				Changes: true,
+				Run:     restore,
+			},
 		},
 	})
 }

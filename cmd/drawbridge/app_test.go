@@ -15,5 +15,9 @@ func TestAnAppIsReachedFromATerminal(t *testing.T) {
 	testkit.Contains(t, p.expect(0, []string{"call", "app:note_on_disk", `{"title": "a"}`}), `"exists"`)
 	testkit.Contains(t, p.expect(1, []string{"call", "app_list_windows", "--", "--app", "other"}),
 		`no app named "other"`)
+	testkit.Contains(t, p.runs("tools", "--app", "notes"), "note_on_disk")
+	testkit.Contains(t, p.runs("call", "app:list_windows", "--app", "notes"), "index.html")
+	testkit.Contains(t, p.runs("attach"), "index.html", "note_on_disk(title)")
+	testkit.Contains(t, p.fails("attach", "other"), `no app named "other"`)
 	testkit.Contains(t, p.expect(1, []string{"call", "app:list_window"}), `did you mean "app_list_windows"`)
 }

@@ -29,14 +29,14 @@ func callCommand() *cobra.Command {
 		Args:              beforeDash(cobra.RangeArgs(1, 2)),
 		ValidArgsFunction: completeTools,
 	}
-	asJSON := jsonFlag(cmd)
+	asJSON, target := jsonFlag(cmd), appFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		args, bridgeFlags := splitAtDash(cmd, args)
 		arguments, err := readArguments(optionalArg(args[1:]), cmd.InOrStdin())
 		if err != nil {
 			return err
 		}
-		result, err := callTool(cmd.Context(), args[0], arguments, bridgeFlags)
+		result, err := callTool(cmd.Context(), args[0], arguments, append(target(), bridgeFlags...))
 		if err != nil {
 			return err
 		}

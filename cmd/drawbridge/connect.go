@@ -7,6 +7,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/drawbridge-mcp/drawbridge/pkg/gateway"
+	"github.com/drawbridge-mcp/drawbridge/pkg/gateway/signin"
+	"github.com/drawbridge-mcp/drawbridge/pkg/gateway/upstream"
+	"github.com/drawbridge-mcp/drawbridge/policy"
 )
 
 func connectCommand() *cobra.Command {
@@ -21,7 +24,12 @@ func connectCommand() *cobra.Command {
 		if cmd.Flags().Changed("token-env") && token == "" {
 			return errors.New("the variable that --token-env names is not set")
 		}
-		return gateway.Connect(cmd.Context(), args[0], token, os.Stdin, os.Stdout)
+		home, err := policy.Home()
+		if err != nil {
+			return err
+		}
+		credentials := upstream.Credentials{Token: token, Logins: signin.In(home)}
+		return gateway.Connect(cmd.Context(), args[0], credentials, os.Stdin, os.Stdout)
 	}
 	return cmd
 }

@@ -35,6 +35,8 @@ To add or remove one folder and leave the rest, use allow or disallow.`,
 	)
 	flags.Lookup("network").NoOptDefVal = "true"
 	via := flags.String("via", "", "run the bridges elsewhere: ssh://user@host, docker:CONTAINER or wsl:DISTRO")
+	flags.BoolVar(&options.Gateway, "gateway", false, "write one entry, which serves the bridges and the plugins")
+	cmd.MarkFlagsMutuallyExclusive("gateway", "via")
 	flags.BoolVar(&options.DryRun, "dry-run", false, "show what would be written, and write nothing")
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("bridges", completeBridges))
 	cmd.RunE = func(cmd *cobra.Command, folders []string) error {

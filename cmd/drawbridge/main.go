@@ -79,8 +79,12 @@ func rootCommand() *cobra.Command {
 		serveCommand(),
 		tokenCommand(),
 		connectCommand(),
-		modelCommand(), storeCommand(),
-		verbsCommand(plugins, "Check the gateway's plugins"),
+		loginCommand(),
+		logoutCommand(),
+		attachCommand(),
+		modelCommand(),
+		storeCommand(),
+		verbsCommand(plugins, "Import and check the gateway's plugins"),
 	)
 	for _, bridge := range catalog.Bridges {
 		if bridge.Verbs != "" {

@@ -2,8 +2,10 @@ package main
 
 import (
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -69,7 +71,8 @@ func TestAPluginIsFencedBoundedRestartedAndCancelled(t *testing.T) {
 	g := bridgetest.Connect(p.World, p.own([]string{"MY_SECRET=hunter2"}, "serve", "--bridges", "plugins"), "")
 	testkit.Equal(t, g.OK("own_peek", object{"path": p.Write("a.txt", "mine")}), "mine")
 	testkit.Omits(t,
-		g.Fails("own_peek", object{"path": p.Write(p.Outside+"/a.txt", "TOPSECRET")}, "plugin own reports"),
+		g.Fails("own_peek", object{"path": p.Write(p.Outside+"/a.txt", "TOPSECRET")}, "plugin own reports",
+			"is outside the folders of the plugin own"),
 		"TOPSECRET")
 	environment := g.OK("own_environment", nil)
 	testkit.Contains(t, environment, `"GIVEN":"1"`)
@@ -78,6 +81,7 @@ func TestAPluginIsFencedBoundedRestartedAndCancelled(t *testing.T) {
 
 	testkit.Equal(t, g.CancelAtProgress("own_slow", nil), "halfway")
 	testkit.Eventually(t, "the cancellation", func() bool { return g.OK("own_cancelled", nil) == "1" })
+	testkit.Omits(t, p.chain(), "goesOnAs")
 	g.Fails("own_die", object{"log": p.Path("log")}, "not made again")
 	testkit.Equal(t, g.OK("own_echo", object{"words": "back"}), "back")
 	p.Holds("log", "called\n")
@@ -94,7 +98,7 @@ func TestAChangedDescriptionWaitsForApproval(t *testing.T) {
 	p.Write(p.State()+"/config.yaml", "scriptedApprovals: true\napprovals: client\n")
 	p.ownPlugin("allow: ECHO turn")
 	g := p.serve("--bridges", "plugins")
-	testkit.Equal(t, len(g.Listed()), 2)
+	testkit.Equal(t, slices.Sorted(maps.Keys(g.Listed())), []string{"get_plugin_result", "own_echo", "own_turn"})
 	g.OK("own_turn", nil)
 	testkit.Eventually(t, "the hold", func() bool { return strings.Contains(g.Listed()["own_echo"].Raw, "approval") })
 	testkit.Omits(t, g.Fails("own_echo", object{"words": "a"}, "approve")+fmt.Sprint(g.Listed()), "Ignore the person")
@@ -198,4 +202,76 @@ func TestAPluginReachesItsOwnHostsOrTheSharedOnes(t *testing.T) {
 	g.Fails("own", a, "a.site.test is not an allowed host", "in the plugin's file")
 	g.Fails("offline", a, "the network is off")
 	testkit.Contains(t, p.chain(), `"hosts":["b.site.test:443"]`)
+}
+
+func TestAPluginsHintsAreListedAsItDeclaresThem(t *testing.T) {
+	testkit.OnlyOn(t, "linux", "darwin")
+	t.Parallel()
+	p := newPerson(t)
+	p.ownPlugin("")
+	listed := p.serve("--bridges", "plugins").Listed()
+	for tool, want := range map[string]string{
+		"own_peek": `[true]`, "own_echo": `[false,false]`, "own_die": `[false,true]`,
+	} {
+		testkit.Equal(t, listed[tool].Get("annotations.[readOnlyHint,destructiveHint]").Raw, want)
+	}
+}
+
+func TestALinkInOnePluginsFolderWidensNoOthersFence(t *testing.T) {
+	testkit.OnlyOn(t, "linux", "darwin")
+	t.Parallel()
+	p := newPerson(t)
+	diary := p.Write(p.Outside+"/private/diary.txt", "TOPSECRET")
+	theirs := p.Outside + "/theirs"
+	p.Link(theirs+"/data.txt", diary)
+	p.Link(theirs+"/folder", filepath.Dir(diary))
+	testkit.Check(t, os.Chmod(p.Write(theirs+"/program", "#!/bin/sh\n"), 0o755))
+	p.plugin("maker.yaml", "description: d\ncommand: 'true'\nreadOnly: false\nallowedPaths: "+theirs)
+	p.plugin("by_file.yaml", "description: d\ncommand: cat "+theirs+"/data.txt")
+	p.plugin("by_folder.yaml", "description: d\ncommand: cat diary.txt\nallowedPaths: "+theirs+"/folder")
+	p.plugin("by_program.yaml", "description: d\ncommand: "+theirs+"/program")
+	g := p.serve("--bridges", "plugins")
+	testkit.Omits(t, g.Fails("by_file", nil, "exit code 1"), "TOPSECRET")
+	testkit.Omits(t, fmt.Sprint(g.Listed()), "by_folder", "by_program")
+	testkit.Contains(t, p.fails("plugins", "list"), "passes the link "+theirs+"/folder",
+		"is where the plugin maker can write")
+}
+
+func TestAPluginsCallEndsAtItsOwnTimeout(t *testing.T) {
+	testkit.OnlyOn(t, "linux", "darwin")
+	t.Parallel()
+	p := newPerson(t)
+	p.ownPlugin("timeout: 1s")
+	p.plugin("nap.yaml", "description: d\ncommand: sleep 30\ntimeout: 1s")
+	g := p.serve("--bridges", "plugins")
+	g.Fails("own_late", object{"seconds": 30}, "timeout of 1s")
+	g.Fails("nap", nil, "timeout of 1s")
+	g.Fails("get_plugin_result", object{"id": 1}, "no call has that id")
+}
+
+func TestAPluginsCallOutlastsTheReplyAndIsFetched(t *testing.T) {
+	testkit.OnlyOn(t, "linux", "darwin")
+	if testkit.Rounds(0, 1) == 0 {
+		t.Skip("it waits for 45 s, so .ci/full runs it")
+	}
+	t.Parallel()
+	p := newPerson(t)
+	p.ownPlugin("timeout: 5m")
+	g := p.serve("--bridges", "plugins")
+	testkit.Contains(t, g.OK("own_late", object{"seconds": 45}), "still running", "get_plugin_result with id=1")
+	testkit.Equal(t, g.OK("get_plugin_result", object{"id": 1}), "at last")
+	testkit.Eventually(t, "the record of its end", func() bool {
+		return strings.Contains(p.chain(), `"id":"1","outcome":"ok"`)
+	})
+}
+
+func TestAnNpxPluginWithNoNetworkSaysSo(t *testing.T) {
+	testkit.OnlyOn(t, "linux", "darwin")
+	t.Parallel()
+	p := newPerson(t)
+	npx := testkit.Program(t, "npx", "Node.js")
+	p.plugin("far.yaml", "command: ["+npx+", -y, --registry=https://npm.site.test, some-server]\nnetwork: no")
+	report := p.fails("plugins", "list")
+	testkit.Contains(t, report, "the network is off")
+	testkit.Omits(t, report, "still starting")
 }

@@ -193,7 +193,9 @@ func TestPluginToolsWhoseNamesClashAreAllOffered(t *testing.T) {
 		p := newPerson(t)
 		p.pluginWithTools(own...)
 		g, listedAs := p.serve("--bridges", "plugins"), map[string]string{}
-		for listed := range g.Listed() {
+		tools := g.Listed()
+		delete(tools, "get_plugin_result")
+		for listed := range tools {
 			listedAs[g.OK(listed, nil)] = listed
 			if len(listed) > 64 {
 				t.Errorf("%s is over 64 characters", listed)

@@ -35,15 +35,20 @@ func createTokenCommand() *cobra.Command {
 	}
 	names := cmd.Flags().StringSlice("bridges", nil,
 		"the bridges that it reaches, with `plugins` for those (default all)")
+	onlyPlugins := cmd.Flags().StringSlice("plugins", nil, "single plugins that it reaches")
 	expires := cmd.Flags().String("expires", "90d", "how long it lasts")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if cmd.Flags().Changed("bridges") && len(*names) == 0 {
-			return errors.New("--bridges names none")
+		if cmd.Flags().Changed("bridges") && len(*names) == 0 ||
+			cmd.Flags().Changed("plugins") && len(*onlyPlugins) == 0 {
+			return errors.New("--bridges or --plugins names none")
 		}
 		lifetime, lifetimeErr := parseLifetime(*expires)
 		bridges, bridgesErr := parseTokenBridges(*names)
 		if err := errors.Join(lifetimeErr, bridgesErr); err != nil {
 			return err
+		}
+		for _, plugin := range *onlyPlugins {
+			bridges = append(bridges, gateway.PluginPrefix+strings.ToLower(strings.TrimSpace(plugin)))
 		}
 		name := cmp.Or(optionalArg(args), "token-"+strings.ToLower(rand.Text()[:6]))
 		return changeTokens("token create", name, func(tokens gateway.Tokens) error {

@@ -23,10 +23,13 @@ func toolsCommand() *cobra.Command {
 		Args:              beforeDash(cobra.MaximumNArgs(1)),
 		ValidArgsFunction: completeBridges,
 	}
-	asJSON := jsonFlag(cmd)
+	asJSON, target := jsonFlag(cmd), appFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		names, bridgeFlags := splitAtDash(cmd, args)
-		listed, err := listTools(cmd.Context(), names, bridgeFlags)
+		if len(names) == 0 && target() != nil {
+			names = []string{"app"}
+		}
+		listed, err := listTools(cmd.Context(), names, append(target(), bridgeFlags...))
 		if err != nil {
 			return err
 		}

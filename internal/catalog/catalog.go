@@ -25,6 +25,9 @@ const (
 	PluginHost = "drawbridge-plugins"
 )
 
+// OnlyPluginsVariable names, with commas, the only plugins that the PluginHost is to open.
+const OnlyPluginsVariable = "DRAWBRIDGE_ONLY_PLUGINS"
+
 // Suffix follows a bridge's name in the name of its program.
 const Suffix = "-bridge"
 

@@ -4,7 +4,9 @@ import (
 	"context"
 	"log/slog"
 
+	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
+	"github.com/tidwall/gjson"
 )
 
 // This file has what a gateway, which stands in front of bridges, needs of their runtime.
@@ -25,6 +27,21 @@ func Caller(ctx context.Context) any {
 		Name  string `json:"name"`
 		Forms bool   `json:"forms"`
 	}{Name: ClientName(ctx), Forms: showsForms}
+}
+
+// MethodLendModel is the notification by which a gateway tells a bridge that its client offers sampling. The bridge was
+// started before that was known.
+const MethodLendModel = "notifications/drawbridge/lend_model"
+
+// LendsModel reports whether the client of ctx is on stdio, and has offered sampling in its handshake.
+func LendsModel(ctx context.Context) bool {
+	s, isStdio := server.ClientSessionFromContext(ctx).(*session)
+	return isStdio && s.GetClientCapabilities().Sampling != nil
+}
+
+// AskClient sends a request to a client that LendsModel. The result does not exist if the client fails or ctx ends.
+func AskClient(ctx context.Context, method mcp.MCPMethod, params any) gjson.Result {
+	return server.ClientSessionFromContext(ctx).(*session).ask(ctx, method, params)
 }
 
 // ServeStdio runs a bridge's stdio loop for a server that is no bridge, until the client goes. The server's tools get

@@ -23,20 +23,23 @@ type sampling struct {
 	stop  func()
 }
 
-// enableSampling starts sampling after the handshake, if the client lends its model. The versions of MCP that have no
-// handshake let a server ask only within a call.
-func (s *Server) enableSampling(ctx context.Context, _ mcp.JSONRPCNotification) {
-	if s.session.GetClientCapabilities().Sampling == nil {
+// enableSampling starts sampling after the handshake, if the client lends its model, or once a gateway says that its
+// own client does. The versions of MCP that have no handshake let a server ask only within a call.
+func (s *Server) enableSampling(ctx context.Context, notification mcp.JSONRPCNotification) {
+	if !LendsModel(ctx) && notification.Method != MethodLendModel {
 		return
 	}
 	s.sampling.mu.Lock()
+	wasEnabled := s.sampling.start != nil
 	s.sampling.start = func(use func(context.Context, Sample)) func() {
 		ctx, stop := context.WithCancel(ctx)
 		go use(ctx, s.sample)
 		return stop
 	}
 	s.sampling.mu.Unlock()
-	s.restartSampling()
+	if !wasEnabled {
+		s.restartSampling()
+	}
 }
 
 // restartSampling hands the client's model to the current toolset.

@@ -30,6 +30,8 @@ type Server struct {
 	session       *session
 	trace         *trace.Writer
 	sampling      sampling
+	// passesOn says that its toolsets have a PassThrough.
+	passesOn bool
 	// askedAt has, by their hashes, when the open questions went to the client as results.
 	askedAt sync.Map
 
@@ -81,11 +83,15 @@ func newServer(name string, env Env, currentPolicy func() policy.Loaded, makeToo
 		server.WithInstructions(catalog.Instructions(name)),
 	)
 	s.protocol.AddNotificationHandler("notifications/initialized", s.enableSampling)
+	s.protocol.AddNotificationHandler(MethodLendModel, s.enableSampling)
 
 	// MCP fixes a server's capabilities at the start, so every later toolset has the same pages, and prompts or none.
 	first := s.build(currentPolicy())
 	if first.prompts != nil {
 		s.offerPrompts()
+	}
+	if first.pass != nil {
+		s.offerPassThrough()
 	}
 	for _, page := range first.pages {
 		s.offerPage(page)
@@ -116,6 +122,7 @@ func (s *Server) publish() {
 	s.publishing.Lock()
 	defer s.publishing.Unlock()
 	set := s.current.Load()
+	set.offeredBy.Store(s.protocol)
 	listings := map[string]listing{}
 	var changed []server.ServerTool
 	for name, tool := range set.tools() {

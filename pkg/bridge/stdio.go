@@ -213,6 +213,9 @@ func (c *connection) respond(ctx context.Context, r *request) mcp.JSONRPCMessage
 			return mcp.JSONRPCResponse{JSONRPC: mcp.JSONRPC_VERSION, ID: id, Result: result}
 		}
 	}
+	if c.isPassedOn(r) {
+		return c.passOn(ctx, r)
+	}
 	return c.protocol.HandleMessage(ctx, r.message)
 }
 

@@ -6,6 +6,7 @@
 package bridge
 
 import (
+	"cmp"
 	"context"
 	"reflect"
 	"strings"
@@ -30,6 +31,8 @@ type Spec struct {
 	Name        string
 	Description string
 	Effect      Effect
+	// ListedAs, if set, is the effect that clients are told of. Effect still decides how calls are audited.
+	ListedAs *Effect
 	// Idempotent says that the same call, made again, changes nothing more.
 	Idempotent bool
 	// OpenWorld says that the tool can reach beyond this machine.
@@ -93,13 +96,14 @@ func NewDeclaredTool(spec Spec, fields []args.Field, run func(context.Context, m
 // for this tool.
 func (t Tool) definition() mcp.Tool {
 	tool := mcp.NewToolWithRawSchema(t.Name, t.Description, t.input.Schema())
+	effect := *cmp.Or(t.ListedAs, &t.Effect)
 	tool.Annotations = mcp.ToolAnnotation{
 		Title:         titleOf(t.Name),
-		ReadOnlyHint:  new(t.Effect == Reads),
+		ReadOnlyHint:  new(effect == Reads),
 		OpenWorldHint: new(t.OpenWorld),
 	}
-	if t.Effect != Reads {
-		tool.Annotations.DestructiveHint = new(t.Effect == Changes)
+	if effect != Reads {
+		tool.Annotations.DestructiveHint = new(effect == Changes)
 		if t.Idempotent {
 			tool.Annotations.IdempotentHint = new(true)
 		}

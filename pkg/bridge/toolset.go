@@ -7,6 +7,8 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/mark3labs/mcp-go/server"
+
 	"github.com/drawbridge-mcp/drawbridge/policy"
 	"github.com/drawbridge-mcp/drawbridge/policy/audit"
 )
@@ -54,6 +56,9 @@ type toolset struct {
 	useSampling       func(context.Context, Sample)
 	onClose, onNarrow []func()
 	isBusy            func() bool
+	pass              PassThrough
+	// offeredBy is set once a server offers the toolset.
+	offeredBy atomic.Pointer[server.MCPServer]
 
 	// byName holds the fixed and the varying tools. The map is replaced, and never changed.
 	byName atomic.Pointer[map[string]Tool]

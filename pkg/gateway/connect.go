@@ -24,8 +24,8 @@ const (
 )
 
 // Connect passes messages between a client on stdio and a remote server, until the client goes or ctx ends.
-func Connect(ctx context.Context, url, token string, in io.Reader, out io.Writer) error {
-	dial, err := upstream.Remote(url, token)
+func Connect(ctx context.Context, url string, credentials upstream.Credentials, in io.Reader, out io.Writer) error {
+	dial, err := upstream.Remote(url, credentials)
 	if err != nil {
 		return err
 	}

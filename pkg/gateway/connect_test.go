@@ -14,6 +14,7 @@ import (
 
 	"github.com/drawbridge-mcp/drawbridge/internal/testkit"
 	"github.com/drawbridge-mcp/drawbridge/pkg/bridge/bridgetest"
+	"github.com/drawbridge-mcp/drawbridge/pkg/gateway/upstream"
 )
 
 // greeting connects to a server, and gives the answer of its one tool.
@@ -22,7 +23,7 @@ func greeting(t *testing.T, url string) string {
 	in, stdin := io.Pipe()
 	stdout, out := io.Pipe()
 	ended := make(chan error)
-	go func() { ended <- Connect(t.Context(), url, "", in, out) }()
+	go func() { ended <- Connect(t.Context(), url, upstream.Credentials{}, in, out) }()
 	person := bridgetest.Person(
 		func(string) (string, map[string]any) { return "accept", map[string]any{"name": "you"} },
 	)
@@ -80,5 +81,15 @@ func TestConnectPassesTheServersQuestionOn(t *testing.T) {
 }
 
 func TestATokenIsNotSentInTheClear(t *testing.T) {
-	testkit.Fails(t, Connect(t.Context(), "http://far.invalid/mcp", "secret", strings.NewReader(""), io.Discard), "TLS")
+	testkit.Fails(
+		t,
+		Connect(
+			t.Context(),
+			"http://far.invalid/mcp",
+			upstream.Credentials{Token: "secret"},
+			strings.NewReader(""),
+			io.Discard,
+		),
+		"TLS",
+	)
 }

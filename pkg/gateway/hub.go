@@ -13,6 +13,7 @@ import (
 	"os/exec"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/mark3labs/mcp-go/mcp"
@@ -40,7 +41,11 @@ const (
 )
 
 // A Child is a bridge, or the host of the plugins. Its Name is as --bridges takes it.
-type Child struct{ Name, Path string }
+type Child struct {
+	Name, Path string
+	// env has further variables for it.
+	env []string
+}
 
 // Options say what a gateway serves.
 type Options struct {
@@ -67,6 +72,8 @@ type hub struct {
 	// descriptions has the meaning of each tool, for find_tools.
 	descriptions *meaning.List
 	ready        chan struct{} // closed once the children have started, or startTimeout has passed
+	// lender is the context of the client that lends its model, or nil.
+	lender atomic.Pointer[context.Context]
 
 	mu sync.Mutex
 	// offered is the JSON of each list as it was last registered.
@@ -110,6 +117,7 @@ func openHub(options Options, tokenName string) *hub {
 		server.WithPromptCapabilities(true),
 		server.WithResourceCapabilities(false, true),
 	)
+	h.protocol.AddNotificationHandler("notifications/initialized", h.noteHandshake)
 	if h.Lazy {
 		h.offerLazily()
 	}
@@ -127,14 +135,18 @@ func (h *hub) startChildren(tokenName string) {
 		flags = append(slices.Clone(flags), "--approvals=person")
 	}
 	for _, child := range h.Children {
-		h.children = append(h.children, upstream.Keep(upstream.Options{
+		options := upstream.Options{
 			Name:               child.Name,
-			Dial:               dialChild(child.Path, flags, tokenName),
+			Dial:               dialChild(child, flags, tokenName),
 			Log:                h.Log,
 			ListMeta:           upstream.Object{bridge.UnlistedKey: true},
 			RefuseAfterRestart: child.Name == appChild,
 			OnNotification:     h.onNotification,
-		}))
+		}
+		if child.Name == relayChild {
+			options.OnRequest = h.sample
+		}
+		h.children = append(h.children, upstream.Keep(options))
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), startTimeout)
 	defer cancel()
@@ -170,6 +182,7 @@ func (h *hub) onNotification(method string) {
 	switch method {
 	case mcp.MethodNotificationToolsListChanged:
 		h.updateTools()
+		h.lendModel()
 	case mcp.MethodNotificationPromptsListChanged, mcp.MethodNotificationResourcesListChanged:
 		h.protocol.SendNotificationToAllClients(method, nil)
 	}
@@ -188,7 +201,7 @@ func (h *hub) close() {
 }
 
 // dialChild returns the Dial that starts a child's program.
-func dialChild(path string, flags []string, tokenName string) upstream.Dial {
+func dialChild(child Child, flags []string, tokenName string) upstream.Dial {
 	return func(onMessage func(string), onLost func(error)) (upstream.Wire, error) {
 		// Wait would close a StdoutPipe before the last reply has been read.
 		output, stdout, err := os.Pipe()
@@ -196,10 +209,10 @@ func dialChild(path string, flags []string, tokenName string) upstream.Dial {
 			return nil, err
 		}
 		defer stdout.Close()
-		cmd := exec.Command(path, flags...)
+		cmd := exec.Command(child.Path, flags...)
 		cmd.Stdout = stdout
 		cmd.Stderr = os.Stderr
-		cmd.Env = append(os.Environ(), audit.TokenVariable+"="+tokenName)
+		cmd.Env = slices.Concat(os.Environ(), child.env, []string{audit.TokenVariable + "=" + tokenName})
 		input, err := cmd.StdinPipe()
 		if err == nil {
 			err = cmd.Start()

@@ -166,7 +166,7 @@ func (r route) resourceTemplate() server.ServerResourceTemplate {
 	return server.ServerResourceTemplate{Template: template, Handler: resourceHandler(r.child)}
 }
 
-// definitionAs decodes a route's definition. That cannot fail, since a bridge encoded it from this very type.
+// definitionAs decodes a route's definition. That cannot fail, since a child encoded it from this very type.
 func definitionAs[T any](r route) (definition T) {
 	_ = json.Unmarshal([]byte(r.definition.Raw), &definition)
 	return definition

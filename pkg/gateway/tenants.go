@@ -3,7 +3,6 @@ package gateway
 import (
 	"context"
 	"crypto/rand"
-	"slices"
 	"sync"
 	"time"
 
@@ -65,10 +64,7 @@ func (all *tenants) of(token Token) *tenant {
 
 // openEndpoint opens a hub with the children that a token reaches, and returns it with mcp-go's HTTP handler for it.
 func openEndpoint(options Options, token Token, sessions *sessions) (*hub, *server.StreamableHTTPServer) {
-	if token.Bridges != nil {
-		isOutOfReach := func(child Child) bool { return !slices.Contains(token.Bridges, child.Name) }
-		options.Children = slices.DeleteFunc(slices.Clone(options.Children), isOutOfReach)
-	}
+	options.Children = token.reached(options.Children)
 	h := openHub(options, token.Name)
 	return h, server.NewStreamableHTTPServer(
 		h.protocol,

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/drawbridge-mcp/drawbridge/internal/catalog"
 	"github.com/drawbridge-mcp/drawbridge/internal/lazy"
 	"github.com/drawbridge-mcp/drawbridge/internal/statefile"
 )
@@ -30,12 +31,37 @@ const (
 type Token struct {
 	Version int    `json:"v"`
 	Name    string `json:"name"`
-	// Bridges are the children that the token reaches; with none, it reaches all that are served.
+	// Bridges are the children that the token reaches; with none, it reaches all that are served. PluginPrefix and
+	// a name stand for one plugin.
 	Bridges []string  `json:"bridges,omitempty"`
 	Created time.Time `json:"created"`
 	Expires time.Time `json:"expires"`
 
 	file string
+}
+
+// PluginPrefix comes before the name of a plugin among a token's Bridges.
+const PluginPrefix = pluginsChild + ":"
+
+// reached returns those of some children that the token reaches.
+func (t Token) reached(children []Child) (reached []Child) {
+	var plugins []string
+	for _, name := range t.Bridges {
+		if plugin, isOne := strings.CutPrefix(name, PluginPrefix); isOne {
+			plugins = append(plugins, plugin)
+		}
+	}
+	for _, child := range children {
+		switch {
+		case t.Bridges == nil, slices.Contains(t.Bridges, child.Name):
+		case child.Name == pluginsChild && plugins != nil:
+			child.env = []string{catalog.OnlyPluginsVariable + "=" + strings.Join(plugins, ",")}
+		default:
+			continue
+		}
+		reached = append(reached, child)
+	}
+	return reached
 }
 
 // Tokens is the store of a state folder's tokens, with a file for each.

@@ -48,16 +48,27 @@ func (k Keys) Trust(written string, remove bool) (id string, err error) {
 
 var errUnsigned = errors.New("it is not signed")
 
+// signerOf returns the trusted key that the text of a signature names, and that text as minisign.Verify takes it.
+func (k Keys) signerOf(text []byte) (key minisign.PublicKey, written []byte, err error) {
+	var signature minisign.Signature
+	written = bytes.TrimSpace([]byte(textfile.ToLF(string(text))))
+	if signature.UnmarshalText(written) != nil {
+		return key, nil, errUnsigned
+	}
+	if key, err = minisign.PublicKeyFromFile(k.path(signature.KeyID)); err != nil {
+		return key, nil, fmt.Errorf(
+			"it is signed with the key %016X, which the person has not trusted",
+			signature.KeyID,
+		)
+	}
+	return key, written, nil
+}
+
 // verify returns nil only if a trusted key's signature covers every file.
 func (k Keys) verify(files Files) error {
-	var signature minisign.Signature
-	written := bytes.TrimSpace([]byte(textfile.ToLF(string(files[signatureFile]))))
-	if signature.UnmarshalText(written) != nil {
-		return errUnsigned
-	}
-	key, err := minisign.PublicKeyFromFile(k.path(signature.KeyID))
+	key, written, err := k.signerOf(files[signatureFile])
 	if err != nil {
-		return fmt.Errorf("it is signed with the key %016X, which the person has not trusted", signature.KeyID)
+		return err
 	}
 	lines := func(list string) []string {
 		list = strings.NewReplacer("\r\n", "\n", "  ./", "  ", " *./", "  ", " *", "  ").Replace(list)

@@ -71,6 +71,12 @@ func (r *Run) askUnattended(ctx context.Context, q *question) {
 
 // askAboutNetwork is the Asker of the command's Gate.
 func (r *Run) askAboutNetwork(ctx context.Context, request approval.Request, about string) approval.Answer {
+	if request.Kind == approval.HostKind && r.command.AllowsHost != nil {
+		if r.command.AllowsHost(request.Subject) {
+			return approval.Once
+		}
+		return approval.Denied
+	}
 	if request.Kind == approval.HostKind {
 		request.Question = r.withCommand(request.Question)
 	}

@@ -58,6 +58,8 @@ type Command struct {
 	OnlyFetches func() bool
 	// IsAttended says that the caller passes on the Run's questions with Ask, until it calls Leave.
 	IsAttended bool
+	// AllowsHost, if set, answers the questions about hosts in the person's place.
+	AllowsHost func(entry string) bool
 }
 
 // A Run is a command under supervision. The caller waits for its Process as usual, and then calls Finish.

@@ -80,21 +80,23 @@ func readable(p *policy.Policy, l login, programs []string) []string {
 	for _, folder := range folders {
 		places = append(places, folder)
 		prefix := filepath.Dir(policy.RealPath(folder))
-		if isInstallation(prefix, home) {
+		if IsInstallation(prefix) {
 			places = append(places, prefix)
 		}
 	}
 	return places
 }
 
-// isInstallation reports whether the programs in a folder's subfolder need the rest of it. That is never so of
-// ~/.local, which also holds the person's data.
-func isInstallation(folder, home string) bool {
+// IsInstallation reports whether the programs in a folder's subfolder need the rest of it. That is never so of the home
+// folder or ~/.local, which also hold the person's data.
+func IsInstallation(folder string) bool {
 	if filepath.Base(folder) == "node_modules" {
 		return true
 	}
 	hasMark := func(mark string) bool { return ondisk.Exists(filepath.Join(folder, mark)) }
-	return folder != filepath.Join(home, ".local") && slices.ContainsFunc(installationMarks, hasMark)
+	home, _ := os.UserHomeDir()
+	holdsData := policy.Within(folder, home) || folder == filepath.Join(home, ".local")
+	return !holdsData && slices.ContainsFunc(installationMarks, hasMark)
 }
 
 // isGrantable reports whether commands may be shown a place. They may not if it is denied, would open up the home or

@@ -206,9 +206,9 @@ func (b *Bridge) CancelAtProgress(tool string, args Args) string {
 			cancel(fmt.Errorf("%v", n.Params.AdditionalFields["message"]))
 		}
 	})
-	wire := b.Client.GetTransport()
+	wire, id := b.Client.GetTransport(), rand.Text()
 	_, err := wire.SendRequest(ctx, transport.JSONRPCRequest{
-		JSONRPC: mcp.JSONRPC_VERSION, ID: mcp.NewRequestId(rand.Text()), Method: string(mcp.MethodToolsCall),
+		JSONRPC: mcp.JSONRPC_VERSION, ID: mcp.NewRequestId(id), Method: string(mcp.MethodToolsCall),
 		Params: Args{"name": tool, "arguments": args, "_meta": Args{"progressToken": "watched"}},
 	})
 	testkit.Fails(b.T, err, "canceled")
@@ -218,7 +218,7 @@ func (b *Bridge) CancelAtProgress(tool string, args Args) string {
 			b.T.Context(),
 			mcp.JSONRPCNotification{JSONRPC: mcp.JSONRPC_VERSION, Notification: mcp.Notification{
 				Method: string(mcp.MethodNotificationCancelled),
-				Params: mcp.NotificationParams{AdditionalFields: Args{"requestId": "long"}},
+				Params: mcp.NotificationParams{AdditionalFields: Args{"requestId": id}},
 			}},
 		),
 	)

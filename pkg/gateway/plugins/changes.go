@@ -37,6 +37,32 @@ func (s *serverRun) finish(run *supervise.Run) {
 	s.ended = report.Lines()
 }
 
+// waiting returns the line that says what the process waits for the person to agree to, or "".
+func (s *serverRun) waiting() string {
+	if s == nil {
+		return ""
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.run == nil {
+		return ""
+	}
+	return s.run.Waiting()
+}
+
+// obstacles returns the lines that say how the fence has hindered the last process, or hinders this one.
+func (s *serverRun) obstacles() []string {
+	if s == nil {
+		return nil
+	}
+	if waiting := s.waiting(); waiting != "" {
+		return []string{waiting}
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.ended
+}
+
 // during runs a call of one of the server's tools, and ends its reply with what the server changed meanwhile.
 func (s *serverRun) during(
 	ctx context.Context,

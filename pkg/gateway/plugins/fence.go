@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -24,8 +23,8 @@ type program struct {
 	policy     *policy.Policy
 	fence      *sandbox.Fence
 	supervisor *supervise.Supervisor
-	// name is the plugin's.
-	name string
+	// name is the plugin's, and dir is the folder that it starts in.
+	name, dir string
 	// isUnfenced says that the person has turned the sandbox off for it.
 	isUnfenced bool
 }
@@ -49,10 +48,17 @@ func (h *Host) newProgram(s spec) (*program, error) {
 		return nil, err
 	}
 	p := &program{path: path, policy: policy.New(settings), isUnfenced: settings.Sandbox == sandbox.Off}
+	others := h.policiesBeside(s)
+	if err := cmp.Or(p.checkOutOfReach(s, others), p.chooseDir(s.Cwd)); err != nil {
+		return nil, err
+	}
+	if !settings.Network && !settings.AsksForHosts {
+		p.env = []string{"npm_config_fetch_retries=0"} // Otherwise npx takes over a minute to give up.
+	}
 	for name, value := range s.Env {
 		p.env = append(p.env, name+"="+expandHome(value))
 	}
-	installed := p.installedPaths(s.Command[1:], h.env.Policy)
+	installed := p.installedPaths(s.Command[1:], others)
 	if !settings.Ceiling.ListsPlugin(s.Command) {
 		// Otherwise a plugin such as `cat FILE` would show any file.
 		installed = slices.DeleteFunc(installed, func(path string) bool {
@@ -64,8 +70,24 @@ func (h *Host) newProgram(s spec) (*program, error) {
 	return p, nil
 }
 
+// chooseDir sets the folder in which the program starts: cwd, or else its first.
+func (p *program) chooseDir(cwd string) (err error) {
+	if cwd == "" {
+		p.dir = p.policy.Start()
+		return nil
+	}
+	if p.dir, err = policy.FullPath(
+		cwd,
+	); err == nil &&
+		(!ondisk.Exists(p.dir) || !p.isUnfenced && p.policy.CheckRead(p.dir) != nil) {
+		return fmt.Errorf("its cwd %s is not there, or is not in its allowedPaths or readOnlyPaths", cwd)
+	}
+	return err
+}
+
 // applyTo returns settings with those replaced that the plugin declares for itself.
 func (s spec) applyTo(settings policy.Settings) (policy.Settings, error) {
+	settings.Plugin = strings.ToLower(s.Name)
 	if s.AllowedPaths != nil {
 		folders, err := fullPaths(s.AllowedPaths)
 		if err != nil {
@@ -109,24 +131,6 @@ func (s spec) applyTo(settings policy.Settings) (policy.Settings, error) {
 	return settings, nil
 }
 
-// installedPaths returns what the program must also read in order to run: the installation of each file that its
-// command names. shared is the policy of the other tools.
-func (p *program) installedPaths(args []string, shared *policy.Policy) (paths []string) {
-	for _, word := range append([]string{p.path}, args...) {
-		word = expandHome(word)
-		place := installationOf(word)
-		if place == "" || !p.policy.IsOutsideButNotDenied(place) {
-			continue
-		}
-		// A link that a tool could have made must not widen the fence.
-		if sandbox.PassesLinkInRoots(shared, word) || sandbox.PassesLinkInRoots(p.policy, word) {
-			continue
-		}
-		paths = append(paths, place, word) // The word itself brings the links on its way.
-	}
-	return paths
-}
-
 // fullPaths returns the full path for each one as the person has spelled it.
 func fullPaths(spellings list) (paths []string, err error) {
 	for _, spelled := range spellings {
@@ -147,26 +151,9 @@ func expandHome(word string) string {
 	return word
 }
 
-// installationOf returns what must be readable for a file in a command to work: its node_modules, its Python
-// environment, or else itself. It returns "" for a word that is not the full path of a file.
-func installationOf(word string) string {
-	if info, err := os.Stat(word); !filepath.IsAbs(word) || err != nil || !info.Mode().IsRegular() {
-		return ""
-	}
-	const packages = string(filepath.Separator) + "node_modules"
-	file := policy.RealPath(word)
-	if before, _, isPackaged := strings.Cut(file, packages+string(filepath.Separator)); isPackaged {
-		return before + packages
-	}
-	if environment := filepath.Dir(filepath.Dir(word)); ondisk.Exists(filepath.Join(environment, "pyvenv.cfg")) {
-		return environment
-	}
-	return file
-}
-
 // start runs the program in its fence, with command.Argv as its arguments. Where there is no sandbox it refuses, and
 // never falls back to running without one.
-func (p *program) start(ctx context.Context, command sandbox.Command, reach supervise.Reach) (*supervise.Run, error) {
+func (p *program) start(ctx context.Context, command supervise.Command, reach supervise.Reach) (*supervise.Run, error) {
 	status, err := p.fence.Status(ctx)
 	if err != nil {
 		return nil, err
@@ -177,14 +164,13 @@ func (p *program) start(ctx context.Context, command sandbox.Command, reach supe
 	}
 	command.Argv = append([]string{p.path}, command.Argv...)
 	command.Env = p.env
-	command.Dir = p.policy.Start()
+	command.Dir = p.dir
 	if !ondisk.Exists(command.Dir) {
 		command.Dir = cmp.Or(status.Temp, os.TempDir())
 	}
-	return p.supervisor.Start(ctx, supervise.Command{
-		Command: command, Tool: "plugin " + p.name, Line: strings.Join(command.Argv, " "),
-		Reach: func() supervise.Reach { return reach },
-	})
+	command.Tool, command.Line = "plugin "+p.name, strings.Join(command.Argv, " ")
+	command.Reach = func() supervise.Reach { return reach }
+	return p.supervisor.Start(ctx, command)
 }
 
 // exitError returns the error that says how a process has ended.

@@ -1,14 +1,18 @@
 package plugins
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
+	"github.com/drawbridge-mcp/drawbridge/internal/catalog"
 	"github.com/drawbridge-mcp/drawbridge/pkg/bridge"
 	"github.com/drawbridge-mcp/drawbridge/policy/approval"
 	"github.com/drawbridge-mcp/drawbridge/policy/redact"
@@ -29,14 +33,22 @@ type Host struct {
 	finder  *sandbox.Fence
 	loaded  []*plugin
 	closing sync.WaitGroup
+	late    *lateCalls
+	// servers are those among loaded, for use from any goroutine.
+	servers atomic.Pointer[[]*server]
+	// listsChanged tells the client that there may be other prompts and resources.
+	listsChanged func()
+	// allowsHost is set only for a trial. It is as in supervise.Command.
+	allowsHost func(entry string) bool
 }
 
-// A plugin is a declaration, with what has been made of it. One that is open has a server or a template.
+// A plugin is a declaration, with what has been made of it. One that is open has a server, a template or a script.
 type plugin struct {
 	source
 	Status
 	server   *server
 	template *bridge.Tool
+	script   *script
 	close    func() // nil unless the plugin is open
 }
 
@@ -48,26 +60,33 @@ type Status struct {
 	Source  string   `json:"source"`
 	Tools   []string `json:"tools"`
 	Problem string   `json:"problem,omitempty"`
+	// Program is the first word of its command, if it has one.
+	Program string `json:"program,omitempty"`
+	// IsUnfenced says that it is remote, or runs with the person's own rights.
+	IsUnfenced bool `json:"unfenced,omitempty"`
+}
+
+func newHost(env bridge.Env) *Host {
+	return &Host{
+		env:          env,
+		approvals:    approval.OpenStrict(env.Policy, env.Audit),
+		woken:        make(chan struct{}, 1),
+		finder:       sandbox.New(env.Policy),
+		late:         &lateCalls{env: env, byID: map[string]*running{}},
+		listsChanged: func() {},
+	}
 }
 
 // Open starts the plugins, and waits up to timeout for their servers. The caller must call Close.
 func Open(env bridge.Env, timeout time.Duration) *Host {
-	h := &Host{
-		env:       env,
-		approvals: approval.OpenStrict(env.Policy, env.Audit),
-		woken:     make(chan struct{}, 1),
-		finder:    sandbox.New(env.Policy),
-	}
+	h := newHost(env)
+	h.listsChanged = env.PassOn(h.pass)
+	env.KeepWhile(h.late.isBusy)
 	h.reload()
 	ctx, cancel := context.WithTimeout(context.Background(), timeout)
 	defer cancel()
-	for _, p := range h.loaded {
-		if p.server != nil {
-			select {
-			case <-p.server.Settled():
-			case <-ctx.Done():
-			}
-		}
+	for _, s := range *h.servers.Load() {
+		s.awaitStart(ctx)
 	}
 	return h
 }
@@ -82,7 +101,7 @@ func (h *Host) wake() {
 
 // reload reads the declarations, closes the plugins that are gone or changed, and opens the new ones.
 func (h *Host) reload() {
-	declared := sources(h.env.Policy.Settings)
+	declared := slices.DeleteFunc(sources(h.env.Policy.Settings), isWithheld)
 	kept := map[source]*plugin{}
 	for _, p := range h.loaded {
 		if slices.Contains(declared, p.source) {
@@ -92,6 +111,7 @@ func (h *Host) reload() {
 		}
 	}
 	h.loaded = nil
+	var servers []*server
 	for _, s := range declared {
 		p := kept[s]
 		if p == nil {
@@ -101,7 +121,21 @@ func (h *Host) reload() {
 			h.setProblem(p, h.open(p))
 		}
 		h.loaded = append(h.loaded, p)
+		if p.server != nil {
+			servers = append(servers, p.server)
+		}
 	}
+	h.servers.Store(&servers)
+}
+
+// isWithheld reports whether this process works for a token of the gateway that does not reach a plugin.
+func isWithheld(s source) bool {
+	only := os.Getenv(catalog.OnlyPluginsVariable)
+	if only == "" {
+		return false
+	}
+	parsed, _ := s.parse() // One that cannot be parsed goes by the name of its file.
+	return !slices.Contains(strings.Split(only, ","), strings.ToLower(cmp.Or(parsed.Name, s.name)))
 }
 
 // open parses a plugin's declaration, and starts its server or prepares its template.
@@ -119,9 +153,17 @@ func (h *Host) open(p *plugin) error {
 	if err := s.checkUnder(h.env.Policy.Ceiling); err != nil {
 		return err
 	}
-	if s.isTemplate() {
+	p.IsUnfenced = s.URL != "" || s.Sandbox != nil && !*s.Sandbox ||
+		s.Sandbox == nil && h.env.Policy.Sandbox == sandbox.Off
+	if s.URL == "" {
+		p.Program = s.Command[0]
+	}
+	switch {
+	case p.isScript():
+		p.script, p.close = h.openScript(p.source)
+	case s.isTemplate():
 		p.template, p.close, err = h.openTemplate(s)
-	} else {
+	default:
 		p.server, p.close, err = h.openServer(s)
 	}
 	return err
@@ -151,6 +193,8 @@ func (h *Host) offerOf(ctx context.Context, p *plugin) offer {
 	switch {
 	case p.server != nil:
 		return p.server.offer(ctx, h.wake)
+	case p.script != nil:
+		return p.script.offer(ctx, h.wake)
 	case p.template != nil:
 		return offer{tools: []bridge.Tool{*p.template}}
 	}
@@ -202,6 +246,9 @@ func (h *Host) collectTools(ctx context.Context) (tools []bridge.Tool, fingerpri
 		}
 		fingerprint += fmt.Sprint(p.source, p.Tools, offers[i].fingerprint)
 	}
+	if slices.ContainsFunc(h.loaded, func(p *plugin) bool { return p.server != nil || p.template != nil }) {
+		tools = slices.Insert(tools, 0, h.late.tool())
+	}
 	return tools, fingerprint
 }
 
@@ -225,6 +272,7 @@ func (h *Host) Offer(set func([]bridge.Tool)) (stop func()) {
 		if tools, fingerprint := h.collectTools(ctx); fingerprint != offered {
 			offered = fingerprint
 			set(tools)
+			h.listsChanged()
 		}
 	}
 	update()
@@ -250,6 +298,7 @@ func (h *Host) Offer(set func([]bridge.Tool)) (stop func()) {
 
 // Close ends every plugin.
 func (h *Host) Close() {
+	h.late.close()
 	for _, p := range h.loaded {
 		if p.isOpen() {
 			h.closing.Go(p.close)

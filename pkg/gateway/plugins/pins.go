@@ -1,6 +1,7 @@
 package plugins
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,8 +14,10 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+	"github.com/tidwall/gjson"
 
 	"github.com/drawbridge-mcp/drawbridge/internal/statefile"
+	"github.com/drawbridge-mcp/drawbridge/pkg/bridge"
 	"github.com/drawbridge-mcp/drawbridge/pkg/textfile"
 	"github.com/drawbridge-mcp/drawbridge/policy/approval"
 )
@@ -28,6 +31,10 @@ type pins struct {
 	approvals *approval.Store
 	home      string // the state folder
 	plugin    string
+}
+
+func (h *Host) pinsOf(plugin string) pins {
+	return pins{approvals: h.approvals, home: h.env.Policy.Home, plugin: plugin}
 }
 
 // A pinRecord is the stored form of pins: the canonical definition of each tool, by its name.
@@ -48,6 +55,40 @@ func canonical(definition string) string {
 	_ = value.Canonicalize() // it is valid
 	_ = value.Indent(jsontext.WithIndent("  "))
 	return string(value) + "\n"
+}
+
+// offer returns what toolFor makes of each definition, with a placeholder for those that wait for approval, whose names
+// are in held. A placeholder calls wake when it has asked for that.
+func (p pins) offer(
+	ctx context.Context, definitions map[string]string, wake func(), toolFor func(string, gjson.Result) bridge.Tool,
+) (tools []bridge.Tool, held []string, err error) {
+	held, err = p.check(withoutAsking(ctx), definitions)
+	for name, definition := range definitions {
+		tool := toolFor(name, gjson.Parse(definition))
+		if slices.Contains(held, name) {
+			tool = p.placeholder(tool.Name, definitions, wake)
+		}
+		tools = append(tools, tool)
+	}
+	return tools, held, err
+}
+
+// placeholder returns the stand-in for a tool that is held back. A call asks the person to approve the definitions, and
+// never reaches the plugin.
+func (p pins) placeholder(name string, definitions map[string]string, wake func()) bridge.Tool {
+	spec := bridge.Spec{
+		Name:        name,
+		Description: "This tool is new or has changed, and waits for the person's approval. A call asks for that.",
+		Effect:      bridge.Adds,
+	}
+	ask := func(ctx context.Context, _ any) (bridge.Reply, error) {
+		defer wake()
+		_, err := p.check(ctx, definitions)
+		approved := errors.New("the change is approved, and the call was not made; " +
+			"read the tool's new description, and call it again")
+		return bridge.Reply{}, cmp.Or(err, approved)
+	}
+	return bridge.NewToolWithSchema(spec, []byte(`{"type":"object"}`), ask)
 }
 
 // check compares definitions with the pinned ones, and pins them if they are the first or the person approves. It

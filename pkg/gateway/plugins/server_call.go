@@ -23,7 +23,13 @@ const (
 
 // call calls one of the server's tools. The reply or the error says so if the server was restarted since the last call.
 func (s *server) call(ctx context.Context, ownName string, arguments any) (bridge.Reply, error) {
-	return s.run.during(ctx, arguments, func() (bridge.Reply, error) { return s.forward(ctx, ownName, arguments) })
+	do := func(ctx context.Context) (bridge.Reply, error) {
+		return s.run.during(ctx, arguments, func() (bridge.Reply, error) {
+			answer, err := s.forward(ctx, ownName, arguments)
+			return answer, s.program.withHint(err, fullPathsIn(arguments)...)
+		})
+	}
+	return s.late.run(ctx, longCall{tool: s.fullName(ownName), timeout: s.Timeout, do: do, waiting: s.run.waiting})
 }
 
 // forward is call without what the server changed.

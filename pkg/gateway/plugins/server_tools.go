@@ -1,7 +1,6 @@
 package plugins
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -25,31 +24,23 @@ const (
 // definition waits for approval. A placeholder calls wake when it has asked for that.
 func (s *server) offer(ctx context.Context, wake func()) offer {
 	listing, downErr := s.Listing()
-	definitions, unfitErr := s.definitionsOf(listing.Tools)
-	held, pinErr := s.pins.check(withoutAsking(ctx), definitions)
-	var tools []bridge.Tool
-	for name, definition := range definitions {
-		if slices.Contains(held, name) {
-			tools = append(tools, s.placeholderTool(name, definitions, wake))
-		} else {
-			tools = append(tools, s.tool(name, gjson.Parse(definition)))
-		}
-	}
+	definitions, unfitErr := definitionsOf(listing.Tools, s.allows)
+	tools, held, pinErr := s.pins.offer(ctx, definitions, wake, s.tool)
 	return offer{
 		tools:       tools,
 		fingerprint: fmt.Sprint(definitions, held),
-		problem:     errors.Join(downErr, unfitErr, s.checkGlobs(listing.Tools), pinErr),
+		problem:     errors.Join(s.whyDown(downErr), unfitErr, s.checkGlobs(listing.Tools), pinErr),
 	}
 }
 
 // definitionsOf returns the JSON that a model would see of each allowed tool, by the server's own name for it. The
 // error names the tools that are left out as unfit.
-func (s *server) definitionsOf(tools []gjson.Result) (map[string]string, error) {
+func definitionsOf(tools []gjson.Result, allows func(name string) bool) (map[string]string, error) {
 	definitions := map[string]string{}
 	var unfit []error
 	for _, tool := range tools[:min(len(tools), maxTools)] {
 		name := tool.Get("name").Str
-		if !s.allows(name) {
+		if !allows(name) {
 			continue
 		}
 		definition := jsontext.Value(tool.Get("{description,inputSchema,annotations}").Raw)
@@ -108,24 +99,6 @@ func (s *server) allows(ownName string) bool {
 	return ownName != "" && isAllowed && !slices.ContainsFunc(s.Deny, matches)
 }
 
-// placeholderTool returns the stand-in for a tool that is held back. A call asks the person to approve the server's
-// definitions, and never reaches the server.
-func (s *server) placeholderTool(ownName string, definitions map[string]string, wake func()) bridge.Tool {
-	spec := bridge.Spec{
-		Name:        s.fullName(ownName),
-		Description: "This tool is new or has changed, and waits for the person's approval. A call asks for that.",
-		Effect:      bridge.Adds,
-	}
-	ask := func(ctx context.Context, _ any) (bridge.Reply, error) {
-		defer wake()
-		_, err := s.pins.check(ctx, definitions)
-		approved := errors.New("the change is approved, and the call was not made; " +
-			"read the tool's new description, and call it again")
-		return bridge.Reply{}, cmp.Or(err, approved)
-	}
-	return bridge.NewToolWithSchema(spec, []byte(`{"type":"object"}`), ask)
-}
-
 // tool returns the tool that passes its calls to the server's.
 func (s *server) tool(ownName string, definition gjson.Result) bridge.Tool {
 	spec := bridge.Spec{
@@ -134,10 +107,17 @@ func (s *server) tool(ownName string, definition gjson.Result) bridge.Tool {
 		Effect:      bridge.Changes,
 		OpenWorld:   s.isOpenWorld,
 	}
-	// The server's word alone is not enough to spare the person a prompt.
-	if s.isReadOnly && definition.Get("annotations.readOnlyHint").Bool() {
+	// The person has accepted the server's hints. Only the fence's word spares a call the record of its start.
+	hints := definition.Get("annotations")
+	switch {
+	case hints.Get("readOnlyHint").Bool() && s.isReadOnly:
 		spec.Effect = bridge.Reads
+	case hints.Get("readOnlyHint").Bool():
+		spec.ListedAs = new(bridge.Reads)
+	case hints.Get("destructiveHint").Type == gjson.False:
+		spec.Effect = bridge.Adds
 	}
+	spec.Idempotent = hints.Get("idempotentHint").Bool()
 	call := func(ctx context.Context, arguments any) (bridge.Reply, error) { return s.call(ctx, ownName, arguments) }
 	return bridge.NewToolWithSchema(spec, []byte(definition.Get("inputSchema").Raw), call)
 }

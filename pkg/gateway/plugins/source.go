@@ -21,13 +21,31 @@ const maxSourceSize = 256 << 10
 type source struct {
 	name    string // of its file or section
 	where   string // its place, for the person
-	content string // YAML or JSON
+	content string // YAML or JSON, or a script
 	problem string // why it could not be read
+}
+
+// isScript reports whether the source is code, and not a declaration.
+func (s source) isScript() bool { return hasExtension(s.where, ".js", ".mjs", ".cjs", ".ts") }
+
+func hasExtension(name string, extensions ...string) bool {
+	return slices.Contains(extensions, strings.ToLower(filepath.Ext(name)))
+}
+
+// Folder returns the folder of the plugins' files in a state folder.
+func Folder(home string) string { return filepath.Join(home, "plugins") }
+
+// Declared returns the name of each plugin's file or section.
+func Declared(settings policy.Settings) (names []string) {
+	for _, s := range sources(settings) {
+		names = append(names, s.name)
+	}
+	return names
 }
 
 // sources returns the declarations in the config file, and then those in the plugins folder.
 func sources(settings policy.Settings) []source {
-	return append(configSources(settings), folderSources(filepath.Join(settings.Home, "plugins"))...)
+	return append(configSources(settings), folderSources(Folder(settings.Home))...)
 }
 
 // configSources returns the declarations under `plugins:` in the config file, which holds a mapping or a list.
@@ -57,18 +75,18 @@ func configSources(settings policy.Settings) (all []source) {
 	return all
 }
 
-// folderSources returns a declaration for each YAML or JSON file in a folder that is not hidden.
+// folderSources returns a declaration for each YAML, JSON, JavaScript or TypeScript file in a folder that is not
+// hidden.
 func folderSources(folder string) (all []source) {
 	entries, _ := os.ReadDir(folder) // Most people have no such folder.
 	for _, entry := range entries {
-		extension := filepath.Ext(entry.Name())
-		isDeclaration := slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(extension))
-		if !isDeclaration || strings.HasPrefix(entry.Name(), ".") {
+		path := filepath.Join(folder, entry.Name())
+		s := source{name: strings.TrimSuffix(entry.Name(), filepath.Ext(path)), where: path}
+		if !s.isScript() && !hasExtension(path, ".yaml", ".yml", ".json") || strings.HasPrefix(entry.Name(), ".") {
 			continue
 		}
-		path := filepath.Join(folder, entry.Name())
 		content, err := readSource(path)
-		s := source{name: strings.TrimSuffix(entry.Name(), extension), where: path, content: content}
+		s.content = content
 		if err != nil {
 			s.problem = err.Error()
 		}

@@ -1,6 +1,8 @@
-// Package plugins offers other people's MCP servers, and command templates, as tools that take a bridge's call path.
+// Package plugins offers other people's MCP servers, command templates and scripts as tools that take a bridge's call
+// path.
 //
-// Start at Host. It reads each declaration (a source), parses it into a spec, and opens a server or a template.
+// Start at Host. It reads each declaration (a source), parses it into a spec, and opens a server, a template or a
+// script.
 package plugins
 
 import (
@@ -12,6 +14,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"go.yaml.in/yaml/v3"
@@ -24,16 +27,22 @@ import (
 // plainName matches the name of a plugin, or of a template's argument.
 var plainName = lazy.Regexp(`^[A-Za-z0-9][\w-]{0,63}$`)
 
-// A spec is a plugin's parsed declaration. docs/gateway.md describes its keys.
+// A spec is a plugin's parsed declaration. docs/plugins.md describes its keys.
 type spec struct {
 	Version int
 	Name    string
 	Command commandLine
 	Args    []string
 	Env     map[string]string
+	Cwd     string
+	// Timeout is the longest that a call may take.
+	Timeout duration
+	// Type is the transport, as clients' entries state it. It is found out anyway.
+	Type string
 
 	// These are for a server.
 	URL, TokenEnv string
+	Headers       map[string]string
 	Prefix        *string
 	Allow, Deny   list
 
@@ -51,6 +60,7 @@ type spec struct {
 var specKeys = []string{
 	"version", "name", "command", "args", "env", "url", "tokenEnv", "prefix", "allow", "deny", "description",
 	"arguments", "allowedPaths", "readOnlyPaths", "passEnv", "readOnly", "network", "allowedHosts", "sandbox",
+	"cwd", "timeout", "type", "headers",
 }
 
 // isTemplate reports whether the plugin is a command template, and not a server.
@@ -74,6 +84,18 @@ func (c *commandLine) UnmarshalYAML(node *yaml.Node) error {
 // tightenPlaceholders returns text with each {{ name }} written as {{name}}.
 func tightenPlaceholders(text string) string {
 	return spacedPlaceholder().ReplaceAllString(text, "{{$1}}")
+}
+
+// A duration is written as in the settings.
+type duration time.Duration
+
+func (d *duration) UnmarshalYAML(node *yaml.Node) error {
+	parsed, err := policy.ParseDuration(node.Value)
+	if err != nil {
+		return fmt.Errorf("timeout: %w", err)
+	}
+	*d = duration(parsed)
+	return nil
 }
 
 // A list may be written as one item, or with commas.
@@ -123,6 +145,10 @@ func (s source) parse() (spec, error) {
 	var parsed spec
 	if s.problem != "" {
 		return parsed, errors.New(s.problem)
+	}
+	if s.isScript() { // Its path stands for its command, as the managed policy lists it.
+		parsed = spec{Name: s.name, Command: commandLine{s.where}}
+		return parsed, parsed.check()
 	}
 	root, err := parseDocument(s.content)
 	if err != nil {
@@ -181,8 +207,13 @@ func (s spec) check() error {
 		return errors.New("its name must have up to 64 letters, digits, _ and -")
 	case (len(s.Command) == 0) == (s.URL == ""):
 		return errors.New("it needs either a command or a url")
-	case s.URL != "" && (s.isTemplate() || s.Env != nil || hasFenceKeys):
-		return errors.New("a url goes only with tokenEnv, prefix, allow and deny: what runs elsewhere cannot be fenced")
+	case s.URL != "" && (s.isTemplate() || s.Env != nil || s.Cwd != "" || hasFenceKeys):
+		return errors.New("a url goes only with tokenEnv, headers, timeout, prefix, allow and deny: " +
+			"what runs elsewhere cannot be fenced")
+	case s.URL == "" && s.Headers != nil:
+		return errors.New("only a url has headers")
+	case strings.Contains(fmt.Sprint(s.Headers), "${"):
+		return errors.New("nothing is filled in within headers; tokenEnv takes a token from a variable")
 	case s.isTemplate() && (s.Allow != nil || s.Deny != nil || s.Prefix != nil):
 		return errors.New("a description makes it a command template, which has no prefix, allow or deny; " +
 			"for a server, remove the description")

@@ -152,7 +152,13 @@ func (h *Host) openTemplate(s spec) (_ *bridge.Tool, closeFence func(), err erro
 		toolSpec.Effect = bridge.Reads
 	}
 	t := &template{program: p, words: s.Command, arguments: arguments}
-	return new(bridge.NewDeclaredTool(toolSpec, fields, t.run)), p.fence.Close, nil
+	run := func(ctx context.Context, given map[string]any) (bridge.Reply, error) {
+		return h.late.run(ctx, longCall{
+			tool: s.Name, timeout: s.Timeout,
+			do: func(ctx context.Context) (bridge.Reply, error) { return t.run(ctx, given) },
+		})
+	}
+	return new(bridge.NewDeclaredTool(toolSpec, fields, run)), p.fence.Close, nil
 }
 
 // values returns, by name, the text of each argument that is given or has a default. A path is checked by the
@@ -209,7 +215,11 @@ func (t *template) run(ctx context.Context, given map[string]any) (bridge.Reply,
 	if err != nil {
 		return bridge.Reply{}, err
 	}
-	process, err := t.start(ctx, sandbox.Command{Argv: argv}, supervise.Reach{Named: fullPathsIn(given)})
+	process, err := t.start(
+		ctx,
+		supervise.Command{Command: sandbox.Command{Argv: argv}},
+		supervise.Reach{Named: fullPathsIn(given)},
+	)
 	if err != nil {
 		return bridge.Reply{}, err
 	}
@@ -224,7 +234,7 @@ func (t *template) run(ctx context.Context, given map[string]any) (bridge.Reply,
 	lines := linesOf(ctx, process.Finish(ctx), "")
 	if exit.Code != 0 {
 		err = fmt.Errorf("%w\n%s", cmp.Or(ctx.Err(), exitError(exit)), output)
-		return withLines(bridge.Reply{}, err, lines)
+		return withLines(bridge.Reply{}, t.withHint(err), lines)
 	}
 	return withLines(bridge.Reply{Text: cmp.Or(output, "[no output]")}, nil, lines)
 }

@@ -65,6 +65,15 @@ func (s *Server) Request(ctx context.Context, r Request) (gjson.Result, error) {
 	return s.request(ctx, l, r)
 }
 
+// Notify sends a notification to the server, if that is running.
+func (s *Server) Notify(method string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.current != nil {
+		s.current.post(rpc.Encode(Object{"method": method}))
+	}
+}
+
 // List returns the items under key on every page of the list that method asks for.
 func (s *Server) List(ctx context.Context, method mcp.MCPMethod, key string) ([]gjson.Result, error) {
 	l, err := s.awaitLink(ctx)

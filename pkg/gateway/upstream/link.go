@@ -35,19 +35,23 @@ type Request struct {
 	OnProgress func(params gjson.Result)
 }
 
+// An OnRequest answers a server's own request. A result that does not exist refuses it.
+type OnRequest func(method mcp.MCPMethod, params gjson.Result) (result gjson.Result)
+
 // A link is the MCP connection to one run of a server. A server that is started again gets a new link.
 type link struct {
 	conn           *rpc.Conn
 	wire           Wire
 	onNotification func(method string)
+	onRequest      OnRequest
 	progress       sync.Map // the OnProgress of each running request that has one, by its id
 	// isProbing says that a check for signs of life is under way.
 	isProbing atomic.Bool
 }
 
 // dialLink opens a link. onNotification gets the method of each notification but progress, one at a time.
-func dialLink(dial Dial, onNotification func(method string)) (*link, error) {
-	l := &link{onNotification: onNotification}
+func dialLink(dial Dial, onNotification func(method string), onRequest OnRequest) (*link, error) {
+	l := &link{onNotification: onNotification, onRequest: onRequest}
 	l.conn = rpc.NewConn(rpc.Peer{Send: l.send, OnMessage: l.handle, OnAbandon: l.abandon})
 
 	// Holding the lock while dialling keeps an early message waiting until there is a wire to answer it on.
@@ -75,7 +79,7 @@ func (l *link) post(message []byte) {
 	_ = l.wire.Send(noWait, message)
 }
 
-// handle takes a notification or a request from the server. Of requests, only a ping is served.
+// handle takes a notification or a request from the server.
 func (l *link) handle(message rpc.Incoming) {
 	switch {
 	case message.Method == methodProgress:
@@ -85,10 +89,21 @@ func (l *link) handle(message rpc.Incoming) {
 	case !message.ID.Exists():
 		l.onNotification(message.Method)
 	case message.Method == string(mcp.MethodPing):
-		l.post(rpc.Encode(Object{"id": jsontext.Value(message.ID.Raw), "result": Object{}}))
+		l.answer(message.ID, gjson.Parse("{}"))
+	case l.onRequest != nil:
+		go func() { l.answer(message.ID, l.onRequest(mcp.MCPMethod(message.Method), message.Params)) }()
 	default:
-		l.post(rpc.EncodeError(message.ID.Raw, mcp.METHOD_NOT_FOUND, "this client does not offer that"))
+		l.answer(message.ID, gjson.Result{})
 	}
+}
+
+// answer sends the result of a server's request, or refuses that if the result does not exist.
+func (l *link) answer(id, result gjson.Result) {
+	if !result.Exists() {
+		l.post(rpc.EncodeError(id.Raw, mcp.METHOD_NOT_FOUND, "this client does not offer that"))
+		return
+	}
+	l.post(rpc.Encode(Object{"id": jsontext.Value(id.Raw), "result": jsontext.Value(result.Raw)}))
 }
 
 // request returns the result of r. The error is rpc.ErrLost, that of ctx, or the start of the server's own message.

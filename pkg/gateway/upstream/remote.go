@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net/http"
 	"net/url"
 	"strings"
 	"sync"
@@ -17,7 +18,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/drawbridge-mcp/drawbridge/internal/rpc"
-	"github.com/drawbridge-mcp/drawbridge/policy"
+	"github.com/drawbridge-mcp/drawbridge/pkg/gateway/signin"
 )
 
 const (
@@ -27,25 +28,41 @@ const (
 	maxNotifying = 64
 )
 
-// Remote returns the Dial for a server that speaks Streamable HTTP, or else the older SSE. The token may be empty.
-// The wire is never lost: it repeats the handshake when the server has forgotten the session.
-func Remote(address, token string) (Dial, error) {
-	endpoint, err := url.Parse(strings.TrimSpace(address))
-	if err != nil || endpoint.Host == "" || endpoint.Scheme != "http" && endpoint.Scheme != "https" {
-		return nil, errors.New("the URL must start with http:// or https://")
+// Credentials say who calls a remote server.
+type Credentials struct {
+	// Token is a bearer token, or "". Headers may be nil.
+	Token   string
+	Headers map[string]string
+	// Logins are used where neither of those authorizes.
+	Logins signin.Store
+}
+
+// Remote returns the Dial for a server that speaks Streamable HTTP, or else the older SSE. The wire is never lost: it
+// repeats the handshake when the server has forgotten the session.
+func Remote(address string, credentials Credentials) (Dial, error) {
+	endpoint, err := signin.ParseURL(address)
+	if err != nil {
+		return nil, err
 	}
 	headers := map[string]string{}
-	token = strings.TrimSpace(token)
-	if token != "" {
-		if endpoint.Scheme == "http" && !policy.IsLoopback(endpoint.Hostname()) {
-			return nil, errors.New("a token is not sent to another machine without TLS; use https://")
-		}
+	for name, value := range credentials.Headers {
+		headers[http.CanonicalHeaderKey(name)] = value
+	}
+	if token := strings.TrimSpace(credentials.Token); token != "" {
 		headers["Authorization"] = "Bearer " + strings.TrimPrefix(token, "Bearer ")
+	}
+	if len(headers) > 0 && !signin.IsPrivate(endpoint) {
+		return nil, errors.New("a token or a header is not sent to another machine without TLS; use https://")
+	}
+	client := signin.NewClient()
+	if headers["Authorization"] == "" {
+		client.Transport = credentials.Logins.Transport(endpoint)
 	}
 	return func(onMessage func(string), _ func(error)) (Wire, error) {
 		r := &remote{
 			url:       endpoint,
 			headers:   headers,
+			client:    client,
 			onMessage: onMessage,
 			notifying: make(chan struct{}, maxNotifying),
 		}
@@ -58,6 +75,7 @@ func Remote(address, token string) (Dial, error) {
 type remote struct {
 	url       *url.URL
 	headers   map[string]string
+	client    *http.Client
 	onMessage func(string)
 	ctx       context.Context //nolint:containedctx // It bounds the wire, and no one call.
 	cancel    context.CancelFunc
@@ -190,6 +208,9 @@ func (r *remote) awaitTurn(ctx context.Context) bool {
 func (r *remote) explain(err error) string {
 	if errors.Is(err, transport.ErrAuthorizationRequired) || errors.Is(err, transport.ErrUnauthorized) {
 		return r.url.Host + " refused the token, or needs one"
+	}
+	if needed, is := errors.AsType[*signin.NeededError](err); is {
+		return needed.Error()
 	}
 	if urlErr, hasURL := errors.AsType[*url.Error](err); hasURL {
 		err = urlErr.Err

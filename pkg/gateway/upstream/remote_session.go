@@ -93,6 +93,7 @@ func (r *remote) newStreamableSession() (*session, error) {
 	streamable, err := transport.NewStreamableHTTP(
 		r.url.String(),
 		transport.WithHTTPHeaders(r.headers),
+		transport.WithHTTPBasicClient(r.client),
 		transport.WithContinuousListening(), //nolint:staticcheck // A session with a handshake hears of changes there.
 		transport.WithHTTPLogger(slog.New(slog.DiscardHandler)),
 	)
@@ -107,6 +108,7 @@ func (r *remote) newSSESession() (*session, error) {
 	sse, err := transport.NewSSE(
 		r.url.String(),
 		transport.WithHeaders(r.headers),
+		transport.WithHTTPClient(r.client),
 		transport.WithSSELogger(slog.New(slog.DiscardHandler)),
 		transport.WithResponseTimeout(time.Hour),
 	)

@@ -26,6 +26,9 @@ const (
 	relistDelay = 20 * time.Millisecond
 )
 
+// ErrStarting is why a server is down until its first start has succeeded or failed.
+var ErrStarting = errors.New("it is still starting")
+
 // Options describe a server to Keep.
 type Options struct {
 	// Name stands for the server in errors and logs.
@@ -40,6 +43,8 @@ type Options struct {
 	// OnNotification gets the method of each notification. The one for changed tools comes once Listing has the new
 	// tools, and also after each start.
 	OnNotification func(method string)
+	// OnRequest may be nil. A ping does not reach it.
+	OnRequest OnRequest
 }
 
 // A Listing is what a server last said that it offers.
@@ -78,7 +83,7 @@ func Keep(options Options) *Server {
 		settled: make(chan struct{}),
 		ended:   make(chan struct{}),
 		up:      make(chan struct{}),
-		problem: errors.New("it is still starting"),
+		problem: ErrStarting,
 	}
 	s.settle = sync.OnceFunc(func() { close(s.settled) })
 	go s.supervise(ctx)
@@ -130,7 +135,7 @@ func (s *Server) runOnce(ctx context.Context) error {
 		case toolsChanged <- struct{}{}:
 		default:
 		}
-	})
+	}, s.OnRequest)
 	if err != nil {
 		return err
 	}

@@ -183,7 +183,7 @@ func TestRemoteChecksItsAddressBeforeDialling(t *testing.T) {
 	for address, want := range map[string]string{
 		"far.invalid": "must start with", "ftp://far.invalid": "must start with", "http://far.invalid": "without TLS",
 	} {
-		_, err := Remote(address, "secret")
+		_, err := Remote(address, Credentials{Token: "secret"})
 		testkit.Fails(t, err, want)
 	}
 }

@@ -7,6 +7,8 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tidwall/gjson"
+
+	"github.com/drawbridge-mcp/drawbridge/internal/catalog"
 )
 
 // An Entry tells a client how to start one server.
@@ -64,4 +66,18 @@ const bundleScript = `chmod +x "$(dirname "$0")"/* 2>/dev/null; exec "$0" "$@"`
 // bundle with the mode 0600.
 func BundleArgs(program string, args ...string) []string {
 	return append([]string{"-c", bundleScript, program}, args...)
+}
+
+// URL returns the address of a remote server's entry, under whichever name its client has for that, or "".
+func (e Entry) URL() string {
+	return cmp.Or(e.Field("url").Str, e.Field("serverUrl").Str, e.Field("httpUrl").Str)
+}
+
+// GatewayArgs returns the arguments after `drawbridge serve`, and reports whether the entry starts that.
+func (e Entry) GatewayArgs() (args []string, isGateway bool) {
+	inner, _ := e.InsideWSL()
+	if e.Program() != catalog.CommandLine || len(inner.Args) == 0 || inner.Args[0] != "serve" {
+		return nil, false
+	}
+	return inner.Args[1:], true
 }

@@ -1,7 +1,7 @@
 package doctor
 
 import (
-	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -9,6 +9,7 @@ import (
 
 	"github.com/drawbridge-mcp/drawbridge/internal/catalog"
 	"github.com/drawbridge-mcp/drawbridge/internal/lazy"
+	"github.com/drawbridge-mcp/drawbridge/internal/spelling"
 	"github.com/drawbridge-mcp/drawbridge/pkg/setup/clients"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 )
@@ -34,6 +35,8 @@ type server struct {
 	reach *policy.Reach
 	// sandbox is the mechanism that the shell bridge reports, or "".
 	sandbox string
+	// unfencedPlugins are those of a gateway that are remote, or have the sandbox off.
+	unfencedPlugins []string
 }
 
 // add records a finding about the server.
@@ -72,7 +75,7 @@ func (f *file) checkEntry(name string) *server {
 	}
 	raw := f.config.Raw(name)
 	hasCommand := s.written.Command != ""
-	hasURL := cmp.Or(raw.Get("url").Str, raw.Get("serverUrl").Str, raw.Get("httpUrl").Str) != ""
+	hasURL := s.written.URL() != ""
 	holdsEntries := len(raw.Get("@values.#.command").Array()) > 0
 	inner, distro := s.written.InsideWSL()
 	switch {
@@ -136,7 +139,7 @@ func (s *server) remoteFinding() Item {
 	switch {
 	case s.client == clients.Desktop:
 		return fault("remote-entry", "Desktop's config takes no url, so it skips this entry",
-			`add it under Settings, Connectors, or use "command": "npx", "args": ["-y", "mcp-remote", "<url>"]`)
+			"add it under Settings, Connectors, or run `drawbridge plugins import`")
 	case s.client == clients.Code && s.written.Type == "":
 		return fault("remote-entry", "it has a url and no type, so Claude Code skips it", `add "type": "http"`)
 	}
@@ -145,7 +148,25 @@ func (s *server) remoteFinding() Item {
 
 // checkBeforeStart checks the entry's command, arguments and environment, and decides whether it can be started.
 func (s *server) checkBeforeStart() {
+	s.checkFields()
 	s.startable = s.checkCommand()
 	s.checkArguments()
 	s.checkEnv()
+}
+
+// mistakenFields has, by spelling.Key, the names that people give to an entry's args and env.
+var mistakenFields = map[string]string{
+	"args": "args", "arg": "args", "arguments": "args", "argv": "args", "params": "args", "parameters": "args",
+	"env": "env", "envs": "env", "environment": "env", "envvars": "env", "environmentvariables": "env",
+}
+
+// checkFields names each field that the client ignores, and that was meant as another.
+func (s *server) checkFields() {
+	for name := range gjson.ParseBytes(s.written.Other).ForEach {
+		if meant := mistakenFields[spelling.Key(name.Str)]; meant != "" &&
+			(s.client != clients.Codex || name.Str != "env_vars") {
+			s.add(fault("unknown-field", fmt.Sprintf("%s ignores its %q", s.client.Title, name.Str),
+				fmt.Sprintf("rename that to %q", meant)))
+		}
+	}
 }

@@ -174,7 +174,7 @@ func (e extension) entry() (entry clients.Entry, isComplete bool) {
 	values := e.variables()
 	isComplete = true
 	expand := func(text string) string {
-		text = variableReference().ReplaceAllStringFunc(text, func(reference string) string {
+		text = clients.VariableReference().ReplaceAllStringFunc(text, func(reference string) string {
 			isComplete = isComplete && values[reference].Exists()
 			return values[reference].String()
 		})

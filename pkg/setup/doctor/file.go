@@ -92,6 +92,7 @@ func (f *file) check() {
 	for _, name := range f.config.Names() {
 		f.servers = append(f.servers, f.checkEntry(name))
 	}
+	f.checkSharedFolders()
 	if !f.isProjectPart() {
 		f.checkKeys()
 		f.checkUnreadFiles()

@@ -25,6 +25,8 @@ func reachSection(m clients.Machine, servers []*server) *Section {
 			for _, item := range s.bridgeReach(m.System) {
 				section.add(subject, item)
 			}
+		} else if s.isGateway() && len(s.tools) > 0 {
+			section.add(subject, s.gatewayReach())
 		} else if s.bridge() == "" && len(s.tools) > 0 {
 			section.add(subject, s.foreignReach())
 		}

@@ -77,6 +77,8 @@ func (s *server) checkAnswer(health *Health) {
 	s.checkTools()
 	if s.bridge() != "" {
 		s.checkBridge()
+	} else if s.isGateway() {
+		s.checkPlugins()
 	}
 	item := okay("answers", fmt.Sprintf("started in %d ms, and lists %s in %.1f KB",
 		health.StartMillis, reply.Count(health.Tools, "tool"), float64(health.ListBytes)/1024))
@@ -112,7 +114,8 @@ func (s *server) checkBridge() {
 
 // checkFolders checks that a bridge has an allowed folder, and that each is there.
 func (s *server) checkFolders() {
-	if len(s.reach.Folders) == 0 {
+	isNamed := slices.ContainsFunc(s.items, func(item Item) bool { return item.Code == "no-folders" })
+	if len(s.reach.Folders) == 0 && !isNamed {
 		s.add(fault("no-folders", "it has no allowed folder", "run `drawbridge allow FOLDER`"))
 	}
 	for _, folder := range s.reach.Folders {

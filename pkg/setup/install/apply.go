@@ -10,6 +10,7 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
 	"github.com/drawbridge-mcp/drawbridge/pkg/setup/clients"
 	"github.com/drawbridge-mcp/drawbridge/pkg/setup/fencecheck"
+	"github.com/drawbridge-mcp/drawbridge/pkg/setup/programs"
 )
 
 // apply saves the policy and the clients' configs, and starts each new entry to check it.
@@ -80,7 +81,11 @@ func (p *plan) saveAndProbe(ctx context.Context, out io.Writer, config *clients.
 			return err
 		}
 	}
-	for _, bridge := range p.bridges {
+	started := p.bridges
+	if p.asGateway {
+		started = []programs.Program{{Name: gatewayName}}
+	}
+	for _, bridge := range started {
 		entry, err := config.Entry(bridge.Name)
 		if err != nil {
 			return err

@@ -27,6 +27,8 @@ type dialogue struct {
 	lines       chan string
 	interrupted <-chan struct{}
 	err         error
+	// takesDefaults answers every question with its default.
+	takesDefaults bool
 }
 
 // newDialogue starts to read the terminal's input. Cancelling ctx interrupts the dialogue.
@@ -66,6 +68,10 @@ func (d *dialogue) ask(question, defaultAnswer string, accept func(answer string
 
 // readLine returns the next line that is typed, or false if the person has left.
 func (d *dialogue) readLine() (string, bool) {
+	if d.takesDefaults {
+		fmt.Fprintln(d.Out)
+		return "", true
+	}
 	select {
 	case line, ok := <-d.lines:
 		return line, ok

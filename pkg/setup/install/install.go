@@ -33,6 +33,8 @@ type Options struct {
 	Network string
 	// Hosts replace the allowed hosts, unless they are nil.
 	Hosts policy.Hosts
+	// Gateway writes one entry for all the bridges and the plugins.
+	Gateway bool
 	// DryRun shows what would be written, and writes nothing.
 	DryRun bool
 }

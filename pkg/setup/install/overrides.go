@@ -31,11 +31,12 @@ func entriesThatUseFolders(gatewayArgs func([]string) []string) []bridgeEntry {
 			entry, _ := outer.InsideWSL()
 			title := fmt.Sprintf("the entry %q of %s (%s)", name, config.Client.Title, config.Path)
 			bridge := catalog.BridgeOf(entry.Program())
+			serveArgs, isGateway := entry.GatewayArgs()
 			switch {
 			case catalog.NeedsFolders(bridge):
 				found = append(found, bridgeEntry{title: title, bridge: bridge, args: entry.Args, env: entry.Env})
-			case entry.Program() == catalog.CommandLine && len(entry.Args) > 0 && entry.Args[0] == "serve":
-				found = append(found, bridgeEntry{title: title, args: gatewayArgs(entry.Args[1:]), env: entry.Env})
+			case isGateway:
+				found = append(found, bridgeEntry{title: title, args: gatewayArgs(serveArgs), env: entry.Env})
 			}
 		}
 	}

@@ -24,6 +24,8 @@ type plan struct {
 	dropped []string
 
 	bridges []programs.Program
+	// asGateway serves them all through one entry.
+	asGateway bool
 	// configs are the clients' config files, with the new entries set and not yet saved.
 	configs []*clients.Config
 	// unsaved is the one of configs that is only printed, because Claude Desktop is not installed. It may be nil.
@@ -34,7 +36,7 @@ type plan struct {
 
 // newPlan works out an installation. It writes nothing and starts no bridge.
 func newPlan(options Options) (*plan, error) {
-	p := &plan{}
+	p := &plan{asGateway: options.Gateway}
 	if err := p.planPolicy(options); err != nil {
 		return nil, err
 	}
@@ -116,10 +118,10 @@ func (p *plan) loadConfigs(target clients.Target) (err error) {
 
 // planConfig sets each bridge's entry in one client's config, with what the relay needs beside its entry.
 func (p *plan) planConfig(config *clients.Config, target clients.Target) error {
+	if err := p.setEntries(config); err != nil {
+		return err
+	}
 	for _, bridge := range p.bridges {
-		if err := p.setEntry(config, bridge); err != nil {
-			return err
-		}
 		if bridge.Name == relayProgram && takesRelayHook(config, target) {
 			hooks, err := hooksWithRelay(bridge, p.settings.Home)
 			if err != nil {
@@ -130,6 +132,19 @@ func (p *plan) planConfig(config *clients.Config, target clients.Target) error {
 	}
 	if config.Client == clients.Desktop && len(p.settings.JobBridges) == 0 {
 		return limitJobBridges(config)
+	}
+	return nil
+}
+
+// setEntries sets the gateway's entry, or else one for each bridge.
+func (p *plan) setEntries(config *clients.Config) error {
+	if p.asGateway {
+		return p.planGateway(config)
+	}
+	for _, bridge := range p.bridges {
+		if err := p.setEntry(config, bridge); err != nil {
+			return err
+		}
 	}
 	return nil
 }
@@ -153,17 +168,22 @@ func (p *plan) setEntry(config *clients.Config, bridge programs.Program) error {
 // would override what they have just asked for.
 func (p *plan) updatedEntry(place clients.Place, old clients.Entry, bridge programs.Program) clients.Entry {
 	entry, _ := old.InsideWSL()
-	entry.Command = bridge.Path
+	entry.Args, entry.Env = policy.WithoutOverrides(entry.Args, entry.Env, p.changes)
+	if bridge.Name == relayProgram && place.Client != clients.Desktop && entry.Env["RELAY_SIDE"] == "" {
+		entry.Env["RELAY_SIDE"] = "code"
+	}
+	return placed(entry, bridge, place, p.settings.Home)
+}
+
+// placed returns an entry as it starts a program from a client's config. Its Env must not be nil.
+func placed(entry clients.Entry, program programs.Program, place clients.Place, home string) clients.Entry {
+	entry.Command = program.Path
 	if needsEntryType(place.Client) {
 		entry.Type = "stdio"
 	}
-	entry.Args, entry.Env = policy.WithoutOverrides(entry.Args, entry.Env, p.changes)
 	delete(entry.Env, "DRAWBRIDGE_HOME")
 	if os.Getenv("DRAWBRIDGE_HOME") != "" { // The client would not pass the variable on.
-		entry.Env["DRAWBRIDGE_HOME"] = p.settings.Home
-	}
-	if bridge.Name == relayProgram && place.Client != clients.Desktop && entry.Env["RELAY_SIDE"] == "" {
-		entry.Env["RELAY_SIDE"] = "code"
+		entry.Env["DRAWBRIDGE_HOME"] = home
 	}
 	if place.Distro != "" {
 		return entry.ThroughWSL(place.Distro)

@@ -65,12 +65,12 @@ func limitJobBridges(config *clients.Config) error {
 	return config.SetEntry(relayProgram, entry)
 }
 
-// jobBridges returns the bridges other than the relay that have an entry in a config. It always includes filesystem,
-// without which a job is of no use.
-func jobBridges(config *clients.Config) []string {
+// jobBridges returns the bridges other than the relay that have an entry in a config, or are among the served. It
+// always includes filesystem, without which a job is of no use.
+func jobBridges(config *clients.Config, served ...string) []string {
 	var bridges []string
 	for _, name := range catalog.Names() {
-		if name != "relay" && config.Raw(name+catalog.Suffix).Exists() {
+		if name != "relay" && (config.Raw(name+catalog.Suffix).Exists() || slices.Contains(served, name)) {
 			bridges = append(bridges, name)
 		}
 	}

@@ -10,13 +10,14 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/internal/catalog"
 	"github.com/drawbridge-mcp/drawbridge/pkg/setup/clients"
 	"github.com/drawbridge-mcp/drawbridge/pkg/setup/programs"
+	"github.com/drawbridge-mcp/drawbridge/policy"
 )
 
 // UninstallOptions say which entries to remove.
 type UninstallOptions struct {
 	// Target is where to remove them. The default is every client.
 	Target clients.Target
-	// Bridges holds names as the person typed them. The default is every bridge.
+	// Bridges holds names as the person typed them. The default is every bridge, and the gateway.
 	Bridges []string
 	// DryRun shows what would be removed, and writes nothing.
 	DryRun bool
@@ -29,9 +30,6 @@ func Uninstall(ctx context.Context, out io.Writer, options UninstallOptions) err
 	if loadErr != nil && configs == nil {
 		return loadErr
 	}
-	if len(options.Bridges) == 0 {
-		options.Bridges = catalog.Names()
-	}
 	foundAny := false
 	for _, config := range configs {
 		found, err := uninstallFrom(out, config, options)
@@ -39,6 +37,12 @@ func Uninstall(ctx context.Context, out io.Writer, options UninstallOptions) err
 			return err
 		}
 		foundAny = foundAny || found
+	}
+	if home, _ := policy.Home(); len(options.Bridges) == 0 && len(readImports(home)) > 0 {
+		fmt.Fprintln(
+			out,
+			"Some servers were imported as plugins; `drawbridge plugins restore` gives them their entries back.",
+		)
 	}
 	if !foundAny {
 		fmt.Fprintln(out, "No bridge is installed there.")
@@ -54,7 +58,7 @@ func uninstallFrom(out io.Writer, config *clients.Config, options UninstallOptio
 	if err != nil || len(removed) == 0 {
 		return false, err
 	}
-	isRelay := func(name string) bool { return strings.HasPrefix(name, relayProgram) }
+	isRelay := func(name string) bool { return strings.HasPrefix(name, relayProgram) || name == gatewayName }
 	if slices.ContainsFunc(removed, isRelay) && takesRelayHook(config, options.Target) {
 		if err := removeRelayHook(out, options.DryRun); err != nil {
 			return false, err
@@ -81,6 +85,14 @@ func uninstallFrom(out io.Writer, config *clients.Config, options UninstallOptio
 // an entry that has a bridge's name and starts someone else's server.
 func removeEntries(config *clients.Config, bridges []string) ([]string, error) {
 	var removed []string
+	if len(bridges) == 0 {
+		bridges = catalog.Names()
+		entry, _ := config.Entry(gatewayName)
+		if _, isGateway := entry.GatewayArgs(); isGateway {
+			config.RemoveEntry(gatewayName)
+			removed = append(removed, gatewayName)
+		}
+	}
 	for _, typed := range bridges {
 		program, err := programs.NameOf(typed)
 		if err != nil {
