@@ -19,7 +19,7 @@ const ceilingVersion = 1
 
 // LoadCeiling returns the managed policy, or nil if this machine has none. No variable moves its file, since the person
 // could set that.
-func LoadCeiling() (*Ceiling, error) { return readCeiling(ceilingFile()) }
+func LoadCeiling() (*Ceiling, error) { return readCeiling(CeilingFile()) }
 
 func readCeiling(path string) (*Ceiling, error) {
 	if _, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) {

@@ -8,8 +8,8 @@ import (
 	"syscall"
 )
 
-// ceilingFile returns where the managed policy is, if there is one.
-func ceilingFile() string {
+// CeilingFile returns where the managed policy is, if there is one.
+func CeilingFile() string {
 	if runtime.GOOS == "darwin" {
 		return "/Library/Application Support/Drawbridge/policy.yaml"
 	}

@@ -9,8 +9,8 @@ import (
 	"golang.org/x/sys/windows"
 )
 
-// ceilingFile returns where the managed policy is, if there is one. In ProgramData anyone could make its folder.
-var ceilingFile = sync.OnceValue(func() string {
+// CeilingFile returns where the managed policy is, if there is one. In ProgramData anyone could make its folder.
+var CeilingFile = sync.OnceValue(func() string {
 	programs, _ := windows.KnownFolderPath(windows.FOLDERID_ProgramFiles, 0)
 	return filepath.Join(cmp.Or(programs, `C:\Program Files`), "Drawbridge", "policy.yaml")
 })

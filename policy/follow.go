@@ -142,13 +142,13 @@ func (f *Follower) hasCeilingChanged() bool {
 		return false
 	}
 	f.ceilingChecked = time.Now()
-	info, _ := nofollow.StatTarget(ceilingFile()) // A missing file has the zero Info.
+	info, _ := nofollow.StatTarget(CeilingFile()) // A missing file has the zero Info.
 	return info != f.ceilingInfo
 }
 
 // adopt puts a content of the file in force.
 func (f *Follower) adopt(content configContent) {
-	f.ceilingInfo, _ = nofollow.StatTarget(ceilingFile())
+	f.ceilingInfo, _ = nofollow.StatTarget(CeilingFile())
 	settings, err := f.source.settings(content)
 	settings.liveHosts = new(atomic.Pointer[Hosts])
 	settings.liveHosts.Store(&settings.AllowedHosts)

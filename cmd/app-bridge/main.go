@@ -30,6 +30,9 @@ func tools(env bridge.Env, history *app.History) []bridge.Tool {
 		setOracleTools(declared)
 	})
 	env.OnClose(s.Close)
+	if app.HasTarget(env.Policy) { // Its events are gathered from the start.
+		env.KeepRunning()
+	}
 	all := []bridge.Tool{
 		listWindows(s),
 		snapshot(s),

@@ -6,10 +6,12 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/shirou/gopsutil/v4/process"
 	"github.com/tidwall/gjson"
 
@@ -143,4 +145,43 @@ func TestTheLazyGateway(t *testing.T) {
 			testkit.Omits(t, strings.ToLower(g.OK("run_command", call)), "approval")
 		}
 	}
+}
+
+func TestAChildRestsUntilItsFirstCallOrAChangeOfItsSettings(t *testing.T) {
+	t.Parallel()
+	p := newPerson(t)
+	p.Write("a.txt", "hello")
+	p.runs("allow", ".")
+	start := func() *bridgetest.Bridge {
+		return bridgetest.Connect(p.World, p.command(filepath.Join(built, "drawbridge"), "serve"), "")
+	}
+	running := func(g *bridgetest.Bridge) int {
+		children, _ := (&process.Process{Pid: int32(g.Process.Pid)}).Children()
+		return len(children)
+	}
+	first := start()
+	g := start()
+	testkit.Equal(t, fmt.Sprint(g.Listed()), fmt.Sprint(first.Listed()))
+	resources, err := g.Client.ListResources(t.Context(), mcp.ListResourcesRequest{})
+	testkit.Check(t, err)
+	testkit.Contains(t, fmt.Sprint(resources.Resources), "ui://")
+	if runtime.GOOS != "windows" { // There a console has a process too.
+		testkit.Equal(t, running(first)+running(g), 0)
+		testkit.Contains(t, g.OK("read_file", object{"path": "a.txt"}), "hello")
+		testkit.Equal(t, running(g), 1)
+	}
+
+	changes := first.ToolListChanges()
+	testkit.Equal(t, first.Listed()["write_file"].Exists(), false)
+	p.runs("allow", ".", "--write")
+	testkit.Eventually(t, "the tools that write", func() bool {
+		return changes.Load() > 0 && first.Listed()["write_file"].Exists()
+	})
+	testkit.Equal(t, start().Listed()["write_file"].Exists(), true)
+
+	offers, _ := filepath.Glob(filepath.Join(p.State(), "cache", "offers", "*.json"))
+	for _, offer := range offers {
+		p.Write(offer, `{"v": 1, "tools": [`)
+	}
+	start().OK("write_file", object{"path": "a.txt", "content": "new"})
 }

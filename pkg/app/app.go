@@ -54,6 +54,11 @@ type Service struct {
 // AttachesToBrowser reports whether the settings name a browser's debugger, and not an app.
 func AttachesToBrowser(p *policy.Policy) bool { return guard.TargetOf(p).IsBrowser() }
 
+// HasTarget reports whether the settings name something to attach to, or an app is running.
+func HasTarget(p *policy.Policy) bool {
+	return guard.TargetOf(p) != guard.Target{} || len(cardsIn(p.Home)) > 0
+}
+
 // Open returns a Service that keeps attaching until it is closed, and calls onOracles whenever an app comes or goes.
 // It tries once before it returns, so that the first list of tools has the oracles.
 func Open(history *History, p *policy.Policy, onOracles func(*Service, []Oracle)) *Service {

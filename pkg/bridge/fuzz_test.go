@@ -20,7 +20,7 @@ func FuzzRequest(f *testing.F) {
 		Env  map[string]string   `json:"env,omitempty"`
 	}]())
 	f.Fuzz(func(t *testing.T, line []byte) {
-		r := decodeRequest(line)
+		r := decodeRequest(line, false)
 		for _, echoed := range []jsontext.Value{r.id, r.progress.token} {
 			if len(echoed) > 0 && !echoed.IsValid() {
 				t.Fatalf("%q would go into a reply", echoed)

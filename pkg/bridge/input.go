@@ -11,7 +11,7 @@ import (
 
 // readRequest returns the next message, or nil for a blank line. It may return a last message together with the error
 // that ends the input.
-func readRequest(in *bufio.Reader) (*request, error) {
+func readRequest(in *bufio.Reader, isForwarded bool) (*request, error) {
 	line, err := in.ReadSlice('\n')
 	if errors.Is(err, bufio.ErrBufferFull) {
 		parts := [][]byte{bytes.Clone(line)}
@@ -30,7 +30,7 @@ func readRequest(in *bufio.Reader) (*request, error) {
 	if len(line) == 0 {
 		return nil, err
 	}
-	r := decodeRequest(line)
+	r := decodeRequest(line, isForwarded)
 	r.size = len(line)
 	return r, err
 }

@@ -83,9 +83,13 @@ var toolSeparators = strings.NewReplacer(".", "_", ":", "_")
 func ListedName(called string) string { return toolSeparators.Replace(called) }
 
 // decodeRequest returns the request in a line, with decodeErr set if that cannot be used. It keeps no reference to
-// line.
-func decodeRequest(line []byte) *request {
+// line. If isForwarded, a call's arguments are checked, and left as a jsontext.Value.
+func decodeRequest(line []byte, isForwarded bool) *request {
 	var e envelope
+	var undecoded jsontext.Value
+	if isForwarded {
+		e.Params.Arguments = &undecoded
+	}
 	if err := json.Unmarshal(line, &e); err != nil {
 		return salvage(line, nil, explainDecoding(err))
 	}
@@ -94,6 +98,9 @@ func decodeRequest(line []byte) *request {
 	}
 	source := func() gjson.Result { return gjson.GetBytes(line, "params.arguments") }
 	e.Params.Arguments = args.KeepLargeNumbers(e.Params.Arguments, source)
+	if isForwarded {
+		e.Params.Arguments = undecoded
+	}
 	return e.toolCall(nil)
 }
 

@@ -30,6 +30,8 @@ type Server struct {
 	session       *session
 	trace         *trace.Writer
 	sampling      sampling
+	// forwards says that the server is a gateway, which has no use for a call's arguments.
+	forwards bool
 	// passesOn says that its toolsets have a PassThrough.
 	passesOn bool
 	// askedAt has, by their hashes, when the open questions went to the client as results.
@@ -113,7 +115,9 @@ func (s *Server) hideUnlisted(_ context.Context, _ any, request *mcp.ListToolsRe
 		return true
 	})
 	if meta := request.Params.Meta; meta != nil && meta.AdditionalFields[UnlistedKey] != nil {
-		result.Meta = mcp.NewMetaFromMap(map[string]any{UnlistedKey: unlisted})
+		result.Meta = mcp.NewMetaFromMap(
+			map[string]any{UnlistedKey: unlisted, MayRestKey: set.Err == nil && !set.keepsRunning},
+		)
 	}
 }
 

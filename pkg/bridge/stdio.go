@@ -100,7 +100,7 @@ func (c *connection) shutDown(ctx context.Context, cancelCalls func()) {
 // depends on the client alone, and never on a call that waits for a later message.
 func (c *connection) read(ctx context.Context) {
 	for c.out.awaitAtMost(ctx, maxUnread) {
-		r, err := readRequest(c.in)
+		r, err := readRequest(c.in, c.forwards)
 		var answer func()
 		if r != nil {
 			answer = c.accept(ctx, r)

@@ -33,6 +33,9 @@ func (e Env) OnNarrow(do func()) { e.set.onNarrow = append(e.set.onNarrow, do) }
 // closed for as long as isBusy returns true.
 func (e Env) KeepWhile(isBusy func() bool) { e.set.isBusy = isBusy }
 
+// KeepRunning tells a gateway that the bridge has work before its first call, and so must not be left to rest.
+func (e Env) KeepRunning() { e.set.keepsRunning = true }
+
 // Offer makes the bridge offer prompts to its client.
 func (e Env) Offer(prompts Prompts) { e.set.prompts = &prompts }
 
@@ -57,6 +60,7 @@ type toolset struct {
 	onClose, onNarrow []func()
 	isBusy            func() bool
 	pass              PassThrough
+	keepsRunning      bool
 	// offeredBy is set once a server offers the toolset.
 	offeredBy atomic.Pointer[server.MCPServer]
 

@@ -7,11 +7,7 @@ import (
 	"errors"
 	"io"
 	"math"
-	"runtime"
-	"sync/atomic"
 	"unicode/utf8"
-
-	"golang.org/x/sync/errgroup"
 )
 
 // seek returns a reader at the first line of the range, and that line's number. The reader can peek at budget bytes.
@@ -69,35 +65,6 @@ func (src *source) findLastLines(ctx context.Context, n int) (offset int64, foun
 		end = start
 	}
 	return 0, found + 1, nil
-}
-
-// lineNumberAt returns the number, counted from 1, of the line at a byte offset. Each core counts a part of the file.
-func (src *source) lineNumberAt(ctx context.Context, offset int64) (int, error) {
-	var newlines atomic.Int64
-	var parts errgroup.Group
-	partSize := max(offset/int64(runtime.GOMAXPROCS(0))+1, 4*streamBufferSize)
-	for start := int64(0); start < offset; start += partSize {
-		parts.Go(func() error {
-			count, err := countNewlines(ctx, io.NewSectionReader(src, start, min(partSize, offset-start)))
-			newlines.Add(count)
-			return err
-		})
-	}
-	err := parts.Wait()
-	return int(newlines.Load()) + 1, err
-}
-
-// countNewlines returns the number of LF bytes in a part of a file.
-func countNewlines(ctx context.Context, part *io.SectionReader) (count int64, err error) {
-	in := bufio.NewReaderSize(part, int(min(part.Size(), streamBufferSize)))
-	for {
-		chunk, err := peekBuffered(ctx, in)
-		if len(chunk) == 0 {
-			return count, err
-		}
-		count += int64(bytes.Count(chunk, []byte("\n")))
-		_, _ = in.Discard(len(chunk))
-	}
 }
 
 // countLines reads the whole file and returns its number of lines.

@@ -36,7 +36,12 @@ func (h *hub) refuse(ctx context.Context, tool string, reason error) *mcp.CallTo
 
 // forward passes a call to the child that has the tool, and returns the result. The tool and its arguments are given
 // apart from call, since a call of call_tool has them inside its own.
-func (h *hub) forward(ctx context.Context, call mcp.CallToolRequest, tool string, arguments any) *mcp.CallToolResult {
+func (h *hub) forward(
+	ctx context.Context,
+	call mcp.CallToolRequest,
+	tool string,
+	arguments jsontext.Value,
+) *mcp.CallToolResult {
 	child := h.childWith(tool)
 	if child == nil {
 		return h.refuse(ctx, tool, fmt.Errorf("there is no tool %.80q; find_tools searches them", tool))

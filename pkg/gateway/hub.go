@@ -1,8 +1,8 @@
 // Package gateway offers bridges and plugins as one MCP server, on stdio or over HTTP.
 //
-// Start at ServeStdio or ServeHTTP. Each opens a hub, which starts the bridges as children and passes calls on. The
-// hub checks nothing itself: each child has the policy, and writes the audit chain. Connect goes the other way, and
-// makes a remote server a stdio one.
+// Start at ServeStdio or ServeHTTP. Each opens a hub, which starts the bridges as children when they are needed, and
+// passes calls on. The hub checks nothing itself: each child has the policy, and writes the audit chain. Connect goes
+// the other way, and makes a remote server a stdio one.
 package gateway
 
 import (
@@ -68,7 +68,9 @@ type hub struct {
 	protocol *server.MCPServer
 	audit    *audit.Log
 	isHTTP   bool
-	children []*upstream.Server
+	children []*child
+	// stopWatching ends wakeOnChanges.
+	stopWatching context.CancelFunc
 	// descriptions has the meaning of each tool, for find_tools.
 	descriptions *meaning.List
 	ready        chan struct{} // closed once the children have started, or startTimeout has passed
@@ -88,7 +90,7 @@ func ServeStdio(options Options) error {
 	return bridge.ServeStdio(h.protocol, options.Log)
 }
 
-// openHub starts the children, and returns once they have started. tokenName is that of the HTTP token that the hub
+// openHub returns once it is known what the children offer. tokenName is that of the HTTP token that the hub
 // serves, and empty on stdio.
 func openHub(options Options, tokenName string) *hub {
 	h := &hub{
@@ -125,37 +127,35 @@ func openHub(options Options, tokenName string) *hub {
 	h.declareExtensions()
 	close(h.ready)
 	h.updateTools()
+	ctx, stop := context.WithCancel(context.Background())
+	h.stopWatching = stop
+	go h.wakeOnChanges(ctx)
 	return h
 }
 
-// startChildren starts all children at once, and waits up to startTimeout for each to succeed or fail.
+// startChildren prepares all children at once, and waits up to startTimeout for those that must run.
 func (h *hub) startChildren(tokenName string) {
 	flags := h.Flags
 	if h.Lazy { // A client that has allowed call_tool once confirms no tool.
 		flags = append(slices.Clone(flags), "--approvals=person")
 	}
-	for _, child := range h.Children {
+	h.children = make([]*child, len(h.Children))
+	var starting sync.WaitGroup
+	for i, program := range h.Children {
 		options := upstream.Options{
-			Name:               child.Name,
-			Dial:               dialChild(child, flags, tokenName),
+			Name:               program.Name,
+			Dial:               dialChild(program, flags, tokenName),
 			Log:                h.Log,
 			ListMeta:           upstream.Object{bridge.UnlistedKey: true},
-			RefuseAfterRestart: child.Name == appChild,
+			RefuseAfterRestart: program.Name == appChild,
 			OnNotification:     h.onNotification,
 		}
-		if child.Name == relayChild {
+		if program.Name == relayChild {
 			options.OnRequest = h.sample
 		}
-		h.children = append(h.children, upstream.Keep(options))
+		starting.Go(func() { h.children[i] = openChild(h.Home, program, flags, options) })
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), startTimeout)
-	defer cancel()
-	for _, child := range h.children {
-		select {
-		case <-child.Settled():
-		case <-ctx.Done():
-		}
-	}
+	starting.Wait()
 }
 
 // declareExtensions makes the children's extensions of MCP the gateway's own.
@@ -190,6 +190,7 @@ func (h *hub) onNotification(method string) {
 
 // close stops the children, and syncs the audit chain.
 func (h *hub) close() {
+	h.stopWatching()
 	var closing sync.WaitGroup
 	for _, child := range h.children {
 		closing.Go(child.Close)

@@ -10,7 +10,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/mark3labs/mcp-go/mcp"
+	"github.com/tidwall/gjson"
 
 	"github.com/drawbridge-mcp/drawbridge/pkg/bridge"
 	"github.com/drawbridge-mcp/drawbridge/pkg/meaning"
@@ -58,8 +60,7 @@ func (h *hub) handleFindTools(ctx context.Context, _ mcp.CallToolRequest) (*mcp.
 	if _, err := h.audit.Append(audit.KindCall, findToolsName, record); err != nil {
 		h.Log.Error("call not recorded", "tool", findToolsName, "error", err)
 	}
-	query, _ := given["query"].(string)
-	return mcp.NewToolResultText(reply.Clip(h.findTools(query), reply.MaxSize-10)), nil
+	return mcp.NewToolResultText(reply.Clip(h.findTools(given["query"].Str), reply.MaxSize-10)), nil
 }
 
 func (h *hub) handleCallTool(ctx context.Context, call mcp.CallToolRequest) (*mcp.CallToolResult, error) {
@@ -67,15 +68,19 @@ func (h *hub) handleCallTool(ctx context.Context, call mcp.CallToolRequest) (*mc
 	if err != nil {
 		return h.refuse(ctx, call.Params.Name, err), nil
 	}
-	name, _ := given["name"].(string)
 	// The inner arguments go on unchecked, since a bridge takes them in a string too.
-	return h.forward(ctx, call, bridge.ListedName(name), given["arguments"]), nil
+	return h.forward(
+		ctx,
+		call,
+		bridge.ListedName(given["name"].Str),
+		jsontext.Value(cmp.Or(given["arguments"].Raw, "null")),
+	), nil
 }
 
 // lazyArguments returns the arguments of a call to one of the two tools, and refuses any that is not known.
-func lazyArguments(ctx context.Context, known ...string) (map[string]any, error) {
+func lazyArguments(ctx context.Context, known ...string) (map[string]gjson.Result, error) {
 	arguments, err := bridge.Arguments(ctx)
-	given, _ := arguments.(map[string]any)
+	given := gjson.ParseBytes(arguments).Map()
 	for name := range given {
 		if !slices.Contains(known, name) {
 			return nil, errors.New("this tool takes only " + strings.Join(known, " and "))

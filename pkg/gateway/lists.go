@@ -52,10 +52,10 @@ func (h *hub) updateTools() {
 	for _, child := range h.children {
 		listing, _ := child.Listing()
 		for _, definition := range listing.Tools {
-			add(definition.Get("name").Str, route{child: child, definition: definition})
+			add(definition.Get("name").Str, route{child: child.Server, definition: definition})
 		}
 		for _, name := range listing.Meta.Get(bridge.UnlistedKey).Array() {
-			add(name.Str, route{child: child})
+			add(name.Str, route{child: child.Server})
 		}
 	}
 	if h.noteListLocked(mcp.MethodToolsList, ordered) && !h.Lazy {
@@ -99,23 +99,19 @@ func beforeHook[Request any](update func(context.Context)) func(context.Context,
 	return func(ctx context.Context, _ any, _ *Request) { update(ctx) }
 }
 
-// gather returns the items under key in a list, from all children that have such a list. If one of them fails, it
+// gather returns the items of a list, from all children that have such a list. If one of them fails, it
 // logs that and returns false.
-func (h *hub) gather(ctx context.Context, method mcp.MCPMethod, key string) (routes []route, isComplete bool) {
-	capability, _, _ := strings.Cut(string(method), "/")
+func (h *hub) gather(ctx context.Context, method mcp.MCPMethod) (routes []route, isComplete bool) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	for _, child := range h.children {
-		if listing, _ := child.Listing(); !listing.Capabilities.Get(capability).Exists() {
-			continue
-		}
-		definitions, err := child.List(ctx, method, key)
+		definitions, err := child.list(ctx, method)
 		if err != nil {
-			h.Log.Warn("the last list stands", "list", key, "of", child.Name, "error", err)
+			h.Log.Warn("the last list stands", "list", method, "of", child.Name, "error", err)
 			return nil, false
 		}
 		for _, definition := range definitions {
-			routes = append(routes, route{child: child, definition: definition})
+			routes = append(routes, route{child: child.Server, definition: definition})
 		}
 	}
 	return routes, true
@@ -123,9 +119,9 @@ func (h *hub) gather(ctx context.Context, method mcp.MCPMethod, key string) (rou
 
 // updateList gathers a list from the children. If it has changed, each item is converted and all are registered.
 func updateList[Item any](
-	ctx context.Context, h *hub, method mcp.MCPMethod, key string, convert func(route) Item, register func(...Item),
+	ctx context.Context, h *hub, method mcp.MCPMethod, convert func(route) Item, register func(...Item),
 ) {
-	routes, isComplete := h.gather(ctx, method, key)
+	routes, isComplete := h.gather(ctx, method)
 	if !isComplete {
 		return
 	}
@@ -143,13 +139,13 @@ func updateList[Item any](
 
 // updatePrompts offers the prompts that the children have now.
 func (h *hub) updatePrompts(ctx context.Context) {
-	updateList(ctx, h, mcp.MethodPromptsList, "prompts", route.prompt, h.protocol.SetPrompts)
+	updateList(ctx, h, mcp.MethodPromptsList, route.prompt, h.protocol.SetPrompts)
 }
 
 // updateResources offers the resources, and the templates of resources, that the children have now.
 func (h *hub) updateResources(ctx context.Context) {
-	updateList(ctx, h, mcp.MethodResourcesList, "resources", route.resource, h.protocol.SetResources)
-	updateList(ctx, h, mcp.MethodResourcesTemplatesList, "resourceTemplates", route.resourceTemplate,
+	updateList(ctx, h, mcp.MethodResourcesList, route.resource, h.protocol.SetResources)
+	updateList(ctx, h, mcp.MethodResourcesTemplatesList, route.resourceTemplate,
 		h.protocol.SetResourceTemplates)
 }
 

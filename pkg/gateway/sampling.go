@@ -21,10 +21,11 @@ func (h *hub) noteHandshake(ctx context.Context, _ mcp.JSONRPCNotification) {
 	}
 }
 
-// lendModel tells the relay that it may sample, if that is so. A relay that has been started again must be told again.
+// lendModel tells the relay that it may sample, if that is so. A relay that starts later must be told again.
 func (h *hub) lendModel() {
 	for _, child := range h.children {
 		if child.Name == relayChild && h.lender.Load() != nil {
+			child.Wake()
 			child.Notify(bridge.MethodLendModel)
 		}
 	}

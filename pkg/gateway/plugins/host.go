@@ -83,6 +83,9 @@ func Open(env bridge.Env, timeout time.Duration) *Host {
 	h.listsChanged = env.PassOn(h.pass)
 	env.KeepWhile(h.late.isBusy)
 	h.reload()
+	if len(h.loaded) > 0 {
+		env.KeepRunning()
+	}
 	ctx, cancel := context.WithTimeout(context.Background(), timeout)
 	defer cancel()
 	for _, s := range *h.servers.Load() {

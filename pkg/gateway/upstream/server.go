@@ -45,6 +45,8 @@ type Options struct {
 	OnNotification func(method string)
 	// OnRequest may be nil. A ping does not reach it.
 	OnRequest OnRequest
+	// Expected, if set, is what the server will offer. It is then not started before Wake or a request.
+	Expected *Listing
 }
 
 // A Listing is what a server last said that it offers.
@@ -62,6 +64,9 @@ type Server struct {
 	settle  func() // closes settled, and may be called again
 	settled chan struct{}
 	ended   chan struct{} // closed when the server has been stopped for good
+	// Wake has the server started, if it rests. It does not wait.
+	Wake  func()
+	woken chan struct{}
 
 	mu      sync.Mutex
 	current *link         // nil while the server is down
@@ -82,17 +87,38 @@ func Keep(options Options) *Server {
 		stop:    stop,
 		settled: make(chan struct{}),
 		ended:   make(chan struct{}),
+		woken:   make(chan struct{}),
 		up:      make(chan struct{}),
 		problem: ErrStarting,
 	}
 	s.settle = sync.OnceFunc(func() { close(s.settled) })
+	s.Wake = sync.OnceFunc(func() { close(s.woken) })
+	if options.Expected == nil {
+		s.Wake()
+	} else {
+		s.listing, s.problem = *options.Expected, nil
+	}
 	go s.supervise(ctx)
 	return s
+}
+
+// IsResting reports whether the server has not been needed yet.
+func (s *Server) IsResting() bool {
+	select {
+	case <-s.woken:
+		return false
+	default:
+		return true
+	}
 }
 
 // supervise runs the server again and again, with pauses that grow, until ctx ends.
 func (s *Server) supervise(ctx context.Context) {
 	defer close(s.ended)
+	select {
+	case <-s.woken:
+	case <-ctx.Done():
+	}
 	for backoff := minBackoff; ctx.Err() == nil; backoff = min(2*backoff, maxBackoff) {
 		began := time.Now()
 		err := s.runOnce(ctx)
@@ -209,8 +235,16 @@ func (s *Server) Listing() (Listing, error) {
 	return s.listing, s.problem
 }
 
-// awaitLink returns the current link. It waits up to restartTimeout for a server that is down.
+// awaitLink returns the current link. It waits for a resting server to start, and up to restartTimeout for one that is
+// down.
 func (s *Server) awaitLink(ctx context.Context) (*link, error) {
+	if s.Expected != nil {
+		s.Wake()
+		select {
+		case <-s.settled:
+		case <-ctx.Done():
+		}
+	}
 	s.mu.Lock()
 	if s.current != nil && s.current.conn.Err() != nil { // supervise has yet to notice the loss.
 		s.markDownLocked()
