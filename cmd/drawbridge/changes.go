@@ -89,7 +89,10 @@ func printChanges(cmd *cobra.Command, changes []sizedChange) error {
 		when := c.Time.Local().Format(timeLayout)
 		what := strings.Join(c.Paths, ", ")
 		if c.Command != "" {
-			what = c.Command + " (" + c.Summary + ")"
+			what = c.Command
+		}
+		if c.Command != "" || c.IsGroup() {
+			what += " (" + c.Summary + ")"
 		}
 		rows = append(rows, []string{c.ID, when, c.Tool, stateOf(c.Entry), kept, what})
 	}

@@ -16,11 +16,10 @@ type auditedStep struct {
 // auditRecord returns the description of a change for the audit chain, with secrets in its paths masked.
 func auditRecord(id int64, c *change) map[string]any {
 	if c.Command != nil {
-		paths := make([]string, len(c.Command.Paths))
-		for i, path := range c.Command.Paths {
-			paths[i] = redact.String(path)
-		}
-		return map[string]any{"id": id, "summary": c.Command.Summary, "paths": paths}
+		return map[string]any{"id": id, "summary": c.Command.Summary, "paths": masked(c.Command.Paths)}
+	}
+	if c.Group != nil {
+		return map[string]any{"id": id, "summary": c.Group.summary(), "paths": masked(c.Group.Paths)}
 	}
 	files := make([]auditedStep, len(c.Steps))
 	for i, st := range c.Steps {
@@ -30,4 +29,13 @@ func auditRecord(id int64, c *change) map[string]any {
 		}
 	}
 	return map[string]any{"id": id, "files": files}
+}
+
+// masked returns a copy of some paths, with the secrets in them masked.
+func masked(paths []string) []string {
+	safe := make([]string, len(paths))
+	for i, path := range paths {
+		safe[i] = redact.String(path)
+	}
+	return safe
 }

@@ -37,6 +37,10 @@ type change struct {
 	Steps  []*step  `json:"steps"`
 	// Command is set in place of Steps for what a command changed, and for an undo of that.
 	Command *commandRecord `json:"command,omitzero"`
+	// Group is set in place of Steps for a change that stands for earlier ones.
+	Group *groupRecord `json:"group,omitzero"`
+	// Job is the id of the relayed job that made the change, if one did.
+	Job string `json:"job,omitempty"`
 	// PartOf is the id of the change of which this one takes back only what is at or below the path Part.
 	PartOf int64  `json:"partOf,omitzero"`
 	Part   string `json:"part,omitempty"`
@@ -115,6 +119,9 @@ func (s *step) isFolderOp() bool { return s.Op == opMkdir || s.Op == opRmdir }
 func (c *change) paths() []string {
 	if c.Command != nil {
 		return c.Command.Paths
+	}
+	if c.Group != nil {
+		return c.Group.Paths
 	}
 	hasOthers := slices.ContainsFunc(c.Steps, func(s *step) bool { return !s.isFolderOp() })
 	var paths []string

@@ -69,11 +69,12 @@ type about struct {
 	Line    string      `json:"line"`
 	View    policy.View `json:"view"`
 	Roots   []string    `json:"roots"`
+	Job     string      `json:"job,omitempty"`
 }
 
 // Begin returns the Command for a line that a tool is about to run. The caller must Finish it.
 func (s *Store) Begin(tool, line string) *Command {
-	w := &workspace{store: s, about: about{Version: formatVersion, Tool: tool, Line: line}}
+	w := &workspace{store: s, about: about{Version: formatVersion, Tool: tool, Line: line, Job: s.job}}
 	for _, root := range s.policy.Roots() {
 		if !root.ReadOnly {
 			w.Roots = append(w.Roots, root.Path)
@@ -216,7 +217,8 @@ func (c *Command) commit(ctx context.Context, j *journal, result recording.Resul
 	}
 	id := j.last.ID + 1
 	made := &base
-	made.Tool, made.Command = w.Tool, &commandRecord{
+	made.Tool, made.Job = w.Tool, w.Job
+	made.Command = &commandRecord{
 		Line:       w.Line,
 		View:       w.View,
 		Slot:       j.slot(id, 0, commandSlot),

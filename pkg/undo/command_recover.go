@@ -37,14 +37,15 @@ func (s *Store) adopt(path string) *workspace {
 }
 
 // hasAbandoned reports whether a killed process has left a command's change unfinished.
-func (s *Store) hasAbandoned() bool {
-	return slices.ContainsFunc(s.workspaces(), func(path string) bool {
-		w := s.adopt(path)
-		if w != nil {
-			w.release(false)
-		}
-		return w != nil
-	})
+func (s *Store) hasAbandoned() bool { return slices.ContainsFunc(s.workspaces(), s.isAbandoned) }
+
+// isAbandoned reports whether no living process has the workspace at a path.
+func (s *Store) isAbandoned(path string) bool {
+	w := s.adopt(path)
+	if w != nil {
+		w.release(false)
+	}
+	return w != nil
 }
 
 // recoverCommands makes changes of what killed processes' commands had done, and puts each on the audit chain. One that

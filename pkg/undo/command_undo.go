@@ -16,42 +16,33 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/pkg/textfile"
 	"github.com/drawbridge-mcp/drawbridge/pkg/undo/recording"
 	"github.com/drawbridge-mcp/drawbridge/policy"
-	"github.com/drawbridge-mcp/drawbridge/policy/approval"
 	"github.com/drawbridge-mcp/drawbridge/policy/audit"
 	"github.com/drawbridge-mcp/drawbridge/policy/guarded"
 )
 
-// A needsApprovalError stops an undo until the person has agreed to a request.
-type needsApprovalError struct{ request approval.Request }
-
-func (e *needsApprovalError) Error() string { return e.request.Question }
-
-// undoCommand takes back what a command changed, or the part of that at a path. approved is what the person has just
-// agreed to, if anything.
-func (s *Store) undoCommand(
-	ctx context.Context, j *journal, u *Undone, part string, approved approval.Request,
-) (int64, error) {
+// undoCommand takes back what a command changed, or the part of that at a path.
+func (s *Store) undoCommand(ctx context.Context, j *journal, u *Undone, how undoOptions) (int64, error) {
 	effective := u.effective()
-	reversal, err := s.planReversal(ctx, u.Entry, part, approved)
+	reversal, err := s.planReversal(ctx, u.Entry, how)
 	if err != nil {
 		return 0, fmt.Errorf("change %s was not undone: %w", u.ID, err)
 	}
 	if len(reversal.Files) == 0 {
 		if reversal.Unkept != nil {
-			return 0, fmt.Errorf(
-				"change %s cannot be undone, because %s could not be kept",
-				u.ID,
-				someNames(reversal.Unkept),
-			)
+			const unkept = "change %s cannot be undone, because %s could not be kept"
+			return 0, &allStaysError{
+				message: fmt.Sprintf(unkept, u.ID, someNames(reversal.Unkept)),
+				remark:  remarksOn(reversal, nil, false),
+			}
 		}
-		return 0, nothingLeftError(u.Entry, part)
+		return 0, nothingLeftError(u.Entry, how.part)
 	}
 	c := s.Begin(undoTool, "")
 	c.workspace.isBoundless = true // A full store must not prevent an undo.
 	stayed, applyErr := reversal.Apply(c.Recording)
 	var base change
 	if applyErr == nil {
-		base.takesBack(effective.id, part)
+		base.takesBack(effective.id, how.part)
 	}
 	outcome, err := c.finish(ctx, false, func(result recording.Result) (Outcome, error) {
 		return c.commit(context.WithoutCancel(ctx), j, result, base)
@@ -68,7 +59,10 @@ func (s *Store) undoCommand(
 	case err != nil:
 		return 0, fmt.Errorf("change %s was undone, but that could not be recorded: %w", u.ID, err)
 	case outcome.ID == 0:
-		return 0, fmt.Errorf("change %s was not undone: something else is in %q by now", u.ID, stayed)
+		return 0, &allStaysError{
+			message: fmt.Sprintf("change %s was not undone: something else is in %q by now", u.ID, stayed),
+			remark:  remarksOn(reversal, stayed, false),
+		}
 	}
 	u.Remarks = remarksOn(reversal, stayed, effective.change.Command.IsInferred)
 	return outcome.ID, nil
@@ -103,14 +97,15 @@ func remarksOn(reversal *recording.Reversal, stayed []string, isInferred bool) (
 }
 
 // planReversal returns the checked plan to take back a command's change, if the policy and the person allow it.
-func (s *Store) planReversal(
-	ctx context.Context, e Entry, part string, approved approval.Request,
-) (*recording.Reversal, error) {
-	effective := e.effective()
+func (s *Store) planReversal(ctx context.Context, e Entry, how undoOptions) (*recording.Reversal, error) {
+	effective, part := e.effective(), how.part
 	files, err := s.files(effective.change.Command)
 	if err != nil {
 		return nil, err
 	}
+	files = slices.DeleteFunc(files, func(f recording.File) bool {
+		return slices.ContainsFunc(effective.undoneParts, f.IsWithin)
+	})
 	check := s.policy.NewCommandCheck()
 	// A path that is out of reach must not be named, not even as one that has changed since.
 	for _, f := range files {
@@ -120,9 +115,9 @@ func (s *Store) planReversal(
 			}
 		}
 	}
-	reversal, err := recording.Plan(ctx, s.slotPath(effective.change.Command.Slot), files, part)
-	if err != nil {
-		return nil, err
+	reversal, err := recording.Plan(ctx, s.slotPath(effective.change.Command.Slot), files, part, how.repositories)
+	if err != nil || how.isRollBack {
+		return reversal, err
 	}
 	// What a command replaced is what the person had. What an undo replaced is what a command had put there.
 	isRedo := e.Tool == undoTool
@@ -134,7 +129,7 @@ func (s *Store) planReversal(
 		}
 		changes = append(changes, more...)
 	}
-	return reversal, s.checkGuarded(e, changes, approved)
+	return reversal, s.checkGuarded(e, changes, how)
 }
 
 // guardedChanges refuses a File that may not be taken back. It returns the changes to never-writable paths that need
@@ -220,7 +215,7 @@ func (s *Store) restoring(f recording.File, c guarded.Change, source string, isR
 }
 
 // checkGuarded lets harmless changes pass, and those that the person has approved.
-func (s *Store) checkGuarded(e Entry, changes []guarded.Change, approved approval.Request) error {
+func (s *Store) checkGuarded(e Entry, changes []guarded.Change, how undoOptions) error {
 	changes = slices.DeleteFunc(changes, func(c guarded.Change) bool {
 		return c.IsHarmless(s.policy) ||
 			(c.After != nil && slices.Contains(e.effective().change.Command.Had, contentID(c.Path, c.After)))
@@ -232,14 +227,7 @@ func (s *Store) checkGuarded(e Entry, changes []guarded.Change, approved approva
 		return policy.Refuse("it would put back in %q what the person has refused; undo its other parts by their paths",
 			changes[i].Path)
 	}
-	request := approval.Request{
-		Kind: "change", Subject: Show(changes),
-		Question: "Undo change " + e.ID + "? That changes files which can run code outside the fence.",
-	}
-	if request.Question == approved.Question && request.Subject == approved.Subject {
-		return nil
-	}
-	return &needsApprovalError{request: request}
+	return how.needs(e, "That changes files which can run code outside the fence.", Show(changes))
 }
 
 // Show returns changes to never-writable paths as the person is shown them. Nothing of a text is left out, and a digest

@@ -26,7 +26,7 @@ const maxDiffedFile = 8 << 20
 type differ struct {
 	DiffOptions
 	store *Store
-	// history has the change itself and all later ones, newest first.
+	// history has the change itself, from its first member if it is a group, and all later ones, newest first.
 	history []Entry
 	// files has the Files of commands' changes by their earlier paths, once they have been read.
 	files map[int64]map[string]recording.File
@@ -47,6 +47,10 @@ type alteration struct {
 	// hasOld and hasNew say on which sides there is content to show, and isNew whether content is the change's own.
 	hasOld, hasNew bool
 	isNew          func([]byte) bool
+	// change is the one that made the alteration. If a group's members altered the path in turn, it is the last of
+	// them, and first is what the first one did.
+	change *Entry
+	first  *alteration
 }
 
 const folderDetail = "a folder"
@@ -71,13 +75,10 @@ func (s *Store) Diff(ctx context.Context, id string, options DiffOptions) (Diff,
 		return Diff{}, policy.Refuse("change %s is outside the allowed folders", e.ID)
 	}
 	d := &differ{DiffOptions: options, store: s, files: map[int64]map[string]recording.File{}}
-	for later, err := range History(s.policy.Home) {
-		if err != nil || later.id < e.id {
-			break
-		}
-		d.history = append(d.history, later)
-	}
 	alterations, err := s.alterations(e, options.Only)
+	if err == nil {
+		d.history, err = changesAfter(s.policy.Home, e.firstID()-1)
+	}
 	if err != nil {
 		return Diff{}, fmt.Errorf("change %s cannot be shown: %w", e.ID, err)
 	}
@@ -88,7 +89,7 @@ func (s *Store) Diff(ctx context.Context, id string, options DiffOptions) (Diff,
 		}
 		// The room is shared, so that one long file does not hide that there are others.
 		minShare := max(2000, options.Limit/16)
-		shown := d.show(ctx, e, a, min(room, max(room/diff.Omitted, minShare)))
+		shown := d.show(ctx, a, min(room, max(room/diff.Omitted, minShare)))
 		diff.Files = append(diff.Files, shown)
 		diff.Omitted--
 		room -= len(shown.String())
@@ -96,10 +97,10 @@ func (s *Store) Diff(ctx context.Context, id string, options DiffOptions) (Diff,
 	return diff, nil //nolint:nilerr // When time runs out, the rest counts as omitted.
 }
 
-// Paths returns the paths of a change that the policy does not hide. For a command it gives every file, where
-// Entry.Paths may give only folders.
+// Paths returns the paths of a change that the policy does not hide. For a command or a group it gives every file,
+// where Entry.Paths may give only folders.
 func (s *Store) Paths(e Entry) (paths []string) {
-	if e.change.Command == nil {
+	if len(e.change.Steps) > 0 {
 		return slices.DeleteFunc(
 			slices.Clone(e.Paths),
 			func(path string) bool { return s.policy.CheckRead(path) != nil },
@@ -118,6 +119,9 @@ func (s *Store) Paths(e Entry) (paths []string) {
 // alterations returns what a change did at or below only, which may be "", as far as the policy shows it. It leaves out
 // git's own files unless only asks for them.
 func (s *Store) alterations(e Entry, only string) (all []alteration, err error) {
+	if e.IsGroup() {
+		return s.alterationsOfGroup(e, only)
+	}
 	for _, st := range e.change.Steps {
 		all = append(all, alterationOfStep(st))
 	}
@@ -129,6 +133,9 @@ func (s *Store) alterations(e Entry, only string) (all []alteration, err error) 
 		for _, f := range files {
 			all = append(all, alterationOfFile(f))
 		}
+	}
+	for i := range all {
+		all[i].change = &e
 	}
 	return slices.DeleteFunc(all, func(a alteration) bool {
 		isHidden := func(path string) bool { return path != "" && s.policy.CheckRead(path) != nil }
@@ -145,10 +152,14 @@ func alterationOfStep(st *step) alteration {
 	switch st.Op {
 	case opRewrite:
 		return alteration{verb: "changed", from: st.Path, to: st.Path, hasOld: true, hasNew: true, isNew: isNew}
-	case opCreate, opRestore, opMkdir:
-		return alteration{verb: "added", to: st.Path, hasNew: st.Op != opMkdir, isNew: isNew}
-	case opRemove, opRmdir:
-		return alteration{verb: "removed", from: st.Path, hasOld: st.Op == opRemove}
+	case opCreate, opRestore:
+		return alteration{verb: "added", to: st.Path, hasNew: true, isNew: isNew}
+	case opMkdir:
+		return alteration{verb: "added", to: st.Path, detail: folderDetail}
+	case opRemove:
+		return alteration{verb: "removed", from: st.Path, hasOld: true}
+	case opRmdir:
+		return alteration{verb: "removed", from: st.Path, detail: folderDetail}
 	}
 	return alteration{verb: "moved", from: st.From, to: st.Path}
 }
@@ -174,7 +185,7 @@ func alterationOfFile(f recording.File) alteration {
 }
 
 // show returns an alteration with the diff of its text.
-func (d *differ) show(ctx context.Context, e Entry, a alteration, limit int) FileDiff {
+func (d *differ) show(ctx context.Context, a alteration, limit int) FileDiff {
 	f := FileDiff{Verb: a.verb, Path: cmp.Or(a.to, a.from), Detail: a.detail}
 	if a.verb == "moved" {
 		f.From = a.from
@@ -186,11 +197,14 @@ func (d *differ) show(ctx context.Context, e Entry, a alteration, limit int) Fil
 	if a.hasNew {
 		now := readVersion(a.to)
 		f.IsOverwritten = now.isKnown && !a.isNew(now.data)
-		after = d.goBack(e.id, a.to, now)
+		after = d.goBack(a.change.id, a.to, now)
 		after.isKnown = after.isKnown && a.isNew(after.data)
 	}
-	if a.hasOld {
-		before = d.versionBefore(e, a.from, after)
+	if a.hasOld && a.first != nil {
+		first := a.first.change
+		before = d.versionBefore(*first, a.from, d.versionAfter(first.id, a.from))
+	} else if a.hasOld {
+		before = d.versionBefore(*a.change, a.from, after)
 	}
 	if !before.isKnown || !after.isKnown {
 		f.Note = "not shown: it is a folder, too large, not kept, or has changed since"

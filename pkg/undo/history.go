@@ -17,7 +17,10 @@ type Entry struct {
 	Time  time.Time `json:"time"`
 	Tool  string    `json:"tool"`
 	Paths []string  `json:"paths"`
-	// Command is the line that made the change, if a command did, and Summary counts what that changed.
+	// Job is the id of the relayed job that made the change, if one did.
+	Job string `json:"job,omitempty"`
+	// Command is the line that made the change, if a command did. Summary counts what that changed, or the members of
+	// a group.
 	Command string `json:"command,omitempty"`
 	Summary string `json:"summary,omitempty"`
 	// UndoesPartOf is the change of which this one took back a file or a folder.
@@ -99,6 +102,7 @@ func newEntry(r, end record, undos map[int64]*Entry, parts map[int64][]string) E
 		Time:       r.Time.Truncate(time.Second),
 		Tool:       r.Change.Tool,
 		Paths:      r.Change.paths(),
+		Job:        r.Change.Job,
 		Undoes:     FormatID(r.Change.Undoes),
 		Incomplete: end.End == endIncomplete,
 		Dropped:    end.Dropped,
@@ -115,10 +119,13 @@ func newEntry(r, end record, undos map[int64]*Entry, parts map[int64][]string) E
 	if undo := undos[e.id]; undo != nil {
 		if undo.UndoneBy == "" {
 			e.UndoneBy = undo.ID
-		} else {
-			redo := undos[undo.id]
+		} else if redo := undos[undo.id]; redo != nil { // A group whose members were redone one by one has none.
 			e.redo = cmp.Or(redo.redo, redo)
 		}
+	}
+	if group := r.Change.Group; group != nil {
+		e.Summary = group.summary()
+		e.UndoneBy = cmp.Or(e.UndoneBy, FormatID(group.lastUndoOf(undos)))
 	}
 	if target := r.Change.Undoes; target != 0 && !e.Incomplete && undos[target] == nil {
 		undos[target] = &e
@@ -136,18 +143,29 @@ func Since(home, id string) (later []Entry, err error) {
 	if err != nil {
 		return nil, err
 	}
+	later, err = changesAfter(home, last.id)
+	// An undo of one of these changes goes with that change, and a group with its members.
+	later = slices.DeleteFunc(later, func(e Entry) bool {
+		return e.UndoneBy != "" || max(e.change.Undoes, e.change.PartOf) > last.id || e.IsGroup()
+	})
+	sortForUndo(later)
+	return later, err
+}
+
+// changesAfter returns the changes with a higher id than this, newest first.
+func changesAfter(home string, id int64) (later []Entry, err error) {
 	for e, err := range History(home) {
-		if err != nil || e.id <= last.id {
-			// A change that was redone counts from its redo.
-			slices.SortFunc(later, func(a, b Entry) int { return cmp.Compare(b.effective().id, a.effective().id) })
+		if err != nil || e.id <= id {
 			return later, err
 		}
-		// An undo of one of these changes goes with that change.
-		if e.UndoneBy == "" && max(e.change.Undoes, e.change.PartOf) <= last.id {
-			later = append(later, e)
-		}
+		later = append(later, e)
 	}
 	return later, nil
+}
+
+// sortForUndo puts changes in the order in which they must be undone. One that was redone counts from its redo.
+func sortForUndo(changes []Entry) {
+	slices.SortFunc(changes, func(a, b Entry) int { return cmp.Compare(b.effective().id, a.effective().id) })
 }
 
 // FormatID returns a change's id as text, or "" for the id zero, which no change has.

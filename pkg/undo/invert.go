@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"iter"
 	"slices"
 
 	"github.com/drawbridge-mcp/drawbridge/pkg/files/fstree"
@@ -12,44 +13,61 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/policy/nofollow"
 )
 
-// invert plans the opposite of each step of a change, last first. With part, it takes only the steps at or below that
-// path. It passes over the parts that are undone already.
-func (tx *Tx) invert(e Entry, part string) error {
-	effective := e.effective()
-	tx.change.takesBack(effective.id, part)
+// stepsToInvert returns the steps of a change with their indexes, last first. With part, it takes only those at or below
+// that path. It passes over the parts that are undone already.
+func (e Entry) stepsToInvert(part string) iter.Seq2[int, *step] {
 	isAt := func(st *step, folder string) bool {
 		return slices.ContainsFunc(st.paths(), func(path string) bool { return policy.Within(folder, path) })
 	}
+	return func(yield func(int, *step) bool) {
+		for i, st := range slices.Backward(e.change.Steps) {
+			isUndone := slices.ContainsFunc(e.undoneParts, func(undone string) bool { return isAt(st, undone) })
+			if !isUndone && (part == "" || isAt(st, part)) && !yield(i, st) {
+				return
+			}
+		}
+	}
+}
+
+// invert plans the opposite of each step of a change that is to be taken back.
+func (tx *Tx) invert(e Entry, how undoOptions) error {
+	effective := e.effective()
+	tx.change.takesBack(effective.id, how.part)
 	hasSteps := false
-	for i, st := range slices.Backward(effective.change.Steps) {
-		if err := tx.ctx.Err(); err != nil {
-			return err
-		}
-		isUndone := slices.ContainsFunc(effective.undoneParts, func(undone string) bool { return isAt(st, undone) })
-		if isUndone || (part != "" && !isAt(st, part)) {
-			continue
-		}
+	for i := range effective.stepsToInvert(how.part) {
 		hasSteps = true
-		err := tx.invertStep(st, tx.store.arrivalOf(tx.ctx, effective, i))
-		if errors.Is(err, fs.ErrNotExist) {
-			err = fmt.Errorf("%q has been moved or removed since", st.Path)
-		}
-		if err != nil {
+		if err := tx.invertStepOf(effective, i); err != nil {
 			return fmt.Errorf("change %s was not undone: %w", e.ID, err)
 		}
 	}
 	if !hasSteps {
-		return nothingLeftError(e, part)
+		return nothingLeftError(e, how.part)
 	}
 	if len(tx.change.Steps) == 0 {
-		return fmt.Errorf("change %s was not undone: %q has changed since", e.ID, e.Paths[0])
+		return &allStaysError{
+			message: fmt.Sprintf("change %s was not undone: %q has changed since", e.ID, e.Paths[0]),
+			remark:  "\n[left as it is, because it has changed since: " + someNames(e.Paths) + "]",
+		}
 	}
 	// A full store must not prevent an undo. A redo that keeps more is held to the limit, or the two in turn would
 	// grow the store without bound.
-	isRedo := e.Undoes != ""
+	isRedo := e.Undoes != "" && !how.isRollBack
 	keepsMore := func(st *step) bool { return st.Op == opRemove || st.Op == opRewrite }
 	tx.mayOverfill = !isRedo || !slices.ContainsFunc(tx.change.Steps, keepsMore)
 	return nil
+}
+
+// invertStepOf plans the opposite of the step of a change at an index.
+func (tx *Tx) invertStepOf(e *Entry, index int) error {
+	if err := tx.ctx.Err(); err != nil {
+		return err
+	}
+	st := e.change.Steps[index]
+	err := tx.invertStep(st, tx.store.arrivalOf(tx.ctx, e, index))
+	if errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("%q has been moved or removed since", st.Path)
+	}
+	return err
 }
 
 // invertStep plans the opposite of one step. arrived is what the journal says of the thing that the step moved.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"path/filepath"
 	"sync"
 	"time"
@@ -22,6 +23,8 @@ type Store struct {
 	policy *policy.Policy
 	audit  *audit.Log
 	lock   *statefile.Lock
+	// job is the id of the relayed job for which this process works, if any.
+	job string
 	// snapshots returns the cache of the snapshots that are taken around commands.
 	snapshots func() *snapshot.Cache
 
@@ -44,6 +47,7 @@ func Open(p *policy.Policy, log *audit.Log) *Store {
 		policy: p,
 		audit:  log,
 		lock:   statefile.NewLock(filepath.Join(dir, "lock")),
+		job:    os.Getenv(JobVariable),
 		now:    time.Now,
 		snapshots: sync.OnceValue(func() *snapshot.Cache {
 			return snapshot.Open(filepath.Join(filepath.Dir(dir), "snapshots"), p, p.UndoMaxSize)

@@ -33,7 +33,7 @@ type Tx struct {
 }
 
 func (s *Store) newTx(ctx context.Context, tool string) *Tx {
-	return &Tx{ctx: ctx, store: s, change: change{Tool: tool}, planned: map[string]bool{}}
+	return &Tx{ctx: ctx, store: s, change: change{Tool: tool, Job: s.job}, planned: map[string]bool{}}
 }
 
 // Preview runs plan on a Tx and then discards the steps, so that nothing is changed. It takes no lock.

@@ -52,6 +52,27 @@ type Undone struct {
 	Remarks string
 }
 
+// undoOptions say how much of a change is taken back, and on whose authority.
+type undoOptions struct {
+	// part is the resolved path at or below which the change is taken back, or "" for all of it.
+	part string
+	// agreed has the concerns that the person has just agreed to.
+	agreed []concern
+	// repositories are the .git folders that go altogether, because an earlier member of the same group made them.
+	repositories []string
+	// isRollBack says that the undo only brings back what was there when the store's lock was taken. That needs no
+	// approval, and no room.
+	isRollBack bool
+}
+
+// An allStaysError says that an undo did nothing, because all that is left of the change must stay as it is.
+type allStaysError struct {
+	// message is the error of that undo, and remark says the same in the reply to the undo of a group.
+	message, remark string
+}
+
+func (e *allStaysError) Error() string { return e.message }
+
 // Undo takes back a change, by default the latest that the policy allows. It
 // returns that change and the id of the undo, which is a change like any other.
 func (s *Store) Undo(ctx context.Context, id string) (undone Undone, undoID int64, err error) {
@@ -60,11 +81,11 @@ func (s *Store) Undo(ctx context.Context, id string) (undone Undone, undoID int6
 
 // UndoPart is Undo for only what is at or below a resolved path. With no id, it takes the latest change there.
 func (s *Store) UndoPart(ctx context.Context, id, part string) (undone Undone, undoID int64, err error) {
-	var approved approval.Request
+	how := undoOptions{part: part}
 	for {
 		err = s.withJournal(ctx, func(j *journal) (err error) {
 			if undone.Entry, err = s.findUndoable(ctx, id, part); err == nil {
-				undoID, err = s.undo(ctx, j, &undone, part, approved)
+				undoID, err = s.undo(ctx, j, &undone, how)
 			}
 			return err
 		})
@@ -73,31 +94,27 @@ func (s *Store) UndoPart(ctx context.Context, id, part string) (undone Undone, u
 		if !needsApproval {
 			return undone, undoID, err
 		}
-		if err := approval.OpenStrict(s.policy, s.audit).Require(ctx, needed.request); err != nil {
+		if err := approval.OpenStrict(s.policy, s.audit).Require(ctx, needed.request()); err != nil {
 			return undone, 0, err
 		}
-		id, approved = undone.ID, needed.request
+		id, how.agreed = undone.ID, append(how.agreed, needed.concerns...)
 	}
 }
 
 // undo takes back a change that has been found, and fills in the remarks.
-func (s *Store) undo(
-	ctx context.Context,
-	j *journal,
-	u *Undone,
-	part string,
-	approved approval.Request,
-) (int64, error) {
+func (s *Store) undo(ctx context.Context, j *journal, u *Undone, how undoOptions) (int64, error) {
 	switch {
 	case u.Incomplete:
 		return 0, s.finishRollBack(ctx, j, u.Entry)
+	case u.IsGroup():
+		return s.undoGroup(ctx, j, u, how)
 	case u.effective().change.Command != nil:
-		return s.undoCommand(ctx, j, u, part, approved)
+		return s.undoCommand(ctx, j, u, how)
 	}
 	var applied *Tx
 	undoID, err := s.attemptRepeatedly(ctx, j, undoTool, func(tx *Tx) error {
 		applied = tx
-		return tx.invert(u.Entry, part)
+		return tx.invert(u.Entry, how)
 	})
 	u.Remarks = applied.Remarks()
 	return undoID, err
@@ -120,7 +137,7 @@ func nothingLeftError(e Entry, part string) error {
 	if part == "" {
 		return fmt.Errorf("change %s has %w", e.ID, ErrNothingLeft)
 	}
-	if e.effective().change.Command == nil && e.Touches(part) && !slices.Contains(e.Paths, part) {
+	if len(e.effective().change.Steps) > 0 && e.Touches(part) && !slices.Contains(e.Paths, part) {
 		return fmt.Errorf("change %s took a folder above %q as a whole, so undo that folder", e.ID, part)
 	}
 	return fmt.Errorf("change %s has %w at %q", e.ID, ErrNothingLeft, part)
@@ -137,17 +154,22 @@ func (s *Store) findUndoable(ctx context.Context, id, part string) (Entry, error
 	if err != nil {
 		return e, err
 	}
+	return e, s.checkUndoable(e)
+}
+
+// checkUndoable returns an error if the policy forbids the undo of a change, or if it is undone or dropped.
+func (s *Store) checkUndoable(e Entry) error {
 	if err := s.checkMayUndo(e); err != nil {
-		return e, err
+		return err
 	}
 	if e.UndoneBy != "" {
-		return e, fmt.Errorf("change %s is undone already, by change %s; undo that one to bring it back",
+		return fmt.Errorf("change %s is undone already, by change %s; undo that one to bring it back",
 			e.ID, e.UndoneBy)
 	}
 	if e.effective().Dropped {
-		return e, fmt.Errorf("change %s cannot be undone, because the person dropped the files that it kept", e.ID)
+		return fmt.Errorf("change %s cannot be undone, because the person dropped the files that it kept", e.ID)
 	}
-	return e, nil
+	return nil
 }
 
 // Visible reports whether the policy lets its holder know of a change.
@@ -171,8 +193,9 @@ func (s *Store) checkMayUndo(e Entry) error {
 		return policy.Refuse(outside, e.ID)
 	}
 	for _, path := range e.Paths {
-		// A command may have changed a never-writable path, and its files are checked one by one.
-		if e.change.Command != nil && s.policy.InWritableRoot(path) {
+		// A command may have changed a never-writable path, and its files are checked one by one. So are the
+		// members of a group.
+		if (e.change.Command != nil || e.IsGroup()) && s.policy.InWritableRoot(path) {
 			continue
 		}
 		if err := s.policy.CheckWrite(path, true); err != nil {

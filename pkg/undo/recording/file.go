@@ -21,6 +21,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/drawbridge-mcp/drawbridge/internal/statefile"
+	"github.com/drawbridge-mcp/drawbridge/policy"
 	"github.com/drawbridge-mcp/drawbridge/policy/nofollow"
 )
 
@@ -84,6 +85,11 @@ func (f File) Path() string {
 		return string(f.To)
 	}
 	return string(f.From)
+}
+
+// IsWithin reports whether the file was at or below a path, before or after the command.
+func (f File) IsWithin(path string) bool {
+	return policy.Within(path, string(f.From)) || policy.Within(path, string(f.To))
 }
 
 // IsFolder reports whether it was a folder where it was last.

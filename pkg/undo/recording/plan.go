@@ -56,9 +56,12 @@ func (e *ChangedSinceError) Error() string {
 // that path. It passes over what is already as it was, and fails if anything else has changed since.
 //
 // It never takes objects from a repository that stays, and takes the rest of a .git folder back together or not at all.
-func Plan(ctx context.Context, folder string, files []File, only string) (*Reversal, error) {
+// leavingRepositories are the .git folders that do not stay, although this recording did not add them.
+func Plan(
+	ctx context.Context, folder string, files []File, only string, leavingRepositories []string,
+) (*Reversal, error) {
 	v := &Reversal{folder: folder, isPart: only != "", leaving: map[string]File{}}
-	chosen := v.withoutUnkept(withoutGitObjects(within(files, only)))
+	chosen := v.withoutUnkept(withoutGitObjects(within(files, only), leavingRepositories))
 	for _, f := range chosen {
 		if f.Moved && f.Before.Mode.IsDir() {
 			v.movedFolders = append(v.movedFolders, f)
@@ -96,7 +99,7 @@ func within(files []File, only string) []File {
 	if folder := GitFolderOf(only); folder != "" {
 		only = folder
 	}
-	isBelow := func(f File) bool { return policy.Within(only, string(f.From)) || policy.Within(only, string(f.To)) }
+	isBelow := func(f File) bool { return f.IsWithin(only) }
 	if !slices.ContainsFunc(files, isBelow) {
 		return nil
 	}
@@ -107,17 +110,22 @@ func within(files []File, only string) []File {
 
 // withoutGitObjects drops the objects that were added to a repository which was there before. Later commits may need
 // them, and git removes in time those that none does.
-func withoutGitObjects(files []File) []File {
-	isAdded := map[string]bool{}
-	for _, f := range files {
-		if f.Before == nil && filepath.Base(string(f.To)) == ".git" {
-			isAdded[string(f.To)] = true
-		}
-	}
+func withoutGitObjects(files []File, leavingRepositories []string) []File {
+	leaving := append(AddedRepositories(files), leavingRepositories...)
 	return slices.DeleteFunc(files, func(f File) bool {
 		to := string(f.To)
-		return f.Before == nil && isGitObject(to) && !isAdded[GitFolderOf(to)]
+		return f.Before == nil && isGitObject(to) && !slices.Contains(leaving, GitFolderOf(to))
 	})
+}
+
+// AddedRepositories returns the .git folders that are new among some Files.
+func AddedRepositories(files []File) (folders []string) {
+	for _, f := range files {
+		if f.Before == nil && filepath.Base(string(f.To)) == ".git" {
+			folders = append(folders, string(f.To))
+		}
+	}
+	return folders
 }
 
 // withoutUnkept drops the Files whose earlier content is not there, and all of a .git folder that has such a File.
