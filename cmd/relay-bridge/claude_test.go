@@ -70,6 +70,15 @@ func TestAWorkerInAnotherHomeRunsClaudeCodeAndGoesOnFromThere(t *testing.T) {
 	testkit.Contains(t, model.Last(), "greet in the evening", "and sign it")
 	testkit.Contains(t, gjson.Get(model.Last(), "model").Str, "sonnet")
 	testkit.Equal(t, again.FilesChanged, nil)
+
+	// The worker's id for the change would name another change on Desktop's side.
+	testkit.Equal(t, done.ChangeID, "")
+	testkit.Contains(t, done.Note, "cancel_trigger with undo")
+	testkit.Contains(t, d.OK("cancel_trigger", args{"triggerId": first, "undo": true}), "taken back")
+	w.Holds(note, "good morning\r\n")
+	w.Lacks("app/out.txt")
+	w.Lacks("beside.txt")
+	d.Fails("cancel_trigger", args{"triggerId": first, "undo": true}, "undone already")
 	testkit.Omits(t, fmt.Sprint(w.Snapshot(w.State()+"/audit")), "greet in")
 }
 

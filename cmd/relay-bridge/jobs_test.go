@@ -11,6 +11,7 @@ import (
 
 	"github.com/drawbridge-mcp/drawbridge/internal/testkit"
 	"github.com/drawbridge-mcp/drawbridge/pkg/bridge/bridgetest"
+	"github.com/drawbridge-mcp/drawbridge/pkg/relay"
 	"github.com/drawbridge-mcp/drawbridge/pkg/relay/mailbox"
 )
 
@@ -97,11 +98,12 @@ func TestALongJobGivesItsIDAtOnceOutlivesTheBridgeAndCanBeCancelled(t *testing.T
 	d.Kill()
 	d = desktop(w, "PATH="+bridgetest.Helpers+":/usr/bin:/bin")
 	testkit.Equal(t, d.status(strings.ToUpper(id), 0).Status, mailbox.Running)
+	testkit.Equal(t, d.status(id, 0).Steps, []string{"run_command"})
 	d.Fails("send_to_claude_code", args{"prompt": "x", "continues": id}, "has not ended")
 	testkit.Contains(
 		t,
 		d.OK("cancel_trigger", args{"triggerId": id, "result": "Wrong folder."}),
-		`"failed"`,
+		`"status":"cancelled"`,
 		"cancelled. Wrong folder.",
 	)
 	d.ends(d.send("crash"), mailbox.Failed, "exit status 3", "no such flag")
@@ -121,9 +123,44 @@ func TestTheFarEndRestartsBetweenTwoCalls(t *testing.T) {
 	testkit.Contains(t, d.OK("get_claude_code_status", nil), `"workerAlive":false`, "relay work")
 	waiting, withdrawn := d.send("two"), d.send("never")
 	d.OK("cancel_trigger", args{"triggerId": withdrawn})
+	d.ends(withdrawn, mailbox.Cancelled)
+	testkit.Contains(t, runs(t, verb(w, nil, "status")), "0 failed, 1 cancelled")
+	testkit.Fails(t, verb(w, nil, "status", withdrawn).Run(), "exit status 1")
 	startWorker(w, claude)
 	d.ends(waiting, mailbox.Completed)
 	testkit.Equal(t, ran(w), []string{"one", "two"})
+}
+
+func TestANewChatListsTheJobsThatItsPolicyCovers(t *testing.T) {
+	w := world(t)
+	d, claude := paired(w)
+	startWorker(w, claude)
+	running := d.send("hang\non " + token)
+	var last string
+	for i := range 21 {
+		last = d.send(fmt.Sprint("job", i))
+		d.ends(last, mailbox.Completed)
+	}
+	list := func(chat side, offset int) relay.JobList {
+		return bridgetest.Record[relay.JobList](chat.Bridge, "check_trigger_status", args{"offset": offset})
+	}
+	chat := desktop(w)
+	first := list(chat, 0)
+	testkit.Equal(t, len(first.Jobs), 20)
+	testkit.Equal(t, first.Jobs[0].ID, last)
+	testkit.Equal(t, first.Jobs[0].Status, mailbox.Completed)
+	rest := list(chat, first.NextOffset)
+	testkit.Equal(t, rest.NextOffset, 0)
+	testkit.Equal(t, len(rest.Jobs), 2)
+	testkit.Equal(t, rest.Jobs[1].ID, running)
+	testkit.Equal(t, rest.Jobs[1].Status, mailbox.Running)
+	testkit.Equal(t, rest.Jobs[1].Prompt, "hang on [REDACTED]")
+	testkit.Equal(t, rest.Jobs[1].Path, w.Dir)
+	testkit.Contains(t, runs(t, verb(w, nil, "status")), last+"  completed  job20")
+
+	for _, narrower := range []string{"ALLOWED_PATHS=" + w.Outside, "DENIED_PATHS=**/private"} {
+		testkit.Equal(t, desktop(w, narrower).OK("check_trigger_status", nil), `{"jobs":[]}`)
+	}
 }
 
 func TestWhatAJobIsRefusedFor(t *testing.T) {

@@ -23,7 +23,7 @@ func TestANarrowerPolicyOnEitherSideStopsAJob(t *testing.T) {
 				w.Write(w.State()+"/config.yaml", "deniedPaths: [.env]\n")
 				d, _ = paired(w)
 			}
-			d.ends(job, mailbox.Failed, "narrowed the policy")
+			d.ends(job, mailbox.Cancelled, "narrowed the policy")
 		})
 	}
 }

@@ -7,25 +7,35 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/pkg/relay"
 )
 
+// A message is one turn of a conversation, as a tool takes it.
+type message struct {
+	Role string `json:"role"`
+	Text string `json:"text" audit:"digest"`
+}
+
+// conversationOf returns the conversation that a tool's arguments describe.
+func conversationOf(path, title string, messages []message) relay.Conversation {
+	c := relay.Conversation{Path: path, Title: title}
+	for _, m := range messages {
+		c.Turns = append(c.Turns, relay.Turn(m))
+	}
+	return c
+}
+
 func saveConversation(s *relay.Service) bridge.Tool {
 	type input struct {
-		Path     string `json:"path" help:"Ending in .md or .json"`
-		Title    string `json:"title,omitempty" audit:"digest"`
-		Messages []struct {
-			Role string `json:"role"`
-			Text string `json:"text" audit:"digest"`
-		} `json:"messages" min:"1"`
+		Path      string    `json:"path,omitempty" help:"Ending in .md or .json"`
+		Title     string    `json:"title,omitempty" audit:"digest"`
+		Messages  []message `json:"messages,omitempty"`
+		TriggerID string    `json:"triggerId,omitempty" help:"Alone, to carry out Claude Code's request"`
 	}
 	return bridge.NewTool(bridge.Spec{
-		Name:        "save_conversation",
-		Description: "Write a conversation to a file, as Markdown or JSON.",
+		Name:        relay.SaveConversation,
+		Description: "Write a conversation's messages to a path, as Markdown or JSON.",
 		Effect:      bridge.Changes,
 		WritesFiles: true,
 	}, func(ctx context.Context, in input) (bridge.Reply, error) {
-		turns := make([]relay.Turn, len(in.Messages))
-		for i, message := range in.Messages {
-			turns[i] = relay.Turn(message)
-		}
-		return bridge.Text(s.SaveConversation(ctx, in.Path, in.Title, turns))
+		c := conversationOf(in.Path, in.Title, in.Messages)
+		return bridge.Text(relay.CallOrCarryOut(ctx, s, relay.SaveConversation, in.TriggerID, c, s.SaveConversation))
 	})
 }

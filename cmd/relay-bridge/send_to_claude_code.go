@@ -17,10 +17,11 @@ func sendToClaudeCode(s *relay.Service) bridge.Tool {
 	return bridge.NewTool(bridge.Spec{
 		Name: "send_to_claude_code",
 		Description: "Have Claude Code do a job in a folder, under the policies of both sides. " +
-			"It returns a triggerId at once. The job sees nothing of this chat.",
+			"It returns a triggerId at once. The job sees nothing of this chat, and may ask you questions.",
 		Effect:    bridge.Changes,
 		OpenWorld: true,
 	}, func(ctx context.Context, in input) (bridge.Reply, error) {
-		return bridge.Record(s.Send(ctx, relay.Job(in)))
+		job := relay.Job{Prompt: in.Prompt, Path: in.Path, Model: in.Model, Continues: in.Continues, MayAsk: true}
+		return bridge.Record(s.Send(ctx, job))
 	})
 }

@@ -9,14 +9,15 @@ import (
 
 func switchModel(s *relay.Service) bridge.Tool {
 	type input struct {
-		Model string `json:"model" help:"Such as opus, sonnet, a full id, or default"`
+		Model     string `json:"model,omitempty" help:"Such as opus, sonnet, a full id, or default"`
+		TriggerID string `json:"triggerId,omitempty" help:"Alone, to carry out Claude Code's request"`
 	}
 	return bridge.NewTool(bridge.Spec{
-		Name:        "switch_model",
+		Name:        relay.SwitchModel,
 		Description: "Set the model of later Claude Code jobs, and not of this chat.",
 		Effect:      bridge.Adds,
 		Idempotent:  true,
-	}, func(_ context.Context, in input) (bridge.Reply, error) {
-		return bridge.Text(s.SwitchModel(in.Model))
+	}, func(ctx context.Context, in input) (bridge.Reply, error) {
+		return bridge.Text(relay.CallOrCarryOut(ctx, s, relay.SwitchModel, in.TriggerID, in.Model, s.SwitchModel))
 	})
 }

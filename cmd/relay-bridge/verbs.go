@@ -29,7 +29,7 @@ var verbs = []bridge.Verb{
 		Changes: true,
 		Define:  send,
 	},
-	{Usage: "status [TRIGGER]", Summary: "Show the workers and the queues, or one trigger", Define: status},
+	{Usage: "status [TRIGGER]", Summary: "Show the workers, queues and jobs, or one trigger", Define: status},
 	{Usage: "hook", Summary: "Give Desktop's notices to Claude Code, which runs this itself", Define: hook},
 }
 
@@ -135,7 +135,8 @@ func sendAs(s *relay.Service, kind string, job relay.Job) (relay.Trigger, error)
 	return relay.Trigger{}, errors.New("--as takes job, notice, notify or ask")
 }
 
-// showTrigger prints a trigger's result or progress. It returns an error if the trigger has failed.
+// showTrigger prints a trigger's result or progress. It returns an error if the trigger has failed or was
+// cancelled.
 func showTrigger(s *relay.Service, id string, wait, asJSON bool) error {
 	t, err := s.WholeStatus(context.Background(), id, wait)
 	if err != nil {
@@ -146,31 +147,46 @@ func showTrigger(s *relay.Service, id string, wait, asJSON bool) error {
 	} else {
 		printTrigger(t)
 	}
-	if t.Status == mailbox.Failed {
+	switch t.Status {
+	case mailbox.Failed:
 		return fmt.Errorf("trigger %s failed", id)
+	case mailbox.Cancelled:
+		return fmt.Errorf("trigger %s was cancelled", id)
 	}
 	return err
 }
 
-// printTrigger prints a trigger's result, or else its status, and on standard error its note and changed files.
+// printTrigger prints a trigger's result, or else its status, and on standard error all else that it has.
 func printTrigger(t relay.Trigger) {
 	state := string(t.Status)
 	if t.Progress != "" {
 		state += ": " + t.Progress
 	}
 	fmt.Println(reply.PrintableLines(cmp.Or(t.Result, state)))
+	for _, step := range t.Steps {
+		fmt.Fprintln(os.Stderr, "step:", reply.Printable(step))
+	}
+	if t.Question != nil {
+		fmt.Fprintln(os.Stderr, "question:", reply.PrintableLines(t.Question.Text))
+	}
 	if t.Note != "" {
 		fmt.Fprintln(os.Stderr, t.Note)
 	}
 	for _, path := range t.FilesChanged {
 		fmt.Fprintln(os.Stderr, "changed:", reply.OneLine(path))
 	}
+	if t.ChangeID != "" {
+		fmt.Fprintln(os.Stderr, "to undo: drawbridge undo", t.ChangeID)
+	}
+	if t.SessionID != "" {
+		fmt.Fprintf(os.Stderr, "to resume: claude --resume %s, in %s\n", reply.OneLine(t.SessionID), reply.OneLine(t.Path))
+	}
 }
 
 // printJSON prints a value as one line of JSON.
 func printJSON(value any) error { return json.NewEncoder(os.Stdout).Encode(value) }
 
-// status defines the verb that shows the workers and the queues, or one trigger.
+// status defines the verb that shows the workers, the queues and the latest jobs, or one trigger.
 func status(flags *bridge.Flags) bridge.Action {
 	wait := flags.Bool("wait", false, "wait for the trigger to end")
 	asJSON := flags.Bool("json", false, "print JSON")
@@ -183,16 +199,31 @@ func status(flags *bridge.Flags) bridge.Action {
 		if err != nil {
 			return err
 		}
+		list, err := s.Jobs(context.Background(), 0)
+		if err != nil {
+			return err
+		}
 		if *asJSON {
-			return printJSON(o)
+			return printJSON(struct {
+				relay.Overview
+				Jobs []relay.ListedJob `json:"jobs,omitempty"`
+			}{Overview: o, Jobs: list.Jobs})
 		}
-		fmt.Printf("Mailbox: %s\nQueues:  %s\n", o.Mailbox, o.Queue)
-		for _, w := range o.Workers {
-			fmt.Printf("Worker:  %s on %s, %d running\n", w.Claude, w.System, w.Running)
-		}
-		if o.Note != "" {
-			fmt.Println(relay.NoWorker+".", o.Note)
-		}
+		printOverview(o, list.Jobs)
 		return nil
+	}
+}
+
+// printOverview prints the queues, the workers and the latest jobs.
+func printOverview(o relay.Overview, jobs []relay.ListedJob) {
+	fmt.Printf("Mailbox: %s\nQueues:  %s\n", o.Mailbox, o.Queue)
+	for _, w := range o.Workers {
+		fmt.Printf("Worker:  %s on %s, %d running\n", w.Claude, w.System, w.Running)
+	}
+	for _, job := range jobs {
+		fmt.Printf("Job:     %s  %-9s  %s\n", job.ID, job.Status, reply.Printable(reply.Clip(job.Prompt, 70)))
+	}
+	if o.Note != "" {
+		fmt.Println(relay.NoWorker+".", o.Note)
 	}
 }

@@ -17,7 +17,14 @@ import (
 var conversationPattern = lazy.Regexp(`(?i)(?:^|/)([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})$`)
 
 // An Action is something that Claude Code asks of Desktop. Each kind uses some of the fields.
-type Action struct{ Kind, Message, Question, Path, Prompt, ConversationID string }
+type Action struct {
+	Kind, Message, Question, Path, Prompt, ConversationID string
+
+	// These are the arguments of a request.
+	Model        string
+	Conversation Conversation
+	ConfigChange ConfigChange
+}
 
 // Execute performs an action: it posts it to Desktop's inbox, and for some kinds also opens a link.
 func (s *Service) Execute(ctx context.Context, a Action) (Trigger, error) {
@@ -30,6 +37,12 @@ func (s *Service) Execute(ctx context.Context, a Action) (Trigger, error) {
 		return s.openConversation(ctx, a.ConversationID, a.Prompt)
 	case AnalyzeFile:
 		return s.analyzeFile(ctx, a.Path, cmp.Or(a.Question, "Explain this file, and point out its faults."))
+	case SwitchModel:
+		return s.requestModel(ctx, a.Model)
+	case SaveConversation:
+		return s.requestSaving(ctx, a.Conversation)
+	case UpdateConfig:
+		return s.requestConfigChange(ctx, a.ConfigChange)
 	}
 	return Trigger{}, fmt.Errorf("there is no action %.40q", a.Kind)
 }

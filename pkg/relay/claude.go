@@ -19,6 +19,7 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/internal/lazy"
 	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
 	"github.com/drawbridge-mcp/drawbridge/pkg/setup/clients"
+	"github.com/drawbridge-mcp/drawbridge/pkg/undo"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 	"github.com/drawbridge-mcp/drawbridge/policy/sandbox"
 )
@@ -121,9 +122,10 @@ type serverEntry struct {
 	Env     map[string]string `json:"env"`
 }
 
-// jobServers returns, by server name, the bridges that a job in a folder gets: those that are installed and that
-// JOB_BRIDGES allows on both sides. Each runs under a grant of p, narrowed by the sender's section for it.
-func jobServers(p *policy.Policy, sender policy.Grant, folder string) map[string]serverEntry {
+// servers returns, by server name, the bridges that the job gets: those that are installed and that
+// JOB_BRIDGES allows on both sides. Each runs under the job's grant, narrowed by the sender's section for it.
+func (j *runningJob) servers() map[string]serverEntry {
+	p, sender := j.granted, j.message.Grant
 	servers := map[string]serverEntry{}
 	shared := p.Grant()
 	for _, name := range catalog.Names() {
@@ -139,19 +141,23 @@ func jobServers(p *policy.Policy, sender policy.Grant, folder string) map[string
 		if section, has := sender.Sections[name]; has {
 			grant = p.Narrowed(section).Grant()
 		}
-		grant.Start = policy.Portable(folder)
+		grant.Start = policy.Portable(j.folder)
 		servers[name+"-bridge"] = serverEntry{
 			Command: program,
-			Env:     map[string]string{policy.GrantVariable: grant.Variable(), "DRAWBRIDGE_HOME": p.Home},
+			Env: map[string]string{
+				policy.GrantVariable: grant.Variable(),
+				undo.JobVariable:     j.message.ID,
+				"DRAWBRIDGE_HOME":    p.Home,
+			},
 		}
 	}
 	return servers
 }
 
-// jobFlags returns the flags that turn off all of Claude Code's own tools and settings, and give it the bridges
+// flags returns the flags that turn off all of Claude Code's own tools and settings, and give it the bridges
 // instead. It writes the two files that they name into the folder scratch.
-func jobFlags(p *policy.Policy, sender policy.Grant, folder, scratch string) ([]string, error) {
-	servers := jobServers(p, sender, folder)
+func (j *runningJob) flags(scratch string) ([]string, error) {
+	servers := j.servers()
 	if len(servers) == 0 {
 		return nil, errors.New("the job would have no tools: " +
 			"no bridge that JOB_BRIDGES allows on both sides is beside relay-bridge or on PATH")
@@ -162,9 +168,9 @@ func jobFlags(p *policy.Policy, sender policy.Grant, folder, scratch string) ([]
 	promptFile := filepath.Join(scratch, "instructions.md")
 	err := errors.Join(
 		os.WriteFile(configFile, config, 0o600),
-		os.WriteFile(promptFile, []byte(instructions(p, folder)), 0o600),
+		os.WriteFile(promptFile, []byte(instructions(j.granted, j.folder, j.mayAsk())), 0o600),
 	)
-	return []string{
+	flags := []string{
 		"-p", "--output-format", "stream-json", "--verbose",
 		"--tools", "",
 		"--setting-sources", "",
@@ -173,5 +179,9 @@ func jobFlags(p *policy.Policy, sender policy.Grant, folder, scratch string) ([]
 		"--append-system-prompt-file", promptFile,
 		"--allowedTools", "mcp__" + strings.Join(slices.Sorted(maps.Keys(servers)), ",mcp__"),
 		"--permission-mode", "dontAsk",
-	}, err
+	}
+	if model := j.message.Parameters["model"]; modelPattern().MatchString(model) {
+		flags = append(flags, "--model="+model)
+	}
+	return flags, err
 }

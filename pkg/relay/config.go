@@ -23,17 +23,34 @@ const maxDiff = 4000
 
 var entryName = lazy.Regexp(`^[\w][\w .@-]{0,63}$`)
 
-// A ConfigChange adds, changes or removes one of Desktop's servers. What it leaves out stays as it is.
+// A ConfigChange adds, changes or removes one of Desktop's servers. What it leaves out stays as it is. Its JSON goes
+// from one side to the other.
 type ConfigChange struct {
-	Name, Command string
-	Args          []string
-	Env           map[string]string
-	Remove        bool
+	Name    string `json:"name"`
+	Command string `json:"command,omitempty"`
+	// Args is nil to keep the arguments, and empty to remove them.
+	Args   []string          `json:"args,omitzero"`
+	Env    map[string]string `json:"env,omitzero"`
+	Remove bool              `json:"remove,omitzero"`
+}
+
+// checkConfigChange returns what is wrong with a change, whatever the config holds.
+func (s *Service) checkConfigChange(c ConfigChange) error {
+	if err := s.policy.Ceiling.CheckUnfenced("a tool to set up a server"); err != nil {
+		return err
+	}
+	if !entryName().MatchString(c.Name) {
+		return errors.New("give the server's name, which has up to 64 letters, digits, spaces and _ . @ -")
+	}
+	if c.Remove && (c.Command != "" || len(c.Args) > 0 || len(c.Env) > 0) {
+		return errors.New("remove goes with no command, args or env")
+	}
+	return nil
 }
 
 // UpdateConfig changes Desktop's config once the person has approved the exact diff, and returns that diff.
 func (s *Service) UpdateConfig(ctx context.Context, change ConfigChange) (string, error) {
-	if err := s.policy.Ceiling.CheckUnfenced("a tool to set up a server"); err != nil {
+	if err := s.checkConfigChange(change); err != nil {
 		return "", err
 	}
 	configs, diffs, err := change.prepare()
@@ -67,15 +84,9 @@ func (s *Service) UpdateConfig(ctx context.Context, change ConfigChange) (string
 		"If Desktop has rewritten its config by then, make the change again.", diffs, howToQuit), nil
 }
 
-// prepare checks the change, and makes it in memory in each of Desktop's configs. It returns those that then differ,
-// unsaved, and their diffs.
+// prepare makes the change in memory in each of Desktop's configs. It returns those that then differ, unsaved, and
+// their diffs.
 func (c ConfigChange) prepare() (configs []*clients.Config, diffs string, err error) {
-	if !entryName().MatchString(c.Name) {
-		return nil, "", errors.New("a server's name has up to 64 letters, digits, spaces and _ . @ -")
-	}
-	if c.Remove && (c.Command != "" || len(c.Args) > 0 || len(c.Env) > 0) {
-		return nil, "", errors.New("remove goes with no command, args or env")
-	}
 	places := clients.ThisMachine().ToWrite(clients.Desktop)
 	if places == nil {
 		return nil, "", errors.New("there is no Claude Desktop on this side, and so no config to change")

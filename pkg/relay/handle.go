@@ -1,6 +1,7 @@
 package relay
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,6 +13,13 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/policy/audit"
 )
 
+// The actions that a worker performs.
+const (
+	runAction         = "run"
+	projectInfoAction = "project_info"
+	undoAction        = "undo_job"
+)
+
 // jobRecord is the data of a job's entries on the audit chain.
 type jobRecord struct {
 	Bridge  string       `json:"bridge"`
@@ -21,12 +29,15 @@ type jobRecord struct {
 	Start   int64        `json:"start,omitzero"`
 	Outcome string       `json:"outcome,omitempty"`
 	CostUSD float64      `json:"costUsd,omitzero"`
+	// Change describes what the job changed, or what its undo did.
+	Change any `json:"change,omitzero"`
 }
 
 // handle performs a claimed message between two entries on the audit log, and stores its result.
 func (w *worker) handle(ctx context.Context, m mailbox.Message) {
-	w.Report(m.ID, "starting")
-	defer w.Report(m.ID, "")
+	w.Report(m.ID, mailbox.Progress{Line: "starting"})
+	defer w.Forget(m.ID)
+	ctx, notes := audit.WithNotes(ctx)
 	tool := "relay " + m.Action
 	path := m.Parameters["path"]
 	w.Log.Info("began", "trigger", m.ID, "action", m.Action, "path", path)
@@ -41,10 +52,14 @@ func (w *worker) handle(ctx context.Context, m mailbox.Message) {
 	}
 	status := mailbox.Completed
 	ended := jobRecord{Bridge: "relay", Trigger: m.ID, Start: start, Outcome: "ok", CostUSD: result.CostUSD}
+	ended.Change = notes.All()["change"]
 	if err != nil {
 		status = mailbox.Failed
 		ended.Outcome = "error"
 		result.Text = err.Error()
+		if w.box.Cancellation(m.ID) != "" {
+			ended.Outcome = "cancelled"
+		}
 	}
 	result.Text = reply.Clip(result.Text, maxResult)
 	if _, err := w.audit.Append(audit.KindEnd, tool, ended); err != nil {
@@ -82,10 +97,12 @@ func (w *worker) perform(ctx context.Context, m mailbox.Message) (result mailbox
 	ctx, release := w.jobContext(ctx, m.ID, own.Policy, p)
 	defer release()
 	switch m.Action {
-	case "run":
-		result, err = runJob(ctx, w.claude, p, folder, m, func(progress string) { w.Report(m.ID, progress) })
-	case "project_info":
+	case runAction:
+		result, err = w.runJob(ctx, p, folder, m)
+	case projectInfoAction:
 		result.Text, err = projectInfo(ctx, p, folder)
+	case undoAction:
+		result.Text, err = undoJob(ctx, p, w.audit, m.Parameters["job"])
 	default:
 		err = fmt.Errorf("this worker does not know the action %q; upgrade Drawbridge on its side", m.Action)
 	}
@@ -117,7 +134,8 @@ func (w *worker) jobContext(ctx context.Context, id string, own, job *policy.Pol
 	go mailbox.Poll(ctx, jobTimeout, stopIfCancelled)
 	go w.Own.Watch(ctx, func(now policy.Loaded) {
 		if now.Err == nil && now.Policy != own && !now.Covers(own) && !now.Covers(job) {
-			stop(errors.New(narrowedMessage))
+			_ = w.box.Cancel(ctx, id, narrowedReason) // Without the mark, the job ends as failed.
+			stop(errors.New(cmp.Or(w.box.Cancellation(id), narrowedReason)))
 		}
 	})
 	return ctx, func() {

@@ -25,16 +25,22 @@ func (s *Service) inbox() mailbox.Queue { return mailbox.Queue(sideSetting.In(s.
 // wantsAnswer reports whether a message is a question, as opposed to one that only has to be delivered.
 func wantsAnswer(m mailbox.Message) bool { return m.Action != Notify && m.Action != OpenConversation }
 
-// toDesktop posts a message to Desktop's inbox, if it is small enough to be read in one reply.
+// toDesktop posts an action to Desktop's inbox.
 func (s *Service) toDesktop(ctx context.Context, action string, parameters map[string]string) (Trigger, error) {
+	return s.postToDesktop(ctx, mailbox.Message{Action: action, Parameters: parameters})
+}
+
+// postToDesktop posts a message to Desktop's inbox, if its parameters are small enough to be read in one reply.
+func (s *Service) postToDesktop(ctx context.Context, m mailbox.Message) (Trigger, error) {
 	const maxParameters = maxContent - 200 // The rest is for the id and the action.
-	if size := reply.JSONSize(parameters); size > maxParameters {
+	if size := reply.JSONSize(m.Parameters); size > maxParameters {
 		return Trigger{}, fmt.Errorf("the message has %d bytes, and Desktop can read %d at once; shorten it",
 			size, maxParameters)
 	}
 	const note = "Desktop cannot be pushed to: unless its client lends its model, the person asks it to check its " +
 		"inbox. check_trigger_status gives the answer."
-	return s.post(ctx, &mailbox.Message{Queue: mailbox.Desktop, Action: action, Parameters: parameters}, note)
+	m.Queue = mailbox.Desktop
+	return s.post(ctx, &m, note)
 }
 
 // A Letter is a message as its reader sees it.
@@ -84,9 +90,20 @@ func (b *mailBuilder) add(m mailbox.Message, claim func() bool) {
 	}
 	b.budget = left
 	b.mail.Messages = append(b.mail.Messages, letter)
-	if wantsAnswer(m) {
-		b.mail.Note = "Answer each question with reply_to_trigger."
+	if advice := adviceOn(m); !strings.Contains(b.mail.Note, advice) {
+		b.mail.Note = joinNotes(b.mail.Note, advice)
 	}
+}
+
+// adviceOn returns what the reader of a message is to do with it, if anything.
+func adviceOn(m mailbox.Message) string {
+	switch {
+	case isRequest(m):
+		return "To carry out " + m.Action + ", call that tool with only the triggerId; to decline, use cancel_trigger."
+	case wantsAnswer(m):
+		return "Answer each question with reply_to_trigger."
+	}
+	return ""
 }
 
 // Inbox returns the new messages, and then the questions that have had no answer, so that none is lost with a chat.
@@ -97,10 +114,11 @@ func (s *Service) Inbox(ctx context.Context, wait time.Duration) (Mail, error) {
 		return Mail{}, err
 	}
 	b := mailBuilder{budget: reply.NewBudget(noteRoom)}
-	unanswered := slices.Collect(box.Unanswered(ctx, s.inbox()))
+	isOrphaned := func(m mailbox.Message) bool { return withdrawIfOrphaned(ctx, box, m) }
+	unanswered := slices.DeleteFunc(slices.Collect(box.Unanswered(ctx, s.inbox())), isOrphaned)
 	mailbox.Poll(ctx, min(wait, maxWait), func() bool {
 		for m := range box.Waiting(ctx, s.inbox()) {
-			b.add(m, func() bool { return take(ctx, box, &m) })
+			b.add(m, func() bool { return !isOrphaned(m) && take(ctx, box, &m) })
 		}
 		return b.mail.Messages != nil || unanswered != nil
 	})
@@ -109,7 +127,7 @@ func (s *Service) Inbox(ctx context.Context, wait time.Duration) (Mail, error) {
 	}
 	if b.omitted > 0 {
 		more := fmt.Sprintf("%d more did not fit; call again after these.", b.omitted)
-		b.mail.Note = strings.TrimSpace(b.mail.Note + " " + more)
+		b.mail.Note = joinNotes(b.mail.Note, more)
 	}
 	return b.mail, nil
 }

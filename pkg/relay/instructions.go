@@ -25,12 +25,16 @@ var (
 // instructions returns what is added to a job's system prompt: how the job is to behave, and the CLAUDE.md files of
 // its folder and those above, with their imports. They are read here, under the policy, since Claude Code would read
 // any file for them.
-func instructions(p *policy.Policy, folder string) string {
+func instructions(p *policy.Policy, folder string, mayAsk bool) string {
 	w := instructionWriter{policy: p, seen: map[string]bool{}}
-	fmt.Fprintf(&w.out, "This job was sent from Claude Desktop, and no one can answer questions while it runs. "+
+	asking := cannotAsk
+	if mayAsk {
+		asking = howToAsk
+	}
+	fmt.Fprintf(&w.out, "This job was sent from Claude Desktop. %s "+
 		"Your tools are Drawbridge's, and their relative paths start at %s. "+
 		"If one refuses, say so and do not look for a way round. Your last message is all that the sender gets.\n",
-		folder)
+		asking, folder)
 	folders := []string{folder}
 	for filepath.Dir(folder) != folder {
 		folder = filepath.Dir(folder)

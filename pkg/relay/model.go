@@ -2,6 +2,7 @@ package relay
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -14,6 +15,8 @@ import (
 
 	"github.com/drawbridge-mcp/drawbridge/internal/lazy"
 	"github.com/drawbridge-mcp/drawbridge/internal/statefile"
+	"github.com/drawbridge-mcp/drawbridge/policy/audit"
+	"github.com/drawbridge-mcp/drawbridge/policy/redact"
 )
 
 // modelPattern matches a model's alias or id, and nothing that could be taken for a flag.
@@ -34,6 +37,14 @@ func modelName(typed string) (string, error) {
 	default:
 		return name, nil
 	}
+}
+
+// modelToSwitchTo is modelName for a name that must be given.
+func modelToSwitchTo(typed string) (string, error) {
+	if strings.TrimSpace(typed) == "" {
+		return "", errors.New("give the model, such as opus, sonnet, a full id, or default")
+	}
+	return modelName(typed)
 }
 
 // A modelRecord is the content of the file in which SwitchModel keeps its choice.
@@ -61,8 +72,8 @@ func (s *Service) chosenModel() (string, error) {
 }
 
 // SwitchModel sets the model of later jobs that name none, and returns what to tell the model that asked.
-func (s *Service) SwitchModel(typed string) (string, error) {
-	model, err := modelName(typed)
+func (s *Service) SwitchModel(ctx context.Context, typed string) (string, error) {
+	model, err := modelToSwitchTo(typed)
 	if err != nil {
 		return "", err
 	}
@@ -70,6 +81,7 @@ func (s *Service) SwitchModel(typed string) (string, error) {
 	if err := statefile.Replace(s.modelFile(), data); err != nil {
 		return "", err
 	}
+	audit.Note(ctx, "model", redact.String(model))
 	return fmt.Sprintf("Later relayed jobs use %s. This chat's own model cannot be set from outside: "+
 		"the person changes it in the model menu beside Desktop's message box.",
 		cmp.Or(model, "Claude Code's default model")), nil

@@ -10,7 +10,7 @@ import (
 // A job carries its sender's policy with it, so the sender must stop it when that policy is narrowed.
 
 const (
-	narrowedMessage = "it was stopped, because the person narrowed the policy that it ran under"
+	narrowedReason = "The person narrowed the policy that it was under."
 	// maxJobLife is the longest that a job can wait for a worker and then run.
 	maxJobLife = time.Hour + jobTimeout
 )
@@ -47,6 +47,6 @@ func (s *Service) CancelJobs() {
 	s.mu.Unlock()
 	for _, id := range ids {
 		// If the mailbox cannot be written, no job can be reached at all.
-		_ = box.Cancel(ctx, id, "The person narrowed the policy that it was sent under.")
+		_ = box.Cancel(ctx, id, narrowedReason)
 	}
 }

@@ -26,6 +26,8 @@ const (
 	maxContent = reply.MaxSize - noteRoom
 	// maxWait is the longest that a tool waits. It leaves time to find out that a worker has died.
 	maxWait = 33 * time.Second
+	// forever is the timeout of a wait that only its context ends.
+	forever = 100_000 * time.Hour
 )
 
 // A Service is one side of the relay. It is safe for concurrent use.

@@ -14,7 +14,6 @@ type Sampler = func(ctx context.Context, prompt string) (string, error)
 // Sample answers Claude Code's questions with the client's model until ctx ends. A question that the client declines
 // stays in the inbox.
 func (s *Service) Sample(ctx context.Context, sample Sampler) {
-	const forever = 100_000 * time.Hour
 	mailbox.Poll(ctx, forever, func() bool {
 		if mailbox.Exists(s.policy.Settings) {
 			s.sampleWaiting(ctx, sample)
@@ -22,6 +21,9 @@ func (s *Service) Sample(ctx context.Context, sample Sampler) {
 		return false
 	})
 }
+
+// needsTheChat reports whether a message is one that a model with no chat and no tools cannot deal with.
+func needsTheChat(m mailbox.Message) bool { return m.Action == JobQuestion || isRequest(m) }
 
 // sampleWaiting answers the questions that wait for Desktop now, one at a time.
 func (s *Service) sampleWaiting(ctx context.Context, sample Sampler) {
@@ -31,7 +33,7 @@ func (s *Service) sampleWaiting(ctx context.Context, sample Sampler) {
 		return
 	}
 	for m := range box.Waiting(ctx, mailbox.Desktop) {
-		if !wantsAnswer(m) || !box.Hold(ctx, &m) {
+		if !wantsAnswer(m) || needsTheChat(m) || !box.Hold(ctx, &m) {
 			continue
 		}
 		sampling, cancel := context.WithTimeout(ctx, timeout)

@@ -31,6 +31,8 @@ type Job struct {
 	Model string
 	// Continues is the trigger of an ended job whose session this one goes on from, if any.
 	Continues string
+	// MayAsk says that the sender looks out for the job's questions. Otherwise the job is told that it can ask none.
+	MayAsk bool
 }
 
 // Send posts a job. It goes to a live worker, or else to a Claude Code on this side, or else waits for a worker.
@@ -43,19 +45,19 @@ func (s *Service) Send(ctx context.Context, job Job) (Trigger, error) {
 	if err != nil {
 		return Trigger{}, err
 	}
-	const note = "check_trigger_status gives its progress and result."
+	const note = "check_trigger_status gives its progress, its questions and its result."
 	if len(box.Workers(ctx)) > 0 {
-		return s.post(ctx, &m, note)
+		return s.postJob(ctx, box, &m, note)
 	}
 	claude, err := findClaude(s.policy)
 	if err != nil {
-		return s.leaveForWorker(ctx, m, err)
+		return s.leaveForWorker(ctx, box, m, err)
 	}
 	if s.isAtDirectLimit(ctx, box) {
 		return Trigger{}, fmt.Errorf("%d jobs are running already; wait for one to end, or cancel one", maxDirectJobs)
 	}
 	m.Queue = mailbox.Direct
-	t, err := s.post(ctx, &m, note)
+	t, err := s.postJob(ctx, box, &m, note)
 	if err == nil {
 		s.startWorker(context.WithoutCancel(ctx), box, m, claude)
 	}
@@ -63,14 +65,16 @@ func (s *Service) Send(ctx context.Context, job Job) (Trigger, error) {
 }
 
 // leaveForWorker posts a job that this side cannot run, because of notFound. It fails if no other side has been paired.
-func (s *Service) leaveForWorker(ctx context.Context, m mailbox.Message, notFound error) (Trigger, error) {
+func (s *Service) leaveForWorker(
+	ctx context.Context, box *mailbox.Box, m mailbox.Message, notFound error,
+) (Trigger, error) {
 	if s.policy.RelayDir == "" && !mailbox.IsShared(s.policy.Settings) {
 		return Trigger{}, fmt.Errorf(
 			"%w. If it is in WSL, they run `drawbridge relay pair` and `drawbridge relay work` there", notFound)
 	}
 	note := fmt.Sprintf(NoWorker+", so the job waits for up to an hour; the person starts one with "+
 		"`drawbridge relay work` where Claude Code is. On this side, %v.", notFound)
-	return s.post(ctx, &m, note)
+	return s.postJob(ctx, box, &m, note)
 }
 
 // isAtDirectLimit reports whether maxDirectJobs are running, once those whose workers have died are ended.
@@ -106,7 +110,10 @@ func (s *Service) jobMessage(ctx context.Context, box *mailbox.Box, job Job) (ma
 	model, modelErr := modelName(job.Model)
 	grant, grantErr := s.policy.GrantWithSections()
 	parameters := map[string]string{"prompt": job.Prompt, "path": folder, "model": model, "session": earlier.Session}
-	m := mailbox.Message{Queue: mailbox.Jobs, Action: "run", Parameters: parameters, Grant: &grant}
+	if job.MayAsk {
+		parameters["mayAsk"] = "true"
+	}
+	m := mailbox.Message{Queue: mailbox.Jobs, Action: runAction, Parameters: parameters, Grant: &grant}
 	return m, errors.Join(err, modelErr, grantErr)
 }
 

@@ -2,6 +2,7 @@ package relay
 
 import (
 	"context"
+	"strings"
 	"time"
 
 	"github.com/drawbridge-mcp/drawbridge/pkg/relay/mailbox"
@@ -14,12 +15,21 @@ type Trigger struct {
 	ID       string         `json:"triggerId"`
 	Status   mailbox.Status `json:"status"`
 	Progress string         `json:"progress,omitempty"`
-	Result   string         `json:"result,omitempty"`
+	// Steps are the latest of a job that runs, and Question is what it waits for.
+	Steps    []string      `json:"steps,omitempty"`
+	Question *OpenQuestion `json:"question,omitzero"`
+	Result   string        `json:"result,omitempty"`
 	// NextOffset is where a result that was cut goes on.
 	NextOffset   int      `json:"nextOffset,omitzero"`
 	FilesChanged []string `json:"filesChanged,omitempty"`
-	CostUSD      float64  `json:"costUsd,omitzero"`
-	Note         string   `json:"note,omitempty"`
+	Diff         string   `json:"diff,omitempty"`
+	// ChangeID stands for all of a job's changes. It is set only if this side's undo store has them.
+	ChangeID string `json:"changeId,omitempty"`
+	// SessionID is what `claude --resume` takes, in the folder Path.
+	SessionID string  `json:"sessionId,omitempty"`
+	Path      string  `json:"path,omitempty"`
+	CostUSD   float64 `json:"costUsd,omitzero"`
+	Note      string  `json:"note,omitempty"`
 }
 
 // post puts a message in the mailbox, sets its id, and returns its trigger with a note for the model.
@@ -40,25 +50,40 @@ func (s *Service) post(ctx context.Context, m *mailbox.Message, note string) (Tr
 	return Trigger{ID: m.ID, Status: mailbox.Pending, Note: note}, nil
 }
 
-// Status waits up to wait for a trigger to end, and returns its state with as much of its result, from the byte at
-// offset on, as fits in a reply.
+// Status waits up to wait for a trigger to end or to ask a question. It returns the trigger's state with as much of its
+// result, from the byte at offset on, as fits in a reply.
 func (s *Service) Status(ctx context.Context, id string, wait time.Duration, offset int) (Trigger, error) {
 	box, err := s.mailbox(ctx)
 	if err != nil {
 		return Trigger{}, err
 	}
-	state, err := box.Await(ctx, id, min(wait, maxWait))
+	var state mailbox.State
+	var question *OpenQuestion
+	mailbox.Poll(ctx, min(wait, maxWait), func() bool {
+		state, err = box.State(ctx, id)
+		question = openQuestionOf(ctx, box, state)
+		return err != nil || state.Status.Ended() || question != nil
+	})
 	if err != nil {
 		return Trigger{}, err
 	}
 	result := state.Result
 	t := Trigger{
-		ID:           id,
-		Status:       state.Status,
-		Progress:     state.Progress,
-		FilesChanged: shownPaths(result.FilesChanged),
-		CostUSD:      result.CostUSD,
-		Note:         result.Note,
+		ID:        id,
+		Status:    state.Status,
+		Progress:  state.Progress.Line,
+		Steps:     state.Progress.Steps,
+		Question:  question,
+		SessionID: result.Session,
+		Path:      localPath(result.Folder),
+		CostUSD:   result.CostUSD,
+		Note:      result.Note,
+	}
+	if question != nil {
+		t.Note = "Answer with reply_to_trigger under " + question.ID + ". Ask the person if it is theirs to decide."
+	}
+	if offset == 0 {
+		s.addChanges(&t, state)
 	}
 	start := len(reply.Prefix(result.Text, offset))
 	t.Result = reply.FitJSON(result.Text[start:], maxContent-reply.JSONSize(t))
@@ -67,6 +92,23 @@ func (s *Service) Status(ctx context.Context, id string, wait time.Duration, off
 	}
 	return t, nil
 }
+
+// addChanges tells in a trigger what its job has changed, and how that is undone.
+func (s *Service) addChanges(t *Trigger, state mailbox.State) {
+	result := state.Result
+	t.FilesChanged, t.Diff = shownPaths(result.FilesChanged), result.Diff
+	switch {
+	case result.Change == "":
+	case s.isOwnChange(state.ID, result.Change):
+		t.ChangeID = result.Change
+	default:
+		t.Note = joinNotes(t.Note, "This side's undo_change does not have the job's changes. cancel_trigger with undo "+
+			"takes them back, as does `drawbridge undo "+result.Change+"` on the side that ran it.")
+	}
+}
+
+// joinNotes returns two notes as one. Either may be empty.
+func joinNotes(first, second string) string { return strings.TrimSpace(first + " " + second) }
 
 // shownPaths returns as many portable paths as fit in a third of a reply, spelled as this side spells them.
 func shownPaths(paths []string) (shown []string) {
@@ -83,10 +125,14 @@ func shownPaths(paths []string) (shown []string) {
 // WholeStatus is like Status, but returns all of the result however long it is. With wait, it waits for as long as the
 // trigger takes to end.
 func (s *Service) WholeStatus(ctx context.Context, id string, wait bool) (Trigger, error) {
-	t, err := s.Status(ctx, id, 0, 0)
-	for err == nil && wait && !t.Status.Ended() && ctx.Err() == nil {
-		t, err = s.Status(ctx, id, maxWait, 0)
+	box, err := s.mailbox(ctx)
+	if err == nil && wait {
+		_, err = box.Await(ctx, id, forever)
 	}
+	if err != nil {
+		return Trigger{}, err
+	}
+	t, err := s.Status(ctx, id, 0, 0)
 	for err == nil && t.NextOffset > 0 {
 		var next Trigger
 		next, err = s.Status(ctx, id, 0, t.NextOffset)
@@ -98,12 +144,20 @@ func (s *Service) WholeStatus(ctx context.Context, id string, wait bool) (Trigge
 
 // Cancel withdraws a trigger or stops its job, and returns its state once it has stopped or ten seconds have passed.
 func (s *Service) Cancel(ctx context.Context, id, reason string) (Trigger, error) {
+	if _, err := s.stop(ctx, id, reason); err != nil {
+		return Trigger{}, err
+	}
+	return s.Status(ctx, id, 0, 0)
+}
+
+// stop cancels a trigger, and waits up to ten seconds for its end.
+func (s *Service) stop(ctx context.Context, id, reason string) (mailbox.State, error) {
 	box, err := s.mailbox(ctx)
 	if err == nil {
 		err = box.Cancel(ctx, id, reply.Clip(reason, 2000))
 	}
 	if err != nil {
-		return Trigger{}, err
+		return mailbox.State{}, err
 	}
-	return s.Status(ctx, id, 10*time.Second, 0)
+	return box.Await(ctx, id, 10*time.Second)
 }

@@ -87,7 +87,7 @@ func (w *worker) serveOnly(ctx context.Context) {
 	}
 }
 
-// serve takes messages until ctx ends, and returns once they have all stopped. Requests for a project's summary have
+// serve takes messages until ctx ends, and returns once they have all stopped. Requests that run no model have
 // slots of their own, so that they never wait behind jobs.
 func (w *worker) serve(ctx context.Context) {
 	const infoSlots = 2

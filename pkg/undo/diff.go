@@ -97,15 +97,8 @@ func (s *Store) Diff(ctx context.Context, id string, options DiffOptions) (Diff,
 	return diff, nil //nolint:nilerr // When time runs out, the rest counts as omitted.
 }
 
-// Paths returns the paths of a change that the policy does not hide. For a command or a group it gives every file,
-// where Entry.Paths may give only folders.
+// Paths returns the files of a change that the policy does not hide, where Entry.Paths may give only their folders.
 func (s *Store) Paths(e Entry) (paths []string) {
-	if len(e.change.Steps) > 0 {
-		return slices.DeleteFunc(
-			slices.Clone(e.Paths),
-			func(path string) bool { return s.policy.CheckRead(path) != nil },
-		)
-	}
 	alterations, _ := s.alterations(e, "") // A change whose list is gone has none.
 	for _, a := range alterations {
 		if a.verb == "moved" || a.detail != folderDetail {

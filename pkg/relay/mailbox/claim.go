@@ -169,7 +169,7 @@ func (b *Box) Answer(ctx context.Context, q Queue, id, reply string) error {
 		case state.Result.Receipt:
 			return b.writeResult(normalizeID(id), Completed, Result{Queue: q, Text: reply})
 		case state.Status.Ended():
-			return fmt.Errorf("that trigger has %s already, and its result stands", state.Status)
+			return fmt.Errorf("that trigger has ended already, as %s, and its result stands", state.Status)
 		}
 		if err := b.Settle(ctx, state.message(), Completed, Result{Text: reply}); !errors.Is(err, fs.ErrNotExist) {
 			return err

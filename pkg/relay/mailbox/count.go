@@ -15,12 +15,15 @@ type Counts struct {
 	ForDesktop int `json:"waitingForDesktop"`
 	Completed  int `json:"completed"`
 	Failed     int `json:"failed"`
+	Cancelled  int `json:"cancelled"`
 	SetAside   int `json:"setAside"`
 }
 
 func (c Counts) String() string {
-	return fmt.Sprintf("%s waiting, %d running, %d for Code, %d for Desktop, %d completed, %d failed, %d set aside",
-		reply.Count(c.Jobs, "job"), c.Running, c.ForCode, c.ForDesktop, c.Completed, c.Failed, c.SetAside)
+	const format = "%s waiting, %d running, %d for Code, %d for Desktop, " +
+		"%d completed, %d failed, %d cancelled, %d set aside"
+	return fmt.Sprintf(format,
+		reply.Count(c.Jobs, "job"), c.Running, c.ForCode, c.ForDesktop, c.Completed, c.Failed, c.Cancelled, c.SetAside)
 }
 
 // Count returns the sizes of the queues, from the files' names alone. It needs no key, and changes nothing.
@@ -30,6 +33,12 @@ func Count(s policy.Settings) Counts {
 		Completed: len(b.files(Completed)),
 		Failed:    len(b.files(Failed)),
 		SetAside:  len(b.files(rejectedFolder)) / 2, // Each has a note beside it.
+	}
+	for _, mark := range b.files(cancelFolder) {
+		if b.has(string(Failed) + "/" + mark) {
+			c.Failed--
+			c.Cancelled++
+		}
 	}
 	for _, folder := range []Status{Pending, Running} {
 		for _, file := range b.files(folder) {

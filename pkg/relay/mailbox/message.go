@@ -45,7 +45,10 @@ func (q Queue) lifetime() time.Duration {
 	return time.Hour
 }
 
-// A Status is how far a message has come, and the name of the folder that it is in.
+// HoldsJobs reports whether the queue's messages are jobs for Claude Code.
+func (q Queue) HoldsJobs() bool { return q == Jobs || q == Direct }
+
+// A Status is how far a message has come. Apart from Cancelled, it is the name of the folder that the message is in.
 type Status string
 
 // The statuses.
@@ -54,10 +57,12 @@ const (
 	Running   Status = "running"
 	Completed Status = "completed"
 	Failed    Status = "failed"
+	// Cancelled is stored as Failed beside the mark that Box.Cancel leaves, so a side with an earlier release reads it.
+	Cancelled Status = "cancelled"
 )
 
 // Ended reports whether a message with this status has its result.
-func (s Status) Ended() bool { return s == Completed || s == Failed }
+func (s Status) Ended() bool { return s == Completed || s == Failed || s == Cancelled }
 
 // A Message is a request of one side to the other.
 type Message struct {
@@ -65,6 +70,8 @@ type Message struct {
 	Queue      Queue             `json:"queue"`
 	Action     string            `json:"action"`
 	Parameters map[string]string `json:"parameters,omitempty"`
+	// Arguments are those of one of Desktop's tools, as JSON, in a request to call it.
+	Arguments string `json:"arguments,omitempty"`
 	// Grant is the sender's policy, for a worker.
 	Grant   *policy.Grant `json:"grant,omitzero"`
 	Expires time.Time     `json:"expires"`
@@ -86,6 +93,9 @@ type Result struct {
 	FilesChanged []string `json:"filesChanged,omitempty"`
 	CostUSD      float64  `json:"costUsd,omitzero"`
 	Note         string   `json:"note,omitempty"`
+	// Change stands for all of the job's changes, in the undo store of the side that ran it. Diff shows it.
+	Change string `json:"change,omitempty"`
+	Diff   string `json:"diff,omitempty"`
 }
 
 // idTimeDigits is how many characters at the start of an id hold its time, in milliseconds and base 36.

@@ -29,11 +29,12 @@ func (b *Box) Post(m Message) (Message, error) {
 
 // A State is what has become of a message.
 type State struct {
+	ID     string
 	Status Status
 	// Result has only its Queue until the message has ended.
 	Result Result
 	// Progress is the worker's last report on a job that runs.
-	Progress string
+	Progress Progress
 
 	name fileName // that of the message's file, until it has ended
 }
@@ -59,12 +60,15 @@ func (b *Box) files(folder Status) []string {
 func (b *Box) result(id string) (State, bool) {
 	for _, status := range []Status{Completed, Failed} {
 		file := fileName{id: id}.in(status)
-		state := State{Status: status}
-		err := b.read(file, resultRole(id, status), &state.Result)
-		if err == nil {
-			return state, true
+		state := State{ID: id, Status: status}
+		if err := b.read(file, resultRole(id, status), &state.Result); err != nil {
+			b.setAsideIfFlawed(file, err)
+			continue
 		}
-		b.setAsideIfFlawed(file, err)
+		if status == Failed && b.Cancellation(id) != "" {
+			state.Status = Cancelled
+		}
+		return state, true
 	}
 	return State{}, false
 }
@@ -78,12 +82,12 @@ func (b *Box) find(id string) (State, error) {
 	for _, q := range Queues {
 		name := fileName{id: id, queue: q}
 		if b.has(name.in(Pending)) {
-			return State{Status: Pending, Result: Result{Queue: q}, name: name}, nil
+			return State{ID: id, Status: Pending, Result: Result{Queue: q}, name: name}, nil
 		}
 	}
 	for _, file := range b.files(Running) {
 		if name, ok := parseName(file); ok && name.id == id && name.queue != "" {
-			return State{Status: Running, Result: Result{Queue: name.queue}, name: name}, nil
+			return State{ID: id, Status: Running, Result: Result{Queue: name.queue}, name: name}, nil
 		}
 	}
 	if s, ended := b.result(id); ended {
@@ -114,12 +118,29 @@ func (b *Box) State(ctx context.Context, typed string) (State, error) {
 		}
 	default:
 		if w, isAlive := b.alive(ctx, s.name.holder); isAlive {
-			s.Progress = w.Progress[id]
+			s.Progress = w.Details[id]
+			s.Progress.Line = w.Progress[id]
 			return s, nil
 		}
 		b.failOrphan(s.name)
 	}
 	return b.find(id)
+}
+
+// Unended returns the message with an id, and reports whether that is there and still has no result.
+func (b *Box) Unended(ctx context.Context, id string) (Message, bool) {
+	state, err := b.State(ctx, id)
+	if err != nil || state.Status.Ended() {
+		return Message{}, false
+	}
+	if m, isLive := b.load(ctx, state.Status, state.name); isLive || state.Status != Pending {
+		return m, isLive
+	}
+	state, err = b.State(ctx, id) // It may have been claimed just now.
+	if err != nil || state.Status.Ended() {
+		return Message{}, false
+	}
+	return b.load(ctx, state.Status, state.name)
 }
 
 // Await returns a message's state once it has ended, or as it is when the timeout passes or ctx ends.

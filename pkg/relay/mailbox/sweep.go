@@ -91,6 +91,7 @@ func (b *Box) Prune() {
 		pruneFolder(b.path(string(folder)))
 	}
 	pruneFolder(b.ledgerFolder())
+	pruneFolder(b.sentFolder())
 }
 
 // pruneFolder removes the mailbox's own files in a folder whose ids are older than keptDays.

@@ -34,8 +34,19 @@ type Beat struct {
 	// Single marks a worker that was started for one job.
 	Single bool         `json:"single,omitzero"`
 	Grant  policy.Grant `json:"grant"`
-	// Progress has a line for each running job, by its id.
-	Progress map[string]string `json:"progress,omitempty"`
+	// Progress has a line for each running job, by its id, and Details the rest of its Progress.
+	Progress map[string]string   `json:"progress,omitempty"`
+	Details  map[string]Progress `json:"details,omitempty"`
+}
+
+// Progress is what a worker reports of a job that runs.
+type Progress struct {
+	// Line says in a few words how far the job has come. It is stored apart, where every release looks for it.
+	Line string `json:"-"`
+	// Steps are the latest things that the job has said and done, oldest first.
+	Steps []string `json:"steps,omitempty"`
+	// Question is the id of the message whose answer the job waits for, if any.
+	Question string `json:"question,omitempty"`
 }
 
 // A Worker claims messages, and shows that it is alive until it is closed.
@@ -63,6 +74,7 @@ func (b *Box) workerLock(id string) *flock.Flock {
 func (b *Box) Work(beat Beat) (*Worker, error) {
 	beat.ID = newID()
 	beat.Progress = map[string]string{}
+	beat.Details = map[string]Progress{}
 	w := &Worker{box: b, id: beat.ID, beat: beat, lock: b.workerLock(beat.ID), ended: make(chan struct{})}
 	err := statefile.Replace(w.lock.Path(), nil)
 	if err == nil {
@@ -105,15 +117,20 @@ func (w *Worker) writeBeat() error {
 // Claim takes a waiting message, and reports whether this worker got it. If so, it must end it with Box.Finish.
 func (w *Worker) Claim(ctx context.Context, m *Message) bool { return w.box.claim(ctx, m, w.id) }
 
-// Report sets the line of progress that the heartbeat carries for a job. An empty line removes it.
-func (w *Worker) Report(id, line string) {
+// Report sets the progress that the heartbeat carries for a job. The caller must not change its steps afterwards.
+func (w *Worker) Report(id string, progress Progress) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if line == "" {
-		delete(w.beat.Progress, id)
-		return
-	}
-	w.beat.Progress[id] = line
+	w.beat.Progress[id] = progress.Line
+	w.beat.Details[id] = progress
+}
+
+// Forget takes a job that has ended out of the heartbeat.
+func (w *Worker) Forget(id string) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	delete(w.beat.Progress, id)
+	delete(w.beat.Details, id)
 }
 
 // Offer sets the policy that the heartbeat shows for the worker's side.
