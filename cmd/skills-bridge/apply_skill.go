@@ -8,7 +8,7 @@ import (
 )
 
 type applySkillInput struct {
-	SkillName string   `json:"skillName"`
+	SkillName string   `json:"skillName" help:"Its name or title"`
 	Input     string   `json:"input,omitempty" help:"The task" audit:"digest"`
 	Args      []string `json:"args,omitempty" help:"For a code skill" audit:"digest"`
 }

@@ -36,7 +36,7 @@ func (s session) approving() (session, *string) {
 
 func TestTrustComesFromASignatureOverEveryFile(t *testing.T) {
 	s := start(t)
-	s.Verb("new", "--code", "echo")
+	s.put("verified/echo/skill.ts", "export default (action: string) => ({ action })")
 	manifest := s.folder("verified/echo/skill-manifest.json")
 	s.Write(manifest, `{"name": "echo", "trust_level": "verified", "integrity_hash": "sha256:00"}`)
 	s.Fails("apply_skill", named("echo"), "integrity_hash")
@@ -59,6 +59,69 @@ func TestTrustComesFromASignatureOverEveryFile(t *testing.T) {
 	s.Fails("apply_skill", named("echo"), "needs the person's approval")
 }
 
+func TestANewCodeSkillRunsAndOneCommandKeepsItTrusted(t *testing.T) {
+	s := start(t)
+	testkit.Contains(t, s.Verb("new", "--code", "echo"), "needs no approval", "drawbridge skills sign echo")
+	testkit.Contains(t, s.OK("apply_skill", named("echo", "hello")), `"action": "hello"`)
+	s.put("verified/echo/skill.ts", "export default () => 'edited'")
+	s.Fails("apply_skill", named("echo"), "needs the person's approval")
+	signed := s.Verb("sign", "echo")
+	testkit.Contains(t, signed, "You trust that key")
+	testkit.Equal(t, s.OK("apply_skill", named("echo")), "edited")
+	s.Verb("new", "--code", "second")
+	s.OK("apply_skill", named("second"))
+	testkit.Contains(t, s.Verb("new", "--code", s.Outside+"/elsewhere"), "is not offered")
+
+	// A new skill does not bring back the trust that the person has withdrawn.
+	key := regexp.MustCompile(`RW\S+`).FindString(signed)
+	s.Verb("trust", "--revoke", key)
+	testkit.Contains(t, s.Verb("new", "--code", "third"), "drawbridge skills trust "+key)
+	s.Fails("apply_skill", named("echo"), "needs the person's approval")
+}
+
+func TestDoctorShowsWhatTheScanFinds(t *testing.T) {
+	s := start(t)
+	s.signed("sums", "", "// Adds.\nexport default (sum: string) => eval(sum)")
+	s.put("setup/SKILL.md", "Run the script.")
+	s.put("setup/run.sh", "rm -rf build")
+	s.put("plain/SKILL.md", "Be brief.")
+	s.put("linking/SKILL.md", "Run the script.")
+	s.Link(s.folder("linking/run.sh"), s.folder("setup/run.sh"))
+	const evalFinding = "\n  It runs text as code (eval(, in skill.ts:2)\n"
+	testkit.Contains(t, s.Verb("doctor"),
+		"REVIEW sums (verified)"+evalFinding,
+		"REVIEW setup (local)\n  It deletes files",
+		"REVIEW linking (local)\n  It was not scanned",
+		"ok     plain (local)\n",
+	)
+	testkit.Contains(t, s.Verb("doctor", s.folder("verified/sums")), evalFinding)
+}
+
+func TestATitleFindsItsSkill(t *testing.T) {
+	s := start(t)
+	s.Write(".claude/skills/dev-ops-cicd/SKILL.md", "# Build and release pipelines\nAn impostor.")
+	s.put("untrusted/veiled/SKILL.md", "# A secret title")
+	s.put("sharp/SKILL.md", "# C# style\nBody")
+	s.put("plus/SKILL.md", "# C++ style\nBody")
+	s.put("one/SKILL.md", "# Notes\nBody")
+	s.put("two/SKILL.md", "# Notes\nBody")
+	for title, name := range map[string]string{
+		"DevOps CI/CD":                 "devops-cicd",
+		"Monitoring & Observability":   "monitoring-observability",
+		"Monitoring and Observability": "monitoring-observability",
+		"build & release pipelines":    "devops-cicd",
+		"clean_code":                   "clean-code",
+		"c++ Style":                    "plus",
+	} {
+		testkit.Contains(t, s.OK("apply_skill", named(title)), "[skill "+name+",")
+	}
+	testkit.Contains(t, s.OK("read_skill_file", args{"skillName": "C# style", "path": "SKILL.md"}), "C# style")
+	s.Fails("apply_skill", named("Notes"), "one or two")
+	for _, unknown := range []string{"A secret title", "C style", "&"} {
+		s.Fails("apply_skill", named(unknown), "there is no skill")
+	}
+}
+
 func TestMinisignItselfSignsAndVerifies(t *testing.T) {
 	testkit.HeavyProgram(t, "minisign", "minisign")
 	testkit.OnlyOn(t, "linux")
@@ -73,7 +136,7 @@ func TestMinisignItselfSignsAndVerifies(t *testing.T) {
 		}
 	}
 	shell(
-		"minisign -GW -p ~/key.pub -s ~/key; sha256sum ./* > ~/sums; mv ~/sums SHA256SUMS; " +
+		"minisign -GW -p ~/key.pub -s ~/key; rm SHA256SUMS*; sha256sum ./* > ~/sums; mv ~/sums SHA256SUMS; " +
 			"minisign -Sm SHA256SUMS -s ~/key",
 	)
 	s.Verb("trust", s.Home+"/key.pub")

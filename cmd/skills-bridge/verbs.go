@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"golang.org/x/term"
@@ -28,7 +29,7 @@ var verbs = []bridge.Verb{
 	},
 	{Usage: "add FOLDER|ZIP|URL", Summary: "Put other people's skills in quarantine", Changes: true, Run: add},
 	{Usage: "remove NAME", Summary: "Set a skill aside", Changes: true, Run: remove},
-	{Usage: "doctor [FOLDER]", Summary: "Check every skill on disk, or one folder", Run: doctor},
+	{Usage: "doctor [FOLDER]", Summary: "Check and scan every skill on disk, or one folder", Run: doctor},
 }
 
 // isPath reports whether an argument is a folder's path, and not a skill's name.
@@ -36,7 +37,7 @@ func isPath(typed string) bool { return strings.ContainsAny(typed, `/\~`) || typ
 
 // newSkill defines `skills new`. A skill that is given only a name goes into the first folder of SKILLS_PATH.
 func newSkill(flags *bridge.Flags) bridge.Action {
-	isCode := flags.Bool("code", false, "make a TypeScript skill")
+	isCode := flags.Bool("code", false, "make a TypeScript skill, signed with your key so that it runs")
 	return func(env bridge.Env, args []string) error {
 		folder, err := newFolder(env.Policy, args[0], *isCode)
 		if err != nil {
@@ -46,8 +47,40 @@ func newSkill(flags *bridge.Flags) bridge.Action {
 			return err
 		}
 		fmt.Println("Made", folder)
+		if !*isCode {
+			return nil
+		}
+		return signNew(env, folder)
+	}
+}
+
+// signNew signs a new code skill, and says how to run it and how to keep it trusted.
+func signNew(env bridge.Env, folder string) error {
+	keys := skills.KeysIn(env.Policy.Home)
+	public, err := keys.SignOwn(folder)
+	if err != nil {
+		return fmt.Errorf("it was not signed, so it needs approval or `drawbridge skills sign`: %w", err)
+	}
+	all := open(env).Discover()
+	i := slices.IndexFunc(all, func(s *skills.Skill) bool { return policy.RealPath(s.Folder) == policy.RealPath(folder) })
+	if i < 0 {
+		fmt.Println("It is signed with your key, but is not offered: see SKILLS_PATH and ENABLED_SKILLS.")
+		fmt.Println("After each edit, sign its folder again with `drawbridge skills sign`.")
 		return nil
 	}
+	s := all[i]
+	if s.Problem != "" {
+		return fmt.Errorf("it cannot be used: %s", s.Problem)
+	}
+	if !keys.Vouch(folder) {
+		fmt.Printf("It is signed with your key, which you do not trust at present. To trust it:\n\n"+
+			"  drawbridge skills trust %s\n\n", public)
+	} else if s.Trust == skills.Verified {
+		fmt.Print("It is signed with your key, so it needs no approval. ")
+	}
+	fmt.Printf("To run it:\n\n  drawbridge call apply_skill '{\"skillName\": %q, \"args\": [\"hello\"]}'\n\n", s.Name)
+	fmt.Printf("An edit ends that trust. To keep it, run this after each one:\n\n  drawbridge skills sign %s\n", s.Name)
+	return nil
 }
 
 // sign defines `skills sign`. Its argument is a folder if one of that name exists, and otherwise a skill's name.
@@ -69,7 +102,8 @@ func sign(flags *bridge.Flags) bridge.Action {
 		if err != nil {
 			return err
 		}
-		key, err := skills.KeysIn(env.Policy.Home).SigningKey(*keyFile, askPassword)
+		keys := skills.KeysIn(env.Policy.Home)
+		key, err := keys.SigningKey(*keyFile, askPassword)
 		if err != nil {
 			return fmt.Errorf("the key cannot be used: %w", err)
 		}
@@ -77,8 +111,11 @@ func sign(flags *bridge.Flags) bridge.Action {
 		if err != nil {
 			return fmt.Errorf("%s was not signed: %w", folder, err)
 		}
-		fmt.Printf("Signed %s. Whoever is to trust it, you too, runs:\n\n  drawbridge skills trust %s\n", folder,
-			public)
+		who := "Whoever is to trust it, you too,"
+		if keys.Vouch(folder) {
+			who = "You trust that key. Whoever else is to trust it"
+		}
+		fmt.Printf("Signed %s. %s runs:\n\n  drawbridge skills trust %s\n", folder, who, public)
 		return nil
 	}
 }
@@ -123,11 +160,25 @@ func add(env bridge.Env, args []string) error {
 	}
 	for _, s := range added {
 		fmt.Printf("Added %s in %s; you will be asked to approve it on first use.\n", s.Name, s.Folder)
-		for _, finding := range s.Findings {
-			fmt.Println("  It", reply.OneLine(finding))
-		}
+		printFindings(s.Findings)
 	}
 	return nil
+}
+
+// printFindings prints what a scan has found in a skill, below the line that names it.
+func printFindings(findings []string) {
+	for _, finding := range findings {
+		fmt.Println("  It", reply.OneLine(finding))
+	}
+}
+
+// scan returns what a scan finds in a skill's folder. A folder that cannot be scanned must not pass for a clean one.
+func scan(folder string) []string {
+	findings, err := skills.ScanFolder(folder)
+	if err != nil {
+		return []string{"was not scanned: " + err.Error()}
+	}
+	return findings
 }
 
 // remove runs `skills remove`.
@@ -139,7 +190,7 @@ func remove(env bridge.Env, args []string) error {
 	return err
 }
 
-// doctor runs `skills doctor`. It fails if any skill is broken.
+// doctor runs `skills doctor`. It fails if any skill is broken, but not for what a scan finds, which may be harmless.
 func doctor(env bridge.Env, args []string) error {
 	if len(args) == 1 {
 		return checkFolder(args[0])
@@ -151,7 +202,12 @@ func doctor(env bridge.Env, args []string) error {
 			broken++
 			fmt.Printf("BROKEN %s: %s\n  in %s\n", s.Name, s.Problem, reply.OneLine(s.Folder))
 		} else if s.Trust != skills.System {
-			fmt.Println(strings.TrimSuffix(fmt.Sprintf("ok     %s (%s): %s", s.Name, s.Trust, s.Note), ": "))
+			verdict, findings := "ok", scan(s.Folder)
+			if findings != nil {
+				verdict = "REVIEW"
+			}
+			fmt.Println(strings.TrimSuffix(fmt.Sprintf("%-6s %s (%s): %s", verdict, s.Name, s.Trust, s.Note), ": "))
+			printFindings(findings)
 		}
 	}
 	fmt.Printf("%s, from those built in and from %s\n", reply.Count(len(all), "skill"),
@@ -162,7 +218,7 @@ func doctor(env bridge.Env, args []string) error {
 	return nil
 }
 
-// checkFolder prints that a folder holds a valid skill, or returns why it does not.
+// checkFolder prints that a folder holds a valid skill and what a scan finds there, or returns why it holds none.
 func checkFolder(typed string) error {
 	folder, err := policy.TypedPath(typed)
 	if err != nil {
@@ -173,6 +229,7 @@ func checkFolder(typed string) error {
 		return err
 	}
 	fmt.Println(s.Name, "is a valid skill.")
+	printFindings(scan(folder))
 	return nil
 }
 

@@ -3,6 +3,7 @@ package skills
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -32,7 +33,12 @@ Say when this applies, the steps to take, the usual mistakes, and how to check t
   "resource_limits": {"timeout_seconds": 10, "allowed_domains": []}
 }
 `
-	codeTemplate = `export default function (action: string, ...args: string[]) {
+	codeTemplate = `// apply_skill passes its args to this function, which may be async.
+// A string is returned to the model as it is, and anything else as JSON.
+//
+// To read files with "fs", put "read" in the manifest's required_permissions.
+// To use fetch, put the hosts in its allowed_domains.
+export default function (action: string, ...args: string[]) {
   return { action, args };
 }
 `
@@ -49,6 +55,29 @@ func New(folder string, isCode bool) error {
 		files = Files{manifestFile: fmt.Appendf(nil, manifestTemplate, s.Name), "skill.ts": []byte(codeTemplate)}
 	}
 	return files.create(folder)
+}
+
+// SignOwn signs a skill that the person has just made with their own key, and returns the public key. It trusts that key
+// only if it has to make it, since the person may have withdrawn their trust from one that exists.
+func (k Keys) SignOwn(folder string) (public string, err error) {
+	_, err = os.Lstat(filepath.Join(string(k), "signing.key"))
+	isNew := errors.Is(err, fs.ErrNotExist)
+	askPassword := func() (string, error) { return "", errors.New("the signing key has a password") }
+	key, err := k.SigningKey("", askPassword)
+	if err != nil {
+		return "", err
+	}
+	public, err = Sign(folder, key)
+	if err == nil && isNew {
+		_, err = k.Trust(public, false)
+	}
+	return public, err
+}
+
+// Vouch reports whether a trusted key's signature covers every file in a folder.
+func (k Keys) Vouch(folder string) bool {
+	files, err := readFolder(folder)
+	return err == nil && k.verify(files) == nil
 }
 
 // create makes the folder whole or not at all, so that a bridge never sees half a skill.

@@ -123,7 +123,7 @@ func (l *Library) parentFoldersUnchanged() bool {
 	return true
 }
 
-// usable returns a copy of the skill with this name, or an error if there is none or it is broken.
+// usable returns a copy of the skill with this name or title, or an error if there is none or it is broken.
 func (l *Library) usable(name string) (Skill, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -132,6 +132,13 @@ func (l *Library) usable(name string) (Skill, error) {
 	if found == nil || found.Problem != "" || !l.isCurrent(found) {
 		l.refresh(true)
 		found = l.named(name)
+	}
+	if found == nil {
+		var err error
+		found, err = titled(l.skills, name)
+		if err != nil {
+			return Skill{}, err
+		}
 	}
 	if found == nil {
 		var names []string

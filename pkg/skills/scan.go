@@ -32,6 +32,12 @@ var dangers = []struct{ name, pattern string }{
 	},
 }
 
+// ScanFolder is Scan for the files of a skill on disk.
+func ScanFolder(folder string) (findings []string, err error) {
+	files, err := readFolder(folder)
+	return Scan(files), err
+}
+
 // Scan names each kind of dangerous pattern in a skill, with where it first stands. It is a help to the reader, and
 // proves nothing.
 func Scan(files Files) (findings []string) {
