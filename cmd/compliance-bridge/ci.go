@@ -119,7 +119,7 @@ func (f *ciFlags) run(env bridge.Env, _ []string) error {
 	if err != nil {
 		return err
 	}
-	if f.dryRun {
+	if f.dryRun && summary.Plan.Destination.IsNamed() {
 		fmt.Println("Nothing was filed. " +
 			"To file the plan, run this again with its id as --approved-plan-id, and no --dry-run.")
 	}

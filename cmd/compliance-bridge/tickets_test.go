@@ -112,14 +112,48 @@ func TestAPlanIsTheSameAnywhereAndOnlyThere(t *testing.T) {
 	}
 }
 
+func TestADryRunNeedsNoDestinationAndFilingDoes(t *testing.T) {
+	tracker := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		t.Errorf("the tracker was asked for %s", r.URL)
+	}))
+	t.Cleanup(tracker.Close)
+	s := start(t, "GH_TOKEN=made-up", "GITHUB_API_URL="+tracker.URL)
+	s.OK("compliance_create_demo_fixture", args{"outputDir": "."})
+	s.scan()
+	check := func(s session, target, advice string) compliance.Preview {
+		t.Helper()
+		plan := s.plan(args{"target": target})
+		if len(plan.WouldCreate) == 0 {
+			t.Fatalf("the dry run shows no tickets: %+v", plan)
+		}
+		testkit.Equal(t, plan.TrackerError, "")
+		testkit.Contains(t, strings.Join(plan.Notes, " "), "cannot be filed", advice)
+		s.Fails("compliance_approve_ticket_plan", approving(plan), "no destination")
+		s.Fails("compliance_create_tickets", filing(plan), "no destination")
+		return plan
+	}
+	plan := check(s, "github", "owner/name")
+	check(startIn(s.World, "JIRA_PROJECT_KEY=SEC"), "jira", "JIRA_BASE_URL")
+	check(startIn(s.World, "JIRA_BASE_URL="+tracker.URL), "jira", "JIRA_PROJECT_KEY")
+
+	printed := s.exits(0, "ci", "--create-tickets", "--dry-run")
+	testkit.Contains(t, printed, plan.WouldCreate[0].Title, "owner/name")
+	testkit.Omits(t, printed, "--approved-plan-id")
+
+	s.git("init", "-q")
+	s.git("remote", "add", "origin", "git@example.com:acme/shop")
+	check(s, "github", "owner/name")
+}
+
 func TestABadDestinationIsNamed(t *testing.T) {
 	s := withFindings(t, 1)
 	s.git("init", "-q")
 	s.git("remote", "add", "origin", "git@example.com:acme/shop")
-	for _, project := range []string{"", "shop", "acme/..", "a/b/c", "a/b?x"} {
+	for _, project := range []string{"shop", "acme/..", "a/b/c", "a/b?x"} {
 		s.Fails("compliance_create_tickets", inRepo(args{"targetRepo": project}), "owner/name")
 	}
-	s.Fails("compliance_create_tickets", inRepo(args{"target": "jira"}), "JIRA_BASE_URL")
+	startIn(s.World, "JIRA_BASE_URL=http://example.com").
+		Fails("compliance_create_tickets", inRepo(args{"target": "jira"}), "JIRA_BASE_URL")
 	startIn(
 		s.World,
 		"JIRA_BASE_URL=example.com",

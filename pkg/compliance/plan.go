@@ -59,6 +59,8 @@ type Plan struct {
 	// source is that of its tickets. beyond counts the findings after theirs.
 	source string
 	beyond int
+	// unfileable says what the destination of a new plan lacks, if anything. Such a plan can only be looked at.
+	unfileable error
 }
 
 // pendingFile returns the path of a plan's file in the output folder.
@@ -92,7 +94,7 @@ func (r *Repo) newPlan(ctx context.Context, run *Run, options TicketOptions) (*P
 	}
 	identity, remote := r.identity(ctx)
 	destination, err := tickets.Locate(options.Target, options.Project, remote)
-	if err != nil {
+	if err != nil && !errors.Is(err, tickets.ErrUnnamed) {
 		return nil, err
 	}
 	plan := &Plan{
@@ -103,6 +105,7 @@ func (r *Repo) newPlan(ctx context.Context, run *Run, options TicketOptions) (*P
 		ReopenClosed: options.ReopenClosed != nil && *options.ReopenClosed,
 		LabelPolicy:  labelPolicy,
 		runID:        run.ID,
+		unfileable:   err,
 	}
 	// Tickets in the repository's own tracker name no source, so that renaming the repository does not make them new.
 	if _, withoutHost, _ := strings.Cut(identity, "/"); remote != "" && withoutHost != destination.Project {
@@ -190,7 +193,8 @@ func (p *Plan) labels() (all []string) {
 
 var planIDPattern = lazy.Regexp(`^[0-9a-f]{64}$`)
 
-// loadPlan returns the plan with an id, if a dry run of this repository made it and its file is unchanged.
+// loadPlan returns the plan with an id, if a dry run of this repository made it, its file is unchanged, and it has a
+// destination.
 func (r *Repo) loadPlan(ctx context.Context, id string) (*Plan, error) {
 	id = normalize(id)
 	if !planIDPattern().MatchString(id) {
@@ -211,6 +215,10 @@ func (r *Repo) loadPlan(ctx context.Context, id string) (*Plan, error) {
 	if identity, _ := r.identity(ctx); identity != plan.Repository {
 		return nil, policy.Refuse("that plan is for %q, and this repository is now %q; make the dry run again",
 			plan.Repository, identity)
+	}
+	if !plan.Destination.IsNamed() {
+		return nil, errors.New("that plan has no destination, so it cannot be filed; " +
+			"make the dry run again with what its note asks for")
 	}
 	return plan, nil
 }

@@ -39,7 +39,7 @@ type PlannedTicket struct {
 }
 
 // PlanTickets makes and stores a plan for a run, and returns what filing it would do. It changes nothing in the
-// tracker, and works even if the tracker cannot be reached. An empty runID means the latest run.
+// tracker, and works even if the tracker cannot be reached or is not named. An empty runID means the latest run.
 func (r *Repo) PlanTickets(ctx context.Context, runID string, options TicketOptions) (Preview, error) {
 	run, _, err := r.runWithFiles(ctx, runID)
 	if err != nil {
@@ -74,12 +74,16 @@ func (r *Repo) PlanTickets(ctx context.Context, runID string, options TicketOpti
 	if !run.Complete {
 		preview.Notes = append(preview.Notes, "The scan is incomplete, so there may be more findings.")
 	}
-	if trackerErr != nil {
+	switch {
+	case plan.unfileable != nil:
+		preview.Notes = append(preview.Notes, "This plan cannot be filed, and duplicates were not checked, because "+
+			plan.unfileable.Error()+".")
+	case trackerErr != nil:
 		preview.Notes = append(preview.Notes, "Duplicates were not checked: "+trackerErr.Error()+".")
 		if tickets.CheckCredentials(plan.Destination.Target) == nil {
 			preview.TrackerError = trackerErr.Error()
 		}
-	} else if len(missingLabels) > 0 {
+	case len(missingLabels) > 0:
 		preview.Notes = append(preview.Notes, plan.missingLabelsNote(missingLabels))
 	}
 	preview.addTickets(plan, existing)

@@ -23,6 +23,8 @@ async function wholeFlow(page, view) {
   await step(view, "Remediation plan", "npm update lodash");
   await picture(page, "fixes");
   await step(view, "Ticket dry run", "owner/name");
+  await sees(view.locator("#outcome"), "would be created once they have a destination");
+  assert.ok(await button(view, "Approve").isDisabled());
   await view.getByLabel("Repository or project").fill("acme/shop");
   await view.getByLabel("At most").fill("3");
   await step(view, "Ticket dry run", "3 tickets would be created in acme/shop");

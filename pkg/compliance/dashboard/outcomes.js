@@ -76,10 +76,11 @@ function planView(plan) {
    */
   const labelled = (tone, action, tickets) => tickets.map(({ title }) => make("span", pill(tone, action), " ", title));
   const { project, api } = plan.destination;
+  const where = project && api ? `in ${project} at ${api}` : "once they have a destination";
   const beyond = plan.findingsBeyondMaxItems;
   const beyondNote = beyond ? `${count(beyond, "further finding")} did not fit; after this filing, a dry run offers the next. ` : "";
   return [
-    make("h3", `${count(plan.wouldCreate.length, "ticket")} would be created in ${project} at ${api}`),
+    make("h3", `${count(plan.wouldCreate.length, "ticket")} would be created ${where}`),
     longList([
       ...labelled("accent", "create", plan.wouldCreate),
       ...labelled("medium", "reopen", plan.wouldReopen ?? []),

@@ -188,7 +188,7 @@ class Steps {
       "Audit packet": isScanned,
       "Remediation plan": isScanned,
       "Ticket dry run": isScanned,
-      Approve: this.plan && !whyOff,
+      Approve: this.plan?.destination.project && this.plan.destination.api && !whyOff,
       Execute: this.done.has("Approve") && !whyOff,
     };
     const classNames = this.classNames(isScanned);

@@ -21,7 +21,18 @@ type Destination struct {
 }
 
 // String names the project and the tracker for the person.
-func (d Destination) String() string { return d.Project + " at " + d.API }
+func (d Destination) String() string {
+	if !d.IsNamed() {
+		return "no destination yet"
+	}
+	return d.Project + " at " + d.API
+}
+
+// IsNamed reports whether the destination has all that filing needs.
+func (d Destination) IsNamed() bool { return d.API != "" && d.Project != "" }
+
+// ErrUnnamed is wrapped by Locate's error if a part of the destination is only missing, and none is wrong.
+var ErrUnnamed = errors.New("there is no destination")
 
 // Locate returns where tickets go, from the caller's choices and the environment. An empty target means the tracker
 // that has a token. An empty project means the repository's git remote for GitHub, and JIRA_PROJECT_KEY for Jira. With
@@ -62,24 +73,32 @@ func locateGitHub(project, remote string) (Destination, error) {
 		d.Project = path
 	}
 	if !repoName().MatchString(d.Project) {
-		return d, fmt.Errorf("give targetRepo as owner/name; by default it is the git remote, "+
+		err = fmt.Errorf("give targetRepo as owner/name; by default it is the git remote, "+
 			"if that is on the host of GITHUB_API_URL (%s)", api.Hostname())
 	}
-	return d, nil
+	if err != nil && project == "" {
+		return Destination{Target: GitHub, API: d.API}, fmt.Errorf("%w: %w", ErrUnnamed, err)
+	}
+	return d, err
 }
 
 // locateJira is Locate for Jira.
 func locateJira(project string) (Destination, error) {
+	errKey := errors.New("give the Jira project's key, such as SEC, as targetRepo or in JIRA_PROJECT_KEY")
+	d := Destination{Target: Jira, Project: strings.ToUpper(cmp.Or(project, setting("JIRA_PROJECT_KEY")))}
 	api, err := apiAddress("JIRA_BASE_URL", "")
-	if err != nil {
-		return Destination{Target: Jira}, err
+	if err == nil {
+		d.API = api.String()
 	}
-	key := strings.ToUpper(cmp.Or(project, setting("JIRA_PROJECT_KEY")))
-	d := Destination{Target: Jira, API: api.String(), Project: key}
-	if !projectKey().MatchString(key) {
-		return d, errors.New("give the Jira project's key, such as SEC, as targetRepo or in JIRA_PROJECT_KEY")
+	switch {
+	case d.Project != "" && !projectKey().MatchString(d.Project):
+		return d, errKey
+	case err != nil && setting("JIRA_BASE_URL") == "":
+		return d, fmt.Errorf("%w: %w", ErrUnnamed, err)
+	case err == nil && d.Project == "":
+		return d, fmt.Errorf("%w: %w", ErrUnnamed, errKey)
 	}
-	return d, nil
+	return d, err
 }
 
 // ParseRemote returns the same host and path for every spelling of a git remote, without any token. For a remote that
