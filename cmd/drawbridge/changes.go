@@ -87,16 +87,22 @@ func printChanges(cmd *cobra.Command, changes []sizedChange) error {
 			kept = units.BytesSize(float64(c.KeptBytes))
 		}
 		when := c.Time.Local().Format(timeLayout)
-		what := strings.Join(c.Paths, ", ")
-		if c.Command != "" {
-			what = c.Command
-		}
-		if c.Command != "" || c.IsGroup() {
-			what += " (" + c.Summary + ")"
-		}
-		rows = append(rows, []string{c.ID, when, c.Tool, stateOf(c.Entry), kept, what})
+		rows = append(rows, []string{c.ID, when, c.Tool, stateOf(c.Entry), kept, whatOf(c.Entry)})
 	}
 	return printTable(cmd, rows)
+}
+
+// whatOf returns what the table's WHAT column says of a change.
+func whatOf(e undo.Entry) string {
+	switch {
+	case e.IsGroup() && e.Job != "":
+		return "job " + e.Job + " (" + e.Summary + ")"
+	case e.IsGroup():
+		return e.Summary
+	case e.Command != "":
+		return e.Command + " (" + e.Summary + ")"
+	}
+	return strings.Join(e.Paths, ", ")
 }
 
 // dropChange erases the files that the undo store keeps for a change, and says how much room that freed.
