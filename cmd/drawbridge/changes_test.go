@@ -3,6 +3,7 @@ package main
 import (
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -74,6 +75,30 @@ func TestARunOfEditsAndCommandsIsShownAndRewound(t *testing.T) {
 	p.Matches(".", kept)
 	testkit.Contains(t, p.runs("undo", "--to", "2"), "Nothing has changed since change 2")
 	testkit.Contains(t, p.fails("undo", "--to", "99"), `no change "99"`)
+}
+
+func TestThePersonSeesAndUndoesARelayedJobAsOneChange(t *testing.T) {
+	testkit.Program(t, "claude", "@anthropic-ai/claude-code from npm")
+	t.Parallel()
+	p := newPerson(t)
+	before := p.Snapshot(".")
+	writing := func(arguments string) testkit.ToolCall {
+		return testkit.ToolCall{Server: "filesystem-bridge", Tool: "write_file", Arguments: arguments}
+	}
+	model := testkit.StartModel(t,
+		writing(`{"path": "a.txt", "content": "one"}`),
+		writing(`{"path": "a.txt", "content": "two"}`),
+	)
+	p.env = slices.Concat(p.env, model.Env, []string{"ALLOWED_PATHS=" + p.Dir, "READ_ONLY=false"})
+	job := p.runs("relay", "send", "--path", p.Dir, "--wait", "--json", "write")
+	testkit.Equal(t, gjson.Get(job, "changeId").Str, "3")
+	testkit.Contains(t, p.runs("changes"), "job "+gjson.Get(job, "triggerId").Str+" (2 changes as one)")
+	testkit.Contains(t, p.runs("changes", "--diff", "3"), "added "+p.Path("a.txt"), "+two")
+	p.runs("undo", "3")
+	p.Matches(".", before)
+	p.runs("undo", "6")
+	p.Holds("a.txt", "two")
+	p.runs("audit", "verify")
 }
 
 func TestOneFileOfAReplacementIsUndoneByItself(t *testing.T) {

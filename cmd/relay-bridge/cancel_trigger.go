@@ -15,7 +15,7 @@ func cancelTrigger(s *relay.Service) bridge.Tool {
 	}
 	return bridge.NewTool(bridge.Spec{
 		Name:        "cancel_trigger",
-		Description: "Withdraw a waiting trigger, or stop a running job. What it has changed stays, unless you give undo.",
+		Description: "Withdraw a waiting trigger, or stop a running job. Without undo, what it has changed stays.",
 		Effect:      bridge.Changes,
 		Idempotent:  true,
 	}, func(ctx context.Context, in input) (bridge.Reply, error) {

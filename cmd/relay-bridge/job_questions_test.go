@@ -60,8 +60,8 @@ func (s side) asks(job string) (t relay.Trigger) {
 }
 
 // filesystem starts the bridge that has undo_change.
-func filesystem(w *testkit.World, env ...string) *exec.Cmd {
-	cmd := bridgetest.Command(w, nil, env...)
+func filesystem(w *testkit.World) *exec.Cmd {
+	cmd := bridgetest.Command(w, nil)
 	cmd.Path = filepath.Join(bridgetest.Helpers, "filesystem-bridge")
 	cmd.Args = []string{cmd.Path}
 	return cmd

@@ -179,7 +179,7 @@ func printTrigger(t relay.Trigger) {
 		fmt.Fprintln(os.Stderr, "to undo: drawbridge undo", t.ChangeID)
 	}
 	if t.SessionID != "" {
-		fmt.Fprintf(os.Stderr, "to resume: claude --resume %s, in %s\n", reply.OneLine(t.SessionID), reply.OneLine(t.Path))
+		fmt.Fprintln(os.Stderr, reply.Printable("to resume: claude --resume "+t.SessionID+", in "+t.Path))
 	}
 }
 

@@ -61,8 +61,11 @@ func signNew(env bridge.Env, folder string) error {
 	if err != nil {
 		return fmt.Errorf("it was not signed, so it needs approval or `drawbridge skills sign`: %w", err)
 	}
-	all := open(env).Discover()
-	i := slices.IndexFunc(all, func(s *skills.Skill) bool { return policy.RealPath(s.Folder) == policy.RealPath(folder) })
+	all, made := open(env).Discover(), policy.RealPath(folder)
+	i := slices.IndexFunc(
+		all,
+		func(s *skills.Skill) bool { return s.Folder != "" && policy.RealPath(s.Folder) == made },
+	)
 	if i < 0 {
 		fmt.Println("It is signed with your key, but is not offered: see SKILLS_PATH and ENABLED_SKILLS.")
 		fmt.Println("After each edit, sign its folder again with `drawbridge skills sign`.")

@@ -25,7 +25,7 @@ const (
 	maxJobDiff = 16_000
 )
 
-// describeChanges makes one change of all that the job has changed, and returns the part of its result that tells of it.
+// describeChanges makes one change of all that the job has changed, and returns the result's fields about that.
 func (j *runningJob) describeChanges(ctx context.Context, began time.Time) (result mailbox.Result) {
 	if j.granted.WritesNothing() {
 		return mailbox.Result{Note: "Writing is off (READ_ONLY) on at least one side, so the job could change no file."}

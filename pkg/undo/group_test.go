@@ -136,6 +136,17 @@ func TestAGroupThatWasFoundByComparingNeedsThePerson(t *testing.T) {
 	j.Holds("b.txt", "saved by the person meanwhile\n")
 }
 
+func TestTheUndoOfAGroupFinishesOneThatStoppedHalfway(t *testing.T) {
+	j := newJob(t)
+	before := j.Snapshot(".")
+	j.rewrites("a.txt", "a1\n")
+	j.rewrites("a.txt", "a2\n")
+	id := j.ends()
+	j.undoes("2", "") // This is all that a process leaves if it is killed after the first member.
+	j.undoes(id, "")
+	j.Matches(".", before)
+}
+
 func TestARewindPassesOverAGroupAndTakesItsMembers(t *testing.T) {
 	j := newJob(t)
 	testkit.Check(t, do(j.others, rewriting(j.Path("b.txt"), "b1\n")))

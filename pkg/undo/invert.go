@@ -13,8 +13,8 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/policy/nofollow"
 )
 
-// stepsToInvert returns the steps of a change with their indexes, last first. With part, it takes only those at or below
-// that path. It passes over the parts that are undone already.
+// stepsToInvert returns the steps of a change with their indexes, last first. With part, it takes only those at or
+// below that path. It passes over the parts that are undone already.
 func (e Entry) stepsToInvert(part string) iter.Seq2[int, *step] {
 	isAt := func(st *step, folder string) bool {
 		return slices.ContainsFunc(st.paths(), func(path string) bool { return policy.Within(folder, path) })
