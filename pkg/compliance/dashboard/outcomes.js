@@ -65,6 +65,12 @@ function fixView(fix) {
 }
 
 /**
+ * Reports whether a plan says where its tickets go, as it must to be approved.
+ * @param {Preview} plan
+ */
+const hasDestination = ({ destination }) => Boolean(destination.project && destination.api);
+
+/**
  * Returns the outcome of a dry run: what filing would do with each ticket.
  * @param {Preview} plan
  */
@@ -76,7 +82,7 @@ function planView(plan) {
    */
   const labelled = (tone, action, tickets) => tickets.map(({ title }) => make("span", pill(tone, action), " ", title));
   const { project, api } = plan.destination;
-  const where = project && api ? `in ${project} at ${api}` : "once they have a destination";
+  const where = hasDestination(plan) ? `in ${project} at ${api}` : "once they have a destination";
   const beyond = plan.findingsBeyondMaxItems;
   const beyondNote = beyond ? `${count(beyond, "further finding")} did not fit; after this filing, a dry run offers the next. ` : "";
   return [

@@ -75,6 +75,7 @@ class Steps {
       });
       if (plan.trackerError) throw new Error(`The tracker could not be read: ${plan.trackerError}`);
       this.plan = plan;
+      if (!hasDestination(plan)) setProps(byId("options"), { open: true });
       return this.planToApprove();
     },
     Approve: async (link) => {
@@ -188,7 +189,7 @@ class Steps {
       "Audit packet": isScanned,
       "Remediation plan": isScanned,
       "Ticket dry run": isScanned,
-      Approve: this.plan?.destination.project && this.plan.destination.api && !whyOff,
+      Approve: this.plan && hasDestination(this.plan) && !whyOff,
       Execute: this.done.has("Approve") && !whyOff,
     };
     const classNames = this.classNames(isScanned);
