@@ -5,7 +5,6 @@ package main
 import (
 	"io"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"syscall"
 	"testing"
@@ -15,21 +14,6 @@ import (
 
 	"github.com/drawbridge-mcp/drawbridge/internal/testkit"
 )
-
-// unfenced runs a command through shell-bridge where no sandbox works, and returns the id of the request that stopped
-// it, if any.
-func (p *person) unfenced(command string) (id string) {
-	p.T.Helper()
-	argv := append(testkit.WithoutSandbox(p.T), filepath.Join(built, "drawbridge"), "call", "run_command",
-		`{"command": "`+command+`"}`)
-	output, _ := p.command(argv[0], argv[1:]...).CombinedOutput()
-	request := regexp.MustCompile(`'` + regexp.QuoteMeta(built) + `/drawbridge' approve (\w+)`)
-	if found := request.FindSubmatch(output); found != nil {
-		return string(found[1])
-	}
-	testkit.Contains(p.T, string(output), "[exit ")
-	return ""
-}
 
 // types answers `drawbridge approve` on a terminal, and gives what that showed.
 func (p *person) types(answer, id string) string {

@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"strings"
 	"testing"
@@ -71,6 +72,21 @@ func (p *person) runs(args ...string) string {
 func (p *person) fails(args ...string) string {
 	p.T.Helper()
 	return p.expect(1, args)
+}
+
+// unfenced runs a command through shell-bridge where no sandbox works, and returns the id of the request that stopped
+// it, if any.
+func (p *person) unfenced(command string) (id string) {
+	p.T.Helper()
+	argv := append(testkit.WithoutSandbox(p.T), filepath.Join(built, "drawbridge"), "call", "run_command",
+		`{"command": "`+command+`"}`)
+	output, _ := p.command(argv[0], argv[1:]...).CombinedOutput()
+	request := regexp.MustCompile(`'` + regexp.QuoteMeta(built) + `/drawbridge' approve (\w+)`)
+	if found := request.FindSubmatch(output); found != nil {
+		return string(found[1])
+	}
+	testkit.Contains(p.T, string(output), "[exit ")
+	return ""
 }
 
 func (p *person) desktopConfig() string {
