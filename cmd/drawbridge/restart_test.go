@@ -162,6 +162,7 @@ func TestAPluginOrABridgeThatStopsReadingIsRestarted(t *testing.T) {
 
 	g.OK("own_echo", object{"busy": 600_000})
 	g.GiveUp("own_echo", object{"words": moreThanAPipe})
+	g.OK("list_allowed_directories", nil)
 	stopped := childOf(g, "filesystem-bridge")
 	testkit.Check(t, stopped.Suspend())
 	defer stopped.Resume() //nolint:errcheck // by then it should be gone

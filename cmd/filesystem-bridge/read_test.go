@@ -63,6 +63,12 @@ func TestALargeFileComesInPagesThatSaySo(t *testing.T) {
 	testkit.Contains(t, b.OK("read_file", at("big.log")), "[partial: lines 1 to ", "40 MB", "continue with offset=")
 	testkit.Contains(t, b.OK("read_file", args{"path": "big.log", "offset": -1}), "400001\tend")
 	testkit.Contains(t, b.OK("read_file", args{"path": "big.log", "offset": 400_001}), "400001\tend")
+	for _, last := range []int{1, 3, 2} { // The count is remembered, in either direction.
+		testkit.Contains(t, b.OK("read_file", args{"path": "big.log", "offset": -last}), "400001\tend")
+	}
+	b.Write("big.log", strings.Repeat("\n", 100)+strings.Repeat(line, 399_999)+"end\n")
+	testkit.Contains(t, b.OK("read_file", args{"path": "big.log", "offset": -1}), "400100\tend")
+	b.Write("big.log", strings.Repeat(line, 400_000)+"end\n")
 	b.Fails("read_file", args{"path": "big.log", "offset": 400_002}, "has 400001 lines")
 	b.Write("line.json", strings.Repeat("y", 5_000_000))
 	testkit.Contains(t, b.OK("read_file", at("line.json")), "[partial: line 1 goes on", "column=")

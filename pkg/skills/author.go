@@ -60,7 +60,7 @@ func New(folder string, isCode bool) error {
 // SignOwn signs a skill that the person has just made with their own key, and returns the public key. It trusts that
 // key only if it has to make it, since the person may have withdrawn their trust from one that exists.
 func (k Keys) SignOwn(folder string) (public string, err error) {
-	_, err = os.Lstat(filepath.Join(string(k), "signing.key"))
+	_, err = os.Lstat(k.ownKeyFile())
 	isNew := errors.Is(err, fs.ErrNotExist)
 	askPassword := func() (string, error) { return "", errors.New("the signing key has a password") }
 	key, err := k.SigningKey("", askPassword)

@@ -81,11 +81,14 @@ func (k Keys) verify(files Files) error {
 	return nil
 }
 
+// ownKeyFile returns where the person's own signing key is.
+func (k Keys) ownKeyFile() string { return filepath.Join(string(k), "signing.key") }
+
 // SigningKey reads a minisign secret key. With no path it is the person's own, which is made on first use.
 func (k Keys) SigningKey(path string, askPassword func() (string, error)) (key minisign.PrivateKey, err error) {
 	isOwn := path == ""
 	if isOwn {
-		path = filepath.Join(string(k), "signing.key")
+		path = k.ownKeyFile()
 	}
 	written, err := os.ReadFile(path)
 	if isOwn && errors.Is(err, fs.ErrNotExist) {
