@@ -17,8 +17,8 @@ func filesystemSuite() suite {
 			toolListRow(1.82),
 			row{name: "Read 5 KB", unit: "ms", target: 2, samples: 400, prepare: reading(5_000)},
 			row{name: "Read 40 KB", unit: "ms", samples: 100, prepare: reading(40_000)},
-			row{name: "Last 100 lines of 100 MB", unit: "ms", samples: 10, prepare: tailing(100_000_000)},
-			row{name: "Edit one line of 2,000", unit: "ms", target: 1.5, samples: 100, prepare: editing(2_000)},
+			row{name: "Last 100 lines of 100 MB, again", unit: "ms", target: 1, samples: 10, prepare: tailing(100_000_000)},
+			row{name: "Edit one line of 2,000", unit: "ms", target: 2, samples: 100, prepare: editing(2_000)},
 			row{name: "Edit one line of 50,000", unit: "ms", samples: 5, prepare: editing(50_000)},
 			row{
 				name: "Write 4 KB, over a file", unit: "ms", target: 0.5, samples: 100,

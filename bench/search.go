@@ -44,7 +44,7 @@ func searchSuites() []suite {
 		tree := &tree{copies: copies}
 		s := suite{name: fmt.Sprintf("search, Go's source × %d", copies), servers: []server{searchBridge, ripgrep}}
 		s.rows = append(s.rows, row{
-			name: "First search", unit: "ms", target: 0.67, samples: 1, prepare: tree.searching(rare, true),
+			name: "First search", unit: "ms", target: 1, samples: 1, prepare: tree.searching(rare, true),
 		})
 		for _, q := range queries {
 			samples := max(10/copies, 2)

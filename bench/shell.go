@@ -31,7 +31,7 @@ func shellSuites() (suites []suite) {
 				},
 				row{name: "`echo $((6 * 7))`", unit: "ms", samples: 50, prepare: running("echo $((6 * 7))", `42`)},
 				row{
-					name: "A pipeline of three", unit: "ms", samples: 50,
+					name: "A pipeline of three", unit: "ms", target: 2, samples: 50,
 					prepare: running("seq 500 | sort -rn | head -1", `500`),
 				},
 				row{
