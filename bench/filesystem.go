@@ -13,11 +13,18 @@ func filesystemSuite() suite {
 	return suite{
 		name:    "filesystem-bridge",
 		servers: []server{filesystemBridge, officialFilesystem, desktopCommander, claudeServe},
-		rows: append(startRows(),
+		rows: append(
+			startRows(),
 			toolListRow(1.82),
 			row{name: "Read 5 KB", unit: "ms", target: 2, samples: 400, prepare: reading(5_000)},
 			row{name: "Read 40 KB", unit: "ms", samples: 100, prepare: reading(40_000)},
-			row{name: "Last 100 lines of 100 MB, again", unit: "ms", target: 1, samples: 10, prepare: tailing(100_000_000)},
+			row{
+				name:    "Last 100 lines of 100 MB, again",
+				unit:    "ms",
+				target:  1,
+				samples: 10,
+				prepare: tailing(100_000_000),
+			},
 			row{name: "Edit one line of 2,000", unit: "ms", target: 2, samples: 100, prepare: editing(2_000)},
 			row{name: "Edit one line of 50,000", unit: "ms", samples: 5, prepare: editing(50_000)},
 			row{

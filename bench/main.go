@@ -82,6 +82,7 @@ func run(only *regexp.Regexp, goSource, history, requests string) error {
 		relaySuites(),
 		appSuites(),
 		gatewaySuites(),
+		[]suite{floorSuite()},
 	)
 	for _, s := range suites {
 		s.rows = slices.DeleteFunc(s.rows, func(r row) bool { return !only.MatchString(s.name + " " + r.name) })

@@ -33,7 +33,7 @@ func searchSuites() []suite {
 		rare,
 		{name: "rare literal, any case", pattern: "errdeadlineexceeded", ignoreCase: true, target: 4},
 		{name: "selective regex", pattern: `func \w+Handler\(`, target: 2},
-		{name: "common regex", pattern: `\w+Error\b`},
+		{name: "common regex", pattern: `\w+Error\b`, target: 2},
 		{name: "three words, any case", pattern: "deadline|timeout|cancel", ignoreCase: true},
 		{name: "no literal", pattern: `\w{12}\s+\w{12}`, target: 0.4},
 	}
