@@ -150,7 +150,7 @@ func TestFiveRealServersAreImportedAndWorkFenced(t *testing.T) {
 	testkit.Equal(t, p.desktopEntries().Get("@keys").Raw, `["drawbridge"]`)
 
 	g := p.desktopsGateway()
-	for _, tool := range []string{"files_write_file", "everything_echo", "notes_read_graph", "git_git_status", "time_convert_time"} {
+	for tool := range strings.FieldsSeq("files_move_file everything_echo notes_read_graph git_git_log time_convert_time") {
 		testkit.Eventually(t, tool, func() bool { return g.Listed()[tool].Exists() })
 	}
 	g.OK("files_write_file", object{"path": p.Path("a.txt"), "content": "changed"})

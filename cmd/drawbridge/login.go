@@ -18,7 +18,7 @@ func loginCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "login URL",
 		Short:   "Sign in to a remote server, for connect and plugins",
-		Long:    "Sign in to a remote server, for connect and plugins. A client's secret is read from DRAWBRIDGE_CLIENT_SECRET.",
+		Long:    "Sign in to a remote server. A client's secret is read from DRAWBRIDGE_CLIENT_SECRET.",
 		Example: "  drawbridge login https://mcp.example.com/mcp",
 		Args:    cobra.ExactArgs(1),
 	}

@@ -66,7 +66,8 @@ func (p *person) login(server, name string) string {
 	cookies, _ := cookiejar.New(nil)
 	browser := http.Client{Jar: cookies}
 	page, err := browser.Get(strings.TrimSpace(link))
-	for _, form := range []url.Values{{"prompt": {"login"}, "login": {name}, "password": {"any"}}, {"prompt": {"consent"}}} {
+	forms := []url.Values{{"prompt": {"login"}, "login": {name}, "password": {"any"}}, {"prompt": {"consent"}}}
+	for _, form := range forms {
 		testkit.Check(p.T, err)
 		page.Body.Close()
 		page, err = browser.PostForm(page.Request.URL.String(), form)

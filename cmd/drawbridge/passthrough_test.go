@@ -19,6 +19,7 @@ func TestAPluginsPromptsAndResourcesPassThrough(t *testing.T) {
 	g := p.serve("--bridges", "plugins")
 	testkit.Equal(t, g.Prompts(), map[string]string{"own_greet": "Greets."})
 	testkit.Equal(t, g.Prompt("own_greet", map[string]string{"who": "everyone"}), "Greet everyone.")
+	testkit.Equal(t, g.Resources(), []string{"own://motto"})
 	for _, uri := range []string{"own://motto", "own://notes/7"} {
 		text, err := g.Page(uri)
 		testkit.Check(t, err)

@@ -11,7 +11,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/shirou/gopsutil/v4/process"
 	"github.com/tidwall/gjson"
 
@@ -162,9 +161,7 @@ func TestAChildRestsUntilItsFirstCallOrAChangeOfItsSettings(t *testing.T) {
 	first := start()
 	g := start()
 	testkit.Equal(t, fmt.Sprint(g.Listed()), fmt.Sprint(first.Listed()))
-	resources, err := g.Client.ListResources(t.Context(), mcp.ListResourcesRequest{})
-	testkit.Check(t, err)
-	testkit.Contains(t, fmt.Sprint(resources.Resources), "ui://")
+	testkit.Contains(t, fmt.Sprint(g.Resources()), "ui://")
 	if runtime.GOOS != "windows" { // There a console has a process too.
 		testkit.Equal(t, running(first)+running(g), 0)
 		testkit.Contains(t, g.OK("read_file", object{"path": "a.txt"}), "hello")

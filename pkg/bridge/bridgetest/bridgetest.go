@@ -279,6 +279,17 @@ func (b *Bridge) Prompt(name string, arguments map[string]string) string {
 	return mcp.GetTextFromContent(got.Messages[0].Content)
 }
 
+// Resources returns the URI of each resource.
+func (b *Bridge) Resources() (uris []string) {
+	b.T.Helper()
+	listed, err := b.Client.ListResources(b.T.Context(), mcp.ListResourcesRequest{})
+	testkit.Check(b.T, err)
+	for _, resource := range listed.Resources {
+		uris = append(uris, resource.URI)
+	}
+	return uris
+}
+
 // Page returns a resource's text.
 func (b *Bridge) Page(uri string) (string, error) {
 	read, err := b.Client.ReadResource(b.T.Context(), mcp.ReadResourceRequest{Params: mcp.ReadResourceParams{URI: uri}})

@@ -61,11 +61,9 @@ func (l *lateCalls) run(ctx context.Context, call longCall) (bridge.Reply, error
 		defer close(r.done)
 		defer stop()
 		if r.answer, r.err = call.do(own); errors.Is(r.err, context.DeadlineExceeded) {
-			r.err = fmt.Errorf(
-				"it was stopped at the plugin's timeout of %v; check what it did\n%v",
-				timeout,
-				r.err,
-			) //nolint:errorlint // It is not the reply's deadline.
+			// The error is not wrapped, or it would pass for the reply's own deadline.
+			const format = "it was stopped at the plugin's timeout of %v; check what it did\n%s"
+			r.err = fmt.Errorf(format, timeout, r.err.Error())
 		}
 	}()
 	select {

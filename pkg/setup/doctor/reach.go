@@ -21,13 +21,14 @@ func reachSection(m clients.Machine, servers []*server) *Section {
 	section := &Section{Title: "What the model can reach"}
 	for _, s := range servers {
 		subject := s.name + " in " + s.client.Title
-		if s.reach != nil {
+		switch {
+		case s.reach != nil:
 			for _, item := range s.bridgeReach(m.System) {
 				section.add(subject, item)
 			}
-		} else if s.isGateway() && len(s.tools) > 0 {
+		case s.isGateway() && len(s.tools) > 0:
 			section.add(subject, s.gatewayReach())
-		} else if s.bridge() == "" && len(s.tools) > 0 {
+		case s.bridge() == "" && len(s.tools) > 0:
 			section.add(subject, s.foreignReach())
 		}
 	}
