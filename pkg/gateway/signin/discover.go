@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/drawbridge-mcp/drawbridge/internal/lazy"
+	"github.com/drawbridge-mcp/drawbridge/policy"
 )
 
 // requestTimeout bounds each request to an authorization server.
@@ -51,9 +52,10 @@ func challengeIn(response *http.Response) map[string]string {
 	return parameters
 }
 
-// exchange posts body as JSON, or with none gets the address, and decodes a successful answer into result, unless that
-// is nil. The response is returned whenever there is one, with its body closed.
-func exchange(ctx context.Context, address string, body, result any) (*http.Response, error) {
+// exchange posts body as JSON to an address that server has named, or with none gets the address, and decodes a
+// successful answer into result, unless that is nil. The response is returned whenever there is one, with its body
+// closed.
+func exchange(ctx context.Context, server *url.URL, address string, body, result any) (*http.Response, error) {
 	const maxSize = 1 << 20
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
@@ -66,7 +68,7 @@ func exchange(ctx context.Context, address string, body, result any) (*http.Resp
 	if err != nil {
 		return nil, err
 	}
-	if err := checkIsPrivate(address); err != nil {
+	if err := checkNamed(server, address); err != nil {
 		return nil, err
 	}
 	request.Header.Set("Content-Type", "application/json")
@@ -86,18 +88,24 @@ func exchange(ctx context.Context, address string, body, result any) (*http.Resp
 	return response, cmp.Or(err, json.Unmarshal(answer, result))
 }
 
-func checkIsPrivate(address string) error {
-	if parsed, err := url.Parse(address); err != nil || !IsPrivate(parsed) {
+// checkNamed refuses an address that a server has named, if others could read what is sent there. It also refuses one
+// of this machine from a server elsewhere, which could otherwise have requests sent to the person's local services.
+func checkNamed(server *url.URL, address string) error {
+	parsed, err := url.Parse(address)
+	if err != nil || !IsPrivate(parsed) {
 		return fmt.Errorf("a sign-in needs https://, and %.200q lacks that", address)
+	}
+	if policy.IsLoopback(parsed.Hostname()) && !policy.IsLoopback(server.Hostname()) {
+		return fmt.Errorf("%s names %.200q, which is on this machine", server.Host, address)
 	}
 	return nil
 }
 
 // firstDocument returns the JSON at the first of some addresses that has any.
-func firstDocument[T any](ctx context.Context, addresses ...string) (document T, err error) {
+func firstDocument[T any](ctx context.Context, server *url.URL, addresses ...string) (document T, err error) {
 	for _, address := range addresses {
 		var candidate T
-		if _, err = exchange(ctx, address, nil, &candidate); err == nil { //nolint:bodyclose // It is closed.
+		if _, err = exchange(ctx, server, address, nil, &candidate); err == nil { //nolint:bodyclose // It is closed.
 			return candidate, nil
 		}
 	}
@@ -107,13 +115,13 @@ func firstDocument[T any](ctx context.Context, addresses ...string) (document T,
 // discover returns how a server is guarded, and by whom. The protection's Scopes are those to ask for.
 func discover(ctx context.Context, server *url.URL) (p protection, a authority, err error) {
 	ping := map[string]any{"jsonrpc": "2.0", "id": 1, "method": "ping"}
-	response, err := exchange(ctx, server.String(), ping, nil) //nolint:bodyclose // It is closed.
+	response, err := exchange(ctx, server, server.String(), ping, nil) //nolint:bodyclose // It is closed.
 	if err != nil {
 		return p, a, err
 	}
 	const wellKnown = "/.well-known/oauth-protected-resource"
 	challenge := challengeIn(response)
-	p, _ = firstDocument[protection](ctx, // Without any, it is a server of the version 2025-03-26.
+	p, _ = firstDocument[protection](ctx, server, // Without any, it is a server of the version 2025-03-26.
 		challenge["resource_metadata"], origin(server)+wellKnown+pathOf(server), origin(server)+wellKnown)
 	p.Resource = cmp.Or(p.Resource, canonical(server))
 	if named, err := url.Parse(
@@ -126,10 +134,10 @@ func discover(ctx context.Context, server *url.URL) (p protection, a authority, 
 		p.Scopes = strings.Fields(challenge["scope"])
 	}
 	if p.Authorities != nil {
-		a, err = findAuthority(ctx, append(p.Authorities, "")[0])
+		a, err = findAuthority(ctx, server, append(p.Authorities, "")[0])
 		return p, a, err
 	}
-	if a, err = findAuthority(ctx, origin(server)); a.TokenURL != "" {
+	if a, err = findAuthority(ctx, server, origin(server)); a.TokenURL != "" {
 		return p, a, err
 	}
 	if response.StatusCode != http.StatusUnauthorized {
@@ -145,14 +153,14 @@ func discover(ctx context.Context, server *url.URL) (p protection, a authority, 
 }
 
 // findAuthority returns the metadata of an issuer, from OAuth's place for it or from OpenID's.
-func findAuthority(ctx context.Context, name string) (authority, error) {
+func findAuthority(ctx context.Context, server *url.URL, name string) (authority, error) {
 	const oauth, openID = "/.well-known/oauth-authorization-server", "/.well-known/openid-configuration"
 	issuer, err := ParseURL(name)
 	if err != nil {
 		return authority{}, fmt.Errorf("its authorization server is no address: %w", err)
 	}
 	at, path := origin(issuer), pathOf(issuer)
-	a, err := firstDocument[authority](ctx, at+oauth+path, at+openID+path, at+path+openID)
+	a, err := firstDocument[authority](ctx, server, at+oauth+path, at+openID+path, at+path+openID)
 	switch stated, _ := url.Parse(a.Issuer); {
 	case err != nil:
 		return a, fmt.Errorf("its authorization server does not describe itself: %w", err)
@@ -161,5 +169,8 @@ func findAuthority(ctx context.Context, name string) (authority, error) {
 	case !slices.Contains(a.PKCEMethods, "S256"):
 		return a, errors.New("its authorization server lacks PKCE, without which a sign-in is not safe")
 	}
-	return a, cmp.Or(checkIsPrivate(a.AuthorizeURL), checkIsPrivate(a.TokenURL))
+	if checkNamed(server, a.RevokeURL) != nil {
+		a.RevokeURL = ""
+	}
+	return a, cmp.Or(checkNamed(server, a.AuthorizeURL), checkNamed(server, a.TokenURL))
 }

@@ -49,7 +49,7 @@ func (s Store) Login(ctx context.Context, server *url.URL, options Options) (isS
 	if l.Scopes == nil {
 		l.Scopes = s.scopesFor(server, p, a)
 	}
-	if err := l.identify(ctx, a, redirect); err != nil {
+	if err := l.identify(ctx, server, a, redirect); err != nil {
 		return false, err
 	}
 	config := oauth2.Config{
@@ -94,7 +94,7 @@ func (s Store) scopesFor(server *url.URL, p protection, a authority) []string {
 }
 
 // identify registers a client unless the login has one, and chooses how that proves itself.
-func (l *login) identify(ctx context.Context, a authority, redirect string) error {
+func (l *login) identify(ctx context.Context, server *url.URL, a authority, redirect string) error {
 	const public, basic, post = "none", "client_secret_basic", "client_secret_post"
 	method := basic
 	if a.AuthMethods != nil && !slices.Contains(a.AuthMethods, basic) {
@@ -118,12 +118,8 @@ func (l *login) identify(ctx context.Context, a authority, redirect string) erro
 			"grant_types": []string{"authorization_code", "refresh_token"}, "response_types": []string{"code"},
 			"token_endpoint_auth_method": method,
 		}
-		if _, err := exchange(
-			ctx,
-			a.RegisterURL,
-			request,
-			&registered,
-		); err != nil { //nolint:bodyclose // It is closed.
+		_, err := exchange(ctx, server, a.RegisterURL, request, &registered) //nolint:bodyclose // It is closed.
+		if err != nil {
 			return fmt.Errorf("no client could be registered: %w", err)
 		}
 		l.ClientID, method = registered.ID, cmp.Or(registered.Method, method)
