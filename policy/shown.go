@@ -6,19 +6,18 @@ import (
 )
 
 // Shown returns a full path in the shortest spelling that Resolve takes for it: from the first allowed folder if it is
-// in that, and otherwise whole. Every path in a reply is either whole or spelled so.
+// in that, with forward slashes on every system, and otherwise whole. Every path in a reply is either whole or spelled
+// so.
 func (p *Policy) Shown(path string) string {
 	if !Within(p.Start(), path) {
 		return path
 	}
 	rel, _ := filepath.Rel(p.Start(), path)
-	if looksWhole(rel) {
-		return "." + slash + rel
+	if rel = filepath.ToSlash(rel); looksWhole(rel) {
+		return "./" + rel
 	}
 	return rel
 }
-
-const slash = string(filepath.Separator)
 
 // looksWhole reports whether a relative path could be taken for a whole one, as ~/a, C:/a and file:/a would.
 func looksWhole(rel string) bool {
@@ -30,10 +29,14 @@ func looksWhole(rel string) bool {
 func (p *Policy) ShownBelow(folder string) func(rel string) string {
 	prefix := p.Shown(filepath.Join(folder, "name"))
 	prefix = prefix[:len(prefix)-len("name")]
+	isWhole := filepath.IsAbs(prefix)
 	return func(rel string) string {
-		if prefix == "" && looksWhole(rel) {
-			return "." + slash + filepath.FromSlash(rel)
+		switch {
+		case isWhole:
+			return prefix + filepath.FromSlash(rel)
+		case prefix == "" && looksWhole(rel):
+			return "./" + rel
 		}
-		return prefix + filepath.FromSlash(rel)
+		return prefix + rel
 	}
 }

@@ -9,7 +9,6 @@ import (
 	"image"
 	"image/jpeg"
 	"image/png"
-	"path/filepath"
 	"regexp"
 	"strconv"
 	"strings"
@@ -133,7 +132,7 @@ func TestGlobsAndListingsSayWhatTheySkipped(t *testing.T) {
 	}
 	b.Write(".gitignore", "out/\n")
 	found := b.OK("glob_search", args{"pattern": "**/*.go"})
-	testkit.Contains(t, found, b.Path("src/a.go"), b.Path("src/sub/b.go"), filepath.FromSlash("out/"), "includeIgnored")
+	testkit.Contains(t, found, b.Path("src/a.go"), b.Path("src/sub/b.go"), "out/", "includeIgnored")
 	testkit.Omits(t, found, "c.go")
 	testkit.Contains(t, b.OK("glob_search", args{"pattern": "**/*.go", "includeIgnored": true}), b.Path("out/c.go"))
 	testkit.Contains(

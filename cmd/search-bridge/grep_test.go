@@ -3,7 +3,6 @@ package main
 import (
 	"fmt"
 	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -37,11 +36,7 @@ func TestWhatIsSkippedIsSaidWithHowToIncludeIt(t *testing.T) {
 		[]string{"out/a.js:1:needle"},
 	)
 	testkit.Equal(t, b.OK("grep_search", args{"pattern": "needle", "path": "data.bin"}), "data.bin:1:␀needle")
-	testkit.Equal(
-		t,
-		b.OK("grep_search", args{"pattern": "needle", "path": "out"}),
-		filepath.FromSlash("out/a.js:1:needle"),
-	)
+	testkit.Equal(t, b.OK("grep_search", args{"pattern": "needle", "path": "out"}), "out/a.js:1:needle")
 }
 
 func TestDependenciesDoNotFloodAReply(t *testing.T) {
