@@ -175,3 +175,29 @@ func TestAnOracleCanBeCalledThroughAFixedTool(t *testing.T) {
 		onlyLooking.Fails("app_call_oracle", args{"name": "seed"}, "READ_ONLY")
 	})
 }
+
+func TestAnOracleWithNoTierIsAQuery(t *testing.T) {
+	eachWay(t, func(t *testing.T) {
+		t.Helper()
+		s, _ := attach(t, testApp, `OPTIONS={"allowActions": false}`, "READ_ONLY=true")
+		testkit.Equal(t, s.json("app_call_oracle", nil).Get("oracles.#.[name,tier]").Raw, `[["double","query"]]`)
+		testkit.Equal(t, s.json("double", args{"n": 2}).Get("result").Int(), 4)
+	})
+}
+
+func TestDiagnosticsNameTheChannelsThatStallTheApp(t *testing.T) {
+	eachWay(t, func(t *testing.T) {
+		t.Helper()
+		s, _ := attach(t, testApp)
+		s.invoke("echo")
+		for channel, millis := range map[string]int{"stalls": 400, "grinds": 1200} {
+			s.invoke(channel, millis)
+			testkit.Eventually(t, "the stall in "+channel, func() bool {
+				stalls := s.json("app_get_diagnostics", nil).Get("mainProcess.eventLoopStalls")
+				return strings.Contains(stalls.Get("#.channel").Raw, channel)
+			})
+		}
+		slowestFirst := s.json("app_get_diagnostics", nil).Get("mainProcess.ipcLatency.#.channel")
+		testkit.Equal(t, slowestFirst.Raw, `["grinds","stalls","echo"]`)
+	})
+}

@@ -61,6 +61,7 @@ const handlers = {
 };
 for (const [channel, handler] of Object.entries(handlers)) ipcMain.handle(channel, handler);
 ipcMain.on("ping", (event, word) => event.reply("pong", word)).on("ping", () => {});
+ipcMain.on("grinds", handlers.stalls);
 
 const options = JSON.parse(process.env.OPTIONS ?? "{}");
 const oracle = (name, tier, handler, schema) => ({ name, description: `The oracle ${name}.`, tier, handler, schema });
@@ -69,7 +70,7 @@ if (options) {
     app,
     ipcMain,
     oracles: [
-      oracle("double", "query", ({ n }) => 2 * n, {
+      oracle("double", undefined, ({ n }) => 2 * n, {
         type: "object",
         properties: { n: { type: "integer" } },
         required: ["n"],

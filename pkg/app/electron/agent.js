@@ -180,6 +180,8 @@ function attach(options, write) {
   const send = (message) => write(JSON.stringify(message));
   const guards = guardsOf(options);
   const oracles = options.oracles ?? [];
+  /** @param {import("./index").Oracle} oracle */
+  const tierOf = (oracle) => oracle.tier ?? "query";
   const watching = watch(ipcMain, (params) => send({ method: "Drawbridge.happened", params }));
   const debuggers = debuggersFor(watching.debuggers, send);
   /** Returns the pages of all windows, views and webviews, without the developer tools. @returns {any[]} */
@@ -205,7 +207,12 @@ function attach(options, write) {
     hello: () => ({
       name: options.appName ?? app.getName(),
       appPath: app.getAppPath(),
-      oracles: oracles.map(({ name, description, schema, tier }) => ({ name, description, schema, tier })),
+      oracles: oracles.map((oracle) => ({
+        name: oracle.name,
+        description: oracle.description,
+        schema: oracle.schema,
+        tier: tierOf(oracle),
+      })),
     }),
     windows: () => ({
       windows: pages().map((page) => ({
@@ -237,7 +244,7 @@ function attach(options, write) {
     oracle({ name, args }) {
       const oracle = oracles.find((declared) => declared.name === name);
       if (!oracle) throw new Error(`the app no longer has the oracle ${name}`);
-      guards.need(oracle.tier, name);
+      guards.need(tierOf(oracle), name);
       return outcomeOf(() => oracle.handler(args), name);
     },
     diagnostics() {
@@ -254,7 +261,7 @@ function attach(options, write) {
         eventLoopStalls: watching.stalls,
         ipcLatency: [...watching.latency]
           .filter(([, { calls }]) => calls)
-          .sort(([, a], [, b]) => b.totalMs - a.totalMs)
+          .sort(([, a], [, b]) => b.slowestMs - a.slowestMs)
           .slice(0, 50)
           .map(([channel, { totalMs, ...rest }]) => ({ channel, ...rest, meanMs: totalMs / rest.calls })),
         processes: app.getAppMetrics().map((/** @type {any} */ p) => ({

@@ -5,7 +5,8 @@ export interface Oracle {
   description: string;
   /** A JSON Schema of type object. Arguments are checked against it before the handler runs. */
   schema?: object;
-  tier: "query" | "action" | "destructive";
+  /** By default it is a query, which may also be called under READ_ONLY. */
+  tier?: "query" | "action" | "destructive";
   handler(args: any): unknown;
 }
 

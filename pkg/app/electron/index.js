@@ -28,13 +28,18 @@ function check({ app, ipcMain, oracles = [], ...rest }) {
       `${name} must be a ${type}`,
     );
   }
-  for (const { name, description, schema = { type: "object" }, tier, handler } of oracles) {
+  for (const { name, description, schema = { type: "object" }, tier, handler, ...others } of oracles) {
     need(
       typeof name === "string" && /^(?!app_)[\w-]{1,64}$/.test(name),
       `the oracle ${name} needs a name of letters, digits, _ and -, not starting with app_`,
     );
     need(oracles.filter((other) => other.name === name).length === 1, `two oracles are named ${name}`);
-    need(["query", "action", "destructive"].includes(tier), `the tier of ${name} must be query, action or destructive`);
+    // A misspelt tier must not turn an action into a query.
+    need(Object.keys(others).length === 0 || tier, `${name} has no tier, and an unknown ${Object.keys(others)[0]}`);
+    need(
+      [undefined, "query", "action", "destructive"].includes(tier),
+      `the tier of ${name} must be query, action or destructive`,
+    );
     need(typeof description === "string" && typeof handler === "function", `${name} needs a description and a handler`);
     need(
       /** @type {any} */ (schema).type === "object" && !("safeParse" in schema),
