@@ -10,6 +10,6 @@ import (
 func getDiagnostics(s *app.Service) bridge.Tool {
 	return bridge.NewTool(bridge.Spec{
 		Name:        "app_get_diagnostics",
-		Description: "Get memory, CPU, event-loop stalls, IPC latency and page timings.",
+		Description: "Get memory, CPU, event-loop stalls with their causes, the slowest IPC channels and page timings.",
 	}, func(ctx context.Context, _ struct{}) (bridge.Reply, error) { return bridge.Record(s.Diagnostics(ctx)) })
 }

@@ -59,7 +59,7 @@ func TestAMisspeltGuardStopsTheApp(t *testing.T) {
 		`allowAction: false`:         "there is no option allowAction",
 		`allowActions: "false"`:      "must be a boolean",
 		`blockedChannels: "db:drop"`: "must be a list",
-		`oracles: [{name: "x", description: "", tier: "Query", handler() {}}]`: "the tier of x",
+		`oracles: [{name: "x", description: "", tier: "Query", handler() {}}]`:  "the tier of x",
 		`oracles: [{name: "x", description: "", teir: "action", handler() {}}]`: "an unknown teir",
 	} {
 		cmd := exec.CommandContext(

@@ -105,16 +105,7 @@ func (a *attachment) handshake(ctx context.Context) error {
 
 // onEvent passes an event to its page, logs one of the main process, and notes when the windows have changed.
 func (a *attachment) onEvent(e cdp.Event) {
-	namedSession := e.Params.Get("sessionId").Str
-	if found, known := a.sessions.Load(cmp.Or(e.Session, namedSession)); known {
-		page := found.(*tab.Page)
-		if e.Method == "Target.detachedFromTarget" {
-			page.End()
-			a.sessions.Delete(namedSession)
-		} else {
-			a.guard.Deliver(page, e)
-		}
-	}
+	a.deliver(e)
 	switch e.Method {
 	case "Drawbridge.happened":
 		get := e.Params.Get
@@ -124,6 +115,31 @@ func (a *attachment) onEvent(e cdp.Event) {
 		case a.stale <- struct{}{}:
 		default:
 		}
+	}
+}
+
+// deliver passes an event to the page that it is about, if any, and follows the sessions of that page's frames.
+func (a *attachment) deliver(e cdp.Event) {
+	namedSession := e.Params.Get("sessionId").Str
+	found, known := a.sessions.Load(cmp.Or(e.Session, namedSession))
+	if !known {
+		return
+	}
+	page := found.(*tab.Page)
+	switch e.Method {
+	case "Target.attachedToTarget":
+		a.sessions.Store(namedSession, page)
+	case "Target.detachedFromTarget":
+		a.sessions.Delete(namedSession)
+		if e.Session == "" { // Otherwise only one of its frames has gone.
+			page.End()
+			for session := range a.sessions.Range {
+				a.sessions.CompareAndDelete(session, page)
+			}
+		}
+	}
+	if e.Session != "" {
+		a.guard.Deliver(page, e)
 	}
 }
 

@@ -10,11 +10,12 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/pkg/app/guard"
 )
 
-// A Choice names a window by its id, or by a reference to one of its elements. With neither, it names the one that was
-// last used.
+// A Choice names a window by its id, by a reference to one of its elements, or by the number of one of its requests.
+// With none of these, it names the one that was last used.
 type Choice struct {
-	ID  int
-	Ref string
+	ID      int
+	Ref     string
+	Request int64
 }
 
 // pickWindow returns the window that a choice names, if it can be used, and remembers it as the last used.
@@ -53,7 +54,8 @@ func (c Choice) among(all []*window, lastUsed *window) (*window, error) {
 		}
 		return nil, fmt.Errorf("there is no window %d, or it has closed; app_list_windows lists them", c.ID)
 	}
-	if w := find(func(w *window) bool { return w.page != nil && w.page.Knows(c.Ref) }); w != nil {
+	owns := func(w *window) bool { return w.page != nil && (w.page.Knows(c.Ref) || w.page.HasRequest(c.Request)) }
+	if w := find(owns); w != nil {
 		return w, nil
 	}
 	if lastUsed != nil {

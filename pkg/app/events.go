@@ -21,9 +21,10 @@ type EventFilter struct {
 	OnlyProblems  bool
 }
 
-// matches reports whether an event is of the window, kind and level that the filter asks for.
+// matches reports whether an event is of the number, window, kind and level that the filter asks for.
 func (f EventFilter) matches(e tab.Event) bool {
-	return (f.Window == 0 || e.Window == f.Window) &&
+	return e.Seq > f.after() &&
+		(f.Window == 0 || e.Window == f.Window) &&
 		(f.Kind == "" || e.Kind == f.Kind) &&
 		(!f.OnlyProblems || e.IsProblem())
 }
@@ -37,8 +38,12 @@ type eventList struct {
 	Note    string `json:"note,omitempty"`
 }
 
-// Events returns the logged events that a filter picks, oldest first. It works also after the app has gone.
+// Events returns the logged events that a filter picks, oldest first. It works also after the app has gone,
+// except for the kind request, which lists what a window has loaded.
 func (s *Service) Events(ctx context.Context, f EventFilter) (any, error) {
+	if f.Kind == tab.RequestKind {
+		return s.requests(ctx, f)
+	}
 	wasAttached := s.live() != nil
 	_, err := s.attached(ctx)
 	var note string
@@ -50,7 +55,9 @@ func (s *Service) Events(ctx context.Context, f EventFilter) (any, error) {
 	case !wasAttached || time.Since(s.opened) < replayTime:
 		time.Sleep(replayTime)
 	}
-	list, someLost := f.pick(s.log)
+	last := s.log.Last()
+	events, someLost := s.log.After(f.after())
+	list := f.pick(events, last)
 	if someLost {
 		note = strings.TrimSpace(note + " Older events are no longer kept.")
 	}
@@ -58,17 +65,20 @@ func (s *Service) Events(ctx context.Context, f EventFilter) (any, error) {
 	return guard.MaskRecord(list, nil)
 }
 
-// pick returns as many of a log's matching events as fit in a reply, and reports whether the log has dropped some.
-func (f EventFilter) pick(log *tab.Log) (list eventList, someLost bool) {
+// after returns the number above which the filter wants events.
+func (f EventFilter) after() int64 {
+	if f.After == nil {
+		return 0
+	}
+	return int64(*f.After)
+}
+
+// pick returns as many of the matching events, up to the one numbered last, as fit in a reply.
+func (f EventFilter) pick(events []tab.Event, last int64) eventList {
 	const defaultLimit = 50
 	wantsNewest := f.After == nil
-	var after int64
-	if !wantsNewest {
-		after = int64(*f.After)
-	}
-	list.Next = log.Last()
-	events, someLost := log.After(after)
-	events = slices.DeleteFunc(events, func(e tab.Event) bool { return e.Seq > list.Next || !f.matches(e) })
+	list := eventList{Next: last}
+	events = slices.DeleteFunc(events, func(e tab.Event) bool { return e.Seq > last || !f.matches(e) })
 	if wantsNewest {
 		slices.Reverse(events)
 	}
@@ -80,7 +90,7 @@ func (f EventFilter) pick(log *tab.Log) (list eventList, someLost bool) {
 	}
 	list.Events = page
 	list.Omitted = len(events) - len(page)
-	return list, someLost
+	return list
 }
 
 // replayTime is how long a page that has just been attached to gets to send what it logged before.

@@ -8,23 +8,53 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/drawbridge-mcp/drawbridge/internal/lazy"
 	"github.com/drawbridge-mcp/drawbridge/pkg/app/guard"
 	"github.com/drawbridge-mcp/drawbridge/pkg/app/tab"
-	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 )
 
 // An Act is one thing that a person could do in a window.
 type Act struct {
 	Choice
-	// Action is click, type, press, hover, navigate or dialog. Each uses some of the other fields.
+	// Action names it, such as click or type. Each action uses some of the other fields.
 	Action   string
 	Key, URL string
 	Text     *string
 	Accept   *bool
+	// Labels are the options to select, and Paths the files to upload.
+	Labels, Paths []string
+	// To is the reference of the element on which a drag ends.
+	To string
+	// Right and Down are the pixels to scroll by.
+	Right, Down int
+}
+
+// lacks returns the argument that the act's action needs and has not been given, or "" if it has all.
+func (act Act) lacks() string {
+	isAboutElement := !slices.Contains([]string{"press", "navigate", "dialog", "scroll", "upload"}, act.Action)
+	switch {
+	case isAboutElement && act.Ref == "":
+		return "ref, from app_snapshot"
+	case act.Action == "type" && act.Text == nil:
+		return "text"
+	case act.Action == "select" && act.Labels == nil:
+		return "labels"
+	case act.Action == "press" && act.Key == "":
+		return "key"
+	case act.Action == "drag" && act.To == "":
+		return "to"
+	case act.Action == "scroll" && act.Ref == "" && act.Right == 0 && act.Down == 0:
+		return "ref, deltaX or deltaY"
+	case act.Action == "upload" && len(act.Paths) == 0:
+		return "paths"
+	case act.Action == "navigate" && act.URL == "":
+		return "url"
+	case act.Action == "dialog" && act.Accept == nil:
+		return "accept"
+	}
+	return ""
 }
 
 // destination returns the URL for an address as people type it, or for a file's path, if a window may be taken there.
@@ -61,50 +91,54 @@ func withScheme(address string) string {
 // bareHost matches an address that has no scheme, and captures its host.
 var bareHost = lazy.Regexp(`^(localhost|[\w-]+(?:\.[\w-]+)+)(?::\d+)?(?:[/?#]|$)`)
 
-// act checks that an act has the fields that its action needs, and performs it.
-func (a *attachment) act(ctx context.Context, p *tab.Page, act Act) error {
-	needs := func(what string) error { return fmt.Errorf("the action %s needs %s", act.Action, what) }
+// perform does an act that lacks nothing. The files are those at its paths.
+func (a *attachment) perform(ctx context.Context, p *tab.Page, act Act, files []tab.File) (tab.Outcome, error) {
 	var text string
 	if act.Text != nil {
 		text = *act.Text
 	}
-	switch act.Action {
-	case "press":
-		if act.Key == "" {
-			return needs("key")
+	return p.Perform(ctx, func(action *tab.Action) error {
+		switch act.Action {
+		case "click":
+			return action.Click(ctx, act.Ref, 1, act.Key)
+		case "double_click":
+			return action.Click(ctx, act.Ref, 2, act.Key)
+		case "hover":
+			return action.Hover(ctx, act.Ref)
+		case "drag":
+			return action.Drag(ctx, act.Ref, act.To)
+		case "scroll":
+			return action.Scroll(ctx, act.Ref, act.Right, act.Down)
+		case "type":
+			return action.Type(ctx, act.Ref, text)
+		case "select":
+			return action.Select(ctx, act.Ref, act.Labels)
+		case "press":
+			return action.Press(ctx, act.Ref, act.Key)
+		case "upload":
+			return action.Upload(ctx, act.Ref, files)
+		case "dialog":
+			return p.Answer(ctx, *act.Accept, text)
+		case "navigate":
+			address, err := a.destination(act.URL)
+			if err != nil {
+				return err
+			}
+			return p.Navigate(ctx, address)
 		}
-		return p.Press(ctx, act.Ref, act.Key)
-	case "navigate":
-		if act.URL == "" {
-			return needs("url")
-		}
-		address, err := a.destination(act.URL)
-		if err != nil {
-			return err
-		}
-		return p.Navigate(ctx, address)
-	case "dialog":
-		if act.Accept == nil {
-			return needs("accept")
-		}
-		return p.Answer(ctx, *act.Accept, text)
-	}
-	switch {
-	case act.Ref == "":
-		return needs("ref, from app_snapshot")
-	case act.Action == "click":
-		return p.Click(ctx, act.Ref)
-	case act.Action == "hover":
-		_, err := p.Hover(ctx, act.Ref)
-		return err
-	case act.Text == nil:
-		return needs("text")
-	}
-	return p.Type(ctx, act.Ref, text)
+		return fmt.Errorf("there is no action %q", act.Action)
+	})
 }
 
-// Interact performs an act in a window, waits a moment, and returns a description of what followed.
+// Interact performs an act in a window, checks that it has had its effect, and returns a description of what followed.
 func (s *Service) Interact(ctx context.Context, act Act) (string, error) {
+	files, err := readUploads(s.policy, act.Paths)
+	if err != nil {
+		return "", err
+	}
+	if lacking := act.lacks(); lacking != "" {
+		return "", fmt.Errorf("the action %s needs %s", act.Action, lacking)
+	}
 	a, err := s.attached(ctx)
 	if err != nil {
 		return "", err
@@ -119,42 +153,10 @@ func (s *Service) Interact(ctx context.Context, act Act) (string, error) {
 	if err != nil {
 		return "", guard.MaskError(err)
 	}
-	began := time.Now()
-	seq := s.log.Last()
-	err = a.act(ctx, w.page, act)
-	// A click that opens a dialog, or closes its window, has done its work.
-	if _, isDialog := errors.AsType[*tab.Dialog](err); err != nil && !isDialog && !errors.Is(err, tab.ErrClosed) {
+	before := s.mark()
+	outcome, err := a.perform(ctx, w.page, act, files)
+	if err != nil {
 		return "", guard.MaskError(err)
 	}
-	unfinished := w.page.Settle(ctx, began)
-	return guard.MaskText(a.describeEffects(ctx, w, unfinished, seq)), nil
-}
-
-// describeEffects says what followed an act: a dialog, a new address, the unfinished requests, and the problems that
-// were logged after the event numbered seq.
-func (a *attachment) describeEffects(ctx context.Context, w *window, unfinished []string, seq int64) string {
-	const maxListed = 5
-	done := fmt.Sprintf("Done in window %d.", w.ID)
-	if err := a.guard.CheckPage(ctx, w.page); guard.IsRefusal(err) {
-		return done + " Now " + err.Error()
-	}
-	lines := []string{done}
-	if obstacle := w.page.Obstacle(); obstacle != nil {
-		lines = append(lines, "Now "+obstacle.Error())
-	}
-	if before, _, _ := strings.Cut(w.URL, "#"); w.page.Address() != before {
-		lines = append(lines, "It is now at "+reply.Clip(w.page.Address(), maxURL))
-	}
-	if unfinished != nil {
-		lines = append(lines, "Still under way: "+reply.Clip(strings.Join(unfinished, ", "), 500))
-	}
-	events, _ := a.log.After(seq)
-	problems := slices.DeleteFunc(events, func(e tab.Event) bool { return !e.IsProblem() })
-	for _, e := range problems[:min(len(problems), maxListed)] {
-		lines = append(lines, e.Kind+": "+reply.Clip(e.Text, 500))
-	}
-	if more := len(problems) - maxListed; more > 0 {
-		lines = append(lines, fmt.Sprintf("[%d more; app_get_events with after %d has all]", more, seq))
-	}
-	return strings.Join(lines, "\n")
+	return guard.MaskText(a.describeEffects(ctx, w, outcome, before)), nil
 }

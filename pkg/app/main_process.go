@@ -125,6 +125,9 @@ func (s *Service) Diagnostics(ctx context.Context) (any, error) {
 	for i, w := range windows[:listed] {
 		measuring.Go(func() {
 			figures, err := w.page.Measure(ctx)
+			if err == nil && a.guard.CheckPage(ctx, w.page) == nil {
+				figures.Stalls, err = w.page.Stalls(ctx)
+			}
 			if err != nil {
 				figures.Problem = err.Error()
 			}

@@ -4,57 +4,18 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"strings"
 	"time"
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tidwall/gjson"
 
-	"github.com/drawbridge-mcp/drawbridge/internal/lazy"
 	"github.com/drawbridge-mcp/drawbridge/pkg/app/electron"
 	"github.com/drawbridge-mcp/drawbridge/pkg/app/guard"
 	"github.com/drawbridge-mcp/drawbridge/pkg/app/tab"
 	"github.com/drawbridge-mcp/drawbridge/pkg/files/picture"
 	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
-	"github.com/drawbridge-mcp/drawbridge/policy/redact"
 )
-
-// Snapshot returns as much of a window's accessibility tree as fits in a reply, from the line at offset on.
-func (s *Service) Snapshot(ctx context.Context, windowID, offset int) (string, error) {
-	return inWindow(ctx, s, Choice{ID: windowID}, func(w *window) (string, error) {
-		lines, err := w.page.Snapshot(ctx, offset > 0)
-		var shown strings.Builder
-		fmt.Fprintf(&shown, "Window %d: %q at %s\n", w.ID, reply.Clip(w.Title, maxTitle), reply.Clip(w.URL, maxURL))
-		for i := offset; i < len(lines); i++ {
-			if shown.Len() > maxContent {
-				fmt.Fprintf(&shown, "[%d more lines; go on with offset %d]", len(lines)-i, i)
-				break
-			}
-			shown.WriteString(maskField(lines[i]) + "\n")
-		}
-		return guard.MaskText(shown.String()), err
-	})
-}
-
-// filledField matches a snapshot's line for a field with a value, and captures the label and the quoted value.
-var filledField = lazy.Regexp(`^\s*\w+ "(.*?)[:\s*]*" = (".*")`)
-
-// maskField hides the value of a field whose label names a secret.
-func maskField(line string) string {
-	if !strings.Contains(line, `" = "`) {
-		return line
-	}
-	found := filledField().FindStringSubmatch(line)
-	if found == nil {
-		return line
-	}
-	label, quoted := strings.ReplaceAll(found[1], " ", "_"), found[2]
-	if !redact.IsSecret(label, strings.Trim(quoted, `"`)) {
-		return line
-	}
-	return strings.Replace(line, " = "+quoted, " = "+redact.Mask, 1)
-}
 
 // Screenshot returns a picture of a window, or of a part of it if part is not nil.
 func (s *Service) Screenshot(ctx context.Context, windowID int, part *tab.Rect) (picture.Picture, error) {

@@ -136,7 +136,7 @@ func (a *attachment) attachPage(ctx context.Context, w *window) *tab.Page {
 		return nil
 	}
 	session := attached.Get("sessionId").Str
-	page := tab.New(a.conn, session, tab.Options{ID: w.ID, URL: w.URL, Log: a.log, Admits: a.guard.Admits})
+	page := tab.New(a.conn, session, a.guard.PageOptions(w.ID, w.URL, a.log))
 	a.sessions.Store(session, page)
 	a.guard.Start(page)
 	return page

@@ -53,7 +53,7 @@ class Debugger extends EventEmitter {
         onopen: resolve,
         onmessage: (/** @type {MessageEvent} */ { data }) => {
           const message = JSON.parse(data);
-          if (message.method) this.emit("message", {}, message.method, message.params, "");
+          if (message.method) this.emit("message", {}, message.method, message.params, message.sessionId ?? "");
           else this.#waiting[message.id](message);
         },
       });
@@ -66,13 +66,13 @@ class Debugger extends EventEmitter {
     this.emit("detach", {}, "target closed");
   }
 
-  /** @param {string} method @param {object} [params] @returns {Promise<any>} */
-  async sendCommand(method, params) {
+  /** @param {string} method @param {object} [params] @param {string} [sessionId] @returns {Promise<any>} */
+  async sendCommand(method, params, sessionId) {
     if (!browser || !this.#opened) throw new Error("No target available");
     await this.#opened;
     return new Promise((resolve, reject) => {
       const id = this.#waiting.push(({ result, error }) => (error ? reject(new Error(error.message)) : resolve(result))) - 1;
-      this.#socket?.send(JSON.stringify({ id, method, params }));
+      this.#socket?.send(JSON.stringify({ id, method, params, sessionId }));
     });
   }
 }

@@ -38,6 +38,12 @@ func (e *Error) Error() string { return e.Message }
 // Refused is the Code with which an app's guards say no.
 const Refused = 403
 
+// IsFailure reports whether an error is the far end's answer that a call has failed, and no refusal.
+func IsFailure(err error) bool {
+	answer, isAnswer := errors.AsType[*Error](err)
+	return isAnswer && answer.Code != Refused
+}
+
 // ErrClosed is returned by the calls of a connection that has ended.
 var ErrClosed = errors.New("the connection has ended")
 
@@ -159,23 +165,47 @@ func (c *Conn) Post(session, method string, params any) {
 // Call makes a call, in a page's session or with "" in none, and waits for its result. Its error is an *Error,
 // ErrClosed, or the cause of ctx's end.
 func (c *Conn) Call(ctx context.Context, session, method string, params any) (gjson.Result, error) {
-	message, reply := c.newMessage(session, method, params), make(chan *cdproto.Message, 1)
-	c.waiting.Store(message.ID, reply)
-	defer c.waiting.Delete(message.ID)
-	for outbox := c.outbox; ctx.Err() == nil; {
+	results, err := c.CallAll(ctx, session, Command{Method: method, Params: params})
+	return results[0], err
+}
+
+// A Command is one of the calls that CallAll makes.
+type Command struct {
+	Method string
+	Params any
+}
+
+// CallAll is like Call for several calls, which it sends in order without waiting in between. It returns a result for
+// each, which is empty from the first error on.
+func (c *Conn) CallAll(ctx context.Context, session string, commands ...Command) ([]gjson.Result, error) {
+	results := make([]gjson.Result, len(commands))
+	replies := make([]chan *cdproto.Message, len(commands))
+	for i, command := range commands {
+		message := c.newMessage(session, command.Method, command.Params)
+		replies[i] = make(chan *cdproto.Message, 1)
+		c.waiting.Store(message.ID, replies[i])
+		defer c.waiting.Delete(message.ID)
 		select {
-		case outbox <- outgoing{Message: message, abandoned: ctx.Done()}:
+		case c.outbox <- outgoing{Message: message, abandoned: ctx.Done()}:
 			c.countQueued(message)
-			outbox = nil // The message is sent once; from now on only the reply is awaited.
-		case answer := <-reply:
-			if answer.Error != nil {
-				return gjson.Result{}, &Error{Code: answer.Error.Code, Message: answer.Error.Message}
-			}
-			return gjson.ParseBytes(answer.Result), nil
 		case <-c.closed:
-			return gjson.Result{}, ErrClosed
+			return results, ErrClosed
 		case <-ctx.Done():
+			return results, context.Cause(ctx)
 		}
 	}
-	return gjson.Result{}, context.Cause(ctx)
+	for i, reply := range replies {
+		select {
+		case answer := <-reply:
+			if answer.Error != nil {
+				return results, &Error{Code: answer.Error.Code, Message: answer.Error.Message}
+			}
+			results[i] = gjson.ParseBytes(answer.Result)
+		case <-c.closed:
+			return results, ErrClosed
+		case <-ctx.Done():
+			return results, context.Cause(ctx)
+		}
+	}
+	return results, nil
 }

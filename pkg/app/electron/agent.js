@@ -16,15 +16,42 @@ const anyOf = (...patterns) => new RegExp(`^(${patterns.map(({ source }) => sour
 const queryMethods = anyOf(
   /\w+\.enable/,
   /Accessibility\.get(Full|Partial)AXTree/,
-  /DOM\.(describeNode|getDocument|querySelector)/,
-  /Page\.(captureScreenshot|getFrameTree|getLayoutMetrics)/,
+  /DOM\.(describeNode|getDocument|querySelector|resolveNode)/,
+  /DOMDebugger\.getEventListeners/,
+  /Network\.get(RequestPostData|ResponseBody)/,
+  /Page\.(captureScreenshot|createIsolatedWorld|getFrameTree|getLayoutMetrics)/,
   /Performance\.getMetrics/,
+  /Runtime\.releaseObject/,
+  /Target\.setAutoAttach/,
 );
 const actionMethods = anyOf(
   /Input\.\w+/,
   /DOM\.(focus|getContentQuads|getNodeForLocation|scrollIntoViewIfNeeded)/,
-  /Page\.(navigate|reload|handleJavaScriptDialog)/,
+  /Page\.(navigate|reload|handleJavaScriptDialog|setInterceptFileChooserDialog)/,
 );
+
+/** The SHA-256 of the bridge's page script, which takes snapshots and works controls. A test of the bridge checks it. */
+const pageScriptHash = "2882ba7bb12cbf4ab45a2ffbf5f0d3e02db31110ea6e7d346b81791742cced3f";
+
+/** The functions through which the bridge calls its page script, with their tiers. */
+const pageScriptCalls = new Map([
+  ["function (name, ...args) { return this.drawbridgeRead(name, args) }", "query"],
+  ["function (name, ...args) { return this.drawbridgeAct(name, args) }", "action"],
+]);
+
+/**
+ * Returns the tier of a call to a window's debugger, or undefined if the call could run any script.
+ * @param {string} method
+ * @param {any} params
+ */
+function tierOfCall(method, params) {
+  if (queryMethods.test(method)) return "query";
+  if (actionMethods.test(method)) return "action";
+  if (method !== "Runtime.callFunctionOn") return undefined;
+  const source = String(params?.functionDeclaration);
+  const isPageScript = () => require("node:crypto").createHash("sha256").update(source).digest("hex") === pageScriptHash;
+  return pageScriptCalls.get(source) ?? (isPageScript() ? "query" : undefined);
+}
 
 /**
  * Reports whether a channel matches one of the patterns. In a string, * stands for any text.
@@ -148,8 +175,14 @@ function debuggersFor(users, send) {
       users.set(port, 0);
     }
     if (users.has(port)) users.set(port, Number(users.get(port)) + 1); // otherwise it is the app's own, and stays
-    /** @param {unknown} _ @param {string} method @param {object} params @param {string} [inner] */
-    const relay = (_, method, params, inner) => inner || send({ sessionId, method, params });
+    /** The sessions of frames in other processes go by the window's, a slash, and their own. @param {string} [inner] */
+    const nameOf = (inner) => (inner ? `${sessionId}/${inner}` : sessionId);
+    /** @param {unknown} _ @param {string} method @param {any} params @param {string} [inner] */
+    const relay = (_, method, params, inner) => {
+      const namesSession = method === "Target.attachedToTarget" || method === "Target.detachedFromTarget";
+      const relayed = namesSession ? { ...params, sessionId: nameOf(params.sessionId) } : params;
+      send({ sessionId: nameOf(inner), method, params: relayed });
+    };
     const detached = () => {
       release();
       send({ method: "Target.detachedFromTarget", params: { sessionId } });
@@ -277,15 +310,17 @@ function attach(options, write) {
   /** @param {{method: string, params?: any, sessionId?: string}} message */
   function answer({ method, params, sessionId }) {
     if (!sessionId) return methods[method.replace("Drawbridge.", "")](params);
-    if (actionMethods.test(method)) guards.need("action", "using a window");
-    else if (!queryMethods.test(method))
+    const tier = tierOfCall(method, params);
+    if (tier) guards.need(tier, "using a window");
+    else
       guards.need(
         guards.scriptTier,
         `a script${guards.scriptTier === "action" ? "" : ", which could get round the channel lists,"}`,
       );
-    const session = debuggers.sessions.get(sessionId);
+    const [windowSession, ...frameSession] = sessionId.split("/");
+    const session = debuggers.sessions.get(windowSession);
     if (!session) throw new Error("the window has closed");
-    return session.port.sendCommand(method, params);
+    return session.port.sendCommand(method, params, ...frameSession);
   }
 
   return {

@@ -147,8 +147,30 @@ func (g *Guard) checkShow(address string, isPage bool) error {
 // Admits reports whether the events of a page, or of a frame or script in it, may be logged.
 func (g *Guard) Admits(address string, isPage bool) bool { return g.checkShow(address, isPage) == nil }
 
-// CheckPage returns a refusal if what a page shows at this moment, frames included, may not be read. While a dialog
-// blocks the page, only its last known address is judged.
+// Drawbridge's own pages are at addresses that start with ownAddress, and have an element that matches ownMark.
+const ownAddress, ownMark = "http://127.0.0.1", "#drawbridge-own-page"
+
+// checkFrame returns a refusal if the document in a frame may not be read or used. Besides what CheckRead allows, that
+// may be one that the page around it has made, or the browser's error page.
+func (g *Guard) checkFrame(address string, isMarked bool) error {
+	if isMarked && strings.HasPrefix(address, ownAddress) {
+		return ErrOwnPage
+	}
+	for _, made := range []string{"about:", "data:", "blob:null/", "blob:file:", "chrome-error:"} {
+		if strings.HasPrefix(address, made) {
+			return nil
+		}
+	}
+	return g.CheckRead(strings.TrimPrefix(address, "blob:"))
+}
+
+// PageOptions returns the options for a page that this guard judges.
+func (g *Guard) PageOptions(id int, address string, log *tab.Log) tab.Options {
+	return tab.Options{ID: id, URL: address, Log: log, Admits: g.Admits, CheckFrame: g.checkFrame, Mark: ownMark}
+}
+
+// CheckPage returns a refusal if what a page shows at this moment, with the frames in its process, may not be read.
+// While a dialog blocks the page, only its last known address is judged.
 func (g *Guard) CheckPage(ctx context.Context, page *tab.Page) error {
 	frames, err := page.Frames(ctx)
 	for i, address := range frames {
@@ -156,9 +178,9 @@ func (g *Guard) CheckPage(ctx context.Context, page *tab.Page) error {
 			return RefuseWindow(page.ID, refusal)
 		}
 	}
-	if err == nil && strings.HasPrefix(frames[0], "http://127.0.0.1") {
+	if err == nil && strings.HasPrefix(frames[0], ownAddress) {
 		var isOwnPage bool
-		isOwnPage, err = page.Has(ctx, "#drawbridge-own-page")
+		isOwnPage, err = page.Has(ctx, ownMark)
 		if isOwnPage {
 			return RefuseWindow(page.ID, ErrOwnPage)
 		}

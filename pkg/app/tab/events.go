@@ -3,6 +3,7 @@ package tab
 import (
 	"cmp"
 	"maps"
+	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -10,7 +11,7 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/pkg/app/cdp"
 )
 
-// HandleEvent takes an event of this page's session, updates the page's state, and logs what is worth keeping.
+// HandleEvent takes an event of one of this page's sessions, updates the page's state, and logs what is worth keeping.
 func (p *Page) HandleEvent(e cdp.Event) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -33,18 +34,26 @@ func (p *Page) HandleEvent(e cdp.Event) {
 	case "Page.javascriptDialogClosed":
 		p.setObstacle(nil)
 	case "Page.frameNavigated":
-		p.noteNavigation(e.Params.Get("frame"))
+		p.noteNavigation(e.Session, e.Params.Get("frame"))
+	case "Page.frameDetached":
+		p.forgetFrame(e.Session, e.Params.Get("frameId").Str)
+	case "Target.attachedToTarget":
+		p.addRemote(e.Params)
+	case "Target.detachedFromTarget":
+		delete(p.remotes, e.Params.Get("sessionId").Str)
+	case "Page.windowOpen", "Page.downloadWillBegin", "Page.fileChooserOpened", "Input.dragIntercepted":
+		p.notePrompted(e)
 	case "Page.frameStartedLoading", "Page.frameStoppedLoading":
 		if e.Params.Get("frameId").Str == p.frameID {
 			p.loading = e.Method == "Page.frameStartedLoading"
 		}
 	case "Network.requestWillBeSent":
-		p.noteRequest(e.Params)
+		p.noteRequest(e)
 	case "Network.loadingFailed":
 		p.noteFailure(e.Params)
 	case "Network.responseReceived", "Network.loadingFinished":
 		// A body that the page never reads never finishes loading, so the response itself is timed too.
-		p.noteResponse(e.Params)
+		p.noteResponse(e)
 	}
 }
 
@@ -75,17 +84,23 @@ func (p *Page) logBrowserEntry(entry gjson.Result) {
 	}
 }
 
-// noteNavigation forgets the old document's references and requests when the top frame has navigated.
-func (p *Page) noteNavigation(frame gjson.Result) {
-	if frame.Get("parentId").Exists() {
+// noteNavigation forgets the references of a frame's old document and, for the top frame, the requests too.
+func (p *Page) noteNavigation(session string, frame gjson.Result) {
+	id := frame.Get("id").Str
+	if remote := p.remotes[session]; remote != nil && remote.id == id {
+		remote.url = frame.Get("url").Str
+	}
+	if session != p.session || frame.Get("parentId").Exists() {
+		delete(p.frames, id)
 		return
 	}
 	p.navigations.Add(1)
 	p.URL = frame.Get("url").Str
-	p.frameID = frame.Get("id").Str
-	p.refs = refs{}
+	p.frameID = id
 	documentRequest := frame.Get("loaderId").Str
-	maps.DeleteFunc(p.requests, func(id string, _ *request) bool { return id != documentRequest })
+	isOld := func(r *request) bool { return r.id != documentRequest }
+	p.document = document{history: slices.DeleteFunc(p.history, isOld)}
+	maps.DeleteFunc(p.requests, func(_ string, r *request) bool { return isOld(r) })
 }
 
 // sourcesPath returns the gjson path at which an event that is logged names the frames and scripts that it came from.
@@ -109,6 +124,9 @@ func (p *Page) admitsSources(e cdp.Event) bool {
 	path := sourcesPath(e.Method)
 	if path == "" {
 		return true
+	}
+	if remote := p.remotes[e.Session]; e.Session != p.session && (remote == nil || !p.admitsRemote(remote)) {
+		return false
 	}
 	for _, source := range e.Params.Get(path).Array() {
 		if source.Str != p.URL && !p.Admits(source.Str, false) {

@@ -13,6 +13,7 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/pkg/app/cdp"
 	"github.com/drawbridge-mcp/drawbridge/pkg/files/picture"
 	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
+	"github.com/drawbridge-mcp/drawbridge/policy/redact"
 )
 
 // A Rect is in CSS pixels, from the top left of what is in view.
@@ -112,6 +113,7 @@ type Figures struct {
 	ContentLoadedMs    float64  `json:"domContentLoadedMs,omitzero"`
 	MeaningfulPaintMs  float64  `json:"firstMeaningfulPaintMs,omitzero"`
 	UnansweredRequests []string `json:"unansweredRequests,omitempty"`
+	Stalls             []Stall  `json:"eventLoopStalls,omitempty"`
 	Problem            string   `json:"problem,omitempty"`
 }
 
@@ -139,4 +141,26 @@ func (p *Page) Measure(ctx context.Context) (Figures, error) {
 		MeaningfulPaintMs:  millis(metrics["FirstMeaningfulPaint"] - metrics["NavigationStart"]),
 		UnansweredRequests: waiting[:min(len(waiting), maxListed)],
 	}, err
+}
+
+// A Stall is a time in which a page could not answer the person.
+type Stall struct {
+	Time   string `json:"time"`
+	Millis int    `json:"ms"`
+	// Script names the code that took most of the time, if any did.
+	Script string `json:"script,omitempty"`
+}
+
+// Stalls returns the latest stalls of the top frame since it loaded. A browser keeps only its first 200 long frames.
+func (p *Page) Stalls(ctx context.Context) ([]Stall, error) {
+	_, listed, err := p.readFrame(ctx, nil, "pageStalls")
+	var stalls []Stall
+	for _, stall := range listed.Array() {
+		stalls = append(stalls, Stall{
+			Time:   stall.Get("time").Str,
+			Millis: int(stall.Get("ms").Int()),
+			Script: redact.Clip(stall.Get("script").Str, 150),
+		})
+	}
+	return stalls, err
 }

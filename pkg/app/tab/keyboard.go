@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"strings"
 	"unicode"
 
@@ -56,14 +57,27 @@ var menuCommands = map[shortcut]string{
 }
 
 // Press presses a key such as Enter or Control+a, in an element or, if ref is empty, in what has the focus.
-func (p *Page) Press(ctx context.Context, ref, combination string) error {
+func (a *Action) Press(ctx context.Context, ref, combination string) error {
 	if ref != "" {
-		if _, err := p.onElement(ctx, "DOM.focus", ref); err != nil {
+		if _, _, err := a.actOn(ctx, ref, "focusOn"); err != nil {
 			return err
 		}
 	}
+	if err := a.page.checkFocusedFrames(ctx); err != nil {
+		return err
+	}
 	key, held := parseCombination(combination)
-	return p.press(ctx, key, held)
+	return a.page.press(ctx, key, held)
+}
+
+// parseModifiers returns the bits of a combination of modifiers alone, such as Ctrl+Shift. It takes "" for none.
+func parseModifiers(combination string) (int, error) {
+	last, held := parseCombination(combination)
+	modifier := modifiers[strings.ToLower(last)]
+	if modifier == 0 && combination != "" {
+		return 0, fmt.Errorf("%q cannot be held during a click; Control, Shift, Alt and Meta can", last)
+	}
+	return held | modifier, nil
 }
 
 // parseCombination splits a combination such as Ctrl+Shift+Up into the key's name and the bits of its modifiers.
@@ -79,12 +93,45 @@ func parseCombination(combination string) (key string, held int) {
 	}
 }
 
-// pressEach presses the key for each character of a text, and returns the first error.
-func (p *Page) pressEach(ctx context.Context, text string) (err error) {
-	for key := range strings.SplitSeq(text, "") {
-		err = cmp.Or(err, p.press(ctx, key, 0))
+// maxKeys is how many characters at the end of a text are typed key by key. The rest goes in at once, as if pasted.
+const maxKeys = 200
+
+// typeText types over the selection in what has the focus. Line breaks and tabs are inserted, since their keys could
+// send a form or move the focus.
+func (p *Page) typeText(ctx context.Context, text string) error {
+	if text == "" {
+		return p.press(ctx, "Backspace", 0)
 	}
-	return err
+	insert := func(text string) cdp.Command {
+		return cdp.Command{Method: "Input.insertText", Params: cdp.Params{"text": text}}
+	}
+	characters := []rune(text)
+	firstKey := max(len(characters)-maxKeys, 0)
+	if firstKey > 0 {
+		if _, err := p.callAll(ctx, p.session, insert(string(characters[:firstKey]))); err != nil {
+			return err
+		}
+	}
+	for _, character := range characters[firstKey:] {
+		commands := []cdp.Command{insert(string(character))}
+		if key := keyFor(character); key.Shift {
+			commands = keystroke(key, shift)
+		} else if !unicode.IsControl(character) {
+			commands = keystroke(key, 0)
+		}
+		if _, err := p.callAll(ctx, p.session, commands...); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// keyFor returns the key that types a character. Package kb uses the characters beyond ASCII as codes for other keys.
+func keyFor(character rune) *kb.Key {
+	if key := kb.Keys[character]; key != nil && character <= unicode.MaxASCII {
+		return key
+	}
+	return &kb.Key{Key: string(character), Text: string(character), Print: true}
 }
 
 // keyNamed returns the key for a character or for a name such as Enter. With a modifier held, Shift decides the case.
@@ -95,7 +142,7 @@ func keyNamed(name string, held int) (*kb.Key, error) {
 		} else if held != 0 {
 			runes[0] = unicode.ToLower(runes[0])
 		}
-		return cmp.Or(kb.Keys[runes[0]], &kb.Key{Key: name, Text: name, Print: true}), nil
+		return keyFor(runes[0]), nil
 	}
 	for _, key := range kb.Keys {
 		if strings.EqualFold(key.Key, name) {
@@ -105,31 +152,32 @@ func keyNamed(name string, held int) (*kb.Key, error) {
 	return nil, fmt.Errorf("there is no key %q; keys are named as Enter, Tab, ArrowDown or Control+a", name)
 }
 
-// press sends the events of one key going down and up while the modifiers in held are down.
+// press presses a key while the modifiers in held are down.
 func (p *Page) press(ctx context.Context, name string, held int) error {
 	key, err := keyNamed(name, held)
-	if err != nil {
-		return err
+	if err == nil {
+		_, err = p.callAll(ctx, p.session, keystroke(key, held)...)
 	}
-	event := cdp.Params{
-		"type":                  "rawKeyDown",
+	return err
+}
+
+// keystroke returns the events of one key going down and up.
+func keystroke(key *kb.Key, held int) []cdp.Command {
+	up := cdp.Params{
+		"type":                  "keyUp",
 		"key":                   key.Key,
 		"code":                  key.Code,
 		"windowsVirtualKeyCode": key.Windows,
 		"modifiers":             held,
 	}
+	down := maps.Clone(up)
+	down["type"] = "rawKeyDown"
 	if key.Print && held&^shift == 0 {
-		event["type"] = "keyDown"
-		event["text"] = key.Text
+		down["type"] = "keyDown"
+		down["text"] = key.Text
 	}
 	if command := menuCommands[shortcut{held: held, key: strings.ToLower(key.Key)}]; command != "" {
-		event["commands"] = []string{command}
+		down["commands"] = []string{command}
 	}
-	if _, err = p.Call(ctx, "Input.dispatchKeyEvent", event); err == nil {
-		delete(event, "commands")
-		event["type"] = "keyUp"
-		delete(event, "text")
-		_, err = p.Call(ctx, "Input.dispatchKeyEvent", event)
-	}
-	return err
+	return []cdp.Command{{Method: "Input.dispatchKeyEvent", Params: down}, {Method: "Input.dispatchKeyEvent", Params: up}}
 }

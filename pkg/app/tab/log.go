@@ -25,7 +25,7 @@ type Event struct {
 	Seq    int64     `json:"seq"`
 	Time   time.Time `json:"time"`
 	Window int       `json:"windowId,omitzero"`
-	// Kind is console, exception, failed_request, slow_request or dialog.
+	// Kind is console, exception, failed_request, slow_request or dialog; or request, for one that Page.Requests lists.
 	Kind  string `json:"kind"`
 	Level string `json:"level"`
 	Text  string `json:"text"`

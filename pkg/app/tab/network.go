@@ -3,41 +3,72 @@ package tab
 import (
 	"fmt"
 	"maps"
+	"net/http"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/tidwall/gjson"
 
-	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
+	"github.com/drawbridge-mcp/drawbridge/pkg/app/cdp"
+	"github.com/drawbridge-mcp/drawbridge/policy/redact"
 )
 
-// A request is a network request that has not finished.
+// A request is one network request of a page. Each step of a redirect is one, and these share their id.
 type request struct {
-	label string // its method and address
-	began time.Time
-	stamp float64 // when it began by the browser's clock, in seconds
+	number      int64
+	id, session string
+	label       string // its method and address
+	kind        string // such as Fetch or Image
+	began       time.Time
+	stamp       float64 // when it began by the browser's clock, in seconds
+	sent        Message
+	hasBody     bool // it was sent with a body, which sent lacks if that was long
 
-	answered bool // its response has begun
-	failed   bool // its status was an error
-	wasSlow  bool // it has been logged as slow
-	isStream bool // it is meant to stay open
+	status     int64 // zero until its response has begun
+	received   Message
+	took       time.Duration
+	failure    string // why it broke off, if it did
+	redirected bool
+	wasSlow    bool // it has been logged as slow
 }
 
+// lastRequest is the number of the newest request of any page.
+var lastRequest atomic.Int64
+
 // noteRequest starts to follow a request, unless too many are unanswered. The caller holds p.mu.
-func (p *Page) noteRequest(params gjson.Result) {
-	if len(p.requests) >= maxRequests {
-		maps.DeleteFunc(p.requests, func(_ string, r *request) bool { return r.answered })
+func (p *Page) noteRequest(e cdp.Event) {
+	id := e.Params.Get("requestId").Str
+	if earlier := p.requests[id]; earlier != nil && e.Params.Get("redirectResponse").Exists() {
+		earlier.redirected = true
+		p.noteProgress(earlier, e.Params.Get("timestamp").Num, e.Params.Get("redirectResponse"))
 	}
-	address := params.Get("request.url").Str
+	if len(p.requests) >= maxRequests {
+		maps.DeleteFunc(p.requests, func(_ string, r *request) bool { return r.status != 0 })
+	}
+	sent := e.Params.Get("request")
+	address := sent.Get("url").Str
 	if len(p.requests) >= maxRequests || strings.HasPrefix(address, "data:") {
 		return
 	}
-	p.requests[params.Get("requestId").Str] = &request{
-		label:    params.Get("request.method").Str + " " + reply.Prefix(address, maxText),
-		began:    time.Now(),
-		stamp:    params.Get("timestamp").Num,
-		isStream: params.Get("type").Str == "EventSource",
+	r := &request{
+		id:      id,
+		session: e.Session,
+		label:   sent.Get("method").Str + " " + redact.Clip(address, maxText),
+		kind:    e.Params.Get("type").Str,
+		began:   time.Now(),
+		stamp:   e.Params.Get("timestamp").Num,
+	}
+	p.requests[id] = r
+	if p.Admits(p.URL, true) { // What an off-limits page sends as it leaves is still its own.
+		r.sent = Message{Headers: headersIn(sent), Body: strings.Clone(sent.Get("postData").Str)}
+		r.hasBody = sent.Get("hasPostData").Bool()
+	}
+	if p.Admits(address, false) {
+		r.number = lastRequest.Add(1)
+		p.history = append(p.history, r)
+		p.history = p.history[max(len(p.history)-maxHistory, 0):]
 	}
 }
 
@@ -45,43 +76,59 @@ func (p *Page) noteRequest(params gjson.Result) {
 func (p *Page) noteFailure(params gjson.Result) {
 	id := params.Get("requestId").Str
 	r := p.requests[id]
-	delete(p.requests, id)
-	if r == nil || r.failed || params.Get("canceled").Bool() {
+	if r == nil {
 		return
 	}
+	delete(p.requests, id)
 	detail := params.Get("corsErrorStatus.corsError").Str + params.Get("blockedReason").Str
-	p.log("failed_request", "error", strings.TrimSpace(r.label+" → "+params.Get("errorText").Str+" "+detail))
+	r.failure = strings.TrimSpace(params.Get("errorText").Str + " " + detail)
+	if params.Get("canceled").Bool() {
+		r.failure = cancelled
+	} else if r.status < http.StatusBadRequest {
+		p.log("failed_request", "error", r.label+" → "+r.failure)
+	}
 }
 
-// noteResponse takes the start or the end of a response, and logs a slow one or an error status. The caller holds p.mu.
-func (p *Page) noteResponse(params gjson.Result) {
-	id := params.Get("requestId").Str
+// cancelled is the failure of a request that the page has given up, which is no fault.
+const cancelled = "cancelled"
+
+// noteResponse takes the start or the end of a response. The caller holds p.mu.
+func (p *Page) noteResponse(e cdp.Event) {
+	id := e.Params.Get("requestId").Str
 	r := p.requests[id]
 	if r == nil {
 		return
 	}
-	r.answered = true
-	took := time.Duration((params.Get("timestamp").Num - r.stamp) * float64(time.Second))
-	if took >= slowRequest && !r.isStream && !r.wasSlow {
-		r.wasSlow = true
-		p.log("slow_request", "warning", fmt.Sprint(r.label, " took ", took.Round(time.Millisecond)))
-	}
-	status := params.Get("response.status").Int()
-	switch {
-	case status == 0: // The end of a response has no status.
+	r.session = e.Session // A frame's document ends in the session of that frame, which then has the body.
+	p.noteProgress(r, e.Params.Get("timestamp").Num, e.Params.Get("response"))
+	if e.Method == "Network.loadingFinished" {
 		delete(p.requests, id)
-	case status >= 400:
-		r.failed = true
-		if !strings.HasSuffix(r.label, "/favicon.ico") {
-			p.log("failed_request", "error", fmt.Sprint(r.label, " → ", status))
-		}
+	}
+}
+
+// noteProgress times a request and takes its response, if that exists. It logs a slow request or an error status. The
+// caller holds p.mu.
+func (p *Page) noteProgress(r *request, stamp float64, response gjson.Result) {
+	r.took = time.Duration((stamp - r.stamp) * float64(time.Second)).Round(time.Millisecond)
+	isMeantToStayOpen := r.kind == "EventSource"
+	if r.took >= slowRequest && !isMeantToStayOpen && !r.wasSlow {
+		r.wasSlow = true
+		p.log("slow_request", "warning", fmt.Sprint(r.label, " took ", r.took))
+	}
+	if !response.Exists() {
+		return
+	}
+	r.status = response.Get("status").Int()
+	r.received.Headers = headersIn(response)
+	if r.status >= http.StatusBadRequest && !strings.HasSuffix(r.label, "/favicon.ico") {
+		p.log("failed_request", "error", fmt.Sprint(r.label, " → ", r.status))
 	}
 }
 
 // pending returns the labels of the unanswered requests that began between two times. The caller holds p.mu.
 func (p *Page) pending(after, before time.Time) (all []string) {
 	for _, r := range p.requests {
-		if r.began.After(after) && r.began.Before(before) && !r.answered {
+		if r.began.After(after) && r.began.Before(before) && r.status == 0 {
 			all = append(all, r.label)
 		}
 	}

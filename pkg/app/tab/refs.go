@@ -2,51 +2,54 @@ package tab
 
 import (
 	"fmt"
+	"slices"
+	"strconv"
 	"strings"
 	"sync/atomic"
 )
 
-// refs holds the references, such as e12, that name the elements of one document. No two pages or documents share a
-// reference, so an old one can reach nothing else.
-type refs struct {
-	byNode map[int64]string
-	nodes  map[string]element
-	lines  []string // of the last snapshot
-}
-
-// An element is a DOM node, by its backend id, with its accessibility role.
+// An element is a DOM node, by the number that the page script in its frame has for it. Replies name it by a reference
+// such as e12. No two pages or documents share a reference, so an old one can reach nothing else.
 type element struct {
-	node int64
-	role string
+	frame  *frame
+	number int
 }
 
 // lastRef is the number in the newest reference of any page.
 var lastRef atomic.Int64
 
-// refFor returns an element's reference, and gives it one if it has none.
-func (p *Page) refFor(e element) string {
+// refsOf returns the references for a frame's numbers, and first makes sure that there are count of them.
+func (p *Page) refsOf(f *frame, count int) []int64 {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.refs.byNode == nil {
-		p.refs = refs{byNode: map[int64]string{}, nodes: map[string]element{}}
+	for len(f.refs) < count {
+		f.refs = append(f.refs, lastRef.Add(1))
 	}
-	if p.refs.byNode[e.node] == "" {
-		p.refs.byNode[e.node] = fmt.Sprint("e", lastRef.Add(1))
-	}
-	p.refs.nodes[p.refs.byNode[e.node]] = e
-	return p.refs.byNode[e.node]
+	return f.refs
 }
 
-// element returns the element that a reference names, with or without its brackets, and reports whether there is one.
-func (p *Page) element(ref string) (element, bool) {
+// refFor returns an element's reference.
+func (p *Page) refFor(e element) string {
+	return fmt.Sprint("e", p.refsOf(e.frame, e.number+1)[e.number])
+}
+
+// resolve returns the element that a reference names, with or without its brackets. Its error says how to get new
+// references.
+func (p *Page) resolve(ref string) (element, error) {
+	digits, isRef := strings.CutPrefix(strings.ToLower(strings.Trim(ref, "[] ")), "e")
+	wanted, _ := strconv.ParseInt(digits, 10, 64)
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	e, known := p.refs.nodes[strings.ToLower(strings.Trim(ref, "[] "))]
-	return e, known
+	for _, f := range p.frames {
+		if number, found := slices.BinarySearch(f.refs, wanted); found && isRef {
+			return element{frame: f, number: number}, nil
+		}
+	}
+	return element{}, fmt.Errorf("%q is not in window %d as it is now; app_snapshot gives new references", ref, p.ID)
 }
 
 // Knows reports whether a reference is to this page as it is now.
 func (p *Page) Knows(ref string) bool {
-	_, known := p.element(ref)
-	return known
+	_, err := p.resolve(ref)
+	return err == nil
 }

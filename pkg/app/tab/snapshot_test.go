@@ -1,42 +1,53 @@
 package tab
 
 import (
+	"crypto/sha256"
+	"fmt"
+	"os"
 	"strings"
 	"testing"
 
-	"github.com/go-json-experiment/json"
+	"github.com/tidwall/gjson"
 
 	"github.com/drawbridge-mcp/drawbridge/internal/testkit"
 )
 
 func TestSnapshotLines(t *testing.T) {
-	const text = `{"nodeId":"2","role":{"value":"StaticText"},"name":{"value":"Save"}}`
-	for root, want := range map[string]string{
-		`"role":{"value":"generic"}`:                        `text "Save"`,
-		`"role":{"value":"button"},"ignored":true`:          `text "Save"`,
-		`"role":{"value":"button"},"name":{"value":"Save"}`: `button "Save"`,
-		`"role":{"value":"group"},"name":{"value":"Form"}`:  `group "Form"| text "Save"`,
-		`"role":{"value":"ListMarker"}`:                     ``,
-		`"role":{"value":"textbox"},"value":{"value":"a"},"properties":[` +
-			`{"name":"editable","value":{"value":"plaintext"}},{"name":"level","value":{"value":2}},` +
-			`{"name":"required","value":{"value":true}},` +
-			`{"name":"invalid","value":{"value":"false"}}]`: `textbox = "a" required level=2`,
+	for row, want := range map[string]string{
+		`[0,0,"text","Save","",""]`:                     `text "Save"`,
+		`[2,0,"button","Say \"hi\"\n","",""]`:           `  button "Say \"hi\"\n"`,
+		`[0,0,"textbox","","a"," required level=2"]`:    `textbox = "a" required level=2`,
+		`[0,0,"textbox","API key: *","hunter2",""]`:     `textbox "API key: *" = [REDACTED]`,
+		`[0,0,"textbox","Keyboard","qwerty layout",""]`: `textbox "Keyboard" = "qwerty layout"`,
 	} {
-		var nodes []*axNode
-		// A child that is named twice is shown once.
-		testkit.Check(t, json.Unmarshal([]byte(`[{"nodeId":"1","childIds":["2","2"],`+root+`},`+text+`]`), &nodes))
-		s := snapshot{Page: &Page{}}
-		s.add(t.Context(), map[string]*axNode{"2": nodes[1]}, nodes[0], 0, "")
-		testkit.Equal(t, strings.Join(s.lines, "|"), want)
+		testkit.Equal(t, lineFrom(gjson.Parse(row)).String(), want)
 	}
+}
+
+func TestTheCutOfALongLineShowsNoPartOfASecret(t *testing.T) {
+	line := Line{Role: "text", Name: strings.Repeat("a ", 494) + "ghp_" + strings.Repeat("aB3", 12)}
+	testkit.Omits(t, line.String(), "aB3")
 }
 
 func TestAReferenceBelongsToOnePage(t *testing.T) {
 	var one, other Page
-	button := element{node: 5, role: "button"}
+	one.frames = map[string]*frame{"top": {}}
+	other.frames = map[string]*frame{"top": {}}
+	button := element{frame: one.frames["top"], number: 5}
 	ref := one.refFor(button)
-	other.refFor(button)
+	other.refFor(element{frame: other.frames["top"], number: 5})
 	testkit.Equal(t, one.refFor(button), ref)
 	testkit.Equal(t, one.Knows("["+strings.ToUpper(ref)+"]"), true)
 	testkit.Equal(t, other.Knows(ref), false)
+}
+
+func TestTheAgentKnowsThePageScript(t *testing.T) {
+	agent, err := os.ReadFile(testkit.InRepo("pkg/app/electron/agent.js"))
+	testkit.Check(t, err)
+	hash := fmt.Sprintf(`const pageScriptHash = "%x";`, sha256.Sum256([]byte(pageScript())))
+	for _, line := range []string{hash, fmt.Sprintf(`[%q, "query"]`, toRead), fmt.Sprintf(`[%q, "action"]`, toAct)} {
+		if !strings.Contains(string(agent), line) {
+			t.Errorf("agent.js needs the line\n%s", line)
+		}
+	}
 }

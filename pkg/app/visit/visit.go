@@ -103,12 +103,12 @@ func (v *visitor) visit(ctx context.Context, address string) (report, error) {
 	return v.load(ctx, page, address)
 }
 
-// onEvent passes the tab its events. The connection has no other session.
+// onEvent passes the tab its events. The connection has no sessions but those of the tab and its frames.
 func (v *visitor) onEvent(event cdp.Event) {
 	page := v.page.Load()
 	switch {
 	case page == nil:
-	case event.Method == "Target.detachedFromTarget":
+	case event.Method == "Target.detachedFromTarget" && event.Session == "":
 		page.End()
 	case event.Session != "":
 		v.guard.Deliver(page, event)
@@ -132,12 +132,8 @@ func (v *visitor) attach(ctx context.Context, targetID string) (*tab.Page, error
 	if err != nil {
 		return nil, errors.New("the browser opened no tab")
 	}
-	page := tab.New(v.conn, attached.Get("sessionId").Str, tab.Options{
-		ID:     len(targets.Get(`targetInfos.#(type=="page")#`).Array()),
-		URL:    "about:blank",
-		Log:    &v.log,
-		Admits: v.guard.Admits,
-	})
+	id := len(targets.Get(`targetInfos.#(type=="page")#`).Array())
+	page := tab.New(v.conn, attached.Get("sessionId").Str, v.guard.PageOptions(id, "about:blank", &v.log))
 	v.page.Store(page)
 	v.guard.Start(page)
 	// A page reports requests only once it has answered, so an earlier navigation would lose the first request.
