@@ -14,6 +14,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/drawbridge-mcp/drawbridge/bench/controls"
 )
 
 // A driver is a browser server's words for each job.
@@ -73,21 +75,22 @@ func appSuites() []suite {
 	}
 	snapshot := func(_ *subject, d driver) (call, string) { return d.snapshot, "Row 7" }
 	click := func(s *subject, d driver) (call, string) {
-		var reply struct{ Content []struct{ Text string } }
-		raw, _, _ := s.request("tools/call", object{"name": d.snapshot.tool, "arguments": d.snapshot.arguments})
-		_ = json.Unmarshal(raw, &reply)
+		snapshot, _, _ := s.text(d.snapshot)
 		var ref string // Without one, the click fails and says so.
-		if found := regexp.MustCompile(d.button).FindStringSubmatch(fmt.Sprint(reply)); found != nil {
+		if found := regexp.MustCompile(d.button).FindStringSubmatch(snapshot); found != nil {
 			ref = found[1]
 		}
 		return d.click(ref), ""
 	}
 	inApp := storeServer("Drawbridge", "app-bridge", 0)
 	inApp.env, inApp.beside = []string{"READ_ONLY=false"}, startNotes
+	ours := inBrowser("Drawbridge", "app-bridge")
+	ours.command = func(folders []string) []string { return []string{"app-bridge", folders[0], "--cdp"} }
+	playwright := inBrowser("Playwright MCP", "playwright-mcp", "--cdp-endpoint")
 	return []suite{
 		{name: "app-bridge", servers: []server{
-			inBrowser("Drawbridge", "app-bridge", "--cdp"),
-			inBrowser("Playwright MCP", "playwright-mcp", "--cdp-endpoint"),
+			ours,
+			playwright,
 			inBrowser("Chrome DevTools MCP", "chrome-devtools-mcp", "--no-usage-statistics", "--no-performance-crux",
 				"--no-page-id-routing", "--browserUrl"),
 		}, rows: append(startRows(),
@@ -97,6 +100,7 @@ func appSuites() []suite {
 			onPage("Evaluate", 20, 3, func(_ *subject, d driver) (call, string) { return d.eval("4700 + 11"), "4711" }),
 			onPage("Screenshot", 20, 3, func(_ *subject, d driver) (call, string) { return d.screenshot, "image" }),
 		)},
+		{name: "app-bridge, form controls", servers: []server{ours, playwright}, rows: formRows()},
 		{name: "app-bridge, socket", servers: []server{inApp, {name: "Without Drawbridge"}}, rows: []row{
 			{
 				name: "An IPC call, from the client and back", unit: "ms", samples: 200,
@@ -144,6 +148,10 @@ func startBrowser(s *subject) ([]string, error) {
 
 var pages = sync.OnceValue(func() *httptest.Server {
 	return httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/controls" {
+			fmt.Fprint(w, controls.Page)
+			return
+		}
 		rows, _ := strconv.Atoi(r.URL.Query().Get("rows"))
 		fmt.Fprint(w, `<!doctype html><title>Orders</title><label>Name <input></label>`)
 		fmt.Fprint(w, `<button onclick="document.title += '.'">Save</button><table>`)

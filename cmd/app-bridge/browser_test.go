@@ -7,11 +7,14 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"net/url"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/drawbridge-mcp/drawbridge/bench/controls"
 	"github.com/drawbridge-mcp/drawbridge/internal/testkit"
 )
 
@@ -53,6 +56,20 @@ func visit(t *testing.T) site {
 			w.WriteHeader(http.StatusInternalServerError)
 		case "/slow":
 			time.Sleep(1100 * time.Millisecond)
+		case "/controls":
+			_, _ = io.WriteString(w, controls.Page)
+		case "/report.csv":
+			w.Header().Set("Content-Type", "text/csv")
+			w.Header().Set("Content-Disposition", "attachment")
+			_, _ = io.WriteString(w, "a,b")
+		case "/echo":
+			body, _ := io.ReadAll(r.Body)
+			w.Header().Set("Content-Type", r.Header.Get("Content-Type"))
+			_, _ = w.Write(body)
+		case "/moved":
+			http.Redirect(w, r, "/page?arrived", http.StatusSeeOther)
+		case "/show":
+			_, _ = io.WriteString(w, "<!doctype html>"+r.URL.Query().Get("html"))
 		case "/page":
 			for markup := range r.URL.Query() {
 				_, _ = io.WriteString(w, strings.TrimSuffix(markup+"="+r.URL.Query().Get(markup), "="))
@@ -76,6 +93,22 @@ func visit(t *testing.T) site {
 func (s session) navigate(address string) {
 	s.T.Helper()
 	s.OK("app_interact", args{"action": "navigate", "url": address})
+}
+
+// addressOf returns the address of a page with some HTML.
+func (s site) addressOf(html string) string { return s.url + "/show?html=" + url.QueryEscape(html) }
+
+// show takes the window to a page with some HTML.
+func (s site) show(html string) {
+	s.T.Helper()
+	s.navigate(s.addressOf(html))
+}
+
+// snapshot returns a snapshot's lines without their references, and without the first, which has the address.
+func (s session) snapshot(with args) string {
+	s.T.Helper()
+	_, lines, _ := strings.Cut(s.OK("app_snapshot", with), "\n")
+	return regexp.MustCompile(` \[e\d+\]`).ReplaceAllString(lines, "")
 }
 
 func (s session) screenshot(with args) image.Image {

@@ -31,7 +31,7 @@ const actionMethods = anyOf(
 );
 
 /** The SHA-256 of the bridge's page script, which takes snapshots and works controls. A test of the bridge checks it. */
-const pageScriptHash = "2882ba7bb12cbf4ab45a2ffbf5f0d3e02db31110ea6e7d346b81791742cced3f";
+const pageScriptHash = "515b2cc9c00e7f79597cb3fac26f763af3afd568695d7777524ef681da80de80";
 
 /** The functions through which the bridge calls its page script, with their tiers. */
 const pageScriptCalls = new Map([

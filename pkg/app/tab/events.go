@@ -88,7 +88,7 @@ func (p *Page) logBrowserEntry(entry gjson.Result) {
 func (p *Page) noteNavigation(session string, frame gjson.Result) {
 	id := frame.Get("id").Str
 	if remote := p.remotes[session]; remote != nil && remote.id == id {
-		remote.url = frame.Get("url").Str
+		remote.url = addressOf(frame)
 	}
 	if session != p.session || frame.Get("parentId").Exists() {
 		delete(p.frames, id)

@@ -38,10 +38,13 @@ func (p *Page) addRemote(attached gjson.Result) {
 		p.mu.Lock()
 		defer p.mu.Unlock()
 		if err == nil && remote.url == "" {
-			remote.url = tree.Get("frameTree.frame.url").Str
+			remote.url = addressOf(tree.Get("frameTree.frame"))
 		}
 	})
 }
+
+// addressOf returns the whole address of the protocol's Frame.
+func addressOf(frame gjson.Result) string { return frame.Get("url").Str + frame.Get("urlFragment").Str }
 
 // admitsRemote reports whether what happens in a remote frame may be logged. The caller holds p.mu.
 func (p *Page) admitsRemote(remote *remoteFrame) bool {

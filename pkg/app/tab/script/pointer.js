@@ -48,15 +48,15 @@ const coveredBy = (cover) => new Problem(`is covered by a <${cover.localName}>, 
 const bringIntoView = (element, where) => element.scrollIntoView({ block: where, inline: where, behavior: "instant" });
 
 /**
- * Returns a point at which the mouse reaches a node, and scrolls if it must. The middle of the view comes last, for a
- * node that a sticky header hides.
+ * Returns a point at which the mouse reaches a node, and scrolls if it must. It tries the middle of the view first,
+ * which sticky headers leave free and where a drag does not scroll the page on.
  * @param {Node} node
  * @param {() => Point | undefined} findPoint
  */
 function reach(node, findPoint) {
   const element = ancestryOf(node)[0];
   let cover;
-  for (const where of /** @type {const} */ ([undefined, "nearest", "center"])) {
+  for (const where of /** @type {const} */ ([undefined, "center", "start"])) {
     if (where) bringIntoView(element, where);
     const point = findPoint();
     cover = point && coverOf(element, point);
