@@ -3,7 +3,6 @@ package main
 import (
 	"errors"
 	"path/filepath"
-	"slices"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -15,7 +14,7 @@ import (
 func formRows() (rows []row) {
 	for _, step := range controls.Steps() {
 		rows = append(rows, row{
-			name: step.Name, unit: "ms", target: 2, samples: 2,
+			name: step.Name, unit: "ms", target: 2, samples: 1,
 			prepare: onForm(func(f form) (float64, error) {
 				took, _, err := f.perform(step)
 				return millis(took, err)
@@ -26,8 +25,8 @@ func formRows() (rows []row) {
 		name: "The snapshot", unit: "bytes", target: 1, samples: 1,
 		prepare: onForm(func(f form) (float64, error) { return float64(len(f.snapshot)), nil }),
 	}, row{
-		name: "The longest of our replies to an action, and the shortest of the peer's", unit: "bytes", target: 1, samples: 1,
-		prepare: onForm(form.leastFavourableSize),
+		name: "The replies to all actions", unit: "bytes", target: 1, samples: 1,
+		prepare: onForm(form.sizeOfReplies),
 	})
 }
 
@@ -58,13 +57,10 @@ func (s *subject) text(c call) (string, time.Duration, error) {
 	return text, took, err
 }
 
-// isOurs reports whether the server is app-bridge, and not its peer.
-func (f form) isOurs() bool { return f.name == "Drawbridge" }
-
 // perform does a step, and returns the time and the bytes of its replies.
 func (f form) perform(step controls.Step) (took time.Duration, size int, err error) {
 	calls := step.Playwright
-	if f.isOurs() {
+	if f.name == "Drawbridge" {
 		calls = step.Drawbridge
 	}
 	for _, c := range calls {
@@ -78,18 +74,14 @@ func (f form) perform(step controls.Step) (took time.Duration, size int, err err
 	return took, size, nil
 }
 
-// leastFavourableSize does every step, and returns the most bytes that one took us, or the fewest that one took the peer.
-func (f form) leastFavourableSize() (float64, error) {
-	var sizes []int
+// sizeOfReplies does every step, and returns the bytes of all replies.
+func (f form) sizeOfReplies() (total float64, err error) {
 	for _, step := range controls.Steps() {
 		_, size, err := f.perform(step)
 		if err != nil {
 			return 0, err
 		}
-		sizes = append(sizes, size)
+		total += float64(size)
 	}
-	if f.isOurs() {
-		return float64(slices.Max(sizes)), nil
-	}
-	return float64(slices.Min(sizes)), nil
+	return total, nil
 }

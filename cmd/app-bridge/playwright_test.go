@@ -37,11 +37,15 @@ func TestChromiumHoldsTheSameValuesAsUnderPlaywright(t *testing.T) {
 	ourSnapshot, peerSnapshot := ours.OK("app_snapshot", nil), peer.OK("browser_snapshot", args{})
 	before := valuesIn(t, ours.eval("values()").Str)
 	for _, step := range controls.Steps() {
+		var ourReplies, peerReplies string
 		for _, call := range step.Drawbridge {
-			ours.OK(call.Tool, call.ArgumentsFor(ourSnapshot))
+			ourReplies += ours.OK(call.Tool, call.ArgumentsFor(ourSnapshot))
 		}
 		for _, call := range step.Playwright {
-			peer.OK(call.Tool, call.ArgumentsFor(peerSnapshot))
+			peerReplies += peer.OK(call.Tool, call.ArgumentsFor(peerSnapshot))
+		}
+		if len(ourReplies) > len(peerReplies) {
+			t.Errorf("the reply to the step %q is\n%s\nand Playwright's only\n%s", step.Name, ourReplies, peerReplies)
 		}
 		got := valuesIn(t, ours.eval("values()").Str)
 		want := valuesIn(t, peer.OK("browser_evaluate", args{"function": "() => values()"}))

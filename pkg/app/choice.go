@@ -79,19 +79,29 @@ func (c Choice) among(all []*window, lastUsed *window) (*window, error) {
 // inWindow calls read with the chosen window. It checks the window both before and after, since the page may have gone
 // off limits meanwhile.
 func inWindow[T any](ctx context.Context, s *Service, choice Choice, read func(*window) (T, error)) (T, error) {
+	return inWindowCheckedAfter(ctx, s, choice, func(a *attachment, w *window) (T, error) {
+		if err := a.guard.CheckPage(ctx, w.page); err != nil {
+			var none T
+			return none, err
+		}
+		return read(w)
+	})
+}
+
+// inWindowCheckedAfter is inWindow without the first check, for a read that itself judges each document as it reads it.
+func inWindowCheckedAfter[T any](
+	ctx context.Context, s *Service, choice Choice, read func(*attachment, *window) (T, error),
+) (T, error) {
 	var none T
 	a, err := s.attached(ctx)
 	if err != nil {
 		return none, err
 	}
 	w, err := a.pickWindow(ctx, choice)
-	if err == nil {
-		err = a.guard.CheckPage(ctx, w.page)
-	}
 	if err != nil {
 		return none, guard.MaskError(err)
 	}
-	result, err := read(w)
+	result, err := read(a, w)
 	if refusal := a.guard.CheckPage(ctx, w.page); guard.IsRefusal(refusal) {
 		return none, refusal
 	}

@@ -34,7 +34,7 @@ func (s *Service) Snapshot(ctx context.Context, windowID int, q SnapshotQuery) (
 			return "", err
 		}
 	}
-	return inWindow(ctx, s, Choice{ID: windowID}, func(w *window) (string, error) {
+	return inWindowCheckedAfter(ctx, s, Choice{ID: windowID}, func(_ *attachment, w *window) (string, error) {
 		lines, err := w.page.Snapshot(ctx, q.Offset > 0 || q.WaitFor != "")
 		var shown strings.Builder
 		fmt.Fprintf(&shown, "Window %d: %q at %s\n", w.ID, reply.Clip(w.Title, maxTitle), reply.Clip(w.URL, maxURL))
@@ -60,7 +60,7 @@ func (s *Service) waitForText(ctx context.Context, windowID int, q SnapshotQuery
 	const interval = 50 * time.Millisecond
 	timeout := cmp.Or(q.Timeout, defaultTimeout)
 	for deadline := time.Now().Add(timeout); ; time.Sleep(interval) {
-		isMet, err := inWindow(ctx, s, Choice{ID: windowID}, func(w *window) (bool, error) {
+		isMet, err := inWindowCheckedAfter(ctx, s, Choice{ID: windowID}, func(_ *attachment, w *window) (bool, error) {
 			windowID = w.ID
 			lines, err := w.page.Snapshot(ctx, false)
 			if cdp.IsFailure(err) { // The page is between two documents.

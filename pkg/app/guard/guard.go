@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/drawbridge-mcp/drawbridge/internal/lazy"
 	"github.com/drawbridge-mcp/drawbridge/pkg/app/tab"
@@ -172,6 +173,10 @@ func (g *Guard) PageOptions(id int, address string, log *tab.Log) tab.Options {
 // CheckPage returns a refusal if what a page shows at this moment, with the frames in its process, may not be read.
 // While a dialog blocks the page, only its last known address is judged.
 func (g *Guard) CheckPage(ctx context.Context, page *tab.Page) error {
+	hasMark := sync.OnceValues(func() (bool, error) { return page.Has(ctx, ownMark) })
+	if strings.HasPrefix(page.Address(), ownAddress) {
+		go hasMark() //nolint:errcheck // This only starts the call early, and its result is taken below.
+	}
 	frames, err := page.Frames(ctx)
 	for i, address := range frames {
 		if refusal := g.checkShow(address, i == 0); refusal != nil {
@@ -180,7 +185,7 @@ func (g *Guard) CheckPage(ctx context.Context, page *tab.Page) error {
 	}
 	if err == nil && strings.HasPrefix(frames[0], ownAddress) {
 		var isOwnPage bool
-		isOwnPage, err = page.Has(ctx, ownMark)
+		isOwnPage, err = hasMark()
 		if isOwnPage {
 			return RefuseWindow(page.ID, ErrOwnPage)
 		}

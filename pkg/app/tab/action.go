@@ -75,7 +75,7 @@ func (p *Page) Perform(ctx context.Context, act func(*Action) error) (Outcome, e
 	p.interceptChoosers(true)
 	defer p.interceptChoosers(false)
 	began := time.Now()
-	a := &Action{page: p, quietTime: quietAfterInput}
+	a := &Action{page: p, quietTime: usualQuiet}
 	// A click that opens a dialog, or closes its window, has done its work.
 	if err := act(a); err != nil && !isObstacle(err) {
 		return Outcome{}, err

@@ -35,7 +35,7 @@ func (a *Action) Select(ctx context.Context, ref string, labels []string) error 
 
 // expectValue has a control read back as soon as the page has taken its value in.
 func (a *Action) expectValue(e element) {
-	a.quietTime = quietAfterValue
+	a.quietTime = briefQuiet
 	a.expect(e, "does not hold what was asked for")
 }
 

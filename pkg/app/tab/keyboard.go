@@ -107,23 +107,23 @@ func (p *Page) typeText(ctx context.Context, text string) error {
 	}
 	characters := []rune(text)
 	firstKey := max(len(characters)-maxKeys, 0)
+	var commands []cdp.Command
 	if firstKey > 0 {
-		if _, err := p.callAll(ctx, p.session, insert(string(characters[:firstKey]))); err != nil {
-			return err
-		}
+		commands = append(commands, insert(string(characters[:firstKey])))
 	}
 	for _, character := range characters[firstKey:] {
-		commands := []cdp.Command{insert(string(character))}
-		if key := keyFor(character); key.Shift {
-			commands = keystroke(key, shift)
-		} else if !unicode.IsControl(character) {
-			commands = keystroke(key, 0)
-		}
-		if _, err := p.callAll(ctx, p.session, commands...); err != nil {
-			return err
+		switch key := keyFor(character); {
+		case unicode.IsControl(character):
+			commands = append(commands, insert(string(character)))
+		case key.Shift:
+			commands = append(commands, keystroke(key, shift)...)
+		default:
+			commands = append(commands, keystroke(key, 0)...)
 		}
 	}
-	return nil
+	// The keys go together, since the browser would draw the page between any two that waited for each other.
+	_, err := p.callAll(ctx, p.session, commands...)
+	return err
 }
 
 // keyFor returns the key that types a character. Package kb uses the characters beyond ASCII as codes for other keys.

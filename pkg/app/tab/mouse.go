@@ -63,6 +63,7 @@ func (a *Action) Hover(ctx context.Context, ref string) error {
 	if err != nil {
 		return err
 	}
+	a.quietTime = briefQuiet
 	return a.send(ctx, mouseEvent("mouseMoved", at, nil))
 }
 

@@ -6,16 +6,16 @@ import (
 )
 
 const (
-	// quietAfterInput is how long a page gets to answer a click, a key or its loading with a request or a dialog.
-	quietAfterInput = 60 * time.Millisecond
-	// quietAfterValue is the same for a control's new value, which pages take in at once.
-	quietAfterValue = 2 * time.Millisecond
+	// usualQuiet is how long a page gets to answer a click, a key or its loading with a request or a dialog.
+	usualQuiet = 60 * time.Millisecond
+	// briefQuiet is the same for a control's new value or a move of the mouse, which pages take in at once.
+	briefQuiet = 2 * time.Millisecond
 )
 
 // Settle waits briefly for the loading and the requests that have begun since a time. It returns what is still under
 // way.
 func (p *Page) Settle(ctx context.Context, began time.Time) (unfinished []string) {
-	return p.settle(ctx, began, quietAfterInput)
+	return p.settle(ctx, began, usualQuiet)
 }
 
 // settle is Settle, which returns once nothing has been under way for quietTime.
@@ -32,7 +32,7 @@ func (p *Page) settle(ctx context.Context, began time.Time, quietTime time.Durat
 		}
 		if unfinished != nil {
 			lastBusy = time.Now()
-			quietTime = quietAfterInput // The page has yet to act on the response.
+			quietTime = usualQuiet // The page has yet to act on the response.
 		}
 		isOverdue := !p.loading && time.Since(start) > requestTimeout
 		return p.obstacle != nil || isOverdue || time.Since(lastBusy) >= quietTime
@@ -44,7 +44,7 @@ func (p *Page) settle(ctx context.Context, began time.Time, quietTime time.Durat
 func poll(ctx context.Context, limit time.Duration, isDone func() bool) bool {
 	const maxPause = 15 * time.Millisecond
 	deadline := time.Now().Add(limit)
-	for pause := quietAfterValue; !isDone(); pause = min(2*pause, maxPause) {
+	for pause := briefQuiet; !isDone(); pause = min(2*pause, maxPause) {
 		if ctx.Err() != nil || time.Now().After(deadline) {
 			return false
 		}
