@@ -37,7 +37,10 @@ func TestChromiumGivesAControlTheValueAskedForOrAnError(t *testing.T) {
 		testkit.Equal(t, s.eval("document.forms[0].elements."+control.name+".value").Str, control.good)
 	}
 	s.failsToType(`checkbox "Terms"`, "yes", "takes no text")
-	s.OK("app_interact", args{"action": "select", "ref": s.ref(`listbox "Toppings"`), "labels": []string{"leek", "Egg"}})
+	s.OK(
+		"app_interact",
+		args{"action": "select", "ref": s.ref(`listbox "Toppings"`), "labels": []string{"leek", "Egg"}},
+	)
 	s.ref(`listbox "Toppings" = "Egg, Leek"`)
 	s.OK("app_interact", args{"action": "click", "ref": s.ref(`option "Ham"`), "key": "Shift"})
 	s.ref(`option "Ham" selected`)
@@ -160,4 +163,26 @@ func TestChromiumDragsAndScrolls(t *testing.T) {
 	testkit.Contains(t, s.OK("app_interact", args{"action": "scroll", "deltaY": -9000}), "Scrolled to 0 of")
 	testkit.Contains(t, s.OK("app_interact", args{"action": "scroll", "deltaX": 50}), "Nothing around the mouse")
 	s.Fails("app_interact", args{"action": "scroll"}, "needs ref, deltaX or deltaY")
+}
+
+func TestChromiumReachesWhatIsAwkwardToClick(t *testing.T) {
+	s := visit(t)
+	s.show(`<header style="position: fixed; top: 0; width: 100%; height: 80px; background: #fff"></header>
+		<div id=tall>` + strings.Repeat("<br>", 200) + `Far down</div>
+		<x-a id=host><template shadowrootmode=open><b><slot></slot></b></template>Slotted</x-a>
+		<div style="height: 40px; overflow: auto"><p style="height: 300px"></p>
+			<button onclick="note('box')">Boxed</button></div>
+		<label><input type=checkbox style="position: absolute; left: -999px" onchange="note('aside')">Aside</label>
+		<span style="position: relative"><input type=checkbox aria-label=Under onchange="note('under')">
+			<i style="position: absolute; inset: 0" onclick="previousElementSibling.click()"></i></span>
+		<input aria-label=Loud oninput="alert(1)">
+		<script>clicked = []; note = (name) => clicked.push(name);
+		tall.onclick = () => note("text"); host.onclick = () => note("slot")</script>`)
+	for _, line := range []string{`"Far down"`, `"Slotted"`, `"Boxed"`, `checkbox "Aside"`, `checkbox "Under"`} {
+		s.eval("scrollTo(0, 0)")
+		s.click(line)
+	}
+	testkit.Equal(t, s.eval("clicked.join()").Str, "text,slot,box,aside,under")
+	typed := s.OK("app_interact", args{"action": "type", "ref": s.ref(`textbox "Loud"`), "text": "a"})
+	testkit.Contains(t, typed, "The value could not be read back", "dialog is open")
 }

@@ -336,5 +336,6 @@ func TestChromiumAsAnAppsWindow(t *testing.T) {
 
 		s, _ = attach(t, testApp, browser, webSocket, `OPTIONS={"allowActions": false}`)
 		s.Fails("app_interact", args{"action": "click", "ref": s.ref(`button "Press"`)}, "allowActions off")
+		s.failsToType(`button "Press"`, "a", "allowActions off") // The page script acts no more than the mouse does.
 	})
 }

@@ -41,6 +41,7 @@ func TestChromiumListsRequestsAndShowsTheirBodiesMasked(t *testing.T) {
 		testkit.Equal(t, sent.Get(side+".body").Raw, `{"id":12345678901234567890,"user":{"password":"[REDACTED]"}}`)
 		testkit.Equal(t, s.exchange("echo?form").Get(side+".body").Raw, `{"town":"Oslo","user[password]":"[REDACTED]"}`)
 		testkit.Contains(t, s.exchange("echo?long").Get(side+".body").Str, `"token":"[REDACTED]"`, "[cut: the body has")
+		testkit.Equal(t, s.exchange("echo?bytes").Get(side+".body").Str, "[3 bytes that are not text]")
 	}
 	failed := s.json("app_get_events", args{"kind": "request", "errorsOnly": true})
 	testkit.Equal(t, failed.Get("events.#").Int(), 1)
@@ -49,7 +50,6 @@ func TestChromiumListsRequestsAndShowsTheirBodiesMasked(t *testing.T) {
 	testkit.Equal(t, s.json("app_get_events", nil).Get(`events.#(kind=="request")#`).Raw, "[]")
 	later := args{"kind": "request", "after": failed.Get("next").Int()}
 	testkit.Equal(t, s.json("app_get_events", later).Get("events.#").Int(), 0)
-	testkit.Contains(t, s.exchange("echo?bytes").Get("response.body").Str, "bytes that are not text")
 
 	s.click(`button "Send"`)
 	testkit.Equal(t, s.exchange("moved → 303").Get("request.body").Raw, `{"town":"Oslo","user[password]":"[REDACTED]"}`)
@@ -61,7 +61,9 @@ func TestChromiumShowsNoRequestThatIsOffLimits(t *testing.T) {
 	s := visit(t)
 	secret := s.Write(filepath.Join(s.Outside, "secret.js"), "// private words")
 	s.Write("own.js", "// our words")
-	s.navigate(s.Write("page.html", fmt.Sprintf(`<script src="file://%s"></script><script src=own.js></script>`, secret)))
+	s.navigate(
+		s.Write("page.html", fmt.Sprintf(`<script src="file://%s"></script><script src=own.js></script>`, secret)),
+	)
 	testkit.Equal(t, s.exchange("own.js").Get("response.body").Str, "// our words")
 	testkit.Omits(t, s.OK("app_get_events", args{"kind": "request"}), "secret.js")
 

@@ -33,6 +33,7 @@ func TestChromiumShowsWhatAPersonWouldFind(t *testing.T) {
 		{`<div role=tab aria-selected=true>T</div><progress value=0.5></progress>`, `tab "T" selected|progressbar = "0.5"`},
 		{`<p>behind</p><dialog id=d><p>front</p></dialog><script>d.showModal()</script>`, `dialog focused| text "front"`},
 		{`<form><input name=role><input name=title><input name=children></form>`, `form| textbox| textbox| textbox`},
+		{`<p role=?>a<p role=iframe>b<p role="Alert status">c`, `text "a"|text "b"|alert| text "c"`},
 		{`<x-a>Go</x-a>` + closedRoot, `button "Go"|heading "Deep" level=3`},
 		{`<p>kept</p><script>JSON.stringify = Array.prototype.push = Element.prototype.getAttribute = null</script>`,
 			`text "kept"`},
@@ -67,12 +68,13 @@ func TestChromiumListsWhatCanBeClickedAndHasNoText(t *testing.T) {
 func TestChromiumWaitsForTextAndFindsIt(t *testing.T) {
 	s := visit(t)
 	token := "ghp_" + strings.Repeat("aB3", 12)
-	s.show(`<p id=state>Loading</p><input aria-label=Password value=hunter2-hunter2><p>` + token + `</p><table id=t></table>
+	s.show(`<p id=state>Loading</p><input aria-label=Password value=hunter2-hunter2><p>` + token + `</p>
+		<p>-----BEGIN PRIVATE` + ` KEY-----<p>MIIEvQIBADAN<p>-----END PRIVATE KEY-----</p><table id=t></table>
 		<script>for (let i = 0; i < 2000; i++) t.insertRow().innerHTML = "<td>Row " + i + ".<td><a href=#>Open</a>"</script>`)
 	testkit.Equal(t, s.snapshot(args{"containing": "ROW 1500."}),
 		"The text is in 1 line.\ntable\n row\n  cell \"Row 1500.\"\n  cell\n   link \"Open\"\n")
 	testkit.Contains(t, s.snapshot(args{"containing": "link"}), "in 2000 lines", "go on with offset")
-	for _, guess := range []string{"absent", "hunter2", "ghp_aB3"} {
+	for _, guess := range []string{"absent", "hunter2", "ghp_aB3", "MIIE"} {
 		testkit.Equal(t, s.snapshot(args{"containing": guess}), "The text is in 0 lines.\n")
 		s.Fails("app_snapshot", args{"waitFor": guess, "timeout": 1}, "has not shown the text")
 	}
@@ -98,8 +100,13 @@ const cardForm = `<input aria-label=Card> <input type=file aria-label=Proof>
 func TestChromiumWorksFramesFromOtherSites(t *testing.T) {
 	s := visit(t)
 	nested := s.addressOf(`<button onclick="textContent = 'Reached'">Nested</button>`)
-	s.show(`<p style="height: 1500px">Top</p>` + iframe("Other", onOtherSite(s.addressOf(cardForm+iframe("Back", nested)))) +
-		`<iframe srcdoc="<button onclick='textContent = 1 + 1'>Same</button>"></iframe>`)
+	s.show(
+		`<p style="height: 1500px">Top</p>` + iframe(
+			"Other",
+			onOtherSite(s.addressOf(cardForm+iframe("Back", nested))),
+		) +
+			`<iframe srcdoc="<button onclick='textContent = 1 + 1'>Same</button>"></iframe>`,
+	)
 	s.fill(`textbox "Card"`, "4242")
 	s.click(`button "Pay"`)
 	s.click(`button "Nested"`)
@@ -123,8 +130,10 @@ func TestChromiumNeitherShowsNorWorksAFrameThatIsOffLimits(t *testing.T) {
 	const approval = `<button autofocus>Approve</button><script>console.log("private" + "words")</script>`
 	marked := s.addressOf(`<p id=drawbridge-own-page></p><button>Approve</button>`)
 	signingIn := s.addressOf(approval) + "#" + strings.Repeat("A", 26)
-	s.navigate(onOtherSite(s.addressOf(`<div onclick="" style="width: fit-content">` + iframe("Marked", marked) + `</div>` +
-		iframe("SigningIn", signingIn))))
+	s.navigate(
+		onOtherSite(s.addressOf(`<div onclick="" style="width: fit-content">` + iframe("Marked", marked) + `</div>` +
+			iframe("SigningIn", signingIn))),
+	)
 	testkit.Eventually(t, "the refusal of both frames", func() bool {
 		snapshot := s.snapshot(nil)
 		testkit.Omits(t, snapshot, "Approve")
@@ -141,7 +150,13 @@ func TestChromiumInAGuardedAppTakesEveryAction(t *testing.T) {
 	served := visit(t)
 	eachWay(t, func(t *testing.T) {
 		t.Helper()
-		s, _ := attach(t, testApp, "STAND_IN_BROWSER="+served.browser.URL, webSocket, `OPTIONS={"blockedChannels": ["x"]}`)
+		s, app := attach(
+			t,
+			testApp,
+			"STAND_IN_BROWSER="+served.browser.URL,
+			webSocket,
+			`OPTIONS={"blockedChannels": ["x"]}`,
+		)
 		s.ref(`button "Press"`)
 		s.navigate(served.addressOf(`<input type=date aria-label=Born><p id=icon style="height: 9px"></p>
 			<script>icon.onclick = () => {}</script>` + iframe("Other", onOtherSite(served.addressOf(cardForm)))))
@@ -153,5 +168,11 @@ func TestChromiumInAGuardedAppTakesEveryAction(t *testing.T) {
 		testkit.Contains(t, s.snapshot(nil), `= "1990-05-17"`, `button "Paid"`, `= "proof.txt"`)
 		page := s.json("app_get_events", args{"kind": "request"}).Get("events.0.seq").Int()
 		testkit.Contains(t, s.json("app_get_events", args{"request": page}).Get("response.body").Str, "type=date")
+		start(
+			s.World,
+			"DRAWBRIDGE_INSPECT="+app.Inspector,
+		).click(
+			`button "Paid"`,
+		) // A second bridge sees the frame too.
 	})
 }

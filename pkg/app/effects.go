@@ -28,6 +28,8 @@ func (h *History) mark() mark {
 // describeEffects says what followed an act that began at a mark: a dialog, a new address or window, a download, a file
 // chooser, the unfinished requests, and the problems that were logged.
 func (a *attachment) describeEffects(ctx context.Context, w *window, outcome tab.Outcome, before mark) string {
+	newWindows := make(chan []string, 1)
+	go func() { newWindows <- a.describeNewWindows(ctx, before.window, outcome.AskedForWindow) }()
 	done := fmt.Sprintf("Done in window %d.", w.ID)
 	if err := a.guard.CheckPage(ctx, w.page); guard.IsRefusal(err) {
 		return done + " Now " + err.Error()
@@ -39,7 +41,7 @@ func (a *attachment) describeEffects(ctx context.Context, w *window, outcome tab
 	if address, _, _ := strings.Cut(w.URL, "#"); w.page.Address() != address {
 		lines = append(lines, "It is now at "+reply.Clip(w.page.Address(), maxURL))
 	}
-	lines = append(lines, a.describeNewWindows(ctx, before.window, outcome.AskedForWindow)...)
+	lines = append(lines, <-newWindows...)
 	for _, name := range outcome.Downloads {
 		lines = append(lines, fmt.Sprintf("A download of %q has begun.", reply.Clip(name, maxTitle)))
 	}

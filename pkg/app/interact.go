@@ -118,7 +118,7 @@ func (a *attachment) perform(ctx context.Context, p *tab.Page, act Act, files []
 		case "upload":
 			return action.Upload(ctx, act.Ref, files)
 		case "dialog":
-			return p.Answer(ctx, *act.Accept, text)
+			return action.Answer(ctx, *act.Accept, text)
 		case "navigate":
 			address, err := a.destination(act.URL)
 			if err != nil {

@@ -36,6 +36,7 @@ func (s *Service) Snapshot(ctx context.Context, windowID int, q SnapshotQuery) (
 	}
 	return inWindowCheckedAfter(ctx, s, Choice{ID: windowID}, func(_ *attachment, w *window) (string, error) {
 		lines, err := w.page.Snapshot(ctx, q.Offset > 0 || q.WaitFor != "")
+		lines = withoutKeyBodies(lines)
 		var shown strings.Builder
 		fmt.Fprintf(&shown, "Window %d: %q at %s\n", w.ID, reply.Clip(w.Title, maxTitle), reply.Clip(w.URL, maxURL))
 		if q.Containing != "" {
@@ -66,7 +67,10 @@ func (s *Service) waitForText(ctx context.Context, windowID int, q SnapshotQuery
 			if cdp.IsFailure(err) { // The page is between two documents.
 				return false, nil
 			}
-			isShown := strings.Contains(strings.Join(searchableTexts(lines), ""), searchable(q.WaitFor))
+			isShown := strings.Contains(
+				strings.Join(searchableTexts(withoutKeyBodies(lines)), ""),
+				searchable(q.WaitFor),
+			)
 			return isShown != q.Gone, err
 		})
 		switch {
@@ -79,6 +83,25 @@ func (s *Service) waitForText(ctx context.Context, windowID int, q SnapshotQuery
 			return 0, fmt.Errorf("window %d has not shown the text within %s", windowID, timeout)
 		}
 	}
+}
+
+// withoutKeyBodies leaves out the lines between the first and the last of a private key, which nothing could tell from
+// other text once a search or an offset has parted them from the first.
+func withoutKeyBodies(lines []tab.Line) []tab.Line {
+	opensKey := func(line tab.Line) bool {
+		const nextLine = "\nmore"
+		return strings.Contains(line.Name, "-----BEGIN") &&
+			!strings.HasSuffix(guard.MaskText(line.Name+nextLine), nextLine)
+	}
+	if !slices.ContainsFunc(lines, opensKey) {
+		return lines
+	}
+	var isInKey bool
+	return slices.DeleteFunc(slices.Clone(lines), func(line tab.Line) bool {
+		isBody := isInKey && !strings.HasPrefix(line.Name, "-----END")
+		isInKey = isBody && !strings.Contains(line.Name, "-----END") || opensKey(line)
+		return isBody
+	})
 }
 
 // searchable returns a text in lower case and without its spaces, which a page and its markup place as they like.

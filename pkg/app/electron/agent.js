@@ -15,7 +15,6 @@ const anyOf = (...patterns) => new RegExp(`^(${patterns.map(({ source }) => sour
 // The protocol's methods that only read a window, and those that act in it. Any other method can run a script.
 const queryMethods = anyOf(
   /\w+\.enable/,
-  /Accessibility\.get(Full|Partial)AXTree/,
   /DOM\.(describeNode|getDocument|querySelector|resolveNode)/,
   /DOMDebugger\.getEventListeners/,
   /Network\.get(RequestPostData|ResponseBody)/,
@@ -26,12 +25,11 @@ const queryMethods = anyOf(
 );
 const actionMethods = anyOf(
   /Input\.\w+/,
-  /DOM\.(focus|getContentQuads|getNodeForLocation|scrollIntoViewIfNeeded)/,
   /Page\.(navigate|reload|handleJavaScriptDialog|setInterceptFileChooserDialog)/,
 );
 
-/** The SHA-256 of the bridge's page script, which takes snapshots and works controls. A test of the bridge checks it. */
-const pageScriptHash = "515b2cc9c00e7f79597cb3fac26f763af3afd568695d7777524ef681da80de80";
+/** The SHA-256 of the bridge's page script, which takes snapshots and works controls. A test keeps it true. */
+const pageScriptHash = "a4a293d5984b31a4350354cddad5634822021eada41aef2b2adfa3344cb67760";
 
 /** The functions through which the bridge calls its page script, with their tiers. */
 const pageScriptCalls = new Map([
@@ -49,8 +47,9 @@ function tierOfCall(method, params) {
   if (actionMethods.test(method)) return "action";
   if (method !== "Runtime.callFunctionOn") return undefined;
   const source = String(params?.functionDeclaration);
-  const isPageScript = () => require("node:crypto").createHash("sha256").update(source).digest("hex") === pageScriptHash;
-  return pageScriptCalls.get(source) ?? (isPageScript() ? "query" : undefined);
+  if (pageScriptCalls.has(source)) return pageScriptCalls.get(source);
+  const hash = require("node:crypto").createHash("sha256").update(source).digest("hex");
+  return hash === pageScriptHash ? "query" : undefined;
 }
 
 /**
@@ -175,7 +174,7 @@ function debuggersFor(users, send) {
       users.set(port, 0);
     }
     if (users.has(port)) users.set(port, Number(users.get(port)) + 1); // otherwise it is the app's own, and stays
-    /** The sessions of frames in other processes go by the window's, a slash, and their own. @param {string} [inner] */
+    /** The session of a frame in another process is named by the window's and its own. @param {string} [inner] */
     const nameOf = (inner) => (inner ? `${sessionId}/${inner}` : sessionId);
     /** @param {unknown} _ @param {string} method @param {any} params @param {string} [inner] */
     const relay = (_, method, params, inner) => {
@@ -320,6 +319,8 @@ function attach(options, write) {
     const [windowSession, ...frameSession] = sessionId.split("/");
     const session = debuggers.sessions.get(windowSession);
     if (!session) throw new Error("the window has closed");
+    const isAppsOwn = !watching.debuggers.has(session.port);
+    if (isAppsOwn && method === "Target.setAutoAttach") throw new Error("the app's own debugger keeps its settings");
     return session.port.sendCommand(method, params, ...frameSession);
   }
 

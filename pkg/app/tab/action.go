@@ -20,7 +20,11 @@ type Action struct {
 	// checked is the element that is read back afterwards, if any, and complaint says what is wrong if that fails.
 	checked   *element
 	complaint string
-	note      string
+	// setsValue says that the action is of no use unless the checked element holds the value.
+	setsValue bool
+	// catchesChoosers says that the page's file choosers come as events for now.
+	catchesChoosers bool
+	note            string
 }
 
 // An Outcome is what followed an action.
@@ -71,11 +75,9 @@ func (p *Page) Perform(ctx context.Context, act func(*Action) error) (Outcome, e
 	p.mu.Lock()
 	p.prompted = prompted{}
 	p.mu.Unlock()
-	// The person uses this page too, and gets their own file choosers between actions.
-	p.interceptChoosers(true)
-	defer p.interceptChoosers(false)
 	began := time.Now()
 	a := &Action{page: p, quietTime: usualQuiet}
+	defer a.releaseChoosers()
 	// A click that opens a dialog, or closes its window, has done its work.
 	if err := act(a); err != nil && !isObstacle(err) {
 		return Outcome{}, err
@@ -116,6 +118,9 @@ func (a *Action) readBack(ctx context.Context) error {
 	})
 	switch {
 	case isObstacle(err), cdp.IsFailure(err):
+		if a.setsValue {
+			a.note = "The value could not be read back."
+		}
 		return nil
 	case holds:
 		return err
@@ -160,7 +165,9 @@ func (p *Page) Navigate(ctx context.Context, address string) error {
 }
 
 // Answer accepts or dismisses the open dialog. A prompt gets the text.
-func (p *Page) Answer(ctx context.Context, accept bool, text string) error {
+func (a *Action) Answer(ctx context.Context, accept bool, text string) error {
+	a.catchChoosers()
+	p := a.page
 	open := p.Obstacle()
 	if _, isDialog := errors.AsType[*Dialog](open); !isDialog {
 		return cmp.Or(open, errors.New("no dialog is open"))

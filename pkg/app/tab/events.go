@@ -15,6 +15,9 @@ import (
 func (p *Page) HandleEvent(e cdp.Event) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	if e.Method == "Network.requestWillBeSent" {
+		p.noteRedirect(e.Params)
+	}
 	if !p.admitsSources(e) {
 		return
 	}

@@ -20,7 +20,10 @@ func (a *Action) Type(ctx context.Context, ref, text string) error {
 	case "keys":
 		return a.page.typeText(ctx, text)
 	case "steps":
-		wanted, _ := strconv.ParseFloat(strings.TrimSpace(text), 64) // Reading back catches what only JavaScript parses.
+		wanted, _ := strconv.ParseFloat(
+			strings.TrimSpace(text),
+			64,
+		) // Reading back catches what only JavaScript parses.
 		return a.page.stepTo(ctx, e.frame, wanted)
 	}
 	return nil
@@ -35,6 +38,7 @@ func (a *Action) Select(ctx context.Context, ref string, labels []string) error 
 
 // expectValue has a control read back as soon as the page has taken its value in.
 func (a *Action) expectValue(e element) {
+	a.setsValue = true
 	a.quietTime = briefQuiet
 	a.expect(e, "does not hold what was asked for")
 }

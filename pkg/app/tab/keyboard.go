@@ -58,6 +58,7 @@ var menuCommands = map[shortcut]string{
 
 // Press presses a key such as Enter or Control+a, in an element or, if ref is empty, in what has the focus.
 func (a *Action) Press(ctx context.Context, ref, combination string) error {
+	a.catchChoosers()
 	if ref != "" {
 		if _, _, err := a.actOn(ctx, ref, "focusOn"); err != nil {
 			return err
@@ -179,5 +180,8 @@ func keystroke(key *kb.Key, held int) []cdp.Command {
 	if command := menuCommands[shortcut{held: held, key: strings.ToLower(key.Key)}]; command != "" {
 		down["commands"] = []string{command}
 	}
-	return []cdp.Command{{Method: "Input.dispatchKeyEvent", Params: down}, {Method: "Input.dispatchKeyEvent", Params: up}}
+	return []cdp.Command{
+		{Method: "Input.dispatchKeyEvent", Params: down},
+		{Method: "Input.dispatchKeyEvent", Params: up},
+	}
 }

@@ -73,6 +73,7 @@ func (a *Action) Click(ctx context.Context, ref string, count int, modifierNames
 	if err != nil {
 		return err
 	}
+	a.catchChoosers()
 	e, at, err := a.aim(ctx, ref, "prepareClick", count)
 	if err != nil {
 		return err

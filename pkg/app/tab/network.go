@@ -37,13 +37,20 @@ type request struct {
 // lastRequest is the number of the newest request of any page.
 var lastRequest atomic.Int64
 
+// noteRedirect ends the request whose id a new one takes over, if any. That must be done even if the new one is off
+// limits, or its response would pass for that of the old one. The caller holds p.mu.
+func (p *Page) noteRedirect(params gjson.Result) {
+	id := params.Get("requestId").Str
+	if earlier := p.requests[id]; earlier != nil {
+		earlier.redirected = true
+		p.noteProgress(earlier, params.Get("timestamp").Num, params.Get("redirectResponse"))
+		delete(p.requests, id)
+	}
+}
+
 // noteRequest starts to follow a request, unless too many are unanswered. The caller holds p.mu.
 func (p *Page) noteRequest(e cdp.Event) {
 	id := e.Params.Get("requestId").Str
-	if earlier := p.requests[id]; earlier != nil && e.Params.Get("redirectResponse").Exists() {
-		earlier.redirected = true
-		p.noteProgress(earlier, e.Params.Get("timestamp").Num, e.Params.Get("redirectResponse"))
-	}
 	if len(p.requests) >= maxRequests {
 		maps.DeleteFunc(p.requests, func(_ string, r *request) bool { return r.status != 0 })
 	}
@@ -62,7 +69,7 @@ func (p *Page) noteRequest(e cdp.Event) {
 	}
 	p.requests[id] = r
 	if p.Admits(p.URL, true) { // What an off-limits page sends as it leaves is still its own.
-		r.sent = Message{Headers: headersIn(sent), Body: strings.Clone(sent.Get("postData").Str)}
+		r.sent = Message{Headers: headersIn(sent), Body: bodyIn(sent)}
 		r.hasBody = sent.Get("hasPostData").Bool()
 	}
 	if p.Admits(address, false) {

@@ -102,6 +102,8 @@ func New(conn *cdp.Conn, session string, options Options) *Page {
 func (p *Page) Start() {
 	p.Post("Performance.enable", nil)
 	p.Post("Inspector.enable", nil)
+	// Bridges share an app's debugger, which names the frames that are there only when this is turned on anew.
+	p.Post("Target.setAutoAttach", cdp.Params{"autoAttach": false, "waitForDebuggerOnStart": false})
 	p.listen(p.session, func() { _, _ = p.Frames(context.Background()) })
 }
 

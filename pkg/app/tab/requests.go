@@ -23,7 +23,11 @@ const (
 
 // keptBodies says how many bytes of bodies the browser keeps for a session, and up to which size it sends a request's
 // body with its event.
-var keptBodies = cdp.Params{"maxTotalBufferSize": 20 << 20, "maxResourceBufferSize": 4 << 20, "maxPostDataSize": 16 << 10}
+var keptBodies = cdp.Params{
+	"maxTotalBufferSize":    20 << 20,
+	"maxResourceBufferSize": 4 << 20,
+	"maxPostDataSize":       16 << 10,
+}
 
 // A Message is a request or a response. Nothing in it is masked.
 type Message struct {
@@ -41,6 +45,18 @@ func headersIn(message gjson.Result) map[string]string {
 		headers[strings.ToLower(name.Str)] = value.Str
 	}
 	return headers
+}
+
+// bodyIn returns the body in the protocol's Request, or "" if that does not have all of it.
+func bodyIn(request gjson.Result) string {
+	text := request.Get("postData").Str
+	entries := request.Get("postDataEntries").Array()
+	if len(entries) == 1 && text != "" { // The entry has the exact bytes, also of what is not text.
+		if exact, err := base64.StdEncoding.DecodeString(entries[0].Get("bytes").Str); err == nil {
+			return string(exact)
+		}
+	}
+	return strings.Clone(text)
 }
 
 // summary returns a request as one line, such as: POST http://localhost/save → 500 (Fetch, 12ms).
@@ -101,8 +117,11 @@ type Exchange struct {
 func (p *Page) Exchange(ctx context.Context, number int64) (Exchange, error) {
 	r, found := p.requestNumbered(number)
 	if !found {
-		return Exchange{}, fmt.Errorf("window %d has no request %d since it last navigated; the kind request lists them",
-			p.ID, number)
+		return Exchange{}, fmt.Errorf(
+			"window %d has no request %d since it last navigated; the kind request lists them",
+			p.ID,
+			number,
+		)
 	}
 	var err error
 	isLeftOut := r.hasBody && r.sent.Body == ""

@@ -78,7 +78,13 @@ func (p *Page) describeMove(ctx context.Context, scrollers []scroller) string {
 		now, err := p.run(ctx, s.frame, toRead, "offsetsOf", s.number)
 		if err == nil && now.Get("[x,y]").Raw != s.offsets.Get("[x,y]").Raw {
 			get := now.Get
-			return fmt.Sprintf("Scrolled to %s of %s down, and %s of %s right.", get("y"), get("maxY"), get("x"), get("maxX"))
+			return fmt.Sprintf(
+				"Scrolled to %s of %s down, and %s of %s right.",
+				get("y"),
+				get("maxY"),
+				get("x"),
+				get("maxX"),
+			)
 		}
 	}
 	return ""

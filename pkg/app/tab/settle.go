@@ -42,7 +42,7 @@ func (p *Page) settle(ctx context.Context, began time.Time, quietTime time.Durat
 
 // poll calls isDone, often at first, until that returns true, and reports whether it did within a limit.
 func poll(ctx context.Context, limit time.Duration, isDone func() bool) bool {
-	const maxPause = 15 * time.Millisecond
+	const maxPause = 10 * time.Millisecond
 	deadline := time.Now().Add(limit)
 	for pause := briefQuiet; !isDone(); pause = min(2*pause, maxPause) {
 		if ctx.Err() != nil || time.Now().After(deadline) {

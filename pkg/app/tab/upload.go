@@ -26,6 +26,19 @@ type chooser struct {
 	input   int64 // the backend id of its file input, or zero if it has none
 }
 
+// catchChoosers has the file choosers that the action opens come as events.
+func (a *Action) catchChoosers() {
+	a.catchesChoosers = true
+	a.page.interceptChoosers(true)
+}
+
+// releaseChoosers undoes catchChoosers, since the person uses the page too.
+func (a *Action) releaseChoosers() {
+	if a.catchesChoosers {
+		a.page.interceptChoosers(false)
+	}
+}
+
 // interceptChoosers turns on or off that the page's file choosers come as events, and are not shown.
 func (p *Page) interceptChoosers(enabled bool) {
 	const method = "Page.setInterceptFileChooserDialog"

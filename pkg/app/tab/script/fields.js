@@ -71,7 +71,7 @@ const examples = new Map(
 );
 
 /**
- * Returns the value that an input makes of a text, and leaves the input alone. It throws if that would be another value.
+ * Returns the value that an input makes of a text, and leaves the input alone. It throws if the input cannot hold it.
  * @param {HTMLInputElement} input
  * @param {string} text
  */

@@ -3,14 +3,23 @@
 /** @typedef {{x: number, y: number}} Point In CSS pixels, from the top left of this frame's view. */
 
 /**
+ * Returns the boxes in which a node is drawn, or else those of its content.
+ * @param {Node} node
+ */
+function boxesOf(node) {
+  const own = node instanceof Element ? node.getClientRects() : [];
+  if (own.length > 0) return own;
+  const contents = new Range();
+  contents.selectNodeContents(node);
+  return contents.getClientRects();
+}
+
+/**
  * Returns the middle of the first part of a node that is in view, or undefined if none is.
  * @param {Node} node
  */
 function middleOf(node) {
-  const contents = new Range();
-  contents.selectNodeContents(node);
-  const own = node instanceof Element ? node.getClientRects() : [];
-  for (const box of own.length > 0 ? own : contents.getClientRects()) {
+  for (const box of boxesOf(node)) {
     const [left, right] = [Math.max(box.left, 0), Math.min(box.right, innerWidth)];
     const [top, bottom] = [Math.max(box.top, 0), Math.min(box.bottom, innerHeight)];
     if (right > left && bottom > top) return { x: (left + right) / 2, y: (top + bottom) / 2 };
@@ -30,22 +39,34 @@ function coverOf(element, point) {
   const hit = elementAt(point);
   if (!hit) return document.documentElement;
   if (hit === element) return undefined;
-  if (tagRoles.get(hit.localName) === "iframe") return hit; // What is in a frame has references of its own.
+  if (isFrame(hit)) return hit; // What is in a frame has references of its own.
   const aboveHit = ancestryOf(hit);
   const aboveElement = ancestryOf(element);
   const isInside = aboveHit.includes(element) || element.contains(hit);
-  const letsClicksThrough = aboveElement.includes(hit) && getComputedStyle(element).pointerEvents === "none";
+  const { pointerEvents, display } = getComputedStyle(element);
+  const letsClicksThrough = aboveElement.includes(hit) && (pointerEvents === "none" || display === "contents");
   const isOwnLabel = hit.closest("label")?.control === element;
   // A checkbox is often drawn over by a sibling.
   const isDrawnOver = isCheckable(element) && aboveElement[1] !== document.body && aboveHit.includes(aboveElement[1]);
   return isInside || letsClicksThrough || isOwnLabel || isDrawnOver ? undefined : hit;
 }
 
-/** @param {Element} cover */
-const coveredBy = (cover) => new Problem(`is covered by a <${cover.localName}>, which would get the click; close that first`);
-
-/** @param {Element} element @param {ScrollLogicalPosition} where */
-const bringIntoView = (element, where) => element.scrollIntoView({ block: where, inline: where, behavior: "instant" });
+/**
+ * Scrolls a node to a place in the view. A text cannot be scrolled to, so the elements around it are scrolled by hand.
+ * @param {Node} node
+ * @param {ScrollLogicalPosition} where
+ */
+function bringIntoView(node, where) {
+  const drawn = ancestryOf(node).filter((element) => element.getClientRects().length > 0);
+  drawn[0]?.scrollIntoView({ block: where, inline: where, behavior: "instant" });
+  if (drawn[0] === node) return;
+  for (const element of drawn) {
+    const box = boxesOf(node)[0];
+    const { top, height } = element.getBoundingClientRect();
+    const middle = element === document.scrollingElement ? innerHeight / 2 : top + height / 2;
+    if (box) element.scrollBy({ top: box.top - middle, behavior: "instant" });
+  }
+}
 
 /**
  * Returns a point at which the mouse reaches a node, and scrolls if it must. It tries the middle of the view first,
@@ -57,12 +78,13 @@ function reach(node, findPoint) {
   const element = ancestryOf(node)[0];
   let cover;
   for (const where of /** @type {const} */ ([undefined, "center", "start"])) {
-    if (where) bringIntoView(element, where);
+    if (where) bringIntoView(node, where);
     const point = findPoint();
     cover = point && coverOf(element, point);
     if (point && !cover) return point;
   }
-  throw cover ? coveredBy(cover) : new Problem("takes up no room on the page, or cannot be scrolled to");
+  if (cover) throw new Problem(`is covered by a <${cover.localName}>, which would get the click; close that first`);
+  throw new Problem("takes up no room on the page, or cannot be scrolled to");
 }
 
 /**

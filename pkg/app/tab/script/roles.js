@@ -7,9 +7,9 @@ const setOf = (words) => new Set(words.trim().split(/\s+/));
 const tagRoles = new Map(
   Object.entries({
     article: "article", aside: "complementary", audio: "audio", blockquote: "blockquote", button: "button",
-    canvas: "canvas", dialog: "dialog", fieldset: "group", figure: "figure", form: "form", frame: "iframe",
+    canvas: "canvas", dialog: "dialog", fieldset: "group", figure: "figure", form: "form",
     h1: "heading", h2: "heading", h3: "heading", h4: "heading", h5: "heading", h6: "heading", hr: "separator",
-    iframe: "iframe", img: "image", main: "main", menu: "list", meter: "meter", nav: "navigation", ol: "list",
+    img: "image", main: "main", menu: "list", meter: "meter", nav: "navigation", ol: "list",
     optgroup: "group", option: "option", output: "status", progress: "progressbar", search: "search",
     summary: "button", table: "table", td: "cell", textarea: "textbox", tr: "row", ul: "list", video: "video",
   }),
@@ -33,14 +33,23 @@ const rolesNamedByContent = setOf(`button checkbox heading link menuitem menuite
 /** These are named by their content only if that is one text, since a longer name would repeat the lines below. */
 const rolesNamedByLoneText = setOf("cell columnheader generic gridcell rowheader treeitem");
 
+const frameTags = setOf("iframe frame object embed");
+
+/**
+ * Reports whether an element can hold another document.
+ * @param {Element} element
+ */
+const isFrame = (element) => frameTags.has(element.localName);
+
 /**
  * Returns an element's role, or "" if it only holds others.
  * @param {Element} element
  */
 function roleOf(element) {
   const tag = element.localName;
-  const declared = element.getAttribute("role")?.trim().split(/\s/)[0];
-  if (declared && tagRoles.get(tag) !== "iframe") {
+  if (isFrame(element)) return "iframe";
+  const declared = element.getAttribute("role")?.trim().toLowerCase().split(/\s/)[0];
+  if (declared && declared !== "iframe" && /^[a-z-]{1,30}$/.test(declared)) {
     return plainRoles.has(declared) ? "" : declared.replace(/^img$/, "image");
   }
   switch (tag) {
@@ -76,6 +85,8 @@ const isEditor = (element) =>
 /** @param {string} text */
 const collapse = (text) => text.replace(/\s+/g, " ").trim();
 
+const neverInName = "input, select, textarea, script, style, [aria-hidden=true]";
+
 /**
  * Returns the text by which an element's content names it. What a field holds is never part of a name.
  * @param {Element} element
@@ -86,7 +97,7 @@ function contentOf(element, withHidden = false) {
   forEachChild(element, (child) => {
     if (child instanceof Text) {
       text += child.data;
-    } else if (child instanceof Element && !child.matches("input, select, textarea, script, style, [aria-hidden=true]")) {
+    } else if (child instanceof Element && !child.matches(neverInName)) {
       if (!withHidden && presenceOf(child) !== "shown") return;
       const own = child.getAttribute("aria-label") || child.getAttribute("alt") || captionOf(child);
       const gap = own || child.localName === "br" || getComputedStyle(child).display !== "inline" ? " " : "";
@@ -97,7 +108,9 @@ function contentOf(element, withHidden = false) {
 }
 
 /** @type {Map<string, string>} */
-const captionTags = new Map(Object.entries({ fieldset: "legend", figure: "figcaption", svg: "title", table: "caption" }));
+const captionTags = new Map(
+  Object.entries({ fieldset: "legend", figure: "figcaption", svg: "title", table: "caption" }),
+);
 
 /**
  * Returns the text of the child that names an element, such as a fieldset's legend, or "" if it has none.
@@ -122,7 +135,8 @@ const textOfLabels = (labels) =>
  */
 function declaredNameOf(element) {
   const ids = element.getAttribute("aria-labelledby")?.split(/\s+/);
-  const labelled = ids && textOfLabels(ids.map((id) => /** @type {Document} */ (element.getRootNode()).getElementById(id)));
+  const byId = (/** @type {string} */ id) => /** @type {Document} */ (element.getRootNode()).getElementById(id);
+  const labelled = ids && textOfLabels(ids.map(byId));
   return labelled?.trim() || element.getAttribute("aria-label")?.trim() || "";
 }
 
@@ -184,7 +198,7 @@ function valueOf(element, role) {
   return element.getAttribute("aria-valuetext") ?? element.getAttribute("aria-valuenow") ?? "";
 }
 
-const ariaStates = ["checked", "selected", "expanded", "pressed", "disabled", "required", "invalid", "readonly", "level"];
+const ariaStates = setOf("checked selected expanded pressed disabled required invalid readonly level");
 
 /**
  * Returns the states that HTML gives an element, by the names in ariaStates.
@@ -196,7 +210,8 @@ function nativeStatesOf(element) {
     case "input":
     case "select":
     case "textarea": {
-      const { type, checked, indeterminate, required, readOnly, value, validity } = /** @type {HTMLInputElement} */ (element);
+      const input = /** @type {HTMLInputElement} */ (element);
+      const { type, checked, indeterminate, required, readOnly, value, validity } = input;
       const mixedOrChecked = indeterminate ? "mixed" : checked;
       return {
         checked: type === "checkbox" || type === "radio" ? mixedOrChecked : undefined,
@@ -229,7 +244,7 @@ function statesOf(element) {
   for (const state of ariaStates) {
     const value = String(native?.[state] ?? element.getAttribute(`aria-${state}`) ?? false);
     if (value === "true") words += ` ${state}`;
-    else if (value !== "false" && /^\w+$/.test(value)) words += ` ${state}=${value}`;
+    else if (value !== "false" && /^\w{1,20}$/.test(value)) words += ` ${state}=${value}`;
   }
   return words;
 }

@@ -8,7 +8,7 @@
 
 /** Returns the latest stalls of 100 ms or more, each with the script that took most of it. */
 function pageStalls() {
-  const maxStalls = 10;
+  const maxStalls = 5;
   const observer = new PerformanceObserver(() => {});
   observer.observe({ type: "long-animation-frame", buffered: true });
   const frames = /** @type {LongFrame[]} */ (observer.takeRecords());

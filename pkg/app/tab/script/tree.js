@@ -160,7 +160,7 @@ function describeDocument(mark) {
   return {
     url: location.href,
     isMarked: document.querySelector(mark) !== null,
-    focusedFrame: focused && roleOf(focused) === "iframe" ? numberOf(focused) : null,
+    focusedFrame: focused && isFrame(focused) ? numberOf(focused) : null,
   };
 }
 
