@@ -10,11 +10,22 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/bench/controls"
 )
 
+// keyByKey has the peer press real keys too. In the other steps it sets a text all at once.
+var keyByKey = controls.Step{
+	Name: "Text, key by key on both sides",
+	Drawbridge: []controls.Call{
+		{Tool: "app_interact", Arguments: object{"action": "type", "ref": "@Name", "text": "Ada Lovelace"}},
+	},
+	Playwright: []controls.Call{
+		{Tool: "browser_type", Arguments: object{"target": "@Name", "text": "Ada Lovelace", "slowly": true}},
+	},
+}
+
 // formRows times an action on each kind of form control, and counts the bytes of the replies.
 func formRows() (rows []row) {
-	for _, step := range controls.Steps() {
+	for _, step := range append(controls.Steps(), keyByKey) {
 		rows = append(rows, row{
-			name: step.Name, unit: "ms", target: 2, samples: 1,
+			name: step.Name, unit: "ms", target: 2, samples: 2,
 			prepare: onForm(func(f form) (float64, error) {
 				took, _, err := f.perform(step)
 				return millis(took, err)

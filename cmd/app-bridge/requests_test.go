@@ -28,7 +28,8 @@ func TestChromiumListsRequestsAndShowsTheirBodiesMasked(t *testing.T) {
 		<button>Send</button></form>`)
 	s.eval(`const post = (name, body, headers) =>
 			fetch("/echo?" + name, {method: "POST", body, headers}).then((response) => response.arrayBuffer());
-		await post("json", '{"id":12345678901234567890,"user":{"password":"hunter2"}}', {Authorization: "Basic hunter2"});
+		await post("json", '{"id":12345678901234567890,"user":{"password":"hunter2"}}',
+			{Authorization: "Basic hunter2"});
 		await post("form", new FormData(document.forms[0]));
 		await post("long", JSON.stringify({token: "hunter2", words: "é\n".repeat(1e5)}));
 		await post("bytes", new Uint8Array([0, 255, 1]));

@@ -19,7 +19,8 @@ func TestChromiumShowsWhatAPersonWouldFind(t *testing.T) {
 		{"<pre>a\n b</pre>", `text "a\n b"`},
 		{`<p hidden>a<p aria-hidden=true>b<p inert>c<p style="visibility: hidden">d<i style="visibility: visible">e`,
 			`text "e"`},
-		{`<div style="display: contents">a</div><details><summary>More</summary>b<p>c</details>`, `text "a"|button "More"`},
+		{`<div style="display: contents">a</div><details><summary>More</summary>b<p>c</details>`,
+			`text "a"|button "More"`},
 		{`<a href=#><img alt=Home width=9 height=9></a><a>b</a>`, `link "Home"| image "Home"|text "b"`},
 		{`<p id=l hidden>Age</p><input aria-labelledby=l required><input placeholder=Town value=Oslo readonly>`,
 			`textbox "Age" required|textbox "Town" = "Oslo" readonly`},
@@ -29,9 +30,12 @@ func TestChromiumShowsWhatAPersonWouldFind(t *testing.T) {
 			`group "Pay"| radio "Card" checked disabled`},
 		{`<select><optgroup label=G><option>a<option label=B selected>b</select>`,
 			`combobox = "B"| group "G"|  option "a"|  option "B" selected`},
-		{`<table><tr><th>H<tr><td>a <a href=#>b</a></table>`, `table| row|  columnheader "H"| row|  cell|   text "a"|   link "b"`},
-		{`<div role=tab aria-selected=true>T</div><progress value=0.5></progress>`, `tab "T" selected|progressbar = "0.5"`},
-		{`<p>behind</p><dialog id=d><p>front</p></dialog><script>d.showModal()</script>`, `dialog focused| text "front"`},
+		{`<table><tr><th>H<tr><td>a <a href=#>b</a></table>`,
+			`table| row|  columnheader "H"| row|  cell|   text "a"|   link "b"`},
+		{`<div role=tab aria-selected=true>T</div><progress value=0.5></progress>`,
+			`tab "T" selected|progressbar = "0.5"`},
+		{`<p>behind</p><dialog id=d><p>front</p></dialog><script>d.showModal()</script>`,
+			`dialog focused| text "front"`},
 		{`<form><input name=role><input name=title><input name=children></form>`, `form| textbox| textbox| textbox`},
 		{`<p role=?>a<p role=iframe>b<p role="Alert status">c`, `text "a"|text "b"|alert| text "c"`},
 		{`<x-a>Go</x-a>` + closedRoot, `button "Go"|heading "Deep" level=3`},
@@ -70,7 +74,8 @@ func TestChromiumWaitsForTextAndFindsIt(t *testing.T) {
 	token := "ghp_" + strings.Repeat("aB3", 12)
 	s.show(`<p id=state>Loading</p><input aria-label=Password value=hunter2-hunter2><p>` + token + `</p>
 		<p>-----BEGIN PRIVATE` + ` KEY-----<p>MIIEvQIBADAN<p>-----END PRIVATE KEY-----</p><table id=t></table>
-		<script>for (let i = 0; i < 2000; i++) t.insertRow().innerHTML = "<td>Row " + i + ".<td><a href=#>Open</a>"</script>`)
+		<script>for (let i = 0; i < 2000; i++)
+			t.insertRow().innerHTML = "<td>Row " + i + ".<td><a href=#>Open</a>"</script>`)
 	testkit.Equal(t, s.snapshot(args{"containing": "ROW 1500."}),
 		"The text is in 1 line.\ntable\n row\n  cell \"Row 1500.\"\n  cell\n   link \"Open\"\n")
 	testkit.Contains(t, s.snapshot(args{"containing": "link"}), "in 2000 lines", "go on with offset")

@@ -12,7 +12,7 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/pkg/app/cdp"
 )
 
-// An Action is one thing that a person could do in a page. Page.Perform gives one, on which the caller calls one method.
+// An Action is one thing that a person could do in a page. Page.Perform gives one, for one call of a method.
 type Action struct {
 	page *Page
 	// quietTime is how long the page must make no request before the action counts as over.

@@ -43,7 +43,7 @@ func (a *Action) expectValue(e element) {
 	a.expect(e, "does not hold what was asked for")
 }
 
-// stepTo presses arrow keys in a slider that the page has made itself, for as long as each brings it nearer to a number.
+// stepTo presses arrow keys in a slider that the page has made itself, while each brings it nearer to a number.
 func (p *Page) stepTo(ctx context.Context, f *frame, wanted float64) error {
 	const maxSteps = 1000
 	lastDistance := math.Inf(1)

@@ -14,7 +14,8 @@ func TestARedirectBringsNothingOfAnAddressThatIsOffLimits(t *testing.T) {
 	admits := func(url string, _ bool) bool { return !strings.Contains(url, "private") }
 	p := New(nil, "", Options{URL: "http://a.invalid/", Log: &Log{}, Admits: admits})
 	for _, event := range [][2]string{
-		{"requestWillBeSent", `"documentURL":"http://a.invalid/go","request":{"method":"GET","url":"http://a.invalid/go"}`},
+		{"requestWillBeSent", `"documentURL":"http://a.invalid/go",` +
+			`"request":{"method":"GET","url":"http://a.invalid/go"}`},
 		{"requestWillBeSent", `"documentURL":"http://private.invalid/","redirectResponse":{"status":302},` +
 			`"request":{"method":"GET","url":"http://private.invalid/"}`},
 		{"responseReceived", `"response":{"status":200,"headers":{"X-Name":"private"}}`},
