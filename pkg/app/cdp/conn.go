@@ -53,6 +53,9 @@ var ErrFrozen = errors.New("the app does not answer; it may be frozen, or paused
 // maxUnread is how many bytes of calls may wait for the far end. Beyond that it counts as gone.
 const maxUnread = 128 << 20
 
+// maxQueued is how many calls may wait for the far end. It leaves room for a Post while all the keys of a text wait.
+const maxQueued = 1024
+
 // An outgoing message is dropped if its caller has given up before its turn comes.
 type outgoing struct {
 	*cdproto.Message
@@ -73,7 +76,7 @@ type Conn struct {
 // Open starts to use a transport. It calls onEvent for each event, in order, on the goroutine that also reads replies,
 // so onEvent must not wait for a call.
 func Open(transport chromedp.Transport, onEvent func(Event)) *Conn {
-	c := &Conn{transport: transport, outbox: make(chan outgoing, 256), closed: make(chan struct{})}
+	c := &Conn{transport: transport, outbox: make(chan outgoing, maxQueued), closed: make(chan struct{})}
 	c.close = sync.OnceFunc(func() {
 		close(c.closed)
 		transport.Close()

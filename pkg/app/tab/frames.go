@@ -61,17 +61,17 @@ func (p *Page) forgetFrame(session, id string) {
 // frameIn returns the frame in an <iframe>, or with nil the top frame. It installs the page script if it must.
 func (p *Page) frameIn(ctx context.Context, owner *element) (*frame, error) {
 	f := &frame{session: p.session, owner: owner}
-	if owner != nil {
-		var err error
-		if f.id, err = p.contentFrameID(ctx, *owner); err != nil {
-			return nil, err
-		}
+	var err error
+	if owner == nil {
+		f.id, err = p.topFrameID(ctx)
+	} else {
+		f.id, err = p.contentFrameID(ctx, *owner)
 		f.session = owner.frame.session
 	}
-	p.mu.Lock()
-	if owner == nil {
-		f.id = p.frameID
+	if err != nil {
+		return nil, err
 	}
+	p.mu.Lock()
 	for session, remote := range p.remotes {
 		if remote.id == f.id {
 			f.session = session
@@ -95,6 +95,20 @@ func (p *Page) frameIn(ctx context.Context, owner *element) (*frame, error) {
 	}
 	p.frames[f.id] = f
 	return f, nil
+}
+
+// topFrameID returns the id of the top frame, and asks for it if the page has only just been attached to.
+func (p *Page) topFrameID(ctx context.Context) (string, error) {
+	known := func() string {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		return p.frameID
+	}
+	if id := known(); id != "" {
+		return id, nil
+	}
+	_, err := p.Frames(ctx)
+	return known(), err
 }
 
 // contentFrameID returns the id of the frame in an <iframe>.

@@ -95,7 +95,7 @@ func parseCombination(combination string) (key string, held int) {
 }
 
 // maxKeys is how many characters at the end of a text are typed key by key. The rest goes in at once, as if pasted.
-const maxKeys = 200
+const maxKeys = 100
 
 // typeText types over the selection in what has the focus. Line breaks and tabs are inserted, since their keys could
 // send a form or move the focus.

@@ -3,13 +3,13 @@ package tab
 import (
 	"crypto/sha256"
 	"fmt"
-	"os"
 	"strings"
 	"testing"
 
 	"github.com/tidwall/gjson"
 
 	"github.com/drawbridge-mcp/drawbridge/internal/testkit"
+	"github.com/drawbridge-mcp/drawbridge/pkg/app/electron"
 )
 
 func TestSnapshotLines(t *testing.T) {
@@ -42,11 +42,10 @@ func TestAReferenceBelongsToOnePage(t *testing.T) {
 }
 
 func TestTheAgentKnowsThePageScript(t *testing.T) {
-	agent, err := os.ReadFile(testkit.InRepo("pkg/app/electron/agent.js"))
-	testkit.Check(t, err)
+	agent := electron.Module("agent.js")
 	hash := fmt.Sprintf(`const pageScriptHash = "%x";`, sha256.Sum256([]byte(pageScript())))
 	for _, line := range []string{hash, fmt.Sprintf(`[%q, "query"]`, toRead), fmt.Sprintf(`[%q, "action"]`, toAct)} {
-		if !strings.Contains(string(agent), line) {
+		if !strings.Contains(agent, line) {
 			t.Errorf("agent.js needs the line\n%s", line)
 		}
 	}
