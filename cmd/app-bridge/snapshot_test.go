@@ -52,15 +52,17 @@ func TestChromiumListsWhatCanBeClickedAndHasNoText(t *testing.T) {
 	s.show(`<style>div, svg { width: 20px; height: 20px }</style>
 		<div id=attribute onclick="note(id)"></div> <div id=property></div> <div id=listener><i></i></div>
 		<div class=delegated style="cursor: pointer"><svg></svg></div> <svg id=icon></svg> <div id=decoration></div>
+		<div id=muted aria-hidden=true onclick="note(id)"></div> <div id=ligature><i aria-hidden=true>x</i></div>
 		<div id=unseen hidden onclick="note(id)"></div> <script>
 		clicked = [];
 		note = (name) => clicked.push(name);
 		property.onclick = () => note("property");
 		listener.addEventListener("click", () => note("listener"));
+		ligature.addEventListener("click", () => note("ligature"));
 		icon.addEventListener("pointerdown", () => note("icon"));
 		addEventListener("click", (event) => event.target.closest(".delegated") && note("delegated"));
 		</script>`)
-	names := []string{"attribute", "property", "listener", "delegated", "icon"}
+	names := []string{"attribute", "property", "listener", "delegated", "icon", "muted", "ligature"}
 	testkit.Equal(t, strings.Count(s.snapshot(nil), "\n"), len(names))
 	testkit.Equal(t, strings.Count(s.snapshot(nil), "generic clickable "), len(names))
 	for _, name := range names {

@@ -29,7 +29,7 @@ const actionMethods = anyOf(
 );
 
 /** The SHA-256 of the bridge's page script, which takes snapshots and works controls. A test keeps it true. */
-const pageScriptHash = "a4a293d5984b31a4350354cddad5634822021eada41aef2b2adfa3344cb67760";
+const pageScriptHash = "07f4b10364c1aaa9756203006e8846112cf6c57b339e91b54c253537ff1de2bd";
 
 /** The functions through which the bridge calls its page script, with their tiers. */
 const pageScriptCalls = new Map([

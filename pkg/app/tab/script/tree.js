@@ -61,7 +61,7 @@ function useOf(element) {
 class TreeReader {
   /** @type {Row[]} */
   rows = [];
-  /** How many of the rows are sure to be shown. */
+  /** How many texts and elements are sure to be shown, on their own lines or in a name. */
   shownCount = 0;
   focused = focusedElement();
 
@@ -84,15 +84,14 @@ class TreeReader {
     if (node.previousSibling instanceof Text) return; // It was part of that one's whole text.
     const whole = node.wholeText.trim();
     const text = /\s\s|[^\S ]/.test(whole) && !keepsLines(node) ? collapse(whole) : whole;
-    if (textAbove.includes(text)) return;
-    this.rows.push([depth, numberOf(node), "text", text.slice(0, maxText), "", ""]);
-    this.shownCount++;
+    if (text) this.shownCount++;
+    if (!textAbove.includes(text)) this.rows.push([depth, numberOf(node), "text", text.slice(0, maxText), "", ""]);
   }
 
   /** @param {Element} element @param {number} depth @param {string} textAbove */
   addElement(element, depth, textAbove) {
-    const hasAttributes = element.hasAttributes();
-    if (hasAttributes && (element.getAttribute("aria-hidden") === "true" || element.hasAttribute("inert"))) return;
+    if (element.hasAttribute("inert")) return;
+    if (element.getAttribute("aria-hidden") === "true") return this.addIcon(element, depth);
     const isInClosedList = /^opt(ion|group)$/.test(element.localName) && !element.hasAttribute("hidden");
     const presence = isInClosedList ? "shown" : presenceOf(element);
     if (presence === "absent") return;
@@ -112,12 +111,30 @@ class TreeReader {
   addPlain(element, depth, textAbove) {
     const shownBefore = this.shownCount;
     this.addChildren(element, depth, textAbove, true);
-    if (this.shownCount > shownBefore || element.textContent?.trim()) return;
+    if (this.shownCount === shownBefore) this.addTextless(element, depth, "");
+  }
+
+  /**
+   * Adds an element that is hidden from screen readers, if it is a small one that may be clicked all the same.
+   * @param {Element} element @param {number} depth
+   */
+  addIcon(element, depth) {
+    const maxSide = 100;
     const { width, height } = element.getBoundingClientRect();
-    if (width === 0 || height === 0) return;
-    const name = element.getAttribute("title") ?? collapse(generatedTextOf(element));
-    this.rows.push([depth, numberOf(element), roleIfListening, name.slice(0, maxText), "", hintOf(element)]);
-    doubtful.push(element);
+    const isIcon = width <= maxSide && height <= maxSide && presenceOf(element) === "shown";
+    if (isIcon) this.addTextless(element, depth, useOf(element));
+  }
+
+  /**
+   * Adds an element that shows no text. Unless its use is known, the bridge shows it only if it has a listener.
+   * @param {Element} element @param {number} depth @param {string} use
+   */
+  addTextless(element, depth, use) {
+    const { width, height } = element.getBoundingClientRect();
+    if (width === 0 || height === 0 || element.parentElement?.closest("a[href], button")) return;
+    const name = (element.getAttribute("title") ?? collapse(generatedTextOf(element))).slice(0, maxText);
+    this.rows.push([depth, numberOf(element), use ? "generic" : roleIfListening, name, "", use + hintOf(element)]);
+    if (!use) doubtful.push(element);
   }
 
   /** @param {Element} element @param {string} role @param {number} depth @param {string} use */
