@@ -167,7 +167,7 @@ func TestChromiumDragsAndScrolls(t *testing.T) {
 
 func TestChromiumReachesWhatIsAwkwardToClick(t *testing.T) {
 	s := visit(t)
-	s.show(`<header style="position: fixed; top: 0; width: 100%; height: 80px; background: #fff"></header>
+	page := `<header style="position: fixed; top: 0; width: 100%; height: 80px; background: #fff"></header>
 		<div id=tall>` + strings.Repeat("<br>", 200) + `Far down</div>
 		<x-a id=host><template shadowrootmode=open><b><slot></slot></b></template>Slotted</x-a>
 		<div style="height: 40px; overflow: auto"><p style="height: 300px"></p>
@@ -177,12 +177,15 @@ func TestChromiumReachesWhatIsAwkwardToClick(t *testing.T) {
 			<i style="position: absolute; inset: 0" onclick="previousElementSibling.click()"></i></span>
 		<input aria-label=Loud oninput="alert(1)">
 		<script>clicked = []; note = (name) => clicked.push(name);
-		tall.onclick = () => note("text"); host.onclick = () => note("slot")</script>`)
-	for _, line := range []string{`"Far down"`, `"Slotted"`, `"Boxed"`, `checkbox "Aside"`, `checkbox "Under"`} {
-		s.eval("scrollTo(0, 0)")
-		s.click(line)
+		tall.onclick = () => note("text"); host.onclick = () => note("slot")</script>`
+	for range 3 { // A careless look at the listeners crashes the renderer only after a navigation.
+		s.show(page)
+		for _, line := range []string{`"Far down"`, `"Slotted"`, `"Boxed"`, `checkbox "Aside"`, `checkbox "Under"`} {
+			s.eval("scrollTo(0, 0)")
+			s.click(line)
+		}
+		testkit.Equal(t, s.eval("clicked.join()").Str, "text,slot,box,aside,under")
 	}
-	testkit.Equal(t, s.eval("clicked.join()").Str, "text,slot,box,aside,under")
 	typed := s.OK("app_interact", args{"action": "type", "ref": s.ref(`textbox "Loud"`), "text": "a"})
 	testkit.Contains(t, typed, "The value could not be read back", "dialog is open")
 }

@@ -38,6 +38,7 @@ func TestChromiumShowsWhatAPersonWouldFind(t *testing.T) {
 			`dialog focused| text "front"`},
 		{`<form><input name=role><input name=title><input name=children></form>`, `form| textbox| textbox| textbox`},
 		{`<p role=?>a<p role=iframe>b<p role="Alert status">c`, `text "a"|text "b"|alert| text "c"`},
+		{`<iframe sandbox srcdoc="<p style='height: 9px'></p>a"></iframe>`, `iframe| text "a"`},
 		{`<x-a>Go</x-a>` + closedRoot, `button "Go"|heading "Deep" level=3`},
 		{`<p>kept</p><script>JSON.stringify = Array.prototype.push = Element.prototype.getAttribute = null</script>`,
 			`text "kept"`},

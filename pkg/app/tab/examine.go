@@ -54,14 +54,25 @@ func (p *Page) examine(
 	return uses, hasNewRoots, nil
 }
 
+// pagesOwnDocument returns a frame's document as an object of the page's own world. Asking for the listeners of an
+// object in the page script's world would soon crash Chromium's renderer. The caller releases the object.
+func (p *Page) pagesOwnDocument(ctx context.Context, f *frame) (object, error) {
+	described, err := p.describeResult(ctx, f, "document")
+	if err != nil {
+		return "", err
+	}
+	params := cdp.Params{"backendNodeId": described.Get("backendNodeId").Int()}
+	resolved, err := p.callIn(ctx, f.session, "DOM.resolveNode", params)
+	return object(resolved.Get("object.objectId").Str), err
+}
+
 // usesOfNodes returns what the nodes that have listeners are for, by their backend ids.
 func (p *Page) usesOfNodes(ctx context.Context, f *frame) (map[int64]string, error) {
-	root, err := p.objectFrom(ctx, f, f.operation(toRead, nil, "document"))
+	root, err := p.pagesOwnDocument(ctx, f)
 	if err != nil {
 		return nil, err
 	}
 	defer p.release(f, root)
-	// With pierce, the listeners of the page's own world are listed too.
 	params := cdp.Params{"objectId": root, "depth": -1, "pierce": true}
 	listed, err := p.callIn(ctx, f.session, "DOMDebugger.getEventListeners", params)
 	nodesByEvent := map[string][]int64{}

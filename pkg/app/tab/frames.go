@@ -113,13 +113,8 @@ func (p *Page) topFrameID(ctx context.Context) (string, error) {
 
 // contentFrameID returns the id of the frame in an <iframe>.
 func (p *Page) contentFrameID(ctx context.Context, owner element) (string, error) {
-	node, err := p.objectFrom(ctx, owner.frame, owner.frame.operation(toRead, nil, "nodeOf", owner.number))
-	if err != nil {
-		return "", err
-	}
-	defer p.release(owner.frame, node)
-	described, err := p.callIn(ctx, owner.frame.session, "DOM.describeNode", cdp.Params{"objectId": node})
-	id := described.Get("node.frameId").Str
+	described, err := p.describeResult(ctx, owner.frame, "nodeOf", owner.number)
+	id := described.Get("frameId").Str
 	if err == nil && id == "" {
 		err = errors.New("the frame has no document")
 	}

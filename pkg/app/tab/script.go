@@ -103,6 +103,17 @@ func (p *Page) objectFrom(ctx context.Context, f *frame, command cdp.Command) (o
 	return object(result.Get("objectId").Str), err
 }
 
+// describeResult runs an operation that returns a node, and returns the protocol's Node for that.
+func (p *Page) describeResult(ctx context.Context, f *frame, name string, args ...any) (gjson.Result, error) {
+	node, err := p.objectFrom(ctx, f, f.operation(toRead, nil, name, args...))
+	if err != nil {
+		return gjson.Result{}, err
+	}
+	defer p.release(f, node)
+	described, err := p.callIn(ctx, f.session, "DOM.describeNode", cdp.Params{"objectId": node})
+	return described.Get("node"), err
+}
+
 // objectFor returns the object, in the page script's world, for a node's backend id. The caller releases it.
 func (p *Page) objectFor(ctx context.Context, f *frame, node int64) (object, error) {
 	params := cdp.Params{"backendNodeId": node, "executionContextId": f.world}
