@@ -10,11 +10,12 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/pkg/app/guard"
 )
 
-// A Choice names a window by its id, or by a reference to one of its elements. With neither, it names the one that was
-// last used.
+// A Choice names a window by its id, by a reference to one of its elements, or by the number of one of its requests.
+// With none of these, it names the one that was last used.
 type Choice struct {
-	ID  int
-	Ref string
+	ID      int
+	Ref     string
+	Request int64
 }
 
 // pickWindow returns the window that a choice names, if it can be used, and remembers it as the last used.
@@ -53,7 +54,8 @@ func (c Choice) among(all []*window, lastUsed *window) (*window, error) {
 		}
 		return nil, fmt.Errorf("there is no window %d, or it has closed; app_list_windows lists them", c.ID)
 	}
-	if w := find(func(w *window) bool { return w.page != nil && w.page.Knows(c.Ref) }); w != nil {
+	owns := func(w *window) bool { return w.page != nil && (w.page.Knows(c.Ref) || w.page.HasRequest(c.Request)) }
+	if w := find(owns); w != nil {
 		return w, nil
 	}
 	if lastUsed != nil {
@@ -77,19 +79,29 @@ func (c Choice) among(all []*window, lastUsed *window) (*window, error) {
 // inWindow calls read with the chosen window. It checks the window both before and after, since the page may have gone
 // off limits meanwhile.
 func inWindow[T any](ctx context.Context, s *Service, choice Choice, read func(*window) (T, error)) (T, error) {
+	return inWindowCheckedAfter(ctx, s, choice, func(a *attachment, w *window) (T, error) {
+		if err := a.guard.CheckPage(ctx, w.page); err != nil {
+			var none T
+			return none, err
+		}
+		return read(w)
+	})
+}
+
+// inWindowCheckedAfter is inWindow without the first check, for a read that itself judges each document as it reads it.
+func inWindowCheckedAfter[T any](
+	ctx context.Context, s *Service, choice Choice, read func(*attachment, *window) (T, error),
+) (T, error) {
 	var none T
 	a, err := s.attached(ctx)
 	if err != nil {
 		return none, err
 	}
 	w, err := a.pickWindow(ctx, choice)
-	if err == nil {
-		err = a.guard.CheckPage(ctx, w.page)
-	}
 	if err != nil {
 		return none, guard.MaskError(err)
 	}
-	result, err := read(w)
+	result, err := read(a, w)
 	if refusal := a.guard.CheckPage(ctx, w.page); guard.IsRefusal(refusal) {
 		return none, refusal
 	}

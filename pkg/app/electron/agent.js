@@ -15,16 +15,42 @@ const anyOf = (...patterns) => new RegExp(`^(${patterns.map(({ source }) => sour
 // The protocol's methods that only read a window, and those that act in it. Any other method can run a script.
 const queryMethods = anyOf(
   /\w+\.enable/,
-  /Accessibility\.get(Full|Partial)AXTree/,
-  /DOM\.(describeNode|getDocument|querySelector)/,
-  /Page\.(captureScreenshot|getFrameTree|getLayoutMetrics)/,
+  /DOM\.(describeNode|getDocument|querySelector|resolveNode)/,
+  /DOMDebugger\.getEventListeners/,
+  /Network\.get(RequestPostData|ResponseBody)/,
+  /Page\.(captureScreenshot|createIsolatedWorld|getFrameTree|getLayoutMetrics)/,
   /Performance\.getMetrics/,
+  /Runtime\.releaseObject/,
+  /Target\.setAutoAttach/,
 );
 const actionMethods = anyOf(
   /Input\.\w+/,
-  /DOM\.(focus|getContentQuads|getNodeForLocation|scrollIntoViewIfNeeded)/,
-  /Page\.(navigate|reload|handleJavaScriptDialog)/,
+  /Page\.(navigate|reload|handleJavaScriptDialog|setInterceptFileChooserDialog)/,
 );
+
+/** The SHA-256 of the bridge's page script, which takes snapshots and works controls. A test keeps it true. */
+const pageScriptHash = "07f4b10364c1aaa9756203006e8846112cf6c57b339e91b54c253537ff1de2bd";
+
+/** The functions through which the bridge calls its page script, with their tiers. */
+const pageScriptCalls = new Map([
+  ["function (name, ...args) { return this.drawbridgeRead(name, args) }", "query"],
+  ["function (name, ...args) { return this.drawbridgeAct(name, args) }", "action"],
+]);
+
+/**
+ * Returns the tier of a call to a window's debugger, or undefined if the call could run any script.
+ * @param {string} method
+ * @param {any} params
+ */
+function tierOfCall(method, params) {
+  if (queryMethods.test(method)) return "query";
+  if (actionMethods.test(method)) return "action";
+  if (method !== "Runtime.callFunctionOn") return undefined;
+  const source = String(params?.functionDeclaration);
+  if (pageScriptCalls.has(source)) return pageScriptCalls.get(source);
+  const hash = require("node:crypto").createHash("sha256").update(source).digest("hex");
+  return hash === pageScriptHash ? "query" : undefined;
+}
 
 /**
  * Reports whether a channel matches one of the patterns. In a string, * stands for any text.
@@ -148,8 +174,14 @@ function debuggersFor(users, send) {
       users.set(port, 0);
     }
     if (users.has(port)) users.set(port, Number(users.get(port)) + 1); // otherwise it is the app's own, and stays
-    /** @param {unknown} _ @param {string} method @param {object} params @param {string} [inner] */
-    const relay = (_, method, params, inner) => inner || send({ sessionId, method, params });
+    /** The session of a frame in another process is named by the window's and its own. @param {string} [inner] */
+    const nameOf = (inner) => (inner ? `${sessionId}/${inner}` : sessionId);
+    /** @param {unknown} _ @param {string} method @param {any} params @param {string} [inner] */
+    const relay = (_, method, params, inner) => {
+      const namesSession = method === "Target.attachedToTarget" || method === "Target.detachedFromTarget";
+      const relayed = namesSession ? { ...params, sessionId: nameOf(params.sessionId) } : params;
+      send({ sessionId: nameOf(inner), method, params: relayed });
+    };
     const detached = () => {
       release();
       send({ method: "Target.detachedFromTarget", params: { sessionId } });
@@ -180,6 +212,8 @@ function attach(options, write) {
   const send = (message) => write(JSON.stringify(message));
   const guards = guardsOf(options);
   const oracles = options.oracles ?? [];
+  /** @param {import("./index").Oracle} oracle */
+  const tierOf = (oracle) => oracle.tier ?? "query";
   const watching = watch(ipcMain, (params) => send({ method: "Drawbridge.happened", params }));
   const debuggers = debuggersFor(watching.debuggers, send);
   /** Returns the pages of all windows, views and webviews, without the developer tools. @returns {any[]} */
@@ -205,7 +239,12 @@ function attach(options, write) {
     hello: () => ({
       name: options.appName ?? app.getName(),
       appPath: app.getAppPath(),
-      oracles: oracles.map(({ name, description, schema, tier }) => ({ name, description, schema, tier })),
+      oracles: oracles.map((oracle) => ({
+        name: oracle.name,
+        description: oracle.description,
+        schema: oracle.schema,
+        tier: tierOf(oracle),
+      })),
     }),
     windows: () => ({
       windows: pages().map((page) => ({
@@ -237,7 +276,7 @@ function attach(options, write) {
     oracle({ name, args }) {
       const oracle = oracles.find((declared) => declared.name === name);
       if (!oracle) throw new Error(`the app no longer has the oracle ${name}`);
-      guards.need(oracle.tier, name);
+      guards.need(tierOf(oracle), name);
       return outcomeOf(() => oracle.handler(args), name);
     },
     diagnostics() {
@@ -254,7 +293,7 @@ function attach(options, write) {
         eventLoopStalls: watching.stalls,
         ipcLatency: [...watching.latency]
           .filter(([, { calls }]) => calls)
-          .sort(([, a], [, b]) => b.totalMs - a.totalMs)
+          .sort(([, a], [, b]) => b.slowestMs - a.slowestMs)
           .slice(0, 50)
           .map(([channel, { totalMs, ...rest }]) => ({ channel, ...rest, meanMs: totalMs / rest.calls })),
         processes: app.getAppMetrics().map((/** @type {any} */ p) => ({
@@ -270,15 +309,19 @@ function attach(options, write) {
   /** @param {{method: string, params?: any, sessionId?: string}} message */
   function answer({ method, params, sessionId }) {
     if (!sessionId) return methods[method.replace("Drawbridge.", "")](params);
-    if (actionMethods.test(method)) guards.need("action", "using a window");
-    else if (!queryMethods.test(method))
+    const tier = tierOfCall(method, params);
+    if (tier) guards.need(tier, "using a window");
+    else
       guards.need(
         guards.scriptTier,
         `a script${guards.scriptTier === "action" ? "" : ", which could get round the channel lists,"}`,
       );
-    const session = debuggers.sessions.get(sessionId);
+    const [windowSession, ...frameSession] = sessionId.split("/");
+    const session = debuggers.sessions.get(windowSession);
     if (!session) throw new Error("the window has closed");
-    return session.port.sendCommand(method, params);
+    const isAppsOwn = !watching.debuggers.has(session.port);
+    if (isAppsOwn && method === "Target.setAutoAttach") throw new Error("the app's own debugger keeps its settings");
+    return session.port.sendCommand(method, params, ...frameSession);
   }
 
   return {
