@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -13,6 +12,7 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	"github.com/tidwall/gjson"
 
+	"github.com/drawbridge-mcp/drawbridge/internal/schemas"
 	"github.com/drawbridge-mcp/drawbridge/pkg/app/cdp"
 	"github.com/drawbridge-mcp/drawbridge/pkg/app/guard"
 	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
@@ -45,21 +45,10 @@ func oraclesIn(declarations gjson.Result) (all []Oracle) {
 			Description: reply.Clip(declared.Get("description").Str, 2000),
 			Tier:        declared.Get("tier").Str,
 			Schema:      []byte(schema),
-			compiled:    sync.OnceValues(func() (*jsonschema.Schema, error) { return compileSchema(schema) }),
+			compiled:    sync.OnceValues(func() (*jsonschema.Schema, error) { return schemas.Compile(schema) }),
 		})
 	}
 	return all
-}
-
-// compileSchema compiles an app's JSON Schema, whose references may load no file and no address.
-func compileSchema(schema string) (*jsonschema.Schema, error) {
-	compiler := jsonschema.NewCompiler()
-	compiler.UseLoader(jsonschema.SchemeURLLoader{})
-	document, err := jsonschema.UnmarshalJSON(strings.NewReader(schema))
-	if err := errors.Join(err, compiler.AddResource("oracle:", document)); err != nil {
-		return nil, err
-	}
-	return compiler.Compile("oracle:")
 }
 
 // check returns an error unless the arguments fit the oracle's schema.

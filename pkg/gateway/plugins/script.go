@@ -11,8 +11,8 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	"github.com/tidwall/gjson"
 
+	"github.com/drawbridge-mcp/drawbridge/internal/schemas"
 	"github.com/drawbridge-mcp/drawbridge/pkg/bridge"
-	"github.com/drawbridge-mcp/drawbridge/pkg/bridge/args"
 	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
 	"github.com/drawbridge-mcp/drawbridge/pkg/skills"
 )
@@ -54,7 +54,7 @@ func (s *script) tool(name string, definition gjson.Result) bridge.Tool {
 		spec.Effect = bridge.Changes
 	}
 	written := definition.Get("inputSchema").Raw
-	compiled := sync.OnceValues(func() (*jsonschema.Schema, error) { return args.Compile(written) })
+	compiled := sync.OnceValues(func() (*jsonschema.Schema, error) { return schemas.Compile(written) })
 	return bridge.NewToolWithSchema(
 		spec,
 		[]byte(written),

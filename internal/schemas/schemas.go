@@ -1,4 +1,5 @@
-package args
+// Package schemas compiles the JSON Schemas that apps and plugins declare.
+package schemas
 
 import (
 	"errors"
