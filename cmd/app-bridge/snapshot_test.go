@@ -151,6 +151,7 @@ func TestChromiumNeitherShowsNorWorksAFrameThatIsOffLimits(t *testing.T) {
 	s.eval(`document.querySelector("iframe").focus()`)
 	s.Fails("app_interact", args{"action": "press", "key": "Enter"}, "the focus is in a frame that is off limits")
 	testkit.Omits(t, s.OK("app_get_events", nil), "privatewords")
+	s.Fails("app_capture_screenshot", nil, "the page has a frame that is off limits")
 }
 
 func TestChromiumInAGuardedAppTakesEveryAction(t *testing.T) {

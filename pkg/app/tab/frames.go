@@ -1,6 +1,7 @@
 package tab
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -49,6 +50,18 @@ func addressOf(frame gjson.Result) string { return frame.Get("url").Str + frame.
 // admitsRemote reports whether what happens in a remote frame may be logged. The caller holds p.mu.
 func (p *Page) admitsRemote(remote *remoteFrame) bool {
 	return remote.url != "" && p.CheckFrame(remote.url, false) == nil
+}
+
+// checkRemoteFrames returns an error if a frame in another process is at an address that is off limits.
+func (p *Page) checkRemoteFrames() error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, remote := range p.remotes {
+		if refusal := p.CheckFrame(cmp.Or(remote.url, "about:blank"), false); refusal != nil {
+			return fmt.Errorf("the page has a frame that is off limits: %w", refusal)
+		}
+	}
+	return nil
 }
 
 // forgetFrame drops a frame that has left a session. The caller holds p.mu.

@@ -1,6 +1,7 @@
 package tab
 
 import (
+	"cmp"
 	"context"
 	"encoding/base64"
 	"errors"
@@ -35,7 +36,7 @@ func (p *Page) Screenshot(ctx context.Context, part *Rect) (picture.Picture, err
 		params["clip"] = clip
 	}
 	shot, err := p.Call(ctx, "Page.captureScreenshot", params)
-	if err != nil {
+	if err := cmp.Or(err, p.checkRemoteFrames()); err != nil {
 		return picture.Picture{}, err
 	}
 	data, err := base64.StdEncoding.DecodeString(shot.Get("data").Str)
