@@ -11,10 +11,17 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/pkg/bridge/bridgetest"
 )
 
+func helloPlugin(t *testing.T) string {
+	t.Helper()
+	code, err := os.ReadFile("../../examples/plugins/hello-plugin.js")
+	testkit.Check(t, err)
+	return string(code)
+}
+
 func TestAScriptIsAPluginThatRunsOnceItIsApproved(t *testing.T) {
 	t.Parallel()
 	p := newPerson(t)
-	example := p.Read(testkit.InRepo("examples/plugins/hello-plugin.js"))
+	example := helloPlugin(t)
 	p.plugin("hello-plugin.js", example)
 	p.serve("--bridges", "plugins").Fails("hello", object{"name": "you"}, "approve")
 
@@ -59,7 +66,7 @@ func TestAScriptThatMinisignHasSignedNeedsNoApproval(t *testing.T) {
 	minisign := testkit.HeavyProgram(t, "minisign", "minisign")
 	p := newPerson(t)
 	p.Write(p.State()+"/config.yaml", "scriptedApprovals: true\n")
-	p.plugin("hello-plugin.js", p.Read(testkit.InRepo("examples/plugins/hello-plugin.js")))
+	p.plugin("hello-plugin.js", helloPlugin(t))
 	script := filepath.Join(p.State(), "plugins", "hello-plugin.js")
 	testkit.Check(t, p.command(minisign, "-GW", "-p", "key.pub", "-s", "key").Run())
 	testkit.Check(t, p.command(minisign, "-Sm", script, "-s", "key").Run())
