@@ -210,7 +210,7 @@ func TestEachBrokenServerGetsItsDiagnosis(t *testing.T) {
 		"not executable": {script("plain.sh", "#!/bin/sh\n", 0o644), []string{"fault not-executable", "chmod"}},
 		"CRLF":           {script("crlf.sh", "#!/bin/sh\r\n", 0o755), []string{"fault interpreter", "line endings"}},
 		"number":         {with(p.inNode(), "env", object{"PORT": 8080}), []string{"fault wrong-type"}},
-		"url":            {object{"url": "https://example.com/mcp"}, []string{"fault remote-entry", "mcp-remote"}},
+		"url":            {object{"url": "https://example.com/mcp"}, []string{"fault remote-entry", "plugins import"}},
 		"example": {
 			with(p.inNode(), "env", object{"API_KEY": "YOUR_API_KEY"}),
 			[]string{"warning placeholder", "API_KEY"},
