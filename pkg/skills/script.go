@@ -36,8 +36,8 @@ type Script struct {
 // OpenScript returns the script with this source, which was read from path. To learn its tools it runs the code, which
 // can then read and fetch nothing.
 func (l *Library) OpenScript(ctx context.Context, path, source string) (*Script, error) {
-	own := "script" + strings.ToLower(filepath.Ext(path))
-	texts := map[string]string{own: source, "skill.js": strings.Replace(scriptAdapter, "./script.js", "./"+own, 1)}
+	own := "plugin" + strings.ToLower(filepath.Ext(path))
+	texts := map[string]string{own: source, "skill.js": strings.Replace(scriptAdapter, "./plugin.js", "./"+own, 1)}
 	limits := engine.UntrustedLimits(l.policy)
 	job := wire.Job{Files: texts, Entry: "skill.js", Memory: limits.Memory}
 	outcome, err := l.engine.Run(ctx, hashOf([]byte(own+source)), job, limits.Timeout, &host{manifest: &Manifest{}})

@@ -1,7 +1,7 @@
 // Makes a code skill of a script that exports tools. With no arguments it describes them, and otherwise calls one.
 // @ts-check
 // @ts-expect-error The script is put beside this file when that is run.
-import * as script from "./script.js";
+import * as script from "./plugin.js";
 
 /**
  * @typedef {object} Tool
