@@ -150,7 +150,8 @@ func TestFiveRealServersAreImportedAndWorkFenced(t *testing.T) {
 	testkit.Equal(t, p.desktopEntries().Get("@keys").Raw, `["drawbridge"]`)
 
 	g := p.desktopsGateway()
-	for tool := range strings.FieldsSeq("files_move_file everything_echo notes_read_graph git_git_log time_convert_time") {
+	const oneOfEach = "files_move_file everything_echo notes_read_graph git_git_log time_convert_time"
+	for tool := range strings.FieldsSeq(oneOfEach) {
 		testkit.Eventually(t, tool, func() bool { return g.Listed()[tool].Exists() })
 	}
 	g.OK("files_write_file", object{"path": p.Path("a.txt"), "content": "changed"})
