@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net/textproto"
+	"slices"
 	"strconv"
 
 	"github.com/go-json-experiment/json"
@@ -21,12 +22,36 @@ const Version = "2.0"
 // An Object is a JSON object that is yet to be encoded.
 type Object = map[string]any
 
+// Checked is JSON that was validated as it came in. Encode copies it as it is, since to read a call's arguments a
+// second time would be a third of what the gateway adds to a large call.
+type Checked struct{ jsontext.Value }
+
 // Encode adds the protocol's version to message and returns its JSON. The caller ensures that all values can be
 // encoded, as those that were decoded from JSON can.
 func Encode(message Object) []byte {
 	message["jsonrpc"] = Version
-	encoded, _ := json.Marshal(message, jsontext.AllowInvalidUTF8(true))
-	return encoded
+	return appendJSON(nil, message)
+}
+
+// appendJSON appends the JSON of a value, on one line.
+func appendJSON(to []byte, value any) []byte {
+	switch v := value.(type) {
+	case Checked:
+		// A client on HTTP may have indented it.
+		if bytes.IndexByte(v.Value, '\n') < 0 && bytes.IndexByte(v.Value, '\r') < 0 {
+			const roomForTheRest = 1 << 10
+			return append(slices.Grow(to, len(v.Value)+roomForTheRest), v.Value...)
+		}
+	case Object:
+		to = append(to, '{')
+		for name, member := range v {
+			to = append(appendJSON(to, name), ':')
+			to = append(appendJSON(to, member), ',')
+		}
+		return append(bytes.TrimSuffix(to, []byte(",")), '}')
+	}
+	encoded, _ := json.Marshal(value, jsontext.AllowInvalidUTF8(true))
+	return append(to, encoded...)
 }
 
 // EncodeError returns the error response to a request. rawID is the JSON of the request's id.

@@ -114,6 +114,15 @@ func TestAnErrorResponseKeepsTheID(t *testing.T) {
 	testkit.Equal(t, got.Raw, `["2.0","a",-1,"no"]`)
 }
 
+func TestCheckedJSONIsEncodedOnOneLine(t *testing.T) {
+	for _, arguments := range []string{`{"a":[1,"x\n"]}`, "{\n\"a\":[1,\"x\\n\"]}", "{\"a\":\r[1,\"x\\n\"]}"} {
+		encoded := string(Encode(Object{"params": Object{"arguments": Checked{Value: []byte(arguments)}}, "none": Object{}}))
+		if !gjson.Valid(encoded) || gjson.Get(encoded, "[params.arguments,none]").Raw != `[{"a":[1,"x\n"]},{}]` {
+			t.Errorf("%q was encoded as %q", arguments, encoded)
+		}
+	}
+}
+
 func TestReadLinesSkipsBlankLinesAndAByteOrderMark(t *testing.T) {
 	var got []string
 	err := ReadLines(strings.NewReader("\uFEFFa\r\n\n \nb"), func(message string) { got = append(got, message) })

@@ -12,6 +12,7 @@ import (
 	"github.com/mark3labs/mcp-go/server"
 	"github.com/tidwall/gjson"
 
+	"github.com/drawbridge-mcp/drawbridge/internal/rpc"
 	"github.com/drawbridge-mcp/drawbridge/pkg/bridge"
 	"github.com/drawbridge-mcp/drawbridge/pkg/gateway/upstream"
 )
@@ -47,7 +48,7 @@ func (h *hub) forward(
 		return h.refuse(ctx, tool, fmt.Errorf("there is no tool %.80q; find_tools searches them", tool))
 	}
 	request := upstream.Request{
-		Params:     upstream.Object{"arguments": arguments},
+		Params:     upstream.Object{"arguments": rpc.Checked{Value: arguments}},
 		Meta:       upstream.Object{bridge.CallerKey: bridge.Caller(ctx)},
 		OnProgress: h.progressRelay(ctx, call),
 	}
