@@ -9,6 +9,7 @@ import (
 
 	"github.com/drawbridge-mcp/drawbridge/pkg/relay/mailbox"
 	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
+	"github.com/drawbridge-mcp/drawbridge/pkg/search/repomap"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 	"github.com/drawbridge-mcp/drawbridge/policy/audit"
 )
@@ -100,7 +101,7 @@ func (w *worker) perform(ctx context.Context, m mailbox.Message) (result mailbox
 	case runAction:
 		result, err = w.runJob(ctx, p, folder, m)
 	case projectInfoAction:
-		result.Text, err = projectInfo(ctx, p, folder)
+		result.Text, err = projectInfo(ctx, p, repomap.New(p), folder) // Each request has its own policy.
 	case undoAction:
 		result.Text, err = undoJob(ctx, p, w.audit, m.Parameters["job"])
 	default:

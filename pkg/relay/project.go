@@ -24,13 +24,13 @@ func (s *Service) ProjectInfo(ctx context.Context, path string) (string, error) 
 	if err != nil {
 		return "", err
 	}
-	return projectInfo(ctx, s.policy, place)
+	return projectInfo(ctx, s.policy, s.mapper, place)
 }
 
 // projectInfo makes a project's summary on this side, with its secrets masked.
-func projectInfo(ctx context.Context, p *policy.Policy, folder policy.Place) (string, error) {
+func projectInfo(ctx context.Context, p *policy.Policy, mapper *repomap.Mapper, folder policy.Place) (string, error) {
 	fence := sandbox.NewReadOnly(p)
 	defer fence.Close()
-	summary, err := project.Describe(ctx, fence, repomap.New(p), folder)
+	summary, err := project.Describe(ctx, fence, mapper, folder)
 	return redact.String(summary), err
 }

@@ -18,7 +18,6 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/pkg/files"
 	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
 	"github.com/drawbridge-mcp/drawbridge/pkg/repository"
-	"github.com/drawbridge-mcp/drawbridge/pkg/search/repomap"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 	"github.com/drawbridge-mcp/drawbridge/policy/redact"
 	"github.com/drawbridge-mcp/drawbridge/policy/sandbox"
@@ -114,7 +113,7 @@ func (s *Service) gatherContext(ctx context.Context, q Question, place policy.Pl
 	if q.Kind == CodeReview {
 		return pieces, nil
 	}
-	survey, err := repomap.New(s.policy).Survey(ctx, place)
+	survey, err := s.mapper.Survey(ctx, place)
 	if err != nil {
 		return nil, err
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/drawbridge-mcp/drawbridge/pkg/files"
 	"github.com/drawbridge-mcp/drawbridge/pkg/relay/mailbox"
 	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
+	"github.com/drawbridge-mcp/drawbridge/pkg/search/repomap"
 	"github.com/drawbridge-mcp/drawbridge/pkg/undo"
 	"github.com/drawbridge-mcp/drawbridge/policy"
 	"github.com/drawbridge-mcp/drawbridge/policy/approval"
@@ -36,6 +37,7 @@ type Service struct {
 	audit     *audit.Log
 	files     *files.Service
 	approvals *approval.Store
+	mapper    *repomap.Mapper
 
 	mu  sync.Mutex
 	box *mailbox.Box
@@ -50,6 +52,7 @@ func Open(p *policy.Policy, log *audit.Log) *Service {
 		audit:     log,
 		files:     files.New(p, undo.Open(p, log), maxContent),
 		approvals: approval.OpenStrict(p, log),
+		mapper:    repomap.New(p),
 		sentJobs:  map[string]time.Time{},
 	}
 }
