@@ -32,30 +32,30 @@ func everyTool(scratch, goSource string) error {
 	script, err := os.ReadFile("bench/testdata/tour.txt")
 	steps := slices.DeleteFunc(strings.Split(strings.TrimSpace(string(script)), "\n"),
 		func(line string) bool { return line[0] == '#' })
-	cells := map[string][]string{}
+	cells := make([][]string, len(steps))
 	for _, scale := range []int{1, 10} {
 		t, unready := newTour(scratch, goSource, scale)
 		if err = errors.Join(err, unready); err != nil {
 			return err
 		}
 		for _, way := range interfaces {
-			taken := map[string][]float64{}
+			taken := make([][]float64, len(steps))
 			for range rounds {
 				t.round++
-				for _, step := range steps {
+				for i, step := range steps {
 					if took, err := t.take(way, step); err != nil {
 						return fmt.Errorf("%.60s through %s: %w", step, way, err)
 					} else if took > 0 {
-						taken[step] = append(taken[step], took.Seconds()*1000)
+						taken[i] = append(taken[i], took.Seconds()*1000)
 					}
 				}
 			}
-			for _, step := range steps {
-				slices.Sort(taken[step])
-				if taken[step] == nil {
-					cells[step] = append(cells[step], "")
+			for i := range steps {
+				slices.Sort(taken[i])
+				if taken[i] == nil {
+					cells[i] = append(cells[i], "")
 				} else {
-					cells[step] = append(cells[step], figure(taken[step][rounds/2]))
+					cells[i] = append(cells[i], figure(taken[i][rounds/2]))
 				}
 			}
 			for _, c := range t.clients {
@@ -66,9 +66,9 @@ func everyTool(scratch, goSource string) error {
 	}
 	fmt.Println("\n| ms | stdio | Gateway | Command line | Ten times: stdio | Gateway | Command line |")
 	fmt.Println("|---|--:|--:|--:|--:|--:|--:|")
-	for _, step := range steps {
+	for i, step := range steps {
 		name, _, _ := strings.Cut(step[strings.IndexByte(step, ' ')+1:], " {")
-		fmt.Printf("| %s | %s |\n", name, strings.Join(cells[step], " | "))
+		fmt.Printf("| %s | %s |\n", name, strings.Join(cells[i], " | "))
 	}
 	return nil
 }
