@@ -183,6 +183,12 @@ func TestEveryNpmLockfileIsCheckedWithNothingInstalled(t *testing.T) {
 	testkit.Equal(t, m.asked(), []string{"GET /npm/all.zip"})
 }
 
+func TestSpacesAtTheEndsOfALockfilesLinesHideNoPackage(t *testing.T) {
+	s := start(t, newMirror(t).env()...)
+	s.Write("yarn.lock", "minimist@^1.2.0: \r\n  version \"1.2.0\" \r\n")
+	testkit.Equal(t, s.places(s.scan()), []string{"yarn.lock:1 GHSA-test-3"})
+}
+
 func TestAdvisoriesComeOnlyAsThePersonAllows(t *testing.T) {
 	m := newMirror(t)
 	s := start(t, m.setting)
@@ -244,7 +250,11 @@ func TestDependenciesThatNoLockfileHoldsAreNotPassed(t *testing.T) {
 	s.Write("rust/Cargo.toml", "[dependencies]\nrand = \"0.8\"\n")
 	s.Write("half/Cargo.lock", "[[package")
 	s.Write("requirements.txt", "six==1.0\nrequests>=2\n-r /etc/passwd\n")
+	s.Write("ruby/Gemfile", `gem "rack"`)
+	s.Write("ruby/Gemfile.lock", "\n")
+	s.Write("merged/Gemfile.lock", "GEM\n  specs:\n<<<<<<< HEAD\n    rack (2.0.0)\n=======\n>>>>>>> main\n")
 	testkit.Contains(t, fmt.Sprint(s.stored(s.scan()).Statuses),
+		"ruby/Gemfile.lock is empty", "merged/Gemfile.lock it has a merge conflict",
 		"broken/package-lock.json it is not valid JSON, on line 2",
 		"comma/package.json it is not valid JSON",
 		"stale/package.json lodash is not in",

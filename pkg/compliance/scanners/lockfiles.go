@@ -130,9 +130,22 @@ func (s *scan) lockfiles() []*lockfile {
 			}
 			content = s.onlyPinned(f.rel, content)
 		}
+		// The parsers of some formats pass over what follows a conflict's mark, or a line that ends in a space.
+		if strings.Contains("\n"+content, "\n<<<<<<< ") {
+			s.addGap(f.rel, "it has a merge conflict")
+		}
+		content = trimLineEnds(content)
 		sources = append(sources, &lockfile{rel: f.rel, Lockfile: wire.Lockfile{Name: name, Content: content}})
 	}
 	return sources
+}
+
+func trimLineEnds(content string) string {
+	lines := strings.Split(content, "\n")
+	for i, line := range lines {
+		lines[i] = strings.TrimRight(line, " \t\r")
+	}
+	return strings.Join(lines, "\n")
 }
 
 // unversioned returns the dependencies of a pom.xml for which no version was found.

@@ -91,7 +91,10 @@ func (m manifest) checkPinned(t *Tree, rel, content string) error {
 	if lock == "" || !lockMayBeAbove && path.Dir(lock) != path.Dir(rel) {
 		return errors.New("it has dependencies, and there is no " + strings.Join(m.locks, " or "))
 	}
-	locked, _ := t.text(lock)
+	locked, err := t.text(lock)
+	if err == nil && strings.TrimSpace(locked) == "" {
+		return errors.New("it has dependencies, and " + lock + " is empty")
+	}
 	for _, name := range names {
 		if indexOfPackage(locked, name) < 0 {
 			return fmt.Errorf("%s is not in %s", name, lock)
