@@ -220,7 +220,9 @@ func TestTheReplyCountsWhatChanged(t *testing.T) {
 	inModes(t, allModes, func(t *testing.T, w *testkit.World, m mode) {
 		t.Helper()
 		testkit.OnlyOn(t, "linux", "darwin")
-		for _, name := range []string{"a", "b", "old/1", "old/2", "node_modules/x/index.js", "cache/CACHEDIR.TAG"} {
+		for _, name := range []string{
+			"a", "b", "old/1", "old/2", "node_modules/x/index.js", "cache/CACHEDIR.TAG", "env/pyvenv.cfg", "env/lib/y.py",
+		} {
 			w.Write(name, "text\n")
 		}
 		d := m.open(w, nil)
@@ -234,8 +236,8 @@ func TestTheReplyCountsWhatChanged(t *testing.T) {
 			d.run("touch a; cp b d; mv d b; mkdir x; rmdir x; echo > $TMPDIR/own; rm $TMPDIR/own"),
 			"[exit 0]",
 		)
-		testkit.Equal(t, d.run("rm -r node_modules/x cache"),
-			"[not kept, as a tool makes it again: cache, node_modules]\n[exit 0]")
+		testkit.Equal(t, d.run("rm -r node_modules/x cache env/lib/y.py"),
+			"[not kept, as a tool makes it again: cache, env/lib, node_modules]\n[exit 0]")
 		// A tag that the command itself has made exempts nothing.
 		w.Write("src/main.c", "code")
 		d.undo(d.change("touch src/CACHEDIR.TAG; rm -r src"))

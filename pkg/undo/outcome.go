@@ -8,6 +8,7 @@ import (
 
 	"github.com/drawbridge-mcp/drawbridge/pkg/reply"
 	"github.com/drawbridge-mcp/drawbridge/pkg/undo/recording"
+	"github.com/drawbridge-mcp/drawbridge/pkg/undo/remade"
 )
 
 // An Outcome is what a command changed. The zero Outcome says that it changed nothing.
@@ -88,7 +89,7 @@ func (o Outcome) Line() string {
 		parts = append(parts, "could not be kept: "+someNames(o.Unkept))
 	}
 	if len(o.LeftOut) > 0 {
-		parts = append(parts, "not kept, as a tool makes it again: "+someNames(o.LeftOut))
+		parts = append(parts, "not kept, as a tool makes it again: "+someOf(o.LeftOut, remade.Name))
 	}
 	if parts == nil {
 		return ""
@@ -97,11 +98,13 @@ func (o Outcome) Line() string {
 }
 
 // someNames lists the last names of a few paths, and counts the rest.
-func someNames(paths []string) string {
+func someNames(paths []string) string { return someOf(paths, filepath.Base) }
+
+func someOf(paths []string, nameOf func(path string) string) string {
 	const maxNamed, maxLength = 3, 80
 	names := make([]string, len(paths))
 	for i, path := range paths {
-		names[i] = reply.OneLine(reply.Clip(filepath.Base(path), maxLength))
+		names[i] = reply.OneLine(reply.Clip(nameOf(path), maxLength))
 	}
 	slices.Sort(names)
 	names = slices.Compact(names)

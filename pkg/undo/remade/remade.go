@@ -30,3 +30,12 @@ func Is(folder string) bool {
 	}
 	return ondisk.Exists(filepath.Join(folder, "CACHEDIR.TAG")) && !ondisk.Exists(filepath.Join(folder, ".git"))
 }
+
+// Name returns what to call such a folder. A bare "lib" would be taken for the project's own.
+func Name(folder string) string {
+	name := filepath.Base(folder)
+	if slices.Contains(environmentParts, name) {
+		return filepath.Base(filepath.Dir(folder)) + "/" + name
+	}
+	return name
+}
