@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"maps"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -18,12 +19,22 @@ import (
 )
 
 // readConfig returns the content of the config file, or nil if there is none.
-func readConfig(path string) ([]byte, error) {
-	data, err := os.ReadFile(path)
+func readConfig(path string) (data []byte, err error) {
+	file, err := openConfig(path)
+	if err == nil {
+		defer file.Close()
+		data, err = io.ReadAll(file)
+	}
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("the config file cannot be read: %w", err)
 	}
 	return data, nil
+}
+
+// openConfig opens the file so that an editor can replace it meanwhile. On Windows, os.Open would make that save fail.
+func openConfig(path string) (*os.File, error) {
+	path = RealPath(path)
+	return os.OpenInRoot(filepath.Dir(path), filepath.Base(path))
 }
 
 // parseYAML returns the keys in a file of settings. It refuses a second document, whose denials would go unheeded.

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"os"
 	"testing"
 
 	"github.com/drawbridge-mcp/drawbridge/internal/testkit"
@@ -58,4 +59,12 @@ func TestWhatAFollowerMakesOfAChange(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestTheConfigCanBeRemovedWhileItIsRead(t *testing.T) {
+	path := testkit.NewWorld(t).Write("config.yaml", "readOnly: true\n")
+	file, err := openConfig(path)
+	testkit.Check(t, err)
+	defer file.Close()
+	testkit.Check(t, os.Remove(path))
 }
