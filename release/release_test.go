@@ -92,15 +92,19 @@ func readmeCommand(t *testing.T, start string) string {
 	t.Helper()
 	readme, err := os.ReadFile("../README.md")
 	testkit.Check(t, err)
-	return regexp.MustCompile(`(?m)^` + regexp.QuoteMeta(start) + `.*`).FindString(string(readme))
+	command := regexp.MustCompile(`(?m)^` + regexp.QuoteMeta(start) + `.*`).FindString(string(readme))
+	if command == "" {
+		t.Fatalf("no line of the README starts with %q", start)
+	}
+	return command
 }
 
 func TestAnArchiveRunsTheREADMEsCommand(t *testing.T) {
+	install := readmeCommand(t, "./drawbridge install") // This much is checked even with no archive.
 	archive, w := released(t, "drawbridge_*_linux_amd64.tar.gz")[0], testkit.NewWorld(t)
 	run(w, w.Outside, "tar", "-xf", archive, "--strip-components=1")
 	w.Write(filepath.Join(w.Home, "projects", "a.txt"), "hello")
-	testkit.Contains(t, run(w, w.Outside, "sh", "-c", readmeCommand(t, "./drawbridge install")),
-		"filesystem-bridge answers")
+	testkit.Contains(t, run(w, w.Outside, "sh", "-c", install), "filesystem-bridge answers")
 	testkit.Contains(t, run(w, w.Outside, "./drawbridge", "call", "read_file", `{"path": "a.txt"}`), "hello")
 	testkit.Contains(t, filepath.Base(archive), strings.Fields(run(w, w.Outside, "./drawbridge", "--version"))[1])
 }
