@@ -221,7 +221,8 @@ func TestTheReplyCountsWhatChanged(t *testing.T) {
 		t.Helper()
 		testkit.OnlyOn(t, "linux", "darwin")
 		for _, name := range []string{
-			"a", "b", "old/1", "old/2", "node_modules/x/index.js", "cache/CACHEDIR.TAG", "env/pyvenv.cfg", "env/lib/y.py",
+			"a", "b", "old/1", "old/2", "node_modules/x/index.js", "cache/CACHEDIR.TAG",
+			"env/pyvenv.cfg", "env/lib/y.py",
 		} {
 			w.Write(name, "text\n")
 		}

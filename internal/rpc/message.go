@@ -22,8 +22,8 @@ const Version = "2.0"
 // An Object is a JSON object that is yet to be encoded.
 type Object = map[string]any
 
-// Checked is JSON that was validated as it came in. Encode copies it as it is, since to read a call's arguments a
-// second time would be a third of what the gateway adds to a large call.
+// Checked is JSON that was validated as it came in. Encode copies it as it is, which spares the gateway a second
+// reading of a call's arguments.
 type Checked struct{ jsontext.Value }
 
 // Encode adds the protocol's version to message and returns its JSON. The caller ensures that all values can be

@@ -116,7 +116,9 @@ func TestAnErrorResponseKeepsTheID(t *testing.T) {
 
 func TestCheckedJSONIsEncodedOnOneLine(t *testing.T) {
 	for _, arguments := range []string{`{"a":[1,"x\n"]}`, "{\n\"a\":[1,\"x\\n\"]}", "{\"a\":\r[1,\"x\\n\"]}"} {
-		encoded := string(Encode(Object{"params": Object{"arguments": Checked{Value: []byte(arguments)}}, "none": Object{}}))
+		encoded := string(
+			Encode(Object{"params": Object{"arguments": Checked{Value: []byte(arguments)}}, "none": Object{}}),
+		)
 		if !gjson.Valid(encoded) || gjson.Get(encoded, "[params.arguments,none]").Raw != `[{"a":[1,"x\n"]},{}]` {
 			t.Errorf("%q was encoded as %q", arguments, encoded)
 		}
