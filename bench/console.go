@@ -10,7 +10,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 
@@ -82,8 +81,6 @@ func timeConsole(scratch string) error {
 		return frames.sort((a, b) => a - b)[284]`)))
 	return tab.err
 }
-
-func median(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
 
 // fillChain writes reads, edits and commands, among 100,000 files of 20 projects.
 func fillChain(s *subject) (err error) {

@@ -162,20 +162,22 @@ func (r row) measure(subjects []*subject) ([]float64, error) {
 	}
 	medians := make([]float64, len(subjects))
 	for i, values := range taken {
-		slices.Sort(values)
 		medians[i] = math.Inf(1)
 		if len(values) > 0 {
-			medians[i] = values[len(values)/2]
+			medians[i] = median(values)
 		}
 	}
 	return medians, nil
 }
 
+// median returns the middle one of some values, of which there must be at least one.
+func median(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
+
 // cells returns the row of the table: the medians, the ratio to the best peer, and the verdict.
 func (r row) cells(medians []float64) []string {
 	cells := []string{r.name + ", " + r.unit}
-	for _, median := range medians {
-		cells = append(cells, figure(median))
+	for _, value := range medians {
+		cells = append(cells, figure(value))
 	}
 	if len(medians) == 1 { // The suite has no peer.
 		return append(cells, "", "")

@@ -51,11 +51,10 @@ func everyTool(scratch, goSource string) error {
 				}
 			}
 			for i := range steps {
-				slices.Sort(taken[i])
 				if taken[i] == nil {
 					cells[i] = append(cells[i], "")
 				} else {
-					cells[i] = append(cells[i], figure(taken[i][rounds/2]))
+					cells[i] = append(cells[i], figure(median(taken[i])))
 				}
 			}
 			for _, c := range t.clients {
